@@ -1,0 +1,80 @@
+"""What the benchmarks share: the corpora, timing of whole processes, and the table of results."""
+
+import argparse
+import os
+import platform
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+LBJC = str(Path(sys.executable).with_name("lbjc"))
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    megabytes: float
+    output: str
+
+
+@dataclass(frozen=True)
+class Result:
+    measure: str
+    lbjc: str
+    peer: str = ""
+    ratio: str = ""
+
+
+def run(*command):
+    """Runs a process to its end, and measures its wall time and peak memory."""
+    started = time.perf_counter()
+    with subprocess.Popen([str(part) for part in command], stdout=subprocess.PIPE, text=True) as process:
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise SystemExit(f"{' '.join(map(str, command))} failed")
+    kilobytes = usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1)
+    return Run(time.perf_counter() - started, kilobytes / 1024, output)
+
+
+def copy_example(name, scratch):
+    """A fresh copy of an example, with nothing built or cached."""
+    folder = Path(tempfile.mkdtemp(dir=scratch)) / name
+    shutil.copytree(ROOT / "specs" / name, folder, ignore=shutil.ignore_patterns("*_lbj", ".lbjc"))
+    return folder
+
+
+def build(spec, *options, **params):
+    return run(LBJC, "build", spec, "--json", *options, *(f"-D{name}={value}" for name, value in params.items()))
+
+
+def median_seconds(tasks, repeats):
+    """Each task's median time. They take turns, so that a busy moment slows them all."""
+    times = [[] for _ in tasks]
+    for _ in range(repeats):
+        for task, taken in zip(tasks, times, strict=True):
+            started = time.perf_counter()
+            task()
+            taken.append(time.perf_counter() - started)
+    return [statistics.median(taken) for taken in times]
+
+
+def main(*benchmarks):
+    """Each benchmark takes the corpora's folder, a scratch folder and a number of repeats, and yields results."""
+    parser = argparse.ArgumentParser()
+    parser.add_argument("data", type=Path, help="the folder of corpora, laid out as docs/benchmarks.md says")
+    parser.add_argument("--repeats", type=int, default=5)
+    options = parser.parse_args()
+    print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores\n")
+    print("| Measure | lbjc | Peer | Ratio |\n|---|---|---|---|")
+    for benchmark in benchmarks:
+        with tempfile.TemporaryDirectory() as scratch:
+            for result in benchmark(options.data.resolve(), Path(scratch), options.repeats):
+                print(f"| {result.measure} | {result.lbjc} | {result.peer} | {result.ratio} |", flush=True)

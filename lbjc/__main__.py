@@ -1,0 +1,3 @@
+from lbjc.cli.main import main
+
+raise SystemExit(main())

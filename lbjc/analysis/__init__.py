@@ -1,0 +1,1 @@
+"""From syntax trees to checked programs, in which every name is resolved."""

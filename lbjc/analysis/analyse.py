@@ -1,0 +1,81 @@
+"""All the checks of one spec, from top to bottom."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Mapping
+
+from lbjc.analysis.bodies import check_calls
+from lbjc.analysis.classifiers import lower
+from lbjc.analysis.graphs import cycle_through
+from lbjc.analysis.order import definition_order, mentions_of
+from lbjc.analysis.program import Classifier, Learned, Program, Unit, Written
+from lbjc.analysis.scope import Report, Scope
+from lbjc.diagnostics.catalogue import Problem
+from lbjc.syntax import nodes
+from lbjc.syntax.python import Code
+
+
+def analyse(spec: nodes.Spec, specs: Mapping[str, Program | None], report: Report) -> Program:
+    """The program, which is fit to generate only if no error was reported."""
+    scope = Scope(spec, specs, report)
+    setup: list[Unit] = []
+    classifiers: dict[str, Classifier] = {}
+    undefined_types: set[Code] = set()
+    for item in spec.items:
+        if isinstance(item, nodes.Classifier):
+            if not scope.check_reads(item.parameter.type, Problem.UNDEFINED_TYPE):
+                undefined_types.add(item.parameter.type)
+            classifiers |= {each.name: each for each in lower(scope, item) if each.name not in classifiers}
+        elif isinstance(item, nodes.Param | nodes.PythonBlock):
+            code = item.default if isinstance(item, nodes.Param) else item.code
+            scope.check_reads(code)
+            check_calls(scope, code)
+            setup.append(item)
+        elif isinstance(item, nodes.Resource):
+            setup.append(item)
+    units = [*setup, *classifiers.values()]
+    mentions = mentions_of(units)
+    _check_cycles(classifiers, report)
+    return Program(
+        source=spec.source,
+        folder=spec.source.path.absolute().parent,
+        package=scope.package(),
+        imports=tuple(item.code for item in spec.items if isinstance(item, nodes.Import)),
+        imported_specs=tuple(program for program in specs.values() if program is not None),
+        implicit_names=tuple(sorted(scope.implicit_names)),
+        units=tuple(definition_order(units, mentions, report)),
+        classifiers=classifiers,
+        names=frozenset(scope.names),
+        imported_classifiers=scope.imported_classifiers,
+        undefined_types=frozenset(undefined_types),
+        mentions=mentions,
+    )
+
+
+def _check_cycles(classifiers: Mapping[str, Classifier], report: Report) -> None:
+    def components(name: str) -> list[str]:
+        """Those that are run on the same object, whatever it is."""
+        classifier = classifiers[name]
+        parts = [] if isinstance(classifier.definition, Written) else classifier.parts
+        return [use.name for use in parts if use.name in classifiers]
+
+    def uncached_callees(name: str) -> list[str]:
+        classifier = classifiers[name]
+        called = [use.name for use in classifier.parts] + [name for code in classifier.codes for name in _called(code)]
+        return [name for name in called if name in classifiers and not classifiers[name].is_cached]
+
+    reported: set[str] = set()
+    for name, classifier in classifiers.items():
+        if name not in reported and (cycle := cycle_through(name, components)):
+            report(Problem.COMPOSITE_CYCLE.at(classifier.span, name=name, cycle=" -> ".join(cycle)))
+            reported.update(cycle)
+    for name, classifier in classifiers.items():
+        is_learned = isinstance(classifier.definition, Learned)
+        if is_learned and name not in reported and cycle_through(name, uncached_callees):
+            report(Problem.UNCACHED_RECURSION.at(classifier.span, name=name))
+
+
+def _called(code: Code) -> list[str]:
+    calls = (node.func for node in code.walk() if isinstance(node, ast.Call))
+    return [callee.id for callee in calls if isinstance(callee, ast.Name) and callee.id in code.reads]

@@ -1,0 +1,80 @@
+"""Checking a hand-written body against its return type."""
+
+from __future__ import annotations
+
+import ast
+
+from lbjc.analysis.program import Use, Written
+from lbjc.analysis.scope import Scope
+from lbjc.diagnostics.catalogue import Problem, suggestion
+from lbjc.syntax.nodes import Kind, ReturnType, Shape
+from lbjc.syntax.parser import literal_value, value_text
+from lbjc.syntax.python import Code
+from lbjc.syntax.senses import Body, Sense
+
+
+def check_body(scope: Scope, name: str, returns: ReturnType, body: Body) -> Written:
+    code = body.code
+    scope.check_reads(code)
+    check_calls(scope, code)
+    results = [node.value for node in body.returns if node.value is not None]
+    if returns.shape is Shape.ONE:
+        if body.senses:
+            scope.report(Problem.SENSE_IN_SINGLE.at(body.senses[0].span, name=name, declared=returns))
+        elif code.is_valid and not results and not any(isinstance(node, ast.Raise) for node in code.walk()):
+            scope.report(Problem.NO_RESULT.at(code.span.source.span(code.span.start - 1), name=name))
+        for result in results:
+            _check_value(scope, name, returns, code, result)
+        return Written(body, {})
+    for result in results:
+        if not (isinstance(result, ast.Constant) and result.value is None):
+            scope.report(Problem.RETURN_IN_GENERATOR.at(code.span_of(result), name=name, declared=returns))
+    sensed = {sense: use for sense in body.senses if (use := _check_sense(scope, name, returns, code, sense))}
+    return Written(body, sensed)
+
+
+def called_classifier(scope: Scope, code: Code, node: ast.AST) -> Use | None:
+    """The classifier that `node` is a call of, if any."""
+    if not isinstance(node, ast.Call):
+        return None
+    root = node.func
+    while isinstance(root, ast.Attribute):
+        root = root.value
+    if not isinstance(root, ast.Name) or root.id not in code.reads:
+        return None
+    return scope.find_classifier(ast.unparse(node.func), code.span_of(node.func))
+
+
+def check_calls(scope: Scope, code: Code) -> None:
+    for node in code.walk():
+        if isinstance(node, ast.Call) and called_classifier(scope, code, node) and not takes_one(node):
+            scope.report(Problem.PARAMETER_COUNT.at(code.span_of(node)))
+
+
+def takes_one(call: ast.Call) -> bool:
+    return len(call.args) == 1 and not call.keywords and not isinstance(call.args[0], ast.Starred)
+
+
+def _check_sense(scope: Scope, name: str, returns: ReturnType, code: Code, sense: Sense) -> Use | None:
+    use = None if sense.is_all else called_classifier(scope, code, sense.value)
+    if returns.shape is Shape.ARRAY and (sense.colon or (use and use.returns.shape is not Shape.ONE)):
+        scope.report(Problem.NAMED_IN_ARRAY.at(sense.span, name=name, declared=returns))
+    elif use is not None and returns.kind not in (use.returns.kind, Kind.MIXED):
+        hint = "declare it as `mixed%`" if returns.shape is Shape.NAMED else f"declare it as `{use.returns.kind}[]`"
+        scope.report(Problem.TYPE_MISMATCH.at(use.span, name=name, declared=returns, actual=use.returns, hint=hint))
+    elif not sense.is_all:
+        _check_value(scope, name, returns, code, sense.value)
+    return use if returns.shape is Shape.NAMED else None
+
+
+def _check_value(scope: Scope, name: str, returns: ReturnType, code: Code, node: ast.expr) -> None:
+    if isinstance(node, ast.IfExp):
+        _check_value(scope, name, returns, code, node.body)
+        _check_value(scope, name, returns, code, node.orelse)
+    elif isinstance(node, ast.Tuple):
+        scope.report(Problem.SEVERAL_VALUES.at(code.span_of(node)))
+    elif returns.values is not None and (value := literal_value(node)) is not None:
+        texts = [value_text(declared) for declared in returns.values]
+        if value_text(value) not in texts:
+            hint = suggestion(value_text(value), texts)
+            scope.report(Problem.VALUE_NOT_DECLARED.at(code.span_of(node), value=repr(value), name=name, hint=hint))

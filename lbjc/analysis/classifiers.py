@@ -1,0 +1,161 @@
+"""Checking one classifier's declaration, and lowering it."""
+
+from __future__ import annotations
+
+import ast
+import dataclasses
+
+from lbjc.analysis.bodies import check_body, check_calls
+from lbjc.analysis.program import AllOf, Classifier, Features, Learned, Pairings, Use, Written, uses_in
+from lbjc.analysis.scope import Scope
+from lbjc.analysis.types import common_kind, fits, type_of
+from lbjc.diagnostics.catalogue import Problem
+from lbjc.diagnostics.source import Span
+from lbjc.syntax import nodes
+from lbjc.syntax.nodes import Kind, ReturnType, Shape
+from lbjc.syntax.parser import literal_value, value_text
+
+_LEARNABLE = ("discrete", "real", "discrete%")
+
+
+def lower(scope: Scope, declaration: nodes.Classifier) -> list[Classifier]:
+    """The hidden classifiers of a declaration, and then its own."""
+    return _Lowering(scope, declaration).lower()
+
+
+class _Lowering:
+    def __init__(self, scope: Scope, declaration: nodes.Classifier) -> None:
+        self._scope, self._report, self._declaration = scope, scope.report, declaration
+        self._name, self._returns = declaration.name.text, declaration.returns
+        self._hidden: list[Classifier] = []
+        self._is_resolved = True
+
+    def lower(self) -> list[Classifier]:
+        declaration, expression = self._declaration, self._declaration.expression
+        labeler = self._labeler()
+        returns = self._returns
+        definition: Written | Learned | Features
+        if isinstance(expression, nodes.Learn):
+            definition = self._learned(expression, labeler)
+            if returns.values is None and labeler is not None and labeler.returns.values is not None:
+                returns = dataclasses.replace(returns, values=labeler.returns.values)
+        elif isinstance(expression, nodes.Inline) and expression.returns is None:
+            definition = check_body(self._scope, self._name, returns, expression.body)
+        else:
+            definition = self._composed(expression, returns)
+        own = Classifier(
+            name=self._name,
+            span=declaration.name.span,
+            returns=returns,
+            parameter=declaration.parameter,
+            definition=definition,
+            labeler=labeler,
+            doc=declaration.doc,
+            cached=declaration.cached,
+            cache_field=self._cache_field(),
+        )
+        return [*self._hidden, own]
+
+    def _cache_field(self) -> str | None:
+        field, parameter = self._declaration.cached_in, self._declaration.parameter.name.text
+        if field is None:
+            return None
+        holder, _, path = field.text.partition(".")
+        if holder != parameter or not path:
+            self._report(Problem.BAD_CACHE_FIELD.at(field.span, parameter=parameter))
+        if self._returns.shape is Shape.NAMED and not isinstance(self._declaration.expression, nodes.Learn):
+            self._report(Problem.GENERATOR_IN_FIELD.at(field.span))
+        return path
+
+    def _composed(self, expression: nodes.Expression, returns: ReturnType) -> Features:
+        features = self._features(expression, returns)
+        actual = type_of(features)
+        if self._is_resolved and not fits(actual, returns):
+            self._report(Problem.TYPE_MISMATCH.at(expression.span, name=self._name, declared=returns, actual=actual))
+        return features
+
+    def _features(self, expression: nodes.Expression, context: ReturnType) -> Features:
+        """`context` is the type from which inline bodies take theirs."""
+        match expression:
+            case nodes.Composite(parts):
+                return AllOf(tuple(self._features(part, context) for part in parts))
+            case nodes.Conjunction(parts, span):
+                return Pairings(tuple(self._features(part, context) for part in parts), span)
+            case nodes.Inline(body, returns, span):
+                if returns is None and body.code.is_valid and not body.code.statements:
+                    return AllOf(())
+                returns = returns or _inline_type(expression, context)
+                return self._hide(check_body(self._scope, self._name, returns, body), returns, span)
+            case nodes.Reference(name):
+                if use := self._scope.classifier(name):
+                    return use
+            case _:
+                self._report(Problem.NESTED_LEARN.at(expression.span))
+        self._is_resolved = False
+        return AllOf(())
+
+    def _hide(self, definition: Written | Features, returns: ReturnType, span: Span) -> Use:
+        name = f"{self._name}#{len(self._hidden) + 1}"
+        self._hidden.append(Classifier(name, span, returns, self._declaration.parameter, definition))
+        return Use(name, returns, span)
+
+    def _labeler(self) -> Use | None:
+        expression, named = self._declaration.expression, self._declaration.labeled_by
+        written = expression.labeler if isinstance(expression, nodes.Learn) else None
+        if written is not None and named is not None:
+            self._report(Problem.TWO_LABELERS.at(named.span, name=self._name))
+        written = written or (nodes.Reference(named) if named else None)
+        if written is None:
+            return None
+        if str(self._returns) not in _LEARNABLE:
+            if not isinstance(expression, nodes.Learn):
+                self._report(Problem.LEARNED_TYPE.at(written.span, name=self._name, declared=self._returns))
+            return None
+        if isinstance(written, nodes.Inline) and written.returns is None:
+            written = dataclasses.replace(written, returns=self._returns)
+        features = self._features(written, self._returns)
+        labeler = features if isinstance(features, Use) else self._hide(features, type_of(features), written.span)
+        if self._is_resolved:
+            self._check_labeler(labeler)
+        return labeler
+
+    def _check_labeler(self, labeler: Use) -> None:
+        if not fits(labeler.returns, self._returns):
+            declared_type, actual = self._returns, labeler.returns
+            self._report(Problem.LABELER_TYPE.at(labeler.span, name=self._name, declared=declared_type, actual=actual))
+        elif self._returns.values is not None:
+            declared = {value_text(value) for value in self._returns.values}
+            extra = [value for value in labeler.returns.values or () if value_text(value) not in declared]
+            if extra:
+                self._report(Problem.LABELER_VALUES.at(labeler.span, name=self._name, value=repr(extra[0])))
+
+    def _learned(self, learn: nodes.Learn, labeler: Use | None) -> Learned:
+        name, clauses, place = self._name, learn.clauses, self._declaration.name.span
+        if str(self._returns) not in _LEARNABLE:
+            self._report(Problem.LEARNED_TYPE.at(place, name=name, declared=self._returns))
+        elif labeler is None and (self._returns.values is None or clauses.train_on or clauses.test_on):
+            self._report(Problem.NO_LABELER.at(place, name=name))
+        # What a discrete learner predicts says nothing of its features, so a float among them is real.
+        context = ReturnType(common_kind([self._returns.kind, Kind.REAL]), Shape.NAMED)
+        features = self._features(learn.features, context)
+        for use in uses_in(features):
+            if labeler is not None and use.name == labeler.name:
+                self._report(Problem.OWN_LABEL.at(use.span, name=name))
+        for code in clauses.codes:
+            self._scope.check_reads(code)
+            check_calls(self._scope, code)
+        if clauses.allowed is not None and self._returns.kind is Kind.REAL:
+            self._report(Problem.ALLOWED_FOR_NUMBER.at(clauses.allowed.span, name=name))
+        if clauses.rounds is not None and isinstance(clauses.rounds.expression, ast.Constant | ast.UnaryOp):
+            rounds = literal_value(clauses.rounds.expression)
+            if type(rounds) is not int or rounds < 1:
+                self._report(Problem.BAD_ROUNDS.at(clauses.rounds.span))
+        return Learned(features, clauses)
+
+
+def _inline_type(inline: nodes.Inline, context: ReturnType) -> ReturnType:
+    """The kind comes from the declaration, and the shape from whether the body senses or returns."""
+    body = inline.body
+    if body.senses or not any(node.value for node in body.returns):
+        return ReturnType(context.kind, context.shape if not body.code.is_valid else context.shape or Shape.NAMED)
+    return ReturnType(context.kind)

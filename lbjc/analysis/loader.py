@@ -1,0 +1,98 @@
+"""Reading a spec and the specs that it imports."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from lbjc.analysis.analyse import analyse
+from lbjc.analysis.program import Program
+from lbjc.analysis.scope import default_package, imported_modules
+from lbjc.diagnostics.catalogue import Problem
+from lbjc.diagnostics.diagnostic import Diagnostic, Failure, has_errors, in_file_order
+from lbjc.diagnostics.source import Source, Span
+from lbjc.syntax.parser import parse
+
+_PACKAGE_LINE = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*package[ \t]+([^\s;#/]+)[ \t]*(?:[;#/\r]|$)", re.MULTILINE)
+# textX takes about a dozen frames for each level of brackets.
+_RECURSION_LIMIT = 4_000
+
+
+def load(path: Path) -> tuple[Program, list[Diagnostic]]:
+    """The program and its warnings. If it has errors, Failure holds them all. No user code runs."""
+    loader = _Loader()
+    with _deep_recursion():
+        program = loader.load(path)
+    diagnostics = in_file_order(loader.diagnostics)
+    if program is None or has_errors(diagnostics):
+        raise Failure(*diagnostics)
+    return program, diagnostics
+
+
+@contextmanager
+def _deep_recursion() -> Iterator[None]:
+    usual = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(usual, _RECURSION_LIMIT))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(usual)
+
+
+def read_source(path: Path) -> Source:
+    try:
+        return Source(path, path.read_text(encoding="utf-8-sig"))
+    except (OSError, UnicodeError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise Failure(Problem.UNREADABLE_SPEC.at(Source(path, "").span(0), reason=reason)) from None
+
+
+class _Loader:
+    def __init__(self) -> None:
+        self.diagnostics: list[Diagnostic] = []
+        self._loaded: dict[Path, Program | None] = {}
+        self._loading: list[Path] = []
+        self._neighbours: dict[str, Path] | None = None
+
+    def load(self, path: Path) -> Program | None:
+        if path not in self._loaded:
+            self._loading.append(path)
+            try:
+                self._loaded[path] = self._analysed(path)
+            except Failure as failure:
+                self.diagnostics += failure.diagnostics
+                self._loaded[path] = None
+            self._loading.pop()
+        return self._loaded[path]
+
+    def _analysed(self, path: Path) -> Program:
+        spec, diagnostics = parse(read_source(path))
+        self.diagnostics += diagnostics
+        specs = {
+            module: self._imported(other, span)
+            for module, span in imported_modules(spec)
+            if (other := self._specs_beside(path).get(module)) is not None
+        }
+        return analyse(spec, specs, self.diagnostics.append)
+
+    def _imported(self, path: Path, place: Span) -> Program | None:
+        if path not in self._loading:
+            return self.load(path)
+        cycle = [*self._loading[self._loading.index(path) :], path]
+        self.diagnostics.append(Problem.IMPORT_CYCLE.at(place, cycle=" -> ".join(each.name for each in cycle)))
+        return None
+
+    def _specs_beside(self, path: Path) -> dict[str, Path]:
+        """The specs of this folder, by the packages that they generate."""
+        if self._neighbours is None:
+            self._neighbours = {}
+            for other in sorted(path.parent.glob("*.lbj")):
+                try:
+                    named = _PACKAGE_LINE.search(other.read_bytes())
+                except OSError:
+                    named = None
+                self._neighbours[named[1].decode(errors="replace") if named else default_package(other)] = other
+        return self._neighbours

@@ -1,0 +1,133 @@
+"""What analysis hands to code generation and to the builder.
+
+In a program, an inline body is a hidden classifier of its own. So a feature expression holds only
+uses of classifiers, and a labeler is always one classifier.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeAlias
+
+from lbjc.diagnostics.source import Source, Span
+from lbjc.syntax import nodes
+from lbjc.syntax.python import Code
+from lbjc.syntax.senses import Body, Sense
+
+
+@dataclass(frozen=True)
+class Use:
+    """A classifier, as this spec spells it."""
+
+    name: str
+    returns: nodes.ReturnType
+    span: Span
+    # Where an imported one is declared: the program, and its name there.
+    origin: tuple[Program, str] | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class AllOf:
+    parts: tuple[Features, ...]
+
+
+@dataclass(frozen=True)
+class Pairings:
+    parts: tuple[Features, ...]
+    span: Span
+
+
+Features: TypeAlias = Use | AllOf | Pairings
+
+
+@dataclass(frozen=True)
+class Written:
+    body: Body
+    # The statements that sense another classifier's features.
+    sensed: Mapping[Sense, Use]
+
+
+@dataclass(frozen=True)
+class Learned:
+    features: Features
+    clauses: nodes.Clauses
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    name: str  # for a hidden one, such as `Context#2`, not an identifier
+    span: Span
+    returns: nodes.ReturnType
+    parameter: nodes.Parameter
+    definition: Written | Learned | Features
+    labeler: Use | None = None
+    doc: str | None = None
+    cached: bool = False
+    cache_field: str | None = None
+
+    @property
+    def is_hidden(self) -> bool:
+        return not self.name.isidentifier()
+
+    @property
+    def is_cached(self) -> bool:
+        return self.cached or self.cache_field is not None
+
+    @property
+    def codes(self) -> list[Code]:
+        if isinstance(self.definition, Written):
+            return [self.definition.body.code]
+        return self.definition.clauses.codes if isinstance(self.definition, Learned) else []
+
+    @property
+    def parts(self) -> list[Use]:
+        """The classifiers whose features become its own, or its model's input."""
+        if isinstance(self.definition, Written):
+            return list(self.definition.sensed.values())
+        return list(uses_in(self.definition.features if isinstance(self.definition, Learned) else self.definition))
+
+
+Unit: TypeAlias = nodes.Param | nodes.Resource | nodes.PythonBlock | Classifier
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    source: Source
+    folder: Path  # the spec's, absolute
+    package: str
+    imports: tuple[Code, ...]
+    imported_specs: tuple[Program, ...]
+    # Names that are in scope without an import, and are used.
+    implicit_names: tuple[str, ...]
+    # In an order in which Python can define them.
+    units: tuple[Unit, ...]
+    classifiers: Mapping[str, Classifier]
+    # Every module-level name; the classifiers among the imported ones; and the types that are not defined.
+    names: frozenset[str]
+    imported_classifiers: Mapping[str, tuple[Program, str]]
+    undefined_types: frozenset[Code]
+    # For each module-level name and hidden classifier, those that its definition mentions.
+    mentions: Mapping[str, frozenset[str]]
+
+    @property
+    def params(self) -> list[nodes.Param]:
+        return [unit for unit in self.units if isinstance(unit, nodes.Param)]
+
+    @property
+    def resources(self) -> list[nodes.Resource]:
+        return [unit for unit in self.units if isinstance(unit, nodes.Resource)]
+
+    def with_imports(self) -> list[Program]:
+        """The specs that it imports, however indirectly, each after its own imports; and then itself."""
+        programs = {each: None for imported in self.imported_specs for each in imported.with_imports()}
+        return [*programs, self]
+
+
+def uses_in(features: Features) -> Iterator[Use]:
+    if isinstance(features, Use):
+        yield features
+    else:
+        for part in features.parts:
+            yield from uses_in(part)

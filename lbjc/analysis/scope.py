@@ -1,0 +1,184 @@
+"""The module-level names of a spec."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import re
+import sys
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import TypeAlias
+
+from lbjc.analysis.program import Program, Use
+from lbjc.diagnostics.catalogue import Problem, suggestion
+from lbjc.diagnostics.diagnostic import Diagnostic
+from lbjc.diagnostics.source import Span
+from lbjc.syntax import nodes
+from lbjc.syntax.python import Code
+from lbjc.syntax.reader import is_usable
+
+Report: TypeAlias = Callable[[Diagnostic], None]
+
+# In scope without an import: these from `lbj`, and three more.
+LIBRARY_NAMES = frozenset(
+    {
+        "Classifier",
+        "MultiLabelLearner",
+        "MulticlassPerceptron",
+        "RidgeRegression",
+        "SparseAveragedPerceptron",
+        "SparseNetworkLearner",
+        "SparsePerceptron",
+        "is_training",
+    }
+)
+IMPLICIT_NAMES = LIBRARY_NAMES | {"Path", "true", "false"}
+
+_PYTHON_NAMES = frozenset(dir(builtins)) | {"__file__", "__builtins__", "__path__", "__class__"}
+_DATA_NAMES = ("Row", "Sentence", "Token", "read_columns", "read_conllu", "read_csv", "tokens")
+_HINTS = {
+    "null": "bodies are Python: write `None`",
+    "lbj": "add `import lbj`",
+    "sense": "`sense` starts a statement in a classifier's body, and takes a feature's name",
+    **{name: f"add `from lbj.data import {name}`" for name in _DATA_NAMES},
+}
+
+
+def default_package(spec: Path) -> str:
+    stem = re.sub(r"\W", "_", unicodedata.normalize("NFKC", spec.stem))
+    return f"{stem}_lbj" if f"{stem}_lbj".isidentifier() else f"_{stem}_lbj"
+
+
+def _imports(spec: nodes.Spec) -> Iterator[tuple[ast.Import | ast.ImportFrom, Code]]:
+    for item in spec.items:
+        if isinstance(item, nodes.Import | nodes.PythonBlock):
+            for node in item.code.walk():
+                if isinstance(node, ast.Import | ast.ImportFrom):
+                    yield node, item.code
+
+
+def imported_modules(spec: nodes.Spec) -> Iterator[tuple[str, Span]]:
+    for node, code in _imports(spec):
+        modules = [alias.name for alias in node.names] if isinstance(node, ast.Import) else [node.module or ""]
+        yield from ((module, code.span_of(node)) for module in modules)
+
+
+class Scope:
+    def __init__(self, spec: nodes.Spec, specs: Mapping[str, Program | None], report: Report) -> None:
+        """`specs` has the imported specs by package, with None for those that could not be read."""
+        self.report = report
+        self.names: dict[str, Span] = {}
+        self.classifiers: dict[str, nodes.Classifier] = {}
+        self.imported_classifiers: dict[str, tuple[Program, str]] = {}
+        self.implicit_names: set[str] = set()
+        self._spec, self._specs = spec, specs
+        # Names whose meaning a reported fault has hidden, and whether there may be names beyond those known.
+        self._unknowable: set[str] = set()
+        self._is_open = False
+        self._declare_all()
+        for node, code in _imports(spec):
+            self._import(node, code)
+
+    def _declare_all(self) -> None:
+        declared: set[str] = set()
+        for item in self._spec.items:
+            if isinstance(item, nodes.Import | nodes.PythonBlock):
+                self._is_open |= not item.code.is_valid
+                for name in sorted(item.code.binds):
+                    self._declare(name, _binding_span(item.code, name), clashes=name in declared)
+            elif not isinstance(item, nodes.Package):
+                name = item.name.text
+                if not is_usable(name):
+                    self.report(Problem.RESERVED_NAME.at(item.name.span, name=name))
+                self._declare(name, item.name.span, clashes=name in self.names)
+                declared.add(name)
+                if isinstance(item, nodes.Classifier):
+                    self.classifiers.setdefault(name, item)
+
+    def _declare(self, name: str, span: Span, *, clashes: bool) -> None:
+        if clashes:
+            self.report(Problem.DUPLICATE_NAME.at(span, name=name, line=self.names[name].line))
+        self.names.setdefault(name, span)
+
+    def _import(self, node: ast.Import | ast.ImportFrom, code: Code) -> None:
+        if isinstance(node, ast.ImportFrom) and node.level:
+            self.report(Problem.RELATIVE_IMPORT.at(code.span_of(node)))
+        for alias in node.names:
+            module = alias.name if isinstance(node, ast.Import) else node.module or ""
+            program, bound = self._specs.get(module), alias.asname or alias.name
+            if program is None:
+                self._is_open |= alias.name == "*"
+                self._unknowable.update([bound] if module in self._specs else [])
+            elif isinstance(node, ast.Import):
+                self._import_classifiers(program, {f"{bound}.{name}": name for name in program.names})
+            elif alias.name == "*":
+                public = sorted(name for name in program.names if not name.startswith("_"))
+                self.names |= {name: code.span_of(alias) for name in public if name not in self.names}
+                self._import_classifiers(program, {name: name for name in public})
+            elif alias.name in program.names:
+                self._import_classifiers(program, {bound: alias.name})
+            else:
+                hint, spec = suggestion(alias.name, program.names), program.source.path.name
+                self.report(Problem.NOT_IN_SPEC.at(code.span_of(alias), spec=spec, name=alias.name, hint=hint))
+                self._unknowable.add(bound)
+
+    def _import_classifiers(self, program: Program, names: Mapping[str, str]) -> None:
+        for here, there in names.items():
+            origin = (program, there) if there in program.classifiers else program.imported_classifiers.get(there)
+            if origin is not None and here not in self.classifiers:
+                self.imported_classifiers[here] = origin
+
+    def package(self) -> str:
+        named = [item.name for item in self._spec.items if isinstance(item, nodes.Package)]
+        for repeat in named[1:]:
+            self.report(Problem.REPEATED_CLAUSE.at(repeat.span, clause="package"))
+        if not named:
+            return default_package(self._spec.source.path)
+        name = named[0].text
+        if not is_usable(name):
+            self.report(Problem.RESERVED_NAME.at(named[0].span, name=name))
+        elif name in sys.stdlib_module_names or name in ("lbj", "lbjc", "lbjc_templates", "numpy"):
+            self.report(Problem.BAD_PACKAGE_NAME.at(named[0].span, name=name, reason="it would hide that module"))
+        return name
+
+    def find_classifier(self, name: str, span: Span) -> Use | None:
+        if name in self.classifiers:
+            return Use(name, self.classifiers[name].returns, span)
+        if name in self.imported_classifiers:
+            program, there = origin = self.imported_classifiers[name]
+            return Use(name, program.classifiers[there].returns, span, origin)
+        return None
+
+    def classifier(self, name: nodes.Name) -> Use | None:
+        """Like `find_classifier`, for a name that must be one."""
+        use = self.find_classifier(name.text, name.span)
+        if use is None and name.text.partition(".")[0] not in self._unknowable:
+            hint = suggestion(name.text, [*self.classifiers, *self.imported_classifiers])
+            self.report(Problem.NOT_A_CLASSIFIER.at(name.span, name=name.text, hint=hint))
+        return use
+
+    def check_reads(self, code: Code, problem: Problem = Problem.UNDEFINED_NAME) -> bool:
+        """Whether all the names that `code` reads are defined. The others are reported."""
+        self.implicit_names |= (IMPLICIT_NAMES & code.spelled) - self.names.keys()
+        known = (self.names, code.binds, IMPLICIT_NAMES, _PYTHON_NAMES)
+        undefined = [name for name in code.reads if not any(name in names for names in known)]
+        for name in [] if self._is_open else undefined:
+            self.report(problem.at(code.reads[name], name=name, hint=self._hint(name, code)))
+        return self._is_open or not undefined
+
+    def _hint(self, name: str, code: Code) -> str | None:
+        span = code.reads[name]
+        if "//" in span.source.lines[span.line - 1][: span.column]:
+            return "inside Python code, `//` divides; a comment starts with `#`"
+        nearby = code.spelled - {name}
+        return _HINTS.get(name) or suggestion(name, {*self.names, *nearby, *IMPLICIT_NAMES, *_PYTHON_NAMES})
+
+
+def _binding_span(code: Code, name: str) -> Span:
+    for node in code.walk():
+        spellings = (getattr(node, field, None) for field in ("id", "asname", "name"))
+        if name in spellings and not isinstance(getattr(node, "ctx", None), ast.Load):
+            return code.span_of(node)
+    return code.span

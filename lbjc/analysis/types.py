@@ -1,0 +1,28 @@
+"""The return types of feature expressions."""
+
+from collections.abc import Iterable
+
+from lbjc.analysis.program import AllOf, Features, Use
+from lbjc.syntax.nodes import Kind, ReturnType, Shape
+
+
+def type_of(features: Features) -> ReturnType:
+    if isinstance(features, Use):
+        return features.returns
+    parts = [type_of(part) for part in features.parts]
+    kinds = {part.kind for part in parts}
+    if isinstance(features, AllOf):
+        return ReturnType(common_kind(kinds), Shape.NAMED)
+    # One real side makes every pairing real.
+    kind = Kind.REAL if Kind.REAL in kinds else common_kind(kinds)
+    return ReturnType(kind, Shape.ONE if all(part.shape is Shape.ONE for part in parts) else Shape.NAMED)
+
+
+def common_kind(kinds: Iterable[Kind]) -> Kind:
+    first, *others = {*kinds} or {Kind.DISCRETE}
+    return Kind.MIXED if others else first
+
+
+def fits(actual: ReturnType, declared: ReturnType) -> bool:
+    """Whether `actual` is at least as specific as `declared`."""
+    return declared.kind in (actual.kind, Kind.MIXED) and declared.shape in (actual.shape, Shape.NAMED)

@@ -1,0 +1,85 @@
+"""Turning an exception in a running spec into a diagnostic at the spec's line."""
+
+from __future__ import annotations
+
+import os
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import lbj
+import lbjc
+from lbj._classifiers.package import culprit_of
+from lbjc.codegen.module import Module
+from lbjc.diagnostics.catalogue import Problem
+from lbjc.diagnostics.diagnostic import Diagnostic, Failure
+from lbjc.diagnostics.source import Source, Span
+
+_OWN_FOLDERS = tuple(folder + os.sep for package in (lbj, lbjc) for folder in package.__path__)
+_MOST_FRAMES = 4
+
+
+class Faults:
+    def __init__(self) -> None:
+        self._modules: dict[str, tuple[Source, Module]] = {}
+
+    def register(self, file: str, source: Source, module: Module) -> None:
+        self._modules[file] = source, module
+
+    @contextmanager
+    def reported(self, fallback: Span, *, for_example: Span | None = None) -> Iterator[None]:
+        """Raises Failure. The fallbacks serve when no line of a spec is in the traceback."""
+        try:
+            yield
+        except Failure:
+            raise
+        except (Exception, SystemExit) as error:
+            place = for_example if for_example and culprit_of(error) else fallback
+            raise Failure(self.diagnose(error, place)) from error
+
+    def diagnose(self, error: BaseException, fallback: Span) -> Diagnostic:
+        places, notes = self.trace(error)
+        shown = str(error) if isinstance(error, lbj.LbjError) else f"{type(error).__name__}: {error}".rstrip(": ")
+        problem = Problem.REFUSED if isinstance(error, lbj.LbjError) else Problem.EXCEPTION
+        hint = None
+        if isinstance(error, RecursionError):
+            hint = "if a classifier reads its own answer for a neighbour, declare it `cached`"
+        return problem.at(places[-1] if places else fallback, error=shown, notes=notes, hint=hint)
+
+    def trace(self, error: BaseException) -> tuple[list[Span], list[str]]:
+        """The spec's lines in the traceback, outermost first, and notes on the rest of it."""
+        places: list[Span] = []
+        deeper: list[str] = []
+        for frame in traceback.extract_tb(error.__traceback__):
+            if place := self._place(frame):
+                places.append(place)
+                deeper.clear()
+            elif not self._is_own(frame.filename):
+                deeper.append(f"in {frame.name}, at {frame.filename}:{frame.lineno}: {frame.line}")
+        callers = dict.fromkeys(f"reached from {place.source.path}:{place.line}" for place in reversed(places[:-1]))
+        culprit = culprit_of(error)
+        return places, [
+            *deeper[-_MOST_FRAMES:],
+            *list(callers)[:_MOST_FRAMES],
+            *([str(culprit)] if culprit else []),
+        ]
+
+    def _is_own(self, file: str) -> bool:
+        is_plumbing = file.startswith("<frozen") or file.endswith((".pyx", "contextlib.py")) or "tqdm" in file
+        return is_plumbing or file.startswith(_OWN_FOLDERS) or file in self._modules
+
+    def _place(self, frame: traceback.FrameSummary) -> Span | None:
+        if frame.filename not in self._modules:
+            return None
+        source, module = self._modules[frame.filename]
+        line = module.spec_lines.get(frame.lineno or 0)
+        if line is None or frame.lineno is None:
+            return None
+        place = source.line_span(line)
+        # Where the expression that failed stands unchanged in the spec, point at just that.
+        generated = module.text.split("\n")[frame.lineno - 1].encode()
+        failed = generated[frame.colno : frame.end_colno].decode(errors="ignore")
+        if frame.end_lineno == frame.lineno and failed and place.text.count(failed) == 1:
+            start = place.start + place.text.index(failed)
+            return source.span(start, start + len(failed))
+        return place

@@ -1,0 +1,52 @@
+"""The files that `resource` copies into a package."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from lbjc.analysis.program import Program
+from lbjc.builder.output import MANIFEST, digest
+from lbjc.diagnostics.catalogue import Problem
+from lbjc.diagnostics.diagnostic import Failure
+
+
+@dataclass(frozen=True)
+class Resources:
+    # For each resource, where it is now and where it goes in the package.
+    originals: dict[str, str]
+    copies: dict[str, str]
+    files: dict[str, Path | None]
+
+
+def gather(program: Program) -> Resources:
+    resources = Resources({}, {}, {})
+    for resource in program.resources:
+        path = Path(os.path.normpath(program.folder / resource.path))
+        try:
+            entries = dict(_entries(path, path.name))
+            listing = [(name, entry and _file_digest(entry)) for name, entry in entries.items()]
+        except (OSError, ValueError) as error:
+            raise Failure(Problem.MISSING_RESOURCE.at(resource.name.span, reason=error)) from None
+        home = f"resources/{digest(repr(listing).encode())}"
+        resources.originals[resource.name.text] = str(path)
+        resources.copies[resource.name.text] = f"{home}/{path.name}"
+        resources.files.update({f"{home}/{name}": entry for name, entry in entries.items()})
+    return resources
+
+
+def _entries(path: Path, name: str) -> Iterator[tuple[str, Path | None]]:
+    if not path.is_dir():
+        yield name, path
+    elif path.name not in (".lbjc", "__pycache__") and not (path / MANIFEST).exists():
+        yield name, None
+        for child in sorted(path.iterdir()):
+            yield from _entries(child, f"{name}/{child.name}")
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

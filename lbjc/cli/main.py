@@ -1,0 +1,82 @@
+"""Arguments and exit statuses. Each command imports what it needs when it runs, so that start-up is quick."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from lbjc.cli import commands
+from lbjc.cli.terminal import show_diagnostics
+from lbjc.diagnostics.diagnostic import Failure
+
+_FAULT = 1
+_INTERRUPTED = 130
+_BROKEN_PIPE = 141
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    try:
+        options.run(options)
+        sys.stdout.flush()
+    except Failure as failure:
+        show_diagnostics(failure.diagnostics)
+        return _FAULT
+    except KeyboardInterrupt:
+        print("lbjc: interrupted", file=sys.stderr)
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes standard output again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _BROKEN_PIPE
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="lbjc", description="Compile a .lbj spec into a trained Python package.", allow_abbrev=False
+    )
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
+    subparsers = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
+
+    def command(run: Any) -> argparse.ArgumentParser:
+        summary = run.__doc__
+        subparser = subparsers.add_parser(run.__name__, help=summary, description=summary, allow_abbrev=False)
+        subparser.add_argument("spec", metavar="SPEC", type=Path, help="the .lbj file")
+        subparser.set_defaults(run=run)
+        return subparser
+
+    build = command(commands.build)
+    build.add_argument(
+        "-D",
+        dest="defines",
+        metavar="NAME=VALUE",
+        type=_define,
+        action="append",
+        default=[],
+        help="set a param",
+    )
+    build.add_argument("-o", dest="output", metavar="DIR", type=Path, help="write the package under DIR")
+    build.add_argument("--no-train", action="store_true", help="generate the code, and train nothing")
+    build.add_argument("--json", action="store_true", help="print the steps and metrics as one JSON object")
+    command(commands.check)
+    return parser
+
+
+def _define(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals or not name:
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
+    return name, value
+
+
+class _ShowVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print(f"lbjc {version('lbjc')}")
+        parser.exit()

@@ -1,0 +1,64 @@
+"""Whether a body means the same when it is pasted into another function, and with what new names."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Mapping, Sequence
+
+from lbjc.syntax.python import Code, Edit
+from lbjc.syntax.senses import Body
+
+# These bind names where no ast.Name shows it, or look at their function's variables.
+_OWN_SCOPE_NEEDED = (
+    ast.AsyncFunctionDef,
+    ast.ClassDef,
+    ast.Delete,
+    ast.FunctionDef,
+    ast.Global,
+    ast.Import,
+    ast.ImportFrom,
+    ast.Match,
+)
+_INTROSPECTION = frozenset({"dir", "eval", "exec", "locals", "vars"})
+
+
+def can_inline(body: Body) -> bool:
+    code = body.code
+    if any(
+        isinstance(node, _OWN_SCOPE_NEEDED) or (isinstance(node, ast.ExceptHandler) and node.name)
+        for node in code.walk()
+    ):
+        return False
+    is_plain = not _INTROSPECTION & code.reads.keys() and not bound_names(code) & code.reads.keys()
+    return is_plain and set(body.returns) <= set(_last_statements(code.statements))
+
+
+def _last_statements(block: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
+    for last in block[-1:]:
+        if isinstance(last, ast.If):
+            yield from _last_statements(last.body)
+            yield from _last_statements(last.orelse)
+        else:
+            yield last
+
+
+def bound_names(code: Code) -> set[str]:
+    """The variables that it assigns, in any scope."""
+    stored = {node.id for node in code.walk() if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    return stored | {node.arg for node in code.walk() if isinstance(node, ast.arg)}
+
+
+def renaming(code: Code, new_names: Mapping[str, str]) -> list[Edit] | None:
+    """The edits that rename these variables, or None if that is not safe."""
+    edits = []
+    for node in code.walk():
+        # Before Python 3.12, positions inside an f-string are unreliable. Callers may pass a lambda's argument by name.
+        if isinstance(node, ast.JoinedStr):
+            if any(isinstance(inner, ast.Name) and inner.id in new_names for inner in ast.walk(node)):
+                return None
+        elif isinstance(node, ast.arg) and node.arg in new_names:
+            return None
+        elif isinstance(node, ast.Name) and node.id in new_names:
+            span = code.span_of(node)
+            edits.append(Edit(span.start, span.end, new_names[node.id]))
+    return edits

@@ -1,0 +1,183 @@
+"""What the templates are told about each unit of a program. Every string here is Python."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from lbjc.analysis.program import Classifier, Features, Learned, Program, Unit, Use, Written, uses_in
+from lbjc.codegen.bodies import BodyWriter
+from lbjc.codegen.extraction import ExtractionWriter, senses_its_parts
+from lbjc.codegen.names import Names
+from lbjc.codegen.text import literal, origin, user_code
+from lbjc.syntax import nodes
+from lbjc.syntax.nodes import Kind, Shape
+from lbjc.syntax.python import Code
+
+
+@dataclass(frozen=True)
+class Bindings:
+    """What a build adds to a program. Paths are relative to the package, or absolute."""
+
+    spec_folder: str = ".."
+    # For each param that -D sets: its text, and optionally what that means as a path.
+    overrides: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    resources: Mapping[str, str] = field(default_factory=dict)
+    models: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    parameters: str
+    returns: str
+    body: str
+
+
+@dataclass(frozen=True)
+class View:
+    """One unit: functions, and then `variable: annotation = constructor(arguments)`, or else plain code."""
+
+    template: str
+    origin: str = ""
+    variable: str = ""
+    annotation: str = ""
+    constructor: str = ""
+    arguments: tuple[str, ...] = ()
+    functions: tuple[Function, ...] = ()
+    code: str = ""
+    doc: str | None = None
+
+
+def expression(code: Code) -> str:
+    text = user_code(code)
+    return f"({text})" if isinstance(code.expression, ast.Tuple | ast.GeneratorExp | ast.NamedExpr) else text
+
+
+class ViewWriter:
+    def __init__(self, program: Program, names: Names, bindings: Bindings) -> None:
+        self._program, self._names, self._bindings = program, names, bindings
+        self._bodies = BodyWriter(program, names)
+        self._any = f"{names.runtime}.Any"
+
+    def view(self, unit: Unit) -> View:
+        if isinstance(unit, nodes.PythonBlock):
+            return View("python", code=user_code(unit.code))
+        if isinstance(unit, Classifier):
+            return self._classifier(unit)
+        name = unit.name.text
+        if isinstance(unit, nodes.Param):
+            overrides = map(literal, self._bindings.overrides.get(name, ()))
+            constructor, arguments = "param", (literal(name), expression(unit.default), *overrides)
+        else:
+            constructor, arguments = "resource", (literal(self._bindings.resources.get(name, unit.path)),)
+        constructor = f"{self._names.package}.{constructor}"
+        return View("constant", origin(unit.name.span), name, "", constructor, arguments, doc=unit.doc)
+
+    def _classifier(self, classifier: Classifier) -> View:
+        names, returns, definition = self._names, classifier.returns, classifier.definition
+        functions = self._functions(classifier)
+        arguments = {"returns": literal(str(returns))} | {role: function.name for role, function in functions.items()}
+        declared = ""
+        if returns.values is not None:
+            arguments["values"] = names.private(classifier.name, "values")
+            listed = ", ".join(map(literal, (classifier.name, *returns.values)))
+            declared = f"{arguments['values']} = {names.runtime}.Values({listed})"
+        if classifier.labeler is not None:
+            arguments["labeler"] = f"lambda: {names.classifier(classifier.labeler.name)}"
+        if isinstance(definition, Learned):
+            arguments |= self._clauses(classifier, definition.clauses)
+        options = {"cached": classifier.cached, "field": classifier.cache_field, "doc": classifier.doc}
+        arguments |= {option: literal(value) for option, value in options.items() if value}
+
+        kind = "Learned" if isinstance(definition, Learned) else "Valued"
+        types = f"{self._item_type(classifier.parameter)}, {self._result_type(classifier)}"
+        if kind == "Valued" and returns.shape is Shape.NAMED:
+            kind, types = "Generator", self._item_type(classifier.parameter)
+        return View(
+            template="classifier",
+            origin=origin(classifier.span),
+            variable=names.classifier(classifier.name),
+            annotation=f"{names.runtime}.{kind}[{types}]",
+            constructor=f"{names.runtime}.{kind}",
+            arguments=(
+                names.package,
+                literal(classifier.name),
+                *(f"{key}={value}" for key, value in arguments.items()),
+            ),
+            functions=tuple(functions.values()),
+            code=declared,
+            doc=classifier.doc,
+        )
+
+    def _functions(self, classifier: Classifier) -> dict[str, Function]:
+        """The classifier's functions, by the constructor's argument that takes each."""
+        definition, shape = classifier.definition, classifier.returns.shape
+        if isinstance(definition, Written):
+            return {"sense" if shape is Shape.NAMED else "compute": self._written(classifier, definition)}
+        functions = {}
+        if not isinstance(definition, Learned) and shape is not Shape.NAMED:
+            functions["compute"] = self._composed_value(classifier, definition)
+        if isinstance(definition, Learned) or senses_its_parts(classifier):
+            extraction = ExtractionWriter(self._program, self._names, self._bodies, classifier).write()
+            role = "extract" if isinstance(definition, Learned) else "sense"
+            functions[role] = self._sensing(classifier, extraction.parameter, extraction.body)
+        return functions
+
+    def _written(self, classifier: Classifier, written: Written) -> Function:
+        code, parameter = written.body.code, classifier.parameter.name.text
+        if classifier.returns.shape is Shape.NAMED:
+            return self._sensing(classifier, parameter, user_code(code, self._bodies.senses(classifier, written)))
+        if classifier.returns.shape is Shape.ONE:
+            return self._valued(
+                classifier, parameter, user_code(code, self._bodies.checked_returns(classifier, written))
+            )
+        values = self._names.private("values")
+        body = user_code(code, self._bodies.array_senses(classifier, written))
+        return self._valued(classifier, parameter, f"{values}: {self._any} = []\n{body}\nreturn {values}")
+
+    def _composed_value(self, classifier: Classifier, features: Features) -> Function:
+        item = self._names.private("item")
+        calls = ", ".join(f"{self._names.classifier(use.name)}({item})" for use in uses_in(features))
+        if not isinstance(features, Use):
+            calls = f"{self._names.runtime}.conjunction_value({literal(classifier.name)}, {calls})"
+        if classifier.returns.values is not None:
+            check = "each" if classifier.returns.shape is Shape.ARRAY else "one"
+            calls = f"{self._names.private(classifier.name, 'values')}.{check}({calls})"
+        return self._valued(classifier, item, f"{origin(classifier.span)}return {calls}")
+
+    def _sensing(self, classifier: Classifier, parameter: str, body: str) -> Function:
+        names = self._names
+        parameters = f"{parameter}: {self._item_type(classifier.parameter)}, {names.out}: {names.runtime}.Sink"
+        return Function(names.private(classifier.name, "features"), parameters, "None", body or "pass")
+
+    def _valued(self, classifier: Classifier, parameter: str, body: str) -> Function:
+        parameters = f"{parameter}: {self._item_type(classifier.parameter)}"
+        return Function(self._names.private(classifier.name, "value"), parameters, self._any, body)
+
+    def _clauses(self, classifier: Classifier, clauses: nodes.Clauses) -> dict[str, str]:
+        codes = {"train_on": clauses.train_on, "rounds": clauses.rounds, "test_on": clauses.test_on}
+        arguments = {name: f"lambda: {expression(code)}" for name, code in codes.items() if code is not None}
+        if clauses.learner is not None:
+            learner = expression(clauses.learner)
+            if clauses.settings:
+                settings = ", ".join(f"{name}={expression(code)}" for name, code in clauses.settings)
+                learner = f"{self._names.runtime}.configured({learner}, {settings})"
+            arguments["learner"] = f"lambda: {learner}"
+        if clauses.allowed is not None:
+            arguments["allowed"] = f"lambda {classifier.parameter.name.text}: {expression(clauses.allowed)}"
+        return arguments
+
+    def _item_type(self, parameter: nodes.Parameter) -> str:
+        written = parameter.type.expression
+        return self._any if written is None or parameter.type in self._program.undefined_types else ast.unparse(written)
+
+    def _result_type(self, classifier: Classifier) -> str:
+        returns = classifier.returns
+        kinds = sorted({type(value).__name__ for value in returns.values or ()})
+        is_learned = isinstance(classifier.definition, Learned)
+        one = "float" if returns.kind is Kind.REAL else " | ".join(kinds) or self._any
+        if returns.shape is Shape.ONE:
+            return one
+        return f"frozenset[{one}]" if is_learned else f"list[{one}]"

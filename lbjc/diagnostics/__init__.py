@@ -1,0 +1,1 @@
+"""What can be wrong with a spec or a build, where, and how that is shown."""

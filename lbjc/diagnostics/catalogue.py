@@ -1,0 +1,185 @@
+"""Every diagnostic. Each has a tiny bad program, with its message, in tests/diagnostics."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from enum import Enum, unique
+
+from lbjc.diagnostics.diagnostic import Diagnostic, Severity
+from lbjc.diagnostics.source import Span
+
+
+@unique
+class Problem(Enum):
+    """A message and a hint, as templates, and whether it is only a warning."""
+
+    # The file
+    UNREADABLE_SPEC = "the spec cannot be read: {reason}", "give the path of a .lbj file, saved as UTF-8"
+    SYNTAX = (
+        "expected {expected}, but found {found}",
+        "a declaration reads `discrete Name(Type x) <- {{ return ... }}`",
+    )
+    UNCLOSED_BRACKET = (
+        "this `{bracket}` is never closed",
+        "add the `{closer}`; a `#` hides the rest of its line",
+    )
+    NESTED_TOO_DEEPLY = "this is nested too deeply to compile", "give the inner part a name of its own"
+    PYTHON_SYNTAX = "invalid Python: {reason}", "code in bodies, params and clauses is Python"
+    JAVA_BODY = (
+        "this looks like Java, but bodies are Python",
+        "indent blocks after a `:`, drop the types of variables, and write `and`, `or`, `not` and `# comments`",
+    )
+    BODY_LAYOUT = (
+        "this body starts on the line of its `{{` and goes on below",
+        "keep it all on one line, or start it on the next line as an indented block",
+    )
+    BAD_PARAMETER = (
+        "a parameter is a type and then a name",
+        "write it as `(Token t)`, or `(object x)` for any type",
+    )
+    BAD_VALUES = (
+        "declared values are distinct strings, integers, `false` or `true`",
+        'write `discrete{{"a", "b"}}`; values with the same text count as one',
+    )
+    BAD_RETURN_TYPE = (
+        "`{written}` is not a return type",
+        "use discrete, real, discrete[], real[], discrete%, real% or mixed%; only discrete lists its values",
+    )
+    BAD_SETTING = (
+        "a learner's block holds only `name = value`",
+        "write `{{ learning_rate = 0.1; margin = 2 }}`",
+    )
+    REPEATED_CLAUSE = "`{clause}` is given twice", "keep one of them"
+    LBJ_CLAUSE = "lbjc has no `{clause}` clause", "{advice}"
+    UNAVAILABLE = "{what} is not available in this version of lbjc", "remove it"
+
+    # Names
+    DUPLICATE_NAME = "`{name}` is already defined, on line {line}", "rename one of them"
+    RESERVED_NAME = "`{name}` cannot be used as a name", "Python keeps it for itself; choose another"
+    UNDEFINED_NAME = "`{name}` is not defined", "import it, or define it in `python {{ }}`"
+    UNDEFINED_TYPE = (
+        "the type `{name}` is not defined, so it stands for any type",
+        "import it",
+        Severity.WARNING,
+    )
+    NOT_A_CLASSIFIER = (
+        "`{name}` is not a classifier",
+        "declare one: `discrete {name}(Type x) <- {{ return ... }}`",
+    )
+    BAD_PACKAGE_NAME = "the package cannot be called `{name}`: {reason}", "name it with `package my_models`"
+    RELATIVE_IMPORT = (
+        "a spec cannot use a relative import",
+        "the spec's folder is on the path, so drop the dots",
+    )
+    NOT_IN_SPEC = "{spec} does not define `{name}`", "check the spelling against that spec"
+    IMPORT_CYCLE = "specs import each other: {cycle}", "move what they share into a third spec"
+    DEFINITION_CYCLE = (
+        "each of these needs the next before it can be defined: {cycle}",
+        "break the cycle; a `python {{ }}` block runs as a whole, so splitting one may do it",
+    )
+
+    # Classifiers
+    PARAMETER_COUNT = "a classifier takes exactly one argument", "pass several objects as one tuple"
+    TYPE_MISMATCH = "{name} returns {declared}, but this gives {actual}", "declare it as `{actual}`"
+    SENSE_IN_SINGLE = (
+        "{name} returns one {declared} value, so it cannot `sense`",
+        "use `return`, or declare it `{declared}%` for named features",
+    )
+    RETURN_IN_GENERATOR = (
+        "{name} returns {declared}, so its features come from `sense`, not `return`",
+        "write `sense x` for one or `senseall xs` for several; a bare `return` stops early",
+    )
+    NO_RESULT = "{name} never returns a value", "add a `return`"
+    NAMED_IN_ARRAY = (
+        "{name} returns {declared}, whose features are named by position",
+        "write `sense value`, or declare it with `%` to name the features",
+    )
+    SEVERAL_VALUES = (
+        "this is a tuple, not one value",
+        "write `sense name : value`, or join the parts into a string",
+    )
+    YIELD_IN_BODY = "a body cannot `yield`", "write `sense x` in a classifier declared with `%`"
+    VALUE_NOT_DECLARED = "{value} is not among the declared values of {name}", "add it to the list"
+    BAD_CACHE_FIELD = "`cachedin` takes an attribute of the argument", "write `cachedin {parameter}.field`"
+    GENERATOR_IN_FIELD = "named features cannot be kept in an attribute", "declare it `cached` instead"
+    COMPOSITE_CYCLE = "{name} is made of itself: {cycle}", "remove one of these references"
+    UNCACHED_RECURSION = (
+        "{name} uses its own predictions, and nothing on the way is cached",
+        "declare it `cached`, or each call repeats all the earlier ones",
+        Severity.WARNING,
+    )
+
+    # learn
+    NESTED_LEARN = (
+        "`learn` must be a declaration's whole expression",
+        "declare it by name, and use that name here",
+    )
+    LEARNED_TYPE = (
+        "{name} returns {declared}, which cannot be learned",
+        "declare it discrete, real or discrete%",
+    )
+    LABELER_TYPE = (
+        "{name} returns {declared}, but its labeler returns {actual}",
+        "give both the same return type",
+    )
+    LABELER_VALUES = (
+        "the labeler can return {value}, which {name} does not declare",
+        "give both the same values",
+    )
+    NO_LABELER = (
+        "{name} has no labeler",
+        'write `learn Label using ...`; only a free variable, `discrete{{"a", "b"}}` with no data, needs none',
+    )
+    TWO_LABELERS = "{name} already has a labeler, after `learn`", "remove `labeledby`"
+    OWN_LABEL = (
+        "{name} has its own labeler among its features",
+        "remove it, or every score will be meaningless",
+        Severity.WARNING,
+    )
+    BAD_ROUNDS = "rounds must be a whole number, 1 or more", "write `10 rounds`"
+    ALLOWED_FOR_NUMBER = "{name} predicts a number, so it has no labels to allow", "remove `allowed`"
+
+    # Building
+    UNKNOWN_PARAM = "-D {name} matches no `param`", "the params are: {params}"
+    MISSING_RESOURCE = "the resource cannot be read: {reason}", "its path is relative to the spec's folder"
+    EXCEPTION = "{error}", "this line of the spec raised it, or called what did"
+    REFUSED = "{error}", "mend the spec or its data, and build again"
+    UNTRAINED_CYCLE = (
+        "{name} is called before it can be trained: {cycle}",
+        "read the gold value instead while it trains: `gold if {name}.is_training else {name}(x)`",
+    )
+    ONE_LABEL = (
+        "all the examples of {name} have the label {label}",
+        "check its labeler and its data",
+        Severity.WARNING,
+    )
+    NO_FEATURES = (
+        "no example of {name} has any feature",
+        "check what its `using` clause senses",
+        Severity.WARNING,
+    )
+    FOREIGN_OUTPUT = "{path} is in the way, and lbjc did not write it", "move it, or use `package` or -o"
+    UNWRITABLE_OUTPUT = (
+        "{path} cannot be written: {reason}",
+        "the last good package is untouched; mend that and build again",
+    )
+
+    def __init__(self, message: str, hint: str, severity: Severity = Severity.ERROR) -> None:
+        self._message, self._hint, self._severity = message, hint, severity
+
+    @property
+    def code(self) -> str:
+        return self.name.lower().replace("_", "-")
+
+    def at(self, span: Span, /, *, hint: str | None = None, notes: Iterable[str] = (), **facts: object) -> Diagnostic:
+        """This problem in one place. A `hint` that knows more replaces the general one."""
+        hint = hint or self._hint.format(**facts)
+        return Diagnostic(self.code, self._severity, span, self._message.format(**facts), hint, tuple(notes))
+
+
+def suggestion(word: str, candidates: Iterable[str]) -> str | None:
+    """A hint that names the candidate which `word` most likely misspells."""
+    from lbj._errors import closest
+
+    match = closest(word, candidates)
+    return None if match is None else f"did you mean `{match}`?"

@@ -1,0 +1,105 @@
+"""Running textX, and putting its syntax errors in a programmer's words."""
+
+from __future__ import annotations
+
+import functools
+import re
+from importlib import resources
+from typing import Any
+
+import textx
+
+from lbjc.diagnostics.catalogue import Problem, suggestion
+from lbjc.diagnostics.diagnostic import Diagnostic, Failure
+from lbjc.diagnostics.source import Source
+from lbjc.syntax.scanner import CLOSERS, scan
+
+# What each of the grammar's regular expressions matches. Those left out only continue what came before.
+_WORDS = {
+    "Closer": "a closing bracket",
+    "Dotted": "a name",
+    "EOF": "the end of the file",
+    "Identifier": "a name",
+    "ImportWords": "`import`",
+    "Kind": "a return type",
+    "Number": "a number",
+    "Quoted": "a string",
+    "Rounds": "`rounds`",
+}
+_KEYWORDS = ("discrete", "real", "mixed", "import", "rounds")
+
+
+@functools.cache
+def _metamodel() -> Any:
+    grammar = resources.files(__package__).joinpath("lbj.tx").read_text(encoding="utf-8")
+    return textx.metamodel_from_str(grammar, autokwd=True, auto_init_attributes=False)
+
+
+def parse_items(source: Source) -> list[Any]:
+    """textX's objects for the items of a spec."""
+    if "\0" in source.text:
+        place = source.span(source.text.index("\0"))
+        raise Failure(Problem.UNREADABLE_SPEC.at(place, reason="it holds a NUL character"))
+    try:
+        # An empty file parses to a string.
+        return list(getattr(_metamodel().model_from_str(source.text), "items", []))
+    except textx.TextXSyntaxError as error:
+        raise Failure(_explained(source, error)) from None
+    except RecursionError:
+        deepest = max(scan(source.text), key=lambda token: token.depth)
+        raise Failure(Problem.NESTED_TOO_DEEPLY.at(source.span(deepest.start))) from None
+
+
+def _explained(source: Source, error: Any) -> Diagnostic:
+    offset = min(source.line_span(error.line).start - source.line_span(error.line).column + error.col, len(source.text))
+    literals = [rule.to_match for rule in error.expected_rules if _is_literal(rule)]
+    named = [_WORDS[name] for rule in error.expected_rules if (name := rule.rule_name) in _WORDS]
+    found = re.compile(r"\w+|<-|\S").match(source.text, offset)
+
+    if {")", "}"} & set(literals) or "a closing bracket" in named:
+        unclosed = _unclosed_bracket(source, offset)
+        if unclosed is not None and (found is None or found[0] in CLOSERS.values()):
+            bracket = source.text[unclosed]
+            return Problem.UNCLOSED_BRACKET.at(source.span(unclosed), bracket=bracket, closer=CLOSERS[bracket])
+
+    # Once an expression is whole, the signs that could extend it are seldom what was meant.
+    words = [literal for literal in literals if literal.isalpha()]
+    if words:
+        literals = [literal for literal in literals if literal not in (",", "&&", ".", "[", ";")]
+    if "end" in words:
+        expected, hint = (
+            ["a clause", "`end`"],
+            "`learn` takes clauses such as `from`, `with` and `testFrom`, then `end`",
+        )
+    elif "param" in words:
+        expected, hint = (
+            ["a declaration"],
+            "start with a return type, `import`, `param`, `resource` or `python`",
+        )
+    else:
+        expected, hint = list(dict.fromkeys([*named, *(f"`{literal}`" for literal in literals)])), ""
+    if found is None:
+        place, shown = source.span(max(0, len(source.text.rstrip()) - 1)), "the end of the file"
+    else:
+        place, shown = source.span(*found.span()), f"`{found[0]}`"
+        hint = suggestion(found[0], {*words, *_KEYWORDS} - {found[0]}) or hint
+    listed = " or ".join(filter(None, [", ".join(expected[:-1]), *expected[-1:]])) or "a name"
+    return Problem.SYNTAX.at(place, expected=listed, found=shown, hint=hint)
+
+
+def _is_literal(rule: Any) -> bool:
+    return rule.rule_name not in _WORDS and re.fullmatch(r"\w+|\W{1,2}", getattr(rule, "to_match", "")) is not None
+
+
+def _unclosed_bracket(source: Source, stop: int) -> int | None:
+    """The bracket that the first wrong closer skips, or else the last one left open."""
+    open_at: list[int] = []
+    for token in scan(source.text, 0, stop + 1):
+        if token.text in CLOSERS:
+            open_at.append(token.start)
+        elif token.text in CLOSERS.values() and open_at:
+            if CLOSERS[source.text[open_at[-1]]] != token.text:
+                still_open = [CLOSERS[source.text[start]] for start in open_at]
+                return open_at[-1] if token.text in still_open else None
+            open_at.pop()
+    return open_at[-1] if open_at else None

@@ -1,0 +1,152 @@
+"""From textX's objects to the syntax tree. They go no further than this package."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import re
+from typing import Any
+
+from lbjc.diagnostics.catalogue import Problem
+from lbjc.diagnostics.diagnostic import Diagnostic, Failure
+from lbjc.diagnostics.source import Source, Span
+from lbjc.syntax import nodes
+from lbjc.syntax.clauses import read_clauses
+from lbjc.syntax.grammar import parse_items
+from lbjc.syntax.python import Code, parse_block
+from lbjc.syntax.reader import Reader, rule_of
+from lbjc.syntax.senses import Body, parse_body
+
+_COMMENT = re.compile(r"(?:#|//).*|/\*[\s\S]*?\*/")
+
+
+def parse(source: Source) -> tuple[nodes.Spec, list[Diagnostic]]:
+    """The spec, and the faults that did not stop the parse. A syntax error outside Python raises Failure."""
+    reader = Reader(source)
+    items: list[nodes.Item] = []
+    previous_end = 0
+    for node in parse_items(source):
+        span = reader.span(node)
+        try:
+            items.append(_item(reader, node, _doc(source.text[previous_end : span.start])))
+        except RecursionError:
+            raise Failure(Problem.NESTED_TOO_DEEPLY.at(span)) from None
+        previous_end = span.end
+    return nodes.Spec(source, tuple(items)), reader.diagnostics
+
+
+def _doc(gap: str) -> str | None:
+    """The last `/** */` comment among those before a declaration."""
+    docs = [comment for comment in _COMMENT.findall(gap) if comment.startswith("/**") and comment != "/**/"]
+    if not docs:
+        return None
+    return inspect.cleandoc(re.sub(r"(?m)^[ \t]*\*(?: |$)", "", docs[-1][3:-2])).strip() or None
+
+
+def _item(reader: Reader, node: Any, doc: str | None) -> nodes.Item:
+    match rule_of(node):
+        case "Import":
+            return nodes.Import(_module_code(reader, reader.span(node.code), is_body=False))
+        case "Package":
+            return nodes.Package(reader.name(node.name))
+        case "Param":
+            rest = reader.span(node.value)
+            value = rest.source.span(rest.start + 1, rest.start + len(rest.text.rstrip().removesuffix(";")))
+            return nodes.Param(reader.name(node.name), reader.expression(value), doc)
+        case "Resource":
+            path = reader.expression(reader.span(node.path)).expression
+            return nodes.Resource(reader.name(node.name), ast.literal_eval(path) if path else "", doc)
+        case "PythonBlock":
+            return nodes.PythonBlock(_module_code(reader, reader.span(node.body).inside, is_body=True))
+        case _:
+            return _classifier(reader, node, doc)
+
+
+def _module_code(reader: Reader, span: Span, *, is_body: bool) -> Code:
+    return reader.attempt(lambda: parse_block(span, is_body=is_body), Code(span))
+
+
+def _classifier(reader: Reader, node: Any, doc: str | None) -> nodes.Classifier:
+    brackets = reader.span(node.parameters)
+    parameters = reader.parameters(brackets)
+    if len(parameters) != 1:
+        reader.report(Problem.PARAMETER_COUNT.at(brackets))
+    parameter = parameters[0] if parameters else nodes.Parameter(Code(brackets), nodes.Name("_", brackets))
+    modifiers = reader.by_keyword(node.modifiers)
+    if "cached" in modifiers and "cachedin" in modifiers:
+        reader.report(Problem.REPEATED_CLAUSE.at(reader.span(modifiers["cachedin"]), clause="cached"))
+    return nodes.Classifier(
+        name=reader.name(node.name),
+        returns=_return_type(reader, node.returns),
+        parameter=parameter,
+        expression=_expression(reader, node.expression, parameter.name.text),
+        doc=doc,
+        cached="cached" in modifiers,
+        cached_in=reader.name(modifiers["cachedin"].name) if "cachedin" in modifiers else None,
+        labeled_by=reader.name(modifiers["labeledby"].name) if "labeledby" in modifiers else None,
+    )
+
+
+def _return_type(reader: Reader, node: Any) -> nodes.ReturnType:
+    kind, shape = nodes.Kind(node.kind), nodes.Shape("".join((node.shape or "").split()))
+    if (kind is nodes.Kind.MIXED and shape is not nodes.Shape.NAMED) or (
+        node.values and kind is not nodes.Kind.DISCRETE
+    ):
+        reader.report(Problem.BAD_RETURN_TYPE.at(reader.span(node), written=reader.span(node).text))
+        return nodes.ReturnType(kind, shape)
+    return nodes.ReturnType(kind, shape, _values(reader, reader.span(node.values)) if node.values else None)
+
+
+def _values(reader: Reader, braces: Span) -> tuple[nodes.Value, ...] | None:
+    code = reader.expression(braces)
+    if not code.is_valid:
+        return None
+    if not isinstance(code.expression, ast.Set):
+        reader.report(Problem.BAD_VALUES.at(braces))
+        return None
+    values: dict[str, nodes.Value] = {}
+    for element in code.expression.elts:
+        value = literal_value(element)
+        if value is None or value_text(value) in values or value in values.values():
+            reader.report(Problem.BAD_VALUES.at(code.span_of(element)))
+            return None
+        values[value_text(value)] = value
+    return tuple(values.values())
+
+
+def literal_value(node: ast.expr) -> nodes.Value | None:
+    """The discrete value that an expression spells, if it is a literal."""
+    if isinstance(node, ast.Name):
+        return {"true": True, "false": False}.get(node.id)
+    try:
+        value = ast.literal_eval(node)
+    except (ValueError, TypeError):
+        return None
+    return value if isinstance(value, str | int) else None
+
+
+def value_text(value: nodes.Value) -> str:
+    """The text by which discrete values are compared."""
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _expression(reader: Reader, node: Any, parameter: str) -> nodes.Expression:
+    span = reader.span(node)
+    match rule_of(node):
+        case "Composite" | "Conjunction" as rule:
+            parts = tuple(_expression(reader, part, parameter) for part in node.parts)
+            if len(parts) == 1:
+                return parts[0]
+            return nodes.Composite(parts, span) if rule == "Composite" else nodes.Conjunction(parts, span)
+        case "Group":
+            return _expression(reader, node.expression, parameter)
+        case "Reference":
+            return nodes.Reference(reader.name(node.name))
+        case "Inline":
+            inside = reader.span(node.body).inside
+            body = reader.attempt(lambda: parse_body(inside, parameter), Body(Code(inside)))
+            return nodes.Inline(body, _return_type(reader, node.returns) if node.returns else None, span)
+        case _:
+            labeler = _expression(reader, node.labeler, parameter) if node.labeler else None
+            features = _expression(reader, node.features, parameter)
+            return nodes.Learn(labeler, features, read_clauses(reader, node.clauses, parameter), span)

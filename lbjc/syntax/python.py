@@ -1,0 +1,263 @@
+"""The Python inside a spec: parsed by `ast`, with its names and its way back to the spec's text."""
+
+from __future__ import annotations
+
+import ast
+import itertools
+import re
+import symtable
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from lbjc.diagnostics.catalogue import Problem
+from lbjc.diagnostics.diagnostic import Failure
+from lbjc.diagnostics.source import Span
+from lbjc.syntax.scanner import Kind, scan
+
+_JAVA = re.compile(
+    r"""
+    && | \|\| | \+\+\s*[;)] | ^\s*// | ;\s*// | /\* | \bnew\s+[A-Z]\w*\s*[(<\[]
+    | \b(?:if|for|while|switch)\s*\(.*\)\s*(?:\{|$|return\b|sense\b)
+    | (?:^|[;{(])\s*(?:String|int|long|double|float|boolean|char|[A-Z]\w*(?:<.*>)?)(?:\[\])*\s+\w+\s*[=;:]
+    | \?.*:.*;
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
+_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Replace the spec's text from `start` to `end`."""
+
+    start: int
+    end: int
+    text: str
+
+
+@dataclass(frozen=True)
+class _Parsed:
+    """The text that `ast` saw: a prefix, and then one character for each of the span's."""
+
+    span: Span
+    prefix: str
+    text: str
+
+    @cached_property
+    def _lines(self) -> list[tuple[int, str]]:
+        lines = (self.prefix + self.text).split("\n")
+        starts = itertools.accumulate((len(line) + 1 for line in lines), initial=self.span.start - len(self.prefix))
+        return list(zip(starts, lines, strict=False))
+
+    def offset(self, line: int, column: int, *, in_bytes: bool = True) -> int:
+        start, text = self._lines[min(max(line, 1), len(self._lines)) - 1]
+        if in_bytes and not text.isascii():
+            column = len(text.encode()[:column].decode(errors="ignore"))
+        return min(max(start + column, self.span.start), self.span.end)
+
+
+@dataclass(frozen=True, eq=False)
+class Code:
+    """Statements, or one expression as a statement."""
+
+    span: Span
+    statements: tuple[ast.stmt, ...] = field(default=(), repr=False)
+    # Spellings to mend when the code is written out, such as a `new` before a call.
+    edits: tuple[Edit, ...] = ()
+    # The module-level names that it reads, each at its first use; those read as soon as it runs; those it binds.
+    reads: Mapping[str, Span] = field(default_factory=dict)
+    reads_at_once: frozenset[str] = frozenset()
+    binds: frozenset[str] = frozenset()
+    # None for code that did not parse.
+    _parsed: _Parsed | None = field(default=None, repr=False)
+
+    @property
+    def is_valid(self) -> bool:
+        return self._parsed is not None
+
+    @property
+    def expression(self) -> ast.expr | None:
+        first = self.statements[0] if self.statements else None
+        return first.value if isinstance(first, ast.Expr) else None
+
+    @cached_property
+    def spelled(self) -> frozenset[str]:
+        """Every variable that it names, in any scope."""
+        return frozenset(node.id for node in self.walk() if isinstance(node, ast.Name))
+
+    def span_of(self, node: Any) -> Span:
+        assert self._parsed is not None
+        return _span_of(self._parsed, node)
+
+    def walk(self) -> Iterator[ast.AST]:
+        return (node for statement in self.statements for node in ast.walk(statement))
+
+    def own_nodes(self) -> Iterator[ast.AST]:
+        """The nodes outside any nested function or class."""
+        pending: list[ast.AST] = list(reversed(self.statements))
+        while pending:
+            node = pending.pop()
+            yield node
+            if not isinstance(node, _SCOPES):
+                pending += reversed(list(ast.iter_child_nodes(node)))
+
+
+def parse_block(
+    span: Span, parameters: Sequence[str] | None = None, *, masks: Sequence[Edit] = (), is_body: bool = True
+) -> Code:
+    """Statements: a function's if it has `parameters`, else a module's.
+
+    `masks` hide what is not Python behind Python of the same length.
+    """
+    text = _masked(span, masks)
+    first = next((token for token in scan(text) if token.kind is not Kind.NEWLINE), None)
+    if first is None:
+        return Code(span, _parsed=_Parsed(span, "", text))
+    starts_on_first_line = "\n" not in text[: first.start]
+    padding = " " * (span.column - 1) if starts_on_first_line else ""
+    is_indented = bool(padding) or text[first.start - 1 : first.start] not in ("\n", "")
+    parsed = _Parsed(span, ("if 1:\n" if is_indented else "") + padding, text)
+    try:
+        tree = _parse(parsed, "exec", may_be_java=is_body)
+    except Failure as failure:
+        if starts_on_first_line and isinstance(failure.__cause__, IndentationError) and "\n" in text.strip():
+            raise Failure(Problem.BODY_LAYOUT.at(span.source.span(span.start + first.start))) from None
+        raise
+    assert isinstance(tree, ast.Module)
+    statements = tree.body
+    if is_indented:
+        assert isinstance(statements[0], ast.If)
+        if len(statements) > 1 or statements[0].orelse:
+            stray = _span_of(parsed, [*statements[0].orelse, *statements[1:]][0])
+            problem = Problem.BODY_LAYOUT if starts_on_first_line else Problem.PYTHON_SYNTAX
+            raise Failure(problem.at(stray, reason="this line is indented less than the first"))
+        statements = statements[0].body
+    return _with_names(parsed, statements, parameters, ())
+
+
+def parse_expression(span: Span, parameters: Sequence[str] = (), *, masks: Sequence[Edit] = ()) -> Code:
+    """An expression, in which `new` before a call is ignored."""
+    tokens = list(scan(span.source.text, span.start, span.end))
+    news = [
+        Edit(token.start, following.start, "")
+        for token, following, third in zip(tokens, tokens[1:], tokens[2:], strict=False)
+        if token.text == "new" and following.kind is Kind.WORD and third.text in ("(", ".")
+        if following.text not in ("if", "else", "in", "is", "and", "or", "not", "for")
+    ]
+    blanks = [Edit(edit.start, edit.start + 3, "   ") for edit in news]
+    if not tokens:
+        raise Failure(Problem.PYTHON_SYNTAX.at(span, reason="a value is missing"))
+    parsed = _Parsed(span, "(", _masked(span, [*masks, *blanks]) + "\n)")
+    tree = _parse(parsed, "eval", may_be_java=False)
+    assert isinstance(tree, ast.Expression)
+    return _with_names(parsed, [ast.copy_location(ast.Expr(tree.body), tree.body)], parameters, tuple(news))
+
+
+def _masked(span: Span, masks: Sequence[Edit]) -> str:
+    characters = list(span.text)
+    for mask in masks:
+        characters[mask.start - span.start : mask.end - span.start] = mask.text
+    return "".join(characters)
+
+
+def _span_of(parsed: _Parsed, node: Any) -> Span:
+    start, end = (
+        parsed.offset(node.lineno, node.col_offset),
+        parsed.offset(node.end_lineno, node.end_col_offset),
+    )
+    return parsed.span.source.span(start, end)
+
+
+def _parse(parsed: _Parsed, mode: str, *, may_be_java: bool) -> ast.AST:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(parsed.prefix + parsed.text, mode=mode)
+    except (RecursionError, MemoryError):
+        raise Failure(Problem.NESTED_TOO_DEEPLY.at(parsed.span)) from None
+    except SyntaxError as error:
+        place = parsed.span.source.span(parsed.offset(error.lineno or 1, (error.offset or 1) - 1, in_bytes=False))
+        if may_be_java and _JAVA.search(_without_strings(parsed.span.text)):
+            raise Failure(Problem.JAVA_BODY.at(place)) from None
+        raise Failure(Problem.PYTHON_SYNTAX.at(place, reason=_reason(error))) from error
+
+
+def _reason(error: SyntaxError) -> str:
+    # Its line numbers count from the start of the body.
+    return re.sub(r" \(detected at line \d+\)| on line \d+", "", error.msg)
+
+
+def _without_strings(text: str) -> str:
+    characters = [char if char == "\n" else " " for char in text]
+    for token in scan(text):
+        if token.kind is not Kind.STRING:
+            characters[token.start : token.end] = token.text
+        else:
+            characters[token.start] = "0"
+    return "".join(characters)
+
+
+def _with_names(
+    parsed: _Parsed, statements: list[ast.stmt], parameters: Sequence[str] | None, edits: tuple[Edit, ...]
+) -> Code:
+    module = ast.parse("from __future__ import annotations")
+    if parameters is None:
+        future = [each for each in statements if isinstance(each, ast.ImportFrom) and each.module == "__future__"]
+        # The generated module has its own, which must come first.
+        edits += tuple(Edit(_span_of(parsed, each).start, _span_of(parsed, each).end, "pass") for each in future)
+        module.body += [statement for statement in statements if statement not in future]
+    else:
+        (function,) = ast.parse(f"def _({', '.join(parameters)}): pass").body
+        assert isinstance(function, ast.FunctionDef)
+        function.body = statements
+        module.body.append(function)
+    top = _symbols(parsed, module)
+    if parameters is not None:
+        top = next(table for table in top.get_children() if table.get_name() == "_")
+    reads, at_once, binds = _global_names(top)
+    first_uses: dict[str, Span] = {}
+    names = (node for statement in statements for node in ast.walk(statement) if isinstance(node, ast.Name))
+    for name in sorted(names, key=lambda node: (node.lineno, node.col_offset)):
+        if name.id in reads and name.id not in first_uses:
+            first_uses[name.id] = _span_of(parsed, name)
+    return Code(parsed.span, tuple(statements), edits, first_uses, frozenset(at_once), frozenset(binds), parsed)
+
+
+def _symbols(parsed: _Parsed, module: ast.Module) -> symtable.SymbolTable:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            # Only compiling finds a `break` outside a loop, and the like.
+            compile(module, "<spec>", "exec", dont_inherit=True)
+            return symtable.symtable(ast.unparse(module), "<spec>", "exec")
+    except RecursionError:
+        raise Failure(Problem.NESTED_TOO_DEEPLY.at(parsed.span)) from None
+    except SyntaxError as error:
+        place = parsed.span.source.span(parsed.offset(error.lineno or 1, (error.offset or 1) - 1))
+        raise Failure(Problem.PYTHON_SYNTAX.at(place, reason=_reason(error))) from None
+
+
+def _global_names(top: symtable.SymbolTable) -> tuple[set[str], set[str], set[str]]:
+    reads: set[str] = set()
+    at_once: set[str] = set()
+    binds: set[str] = set()
+    pending = [(top, True)]
+    while pending:
+        table, runs_at_once = pending.pop()
+        for symbol in table.get_symbols():
+            # is_global() takes any table called "top" for the module's.
+            if (
+                table.get_type() == "module"
+                or symbol.is_declared_global()
+                or not (symbol.is_local() or symbol.is_free())
+            ):
+                if symbol.is_referenced():
+                    reads.add(symbol.get_name())
+                    at_once.update([symbol.get_name()] if runs_at_once else [])
+                if symbol.is_assigned() or symbol.is_imported():
+                    binds.add(symbol.get_name())
+        for child in table.get_children():
+            is_inline = child.get_type() == "class" or ".0" in child.get_identifiers()
+            pending.append((child, runs_at_once and is_inline))
+    return reads, at_once, binds - {"annotations"}

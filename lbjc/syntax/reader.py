@@ -1,0 +1,85 @@
+"""The pieces that every kind of declaration is read from."""
+
+from __future__ import annotations
+
+import itertools
+import keyword
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+from lbjc.diagnostics.catalogue import Problem
+from lbjc.diagnostics.diagnostic import Diagnostic, Failure
+from lbjc.diagnostics.source import Source, Span
+from lbjc.syntax import nodes
+from lbjc.syntax.python import Code, parse_expression
+from lbjc.syntax.scanner import Token, scan
+
+_Result = TypeVar("_Result")
+
+
+def rule_of(node: Any) -> str:
+    """The grammar rule that a textX object came from."""
+    return type(node).__name__
+
+
+class Reader:
+    """Collects faults and goes on, so that one run reports them all."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.diagnostics: list[Diagnostic] = []
+
+    def report(self, diagnostic: Diagnostic) -> None:
+        self.diagnostics.append(diagnostic)
+
+    def attempt(self, read: Callable[[], _Result], placeholder: _Result) -> _Result:
+        try:
+            return read()
+        except Failure as failure:
+            self.diagnostics += failure.diagnostics
+            return placeholder
+
+    def span(self, node: Any) -> Span:
+        return self.source.span(node._tx_position, node._tx_position_end)
+
+    def name(self, node: Any) -> nodes.Name:
+        return name_at(self.span(node))
+
+    def expression(self, span: Span, *parameters: str) -> Code:
+        return self.attempt(lambda: parse_expression(span, parameters), Code(span))
+
+    def by_keyword(self, clauses: Iterable[Any]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for clause in clauses:
+            if found.setdefault(clause.keyword, clause) is not clause:
+                self.report(Problem.REPEATED_CLAUSE.at(self.keyword_span(clause), clause=clause.keyword))
+        return found
+
+    def keyword_span(self, clause: Any) -> Span:
+        return self.source.span(clause._tx_position, clause._tx_position + len(clause.keyword))
+
+    def parameters(self, brackets: Span) -> list[nodes.Parameter]:
+        """The parameters in `(Type name, ...)`."""
+        tokens = list(scan(self.source.text, brackets.start, brackets.end))[1:-1]
+        groups = itertools.groupby(tokens, lambda token: token.text == "," and token.depth == 1)
+        return [self.parameter(list(group)) for is_comma, group in groups if not is_comma]
+
+    def parameter(self, tokens: Sequence[Token]) -> nodes.Parameter:
+        whole = self.source.span(tokens[0].start, tokens[-1].end)
+        name = name_at(self.source.span(tokens[-1].start, tokens[-1].end))
+        if len(tokens) > 1 and tokens[1].text != ":" and tokens[-2].text != "." and is_usable(name.text):
+            return nodes.Parameter(self.expression(self.source.span(whole.start, tokens[-2].end)), name)
+        self.report(Problem.BAD_PARAMETER.at(whole))
+        meant = name_at(self.source.span(tokens[0].start, tokens[0].end))
+        return nodes.Parameter(Code(whole), meant if is_usable(meant.text) else nodes.Name("_", whole))
+
+
+def name_at(span: Span) -> nodes.Name:
+    return nodes.Name(unicodedata.normalize("NFKC", span.text), span)
+
+
+def is_usable(name: str) -> bool:
+    """Whether Python lets a program bind this name, and gives it no meaning of its own."""
+    is_special = name.startswith("__") and name.endswith("__")
+    return name.isidentifier() and not keyword.iskeyword(name) and not is_special

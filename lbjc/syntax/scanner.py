@@ -1,0 +1,95 @@
+"""Just enough of a Python tokenizer to find lbjc's own statements inside Python code.
+
+Python's tokenizer is no help here, since it rejects what is not Python.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+CLOSERS = {"(": ")", "[": "]", "{": "}"}
+
+_TOKEN = re.compile(
+    r"""
+    (?P<skip> [ \t\f]+ | \\\n | \#.* )
+    | (?P<string> [rRbBuUfFtT]{0,2} (?:
+        \"\"\"(?:[^\\]|\\[\s\S])*?\"\"\" | '''(?:[^\\]|\\[\s\S])*?'''
+        | "(?:[^"\\\n]|\\[\s\S])*" | '(?:[^'\\\n]|\\[\s\S])*' ))
+    | (?P<word> \w+ )
+    | (?P<newline> \n )
+    | (?P<sign> (?:\*\*|//|>>|<<|[-+*/%&|^@<>=!:])= | -> | \.\.\. | . )
+    """,
+    re.VERBOSE,
+)
+_BLOCK_WORDS = frozenset(
+    {"if", "elif", "else", "for", "while", "with", "try", "except", "finally", "def", "class", "case"}
+)
+
+
+class Kind(Enum):
+    STRING = "string"
+    WORD = "word"
+    NEWLINE = "newline"
+    SIGN = "sign"
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    kind: Kind
+    text: str
+    start: int
+    end: int
+    depth: int  # how many brackets enclose it; a bracket does not enclose itself
+
+
+def scan(text: str, start: int = 0, end: int | None = None) -> Iterator[Token]:
+    """The tokens from `start` to `end`, without comments, or line breaks inside brackets."""
+    depth = 0
+    for match in _TOKEN.finditer(text, start, len(text) if end is None else end):
+        if match.lastgroup == "skip" or (match.lastgroup == "newline" and depth):
+            continue
+        depth -= depth > 0 and match[0] in CLOSERS.values()
+        yield Token(Kind(match.lastgroup), match[0], match.start(), match.end(), depth)
+        depth += match[0] in CLOSERS
+
+
+def statements(tokens: Sequence[Token]) -> Iterator[Sequence[Token]]:
+    """The simple statements, and the headers of compound ones."""
+    position = 0
+    while position < len(tokens):
+        end = statement_end(tokens, position)
+        if end > position:
+            yield tokens[position:end]
+        position = end + 1
+
+
+def statement_end(tokens: Sequence[Token], start: int) -> int:
+    """The index of the line break, the `;` or the header's `:` that ends a statement."""
+    end = start
+    while end < len(tokens) and (tokens[end].depth or tokens[end].text not in ("\n", ";")):
+        end += 1
+    colon = first_colon(tokens[start:end]) if tokens[start].text in _BLOCK_WORDS else None
+    return end if colon is None else start + colon
+
+
+def first_colon(tokens: Sequence[Token]) -> int | None:
+    """The index of the first colon that is in no brackets and is no lambda's."""
+    lambdas = 0
+    for index, token in enumerate(tokens):
+        if token.depth == tokens[0].depth:
+            if token.text == ":" and not lambdas:
+                return index
+            lambdas += (token.text == "lambda") - (token.text == ":")
+    return None
+
+
+def is_keyword(tokens: Sequence[Token], *keywords: str) -> bool:
+    """Whether a statement starts with one of lbjc's keywords, and not with a Python name spelled the same."""
+    if len(tokens) < 2 or tokens[0].text not in keywords:
+        return False
+    following = tokens[1]
+    if following.text == "." and len(tokens) > 2 and tokens[2].text[0].isdigit():
+        return True
+    is_assignment = following.kind is Kind.SIGN and following.text.endswith("=")
+    return not is_assignment and following.text not in (".", ",", ":")

@@ -1,0 +1,1 @@
+"""The objects that a generated package exposes as its classifiers."""

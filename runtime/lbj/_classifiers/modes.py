@@ -1,0 +1,72 @@
+"""Whether the current thread is predicting, testing or extracting training examples.
+
+Each mode has its own caches, so nothing computed from gold values can reach a prediction.
+"""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+from lbj._classifiers.memo import Memo
+
+
+class Mode:
+    def __init__(self, training: object = None) -> None:
+        """`training` is the learner whose examples are being extracted, if any."""
+        self.training = training
+        self.forget()
+        # The mode that holds inside a learned classifier's prediction.
+        self.predicting: Mode | None = None if training is None else Mode()
+        with _lock:
+            _modes.add(self)
+
+    def forget(self) -> None:
+        self.memos: defaultdict[object, Memo] = defaultdict(Memo)
+        # Marks the values kept outside the memos since they were last dropped.
+        self.stamp = object()
+
+
+_lock = threading.Lock()
+_modes: weakref.WeakSet[Mode] = weakref.WeakSet()
+
+# The only mode that is shared by threads, and that believes a `cachedin` value it did not write.
+APPLICATION = Mode()
+
+
+class _Current(threading.local):
+    mode = APPLICATION
+    # How many cached calls are under way.
+    depth = 0
+
+
+current = _Current()
+
+
+@contextmanager
+def entered(mode: Mode) -> Iterator[None]:
+    outer = current.mode
+    current.mode = mode
+    try:
+        yield
+    finally:
+        current.mode = outer
+
+
+def predicting() -> AbstractContextManager[None]:
+    return entered(current.mode.predicting or current.mode)
+
+
+def is_training() -> bool:
+    """Whether a learner's training examples are being extracted, in this thread."""
+    return current.mode.training is not None
+
+
+def clear_caches() -> None:
+    """Forget every cached value and solution. Call it after changing an object that they came from."""
+    with _lock:
+        for mode in _modes:
+            mode.forget()

@@ -1,0 +1,136 @@
+"""A generated package's link to its files and to the spec that it came from."""
+
+from __future__ import annotations
+
+import os
+import traceback
+import weakref
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from types import TracebackType
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from lbj._errors import LbjError, ModelError, NotTrained, brief
+
+if TYPE_CHECKING:
+    from lbj._classifiers.base import Classifier
+
+FORMAT = 1
+
+_Default = TypeVar("_Default")
+_FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+_packages: weakref.WeakValueDictionary[str, Package] = weakref.WeakValueDictionary()
+
+
+@dataclass(frozen=True)
+class Culprit:
+    """The object that a classifier failed on, and its position among those it was given."""
+
+    classifier: str
+    shown: str
+    position: int | None
+
+    def __str__(self) -> str:
+        which = "" if self.position is None else f"example {self.position + 1:,}, "
+        return f"{self.classifier} was given {which}{self.shown}"
+
+
+class Package:
+    def __init__(
+        self, module: str, file: str, *, format: int, spec: str, spec_folder: str, models: Mapping[str, str]
+    ) -> None:
+        """`spec_folder` and the files in `models` are relative to the package's folder."""
+        if format > FORMAT:
+            raise LbjError(f"{module} has package format {format}, and this lbjc reads up to {FORMAT}. Upgrade it.")
+        self.module, self.spec, self.models = module, spec, models
+        self.folder = Path(file).absolute().parent
+        self.classifiers: dict[str, Classifier[Any, Any]] = {}
+        self._spec_folder = Path(os.path.normpath(self.folder / spec_folder))
+        self._runs: Iterable[tuple[int, int, int]] = ()
+        _packages[file] = self
+
+    def map_lines(self, *runs: tuple[int, int, int]) -> None:
+        """Each run is a first generated line, its line in the spec, and a number of lines."""
+        self._runs = runs
+
+    def spec_line(self, generated: int) -> int | None:
+        for first, spec_line, count in self._runs:
+            if first <= generated < first + count:
+                return spec_line + generated - first
+        return None
+
+    def param(self, name: str, default: _Default, override: str | None = None, path: str = "") -> _Default:
+        """A param's value. `override` is what `-D` gave, and `path` is what it means as a path."""
+        if isinstance(default, PurePath):
+            return cast(_Default, self._spec_folder / (path or override or default))
+        return default if override is None else cast(_Default, _converted(name, default, override))
+
+    def resource(self, file: str) -> Path:
+        return self.folder / file
+
+    def read_model(self, name: str) -> tuple[bytes, str]:
+        """The bytes of a classifier's model, and where they were."""
+        if name not in self.models:
+            raise NotTrained(f"{name} has no model yet. {self.how_to_build}")
+        # A file's name comes from its content, so this code can only find the model it was built with.
+        path = self.folder / self.models[name]
+        try:
+            return path.read_bytes(), str(path)
+        except OSError as error:
+            raise ModelError(
+                f"The model of {name}, {path}, cannot be read: {error.strerror}. If {self.module} was "
+                f"rebuilt after this process imported it, restart the process. Otherwise: {self.how_to_build}"
+            ) from None
+
+    @property
+    def how_to_build(self) -> str:
+        import shlex
+
+        return f"Run `lbjc build {shlex.quote(self.spec)}`."
+
+
+def _converted(name: str, default: Any, text: str) -> object:
+    import ast
+
+    kind = type(default)
+    try:
+        if isinstance(default, bool):
+            return _FLAGS[text.lower()]
+        if default is None:
+            return text
+        if not isinstance(default, list | tuple | set | frozenset | dict):
+            return kind(text)
+        value = ast.literal_eval(text)
+        if isinstance(value, dict if isinstance(default, dict) else list | tuple | set):
+            return kind(value)
+    except (KeyError, ValueError, TypeError, SyntaxError, ArithmeticError):
+        pass
+    raise LbjError(f"-D {name}={text} does not fit the default, {brief(default)}, whose type is {kind.__name__}.")
+
+
+def blame(error: BaseException, classifier: str, item: object, position: int | None = None) -> None:
+    """Add notes that give the spec line and the object at fault. Inner calls come first, and win."""
+    culprit = Culprit(classifier, brief(item), position)
+    earlier = culprit_of(error)
+    if earlier is None:
+        place = _innermost_place(error.__traceback__)
+        if place is not None:
+            error.add_note(place)
+    elif position is None or earlier.position is not None:
+        return
+    error.add_note(str(culprit))
+    vars(error)["_lbj_culprit"] = culprit
+
+
+def culprit_of(error: BaseException) -> Culprit | None:
+    return vars(error).get("_lbj_culprit")
+
+
+def _innermost_place(trace: TracebackType | None) -> str | None:
+    for frame, generated in reversed(list(traceback.walk_tb(trace))):
+        package = _packages.get(frame.f_code.co_filename)
+        if package is not None and (line := package.spec_line(generated)) is not None:
+            return f"{package.spec}:{line}: raised from this line of the spec"
+    return None

@@ -1,0 +1,155 @@
+"""Classifiers that are written by hand, or composed of others."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NoReturn
+
+from lbj._classifiers.base import Classifier, In, Out, Sense, strengths_by_name
+from lbj._classifiers.caching import Cache, remembering
+from lbj._classifiers.package import Package
+from lbj._errors import FeatureError
+from lbj._features.names import quoted
+from lbj._features.sink import Sink, check_senseall
+from lbj._features.values import Value, as_discrete, as_real, text_of
+
+
+class Valued(Classifier[In, Out]):
+    """A classifier of one value or of an array, which `compute` returns.
+
+    Its features are that value under its own name, unless `sense` gives others.
+    """
+
+    def __init__(
+        self,
+        package: Package,
+        name: str,
+        *,
+        returns: str,
+        compute: Callable[[In], Any],
+        sense: Callable[[In, Sink], None] | None = None,
+        cached: bool = False,
+        field: str | None = None,
+        **declaration: Any,
+    ) -> None:
+        super().__init__(package, name, returns=returns, **declaration)
+        self._compute = lookup = remembering(name, compute, cached, field)
+        if cached and returns.endswith("[]"):
+            self._compute = lambda item: lookup(item).copy()
+        if sense is None:
+            self._sense = sense_result(name, returns, lookup)
+        else:
+            self._sense = _remembering_features(name, sense) if cached or field else sense
+
+
+class Generator(Classifier[In, dict[str, float]]):
+    """A classifier of any number of named features, which `sense` adds to a sink."""
+
+    def __init__(
+        self,
+        package: Package,
+        name: str,
+        *,
+        sense: Callable[[In, Sink], None],
+        cached: bool = False,
+        **declaration: Any,
+    ) -> None:
+        super().__init__(package, name, **declaration)
+        self._uncached = sense
+        self._sense = _remembering_features(name, sense) if cached else sense
+        self._compute = self._strengths
+
+    def _strengths(self, item: In) -> dict[str, float]:
+        sink = Sink()
+        self._sense(item, sink)
+        own = f"{self.name}:"
+        return {name.removeprefix(own): strength for name, strength in strengths_by_name(sink).items()}
+
+    def _as_labels(self, item: Any) -> list[Value]:
+        sink = _LabelSink()
+        self._uncached(item, sink)
+        if sink.mark():
+            sink.refuse(self.name)
+        return sink.labels
+
+
+class _LabelSink(Sink):
+    """Keeps the names that a labeler senses, as they went in."""
+
+    def __init__(self) -> None:
+        self.labels: list[Value] = []
+
+    def flag(self, owner: str, name: object, /) -> None:
+        label = as_discrete(owner, name)
+        if label is not None:
+            self.labels.append(label)
+
+    discrete = flag
+
+    def all_discrete(self, owner: str, items: Iterable[object] | None, /) -> None:
+        if isinstance(items, Mapping):
+            self.refuse(owner)
+        for name in each_item(owner, items):
+            self.flag(owner, name)
+
+    def refuse(self, owner: str) -> NoReturn:
+        raise FeatureError(f"{owner} gives labels, so it must sense plain names: `sense label`, or `senseall labels`.")
+
+
+def sense_result(name: str, returns: str, compute: Callable[[Any], Any]) -> Sense:
+    """The function that senses what `compute` returns, as the features of the classifier `name`."""
+    if returns == "discrete":
+        return lambda item, sink: sink.discrete(name, compute(item))
+    if returns == "real":
+        return lambda item, sink: sink.real(name, compute(item))
+    if returns == "mixed":
+        return lambda item, sink: sink.mixed(name, compute(item))
+    if returns == "discrete%":
+        return lambda item, sink: sink.all_discrete(name, compute(item))
+    if returns == "discrete[]":
+        return lambda item, sink: sink.all_discrete(name, dict(enumerate(compute(item))))
+    return lambda item, sink: sink.all_real(name, dict(enumerate(compute(item))))
+
+
+def _remembering_features(name: str, sense: Sense) -> Sense:
+    def extract(item: object) -> list[tuple[bytes, float]]:
+        sink = Sink()
+        sense(item, sink)
+        return sink.items()
+
+    lookup = Cache(name, extract).get
+    return lambda item, sink: sink.extend(lookup(item))
+
+
+def each_item(owner: str, items: Iterable[Any] | None) -> Iterable[Any]:
+    """The operand of `senseall`, checked."""
+    if items is None:
+        return ()
+    check_senseall(owner, items)
+    return items
+
+
+def array_items(owner: str, items: Iterable[Any] | None) -> Iterable[Any]:
+    """The operand of `senseall` in an array, checked."""
+    if isinstance(items, Mapping | set | frozenset):
+        raise FeatureError(f"{owner} names its features by position, so senseall needs a sequence.")
+    return each_item(owner, items)
+
+
+def in_context(owner: str, name: str, sense: Sense) -> Sense:
+    """Keeps an imported classifier's features apart from those of a namesake."""
+    return lambda item, sink: sink.refer(owner, name, sense, item)
+
+
+def conjunction_value(owner: str, *parts: Value | float | None) -> Any:
+    """The one value of a conjunction: its real parts multiplied, or if there are none, its texts joined."""
+    texts: list[str] = []
+    product = None
+    for part in parts:
+        if part is None:
+            return None
+        if isinstance(part, float):
+            product = part * (1.0 if product is None else product)
+        else:
+            texts.append(quoted(text_of(part)))
+    return " & ".join(texts) if product is None else as_real(owner, product)

@@ -1,0 +1,1 @@
+"""From what classifiers sense to rows of integer ids."""

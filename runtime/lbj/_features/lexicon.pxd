@@ -1,0 +1,13 @@
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from lbj._features.sink cimport Sink
+
+
+cdef class Lexicon:
+    cdef char* text
+    cdef int64_t* bounds  # key i is text[bounds[i]:bounds[i + 1]]
+    cdef uint64_t* slots  # a hash's upper half, then id + 1; zero is a free slot
+    cdef Py_ssize_t count, text_room, bounds_room
+    cdef uint64_t mask
+
+    cdef int encode(self, Sink sink, bint grow) except -1

@@ -1,0 +1,306 @@
+"""The table from feature keys to dense ids, and the rows that it makes of sinks.
+
+Neither the ids nor a row depend on the order in which an object's features were sensed, so an
+extractor that iterates a set trains the same model in every process.
+"""
+
+import numpy as np
+
+cimport cython
+from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from libc.stdint cimport INT32_MAX, uint8_t, uint32_t
+from libc.stdlib cimport qsort
+from libc.string cimport memcmp, memcpy
+
+from lbj._features.sink cimport Sensed
+from lbj._memory cimport prefetch, reserve
+
+cdef enum:
+    SHORT_ROW = 48  # up to here an insertion sort beats qsort
+
+cdef uint64_t UPPER = 0xFFFFFFFF00000000ULL
+cdef uint64_t UNKNOWN = 0xFFFFFFFFFFFFFFFFULL
+
+
+cdef struct NewKey:
+    const char* data
+    Py_ssize_t size
+    Sensed* sensed
+
+
+cdef inline uint64_t mix(uint64_t state, uint64_t word) noexcept:
+    state = (state ^ word) * 0x9E3779B97F4A7C15ULL
+    return state ^ (state >> 29)
+
+
+cdef inline uint64_t hash_of(const char* data, Py_ssize_t size) noexcept:
+    cdef uint64_t word = 0, state = mix(0, size)
+    cdef Py_ssize_t at = 0
+    if size < 8:
+        for at in range(size):
+            word = word << 8 | <uint8_t> data[at]
+    else:
+        while at + 8 < size:
+            memcpy(&word, data + at, 8)
+            state = mix(state, word)
+            at += 8
+        memcpy(&word, data + size - 8, 8)
+    return mix(mix(state, word), 0)
+
+
+cdef inline Py_ssize_t find(Lexicon lexicon, const char* data, Py_ssize_t size, uint64_t code) noexcept:
+    cdef uint64_t slot, at = code & lexicon.mask
+    cdef Py_ssize_t index
+    while True:
+        slot = lexicon.slots[at]
+        if slot == 0:
+            return -1
+        if (slot ^ code) & UPPER == 0:
+            index = <uint32_t> slot - 1
+            if (lexicon.bounds[index + 1] - lexicon.bounds[index] == size
+                    and memcmp(lexicon.text + lexicon.bounds[index], data, size) == 0):
+                return index
+        at = (at + 1) & lexicon.mask
+
+
+cdef inline void place(Lexicon lexicon, Py_ssize_t index) noexcept:
+    cdef int64_t start = lexicon.bounds[index]
+    cdef uint64_t code = hash_of(lexicon.text + start, lexicon.bounds[index + 1] - start)
+    cdef uint64_t at = code & lexicon.mask
+    while lexicon.slots[at] != 0:
+        at = (at + 1) & lexicon.mask
+    lexicon.slots[at] = (code & UPPER) | <uint64_t> (index + 1)
+
+
+cdef int make_room(Lexicon lexicon, Py_ssize_t keys) except -1:
+    """Keep the slots at most half full."""
+    cdef Py_ssize_t index, size = 64
+    if lexicon.slots != NULL and <uint64_t> (2 * keys) <= lexicon.mask:
+        return 0
+    while size <= 2 * keys:
+        size *= 2
+    cdef uint64_t* slots = <uint64_t*> PyMem_Calloc(size, sizeof(uint64_t)) if keys < INT32_MAX else NULL
+    if slots == NULL:
+        raise MemoryError()
+    PyMem_Free(lexicon.slots)
+    lexicon.slots = slots
+    lexicon.mask = size - 1
+    for index in range(lexicon.count):
+        place(lexicon, index)
+    return 0
+
+
+cdef Py_ssize_t intern(Lexicon lexicon, const char* data, Py_ssize_t size) except -1:
+    cdef Py_ssize_t index = find(lexicon, data, size, hash_of(data, size))
+    if index >= 0:
+        return index
+    index = lexicon.count
+    make_room(lexicon, index + 1)
+    reserve(&lexicon.bounds, &lexicon.bounds_room, index + 2, sizeof(int64_t))
+    reserve(&lexicon.text, &lexicon.text_room, lexicon.bounds[index] + size, 1)
+    memcpy(lexicon.text + lexicon.bounds[index], data, size)
+    lexicon.bounds[index + 1] = lexicon.bounds[index] + size
+    lexicon.count += 1
+    place(lexicon, index)
+    return index
+
+
+cdef int compare_keys(const void* a, const void* b) noexcept nogil:
+    cdef const NewKey* left = <const NewKey*> a
+    cdef const NewKey* right = <const NewKey*> b
+    if left.size != right.size:
+        return -1 if left.size < right.size else 1
+    return memcmp(left.data, right.data, left.size)
+
+
+cdef int compare_entries(const void* a, const void* b) noexcept nogil:
+    cdef uint64_t left = (<const Sensed*> a).scratch, right = (<const Sensed*> b).scratch
+    return (left > right) - (left < right)
+
+
+cdef inline uint64_t entry_of(Py_ssize_t index, float strength) noexcept:
+    """An id and a strength in one word, which sorts by id."""
+    cdef uint32_t bits
+    memcpy(&bits, &strength, 4)
+    return <uint64_t> index << 32 | bits
+
+
+cdef int intern_unknown(Lexicon lexicon, Sink sink, Py_ssize_t unknown) except -1:
+    cdef Py_ssize_t i, found = 0
+    cdef Sensed* sensed
+    cdef NewKey* keys = <NewKey*> PyMem_Calloc(unknown, sizeof(NewKey))
+    if keys == NULL:
+        raise MemoryError()
+    try:
+        for i in range(sink.count):
+            sensed = &sink.sensed[i]
+            if sensed.scratch == UNKNOWN:
+                keys[found] = NewKey(sink.text + sensed.start, sensed.size, sensed)
+                found += 1
+        qsort(keys, found, sizeof(NewKey), compare_keys)
+        for i in range(found):
+            sensed = keys[i].sensed
+            sensed.scratch = entry_of(intern(lexicon, keys[i].data, keys[i].size), <float> sensed.strength)
+    finally:
+        PyMem_Free(keys)
+    return 0
+
+
+cdef inline void sort_entries(Sensed* sensed, Py_ssize_t count) noexcept:
+    cdef Py_ssize_t i, j
+    cdef uint64_t entry
+    if count > SHORT_ROW:
+        qsort(sensed, count, sizeof(Sensed), compare_entries)
+        return
+    for i in range(1, count):
+        entry = sensed[i].scratch
+        j = i
+        while j > 0 and sensed[j - 1].scratch > entry:
+            sensed[j].scratch = sensed[j - 1].scratch
+            j -= 1
+        sensed[j].scratch = entry
+
+
+cdef inline int gather_row(Sink sink, Py_ssize_t count) except -1:
+    cdef Py_ssize_t i, size = 0
+    cdef int32_t index
+    cdef uint32_t bits
+    cdef float strength
+    cdef bint all_ones = True
+    reserve(&sink.ids, &sink.ids_room, count, sizeof(int32_t))
+    reserve(&sink.strengths, &sink.strengths_room, count, sizeof(float))
+    for i in range(count):
+        index = <int32_t> (sink.sensed[i].scratch >> 32)
+        bits = <uint32_t> sink.sensed[i].scratch
+        memcpy(&strength, &bits, 4)
+        if size > 0 and sink.ids[size - 1] == index:
+            sink.strengths[size - 1] += strength
+            all_ones = False
+        else:
+            sink.ids[size] = index
+            sink.strengths[size] = strength
+            all_ones &= strength == 1
+            size += 1
+    sink.row_size = size
+    sink.all_ones = all_ones
+    return 0
+
+
+cdef object copy_of(const void* data, Py_ssize_t count, dtype):
+    return np.frombuffer(PyBytes_FromStringAndSize(<const char*> data, count * np.dtype(dtype).itemsize), dtype)
+
+
+@cython.final
+cdef class Lexicon:
+    def __cinit__(self):
+        reserve(&self.text, &self.text_room, 1, 1)
+        reserve(&self.bounds, &self.bounds_room, 1, sizeof(int64_t))
+        self.bounds[0] = 0
+        make_room(self, 0)
+
+    def __dealloc__(self):
+        PyMem_Free(self.text)
+        PyMem_Free(self.bounds)
+        PyMem_Free(self.slots)
+
+    def __len__(self):
+        return self.count
+
+    cdef int encode(self, Sink sink, bint grow) except -1:
+        """Turn what the sink holds into its row, and empty it. Unknown keys are added or dropped."""
+        cdef Py_ssize_t i, index, unknown = 0, count = sink.count
+        cdef Sensed* sensed
+        for i in range(count):
+            sensed = &sink.sensed[i]
+            sensed.scratch = hash_of(sink.text + sensed.start, sensed.size)
+            prefetch(&self.slots[sensed.scratch & self.mask])
+        for i in range(count):
+            sensed = &sink.sensed[i]
+            index = find(self, sink.text + sensed.start, sensed.size, sensed.scratch)
+            sensed.scratch = UNKNOWN if index < 0 else entry_of(index, <float> sensed.strength)
+            unknown += index < 0
+        if grow and unknown:
+            intern_unknown(self, sink, unknown)
+            unknown = 0
+        sort_entries(sink.sensed, count)
+        sink.count = sink.text_size = 0
+        return gather_row(sink, count - unknown)
+
+    def find(self, bytes key not None):
+        """The key's id, or None."""
+        cdef Py_ssize_t index = find(self, key, len(key), hash_of(key, len(key)))
+        return None if index < 0 else index
+
+    def add(self, bytes key not None):
+        """The key's id, which is new if the key is."""
+        return intern(self, key, len(key))
+
+    def key(self, Py_ssize_t index):
+        if not 0 <= index < self.count:
+            raise IndexError(index)
+        return self.text[self.bounds[index]:self.bounds[index + 1]]
+
+    def arrays(self):
+        """All the keys end to end, and the size of each."""
+        sizes = np.diff(copy_of(self.bounds, self.count + 1, np.int64)).astype(np.uint32)
+        return copy_of(self.text, self.bounds[self.count], np.uint8), sizes
+
+    @staticmethod
+    def from_arrays(const uint8_t[::1] text not None, const uint32_t[::1] sizes not None):
+        cdef Lexicon lexicon = Lexicon()
+        cdef Py_ssize_t index, start = 0
+        make_room(lexicon, sizes.shape[0])
+        for index in range(sizes.shape[0]):
+            if sizes[index] > text.shape[0] - start:
+                raise ValueError("the lexicon is cut short")
+            if intern(lexicon, <const char*> &text[start], sizes[index]) != index:
+                raise ValueError("the lexicon repeats a feature")
+            start += sizes[index]
+        return lexicon
+
+
+@cython.final
+cdef class RowBuffer:
+    """Collects rows in CSR form. Strengths take no space until one differs from 1."""
+
+    cdef Lexicon lexicon
+    cdef bytearray bounds, ids, strengths
+    cdef int64_t size
+    cdef bint all_ones
+
+    def __cinit__(self, Lexicon lexicon not None):
+        self.lexicon = lexicon
+        self.bounds = bytearray(sizeof(int64_t))
+        self.ids = bytearray()
+        self.strengths = bytearray()
+        self.all_ones = True
+
+    def append(self, Sink sink not None, /):
+        """Add the sink's features as a row, growing the lexicon, and empty the sink."""
+        self.lexicon.encode(sink, True)
+        if self.all_ones and not sink.all_ones:
+            self.all_ones = False
+            self.strengths = bytearray(np.float32(1).tobytes()) * self.size
+        extend(self.ids, sink.ids, sink.row_size * sizeof(int32_t))
+        if not self.all_ones:
+            extend(self.strengths, sink.strengths, sink.row_size * sizeof(float))
+        self.size += sink.row_size
+        extend(self.bounds, &self.size, sizeof(int64_t))
+
+    def arrays(self):
+        """The rows' bounds, ids and strengths, which share this buffer's memory."""
+        strengths = None if self.all_ones else np.frombuffer(self.strengths, np.float32)
+        return np.frombuffer(self.bounds, np.int64), np.frombuffer(self.ids, np.int32), strengths
+
+
+cdef extern from "Python.h":
+    int PyByteArray_Resize(object array, Py_ssize_t size) except -1
+
+
+cdef inline int extend(bytearray array, const void* data, Py_ssize_t size) except -1:
+    cdef Py_ssize_t end = len(array)
+    if size:
+        PyByteArray_Resize(array, end + size)
+        memcpy(<char*> array + end, data, size)
+    return 0

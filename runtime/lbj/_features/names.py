@@ -1,0 +1,50 @@
+"""Feature keys and their readable names.
+
+A key spells out its feature in UTF-8, with punctuation bytes that UTF-8 never uses, so no text
+can imitate another feature. A readable name swaps those bytes for signs, and quotes any text
+that holds one of the signs:
+
+    Word=the    Words:card    Suffix:2=he    Context:-1(Word=the)    Word=the & Shape=x
+
+Keys are stored in models, so their spelling is part of the model format.
+"""
+
+import json
+import re
+
+from lbj._errors import MissingKey
+
+BIAS = "(bias)"
+
+# sink.pyx writes these bytes.
+_SIGNS = {b"\xff": ":", b"\xfe": "=", b"\xfd": "(", b"\xfc": ")", b"\xfb": " & "}
+_BYTES = {sign: byte for byte, sign in _SIGNS.items()}
+_KEY_PUNCTUATION = re.compile(b"([\xfb-\xff])")
+_NEEDS_QUOTES = re.compile(r'[:=()&"]')
+_NAME_PART = re.compile(r'( & |[:=()])|("(?:[^"\\]|\\.)*")|((?:(?! & )[^:=()&"])+)')
+
+
+def quoted(text: str) -> str:
+    """`text` as it stands inside a readable name."""
+    return json.dumps(text, ensure_ascii=False) if _NEEDS_QUOTES.search(text) else text
+
+
+def name_of(key: bytes) -> str:
+    """The readable name of a key."""
+    return "".join(
+        _SIGNS.get(part) or quoted(part.decode("utf-8", "surrogatepass")) for part in _KEY_PUNCTUATION.split(key)
+    )
+
+
+def key_of(name: str) -> bytes:
+    """The key that has this readable name."""
+    try:
+        key = b"".join(
+            _BYTES[sign] if sign else (json.loads(string) if string else text).encode("utf-8", "surrogatepass")
+            for sign, string, text in _NAME_PART.findall(name)
+        )
+        if name_of(key) == name:
+            return key
+    except ValueError:
+        pass
+    raise MissingKey(f"{name!r} is not a feature's name. Spell it as .features(x) does.")

@@ -1,0 +1,242 @@
+"""The buffer into which generated code senses one object's features.
+
+It holds keys (see names.py) and strengths, and knows no lexicon. So the same extraction function
+serves training, prediction and `.features(x)`, from any thread. Generated packages call these
+methods by name: their signatures are part of the package format.
+"""
+
+from collections.abc import Mapping
+
+from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.mem cimport PyMem_Free
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+from libc.float cimport FLT_MAX
+from libc.math cimport fabs
+from libc.string cimport memcpy
+
+from lbj._memory cimport reserve
+
+from lbj._errors import FeatureError, brief
+from lbj._features.values import as_discrete, as_real, is_float, text_of
+
+cdef enum:
+    NOTHING = 0
+    NAME = 0xFF
+    VALUE = 0xFE
+    OPEN = 0xFD
+    CLOSE = 0xFC
+    AND = 0xFB
+
+cdef enum Kind:
+    DISCRETE
+    REAL
+    MIXED
+
+cdef dict SMALL_NUMBERS = {number: str(number) for number in range(-256, 1025)}
+
+
+cdef inline str text_for(str owner, object value):
+    if type(value) is str:
+        return <str> value
+    if value is True:
+        return "true"
+    if value is False:
+        return "false"
+    if type(value) is int:
+        return SMALL_NUMBERS.get(value) or str(value)
+    return text_of(as_discrete(owner, value))
+
+
+cdef inline double strength_for(str owner, object value) except? -1:
+    if (type(value) is float and fabs(<double> value) <= FLT_MAX) or type(value) is bool:
+        return <double> value
+    return as_real(owner, value)
+
+
+cdef inline int write_bytes(Sink sink, unsigned char sign, const char* data, Py_ssize_t size) except -1:
+    reserve(&sink.text, &sink.text_room, sink.text_size + size + 1, 1)
+    sink.text[sink.text_size] = <char> sign
+    sink.text_size += sign != NOTHING
+    memcpy(sink.text + sink.text_size, data, size)
+    sink.text_size += size
+    return 0
+
+
+cdef inline int write(Sink sink, unsigned char sign, str text) except -1:
+    cdef Py_ssize_t size
+    cdef const char* data
+    try:
+        data = PyUnicode_AsUTF8AndSize(text, &size)
+    except UnicodeEncodeError:
+        encoded = text.encode("utf-8", "surrogatepass")
+        return write_bytes(sink, sign, encoded, len(encoded))
+    return write_bytes(sink, sign, data, size)
+
+
+cdef inline int write_again(Sink sink, unsigned char sign, Sensed earlier) except -1:
+    # Grow first: the bytes to copy move with the buffer.
+    reserve(&sink.text, &sink.text_room, sink.text_size + earlier.size + 1, 1)
+    return write_bytes(sink, sign, sink.text + earlier.start, earlier.size)
+
+
+cdef inline int finish(Sink sink, Py_ssize_t start, double strength) except -1:
+    reserve(&sink.sensed, &sink.sensed_room, sink.count + 1, sizeof(Sensed))
+    sink.sensed[sink.count] = Sensed(start, sink.text_size - start, strength, 0)
+    sink.count += 1
+    return 0
+
+
+cdef inline int add(Sink sink, str owner, object name, object value, double strength) except -1:
+    """Add a feature. Here None stands for a part that the key does not have."""
+    cdef Py_ssize_t start = sink.text_size
+    write(sink, NOTHING, owner)
+    if name is not None:
+        write(sink, NAME, text_for(owner, name))
+    if value is not None:
+        write(sink, VALUE, text_for(owner, value))
+    return finish(sink, start, strength)
+
+
+cdef inline int add_value(Sink sink, Kind kind, str owner, object name, object value) except -1:
+    if value is None:
+        return 0
+    if kind == REAL or (kind == MIXED and type(value) is not str and is_float(value)):
+        return add(sink, owner, name, None, strength_for(owner, value))
+    return add(sink, owner, name, value, 1)
+
+
+cdef int add_all(Sink sink, Kind kind, str owner, object items) except -1:
+    if items is None:
+        return 0
+    if type(items) is not list:
+        if isinstance(items, Mapping):
+            for name, value in items.items():
+                if name is not None:
+                    add_value(sink, kind, owner, name, value)
+            return 0
+        check_senseall(owner, items)
+    for name in items:
+        if name is not None:
+            add(sink, owner, name, None, 1)
+    return 0
+
+
+def check_senseall(str owner, items):
+    """Refuse what `senseall` cannot take, and text, which it would take letter by letter."""
+    if isinstance(items, (str, bytes)) or not (hasattr(items, "__iter__") or hasattr(items, "__getitem__")):
+        raise FeatureError(
+            f"{owner} gave senseall the {type(items).__name__} {brief(items)}, but it takes an iterable "
+            "or a mapping. Use sense for one feature, or list() for the letters of a string."
+        )
+
+
+cdef class Sink:
+    def __dealloc__(self):
+        PyMem_Free(self.text)
+        PyMem_Free(self.sensed)
+        PyMem_Free(self.ids)
+        PyMem_Free(self.strengths)
+
+    def discrete(self, str owner not None, value, /):
+        add_value(self, DISCRETE, owner, None, value)
+
+    def real(self, str owner not None, value, /):
+        add_value(self, REAL, owner, None, value)
+
+    def mixed(self, str owner not None, value, /):
+        add_value(self, MIXED, owner, None, value)
+
+    def flag(self, str owner not None, name, /):
+        if name is not None:
+            add(self, owner, name, None, 1)
+
+    def named_discrete(self, str owner not None, name, value, /):
+        if name is not None:
+            add_value(self, DISCRETE, owner, name, value)
+
+    def named_real(self, str owner not None, name, value, /):
+        if name is not None:
+            add_value(self, REAL, owner, name, value)
+
+    def named_mixed(self, str owner not None, name, value, /):
+        if name is not None:
+            add_value(self, MIXED, owner, name, value)
+
+    def all_discrete(self, str owner not None, items, /):
+        add_all(self, DISCRETE, owner, items)
+
+    def all_real(self, str owner not None, items, /):
+        add_all(self, REAL, owner, items)
+
+    def all_mixed(self, str owner not None, items, /):
+        add_all(self, MIXED, owner, items)
+
+    def each(self, sense, item, /):
+        """Add all that `sense` finds in `item`, or nothing if it raises."""
+        cdef Py_ssize_t first = self.count
+        try:
+            sense(item, self)
+        except BaseException:
+            self.count = min(self.count, first)
+            raise
+
+    def refer(self, str owner not None, name, sense, item, /):
+        """Add all that `sense` finds in `item`, in the context `name`."""
+        cdef Py_ssize_t index, start, first = self.count
+        if name is None:
+            return
+        cdef str context = text_for(owner, name)
+        try:
+            sense(item, self)
+        except BaseException:
+            self.count = min(self.count, first)
+            raise
+        for index in range(first, self.count):
+            start = self.text_size
+            write(self, NOTHING, owner)
+            write(self, NAME, context)
+            write_again(self, OPEN, self.sensed[index])
+            write_bytes(self, CLOSE, "", 0)
+            self.sensed[index].start = start
+            self.sensed[index].size = self.text_size - start
+
+    def mark(self):
+        """The position of the next feature."""
+        return self.count
+
+    def conjoin(self, Py_ssize_t left, Py_ssize_t right, /):
+        """Replace the features from mark `left` to mark `right`, and those since, by their pairings."""
+        cdef Py_ssize_t i, j, start, end = self.count
+        cdef double strength
+        if not 0 <= left <= right <= end:
+            raise ValueError("these marks are not this sink's")
+        for i in range(left, right):
+            for j in range(right, end):
+                strength = self.sensed[i].strength * self.sensed[j].strength
+                if fabs(strength) > FLT_MAX:
+                    as_real("A conjunction", strength)
+                start = self.text_size
+                write_again(self, NOTHING, self.sensed[i])
+                write_again(self, AND, self.sensed[j])
+                finish(self, start, strength)
+        for i in range(self.count - end):
+            self.sensed[left + i] = self.sensed[end + i]
+        self.count = left + self.count - end
+
+    def items(self):
+        """Each key with its strength, in the order sensed."""
+        return [
+            (PyBytes_FromStringAndSize(self.text + self.sensed[i].start, self.sensed[i].size),
+             self.sensed[i].strength)
+            for i in range(self.count)
+        ]
+
+    def extend(self, items, /):
+        """Add what `items` returned."""
+        cdef bytes key
+        cdef double strength
+        cdef Py_ssize_t start
+        for key, strength in items:
+            start = self.text_size
+            write_bytes(self, NOTHING, key, len(key))
+            finish(self, start, strength)

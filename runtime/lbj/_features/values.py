@@ -1,0 +1,75 @@
+"""What counts as a discrete or a real value."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from lbj._errors import FeatureError, brief
+
+Value: TypeAlias = str | int | bool
+
+# Strengths and weights are stored in single precision.
+LARGEST = float(np.finfo(np.float32).max)
+
+
+def as_discrete(owner: str, value: object) -> Value | None:
+    """`value` as a plain `str`, `int` or `bool`, or an error that blames the classifier `owner`."""
+    if type(value) is str or value is None:
+        return value
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, bool):
+        return value
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, int):
+        return int(value)
+    if isinstance(value, float):
+        advice = "Give a number a name in a real% or mixed% classifier, or round it to an int."
+    elif isinstance(value, tuple):
+        advice = "Join the parts into one string, or conjoin two classifiers with &&."
+    elif isinstance(value, list | set | frozenset | dict):
+        advice = "Use senseall to sense each item."
+    else:
+        advice = "Convert it with str()."
+    raise FeatureError(
+        f"{owner} produced the {type(value).__name__} {brief(value)}, "
+        f"but a discrete value or a name is a str, an int or a bool. {advice}"
+    )
+
+
+def as_real(owner: str, value: Any) -> float | None:
+    """`value` as a finite `float`, or an error that blames the classifier `owner`."""
+    if value is None:
+        return None
+    try:
+        if isinstance(value, str | bytes):
+            raise TypeError
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        raise FeatureError(
+            f"{owner} produced the {type(value).__name__} {brief(value)}, but a real value is a number."
+        ) from None
+    if not abs(number) <= LARGEST:
+        raise FeatureError(
+            f"{owner} produced {number}, but a real value is finite and within {LARGEST:.1e} of zero. "
+            "None leaves the feature out."
+        )
+    return number
+
+
+def is_float(value: object) -> bool:
+    """Whether a `mixed%` classifier takes `value` as real."""
+    return isinstance(value, float | np.floating)
+
+
+def text_of(value: Value) -> str:
+    """The text by which discrete values are compared."""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return str(value)
+
+
+def sort_key(value: Value) -> tuple[bool, Value]:
+    """Sorts numbers by size, ahead of text."""
+    return isinstance(value, str), value

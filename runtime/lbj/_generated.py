@@ -1,0 +1,31 @@
+"""All that generated packages import.
+
+Packages outlive the release that wrote them. A name here, and each argument that it takes, keeps
+its meaning for as long as its package format is read.
+"""
+
+from typing import Any
+
+from lbj._classifiers.learned import Learned
+from lbj._classifiers.package import Package
+from lbj._classifiers.written import Generator, Valued, array_items, conjunction_value, in_context
+from lbj._features.sink import Sink
+from lbj._features.values import as_discrete, as_real
+from lbj._learners.library import configured
+from lbj._models.labels import Values
+
+__all__ = [
+    "Any",
+    "Generator",
+    "Learned",
+    "Package",
+    "Sink",
+    "Valued",
+    "Values",
+    "array_items",
+    "as_discrete",
+    "as_real",
+    "configured",
+    "conjunction_value",
+    "in_context",
+]

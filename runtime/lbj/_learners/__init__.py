@@ -1,0 +1,1 @@
+"""The learning algorithms, and the weights that they train."""

@@ -1,0 +1,80 @@
+"""The perceptrons."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+from lbj._features.examples import Examples, Task
+from lbj._learners import kernels
+from lbj._learners.base import check_flag, check_number
+from lbj._learners.linear import LinearFit, OnlineLearner
+from lbj._learners.units import BinaryLearner
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class MulticlassPerceptron(OnlineLearner):
+    """Promotes the gold label and demotes its best rival, unless gold wins by the margin.
+
+    `margin` is counted in updates: at 1, gold must lead by what one update adds to its score. So
+    one value suits few features and many. With `rescale`, a feature's unit does not matter.
+    """
+
+    learning_rate: float = 0.1
+    margin: float = 2.0
+    _: KW_ONLY
+    average: bool = True
+    rescale: bool = True
+
+    _tasks = frozenset({Task.LABEL})
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_number(self, "learning_rate", above=0)
+        check_number(self, "margin", least=0)
+        check_flag(self, "average")
+        check_flag(self, "rescale")
+
+    def _stepper(self, fit: LinearFit, examples: Examples) -> Callable[[NDArray[np.int64]], None]:
+        rates = fit.scales.rates(examples) if self.rescale else None
+        return lambda order: kernels.multiclass_perceptron(
+            fit.weights, examples, order, rates, self.learning_rate, self.margin, self.average
+        )
+
+
+@dataclass(frozen=True)
+class SparsePerceptron(BinaryLearner):
+    """For two labels: `w += learning_rate y x` whenever `y (w.x + b - threshold) <= thickness`."""
+
+    learning_rate: float = 0.1
+    threshold: float = 0.0
+    thickness: float = 0.0
+
+    _averaged: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_number(self, "learning_rate", above=0)
+        check_number(self, "threshold")
+        check_number(self, "thickness", least=0)
+
+    def _unit_bias(self) -> float:
+        # With the threshold inside the bias, every learner decides at a score of zero.
+        return -self.threshold
+
+    def _unit_stepper(self, fit: LinearFit, examples: Examples, first_unit: int) -> Callable[[NDArray[np.int64]], None]:
+        return lambda order: kernels.perceptron_units(
+            fit.weights, examples, order, first_unit, self.learning_rate, self.thickness, self._averaged
+        )
+
+
+@dataclass(frozen=True)
+class SparseAveragedPerceptron(SparsePerceptron):
+    """A `SparsePerceptron` that predicts with the mean of all its weight vectors."""
+
+    _averaged: ClassVar[bool] = True

@@ -1,0 +1,35 @@
+from libc.stdint cimport int32_t, int64_t, uint32_t
+
+
+cdef struct Span:
+    uint32_t block  # where the feature's weights start in the pool, in blocks of four floats
+    int32_t size  # the number of (label, weight) pairs, or DENSE
+
+
+cdef struct Row:
+    const int32_t* ids
+    const float* strengths  # NULL when all are 1
+    Py_ssize_t size
+
+
+cdef class Table:
+    cdef Span* spans  # the bias first, then one for each feature
+    cdef float* pool
+    cdef Py_ssize_t span_count, span_room, pool_size, pool_room
+    cdef Py_ssize_t labels, stride
+
+    cdef int cover(self, Py_ssize_t features) except -1
+    cdef void sum(self, Row row, float* scores) noexcept
+    cdef void expect(self, Row row) noexcept
+    cdef float* cell(self, Py_ssize_t feature, Py_ssize_t label) except NULL
+    cdef float get(self, Py_ssize_t feature, Py_ssize_t label) noexcept
+
+
+cdef class Weights:
+    cdef Table current
+    cdef Table lag  # each update times the steps taken before it; None when there is nothing to average
+    cdef int64_t steps
+    cdef float* scratch
+
+    cdef int update(self, Row row, const float* rates, Py_ssize_t label, float change, bint averaged) except -1
+    cdef float* score(self, Row row) noexcept

@@ -1,0 +1,358 @@
+"""A linear model's weights, in memory that follows the weights in use.
+
+A feature that was never updated takes no weights. With many labels, a feature keeps a short list
+of (label, weight) pairs until a dense vector would be about as small. Frequent features end up
+dense, where summing vectorises, and the long tail stays sparse.
+"""
+
+import numpy as np
+
+cimport cython
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from libc.math cimport isfinite
+from libc.stdint cimport UINT32_MAX
+from libc.string cimport memcpy, memset
+
+from lbj._features.lexicon cimport Lexicon
+from lbj._features.sink cimport Sink
+from lbj._memory cimport prefetch, reserve
+
+cdef extern from *:
+    """
+    static inline void lbj_add_scaled(float* __restrict sums, const float* __restrict weights,
+                                      float strength, Py_ssize_t size) {
+        for (Py_ssize_t i = 0; i < size; i += 4)
+            for (int lane = 0; lane < 4; lane++)
+                sums[i + lane] += strength * weights[i + lane];
+    }
+    """
+    void add_scaled "lbj_add_scaled"(float* sums, const float* weights, float strength, Py_ssize_t size) noexcept
+
+cdef enum:
+    BIAS = -1
+    BLOCK = 4
+    DENSE = -1
+    FEW_LABELS = 32  # up to here, dense vectors cost less than the branches that sparse ones need
+
+
+cdef struct Pair:
+    int32_t label
+    float weight
+
+
+cdef inline float* weights_at(Table table, Span span) noexcept:
+    return table.pool + <Py_ssize_t> span.block * BLOCK
+
+
+cdef uint32_t allocate(Table table, Py_ssize_t floats) except? 0:
+    cdef Py_ssize_t start = table.pool_size
+    if start // BLOCK >= UINT32_MAX:
+        raise MemoryError()
+    reserve(&table.pool, &table.pool_room, start + floats, sizeof(float))
+    memset(table.pool + start, 0, floats * sizeof(float))
+    table.pool_size += floats
+    return <uint32_t> (start // BLOCK)
+
+
+cdef int outgrow(Table table, Span* span) except -1:
+    """Move a full list of pairs to one twice as long, or to a dense vector."""
+    cdef Py_ssize_t i
+    cdef bint dense = span.size * 4 >= table.stride
+    cdef uint32_t block = allocate(table, table.stride if dense else max(BLOCK, 4 * span.size))
+    cdef Pair* pairs = <Pair*> weights_at(table, span[0])
+    span.block = block
+    if dense:
+        for i in range(span.size):
+            weights_at(table, span[0])[pairs[i].label] = pairs[i].weight
+        span.size = DENSE
+    else:
+        memcpy(weights_at(table, span[0]), pairs, span.size * sizeof(Pair))
+    return 0
+
+
+cdef inline Py_ssize_t nonzero(Table table, Py_ssize_t feature, Pair* found) noexcept:
+    """Copy a feature's weights that are not zero into `found`, and count them."""
+    cdef Span span = table.spans[feature + 1]
+    cdef float* weights = weights_at(table, span)
+    cdef Py_ssize_t i, count = 0
+    if span.block == 0:
+        return 0
+    for i in range(table.labels if span.size == DENSE else span.size):
+        found[count] = Pair(<int32_t> i, weights[i]) if span.size == DENSE else (<Pair*> weights)[i]
+        count += found[count].weight != 0
+    return count
+
+
+cdef int add_table(Table target, Table source, double factor, Pair* found) except -1:
+    cdef Py_ssize_t feature, i
+    cdef float* cell
+    target.cover(source.span_count - 1)
+    for feature in range(BIAS, source.span_count - 1):
+        for i in range(nonzero(source, feature, found)):
+            cell = target.cell(feature, found[i].label)
+            cell[0] = <float> (cell[0] + factor * found[i].weight)
+    return 0
+
+
+@cython.final
+cdef class Table:
+    """A sparse matrix of features by labels. The feature -1 is the bias."""
+
+    def __cinit__(self, Py_ssize_t labels):
+        if labels < 0:
+            raise ValueError("a negative number of labels")
+        self.labels = labels
+        self.stride = max(BLOCK, (labels + BLOCK - 1) // BLOCK * BLOCK)
+        # Block 0 holds the zeros that all untouched features share.
+        allocate(self, self.stride)
+        self.cover(0)
+
+    def __dealloc__(self):
+        PyMem_Free(self.spans)
+        PyMem_Free(self.pool)
+
+    cdef int cover(self, Py_ssize_t features) except -1:
+        reserve(&self.spans, &self.span_room, features + 1, sizeof(Span))
+        while self.span_count <= features:
+            self.spans[self.span_count] = Span(0, DENSE if self.labels <= FEW_LABELS else 0)
+            self.span_count += 1
+        return 0
+
+    cdef void sum(self, Row row, float* scores) noexcept:
+        cdef Py_ssize_t i, j, position
+        cdef float strength
+        cdef Span span
+        cdef Pair* pairs
+        memset(scores, 0, self.stride * sizeof(float))
+        for i in range(BIAS, row.size):
+            position = 0 if i == BIAS else row.ids[i] + 1
+            if position >= self.span_count:
+                break
+            strength = 1 if i == BIAS or row.strengths == NULL else row.strengths[i]
+            span = self.spans[position]
+            if span.size == DENSE:
+                add_scaled(scores, weights_at(self, span), strength, self.stride)
+            else:
+                pairs = <Pair*> weights_at(self, span)
+                for j in range(span.size):
+                    scores[pairs[j].label] += strength * pairs[j].weight
+
+    cdef void expect(self, Row row) noexcept:
+        """Start fetching the weights of a row that is about to be summed."""
+        cdef Py_ssize_t i
+        cdef float* weights
+        for i in range(row.size):
+            if row.ids[i] + 1 < self.span_count:
+                weights = weights_at(self, self.spans[row.ids[i] + 1])
+                prefetch(weights)
+                prefetch(weights + 16)
+
+    cdef float* cell(self, Py_ssize_t feature, Py_ssize_t label) except NULL:
+        """Where a covered feature's weight is, until the next call."""
+        cdef Span* span = &self.spans[feature + 1]
+        cdef Pair* pairs
+        cdef Py_ssize_t i
+        if span.size != DENSE:
+            pairs = <Pair*> weights_at(self, span[0])
+            for i in range(span.size):
+                if pairs[i].label == label:
+                    return &pairs[i].weight
+            # Lists have room for 2, 4, 8... pairs.
+            if span.size != 1 and span.size & (span.size - 1) == 0:
+                outgrow(self, span)
+        elif span.block == 0:
+            span.block = allocate(self, self.stride)
+        if span.size == DENSE:
+            return weights_at(self, span[0]) + label
+        pairs = <Pair*> weights_at(self, span[0]) + span.size
+        span.size += 1
+        pairs[0] = Pair(<int32_t> label, 0)
+        return &pairs.weight
+
+    cdef float get(self, Py_ssize_t feature, Py_ssize_t label) noexcept:
+        cdef Py_ssize_t i
+        if feature + 1 >= self.span_count:
+            return 0
+        cdef Span span = self.spans[feature + 1]
+        cdef Pair* pairs = <Pair*> weights_at(self, span)
+        if span.size == DENSE:
+            return weights_at(self, span)[label]
+        for i in range(span.size):
+            if pairs[i].label == label:
+                return pairs[i].weight
+        return 0
+
+
+cdef float* new_scratch(Table table) except NULL:
+    """Room for two vectors of scores, or for all of one feature's pairs."""
+    cdef float* scratch = <float*> PyMem_Calloc(2 * table.stride, sizeof(float))
+    if scratch == NULL:
+        raise MemoryError()
+    return scratch
+
+
+cdef Table copy_table(Table source, Py_ssize_t labels, float* scratch):
+    cdef Table target = Table(labels)
+    add_table(target, source, 1, <Pair*> scratch)
+    return target
+
+
+cdef inline Row row_of(Lexicon lexicon, Sink sink) except *:
+    lexicon.encode(sink, False)
+    return Row(sink.ids, sink.strengths, sink.row_size)
+
+
+@cython.final
+cdef class Weights:
+    """A table that can be trained, and read as the mean of its states after each step so far.
+
+    No method lets go of the interpreter lock while it uses the scratch space or a pointer into the
+    pool, which makes prediction safe from several threads.
+    """
+
+    def __cinit__(self, Py_ssize_t labels):
+        self.current = Table(labels)
+        self.scratch = new_scratch(self.current)
+
+    def __dealloc__(self):
+        PyMem_Free(self.scratch)
+
+    @property
+    def label_count(self):
+        return self.current.labels
+
+    def widen(self, Py_ssize_t labels):
+        """Make room for more labels, whose weights start at zero."""
+        if labels <= self.current.labels:
+            return
+        cdef Table current = copy_table(self.current, labels, self.scratch)
+        cdef Table lag = None if self.lag is None else copy_table(self.lag, labels, self.scratch)
+        cdef float* scratch = new_scratch(current)
+        PyMem_Free(self.scratch)
+        self.current, self.lag, self.scratch = current, lag, scratch
+
+    cdef int update(self, Row row, const float* rates, Py_ssize_t label, float change, bint averaged) except -1:
+        """Add `change` times the row, and times each feature's rate if there are any, to a label."""
+        cdef Py_ssize_t i, feature, features = row.ids[row.size - 1] + 1 if row.size else 0
+        cdef float amount
+        cdef float* cell
+        if averaged and self.lag is None:
+            self.lag = Table(self.current.labels)
+        self.current.cover(features)
+        if averaged:
+            self.lag.cover(features)
+        for i in range(BIAS, row.size):
+            feature = BIAS if i == BIAS else row.ids[i]
+            amount = change
+            if i != BIAS and row.strengths != NULL:
+                amount *= row.strengths[i]
+            if i != BIAS and rates != NULL:
+                amount *= rates[feature]
+            cell = self.current.cell(feature, label)
+            cell[0] += amount
+            if averaged:
+                cell = self.lag.cell(feature, label)
+                cell[0] += amount * self.steps
+        return 0
+
+    cdef float* score(self, Row row) noexcept:
+        cdef float* lagging = self.scratch + self.current.stride
+        self.current.sum(row, self.scratch)
+        if self.lag is not None:
+            self.lag.sum(row, lagging)
+            add_scaled(self.scratch, lagging, -1.0 / self.steps, self.current.stride)
+        return self.scratch
+
+    def best(self, Lexicon lexicon not None, Sink sink not None, /):
+        """The index of the first of the best labels for what the sink holds. Empties the sink."""
+        cdef float* scores = self.score(row_of(lexicon, sink))
+        cdef Py_ssize_t label, best = 0
+        for label in range(1, self.current.labels):
+            if scores[label] > scores[best]:
+                best = label
+        return best
+
+    def scores(self, Lexicon lexicon not None, Sink sink not None, /):
+        """A list of each label's score for what the sink holds. Empties the sink."""
+        cdef Py_ssize_t label, labels = self.current.labels
+        cdef list scores = [None] * labels
+        cdef float* sums = self.score(row_of(lexicon, sink))
+        for label in range(labels):
+            scores[label] = sums[label]
+        return scores
+
+    def settle(self):
+        """Make the mean the current weights, and start averaging afresh."""
+        if self.lag is not None:
+            add_table(self.current, self.lag, -1.0 / self.steps, <Pair*> self.scratch)
+        self.lag = None
+        self.steps = 0
+
+    def is_finite(self):
+        cdef Py_ssize_t feature, i
+        cdef Pair* found = <Pair*> self.scratch
+        for feature in range(BIAS, self.current.span_count - 1):
+            for i in range(nonzero(self.current, feature, found)):
+                if not isfinite(found[i].weight):
+                    return False
+        return True
+
+    def copy(self):
+        """The mean weights, with nothing left to average."""
+        cdef Weights copied = Weights(self.current.labels)
+        copied.current = copy_table(self.current, self.current.labels, self.scratch)
+        copied.lag, copied.steps = self.lag, self.steps
+        copied.settle()
+        return copied
+
+    def get(self, Py_ssize_t feature, Py_ssize_t label):
+        check_cell(self.current, feature, label)
+        cdef double weight = self.current.get(feature, label)
+        return weight if self.lag is None else weight - self.lag.get(feature, label) / <double> self.steps
+
+    def set(self, Py_ssize_t feature, Py_ssize_t label, float weight):
+        check_cell(self.current, feature, label)
+        if self.lag is not None and self.lag.get(feature, label) != 0:
+            self.lag.cell(feature, label)[0] = 0
+        self.current.cover(feature + 1)
+        self.current.cell(feature, label)[0] = weight
+
+    def arrays(self):
+        """For the bias and then each feature, how many weights are in use; their labels; their values."""
+        cdef Table table = self.current if self.lag is None else (<Weights> self.copy()).current
+        cdef Pair* found = <Pair*> self.scratch
+        cdef Py_ssize_t position, i, total = 0
+        cdef int32_t[::1] sizes = np.empty(table.span_count, np.int32)
+        for position in range(table.span_count):
+            sizes[position] = <int32_t> nonzero(table, position - 1, found)
+            total += sizes[position]
+        cdef int32_t[::1] labels = np.empty(total, np.int32)
+        cdef float[::1] values = np.empty(total, np.float32)
+        total = 0
+        for position in range(table.span_count):
+            for i in range(nonzero(table, position - 1, found)):
+                labels[total], values[total] = found[i].label, found[i].weight
+                total += 1
+        return np.asarray(sizes), np.asarray(labels), np.asarray(values)
+
+    @staticmethod
+    def from_arrays(Py_ssize_t label_count, const int32_t[::1] sizes not None,
+                    const int32_t[::1] labels not None, const float[::1] values not None):
+        cdef Weights weights = Weights(label_count)
+        cdef Py_ssize_t position, i, start = 0
+        weights.current.cover(sizes.shape[0] - 1)
+        for position in range(sizes.shape[0]):
+            if not 0 <= sizes[position] <= min(labels.shape[0], values.shape[0]) - start:
+                raise ValueError("the weights are cut short")
+            for i in range(start, start + sizes[position]):
+                if not 0 <= labels[i] < label_count or not isfinite(values[i]):
+                    raise ValueError("a weight is out of range")
+                weights.current.cell(position - 1, labels[i])[0] = values[i]
+            start += sizes[position]
+        return weights
+
+
+cdef int check_cell(Table table, Py_ssize_t feature, Py_ssize_t label) except -1:
+    if feature < BIAS or not 0 <= label < table.labels:
+        raise IndexError((feature, label))
+    return 0

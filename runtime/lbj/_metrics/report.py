@@ -1,0 +1,129 @@
+"""What `test` returns."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from lbj._features.values import Value, sort_key, text_of
+
+
+@dataclass(frozen=True)
+class LabelScore:
+    """How well one label was predicted."""
+
+    correct: int
+    predicted: int
+    support: int
+
+    @property
+    def precision(self) -> float:
+        return self.correct / self.predicted if self.predicted else 0.0
+
+    @property
+    def recall(self) -> float:
+        return self.correct / self.support if self.support else 0.0
+
+    @property
+    def f1(self) -> float:
+        return 2 * self.correct / (self.predicted + self.support) if self.correct else 0.0
+
+
+@dataclass(frozen=True)
+class Report:
+    """A classifier's results on labelled objects. Each of `metrics` is an attribute too."""
+
+    name: str
+    count: int
+    unlabelled: int
+    metrics: Mapping[str, float]
+    labels: Mapping[Value, LabelScore] = field(default_factory=dict)
+
+    def __getattr__(self, metric: str) -> float:
+        metrics: Mapping[str, float] = vars(self).get("metrics", {})
+        if metric not in metrics:
+            raise AttributeError(f"This report has no {metric}. Its metrics are {', '.join(metrics)}.")
+        return metrics[metric]
+
+    def __str__(self) -> str:
+        figures = ", ".join(f"{metric} {value:.4f}" for metric, value in self.metrics.items())
+        skipped = f" ({self.unlabelled:,} unlabelled skipped)" if self.unlabelled else ""
+        return "\n".join([*self._table(), f"{self.name}: {figures} on {self.count:,} examples{skipped}"])
+
+    def _table(self) -> list[str]:
+        if not self.labels:
+            return []
+        names = [printable(text_of(label)) for label in self.labels]
+        width = max(len("label"), *map(len, names))
+        return [f"{'label':<{width}}  precision  recall      f1  support"] + [
+            f"{name:<{width}}  {score.precision:9.4f}  {score.recall:6.4f}  {score.f1:6.4f}  {score.support:7,}"
+            for name, score in zip(names, self.labels.values(), strict=True)
+        ]
+
+
+def printable(text: str) -> str:
+    """Users' text, such that it cannot move a terminal's cursor or vanish."""
+    return text if text.isprintable() and text.strip() else repr(text)
+
+
+def label_report(name: str, gold: Sequence[Value | None], predicted: Sequence[Value | None], unlabelled: int) -> Report:
+    # Counting pairs first leaves little to do for each example. Types keep 1 apart from True.
+    pairs = Counter(zip(gold, map(type, gold), predicted, map(type, predicted), strict=True))
+    counted = (
+        (() if truth is None else (truth,), () if guess is None else (guess,), count)
+        for (truth, _, guess, _), count in pairs.items()
+    )
+    exact, labels = _tally(counted)
+    metrics = {"accuracy": exact / len(gold), "macro_f1": _macro_f1(labels)}
+    return Report(name, len(gold), unlabelled, metrics, labels)
+
+
+def label_set_report(
+    name: str, gold: Sequence[Collection[Value]], predicted: Sequence[Collection[Value]], unlabelled: int
+) -> Report:
+    exact, labels = _tally((truth, guess, 1) for truth, guess in zip(gold, predicted, strict=True))
+    total = LabelScore(
+        correct=sum(score.correct for score in labels.values()),
+        predicted=sum(score.predicted for score in labels.values()),
+        support=sum(score.support for score in labels.values()),
+    )
+    metrics = {"accuracy": exact / len(gold), "micro_f1": total.f1, "macro_f1": _macro_f1(labels)}
+    return Report(name, len(gold), unlabelled, metrics, labels)
+
+
+def number_report(name: str, gold: Sequence[float], predicted: Sequence[float | None], unlabelled: int) -> Report:
+    # An absent real feature has the strength 0.
+    errors = [truth - (guess or 0.0) for truth, guess in zip(gold, predicted, strict=True)]
+    mean = math.fsum(gold) / len(gold)
+    squared = math.fsum(error**2 for error in errors)
+    spread = math.fsum((truth - mean) ** 2 for truth in gold)
+    metrics = {
+        "rmse": math.sqrt(squared / len(gold)),
+        "mae": math.fsum(map(abs, errors)) / len(gold),
+        "r2": 1 - squared / spread if spread else float(squared == 0),
+    }
+    return Report(name, len(gold), unlabelled, metrics)
+
+
+def _tally(
+    counted: Iterable[tuple[Collection[Value], Collection[Value], int]],
+) -> tuple[int, dict[Value, LabelScore]]:
+    """The number of exact matches and each label's counts, from (gold, predicted, how often)."""
+    exact = 0
+    values: dict[str, Value] = {}
+    correct, predicted, support = Counter[str](), Counter[str](), Counter[str]()
+    for gold, guess, count in counted:
+        truths, guesses = ({text_of(label): label for label in labels} for labels in (gold, guess))
+        values |= truths | guesses
+        exact += count * (truths.keys() == guesses.keys())
+        correct.update(dict.fromkeys(truths.keys() & guesses.keys(), count))
+        predicted.update(dict.fromkeys(guesses, count))
+        support.update(dict.fromkeys(truths, count))
+    ordered = sorted(values, key=lambda text: sort_key(values[text]))
+    return exact, {values[text]: LabelScore(correct[text], predicted[text], support[text]) for text in ordered}
+
+
+def _macro_f1(labels: Mapping[Value, LabelScore]) -> float:
+    return math.fsum(score.f1 for score in labels.values()) / len(labels) if labels else 0.0

@@ -1,0 +1,1 @@
+"""A trained classifier's state, in memory and on disk."""

@@ -1,0 +1,51 @@
+"""The model file.
+
+    8 bytes    b"LBJMODEL"
+    4 bytes    the format version, little-endian
+    32 bytes   the SHA-256 of the rest
+    the rest   safetensors, whose array "header" is JSON in UTF-8
+
+Nothing in it is code, and equal models give equal bytes.
+"""
+
+import hashlib
+import json
+import struct
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from lbj._errors import ModelError
+from lbj._learners.base import Arrays
+
+FORMAT = 1
+SUFFIX = ".lbjmodel"
+
+_MAGIC = b"LBJMODEL"
+_PREAMBLE = struct.Struct("<8sI32s")
+
+
+def pack(header: dict[str, Any], arrays: Arrays) -> bytes:
+    encoded = np.frombuffer(json.dumps(header, sort_keys=True).encode(), np.uint8)
+    payload = safetensors.numpy.save({"header": encoded, **arrays})
+    return _PREAMBLE.pack(_MAGIC, FORMAT, hashlib.sha256(payload).digest()) + payload
+
+
+def unpack(content: bytes, origin: str) -> tuple[Any, Arrays]:
+    """The header and the arrays. `origin` names the file in errors."""
+    if not _MAGIC.startswith(content[: len(_MAGIC)]):
+        raise ModelError(f"{origin} is not an lbj model.")
+    if len(content) < _PREAMBLE.size:
+        raise ModelError(f"{origin} is cut short.")
+    _, version, checksum = _PREAMBLE.unpack_from(content)
+    if version > FORMAT:
+        raise ModelError(f"{origin} has model format {version}, and this lbjc reads up to {FORMAT}. Upgrade it.")
+    payload = content[_PREAMBLE.size :]
+    if version < 1 or hashlib.sha256(payload).digest() != checksum:
+        raise ModelError(f"{origin} is cut short or altered: its checksum does not match.")
+    try:
+        arrays = safetensors.numpy.load(payload)
+        return json.loads(arrays.pop("header").tobytes()), arrays
+    except (safetensors.SafetensorError, KeyError, ValueError, RecursionError) as error:
+        raise ModelError(f"{origin} is damaged: {error}") from None

@@ -1,0 +1,69 @@
+"""A classifier's labels, and the rules by which two values are the same label."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from lbj._errors import FeatureError, brief, did_you_mean
+from lbj._features.values import Value, as_discrete, sort_key, text_of
+
+
+class Labels:
+    """Labels in a fixed order. Values are looked up by their text."""
+
+    def __init__(self, values: Iterable[Value] = (), *, declared: bool = False) -> None:
+        self.values = tuple(values)
+        self.declared = declared
+        self._by_text = {text_of(value): index for index, value in enumerate(self.values)}
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def find(self, value: Value) -> int | None:
+        return self._by_text.get(value if type(value) is str else text_of(value))
+
+    def index(self, owner: str, value: Value) -> int:
+        """Like `find`, with an error that blames `owner`."""
+        index = self.find(value)
+        if index is None:
+            kind = "declared values" if self.declared else "labels"
+            raise FeatureError(
+                f"{brief(value)} is not among the {kind} of {owner}: {brief(list(self.values))}."
+                f"{did_you_mean(text_of(value), self._by_text)}"
+            )
+        return index
+
+    def extended(self, values: Iterable[Value]) -> Labels:
+        """These labels, and then the new ones among `values`, sorted so that data order does not matter."""
+        new = [value for value in values if self.find(value) is None]
+        if not new:
+            return self
+        return Labels([*self.values, *sorted(new, key=sort_key)])
+
+
+class Values:
+    """The list in `discrete{"a", "b"}`, which checks what the classifier `owner` produces."""
+
+    def __init__(self, owner: str, *values: Value) -> None:
+        self._owner = owner
+        self.labels = Labels(values, declared=True)
+
+    def one(self, value: object) -> Value | None:
+        value = as_discrete(self._owner, value)
+        if value is not None:
+            self.labels.index(self._owner, value)
+        return value
+
+    def each(self, items: Iterable[object] | None) -> Iterable[object] | None:
+        """Checks the operand of `senseall`."""
+        if isinstance(items, Mapping):
+            return {name: self.one(value) for name, value in items.items()}
+        if isinstance(items, Iterable) and not isinstance(items, str):
+            return [self.one(item) for item in items]
+        return items
+
+
+def check_not_mixed(owner: str, value: Value, earlier: Value) -> None:
+    """Refuse two labels that are alike in text or in Python's eyes, but of different types."""
+    if type(value) is not type(earlier):
+        raise FeatureError(f"The labels of {owner} mix {earlier!r} with {value!r}. Have its labeler return one type.")

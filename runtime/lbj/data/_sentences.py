@@ -1,0 +1,168 @@
+"""Formats with one token on each line, and a blank line after each sentence."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import itertools
+import keyword
+import operator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from lbj._errors import DataError, brief
+from lbj.data._text import PathLike, column_names, opened
+
+_CONLLU_COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+
+
+class Token:
+    """A word. Its columns are attributes, which hold text; `index` counts from 0."""
+
+    __slots__ = ("__dict__", "__weakref__", "index", "next", "previous", "sentence")
+    _columns: tuple[str, ...] = ()
+    index: int
+    sentence: Sentence
+    previous: Token | None
+    next: Token | None
+
+    if TYPE_CHECKING:
+        # The columns differ from one file to the next.
+        def __getattr__(self, column: str) -> Any: ...
+        def __setattr__(self, name: str, value: Any) -> None: ...
+
+    def __repr__(self) -> str:
+        return f"Token({', '.join(f'{column}={getattr(self, column)!r}' for column in self._columns)})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return operator.getitem, (self.sentence, self.index), vars(self) or None
+
+
+class Sentence:
+    """A list of tokens, with the `# key = value` comments above it as `metadata`."""
+
+    def __init__(
+        self,
+        columns: str | Iterable[str],
+        rows: Iterable[Sequence[str]],
+        metadata: dict[str, str] | None = None,
+    ) -> None:
+        """A sentence with a token for each row: `Sentence("form", [["Dogs"], ["bark"]])`."""
+        self._columns = columns if type(columns) is tuple else column_names(columns)
+        self.metadata = metadata or {}
+        try:
+            self.tokens: list[Token] = list(itertools.starmap(_token_class(self._columns), rows))
+        except TypeError:
+            raise DataError(f"Each row of this sentence needs a cell for each of {self._columns}.") from None
+        previous = None
+        for index, token in enumerate(self.tokens):
+            token.index, token.sentence, token.previous, token.next = index, self, previous, None
+            if previous is not None:
+                previous.next = token
+            previous = token
+
+    @staticmethod
+    def of(words: Iterable[str]) -> Sentence:
+        """A sentence whose tokens have only a `form`."""
+        if isinstance(words, str):
+            raise DataError(f"Sentence.of takes a list of words, not the string {brief(words)}. Split it first.")
+        return Sentence(("form",), zip(words))
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def __iter__(self) -> Iterator[Token]:
+        return iter(self.tokens)
+
+    def __getitem__(self, index: int) -> Token:
+        return self.tokens[index]
+
+    def __repr__(self) -> str:
+        shown = "form" if "form" in self._columns else self._columns[0]
+        return f"Sentence({' '.join(str(getattr(token, shown)) for token in self.tokens)!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Following each token's links would recurse once for each token.
+        rows = [[getattr(token, column) for column in self._columns] for token in self.tokens]
+        added = {name: value for name, value in vars(self).items() if name not in ("_columns", "tokens")}
+        return Sentence, (self._columns, rows), (added, [vars(token) for token in self.tokens])
+
+    def __setstate__(self, state: tuple[dict[str, Any], list[dict[str, Any]]]) -> None:
+        vars(self).update(state[0])
+        for token, added in zip(self.tokens, state[1], strict=True):
+            vars(token).update(added)
+
+
+@functools.cache
+def _token_class(columns: tuple[str, ...]) -> type[Token]:
+    """A class with a slot for each column, which is the fastest attribute to fill and to read."""
+    if not columns:
+        raise DataError('Name the columns, as in "form pos chunk".')
+    for position, column in enumerate(columns):
+        if not column.isidentifier() or keyword.iskeyword(column) or column.startswith("__"):
+            raise DataError(f"{column!r} cannot name a column, since it is not a Python name.")
+        if hasattr(Token, column) or column in columns[:position]:
+            raise DataError(f"{column!r} cannot name a column, since a token already has that attribute.")
+    namespace = {"_columns": columns, "__module__": Token.__module__}
+    return dataclasses.make_dataclass(
+        "Token", columns, bases=(Token,), namespace=namespace, slots=True, eq=False, repr=False
+    )
+
+
+def read_conllu(path: PathLike, *, encoding: str = "utf-8-sig", errors: str = "strict") -> Iterator[Sentence]:
+    """Each sentence of a CoNLL-U file. Multiword tokens and empty nodes are not words, and are left out."""
+    rows: list[list[str]] = []
+    metadata: dict[str, str] = {}
+    with opened(path, encoding, errors) as file:
+        for number, line in enumerate(itertools.chain(file, [""]), 1):
+            cells = line.rstrip().split("\t")
+            if len(cells) == len(_CONLLU_COLUMNS) and cells[0].isdigit():
+                if cells[0] == "1" and rows:
+                    raise DataError(f"{path}:{number}: a sentence starts here, with no blank line before it.")
+                rows.append(cells)
+            elif line.startswith("#"):
+                key, _, value = line[1:].partition("=")
+                metadata[key.strip()] = value.strip()
+            elif not line.strip():
+                if rows:
+                    yield Sentence(_CONLLU_COLUMNS, rows, metadata)
+                    rows, metadata = [], {}
+            elif len(cells) != len(_CONLLU_COLUMNS):
+                raise DataError(
+                    f"{path}:{number}: CoNLL-U has 10 columns with tabs between them, and this line has "
+                    f"{len(cells)}: {brief(line.rstrip())}. For other layouts, use read_columns."
+                )
+            elif not cells[0].replace("-", "", 1).replace(".", "", 1).isdigit():
+                raise DataError(f"{path}:{number}: {brief(cells[0])} is not a word's number.")
+
+
+def read_columns(
+    path: PathLike,
+    columns: str | Iterable[str],
+    *,
+    delimiter: str | None = None,
+    encoding: str = "utf-8-sig",
+    errors: str = "strict",
+) -> Iterator[Sentence]:
+    """Each sentence of a file with these columns. They are split at white space, or at `delimiter`."""
+    names = column_names(columns)
+    rows: list[list[str]] = []
+    with opened(path, encoding, errors) as file:
+        for number, line in enumerate(itertools.chain(file, [""]), 1):
+            if not line or line.isspace():
+                if rows:
+                    yield Sentence(names, rows)
+                    rows = []
+                continue
+            cells = line.rstrip("\n").split(delimiter)
+            if len(cells) != len(names):
+                raise DataError(
+                    f"{path}:{number}: this line has {len(cells)} columns, not the {len(names)} of "
+                    f"{' '.join(names)!r}: {brief(line.rstrip())}. If cells hold spaces, pass delimiter=."
+                )
+            rows.append(cells)
+
+
+def tokens(sentences: Iterable[Sentence]) -> Iterator[Token]:
+    """The tokens of these sentences."""
+    return itertools.chain.from_iterable(sentence.tokens for sentence in sentences)
