@@ -8,12 +8,14 @@ from setuptools import Extension, setup
 
 RUNTIME = Path("runtime")
 # Fused multiply-adds would round differently from one processor to the next.
-FLAGS = [] if os.name == "nt" else ["-O3", "-g0", "-ffp-contract=off"]
+FLAGS = [] if os.name == "nt" else ["-O3", "-g0", "-ffp-contract=off", "-fvisibility=hidden"]
 
 extensions = [
     Extension(
         ".".join(source.relative_to(RUNTIME).with_suffix("").parts),
         [source.as_posix()],
+        include_dirs=[source.parent.as_posix()],
+        depends=[header.as_posix() for header in source.parent.glob("*.h")],
         extra_compile_args=FLAGS,
     )
     for source in sorted(RUNTIME.rglob("*.pyx"))

@@ -82,8 +82,6 @@ class _Lowering:
             case nodes.Conjunction(parts, span):
                 return Pairings(tuple(self._features(part, context) for part in parts), span)
             case nodes.Inline(body, returns, span):
-                if returns is None and body.code.is_valid and not body.code.statements:
-                    return AllOf(())
                 returns = returns or _inline_type(expression, context)
                 return self._hide(check_body(self._scope, self._name, returns, body), returns, span)
             case nodes.Reference(name):

@@ -47,7 +47,7 @@ def read_source(path: Path) -> Source:
         return Source(path, path.read_text(encoding="utf-8-sig"))
     except (OSError, UnicodeError) as error:
         reason = getattr(error, "strerror", None) or error
-        raise Failure(Problem.UNREADABLE_SPEC.at(Source(path, "").span(0), reason=reason)) from None
+        raise Failure(Problem.UNREADABLE_SPEC.at(Source(path, "").whole_file, reason=reason)) from None
 
 
 class _Loader:

@@ -172,7 +172,7 @@ class Scope:
         span = code.reads[name]
         if "//" in span.source.lines[span.line - 1][: span.column]:
             return "inside Python code, `//` divides; a comment starts with `#`"
-        nearby = code.spelled - {name}
+        nearby = {*code.spelled, *code.parameters} - {name}
         return _HINTS.get(name) or suggestion(name, {*self.names, *nearby, *IMPLICIT_NAMES, *_PYTHON_NAMES})
 
 

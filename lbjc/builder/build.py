@@ -29,7 +29,7 @@ def build(request: Request, observer: Observer) -> Outcome:
     _check_defines(request.defines, programs)
     home = main.folder if request.output is None else Path(os.path.abspath(request.output))
     for program in programs:
-        output.check_ours(home / program.package, program.source.span(0))
+        output.check_ours(home / program.package, program.source.whole_file)
 
     outcome, faults = Outcome(), Faults()
     overrides = {name: (text, os.path.abspath(text)) for name, text in request.defines.items()}
@@ -39,14 +39,14 @@ def build(request: Request, observer: Observer) -> Outcome:
             for program in programs
         }
     for program, contents in packages.items():
-        output.publish(home / program.package, contents, program.source.span(0))
+        output.publish(home / program.package, contents, program.source.whole_file)
         outcome.packages.append(home / program.package)
     return outcome
 
 
 def _check_defines(defines: Mapping[str, str], programs: Sequence[Program]) -> None:
     params = sorted({param.name.text for program in programs for param in program.params})
-    place = programs[-1].source.span(0, 0)
+    place = programs[-1].source.whole_file
     problems = [
         Problem.UNKNOWN_PARAM.at(place, name=name, params=", ".join(params) or "none", hint=suggestion(name, params))
         for name in defines

@@ -50,6 +50,6 @@ def run(program: Program, module: Module, folder: Path, faults: Faults) -> Modul
     package = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(program.package, None, origin=file))
     vars(package).update(__file__=file, __lbjc_build__=True)
     sys.modules[program.package] = package
-    with faults.reported(program.source.span(0)):
+    with faults.reported(program.source.whole_file):
         exec(code, vars(package))
     return package

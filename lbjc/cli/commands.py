@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 from argparse import Namespace
 from contextlib import nullcontext
@@ -15,6 +16,8 @@ def build(options: Namespace) -> None:
     """Compile a spec, train its classifiers and report on them."""
     from lbjc.builder.build import build
 
+    # The libraries' objects last as long as the process, so the collector need not visit them again.
+    gc.freeze()
     request = Request(options.spec, dict(options.defines), options.output, train=not options.no_train)
     with output_to_stderr() if options.json else nullcontext():
         outcome = build(request, Terminal(show_steps=not options.json))

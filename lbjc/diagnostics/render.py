@@ -18,7 +18,7 @@ def render(diagnostic: Diagnostic, *, colour: bool = False) -> str:
     lines = [f"{place}: {painted(f'{diagnostic.severity}:')} {inert(diagnostic.message)}"]
     gutter = " " * len(str(span.line))
     before, marked, after = _excerpt(span)
-    if (before + marked + after).strip():
+    if span != span.source.whole_file and (before + marked + after).strip():
         lines.append(f"  {span.line} | {before}{marked}{after}".rstrip())
         lines.append(f"  {gutter} | {' ' * _width(before)}{painted('^' * max(1, _width(marked)))}")
     lines += [f"  {gutter} = note: {inert(note)}" for note in diagnostic.notes]

@@ -32,6 +32,11 @@ class Source:
     def span(self, start: int, end: int | None = None) -> Span:
         return Span(self, start, start + 1 if end is None else end)
 
+    @property
+    def whole_file(self) -> Span:
+        """The place of a fault that belongs to no line."""
+        return Span(self, 0, 0)
+
     def line_span(self, line: int) -> Span:
         """A line without its indentation."""
         text, start = self.lines[line - 1], self._line_starts[line - 1]

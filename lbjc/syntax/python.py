@@ -71,6 +71,7 @@ class Code:
     reads: Mapping[str, Span] = field(default_factory=dict)
     reads_at_once: frozenset[str] = frozenset()
     binds: frozenset[str] = frozenset()
+    parameters: tuple[str, ...] = ()
     # None for code that did not parse.
     _parsed: _Parsed | None = field(default=None, repr=False)
 
@@ -222,7 +223,16 @@ def _with_names(
     for name in sorted(names, key=lambda node: (node.lineno, node.col_offset)):
         if name.id in reads and name.id not in first_uses:
             first_uses[name.id] = _span_of(parsed, name)
-    return Code(parsed.span, tuple(statements), edits, first_uses, frozenset(at_once), frozenset(binds), parsed)
+    return Code(
+        parsed.span,
+        tuple(statements),
+        edits,
+        first_uses,
+        frozenset(at_once),
+        frozenset(binds),
+        tuple(parameters or ()),
+        parsed,
+    )
 
 
 def _symbols(parsed: _Parsed, module: ast.Module) -> symtable.SymbolTable:

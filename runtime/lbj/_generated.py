@@ -10,7 +10,8 @@ from lbj._classifiers.learned import Learned
 from lbj._classifiers.package import Package
 from lbj._classifiers.written import Generator, Valued, array_items, conjunction_value, in_context
 from lbj._features.sink import Sink
-from lbj._features.values import as_discrete, as_real
+from lbj._features.sink import discrete_value as as_discrete
+from lbj._features.values import as_real
 from lbj._learners.library import configured
 from lbj._models.labels import Values
 

@@ -49,6 +49,12 @@ cdef inline uint64_t hash_of(const char* data, Py_ssize_t size) noexcept:
     return mix(mix(state, word), 0)
 
 
+cdef inline bint same(const char* left, const char* right, Py_ssize_t size) noexcept:
+    if 8 <= size <= 16:
+        return (memcmp(left, right, 8) == 0) & (memcmp(left + size - 8, right + size - 8, 8) == 0)
+    return memcmp(left, right, size) == 0
+
+
 cdef inline Py_ssize_t find(Lexicon lexicon, const char* data, Py_ssize_t size, uint64_t code) noexcept:
     cdef uint64_t slot, at = code & lexicon.mask
     cdef Py_ssize_t index
@@ -59,7 +65,7 @@ cdef inline Py_ssize_t find(Lexicon lexicon, const char* data, Py_ssize_t size, 
         if (slot ^ code) & UPPER == 0:
             index = <uint32_t> slot - 1
             if (lexicon.bounds[index + 1] - lexicon.bounds[index] == size
-                    and memcmp(lexicon.text + lexicon.bounds[index], data, size) == 0):
+                    and same(lexicon.text + lexicon.bounds[index], data, size)):
                 return index
         at = (at + 1) & lexicon.mask
 

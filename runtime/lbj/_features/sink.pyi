@@ -3,6 +3,7 @@ from typing import TypeVar
 
 _Item = TypeVar("_Item")
 
+def discrete_value(owner: str, value: object, /) -> str | int | bool | None: ...
 def check_senseall(owner: str, items: object) -> None: ...
 
 class Sink:

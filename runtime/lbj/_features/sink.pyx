@@ -8,8 +8,8 @@ methods by name: their signatures are part of the package format.
 from collections.abc import Mapping
 
 from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.long cimport PyLong_AsLongAndOverflow
 from cpython.mem cimport PyMem_Free
-from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.float cimport FLT_MAX
 from libc.math cimport fabs
 from libc.string cimport memcpy
@@ -32,19 +32,10 @@ cdef enum Kind:
     REAL
     MIXED
 
-cdef dict SMALL_NUMBERS = {number: str(number) for number in range(-256, 1025)}
-
-
-cdef inline str text_for(str owner, object value):
-    if type(value) is str:
-        return <str> value
-    if value is True:
-        return "true"
-    if value is False:
-        return "false"
-    if type(value) is int:
-        return SMALL_NUMBERS.get(value) or str(value)
-    return text_of(as_discrete(owner, value))
+cdef extern from "Python.h":
+    bint PyUnicode_IS_COMPACT_ASCII(object text)
+    const char* PyUnicode_DATA(object text)
+    Py_ssize_t PyUnicode_GET_LENGTH(object text)
 
 
 cdef inline double strength_for(str owner, object value) except? -1:
@@ -55,22 +46,54 @@ cdef inline double strength_for(str owner, object value) except? -1:
 
 cdef inline int write_bytes(Sink sink, unsigned char sign, const char* data, Py_ssize_t size) except -1:
     reserve(&sink.text, &sink.text_room, sink.text_size + size + 1, 1)
-    sink.text[sink.text_size] = <char> sign
-    sink.text_size += sign != NOTHING
-    memcpy(sink.text + sink.text_size, data, size)
-    sink.text_size += size
+    cdef char* end = sink.text + sink.text_size
+    end[0] = <char> sign
+    end += sign != NOTHING
+    sink.text_size += size + (sign != NOTHING)
+    # Most parts are short, and two moves that overlap cost less than a call.
+    if size > 16:
+        memcpy(end, data, size)
+    elif size >= 8:
+        memcpy(end, data, 8)
+        memcpy(end + size - 8, data + size - 8, 8)
+    elif size >= 4:
+        memcpy(end, data, 4)
+        memcpy(end + size - 4, data + size - 4, 4)
+    elif size:
+        end[0], end[size // 2], end[size - 1] = data[0], data[size // 2], data[size - 1]
     return 0
 
 
-cdef inline int write(Sink sink, unsigned char sign, str text) except -1:
-    cdef Py_ssize_t size
-    cdef const char* data
-    try:
-        data = PyUnicode_AsUTF8AndSize(text, &size)
-    except UnicodeEncodeError:
-        encoded = text.encode("utf-8", "surrogatepass")
-        return write_bytes(sink, sign, encoded, len(encoded))
-    return write_bytes(sink, sign, data, size)
+cdef inline int write(Sink sink, unsigned char sign, str owner, object value) except -1:
+    """Write the text of a discrete value. An error blames the classifier `owner`."""
+    if type(value) is str and PyUnicode_IS_COMPACT_ASCII(value):
+        return write_bytes(sink, sign, PyUnicode_DATA(value), PyUnicode_GET_LENGTH(value))
+    if value is True:
+        return write_bytes(sink, sign, "true", 4)
+    if value is False:
+        return write_bytes(sink, sign, "false", 5)
+    return write_other(sink, sign, owner, value)
+
+
+cdef int write_other(Sink sink, unsigned char sign, str owner, object value) except -1:
+    cdef char digits[24]
+    cdef int overflow, start = sizeof(digits)
+    cdef long number
+    cdef unsigned long rest
+    if type(value) is int:
+        number = PyLong_AsLongAndOverflow(value, &overflow)
+        if not overflow:
+            rest = -<unsigned long> number if number < 0 else number
+            while rest or start == sizeof(digits):
+                start -= 1
+                digits[start] = c"0" + rest % 10
+                rest //= 10
+            digits[start - 1] = c"-"
+            start -= number < 0
+            return write_bytes(sink, sign, digits + start, sizeof(digits) - start)
+    cdef str text = value if type(value) is str else text_of(as_discrete(owner, value))
+    cdef bytes encoded = text.encode("utf-8", "surrogatepass")
+    return write_bytes(sink, sign, encoded, len(encoded))
 
 
 cdef inline int write_again(Sink sink, unsigned char sign, Sensed earlier) except -1:
@@ -89,11 +112,11 @@ cdef inline int finish(Sink sink, Py_ssize_t start, double strength) except -1:
 cdef inline int add(Sink sink, str owner, object name, object value, double strength) except -1:
     """Add a feature. Here None stands for a part that the key does not have."""
     cdef Py_ssize_t start = sink.text_size
-    write(sink, NOTHING, owner)
+    write(sink, NOTHING, owner, owner)
     if name is not None:
-        write(sink, NAME, text_for(owner, name))
+        write(sink, NAME, owner, name)
     if value is not None:
-        write(sink, VALUE, text_for(owner, value))
+        write(sink, VALUE, owner, value)
     return finish(sink, start, strength)
 
 
@@ -119,6 +142,13 @@ cdef int add_all(Sink sink, Kind kind, str owner, object items) except -1:
         if name is not None:
             add(sink, owner, name, None, 1)
     return 0
+
+
+def discrete_value(str owner, value, /):
+    """`as_discrete`, at a fraction of the cost for the usual types."""
+    if type(value) is str or type(value) is bool or type(value) is int:
+        return value
+    return as_discrete(owner, value)
 
 
 def check_senseall(str owner, items):
@@ -185,7 +215,7 @@ cdef class Sink:
         cdef Py_ssize_t index, start, first = self.count
         if name is None:
             return
-        cdef str context = text_for(owner, name)
+        name = name if type(name) is str or type(name) is int else as_discrete(owner, name)
         try:
             sense(item, self)
         except BaseException:
@@ -193,8 +223,8 @@ cdef class Sink:
             raise
         for index in range(first, self.count):
             start = self.text_size
-            write(self, NOTHING, owner)
-            write(self, NAME, context)
+            write(self, NOTHING, owner, owner)
+            write(self, NAME, owner, name)
             write_again(self, OPEN, self.sensed[index])
             write_bytes(self, CLOSE, "", 0)
             self.sensed[index].start = start

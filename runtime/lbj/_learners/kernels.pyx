@@ -40,15 +40,18 @@ cdef inline const float* start_of(const float[::1] rates) noexcept:
 
 cdef inline Row score_step(Weights weights, Matrix features, Matrix labels, const int64_t[::1] order,
                            Py_ssize_t step) noexcept:
-    """Leave the current scores of this step's example in the scratch space, and return its row."""
+    """Leave the current scores of this step's example in the scratch space, and return its row.
+
+    The weights must cover all the features.
+    """
     # Shuffled examples miss the cache at each level, so each level is fetched a few steps ahead.
-    if step + 12 < order.shape[0]:
-        prefetch(&features.bounds[order[step + 12]])
-        prefetch(&labels.bounds[order[step + 12]])
-        prefetch(features.row(order[step + 6]).ids)
-        prefetch(features.row(order[step + 6]).ids + 15)
-        prefetch(labels.row(order[step + 6]).ids)
-        weights.current.expect(features.row(order[step + 2]))
+    if step + 16 < order.shape[0]:
+        prefetch(&features.bounds[order[step + 16]])
+        prefetch(&labels.bounds[order[step + 16]])
+        prefetch(features.row(order[step + 10]).ids)
+        prefetch(features.row(order[step + 10]).ids + 15)
+        prefetch(labels.row(order[step + 10]).ids)
+        weights.current.expect(features.row(order[step + 2]), features.row(order[step + 5]))
     cdef Row row = features.row(order[step])
     weights.current.sum(row, weights.scratch)
     return row
@@ -66,6 +69,18 @@ cdef inline double squared_length(Row row, const float* rates) noexcept:
     return total
 
 
+cdef inline float best_except(float* scores, Py_ssize_t count, Py_ssize_t excluded) noexcept:
+    # Two running maxima halve the chain of dependent comparisons.
+    cdef float even = -INFINITY, odd = -INFINITY
+    cdef Py_ssize_t pair
+    scores[excluded] = -INFINITY
+    for pair in range(count // 2):
+        even = even if even > scores[2 * pair] else scores[2 * pair]
+        odd = odd if odd > scores[2 * pair + 1] else scores[2 * pair + 1]
+    even = even if even > scores[count - 1] else scores[count - 1]
+    return even if even > odd else odd
+
+
 cdef inline int check_finite(double score) except -1:
     if not isfinite(score):
         raise FloatingPointError()
@@ -77,16 +92,15 @@ def multiclass_perceptron(Weights weights not None, examples, const int64_t[::1]
     cdef Matrix features = Matrix(examples.features), labels = Matrix(examples.labels)
     cdef const float* rates = start_of(feature_rates)
     cdef float* scores = weights.scratch
-    cdef Py_ssize_t step, label, gold, rival
+    cdef Py_ssize_t step, gold, rival
     cdef float gold_score, rival_score
     cdef Row row
+    weights.current.cover(examples.feature_count)
     for step in range(order.shape[0] if weights.current.labels > 1 else 0):
         row = score_step(weights, features, labels, order, step)
         gold = labels.row(order[step]).ids[0]
         gold_score = scores[gold]
-        scores[gold] = rival_score = -INFINITY
-        for label in range(weights.current.labels):
-            rival_score = scores[label] if scores[label] > rival_score else rival_score
+        rival_score = best_except(scores, weights.current.labels, gold)
         check_finite(gold_score - rival_score)
         if gold_score - rival_score <= margin * learning_rate * squared_length(row, rates):
             rival = 0
@@ -105,6 +119,7 @@ def perceptron_units(Weights weights not None, examples, const int64_t[::1] orde
     cdef Py_ssize_t step, label, next_gold
     cdef float sign
     cdef Row row, gold
+    weights.current.cover(examples.feature_count)
     for step in range(order.shape[0]):
         row = score_step(weights, features, labels, order, step)
         gold = labels.row(order[step])

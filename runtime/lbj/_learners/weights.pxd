@@ -20,7 +20,7 @@ cdef class Table:
 
     cdef int cover(self, Py_ssize_t features) except -1
     cdef void sum(self, Row row, float* scores) noexcept
-    cdef void expect(self, Row row) noexcept
+    cdef void expect(self, Row soon, Row later) noexcept
     cdef float* cell(self, Py_ssize_t feature, Py_ssize_t label) except NULL
     cdef float get(self, Py_ssize_t feature, Py_ssize_t label) noexcept
 

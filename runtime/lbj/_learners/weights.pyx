@@ -17,16 +17,10 @@ from lbj._features.lexicon cimport Lexicon
 from lbj._features.sink cimport Sink
 from lbj._memory cimport prefetch, reserve
 
-cdef extern from *:
-    """
-    static inline void lbj_add_scaled(float* __restrict sums, const float* __restrict weights,
-                                      float strength, Py_ssize_t size) {
-        for (Py_ssize_t i = 0; i < size; i += 4)
-            for (int lane = 0; lane < 4; lane++)
-                sums[i + lane] += strength * weights[i + lane];
-    }
-    """
+cdef extern from "sums.h":
     void add_scaled "lbj_add_scaled"(float* sums, const float* weights, float strength, Py_ssize_t size) noexcept
+    void sum_dense "lbj_sum_dense"(float* sums, const float* pool, const void* spans, const int32_t* ids,
+                                   const float* strengths, Py_ssize_t count, Py_ssize_t blocks) noexcept
 
 cdef enum:
     BIAS = -1
@@ -123,11 +117,14 @@ cdef class Table:
         cdef float strength
         cdef Span span
         cdef Pair* pairs
+        while row.size and row.ids[row.size - 1] + 1 >= self.span_count:
+            row.size -= 1
+        if self.labels <= FEW_LABELS:
+            sum_dense(scores, self.pool, self.spans, row.ids, row.strengths, row.size, self.stride // BLOCK)
+            return
         memset(scores, 0, self.stride * sizeof(float))
         for i in range(BIAS, row.size):
             position = 0 if i == BIAS else row.ids[i] + 1
-            if position >= self.span_count:
-                break
             strength = 1 if i == BIAS or row.strengths == NULL else row.strengths[i]
             span = self.spans[position]
             if span.size == DENSE:
@@ -137,15 +134,18 @@ cdef class Table:
                 for j in range(span.size):
                     scores[pairs[j].label] += strength * pairs[j].weight
 
-    cdef void expect(self, Row row) noexcept:
-        """Start fetching the weights of a row that is about to be summed."""
+    cdef void expect(self, Row soon, Row later) noexcept:
+        """Start fetching the weights of a row that is about to be summed, and the spans of a later one."""
         cdef Py_ssize_t i
         cdef float* weights
-        for i in range(row.size):
-            if row.ids[i] + 1 < self.span_count:
-                weights = weights_at(self, self.spans[row.ids[i] + 1])
-                prefetch(weights)
-                prefetch(weights + 16)
+        cdef const Span* spans = self.spans + 1
+        cdef Py_ssize_t last = self.stride - 1 if self.labels <= FEW_LABELS else 0
+        for i in range(later.size):
+            prefetch(spans + later.ids[i])
+        for i in range(soon.size):
+            weights = weights_at(self, spans[soon.ids[i]])
+            prefetch(weights)
+            prefetch(weights + last)
 
     cdef float* cell(self, Py_ssize_t feature, Py_ssize_t label) except NULL:
         """Where a covered feature's weight is, until the next call."""

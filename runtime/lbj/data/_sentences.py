@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import itertools
 import keyword
@@ -11,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from lbj._errors import DataError, brief
+from lbj.data._lines import column_sentences, conllu_sentences, linked_tokens
 from lbj.data._text import PathLike, column_names, opened
 
 _CONLLU_COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
@@ -50,16 +50,7 @@ class Sentence:
         """A sentence with a token for each row: `Sentence("form", [["Dogs"], ["bark"]])`."""
         self._columns = columns if type(columns) is tuple else column_names(columns)
         self.metadata = metadata or {}
-        try:
-            self.tokens: list[Token] = list(itertools.starmap(_token_class(self._columns), rows))
-        except TypeError:
-            raise DataError(f"Each row of this sentence needs a cell for each of {self._columns}.") from None
-        previous = None
-        for index, token in enumerate(self.tokens):
-            token.index, token.sentence, token.previous, token.next = index, self, previous, None
-            if previous is not None:
-                previous.next = token
-            previous = token
+        self.tokens: list[Token] = linked_tokens(_token_class(self._columns), self._columns, rows, self)
 
     @staticmethod
     def of(words: Iterable[str]) -> Sentence:
@@ -103,37 +94,14 @@ def _token_class(columns: tuple[str, ...]) -> type[Token]:
             raise DataError(f"{column!r} cannot name a column, since it is not a Python name.")
         if hasattr(Token, column) or column in columns[:position]:
             raise DataError(f"{column!r} cannot name a column, since a token already has that attribute.")
-    namespace = {"_columns": columns, "__module__": Token.__module__}
-    return dataclasses.make_dataclass(
-        "Token", columns, bases=(Token,), namespace=namespace, slots=True, eq=False, repr=False
-    )
+    return type("Token", (Token,), {"__slots__": columns, "_columns": columns, "__module__": Token.__module__})
 
 
 def read_conllu(path: PathLike, *, encoding: str = "utf-8-sig", errors: str = "strict") -> Iterator[Sentence]:
     """Each sentence of a CoNLL-U file. Multiword tokens and empty nodes are not words, and are left out."""
-    rows: list[list[str]] = []
-    metadata: dict[str, str] = {}
     with opened(path, encoding, errors) as file:
-        for number, line in enumerate(itertools.chain(file, [""]), 1):
-            cells = line.rstrip().split("\t")
-            if len(cells) == len(_CONLLU_COLUMNS) and cells[0].isdigit():
-                if cells[0] == "1" and rows:
-                    raise DataError(f"{path}:{number}: a sentence starts here, with no blank line before it.")
-                rows.append(cells)
-            elif line.startswith("#"):
-                key, _, value = line[1:].partition("=")
-                metadata[key.strip()] = value.strip()
-            elif not line.strip():
-                if rows:
-                    yield Sentence(_CONLLU_COLUMNS, rows, metadata)
-                    rows, metadata = [], {}
-            elif len(cells) != len(_CONLLU_COLUMNS):
-                raise DataError(
-                    f"{path}:{number}: CoNLL-U has 10 columns with tabs between them, and this line has "
-                    f"{len(cells)}: {brief(line.rstrip())}. For other layouts, use read_columns."
-                )
-            elif not cells[0].replace("-", "", 1).replace(".", "", 1).isdigit():
-                raise DataError(f"{path}:{number}: {brief(cells[0])} is not a word's number.")
+        for rows, metadata in conllu_sentences(path, file):
+            yield Sentence(_CONLLU_COLUMNS, rows, metadata)
 
 
 def read_columns(
@@ -146,21 +114,9 @@ def read_columns(
 ) -> Iterator[Sentence]:
     """Each sentence of a file with these columns. They are split at white space, or at `delimiter`."""
     names = column_names(columns)
-    rows: list[list[str]] = []
     with opened(path, encoding, errors) as file:
-        for number, line in enumerate(itertools.chain(file, [""]), 1):
-            if not line or line.isspace():
-                if rows:
-                    yield Sentence(names, rows)
-                    rows = []
-                continue
-            cells = line.rstrip("\n").split(delimiter)
-            if len(cells) != len(names):
-                raise DataError(
-                    f"{path}:{number}: this line has {len(cells)} columns, not the {len(names)} of "
-                    f"{' '.join(names)!r}: {brief(line.rstrip())}. If cells hold spaces, pass delimiter=."
-                )
-            rows.append(cells)
+        for rows in column_sentences(path, file, names, delimiter):
+            yield Sentence(names, rows)
 
 
 def tokens(sentences: Iterable[Sentence]) -> Iterator[Token]:

@@ -1,0 +1,52 @@
+/* The sums that prediction and training spend their time in, over blocks of four floats. */
+
+#include <stdint.h>
+
+#if defined(__GNUC__)
+#define LBJ_INLINE static inline __attribute__((always_inline))
+typedef float lbj_block __attribute__((vector_size(16), aligned(4), may_alias));
+LBJ_INLINE lbj_block lbj_plus_times(lbj_block sum, lbj_block weights, float strength) {
+    return sum + weights * strength;
+}
+#else
+#define LBJ_INLINE static __forceinline
+typedef struct { float lanes[4]; } lbj_block;
+LBJ_INLINE lbj_block lbj_plus_times(lbj_block sum, lbj_block weights, float strength) {
+    for (int lane = 0; lane < 4; lane++)
+        sum.lanes[lane] += weights.lanes[lane] * strength;
+    return sum;
+}
+#endif
+
+/* `size` is a multiple of four. */
+LBJ_INLINE void lbj_add_scaled(void* sums, const void* weights, float strength, Py_ssize_t size) {
+    lbj_block* totals = sums;
+    for (Py_ssize_t i = 0; i < size / 4; i++)
+        totals[i] = lbj_plus_times(totals[i], ((const lbj_block*) weights)[i], strength);
+}
+
+/* With `blocks` known when it is compiled, the totals stay in registers. A span is two words. */
+LBJ_INLINE void lbj_sum_fixed(lbj_block* sums, const lbj_block* pool, const uint32_t* spans, const int32_t* ids,
+                              const float* strengths, Py_ssize_t count, const int blocks) {
+    lbj_block totals[8];
+    for (int block = 0; block < blocks; block++)
+        totals[block] = pool[spans[0] + block];
+    for (Py_ssize_t i = 0; i < count; i++) {
+        const lbj_block* weights = pool + spans[2 * ((size_t) ids[i] + 1)];
+        const float strength = strengths ? strengths[i] : 1.0f;
+        for (int block = 0; block < blocks; block++)
+            totals[block] = lbj_plus_times(totals[block], weights[block], strength);
+    }
+    for (int block = 0; block < blocks; block++)
+        sums[block] = totals[block];
+}
+
+/* The bias plus a row's weights, in a table whose vectors are all dense and of 1 to 8 blocks. */
+static void lbj_sum_dense(void* sums, const void* pool, const void* spans, const int32_t* ids,
+                          const float* strengths, Py_ssize_t count, Py_ssize_t blocks) {
+#define LBJ_CASE(n) case n: lbj_sum_fixed(sums, pool, spans, ids, strengths, count, n); break;
+    switch (blocks) {
+        LBJ_CASE(1) LBJ_CASE(2) LBJ_CASE(3) LBJ_CASE(4) LBJ_CASE(5) LBJ_CASE(6) LBJ_CASE(7) LBJ_CASE(8)
+    }
+#undef LBJ_CASE
+}

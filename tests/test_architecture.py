@@ -1,0 +1,57 @@
+import ast
+import configparser
+
+from support import ROOT
+
+import lbj
+import lbj.data
+from lbjc.analysis.scope import LIBRARY_NAMES
+
+STAGES = ["diagnostics", "syntax", "analysis", "codegen", "builder", "cli"]
+
+
+def imports(folder):
+    """Each file under the folder, with each module that it imports."""
+    for path in (ROOT / folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import):
+                yield from ((path, alias.name) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                yield path, node.module
+
+
+def importers(library):
+    found = [
+        path for folder in ("lbjc", "runtime") for path, module in imports(folder) if module.split(".")[0] == library
+    ]
+    return {path.relative_to(ROOT).as_posix() for path in found}
+
+
+def test_the_runtime_never_imports_the_compiler():
+    assert not {path for path in importers("lbjc") | importers("jinja2") if path.startswith("runtime")}
+
+
+def test_textx_stays_in_one_module():
+    assert importers("textx") == {"lbjc/syntax/grammar.py"}
+
+
+def test_no_stage_imports_a_later_one():
+    for position, stage in enumerate(STAGES):
+        later = tuple(f"lbjc.{name}" for name in STAGES[position + 1 :])
+        assert not [(path, module) for path, module in imports(f"lbjc/{stage}") if module.startswith(later)]
+
+
+def test_the_public_names_are_the_listed_ones():
+    for package in (lbj, lbj.data):
+        assert {name for name in vars(package) if not name.startswith("_")} - {"data"} == set(package.__all__)
+    assert set(lbj.__all__) >= LIBRARY_NAMES
+
+
+def test_every_package_is_installed():
+    setup = configparser.ConfigParser()
+    setup.read(ROOT / "setup.cfg")
+    folders = [
+        path.parent.relative_to(ROOT) for top in ("lbjc", "runtime") for path in (ROOT / top).rglob("__init__.py")
+    ]
+    found = {".".join(folder.parts).removeprefix("runtime.") for folder in folders}
+    assert set(setup["options"]["packages"].split()) == found | {"lbjc_templates"}
