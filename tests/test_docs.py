@@ -1,4 +1,4 @@
-"""Runs the manual. A block whose fence names a file is saved, and built if it is a spec; `pycon` blocks are doctests."""
+"""Runs the manual. A block whose fence names a file is saved, and built if a spec; `pycon` blocks are doctests."""
 
 import doctest
 import re

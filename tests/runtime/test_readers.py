@@ -32,6 +32,7 @@ def saved(tmp_path):
         'text;label\r\n"a, b; c";NA\r\n"two\n""lines""";é',
         'text\tlabel\na, b; c\tNA\n"two\n""lines"""\té\n',
         '\n text , label \n"a, b; c",NA\n,\n\n"two\n""lines""",é\n',
+        'text, label\n"a, b; c", NA\n"two\n""lines""", é\n',
         'text,label,,\n"a, b; c",NA,,\n"two\n""lines""",é,,\n',
     ],
 )

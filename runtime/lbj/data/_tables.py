@@ -34,7 +34,7 @@ class Row(dict[str, str]):
             return self[matches[0]]
         raise MissingColumn(
             f"{self._place()}there is no column {column!r}. The columns are {', '.join(map(repr, self))}."
-            f"{did_you_mean(str(column), self)}"
+            f"{did_you_mean(str(column), self) or ' The header must be the first line that is not empty.'}"
         )
 
     def __contains__(self, column: object) -> bool:
@@ -84,7 +84,10 @@ def read_csv(
     with opened(path, encoding, errors, newline="") as file:
         sample = list(itertools.islice(file, _LINES_SAMPLED))
         delimiter = delimiter or _delimiter_of(path, sample, names, quotes)
-        records = _records(path, itertools.chain(sample, file), delimiter, quotes)
+        # A space after the delimiter is part of it if the first line is written that way.
+        is_spaced = names is None and f"{delimiter} " in next(filter(str.strip, sample), "")
+        reader = _reader(itertools.chain(sample, file), delimiter, quotes, strict=True, skipinitialspace=is_spaced)
+        records = _records(path, reader)
         if names is None:
             line, header = next(records, (0, []))
             names = tuple(cell.strip() for cell in header)
@@ -93,15 +96,12 @@ def read_csv(
         yield from _rows(os.fspath(path), records, names, line)
 
 
-def _reader(lines: Iterable[str], delimiter: str, quotes: bool, strict: bool) -> Any:
-    return csv.reader(
-        lines, delimiter=delimiter, quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE, strict=strict
-    )
+def _reader(lines: Iterable[str], delimiter: str, quotes: bool, **options: Any) -> Any:
+    return csv.reader(lines, delimiter=delimiter, quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE, **options)
 
 
-def _records(path: PathLike, lines: Iterable[str], delimiter: str, quotes: bool) -> Iterator[tuple[int, list[str]]]:
+def _records(path: PathLike, reader: Any) -> Iterator[tuple[int, list[str]]]:
     """Each record that is not empty, with the line where it starts."""
-    reader = _reader(lines, delimiter, quotes, strict=True)
     line = 1
     try:
         for cells in reader:
@@ -137,7 +137,7 @@ def _delimiter_of(path: PathLike, sample: list[str], names: tuple[str, ...] | No
     """The delimiter that splits the header, and gives the most rows the header's width."""
     fits: dict[str, int] = {}
     for delimiter in _DELIMITERS:
-        widths = [len(cells) for cells in _reader(sample, delimiter, quotes, strict=False) if any(cells)]
+        widths = [len(cells) for cells in _reader(sample, delimiter, quotes) if any(cells)]
         width = len(names) if names is not None else next(iter(widths), 0)
         if width > 1 and width in widths:
             fits[delimiter] = widths.count(width)
