@@ -5,11 +5,12 @@ from __future__ import annotations
 import ast
 from collections.abc import Mapping
 
-from lbjc.analysis.bodies import check_calls
+from lbjc.analysis.bodies import called_names, check_calls
 from lbjc.analysis.classifiers import lower
 from lbjc.analysis.graphs import cycle_through
 from lbjc.analysis.order import definition_order, mentions_of
 from lbjc.analysis.program import Classifier, Learned, Program, Unit, Written
+from lbjc.analysis.rules import check_rules
 from lbjc.analysis.scope import Report, Scope
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.syntax import nodes
@@ -23,9 +24,9 @@ def analyse(spec: nodes.Spec, specs: Mapping[str, Program | None], report: Repor
     classifiers: dict[str, Classifier] = {}
     undefined_types: set[Code] = set()
     for item in spec.items:
+        types = (parameter.type for parameter in _parameters(item))
+        undefined_types.update(each for each in types if not scope.check_reads(each, Problem.UNDEFINED_TYPE))
         if isinstance(item, nodes.Classifier):
-            if not scope.check_reads(item.parameter.type, Problem.UNDEFINED_TYPE):
-                undefined_types.add(item.parameter.type)
             classifiers |= {each.name: each for each in lower(scope, item) if each.name not in classifiers}
         elif isinstance(item, nodes.Param | nodes.PythonBlock):
             code = item.default if isinstance(item, nodes.Param) else item.code
@@ -34,9 +35,11 @@ def analyse(spec: nodes.Spec, specs: Mapping[str, Program | None], report: Repor
             setup.append(item)
         elif isinstance(item, nodes.Resource):
             setup.append(item)
-    units = [*setup, *classifiers.values()]
+    rules = check_rules(scope, classifiers)
+    units = [*setup, *classifiers.values(), *rules.values()]
     mentions = mentions_of(units)
     _check_cycles(classifiers, report)
+    _check_cache_fields(classifiers, report)
     return Program(
         source=spec.source,
         folder=spec.source.path.absolute().parent,
@@ -46,11 +49,29 @@ def analyse(spec: nodes.Spec, specs: Mapping[str, Program | None], report: Repor
         implicit_names=tuple(sorted(scope.implicit_names)),
         units=tuple(definition_order(units, mentions, report)),
         classifiers=classifiers,
+        rules=rules,
         names=frozenset(scope.names),
-        imported_classifiers=scope.imported_classifiers,
+        imported=scope.imported,
         undefined_types=frozenset(undefined_types),
         mentions=mentions,
     )
+
+
+def _parameters(item: nodes.Item) -> list[nodes.Parameter]:
+    if isinstance(item, nodes.Inference):
+        return [item.head, *(finder.parameter for finder in item.finders)]
+    if isinstance(item, nodes.Constraint):
+        return list(item.parameters)
+    return [item.parameter] if isinstance(item, nodes.Classifier) else []
+
+
+def _check_cache_fields(classifiers: Mapping[str, Classifier], report: Report) -> None:
+    for name, classifier in classifiers.items():
+        labeler = classifier.labeler and classifiers.get(classifier.labeler.name)
+        if classifier.cache_field and labeler:
+            read = {node.attr for code in labeler.codes for node in code.walk() if isinstance(node, ast.Attribute)}
+            if classifier.cache_field.rpartition(".")[2] in read:
+                report(Problem.CACHED_IN_GOLD.at(classifier.span, name=name, field=classifier.cache_field))
 
 
 def _check_cycles(classifiers: Mapping[str, Classifier], report: Report) -> None:
@@ -62,7 +83,9 @@ def _check_cycles(classifiers: Mapping[str, Classifier], report: Report) -> None
 
     def uncached_callees(name: str) -> list[str]:
         classifier = classifiers[name]
-        called = [use.name for use in classifier.parts] + [name for code in classifier.codes for name in _called(code)]
+        called = [use.name for use in classifier.parts] + [
+            name for code in classifier.codes for name in called_names(code)
+        ]
         return [name for name in called if name in classifiers and not classifiers[name].is_cached]
 
     reported: set[str] = set()
@@ -74,8 +97,3 @@ def _check_cycles(classifiers: Mapping[str, Classifier], report: Report) -> None
         is_learned = isinstance(classifier.definition, Learned)
         if is_learned and name not in reported and cycle_through(name, uncached_callees):
             report(Problem.UNCACHED_RECURSION.at(classifier.span, name=name))
-
-
-def _called(code: Code) -> list[str]:
-    calls = (node.func for node in code.walk() if isinstance(node, ast.Call))
-    return [callee.id for callee in calls if isinstance(callee, ast.Name) and callee.id in code.reads]

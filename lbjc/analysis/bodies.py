@@ -15,17 +15,16 @@ from lbjc.syntax.senses import Body, Sense
 
 def check_body(scope: Scope, name: str, returns: ReturnType, body: Body) -> Written:
     code = body.code
-    scope.check_reads(code)
-    check_calls(scope, code)
     results = [node.value for node in body.returns if node.value is not None]
     if returns.shape is Shape.ONE:
-        if body.senses:
-            scope.report(Problem.SENSE_IN_SINGLE.at(body.senses[0].span, name=name, declared=returns))
-        elif code.is_valid and not results and not any(isinstance(node, ast.Raise) for node in code.walk()):
-            scope.report(Problem.NO_RESULT.at(code.span.source.span(code.span.start - 1), name=name))
+        check_returning(scope, name, body, returns)
         for result in results:
             _check_value(scope, name, returns, code, result)
         return Written(body, {})
+    scope.check_reads(code)
+    check_calls(scope, code)
+    if not body.senses and not results and any(not isinstance(each, ast.Pass | ast.Raise) for each in code.statements):
+        scope.report(Problem.NOTHING_SENSED.at(code.span_of(code.statements[0]), name=name))
     for result in results:
         if not (isinstance(result, ast.Constant) and result.value is None):
             scope.report(Problem.RETURN_IN_GENERATOR.at(code.span_of(result), name=name, declared=returns))
@@ -33,16 +32,32 @@ def check_body(scope: Scope, name: str, returns: ReturnType, body: Body) -> Writ
     return Written(body, sensed)
 
 
-def called_classifier(scope: Scope, code: Code, node: ast.AST) -> Use | None:
-    """The classifier that `node` is a call of, if any."""
-    if not isinstance(node, ast.Call):
-        return None
-    root = node.func
+def check_returning(scope: Scope, name: str, body: Body, returns: ReturnType | None = None) -> None:
+    """Check a body that gives its result by `return`."""
+    code = body.code
+    scope.check_reads(code)
+    check_calls(scope, code)
+    has_exit = any(node.value for node in body.returns) or any(isinstance(node, ast.Raise) for node in code.walk())
+    if body.senses:
+        hint = None if returns else "use `return`"
+        scope.report(Problem.SENSE_IN_SINGLE.at(body.senses[0].span, name=name, declared=returns or "whole", hint=hint))
+    elif code.is_valid and not has_exit:
+        scope.report(Problem.NO_RESULT.at(code.span.source.span(code.span.start - 1), name=name))
+
+
+def global_name(code: Code, node: ast.expr) -> str | None:
+    """The dotted name that `node` spells, if it starts with a module-level one."""
+    root = node
     while isinstance(root, ast.Attribute):
         root = root.value
-    if not isinstance(root, ast.Name) or root.id not in code.reads:
-        return None
-    return scope.find_classifier(ast.unparse(node.func), code.span_of(node.func))
+    return ast.unparse(node) if isinstance(root, ast.Name) and root.id in code.reads else None
+
+
+def called_classifier(scope: Scope, code: Code, node: ast.AST) -> Use | None:
+    """The classifier that `node` is a call of, if any."""
+    if isinstance(node, ast.Call) and (name := global_name(code, node.func)):
+        return scope.find_classifier(name, code.span_of(node.func))
+    return None
 
 
 def check_calls(scope: Scope, code: Code) -> None:
@@ -56,13 +71,15 @@ def takes_one(call: ast.Call) -> bool:
 
 
 def _check_sense(scope: Scope, name: str, returns: ReturnType, code: Code, sense: Sense) -> Use | None:
-    use = None if sense.is_all else called_classifier(scope, code, sense.value)
+    use = called_classifier(scope, code, sense.value)
+    if sense.is_all:
+        return None
     if returns.shape is Shape.ARRAY and (sense.colon or (use and use.returns.shape is not Shape.ONE)):
         scope.report(Problem.NAMED_IN_ARRAY.at(sense.span, name=name, declared=returns))
     elif use is not None and returns.kind not in (use.returns.kind, Kind.MIXED):
         hint = "declare it as `mixed%`" if returns.shape is Shape.NAMED else f"declare it as `{use.returns.kind}[]`"
         scope.report(Problem.TYPE_MISMATCH.at(use.span, name=name, declared=returns, actual=use.returns, hint=hint))
-    elif not sense.is_all:
+    else:
         _check_value(scope, name, returns, code, sense.value)
     return use if returns.shape is Shape.NAMED else None
 
@@ -78,3 +95,9 @@ def _check_value(scope: Scope, name: str, returns: ReturnType, code: Code, node:
         if value_text(value) not in texts:
             hint = suggestion(value_text(value), texts)
             scope.report(Problem.VALUE_NOT_DECLARED.at(code.span_of(node), value=repr(value), name=name, hint=hint))
+
+
+def called_names(code: Code) -> list[str]:
+    """The module-level names that it calls."""
+    calls = (node.func for node in code.walk() if isinstance(node, ast.Call))
+    return [name for callee in calls if (name := global_name(code, callee))]

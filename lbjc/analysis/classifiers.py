@@ -5,17 +5,29 @@ from __future__ import annotations
 import ast
 import dataclasses
 
-from lbjc.analysis.bodies import check_body, check_calls
-from lbjc.analysis.program import AllOf, Classifier, Features, Learned, Pairings, Use, Written, uses_in
+from lbjc.analysis.bodies import check_body, check_calls, check_returning
+from lbjc.analysis.program import (
+    AllOf,
+    Classifier,
+    Constrained,
+    Features,
+    Learned,
+    Pairings,
+    Scores,
+    Use,
+    Written,
+    uses_in,
+)
 from lbjc.analysis.scope import Scope
 from lbjc.analysis.types import common_kind, fits, type_of
-from lbjc.diagnostics.catalogue import Problem
+from lbjc.diagnostics.catalogue import Problem, suggestion
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import nodes
 from lbjc.syntax.nodes import Kind, ReturnType, Shape
 from lbjc.syntax.parser import literal_value, value_text
 
 _LEARNABLE = ("discrete", "real", "discrete%")
+_LISTED = "discrete, real or discrete%"
 
 
 def lower(scope: Scope, declaration: nodes.Classifier) -> list[Classifier]:
@@ -34,11 +46,15 @@ class _Lowering:
         declaration, expression = self._declaration, self._declaration.expression
         labeler = self._labeler()
         returns = self._returns
-        definition: Written | Learned | Features
+        definition: Written | Learned | Scores | Constrained | Features
         if isinstance(expression, nodes.Learn):
             definition = self._learned(expression, labeler)
             if returns.values is None and labeler is not None and labeler.returns.values is not None:
                 returns = dataclasses.replace(returns, values=labeler.returns.values)
+        elif isinstance(expression, nodes.Scores):
+            definition = self._scores(expression)
+        elif isinstance(expression, nodes.Constrained):
+            definition = self._constrained(expression)
         elif isinstance(expression, nodes.Inline) and expression.returns is None:
             definition = check_body(self._scope, self._name, returns, expression.body)
         else:
@@ -63,7 +79,9 @@ class _Lowering:
         holder, _, path = field.text.partition(".")
         if holder != parameter or not path:
             self._report(Problem.BAD_CACHE_FIELD.at(field.span, parameter=parameter))
-        if self._returns.shape is Shape.NAMED and not isinstance(self._declaration.expression, nodes.Learn):
+        if self._returns.shape is Shape.NAMED and not isinstance(
+            self._declaration.expression, nodes.Learn | nodes.Scores | nodes.Constrained
+        ):
             self._report(Problem.GENERATOR_IN_FIELD.at(field.span))
         return path
 
@@ -107,7 +125,11 @@ class _Lowering:
             return None
         if str(self._returns) not in _LEARNABLE:
             if not isinstance(expression, nodes.Learn):
-                self._report(Problem.LEARNED_TYPE.at(written.span, name=self._name, declared=self._returns))
+                self._report(
+                    Problem.LEARNED_TYPE.at(
+                        written.span, name=self._name, declared=self._returns, how="tested", types=_LISTED
+                    )
+                )
             return None
         if isinstance(written, nodes.Inline) and written.returns is None:
             written = dataclasses.replace(written, returns=self._returns)
@@ -127,10 +149,44 @@ class _Lowering:
             if extra:
                 self._report(Problem.LABELER_VALUES.at(labeler.span, name=self._name, value=repr(extra[0])))
 
+    def _scores(self, scores: nodes.Scores) -> Scores:
+        if str(self._returns) not in ("discrete", "discrete%"):
+            place, types = self._declaration.name.span, "discrete or discrete%"
+            self._report(
+                Problem.LEARNED_TYPE.at(place, name=self._name, declared=self._returns, how="scored", types=types)
+            )
+        check_returning(self._scope, self._name, scores.body)
+        if scores.batch_size is not None:
+            self._scope.check_reads(scores.batch_size)
+        return Scores(scores.body, scores.batch_size)
+
+    def _constrained(self, constrained: nodes.Constrained) -> Constrained | Features:
+        name, parameter = constrained.inference, self._declaration.parameter
+        inference, use = self._scope.find_rules(name.text), self._scope.classifier(constrained.classifier)
+        if not isinstance(inference, nodes.Inference):
+            if not self._scope.is_unknowable(name.text):
+                hint = suggestion(name.text, self._scope.rules.keys() - {name.text})
+                self._report(Problem.NOT_AN_INFERENCE.at(name.span, name=name.text, hint=hint))
+            return AllOf(())
+        if use is None:
+            return AllOf(())
+        if not use.is_variable:
+            self._report(Problem.NOT_A_VARIABLE.at(use.span, name=use.name))
+        elif str(use.returns) != str(self._returns):
+            self._report(
+                Problem.TYPE_MISMATCH.at(constrained.span, name=self._name, declared=self._returns, actual=use.returns)
+            )
+        has_finder = any(finder.parameter.type_name == parameter.type_name for finder in inference.finders)
+        if not has_finder and parameter.type_name != inference.head.type_name:
+            self._report(Problem.NO_FINDER.at(name.span, inference=name.text, type=parameter.type_name))
+        return Constrained(name.text, use, parameter.type_name if has_finder else None)
+
     def _learned(self, learn: nodes.Learn, labeler: Use | None) -> Learned:
         name, clauses, place = self._name, learn.clauses, self._declaration.name.span
         if str(self._returns) not in _LEARNABLE:
-            self._report(Problem.LEARNED_TYPE.at(place, name=name, declared=self._returns))
+            self._report(
+                Problem.LEARNED_TYPE.at(place, name=name, declared=self._returns, how="learned", types=_LISTED)
+            )
         elif labeler is None and (self._returns.values is None or clauses.train_on or clauses.test_on):
             self._report(Problem.NO_LABELER.at(place, name=name))
         # What a discrete learner predicts says nothing of its features, so a float among them is real.
@@ -142,8 +198,9 @@ class _Lowering:
         for code in clauses.codes:
             self._scope.check_reads(code)
             check_calls(self._scope, code)
-        if clauses.allowed is not None and self._returns.kind is Kind.REAL:
-            self._report(Problem.ALLOWED_FOR_NUMBER.at(clauses.allowed.span, name=name))
+        for clause, given in (("allowed", clauses.allowed), ("normalizedby", clauses.normalizer)):
+            if given is not None and self._returns.kind is Kind.REAL:
+                self._report(Problem.ALLOWED_FOR_NUMBER.at(given.span, name=name, clause=clause))
         if clauses.rounds is not None and isinstance(clauses.rounds.expression, ast.Constant | ast.UnaryOp):
             rounds = literal_value(clauses.rounds.expression)
             if type(rounds) is not int or rounds < 1:

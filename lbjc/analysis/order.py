@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from lbjc.analysis.graphs import reachable
-from lbjc.analysis.program import Classifier, Unit
+from lbjc.analysis.program import Classifier, Constrained, Rules, Unit
 from lbjc.analysis.scope import Report
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.source import Span
@@ -18,7 +18,7 @@ from lbjc.syntax.python import Code
 def names_of(unit: Unit) -> Iterable[str]:
     if isinstance(unit, nodes.PythonBlock):
         return unit.code.binds
-    return [unit.name if isinstance(unit, Classifier) else unit.name.text]
+    return [unit.name if isinstance(unit, Classifier | Rules) else unit.name.text]
 
 
 def mentions_of(units: Iterable[Unit]) -> dict[str, frozenset[str]]:
@@ -28,6 +28,10 @@ def mentions_of(units: Iterable[Unit]) -> dict[str, frozenset[str]]:
         if isinstance(unit, Classifier):
             uses = [*unit.parts, *([unit.labeler] if unit.labeler else [])]
             mentioned = {use.name for use in uses}.union(*(code.reads for code in unit.codes))
+            if isinstance(unit.definition, Constrained):
+                mentioned |= {unit.definition.inference, unit.definition.classifier.name}
+        elif isinstance(unit, Rules):
+            mentioned = {name for code in unit.codes for name in code.reads}
         else:
             mentioned = set(code.reads) if (code := _code_of(unit)) else set()
         for name in names_of(unit):
@@ -61,6 +65,13 @@ def definition_order(units: Sequence[Unit], mentions: Mapping[str, frozenset[str
         report(Problem.DEFINITION_CYCLE.at(cycle[0][1], cycle=" -> ".join(name for name, _ in cycle)))
         return list(units)
 
+    # Code may use what an earlier block changed, so it follows each earlier block that does not wait for it.
+    for block in (index for index, unit in enumerate(units) if isinstance(unit, nodes.PythonBlock)):
+        awaited = set(reachable([block], lambda index: needs[index] | wants[index]))
+        for later in range(block + 1, len(units)):
+            if later not in awaited and _code_of(units[later]):
+                wants[later].add(block)
+
     done: set[int] = set()
     order: list[Unit] = []
     while needs:
@@ -83,4 +94,4 @@ def _described(unit: Unit) -> tuple[str, Span]:
     if isinstance(unit, nodes.PythonBlock):
         span = unit.code.span
         return f"the python block on line {span.line}", span.source.span(span.start - 1)
-    return (unit.name, unit.span) if isinstance(unit, Classifier) else (unit.name.text, unit.name.span)
+    return (unit.name, unit.span) if isinstance(unit, Classifier | Rules) else (unit.name.text, unit.name.span)

@@ -26,6 +26,8 @@ class Use:
     span: Span
     # Where an imported one is declared: the program, and its name there.
     origin: tuple[Program, str] | None = field(default=None, repr=False)
+    # Whether it has scores for labels, so that its calls in a formula are variables.
+    is_variable: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,13 +57,26 @@ class Learned:
     clauses: nodes.Clauses
 
 
+@dataclass(frozen=True)
+class Scores:
+    body: Body
+    batch_size: Code | None
+
+
+@dataclass(frozen=True)
+class Constrained:
+    inference: str
+    classifier: Use
+    finder: str | None  # the type whose head finder serves, unless the object is the head
+
+
 @dataclass(frozen=True, eq=False)
 class Classifier:
     name: str  # for a hidden one, such as `Context#2`, not an identifier
     span: Span
     returns: nodes.ReturnType
     parameter: nodes.Parameter
-    definition: Written | Learned | Features
+    definition: Written | Learned | Scores | Constrained | Features
     labeler: Use | None = None
     doc: str | None = None
     cached: bool = False
@@ -76,20 +91,71 @@ class Classifier:
         return self.cached or self.cache_field is not None
 
     @property
+    def is_variable(self) -> bool:
+        return isinstance(self.definition, Learned | Scores) and self.returns.kind is nodes.Kind.DISCRETE
+
+    @property
     def codes(self) -> list[Code]:
-        if isinstance(self.definition, Written):
-            return [self.definition.body.code]
-        return self.definition.clauses.codes if isinstance(self.definition, Learned) else []
+        match self.definition:
+            case Written(body):
+                return [body.code]
+            case Scores(body, size):
+                return [body.code, *filter(None, [size])]
+            case Learned(_, clauses):
+                return clauses.codes
+        return []
 
     @property
     def parts(self) -> list[Use]:
         """The classifiers whose features become its own, or its model's input."""
-        if isinstance(self.definition, Written):
-            return list(self.definition.sensed.values())
-        return list(uses_in(self.definition.features if isinstance(self.definition, Learned) else self.definition))
+        match self.definition:
+            case Written(_, sensed):
+                return list(sensed.values())
+            case Learned(features):
+                return list(uses_in(features))
+            case Scores() | Constrained():
+                return []
+        return list(uses_in(self.definition))
 
 
-Unit: TypeAlias = nodes.Param | nodes.Resource | nodes.PythonBlock | Classifier
+@dataclass(frozen=True)
+class LabelUse:
+    """A literal label that a formula compares a classifier with."""
+
+    classifier: str
+    label: nodes.Value
+    span: Span
+
+
+@dataclass(frozen=True, eq=False)
+class Rules:
+    """A constraint or an inference, with what was found out about its body."""
+
+    declaration: nodes.Constraint | nodes.Inference
+    # Operands that are certainly variables, and those that are if their callee turns out to have scores.
+    variables: frozenset[Code]
+    maybe_variables: frozenset[Code]
+    # The constraints that it invokes by name.
+    invoked: tuple[str, ...]
+    labels: tuple[LabelUse, ...]
+    # Calls that build a variable's object: the callee, and the call.
+    constructors: tuple[tuple[str, Span], ...]
+
+    @property
+    def name(self) -> str:
+        return self.declaration.name.text
+
+    @property
+    def span(self) -> Span:
+        return self.declaration.name.span
+
+    @property
+    def codes(self) -> list[Code]:
+        clauses = self.declaration.clause_codes if isinstance(self.declaration, nodes.Inference) else []
+        return [*self.declaration.body.codes, *clauses]
+
+
+Unit: TypeAlias = nodes.Param | nodes.Resource | nodes.PythonBlock | Classifier | Rules
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,9 +170,10 @@ class Program:
     # In an order in which Python can define them.
     units: tuple[Unit, ...]
     classifiers: Mapping[str, Classifier]
-    # Every module-level name; the classifiers among the imported ones; and the types that are not defined.
+    rules: Mapping[str, Rules]
+    # Every module-level name; where the imported declarations come from; and the types that are not defined.
     names: frozenset[str]
-    imported_classifiers: Mapping[str, tuple[Program, str]]
+    imported: Mapping[str, tuple[Program, str]]
     undefined_types: frozenset[Code]
     # For each module-level name and hidden classifier, those that its definition mentions.
     mentions: Mapping[str, frozenset[str]]

@@ -25,6 +25,11 @@ Report: TypeAlias = Callable[[Diagnostic], None]
 LIBRARY_NAMES = frozenset(
     {
         "Classifier",
+        "ILPInference",
+        "Log",
+        "Scale",
+        "Sigmoid",
+        "Softmax",
         "MultiLabelLearner",
         "MulticlassPerceptron",
         "RidgeRegression",
@@ -71,7 +76,8 @@ class Scope:
         self.report = report
         self.names: dict[str, Span] = {}
         self.classifiers: dict[str, nodes.Classifier] = {}
-        self.imported_classifiers: dict[str, tuple[Program, str]] = {}
+        self.rules: dict[str, nodes.Constraint | nodes.Inference] = {}
+        self.imported: dict[str, tuple[Program, str]] = {}
         self.implicit_names: set[str] = set()
         self._spec, self._specs = spec, specs
         # Names whose meaning a reported fault has hidden, and whether there may be names beyond those known.
@@ -96,6 +102,8 @@ class Scope:
                 declared.add(name)
                 if isinstance(item, nodes.Classifier):
                     self.classifiers.setdefault(name, item)
+                elif isinstance(item, nodes.Constraint | nodes.Inference):
+                    self.rules.setdefault(name, item)
 
     def _declare(self, name: str, span: Span, *, clashes: bool) -> None:
         if clashes:
@@ -112,23 +120,27 @@ class Scope:
                 self._is_open |= alias.name == "*"
                 self._unknowable.update([bound] if module in self._specs else [])
             elif isinstance(node, ast.Import):
-                self._import_classifiers(program, {f"{bound}.{name}": name for name in program.names})
+                self._import_declarations(program, {f"{bound}.{name}": name for name in program.names})
             elif alias.name == "*":
                 public = sorted(name for name in program.names if not name.startswith("_"))
                 self.names |= {name: code.span_of(alias) for name in public if name not in self.names}
-                self._import_classifiers(program, {name: name for name in public})
+                self._import_declarations(program, {name: name for name in public})
             elif alias.name in program.names:
-                self._import_classifiers(program, {bound: alias.name})
+                self._import_declarations(program, {bound: alias.name})
             else:
                 hint, spec = suggestion(alias.name, program.names), program.source.path.name
                 self.report(Problem.NOT_IN_SPEC.at(code.span_of(alias), spec=spec, name=alias.name, hint=hint))
                 self._unknowable.add(bound)
 
-    def _import_classifiers(self, program: Program, names: Mapping[str, str]) -> None:
+    def _import_declarations(self, program: Program, names: Mapping[str, str]) -> None:
         for here, there in names.items():
-            origin = (program, there) if there in program.classifiers else program.imported_classifiers.get(there)
-            if origin is not None and here not in self.classifiers:
-                self.imported_classifiers[here] = origin
+            origin = (
+                (program, there)
+                if there in program.classifiers or there in program.rules
+                else program.imported.get(there)
+            )
+            if origin is not None and here not in self.classifiers and here not in self.rules:
+                self.imported[here] = origin
 
     def package(self) -> str:
         named = [item.name for item in self._spec.items if isinstance(item, nodes.Package)]
@@ -144,18 +156,31 @@ class Scope:
         return name
 
     def find_classifier(self, name: str, span: Span) -> Use | None:
-        if name in self.classifiers:
-            return Use(name, self.classifiers[name].returns, span)
-        if name in self.imported_classifiers:
-            program, there = origin = self.imported_classifiers[name]
-            return Use(name, program.classifiers[there].returns, span, origin)
+        if (declared := self.classifiers.get(name)) is not None:
+            is_scored = isinstance(declared.expression, nodes.Learn | nodes.Scores)
+            return Use(name, declared.returns, span, None, is_scored and declared.returns.kind is nodes.Kind.DISCRETE)
+        program, there = self.imported.get(name, (None, ""))
+        if program is not None and (imported := program.classifiers.get(there)) is not None:
+            return Use(name, imported.returns, span, (program, there), imported.is_variable)
         return None
+
+    def find_rules(self, name: str) -> nodes.Constraint | nodes.Inference | None:
+        program, there = self.imported.get(name, (None, ""))
+        return program.rules[there].declaration if program and there in program.rules else self.rules.get(name)
+
+    def is_unknowable(self, name: str) -> bool:
+        return name.partition(".")[0] in self._unknowable
+
+    def class_named(self, name: str) -> ast.ClassDef | None:
+        blocks = (item.code for item in self._spec.items if isinstance(item, nodes.PythonBlock))
+        classes = (node for code in blocks for node in code.statements if isinstance(node, ast.ClassDef))
+        return next((node for node in classes if node.name == name), None)
 
     def classifier(self, name: nodes.Name) -> Use | None:
         """Like `find_classifier`, for a name that must be one."""
         use = self.find_classifier(name.text, name.span)
-        if use is None and name.text.partition(".")[0] not in self._unknowable:
-            hint = suggestion(name.text, [*self.classifiers, *self.imported_classifiers])
+        if use is None and not self.is_unknowable(name.text):
+            hint = suggestion(name.text, [*self.classifiers, *self.imported])
             self.report(Problem.NOT_A_CLASSIFIER.at(name.span, name=name.text, hint=hint))
         return use
 
@@ -172,7 +197,7 @@ class Scope:
         span = code.reads[name]
         if "//" in span.source.lines[span.line - 1][: span.column]:
             return "inside Python code, `//` divides; a comment starts with `#`"
-        nearby = {*code.spelled, *code.parameters} - {name}
+        nearby = {*code.spelled, *code.variables} - {name}
         return _HINTS.get(name) or suggestion(name, {*self.names, *nearby, *IMPLICIT_NAMES, *_PYTHON_NAMES})
 
 

@@ -13,6 +13,7 @@ from lbjc.analysis.program import Program
 from lbjc.builder import output, resources, running
 from lbjc.builder.events import Observer, Outcome, Request
 from lbjc.builder.faults import Faults
+from lbjc.builder.session import Session
 from lbjc.builder.training import Trainer
 from lbjc.codegen.module import generate
 from lbjc.codegen.views import Bindings
@@ -78,7 +79,7 @@ def _contents(
     bindings = Bindings(spec_folder, settled, gathered.copies)
     code = output.digest(generate(program, bindings).text.encode())
     if request.train:
-        trainer = Trainer(program, module, faults, observer, outcome)
+        trainer = Trainer(Session(program, module, faults, observer, outcome))
         trainer.run()
         models = trainer.models
     else:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 
 if TYPE_CHECKING:
     from lbj import Report
+    from lbj._inference.audit import InferenceReport
     from lbjc.diagnostics.diagnostic import Diagnostic
 
 Item = TypeVar("Item")
@@ -37,6 +38,7 @@ class Step:
 class Outcome:
     steps: list[Step] = field(default_factory=list)
     reports: dict[str, Report] = field(default_factory=dict)
+    inference_reports: dict[str, InferenceReport] = field(default_factory=dict)
     packages: list[Path] = field(default_factory=list)
 
 

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 import lbj
 import lbjc
 from lbj._classifiers.package import culprit_of
+from lbj._classifiers.stored import Unbuilt
 from lbjc.codegen.module import Module
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Diagnostic, Failure
@@ -44,6 +45,13 @@ class Faults:
         hint = None
         if isinstance(error, RecursionError):
             hint = "if a classifier reads its own answer for a neighbour, declare it `cached`"
+        elif isinstance(error, Unbuilt):
+            shown, hint = (
+                f"{error.name} is used before it is trained",
+                "call it from a body, not while the spec is imported",
+            )
+        shown, *more = shown.split("\n")
+        notes = [line.strip() for line in more] + notes
         return problem.at(places[-1] if places else fallback, error=shown, notes=notes, hint=hint)
 
     def trace(self, error: BaseException) -> tuple[list[Span], list[str]]:

@@ -3,48 +3,48 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable
-from types import ModuleType
 from typing import Any
 
-import lbj
 from lbj._classifiers import learned, modes
-from lbj._errors import brief
+from lbj._classifiers.stored import Unbuilt
 from lbj._features.examples import Task
 from lbj._models.dataset import Dataset
 from lbj._models.model import Model
 from lbjc.analysis.graphs import reachable
-from lbjc.analysis.program import Classifier, Learned, Program
-from lbjc.builder.events import Observer, Outcome, Step
-from lbjc.builder.faults import Faults
+from lbjc.analysis.program import Classifier, Learned
+from lbjc.builder import inferences
+from lbjc.builder.session import Session, objects_of
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
-from lbjc.syntax.nodes import Clauses
-
-_REASON = "every build starts afresh"
+from lbjc.syntax.nodes import Clauses, Inference
 
 
 class Trainer:
-    def __init__(
-        self, program: Program, module: ModuleType, faults: Faults, observer: Observer, outcome: Outcome
-    ) -> None:
+    def __init__(self, session: Session) -> None:
         self.models: dict[str, bytes] = {}
-        self._program, self._module = program, module
-        self._faults, self._observer, self._outcome = faults, observer, outcome
+        self._session, self._program, self._faults = session, session.program, session.faults
+        self._observer = session.observer
         self._clauses = {
             name: classifier.definition.clauses
-            for name, classifier in program.classifiers.items()
+            for name, classifier in self._program.classifiers.items()
             if isinstance(classifier.definition, Learned)
         }
+        declarations = (rules.declaration for rules in self._program.rules.values())
+        self._inferences = {each.name.text: each for each in declarations if isinstance(each, Inference)}
 
     def run(self) -> None:
         for name in self._clauses:
             self._check_learner(name)
+        for inference in self._inferences.values():
+            inferences.check_clauses(self._session, inference)
+        inferences.check_constructors(self._session)
         for name in self._training_order():
             self._train_after_its_callees(name, [])
         for name, clauses in self._clauses.items():
             if clauses.test_on is not None:
                 self._test(name, clauses)
+        reports = [inferences.test(self._session, each) for each in self._inferences.values() if each.test_on]
+        inferences.check_labels(self._session, reports)
 
     def _training_order(self) -> list[str]:
         """Each after those that it mentions. Within a cycle, only running them shows the order."""
@@ -52,27 +52,35 @@ class Trainer:
         def upstream(name: str) -> int:
             return len(reachable([name], lambda each: self._program.mentions.get(each, ())))
 
-        trained = [name for name, clauses in self._clauses.items() if clauses.train_on is not None]
+        trained = [name for name, clauses in self._clauses.items() if clauses.train_on]
+        trained += [name for name, inference in self._inferences.items() if inference.train_on]
         return sorted(trained, key=lambda name: (upstream(name), name))
 
     def _runtime(self, name: str) -> learned.Learned[Any, Any]:
-        classifier: learned.Learned[Any, Any] = getattr(self._module, name)
+        classifier: learned.Learned[Any, Any] = self._session.value(name)
         return classifier
 
     def _check_learner(self, name: str) -> None:
         learner = self._clauses[name].learner
         with self._faults.reported(learner.span if learner else self._program.classifiers[name].span):
             self._runtime(name)._blank()
+        normalizer = self._clauses[name].normalizer
+        if normalizer is not None:
+            with self._faults.reported(normalizer.span):
+                _ = self._runtime(name)._normalizer
 
     def _train_after_its_callees(self, name: str, waiting: list[str]) -> None:
         while name not in self.models:
             try:
-                self._train(self._program.classifiers[name], self._clauses[name])
+                if name in self._inferences:
+                    self.models[name] = inferences.train(self._session, self._inferences[name])
+                else:
+                    self._train(self._program.classifiers[name], self._clauses[name])
             except Failure as failure:
                 cause = failure.__cause__
-                if not isinstance(cause, learned.Untrained):
+                if not isinstance(cause, Unbuilt):
                     raise
-                callee, chain = cause.classifier.name, [*waiting, name]
+                callee, chain = cause.name, [*waiting, name]
                 if callee in chain:
                     cycle = " -> ".join([*chain[chain.index(callee) :], callee])
                     first = failure.diagnostics[0]
@@ -91,10 +99,10 @@ class Trainer:
         with self._faults.reported(clauses.train_on.span, for_example=classifier.span):
             blank = runtime._blank()
             with modes.entered(modes.Mode(training=runtime)):
-                items = _objects(name, "from", runtime._train_on)
+                items = objects_of(name, "from", runtime._train_on)
             with self._observer.counting(f"{name}: extract", items) as counted:
                 dataset = runtime._extract_all(counted, blank)
-        self._finish(name, "extract", started, _summary(dataset))
+        self._session.finish(name, "extract", started, _summary(dataset))
 
         started = time.perf_counter()
         place = clauses.learner.span if clauses.learner and len(dataset.examples) else clauses.train_on.span
@@ -105,7 +113,9 @@ class Trainer:
         # From here on the build uses what an application would load.
         runtime._changed(Model.from_bytes(self.models[name], model.signature, name))
         is_exact = model.signature.task is Task.NUMBER
-        self._finish(name, "train", started, type(model.learner).__name__ + ("" if is_exact else f", {rounds} rounds"))
+        self._session.finish(
+            name, "train", started, type(model.learner).__name__ + ("" if is_exact else f", {rounds} rounds")
+        )
 
     def _warn_of_useless_data(self, classifier: Classifier, dataset: Dataset) -> None:
         examples = dataset.examples
@@ -121,26 +131,10 @@ class Trainer:
         started, runtime = time.perf_counter(), self._runtime(name)
         with self._faults.reported(clauses.test_on.span, for_example=self._program.classifiers[name].span):
             with modes.entered(modes.Mode()):
-                items = _objects(name, "testFrom", runtime._test_on)
+                items = objects_of(name, "testFrom", runtime._test_on)
             with self._observer.counting(f"{name}: test", items) as counted:
-                report = self._outcome.reports[name] = runtime.test(counted)
-        self._finish(name, "test", started, f"{report.count:,} examples")
-
-    def _finish(self, name: str, stage: str, started: float, summary: str) -> None:
-        step = Step(name, stage, True, _REASON, time.perf_counter() - started, summary)
-        self._outcome.steps.append(step)
-        self._observer.finished(step)
-
-
-def _objects(name: str, clause: str, evaluate: Any) -> Iterable[Any]:
-    items = evaluate()
-    if isinstance(items, str | bytes) or not (hasattr(items, "__iter__") or hasattr(items, "__getitem__")):
-        raise lbj.LbjError(
-            f"{name}'s `{clause}` clause gives {brief(items)}, but it needs an iterable of objects, "
-            "such as read_csv(path)."
-        )
-    objects: Iterable[Any] = items
-    return objects
+                report = self._session.outcome.reports[name] = runtime.test(counted)
+        self._session.finish(name, "test", started, f"{report.count:,} examples")
 
 
 def _summary(dataset: Dataset) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import gc
 import json
 from argparse import Namespace
@@ -24,9 +25,10 @@ def build(options: Namespace) -> None:
     if options.json:
         print(json.dumps(_as_json(outcome)))
         return
-    for report in outcome.reports.values():
+    reports = [*outcome.reports.values(), *outcome.inference_reports.values()]
+    for report in reports:
         print(f"\n{report}")
-    if outcome.reports:
+    if reports:
         print()
     for folder in outcome.packages:
         print(f"Wrote {folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder}")
@@ -51,7 +53,11 @@ def _as_json(outcome: Outcome) -> dict[str, object]:
         }
         for step in outcome.steps
     ]
-    return {
-        "steps": steps,
-        "metrics": {name: dict(report.metrics) for name, report in outcome.reports.items()},
-    }
+    metrics = {name: dict(report.metrics) for name, report in outcome.reports.items()}
+    statements = {}
+    for name, tested in outcome.inference_reports.items():
+        statements[name] = [dataclasses.asdict(counts) for counts in tested.statements]
+        for classifier, report in tested.constrained.items():
+            local = {f"local_{metric}": value for metric, value in tested.local[classifier].metrics.items()}
+            metrics[report.name] = {**report.metrics, **local}
+    return {"steps": steps, "metrics": metrics} | ({"statements": statements} if statements else {})

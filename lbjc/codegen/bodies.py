@@ -80,6 +80,13 @@ class BodyWriter:
             else:
                 yield from self._sense_value(classifier, sense)
 
+    def absent_returns(self, written: Written) -> Iterator[Edit]:
+        """`return None` is how a labeler of sets says that an object is unlabelled."""
+        for node in written.body.returns:
+            if node.value is not None:
+                span = written.body.code.span_of(node)
+                yield Edit(span.start, span.end, f"return {self._names.out}.absent()")
+
     def _sense_value(self, classifier: Classifier, sense: Sense) -> Iterator[Edit]:
         kind, check, after = classifier.returns.kind, "", ")"
         if classifier.returns.values is not None:

@@ -34,7 +34,7 @@ class ExtractionWriter:
     def __init__(self, program: Program, names: Names, bodies: BodyWriter, owner: Classifier) -> None:
         self._program, self._names, self._bodies = program, names, bodies
         definition = owner.definition
-        assert not isinstance(definition, Written)
+        assert isinstance(definition, Learned | Features)
         self._features = definition.features if isinstance(definition, Learned) else definition
         self._pastable = self._find_pastable() if isinstance(definition, Learned) else {}
         # A local variable must not hide a name that any of the function's parts reads.
@@ -55,7 +55,7 @@ class ExtractionWriter:
 
         def inner(classifier: Classifier) -> Iterator[Classifier]:
             definition = classifier.definition
-            return iter(()) if isinstance(definition, Written | Learned) else pastable(definition)
+            return pastable(definition) if isinstance(definition, Features) else iter(())
 
         return {classifier.name: classifier for classifier in reachable(pastable(self._features), inner)}
 
@@ -124,7 +124,7 @@ class ExtractionWriter:
 
 def _may_paste(classifier: Classifier) -> bool:
     definition = classifier.definition
-    if classifier.is_cached or isinstance(definition, Learned):
+    if classifier.is_cached or not isinstance(definition, Written | Features):
         return False
     if isinstance(definition, Written):
         return classifier.returns.shape is not Shape.ARRAY and can_inline(definition.body)

@@ -22,6 +22,7 @@ class Names:
         self.runtime = self.private("lbj")
         self.package = self.private("package")
         self.out = self.private("out")
+        self.grounder = self.private("g")
 
     def private(self, *words: str) -> str:
         """The same words always give the same name."""

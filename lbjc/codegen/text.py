@@ -52,7 +52,8 @@ def user_code(code: Code, edits: Iterable[Edit] = ()) -> str:
         else:
             own = _margin(line)
             indentation = own[len(margin) :].replace("\t", INDENT)
-            marked.append(f"{indentation}\0{origins[number]}\0{line[len(own) :]}")
+            marker = "" if _MARKER.match(line, len(own)) else f"\0{origins[number]}\0"
+            marked.append(f"{indentation}{marker}{line[len(own) :]}")
     return "\n".join(marked).rstrip(" \t")
 
 
@@ -80,7 +81,7 @@ def indented(text: str, levels: int = 1) -> str:
 
 def literal(value: object) -> str:
     """Python for a string, a number, a bool or None."""
-    if isinstance(value, str) and value.isprintable():
+    if isinstance(value, str) and value.isprintable() and '"' not in value:
         return json.dumps(value, ensure_ascii=False)
     return repr(value)
 

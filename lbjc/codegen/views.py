@@ -2,18 +2,32 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from lbjc.analysis.program import Classifier, Features, Learned, Program, Unit, Use, Written, uses_in
+from lbjc.analysis.program import (
+    Classifier,
+    Constrained,
+    Features,
+    Learned,
+    Program,
+    Rules,
+    Scores,
+    Unit,
+    Use,
+    Written,
+    uses_in,
+)
 from lbjc.codegen.bodies import BodyWriter
 from lbjc.codegen.extraction import ExtractionWriter, senses_its_parts
 from lbjc.codegen.names import Names
+from lbjc.codegen.pieces import Function, View, annotation, configured, expression, thunks
+from lbjc.codegen.rules import RulesWriter
 from lbjc.codegen.text import literal, origin, user_code
 from lbjc.syntax import nodes
 from lbjc.syntax.nodes import Kind, Shape
-from lbjc.syntax.python import Code
+
+_CLASSES: dict[type, str] = {Learned: "Learned", Scores: "Scored", Constrained: "Constrained"}
 
 
 @dataclass(frozen=True)
@@ -27,34 +41,6 @@ class Bindings:
     models: Mapping[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Function:
-    name: str
-    parameters: str
-    returns: str
-    body: str
-
-
-@dataclass(frozen=True)
-class View:
-    """One unit: functions, and then `variable: annotation = constructor(arguments)`, or else plain code."""
-
-    template: str
-    origin: str = ""
-    variable: str = ""
-    annotation: str = ""
-    constructor: str = ""
-    arguments: tuple[str, ...] = ()
-    functions: tuple[Function, ...] = ()
-    code: str = ""
-    doc: str | None = None
-
-
-def expression(code: Code) -> str:
-    text = user_code(code)
-    return f"({text})" if isinstance(code.expression, ast.Tuple | ast.GeneratorExp | ast.NamedExpr) else text
-
-
 class ViewWriter:
     def __init__(self, program: Program, names: Names, bindings: Bindings) -> None:
         self._program, self._names, self._bindings = program, names, bindings
@@ -66,6 +52,8 @@ class ViewWriter:
             return View("python", code=user_code(unit.code))
         if isinstance(unit, Classifier):
             return self._classifier(unit)
+        if isinstance(unit, Rules):
+            return RulesWriter(self._program, self._names, unit).view()
         name = unit.name.text
         if isinstance(unit, nodes.Param):
             overrides = map(literal, self._bindings.overrides.get(name, ()))
@@ -88,15 +76,23 @@ class ViewWriter:
             arguments["labeler"] = f"lambda: {names.classifier(classifier.labeler.name)}"
         if isinstance(definition, Learned):
             arguments |= self._clauses(classifier, definition.clauses)
+        elif isinstance(definition, Scores):
+            arguments |= thunks(batch_size=definition.batch_size)
+        elif isinstance(definition, Constrained):
+            arguments |= {
+                "inference": f"lambda: {definition.inference}",
+                "classifier": f"lambda: {definition.classifier.name}",
+            }
+            arguments |= {"finder": literal(definition.finder)} if definition.finder else {}
         options = {"cached": classifier.cached, "field": classifier.cache_field, "doc": classifier.doc}
         arguments |= {option: literal(value) for option, value in options.items() if value}
 
-        kind = "Learned" if isinstance(definition, Learned) else "Valued"
+        kind = _CLASSES.get(type(definition), "Valued")
         types = f"{self._item_type(classifier.parameter)}, {self._result_type(classifier)}"
         if kind == "Valued" and returns.shape is Shape.NAMED:
             kind, types = "Generator", self._item_type(classifier.parameter)
         return View(
-            template="classifier",
+            template="declaration",
             origin=origin(classifier.span),
             variable=names.classifier(classifier.name),
             annotation=f"{names.runtime}.{kind}[{types}]",
@@ -116,6 +112,19 @@ class ViewWriter:
         definition, shape = classifier.definition, classifier.returns.shape
         if isinstance(definition, Written):
             return {"sense" if shape is Shape.NAMED else "compute": self._written(classifier, definition)}
+        if isinstance(definition, Scores):
+            item = self._item_type(classifier.parameter)
+            parameter = f"{classifier.parameter.name.text}: {f'list[{item}]' if definition.batch_size else item}"
+            return {
+                "score": Function(
+                    self._names.private(classifier.name, "scores"),
+                    parameter,
+                    self._any,
+                    user_code(definition.body.code),
+                )
+            }
+        if isinstance(definition, Constrained):
+            return {}
         functions = {}
         if not isinstance(definition, Learned) and shape is not Shape.NAMED:
             functions["compute"] = self._composed_value(classifier, definition)
@@ -128,7 +137,11 @@ class ViewWriter:
     def _written(self, classifier: Classifier, written: Written) -> Function:
         code, parameter = written.body.code, classifier.parameter.name.text
         if classifier.returns.shape is Shape.NAMED:
-            return self._sensing(classifier, parameter, user_code(code, self._bodies.senses(classifier, written)))
+            return self._sensing(
+                classifier,
+                parameter,
+                user_code(code, [*self._bodies.senses(classifier, written), *self._bodies.absent_returns(written)]),
+            )
         if classifier.returns.shape is Shape.ONE:
             return self._valued(
                 classifier, parameter, user_code(code, self._bodies.checked_returns(classifier, written))
@@ -157,27 +170,23 @@ class ViewWriter:
         return Function(self._names.private(classifier.name, "value"), parameters, self._any, body)
 
     def _clauses(self, classifier: Classifier, clauses: nodes.Clauses) -> dict[str, str]:
-        codes = {"train_on": clauses.train_on, "rounds": clauses.rounds, "test_on": clauses.test_on}
-        arguments = {name: f"lambda: {expression(code)}" for name, code in codes.items() if code is not None}
+        arguments = thunks(
+            train_on=clauses.train_on, rounds=clauses.rounds, test_on=clauses.test_on, normalizer=clauses.normalizer
+        )
         if clauses.learner is not None:
-            learner = expression(clauses.learner)
-            if clauses.settings:
-                settings = ", ".join(f"{name}={expression(code)}" for name, code in clauses.settings)
-                learner = f"{self._names.runtime}.configured({learner}, {settings})"
-            arguments["learner"] = f"lambda: {learner}"
+            arguments["learner"] = configured(self._names, clauses.learner, clauses.settings)
         if clauses.allowed is not None:
             arguments["allowed"] = f"lambda {classifier.parameter.name.text}: {expression(clauses.allowed)}"
         return arguments
 
     def _item_type(self, parameter: nodes.Parameter) -> str:
-        written = parameter.type.expression
-        return self._any if written is None or parameter.type in self._program.undefined_types else ast.unparse(written)
+        return annotation(self._program, self._names, parameter)
 
     def _result_type(self, classifier: Classifier) -> str:
         returns = classifier.returns
         kinds = sorted({type(value).__name__ for value in returns.values or ()})
-        is_learned = isinstance(classifier.definition, Learned)
+        is_scored = type(classifier.definition) in _CLASSES
         one = "float" if returns.kind is Kind.REAL else " | ".join(kinds) or self._any
         if returns.shape is Shape.ONE:
             return one
-        return f"frozenset[{one}]" if is_learned else f"list[{one}]"
+        return f"frozenset[{one}]" if is_scored else f"list[{one}]"

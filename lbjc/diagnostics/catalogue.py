@@ -89,6 +89,7 @@ class Problem(Enum):
         "{name} returns {declared}, so its features come from `sense`, not `return`",
         "write `sense x` for one or `senseall xs` for several; a bare `return` stops early",
     )
+    NOTHING_SENSED = "{name} never senses a feature", "write `sense name` or `sense name : value`", Severity.WARNING
     NO_RESULT = "{name} never returns a value", "add a `return`"
     NAMED_IN_ARRAY = (
         "{name} returns {declared}, whose features are named by position",
@@ -102,6 +103,11 @@ class Problem(Enum):
     VALUE_NOT_DECLARED = "{value} is not among the declared values of {name}", "add it to the list"
     BAD_CACHE_FIELD = "`cachedin` takes an attribute of the argument", "write `cachedin {parameter}.field`"
     GENERATOR_IN_FIELD = "named features cannot be kept in an attribute", "declare it `cached` instead"
+    CACHED_IN_GOLD = (
+        "{name} keeps its predictions in .{field}, which its labeler reads",
+        "use another attribute, or predictions for unlabelled objects will pass for gold",
+        Severity.WARNING,
+    )
     COMPOSITE_CYCLE = "{name} is made of itself: {cycle}", "remove one of these references"
     UNCACHED_RECURSION = (
         "{name} uses its own predictions, and nothing on the way is cached",
@@ -111,12 +117,12 @@ class Problem(Enum):
 
     # learn
     NESTED_LEARN = (
-        "`learn` must be a declaration's whole expression",
+        "`learn`, `scores` or `Inference(Name)` must be a declaration's whole expression",
         "declare it by name, and use that name here",
     )
     LEARNED_TYPE = (
-        "{name} returns {declared}, which cannot be learned",
-        "declare it discrete, real or discrete%",
+        "{name} returns {declared}, which cannot be {how}",
+        "declare it {types}",
     )
     LABELER_TYPE = (
         "{name} returns {declared}, but its labeler returns {actual}",
@@ -137,7 +143,86 @@ class Problem(Enum):
         Severity.WARNING,
     )
     BAD_ROUNDS = "rounds must be a whole number, 1 or more", "write `10 rounds`"
-    ALLOWED_FOR_NUMBER = "{name} predicts a number, so it has no labels to allow", "remove `allowed`"
+    ALLOWED_FOR_NUMBER = "{name} predicts a number, so it has no labels", "remove `{clause}`"
+
+    # Constraints
+    FORMULA_SYNTAX = (
+        "expected {expected}, but found {found}",
+        'a statement reads `Tag(t) :: "I" => Tag(t.previous) !: "O";`',
+    )
+    QUANTIFIER_SYNTAX = (
+        "this `{keyword}` is not whole",
+        "write `forall (x in xs) F`, `atleast n of (x in xs) F` or `penalty W : F`",
+    )
+    MISSING_SEMICOLON = "this formula does not end with `;`", "add it, or the rule would not be enforced"
+    CHAINED_IMPLICATION = "`F => G => H` can be read two ways", "write `F => (G => H)` or `(F => G) => H`"
+    PYTHON_CONNECTIVE = "{word} cannot join formulas", "{advice}, or bracket a Python operand"
+    FORMULA_IN_PYTHON = (
+        "a formula cannot stand inside a Python statement",
+        "write `F => G;`, or test the unconstrained prediction with `Tag.local(t)`",
+    )
+    PREDICTION_IN_CONSTRAINT = (
+        "this call of {name} is not a whole operand, so it would be a constant",
+        "write `{name}(x) :: label`, or `{name}.local(x)` for the unconstrained prediction",
+    )
+    MISSING_AT = "without `@`, this only checks the unconstrained predictions", "write `@{name}(...)`"
+    NOT_A_CONSTRAINT = "`{name}` is not a constraint", "only a constraint follows `@`"
+    ARGUMENT_COUNT = "{name} takes {wanted}", "pass them by position"
+    RESULT_IN_CONSTRAINT = "a constraint returns nothing", "state the formula, with a `;`; a bare `return` stops early"
+    UNKNOWN_LABEL = "{name} cannot produce {label}", "its declared values are {labels}"
+    UNSEEN_LABEL = (
+        "{name} never produces {label}, so it can never equal it",
+        "its labels are {labels}",
+        Severity.WARNING,
+    )
+    WRONG_COMPARISON = "{name} returns {declared}", "{advice}"
+    HIDDEN_PREDICTION = (
+        "{name} is written by hand, so it is a constant here, though it calls {learned}",
+        "write the rule over `{learned}(x)`, so that inference can change it",
+        Severity.WARNING,
+    )
+    LOOSE_QUANTIFIER = (
+        "the body of this `{keyword}` runs on past `=>` or `<=>`",
+        "bracket the body, or the whole quantifier, to say which is meant",
+        Severity.WARNING,
+    )
+    FRESH_OBJECT = (
+        "this builds an object that compares by identity, so each call is a new variable",
+        "use a tuple or a frozen dataclass, or build the object once",
+        Severity.WARNING,
+    )
+    NESTED_STATEMENT = (
+        "{what} cannot stand inside this connective",
+        "it may stand alone, under `forall`, or in a constraint invoked that way or under `/\\`",
+    )
+
+    # Inference
+    NO_RULES = "{name} has no `subjectto`", "add `subjectto {{ ... }}`, with its statements"
+    NOT_AN_INFERENCE = (
+        "`{name}` is not an inference",
+        "`Inference(Name)` is `Name` as constrained by a declared inference",
+    )
+    NOT_A_VARIABLE = (
+        "{name} has no scores for labels, so inference cannot choose its value",
+        "use a discrete classifier made by `learn` or `scores`",
+    )
+    NO_FINDER = "{inference} cannot find the head of a {type}", "add `{type} x {{ return ... }}` to {inference}"
+    AUTO_WITHOUT_DATA = "{name} has `penalty auto`, and no data to set it from", "add `learn from HEADS end`"
+    AUTO_WITHOUT_INSTANCES = (
+        "the `learn` data of {name} has no instance of this statement, so its weight is 0",
+        "give it a weight, or more data",
+        Severity.WARNING,
+    )
+    GOLD_BREAKS_RULE = (
+        "the gold values break this hard statement in {heads} of the {total} heads that {name} learns from",
+        "mend the data, or make it `penalty auto`",
+        Severity.WARNING,
+    )
+    INFEASIBLE_HEADS = (
+        "{name} has no answer for {heads} of its {total} test heads, which were scored relaxed",
+        "an application gets lbj.Infeasible for these",
+        Severity.WARNING,
+    )
 
     # Building
     UNKNOWN_PARAM = "-D {name} matches no `param`", "the params are: {params}"

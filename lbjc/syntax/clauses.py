@@ -18,7 +18,7 @@ _INSTEAD_OF_LBJ = {
     "progressOutput": "remove it: progress is shown whenever the build runs in a terminal",
     "encoding": "remove it: features are always Unicode, and readers take `encoding=`",
 }
-_AVAILABLE = ("from", "with", "testFrom", "allowed")
+_AVAILABLE = ("from", "with", "testFrom", "allowed", "normalizedby")
 
 
 def read_clauses(reader: Reader, clauses: Iterable[Any], parameter: str) -> nodes.Clauses:
@@ -32,20 +32,20 @@ def read_clauses(reader: Reader, clauses: Iterable[Any], parameter: str) -> node
 
     def value(keyword: str, part: str = "value", *parameters: str) -> Code | None:
         node = getattr(found.get(keyword), part, None)
-        return _value(reader, reader.span(node), *parameters) if node else None
+        return read_value(reader, reader.span(node), *parameters) if node else None
 
-    settings = getattr(found.get("with"), "settings", None)
     return nodes.Clauses(
         train_on=value("from"),
         rounds=value("from", "rounds"),
         learner=value("with"),
-        settings=_settings(reader, reader.span(settings).inside) if settings else (),
+        settings=read_settings(reader, getattr(found.get("with"), "settings", None)),
+        normalizer=value("normalizedby"),
         test_on=value("testFrom"),
         allowed=value("allowed", "value", parameter),
     )
 
 
-def _value(reader: Reader, span: Span, *parameters: str) -> Code:
+def read_value(reader: Reader, span: Span, *parameters: str) -> Code:
     tokens = scan(span.source.text, span.start, span.end)
     if any(span.source.text.startswith("{{", token.start) for token in tokens):
         reader.report(Problem.UNAVAILABLE.at(span, what="tuning with `{{ }}`"))
@@ -53,7 +53,10 @@ def _value(reader: Reader, span: Span, *parameters: str) -> Code:
     return reader.expression(span, *parameters)
 
 
-def _settings(reader: Reader, span: Span) -> tuple[tuple[str, Code], ...]:
+def read_settings(reader: Reader, block: Any) -> tuple[tuple[str, Code], ...]:
+    if not block:
+        return ()
+    span = reader.span(block).inside
     settings: dict[str, Code] = {}
     for statement in statements(list(scan(span.source.text, span.start, span.end))):
         name = name_at(span.source.span(statement[0].start, statement[0].end))
@@ -62,5 +65,5 @@ def _settings(reader: Reader, span: Span) -> tuple[tuple[str, Code], ...]:
         elif name.text in settings:
             reader.report(Problem.REPEATED_CLAUSE.at(name.span, clause=name.text))
         else:
-            settings[name.text] = _value(reader, span.source.span(statement[2].start, statement[-1].end))
+            settings[name.text] = read_value(reader, span.source.span(statement[2].start, statement[-1].end))
     return tuple(settings.items())

@@ -26,7 +26,7 @@ _WORDS = {
     "Quoted": "a string",
     "Rounds": "`rounds`",
 }
-_KEYWORDS = ("discrete", "real", "mixed", "import", "rounds")
+_KEYWORDS = ("subjectto", "normalizedby", "discrete", "real", "mixed", "import", "rounds")
 
 
 @functools.cache
@@ -74,7 +74,12 @@ def _explained(source: Source, error: Any) -> Diagnostic:
     elif "param" in words:
         expected, hint = (
             ["a declaration"],
-            "start with a return type, `import`, `param`, `resource` or `python`",
+            "start with a return type, or a word such as `import`, `param` or `constraint`",
+        )
+    elif "subjectto" in words:
+        expected, hint = (
+            ["a clause", "`}`"],
+            "an inference holds head finders, `subjectto`, `normalizedby`, `with`, `learn` and `testFrom`",
         )
     else:
         expected, hint = list(dict.fromkeys([*named, *(f"`{literal}`" for literal in literals)])), ""

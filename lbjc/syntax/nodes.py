@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import ast
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeAlias
 
 from lbjc.diagnostics.source import Source, Span
+from lbjc.syntax.formulas import RuleBody
 from lbjc.syntax.python import Code
 from lbjc.syntax.senses import Body
 
@@ -48,6 +50,12 @@ class Parameter:
     type: Code
     name: Name
 
+    @property
+    def type_name(self) -> str:
+        """What head finders are picked by: the type, without its module."""
+        written = self.type.expression
+        return written.attr if isinstance(written, ast.Attribute) else ast.unparse(written) if written else ""
+
 
 @dataclass(frozen=True)
 class Reference:
@@ -87,10 +95,11 @@ class Clauses:
     settings: tuple[tuple[str, Code], ...] = ()
     test_on: Code | None = None
     allowed: Code | None = None
+    normalizer: Code | None = None
 
     @property
     def codes(self) -> list[Code]:
-        named = (self.train_on, self.rounds, self.learner, self.test_on, self.allowed)
+        named = (self.train_on, self.rounds, self.learner, self.test_on, self.allowed, self.normalizer)
         return [code for code in named if code is not None] + [code for _, code in self.settings]
 
 
@@ -102,7 +111,21 @@ class Learn:
     span: Span
 
 
-Expression: TypeAlias = Reference | Inline | Composite | Conjunction | Learn
+@dataclass(frozen=True)
+class Scores:
+    body: Body
+    batch_size: Code | None
+    span: Span
+
+
+@dataclass(frozen=True)
+class Constrained:
+    inference: Name
+    classifier: Name
+    span: Span
+
+
+Expression: TypeAlias = Reference | Inline | Composite | Conjunction | Learn | Scores | Constrained
 
 
 @dataclass(frozen=True)
@@ -115,6 +138,44 @@ class Classifier:
     cached: bool
     cached_in: Name | None
     labeled_by: Name | None
+
+
+@dataclass(frozen=True, eq=False)
+class Constraint:
+    name: Name
+    parameters: tuple[Parameter, ...]
+    body: RuleBody
+    doc: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class Finder:
+    parameter: Parameter
+    body: Body
+
+
+@dataclass(frozen=True, eq=False)
+class Inference:
+    name: Name
+    head: Parameter
+    body: RuleBody
+    finders: tuple[Finder, ...]
+    # Each is for one classifier, or without a name for all.
+    normalizers: tuple[tuple[Name | None, Code], ...]
+    solver: Code | None
+    settings: tuple[tuple[str, Code], ...]
+    train_on: Code | None
+    test_on: Code | None
+    doc: str | None
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        return (self.head,)
+
+    @property
+    def clause_codes(self) -> list[Code]:
+        named = (self.solver, self.train_on, self.test_on, *(finder.body.code for finder in self.finders))
+        return [*filter(None, named), *(code for _, code in (*self.normalizers, *self.settings))]
 
 
 @dataclass(frozen=True)
@@ -146,7 +207,7 @@ class PythonBlock:
     code: Code
 
 
-Item: TypeAlias = Import | Package | Param | Resource | PythonBlock | Classifier
+Item: TypeAlias = Import | Package | Param | Resource | PythonBlock | Classifier | Constraint | Inference
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from lbjc.diagnostics.source import Source, Span
 from lbjc.syntax import nodes
 from lbjc.syntax.clauses import read_clauses
 from lbjc.syntax.grammar import parse_items
+from lbjc.syntax.inferences import read_constraint, read_inference
 from lbjc.syntax.python import Code, parse_block
 from lbjc.syntax.reader import Reader, rule_of
 from lbjc.syntax.senses import Body, parse_body
@@ -58,6 +59,10 @@ def _item(reader: Reader, node: Any, doc: str | None) -> nodes.Item:
             return nodes.Resource(reader.name(node.name), ast.literal_eval(path) if path else "", doc)
         case "PythonBlock":
             return nodes.PythonBlock(_module_code(reader, reader.span(node.body).inside, is_body=True))
+        case "Constraint":
+            return read_constraint(reader, node, doc)
+        case "Inference":
+            return read_inference(reader, node, doc)
         case _:
             return _classifier(reader, node, doc)
 
@@ -140,13 +145,22 @@ def _expression(reader: Reader, node: Any, parameter: str) -> nodes.Expression:
             return nodes.Composite(parts, span) if rule == "Composite" else nodes.Conjunction(parts, span)
         case "Group":
             return _expression(reader, node.expression, parameter)
+        case "Reference" if node.constrained:
+            return nodes.Constrained(reader.name(node.name), reader.name(node.constrained), span)
         case "Reference":
             return nodes.Reference(reader.name(node.name))
+        case "Scores":
+            size = reader.expression(reader.span(node.size)) if node.size else None
+            return nodes.Scores(_body(reader, node.body, parameter), size, span)
         case "Inline":
-            inside = reader.span(node.body).inside
-            body = reader.attempt(lambda: parse_body(inside, parameter), Body(Code(inside)))
+            body = _body(reader, node.body, parameter)
             return nodes.Inline(body, _return_type(reader, node.returns) if node.returns else None, span)
         case _:
             labeler = _expression(reader, node.labeler, parameter) if node.labeler else None
             features = _expression(reader, node.features, parameter)
             return nodes.Learn(labeler, features, read_clauses(reader, node.clauses, parameter), span)
+
+
+def _body(reader: Reader, braces: Any, parameter: str) -> Body:
+    inside = reader.span(braces).inside
+    return reader.attempt(lambda: parse_body(inside, parameter), Body(Code(inside)))

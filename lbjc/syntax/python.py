@@ -71,7 +71,8 @@ class Code:
     reads: Mapping[str, Span] = field(default_factory=dict)
     reads_at_once: frozenset[str] = frozenset()
     binds: frozenset[str] = frozenset()
-    parameters: tuple[str, ...] = ()
+    # Its parameters, and the variables of its functions.
+    variables: frozenset[str] = frozenset()
     # None for code that did not parse.
     _parsed: _Parsed | None = field(default=None, repr=False)
 
@@ -230,7 +231,7 @@ def _with_names(
         first_uses,
         frozenset(at_once),
         frozenset(binds),
-        tuple(parameters or ()),
+        frozenset(_local_names(top)),
         parsed,
     )
 
@@ -246,6 +247,13 @@ def _symbols(parsed: _Parsed, module: ast.Module) -> symtable.SymbolTable:
     except SyntaxError as error:
         place = parsed.span.source.span(parsed.offset(error.lineno or 1, (error.offset or 1) - 1))
         raise Failure(Problem.PYTHON_SYNTAX.at(place, reason=_reason(error))) from None
+
+
+def _local_names(table: symtable.SymbolTable) -> Iterator[str]:
+    if isinstance(table, symtable.Function) and ".0" not in table.get_identifiers():
+        yield from table.get_locals()
+    for child in table.get_children():
+        yield from _local_names(child)
 
 
 def _global_names(top: symtable.SymbolTable) -> tuple[set[str], set[str], set[str]]:

@@ -18,7 +18,7 @@ _TOKEN = re.compile(
         | "(?:[^"\\\n]|\\[\s\S])*" | '(?:[^'\\\n]|\\[\s\S])*' ))
     | (?P<word> \w+ )
     | (?P<newline> \n )
-    | (?P<sign> (?:\*\*|//|>>|<<|[-+*/%&|^@<>=!:])= | -> | \.\.\. | . )
+    | (?P<sign> <=> | => | :: | !: | /\\ | \\/ | (?:\*\*|//|>>|<<|[-+*/%&|^@<>=!:])= | -> | \.\.\. | . )
     """,
     re.VERBOSE,
 )
@@ -71,6 +71,11 @@ def statement_end(tokens: Sequence[Token], start: int) -> int:
         end += 1
     colon = first_colon(tokens[start:end]) if tokens[start].text in _BLOCK_WORDS else None
     return end if colon is None else start + colon
+
+
+def is_header(statement: Sequence[Token], following: Token) -> bool:
+    """Whether these tokens are the header of a compound statement."""
+    return statement[0].text in _BLOCK_WORDS and (following.text == ":" or statement[0].text != "case")
 
 
 def first_colon(tokens: Sequence[Token]) -> int | None:

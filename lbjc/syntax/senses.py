@@ -40,6 +40,9 @@ class Body:
 def parse_body(span: Span, parameter: str) -> Body:
     tokens = list(scan(span.source.text, span.start, span.end))
     found = [statement for statement in statements(tokens) if is_keyword(statement, *_KEYWORDS)]
+    for token in (token for statement in found for token in statement if token.text == "=" and not token.depth):
+        place = span.source.span(token.start)
+        raise Failure(Problem.PYTHON_SYNTAX.at(place, reason="`=` in a `sense`", hint="write `sense name : value`"))
     code = parse_block(span, [parameter], masks=[mask for statement in found for mask in _masks(statement)])
     yields = {code.span_of(node).start: node for node in code.walk() if isinstance(node, ast.Yield)}
     senses = tuple(_sense(span, statement, yields.pop(statement[0].start)) for statement in found)

@@ -29,6 +29,14 @@ class TrainingError(LbjError):
     """A learner cannot be trained with these parameters or examples."""
 
 
+class ConstraintError(LbjError):
+    """A constraint or an inference was given something that it cannot use."""
+
+
+class SolverError(LbjError):
+    """The solver failed, or ran out of time before it had any answer."""
+
+
 class MissingKey(LbjError, KeyError):
     """A failed look-up, which `except KeyError` catches too."""
 
@@ -49,7 +57,7 @@ def brief(value: object) -> str:
 def closest(word: str, candidates: Iterable[str]) -> str | None:
     """The candidate that `word` most likely misspells."""
     by_folded = {candidate.lower(): candidate for candidate in sorted(candidates)}
-    matches = difflib.get_close_matches(word.lower(), by_folded, n=1, cutoff=0.7)
+    matches = difflib.get_close_matches(word.lower(), by_folded, n=1, cutoff=0.66)
     return by_folded[matches[0]] if matches else None
 
 

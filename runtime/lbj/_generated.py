@@ -8,18 +8,28 @@ from typing import Any
 
 from lbj._classifiers.learned import Learned
 from lbj._classifiers.package import Package
+from lbj._classifiers.scored import Scored
 from lbj._classifiers.written import Generator, Valued, array_items, conjunction_value, in_context
 from lbj._features.sink import Sink
 from lbj._features.sink import discrete_value as as_discrete
 from lbj._features.values import as_real
+from lbj._inference.constrained import Constrained
+from lbj._inference.constraint import Constraint
+from lbj._inference.inference import Inference
 from lbj._learners.library import configured
+from lbj._logic.grounder import Grounder
 from lbj._models.labels import Values
 
 __all__ = [
     "Any",
+    "Constrained",
+    "Constraint",
     "Generator",
+    "Grounder",
+    "Inference",
     "Learned",
     "Package",
+    "Scored",
     "Sink",
     "Valued",
     "Values",

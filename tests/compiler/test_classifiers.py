@@ -43,7 +43,7 @@ def test_declared_values_are_checked_by_their_text(project):
         """
     )
     assert (spec.Listed(1), spec.Flag(True), spec.Flag.labels) == (1, True, (False, True))
-    assert spec.Each(["a"]) == {"a": 1.0}
+    assert spec.Each(["a"]) == {"a": 1.0} and spec.Flag("false") is False
     for classifier, value in [(spec.Listed, "c"), (spec.Flag, 1), (spec.Each, ["a", "c"])]:
         with pytest.raises(lbj.FeatureError, match="declared values"):
             classifier(value)

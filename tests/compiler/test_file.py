@@ -156,3 +156,10 @@ def test_brackets_nest_fifty_deep(project):
         f"discrete A(int x) <- {{ return {'(' * 50}x{')' * 50} }}\ndiscrete% B(int x) <- {'(' * 50}A{')' * 50}"
     )
     assert spec.B(1) == {"A=1": 1}
+
+
+def test_a_block_that_waits_for_a_param_is_not_overtaken(project):
+    spec = project.build(
+        "python { STOP = set() }\npython { STOP.update(EXTRA) }\npython { FROZEN = frozenset(STOP) }\nparam EXTRA = [1]"
+    )
+    assert sorted(spec.FROZEN) == [1]

@@ -198,3 +198,25 @@ def test_classifiers_reach_workers_with_what_they_learned_since(project, mood):
         """,
     )
     assert project.python("app.py").out == "['flat', 'down']\n"
+
+
+def test_test_labels_of_another_type_are_an_error(project):
+    spec = project.build("discrete A(int n) <- learn { return n } using { sense int(n) } from [0, 1] end")
+    with pytest.raises(lbj.FeatureError, match="mix"):
+        spec.A.test([False, True])
+
+
+def test_a_prediction_under_way_never_sees_a_label_that_is_being_added(project):
+    spec = project.build(
+        """
+        python { MEANWHILE = [] }
+        discrete% Slow(str x) <- {
+            if MEANWHILE:
+                A.learn(MEANWHILE.pop())
+            sense x
+        }
+        discrete A(str x) cached <- learn { return x } using Slow from ["a", "b"] end
+        """
+    )
+    spec.MEANWHILE.append("c")
+    assert spec.A("c") in ("a", "b") and spec.A.labels == ("a", "b", "c")

@@ -214,3 +214,24 @@ def test_a_multi_label_classifier_predicts_a_set(project):
     )
     assert (spec.Guess(1000), spec.Guess(7), spec.Guess.labels) == (frozenset({2, 5}), frozenset(), (2, 3, 5))
     assert project.metrics["Guess"] == {"accuracy": 1, "micro_f1": 1, "macro_f1": 1}
+
+
+def test_a_feature_far_from_zero_gives_a_sound_model(spec):
+    data = [({"year": year}, year > 2005) for year in range(1990, 2021)] * 20
+    assert trained(spec, None, data, rounds=10).test(data).accuracy > 0.95
+
+
+def test_a_labeler_of_sets_tells_none_from_no_labels(project):
+    spec = project.build(
+        """
+        param DATA = [("a", ["x"]), ("b", []), ("a", None), ("a", 0)]
+        discrete% Gold(tuple x) <- {
+            if x[1] == 0:
+                return None
+            senseall x[1]
+        }
+        discrete% Guess(tuple x) <- learn Gold using { return x[0] } from DATA (2 * 5) rounds end
+        """
+    )
+    report = spec.Guess.test(spec.DATA)
+    assert (report.count, report.unlabelled, report.accuracy) == (2, 2, 1)

@@ -166,3 +166,17 @@ def test_caches_are_dropped_when_a_model_changes(project):
     assert spec.Kept(("good",)) == "up"
     spec.Mood.weights["down", "Words:good"] = 99
     assert spec.Kept(("good",)) == "down"
+
+
+def test_a_bare_except_does_not_change_a_long_chains_answer(project):
+    spec = project.build(
+        """
+        discrete Depth(int n) cached <- {
+            try:
+                return Depth(n - 1) + 1 if n else 0
+            except:
+                return -1
+        }
+        """
+    )
+    assert spec.Depth(500) == 500

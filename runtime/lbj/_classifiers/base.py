@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import importlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Generic, TypeAlias, TypeVar
 
 from lbj._classifiers import modes
+from lbj._classifiers.declared import Declared
 from lbj._classifiers.package import Package, blame
-from lbj._errors import LbjError, ModelError
+from lbj._errors import LbjError
 from lbj._features.examples import Task
 from lbj._features.names import name_of
 from lbj._features.sink import Sink
@@ -24,7 +24,7 @@ Sense: TypeAlias = Callable[[Any, Sink], None]
 Labeler: TypeAlias = "Callable[[], Classifier[Any, Any]]"
 
 
-class Classifier(Generic[In, Out]):
+class Classifier(Declared, Generic[In, Out]):
     """A function from an object to features, declared in a spec."""
 
     # The result for an object, and its features. Subclasses set both to the fastest that serve.
@@ -41,22 +41,12 @@ class Classifier(Generic[In, Out]):
         values: Values | None = None,
         labeler: Labeler | None = None,
     ) -> None:
-        self.name = self.__name__ = name
-        self.__doc__ = doc
-        self._package, self._returns, self._labeler = package, returns, labeler
+        super().__init__(package, name, doc)
+        self._returns, self._labeler = returns, labeler
         self._declared = None if values is None else values.labels
-        package.classifiers[name] = self
 
     def __repr__(self) -> str:
         return f"<{self._returns} classifier {self._package.module}.{self.name}>"
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # A worker imports the package, so only models that differ from its files need to travel.
-        changed = {name: state for name, each in self._package.classifiers.items() if (state := each._changes())}
-        return _imported, (self._package.module, self.name, changed)
-
-    def __deepcopy__(self, memo: object) -> Classifier[In, Out]:
-        return self
 
     def __call__(self, item: In, /) -> Out:
         try:
@@ -67,15 +57,19 @@ class Classifier(Generic[In, Out]):
 
     def batch(self, items: Iterable[In], /) -> list[Out]:
         """The result for each object."""
-        return self._each(self._compute, items)
+        return self._batch(items, None)
 
-    def _each(self, compute: Callable[[In], Out], items: Iterable[In]) -> list[Out]:
-        results: list[Out] = []
+    def _batch(self, items: Iterable[In], positions: Sequence[int] | None) -> list[Out]:
+        """`positions` are the objects' places in the user's data, if some were skipped."""
+        return self._each(self._compute, items, positions)
+
+    def _each(self, compute: Callable[[In], Any], items: Iterable[In], positions: Sequence[int] | None) -> list[Any]:
+        results: list[Any] = []
         for item in items:
             try:
                 results.append(compute(item))
             except Exception as error:
-                blame(error, self.name, item, len(results))
+                blame(error, self.name, item, len(results) if positions is None else positions[len(results)])
                 raise
         return results
 
@@ -99,22 +93,33 @@ class Classifier(Generic[In, Out]):
         """Score the predictions for these objects against their gold values."""
         gold_of = self._gold()
         golds: list[Any] = []
-        results: list[Any] = []
-        position = -1
-        with modes.entered(modes.Mode()):
-            predict = self._as_labels if self._returns == Task.LABEL_SET.value else self._compute
-            for position, item in enumerate(items):
+        positions: list[int] = []
+        seen = 0
+
+        def labelled() -> Iterator[In]:
+            nonlocal seen
+            for seen, item in enumerate(items, 1):
                 try:
                     gold = gold_of(item)
-                    if gold is not None:
-                        golds.append(gold)
-                        results.append(predict(item))
                 except Exception as error:
-                    blame(error, self.name, item, position)
+                    blame(error, self.name, item, seen - 1)
                     raise
+                if gold is not None:
+                    golds.append(gold)
+                    positions.append(seen - 1)
+                    yield item
+
+        with modes.entered(modes.Mode()):
+            results = self._results_to_test(labelled(), positions)
         if not golds:
-            raise LbjError(f"{self.name} has nothing to be tested on: {none_labelled(position + 1)}.")
-        return _REPORTS[self._returns](self.name, golds, results, position + 1 - len(golds))
+            raise LbjError(f"{self.name} has nothing to be tested on: {none_labelled(seen)}.")
+        return self._report(self.name, golds, results, seen - len(golds))
+
+    def _results_to_test(self, items: Iterable[In], positions: Sequence[int]) -> list[Any]:
+        return self._batch(items, positions)
+
+    def _report(self, name: str, golds: list[Any], results: list[Any], unlabelled: int) -> report.Report:
+        return _REPORTS[self._returns](name, golds, results, unlabelled)
 
     def _gold(self) -> Callable[[Any], Any]:
         """The function that gives an object's gold value, or None if it is unlabelled."""
@@ -137,13 +142,6 @@ class Classifier(Generic[In, Out]):
             raise
         return sink
 
-    def _changes(self) -> object:
-        """What `_adopt` needs to bring a fresh import up to date, if anything."""
-        return None
-
-    def _adopt(self, changes: Any) -> None:
-        raise ModelError(f"The pickled {self.name} was learned, and this one is not.")
-
 
 _REPORTS: dict[str, Callable[[str, Any, Any, int], report.Report]] = {
     Task.LABEL.value: report.label_report,
@@ -162,10 +160,3 @@ def strengths_by_name(sink: Sink) -> dict[str, float]:
 
 def none_labelled(count: int) -> str:
     return f"its labeler returned None for all {count:,} objects" if count else "the data has no objects"
-
-
-def _imported(module: str, name: str, changed: dict[str, object]) -> Classifier[Any, Any]:
-    classifier: Classifier[Any, Any] = getattr(importlib.import_module(module), name)
-    for changed_name, changes in changed.items():
-        classifier._package.classifiers[changed_name]._adopt(changes)
-    return classifier

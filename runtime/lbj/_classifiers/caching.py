@@ -35,19 +35,30 @@ class Cache:
         value = memo.get(key)
         if value is MISSING:
             depth = current.depth
+            if depth and current.unwinding is not None:
+                raise current.unwinding
             if depth >= _DEEPEST:
-                raise _TooDeep(self, item, current.mode)
+                current.unwinding = _TooDeep(self, item, current.mode)
+                raise current.unwinding
             current.depth = depth + 1
             try:
-                value = self._compute(item) if depth else self._compute_outermost(item)
+                value = self._computed(item) if depth else self._compute_outermost(item)
             finally:
                 current.depth = depth
             memo.put(key, value)
         return value
 
+    def _computed(self, item: object) -> Any:
+        current.unwinding = None
+        value = self._compute(item)
+        if current.unwinding is not None:
+            # A bare `except:` in the body swallowed it, so the value is not to be trusted.
+            raise current.unwinding
+        return value
+
     def _compute_outermost(self, item: object) -> Any:
         try:
-            return self._compute(item)
+            return self._computed(item)
         except _TooDeep as deeper:
             calls = [(self, item, current.mode), deeper.call]
         outer = current.mode
@@ -63,7 +74,7 @@ def _answer_innermost_first(calls: list[tuple[Cache, object, Mode]]) -> Any:
         cache, item, mode = next(reversed(waiting.values()))
         current.mode = mode
         try:
-            value = cache._compute(item)
+            value = cache._computed(item)
         except _TooDeep as deeper:
             if key_for(deeper.call) in waiting or len(waiting) * _DEEPEST > _LONGEST_CHAIN:
                 raise LbjError(

@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-import os
-import threading
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import Any
 
 from lbj._classifiers import modes
 from lbj._classifiers.base import In, Out, none_labelled, strengths_by_name
 from lbj._classifiers.inspection import LexiconView, WeightsView, contributions
 from lbj._classifiers.package import Package, blame
-from lbj._classifiers.scoring import Scoring
-from lbj._errors import LbjError, ModelError, NotTrained, TrainingError, brief
+from lbj._classifiers.scoring import Row, Scoring
+from lbj._classifiers.stored import Stored
+from lbj._errors import LbjError, NotTrained, TrainingError, brief
 from lbj._features.examples import Task
 from lbj._features.lexicon import Lexicon
 from lbj._features.sink import Sink
 from lbj._features.values import Value
-from lbj._files import write_atomically
 from lbj._learners import library
 from lbj._learners.base import Learner, Progress
 from lbj._models.dataset import Dataset, DatasetBuilder, check_label_count
@@ -28,13 +25,7 @@ from lbj._models.model import Model, Signature
 DEFAULT_ROUNDS = 10
 
 
-class Untrained(NotTrained):
-    """Tells the builder which classifier to train first."""
-
-    classifier: Learned[Any, Any]
-
-
-class Learned(Scoring[In, Out]):
+class Learned(Scoring[In, Out], Stored[Model]):
     """A classifier whose model is loaded at its first use, and can go on learning."""
 
     def __init__(
@@ -53,16 +44,13 @@ class Learned(Scoring[In, Out]):
         self._extract, self._make_learner = extract, learner
         self._train_on, self._rounds, self._test_on = train_on, rounds, test_on
         self._signature = Signature(name, self._task, self._declared)
-        self._model: Model | None = None
-        self._stored = train_on is not None
-        # Names the model's state once it differs from the package's file.
-        self._revision: bytes | None = None
-        self._lock = threading.RLock()
+        self._start_storage(in_package=train_on is not None)
 
     # Prediction
 
     def _predictor(self) -> Callable[[Any], Any]:
-        return self._best if self._task is Task.LABEL and self._allowed is None else super()._predictor()
+        is_plain = self._task is Task.LABEL and self._allowed is None and self._make_normalizer is None
+        return self._best if is_plain else super()._predictor()
 
     def _best(self, item: In) -> Value:
         model = self._model or self._load()
@@ -70,11 +58,15 @@ class Learned(Scoring[In, Out]):
         self._extract(item, sink)
         return model.labels.values[model.choose(model.lexicon, sink)]
 
-    def _raw_scores(self, item: In) -> tuple[Labels, list[float]]:
+    def _raw_row(self, item: In) -> Row:
         model = self._model or self._load()
         sink = Sink()
         self._extract(item, sink)
-        return model.labels, model.fit.scores(model.lexicon, sink)
+        return model.labels, model.score(model.lexicon, sink)
+
+    @property
+    def _is_free(self) -> bool:
+        return self._labeler is None and self._revision is None
 
     @property
     def labels(self) -> tuple[Value, ...]:
@@ -128,7 +120,7 @@ class Learned(Scoring[In, Out]):
     def forget(self) -> None:
         """Drop all that was learned, in this process."""
         with self._lock:
-            self._stored = False
+            self._in_package = False
             self._changed(None)
 
     def _extract_all(self, items: Iterable[In], model: Model) -> Dataset:
@@ -181,42 +173,8 @@ class Learned(Scoring[In, Out]):
 
     # Storage
 
-    def save(self, path: str | os.PathLike[str], /) -> None:
-        """Write the model to one file, atomically."""
-        with self._lock:
-            content = self._load().to_bytes()
-        try:
-            write_atomically(Path(path), content)
-        except OSError as error:
-            raise ModelError(f"The model of {self.name} cannot be saved to {path}: {error.strerror}.") from error
-
-    def load(self, path: str | os.PathLike[str], /) -> None:
-        """Replace the model with one that `save` wrote. No code runs from the file."""
-        try:
-            content = Path(path).read_bytes()
-        except OSError as error:
-            raise ModelError(f"The model of {self.name} cannot be read from {path}: {error.strerror}.") from error
-        with self._lock:
-            self._changed(Model.from_bytes(content, self._signature, str(path)))
-
-    def _load(self) -> Model:
-        """The model that predictions use."""
-        with self._lock:
-            if self._model is None:
-                self._model = self._read() if self._stored else self._untrained()
-            return self._model
-
-    def _read(self) -> Model:
-        try:
-            content, origin = self._package.read_model(self.name)
-        except NotTrained as missing:
-            error = Untrained(*missing.args)
-            error.classifier = self
-            raise error from None
-        try:
-            return Model.from_bytes(content, self._signature, origin)
-        except ModelError as error:
-            raise ModelError(f"The model of {self.name} is unusable. {error} {self._package.how_to_build}") from None
+    def _from_bytes(self, content: bytes, origin: str) -> Model:
+        return Model.from_bytes(content, self._signature, origin)
 
     def _untrained(self) -> Model:
         if self._declared is None:
@@ -234,26 +192,7 @@ class Learned(Scoring[In, Out]):
             return self._blank()
 
     def _load_or_start(self) -> Model:
-        return self._load() if self._stored else self._present()
-
-    def _changed(self, model: Model | None) -> None:
-        self._model = model
-        self._revision = os.urandom(16)
-        modes.clear_caches()
-
-    def _changes(self) -> object:
-        with self._lock:
-            if self._revision is None:
-                return None
-            return self._revision, None if self._model is None else self._model.to_bytes()
-
-    def _adopt(self, changes: Any) -> None:
-        revision, content = changes
-        with self._lock:
-            if revision != self._revision:
-                self._stored = False
-                self._changed(content and Model.from_bytes(content, self._signature, "the pickled model"))
-                self._revision = revision
+        return self._load() if self._in_package else self._present()
 
 
 def _continued(model: Model, dataset: Dataset) -> Model:

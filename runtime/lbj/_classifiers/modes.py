@@ -41,6 +41,8 @@ class _Current(threading.local):
     mode = APPLICATION
     # How many cached calls are under way.
     depth = 0
+    # What is on its way out to the outermost of them.
+    unwinding: BaseException | None = None
 
 
 current = _Current()

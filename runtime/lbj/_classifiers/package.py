@@ -9,12 +9,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar, cast
 
-from lbj._errors import LbjError, ModelError, NotTrained, brief
-
-if TYPE_CHECKING:
-    from lbj._classifiers.base import Classifier
+from lbj._errors import LbjError, ModelError, brief
+from lbj._logic.statements import Statement
 
 FORMAT = 1
 
@@ -46,7 +44,7 @@ class Package:
             raise LbjError(f"{module} has package format {format}, and this lbjc reads up to {FORMAT}. Upgrade it.")
         self.module, self.spec, self.models = module, spec, models
         self.folder = Path(file).absolute().parent
-        self.classifiers: dict[str, Classifier[Any, Any]] = {}
+        self.declarations: dict[str, object] = {}
         self._spec_folder = Path(os.path.normpath(self.folder / spec_folder))
         self._runs: Iterable[tuple[int, int, int]] = ()
         _packages[file] = self
@@ -67,13 +65,14 @@ class Package:
             return cast(_Default, self._spec_folder / (path or override or default))
         return default if override is None else cast(_Default, _converted(name, default, override))
 
+    def statement(self, constraint: str, line: int, text: str, *names: str, key: str | None = None) -> Statement:
+        return Statement(constraint, self.spec, line, text, names, key)
+
     def resource(self, file: str) -> Path:
         return self.folder / file
 
     def read_model(self, name: str) -> tuple[bytes, str]:
         """The bytes of a classifier's model, and where they were."""
-        if name not in self.models:
-            raise NotTrained(f"{name} has no model yet. {self.how_to_build}")
         # A file's name comes from its content, so this code can only find the model it was built with.
         path = self.folder / self.models[name]
         try:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import Any, TypeAlias
 
 from lbj._classifiers import modes
 from lbj._classifiers.base import Classifier, In, Out
 from lbj._classifiers.caching import remembering
 from lbj._classifiers.modes import current
+from lbj._classifiers.normalizers import OnLists, on_lists
 from lbj._classifiers.package import Package, blame
 from lbj._classifiers.written import sense_result
 from lbj._errors import LbjError, brief
@@ -17,8 +20,17 @@ from lbj._features.examples import Task
 from lbj._features.values import Value, as_discrete
 from lbj._models.labels import Labels
 
+# Labels, and a score for each, where minus infinity means impossible. Once finished, a multi-label
+# row has two scores for each label: of leaving it out, and of giving it.
+Row: TypeAlias = tuple[Labels, list[float]]
+
+IMPOSSIBLE = -math.inf
+
 
 class Scoring(Classifier[In, Out], ABC):
+    # How many objects it prefers to score at a time, if more than one.
+    _batch_size: int | None = None
+
     def __init__(
         self,
         package: Package,
@@ -26,27 +38,39 @@ class Scoring(Classifier[In, Out], ABC):
         *,
         returns: str,
         allowed: Callable[[In], object] | None = None,
+        normalizer: Callable[[], object] | None = None,
         cached: bool = False,
         field: str | None = None,
         **declaration: Any,
     ) -> None:
         super().__init__(package, name, returns=returns, **declaration)
         self._task = Task(returns)
-        self._allowed = allowed
+        self._has_labels, self._is_multi = self._task is not Task.NUMBER, self._task is Task.LABEL_SET
+        self._allowed, self._make_normalizer = allowed, normalizer
         self._predict = remembering(name, self._predictor(), cached, field)
         self._compute = self._predict_in_any_mode
         self._sense = sense_result(name, returns, self._compute)
 
     @abstractmethod
-    def _raw_scores(self, item: In) -> tuple[Labels, list[float]]:
-        """The labels, and the score of each. The mode is already one of prediction."""
+    def _raw_row(self, item: In) -> Row:
+        """The scores before `allowed` and any normalizer. The mode is already one of prediction."""
+
+    @property
+    def _is_free(self) -> bool:
+        """Whether every value scores 0 for every object."""
+        return False
+
+    def _raw_rows(self, items: Sequence[In]) -> list[Row]:
+        return [self._raw_row(item) for item in items]
+
+    @cached_property
+    def _normalizer(self) -> OnLists | None:
+        return None if self._make_normalizer is None else on_lists(self._make_normalizer())
 
     def _predictor(self) -> Callable[[Any], Any]:
         if self._task is Task.NUMBER:
-            return lambda item: self._raw_scores(item)[1][0]
-        if self._task is Task.LABEL_SET:
-            return lambda item: frozenset(label for label, score in self._scores(item).items() if score > 0)
-        return lambda item: self._best_of(self._scores(item))
+            return lambda item: self._raw_row(item)[1][0]
+        return lambda item: self._best_of(self._finished(self._raw_row(item), item, self._normalizer))
 
     def _predict_in_any_mode(self, item: In) -> Any:
         mode = current.mode
@@ -58,11 +82,8 @@ class Scoring(Classifier[In, Out], ABC):
         finally:
             current.mode = mode
 
-    def batch(self, items: Iterable[In], /) -> list[Out]:
-        """The prediction for each object."""
-        if current.mode.predicting is None:
-            return self._each(self._predict, items)
-        return super().batch(items)
+    def _batch(self, items: Iterable[In], positions: Sequence[int] | None) -> list[Out]:
+        return self._each(self._predict if current.mode.predicting is None else self._compute, items, positions)
 
     def local(self, item: In, /) -> Out:
         """The plain prediction, for use inside a constraint."""
@@ -70,14 +91,16 @@ class Scoring(Classifier[In, Out], ABC):
 
     def scores(self, item: In, /) -> dict[Value, float]:
         """The score of each label that this object may get."""
-        if self._task is Task.NUMBER:
+        if not self._has_labels:
             raise LbjError(f"{self.name} predicts a number, so it has no labels to score.")
         try:
             with modes.predicting():
-                return self._scores(item)
+                labels, scores = self._finished(self._raw_row(item), item, self._normalizer)
         except Exception as error:
             blame(error, self.name, item)
             raise
+        scored = zip(labels.values, scores[1::2] if self._is_multi else scores, strict=True)
+        return {label: score for label, score in scored if score != IMPOSSIBLE}
 
     def top(self, item: In, /, k: int = 1) -> list[tuple[Value, float]]:
         """The `k` best labels with their scores, best first."""
@@ -89,33 +112,65 @@ class Scoring(Classifier[In, Out], ABC):
         """The best label among `allowed`."""
         scores = self.scores(item)
         labels = Labels(scores)
-        return self._best_of({labels.values[i]: scores[labels.values[i]] for i in self._among(labels, allowed)})
+        among = [labels.values[index] for index in self._among(labels, allowed, at_least_one=True)]
+        return max(among, key=scores.__getitem__)
 
-    def _scores(self, item: In) -> dict[Value, float]:
-        labels, scores = self._raw_scores(item)
-        return {labels.values[index]: scores[index] for index in self._permitted(labels, item)}
+    def _finished(self, raw: Row, item: In, normalizer: OnLists | None) -> Row:
+        """The row with `allowed` and the normalizer applied."""
+        labels, scores = raw
+        permitted = None if self._allowed is None else self._permitted(labels, item)
+        if self._is_multi:
+            pairs = [[0.0, score] for score in _restricted(scores, permitted)]
+            return labels, [score for pair in pairs for score in self._normalized(pair, normalizer)]
+        if normalizer is None and permitted is None:
+            return raw
+        scores = _restricted(self._normalized(scores, normalizer), permitted)
+        if max(scores) == IMPOSSIBLE:
+            raise LbjError(f"{self.name} has no label to give: every one is impossible once normalized.")
+        return labels, scores
 
-    def _permitted(self, labels: Labels, item: In) -> Iterable[int]:
-        allowed = None if self._allowed is None else self._allowed(item)
-        if isinstance(allowed, Classifier):
-            return self._among(labels, allowed._as_labels(item))
-        return self._among(labels, allowed(item) if callable(allowed) else allowed)
+    def _normalized(self, scores: list[float], normalizer: OnLists | None) -> list[float]:
+        if normalizer is None:
+            return scores
+        result = normalizer(scores)
+        if IMPOSSIBLE in scores:
+            result = [IMPOSSIBLE if old == IMPOSSIBLE else new for old, new in zip(scores, result, strict=True)]
+        if not sum(result) < math.inf or max(result) == IMPOSSIBLE:
+            raise LbjError(f"The normalizer of {self.name} turned {brief(scores)} into {brief(result)}.")
+        return result
 
-    def _among(self, labels: Labels, allowed: Any) -> Iterable[int]:
+    def _best_of(self, row: Row) -> Any:
+        labels, scores = row
+        if self._is_multi:
+            return frozenset(label for i, label in enumerate(labels.values) if scores[2 * i + 1] > scores[2 * i])
+        return labels.values[scores.index(max(scores))]
+
+    def _permitted(self, labels: Labels, item: In) -> Sequence[int]:
+        allowed = self._allowed and self._allowed(item)
+        if callable(allowed):
+            allowed = allowed._as_labels(item) if isinstance(allowed, Classifier) else allowed(item)
+        return self._among(labels, allowed, at_least_one=not self._is_multi)
+
+    def _among(self, labels: Labels, allowed: Any, *, at_least_one: bool) -> Sequence[int]:
         """The indexes, ascending, of the labels that `allowed` holds."""
         if allowed is None:
-            return range(len(labels))
+            allowed = labels.values
         wanted = list(allowed) if isinstance(allowed, Iterable) and not isinstance(allowed, str) else [allowed]
         values = (as_discrete(f"{self.name}'s `allowed`", value) for value in wanted)
         found = {labels.find(value) for value in values if value is not None}
         indexes = sorted(index for index in found if index is not None)
-        if not indexes and self._task is Task.LABEL:
+        if at_least_one and not indexes:
             raise LbjError(
                 f"{self.name} has no label to give: {brief(wanted)} are allowed, "
                 f"and it has {brief(list(labels.values))}. None allows them all."
             )
         return indexes
 
-    @staticmethod
-    def _best_of(scores: dict[Value, float]) -> Value:
-        return max(scores, key=scores.__getitem__)
+
+def _restricted(scores: list[float], permitted: Sequence[int] | None) -> list[float]:
+    if permitted is None:
+        return scores
+    restricted = [IMPOSSIBLE] * len(scores)
+    for index in permitted:
+        restricted[index] = scores[index]
+    return restricted

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 from lbj._classifiers.base import Classifier, In, Out, Sense, strengths_by_name
@@ -65,12 +65,15 @@ class Generator(Classifier[In, dict[str, float]]):
         own = f"{self.name}:"
         return {name.removeprefix(own): strength for name, strength in strengths_by_name(sink).items()}
 
-    def _as_labels(self, item: Any) -> list[Value]:
+    def _results_to_test(self, items: Iterable[In], positions: Sequence[int]) -> list[Any]:
+        return self._each(lambda item: self._as_labels(item) or (), items, positions)
+
+    def _as_labels(self, item: Any) -> list[Value] | None:
         sink = _LabelSink()
         self._uncached(item, sink)
         if sink.mark():
             sink.refuse(self.name)
-        return sink.labels
+        return sink.labels if sink.labels or not sink.is_absent else None
 
 
 class _LabelSink(Sink):
@@ -78,10 +81,17 @@ class _LabelSink(Sink):
 
     def __init__(self) -> None:
         self.labels: list[Value] = []
+        # Whether it gave None, as opposed to no labels.
+        self.is_absent = False
+
+    def absent(self) -> None:
+        self.is_absent = True
 
     def flag(self, owner: str, name: object, /) -> None:
         label = as_discrete(owner, name)
-        if label is not None:
+        if label is None:
+            self.absent()
+        else:
             self.labels.append(label)
 
     discrete = flag
@@ -89,7 +99,7 @@ class _LabelSink(Sink):
     def all_discrete(self, owner: str, items: Iterable[object] | None, /) -> None:
         if isinstance(items, Mapping):
             self.refuse(owner)
-        for name in each_item(owner, items):
+        for name in [None] if items is None else each_item(owner, items):
             self.flag(owner, name)
 
     def refuse(self, owner: str) -> NoReturn:

@@ -230,6 +230,9 @@ cdef class Sink:
             self.sensed[index].start = start
             self.sensed[index].size = self.text_size - start
 
+    def absent(self):
+        """What `return None` does, which matters only to a labeler."""
+
     def mark(self):
         """The position of the next feature."""
         return self.count

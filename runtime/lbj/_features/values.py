@@ -25,7 +25,10 @@ def as_discrete(owner: str, value: object) -> Value | None:
     if isinstance(value, int):
         return int(value)
     if isinstance(value, float):
-        advice = "Give a number a name in a real% or mixed% classifier, or round it to an int."
+        advice = (
+            "Give a number a name in a real% or mixed% classifier, or round it to an int. "
+            "For another classifier's features, write `sense Other(x)`."
+        )
     elif isinstance(value, tuple):
         advice = "Join the parts into one string, or conjoin two classifiers with &&."
     elif isinstance(value, list | set | frozenset | dict):
@@ -48,7 +51,8 @@ def as_real(owner: str, value: Any) -> float | None:
         number = float(value)
     except (TypeError, ValueError, OverflowError):
         raise FeatureError(
-            f"{owner} produced the {type(value).__name__} {brief(value)}, but a real value is a number."
+            f"{owner} produced the {type(value).__name__} {brief(value)}, but a real value is a number. "
+            "Text needs a discrete or mixed% classifier; an inline one is written (discrete) { ... }."
         ) from None
     if not abs(number) <= LARGEST:
         raise FeatureError(

@@ -44,12 +44,12 @@ class Fit(ABC):
         """Take one online step for each example, in order."""
 
     @abstractmethod
-    def scores(self, lexicon: Lexicon, sink: Sink, /) -> list[float]:
-        """Each label's score, or the predicted number, for what the sink holds. Empties the sink."""
+    def scorer(self) -> Callable[[Lexicon, Sink], list[float]]:
+        """A function that gives each label's score, or the number, for what a sink holds, and empties it."""
 
     @abstractmethod
     def chooser(self) -> Callable[[Lexicon, Sink], int]:
-        """A function like `scores` that gives the first of the best labels."""
+        """A function like the scorer that gives the first of the best labels."""
 
     @abstractmethod
     def arrays(self) -> Arrays:

@@ -72,12 +72,13 @@ class LinearFit(Fit):
 
     def widen(self, label_count: int) -> None:
         known = self.weights.label_count
-        self.weights.widen(label_count)
+        if label_count > known:
+            self.weights = self.weights.widened(label_count)
         for label in range(known, label_count):
             self.weights.set(BIAS_ID, label, self.learner._initial_bias(label))
 
-    def scores(self, lexicon: Lexicon, sink: Sink, /) -> list[float]:
-        return self.weights.scores(lexicon, sink)
+    def scorer(self) -> Callable[[Lexicon, Sink], list[float]]:
+        return self.weights.scores
 
     def chooser(self) -> Callable[[Lexicon, Sink], int]:
         return self.weights.best

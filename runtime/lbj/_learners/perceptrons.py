@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 from lbj._features.examples import Examples, Task
 from lbj._learners import kernels
-from lbj._learners.base import check_flag, check_number
+from lbj._learners.base import Progress, check_flag, check_number
+from lbj._learners.centring import centred
 from lbj._learners.linear import LinearFit, OnlineLearner
 from lbj._learners.units import BinaryLearner
 
@@ -39,6 +41,10 @@ class MulticlassPerceptron(OnlineLearner):
         check_number(self, "margin", least=0)
         check_flag(self, "average")
         check_flag(self, "rescale")
+
+    def _train(self, fit: LinearFit, examples: Examples, rounds: int, progress: Progress) -> None:
+        with centred(fit, examples) if self.rescale else nullcontext(examples) as moved:
+            super()._train(fit, moved, rounds, progress)
 
     def _stepper(self, fit: LinearFit, examples: Examples) -> Callable[[NDArray[np.int64]], None]:
         rates = fit.scales.rates(examples) if self.rescale else None

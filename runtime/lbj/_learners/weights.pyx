@@ -221,15 +221,13 @@ cdef class Weights:
     def label_count(self):
         return self.current.labels
 
-    def widen(self, Py_ssize_t labels):
-        """Make room for more labels, whose weights start at zero."""
-        if labels <= self.current.labels:
-            return
-        cdef Table current = copy_table(self.current, labels, self.scratch)
-        cdef Table lag = None if self.lag is None else copy_table(self.lag, labels, self.scratch)
-        cdef float* scratch = new_scratch(current)
-        PyMem_Free(self.scratch)
-        self.current, self.lag, self.scratch = current, lag, scratch
+    def widened(self, Py_ssize_t labels):
+        """A copy with more labels, whose weights start at zero."""
+        cdef Weights wider = Weights(max(labels, self.current.labels))
+        wider.current = copy_table(self.current, wider.current.labels, self.scratch)
+        wider.lag = None if self.lag is None else copy_table(self.lag, wider.current.labels, self.scratch)
+        wider.steps = self.steps
+        return wider
 
     cdef int update(self, Row row, const float* rates, Py_ssize_t label, float change, bint averaged) except -1:
         """Add `change` times the row, and times each feature's rate if there are any, to a label."""

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from lbj._features.values import Value, sort_key, text_of
+from lbj._models.labels import check_not_mixed
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ def label_report(name: str, gold: Sequence[Value | None], predicted: Sequence[Va
         (() if truth is None else (truth,), () if guess is None else (guess,), count)
         for (truth, _, guess, _), count in pairs.items()
     )
-    exact, labels = _tally(counted)
+    exact, labels = _tally(name, counted)
     metrics = {"accuracy": exact / len(gold), "macro_f1": _macro_f1(labels)}
     return Report(name, len(gold), unlabelled, metrics, labels)
 
@@ -83,7 +84,7 @@ def label_report(name: str, gold: Sequence[Value | None], predicted: Sequence[Va
 def label_set_report(
     name: str, gold: Sequence[Collection[Value]], predicted: Sequence[Collection[Value]], unlabelled: int
 ) -> Report:
-    exact, labels = _tally((truth, guess, 1) for truth, guess in zip(gold, predicted, strict=True))
+    exact, labels = _tally(name, ((truth, guess, 1) for truth, guess in zip(gold, predicted, strict=True)))
     total = LabelScore(
         correct=sum(score.correct for score in labels.values()),
         predicted=sum(score.predicted for score in labels.values()),
@@ -108,6 +109,7 @@ def number_report(name: str, gold: Sequence[float], predicted: Sequence[float | 
 
 
 def _tally(
+    name: str,
     counted: Iterable[tuple[Collection[Value], Collection[Value], int]],
 ) -> tuple[int, dict[Value, LabelScore]]:
     """The number of exact matches and each label's counts, from (gold, predicted, how often)."""
@@ -121,6 +123,9 @@ def _tally(
         correct.update(dict.fromkeys(truths.keys() & guesses.keys(), count))
         predicted.update(dict.fromkeys(guesses, count))
         support.update(dict.fromkeys(truths, count))
+    by_value: dict[Value, Value] = {}
+    for value in values.values():
+        check_not_mixed(name, value, by_value.setdefault(value, value))
     ordered = sorted(values, key=lambda text: sort_key(values[text]))
     return exact, {values[text]: LabelScore(correct[text], predicted[text], support[text]) for text in ordered}
 

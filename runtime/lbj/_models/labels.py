@@ -14,13 +14,13 @@ class Labels:
     def __init__(self, values: Iterable[Value] = (), *, declared: bool = False) -> None:
         self.values = tuple(values)
         self.declared = declared
-        self._by_text = {text_of(value): index for index, value in enumerate(self.values)}
+        self.by_text = {text_of(value): index for index, value in enumerate(self.values)}
 
     def __len__(self) -> int:
         return len(self.values)
 
     def find(self, value: Value) -> int | None:
-        return self._by_text.get(value if type(value) is str else text_of(value))
+        return self.by_text.get(value if type(value) is str else text_of(value))
 
     def index(self, owner: str, value: Value) -> int:
         """Like `find`, with an error that blames `owner`."""
@@ -29,7 +29,7 @@ class Labels:
             kind = "declared values" if self.declared else "labels"
             raise FeatureError(
                 f"{brief(value)} is not among the {kind} of {owner}: {brief(list(self.values))}."
-                f"{did_you_mean(text_of(value), self._by_text)}"
+                f"{did_you_mean(text_of(value), self.by_text)}"
             )
         return index
 
@@ -50,9 +50,11 @@ class Values:
 
     def one(self, value: object) -> Value | None:
         value = as_discrete(self._owner, value)
-        if value is not None:
-            self.labels.index(self._owner, value)
-        return value
+        if value is None:
+            return None
+        declared = self.labels.values[self.labels.index(self._owner, value)]
+        # The text "false" would be true in an `if`.
+        return declared if isinstance(declared, bool) else value
 
     def each(self, items: Iterable[object] | None) -> Iterable[object] | None:
         """Checks the operand of `senseall`."""

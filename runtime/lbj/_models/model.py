@@ -30,7 +30,8 @@ class Model:
     def __init__(self, signature: Signature, learner: Learner, lexicon: Lexicon, labels: Labels, fit: Fit) -> None:
         self.signature, self.learner = signature, learner
         self.lexicon, self.labels, self.fit = lexicon, labels, fit
-        self.choose = fit.chooser()
+        # Bound now, so that a thread which holds this model never sees labels that were added later.
+        self.choose, self.score = fit.chooser(), fit.scorer()
 
     def to_bytes(self) -> bytes:
         keys, key_sizes = self.lexicon.arrays()

@@ -1,0 +1,147 @@
+"""Telling a formula's variables from its constants, and catching what only looks like one or the other."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Mapping
+
+from lbjc.analysis.bodies import called_classifier, called_names, check_calls, global_name, takes_one
+from lbjc.analysis.graphs import reachable
+from lbjc.analysis.program import Classifier, Use
+from lbjc.analysis.scope import Scope
+from lbjc.diagnostics.catalogue import Problem
+from lbjc.diagnostics.source import Span
+from lbjc.syntax import formulas, nodes
+from lbjc.syntax.formulas import Formula
+from lbjc.syntax.parser import literal_value, value_text
+from lbjc.syntax.python import Code
+
+_BY_IDENTITY = (ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp, ast.GeneratorExp, ast.Lambda)
+_NO_EFFECT = (ast.Compare, ast.BoolOp, ast.UnaryOp, ast.Name)
+
+
+class OperandChecker:
+    """Checks one constraint's or inference's body."""
+
+    def __init__(
+        self, scope: Scope, classifiers: Mapping[str, Classifier], declaration: nodes.Constraint | nodes.Inference
+    ) -> None:
+        self._scope, self._report, self._classifiers = scope, scope.report, classifiers
+        self._classifier_parameters = {
+            each.name.text for each in declaration.parameters if each.type_name == "Classifier"
+        }
+        self.variables: set[Code] = set()
+        self.maybe_variables: set[Code] = set()
+        # For each callee, as it is spelled, the literal labels that it is compared with.
+        self.labels: list[tuple[str, nodes.Value, Span]] = []
+        self.constructors: list[tuple[str, Span]] = []
+        body = declaration.body
+        operands = set()
+        for formula in (part for statement in body.statements for part in formulas.walk(statement.formula)):
+            for operand in formulas.operands_of(formula):
+                self._classify(operand, formula)
+                operands.add(operand)
+            self._note_labels(formula)
+        for code in body.codes:
+            scope.check_reads(code)
+            check_calls(scope, code)
+            self._check_python(code, code.expression if code in operands else None, is_body=code is body.code)
+
+    def _variable_name(self, code: Code, node: ast.AST) -> str | None:
+        """The callee, if `node` is a call that is meant as a variable."""
+        if (
+            isinstance(node, ast.Call)
+            and isinstance(node.func, ast.Name)
+            and node.func.id in self._classifier_parameters
+        ):
+            return node.func.id
+        use = called_classifier(self._scope, code, node)
+        return use.name if use is not None and use.is_variable else None
+
+    def _constraint_name(self, code: Code, node: ast.AST | None) -> str | None:
+        name = global_name(code, node.func) if isinstance(node, ast.Call) else None
+        return name if name and isinstance(self._scope.find_rules(name), nodes.Constraint) else None
+
+    def _check_python(self, code: Code, operand: ast.expr | None, *, is_body: bool) -> None:
+        bare = {node.value for node in code.walk() if isinstance(node, ast.Expr)} if is_body else set()
+        for node in code.walk():
+            name = self._variable_name(code, node)
+            if node in bare and (name or isinstance(node, _NO_EFFECT)):
+                self._report(Problem.MISSING_SEMICOLON.at(code.span_of(node)))
+            elif name and node is not operand:
+                self._report(Problem.PREDICTION_IN_CONSTRAINT.at(code.span_of(node), name=name))
+            elif (node in bare or node is operand) and (constraint := self._constraint_name(code, node)):
+                self._report(Problem.MISSING_AT.at(code.span_of(node), name=constraint))
+        for node in code.own_nodes() if is_body else ():
+            if isinstance(node, ast.Yield | ast.YieldFrom) or (isinstance(node, ast.Return) and node.value):
+                self._report(Problem.RESULT_IN_CONSTRAINT.at(code.span_of(node)))
+
+    def _classify(self, operand: Code, formula: Formula) -> None:
+        call = operand.expression
+        use = called_classifier(self._scope, operand, call) if call else None
+        if isinstance(formula, formulas.Out) and (
+            (use and not use.is_variable) or not (isinstance(call, ast.Call) and takes_one(call))
+        ):
+            self._report(Problem.NOT_A_VARIABLE.at(operand.span, name=use.name if use else "this"))
+        if not isinstance(call, ast.Call) or not takes_one(call):
+            return
+        if use is None:
+            self.maybe_variables.add(operand)
+        elif use.is_variable:
+            self.variables.add(operand)
+            self._check_comparison(use, operand, formula)
+        elif learned := self._learned_callee(use):
+            self._report(Problem.HIDDEN_PREDICTION.at(use.span, name=use.name, learned=learned))
+        if self._variable_name(operand, call):
+            self._check_object(operand, call.args[0])
+
+    def _learned_callee(self, use: Use) -> str | None:
+        def callees(caller: str) -> list[str]:
+            classifier = self._classifiers.get(caller)
+            if classifier is None or classifier.is_variable:
+                return []
+            return [
+                *(use.name for use in classifier.parts),
+                *(each for code in classifier.codes for each in called_names(code)),
+            ]
+
+        uses = (self._scope.find_classifier(each, use.span) for each in reachable(callees(use.name), callees))
+        return next((each.name for each in uses if each and each.is_variable), None)
+
+    def _check_comparison(self, use: Use, operand: Code, formula: Formula) -> None:
+        is_multi, values = use.returns.shape is nodes.Shape.NAMED, use.returns.values
+        advice = None
+        if isinstance(formula, formulas.Has):
+            advice = None if is_multi and operand is formula.left else f"write `{use.name}(x) :: label`"
+        elif is_multi and not isinstance(formula, formulas.Out):
+            advice = f"write `{use.name}(x) has label`"
+        elif isinstance(formula, formulas.Truth) and not {value_text(value) for value in values or ()} <= {
+            "true",
+            "false",
+        }:
+            advice = f"it is not Boolean, so write `{use.name}(x) :: label`"
+        if advice:
+            self._report(Problem.WRONG_COMPARISON.at(use.span, name=use.name, declared=use.returns, advice=advice))
+
+    def _check_object(self, operand: Code, node: ast.expr) -> None:
+        if isinstance(node, ast.Tuple):
+            for element in node.elts:
+                self._check_object(operand, element)
+        elif isinstance(node, _BY_IDENTITY):
+            self._report(Problem.FRESH_OBJECT.at(operand.span_of(node)))
+        elif isinstance(node, ast.Call) and (name := global_name(operand, node.func)):
+            plain = self._scope.class_named(name)
+            if plain and not plain.bases and not plain.decorator_list and "__eq__" not in ast.unparse(plain):
+                self._report(Problem.FRESH_OBJECT.at(operand.span_of(node)))
+            else:
+                self.constructors.append((name, operand.span_of(node)))
+
+    def _note_labels(self, formula: Formula) -> None:
+        if not isinstance(formula, formulas.Equal | formulas.Has):
+            return
+        for variable, other in ((formula.left, formula.right), (formula.right, formula.left)):
+            call, value = variable.expression, other.expression
+            if call and value and (name := self._variable_name(variable, call)):
+                for node in value.elts if isinstance(value, ast.Set | ast.List | ast.Tuple) else [value]:
+                    if (label := literal_value(node)) is not None:
+                        self.labels.append((name, label, other.span_of(node)))

@@ -1,0 +1,169 @@
+"""Checking constraints and inferences, and how they invoke one another."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from lbjc.analysis.bodies import check_calls, check_returning, global_name
+from lbjc.analysis.graphs import reachable
+from lbjc.analysis.operands import OperandChecker
+from lbjc.analysis.program import Classifier, LabelUse, Program, Rules
+from lbjc.analysis.scope import Scope
+from lbjc.diagnostics.catalogue import Problem, suggestion
+from lbjc.syntax import formulas, nodes
+from lbjc.syntax.formulas import Formula
+from lbjc.syntax.parser import value_text
+from lbjc.syntax.python import Code
+
+
+@dataclass(frozen=True)
+class _Invocation:
+    name: str
+    code: Code
+    arguments: list[ast.expr]
+    is_nested: bool
+
+
+def check_rules(scope: Scope, classifiers: Mapping[str, Classifier]) -> dict[str, Rules]:
+    checkers = {name: OperandChecker(scope, classifiers, each) for name, each in scope.rules.items()}
+    invocations = {name: list(_invocations(scope, each)) for name, each in scope.rules.items()}
+    rules = {}
+    for name, declaration in scope.rules.items():
+        checker = checkers[name]
+        labels = [
+            LabelUse(classifier, label, span)
+            for callee, label, span in checker.labels
+            for classifier in _classifiers_behind(scope, invocations, name, callee)
+        ]
+        for use in labels:
+            _check_declared(scope, classifiers, use)
+        rules[name] = Rules(
+            declaration=declaration,
+            variables=frozenset(checker.variables),
+            maybe_variables=frozenset(checker.maybe_variables),
+            invoked=tuple(dict.fromkeys(each.name for each in invocations[name])),
+            labels=tuple(labels),
+            constructors=tuple(checker.constructors),
+        )
+    for name, declaration in scope.rules.items():
+        for invocation in invocations[name]:
+            inner = _formulas_from(scope, rules, invocation.name) if invocation.is_nested else ()
+            if any(isinstance(formula, formulas.Penalty | formulas.Out) for formula in inner):
+                what = f"{invocation.name}, which has `penalty` or `out`,"
+                scope.report(Problem.NESTED_STATEMENT.at(invocation.code.span, what=what))
+        if isinstance(declaration, nodes.Inference):
+            _check_inference(scope, rules, declaration)
+    return rules
+
+
+def _placed(formula: Formula, is_nested: bool, is_conjunct: bool) -> Iterator[tuple[Formula, bool, bool]]:
+    """Each part, with whether it is inside a connective other than `/\\`, and whether inside one of those."""
+    yield formula, is_nested, is_conjunct
+    is_and = isinstance(formula, formulas.Connective) and formula.sign == formulas.AND
+    is_forall = isinstance(formula, formulas.Quantified) and formula.keyword == "forall"
+    for part in formulas.parts_of(formula):
+        yield from _placed(part, is_nested or not (is_and or is_forall), is_conjunct or is_and)
+
+
+def _invocations(scope: Scope, declaration: nodes.Constraint | nodes.Inference) -> Iterator[_Invocation]:
+    for statement in declaration.body.statements:
+        for formula, is_nested, is_conjunct in _placed(statement.formula, False, False):
+            if isinstance(formula, formulas.Penalty | formulas.Out) and (is_nested or is_conjunct):
+                scope.report(Problem.NESTED_STATEMENT.at(formula.span, what=f"`{formula.span.text}`"))
+            elif isinstance(formula, formulas.Invoke) and (name := _invoked(scope, formula.call)):
+                assert isinstance(formula.call.expression, ast.Call)
+                yield _Invocation(name, formula.call, formula.call.expression.args, is_nested)
+
+
+def _invoked(scope: Scope, code: Code) -> str | None:
+    """The constraint that is called, unless only running the code can tell."""
+    call = code.expression
+    assert isinstance(call, ast.Call)
+    name = global_name(code, call.func)
+    target = scope.find_rules(name) if name else None
+    if isinstance(target, nodes.Constraint):
+        is_starred = any(isinstance(argument, ast.Starred) for argument in call.args)
+        if call.keywords or (not is_starred and len(call.args) != len(target.parameters)):
+            wanted = ", ".join(each.name.text for each in target.parameters) or "no arguments"
+            scope.report(Problem.ARGUMENT_COUNT.at(code.span, name=name, wanted=wanted))
+        return name
+    if target is not None:
+        scope.report(Problem.UNAVAILABLE.at(code.span, what="invoking an inference"))
+    elif name and name in scope.names and not scope.is_unknowable(name):
+        scope.report(Problem.NOT_A_CONSTRAINT.at(code.span_of(call.func), name=name))
+    return None
+
+
+def _classifiers_behind(
+    scope: Scope, invocations: Mapping[str, list[_Invocation]], owner: str, callee: str
+) -> list[str]:
+    """The classifiers that a callee can be: itself, or for a parameter, those that are passed for it."""
+
+    def passed(place: tuple[str | None, str]) -> Iterator[tuple[str | None, str]]:
+        constraint, name = place
+        parameters = [each.name.text for each in scope.rules[constraint].parameters] if constraint else []
+        if name not in parameters:
+            return
+        for caller, calls in invocations.items():
+            for call in (each for each in calls if each.name == constraint):
+                for argument in call.arguments[parameters.index(name) :][:1]:
+                    named = global_name(call.code, argument)
+                    yield (None, named) if named else (caller, ast.unparse(argument))
+
+    is_parameter = any(each.name.text == callee for each in scope.rules[owner].parameters)
+    start: tuple[str | None, str] = (owner if is_parameter else None, callee)
+    return [name for constraint, name in reachable([start], passed) if constraint is None]
+
+
+def _check_declared(scope: Scope, classifiers: Mapping[str, Classifier], use: LabelUse) -> None:
+    found = classifiers.get(use.classifier) or scope.find_classifier(use.classifier, use.span)
+    texts = [value_text(value) for value in found.returns.values or ()] if found else []
+    if texts and value_text(use.label) not in texts:
+        hint = suggestion(value_text(use.label), texts)
+        scope.report(
+            Problem.UNKNOWN_LABEL.at(
+                use.span, name=use.classifier, label=repr(use.label), labels=", ".join(texts), hint=hint
+            )
+        )
+
+
+def _formulas_from(scope: Scope, rules: Mapping[str, Rules], name: str) -> Iterator[Formula]:
+    """All the parts of the statements that running `name` can reach, in this spec and in others."""
+    seen: set[Rules] = set()
+    pending: list[tuple[Mapping[str, Rules], Mapping[str, tuple[Program, str]], str]] = [(rules, scope.imported, name)]
+    while pending:
+        own, imported, name = pending.pop()
+        if name in imported:
+            program, name = imported[name]
+            own, imported = program.rules, program.imported
+        if own[name] not in seen:
+            seen.add(own[name])
+            pending += [(own, imported, inner) for inner in own[name].invoked]
+            for statement in own[name].declaration.body.statements:
+                yield from formulas.walk(statement.formula)
+
+
+def _check_inference(scope: Scope, rules: Mapping[str, Rules], inference: nodes.Inference) -> None:
+    name = inference.name.text
+    for code in inference.clause_codes:
+        scope.check_reads(code)
+        check_calls(scope, code)
+    seen: set[str] = set()
+    for finder in inference.finders:
+        check_returning(scope, f"the head finder of {name}", finder.body)
+        if finder.parameter.type_name in seen:
+            scope.report(Problem.REPEATED_CLAUSE.at(finder.parameter.type.span, clause=finder.parameter.type_name))
+        seen.add(finder.parameter.type_name)
+    seen.clear()
+    for target, code in inference.normalizers:
+        clause = f"{target.text} normalizedby" if target else "normalizedby"
+        if clause in seen:
+            scope.report(Problem.REPEATED_CLAUSE.at(code.span, clause=clause))
+        seen.add(clause)
+        if target and (use := scope.classifier(target)) and not use.is_variable:
+            scope.report(Problem.NOT_A_VARIABLE.at(use.span, name=use.name))
+    parts = _formulas_from(scope, rules, name)
+    if inference.train_on is None and any(isinstance(part, formulas.Penalty) and part.weight is None for part in parts):
+        scope.report(Problem.AUTO_WITHOUT_DATA.at(inference.name.span, name=name))

@@ -1,0 +1,226 @@
+"""Recursive descent over one constraint statement.
+
+It is written by hand because its operands are Python: it must stop wherever a formula operator
+stands, and say in the user's words what was meant.
+"""
+
+from __future__ import annotations
+
+import ast
+import keyword
+from collections.abc import Callable
+
+from lbjc.diagnostics.catalogue import Problem
+from lbjc.diagnostics.diagnostic import Diagnostic, Failure
+from lbjc.diagnostics.source import Source, Span
+from lbjc.syntax import formulas
+from lbjc.syntax.formula_tokens import COMPARISONS, CONNECTIVES, COUNTERS, QUANTIFIERS, FormulaTokens
+from lbjc.syntax.formulas import AND, IFF, IMPLIES, NOT, OR, Connective, Formula
+from lbjc.syntax.python import Code, parse_expression
+from lbjc.syntax.scanner import CLOSERS, Kind
+
+_INSTEAD = {
+    ast.And: "write `/\\`",
+    ast.Or: "write `\\/`",
+    ast.Not: "write `!`",
+    ast.MatMult: "put `/\\` or `;` before the `@`",
+}
+
+
+class FormulaParser:
+    def __init__(
+        self,
+        source: Source,
+        tokens: FormulaTokens,
+        start: int,
+        variables: frozenset[str],
+        warn: Callable[[Diagnostic], None],
+    ) -> None:
+        """`variables` are the local names of the body that the statement stands in."""
+        self._source, self._tokens, self._at, self._warn = source, tokens, start, warn
+        self._variables = sorted(variables)
+        self._bracketed: set[Formula] = set()
+
+    def statement(self) -> Formula:
+        formula = self._formula()
+        if self._next() != ";":
+            raise self._unexpected("`;` or a connective")
+        return formula
+
+    def _next(self) -> str:
+        """The next token's text, on this line or a later one."""
+        while self._tokens[self._at].text == "\n":
+            self._at += 1
+        return self._tokens[self._at].text
+
+    def _take(self, text: str) -> bool:
+        is_next = self._next() == text
+        self._at += is_next
+        return is_next
+
+    def _span(self, start: int, stop: int) -> Span:
+        return self._source.span(self._tokens[start].start, self._tokens[max(start, stop - 1)].end)
+
+    def _unexpected(self, expected: str) -> Failure:
+        place, found = self._span(self._at, self._at + 1), self._next()
+        if found in ("and", "or"):
+            advice = _INSTEAD[ast.And if found == "and" else ast.Or]
+            return Failure(Problem.PYTHON_CONNECTIVE.at(place, word=f"`{found}`", advice=advice))
+        if found in COMPARISONS:
+            return Failure(
+                Problem.PYTHON_CONNECTIVE.at(place, word="a second comparison", advice="join them with `/\\` or `\\/`")
+            )
+        return Failure(
+            Problem.FORMULA_SYNTAX.at(place, expected=expected, found=f"`{found}`" if found else "the body's end")
+        )
+
+    def _formula(self) -> Formula:
+        formula = self._implication()
+        while self._take(IFF):
+            formula = Connective(IFF, (formula, self._implication()))
+        return formula
+
+    def _implication(self) -> Formula:
+        formula = self._chain(OR, lambda: self._chain(AND, self._unary))
+        if self._take(IMPLIES):
+            formula = Connective(IMPLIES, (formula, self._chain(OR, lambda: self._chain(AND, self._unary))))
+            if self._next() == IMPLIES:
+                raise Failure(Problem.CHAINED_IMPLICATION.at(self._span(self._at, self._at + 1)))
+        return formula
+
+    def _chain(self, sign: str, part: Callable[[], Formula]) -> Formula:
+        parts = [part()]
+        while self._take(sign):
+            parts.append(part())
+        return parts[0] if len(parts) == 1 else Connective(sign, tuple(parts))
+
+    def _unary(self) -> Formula:
+        tokens = self._tokens
+        if self._take(NOT):
+            return Connective(NOT, (self._unary(),))
+        if self._take("@"):
+            return formulas.Invoke(self._call("a constraint's call"))
+        start = self._at
+        if (binder := tokens.binder_of(start)) is not None:
+            return self._quantified(binder)
+        if tokens.is_penalty(start):
+            return self._penalty()
+        if tokens.is_out(start):
+            self._at += 1
+            return formulas.Out(self._call("a classifier's call"), self._span(start, start + 1))
+        if tokens.is_formula_group(start):
+            self._at += 1
+            formula = self._formula()
+            if not self._take(")"):
+                raise self._unexpected("`)` or a connective")
+            self._bracketed.add(formula)
+            return formula
+        return self._comparison()
+
+    def _comparison(self) -> Formula:
+        left = self._operand()
+        sign = self._next()
+        if sign not in (*COMPARISONS, "has"):
+            return formulas.Truth(left)
+        self._at += 1
+        right = self._operand()
+        for operand in (left, right):
+            self._check_no_python_connective(operand)
+        if sign == "has":
+            return formulas.Has(left, right)
+        return formulas.Equal(left, right) if sign == "::" else Connective(NOT, (formulas.Equal(left, right),))
+
+    def _check_no_python_connective(self, operand: Code) -> None:
+        node = operand.expression
+        operator = type(node.op) if isinstance(node, ast.BoolOp | ast.UnaryOp | ast.BinOp) else None
+        if operator in _INSTEAD and operand.span_of(node) == operand.span:
+            word = "`@`" if operator is ast.MatMult else f"`{operator.__name__.lower()}`"
+            raise Failure(Problem.PYTHON_CONNECTIVE.at(operand.span, word=word, advice=_INSTEAD[operator]))
+
+    def _call(self, what: str) -> Code:
+        code = self._operand()
+        if not isinstance(code.expression, ast.Call):
+            raise Failure(Problem.FORMULA_SYNTAX.at(code.span, expected=what, found=f"`{code.span.text}`"))
+        return code
+
+    def _operand(self) -> Code:
+        self._next()
+        start, self._at = self._at, operand_end(self._tokens, self._at)
+        if self._at == start:
+            raise self._unexpected("a formula")
+        first = self._tokens[start].text
+        try:
+            return self._python(start, self._at)
+        except Failure:
+            if first in (*QUANTIFIERS, *COUNTERS, "penalty"):
+                raise Failure(Problem.QUANTIFIER_SYNTAX.at(self._span(start, start + 1), keyword=first)) from None
+            if any(self._tokens.is_formula_group(index) for index in self._tokens.level(start, self._at)):
+                advice = "write `/\\`, `\\/` and `!` between formulas"
+                raise Failure(
+                    Problem.PYTHON_CONNECTIVE.at(self._span(start, self._at), word="Python", advice=advice)
+                ) from None
+            raise
+
+    def _python(self, start: int, stop: int) -> Code:
+        return parse_expression(self._span(start, stop), self._variables)
+
+    def _quantified(self, binder: int) -> Formula:
+        tokens, start = self._tokens, self._at
+        word, middle, stop = tokens[start].text, tokens.in_of(binder), tokens.after(binder)
+        assert middle is not None
+        count = None if word in QUANTIFIERS else self._python(start + 1, binder - (tokens[binder - 1].text == "of"))
+        target, names = self._target(binder + 1, middle, word)
+        if middle + 1 == stop - 1:
+            raise Failure(Problem.QUANTIFIER_SYNTAX.at(self._span(binder, stop), keyword=word))
+        items, outer = self._python(middle + 1, stop - 1), self._variables
+        self._at, self._variables = stop, sorted({*outer, *names})
+        body = self._formula()
+        self._variables = outer
+        is_loose = isinstance(body, Connective) and body.sign in (IMPLIES, IFF) and body not in self._bracketed
+        if word != "forall" and is_loose:
+            self._warn(Problem.LOOSE_QUANTIFIER.at(self._span(start, start + 1), keyword=word))
+        return formulas.Quantified(word, count, target, names, items, body)
+
+    def _target(self, start: int, stop: int, word: str) -> tuple[str, tuple[str, ...]]:
+        """A loop's target, from names or tuples of them, each with an optional type before it."""
+        tokens, level = self._tokens, self._tokens.level(start, stop)
+        parts: list[str] = []
+        names: list[str] = []
+        for last in (
+            at for at in level if tokens[at].text != "," and (at == level[-1] or tokens[tokens.after(at)].text == ",")
+        ):
+            name = self._span(last, last + 1).text
+            if tokens[last].text == "(":
+                name, inner = self._target(last + 1, tokens.after(last) - 1, word)
+                name, names = f"({name})", [*names, *inner]
+            elif name.isidentifier() and not keyword.iskeyword(name) and tokens[last - 1].text not in (".", "*"):
+                names.append(name)
+            else:
+                raise Failure(Problem.QUANTIFIER_SYNTAX.at(self._span(last, last + 1), keyword=word))
+            parts.append(name)
+        if not parts:
+            raise Failure(Problem.QUANTIFIER_SYNTAX.at(self._span(start, stop), keyword=word))
+        return ", ".join(parts) + ("," if tokens[stop - 1].text == "," else ""), tuple(names)
+
+    def _penalty(self) -> Formula:
+        start, colon = self._at, self._tokens.colon_of(self._at)
+        assert colon is not None
+        written = self._span(start + 1, colon)
+        if written.text == "learn":
+            raise Failure(Problem.UNAVAILABLE.at(written, what="`penalty learn`"))
+        weight = None if written.text == "auto" else self._python(start + 1, colon)
+        self._at = colon + 1
+        return formulas.Penalty(weight, self._formula(), self._span(start, start + 1))
+
+
+def operand_end(tokens: FormulaTokens, index: int) -> int:
+    """The index after the Python expression that starts here."""
+    start = index
+    while tokens[index].text not in ("", ";", *COMPARISONS, *CONNECTIVES, *CLOSERS.values()):
+        if index > start and tokens.is_has(index):
+            break
+        is_whole = tokens.ends_operand(index - 1) and tokens[index + 1].text != "."
+        if tokens[index].kind is Kind.NEWLINE and is_whole:
+            break
+        index = tokens.after(index)
+    return index

@@ -1,0 +1,122 @@
+"""Where, among a body's tokens, formula syntax counts, and where it is only Python."""
+
+from __future__ import annotations
+
+import keyword
+from collections.abc import Sequence
+
+from lbjc.syntax.scanner import CLOSERS, Kind, Token, first_colon, is_keyword
+
+COMPARISONS = ("::", "!:")
+CONNECTIVES = ("/\\", "\\/", "=>", "<=>")
+QUANTIFIERS = ("forall", "exists")
+COUNTERS = ("atleast", "atmost", "exactly")
+
+
+class FormulaTokens:
+    """Tokens by index. Past the end stands an empty one."""
+
+    def __init__(self, tokens: Sequence[Token], end: int) -> None:
+        self._tokens = tokens
+        self._last = Token(Kind.NEWLINE, "", end, end, 0)
+        self._closers: dict[int, int] = {}
+        self._formula_groups: set[int] = set()
+        opened: list[int] = []
+        for index, token in enumerate(tokens):
+            if token.text in CLOSERS:
+                opened.append(index)
+            elif token.text in CLOSERS.values() and opened:
+                self._closers[opened.pop()] = index
+        # Innermost first, since a group is a formula if a group inside it is.
+        for start, stop in self._closers.items():
+            is_group = tokens[start].text == "(" and not self.ends_operand(start - 1)
+            if (is_group or self._follows_binder(start)) and self.has_formula_syntax(start + 1, stop):
+                self._formula_groups.add(start)
+
+    def __len__(self) -> int:
+        return len(self._tokens)
+
+    def __getitem__(self, index: int) -> Token:
+        return self._tokens[index] if 0 <= index < len(self._tokens) else self._last
+
+    def between(self, start: int, stop: int) -> Sequence[Token]:
+        return self._tokens[start:stop]
+
+    def after(self, index: int) -> int:
+        """The index after a token, or after the brackets that it opens."""
+        return self._closers.get(index, index) + 1
+
+    def level(self, start: int, stop: int) -> list[int]:
+        """The indexes of the tokens that are in no brackets of their own."""
+        indexes = []
+        while start < stop:
+            indexes.append(start)
+            start = self.after(start)
+        return indexes
+
+    def ends_operand(self, index: int) -> bool:
+        token = self[index]
+        is_name = token.kind is Kind.WORD and (
+            token.text in ("True", "False", "None") or not keyword.iskeyword(token.text)
+        )
+        return is_name or token.kind is Kind.STRING or token.text in (*CLOSERS.values(), "...", ".")
+
+    def _follows_binder(self, index: int) -> bool:
+        return self[index].text == "(" and self[index - 1].text == ")"
+
+    def is_formula_group(self, index: int) -> bool:
+        return index in self._formula_groups
+
+    def is_has(self, index: int) -> bool:
+        return self[index].text == "has" and self[index - 1].text != "." and self.ends_operand(index - 1)
+
+    def is_operator(self, index: int) -> bool:
+        return self[index].text in (*COMPARISONS, *CONNECTIVES) or self.is_has(index)
+
+    def has_formula_syntax(self, start: int, stop: int) -> bool:
+        if (
+            self[start].text in ("@", "!")
+            or self.binder_of(start) is not None
+            or self.is_penalty(start)
+            or self.is_out(start)
+        ):
+            return True
+        return any(self.is_operator(index) or self.is_formula_group(index) for index in self.level(start, stop))
+
+    def _is_keyword(self, index: int, *keywords: str) -> bool:
+        return is_keyword(self.between(index, index + 3), *keywords)
+
+    def _rest_of_formula(self, index: int) -> list[int]:
+        indexes = []
+        while self[index].text not in ("", ";", "\n") and self[index].text not in CLOSERS.values():
+            indexes.append(index)
+            index = self.after(index)
+        return indexes
+
+    def binder_of(self, index: int) -> int | None:
+        """For a quantifier, the index of the bracket that holds `x in xs`."""
+        if self._is_keyword(index, *QUANTIFIERS):
+            candidates = [index + 1]
+        elif self._is_keyword(index, *COUNTERS):
+            rest = self._rest_of_formula(index + 1)
+            candidates = [at + 1 for at in rest[1:] if self[at].text == "of"][:1]
+            candidates = [index + 2] if self[index + 1].text.isdigit() and self[index + 2].text == "(" else candidates
+        else:
+            return None
+        return next((at for at in candidates if self[at].text == "(" and self.in_of(at) is not None), None)
+
+    def in_of(self, binder: int) -> int | None:
+        return next((at for at in self.level(binder + 1, self.after(binder) - 1) if self[at].text == "in"), None)
+
+    def is_penalty(self, index: int) -> bool:
+        return self._is_keyword(index, "penalty") and self.colon_of(index) is not None
+
+    def colon_of(self, index: int) -> int | None:
+        rest = self._rest_of_formula(index)
+        colon = first_colon([self[at] for at in rest])
+        return None if colon is None or any(self[at].text == "=" for at in rest[:colon]) else rest[colon]
+
+    def is_out(self, index: int) -> bool:
+        following = self[index + 1]
+        is_name = following.kind is Kind.WORD and not keyword.iskeyword(following.text) and following.text != "has"
+        return self[index].text == "out" and is_name

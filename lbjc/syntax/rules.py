@@ -1,0 +1,111 @@
+"""Constraint bodies: Python, among whose statements stand formulas that end with `;`."""
+
+from __future__ import annotations
+
+import ast
+import warnings
+from collections.abc import Iterator, Sequence
+
+from lbjc.diagnostics.catalogue import Problem
+from lbjc.diagnostics.diagnostic import Failure
+from lbjc.diagnostics.source import Span
+from lbjc.syntax.formula_parser import FormulaParser
+from lbjc.syntax.formula_tokens import COMPARISONS, CONNECTIVES, COUNTERS, FormulaTokens
+from lbjc.syntax.formulas import RuleBody, Statement
+from lbjc.syntax.python import Code, Edit, parse_block
+from lbjc.syntax.reader import Reader
+from lbjc.syntax.scanner import Kind, Token, is_header, scan, statement_end
+
+_CONTINUING = (*COMPARISONS, *CONNECTIVES, ";", ".")
+
+
+def parse_rules(reader: Reader, span: Span, parameters: Sequence[str]) -> RuleBody:
+    listed = list(scan(span.source.text, span.start, span.end))
+    tokens = FormulaTokens(listed, span.end)
+    extents = reader.attempt(lambda: list(_extents(span, listed, tokens)), None)
+    if extents is None:
+        return RuleBody(Code(span))
+    masks = [
+        _mask(tokens[start].start, tokens[stop].start if tokens[stop].text == ";" else tokens[stop - 1].end)
+        for start, stop in extents
+    ]
+    code = reader.attempt(lambda: parse_block(span, parameters, masks=masks), Code(span))
+    if not code.is_valid:
+        return RuleBody(code)
+    statements = []
+    for start, stop in extents:
+        last = max(index for index in range(start, stop) if tokens[index].kind is not Kind.NEWLINE)
+        place = span.source.span(tokens[start].start, tokens[last].end)
+        if tokens[stop].text != ";":
+            reader.report(Problem.MISSING_SEMICOLON.at(span.source.span(tokens[last].start, place.end)))
+            continue
+        parser = FormulaParser(span.source, tokens, start, code.variables, reader.report)
+        if formula := reader.attempt(parser.statement, None):
+            statements.append(Statement(formula, place, tokens[stop].end))
+    return RuleBody(code, tuple(statements))
+
+
+def _mask(start: int, end: int) -> Edit:
+    return Edit(start, end, "0" if end - start == 1 else f"({' ' * (end - start - 2)})")
+
+
+def _extents(span: Span, listed: Sequence[Token], tokens: FormulaTokens) -> Iterator[tuple[int, int]]:
+    """The first token of each constraint statement, and the one after its last, which should be its `;`."""
+    start = 0
+    while start < len(listed):
+        stop = statement_end(listed, start)
+        if stop > start and is_header(listed[start:stop], tokens[stop]):
+            if operator := next(
+                (at for at in tokens.level(start + 1, stop) if tokens.is_operator(at) or tokens.is_formula_group(at)),
+                None,
+            ):
+                raise Failure(
+                    Problem.FORMULA_IN_PYTHON.at(span.source.span(tokens[operator].start, tokens[operator].end))
+                )
+        elif stop > start and _is_formula(span, tokens, start, stop):
+            stop = _formula_end(tokens, start)
+            yield start, stop
+        start = stop + 1
+
+
+def _following(tokens: FormulaTokens, index: int) -> int:
+    while tokens[index].text == "\n":
+        index += 1
+    return index
+
+
+def _is_formula(span: Span, tokens: FormulaTokens, start: int, stop: int) -> bool:
+    following = tokens[_following(tokens, stop)].text
+    if tokens[start].text == "@" and following in ("def", "class", "async"):
+        return False
+    if tokens.has_formula_syntax(start, stop) or following in (*COMPARISONS, *CONNECTIVES):
+        return True
+    if tokens[start].text in (*COUNTERS, "forall", "exists", "penalty") and tokens[start + 1].kind is Kind.WORD:
+        return True
+    return following == ";" and _is_expression(span.source.text[tokens[start].start : tokens[stop - 1].end])
+
+
+def _is_expression(text: str) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return isinstance(ast.parse(text).body[0], ast.Expr)
+    except (SyntaxError, RecursionError, MemoryError):
+        return False
+
+
+def _formula_end(tokens: FormulaTokens, index: int) -> int:
+    """The index of its `;`, or of the line break after which it is whole and nothing continues it."""
+    # Whether the last thing was the head of a quantifier, whose bracket looks like the end of an operand.
+    body_start = None
+    while tokens[index].text not in ("", ";"):
+        if (binder := tokens.binder_of(index)) is not None:
+            index = body_start = tokens.after(binder)
+        elif tokens[index].text != "\n":
+            index = tokens.after(index)
+        else:
+            following = _following(tokens, index)
+            is_whole = index != body_start and tokens.ends_operand(index - 1) and not tokens.is_has(index - 1)
+            if not tokens[following].text or (is_whole and tokens[following].text not in (*_CONTINUING, "has")):
+                break
+            index = following
+    return index

@@ -1,0 +1,120 @@
+"""Classifiers whose scores come from a body: an outside model, or a rule."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from lbj._classifiers import modes
+from lbj._classifiers.base import In, Out
+from lbj._classifiers.memo import MISSING, Memo, key_for
+from lbj._classifiers.package import Package, blame
+from lbj._classifiers.scoring import IMPOSSIBLE, Row, Scoring
+from lbj._errors import FeatureError, LbjError, brief
+from lbj._features.values import Value, as_discrete, text_of
+from lbj._models.labels import Labels, check_not_mixed
+
+_LAYOUTS_KEPT = 1024
+
+
+class Scored(Scoring[In, Out]):
+    def __init__(
+        self,
+        package: Package,
+        name: str,
+        *,
+        score: Callable[[Any], Any],
+        batch_size: Callable[[], object] | None = None,
+        cached: bool = False,
+        field: str | None = None,
+        **declaration: Any,
+    ) -> None:
+        super().__init__(package, name, cached=cached, field=field, **declaration)
+        self._score, self._make_batch_size = score, batch_size
+        self._has_field, self._keeps_rows = field is not None, cached or field is not None
+        # For each set of keys that the body has returned: the labels, and the place of each key among them.
+        self._layouts = Memo(_LAYOUTS_KEPT)
+
+    @cached_property
+    def _batch_size(self) -> int | None:  # type: ignore[override]
+        size = self._make_batch_size and self._make_batch_size()
+        if size is None or (type(size) is int and size > 0):
+            return size
+        raise LbjError(f"{self.name}'s batch size must be a whole number, 1 or more, not {brief(size)}.")
+
+    def _raw_row(self, item: In) -> Row:
+        return self._raw_rows([item])[0]
+
+    def _raw_rows(self, items: Sequence[In]) -> list[Row]:
+        """There are no more of them than fit one batch."""
+        if not self._keeps_rows:
+            return self._computed(items)
+        memo = modes.current.mode.memos[self]
+        rows = {key: memo.get(key) for key in map(key_for, items)}
+        missing = {key: item for item in items if rows[key := key_for(item)] is MISSING}
+        for key, row in zip(missing, self._computed([*missing.values()]) if missing else (), strict=True):
+            memo.put(key, row)
+            rows[key] = row
+        return [rows[key_for(item)] for item in items]
+
+    def _computed(self, items: Sequence[In]) -> list[Row]:
+        if self._batch_size is None:
+            return [self._row_from(self._score(item)) for item in items]
+        results = self._score(list(items))
+        if isinstance(results, Mapping) or not isinstance(results, Iterable):
+            raise FeatureError(f"{self.name} scores a batch, so it must return a list, not {brief(results)}.")
+        rows = [self._row_from(result) for result in results]
+        if len(rows) != len(items):
+            raise FeatureError(f"{self.name} was given {len(items)} objects, and returned scores for {len(rows)}.")
+        return rows
+
+    def _row_from(self, result: object) -> Row:
+        if not isinstance(result, dict | Mapping):
+            raise FeatureError(f"{self.name} must return a mapping of label to score, not {brief(result)}.")
+        keys = (*result, *map(type, result))
+        layout = self._layouts.get(keys)
+        if layout is MISSING:
+            self._layouts.put(keys, layout := self._layout(result))
+        labels, places = layout
+        scores = [IMPOSSIBLE] * len(labels.values)
+        for place, score in zip(places, result.values(), strict=True):
+            scores[place] = score if type(score) is float and score < math.inf else self._number(score)
+        if not self._is_multi and max(scores, default=IMPOSSIBLE) == IMPOSSIBLE:
+            raise FeatureError(f"{self.name} returned {brief(result)}, which leaves no label possible.")
+        return labels, scores
+
+    def _layout(self, keys: Iterable[object]) -> tuple[Labels, list[int]]:
+        by_text: dict[str, Value] = {}
+        for key in keys:
+            label = as_discrete(self.name, key)
+            if label is None:
+                raise FeatureError(f"{self.name} gave a score to None, which is not a label.")
+            check_not_mixed(self.name, label, by_text.setdefault(text_of(label), label))
+        labels = self._declared or Labels().extended(by_text.values())
+        return labels, [labels.index(self.name, label) for label in by_text.values()]
+
+    def _number(self, score: Any) -> float:
+        try:
+            if not isinstance(score, str | bytes) and float(score) < math.inf:
+                return float(score)
+        except (TypeError, ValueError, OverflowError):
+            pass
+        raise FeatureError(f"{self.name} gave the score {brief(score)}. A score is finite, or -inf for impossible.")
+
+    def _batch(self, items: Iterable[In], positions: Sequence[int] | None) -> list[Out]:
+        if self._batch_size is None or self._has_field:
+            return super()._batch(items, positions)
+        results: list[Out] = []
+        remaining = iter(items)
+        while chunk := list(itertools.islice(remaining, self._batch_size)):
+            try:
+                with modes.predicting():
+                    rows = zip(self._raw_rows(chunk), chunk, strict=True)
+                    results += [self._best_of(self._finished(row, item, self._normalizer)) for row, item in rows]
+            except Exception as error:
+                blame(error, self.name, chunk)
+                raise
+        return results

@@ -1,0 +1,1 @@
+"""Constraints and inferences, as applications call them."""

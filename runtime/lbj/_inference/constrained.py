@@ -1,0 +1,105 @@
+"""`Inference(Name)`: a classifier whose answers obey an inference's rules."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+from lbj._classifiers import modes
+from lbj._classifiers.base import Classifier, In, Out
+from lbj._classifiers.caching import remembering
+from lbj._classifiers.memo import MISSING, Memo, key_for
+from lbj._classifiers.package import Package
+from lbj._classifiers.scoring import Scoring
+from lbj._classifiers.written import sense_result
+from lbj._features.values import Value
+from lbj._inference.inference import Inference
+from lbj._inference.solution import Solution
+
+# A solution holds on to all of its head's objects, so fewer are kept than plain results.
+SOLUTIONS_KEPT = 1024
+
+
+class Constrained(Classifier[In, Out]):
+    def __init__(
+        self,
+        package: Package,
+        name: str,
+        *,
+        returns: str,
+        inference: Callable[[], Inference[Any]],
+        classifier: Callable[[], Scoring[Any, Any]],
+        finder: str | None = None,
+        cached: bool = False,
+        field: str | None = None,
+        **declaration: Any,
+    ) -> None:
+        """`finder` names the inference's head finder. Without one, the object is the head."""
+        super().__init__(package, name, returns=returns, **declaration)
+        self._get_inference, self._get_unconstrained, self._finder = inference, classifier, finder
+        self._has_field = field is not None
+        self._compute = remembering(name, self._answer, cached, field)
+        self._sense = sense_result(name, returns, self._compute)
+
+    @cached_property
+    def _inference(self) -> Inference[Any]:
+        return self._get_inference()
+
+    @cached_property
+    def _unconstrained(self) -> Scoring[Any, Any]:
+        return self._get_unconstrained()
+
+    @property
+    def labels(self) -> tuple[Value, ...]:
+        return self._unconstrained.labels
+
+    def local(self, item: In, /) -> Out:
+        """The prediction without the inference."""
+        result: Out = self._unconstrained(item)
+        return result
+
+    def _gold(self) -> Callable[[Any], Any]:
+        return self._unconstrained._gold() if self._labeler is None else super()._gold()
+
+    def _head_of(self, item: In) -> object:
+        return item if self._finder is None else self._inference._finders[self._finder](item)
+
+    def _solutions(self) -> Memo:
+        mode = modes.current.mode
+        memos = (mode.predicting or mode).memos
+        return memos.get(self._inference) or memos.setdefault(self._inference, Memo(SOLUTIONS_KEPT))
+
+    def _answer(self, item: In) -> Any:
+        if modes.current.mode.predicting is not None:
+            with modes.predicting():
+                return self._answer(item)
+        head = self._head_of(item)
+        if head is None:
+            return self._unconstrained(item)
+        solutions, key = self._solutions(), key_for(head)
+        solution = solutions.get(key)
+        if solution is MISSING:
+            solutions.put(key, solution := self._inference.solve(head))
+        return solution[self._unconstrained, item]
+
+    def _batch(self, items: Iterable[In], positions: Sequence[int] | None) -> list[Out]:
+        if self._has_field:
+            return super()._batch(items, positions)
+        listed = list(items)
+        with modes.predicting():
+            heads = self._each(self._head_of, listed, positions)
+            solutions = self._solved({key_for(head): head for head in heads if head is not None})
+            return [
+                self._unconstrained(item) if head is None else solutions[key_for(head)][self._unconstrained, item]
+                for item, head in zip(listed, heads, strict=True)
+            ]
+
+    def _solved(self, heads: dict[Hashable, object]) -> dict[Hashable, Solution]:
+        memo = self._solutions()
+        solutions = {key: memo.get(key) for key in heads}
+        unsolved = [key for key, solution in solutions.items() if solution is MISSING]
+        for key, solution in zip(unsolved, self._inference.solve_all(heads[key] for key in unsolved), strict=True):
+            memo.put(key, solution)
+            solutions[key] = solution
+        return solutions

@@ -1,0 +1,142 @@
+"""Running constraints on heads, with each object scored once and batches filled across heads.
+
+Grounding needs each variable's labels as soon as it meets it. An object that waits for a batch gets
+a placeholder, and its head is grounded again when all its scores are in.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeAlias, TypeVar
+
+from lbj._classifiers import modes
+from lbj._classifiers.memo import key_for
+from lbj._classifiers.normalizers import OnLists
+from lbj._classifiers.package import blame
+from lbj._classifiers.scoring import Row, Scoring
+from lbj._logic.grounder import Grounder
+from lbj._logic.statements import Statement
+from lbj._models.labels import Labels
+
+Head = TypeVar("Head")
+Scorer: TypeAlias = Scoring[Any, Any]
+
+_PLACEHOLDER: Row = (Labels([False]), [0.0, 0.0])
+# A batch is run before it is full if this many heads are waiting behind it.
+_MOST_WAITING = 4096
+
+
+@dataclass(slots=True)
+class _Request:
+    item: object
+    row: Row | None = None
+
+
+@dataclass(frozen=True)
+class Grounding(Generic[Head]):
+    name: str
+    body: Callable[[Grounder, Head], None]
+    # The normalizer of the classifiers that have one here, and under None, of all the others.
+    normalizers: Mapping[Scorer | None, OnLists]
+    auto_weight: Callable[[Statement], float]
+    auditing: bool = False
+
+    def row(self, classifier: Scorer, item: object, raw: Row | None = None) -> Row:
+        normalizers = self.normalizers
+        normalizer = normalizers.get(classifier) or normalizers.get(None) or classifier._normalizer
+        try:
+            return classifier._finished(raw or classifier._raw_row(item), item, normalizer)
+        except Exception as error:
+            blame(error, classifier.name, item)
+            raise
+
+    def each(self, heads: Iterable[Head]) -> Iterator[tuple[Head, Grounder]]:
+        """Each head with its formulas, in order."""
+        queues: dict[Scorer, dict[Hashable, _Request]] = {}
+        waiting: deque[_Attempt[Head]] = deque()
+        for position, head in enumerate(heads):
+            waiting.append(_Attempt(self, head, position, queues))
+            if queues:
+                _run_batches(queues, only_full=len(waiting) < _MOST_WAITING)
+            while waiting and waiting[0].is_ready():
+                yield waiting.popleft().finished()
+        _run_batches(queues, only_full=False)
+        while waiting:
+            yield waiting.popleft().finished()
+
+    def one(self, head: Head) -> Grounder:
+        queues: dict[Scorer, dict[Hashable, _Request]] = {}
+        attempt = _Attempt(self, head, None, queues)
+        _run_batches(queues, only_full=False)
+        return attempt.finished()[1]
+
+
+class _Attempt(Generic[Head]):
+    """One head on its way to being grounded."""
+
+    def __init__(
+        self,
+        grounding: Grounding[Head],
+        head: Head,
+        position: int | None,
+        queues: dict[Scorer, dict[Hashable, _Request]],
+    ) -> None:
+        self._grounding, self._head, self._position, self._queues = grounding, head, position, queues
+        self._requests: dict[tuple[Scorer, Hashable], _Request] = {}
+        self._first = self._run(self._score_or_queue)
+
+    def is_ready(self) -> bool:
+        return all(request.row is not None for request in self._requests.values())
+
+    def finished(self) -> tuple[Head, Grounder]:
+        grounder = self._run(self._recall) if self._requests else self._first
+        # The grounder refers back to this attempt, and a cycle would keep large formulas waiting for the collector.
+        del self._first
+        return self._head, grounder
+
+    def _run(self, score: Callable[[Scorer, Any], Row]) -> Grounder:
+        grounding = self._grounding
+        grounder = Grounder(score, grounding.auto_weight, grounding.auditing)
+        outer = modes.current.mode
+        modes.current.mode = outer.predicting or outer
+        try:
+            grounding.body(grounder, self._head)
+        except Exception as error:
+            blame(error, grounding.name, self._head, self._position)
+            raise
+        finally:
+            modes.current.mode = outer
+        return grounder
+
+    def _score_or_queue(self, classifier: Scorer, item: object) -> Row:
+        if classifier._batch_size is None:
+            return self._grounding.row(classifier, item)
+        key = key_for(item)
+        self._requests[classifier, key] = self._queues.setdefault(classifier, {}).setdefault(key, _Request(item))
+        return _PLACEHOLDER
+
+    def _recall(self, classifier: Scorer, item: object) -> Row:
+        key = key_for(item)
+        if request := self._requests.get((classifier, key)):
+            return self._grounding.row(classifier, item, request.row)
+        earlier = self._first.tables.get(classifier, {}).get(key)
+        return self._grounding.row(classifier, item) if earlier is None else earlier._row
+
+
+def _run_batches(queues: dict[Scorer, dict[Hashable, _Request]], *, only_full: bool) -> None:
+    for classifier, queue in queues.items():
+        size = classifier._batch_size or 1
+        while len(queue) >= (size if only_full else 1):
+            requests = [queue.pop(key) for key in list(itertools.islice(queue, size))]
+            items = [request.item for request in requests]
+            try:
+                with modes.predicting():
+                    rows = classifier._raw_rows(items)
+            except Exception as error:
+                blame(error, classifier.name, items)
+                raise
+            for request, row in zip(requests, rows, strict=True):
+                request.row = row

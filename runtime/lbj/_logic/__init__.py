@@ -1,0 +1,1 @@
+"""From a constraint and its objects to ground formulas."""

@@ -1,0 +1,69 @@
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+cdef enum:
+    TRUE = 1
+    FALSE = -1
+
+cdef enum Kind:
+    CONSTANT
+    ATOM
+    SET
+    OR
+    AT_LEAST
+
+
+cdef struct Node:
+    int32_t kind
+    int32_t subject  # the choice of an ATOM or a SET; the count of an AT_LEAST
+    int32_t start  # the value of an ATOM; else where the values or the literals start in `parts`
+    int32_t size
+
+
+cdef struct Choice:
+    int32_t first_atom
+    int32_t offset  # where its values start in `scores`
+    int32_t size
+    int32_t possible  # how many of them have a finite score
+    int32_t last_possible
+    int32_t best
+
+
+cdef class Formulas:
+    cdef Node* nodes
+    cdef int32_t* parts
+    cdef Choice* choices
+    cdef double* scores
+    cdef Py_ssize_t node_count, part_count, choice_count, score_count
+    cdef Py_ssize_t node_room, part_room, choice_room, score_room
+    cdef int32_t* table
+    cdef Py_ssize_t table_size, interned
+    cdef int64_t* keys
+    cdef int32_t* kept
+    cdef int32_t* values
+    cdef char* marks
+    cdef Py_ssize_t key_room, kept_room, value_room, mark_room
+
+    cdef int32_t add_choice(self, list scores, Py_ssize_t start, Py_ssize_t size) except -1
+    cdef int32_t atom(self, int32_t choice, int32_t value) noexcept
+    cdef char* blank_marks(self, int32_t choice) except NULL
+    cdef int32_t marked(self, int32_t choice) except 0
+    cdef int32_t any_of(self, const int32_t* literals, Py_ssize_t count, int sign) except 0
+    cdef int32_t at_least(self, Py_ssize_t wanted, const int32_t* literals, Py_ssize_t count, int sign) except 0
+
+
+cdef class Rules:
+    cdef int32_t* literals
+    cdef double* weights
+    cdef Py_ssize_t count, literal_room, weight_room
+
+    cpdef int add(self, int32_t literal, double weight) except -1
+
+
+cdef inline bint leaf_has(const Node* leaf, const int32_t* parts, int32_t value) noexcept:
+    cdef Py_ssize_t i
+    if leaf.kind == ATOM:
+        return leaf.start == value
+    for i in range(leaf.start, leaf.start + leaf.size):
+        if parts[i] == value:
+            return True
+    return False

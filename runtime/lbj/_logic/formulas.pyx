@@ -1,0 +1,402 @@
+"""Ground formulas, as a graph of numbered nodes.
+
+A choice is a variable that takes exactly one of its values. A literal is a node's number, negated
+for "not". Nodes come after their parts, and equal nodes are stored once, so subformulas are shared.
+
+    ATOM, SET   a leaf: the choice has this value, or one of these
+    OR          some part holds. "And" is a negated OR of negated parts.
+    AT_LEAST    `subject` or more of the parts hold, counting repeats
+
+Constants are folded away, and an OR has at most one leaf of each choice: a disjunction over one
+variable's values is one literal, which keeps the linear program tight.
+"""
+
+from array import array
+
+cimport cython
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from libc.math cimport INFINITY, fabs
+from libc.stdint cimport INT32_MAX
+from libc.stdlib cimport abs, qsort
+from libc.string cimport memcmp, memcpy, memset
+
+from lbj._memory cimport reserve
+
+cdef enum:
+    # Copying only short ORs into their parents keeps the graph linear in the formula's size.
+    LONGEST_FLATTENED = 16
+    SHORT = 24
+
+# What `verdicts` says of a literal.
+cpdef enum Verdict:
+    FAILS = 0
+    HOLDS = 1
+    UNKNOWN = 2
+
+
+cdef inline uint64_t hash_of(int32_t kind, int32_t subject, const int32_t* parts, Py_ssize_t size) noexcept:
+    cdef uint64_t state = (<uint64_t> subject << 3 | kind) * 0x9E3779B97F4A7C15ULL
+    cdef Py_ssize_t i
+    for i in range(size):
+        state = (state ^ <uint64_t> parts[i]) * 0x9E3779B97F4A7C15ULL
+        state ^= state >> 32
+    return state
+
+
+cdef inline int32_t new_node(Formulas self, Node node) except 0:
+    if self.node_count >= INT32_MAX:
+        raise MemoryError()
+    reserve(&self.nodes, &self.node_room, self.node_count + 1, sizeof(Node))
+    self.nodes[self.node_count] = node
+    self.node_count += 1
+    return <int32_t> self.node_count - 1
+
+
+cdef int grow_table(Formulas self) except -1:
+    cdef Py_ssize_t number, size = max(256, 4 * self.table_size)
+    cdef int32_t* table = <int32_t*> PyMem_Calloc(size, sizeof(int32_t))
+    cdef uint64_t at
+    cdef Node node
+    if table == NULL:
+        raise MemoryError()
+    for number in range(self.node_count):
+        node = self.nodes[number]
+        if node.kind > ATOM:
+            at = hash_of(node.kind, node.subject, self.parts + node.start, node.size) & (size - 1)
+            while table[at]:
+                at = (at + 1) & (size - 1)
+            table[at] = <int32_t> number
+    PyMem_Free(self.table)
+    self.table, self.table_size = table, size
+    return 0
+
+
+cdef int32_t intern(Formulas self, int32_t kind, int32_t subject, const int32_t* parts, Py_ssize_t size) except 0:
+    cdef Node* node
+    if 3 * self.interned >= 2 * self.table_size:
+        grow_table(self)
+    cdef uint64_t at = hash_of(kind, subject, parts, size) & (self.table_size - 1)
+    while self.table[at]:
+        node = &self.nodes[self.table[at]]
+        if (node.kind == kind and node.subject == subject and node.size == size
+                and memcmp(self.parts + node.start, parts, size * sizeof(int32_t)) == 0):
+            return self.table[at]
+        at = (at + 1) & (self.table_size - 1)
+    if self.part_count + size >= INT32_MAX:
+        raise MemoryError()
+    reserve(&self.parts, &self.part_room, self.part_count + size, sizeof(int32_t))
+    memcpy(self.parts + self.part_count, parts, size * sizeof(int32_t))
+    self.table[at] = new_node(self, Node(kind, subject, <int32_t> self.part_count, <int32_t> size))
+    self.part_count += size
+    self.interned += 1
+    return self.table[at]
+
+
+cdef int compare_keys(const void* a, const void* b) noexcept nogil:
+    return ((<const int64_t*> a)[0] > (<const int64_t*> b)[0]) - ((<const int64_t*> a)[0] < (<const int64_t*> b)[0])
+
+
+cdef inline void sort_keys(int64_t* keys, Py_ssize_t count) noexcept:
+    cdef Py_ssize_t i, j
+    cdef int64_t key
+    if count > SHORT:
+        qsort(keys, count, sizeof(int64_t), compare_keys)
+        return
+    for i in range(1, count):
+        key, j = keys[i], i
+        while j > 0 and keys[j - 1] > key:
+            keys[j] = keys[j - 1]
+            j -= 1
+        keys[j] = key
+
+
+cdef inline int64_t key_of(Formulas self, int32_t literal) noexcept:
+    """Sorts the leaves of one choice together, and a node beside its negation."""
+    cdef Node* node = &self.nodes[abs(literal)]
+    cdef int64_t group = -1 - node.subject if node.kind <= SET else abs(literal)
+    return group * 0x100000000LL + <int64_t> <unsigned int> literal
+
+
+cdef int32_t merged_leaves(Formulas self, const int64_t* keys, Py_ssize_t count) except 0:
+    cdef int32_t value, literal, choice = self.nodes[abs(<int32_t> keys[0])].subject
+    cdef char* marks = self.blank_marks(choice)
+    cdef Py_ssize_t i
+    cdef Node* leaf
+    for i in range(count):
+        literal = <int32_t> keys[i]
+        leaf = &self.nodes[abs(literal)]
+        if literal > 0 and leaf.kind == ATOM:
+            marks[leaf.start] = True
+        else:
+            for value in range(self.choices[choice].size):
+                marks[value] |= leaf_has(leaf, self.parts, value) == (literal > 0)
+    return self.marked(choice)
+
+
+@cython.final
+cdef class Formulas:
+    def __cinit__(self):
+        reserve(&self.nodes, &self.node_room, 2, sizeof(Node))
+        self.nodes[0] = self.nodes[TRUE] = Node(CONSTANT, 0, 0, 0)
+        self.node_count = 2
+
+    def __dealloc__(self):
+        PyMem_Free(self.nodes)
+        PyMem_Free(self.parts)
+        PyMem_Free(self.choices)
+        PyMem_Free(self.scores)
+        PyMem_Free(self.table)
+        PyMem_Free(self.keys)
+        PyMem_Free(self.kept)
+        PyMem_Free(self.values)
+        PyMem_Free(self.marks)
+
+    cdef int32_t add_choice(self, list scores, Py_ssize_t start, Py_ssize_t size) except -1:
+        """A new choice with these scores. Minus infinity makes a value impossible."""
+        cdef Choice choice = Choice(<int32_t> self.node_count, <int32_t> self.score_count, <int32_t> size, 0, 0, 0)
+        cdef int32_t value
+        reserve(&self.scores, &self.score_room, self.score_count + size, sizeof(double))
+        reserve(&self.choices, &self.choice_room, self.choice_count + 1, sizeof(Choice))
+        cdef double* own = self.scores + self.score_count
+        for value in range(size):
+            own[value] = scores[start + value]
+            new_node(self, Node(ATOM, <int32_t> self.choice_count, value, 0))
+            if own[value] > -INFINITY:
+                choice.possible += 1
+                choice.last_possible = value
+            if own[value] > own[choice.best]:
+                choice.best = value
+        self.score_count += size
+        self.choices[self.choice_count] = choice
+        self.choice_count += 1
+        return <int32_t> self.choice_count - 1
+
+    cdef int32_t atom(self, int32_t choice, int32_t value) noexcept:
+        cdef Choice* own = &self.choices[choice]
+        if not self.scores[own.offset + value] > -INFINITY:
+            return FALSE
+        if own.possible == 1:
+            return TRUE
+        # Of two values, one is the other's negation, so the pair takes one column in a linear program.
+        if own.possible == 2 and value != own.last_possible:
+            return -(own.first_atom + own.last_possible)
+        return own.first_atom + value
+
+    cdef char* blank_marks(self, int32_t choice) except NULL:
+        """A flag for each of the choice's values, to be set before calling `marked`."""
+        reserve(&self.marks, &self.mark_room, self.choices[choice].size + 1, 1)
+        memset(self.marks, 0, self.choices[choice].size)
+        return self.marks
+
+    cdef int32_t marked(self, int32_t choice) except 0:
+        cdef Choice own = self.choices[choice]
+        cdef int32_t value, left_out = 0
+        cdef Py_ssize_t count = 0
+        reserve(&self.values, &self.value_room, own.size, sizeof(int32_t))
+        for value in range(own.size):
+            if self.scores[own.offset + value] > -INFINITY:
+                if self.marks[value]:
+                    self.values[count] = value
+                    count += 1
+                else:
+                    left_out = value
+        if count == 0 or count == own.possible:
+            return TRUE if count else FALSE
+        if count == 1:
+            return self.atom(choice, self.values[0])
+        if count == own.possible - 1:
+            return -self.atom(choice, left_out)
+        return intern(self, SET, choice, self.values, count)
+
+    cdef int32_t any_of(self, const int32_t* literals, Py_ssize_t count, int sign) except 0:
+        """The disjunction of the literals, each times `sign`."""
+        cdef Py_ssize_t i, j, size = 0, kept = 0
+        cdef int32_t literal
+        cdef Node node
+        for i in range(count):
+            literal = sign * literals[i]
+            if literal == TRUE:
+                return TRUE
+            reserve(&self.keys, &self.key_room, size + LONGEST_FLATTENED, sizeof(int64_t))
+            node = self.nodes[abs(literal)]
+            if literal > 0 and node.kind == OR and node.size <= LONGEST_FLATTENED:
+                for j in range(node.size):
+                    self.keys[size + j] = key_of(self, self.parts[node.start + j])
+                size += node.size
+            elif literal != FALSE:
+                self.keys[size] = key_of(self, literal)
+                size += 1
+        sort_keys(self.keys, size)
+        reserve(&self.kept, &self.kept_room, size, sizeof(int32_t))
+        i = 0
+        while i < size:
+            j = i + 1
+            while j < size and self.keys[j] >> 32 == self.keys[i] >> 32:
+                j += 1
+            literal = <int32_t> self.keys[i]
+            if self.keys[j - 1] != self.keys[i]:
+                literal = merged_leaves(self, self.keys + i, j - i) if self.keys[i] < 0 else TRUE
+            if literal == TRUE:
+                return TRUE
+            self.kept[kept] = literal
+            kept += 1
+            i = j
+        if kept <= 1:
+            return self.kept[0] if kept else FALSE
+        return intern(self, OR, 0, self.kept, kept)
+
+    cdef int32_t at_least(self, Py_ssize_t wanted, const int32_t* literals, Py_ssize_t count, int sign) except 0:
+        """That `wanted` or more of the literals, each times `sign`, hold."""
+        cdef Py_ssize_t i, size = 0
+        cdef int32_t* open = <int32_t*> PyMem_Calloc(count + 1, sizeof(int32_t))
+        if open == NULL:
+            raise MemoryError()
+        try:
+            for i in range(count):
+                wanted -= sign * literals[i] == TRUE
+                if abs(literals[i]) != TRUE:
+                    open[size] = sign * literals[i]
+                    size += 1
+            if wanted <= 0 or wanted > size:
+                return TRUE if wanted <= 0 else FALSE
+            if wanted == 1:
+                return self.any_of(open, size, 1)
+            if wanted == size:
+                return -self.any_of(open, size, -1)
+            return intern(self, AT_LEAST, <int32_t> wanted, open, size)
+        finally:
+            PyMem_Free(open)
+
+    def best_values(self):
+        """The assignment of each choice's first best value."""
+        cdef Py_ssize_t choice
+        assignment = array("i", bytes(4 * self.choice_count))
+        cdef int32_t[::1] values = assignment
+        for choice in range(self.choice_count):
+            values[choice] = self.choices[choice].best
+        return assignment
+
+    def score(self, const int32_t[::1] assignment not None):
+        """The sum of the scores of the values. A value of -1 is unknown, and adds nothing."""
+        cdef Py_ssize_t choice
+        cdef double total = 0
+        check_assignment(self, assignment)
+        for choice in range(self.choice_count):
+            if assignment[choice] >= 0:
+                total += self.scores[self.choices[choice].offset + assignment[choice]]
+        return total
+
+    def is_possible(self, Py_ssize_t choice, Py_ssize_t value):
+        if not (0 <= choice < self.choice_count and 0 <= value < self.choices[choice].size):
+            return False
+        return self.scores[self.choices[choice].offset + value] > -INFINITY
+
+    def differing(self, const int32_t[::1] assignment not None, choices):
+        """The literal that one of these choices has another value than in `assignment`."""
+        cdef int32_t choice
+        check_assignment(self, assignment)
+        cdef int32_t[::1] same = array("i", [self.atom(choice, assignment[choice]) for choice in choices] + [TRUE])
+        return self.any_of(&same[0], same.shape[0], -1)
+
+    def enough(self, Py_ssize_t wanted, literals):
+        """The literal that `wanted` or more of these hold."""
+        cdef int32_t[::1] listed = array("i", [*literals, FALSE])
+        return self.at_least(wanted, &listed[0], listed.shape[0], 1)
+
+    def verdicts(self, Rules rules not None, const int32_t[::1] assignment not None):
+        """A Verdict for each rule: unknown if it reads a value of -1.
+
+        This is the plain evaluator against which every solver's answer is checked.
+        """
+        check_assignment(self, assignment)
+        cdef bytearray states = bytearray(self.node_count), result = bytearray(rules.count)
+        cdef char* state = states
+        cdef Py_ssize_t number, i, holding
+        cdef bint unknown
+        cdef int32_t literal
+        cdef Node* node
+        state[TRUE] = HOLDS
+        for number in range(2, self.node_count):
+            node = &self.nodes[number]
+            if node.kind <= SET:
+                literal = assignment[node.subject]
+                state[number] = UNKNOWN if literal < 0 else leaf_has(node, self.parts, literal)
+                continue
+            holding, unknown = 0, False
+            for i in range(node.start, node.start + node.size):
+                literal = self.parts[i]
+                unknown |= state[abs(literal)] == UNKNOWN
+                holding += state[abs(literal)] == (literal > 0)
+            state[number] = UNKNOWN if unknown else holding >= (1 if node.kind == OR else node.subject)
+        for i in range(rules.count):
+            literal = rules.literals[i]
+            result[i] = UNKNOWN if state[abs(literal)] == UNKNOWN else state[abs(literal)] == (literal > 0)
+        return result
+
+    def cost(self, Rules rules not None, const int32_t[::1] assignment not None, bint scored):
+        """What the assignment gives up against each choice's best value and each rule's better outcome.
+
+        Summing only these differences keeps small ones exact beside large scores.
+        """
+        cdef bytearray verdicts = self.verdicts(rules, assignment)
+        cdef Py_ssize_t i
+        cdef double total = 0
+        cdef const double* scores
+        for i in range(self.choice_count if scored else 0):
+            scores = self.scores + self.choices[i].offset
+            total += scores[self.choices[i].best] - scores[assignment[i]]
+        for i in range(rules.count):
+            if (verdicts[i] == FAILS) == (rules.weights[i] > 0):
+                total += fabs(rules.weights[i])
+        return total
+
+    def broken(self, Rules rules not None, assignment):
+        """The indexes of the rules that fail."""
+        cdef bytearray verdicts = self.verdicts(rules, assignment)
+        cdef Py_ssize_t i
+        return [i for i in range(rules.count) if verdicts[i] == FAILS]
+
+
+cdef int check_assignment(Formulas formulas, const int32_t[::1] assignment) except -1:
+    cdef Py_ssize_t choice
+    if assignment.shape[0] != formulas.choice_count:
+        raise ValueError("this assignment is for other formulas")
+    for choice in range(formulas.choice_count):
+        if assignment[choice] >= formulas.choices[choice].size:
+            raise ValueError("this assignment is for other formulas")
+    return 0
+
+
+@cython.final
+cdef class Rules:
+    """Literals, each with what is lost when it fails: infinity for a hard rule."""
+
+    def __init__(self, rules=()):
+        for literal, weight in rules:
+            self.add(literal, weight)
+
+    def __dealloc__(self):
+        PyMem_Free(self.literals)
+        PyMem_Free(self.weights)
+
+    cpdef int add(self, int32_t literal, double weight) except -1:
+        reserve(&self.literals, &self.literal_room, self.count + 1, sizeof(int32_t))
+        reserve(&self.weights, &self.weight_room, self.count + 1, sizeof(double))
+        self.literals[self.count], self.weights[self.count] = literal, weight
+        self.count += 1
+        return 0
+
+    def __len__(self):
+        return self.count
+
+    def __getitem__(self, Py_ssize_t index):
+        if not 0 <= index < self.count:
+            raise IndexError(index)
+        return self.literals[index], self.weights[index]
+
+    def copy(self):
+        cdef Rules copied = Rules()
+        cdef Py_ssize_t i
+        for i in range(self.count):
+            copied.add(self.literals[i], self.weights[i])
+        return copied

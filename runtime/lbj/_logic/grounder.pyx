@@ -1,0 +1,356 @@
+"""What a generated constraint calls as it runs, to build one head's formulas.
+
+Its methods take and return literals, which are ints. A formula that Python constants have settled
+is True or False instead, and only that makes a connective short-circuit. Generated packages call
+these methods by name: their signatures are part of the package format.
+"""
+
+import os
+
+cimport cython
+from cpython.mem cimport PyMem_Free
+from cpython.object cimport PyObject_TypeCheck, PyTypeObject
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t
+
+from lbj._logic.formulas cimport FALSE, TRUE, Formulas, Rules
+from lbj._memory cimport reserve
+
+from lbj._classifiers.memo import key_for
+from lbj._classifiers.scoring import Scoring
+from lbj._errors import ConstraintError, brief
+from lbj._logic import operands
+
+cdef enum:
+    ABSENT = -1
+    NOT_BOOLEAN = -2
+
+cdef object SCORING = Scoring
+cdef Py_ssize_t MOST_STATEMENTS = int(os.environ.get("LBJ_MAX_STATEMENTS") or 20_000_000)
+
+
+@cython.final
+cdef class Variable:
+    """A classifier applied to an object. A multi-label one has a two-valued choice for each label."""
+
+    cdef readonly object classifier, item
+    cdef readonly tuple labels
+    cdef readonly int32_t _choice
+    cdef readonly bint _is_multi, _is_out
+    cdef readonly object _row
+    cdef dict by_text
+    cdef int32_t true_value
+
+    def __repr__(self):
+        return f"{self.classifier.name}({brief(self.item)})"
+
+    def _find(self, label):
+        """The label's index, or None."""
+        cdef int32_t index = find(self, label)
+        return None if index == ABSENT else index
+
+    def _read(self, assignment):
+        if not self._is_multi:
+            return self.labels[assignment[self._choice]]
+        return frozenset([label for i, label in enumerate(self.labels) if assignment[self._choice + i] == 1])
+
+
+cdef inline int32_t find(Variable variable, object label) except -2:
+    index = variable.by_text.get(label if type(label) is str else operands.label_text(label))
+    return ABSENT if index is None else index
+
+
+cdef inline int32_t literal_of(object formula) except 0:
+    return FALSE if formula is False else formula
+
+
+@cython.final
+cdef class Grounder:
+    cdef readonly Formulas formulas
+    cdef readonly Rules rules
+    # The variables in order of first mention, and for each classifier by their objects.
+    cdef readonly list variables
+    cdef readonly dict tables
+    # For each rule its statement; and end to end, the objects that each statement names.
+    cdef readonly list statements, objects
+    # When auditing, each rule's premise, and no rule is left out for being always true.
+    cdef readonly Rules premises
+    cdef int32_t premise
+    cdef object score, auto_weight
+    # While a constraint is run for its truth inside a connective, its statements' formulas.
+    cdef list collected
+    cdef object last_classifier
+    cdef dict last_table
+    cdef int32_t* literals
+    cdef Py_ssize_t literal_room
+
+    def __init__(self, score, auto_weight, bint auditing):
+        """`score(classifier, item)` gives labels and scores; `auto_weight(statement)` gives a weight."""
+        self.formulas, self.rules = Formulas(), Rules()
+        self.variables, self.tables, self.statements, self.objects = [], {}, [], []
+        self.premises = Rules() if auditing else None
+        self.premise = TRUE
+        self.score, self.auto_weight = score, auto_weight
+
+    def __dealloc__(self):
+        PyMem_Free(self.literals)
+
+    # Operands
+
+    cdef inline Variable variable(self, object callee, object item):
+        """The variable for this call, or None if the callee is not a classifier that has any."""
+        if callee is not self.last_classifier:
+            if not PyObject_TypeCheck(callee, <PyTypeObject*> SCORING):
+                return None
+            table = self.tables.get(callee)
+            if table is None:
+                if not callee._has_labels:
+                    return None
+                table = self.tables[callee] = {}
+            self.last_classifier, self.last_table = callee, table
+        key = item
+        try:
+            found = self.last_table.get(key)
+        except TypeError:
+            key = key_for(item)
+            found = self.last_table.get(key)
+        return self.new_variable(callee, item, key) if found is None else <Variable> found
+
+    cdef Variable new_variable(self, object classifier, object item, object key):
+        cdef Variable variable = Variable.__new__(Variable)
+        cdef Py_ssize_t label
+        cdef list scores
+        variable._row = self.score(classifier, item)
+        labels, scores = variable._row
+        variable.classifier, variable.item = classifier, item
+        variable.labels, variable.by_text = labels.values, labels.by_text
+        variable._is_multi = classifier._is_multi
+        variable._choice = <int32_t> self.formulas.choice_count
+        if variable._is_multi:
+            for label in range(len(variable.labels)):
+                self.formulas.add_choice(scores, 2 * label, 2)
+        else:
+            self.formulas.add_choice(scores, 0, len(variable.labels))
+        variable.true_value = variable.by_text.get("true", ABSENT)
+        if variable._is_multi or len(variable.labels) > (variable.true_value >= 0) + ("false" in variable.by_text):
+            variable.true_value = NOT_BOOLEAN
+        self.tables[classifier][key] = variable
+        self.variables.append(variable)
+        return variable
+
+    def term(self, callee, item, /):
+        """The variable `callee(item)`, or the constant that the call returns."""
+        cdef Variable variable = self.variable(callee, item)
+        return callee(item) if variable is None else variable
+
+    def truth(self, value, /):
+        return value if value is True or value is False else operands.truth(value)
+
+    def holds(self, callee, item, /):
+        """`callee(item)`, standing alone as a formula."""
+        cdef Variable variable = self.variable(callee, item)
+        if variable is None:
+            return operands.truth(callee(item))
+        if variable.true_value == NOT_BOOLEAN:
+            raise ConstraintError(
+                f"{variable!r} is not Boolean: its labels are {brief(list(variable.labels))}. Compare it with `::`."
+            )
+        return FALSE if variable.true_value == ABSENT else self.formulas.atom(variable._choice, variable.true_value)
+
+    def says(self, callee, item, value, /):
+        """`callee(item) :: value`."""
+        cdef Variable variable = self.variable(callee, item)
+        return self.equal(callee(item), value) if variable is None else self.compare(variable, value)
+
+    def equal(self, left, right, /):
+        if type(left) is Variable:
+            return self.compare(<Variable> left, right)
+        if type(right) is Variable:
+            return self.compare(<Variable> right, left)
+        return operands.constants_equal(left, right)
+
+    cdef int32_t compare(self, Variable variable, object other) except 0:
+        cdef int32_t value
+        if variable._is_multi:
+            raise ConstraintError(f"{variable!r} is a set of labels. Write `has` to ask for one of them.")
+        if type(other) is not str:
+            if type(other) is Variable:
+                return self.agree(variable, <Variable> other)
+            if type(other) is set or type(other) is tuple or type(other) is list or operands.is_listing(other):
+                return self.one_of(variable, other)
+        value = find(variable, other)
+        return FALSE if value == ABSENT else self.formulas.atom(variable._choice, value)
+
+    cdef int32_t one_of(self, Variable variable, object labels) except 0:
+        cdef int32_t value
+        cdef char* marks = self.formulas.blank_marks(variable._choice)
+        for label in labels:
+            value = find(variable, label)
+            if value != ABSENT:
+                marks[value] = True
+        return self.formulas.marked(variable._choice)
+
+    cdef int32_t agree(self, Variable left, Variable right) except 0:
+        # "Each value of one implies the same of the other" is tighter than "they share some value".
+        cdef int32_t pair[2]
+        cdef list implications = []
+        if right._is_multi:
+            return self.compare(right, left)
+        for text, value in left.by_text.items():
+            pair[0] = -self.formulas.atom(left._choice, value)
+            pair[1] = self.compare(right, text)
+            implications.append(self.formulas.any_of(pair, 2, 1))
+        self.gather(implications)
+        return -self.formulas.any_of(self.literals, len(implications), -1)
+
+    def has(self, labels, label, /):
+        cdef Variable variable
+        if type(labels) is not Variable:
+            return operands.constant_has(labels, label)
+        variable = labels
+        if not variable._is_multi:
+            raise ConstraintError(f"{variable!r} has one label. Compare it with `::`.")
+        cdef int32_t index = find(variable, label)
+        return FALSE if index == ABSENT else self.formulas.atom(variable._choice + index, 1)
+
+    # Connectives
+
+    cdef inline Py_ssize_t gather(self, object formulas) except -1:
+        """Put a list's or a tuple's literals in the buffer, and count those that are Python constants."""
+        cdef Py_ssize_t i = 0, constants = 0
+        reserve(&self.literals, &self.literal_room, len(formulas) + 1, sizeof(int32_t))
+        for formula in formulas:
+            constants += formula is True or formula is False
+            self.literals[i] = literal_of(formula)
+            i += 1
+        return constants
+
+    cdef inline object junction(self, object formulas, object settling, int sign):
+        cdef Py_ssize_t constants = self.gather(formulas)
+        if constants or not formulas:
+            for formula in formulas:
+                if formula is settling:
+                    return settling
+            if constants == len(formulas):
+                return not settling
+        return sign * self.formulas.any_of(self.literals, len(formulas), sign)
+
+    def not_(self, formula, /):
+        return formula is False if formula is True or formula is False else -<int32_t> formula
+
+    def and_(self, *formulas):
+        return self.junction(formulas, False, -1)
+
+    def or_(self, *formulas):
+        return self.junction(formulas, True, 1)
+
+    def forall(self, list formulas not None, /):
+        return self.junction(formulas, False, -1)
+
+    def exists(self, list formulas not None, /):
+        return self.junction(formulas, True, 1)
+
+    cdef inline object implication(self, tuple formulas):
+        cdef Py_ssize_t i, last = len(formulas) - 1
+        if self.gather(formulas):
+            return self.junction([self.not_(formulas[i]) for i in range(last)] + [formulas[last]], True, 1)
+        self.literals[last] = -self.literals[last]
+        return self.formulas.any_of(self.literals, last + 1, -1)
+
+    def implies(self, *formulas):
+        """All but the last, together, imply the last."""
+        return self.implication(formulas)
+
+    def rule(self, *formulas):
+        """`implies`, as a whole statement, whose premise an audit wants."""
+        if self.premises is not None:
+            self.premise = literal_of(self.junction(formulas[:len(formulas) - 1], False, -1))
+        return self.implication(formulas)
+
+    def iff(self, left, right, /):
+        return self.junction((self.implication((left, right)), self.implication((right, left))), False, -1)
+
+    cdef object counting(self, Py_ssize_t wanted, list formulas, int sign):
+        cdef bint is_constant = self.gather(formulas) == len(formulas)
+        cdef int32_t literal = self.formulas.at_least(wanted, self.literals, len(formulas), sign)
+        if is_constant:
+            return literal == TRUE
+        return literal
+
+    def atleast(self, count, list formulas not None, /):
+        return self.counting(operands.count(count, len(formulas)), formulas, 1)
+
+    def atmost(self, count, list formulas not None, /):
+        return self.counting(len(formulas) - operands.count(count, len(formulas)), formulas, -1)
+
+    def exactly(self, count, list formulas not None, /):
+        return self.junction((self.atleast(count, formulas), self.atmost(count, formulas)), False, -1)
+
+    def nested(self, constraint, /, *arguments):
+        """`@constraint(...)` inside a connective: the conjunction of its statements."""
+        outer, self.collected = self.collected, []
+        try:
+            self.invoke(constraint, *arguments)
+            return self.junction(self.collected, False, -1)
+        finally:
+            self.collected = outer
+
+    # Statements. The objects are the values of the statement's names.
+
+    cdef inline int record(self, object statement, object formula, double weight, tuple objects) except -1:
+        cdef int32_t literal = literal_of(formula)
+        if self.premises is not None:
+            self.premises.add(FALSE if formula is True and self.premise == TRUE else self.premise, 0)
+            self.premise = TRUE
+        elif literal == TRUE:
+            return 0
+        if self.rules.count >= MOST_STATEMENTS:
+            raise ConstraintError(
+                f"One problem has more than {MOST_STATEMENTS:,} ground statements, the last from {statement}. "
+                "Use smaller heads, or raise the limit with the environment variable LBJ_MAX_STATEMENTS."
+            )
+        self.rules.add(literal, weight)
+        self.statements.append(statement)
+        self.objects.extend(objects)
+        return 0
+
+    cdef int check_not_nested(self, str keyword) except -1:
+        if self.collected is not None:
+            raise ConstraintError(f"A constraint with `{keyword}` cannot be invoked inside a connective.")
+        return 0
+
+    def invoke(self, constraint, /, *arguments):
+        """`@constraint(...)` as a statement."""
+        ground = getattr(constraint, "_ground", None)
+        if ground is None:
+            raise ConstraintError(f"Only a constraint follows `@`, not {brief(constraint)}.")
+        ground(self, *arguments)
+        return True
+
+    def require(self, statement, formula, /, *objects):
+        """Returns whether a conjunction should go on."""
+        if self.collected is None:
+            self.record(statement, formula, INFINITY, objects)
+        else:
+            self.collected.append(formula)
+            self.premise = TRUE
+        return formula is not False
+
+    def penalty(self, statement, weight, formula, /, *objects):
+        self.check_not_nested("penalty")
+        is_plain = type(weight) is float and <double> weight > -INFINITY
+        self.record(statement, formula, weight if is_plain else operands.weight(weight), objects)
+        return True
+
+    def auto(self, statement, formula, /, *objects):
+        self.check_not_nested("penalty")
+        self.record(statement, formula, self.auto_weight(statement), objects)
+        return True
+
+    def out(self, callee, item, /):
+        self.check_not_nested("out")
+        cdef Variable variable = self.variable(callee, item)
+        if variable is None:
+            raise ConstraintError(f"`out` takes a learned or `scores` classifier of labels, not {brief(callee)}.")
+        variable._is_out = True
+        return True

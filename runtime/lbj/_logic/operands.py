@@ -1,0 +1,61 @@
+"""What formulas do with plain Python values."""
+
+import math
+import numbers
+import operator
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from lbj._errors import ConstraintError, FeatureError, brief
+from lbj._features.values import as_discrete, text_of
+
+
+def truth(value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        advice = "If this line is plain Python, drop its `;`." if value is None else "Compare it, or use bool()."
+        raise ConstraintError(f"A constant in a formula must be a bool, not {brief(value)}. {advice}")
+    return bool(value)
+
+
+def is_listing(value: object) -> bool:
+    """Whether `value`, on the right of `::`, means "is one of"."""
+    return isinstance(value, Collection) and not isinstance(value, str | bytes)
+
+
+def label_text(value: object) -> str | None:
+    """The text of a value that a variable is compared with."""
+    label = as_discrete("A formula", value)
+    return None if label is None else text_of(label)
+
+
+def constants_equal(left: object, right: Any) -> bool:
+    return any(_same(left, each) for each in right) if is_listing(right) else _same(left, right)
+
+
+def _same(left: object, right: object) -> bool:
+    try:
+        return label_text(left) == label_text(right)
+    except FeatureError:
+        return bool(left == right)
+
+
+def constant_has(labels: Any, label: object) -> bool:
+    if not is_listing(labels):
+        raise ConstraintError(f"`has` needs a multi-label classifier or a collection, not {brief(labels)}.")
+    return constants_equal(label, list(labels))
+
+
+def count(value: Any, most: int) -> int:
+    """A quantifier's count, brought near the range in which it matters."""
+    try:
+        return max(-1, min(operator.index(value), most + 1))
+    except TypeError:
+        raise ConstraintError(f"A quantifier counts to a whole number, not to {brief(value)}.") from None
+
+
+def weight(value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not float(value) > -math.inf:
+        raise ConstraintError(f"A penalty must be a finite number, or infinity for a hard rule, not {brief(value)}.")
+    return float(value)

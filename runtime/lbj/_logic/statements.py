@@ -1,0 +1,49 @@
+"""Constraint statements, as the user wrote them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from lbj._errors import LbjError, brief
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    constraint: str
+    file: str
+    line: int
+    text: str
+    # The variables whose values tell its instances apart.
+    names: tuple[str, ...] = ()
+    # For `penalty auto`, the name of its weight in a model.
+    key: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}, in {self.constraint}: {self.text}" if self.file else self.text
+
+
+@dataclass(frozen=True)
+class GroundStatement:
+    """A statement, for particular objects. A hard one's weight is infinite."""
+
+    constraint: str
+    file: str
+    line: int
+    text: str
+    objects: Mapping[str, Any]
+    weight: float
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}, in {self.constraint}: " if self.file else ""
+        bound = ", ".join(f"{name} = {brief(value)}" for name, value in self.objects.items())
+        return f"{place}{self.text}" + (f"  with {bound}" if bound else "")
+
+
+class Infeasible(LbjError):
+    """Nothing satisfies the hard statements. Those in `conflict` clash, and would not without any one of them."""
+
+    def __init__(self, message: str, conflict: Sequence[GroundStatement] = ()) -> None:
+        super().__init__(message)
+        self.conflict = list(conflict)

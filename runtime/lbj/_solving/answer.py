@@ -1,0 +1,14 @@
+"""What a solver returns."""
+
+from __future__ import annotations
+
+from array import array
+from typing import NamedTuple
+
+
+class Answer(NamedTuple):
+    """The best assignment found, or None. When proved, it is optimal, or there is none."""
+
+    assignment: array[int] | None
+    cost: float
+    is_proved: bool

@@ -1,0 +1,113 @@
+"""The only module that talks to HiGHS. It reports failures as return codes, so each is checked."""
+
+from __future__ import annotations
+
+import math
+import tempfile
+from collections.abc import Sequence
+from enum import Enum, auto
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import highspy
+import numpy as np
+
+from lbj._errors import SolverError
+from lbj._solving.program import LinearProgram
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+class Status(Enum):
+    OPTIMAL = auto()
+    INFEASIBLE = auto()
+    OUT_OF_TIME = auto()
+
+
+_STATUSES = {
+    highspy.HighsModelStatus.kOptimal: Status.OPTIMAL,
+    highspy.HighsModelStatus.kInfeasible: Status.INFEASIBLE,
+    # Every column is bounded, so this can only mean infeasible.
+    highspy.HighsModelStatus.kUnboundedOrInfeasible: Status.INFEASIBLE,
+    highspy.HighsModelStatus.kTimeLimit: Status.OUT_OF_TIME,
+}
+_OPTIONS = {
+    "output_flag": False,
+    # With the default gaps it can call a worse answer optimal.
+    "mip_rel_gap": 0.0,
+    "mip_abs_gap": 0.0,
+    # Presolve has given false verdicts, and costs more than it saves on these programs.
+    "presolve": "off",
+    # A process that forks after a threaded solve hangs.
+    "threads": 1,
+}
+
+
+def _check(status: Any, action: str) -> None:
+    if status == highspy.HighsStatus.kError:
+        raise SolverError(f"HiGHS failed to {action}.")
+
+
+class Model:
+    """A program's columns, with as many of its rows as have been added."""
+
+    def __init__(self, program: LinearProgram, costs: NDArray[np.float64]) -> None:
+        self._program = program
+        self._highs: Any = highspy.Highs()  # type: ignore[no-untyped-call]
+        self._all = np.arange(len(costs), dtype=np.int32)
+        for option, value in _OPTIONS.items():
+            self._set(option, value)
+        _check(self._highs.addVars(len(costs), np.zeros(len(costs)), np.ones(len(costs))), "add the columns")
+        _check(self._highs.changeColsCost(len(costs), self._all, costs), "set the costs")
+
+    def _set(self, option: str, value: object) -> None:
+        _check(self._highs.setOptionValue(option, value), f"set {option}")
+
+    def add_rows(self, rows: NDArray[np.int64]) -> None:
+        program = self._program
+        sizes = program.bounds[rows + 1] - program.bounds[rows]
+        starts = (np.cumsum(sizes) - sizes).astype(np.int32)
+        entries = np.repeat(program.bounds[rows] - starts, sizes) + np.arange(sizes.sum())
+        lower = program.lower[rows].astype(np.float64)
+        upper = np.where(program.is_equation[rows], lower, math.inf)
+        columns, coefficients = program.columns[entries], program.coefficients[entries].astype(np.float64)
+        _check(self._highs.addRows(len(rows), lower, upper, len(entries), starts, columns, coefficients), "add rows")
+
+    def make_integral(self) -> None:
+        kinds = np.full(len(self._all), highspy.HighsVarType.kInteger.value, np.uint8)
+        _check(self._highs.changeColsIntegrality(len(kinds), self._all, kinds), "make the columns integral")
+
+    def run(self, seconds: float) -> Status:
+        # Its limit counts the time of all the runs of this model.
+        self._set("time_limit", max(seconds, 0) + self._highs.getRunTime())
+        if self._highs.run() == highspy.HighsStatus.kError:
+            # The thread pool is shared, and refuses a size other than the one that it was started with.
+            self._set("threads", 0)
+            _check(self._highs.run(), "solve")
+        status = self._highs.getModelStatus()
+        if status not in _STATUSES:
+            raise SolverError(f"HiGHS stopped with the status {self._highs.modelStatusToString(status)!r}.")
+        return _STATUSES[status]
+
+    def point(self) -> NDArray[np.float64] | None:
+        solution = self._highs.getSolution()
+        return np.array(solution.col_value) if solution.value_valid else None
+
+
+def lp_text(program: LinearProgram, best_total: float, names: Sequence[str]) -> bytes:
+    """The whole program in LP format, as a maximisation of `best_total` less the cost."""
+    # One more column, fixed at 1, carries the constant, since not every reader takes one.
+    model = Model(program, np.append(-program.costs, best_total - program.offset))
+    highs = model._highs
+    _check(highs.changeColBounds(len(names), 1, 1), "fix a column")
+    _check(highs.changeObjectiveSense(highspy.ObjSense.kMaximize), "set the sense")
+    model.add_rows(np.arange(len(program.lower)))
+    model.make_integral()
+    for column, name in enumerate([*names, "one"]):
+        _check(highs.passColName(column, name), "name a column")
+    with tempfile.TemporaryDirectory() as folder:
+        # HiGHS picks the format from the suffix.
+        path = Path(folder, "problem.lp")
+        _check(highs.writeModel(str(path)), "write the model")
+        return path.read_bytes()

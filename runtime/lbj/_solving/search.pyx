@@ -1,0 +1,297 @@
+"""Exact branch and bound that repairs the local answer, for problems where few rules are broken.
+
+Each choice holds the best value that is still open to it. A rule that fails can be mended only by
+flipping one of certain leaves, so the search picks such a leaf and tries it both ways. Failing
+rules that are mended by different choices add their costs to the bound. A rule is watched only
+after it has failed in an answer that was otherwise complete. The search gives up when its budget
+of work is spent, and a linear program takes over.
+"""
+
+import time
+from array import array
+
+cimport cython
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from libc.math cimport INFINITY, fabs
+from libc.stdint cimport int32_t, int64_t
+from libc.stdlib cimport abs
+
+from lbj._logic.formulas cimport AT_LEAST, ATOM, CONSTANT, OR, SET, Choice, Formulas, Node, Rules, leaf_has
+
+cdef enum:
+    DEEPEST = 4000
+
+# A branch that can gain less than this share of the cost is a tie.
+cdef double TIE = 1e-12
+
+
+cdef struct ChoiceState:
+    int32_t value
+    int32_t failures  # how many failing rules it could mend
+    int64_t round  # when `failures` and `charged` were last cleared
+    double charged  # how much of the cost of changing it is already in the bound
+
+
+cdef struct NodeState:
+    int64_t evaluated
+    int64_t visited
+    bint holds
+
+
+cdef struct Repair:
+    int32_t leaf
+    double cost
+
+
+cdef struct Closing:
+    int32_t choice
+    int32_t value
+
+
+cdef struct Branch:
+    int32_t leaf  # 0 when nothing is left to mend
+    double merit  # lower is better
+    bint flip_first
+
+
+@cython.final
+cdef class Search:
+    cdef Formulas formulas
+    cdef Rules rules
+    cdef const Node* nodes
+    cdef const int32_t* parts
+    cdef const Choice* choices
+    cdef double* costs
+    cdef char* closed
+    cdef Closing* trail
+    cdef ChoiceState* choice_states
+    cdef NodeState* node_states
+    cdef Repair* repairs
+    cdef int32_t* watched
+    cdef char* is_watched
+    cdef int32_t* best_values
+    cdef Py_ssize_t trail_size, repair_count, watched_count
+    cdef int64_t round, visit, work, budget
+    cdef double best_cost, patience
+
+    def __cinit__(self, Formulas formulas not None, Rules rules not None, bint scored):
+        cdef Py_ssize_t choice, value
+        cdef Choice own
+        cdef const double* scores
+        self.formulas, self.rules = formulas, rules
+        self.nodes, self.parts, self.choices = formulas.nodes, formulas.parts, formulas.choices
+        self.costs = <double*> allocate(formulas.score_count, sizeof(double))
+        self.closed = <char*> allocate(formulas.score_count, 1)
+        self.trail = <Closing*> allocate(formulas.score_count, sizeof(Closing))
+        self.choice_states = <ChoiceState*> allocate(formulas.choice_count, sizeof(ChoiceState))
+        self.best_values = <int32_t*> allocate(formulas.choice_count, sizeof(int32_t))
+        self.node_states = <NodeState*> allocate(formulas.node_count, sizeof(NodeState))
+        self.repairs = <Repair*> allocate(formulas.node_count, sizeof(Repair))
+        self.watched = <int32_t*> allocate(rules.count, sizeof(int32_t))
+        self.is_watched = <char*> allocate(rules.count, 1)
+        self.best_cost = INFINITY
+        for choice in range(formulas.choice_count):
+            own = self.choices[choice]
+            scores = formulas.scores + own.offset
+            self.choice_states[choice].value = own.best
+            for value in range(own.size):
+                self.closed[own.offset + value] = not scores[value] > -INFINITY
+                self.costs[own.offset + value] = scores[own.best] - scores[value] if scored else 0
+
+    def __dealloc__(self):
+        PyMem_Free(self.costs)
+        PyMem_Free(self.closed)
+        PyMem_Free(self.trail)
+        PyMem_Free(self.choice_states)
+        PyMem_Free(self.best_values)
+        PyMem_Free(self.node_states)
+        PyMem_Free(self.repairs)
+        PyMem_Free(self.watched)
+        PyMem_Free(self.is_watched)
+
+    cdef inline int32_t wanted(self, Py_ssize_t rule) noexcept:
+        """The literal whose failure costs: a reward is a penalty on the negation."""
+        return -self.rules.literals[rule] if self.rules.weights[rule] < 0 else self.rules.literals[rule]
+
+    cdef inline bint holds(self, int32_t literal) noexcept:
+        cdef const Node* node = &self.nodes[abs(literal)]
+        if node.kind == ATOM:
+            return (self.choice_states[node.subject].value == node.start) == (literal > 0)
+        return self.node_holds(abs(literal)) == (literal > 0)
+
+    cdef bint node_holds(self, int32_t number) noexcept:
+        cdef const Node* node = &self.nodes[number]
+        cdef NodeState* state = &self.node_states[number]
+        cdef Py_ssize_t i, missing = node.subject if node.kind == AT_LEAST else 1
+        if node.kind == SET:
+            return leaf_has(node, self.parts, self.choice_states[node.subject].value)
+        if state.evaluated != self.round:
+            self.work += node.size
+            for i in range(node.start, node.start + node.size):
+                missing -= self.holds(self.parts[i])
+                if not missing:
+                    break
+            state.evaluated, state.holds = self.round, not missing or node.kind == CONSTANT
+        return state.holds
+
+    cdef void find_repairs(self, int32_t literal) noexcept:
+        """Add leaves, one of which must flip if this failing literal is to hold."""
+        cdef int32_t part, number = abs(literal), sign = 1 if literal > 0 else -1
+        cdef const Node* node = &self.nodes[number]
+        cdef Py_ssize_t i
+        cdef double cost
+        if self.node_states[number].visited == self.visit or node.kind == CONSTANT:
+            return
+        self.node_states[number].visited = self.visit
+        if node.kind <= SET:
+            cost = self.flip_cost(node)
+            if cost < INFINITY:
+                self.repairs[self.repair_count] = Repair(number, cost)
+                self.repair_count += 1
+            return
+        self.work += node.size
+        for i in range(node.start, node.start + node.size):
+            part = sign * self.parts[i]
+            if not self.holds(part):
+                self.find_repairs(part)
+                # A conjunction needs all its parts, so any one that fails will do.
+                if node.kind == OR and sign < 0:
+                    return
+
+    cdef inline double flip_cost(self, const Node* leaf) noexcept:
+        cdef const Choice* choice = &self.choices[leaf.subject]
+        cdef int32_t value, present = self.choice_states[leaf.subject].value
+        cdef bint now = leaf_has(leaf, self.parts, present)
+        cdef double least = INFINITY
+        self.work += choice.size
+        for value in range(choice.size):
+            if not self.closed[choice.offset + value] and self.costs[choice.offset + value] < least:
+                if leaf_has(leaf, self.parts, value) != now:
+                    least = self.costs[choice.offset + value]
+        return least - self.costs[choice.offset + present]
+
+    cdef double restrict(self, int32_t number, bint flip) noexcept:
+        """Close the values at which the leaf would stay, or flip. Returns what that costs."""
+        cdef const Node* leaf = &self.nodes[number]
+        cdef const Choice* choice = &self.choices[leaf.subject]
+        cdef const double* costs = self.costs + choice.offset
+        cdef int32_t value, best = -1, present = self.choice_states[leaf.subject].value
+        cdef bint kept = leaf_has(leaf, self.parts, present) != flip
+        for value in range(choice.size):
+            if self.closed[choice.offset + value]:
+                continue
+            if leaf_has(leaf, self.parts, value) != kept:
+                self.closed[choice.offset + value] = True
+                # The present value is noted as negative, so that undoing restores it.
+                self.trail[self.trail_size] = Closing(leaf.subject, -1 - value if value == present else value)
+                self.trail_size += 1
+            elif best < 0 or costs[value] < costs[best]:
+                best = value
+        if flip:
+            self.choice_states[leaf.subject].value = best
+        return costs[best] - costs[present] if flip else 0
+
+    cdef void undo(self, Py_ssize_t size) noexcept:
+        cdef Closing closing
+        while self.trail_size > size:
+            self.trail_size -= 1
+            closing = self.trail[self.trail_size]
+            if closing.value < 0:
+                closing.value = self.choice_states[closing.choice].value = -1 - closing.value
+            self.closed[self.choices[closing.choice].offset + closing.value] = False
+
+    cdef double bound(self, Branch* branch) noexcept:
+        """The least that the watched rules will still cost, and the leaf to branch on."""
+        cdef Py_ssize_t i
+        cdef double total = 0
+        self.round += 1
+        self.work += self.watched_count + 1
+        branch[0] = Branch(0, INFINITY, True)
+        for i in range(self.watched_count):
+            if not self.holds(self.wanted(self.watched[i])):
+                total += self.charge(self.watched[i], branch)
+                if total == INFINITY:
+                    break
+        return total
+
+    cdef inline double charge(self, Py_ssize_t rule, Branch* branch) noexcept:
+        cdef double merit, weight = fabs(self.rules.weights[rule]), share = weight
+        cdef ChoiceState* state
+        cdef Repair repair
+        cdef Py_ssize_t i
+        self.visit += 1
+        self.repair_count = 0
+        self.find_repairs(self.wanted(rule))
+        for i in range(self.repair_count):
+            repair = self.repairs[i]
+            state = &self.choice_states[self.nodes[repair.leaf].subject]
+            if state.round != self.round:
+                state.round, state.failures, state.charged = self.round, 0, 0
+            state.failures += 1
+            share = min(share, max(repair.cost - state.charged, 0))
+            merit = -1 if self.repair_count == 1 and weight == INFINITY else repair.cost / state.failures
+            if merit < branch.merit or not branch.leaf:
+                branch[0] = Branch(repair.leaf, merit, merit <= weight)
+        for i in range(self.repair_count):
+            self.choice_states[self.nodes[self.repairs[i].leaf].subject].charged += share
+        return share
+
+    cdef bint watch_failing(self) noexcept:
+        cdef Py_ssize_t rule, before = self.watched_count
+        self.work += self.rules.count
+        for rule in range(self.rules.count):
+            if not self.is_watched[rule] and self.rules.weights[rule] != 0 and not self.holds(self.wanted(rule)):
+                self.is_watched[rule] = True
+                self.watched[self.watched_count] = <int32_t> rule
+                self.watched_count += 1
+        return self.watched_count > before
+
+    cdef bint may_go_on(self) except -1:
+        return self.best_cost == INFINITY and time.monotonic() < self.patience
+
+    cdef bint explore(self, double spent, int depth) except -1:
+        """Whether everything below was searched."""
+        cdef Py_ssize_t choice, inner, start = self.trail_size
+        cdef Branch branch
+        cdef double least
+        while True:
+            least = spent + self.bound(&branch)
+            if least >= self.best_cost * (1 - TIE):
+                break
+            if not branch.leaf:
+                if self.watch_failing():
+                    continue
+                self.best_cost = least
+                for choice in range(self.formulas.choice_count):
+                    self.best_values[choice] = self.choice_states[choice].value
+                break
+            if depth > DEEPEST or (self.work > self.budget and not self.may_go_on()):
+                return False
+            inner = self.trail_size
+            if not self.explore(spent + self.restrict(branch.leaf, branch.flip_first), depth + 1):
+                return False
+            self.undo(inner)
+            spent += self.restrict(branch.leaf, not branch.flip_first)
+        self.undo(start)
+        return True
+
+
+cdef void* allocate(Py_ssize_t count, size_t size) except NULL:
+    cdef void* memory = PyMem_Calloc(count + 1, size)
+    if memory == NULL:
+        raise MemoryError()
+    return memory
+
+
+def search(Formulas formulas not None, Rules rules not None, bint scored, int64_t budget, double patience):
+    """The best assignment found, or None; its cost; and whether the search was complete.
+
+    Unless `scored`, every possible value is as good as any other. While it has no assignment at
+    all, it goes on past its budget until the monotonic clock reaches `patience`.
+    """
+    cdef Search state = Search(formulas, rules, scored)
+    state.budget, state.patience = budget, patience
+    cdef bint is_complete = state.explore(0, 0)
+    if state.best_cost == INFINITY:
+        return None, INFINITY, is_complete
+    return array("i", (<char*> state.best_values)[:4 * formulas.choice_count]), state.best_cost, is_complete
