@@ -107,6 +107,14 @@ def entities_and_relations(data, scratch, repeats):
 
     yield from compare("conll04, a sentence", spec.Joint, sentences, list(map(problem, sentences)), scratch, repeats)
 
+    def score_only():
+        lbj.clear_caches()
+        for sentence in sentences:
+            spec.Entity.batch(sentence.mentions), spec.Relation.batch(sentence.pairs)
+
+    (seconds,) = median_seconds([score_only], repeats)
+    yield Result("  the classifiers alone", f"{1000 * seconds / len(sentences):.2f} ms")
+
 
 def chunks(data, scratch, repeats):
     copied = shutil.copy(ROOT / "benchmarks" / "specs" / "chunks.lbj", scratch / "chunks.lbj")

@@ -31,7 +31,8 @@ def test_the_runtime_never_imports_the_compiler():
     assert not {path for path in importers("lbjc") | importers("jinja2") if path.startswith("runtime")}
 
 
-def test_textx_stays_in_one_module():
+def test_textx_and_highspy_stay_in_one_module_each():
+    assert importers("highspy") == {"runtime/lbj/_solving/highs.py"}
     assert importers("textx") == {"lbjc/syntax/grammar.py"}
 
 

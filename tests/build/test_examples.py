@@ -33,3 +33,21 @@ def test_intents_on_banking77(project, corpora):
     train, test = (corpora / "banking77" / f"{split}.csv" for split in ("train", "test"))
     metrics = project.report(f"-DTRAIN={train}", f"-DTEST={test}", name="intents.lbj")["metrics"]
     assert metrics["Intent"]["accuracy"] >= 0.88
+
+
+def test_entities_and_relations_on_conll04(project, corpora):
+    copied(project, "entity_relation")
+    train, dev = (corpora / "conll04" / "json" / f"conll04_{split}.json" for split in ("train", "dev"))
+    report = project.report(f"-DTRAIN={train}", f"-DTEST={dev}", name="entity_relation.lbj")
+    relations, spec = report["metrics"]["Joint(Relation)"], project.load("entity_relation_lbj")
+    assert relations["macro_f1"] > relations["local_macro_f1"] and report["statements"]["Joint"][0]["violated"]
+    related = [p for s in spec.read_sentences(dev) for p in s.pairs if spec.RelationType(p) != "none"]
+    types = [(spec.EntityType(p.first), spec.EntityType(p.second)) for p in related]
+    assert related and types == [spec.SIGNATURES[spec.RelationType(p)] for p in related]
+
+
+def test_set_cover_on_its_published_map(project, corpora):
+    copied(project, "set_cover")
+    project.report(f"-DCITY={corpora / 'setcover' / 'example.txt'}", name="set_cover.lbj")
+    spec = project.load("set_cover_lbj")
+    assert spec.Placement.solve(spec.read_city(spec.CITY)).objective == -3

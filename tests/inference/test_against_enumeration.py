@@ -19,13 +19,14 @@ discrete Tag(int i) <- scores { return SCORES["Tag", i] }
 discrete{false, true} Flag(int i) <- scores { return SCORES["Flag", i] }
 constraint Differ(Classifier C, int i, int j) { C(i) !: C(j); }
 """
-# For each path: the search's budget, whether to try the relaxation, and the rows for each column that make rows lazy.
+# For each path: the search's budget, how many relaxations to try, and the rows a column that make rows lazy.
 PATHS = {
-    "search": (10**12, True, 4),
-    "relaxation": (-(10**12), True, math.inf),
-    "lazy rows": (-(10**12), True, 0),
-    "integer program": (-(10**12), False, math.inf),
-    "search, then HiGHS": (40, True, 4),
+    "search": (10**12, 2000, 4),
+    "relaxation": (-(10**12), 2000, math.inf),
+    "lazy rows": (-(10**12), 2000, 0),
+    "integer program": (-(10**12), 0, math.inf),
+    "integer program with lazy rows": (-(10**12), 1, 0),
+    "search, then HiGHS": (40, 2000, 4),
 }
 
 
@@ -118,7 +119,7 @@ def enumerated(scores, instances):
 def test_the_optimum_the_k_best_and_infeasibility_equal_enumeration(project, monkeypatch, path, seed):
     monkeypatch.setattr(exact, "SEARCH_BUDGET_PER_RULE", 0)
     for module, name, value in zip(
-        (exact, ilp, ilp), ("SEARCH_BUDGET", "TRY_RELAXATION", "LAZY_ROWS_PER_COLUMN"), PATHS[path], strict=True
+        (exact, ilp, ilp), ("SEARCH_BUDGET", "RELAXATIONS", "LAZY_ROWS_PER_COLUMN"), PATHS[path], strict=True
     ):
         monkeypatch.setattr(module, name, value)
     chance = random.Random(seed)
@@ -160,7 +161,7 @@ def check(spec, inference, instances, scale):
 @pytest.mark.parametrize("path", PATHS)
 def test_every_count_in_every_position(project, monkeypatch, path):
     monkeypatch.setattr(exact, "SEARCH_BUDGET", PATHS[path][0])
-    monkeypatch.setattr(ilp, "TRY_RELAXATION", PATHS[path][1])
+    monkeypatch.setattr(ilp, "RELAXATIONS", PATHS[path][1])
     positions = {
         "{}": lambda count, flag: count,
         "!({})": lambda count, flag: not count,

@@ -251,13 +251,12 @@ def test_ties_are_broken_the_same_way_in_every_process(project):
 
 
 def test_out_of_time_gives_the_best_answer_so_far_or_an_error(project, monkeypatch):
-    spec = clusters(project, 40, "with ILPInference(time_limit=0.3)")
-    solution = spec.M.solve(40)
-    assert not solution.optimal and spec.M.problem(40).score(solution) == solution.objective > -math.inf
-    spec = clusters(project, 40, "with ILPInference { time_limit = 1e-9 }")
+    spec = clusters(project, 18, "with ILPInference(time_limit=1e-9)")
+    solution = spec.M.solve(18)
+    assert not solution.optimal and spec.M.problem(18).score(solution) == solution.objective > -math.inf
     monkeypatch.setattr(exact, "SEARCH_BUDGET", -(10**12))
     with pytest.raises(lbj.SolverError, match="time limit"):
-        spec.M.solve(40)
+        spec.M.solve(18)
 
 
 def test_a_forked_child_can_solve_after_its_parent(project):

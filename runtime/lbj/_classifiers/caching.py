@@ -30,8 +30,12 @@ class Cache:
         self._name, self._compute = name, compute
 
     def get(self, item: object) -> Any:
-        key = key_for(item)
         memo = current.mode.memos[self]
+        try:
+            # Most calls are hits on a hashable object.
+            return memo.younger[item]
+        except (KeyError, TypeError):
+            key = key_for(item)
         value = memo.get(key)
         if value is MISSING:
             depth = current.depth

@@ -39,15 +39,15 @@ def key_for(item: Any) -> Hashable:
 class Memo:
     """Drops the older of two generations when the younger is full. Threads need no lock to share it."""
 
-    __slots__ = ("_older", "_size", "_younger")
+    __slots__ = ("_older", "_size", "younger")
 
     def __init__(self, size: int = GENERATION) -> None:
         self._size = size
-        self._younger: dict[Hashable, Any] = {}
+        self.younger: dict[Hashable, Any] = {}
         self._older: dict[Hashable, Any] = {}
 
     def get(self, key: Hashable) -> Any:
-        value = self._younger.get(key, MISSING)
+        value = self.younger.get(key, MISSING)
         if value is MISSING:
             value = self._older.get(key, MISSING)
             if value is not MISSING:
@@ -55,6 +55,6 @@ class Memo:
         return value
 
     def put(self, key: Hashable, value: Any) -> None:
-        if len(self._younger) >= self._size:
-            self._older, self._younger = self._younger, {}
-        self._younger[key] = value
+        if len(self.younger) >= self._size:
+            self._older, self.younger = self.younger, {}
+        self.younger[key] = value

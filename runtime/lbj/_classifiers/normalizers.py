@@ -105,6 +105,7 @@ def on_lists(normalizer: Any) -> OnLists:
         result = np.asarray(normalizer(np.array(scores)), np.float64)
         if result.shape != (len(scores),):
             raise LbjError(f"A normalizer was given {len(scores)} scores, and returned the shape {result.shape}.")
-        return [float(score) for score in result]
+        normalized: list[float] = result.tolist()
+        return normalized
 
     return apply

@@ -46,6 +46,8 @@ class Scored(Scoring[In, Out]):
         raise LbjError(f"{self.name}'s batch size must be a whole number, 1 or more, not {brief(size)}.")
 
     def _raw_row(self, item: In) -> Row:
+        if self._batch_size is None and not self._keeps_rows:
+            return self._row_from(self._score(item))
         return self._raw_rows([item])[0]
 
     def _raw_rows(self, items: Sequence[In]) -> list[Row]:
@@ -72,7 +74,7 @@ class Scored(Scoring[In, Out]):
         return rows
 
     def _row_from(self, result: object) -> Row:
-        if not isinstance(result, dict | Mapping):
+        if not isinstance(result, (dict, Mapping)):
             raise FeatureError(f"{self.name} must return a mapping of label to score, not {brief(result)}.")
         keys = (*result, *map(type, result))
         layout = self._layouts.get(keys)

@@ -124,6 +124,8 @@ class Scoring(Classifier[In, Out], ABC):
             return labels, [score for pair in pairs for score in self._normalized(pair, normalizer)]
         if normalizer is None and permitted is None:
             return raw
+        if permitted is None:
+            return labels, self._normalized(scores, normalizer)
         scores = _restricted(self._normalized(scores, normalizer), permitted)
         if max(scores) == IMPOSSIBLE:
             raise LbjError(f"{self.name} has no label to give: every one is impossible once normalized.")

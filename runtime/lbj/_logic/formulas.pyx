@@ -73,12 +73,13 @@ cdef int grow_table(Formulas self) except -1:
 
 cdef int32_t intern(Formulas self, int32_t kind, int32_t subject, const int32_t* parts, Py_ssize_t size) except 0:
     cdef Node* node
-    if 3 * self.interned >= 2 * self.table_size:
+    if 2 * self.interned >= self.table_size:
         grow_table(self)
     cdef uint64_t at = hash_of(kind, subject, parts, size) & (self.table_size - 1)
     while self.table[at]:
         node = &self.nodes[self.table[at]]
         if (node.kind == kind and node.subject == subject and node.size == size
+                and self.parts[node.start + size - 1] == parts[size - 1]
                 and memcmp(self.parts + node.start, parts, size * sizeof(int32_t)) == 0):
             return self.table[at]
         at = (at + 1) & (self.table_size - 1)

@@ -9,7 +9,8 @@ import os
 
 cimport cython
 from cpython.mem cimport PyMem_Free
-from cpython.object cimport PyObject_TypeCheck, PyTypeObject
+from cpython.object cimport PyObject, PyObject_TypeCheck, PyTypeObject
+from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
@@ -23,7 +24,7 @@ from lbj._logic import operands
 
 cdef enum:
     ABSENT = -1
-    NOT_BOOLEAN = -2
+    RECENT = 512
 
 cdef object SCORING = Scoring
 cdef Py_ssize_t MOST_STATEMENTS = int(os.environ.get("LBJ_MAX_STATEMENTS") or 20_000_000)
@@ -39,7 +40,8 @@ cdef class Variable:
     cdef readonly bint _is_multi, _is_out
     cdef readonly object _row
     cdef dict by_text
-    cdef int32_t true_value
+    # Its literal as a Boolean, or None if it is not one.
+    cdef object truth
 
     def __repr__(self):
         return f"{self.classifier.name}({brief(self.item)})"
@@ -58,6 +60,27 @@ cdef class Variable:
 cdef inline int32_t find(Variable variable, object label) except -2:
     index = variable.by_text.get(label if type(label) is str else operands.label_text(label))
     return ABSENT if index is None else index
+
+
+cdef inline size_t address_of(object item) noexcept:
+    """A tuple is built afresh for each call, so it goes by what it holds."""
+    cdef size_t address = 0
+    cdef Py_ssize_t i
+    if type(item) is not tuple:
+        return <size_t> <PyObject*> item
+    for i in range(PyTuple_GET_SIZE(item)):
+        address = address * 1021 + <size_t> PyTuple_GET_ITEM(item, i)
+    return address
+
+
+cdef inline bint is_identical(object known, object item) noexcept:
+    cdef Py_ssize_t i
+    if type(known) is not tuple or type(item) is not tuple or PyTuple_GET_SIZE(known) != PyTuple_GET_SIZE(item):
+        return known is item
+    for i in range(PyTuple_GET_SIZE(item)):
+        if PyTuple_GET_ITEM(known, i) != PyTuple_GET_ITEM(item, i):
+            return False
+    return True
 
 
 cdef inline int32_t literal_of(object formula) except 0:
@@ -79,8 +102,8 @@ cdef class Grounder:
     cdef object score, auto_weight
     # While a constraint is run for its truth inside a connective, its statements' formulas.
     cdef list collected
-    cdef object last_classifier
-    cdef dict last_table
+    # Variables by their objects' addresses, which saves hashing most of them. `variables` keeps them alive.
+    cdef PyObject* recent[RECENT]
     cdef int32_t* literals
     cdef Py_ssize_t literal_room
 
@@ -99,21 +122,31 @@ cdef class Grounder:
 
     cdef inline Variable variable(self, object callee, object item):
         """The variable for this call, or None if the callee is not a classifier that has any."""
-        if callee is not self.last_classifier:
-            if not PyObject_TypeCheck(callee, <PyTypeObject*> SCORING):
+        cdef size_t slot = (<size_t> <PyObject*> callee + address_of(item)) * 2654435761U >> 20 & (RECENT - 1)
+        cdef Variable variable
+        if self.recent[slot] != NULL:
+            variable = <Variable> self.recent[slot]
+            if variable.classifier is callee and is_identical(variable.item, item):
+                return variable
+        variable = self.look_up(callee, item)
+        if variable is not None:
+            self.recent[slot] = <PyObject*> variable
+        return variable
+
+    cdef Variable look_up(self, object callee, object item):
+        if not PyObject_TypeCheck(callee, <PyTypeObject*> SCORING):
+            return None
+        cdef dict table = self.tables.get(callee)
+        if table is None:
+            if not callee._has_labels:
                 return None
-            table = self.tables.get(callee)
-            if table is None:
-                if not callee._has_labels:
-                    return None
-                table = self.tables[callee] = {}
-            self.last_classifier, self.last_table = callee, table
+            table = self.tables[callee] = {}
         key = item
         try:
-            found = self.last_table.get(key)
+            found = table.get(key)
         except TypeError:
             key = key_for(item)
-            found = self.last_table.get(key)
+            found = table.get(key)
         return self.new_variable(callee, item, key) if found is None else <Variable> found
 
     cdef Variable new_variable(self, object classifier, object item, object key):
@@ -131,9 +164,9 @@ cdef class Grounder:
                 self.formulas.add_choice(scores, 2 * label, 2)
         else:
             self.formulas.add_choice(scores, 0, len(variable.labels))
-        variable.true_value = variable.by_text.get("true", ABSENT)
-        if variable._is_multi or len(variable.labels) > (variable.true_value >= 0) + ("false" in variable.by_text):
-            variable.true_value = NOT_BOOLEAN
+        true_value = variable.by_text.get("true")
+        if not variable._is_multi and len(variable.labels) == (true_value is not None) + ("false" in variable.by_text):
+            variable.truth = FALSE if true_value is None else self.formulas.atom(variable._choice, true_value)
         self.tables[classifier][key] = variable
         self.variables.append(variable)
         return variable
@@ -151,11 +184,11 @@ cdef class Grounder:
         cdef Variable variable = self.variable(callee, item)
         if variable is None:
             return operands.truth(callee(item))
-        if variable.true_value == NOT_BOOLEAN:
+        if variable.truth is None:
             raise ConstraintError(
                 f"{variable!r} is not Boolean: its labels are {brief(list(variable.labels))}. Compare it with `::`."
             )
-        return FALSE if variable.true_value == ABSENT else self.formulas.atom(variable._choice, variable.true_value)
+        return variable.truth
 
     def says(self, callee, item, value, /):
         """`callee(item) :: value`."""
@@ -252,8 +285,11 @@ cdef class Grounder:
 
     cdef inline object implication(self, tuple formulas):
         cdef Py_ssize_t i, last = len(formulas) - 1
-        if self.gather(formulas):
-            return self.junction([self.not_(formulas[i]) for i in range(last)] + [formulas[last]], True, 1)
+        reserve(&self.literals, &self.literal_room, last + 1, sizeof(int32_t))
+        for i in range(last + 1):
+            if formulas[i] is True or formulas[i] is False:
+                return self.junction([self.not_(formulas[i]) for i in range(last)] + [formulas[last]], True, 1)
+            self.literals[i] = formulas[i]
         self.literals[last] = -self.literals[last]
         return self.formulas.any_of(self.literals, last + 1, -1)
 
@@ -311,7 +347,8 @@ cdef class Grounder:
             )
         self.rules.add(literal, weight)
         self.statements.append(statement)
-        self.objects.extend(objects)
+        for each in objects:
+            self.objects.append(each)
         return 0
 
     cdef int check_not_nested(self, str keyword) except -1:

@@ -39,6 +39,12 @@ _OPTIONS = {
     "mip_abs_gap": 0.0,
     # Presolve has given false verdicts, and costs more than it saves on these programs.
     "presolve": "off",
+    # Only the proof counts here, and these heuristics slow it.
+    "mip_heuristic_effort": 0.0,
+    "mip_heuristic_run_feasibility_jump": False,
+    "mip_heuristic_run_rens": False,
+    "mip_heuristic_run_rins": False,
+    "mip_heuristic_run_root_reduced_cost": False,
     # A process that forks after a threaded solve hangs.
     "threads": 1,
 }
@@ -74,6 +80,9 @@ class Model:
         columns, coefficients = program.columns[entries], program.coefficients[entries].astype(np.float64)
         _check(self._highs.addRows(len(rows), lower, upper, len(entries), starts, columns, coefficients), "add rows")
 
+    def bound(self, column: int, lower: float, upper: float) -> None:
+        _check(self._highs.changeColBounds(column, lower, upper), "bound a column")
+
     def make_integral(self) -> None:
         kinds = np.full(len(self._all), highspy.HighsVarType.kInteger.value, np.uint8)
         _check(self._highs.changeColsIntegrality(len(kinds), self._all, kinds), "make the columns integral")
@@ -100,7 +109,7 @@ def lp_text(program: LinearProgram, best_total: float, names: Sequence[str]) -> 
     # One more column, fixed at 1, carries the constant, since not every reader takes one.
     model = Model(program, np.append(-program.costs, best_total - program.offset))
     highs = model._highs
-    _check(highs.changeColBounds(len(names), 1, 1), "fix a column")
+    model.bound(len(names), 1, 1)
     _check(highs.changeObjectiveSense(highspy.ObjSense.kMaximize), "set the sense")
     model.add_rows(np.arange(len(program.lower)))
     model.make_integral()

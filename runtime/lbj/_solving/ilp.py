@@ -1,4 +1,4 @@
-"""Solving through HiGHS: the linear relaxation first, and the integer program only if that is fractional."""
+"""Solving through HiGHS: the linear relaxation, then a few branches on it, and only then the integer program."""
 
 from __future__ import annotations
 
@@ -23,8 +23,11 @@ _LARGEST_COST = 1e4
 _COARSE = 1e-3
 # With more rows than this for each column, rows are added only once they are broken.
 LAZY_ROWS_PER_COLUMN = 4.0
-TRY_RELAXATION = True
+# Re-solving a warm relaxation is far cheaper than a node of HiGHS's own search, but gets no cuts.
+RELAXATIONS = 2000
+_DEEPEST = 100
 _INTEGRAL = 1e-6
+_TIE = 1e-7
 
 
 def solve(formulas: Formulas, rules: Rules, scored: bool, known: Answer, deadline: float) -> Answer:
@@ -32,58 +35,105 @@ def solve(formulas: Formulas, rules: Rules, scored: bool, known: Answer, deadlin
     program = LinearProgram.of(formulas, rules, scored=scored)
     if program.has_impossible_row:
         return Answer(None, math.inf, True)
-    solver = _Solver(formulas, rules, scored, program, known, deadline)
+    best = known
     while True:
         # No answer that pays more than a known one can win, so larger costs need not set the scale.
-        cap = 2 * solver.best.cost
-        largest = min(cap, float(np.abs(program.costs).max(initial=0)))
-        is_proved = solver.run(np.clip(program.costs, -cap, cap) * (_LARGEST_COST / largest if largest else 0))
-        if not is_proved or not 0 < solver.best.cost < _COARSE * largest:
-            return Answer(solver.best.assignment, solver.best.cost, is_proved)
+        largest = min(2 * best.cost, float(np.abs(program.costs).max(initial=0)))
+        solver = _Solver(formulas, rules, scored, program, largest, best, deadline)
+        try:
+            solver.run()
+        except _OutOfTime:
+            return solver.best
+        best = solver.best
+        if not 0 < best.cost < _COARSE * largest:
+            return Answer(best.assignment, best.cost, True)
+
+
+class _OutOfTime(Exception):
+    pass
 
 
 class _Solver:
     def __init__(
-        self, formulas: Formulas, rules: Rules, scored: bool, program: LinearProgram, known: Answer, deadline: float
+        self,
+        formulas: Formulas,
+        rules: Rules,
+        scored: bool,
+        program: LinearProgram,
+        largest: float,
+        known: Answer,
+        deadline: float,
     ) -> None:
         self._formulas, self._rules, self._scored, self._program = formulas, rules, scored, program
         self.best, self._deadline = known, deadline
+        self._scale = _LARGEST_COST / largest if largest else 1.0
+        self._costs = np.clip(program.costs, -largest, largest) * self._scale
+        self._is_added = program.is_equation | (len(program.lower) <= LAZY_ROWS_PER_COLUMN * len(self._costs))
+        self._model = Model(program, self._costs)
+        self._model.add_rows(np.flatnonzero(self._is_added))
+        self._relaxations = 0
 
-    def run(self, costs: NDArray[np.float64]) -> bool:
-        """Whether `best` is now proved."""
-        program = self._program
-        if not len(costs):
-            return self._consider(costs)
-        model = Model(program, costs)
-        is_lazy = len(program.lower) > LAZY_ROWS_PER_COLUMN * len(costs)
-        is_added = program.is_equation | (not is_lazy)
-        model.add_rows(np.flatnonzero(is_added))
-        is_integral = not TRY_RELAXATION
-        if is_integral:
-            model.make_integral()
+    def run(self) -> None:
+        """Leaves `best` optimal, or without an assignment if there is none."""
+        if not len(self._costs):
+            self._consider(self._costs)
+        elif not self._branch(0):
+            self._model.make_integral()
+            point = self._optimum(is_whole=True)
+            if point is not None:
+                self._accept(point)
+
+    def _branch(self, depth: int) -> bool:
+        """Whether all the answers within the columns' present bounds were searched."""
+        self._relaxations += 1
+        if self._relaxations > RELAXATIONS or depth > _DEEPEST:
+            return False
+        point = self._optimum(is_whole=depth == 0)
+        if point is None:
+            return True
+        doubt = np.minimum(point, 1 - point)
+        if doubt.max() < _INTEGRAL:
+            self._accept(point)
+            return True
+        if depth == 0:
+            self._consider(point)
+        column = int(np.argmax((doubt > _INTEGRAL) * doubt * (np.abs(self._costs) + 1e-3 * _LARGEST_COST)))
+        for value in (1, 0) if point[column] > 0.5 else (0, 1):
+            self._model.bound(column, value, value)
+            is_searched = self._branch(depth + 1)
+            self._model.bound(column, 0, 1)
+            if not is_searched:
+                return False
+        return True
+
+    def _optimum(self, *, is_whole: bool) -> NDArray[np.float64] | None:
+        """The best point that meets every row, unless there is none, or it is no better than the best answer."""
         while True:
-            status, point = model.run(self._deadline - time.monotonic()), model.point()
+            status, point = self._model.run(self._deadline - time.monotonic()), self._model.point()
             if status is Status.INFEASIBLE:
-                if self.best.assignment is not None:
+                if is_whole and self.best.assignment is not None:
                     raise SolverError("HiGHS called a problem infeasible, though it has a solution.")
-                return True
+                return None
             if status is Status.OUT_OF_TIME or point is None:
                 if point is not None:
                     self._consider(point)
-                return False
-            broken = program.broken_rows(point)
-            broken = broken[~is_added[broken]][: max(1000, 2 * len(costs))]
-            if len(broken):
-                is_added[broken] = True
-                model.add_rows(broken)
-            elif is_integral or np.abs(point - point.round()).max() < _INTEGRAL:
-                if not self._consider(point):
-                    raise SolverError("HiGHS returned an answer that breaks a hard rule.")
-                return True
-            else:
-                self._consider(point)
-                is_integral = True
-                model.make_integral()
+                raise _OutOfTime
+            if self._cost_at(point) >= self.best.cost * self._scale - _TIE:
+                return None
+            broken = self._program.broken_rows(point)
+            broken = broken[~self._is_added[broken]][: max(1000, 2 * len(point))]
+            if not len(broken):
+                return point
+            self._is_added[broken] = True
+            self._model.add_rows(broken)
+
+    def _cost_at(self, point: NDArray[np.float64]) -> float:
+        # A column with a negative cost is paid for by being 0.
+        return float((self._costs * (point - (self._costs < 0))).sum())
+
+    def _accept(self, point: NDArray[np.float64]) -> None:
+        if not self._consider(point):
+            raise SolverError("HiGHS returned an answer that breaks a hard rule.")
 
     def _consider(self, point: NDArray[np.float64]) -> bool:
         """Keep the assignment nearest to the point if it is the best so far. Returns whether it is feasible."""

@@ -3,7 +3,7 @@
 Each choice holds the best value that is still open to it. A rule that fails can be mended only by
 flipping one of certain leaves, so the search picks such a leaf and tries it both ways. Failing
 rules that are mended by different choices add their costs to the bound. A rule is watched only
-after it has failed in an answer that was otherwise complete. The search gives up when its budget
+once it has been seen to fail. The search gives up when its budget
 of work is spent, and a linear program takes over.
 """
 
@@ -69,9 +69,10 @@ cdef class Search:
     cdef Repair* repairs
     cdef int32_t* watched
     cdef char* is_watched
+    cdef char* truths
     cdef int32_t* best_values
     cdef Py_ssize_t trail_size, repair_count, watched_count
-    cdef int64_t round, visit, work, budget
+    cdef int64_t round, visit, work, budget, last_look
     cdef double best_cost, patience
 
     def __cinit__(self, Formulas formulas not None, Rules rules not None, bint scored):
@@ -89,6 +90,7 @@ cdef class Search:
         self.repairs = <Repair*> allocate(formulas.node_count, sizeof(Repair))
         self.watched = <int32_t*> allocate(rules.count, sizeof(int32_t))
         self.is_watched = <char*> allocate(rules.count, 1)
+        self.truths = <char*> allocate(formulas.node_count, 1)
         self.best_cost = INFINITY
         for choice in range(formulas.choice_count):
             own = self.choices[choice]
@@ -108,6 +110,7 @@ cdef class Search:
         PyMem_Free(self.repairs)
         PyMem_Free(self.watched)
         PyMem_Free(self.is_watched)
+        PyMem_Free(self.truths)
 
     cdef inline int32_t wanted(self, Py_ssize_t rule) noexcept:
         """The literal whose failure costs: a reward is a penalty on the negation."""
@@ -237,13 +240,29 @@ cdef class Search:
         return share
 
     cdef bint watch_failing(self) noexcept:
-        cdef Py_ssize_t rule, before = self.watched_count
-        self.work += self.rules.count
+        cdef Py_ssize_t number, i, missing, rule, before = self.watched_count
+        cdef const Node* node
+        cdef int32_t literal
+        cdef char* truths = self.truths
+        self.work += self.formulas.node_count
+        # One sweep in order, with no branch on any outcome, is several times faster than asking rule by rule.
+        truths[1] = True
+        for number in range(2, self.formulas.node_count):
+            node = &self.nodes[number]
+            if node.kind <= SET:
+                truths[number] = leaf_has(node, self.parts, self.choice_states[node.subject].value)
+                continue
+            missing = node.subject if node.kind == AT_LEAST else 1
+            for i in range(node.start, node.start + node.size):
+                missing -= truths[abs(self.parts[i])] == (self.parts[i] > 0)
+            truths[number] = missing <= 0
         for rule in range(self.rules.count):
-            if not self.is_watched[rule] and self.rules.weights[rule] != 0 and not self.holds(self.wanted(rule)):
+            literal = self.wanted(rule)
+            if truths[abs(literal)] != (literal > 0) and not self.is_watched[rule] and self.rules.weights[rule] != 0:
                 self.is_watched[rule] = True
                 self.watched[self.watched_count] = <int32_t> rule
                 self.watched_count += 1
+        self.last_look = self.work
         return self.watched_count > before
 
     cdef bint may_go_on(self) except -1:
@@ -254,13 +273,16 @@ cdef class Search:
         cdef Py_ssize_t choice, inner, start = self.trail_size
         cdef Branch branch
         cdef double least
+        cdef bint is_due
         while True:
             least = spent + self.bound(&branch)
             if least >= self.best_cost * (1 - TIE):
                 break
+            # Looking over all the rules now and then finds dead ends early, for a fraction more work.
+            is_due = not branch.leaf or self.work > self.last_look + 4 * self.rules.count
+            if is_due and self.watch_failing():
+                continue
             if not branch.leaf:
-                if self.watch_failing():
-                    continue
                 self.best_cost = least
                 for choice in range(self.formulas.choice_count):
                     self.best_values[choice] = self.choice_states[choice].value
