@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import ast
+import os
 from collections.abc import Mapping
+from pathlib import Path
 
 from lbjc.analysis.bodies import called_names, check_calls
 from lbjc.analysis.classifiers import lower
@@ -42,7 +44,7 @@ def analyse(spec: nodes.Spec, specs: Mapping[str, Program | None], report: Repor
     _check_cache_fields(classifiers, report)
     return Program(
         source=spec.source,
-        folder=spec.source.path.absolute().parent,
+        folder=Path(os.path.abspath(spec.source.path.parent)),
         package=scope.package(),
         imports=tuple(item.code for item in spec.items if isinstance(item, nodes.Import)),
         imported_specs=tuple(program for program in specs.values() if program is not None),

@@ -2,28 +2,27 @@
 
 from __future__ import annotations
 
-import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from lbjc.analysis.analyse import analyse
 from lbjc.analysis.program import Program
-from lbjc.analysis.scope import default_package, imported_modules
+from lbjc.analysis.scope import imported_modules
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Diagnostic, Failure, has_errors, in_file_order
 from lbjc.diagnostics.source import Source, Span
+from lbjc.packages import package_of
 from lbjc.syntax.parser import parse
 
-_PACKAGE_LINE = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*package[ \t]+([^\s;#/]+)[ \t]*(?:[;#/\r]|$)", re.MULTILINE)
 # textX takes about a dozen frames for each level of brackets.
 _RECURSION_LIMIT = 4_000
 
 
-def load(path: Path) -> tuple[Program, list[Diagnostic]]:
+def load(path: Path, before_reading: Callable[[Path], object] = lambda path: None) -> tuple[Program, list[Diagnostic]]:
     """The program and its warnings. If it has errors, Failure holds them all. No user code runs."""
-    loader = _Loader()
+    loader = _Loader(before_reading)
     with _deep_recursion():
         program = loader.load(path)
     diagnostics = in_file_order(loader.diagnostics)
@@ -51,7 +50,8 @@ def read_source(path: Path) -> Source:
 
 
 class _Loader:
-    def __init__(self) -> None:
+    def __init__(self, before_reading: Callable[[Path], object]) -> None:
+        self._before_reading = before_reading
         self.diagnostics: list[Diagnostic] = []
         self._loaded: dict[Path, Program | None] = {}
         self._loading: list[Path] = []
@@ -69,6 +69,7 @@ class _Loader:
         return self._loaded[path]
 
     def _analysed(self, path: Path) -> Program:
+        self._before_reading(path)
         spec, diagnostics = parse(read_source(path))
         self.diagnostics += diagnostics
         specs = {
@@ -88,11 +89,5 @@ class _Loader:
     def _specs_beside(self, path: Path) -> dict[str, Path]:
         """The specs of this folder, by the packages that they generate."""
         if self._neighbours is None:
-            self._neighbours = {}
-            for other in sorted(path.parent.glob("*.lbj")):
-                try:
-                    named = _PACKAGE_LINE.search(other.read_bytes())
-                except OSError:
-                    named = None
-                self._neighbours[named[1].decode(errors="replace") if named else default_package(other)] = other
+            self._neighbours = {package_of(other): other for other in sorted(path.parent.glob("*.lbj"))}
         return self._neighbours

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import ast
 import builtins
-import re
 import sys
-import unicodedata
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
 from typing import TypeAlias
 
 from lbjc.analysis.program import Program, Use
 from lbjc.diagnostics.catalogue import Problem, suggestion
 from lbjc.diagnostics.diagnostic import Diagnostic
 from lbjc.diagnostics.source import Span
+from lbjc.packages import OWN_PACKAGES, default_package
 from lbjc.syntax import nodes
 from lbjc.syntax.python import Code
 from lbjc.syntax.reader import is_usable
@@ -49,11 +47,6 @@ _HINTS = {
     "sense": "`sense` starts a statement in a classifier's body, and takes a feature's name",
     **{name: f"add `from lbj.data import {name}`" for name in _DATA_NAMES},
 }
-
-
-def default_package(spec: Path) -> str:
-    stem = re.sub(r"\W", "_", unicodedata.normalize("NFKC", spec.stem))
-    return f"{stem}_lbj" if f"{stem}_lbj".isidentifier() else f"_{stem}_lbj"
 
 
 def _imports(spec: nodes.Spec) -> Iterator[tuple[ast.Import | ast.ImportFrom, Code]]:
@@ -151,7 +144,7 @@ class Scope:
         name = named[0].text
         if not is_usable(name):
             self.report(Problem.RESERVED_NAME.at(named[0].span, name=name))
-        elif name in sys.stdlib_module_names or name in ("lbj", "lbjc", "lbjc_templates", "numpy"):
+        elif name in sys.stdlib_module_names or name in (*OWN_PACKAGES, "numpy"):
             self.report(Problem.BAD_PACKAGE_NAME.at(named[0].span, name=name, reason="it would hide that module"))
         return name
 

@@ -9,8 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 if TYPE_CHECKING:
-    from lbj import Report
-    from lbj._inference.audit import InferenceReport
     from lbjc.diagnostics.diagnostic import Diagnostic
 
 Item = TypeVar("Item")
@@ -22,6 +20,12 @@ class Request:
     defines: Mapping[str, str] = field(default_factory=dict)
     output: Path | None = None
     train: bool = True
+    force: bool = False
+    dry_run: bool = False
+
+    @property
+    def runs_steps(self) -> bool:
+        return self.train and not self.dry_run
 
 
 @dataclass(frozen=True)
@@ -32,14 +36,21 @@ class Step:
     reason: str
     seconds: float
     summary: str = ""
+    # Whether it should have run, in a build that runs nothing.
+    is_stale: bool = False
 
 
 @dataclass
 class Outcome:
     steps: list[Step] = field(default_factory=list)
-    reports: dict[str, Report] = field(default_factory=dict)
-    inference_reports: dict[str, InferenceReport] = field(default_factory=dict)
-    packages: list[Path] = field(default_factory=list)
+    reports: list[str] = field(default_factory=list)
+    metrics: dict[str, dict[str, float]] = field(default_factory=dict)
+    statements: dict[str, list[dict[str, object]]] = field(default_factory=dict)
+    warnings: list[Diagnostic] = field(default_factory=list)
+    packages: list[str] = field(default_factory=list)
+    # The digests, by key, of all that was read and written.
+    inputs: dict[str, str] = field(default_factory=dict)
+    written: dict[str, str] = field(default_factory=dict)
 
 
 class Observer(Protocol):
@@ -50,5 +61,7 @@ class Observer(Protocol):
         """A function to be told what share of the work is done."""
 
     def finished(self, step: Step) -> None: ...
+
+    def waiting(self) -> None: ...
 
     def warn(self, diagnostic: Diagnostic) -> None: ...

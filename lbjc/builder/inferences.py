@@ -1,104 +1,150 @@
-"""The build's steps for inferences, and the checks of constraints that need the running program."""
+"""The steps of an inference: train its `auto` penalties, and test."""
 
 from __future__ import annotations
 
-import builtins
-import time
-from collections.abc import Sequence
+import dataclasses
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from lbj._classifiers.learned import Learned
-from lbj._errors import NotTrained
-from lbj._features.values import text_of
-from lbj._inference.audit import InferenceReport
+from lbj._inference.audit import StatementCounts, statement_table
 from lbj._inference.inference import Inference
 from lbj._logic.statements import Statement
-from lbjc.builder.session import Session, objects_of
-from lbjc.diagnostics.catalogue import Problem, suggestion
+from lbjc.builder.fingerprints import Place, prediction_tree
+from lbjc.builder.learners import TRAINING_VERSION
+from lbjc.builder.session import Made, Session, objects_of
+from lbjc.builder.shortcut import lbjc_identity
+from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import nodes
 
-_MOST_LABELS_SHOWN = 12
 
+class InferenceSteps:
+    """Its cached facts name statements by their number, so that moving them about runs nothing again."""
 
-def check_clauses(session: Session, declaration: nodes.Inference) -> None:
-    inference: Inference[Any] = session.value(declaration.name.text)
-    with session.faults.reported(declaration.solver.span if declaration.solver else declaration.name.span):
-        _ = inference._solver
-    with session.faults.reported(
-        declaration.normalizers[0][1].span if declaration.normalizers else declaration.name.span
-    ):
-        _ = inference._grounding
+    def __init__(self, session: Session, declaration: nodes.Inference) -> None:
+        self._session, self._declaration, self._name = session, declaration, declaration.name.text
+        self.is_trained = declaration.train_on is not None
+        # For each classifier's name, the labels that the test met.
+        self.labels_met: dict[str, list[str]] = {}
 
+    @property
+    def _runtime(self) -> Inference[Any]:
+        inference: Inference[Any] = self._session.value(self._name)
+        return inference
 
-def train(session: Session, declaration: nodes.Inference) -> bytes:
-    assert declaration.train_on is not None
-    name, started = declaration.name.text, time.perf_counter()
-    inference: Inference[Any] = session.value(name)
-    with (
-        session.faults.reported(declaration.train_on.span, for_example=declaration.name.span),
-        session.observer.counting(f"{name}: train", objects_of(name, "from", inference._train_on)) as heads,
-    ):
-        counts = inference._count_gold(heads)
-    for statement, breaking in counts.heads_breaking.items():
-        place = _place(session, statement)
-        session.observer.warn(Problem.GOLD_BREAKS_RULE.at(place, name=name, heads=breaking, total=counts.heads))
-    for statement in inference._statements():
-        if statement.key is not None and not counts.instances[statement.key]:
-            session.observer.warn(Problem.AUTO_WITHOUT_INSTANCES.at(_place(session, statement), name=name))
-    penalties = counts.penalties(name)
-    inference._changed(penalties)
-    weights = [f"line {each.line}: {penalties.weight(each):.3g}" for each in inference._statements() if each.key]
-    session.finish(name, "train", started, ", ".join([f"{counts.heads:,} heads", *weights]))
-    return penalties.to_bytes()
+    def check(self) -> None:
+        declaration, faults = self._declaration, self._session.faults
+        with faults.reported(declaration.solver.span if declaration.solver else declaration.name.span):
+            _ = self._runtime._solver
+        with faults.reported(declaration.normalizers[0][1].span if declaration.normalizers else declaration.name.span):
+            _ = self._runtime._grounding
 
+    def training_ingredients(self) -> tuple[dict[str, str], list[Place]]:
+        program = self._session.program
+        trees = {
+            "own:rules": prediction_tree(program.rules[self._name]),
+            "own:`from` clause": self._declaration.train_on,
+        }
+        return self._session.fingerprints.of(program, trees, with_gold=True)
 
-def test(session: Session, declaration: nodes.Inference) -> InferenceReport:
-    assert declaration.test_on is not None
-    name, started = declaration.name.text, time.perf_counter()
-    inference: Inference[Any] = session.value(name)
-    with (
-        session.faults.reported(declaration.test_on.span, for_example=declaration.name.span),
-        session.observer.counting(f"{name}: test", objects_of(name, "testFrom", inference._test_on)) as heads,
-    ):
-        report = session.outcome.inference_reports[name] = inference.test(heads)
-    if report.first_conflict is not None:
-        notes = [line.strip() for line in report.first_conflict.split("\n")]
-        place = declaration.test_on.span
-        session.observer.warn(
-            Problem.INFEASIBLE_HEADS.at(place, name=name, heads=report.infeasible, total=report.count, notes=notes)
+    def train(self, ingredients: Mapping[str, str], upstream: Iterable[Place]) -> bytes | None:
+        session, name = self._session, self._name
+        made = session.step(
+            name, "train", {**ingredients, "tool:lbjc's training": str(TRAINING_VERSION)}, upstream, self._train
         )
-    session.finish(name, "test", started, f"{report.count:,} heads")
-    return report
+        if made is None:
+            return None
+        total, breaking, unused = made.facts
+        for number, heads in breaking:
+            session.warn(Problem.GOLD_BREAKS_RULE.at(self._place(number), name=name, heads=heads, total=total))
+        for number in unused:
+            session.warn(Problem.AUTO_WITHOUT_INSTANCES.at(self._place(number), name=name))
+        return made.output
 
+    def _train(self) -> Made:
+        assert self._declaration.train_on is not None
+        session, name, inference = self._session, self._name, self._runtime
+        with (
+            session.faults.reported(self._declaration.train_on.span, for_example=self._declaration.name.span),
+            session.observer.counting(f"{name}: train", objects_of(name, "from", inference._train_on)) as heads,
+        ):
+            counts = inference._count_gold(heads)
+        penalties, autos = counts.penalties(name), [each for each in inference._statements() if each.key]
+        breaking = [(self._number(statement), heads) for statement, heads in counts.heads_breaking.items()]
+        unused = [self._number(each) for each in autos if not counts.instances[each.key or ""]]
+        weights = [f"{(each.key or '').partition('.')[2]} = {penalties.weight(each):.3g}" for each in autos]
+        return Made(
+            penalties.to_bytes(), ", ".join([f"{counts.heads:,} heads", *weights]), [counts.heads, breaking, unused]
+        )
 
-def _place(session: Session, statement: Statement) -> Span:
-    source = next(each.source for each in session.program.with_imports() if each.source.path.name == statement.file)
-    return source.line_span(statement.line)
-
-
-def check_constructors(session: Session) -> None:
-    for name, span in (each for rules in session.program.rules.values() for each in rules.constructors):
-        try:
-            callee = session.value(name)
-        except AttributeError:
-            callee = getattr(builtins, name, None)
-        if isinstance(callee, type) and (callee.__hash__ is None or callee.__eq__ is object.__eq__):  # type: ignore[comparison-overlap]
-            session.observer.warn(Problem.FRESH_OBJECT.at(span))
-
-
-def check_labels(session: Session, reports: Sequence[InferenceReport]) -> None:
-    """Warn of literal labels that training never met, or that a `scores` classifier never gave in the tests."""
-    for use in (each for rules in session.program.rules.values() for each in rules.labels):
-        classifier = session.value(use.classifier)
-        try:
-            known = {text_of(label) for label in classifier.labels} if isinstance(classifier, Learned) else set()
-        except NotTrained:
-            continue
-        known.update(*(report._labels_met.get(classifier, ()) for report in reports))
-        if known and text_of(use.label) not in known:
-            shown = ", ".join(sorted(known)[:_MOST_LABELS_SHOWN]) + ", ..." * (len(known) > _MOST_LABELS_SHOWN)
-            hint = suggestion(text_of(use.label), known)
-            session.observer.warn(
-                Problem.UNSEEN_LABEL.at(use.span, name=use.classifier, label=repr(use.label), labels=shown, hint=hint)
+    def test(self) -> None:
+        session, name, clause = self._session, self._name, self._declaration.test_on
+        if clause is None:
+            return
+        ingredients, upstream = session.fingerprints.of(
+            session.program, {"own:`testFrom` clause": clause}, names=[name], with_gold=True
+        )
+        made = session.step(name, "test", ingredients | {"tool:lbjc": lbjc_identity()}, upstream, self._test)
+        if made is None:
+            return
+        facts, statements = made.facts, self._runtime._statements()
+        counts = [
+            StatementCounts(
+                **stored
+                | ({} if number is None else {"line": statements[number].line, "text": statements[number].text})
             )
+            for number, stored in facts["statements"]
+        ]
+        counts.sort(key=lambda each: (each.file, each.line))
+        session.outcome.reports.append(
+            "\n".join([made.output.decode("utf-8", "surrogatepass"), *statement_table(counts)])
+        )
+        session.outcome.metrics |= facts["metrics"]
+        session.outcome.statements[name] = [dataclasses.asdict(each) for each in counts]
+        self.labels_met = facts["labels"]
+        if facts["conflict"] is not None:
+            notes = [line.strip() for line in facts["conflict"].split("\n")]
+            session.warn(
+                Problem.INFEASIBLE_HEADS.at(
+                    clause.span, name=name, heads=facts["infeasible"], total=facts["count"], notes=notes
+                )
+            )
+
+    def _test(self) -> Made:
+        assert self._declaration.test_on is not None
+        session, name, inference = self._session, self._name, self._runtime
+        with (
+            session.faults.reported(self._declaration.test_on.span, for_example=self._declaration.name.span),
+            session.observer.counting(f"{name}: test", objects_of(name, "testFrom", inference._test_on)) as heads,
+        ):
+            report = inference.test(heads)
+        metrics = {
+            each.name: {
+                **each.metrics,
+                **{f"local_{key}": value for key, value in report.local[classifier].metrics.items()},
+            }
+            for classifier, each in report.constrained.items()
+        }
+        facts = {
+            "metrics": metrics,
+            "statements": [(self._number(each), dataclasses.asdict(each)) for each in report.statements],
+            "labels": {getattr(each, "name", ""): sorted(labels) for each, labels in report._labels_met.items()},
+            "conflict": report.first_conflict,
+            "infeasible": report.infeasible,
+            "count": report.count,
+        }
+        text = str(dataclasses.replace(report, statements=[]))
+        return Made(text.encode("utf-8", "surrogatepass"), f"{report.count:,} heads", facts)
+
+    def _number(self, statement: Statement | StatementCounts) -> int | None:
+        """None for a statement of a constraint that is not invoked by name."""
+        places = [(each.file, each.line, each.text) for each in self._runtime._statements()]
+        place = statement.file, statement.line, statement.text
+        return places.index(place) if place in places else None
+
+    def _place(self, number: int | None) -> Span:
+        if number is None:
+            return self._declaration.name.span
+        statement = self._runtime._statements()[number]
+        sources = (each.source for each in self._session.program.with_imports())
+        return next(each for each in sources if each.path.name == statement.file).line_span(statement.line)

@@ -8,23 +8,20 @@ what lbjc wrote, and nothing else is ever removed.
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import json
 import os
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from lbj._files import write_atomically
+from lbjc.builder.inputs import MANIFEST
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.diagnostics.source import Span
 
-MANIFEST = "lbjc.json"
 _MODULE = "__init__.py"
-_DIGEST_LENGTH = 16
 
 
 @dataclass(frozen=True)
@@ -32,20 +29,13 @@ class Contents:
     module: str
     # By their paths in the package: bytes, a file to copy, or None for a folder.
     files: Mapping[str, bytes | Path | None]
-    # Kept in the manifest, for later builds.
-    facts: Mapping[str, Any]
 
 
-def digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:_DIGEST_LENGTH]
-
-
-def read_manifest(folder: Path) -> dict[str, Any]:
+def _listed(folder: Path) -> list[str]:
     try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-    except (OSError, ValueError):
-        return {}
-    return manifest if isinstance(manifest, dict) else {}
+        return [name for name in json.loads((folder / MANIFEST).read_bytes())["files"] if isinstance(name, str)]
+    except (OSError, ValueError, KeyError, TypeError):
+        return []
 
 
 def check_ours(folder: Path, place: Span) -> None:
@@ -62,33 +52,51 @@ def _is_leftover(name: str) -> bool:
     return name == "__pycache__" or (name.startswith(".") and name.endswith(".partial"))
 
 
-def publish(folder: Path, contents: Contents, place: Span) -> None:
+def publish(folder: Path, contents: Contents, place: Span) -> list[Path]:
+    """Returns the package's files."""
     check_ours(folder, place)
     try:
         _publish(folder, contents)
+        return [folder / name for name in (_MODULE, MANIFEST, *_listed(folder))]
     except OSError as error:
         raise Failure(Problem.UNWRITABLE_OUTPUT.at(place, path=folder, reason=error.strerror or error)) from None
 
 
 def _publish(folder: Path, contents: Contents) -> None:
     files = {**contents.files, "py.typed": b""}
-    before = read_manifest(folder)
-    old = [name for name in before.get("files", []) if isinstance(name, str)]
+    old = _listed(folder)
     folder.mkdir(parents=True, exist_ok=True)
     if not files.keys() <= set(old):
         # Listed first, so that the next build can tidy up if this one is killed.
-        _write_if_changed(folder / MANIFEST, _manifest(before, [*old, *files]))
+        _write_if_changed(folder / MANIFEST, _manifest([*old, *files]))
     for name, content in files.items():
         (folder / name if content is None else (folder / name).parent).mkdir(parents=True, exist_ok=True)
         if content is not None:
             _write_if_changed(folder / name, content if isinstance(content, bytes) else content.read_bytes())
     _write_if_changed(folder / _MODULE, contents.module.encode())
-    _remove(folder, set(old) - files.keys())
-    _write_if_changed(folder / MANIFEST, _manifest(contents.facts, files))
+    _remove(folder, {*old, *_partials(folder)} - files.keys())
+    _write_if_changed(folder / MANIFEST, _manifest(files))
 
 
-def _manifest(facts: Mapping[str, Any], files: Iterable[str]) -> bytes:
-    return json.dumps({**facts, "files": sorted({*files})}, indent=2, sort_keys=True).encode() + b"\n"
+def remove(folder: Path) -> bool:
+    """Remove what lbjc wrote in a package, and Python's bytecode for it. Returns whether it was one."""
+    if not (folder / MANIFEST).is_file():
+        return False
+    bytecode = [f"__pycache__/{path.name}" for path in folder.glob("__pycache__/__init__.*.pyc")]
+    for names in ([_MODULE], [*_listed(folder), *bytecode, *_partials(folder)], [MANIFEST]):
+        _remove(folder, names)
+    with contextlib.suppress(OSError):
+        folder.rmdir()
+    return True
+
+
+def _partials(folder: Path) -> list[str]:
+    """What a killed build was in the middle of writing."""
+    return [path.relative_to(folder).as_posix() for path in folder.rglob(f".*.{'[0-9a-f]' * 12}.partial")]
+
+
+def _manifest(files: Iterable[str]) -> bytes:
+    return json.dumps({"files": sorted({*files})}, indent=2, sort_keys=True).encode() + b"\n"
 
 
 def _write_if_changed(path: Path, content: bytes) -> None:

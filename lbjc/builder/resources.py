@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from lbjc.analysis.program import Program
-from lbjc.builder.output import MANIFEST, digest
+from lbjc.builder.inputs import Inputs, digest, file_digest, is_generated
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 
@@ -22,13 +21,14 @@ class Resources:
     files: dict[str, Path | None]
 
 
-def gather(program: Program) -> Resources:
+def gather(program: Program, inputs: Inputs) -> Resources:
     resources = Resources({}, {}, {})
     for resource in program.resources:
         path = Path(os.path.normpath(program.folder / resource.path))
         try:
+            inputs.tree(path)
             entries = dict(_entries(path, path.name))
-            listing = [(name, entry and _file_digest(entry)) for name, entry in entries.items()]
+            listing = [(name, entry and file_digest(entry)) for name, entry in entries.items()]
         except (OSError, ValueError) as error:
             raise Failure(Problem.MISSING_RESOURCE.at(resource.name.span, reason=error)) from None
         home = f"resources/{digest(repr(listing).encode())}"
@@ -41,12 +41,7 @@ def gather(program: Program) -> Resources:
 def _entries(path: Path, name: str) -> Iterator[tuple[str, Path | None]]:
     if not path.is_dir():
         yield name, path
-    elif path.name not in (".lbjc", "__pycache__") and not (path / MANIFEST).exists():
+    elif not is_generated(path):
         yield name, None
         for child in sorted(path.iterdir()):
             yield from _entries(child, f"{name}/{child.name}")
-
-
-def _file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

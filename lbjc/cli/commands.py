@@ -2,36 +2,54 @@
 
 from __future__ import annotations
 
-import dataclasses
 import gc
 import json
 from argparse import Namespace
 from contextlib import nullcontext
 from pathlib import Path
 
-from lbjc.builder.events import Outcome, Request
+from lbjc.builder import shortcut
+from lbjc.builder.events import Outcome, Request, Step
 from lbjc.cli.terminal import Terminal, output_to_stderr, show_diagnostics
 
 
 def build(options: Namespace) -> None:
-    """Compile a spec, train its classifiers and report on them."""
-    from lbjc.builder.build import build
+    """Compile a spec, train what is stale, and report."""
+    request = Request(
+        options.spec, dict(options.defines), options.output, not options.no_train, options.force, options.dry_run
+    )
+    terminal, outcome = Terminal(show_steps=not options.json), options.outcome
+    if request.force or not request.runs_steps or not shortcut.replay(request, terminal, outcome):
+        from lbjc.builder.build import build
 
-    # The libraries' objects last as long as the process, so the collector need not visit them again.
-    gc.freeze()
-    request = Request(options.spec, dict(options.defines), options.output, train=not options.no_train)
-    with output_to_stderr() if options.json else nullcontext():
-        outcome = build(request, Terminal(show_steps=not options.json))
+        # The libraries' objects last as long as the process, so the collector need not visit them again.
+        gc.freeze()
+        with output_to_stderr() if options.json else nullcontext():
+            build(request, terminal, outcome)
     if options.json:
-        print(json.dumps(_as_json(outcome)))
-        return
-    reports = [*outcome.reports.values(), *outcome.inference_reports.values()]
-    for report in reports:
-        print(f"\n{report}")
-    if reports:
-        print()
-    for folder in outcome.packages:
-        print(f"Wrote {folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder}")
+        statements = {"statements": outcome.statements} if outcome.statements else {}
+        print(json.dumps({"steps": list(map(_step_json, outcome.steps)), "metrics": outcome.metrics, **statements}))
+    elif not request.dry_run:
+        print(*(f"\n{report}\n" for report in outcome.reports), sep="", end="\n" if outcome.reports else "")
+        for folder in outcome.packages:
+            print(f"Built {_near(Path(folder))}")
+
+
+def watch(options: Namespace) -> None:
+    """Build again whenever something that the build read changes."""
+    from lbjc.cli.watch import watch
+
+    flags = {
+        "--no-train": options.no_train,
+        "--json": options.json,
+        "--dry-run": options.dry_run,
+        f"-o{options.output}": options.output,
+    }
+    arguments = [
+        *(flag for flag, is_given in flags.items() if is_given),
+        *(f"-D{name}={value}" for name, value in options.defines),
+    ]
+    watch(options.spec, [*arguments, "--", str(options.spec)], poll=options.poll, force=options.force)
 
 
 def check(options: Namespace) -> None:
@@ -42,22 +60,41 @@ def check(options: Namespace) -> None:
     show_diagnostics(warnings)
 
 
-def _as_json(outcome: Outcome) -> dict[str, object]:
-    steps = [
-        {
-            "name": step.name,
-            "stage": step.stage,
-            "ran": step.ran,
-            "reason": step.reason,
-            "seconds": round(step.seconds, 3),
-        }
-        for step in outcome.steps
-    ]
-    metrics = {name: dict(report.metrics) for name, report in outcome.reports.items()}
-    statements = {}
-    for name, tested in outcome.inference_reports.items():
-        statements[name] = [dataclasses.asdict(counts) for counts in tested.statements]
-        for classifier, report in tested.constrained.items():
-            local = {f"local_{metric}": value for metric, value in tested.local[classifier].metrics.items()}
-            metrics[report.name] = {**report.metrics, **local}
-    return {"steps": steps, "metrics": metrics} | ({"statements": statements} if statements else {})
+def graph(options: Namespace) -> None:
+    """Show what each declaration uses, and which steps are stale."""
+    from lbjc.builder.build import build
+    from lbjc.cli import graphs
+
+    outcome = Outcome()
+    with output_to_stderr():
+        program = build(
+            Request(options.spec, dict(options.defines), options.output, dry_run=True),
+            Terminal(show_steps=False),
+            outcome,
+        )
+    for line in (graphs.as_graphviz if options.format == "dot" else graphs.as_text)(program, outcome.steps):
+        print(line)
+
+
+def clean(options: Namespace) -> None:
+    """Remove the package and the cache that lbjc wrote for a spec, and nothing else."""
+    from lbjc.builder.cleaning import clean
+
+    for folder in clean(options.spec, options.output, Terminal(show_steps=False)):
+        print(f"Cleaned {_near(folder)}")
+
+
+def _near(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def _step_json(step: Step) -> dict[str, object]:
+    stale = {"stale": True} if step.is_stale else {}
+    return {
+        "name": step.name,
+        "stage": step.stage,
+        "ran": step.ran,
+        "reason": step.reason,
+        "seconds": round(step.seconds, 3),
+        **stale,
+    }

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from lbjc.builder.events import Outcome
 from lbjc.cli import commands
 from lbjc.cli.terminal import show_diagnostics
 from lbjc.diagnostics.diagnostic import Failure
@@ -19,8 +20,8 @@ _INTERRUPTED = 130
 _BROKEN_PIPE = 141
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
+def main(arguments: Sequence[str] | None = None, outcome: Outcome | None = None) -> int:
+    options = _parser().parse_args(arguments, argparse.Namespace(outcome=outcome or Outcome()))
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A label that the locale cannot spell must not fail a finished build.
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -54,20 +55,24 @@ def _parser() -> argparse.ArgumentParser:
         subparser.set_defaults(run=run)
         return subparser
 
-    build = command(commands.build)
-    build.add_argument(
-        "-D",
-        dest="defines",
-        metavar="NAME=VALUE",
-        type=_define,
-        action="append",
-        default=[],
-        help="set a param",
+    build, watch, _, graph, clean = map(
+        command, (commands.build, commands.watch, commands.check, commands.graph, commands.clean)
     )
-    build.add_argument("-o", dest="output", metavar="DIR", type=Path, help="write the package under DIR")
-    build.add_argument("--no-train", action="store_true", help="generate the code, and train nothing")
-    build.add_argument("--json", action="store_true", help="print the steps and metrics as one JSON object")
-    command(commands.check)
+    for each in (build, watch, graph):
+        each.add_argument(
+            "-D", dest="defines", metavar="NAME=VALUE", type=_define, action="append", default=[], help="set a param"
+        )
+    for each in (build, watch, graph, clean):
+        each.add_argument("-o", dest="output", metavar="DIR", type=Path, help="the package goes under DIR")
+    for each in (build, watch):
+        each.add_argument("--force", action="store_true", help="run every step, though it is up to date")
+        each.add_argument("--dry-run", action="store_true", help="say which steps would run and why, and write nothing")
+        each.add_argument(
+            "--no-train", action="store_true", help="generate the code, and keep only the models that are up to date"
+        )
+        each.add_argument("--json", action="store_true", help="print the steps and metrics as one JSON object")
+    watch.add_argument("--poll", action="store_true", help="look for changes twice a second, as network drives need")
+    graph.add_argument("--format", choices=["text", "dot"], default="text", help="dot is Graphviz")
     return parser
 
 

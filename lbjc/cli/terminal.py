@@ -9,7 +9,7 @@ from contextlib import contextmanager, redirect_stdout
 
 from lbjc.builder.events import Item, Step
 from lbjc.diagnostics.diagnostic import Diagnostic
-from lbjc.diagnostics.render import render
+from lbjc.diagnostics.render import inert, render
 
 
 def show_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
@@ -64,8 +64,15 @@ class Terminal:
             yield show
 
     def finished(self, step: Step) -> None:
+        if step.ran:
+            told = f"{step.summary} ({step.seconds:.2f} s), because {step.reason}"
+        else:
+            told = f"would run, because {step.reason}" if step.is_stale else step.reason
         if self._show_steps:
-            print(f"{step.stage:<8}{step.name}: {step.summary} ({step.seconds:.2f} s)", flush=True)
+            print(inert(f"{step.stage:<8}{step.name}: {told}"), flush=True)
+
+    def waiting(self) -> None:
+        print("Waiting for another build in this folder.", file=sys.stderr)
 
     def warn(self, diagnostic: Diagnostic) -> None:
         show_diagnostics([diagnostic])

@@ -171,7 +171,11 @@ class ViewWriter:
 
     def _clauses(self, classifier: Classifier, clauses: nodes.Clauses) -> dict[str, str]:
         arguments = thunks(
-            train_on=clauses.train_on, rounds=clauses.rounds, test_on=clauses.test_on, normalizer=clauses.normalizer
+            train_on=clauses.train_on,
+            rounds=clauses.rounds,
+            test_on=clauses.test_on,
+            normalizer=clauses.normalizer,
+            depends=clauses.depends,
         )
         if clauses.learner is not None:
             arguments["learner"] = configured(self._names, clauses.learner, clauses.settings)

@@ -244,6 +244,11 @@ class Problem(Enum):
         Severity.WARNING,
     )
     FOREIGN_OUTPUT = "{path} is in the way, and lbjc did not write it", "move it, or use `package` or -o"
+    UNWRITABLE_CACHE = (
+        "the cache in .lbjc cannot be written: {reason}",
+        "the next build will repeat these steps",
+        Severity.WARNING,
+    )
     UNWRITABLE_OUTPUT = (
         "{path} cannot be written: {reason}",
         "the last good package is untouched; mend that and build again",

@@ -18,7 +18,7 @@ _INSTEAD_OF_LBJ = {
     "progressOutput": "remove it: progress is shown whenever the build runs in a terminal",
     "encoding": "remove it: features are always Unicode, and readers take `encoding=`",
 }
-_AVAILABLE = ("from", "with", "testFrom", "allowed", "normalizedby")
+_AVAILABLE = ("from", "with", "testFrom", "allowed", "normalizedby", "depends")
 
 
 def read_clauses(reader: Reader, clauses: Iterable[Any], parameter: str) -> nodes.Clauses:
@@ -39,6 +39,7 @@ def read_clauses(reader: Reader, clauses: Iterable[Any], parameter: str) -> node
         rounds=value("from", "rounds"),
         learner=value("with"),
         settings=read_settings(reader, getattr(found.get("with"), "settings", None)),
+        depends=value("depends"),
         normalizer=value("normalizedby"),
         test_on=value("testFrom"),
         allowed=value("allowed", "value", parameter),

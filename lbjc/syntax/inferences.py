@@ -67,7 +67,7 @@ def _finder(reader: Reader, clause: Any) -> nodes.Finder:
 
 def _training_data(reader: Reader, learn: Any) -> Code | None:
     for clause in learn.clauses:
-        if clause.keyword in ("with", "testFrom", "allowed", "normalizedby"):
+        if clause.keyword in ("with", "testFrom", "allowed", "normalizedby", "depends"):
             reader.report(
                 Problem.UNAVAILABLE.at(
                     reader.keyword_span(clause), what=f"`{clause.keyword}` in an inference's `learn`"

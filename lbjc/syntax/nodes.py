@@ -96,10 +96,11 @@ class Clauses:
     test_on: Code | None = None
     allowed: Code | None = None
     normalizer: Code | None = None
+    depends: Code | None = None
 
     @property
     def codes(self) -> list[Code]:
-        named = (self.train_on, self.rounds, self.learner, self.test_on, self.allowed, self.normalizer)
+        named = (self.train_on, self.rounds, self.learner, self.test_on, self.allowed, self.normalizer, self.depends)
         return [code for code in named if code is not None] + [code for _, code in self.settings]
 
 

@@ -18,6 +18,8 @@ PROGRAMS = ROOT / "tests" / "diagnostics"
 def test_each_problem_has_a_program_and_its_stored_message(project, monkeypatch, problem):
     shutil.copytree(PROGRAMS, project.folder, dirs_exist_ok=True)
     project.write("taken/notes/mine.txt", "not lbjc's")
+    if problem is Problem.UNWRITABLE_CACHE:
+        project.write(".lbjc", "not a folder")
     raised = []
     at = Problem.at
     monkeypatch.setattr(Problem, "at", lambda self, *args, **facts: raised.append(self) or at(self, *args, **facts))

@@ -38,11 +38,12 @@ class Learned(Scoring[In, Out], Stored[Model]):
         train_on: Callable[[], Iterable[In]] | None = None,
         rounds: Callable[[], int] | None = None,
         test_on: Callable[[], Iterable[In]] | None = None,
+        depends: Callable[[], object] | None = None,
         **declaration: Any,
     ) -> None:
         super().__init__(package, name, **declaration)
         self._extract, self._make_learner = extract, learner
-        self._train_on, self._rounds, self._test_on = train_on, rounds, test_on
+        self._train_on, self._rounds, self._test_on, self._depends = train_on, rounds, test_on, depends
         self._signature = Signature(name, self._task, self._declared)
         self._start_storage(in_package=train_on is not None)
 
@@ -142,10 +143,7 @@ class Learned(Scoring[In, Out], Stored[Model]):
         return builder.finish()
 
     def _trained(self, model: Model, dataset: Dataset, rounds: int, progress: Progress) -> Model:
-        if not len(dataset.examples):
-            raise TrainingError(f"{self.name} has nothing to learn from: {none_labelled(dataset.unlabelled)}.")
-        if not dataset.examples.label_count:
-            raise TrainingError(f"{self.name} has nothing to learn from: no example has a label.")
+        check_has_examples(self.name, dataset)
         model.fit.train(dataset.examples, rounds, progress)
         return _continued(model, dataset)
 
@@ -202,3 +200,10 @@ def _continued(model: Model, dataset: Dataset) -> Model:
 def check_rounds(name: str, rounds: object) -> None:
     if isinstance(rounds, bool) or not isinstance(rounds, int) or rounds < 1:
         raise LbjError(f"{name}'s rounds must be a whole number, 1 or more, not {brief(rounds)}.")
+
+
+def check_has_examples(name: str, dataset: Dataset) -> None:
+    if not len(dataset.examples):
+        raise TrainingError(f"{name} has nothing to learn from: {none_labelled(dataset.unlabelled)}.")
+    if not dataset.examples.label_count:
+        raise TrainingError(f"{name} has nothing to learn from: no example has a label.")

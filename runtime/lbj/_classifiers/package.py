@@ -90,6 +90,10 @@ class Package:
         return f"Run `lbjc build {shlex.quote(self.spec)}`."
 
 
+def package_at(file: str) -> Package:
+    return _packages[file]
+
+
 def _converted(name: str, default: Any, text: str) -> object:
     import ast
 

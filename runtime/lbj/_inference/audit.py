@@ -56,12 +56,16 @@ class InferenceReport:
             lines += [
                 f"  {name} {key}: {before[key]:.4f} without, {value:.4f} with" for key, value in report.metrics.items()
             ]
-        lines += ["", "     fired    vacuous   violated  statement"] if self.statements else []
-        for each in self.statements:
-            text = each.text if len(each.text) <= _WIDEST_STATEMENT else each.text[: _WIDEST_STATEMENT - 3] + "..."
-            place = printable(f"{each.file}:{each.line}: {text}")
-            lines.append(f"{each.fired:10,} {each.vacuous:10,} {each.violated:10,}  {place}")
-        return "\n".join(lines)
+        return "\n".join([*lines, *statement_table(self.statements)])
+
+
+def statement_table(statements: Sequence[StatementCounts]) -> list[str]:
+    lines = ["", "     fired    vacuous   violated  statement"] if statements else []
+    for each in statements:
+        text = each.text if len(each.text) <= _WIDEST_STATEMENT else each.text[: _WIDEST_STATEMENT - 3] + "..."
+        place = printable(f"{each.file}:{each.line}: {text}")
+        lines.append(f"{each.fired:10,} {each.vacuous:10,} {each.violated:10,}  {place}")
+    return lines
 
 
 class _Auditor:

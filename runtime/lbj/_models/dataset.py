@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import json
 from array import array
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import safetensors.numpy
 
 from lbj._errors import TrainingError
 from lbj._features.examples import Examples, Rows, Task
@@ -26,6 +28,36 @@ class Dataset:
     lexicon: Lexicon
     labels: Labels
     unlabelled: int
+
+    def to_bytes(self) -> bytes:
+        """For the build's cache, which checks it. Equal datasets give equal bytes."""
+        examples, (keys, key_sizes) = self.examples, self.lexicon.arrays()
+        header = json.dumps([self.labels.values, self.labels.declared, examples.label_count])
+        rows = {
+            f"{name} {part}": array
+            for name in ("features", "labels")
+            for part, array in vars(getattr(examples, name)).items()
+        }
+        arrays = {
+            "header": np.frombuffer(header.encode(), np.uint8),
+            "keys": keys,
+            "key_sizes": key_sizes,
+            "numbers": examples.numbers,
+            **rows,
+        }
+        return safetensors.numpy.save({name: array for name, array in arrays.items() if array is not None})
+
+    @staticmethod
+    def from_bytes(content: bytes) -> Dataset:
+        arrays = safetensors.numpy.load(content)
+        values, declared, label_count = json.loads(arrays["header"].tobytes())
+        features, labels = (
+            Rows(arrays[f"{name} bounds"], arrays[f"{name} ids"], arrays.get(f"{name} strengths"))
+            for name in ("features", "labels")
+        )
+        lexicon = Lexicon.from_arrays(arrays["keys"], arrays["key_sizes"])
+        examples = Examples(features, len(lexicon), labels, label_count, arrays["numbers"])
+        return Dataset(examples, lexicon, Labels(values, declared=declared), 0)
 
 
 class DatasetBuilder:

@@ -1,0 +1,31 @@
+"""Removing what lbjc wrote for a spec, and nothing else."""
+
+import contextlib
+import os
+from pathlib import Path
+
+from lbjc.analysis.loader import read_source
+from lbjc.builder import output
+from lbjc.builder.build import taking_turns
+from lbjc.builder.cache import Cache
+from lbjc.builder.events import Observer
+from lbjc.builder.inputs import CACHE
+from lbjc.packages import package_of
+
+
+def clean(spec: Path, home: Path | None, observer: Observer) -> list[Path]:
+    """Returns the folders that it emptied of lbjc's files. The spec need not compile."""
+    read_source(spec)
+    folder, package = Path(os.path.abspath(spec.parent)), package_of(spec)
+    cache, cleaned = Cache(folder, package), []
+    with taking_turns(folder, observer):
+        if output.remove((home or folder) / package):
+            cleaned.append((home or folder) / package)
+        if cache.folder.exists():
+            cache.remove_all_but(())
+            cleaned.append(cache.folder)
+    with contextlib.suppress(OSError):
+        if {path.name for path in (folder / CACHE).iterdir()} <= {"lock"}:
+            (folder / CACHE / "lock").unlink(missing_ok=True)
+            (folder / CACHE).rmdir()
+    return cleaned

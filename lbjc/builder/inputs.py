@@ -1,0 +1,95 @@
+"""What a build reads from disk, named by keys and known by content. Times and sizes are never trusted.
+
+A key is a kind and a path, as in `file:data/train.csv`. Paths under the spec's folder are relative,
+so a project can move.
+"""
+
+from __future__ import annotations
+
+import ast
+import hashlib
+import os
+from pathlib import Path
+
+CACHE = ".lbjc"
+MANIFEST = "lbjc.json"
+MISSING = "missing"
+
+FILE, FOLDER = "file", "folder"
+# A Python file, without its comments and layout.
+MODULE = "module"
+# The names of the specs and modules in a folder, which decide what an import finds.
+SOURCES = "sources"
+
+_DIGEST_LENGTH = 16
+
+
+def digest(content: bytes | str) -> str:
+    encoded = content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
+    return hashlib.sha256(encoded).hexdigest()[:_DIGEST_LENGTH]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:_DIGEST_LENGTH]
+
+
+def is_generated(path: Path) -> bool:
+    """Whether this is a folder that lbjc or Python made."""
+    return path.name in (CACHE, "__pycache__") or os.path.isfile(path / MANIFEST)  # noqa: PTH113 (never raises)
+
+
+class Inputs:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        # Each key that was asked for, as it first was. A module is listed as a file, to the byte.
+        self.seen: dict[str, str] = {}
+        self._digests: dict[str, str] = {}
+
+    def key(self, kind: str, path: str | Path) -> str:
+        absolute = Path(os.path.abspath(path))
+        shown = absolute.relative_to(self.folder) if absolute.is_relative_to(self.folder) else absolute
+        return f"{kind}:{shown.as_posix()}"
+
+    def path(self, key: str) -> Path:
+        return self.folder / key.partition(":")[2]
+
+    def digest(self, key: str) -> str:
+        """The content when this build first looked."""
+        if key not in self._digests:
+            kind, _, name = key.partition(":")
+            if kind == MODULE:
+                self.digest(f"{FILE}:{name}")
+            self._digests[key] = _probe(kind, self.path(key))
+            if kind != MODULE:
+                self.seen[key] = self._digests[key]
+        return self._digests[key]
+
+    def tree(self, path: Path) -> dict[str, str]:
+        """A file, or a folder and all that it holds."""
+        key = self.key(FOLDER if path.is_dir() else FILE, path)
+        found = {key: self.digest(key)}
+        for child in sorted(path.iterdir()) if path.is_dir() else ():
+            found |= {} if is_generated(child) else self.tree(child)
+        return found
+
+
+def _probe(kind: str, path: Path) -> str:
+    try:
+        if kind in (FOLDER, SOURCES):
+            entries = (entry for entry in path.iterdir() if kind == FOLDER or _is_source(entry))
+            return digest(repr(sorted(entry.name for entry in entries if not is_generated(entry))))
+        if path.is_fifo():
+            # Reading a pipe would use it up, and what it holds next time is unknown.
+            return os.urandom(_DIGEST_LENGTH // 2).hex()
+        if not path.is_file():
+            return MISSING
+        return digest(ast.dump(ast.parse(path.read_bytes()))) if kind == MODULE else file_digest(path)
+    except (SyntaxError, RecursionError):
+        return file_digest(path)
+    except (OSError, ValueError):
+        return MISSING
+
+
+def _is_source(path: Path) -> bool:
+    return not path.name.startswith(".") and (path.suffix in (".py", ".lbj") or (path / "__init__.py").exists())

@@ -1,0 +1,58 @@
+"""Whether a step must run, and why. Nothing here touches the disk."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+# In a dry run, the digest of what a stale step would make.
+PENDING = "pending"
+
+_MOST_REASONS = 3
+_SUBJECTS = {
+    "file": "{}",
+    "folder": "the folder {}",
+    "model": "the model of {}",
+    "module": "{}",
+    "name": "{}",
+    "own": "its {}",
+    "package": "the version of {}",
+    "tool": "{}",
+}
+
+
+@dataclass(frozen=True)
+class Record:
+    """A finished step."""
+
+    # What was known to matter beforehand, and what was seen to be used as it ran.
+    ingredients: Mapping[str, str]
+    observed: Mapping[str, str]
+    output: str
+    summary: str
+    facts: Any = field(default=None)
+
+
+def reasons(
+    record: Record | None, ingredients: Mapping[str, str], observed: Mapping[str, str], package: str
+) -> list[str]:
+    """Why the step must run: none if `record` still holds. `observed` is the present state of what it saw."""
+    if record is None:
+        return ["it has not run before, or its cache is gone"]
+    then, now = {**record.observed, **record.ingredients}, {**observed, **ingredients}
+    changed = [label for label in now if label in then and then[label] != now[label]]
+    found = [f"{_subject(label, package)} {'may change' if now[label] == PENDING else 'changed'}" for label in changed]
+    found = found or [f"it now uses {_subject(label, package)}" for label in now if label not in then]
+    gone = (label for label in record.ingredients if label not in ingredients)
+    return list(dict.fromkeys(found or [f"it no longer uses {_subject(label, package)}" for label in gone]))
+
+
+def in_words(found: list[str]) -> str:
+    more = f", and {len(found) - _MOST_REASONS} more" if len(found) > _MOST_REASONS else ""
+    return ", ".join(found[:_MOST_REASONS]) + more if found else "up to date"
+
+
+def _subject(label: str, package: str) -> str:
+    kind, _, name = label.partition(":")
+    return _SUBJECTS[kind].format(name.replace(f"{package}.", "") if kind in ("name", "model") else name)

@@ -1,0 +1,118 @@
+"""Seeing which files and folders the user's code opens, through Python's audit events."""
+
+from __future__ import annotations
+
+import dis
+import functools
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from lbjc.builder.inputs import CACHE, FILE, FOLDER, MODULE, Inputs
+from lbjc.builder.modules import is_library
+
+_EVENTS = {"open": FILE, "os.listdir": FOLDER, "os.scandir": FOLDER, "sqlite3.connect": FILE}
+_SYSTEM = ("/proc/", "/sys/", "/dev/")
+_STORES = {"STORE_GLOBAL", "STORE_SUBSCR", "STORE_ATTR", "STORE_DEREF"}
+_MUTATORS = {"add", "append", "extend", "setdefault", "update"}
+
+
+@dataclass(frozen=True)
+class Read:
+    key: str
+    # The lines of the user's code, by file, that may hold on to what was read.
+    holders: tuple[tuple[str, int], ...]
+    is_by_user_code: bool
+
+
+class _Recording:
+    def __init__(self, inputs: Inputs) -> None:
+        self.inputs = inputs
+        self.reads: list[Read] = []
+        self.written: set[str] = set()
+        self.busy = threading.local()
+
+
+_active: list[_Recording] = []
+
+
+@contextmanager
+def recording(inputs: Inputs) -> Iterator[list[Read]]:
+    _install()
+    _active.append(_Recording(inputs))
+    try:
+        yield _active[-1].reads
+    finally:
+        _active.pop()
+
+
+@functools.cache
+def _install() -> None:
+    sys.addaudithook(_audit)
+
+
+def _audit(event: str, arguments: tuple[Any, ...]) -> None:
+    if event not in _EVENTS or not _active or isinstance(arguments[0], int):
+        return
+    active = _active[-1]
+    if getattr(active.busy, "now", False):
+        return
+    active.busy.now = True
+    try:
+        _note(active, event, os.path.abspath(os.fsdecode(arguments[0] or ".")), arguments, sys._getframe(1))
+    except (TypeError, ValueError):
+        pass  # Not a path, which the call itself will report.
+    finally:
+        active.busy.now = False
+
+
+def _note(active: _Recording, event: str, path: str, arguments: tuple[Any, ...], frame: FrameType) -> None:
+    if event == "open" and arguments[2] & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
+        active.written.add(path)
+    is_pipe = path.startswith(("/dev/stdin", "/dev/fd/"))
+    if (
+        path in active.written
+        or is_library(path)
+        or CACHE in Path(path).parts
+        or (path.startswith(_SYSTEM) and not is_pipe)
+    ):
+        return
+    kind = _EVENTS[event]
+    if frame.f_code.co_filename.startswith("<frozen importlib") or (
+        "importlib" in frame.f_code.co_filename and kind == FOLDER
+    ):
+        if not path.endswith(".py"):
+            return
+        kind = MODULE
+    key = active.inputs.key(kind, path)
+    # Taken now, so that an edit made while the step runs is noticed next time.
+    active.inputs.digest(key)
+    frames = list(_users_frames(frame))
+    holders = tuple((each.f_code.co_filename, each.f_lineno) for each in frames if _may_hold(each))
+    active.reads.append(Read(key, holders, bool(frames)))
+
+
+def _users_frames(frame: FrameType | None) -> Iterator[FrameType]:
+    """From the innermost, out to the builder or to the top level of a module."""
+    while frame is not None and not frame.f_globals.get("__name__", "").startswith("lbjc.builder"):
+        if not is_library(frame.f_code.co_filename):
+            yield frame
+            if frame.f_code.co_name == "<module>":
+                return
+        frame = frame.f_back
+
+
+def _may_hold(frame: FrameType) -> bool:
+    """Whether it could hand what was read to a second caller. A plain function that stores nothing cannot."""
+    code = frame.f_code
+    is_plain = getattr(frame.f_globals.get(code.co_name), "__code__", None) is code or code.co_name.endswith(
+        ("comp>", "expr>")
+    )
+    stores = any(instruction.opname in _STORES for instruction in dis.get_instructions(code))
+    return not is_plain or stores or not _MUTATORS.isdisjoint(code.co_names)

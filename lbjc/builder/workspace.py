@@ -1,0 +1,109 @@
+"""The generated modules, running inside the build before any of them is on disk."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib.machinery
+import importlib.util
+import operator
+import sys
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+from lbj._classifiers.package import package_at
+from lbj._classifiers.stored import Stored
+from lbjc.analysis.program import Program
+from lbjc.builder.faults import Faults
+from lbjc.builder.inputs import Inputs
+from lbjc.builder.modules import FreshFinder
+from lbjc.builder.recording import Read, recording
+from lbjc.codegen.module import Module
+from lbjc.diagnostics.catalogue import Problem
+from lbjc.diagnostics.diagnostic import Failure
+
+
+class Workspace:
+    def __init__(self, inputs: Inputs) -> None:
+        self.inputs, self.faults = inputs, Faults()
+        self.models: dict[Program, dict[str, bytes]] = {}
+        self._modules: dict[Program, tuple[Module, str]] = {}
+        self._finder = FreshFinder()
+        self._may_hold_files = False
+
+    @contextlib.contextmanager
+    def entered(self) -> Iterator[None]:
+        """The spec's folder is the working one, and first on the path. The user's modules are dropped after."""
+        path = sys.path.copy()
+        sys.path.insert(0, str(self.inputs.folder))
+        sys.meta_path.insert(0, self._finder)
+        importlib.invalidate_caches()
+        try:
+            with contextlib.chdir(self.inputs.folder):
+                yield
+        finally:
+            sys.path[:] = path
+            sys.meta_path.remove(self._finder)
+            self._finder.forget()
+            for program in self._modules:
+                sys.modules.pop(program.package, None)
+
+    def add(self, program: Program, module: Module, folder: Path) -> list[Read]:
+        """Import `module` as the program's package, as if it were in `folder`. Returns what that read."""
+        file = str(folder / "__init__.py")
+        self._modules[program], self.models[program] = (module, file), {}
+        self.faults.register(file, program.source, module)
+        with self.watching() as reads:
+            self._run(program)
+        self._may_hold_files = False
+        return reads
+
+    def value(self, program: Program, name: str) -> Any:
+        """What a module-level name, which may have dots, is bound to."""
+        return operator.attrgetter(name)(sys.modules[program.package])
+
+    def spec_line(self, file: str, line: int) -> tuple[Program, int] | None:
+        return next(
+            ((each, module.spec_lines.get(line, 0)) for each, (module, own) in self._modules.items() if own == file),
+            None,
+        )
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[list[Read]]:
+        """Records what the user's code reads."""
+        if self._may_hold_files:
+            # A memoised loader would not open its file a second time, so its memory is dropped.
+            self._may_hold_files = False
+            self._finder.forget()
+            for program in self._modules:
+                if program.package in sys.modules:
+                    self._run(program)
+        with recording(self.inputs) as reads:
+            try:
+                yield reads
+            finally:
+                self._may_hold_files = any(read.is_by_user_code for read in reads)
+
+    def offer_models(self, program: Program, names: Collection[str] | None = None) -> None:
+        """Let only these of the program's models be loaded, or all of them, as an application would load them."""
+        package, models = package_at(self._modules[program][1]), self.models[program]
+        package.models = {name: name for name in models if names is None or name in names}
+        vars(package)["read_model"] = lambda name: (models[name], name)
+        for name in models.keys() - package.models.keys():
+            hidden = package.declarations[name]
+            assert isinstance(hidden, Stored)
+            hidden._model = None
+
+    def _run(self, program: Program) -> None:
+        module, file = self._modules[program]
+        try:
+            code = compile(module.text, file, "exec", dont_inherit=True)
+        except SyntaxError as error:
+            place = program.source.line_span(module.spec_lines.get(error.lineno or 0, 1))
+            raise Failure(Problem.PYTHON_SYNTAX.at(place, reason=error.msg)) from None
+        package = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(program.package, None, origin=file))
+        package.__file__ = file
+        sys.modules[program.package] = package
+        with self.faults.reported(program.source.whole_file):
+            exec(code, vars(package))
+        self.offer_models(program)

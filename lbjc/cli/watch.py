@@ -1,0 +1,172 @@
+"""`lbjc watch`. Events only wake it; the content of what the last build read decides whether to build.
+
+Each build runs in a process of its own, which gives it fresh modules and lets it be abandoned.
+The next process is started ahead of time, so that its imports are done when the edit comes.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from watchdog.events import FileSystemEvent, FileSystemEventHandler
+from watchdog.observers import Observer
+from watchdog.observers.polling import PollingObserver
+
+from lbjc.builder.inputs import FILE, SOURCES, Inputs
+from lbjc.diagnostics.render import inert
+
+_QUIET_SECONDS = 0.05
+_POLL_SECONDS = 0.5
+
+
+class _Events(FileSystemEventHandler):
+    def __init__(self, poll: bool) -> None:
+        self.woken = threading.Event()
+        self._observer = PollingObserver(timeout=_POLL_SECONDS) if poll else Observer()
+        self._observer.start()
+
+    def on_any_event(self, event: FileSystemEvent) -> None:
+        # Reading a file fires these.
+        if event.event_type not in ("opened", "closed_no_write"):
+            self.woken.set()
+
+    def follow(self, paths: Sequence[Path]) -> None:
+        """Watch folders, not files: an atomic save replaces the file, and a missing one may appear."""
+        places = {place for path in paths for each in (path, path.resolve()) for place in (each, each.parent)}
+        folders = {next(each for each in (place, *place.parents) if each.is_dir()) for place in places}
+        # A folder that was deleted and made again needs a new watch.
+        self._observer.unschedule_all()
+        for folder in sorted(folders):
+            try:
+                self._observer.schedule(self, str(folder))
+            except OSError as error:
+                print(f"lbjc: cannot watch {inert(str(folder))}: {error.strerror}. Try --poll.", file=sys.stderr)
+
+    def settle(self) -> None:
+        """Wait for a burst of events to end, though not for ever."""
+        for _ in range(40):
+            self.woken.clear()
+            if not self.woken.wait(_QUIET_SECONDS):
+                return
+
+    def stop(self) -> None:
+        self._observer.stop()
+        self._observer.join()
+
+
+class _Build:
+    """A process that builds when it is told to."""
+
+    def __init__(self, arguments: Sequence[str], result: Path) -> None:
+        self._result = result
+        command = [sys.executable, "-P", "-m", "lbjc.cli.worker", str(result), *arguments]
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
+
+    def start(self, done: threading.Event) -> None:
+        assert self.process.stdin is not None
+        self._result.unlink(missing_ok=True)
+        with contextlib.suppress(BrokenPipeError):
+            self.process.stdin.write(b"\n")
+            self.process.stdin.close()
+
+        def tell_when_done() -> None:
+            self.process.wait()
+            done.set()
+
+        threading.Thread(target=tell_when_done, daemon=True).start()
+
+    def result(self) -> dict[str, Any]:
+        with contextlib.suppress(OSError, ValueError):
+            return dict(json.loads(self._result.read_bytes()))
+        return {"inputs": {}, "metrics": {}}
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+
+def watch(spec: Path, arguments: Sequence[str], *, poll: bool, force: bool) -> None:
+    """Runs until it is interrupted. `arguments` are those of `lbjc build`; `force` is for the first build only."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    watcher = _Watcher(spec, poll)
+    with tempfile.TemporaryDirectory() as scratch, contextlib.suppress(KeyboardInterrupt):
+        result = Path(scratch, "result.json")
+        builds = [_Build([*["--force"] * force, *arguments], result)]
+        try:
+            while True:
+                is_finished = watcher.run(builds[-1])
+                builds[-1].kill()
+                builds.append(_Build(arguments, result))
+                if is_finished:
+                    watcher.wait_for_change()
+                del builds[0]
+        finally:
+            for build in builds:
+                build.kill()
+            watcher.events.stop()
+
+
+class _Watcher:
+    def __init__(self, spec: Path, poll: bool) -> None:
+        self.events = _Events(poll)
+        self._folder = Path(os.path.abspath(spec.parent))
+        inputs = Inputs(self._folder)
+        self._inputs = dict.fromkeys([inputs.key(FILE, spec), inputs.key(SOURCES, self._folder)], "")
+        self._metrics: dict[str, dict[str, float]] = {}
+        self._follow()
+
+    def run(self, build: _Build) -> bool:
+        """Whether the build got to its end before an edit outdated it."""
+        self._inputs = self._present()
+        build.start(self.events.woken)
+        while build.process.returncode is None:
+            if not self.events.woken.wait(_POLL_SECONDS) or build.process.returncode is not None:
+                continue
+            self.events.settle()
+            if build.process.returncode is None and self._has_changed():
+                _say("Changed again, so starting over.")
+                return False
+        result = build.result()
+        # A failed build may not have reached all that the last one read.
+        self._inputs = ({} if build.process.returncode == 0 else self._inputs) | result["inputs"]
+        self._follow()
+        self._show_movement(result["metrics"] if build.process.returncode == 0 else {})
+        _say("Watching for changes. Press Ctrl-C to stop.")
+        return True
+
+    def wait_for_change(self) -> None:
+        while not self._has_changed():
+            self.events.woken.wait()
+            self.events.settle()
+
+    def _follow(self) -> None:
+        inputs = Inputs(self._folder)
+        self.events.follow([inputs.path(key) for key in self._inputs])
+
+    def _present(self) -> dict[str, str]:
+        inputs = Inputs(self._folder)
+        return {key: inputs.digest(key) for key in self._inputs}
+
+    def _has_changed(self) -> bool:
+        return self._present() != self._inputs
+
+    def _show_movement(self, metrics: Mapping[str, dict[str, float]]) -> None:
+        for name, figures in metrics.items():
+            for metric, value in figures.items():
+                if (before := self._metrics.get(name, {}).get(metric)) is not None:
+                    _say(f"{name} {metric}: {before:.4f} -> {value:.4f} ({value - before:+.4f})")
+        self._metrics |= metrics
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
