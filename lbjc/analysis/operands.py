@@ -58,20 +58,30 @@ class OperandChecker:
         use = called_classifier(self._scope, code, node)
         return use.name if use is not None and use.is_variable else None
 
+    def _constant_name(self, code: Code, node: ast.AST) -> str | None:
+        """The classifier whose value a constant is: a hand-written one, or one asked for `.local`."""
+        name = (isinstance(node, ast.Call) and global_name(code, node.func)) or ""
+        use = self._scope.find_classifier(name.removesuffix(".local"), code.span)
+        return use.name if use else None
+
     def _constraint_name(self, code: Code, node: ast.AST | None) -> str | None:
         name = global_name(code, node.func) if isinstance(node, ast.Call) else None
         return name if name and isinstance(self._scope.find_rules(name), nodes.Constraint) else None
 
     def _check_python(self, code: Code, operand: ast.expr | None, *, is_body: bool) -> None:
         bare = {node.value for node in code.walk() if isinstance(node, ast.Expr)} if is_body else set()
+        # A constraint may be asked about in an `if` or an assignment. Elsewhere it was meant to be enforced.
+        stated = {node for whole in (*bare, operand) if whole for node in ast.walk(whole)}
         for node in code.walk():
             name = self._variable_name(code, node)
-            if node in bare and (name or isinstance(node, _NO_EFFECT)):
+            if node in stated and (constraint := self._constraint_name(code, node)):
+                self._report(Problem.MISSING_AT.at(code.span_of(node), name=constraint))
+            elif node in bare and (name or called_classifier(self._scope, code, node) or isinstance(node, _NO_EFFECT)):
                 self._report(Problem.MISSING_SEMICOLON.at(code.span_of(node)))
             elif name and node is not operand:
-                self._report(Problem.PREDICTION_IN_CONSTRAINT.at(code.span_of(node), name=name))
-            elif (node in bare or node is operand) and (constraint := self._constraint_name(code, node)):
-                self._report(Problem.MISSING_AT.at(code.span_of(node), name=constraint))
+                use = called_classifier(self._scope, code, node)
+                hint = f"write `{name}(x) has label`" if use and use.returns.shape is nodes.Shape.NAMED else None
+                self._report(Problem.PREDICTION_IN_CONSTRAINT.at(code.span_of(node), name=name, hint=hint))
         for node in code.own_nodes() if is_body else ():
             if isinstance(node, ast.Yield | ast.YieldFrom) or (isinstance(node, ast.Return) and node.value):
                 self._report(Problem.RESULT_IN_CONSTRAINT.at(code.span_of(node)))
@@ -83,21 +93,28 @@ class OperandChecker:
             (use and not use.is_variable) or not (isinstance(call, ast.Call) and takes_one(call))
         ):
             self._report(Problem.NOT_A_VARIABLE.at(operand.span, name=use.name if use else "this"))
-        if not isinstance(call, ast.Call) or not takes_one(call):
+        if call and (name := global_name(operand, call)) and self._scope.find_classifier(name, operand.span):
+            self._report(Problem.PARAMETER_COUNT.at(operand.span, hint=f"write `{name}(x)`"))
+        if not isinstance(call, ast.Call):
+            return
+        callee = global_name(operand, call.func)
+        if callee and not (use and use.is_variable) and (learned := self._learned_callee(callee, operand.span)):
+            self._report(Problem.HIDDEN_PREDICTION.at(operand.span_of(call.func), name=callee, learned=learned))
+        if not takes_one(call):
             return
         if use is None:
             self.maybe_variables.add(operand)
         elif use.is_variable:
             self.variables.add(operand)
             self._check_comparison(use, operand, formula)
-        elif learned := self._learned_callee(use):
-            self._report(Problem.HIDDEN_PREDICTION.at(use.span, name=use.name, learned=learned))
         if self._variable_name(operand, call):
             self._check_object(operand, call.args[0])
 
-    def _learned_callee(self, use: Use) -> str | None:
+    def _learned_callee(self, name: str, span: Span) -> str | None:
         def callees(caller: str) -> list[str]:
             classifier = self._classifiers.get(caller)
+            if helper := self._scope.definition_named(caller):
+                return [ast.unparse(node.func) for node in ast.walk(helper) if isinstance(node, ast.Call)]
             if classifier is None or classifier.is_variable:
                 return []
             return [
@@ -105,7 +122,7 @@ class OperandChecker:
                 *(each for code in classifier.codes for each in called_names(code)),
             ]
 
-        uses = (self._scope.find_classifier(each, use.span) for each in reachable(callees(use.name), callees))
+        uses = (self._scope.find_classifier(each, span) for each in reachable(callees(name), callees))
         return next((each.name for each in uses if each and each.is_variable), None)
 
     def _check_comparison(self, use: Use, operand: Code, formula: Formula) -> None:
@@ -130,8 +147,13 @@ class OperandChecker:
         elif isinstance(node, _BY_IDENTITY):
             self._report(Problem.FRESH_OBJECT.at(operand.span_of(node)))
         elif isinstance(node, ast.Call) and (name := global_name(operand, node.func)):
-            plain = self._scope.class_named(name)
-            if plain and not plain.bases and not plain.decorator_list and "__eq__" not in ast.unparse(plain):
+            plain = self._scope.definition_named(name)
+            if (
+                isinstance(plain, ast.ClassDef)
+                and not plain.bases
+                and not plain.decorator_list
+                and "__eq__" not in ast.unparse(plain)
+            ):
                 self._report(Problem.FRESH_OBJECT.at(operand.span_of(node)))
             else:
                 self.constructors.append((name, operand.span_of(node)))
@@ -141,7 +163,7 @@ class OperandChecker:
             return
         for variable, other in ((formula.left, formula.right), (formula.right, formula.left)):
             call, value = variable.expression, other.expression
-            if call and value and (name := self._variable_name(variable, call)):
+            if call and value and (name := self._variable_name(variable, call) or self._constant_name(variable, call)):
                 for node in value.elts if isinstance(value, ast.Set | ast.List | ast.Tuple) else [value]:
                     if (label := literal_value(node)) is not None:
                         self.labels.append((name, label, other.span_of(node)))

@@ -138,6 +138,8 @@ class Rules:
     # The constraints that it invokes by name.
     invoked: tuple[str, ...]
     labels: tuple[LabelUse, ...]
+    # The same by the callee's spelling, for specs that pass it a classifier.
+    parameter_labels: tuple[tuple[str, nodes.Value], ...]
     # Calls that build a variable's object: the callee, and the call.
     constructors: tuple[tuple[str, Span], ...]
 

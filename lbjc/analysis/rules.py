@@ -6,10 +6,10 @@ import ast
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from lbjc.analysis.bodies import check_calls, check_returning, global_name
+from lbjc.analysis.bodies import called_names, check_calls, check_returning, global_name
 from lbjc.analysis.graphs import reachable
 from lbjc.analysis.operands import OperandChecker
-from lbjc.analysis.program import Classifier, LabelUse, Program, Rules
+from lbjc.analysis.program import Classifier, Constrained, LabelUse, Program, Rules
 from lbjc.analysis.scope import Scope
 from lbjc.diagnostics.catalogue import Problem, suggestion
 from lbjc.syntax import formulas, nodes
@@ -37,6 +37,7 @@ def check_rules(scope: Scope, classifiers: Mapping[str, Classifier]) -> dict[str
             for callee, label, span in checker.labels
             for classifier in _classifiers_behind(scope, invocations, name, callee)
         ]
+        labels += [use for each in invocations[name] for use in _labels_in_imported(scope, each)]
         for use in labels:
             _check_declared(scope, classifiers, use)
         rules[name] = Rules(
@@ -45,6 +46,7 @@ def check_rules(scope: Scope, classifiers: Mapping[str, Classifier]) -> dict[str
             maybe_variables=frozenset(checker.maybe_variables),
             invoked=tuple(dict.fromkeys(each.name for each in invocations[name])),
             labels=tuple(labels),
+            parameter_labels=tuple((callee, label) for callee, label, _ in checker.labels),
             constructors=tuple(checker.constructors),
         )
     for name, declaration in scope.rules.items():
@@ -55,6 +57,7 @@ def check_rules(scope: Scope, classifiers: Mapping[str, Classifier]) -> dict[str
                 scope.report(Problem.NESTED_STATEMENT.at(invocation.code.span, what=what))
         if isinstance(declaration, nodes.Inference):
             _check_inference(scope, rules, declaration)
+            _check_not_circular(scope, classifiers, rules, name)
     return rules
 
 
@@ -115,6 +118,28 @@ def _classifiers_behind(
     is_parameter = any(each.name.text == callee for each in scope.rules[owner].parameters)
     start: tuple[str | None, str] = (owner if is_parameter else None, callee)
     return [name for constraint, name in reachable([start], passed) if constraint is None]
+
+
+def _labels_in_imported(scope: Scope, invocation: _Invocation) -> Iterator[LabelUse]:
+    if invocation.name in scope.imported:
+        program, name = scope.imported[invocation.name]
+        rules = program.rules[name]
+        for parameter, argument in zip(rules.declaration.parameters, invocation.arguments, strict=False):
+            if classifier := global_name(invocation.code, argument):
+                compared = (label for callee, label in rules.parameter_labels if callee == parameter.name.text)
+                yield from (LabelUse(classifier, label, invocation.code.span_of(argument)) for label in compared)
+
+
+def _check_not_circular(
+    scope: Scope, classifiers: Mapping[str, Classifier], rules: Mapping[str, Rules], name: str
+) -> None:
+    reached = reachable([name], lambda each: [inner for inner in rules[each].invoked if inner in rules])
+    for code in (code for each in reached for code in rules[each].declaration.body.codes):
+        for called in called_names(code):
+            definition = getattr(classifiers.get(called), "definition", None)
+            if isinstance(definition, Constrained) and definition.inference == name:
+                local = definition.classifier.name
+                scope.report(Problem.OWN_ANSWER.at(code.reads[called], name=called, inference=name, local=local))
 
 
 def _check_declared(scope: Scope, classifiers: Mapping[str, Classifier], use: LabelUse) -> None:

@@ -164,10 +164,12 @@ class Scope:
     def is_unknowable(self, name: str) -> bool:
         return name.partition(".")[0] in self._unknowable
 
-    def class_named(self, name: str) -> ast.ClassDef | None:
+    def definition_named(self, name: str) -> ast.ClassDef | ast.FunctionDef | None:
         blocks = (item.code for item in self._spec.items if isinstance(item, nodes.PythonBlock))
-        classes = (node for code in blocks for node in code.statements if isinstance(node, ast.ClassDef))
-        return next((node for node in classes if node.name == name), None)
+        found = (
+            node for code in blocks for node in code.statements if isinstance(node, ast.ClassDef | ast.FunctionDef)
+        )
+        return next((node for node in found if node.name == name), None)
 
     def classifier(self, name: nodes.Name) -> Use | None:
         """Like `find_classifier`, for a name that must be one."""

@@ -10,6 +10,7 @@ from lbj._inference.audit import StatementCounts, statement_table
 from lbj._inference.inference import Inference
 from lbj._logic.statements import Statement
 from lbjc.builder.fingerprints import Place, prediction_tree
+from lbjc.builder.late_checks import check_computed_labels
 from lbjc.builder.learners import TRAINING_VERSION
 from lbjc.builder.session import Made, Session, objects_of
 from lbjc.builder.shortcut import lbjc_identity
@@ -102,6 +103,7 @@ class InferenceSteps:
         session.outcome.metrics |= facts["metrics"]
         session.outcome.statements[name] = [dataclasses.asdict(each) for each in counts]
         self.labels_met = facts["labels"]
+        check_computed_labels(session, self._declaration.name.span, facts["strangers"], self.labels_met)
         if facts["conflict"] is not None:
             notes = [line.strip() for line in facts["conflict"].split("\n")]
             session.warn(
@@ -128,7 +130,10 @@ class InferenceSteps:
         facts = {
             "metrics": metrics,
             "statements": [(self._number(each), dataclasses.asdict(each)) for each in report.statements],
-            "labels": {getattr(each, "name", ""): sorted(labels) for each, labels in report._labels_met.items()},
+            "labels": {each: sorted(labels) for each, labels in report._labels_met.items()},
+            "strangers": {
+                each: sorted(labels - report._labels_met[each]) for each, labels in report._strangers.items()
+            },
             "conflict": report.first_conflict,
             "infeasible": report.infeasible,
             "count": report.count,

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Mapping
 
 from lbj._classifiers.learned import Learned
 from lbj._errors import NotTrained
-from lbj._features.values import text_of
+from lbj._features.values import Value, text_of
 from lbjc.builder.session import Session
 from lbjc.diagnostics.catalogue import Problem, suggestion
+from lbjc.diagnostics.source import Span
 
 _MOST_LABELS_SHOWN = 12
 
@@ -36,8 +37,20 @@ def check_labels(session: Session, met_in_tests: Iterable[Mapping[str, list[str]
             continue
         known.update(*(met.get(classifier.name, ()) for met in met_in_tests))
         if known and text_of(use.label) not in known:
-            shown = ", ".join(sorted(known)[:_MOST_LABELS_SHOWN]) + ", ..." * (len(known) > _MOST_LABELS_SHOWN)
-            hint = suggestion(text_of(use.label), known)
-            session.warn(
-                Problem.UNSEEN_LABEL.at(use.span, name=use.classifier, label=repr(use.label), labels=shown, hint=hint)
-            )
+            _warn_of_label(session, use.span, use.classifier, use.label, known)
+
+
+def check_computed_labels(
+    session: Session, place: Span, strangers: Mapping[str, list[str]], met: Mapping[str, list[str]]
+) -> None:
+    """Warn of labels that a test's formulas computed, and that their classifier never had."""
+    literals = {text_of(use.label) for rules in session.program.rules.values() for use in rules.labels}
+    for classifier, labels in strangers.items():
+        for label in [label for label in labels if label not in literals][:_MOST_LABELS_SHOWN]:
+            _warn_of_label(session, place, classifier, label, set(met[classifier]))
+
+
+def _warn_of_label(session: Session, place: Span, classifier: str, label: Value, known: set[str]) -> None:
+    shown = ", ".join(sorted(known)[:_MOST_LABELS_SHOWN]) + ", ..." * (len(known) > _MOST_LABELS_SHOWN)
+    hint = suggestion(text_of(label), known)
+    session.warn(Problem.UNSEEN_LABEL.at(place, name=classifier, label=repr(label), labels=shown, hint=hint))

@@ -156,7 +156,7 @@ class Problem(Enum):
     )
     MISSING_SEMICOLON = "this formula does not end with `;`", "add it, or the rule would not be enforced"
     CHAINED_IMPLICATION = "`F => G => H` can be read two ways", "write `F => (G => H)` or `(F => G) => H`"
-    PYTHON_CONNECTIVE = "{word} cannot join formulas", "{advice}, or bracket a Python operand"
+    PYTHON_CONNECTIVE = "{word} cannot join formulas", '{advice}; for one of several labels, write `{{"a", "b"}}`'
     FORMULA_IN_PYTHON = (
         "a formula cannot stand inside a Python statement",
         "write `F => G;`, or test the unconstrained prediction with `Tag.local(t)`",
@@ -206,11 +206,12 @@ class Problem(Enum):
         "{name} has no scores for labels, so inference cannot choose its value",
         "use a discrete classifier made by `learn` or `scores`",
     )
+    OWN_ANSWER = "{name} is the answer of {inference}, so its rules cannot ask for it", "write the rule over `{local}`"
     NO_FINDER = "{inference} cannot find the head of a {type}", "add `{type} x {{ return ... }}` to {inference}"
     AUTO_WITHOUT_DATA = "{name} has `penalty auto`, and no data to set it from", "add `learn from HEADS end`"
     AUTO_WITHOUT_INSTANCES = (
         "the `learn` data of {name} has no instance of this statement, so its weight is 0",
-        "give it a weight, or more data",
+        "give it a weight; instances count only if all their variables have gold values",
         Severity.WARNING,
     )
     GOLD_BREAKS_RULE = (

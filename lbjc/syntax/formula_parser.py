@@ -26,6 +26,18 @@ _INSTEAD = {
     ast.MatMult: "put `/\\` or `;` before the `@`",
 }
 
+# Spellings from other languages.
+_FOREIGN = {
+    "&&": "write `/\\` for and",
+    "||": "write `\\/` for or",
+    "->": "write `=>` for implies",
+    "!": "put `!` before the whole formula",
+    ":": "a quantifier takes no `:` before its formula",
+    "{": "a quantifier takes one formula, with no braces; use a Python `for` round several",
+    "assert": "state the formula alone",
+    "return": "state the formula alone",
+}
+
 
 class FormulaParser:
     def __init__(
@@ -133,7 +145,8 @@ class FormulaParser:
     def _check_no_python_connective(self, operand: Code) -> None:
         node = operand.expression
         operator = type(node.op) if isinstance(node, ast.BoolOp | ast.UnaryOp | ast.BinOp) else None
-        if operator in _INSTEAD and operand.span_of(node) == operand.span:
+        joins_labels = isinstance(node, ast.BoolOp) and isinstance(node.values[0], ast.Constant)
+        if operator in _INSTEAD and (joins_labels or operand.span_of(node) == operand.span):
             word = "`@`" if operator is ast.MatMult else f"`{operator.__name__.lower()}`"
             raise Failure(Problem.PYTHON_CONNECTIVE.at(operand.span, word=word, advice=_INSTEAD[operator]))
 
@@ -154,6 +167,14 @@ class FormulaParser:
         except Failure:
             if first in (*QUANTIFIERS, *COUNTERS, "penalty"):
                 raise Failure(Problem.QUANTIFIER_SYNTAX.at(self._span(start, start + 1), keyword=first)) from None
+            for index in self._tokens.level(start, self._at):
+                if advice := _FOREIGN.get(self._tokens[index].text + self._tokens[index + 1].text) or _FOREIGN.get(
+                    self._tokens[index].text
+                ):
+                    place = self._span(index, index + 1)
+                    raise Failure(
+                        Problem.FORMULA_SYNTAX.at(place, expected="a formula", found=f"`{place.text}`", hint=advice)
+                    ) from None
             if any(self._tokens.is_formula_group(index) for index in self._tokens.level(start, self._at)):
                 advice = "write `/\\`, `\\/` and `!` between formulas"
                 raise Failure(
@@ -172,6 +193,10 @@ class FormulaParser:
         target, names = self._target(binder + 1, middle, word)
         if middle + 1 == stop - 1:
             raise Failure(Problem.QUANTIFIER_SYNTAX.at(self._span(binder, stop), keyword=word))
+        words = [tokens[index].text for index in tokens.level(middle + 1, stop - 1)]
+        if "if" in words and "else" not in words:
+            hint = "filter with a list comprehension, or write `condition => F`"
+            raise Failure(Problem.QUANTIFIER_SYNTAX.at(self._span(binder, stop), keyword=word, hint=hint))
         items, outer = self._python(middle + 1, stop - 1), self._variables
         self._at, self._variables = stop, sorted({*outer, *names})
         body = self._formula()

@@ -20,7 +20,7 @@ _CONTINUING = (*COMPARISONS, *CONNECTIVES, ";", ".")
 
 
 def parse_rules(reader: Reader, span: Span, parameters: Sequence[str]) -> RuleBody:
-    listed = list(scan(span.source.text, span.start, span.end))
+    listed = _joining_quantifiers(list(scan(span.source.text, span.start, span.end)))
     tokens = FormulaTokens(listed, span.end)
     extents = reader.attempt(lambda: list(_extents(span, listed, tokens)), None)
     if extents is None:
@@ -37,12 +37,28 @@ def parse_rules(reader: Reader, span: Span, parameters: Sequence[str]) -> RuleBo
         last = max(index for index in range(start, stop) if tokens[index].kind is not Kind.NEWLINE)
         place = span.source.span(tokens[start].start, tokens[last].end)
         if tokens[stop].text != ";":
-            reader.report(Problem.MISSING_SEMICOLON.at(span.source.span(tokens[last].start, place.end)))
+            hint = "a quantifier takes one formula, with no braces" if place.text.rstrip("} \n").endswith(";") else None
+            reader.report(Problem.MISSING_SEMICOLON.at(span.source.span(tokens[last].start, place.end), hint=hint))
             continue
         parser = FormulaParser(span.source, tokens, start, code.variables, reader.report)
         if formula := reader.attempt(parser.statement, None):
             statements.append(Statement(formula, place, tokens[stop].end))
     return RuleBody(code, tuple(statements))
+
+
+def _joining_quantifiers(tokens: list[Token]) -> list[Token]:
+    """Without the line breaks inside the head of a quantifier."""
+    words = [token for token in tokens if token.kind is not Kind.NEWLINE]
+    joined = {
+        first.end
+        for first, second, third in zip(words, words[1:], words[2:], strict=False)
+        if (first.text in ("forall", "exists", "of") and second.text == "(") or (second.text, third.text) == ("of", "(")
+    }
+    kept: list[Token] = []
+    for token in tokens:
+        if token.kind is not Kind.NEWLINE or not kept or kept[-1].end not in joined:
+            kept.append(token)
+    return kept
 
 
 def _mask(start: int, end: int) -> Edit:

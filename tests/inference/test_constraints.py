@@ -39,6 +39,7 @@ def labels(spec, *words, **options):
         ('Tag(s[0]) :: "B" => Tag(s[1]) :: "O" <=> true;', "II"),
         ('forall (tuple w in s) Tag(w) :: {"B", "O"};', "BB"),
         ('exists (w in s[::-1][0::1]) Tag(w) :: "O";', "OI"),
+        ('atleast 2\n            of\n            (w in s) forall\n            (v in [w]) Tag(v) :: "O";', "OO"),
         ('exactly 2 (w in s) Tag(w) :: "I";', "II"),
         ('atmost len(s) - 2 of ((i, w) in enumerate(s)) Tag(w) :: ["B"];', "II"),
         ('forall (int i, w in enumerate(s))\n            Tag(w) :: "OB"[i]\n            ;', "OB"),
@@ -234,8 +235,43 @@ def test_constraints_and_inferences_of_another_spec(project):
         ('atleast n (w in s) Tag(w) :: "B";', "atleast n of"),
         ('penalty 2 Tag(s[0]) :: "B";', "penalty W : F"),
         ("Tag(s[0]) :: ;", "expected a formula"),
+        ("not Other(s);", "write `@Other(...)`"),
+        ("[Other(w) for w in s]", "write `@Other(...)`"),
+        ('Tag !: "B";', "write `Tag(x)`"),
+        ('Tag.local(s) :: "b";', "did you mean `B`?"),
+        ('Tag(s) !: ("B" or "I");', '`{"a", "b"}`'),
+        ('forall (w in s): Tag(w) :: "B";', "takes no `:`"),
+        ('forall (w in s) { Tag(w) :: "B"; }', "no braces"),
+        ('forall (w in s if w) Tag(w) :: "B";', "condition => F"),
+        ('true && Tag(s) :: "B";', "write `/\\` for and"),
+        ('true -> Tag(s) :: "B";', "write `=>`"),
     ],
 )
 def test_misleading_spellings_are_errors(project, body, message):
     others = '    constraint Other(list s) { true; }\n    constraint Passed(Classifier C, list s) { C(s) :: "X"; }'
     assert message in project.fail(inference(body) + others)
+
+
+def test_a_helper_that_hides_a_prediction_and_a_computed_misspelling_draw_warnings(project):
+    helper = "    python {\n        def begins(w):\n            return Tag(w) == 'B'\n    }\n    param BAD = 'o'"
+    project.write("spec.lbj", inference("begins(s[0]) => Tag(s[0]) !: BAD;", "testFrom [[B]]") + helper)
+    warnings = project.lbjc("build", "spec.lbj").err
+    assert "begins is written by hand" in warnings and "Tag never produces 'o'" in warnings
+
+
+def test_labels_are_checked_in_an_imported_constraint(project):
+    project.write("base.lbj", 'constraint NoX(Classifier C, tuple w) { C(w) !: "X"; }')
+    assert "Tag cannot produce 'X'" in project.fail(inference("@NoX(Tag, s[0]);") + "    from base_lbj import NoX")
+
+
+def test_a_head_that_batching_would_use_up_is_an_error(project):
+    spec = project.build(
+        """
+        discrete S(int n) <- scores batch 8 { return [{"a": 1, "b": 0} for _ in n] }
+        inference M head object h { subjectto { forall (n in h) S(n) :: "b"; } }
+        """
+    )
+    with pytest.raises(lbj.ConstraintError, match="not iterators"):
+        spec.M.solve(iter([0, 1]))
+    with pytest.raises(lbj.ConstraintError, match="Did you mean 'b'"):
+        spec.M.problem([0]).score({(spec.S, 0): "B"})

@@ -43,7 +43,9 @@ class InferenceReport:
     infeasible: int
     first_conflict: str | None
     unproved: int
-    _labels_met: Mapping[object, set[str]] = field(repr=False)
+    # By classifier: the labels that it had, and those that a formula compared it with in vain.
+    _labels_met: Mapping[str, set[str]] = field(repr=False)
+    _strangers: Mapping[str, set[str]] = field(repr=False)
 
     def __str__(self) -> str:
         lines = [f"{report}\n" for report in self.constrained.values()]
@@ -75,7 +77,8 @@ class _Auditor:
             self._counts_of(statement)
         self.values: defaultdict[Scoring[Any, Any], list[tuple[Any, Any, Any]]] = defaultdict(list)
         self.unlabelled = Counter[object]()
-        self.labels_met: defaultdict[object, set[str]] = defaultdict(set)
+        self.labels_met: defaultdict[str, set[str]] = defaultdict(set)
+        self.strangers: defaultdict[str, set[str]] = defaultdict(set)
         self.heads = self.infeasible = self.unproved = 0
         self.first_conflict: str | None = None
 
@@ -99,12 +102,14 @@ class _Auditor:
         self.infeasible += any(statement.weight == math.inf for statement in solution.violated)
         self.unproved += not solution.optimal
         for variable in grounder.variables:
-            self.labels_met[variable.classifier].update(variable._row[0].by_text)
+            self.labels_met[variable.classifier.name].update(variable._row[0].by_text)
             if variable in gold:
                 values = gold[variable], variable._read(solution._local), variable._read(solution._assignment)
                 self.values[variable.classifier].append(values)
             else:
                 self.unlabelled[variable.classifier] += 1
+        for classifier, text in grounder.strangers or ():
+            self.strangers[classifier.name].add(text)
         assert grounder.premises is not None
         premises, formulas = (
             grounder.formulas.verdicts(rules, solution._local) for rules in (grounder.premises, grounder.rules)
@@ -142,4 +147,5 @@ def audit(name: str, problems: Iterable[Problem], statements: Iterable[Statement
         auditor.first_conflict,
         auditor.unproved,
         auditor.labels_met,
+        auditor.strangers,
     )

@@ -76,12 +76,18 @@ class Constrained(Classifier[In, Out]):
                 return self._answer(item)
         head = self._head_of(item)
         if head is None:
-            return self._unconstrained(item)
+            return self._checked(self._unconstrained(item))
         solutions, key = self._solutions(), key_for(head)
         solution = solutions.get(key)
         if solution is MISSING:
             solutions.put(key, solution := self._inference.solve(head))
-        return solution[self._unconstrained, item]
+        return self._checked(solution[self._unconstrained, item])
+
+    def _checked(self, answer: Any) -> Any:
+        if self._declared is not None:
+            for label in answer if isinstance(answer, frozenset) else [answer]:
+                self._declared.index(self.name, label)
+        return answer
 
     def _batch(self, items: Iterable[In], positions: Sequence[int] | None) -> list[Out]:
         if self._has_field:
@@ -91,7 +97,9 @@ class Constrained(Classifier[In, Out]):
             heads = self._each(self._head_of, listed, positions)
             solutions = self._solved({key_for(head): head for head in heads if head is not None})
             return [
-                self._unconstrained(item) if head is None else solutions[key_for(head)][self._unconstrained, item]
+                self._checked(
+                    self._unconstrained(item) if head is None else solutions[key_for(head)][self._unconstrained, item]
+                )
                 for item, head in zip(listed, heads, strict=True)
             ]
 

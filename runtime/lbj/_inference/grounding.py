@@ -17,6 +17,7 @@ from lbj._classifiers.memo import key_for
 from lbj._classifiers.normalizers import OnLists
 from lbj._classifiers.package import blame
 from lbj._classifiers.scoring import Row, Scoring
+from lbj._errors import ConstraintError, brief
 from lbj._logic.grounder import Grounder
 from lbj._logic.statements import Statement
 from lbj._models.labels import Labels
@@ -93,6 +94,11 @@ class _Attempt(Generic[Head]):
 
     def finished(self) -> tuple[Head, Grounder]:
         grounder = self._run(self._recall) if self._requests else self._first
+        if len(grounder.variables) != len(self._first.variables):
+            raise ConstraintError(
+                f"{self._grounding.name} ran twice on {brief(self._head)}, to batch its scores, and met other "
+                "variables the second time. Give the head lists, not iterators, and do not change it in a constraint."
+            )
         # The grounder refers back to this attempt, and a cycle would keep large formulas waiting for the collector.
         del self._first
         return self._head, grounder

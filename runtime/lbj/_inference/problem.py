@@ -85,7 +85,7 @@ class Problem:
 
     def score(self, assignment: Assignment) -> float:
         """The objective, over what the assignment covers. It is -inf if a hard statement fails."""
-        values = self._encoded(assignment)
+        values = self._encoded(assignment, strict=True)
         return self._formulas.score(values) - sum(self._rules[i][1] for i in self._formulas.broken(self._rules, values))
 
     def write_lp(self, path: str | os.PathLike[str]) -> None:
@@ -152,14 +152,16 @@ class Problem:
             bound = dict(zip(each.names, objects[starts[index] : starts[index + 1]], strict=True))
             yield GroundStatement(each.constraint, each.file, each.line, each.text, bound, self._rules[index][1])
 
-    def _encoded(self, assignment: Assignment) -> array[int]:
-        """The values as the solver numbers them. Those that are missing, or not among the labels, are unknown."""
+    def _encoded(self, assignment: Assignment, *, strict: bool = False) -> array[int]:
+        """The values as the solver numbers them. Those that are missing, or unless `strict` not labels, are unknown."""
         values = array("i", [UNKNOWN]) * len(self._formulas.best_values())
         for key, value in assignment.items():
             classifier, item = parts_of(key)
             variable = self._grounder.tables.get(classifier, {}).get(key_for(item))
             if variable is None:
                 continue
+            if strict:
+                _check_labels(variable, value if variable._is_multi else [value])
             if variable._is_multi:
                 given = {variable._find(label) for label in value}
                 for index in range(len(variable.labels)):
@@ -180,17 +182,19 @@ def _choices(variable: Variable) -> range:
     return range(variable._choice, variable._choice + (len(variable.labels) if variable._is_multi else 1))
 
 
+def _check_labels(variable: Variable, labels: Iterable[object]) -> None:
+    for label in labels:
+        if variable._find(label) is None:
+            known = [text_of(each) for each in variable.labels]
+            advice = did_you_mean(str(label), known)
+            raise ConstraintError(f"{variable!r} cannot be {brief(label)}: its labels are {brief(known)}.{advice}")
+
+
 def _taking(grounder: Grounder, variable: Variable, value: Any) -> int:
     """The formula that the variable has this value."""
     is_set = variable._is_multi and isinstance(value, Iterable) and not isinstance(value, str)
     labels = list(value) if is_set else [value]
-    for label in labels:
-        if variable._find(label) is None:
-            known = [text_of(each) for each in variable.labels]
-            raise ConstraintError(
-                f"{variable!r} cannot be fixed to {brief(label)}: its labels are {brief(known)}."
-                f"{did_you_mean(str(label), known)}"
-            )
+    _check_labels(variable, labels)
     if not variable._is_multi:
         return grounder.equal(variable, value)
     given = {variable._find(label) for label in labels}

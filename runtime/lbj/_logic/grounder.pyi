@@ -25,6 +25,7 @@ class Grounder:
     tables: dict[object, dict[Hashable, Variable]]
     statements: list[Statement]
     objects: list[Any]
+    strangers: set[tuple[Scoring[Any, Any], str]] | None
     premises: Rules | None
     def __init__(
         self, score: Callable[[Scoring[Any, Any], Any], Row], auto_weight: Callable[[Statement], float], auditing: bool

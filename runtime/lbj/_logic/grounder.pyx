@@ -99,6 +99,8 @@ cdef class Grounder:
     # When auditing, each rule's premise, and no rule is left out for being always true.
     cdef readonly Rules premises
     cdef int32_t premise
+    # When auditing, each classifier with the text of a label that it was compared with and did not have.
+    cdef readonly set strangers
     cdef object score, auto_weight
     # While a constraint is run for its truth inside a connective, its statements' formulas.
     cdef list collected
@@ -112,6 +114,7 @@ cdef class Grounder:
         self.formulas, self.rules = Formulas(), Rules()
         self.variables, self.tables, self.statements, self.objects = [], {}, [], []
         self.premises = Rules() if auditing else None
+        self.strangers = set() if auditing else None
         self.premise = TRUE
         self.score, self.auto_weight = score, auto_weight
 
@@ -171,6 +174,12 @@ cdef class Grounder:
         self.variables.append(variable)
         return variable
 
+    cdef inline int32_t index_of(self, Variable variable, object label) except -2:
+        cdef int32_t index = find(variable, label)
+        if index == ABSENT and self.strangers is not None and label is not None:
+            self.strangers.add((variable.classifier, operands.label_text(label)))
+        return index
+
     def term(self, callee, item, /):
         """The variable `callee(item)`, or the constant that the call returns."""
         cdef Variable variable = self.variable(callee, item)
@@ -211,14 +220,14 @@ cdef class Grounder:
                 return self.agree(variable, <Variable> other)
             if type(other) is set or type(other) is tuple or type(other) is list or operands.is_listing(other):
                 return self.one_of(variable, other)
-        value = find(variable, other)
+        value = self.index_of(variable, other)
         return FALSE if value == ABSENT else self.formulas.atom(variable._choice, value)
 
     cdef int32_t one_of(self, Variable variable, object labels) except 0:
         cdef int32_t value
         cdef char* marks = self.formulas.blank_marks(variable._choice)
         for label in labels:
-            value = find(variable, label)
+            value = self.index_of(variable, label)
             if value != ABSENT:
                 marks[value] = True
         return self.formulas.marked(variable._choice)
@@ -231,7 +240,7 @@ cdef class Grounder:
             return self.compare(right, left)
         for text, value in left.by_text.items():
             pair[0] = -self.formulas.atom(left._choice, value)
-            pair[1] = self.compare(right, text)
+            pair[1] = self.compare(right, text) if text in right.by_text else FALSE
             implications.append(self.formulas.any_of(pair, 2, 1))
         self.gather(implications)
         return -self.formulas.any_of(self.literals, len(implications), -1)
@@ -243,7 +252,7 @@ cdef class Grounder:
         variable = labels
         if not variable._is_multi:
             raise ConstraintError(f"{variable!r} has one label. Compare it with `::`.")
-        cdef int32_t index = find(variable, label)
+        cdef int32_t index = self.index_of(variable, label)
         return FALSE if index == ABSENT else self.formulas.atom(variable._choice + index, 1)
 
     # Connectives

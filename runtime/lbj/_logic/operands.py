@@ -26,6 +26,10 @@ def is_listing(value: object) -> bool:
 
 def label_text(value: object) -> str | None:
     """The text of a value that a variable is compared with."""
+    if is_listing(value):
+        raise ConstraintError(
+            f"{brief(value)} is not one label. For any of several, write `exists (x in labels) ... has x`."
+        )
     label = as_discrete("A formula", value)
     return None if label is None else text_of(label)
 
@@ -37,7 +41,7 @@ def constants_equal(left: object, right: Any) -> bool:
 def _same(left: object, right: object) -> bool:
     try:
         return label_text(left) == label_text(right)
-    except FeatureError:
+    except (ConstraintError, FeatureError):
         return bool(left == right)
 
 
