@@ -76,7 +76,7 @@ class LearnerSteps:
         if examples is not None:
             self._warn(*examples.facts)
         training = {
-            "own:examples": PENDING if examples is None else digest(examples.output),
+            "own:examples": PENDING if examples is None else examples.digest,
             "own:labels": repr(self._classifier.returns),
             "own:learner": json.dumps(self._learner),
             "own:rounds": str(self._rounds),

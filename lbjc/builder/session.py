@@ -28,6 +28,8 @@ class Made(NamedTuple):
     summary: str
     # JSON, for what must be said again when the step is skipped.
     facts: Any = None
+    # Of the output; the session fills it in.
+    digest: str = ""
 
 
 @dataclass
@@ -67,10 +69,10 @@ class Session:
         found = ["--force was given"] if self.request.force else self._reasons(record, ingredients)
         made = None
         if not found and record is not None:
-            made = Made(output, record.summary, record.facts)
+            made = Made(output, record.summary, record.facts, record.output)
         elif self.request.runs_steps:
             made, observed = self._run(make, models)
-            self._keep(key, Record(ingredients, observed, digest(made.output), made.summary, made.facts), made.output)
+            self._keep(key, Record(ingredients, observed, made.digest, made.summary, made.facts), made.output)
         if made is not None or self.request.dry_run:
             ran, seconds = bool(found and made), time.perf_counter() - started
             step = Step(
@@ -118,7 +120,9 @@ class Session:
                 called.append(cause.name)
                 continue
             observed = {read.key: self.workspace.inputs.digest(read.key) for read in reads}
-            return made, observed | dict(self._model(self.program, name) for name in called)
+            return made._replace(digest=digest(made.output)), observed | dict(
+                self._model(self.program, name) for name in called
+            )
 
     def _keep(self, key: str, record: Record, output: bytes) -> None:
         try:

@@ -20,10 +20,13 @@ def build(options: Namespace) -> None:
     )
     terminal, outcome = Terminal(show_steps=not options.json), options.outcome
     if request.force or not request.runs_steps or not shortcut.replay(request, terminal, outcome):
+        # What these imports make lasts as long as the process, so the collector need never visit it.
+        gc.disable()
+        import lbj._generated  # noqa: F401
         from lbjc.builder.build import build
 
-        # The libraries' objects last as long as the process, so the collector need not visit them again.
         gc.freeze()
+        gc.enable()
         with output_to_stderr() if options.json else nullcontext():
             build(request, terminal, outcome)
     if options.json:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
 
 from lbj._errors import TrainingError
 from lbj._features.examples import Examples, Rows, Task
@@ -31,32 +30,36 @@ class Dataset:
 
     def to_bytes(self) -> bytes:
         """For the build's cache, which checks it. Equal datasets give equal bytes."""
-        examples, (keys, key_sizes) = self.examples, self.lexicon.arrays()
-        header = json.dumps([self.labels.values, self.labels.declared, examples.label_count])
-        rows = {
-            f"{name} {part}": array
-            for name in ("features", "labels")
-            for part, array in vars(getattr(examples, name)).items()
-        }
-        arrays = {
-            "header": np.frombuffer(header.encode(), np.uint8),
-            "keys": keys,
-            "key_sizes": key_sizes,
-            "numbers": examples.numbers,
-            **rows,
-        }
-        return safetensors.numpy.save({name: array for name, array in arrays.items() if array is not None})
+        examples, features = self.examples, self.examples.features
+        keys, key_sizes = self.lexicon.arrays()
+        strengths = np.zeros(0, np.float32) if features.strengths is None else features.strengths
+        # Widest items first, so that each array is aligned where it lies, and is read without a copy.
+        arrays = (
+            features.bounds,
+            examples.labels.bounds,
+            examples.numbers,
+            features.ids,
+            examples.labels.ids,
+            strengths,
+            key_sizes,
+            keys,
+        )
+        layout = [(each.dtype.str, len(each)) for each in arrays]
+        header = json.dumps([self.labels.values, self.labels.declared, examples.label_count, layout])
+        return b"".join([*(each.data for each in arrays), b"\n", header.encode()])
 
     @staticmethod
     def from_bytes(content: bytes) -> Dataset:
-        arrays = safetensors.numpy.load(content)
-        values, declared, label_count = json.loads(arrays["header"].tobytes())
-        features, labels = (
-            Rows(arrays[f"{name} bounds"], arrays[f"{name} ids"], arrays.get(f"{name} strengths"))
-            for name in ("features", "labels")
+        values, declared, label_count, layout = json.loads(content[content.rindex(b"\n") :])
+        arrays: list[Any] = []
+        for dtype, count in layout:
+            arrays.append(np.frombuffer(content, dtype, count, sum(each.nbytes for each in arrays)))
+        bounds, label_bounds, numbers, ids, label_ids, strengths, key_sizes, keys = arrays
+        lexicon, features = (
+            Lexicon.from_arrays(keys, key_sizes),
+            Rows(bounds, ids, strengths if len(strengths) else None),
         )
-        lexicon = Lexicon.from_arrays(arrays["keys"], arrays["key_sizes"])
-        examples = Examples(features, len(lexicon), labels, label_count, arrays["numbers"])
+        examples = Examples(features, len(lexicon), Rows(label_bounds, label_ids), label_count, numbers)
         return Dataset(examples, lexicon, Labels(values, declared=declared), 0)
 
 
