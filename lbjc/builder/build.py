@@ -32,7 +32,7 @@ def build(request: Request, observer: Observer, outcome: Outcome) -> Program:
     `outcome` is filled in as it goes, so even a failed build says what it read.
     """
     inputs = Inputs(Path(os.path.abspath(request.spec.parent)))
-    outcome.inputs = inputs.seen
+    outcome.inputs, outcome.rewritable = inputs.seen, inputs.rewritable
     inputs.digest(inputs.key(SOURCES, inputs.folder))
     with (
         contextlib.nullcontext()

@@ -19,7 +19,9 @@ def clean(spec: Path, home: Path | None, observer: Observer) -> list[Path]:
     folder, package = Path(os.path.abspath(spec.parent)), package_of(spec)
     cache, cleaned = Cache(folder, package), []
     with taking_turns(folder, observer):
-        if output.remove((home or folder) / package):
+        if not output.belongs_to_another((home or folder) / package, spec) and output.remove(
+            (home or folder) / package
+        ):
             cleaned.append((home or folder) / package)
         if cache.folder.exists():
             cache.remove_all_but(())

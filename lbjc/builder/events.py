@@ -51,6 +51,8 @@ class Outcome:
     # The digests, by key, of all that was read and written.
     inputs: dict[str, str] = field(default_factory=dict)
     written: dict[str, str] = field(default_factory=dict)
+    # The inputs that the build may itself have changed.
+    rewritable: list[str] = field(default_factory=list)
 
 
 class Observer(Protocol):

@@ -10,6 +10,7 @@ import ast
 import dataclasses
 import enum
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path, PurePath
 from typing import Any, TypeAlias
@@ -197,7 +198,14 @@ class Fingerprints:
             node.ingredients |= self._read_on(program, statement.lines)
 
     def _add_imports(self, node: _Node, parts: list[ast.AST]) -> None:
-        node.modules += imported_by(parts)
+        direct = list(imported_by(parts))
+        node.modules += direct
+        for name in self._modules.reached(direct):
+            # One of the user's modules imports a spec, and may use any of it.
+            if name not in direct and name in self._programs and name in sys.modules:
+                node.mentions += [
+                    (self._programs[name], each) for each in (*sorted(self._programs[name].names), EVERYTHING)
+                ]
         for part in parts:
             aliases = part.names if isinstance(part, ast.Import | ast.ImportFrom) else []
             for alias in aliases:

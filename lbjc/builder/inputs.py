@@ -1,6 +1,6 @@
 """What a build reads from disk, named by keys and known by content. Times and sizes are never trusted.
 
-A key is a kind and a path, as in `file:data/train.csv`. Paths under the spec's folder are relative,
+A key is a kind and a path, as in `file:data/train.csv`. Paths reached from the spec's folder are relative,
 so a project can move.
 """
 
@@ -44,15 +44,16 @@ class Inputs:
         self.folder = folder
         # Each key that was asked for, as it first was. A module is listed as a file, to the byte.
         self.seen: dict[str, str] = {}
+        # Those that the build may itself have changed since, such as a database.
+        self.rewritable: list[str] = []
         self._digests: dict[str, str] = {}
 
     def key(self, kind: str, path: str | Path) -> str:
-        absolute = Path(os.path.abspath(path))
-        shown = absolute.relative_to(self.folder) if absolute.is_relative_to(self.folder) else absolute
-        return f"{kind}:{shown.as_posix()}"
+        is_local = Path(path).absolute().is_relative_to(self.folder)
+        return f"{kind}:{Path(os.path.relpath(path, self.folder) if is_local else os.path.abspath(path)).as_posix()}"
 
     def path(self, key: str) -> Path:
-        return self.folder / key.partition(":")[2]
+        return Path(os.path.normpath(self.folder / key.partition(":")[2]))
 
     def digest(self, key: str) -> str:
         """The content when this build first looked."""

@@ -89,7 +89,7 @@ class Modules:
     def ingredients(self, names: Iterable[str]) -> dict[str, str]:
         """The content of the user's modules that these lead to, and the versions of the installed ones."""
         found: dict[str, str] = {}
-        for name in reachable(names, self._imports):
+        for name in self.reached(names):
             spec = self._spec(name)
             origin = spec and (spec.origin or next(iter(spec.submodule_search_locations or ()), None))
             if origin and not is_library(origin):
@@ -97,6 +97,9 @@ class Modules:
             elif origin and "." not in name and name not in sys.stdlib_module_names:
                 found[f"package:{name}"] = _version(name)
         return found
+
+    def reached(self, names: Iterable[str]) -> list[str]:
+        return reachable(names, self._imports)
 
     def _own(self, path: Path) -> dict[str, str]:
         if (path.parent / MANIFEST).exists():

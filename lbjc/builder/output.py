@@ -20,6 +20,7 @@ from lbjc.builder.inputs import MANIFEST
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.diagnostics.source import Span
+from lbjc.packages import package_of
 
 _MODULE = "__init__.py"
 
@@ -31,6 +32,15 @@ class Contents:
     files: Mapping[str, bytes | Path | None]
 
 
+def belongs_to_another(folder: Path, spec: Path) -> Path | None:
+    """The spec that built this package, if that is not `spec` and still generates it."""
+    with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+        owner = Path(os.path.normpath(folder / json.loads((folder / MANIFEST).read_bytes())["spec"]))
+        if not owner.samefile(spec) and package_of(owner) == folder.name:
+            return owner
+    return None
+
+
 def _listed(folder: Path) -> list[str]:
     try:
         return [name for name in json.loads((folder / MANIFEST).read_bytes())["files"] if isinstance(name, str)]
@@ -40,6 +50,8 @@ def _listed(folder: Path) -> list[str]:
 
 def check_ours(folder: Path, place: Span) -> None:
     """Refuse to write over, or to hide, what the user put there."""
+    if owner := belongs_to_another(folder, place.source.path):
+        raise Failure(Problem.ANOTHERS_OUTPUT.at(place, path=folder, spec=owner))
     module = folder.with_name(f"{folder.name}.py")
     if module.exists():
         raise Failure(Problem.FOREIGN_OUTPUT.at(place, path=module))
@@ -56,26 +68,26 @@ def publish(folder: Path, contents: Contents, place: Span) -> list[Path]:
     """Returns the package's files."""
     check_ours(folder, place)
     try:
-        _publish(folder, contents)
+        _publish(folder, contents, Path(os.path.relpath(place.source.path, folder)).as_posix())
         return [folder / name for name in (_MODULE, MANIFEST, *_listed(folder))]
     except OSError as error:
         raise Failure(Problem.UNWRITABLE_OUTPUT.at(place, path=folder, reason=error.strerror or error)) from None
 
 
-def _publish(folder: Path, contents: Contents) -> None:
+def _publish(folder: Path, contents: Contents, spec: str) -> None:
     files = {**contents.files, "py.typed": b""}
     old = _listed(folder)
     folder.mkdir(parents=True, exist_ok=True)
     if not files.keys() <= set(old):
         # Listed first, so that the next build can tidy up if this one is killed.
-        _write_if_changed(folder / MANIFEST, _manifest([*old, *files]))
+        _write_if_changed(folder / MANIFEST, _manifest(spec, [*old, *files]))
     for name, content in files.items():
         (folder / name if content is None else (folder / name).parent).mkdir(parents=True, exist_ok=True)
         if content is not None:
             _write_if_changed(folder / name, content if isinstance(content, bytes) else content.read_bytes())
     _write_if_changed(folder / _MODULE, contents.module.encode())
     _remove(folder, {*old, *_partials(folder)} - files.keys())
-    _write_if_changed(folder / MANIFEST, _manifest(files))
+    _write_if_changed(folder / MANIFEST, _manifest(spec, files))
 
 
 def remove(folder: Path) -> bool:
@@ -95,8 +107,8 @@ def _partials(folder: Path) -> list[str]:
     return [path.relative_to(folder).as_posix() for path in folder.rglob(f".*.{'[0-9a-f]' * 12}.partial")]
 
 
-def _manifest(files: Iterable[str]) -> bytes:
-    return json.dumps({"files": sorted({*files})}, indent=2, sort_keys=True).encode() + b"\n"
+def _manifest(spec: str, files: Iterable[str]) -> bytes:
+    return json.dumps({"spec": spec, "files": sorted({*files})}, indent=2, sort_keys=True).encode() + b"\n"
 
 
 def _write_if_changed(path: Path, content: bytes) -> None:

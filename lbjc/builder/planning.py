@@ -55,4 +55,6 @@ def in_words(found: list[str]) -> str:
 
 def _subject(label: str, package: str) -> str:
     kind, _, name = label.partition(":")
+    if kind == "name" and "#" in name:
+        name = f"an inline body of {name.partition('#')[0]}"
     return _SUBJECTS[kind].format(name.replace(f"{package}.", "") if kind in ("name", "model") else name)

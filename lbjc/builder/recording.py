@@ -14,11 +14,13 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from lbjc.builder.inputs import CACHE, FILE, FOLDER, MODULE, Inputs
+from lbjc.builder.inputs import CACHE, FILE, FOLDER, MODULE, SOURCES, Inputs
 from lbjc.builder.modules import is_library
 
 _EVENTS = {"open": FILE, "os.listdir": FOLDER, "os.scandir": FOLDER, "sqlite3.connect": FILE}
 _SYSTEM = ("/proc/", "/sys/", "/dev/")
+_CALLERS = ("lbjc.builder.session", "lbjc.builder.workspace")
+_MEMOISED = type(functools.cache(len))
 _STORES = {"STORE_GLOBAL", "STORE_SUBSCR", "STORE_ATTR", "STORE_DEREF"}
 _MUTATORS = {"add", "append", "extend", "setdefault", "update"}
 
@@ -28,7 +30,6 @@ class Read:
     key: str
     # The lines of the user's code, by file, that may hold on to what was read.
     holders: tuple[tuple[str, int], ...]
-    is_by_user_code: bool
 
 
 class _Recording:
@@ -90,17 +91,21 @@ def _note(active: _Recording, event: str, path: str, arguments: tuple[Any, ...],
         if not path.endswith(".py"):
             return
         kind = MODULE
-    key = active.inputs.key(kind, path)
+        # A module that appears beside this one may change what an import finds.
+        active.inputs.digest(active.inputs.key(SOURCES, Path(path).parent))
+    key = active.inputs.key(kind, os.fsdecode(arguments[0] or "."))
+    if event == "sqlite3.connect" or (event == "open" and arguments[2] & os.O_RDWR):
+        active.inputs.rewritable.append(key)
     # Taken now, so that an edit made while the step runs is noticed next time.
     active.inputs.digest(key)
     frames = list(_users_frames(frame))
-    holders = tuple((each.f_code.co_filename, each.f_lineno) for each in frames if _may_hold(each))
-    active.reads.append(Read(key, holders, bool(frames)))
+    holders = tuple((each.f_code.co_filename, each.f_lineno) for each in frames if _may_hold(each, frames))
+    active.reads.append(Read(key, holders))
 
 
 def _users_frames(frame: FrameType | None) -> Iterator[FrameType]:
     """From the innermost, out to the builder or to the top level of a module."""
-    while frame is not None and not frame.f_globals.get("__name__", "").startswith("lbjc.builder"):
+    while frame is not None and frame.f_globals.get("__name__") not in _CALLERS:
         if not is_library(frame.f_code.co_filename):
             yield frame
             if frame.f_code.co_name == "<module>":
@@ -108,11 +113,13 @@ def _users_frames(frame: FrameType | None) -> Iterator[FrameType]:
         frame = frame.f_back
 
 
-def _may_hold(frame: FrameType) -> bool:
+def _may_hold(frame: FrameType, stack: list[FrameType]) -> bool:
     """Whether it could hand what was read to a second caller. A plain function that stores nothing cannot."""
     code = frame.f_code
     is_plain = getattr(frame.f_globals.get(code.co_name), "__code__", None) is code or code.co_name.endswith(
         ("comp>", "expr>")
     )
     stores = any(instruction.opname in _STORES for instruction in dis.get_instructions(code))
-    return not is_plain or stores or not _MUTATORS.isdisjoint(code.co_names)
+    nearby = (value for each in stack for value in list(each.f_globals.values()) if isinstance(value, _MEMOISED))
+    is_memoised = any(getattr(each.__wrapped__, "__code__", None) is code for each in nearby)
+    return not is_plain or is_memoised or stores or not _MUTATORS.isdisjoint(code.co_names)

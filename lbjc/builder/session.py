@@ -16,6 +16,7 @@ from lbjc.builder.events import Observer, Outcome, Request, Step
 from lbjc.builder.fingerprints import Fingerprints, Place
 from lbjc.builder.inputs import digest
 from lbjc.builder.planning import PENDING, Record, in_words, reasons
+from lbjc.builder.recording import recording
 from lbjc.builder.workspace import Workspace
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Diagnostic, Failure
@@ -71,7 +72,7 @@ class Session:
         if not found and record is not None:
             made = Made(output, record.summary, record.facts, record.output)
         elif self.request.runs_steps:
-            made, observed = self._run(make, models)
+            made, observed = self._run(make, models, stage != "train" or name in self.program.rules)
             self._keep(key, Record(ingredients, observed, made.digest, made.summary, made.facts), made.output)
         if made is not None or self.request.dry_run:
             ran, seconds = bool(found and made), time.perf_counter() - started
@@ -97,12 +98,13 @@ class Session:
             seen |= dict(self._model(self.program, name) for name in called)
         return reasons(record, ingredients, seen, self.program.package)
 
-    def _run(self, make: Callable[[], Made], models: list[str]) -> tuple[Made, dict[str, str]]:
+    def _run(self, make: Callable[[], Made], models: list[str], runs_users_code: bool) -> tuple[Made, dict[str, str]]:
         """Learners in a cycle need not really call each other, so their models are offered only when asked for."""
         called: list[str] = []
         while True:
+            self.workspace.start_step(runs_users_code=runs_users_code)
             try:
-                with self.workspace.watching() as reads:
+                with recording(self.workspace.inputs) as reads:
                     self.workspace.offer_models(self.program, [*models, *called])
                     made = make()
             except Failure as failure:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import importlib.machinery
 import importlib.util
+import linecache
 import operator
 import sys
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 from lbj._classifiers.package import package_at
@@ -23,13 +26,18 @@ from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 
 
+@functools.lru_cache(maxsize=32)
+def _compiled(text: str, file: str) -> CodeType:
+    return compile(text, file, "exec", dont_inherit=True)
+
+
 class Workspace:
     def __init__(self, inputs: Inputs) -> None:
         self.inputs, self.faults = inputs, Faults()
         self.models: dict[Program, dict[str, bytes]] = {}
         self._modules: dict[Program, tuple[Module, str]] = {}
         self._finder = FreshFinder()
-        self._may_hold_files = False
+        self._is_used = False
 
     @contextlib.contextmanager
     def entered(self) -> Iterator[None]:
@@ -51,11 +59,11 @@ class Workspace:
     def add(self, program: Program, module: Module, folder: Path) -> list[Read]:
         """Import `module` as the program's package, as if it were in `folder`. Returns what that read."""
         file = str(folder / "__init__.py")
+        self.start_step(runs_users_code=False)
         self._modules[program], self.models[program] = (module, file), {}
         self.faults.register(file, program.source, module)
-        with self.watching() as reads:
+        with recording(self.inputs) as reads:
             self._run(program)
-        self._may_hold_files = False
         return reads
 
     def value(self, program: Program, name: str) -> Any:
@@ -68,21 +76,14 @@ class Workspace:
             None,
         )
 
-    @contextlib.contextmanager
-    def watching(self) -> Iterator[list[Read]]:
-        """Records what the user's code reads."""
-        if self._may_hold_files:
-            # A memoised loader would not open its file a second time, so its memory is dropped.
-            self._may_hold_files = False
+    def start_step(self, *, runs_users_code: bool) -> None:
+        """Import everything afresh if a step has run, so that no step sees what another left in memory."""
+        if self._is_used:
             self._finder.forget()
+            linecache.clearcache()
             for program in self._modules:
-                if program.package in sys.modules:
-                    self._run(program)
-        with recording(self.inputs) as reads:
-            try:
-                yield reads
-            finally:
-                self._may_hold_files = any(read.is_by_user_code for read in reads)
+                self._run(program)
+        self._is_used = runs_users_code
 
     def offer_models(self, program: Program, names: Collection[str] | None = None) -> None:
         """Let only these of the program's models be loaded, or all of them, as an application would load them."""
@@ -97,7 +98,7 @@ class Workspace:
     def _run(self, program: Program) -> None:
         module, file = self._modules[program]
         try:
-            code = compile(module.text, file, "exec", dont_inherit=True)
+            code = _compiled(module.text, file)
         except SyntaxError as error:
             place = program.source.line_span(module.spec_lines.get(error.lineno or 0, 1))
             raise Failure(Problem.PYTHON_SYNTAX.at(place, reason=error.msg)) from None

@@ -88,9 +88,13 @@ class _Build:
     def result(self) -> dict[str, Any]:
         with contextlib.suppress(OSError, ValueError):
             return dict(json.loads(self._result.read_bytes()))
-        return {"inputs": {}, "metrics": {}}
+        return {"inputs": {}, "rewritable": [], "metrics": {}}
 
     def kill(self) -> None:
+        if self.process.returncode is None and hasattr(os, "killpg"):
+            # Along with whatever the user's code started.
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.process.pid, signal.SIGKILL)
         self.process.kill()
         self.process.wait()
 
@@ -122,6 +126,7 @@ class _Watcher:
         self._folder = Path(os.path.abspath(spec.parent))
         inputs = Inputs(self._folder)
         self._inputs = dict.fromkeys([inputs.key(FILE, spec), inputs.key(SOURCES, self._folder)], "")
+        self._rewritable: list[str] = []
         self._metrics: dict[str, dict[str, float]] = {}
         self._follow()
 
@@ -133,12 +138,15 @@ class _Watcher:
             if not self.events.woken.wait(_POLL_SECONDS) or build.process.returncode is not None:
                 continue
             self.events.settle()
-            if build.process.returncode is None and self._has_changed():
+            if build.process.returncode is None and self._has_changed(self._rewritable):
                 _say("Changed again, so starting over.")
                 return False
         result = build.result()
         # A failed build may not have reached all that the last one read.
         self._inputs = ({} if build.process.returncode == 0 else self._inputs) | result["inputs"]
+        # What the build did to its own inputs is no edit.
+        self._rewritable = result["rewritable"]
+        self._inputs |= {key: content for key, content in self._present().items() if key in self._rewritable}
         self._follow()
         self._show_movement(result["metrics"] if build.process.returncode == 0 else {})
         _say("Watching for changes. Press Ctrl-C to stop.")
@@ -157,8 +165,8 @@ class _Watcher:
         inputs = Inputs(self._folder)
         return {key: inputs.digest(key) for key in self._inputs}
 
-    def _has_changed(self) -> bool:
-        return self._present() != self._inputs
+    def _has_changed(self, ignored: Sequence[str] = ()) -> bool:
+        return any(content != self._inputs[key] for key, content in self._present().items() if key not in ignored)
 
     def _show_movement(self, metrics: Mapping[str, dict[str, float]]) -> None:
         for name, figures in metrics.items():

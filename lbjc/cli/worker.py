@@ -15,4 +15,5 @@ if __name__ == "__main__":
         try:
             raise SystemExit(main(["build", *sys.argv[2:]], outcome))
         finally:
-            Path(sys.argv[1]).write_text(json.dumps({"inputs": outcome.inputs, "metrics": outcome.metrics}))
+            told = {"inputs": outcome.inputs, "rewritable": outcome.rewritable, "metrics": outcome.metrics}
+            Path(sys.argv[1]).write_text(json.dumps(told))

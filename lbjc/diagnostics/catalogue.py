@@ -245,6 +245,7 @@ class Problem(Enum):
         Severity.WARNING,
     )
     FOREIGN_OUTPUT = "{path} is in the way, and lbjc did not write it", "move it, or use `package` or -o"
+    ANOTHERS_OUTPUT = "{path} is the package of {spec}", "use `package` or -o, or clean that spec first"
     UNWRITABLE_CACHE = (
         "the cache in .lbjc cannot be written: {reason}",
         "the next build will repeat these steps",

@@ -26,7 +26,7 @@ def test_json_is_all_that_standard_output_holds(project):
     assert [(step["name"], step["stage"], step["ran"]) for step in report["steps"]] == [
         ("Mood", stage, True) for stage in ("extract", "train", "test")
     ]
-    assert report["metrics"]["Mood"]["accuracy"] == 1 and result.err.count("noise") == 2
+    assert report["metrics"]["Mood"]["accuracy"] == 1 and result.err.startswith("noise\nmore noise\n")
 
 
 @pytest.mark.parametrize("arguments", [[], ["build"], ["build", "a.lbj", "-D", "N"], ["compile", "a.lbj"]])

@@ -198,6 +198,64 @@ def test_files_read_while_importing(project, code, module, affected):
     }
 
 
+READ = "open('a').read().split()"
+
+
+@pytest.mark.parametrize(
+    ("code", "module"),
+    [
+        (
+            f"import words\npython {{ X = []; words.fill(into=X, items={READ}) }}",
+            "def fill(into, items): into += items",
+        ),
+        (f"from words import put, X\npython {{ put({READ}) }}", "X = []\nput = X.extend"),
+        (
+            f"from words import keep, X\npython {{\n @keep\n def f(items={READ}): return items\n}}",
+            "X = []\ndef keep(f): X.extend(f())",
+        ),
+        (f"python {{ X = [1]; size = X.__iadd__({READ}) }}", ""),
+        (f"python {{\n X = []\n for each, _ in [(X, 1)]:\n  each.extend({READ})\n}}", ""),
+        (f"python {{ X = [[1]]; inner = X[0]; inner[:] = {READ} }}", ""),
+        ("import importlib\npython { X = importlib.import_module('words').X }", f"X = {READ}"),
+        (
+            "import functools, words\npython { load = functools.cache(words.read); Y = load(); X = load() }",
+            f"def read(): return {READ}",
+        ),
+    ],
+)
+def test_the_ways_in_which_top_level_code_changes_an_object(project, code, module):
+    learner = '\ndiscrete A(str x) <- learn { return x } using { sense str(X) } from ["a", "b"] end'
+    for name, text in {"a": "one", "words.py": module, "spec.lbj": code + learner}.items():
+        project.write(name, text)
+    project.report()
+    project.write("a", "two")
+    assert ran(project) == {"A extract": "a changed", "A train": "its examples changed"}
+
+
+def test_a_step_never_sees_the_random_state_that_another_left(project):
+    learner = (
+        "discrete {}(int n) <- learn {{ return n % 2 }} using {{ sense n }} from random.sample(range(99), 9) end\n"
+    )
+    project.build(
+        "import random\nparam SEED = 1\npython { random.seed(SEED) }\n" + learner.format("A") + learner.format("B")
+    )
+    spec = project.load()
+    assert set(map(len, [spec.A.lexicon, spec.B.lexicon])) == {9}
+    assert [name[1:] for name in spec.A.lexicon] == [name[1:] for name in spec.B.lexicon]
+    assert ran(project, "-DSEED=2")["B extract"] == "SEED changed"
+
+
+def test_a_spec_that_a_helper_imports(project):
+    project.write("base.lbj", "discrete Pre(str x) <- { return x }")
+    project.write("helper.py", "from base_lbj import Pre as feature")
+    project.build(
+        "import helper\nfrom base_lbj import Pre\ndiscrete B(str x) <- Pre\n"
+        'discrete A(str x) <- learn { return x } using { sense helper.feature(x) } from ["a", "b"] end'
+    )
+    edit("base.lbj", "return x", "return x * 2")
+    assert ran(project)["A extract"] == "base_lbj.Pre changed"
+
+
 def test_a_folder_that_gains_a_file_and_a_file_that_appears(project):
     project.write("texts/a", "")
     code = """

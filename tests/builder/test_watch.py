@@ -83,3 +83,21 @@ def test_a_newer_edit_abandons_a_running_build(project, start):
     told = watcher.until()
     assert "starting over" in told and "accuracy 1.0000" in told
     assert Path("my project/spec_lbj/models").is_dir()
+
+
+def test_what_a_build_writes_to_its_own_database_is_no_edit(project, start):
+    helper = """
+        import sqlite3
+        def feature(x):
+            with sqlite3.connect("log.db") as database:
+                database.execute("create table if not exists seen (x)").execute("insert into seen values (1)")
+            return x[0]
+    """
+    project.write("my project/helper.py", helper)
+    watcher = start()
+    watcher.until()
+    project.write("data/train", "ax by cz")
+    told = watcher.until()
+    assert "3 examples" in told and "starting over" not in told
+    project.write("my project/spec.lbj", SPEC + "    oops")
+    assert watcher.until().startswith("my project/spec.lbj:4:1: error")

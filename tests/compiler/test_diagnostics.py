@@ -20,6 +20,8 @@ def test_each_problem_has_a_program_and_its_stored_message(project, monkeypatch,
     project.write("taken/notes/mine.txt", "not lbjc's")
     if problem is Problem.UNWRITABLE_CACHE:
         project.write(".lbjc", "not a folder")
+    if problem is Problem.ANOTHERS_OUTPUT:
+        project.report(name=project.write("first.lbj", "package shared_name"))
     raised = []
     at = Problem.at
     monkeypatch.setattr(Problem, "at", lambda self, *args, **facts: raised.append(self) or at(self, *args, **facts))
