@@ -83,10 +83,6 @@ class Classifier:
     cache_field: str | None = None
 
     @property
-    def is_hidden(self) -> bool:
-        return not self.name.isidentifier()
-
-    @property
     def is_cached(self) -> bool:
         return self.cached or self.cache_field is not None
 

@@ -52,3 +52,17 @@ __all__ = [
     "clear_caches",
     "is_training",
 ]
+
+# Tracebacks then show the names to catch.
+for _error in (
+    LbjError,
+    ConstraintError,
+    DataError,
+    FeatureError,
+    Infeasible,
+    ModelError,
+    NotTrained,
+    SolverError,
+    TrainingError,
+):
+    _error.__module__ = __name__

@@ -3,7 +3,7 @@
 from corpus import Sentence
 from entity_relation_lbj import EntityType, RelationType
 
-words = ["Ann", "Vale", "works", "for", "Pell", "Motors", "in", "Detroit", "."]
+words = ["Alfred", "Sloan", "worked", "for", "General", "Motors", "in", "Detroit", "."]
 sentence = Sentence(words, [(0, 2, None), (4, 6, None), (7, 8, None)])
 for mention in sentence.mentions:
     print(mention, EntityType(mention))
