@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from lbj._inference.audit import StatementCounts, statement_table
@@ -17,6 +18,7 @@ from lbjc.builder.shortcut import lbjc_identity
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import nodes
+from lbjc.syntax.python import Code
 
 
 class InferenceSteps:
@@ -63,14 +65,10 @@ class InferenceSteps:
         return made.output
 
     def _train(self) -> Made:
-        assert self._declaration.train_on is not None
-        session, name, inference = self._session, self._name, self._runtime
-        with (
-            session.faults.reported(self._declaration.train_on.span, for_example=self._declaration.name.span),
-            session.observer.counting(f"{name}: train", objects_of(name, "from", inference._train_on)) as heads,
-        ):
+        inference = self._runtime
+        with self._heads("train", "from", self._declaration.train_on, inference._train_on) as heads:
             counts = inference._count_gold(heads)
-        penalties, autos = counts.penalties(name), [each for each in inference._statements() if each.key]
+        penalties, autos = counts.penalties(self._name), [each for each in inference._statements() if each.key]
         breaking = [(self._number(statement), heads) for statement, heads in counts.heads_breaking.items()]
         unused = [self._number(each) for each in autos if not counts.instances[each.key or ""]]
         weights = [f"{(each.key or '').partition('.')[2]} = {penalties.weight(each):.3g}" for each in autos]
@@ -113,12 +111,8 @@ class InferenceSteps:
             )
 
     def _test(self) -> Made:
-        assert self._declaration.test_on is not None
-        session, name, inference = self._session, self._name, self._runtime
-        with (
-            session.faults.reported(self._declaration.test_on.span, for_example=self._declaration.name.span),
-            session.observer.counting(f"{name}: test", objects_of(name, "testFrom", inference._test_on)) as heads,
-        ):
+        inference = self._runtime
+        with self._heads("test", "testFrom", self._declaration.test_on, inference._test_on) as heads:
             report = inference.test(heads)
         metrics = {
             each.name: {
@@ -140,6 +134,17 @@ class InferenceSteps:
         }
         text = str(dataclasses.replace(report, statements=[]))
         return Made(text.encode("utf-8", "surrogatepass"), f"{report.count:,} heads", facts)
+
+    @contextmanager
+    def _heads(self, stage: str, keyword: str, clause: Code | None, evaluate: object) -> Iterator[Iterable[Any]]:
+        """A clause's heads, counted as they pass. Faults that have no line of their own are put at the clause."""
+        assert clause is not None
+        session, name = self._session, self._name
+        with (
+            session.faults.reported(clause.span, for_example=self._declaration.name.span),
+            session.observer.counting(f"{name}: {stage}", objects_of(name, keyword, evaluate)) as heads,
+        ):
+            yield heads
 
     def _number(self, statement: Statement | StatementCounts) -> int | None:
         """None for a statement of a constraint that is not invoked by name."""

@@ -19,7 +19,7 @@ from lbjc.builder.modules import is_library
 
 _EVENTS = {"open": FILE, "os.listdir": FOLDER, "os.scandir": FOLDER, "sqlite3.connect": FILE}
 _SYSTEM = ("/proc/", "/sys/", "/dev/")
-_CALLERS = ("lbjc.builder.session", "lbjc.builder.workspace")
+_IMPORTER = "lbjc.builder.workspace"
 _MEMOISED = type(functools.cache(len))
 _STORES = {"STORE_GLOBAL", "STORE_SUBSCR", "STORE_ATTR", "STORE_DEREF"}
 _MUTATORS = {"add", "append", "extend", "setdefault", "update"}
@@ -33,8 +33,8 @@ class Read:
 
 
 class _Recording:
-    def __init__(self, inputs: Inputs) -> None:
-        self.inputs = inputs
+    def __init__(self, inputs: Inputs, with_holders: bool) -> None:
+        self.inputs, self.with_holders = inputs, with_holders
         self.reads: list[Read] = []
         self.written: set[str] = set()
         self.busy = threading.local()
@@ -44,9 +44,10 @@ _active: list[_Recording] = []
 
 
 @contextmanager
-def recording(inputs: Inputs) -> Iterator[list[Read]]:
+def recording(inputs: Inputs, *, with_holders: bool = False) -> Iterator[list[Read]]:
+    """Finding holders inspects the stack at each read, and only an import needs them."""
     _install()
-    _active.append(_Recording(inputs))
+    _active.append(_Recording(inputs, with_holders))
     try:
         yield _active[-1].reads
     finally:
@@ -98,14 +99,14 @@ def _note(active: _Recording, event: str, path: str, arguments: tuple[Any, ...],
         active.inputs.rewritable.append(key)
     # Taken now, so that an edit made while the step runs is noticed next time.
     active.inputs.digest(key)
-    frames = list(_users_frames(frame))
+    frames = list(_users_frames(frame)) if active.with_holders else []
     holders = tuple((each.f_code.co_filename, each.f_lineno) for each in frames if _may_hold(each, frames))
     active.reads.append(Read(key, holders))
 
 
 def _users_frames(frame: FrameType | None) -> Iterator[FrameType]:
     """From the innermost, out to the builder or to the top level of a module."""
-    while frame is not None and frame.f_globals.get("__name__") not in _CALLERS:
+    while frame is not None and frame.f_globals.get("__name__") != _IMPORTER:
         if not is_library(frame.f_code.co_filename):
             yield frame
             if frame.f_code.co_name == "<module>":

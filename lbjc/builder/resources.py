@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lbjc.analysis.program import Program
-from lbjc.builder.inputs import Inputs, digest, file_digest, is_generated
+from lbjc.builder.inputs import FILE, Inputs, digest, is_generated
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 
@@ -28,7 +28,7 @@ def gather(program: Program, inputs: Inputs) -> Resources:
         try:
             inputs.tree(path)
             entries = dict(_entries(path, path.name))
-            listing = [(name, entry and file_digest(entry)) for name, entry in entries.items()]
+            listing = [(name, entry and _content(entry, inputs)) for name, entry in entries.items()]
         except (OSError, ValueError) as error:
             raise Failure(Problem.MISSING_RESOURCE.at(resource.name.span, reason=error)) from None
         home = f"resources/{digest(repr(listing).encode())}"
@@ -45,3 +45,9 @@ def _entries(path: Path, name: str) -> Iterator[tuple[str, Path | None]]:
         yield name, None
         for child in sorted(path.iterdir()):
             yield from _entries(child, f"{name}/{child.name}")
+
+
+def _content(path: Path, inputs: Inputs) -> str:
+    # To `inputs` an unreadable file is just missing. Opening it raises the cause.
+    path.open("rb").close()
+    return inputs.digest(inputs.key(FILE, path))

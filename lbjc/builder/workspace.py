@@ -62,7 +62,7 @@ class Workspace:
         self.start_step(runs_users_code=False)
         self._modules[program], self.models[program] = (module, file), {}
         self.faults.register(file, program.source, module)
-        with recording(self.inputs) as reads:
+        with recording(self.inputs, with_holders=True) as reads:
             self._run(program)
         return reads
 

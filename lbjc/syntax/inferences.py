@@ -11,7 +11,6 @@ from lbjc.syntax.formulas import RuleBody
 from lbjc.syntax.python import Code
 from lbjc.syntax.reader import Reader, is_usable
 from lbjc.syntax.rules import parse_rules
-from lbjc.syntax.senses import Body, parse_body
 
 
 def read_constraint(reader: Reader, node: Any, doc: str | None) -> nodes.Constraint:
@@ -61,8 +60,8 @@ def _parameter(reader: Reader, node: Any) -> nodes.Parameter:
 
 
 def _finder(reader: Reader, clause: Any) -> nodes.Finder:
-    parameter, inside = _parameter(reader, clause.parameter), reader.span(clause.body).inside
-    return nodes.Finder(parameter, reader.attempt(lambda: parse_body(inside, parameter.name.text), Body(Code(inside))))
+    parameter = _parameter(reader, clause.parameter)
+    return nodes.Finder(parameter, reader.body(clause.body, parameter.name.text))
 
 
 def _training_data(reader: Reader, learn: Any) -> Code | None:

@@ -16,7 +16,6 @@ from lbjc.syntax.grammar import parse_items
 from lbjc.syntax.inferences import read_constraint, read_inference
 from lbjc.syntax.python import Code, parse_block
 from lbjc.syntax.reader import Reader, rule_of
-from lbjc.syntax.senses import Body, parse_body
 
 _COMMENT = re.compile(r"(?:#|//).*|/\*[\s\S]*?\*/")
 
@@ -151,16 +150,11 @@ def _expression(reader: Reader, node: Any, parameter: str) -> nodes.Expression:
             return nodes.Reference(reader.name(node.name))
         case "Scores":
             size = reader.expression(reader.span(node.size)) if node.size else None
-            return nodes.Scores(_body(reader, node.body, parameter), size, span)
+            return nodes.Scores(reader.body(node.body, parameter), size, span)
         case "Inline":
-            body = _body(reader, node.body, parameter)
+            body = reader.body(node.body, parameter)
             return nodes.Inline(body, _return_type(reader, node.returns) if node.returns else None, span)
         case _:
             labeler = _expression(reader, node.labeler, parameter) if node.labeler else None
             features = _expression(reader, node.features, parameter)
             return nodes.Learn(labeler, features, read_clauses(reader, node.clauses, parameter), span)
-
-
-def _body(reader: Reader, braces: Any, parameter: str) -> Body:
-    inside = reader.span(braces).inside
-    return reader.attempt(lambda: parse_body(inside, parameter), Body(Code(inside)))

@@ -14,6 +14,7 @@ from lbjc.diagnostics.source import Source, Span
 from lbjc.syntax import nodes
 from lbjc.syntax.python import Code, parse_expression
 from lbjc.syntax.scanner import Token, scan
+from lbjc.syntax.senses import Body, parse_body
 
 _Result = TypeVar("_Result")
 
@@ -48,6 +49,10 @@ class Reader:
 
     def expression(self, span: Span, *parameters: str) -> Code:
         return self.attempt(lambda: parse_expression(span, parameters), Code(span))
+
+    def body(self, braces: Any, parameter: str) -> Body:
+        inside = self.span(braces).inside
+        return self.attempt(lambda: parse_body(inside, parameter), Body(Code(inside)))
 
     def by_keyword(self, clauses: Iterable[Any]) -> dict[str, Any]:
         found: dict[str, Any] = {}
