@@ -46,9 +46,17 @@ def run(*command):
 
 def copy_example(name, scratch):
     """A fresh copy of an example, with nothing built or cached."""
-    folder = Path(tempfile.mkdtemp(dir=scratch)) / name
-    shutil.copytree(ROOT / "specs" / name, folder, ignore=shutil.ignore_patterns("*_lbj", ".lbjc"))
-    return folder
+    return _fresh_copy(ROOT / "specs" / name, scratch)
+
+
+def copy_specs(scratch):
+    """The same for the benchmarks' own specs."""
+    return _fresh_copy(ROOT / "benchmarks" / "specs", scratch)
+
+
+def _fresh_copy(source, scratch):
+    folder = Path(tempfile.mkdtemp(dir=scratch)) / source.name
+    return shutil.copytree(source, folder, ignore=shutil.ignore_patterns("*_lbj", ".lbjc"))
 
 
 def build(spec, *options, **params):
@@ -71,10 +79,11 @@ def main(*benchmarks):
     parser = argparse.ArgumentParser()
     parser.add_argument("data", type=Path, help="the folder of corpora, laid out as docs/benchmarks.md says")
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--only", choices=[benchmark.__name__ for benchmark in benchmarks])
     options = parser.parse_args()
     print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores\n")
     print("| Measure | lbjc | Peer | Ratio |\n|---|---|---|---|")
-    for benchmark in benchmarks:
+    for benchmark in (each for each in benchmarks if options.only in (None, each.__name__)):
         with tempfile.TemporaryDirectory() as scratch:
             for result in benchmark(options.data.resolve(), Path(scratch), options.repeats):
                 print(f"| {result.measure} | {result.lbjc} | {result.peer} | {result.ratio} |", flush=True)

@@ -25,6 +25,20 @@ TEXTS = """
 """
 MOOD = TEXTS + "    discrete Mood(tuple x) <- learn Label using Words from DATA testFrom DATA end\n"
 
+# The same kind of objects, with three labels, and hard enough that learners differ.
+NOISY = """
+    import random
+    python {
+        def sample(seed):
+            chance = random.Random(seed)
+            word = lambda label: f"{chance.choice([label, label, 0, 1, 2])}-{int(chance.expovariate(0.1))}"
+            return [(" ".join(word(label) for _ in range(4)), label) for label in chance.choices(range(3), k=150)]
+        DATA, DEV = sample(0), sample(1)
+    }
+    discrete% Words(tuple x) <- { senseall x[0].split() }
+    discrete Label(tuple x) <- { return x[1] }
+"""
+
 
 @dataclass
 class Result:

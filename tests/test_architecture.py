@@ -7,7 +7,7 @@ import lbj
 import lbj.data
 from lbjc.analysis.scope import LIBRARY_NAMES
 
-STAGES = ["diagnostics", "syntax", "analysis", "codegen", "builder", "cli"]
+STAGES = ["diagnostics", "syntax", "analysis", "codegen", "training", "builder", "cli"]
 
 
 def imports(folder):
@@ -31,8 +31,9 @@ def test_the_runtime_never_imports_the_compiler():
     assert not {path for path in importers("lbjc") | importers("jinja2") if path.startswith("runtime")}
 
 
-def test_textx_and_highspy_stay_in_one_module_each():
+def test_textx_highspy_and_dask_stay_in_one_module_each():
     assert importers("highspy") == {"runtime/lbj/_solving/highs.py"}
+    assert importers("distributed") == {"lbjc/training/cluster.py"}
     assert importers("textx") == {"lbjc/syntax/grammar.py"}
 
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import ast
 import dataclasses
 
-from lbjc.analysis.bodies import check_body, check_calls, check_returning
+from lbjc.analysis.bodies import check_body, check_returning
+from lbjc.analysis.learning import check_clauses
 from lbjc.analysis.program import (
     AllOf,
     Classifier,
@@ -24,7 +24,7 @@ from lbjc.diagnostics.catalogue import Problem, suggestion
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import nodes
 from lbjc.syntax.nodes import Kind, ReturnType, Shape
-from lbjc.syntax.parser import literal_value, value_text
+from lbjc.syntax.parser import value_text
 
 _LEARNABLE = ("discrete", "real", "discrete%")
 _LISTED = "discrete, real or discrete%"
@@ -195,16 +195,10 @@ class _Lowering:
         for use in uses_in(features):
             if labeler is not None and use.name == labeler.name:
                 self._report(Problem.OWN_LABEL.at(use.span, name=name))
-        for code in clauses.codes:
-            self._scope.check_reads(code)
-            check_calls(self._scope, code)
+        check_clauses(self._scope, name, clauses)
         for clause, given in (("allowed", clauses.allowed), ("normalizedby", clauses.normalizer)):
             if given is not None and self._returns.kind is Kind.REAL:
                 self._report(Problem.ALLOWED_FOR_NUMBER.at(given.span, name=name, clause=clause))
-        if clauses.rounds is not None and isinstance(clauses.rounds.expression, ast.Constant | ast.UnaryOp):
-            rounds = literal_value(clauses.rounds.expression)
-            if type(rounds) is not int or rounds < 1:
-                self._report(Problem.BAD_ROUNDS.at(clauses.rounds.span))
         return Learned(features, clauses)
 
 

@@ -4,26 +4,27 @@ from __future__ import annotations
 
 import ast
 import contextlib
-import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from pathlib import Path, PurePath
 
 import filelock
 
+from lbj._errors import LbjError
 from lbj._models.file import SUFFIX
-from lbjc.analysis.loader import load
 from lbjc.analysis.program import Learned, Program
-from lbjc.builder import output, resources, shortcut
+from lbjc.builder import output, shortcut
+from lbjc.builder.delegation import delegate_to
 from lbjc.builder.events import Observer, Outcome, Request
-from lbjc.builder.fingerprints import Fingerprints
-from lbjc.builder.inputs import CACHE, FILE, SOURCES, Inputs, digest
+from lbjc.builder.inputs import CACHE, FILE, Inputs, digest
+from lbjc.builder.project import Project
 from lbjc.builder.schedule import Schedule
-from lbjc.builder.session import Session
-from lbjc.builder.workspace import Workspace
+from lbjc.builder.session import Session, Workers
 from lbjc.codegen.module import generate
 from lbjc.codegen.views import Bindings
-from lbjc.diagnostics.catalogue import Problem, suggestion
+from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
+from lbjc.diagnostics.source import Source
+from lbjc.training.workers import cores
 
 
 def build(request: Request, observer: Observer, outcome: Outcome) -> Program:
@@ -31,35 +32,39 @@ def build(request: Request, observer: Observer, outcome: Outcome) -> Program:
 
     `outcome` is filled in as it goes, so even a failed build says what it read.
     """
-    inputs = Inputs(Path(os.path.abspath(request.spec.parent)))
-    outcome.inputs, outcome.rewritable = inputs.seen, inputs.rewritable
-    inputs.digest(inputs.key(SOURCES, inputs.folder))
-    with (
-        contextlib.nullcontext()
-        if request.dry_run or not request.spec.is_file()
-        else taking_turns(inputs.folder, observer)
-    ):
-        main, outcome.warnings = load(request.spec, lambda path: inputs.digest(inputs.key(FILE, path)))
-        for warning in outcome.warnings:
-            observer.warn(warning)
-        programs = main.with_imports()
-        _check_defines(request.defines, programs)
-        home = main.folder if request.output is None else Path(os.path.abspath(request.output))
-        for program in programs:
-            output.check_ours(home / program.package, program.source.whole_file)
-
-        workspace = Workspace(inputs)
-        overrides = {name: (text, os.path.abspath(text)) for name, text in request.defines.items()}
-        with workspace.entered():
-            fingerprints = Fingerprints(programs, inputs, request.defines, workspace.value)
-            sessions = [Session(program, request, workspace, fingerprints, observer, outcome) for program in programs]
-            contents = [_contents(session, home / session.program.package, overrides) for session in sessions]
+    project = Project(request, observer, outcome)
+    with contextlib.ExitStack() as held:
+        # Workers start first, or they would inherit the lock.
+        workers = held.enter_context(_workers(request, project.inputs.folder, observer))
+        if not request.dry_run and request.spec.is_file():
+            held.enter_context(taking_turns(project.inputs.folder, observer))
+        project.load()
+        with project.sessions(workers) as sessions:
+            built = [(session, _contents(project, session)) for session in sessions]
         if not request.dry_run:
-            for session, each in zip(sessions, contents, strict=True):
-                _publish(session, home / session.program.package, each)
-            if request.train and all(map(_is_decided_by_files, programs)):
+            for session, contents in built:
+                _publish(session, project.folder_of(session.program), contents)
+            if request.train and all(map(_is_decided_by_files, project.programs)):
                 shortcut.remember(request, outcome)
-    return main
+    return project.programs[-1]
+
+
+@contextlib.contextmanager
+def _workers(request: Request, folder: Path, observer: Observer) -> Iterator[Workers]:
+    is_needed = request.runs_steps and request.spec.is_file()
+    with cores(request.jobs if is_needed else 1, folder) as local:
+        delegate = None if local is None else delegate_to(local, request)
+        if request.scheduler is None or not is_needed:
+            yield Workers(local, delegate)
+            return
+        from lbjc.training.cluster import Cluster
+
+        try:
+            cluster = Cluster(request.scheduler, lambda: observer.waiting("a worker to join the scheduler"))
+        except LbjError as error:
+            raise Failure(Problem.NO_CLUSTER.at(Source(request.spec, "").whole_file, error=error)) from None
+        with contextlib.closing(cluster):
+            yield Workers(cluster, delegate, is_remote=True)
 
 
 @contextlib.contextmanager
@@ -68,7 +73,7 @@ def taking_turns(spec_folder: Path, observer: Observer) -> Iterator[None]:
     try:
         lock.acquire(blocking=False)
     except filelock.Timeout:
-        observer.waiting()
+        observer.waiting("another build in this folder")
         lock.acquire()
     except OSError:
         pass  # The cache cannot be written, which the first step to finish will say.
@@ -78,31 +83,14 @@ def taking_turns(spec_folder: Path, observer: Observer) -> Iterator[None]:
         lock.release()
 
 
-def _check_defines(defines: Mapping[str, str], programs: Sequence[Program]) -> None:
-    params = sorted({param.name.text for program in programs for param in program.params})
-    place, listed = programs[-1].source.whole_file, ", ".join(params) or "none"
-    unknown = [name for name in defines if name not in params]
-    if unknown:
-        raise Failure(
-            *(
-                Problem.UNKNOWN_PARAM.at(place, name=name, params=listed, hint=suggestion(name, params))
-                for name in unknown
-            )
-        )
-
-
-def _contents(session: Session, folder: Path, overrides: Mapping[str, tuple[str, str]]) -> output.Contents:
-    program, workspace = session.program, session.workspace
-    gathered = resources.gather(program, workspace.inputs)
-    spec_folder = Path(os.path.relpath(program.folder, folder)).as_posix()
-    reads = workspace.add(program, generate(program, Bindings(spec_folder, overrides, gathered.originals)), folder)
-    session.fingerprints.note_import(reads, workspace.spec_line)
+def _contents(project: Project, session: Session) -> output.Contents:
+    program, overrides, gathered = session.program, project.overrides, project.resources[session.program]
     names = [param.name.text for param in program.params if param.name.text in overrides]
     settled = {name: (overrides[name][isinstance(session.value(name), PurePath)],) for name in names}
     Schedule(session).run()
-    models = workspace.models[program]
+    models = session.workspace.models[program]
     files = {name: f"models/{name}-{digest(content)}{SUFFIX}" for name, content in models.items()}
-    module = generate(program, Bindings(spec_folder, settled, gathered.copies, files))
+    module = generate(program, Bindings(project.spec_folder(program), settled, gathered.copies, files))
     return output.Contents(module.text, {**gathered.files, **{files[name]: models[name] for name in models}})
 
 

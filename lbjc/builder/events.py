@@ -22,6 +22,8 @@ class Request:
     train: bool = True
     force: bool = False
     dry_run: bool = False
+    jobs: int = 1
+    scheduler: str | None = None
 
     @property
     def runs_steps(self) -> bool:
@@ -46,6 +48,7 @@ class Outcome:
     reports: list[str] = field(default_factory=list)
     metrics: dict[str, dict[str, float]] = field(default_factory=dict)
     statements: dict[str, list[dict[str, object]]] = field(default_factory=dict)
+    tuning: dict[str, dict[str, object]] = field(default_factory=dict)
     warnings: list[Diagnostic] = field(default_factory=list)
     packages: list[str] = field(default_factory=list)
     # The digests, by key, of all that was read and written.
@@ -53,6 +56,10 @@ class Outcome:
     written: dict[str, str] = field(default_factory=dict)
     # The inputs that the build may itself have changed.
     rewritable: list[str] = field(default_factory=list)
+
+    def add_metrics(self, metrics: Mapping[str, Mapping[str, float]]) -> None:
+        for name, figures in metrics.items():
+            self.metrics.setdefault(name, {}).update(figures)
 
 
 class Observer(Protocol):
@@ -64,6 +71,6 @@ class Observer(Protocol):
 
     def finished(self, step: Step) -> None: ...
 
-    def waiting(self) -> None: ...
+    def waiting(self, reason: str) -> None: ...
 
     def warn(self, diagnostic: Diagnostic) -> None: ...

@@ -125,18 +125,14 @@ class Fingerprints:
         own = [self._tree_node(program, label, tree) for label, tree in trees.items()]
 
         def mentions(place: Place) -> list[Place]:
-            labeler = with_gold and getattr(place[0].classifiers.get(place[1]), "labeler", None)
-            return self._node(place).mentions + ([(place[0], labeler.name)] if labeler else [])
+            return self._node(place).mentions + (self._gold_node(place).mentions if with_gold else [])
 
         places = reachable(
             [*((program, name) for name in (EVERYTHING, *names)), *(place for node in own for place in node.mentions)],
             mentions,
         )
-        found = [*own, *map(self._node, places)]
+        found = [*own, *map(self._node, places), *map(self._gold_node, places if with_gold else ())]
         ingredients = {label: content for node in found for label, content in node.ingredients.items()}
-        for each, name in places if with_gold else ():
-            if labeler := getattr(each.classifiers.get(name), "labeler", None):
-                ingredients[f"name:the labeler of {_label(each, name)}"] = labeler.name
         ingredients |= self._modules.ingredients(name for node in found for name in node.modules)
         held = reachable(ingredients, lambda key: sorted(self._module_reads.get(key, ())))
         ingredients |= {key: self._inputs.digest(key) for key in held if key not in ingredients}
@@ -146,6 +142,16 @@ class Fingerprints:
         if place not in self._nodes:
             self._nodes[place] = self._named(*place)
         return self._nodes[place]
+
+    def _gold_node(self, place: Place) -> _Node:
+        """What a classifier is tested against, and by."""
+        classifier = place[0].classifiers.get(place[1])
+        if classifier is None or classifier.labeler is None:
+            return _Node({}, [], [])
+        metric = classifier.definition.clauses.metric if isinstance(classifier.definition, Learned) else None
+        return self._tree_node(
+            place[0], f"name:the labeler or metric of {_label(*place)}", (classifier.labeler, metric)
+        )
 
     def _named(self, program: Program, name: str) -> _Node:
         label, statements = f"name:{_label(program, name)}", self._statements[program].get(name, [])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,7 +12,7 @@ from lbj._inference.inference import Inference
 from lbj._logic.statements import Statement
 from lbjc.builder.fingerprints import Place, prediction_tree
 from lbjc.builder.late_checks import check_computed_labels
-from lbjc.builder.learners import TRAINING_VERSION
+from lbjc.builder.learners import training_version
 from lbjc.builder.session import Made, Session, objects_of
 from lbjc.builder.shortcut import lbjc_identity
 from lbjc.diagnostics.catalogue import Problem
@@ -26,7 +26,8 @@ class InferenceSteps:
 
     def __init__(self, session: Session, declaration: nodes.Inference) -> None:
         self._session, self._declaration, self._name = session, declaration, declaration.name.text
-        self.is_trained = declaration.train_on is not None
+        self.is_trained, self.is_tested = declaration.train_on is not None, declaration.test_on is not None
+        self.makers = {"train": self._train, "test": self._test}
         # For each classifier's name, the labels that the test met.
         self.labels_met: dict[str, list[str]] = {}
 
@@ -50,11 +51,15 @@ class InferenceSteps:
         }
         return self._session.fingerprints.of(program, trees, with_gold=True)
 
-    def train(self, ingredients: Mapping[str, str], upstream: Iterable[Place]) -> bytes | None:
+    def train(
+        self, ingredients: Mapping[str, str], reached: list[Place], comes_first: Callable[[Place], bool]
+    ) -> Generator[None, None, bytes | None]:
         session, name = self._session, self._name
-        made = session.step(
-            name, "train", {**ingredients, "tool:lbjc's training": str(TRAINING_VERSION)}, upstream, self._train
-        )
+        step = session.plan(
+            name, "train", {**ingredients, **training_version()}, filter(comes_first, reached)
+        ).delegated()
+        yield
+        made = step.finish(self._train)
         if made is None:
             return None
         total, breaking, unused = made.facts
@@ -76,14 +81,15 @@ class InferenceSteps:
             penalties.to_bytes(), ", ".join([f"{counts.heads:,} heads", *weights]), [counts.heads, breaking, unused]
         )
 
-    def test(self) -> None:
+    def test(self) -> Iterator[None]:
         session, name, clause = self._session, self._name, self._declaration.test_on
-        if clause is None:
-            return
+        assert clause is not None
         ingredients, upstream = session.fingerprints.of(
             session.program, {"own:`testFrom` clause": clause}, names=[name], with_gold=True
         )
-        made = session.step(name, "test", ingredients | {"tool:lbjc": lbjc_identity()}, upstream, self._test)
+        step = session.plan(name, "test", ingredients | {"tool:lbjc": lbjc_identity()}, upstream).delegated()
+        yield
+        made = step.finish(self._test)
         if made is None:
             return
         facts, statements = made.facts, self._runtime._statements()
@@ -98,7 +104,7 @@ class InferenceSteps:
         session.outcome.reports.append(
             "\n".join([made.output.decode("utf-8", "surrogatepass"), *statement_table(counts)])
         )
-        session.outcome.metrics |= facts["metrics"]
+        session.outcome.add_metrics(facts["metrics"])
         session.outcome.statements[name] = [dataclasses.asdict(each) for each in counts]
         self.labels_met = facts["labels"]
         check_computed_labels(session, self._declaration.name.span, facts["strangers"], self.labels_met)

@@ -41,7 +41,7 @@ class FreshFinder:
     """Imports the user's modules from their source, and can forget them."""
 
     def __init__(self) -> None:
-        self._imported: set[str] = set()
+        self.imported: set[str] = set()
 
     def find_spec(self, name: str, path: Sequence[str] | None = None, target: object = None) -> Any:
         spec = _find(name, path)
@@ -51,13 +51,13 @@ class FreshFinder:
             spec.loader = _SourceLoader(name, spec.origin)
         # An extension module cannot be loaded twice.
         if not isinstance(spec.loader, importlib.machinery.ExtensionFileLoader):
-            self._imported.add(name)
+            self.imported.add(name)
         return spec
 
     def forget(self) -> None:
-        for name in self._imported:
+        for name in self.imported:
             sys.modules.pop(name, None)
-        self._imported.clear()
+        self.imported.clear()
 
 
 def _find(name: str, path: Sequence[str] | None) -> Any:

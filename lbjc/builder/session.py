@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from lbj._classifiers.stored import Unbuilt
 from lbj._errors import LbjError, brief
+from lbj._learners.base import Progress
 from lbjc.analysis.program import Program
 from lbjc.builder.cache import Cache
 from lbjc.builder.events import Observer, Outcome, Request, Step
@@ -20,6 +21,8 @@ from lbjc.builder.recording import recording
 from lbjc.builder.workspace import Workspace
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Diagnostic, Failure
+from lbjc.diagnostics.source import Span
+from lbjc.training.workers import Job, Pool, Result, Work
 
 _PYTHON = {"tool:the version of Python": "{}.{}".format(*sys.version_info)}
 
@@ -33,6 +36,25 @@ class Made(NamedTuple):
     digest: str = ""
 
 
+class Ran(NamedTuple):
+    made: Made
+    # The digests of what it was seen to use.
+    observed: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Workers:
+    # Where training goes, if not here.
+    pool: Pool | None = None
+    # Starts a step that runs the user's code in another process, and gives a function that waits for it.
+    delegate: Callable[[Plan], Callable[[], Ran | None]] | None = None
+    is_remote: bool = False
+
+    @property
+    def size(self) -> int:
+        return self.pool.size if self.pool else 1
+
+
 @dataclass
 class Session:
     program: Program
@@ -41,8 +63,11 @@ class Session:
     fingerprints: Fingerprints
     observer: Observer
     outcome: Outcome
+    workers: Workers
     # Trains a declaration of this program, unless it is under way. Returns those under way if it is.
     ensure: Callable[[str], list[str] | None] = field(init=False)
+    # Whether other declarations' steps are being run beside the present one's.
+    has_company: bool = False
     steps: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
@@ -56,49 +81,28 @@ class Session:
             self.outcome.warnings.append(diagnostic)
             self.observer.warn(diagnostic)
 
-    def step(
-        self, name: str, stage: str, ingredients: Mapping[str, str], upstream: Iterable[Place], make: Callable[[], Made]
-    ) -> Made | None:
-        """The step's result, or None if it is stale and this build runs nothing."""
-        models = [place[1] for place in upstream if place[0] is self.program]
-        for model in models:
-            self.ensure(model)
-        ingredients = {**ingredients, **_PYTHON, **dict(self._model(*place) for place in upstream)}
-        key, started = f"{name} {stage}", time.perf_counter()
-        self.steps.add(key)
-        record, output = self.cache.read(key) or (None, b"")
-        found = ["--force was given"] if self.request.force else self._reasons(record, ingredients)
-        made = None
-        if not found and record is not None:
-            made = Made(output, record.summary, record.facts, record.output)
-        elif self.request.runs_steps:
-            made, observed = self._run(make, models, stage != "train" or name in self.program.rules)
-            self._keep(key, Record(ingredients, observed, made.digest, made.summary, made.facts), made.output)
-        if made is not None or self.request.dry_run:
-            ran, seconds = bool(found and made), time.perf_counter() - started
-            step = Step(
-                name, stage, ran, in_words(found), seconds if ran else 0, made.summary if made else "", made is None
-            )
-            self.outcome.steps.append(step)
-            self.observer.finished(step)
-        return made
+    def plan(self, name: str, stage: str, ingredients: Mapping[str, str], upstream: Iterable[Place] = ()) -> Plan:
+        return Plan(self, name, stage, ingredients, list(upstream))
 
-    def _model(self, program: Program, name: str) -> tuple[str, str]:
+    def job(self, task: Work[Result], content: bytes, *, is_alone: bool = False) -> Job[Result]:
+        """A task that `is_alone` gains nothing from another core."""
+        stays = is_alone and not (self.has_company or self.workers.is_remote)
+        return Job(task, content, None if stays else self.workers.pool, self.workspace.own_modules())
+
+    def result(self, job: Job[Result], place: Span, progress: Progress) -> Result:
+        with self.faults.reported(place):
+            result = job.result(progress)
+        if job.setback is not None:
+            reason = " ".join(f"{type(job.setback).__name__}: {job.setback}".split())[:300]
+            if not any(each.code == Problem.RAN_HERE.code and each.span == place for each in self.outcome.warnings):
+                self.warn(Problem.RAN_HERE.at(place, reason=reason))
+        return result
+
+    def model_digest(self, program: Program, name: str) -> tuple[str, str]:
         model = self.workspace.models[program].get(name)
         return f"model:{program.package}.{name}", PENDING if model is None else digest(model)
 
-    def _reasons(self, record: Record | None, ingredients: Mapping[str, str]) -> list[str]:
-        seen = dict(record.observed) if record else {}
-        called = [label.partition(".")[2] for label in seen if label.startswith("model:")]
-        seen |= {key: self.workspace.inputs.digest(key) for key in seen if not key.startswith("model:")}
-        # Only a step that is otherwise unchanged would still call the models that it called last time.
-        if called and not reasons(record, ingredients, seen, self.program.package):
-            for name in called:
-                self.ensure(name)
-            seen |= dict(self._model(self.program, name) for name in called)
-        return reasons(record, ingredients, seen, self.program.package)
-
-    def _run(self, make: Callable[[], Made], models: list[str], runs_users_code: bool) -> tuple[Made, dict[str, str]]:
+    def run(self, make: Callable[[], Made], models: list[str], *, runs_users_code: bool = True) -> Ran:
         """Learners in a cycle need not really call each other, so their models are offered only when asked for."""
         called: list[str] = []
         while True:
@@ -112,25 +116,96 @@ class Session:
                 if not isinstance(cause, Unbuilt) or cause.name in called:
                     raise
                 if (waiting := self.ensure(cause.name)) is not None:
-                    first, cycle = (
-                        failure.diagnostics[0],
-                        " -> ".join([*waiting[waiting.index(cause.name) :], cause.name]),
-                    )
+                    first, names = failure.diagnostics[0], [*waiting[waiting.index(cause.name) :], cause.name]
                     raise Failure(
-                        Problem.UNTRAINED_CYCLE.at(first.span, name=cause.name, cycle=cycle, notes=first.notes)
+                        Problem.UNTRAINED_CYCLE.at(
+                            first.span, name=cause.name, cycle=" -> ".join(names), notes=first.notes
+                        )
                     ) from None
                 called.append(cause.name)
                 continue
             observed = {read.key: self.workspace.inputs.digest(read.key) for read in reads}
-            return made._replace(digest=digest(made.output)), observed | dict(
-                self._model(self.program, name) for name in called
-            )
+            observed |= dict(self.model_digest(self.program, name) for name in called)
+            return Ran(made._replace(digest=digest(made.output)), observed)
 
-    def _keep(self, key: str, record: Record, output: bytes) -> None:
+
+class Plan:
+    """One step, and why it must run. The models upstream of it are trained as it is planned."""
+
+    def __init__(
+        self, session: Session, name: str, stage: str, ingredients: Mapping[str, str], upstream: list[Place]
+    ) -> None:
+        self.session, self.name, self.stage = session, name, stage
+        self.models = [model for program, model in upstream if program is session.program]
+        for model in self.models:
+            session.ensure(model)
+        self._ingredients = {**ingredients, **_PYTHON, **dict(session.model_digest(*place) for place in upstream)}
+        self._key, self._started = f"{name} {stage}", time.perf_counter()
+        session.steps.add(self._key)
+        cached = session.cache.read(self._key)
+        self._record: Record | None = cached[0] if cached else None
+        self._output = cached[1] if cached else b""
+        self._found = self._reasons(self._ingredients)
+        self._inherited: Mapping[str, str] = {}
+        self._wait: Callable[[], Ran | None] = lambda: None
+        self.will_run = bool(self._found) and session.request.runs_steps
+
+    def _reasons(self, ingredients: Mapping[str, str]) -> list[str]:
+        session, record = self.session, self._record
+        if session.request.force:
+            return ["--force was given"]
+        seen = dict(record.observed) if record else {}
+        called = [label.partition(".")[2] for label in seen if label.startswith("model:")]
+        seen |= {key: session.workspace.inputs.digest(key) for key in seen if not key.startswith("model:")}
+        # Only a step that is otherwise unchanged would still call the models that it called last time.
+        if called and not reasons(record, ingredients, seen, session.program.package):
+            for name in called:
+                session.ensure(name)
+            seen |= dict(session.model_digest(session.program, name) for name in called)
+        return reasons(record, ingredients, seen, session.program.package)
+
+    def earlier_facts(self, *, despite: Iterable[str]) -> Any:
+        """The facts of its last run, if only these ingredients have changed. It then depends on what that read."""
+        record = self._record
+        if record is None or self._reasons(
+            {**self._ingredients, **{each: record.ingredients[each] for each in despite}}
+        ):
+            return None
+        self._inherited = record.observed
+        return record.facts
+
+    def delegated(self) -> Plan:
+        """Start it in another process, if that leaves this one free for other steps."""
+        if self.will_run and self.session.has_company and self.session.workers.delegate:
+            self._wait = self.session.workers.delegate(self)
+        return self
+
+    def finish(self, make: Callable[[], Made], *, runs_users_code: bool = True) -> Made | None:
+        """The step's result, or None if it is stale and this build runs nothing."""
+        session, record, made = self.session, self._record, None
+        if not self._found and record is not None:
+            made = Made(self._output, record.summary, record.facts, record.output)
+        elif self.will_run:
+            self._output = b""
+            made, observed = self._wait() or session.run(make, self.models, runs_users_code=runs_users_code)
+            self._keep(
+                Record(self._ingredients, {**self._inherited, **observed}, made.digest, made.summary, made.facts),
+                made.output,
+            )
+        if made is not None or session.request.dry_run:
+            seconds = time.perf_counter() - self._started if self.will_run else 0
+            summary = made.summary if made else ""
+            step = Step(self.name, self.stage, self.will_run, in_words(self._found), seconds, summary, made is None)
+            session.outcome.steps.append(step)
+            session.observer.finished(step)
+        return made
+
+    def _keep(self, record: Record, output: bytes) -> None:
         try:
-            self.cache.write(key, record, output)
+            self.session.cache.write(self._key, record, output)
         except OSError as error:
-            self.warn(Problem.UNWRITABLE_CACHE.at(self.program.source.whole_file, reason=error.strerror or error))
+            place = self.session.program.source.whole_file
+            self.session.warn(Problem.UNWRITABLE_CACHE.at(place, reason=error.strerror or error))
 
 
 def objects_of(name: str, clause: str, evaluate: Any) -> Iterable[Any]:

@@ -70,6 +70,10 @@ class Workspace:
         """What a module-level name, which may have dots, is bound to."""
         return operator.attrgetter(name)(sys.modules[program.package])
 
+    def own_modules(self) -> list[str]:
+        """The user's modules, and the generated ones."""
+        return [*self._finder.imported, *(program.package for program in self._modules)]
+
     def spec_line(self, file: str, line: int) -> tuple[Program, int] | None:
         return next(
             ((each, module.spec_lines.get(line, 0)) for each, (module, own) in self._modules.items() if own == file),

@@ -16,7 +16,14 @@ from lbjc.cli.terminal import Terminal, output_to_stderr, show_diagnostics
 def build(options: Namespace) -> None:
     """Compile a spec, train what is stale, and report."""
     request = Request(
-        options.spec, dict(options.defines), options.output, not options.no_train, options.force, options.dry_run
+        options.spec,
+        dict(options.defines),
+        options.output,
+        not options.no_train,
+        options.force,
+        options.dry_run,
+        options.jobs,
+        options.scheduler,
     )
     terminal, outcome = Terminal(show_steps=not options.json), options.outcome
     if request.force or not request.runs_steps or not shortcut.replay(request, terminal, outcome):
@@ -30,8 +37,8 @@ def build(options: Namespace) -> None:
         with output_to_stderr() if options.json else nullcontext():
             build(request, terminal, outcome)
     if options.json:
-        statements = {"statements": outcome.statements} if outcome.statements else {}
-        print(json.dumps({"steps": list(map(_step_json, outcome.steps)), "metrics": outcome.metrics, **statements}))
+        more = {key: value for key, value in (("statements", outcome.statements), ("tuning", outcome.tuning)) if value}
+        print(json.dumps({"steps": list(map(_step_json, outcome.steps)), "metrics": outcome.metrics, **more}))
     elif not request.dry_run:
         print(*(f"\n{report}\n" for report in outcome.reports), sep="", end="\n" if outcome.reports else "")
         for folder in outcome.packages:
@@ -46,6 +53,8 @@ def watch(options: Namespace) -> None:
         "--no-train": options.no_train,
         "--json": options.json,
         "--dry-run": options.dry_run,
+        f"-j{options.jobs}": True,
+        f"--scheduler={options.scheduler}": options.scheduler,
         f"-o{options.output}": options.output,
     }
     arguments = [

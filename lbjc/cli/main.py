@@ -15,6 +15,7 @@ from lbjc.cli import commands
 from lbjc.cli.terminal import show_diagnostics
 from lbjc.diagnostics.diagnostic import Failure
 
+_MOST_JOBS = 512
 _FAULT = 1
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141
@@ -70,6 +71,8 @@ def _parser() -> argparse.ArgumentParser:
         each.add_argument(
             "--no-train", action="store_true", help="generate the code, and keep only the models that are up to date"
         )
+        each.add_argument("-j", dest="jobs", metavar="N", type=_jobs, default=1, help="use up to N cores")
+        each.add_argument("--scheduler", metavar="ADDRESS", help="train on the workers of this Dask scheduler")
         each.add_argument("--json", action="store_true", help="print the steps and metrics as one JSON object")
     watch.add_argument("--poll", action="store_true", help="look for changes twice a second, as network drives need")
     graph.add_argument("--format", choices=["text", "dot"], default="text", help="dot is Graphviz")
@@ -81,6 +84,12 @@ def _define(text: str) -> tuple[str, str]:
     if not equals or not name:
         raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
     return name, value
+
+
+def _jobs(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= _MOST_JOBS:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of cores from 1 to {_MOST_JOBS}")
+    return int(text)
 
 
 class _ShowVersion(argparse.Action):

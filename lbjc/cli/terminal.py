@@ -71,8 +71,8 @@ class Terminal:
         if self._show_steps:
             print(inert(f"{step.stage:<8}{step.name}: {told}"), flush=True)
 
-    def waiting(self) -> None:
-        print("Waiting for another build in this folder.", file=sys.stderr)
+    def waiting(self, reason: str) -> None:
+        print(f"Waiting for {reason}.", file=sys.stderr)
 
     def warn(self, diagnostic: Diagnostic) -> None:
         show_diagnostics([diagnostic])

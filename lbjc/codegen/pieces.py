@@ -10,7 +10,7 @@ from lbjc.analysis.program import Program
 from lbjc.codegen.names import Names
 from lbjc.codegen.text import user_code
 from lbjc.syntax import nodes
-from lbjc.syntax.python import Code
+from lbjc.syntax.python import Code, Edit
 
 
 @dataclass(frozen=True)
@@ -41,21 +41,14 @@ def needs_brackets(node: ast.expr | None) -> bool:
     return isinstance(node, ast.Tuple | ast.GeneratorExp | ast.NamedExpr)
 
 
-def expression(code: Code) -> str:
-    return f"({user_code(code)})" if needs_brackets(code.expression) else user_code(code)
+def expression(code: Code, edits: Sequence[Edit] = ()) -> str:
+    text = user_code(code, edits)
+    return f"({text})" if needs_brackets(code.expression) else text
 
 
 def thunks(**codes: Code | None) -> dict[str, str]:
     """Arguments that are evaluated only when they are needed."""
     return {name: f"lambda: {expression(code)}" for name, code in codes.items() if code is not None}
-
-
-def configured(names: Names, code: Code, settings: Sequence[tuple[str, Code]]) -> str:
-    """The argument for a `with` clause."""
-    if not settings:
-        return f"lambda: {expression(code)}"
-    listed = ", ".join(f"{name}={expression(value)}" for name, value in settings)
-    return f"lambda: {names.runtime}.configured({expression(code)}, {listed})"
 
 
 def annotation(program: Program, names: Names, parameter: nodes.Parameter) -> str:

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 
 from lbjc.analysis.program import Program, Rules
 from lbjc.codegen.formulas import FormulaWriter
+from lbjc.codegen.learning import ClauseWriter
 from lbjc.codegen.names import Names
-from lbjc.codegen.pieces import Function, View, annotation, configured, expression, thunks
+from lbjc.codegen.pieces import Function, View, annotation, expression, thunks
 from lbjc.codegen.text import literal, origin, user_code
 from lbjc.syntax import formulas, nodes
 from lbjc.syntax.formulas import Formula, Statement
@@ -74,7 +75,7 @@ class RulesWriter:
             pairs = (f"{name.text if name else None}: {expression(code)}" for name, code in inference.normalizers)
             arguments["normalizers"] = f"lambda: {{{', '.join(pairs)}}}"
         if inference.solver is not None:
-            arguments["solver"] = configured(self._names, inference.solver, inference.settings)
+            arguments["solver"] = ClauseWriter(self._names).configured(inference.solver, inference.settings)
         return arguments | thunks(train_on=inference.train_on, test_on=inference.test_on)
 
     def _edit(self, statement: Statement) -> Edit:

@@ -20,8 +20,9 @@ from lbjc.analysis.program import (
 )
 from lbjc.codegen.bodies import BodyWriter
 from lbjc.codegen.extraction import ExtractionWriter, senses_its_parts
+from lbjc.codegen.learning import ClauseWriter
 from lbjc.codegen.names import Names
-from lbjc.codegen.pieces import Function, View, annotation, configured, expression, thunks
+from lbjc.codegen.pieces import Function, View, annotation, expression, thunks
 from lbjc.codegen.rules import RulesWriter
 from lbjc.codegen.text import literal, origin, user_code
 from lbjc.syntax import nodes
@@ -170,15 +171,7 @@ class ViewWriter:
         return Function(self._names.private(classifier.name, "value"), parameters, self._any, body)
 
     def _clauses(self, classifier: Classifier, clauses: nodes.Clauses) -> dict[str, str]:
-        arguments = thunks(
-            train_on=clauses.train_on,
-            rounds=clauses.rounds,
-            test_on=clauses.test_on,
-            normalizer=clauses.normalizer,
-            depends=clauses.depends,
-        )
-        if clauses.learner is not None:
-            arguments["learner"] = configured(self._names, clauses.learner, clauses.settings)
+        arguments = ClauseWriter(self._names).arguments(clauses)
         if clauses.allowed is not None:
             arguments["allowed"] = f"lambda {classifier.parameter.name.text}: {expression(clauses.allowed)}"
         return arguments

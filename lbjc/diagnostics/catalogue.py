@@ -144,6 +144,24 @@ class Problem(Enum):
     )
     BAD_ROUNDS = "rounds must be a whole number, 1 or more", "write `10 rounds`"
     ALLOWED_FOR_NUMBER = "{name} predicts a number, so it has no labels", "remove `{clause}`"
+    UNKNOWN_PARAMETER = "{owner} has no parameter `{name}`", "{advice}"
+    CLAUSE_ARGUMENTS = "`{clause}` has the wrong number of arguments", "write `{example}`"
+    CLAUSE_NEEDS_ANOTHER = "`{clause}` does nothing without `{needed}`", "add `{needed}`, or remove `{clause}`"
+
+    # Tuning
+    BAD_SET = "this set {fault}", "write `{{{{1, 2, 4}}}}` or `{{{{.1 -> .5 : .1}}}}`"
+    BAD_RANGE = "{error}", "write `{{{{start -> end : step}}}}`, with a step that leads from the start to the end"
+    MISPLACED_SET = (
+        "this cannot be tuned",
+        "a set may stand for the rounds, in `prune`, in the `with` of a `learn`, or for a penalty's weight",
+    )
+    TUNING_WITHOUT_DATA = "{name} has a set to tune over, and nothing to score it on", "add `cval 5` or `tuneOn DEV`"
+    TWO_VALIDATIONS = "`tuneOn` stands in place of `cval`", "keep one of them"
+    POINTS_FAILED = (
+        "{count} of the {total} points could not be trained, such as {recipe}",
+        "they rank last",
+        Severity.WARNING,
+    )
 
     # Constraints
     FORMULA_SYNTAX = (
@@ -242,6 +260,14 @@ class Problem(Enum):
     NO_FEATURES = (
         "no example of {name} has any feature",
         "check what its `using` clause senses",
+        Severity.WARNING,
+    )
+    ALL_PRUNED = "this prunes all the features of {name}", "lower the threshold", Severity.WARNING
+    LEARNER_WARNING = "{message}", "the learner said this as it trained", Severity.WARNING
+    NO_CLUSTER = "{error}", "the address is the scheduler's, such as tcp://127.0.0.1:8786"
+    RAN_HERE = (
+        "a worker could not train this, so it was trained here: {reason}",
+        "workers need the same Python, lbjc and libraries, and get no files",
         Severity.WARNING,
     )
     FOREIGN_OUTPUT = "{path} is in the way, and lbjc did not write it", "move it, or use `package` or -o"

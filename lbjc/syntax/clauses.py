@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from lbjc.diagnostics.catalogue import Problem
@@ -11,6 +11,7 @@ from lbjc.syntax import nodes
 from lbjc.syntax.python import Code
 from lbjc.syntax.reader import Reader, is_usable, name_at
 from lbjc.syntax.scanner import scan, statements
+from lbjc.syntax.sets import parse_tunable
 
 _INSTEAD_OF_LBJ = {
     "evaluate": "write `allowed EXPR`, with the labels that an object may get",
@@ -18,43 +19,72 @@ _INSTEAD_OF_LBJ = {
     "progressOutput": "remove it: progress is shown whenever the build runs in a terminal",
     "encoding": "remove it: features are always Unicode, and readers take `encoding=`",
 }
-_AVAILABLE = ("from", "with", "testFrom", "allowed", "normalizedby", "depends")
+# The fewest and the most arguments, and an example.
+_FORMS = {
+    "prune": (3, 3, 'prune "global" "count" 2'),
+    "cval": (1, 2, 'cval 5 "random"'),
+    "alpha": (1, 1, "alpha 0.05"),
+    "tuneOn": (1, 1, "tuneOn read_csv(DEV)"),
+    "testingMetric": (1, 1, "testingMetric F1()"),
+}
 
 
 def read_clauses(reader: Reader, clauses: Iterable[Any], parameter: str) -> nodes.Clauses:
     found = reader.by_keyword(clauses)
+    listed: dict[str, list[Code]] = {}
     for keyword, clause in found.items():
         place = reader.keyword_span(clause)
         if keyword in _INSTEAD_OF_LBJ:
             reader.report(Problem.LBJ_CLAUSE.at(place, clause=keyword, advice=_INSTEAD_OF_LBJ[keyword]))
-        elif keyword not in _AVAILABLE:
-            reader.report(Problem.UNAVAILABLE.at(place, what=f"`{keyword}`"))
+        elif keyword in _FORMS:
+            fewest, most, example = _FORMS[keyword]
+            read = read_tunable if keyword == "prune" else read_value
+            if fewest <= len(clause.arguments) <= most:
+                listed[keyword] = [read(reader, reader.span(each)) for each in clause.arguments]
+            else:
+                reader.report(Problem.CLAUSE_ARGUMENTS.at(reader.span(clause), clause=keyword, example=example))
+                listed[keyword] = [Code(place)] * fewest
 
-    def value(keyword: str, part: str = "value", *parameters: str) -> Code | None:
-        node = getattr(found.get(keyword), part, None)
-        return read_value(reader, reader.span(node), *parameters) if node else None
+    def value(keyword: str, *parameters: str) -> Code | None:
+        return read_value(reader, reader.span(found[keyword].value), *parameters) if keyword in found else None
 
+    def argument(keyword: str, index: int = 0) -> Code | None:
+        return next(iter(listed.get(keyword, [])[index:]), None)
+
+    learner, rounds = found.get("with"), getattr(found.get("from"), "rounds", None)
     return nodes.Clauses(
         train_on=value("from"),
-        rounds=value("from", "rounds"),
-        learner=value("with"),
-        settings=read_settings(reader, getattr(found.get("with"), "settings", None)),
+        rounds=read_tunable(reader, reader.span(rounds)) if rounds else None,
+        learner=learner and read_tunable(reader, reader.span(learner.value)),
+        settings=read_settings(reader, learner and learner.settings, read_tunable),
         depends=value("depends"),
         normalizer=value("normalizedby"),
         test_on=value("testFrom"),
-        allowed=value("allowed", "value", parameter),
+        allowed=value("allowed", parameter),
+        prune=tuple(listed.get("prune", ())),
+        folds=argument("cval"),
+        split=argument("cval", 1),
+        alpha=argument("alpha"),
+        tune_on=argument("tuneOn"),
+        metric=argument("testingMetric"),
     )
 
 
+def read_tunable(reader: Reader, span: Span, *parameters: str) -> Code:
+    return reader.attempt(lambda: parse_tunable(span, parameters), Code(span))
+
+
 def read_value(reader: Reader, span: Span, *parameters: str) -> Code:
-    tokens = scan(span.source.text, span.start, span.end)
-    if any(span.source.text.startswith("{{", token.start) for token in tokens):
-        reader.report(Problem.UNAVAILABLE.at(span, what="tuning with `{{ }}`"))
+    code = read_tunable(reader, span, *parameters)
+    if code.sets:
+        reader.report(Problem.MISPLACED_SET.at(code.sets[0].span))
         return Code(span)
-    return reader.expression(span, *parameters)
+    return code
 
 
-def read_settings(reader: Reader, block: Any) -> tuple[tuple[str, Code], ...]:
+def read_settings(
+    reader: Reader, block: Any, read: Callable[[Reader, Span], Code] = read_value
+) -> tuple[tuple[str, Code], ...]:
     if not block:
         return ()
     span = reader.span(block).inside
@@ -66,5 +96,5 @@ def read_settings(reader: Reader, block: Any) -> tuple[tuple[str, Code], ...]:
         elif name.text in settings:
             reader.report(Problem.REPEATED_CLAUSE.at(name.span, clause=name.text))
         else:
-            settings[name.text] = read_value(reader, span.source.span(statement[2].start, statement[-1].end))
+            settings[name.text] = read(reader, span.source.span(statement[2].start, statement[-1].end))
     return tuple(settings.items())

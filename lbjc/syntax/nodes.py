@@ -97,11 +97,22 @@ class Clauses:
     allowed: Code | None = None
     normalizer: Code | None = None
     depends: Code | None = None
+    # The scope, the strategy and the threshold.
+    prune: tuple[Code, ...] = ()
+    folds: Code | None = None
+    split: Code | None = None
+    alpha: Code | None = None
+    tune_on: Code | None = None
+    metric: Code | None = None
 
     @property
     def codes(self) -> list[Code]:
-        named = (self.train_on, self.rounds, self.learner, self.test_on, self.allowed, self.normalizer, self.depends)
-        return [code for code in named if code is not None] + [code for _, code in self.settings]
+        single = [value for value in vars(self).values() if isinstance(value, Code)]
+        return [*single, *self.prune, *(code for _, code in self.settings)]
+
+    @property
+    def is_validated(self) -> bool:
+        return self.folds is not None or self.tune_on is not None
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,15 @@ class Edit:
 
 
 @dataclass(frozen=True)
+class TuningSet:
+    """`{{ }}`, with its values or a range's numbers. A range has signs between them."""
+
+    span: Span
+    parts: tuple[Span, ...]
+    signs: tuple[Span, ...]
+
+
+@dataclass(frozen=True)
 class _Parsed:
     """The text that `ast` saw: a prefix, and then one character for each of the span's."""
 
@@ -75,6 +84,7 @@ class Code:
     variables: frozenset[str] = frozenset()
     # None for code that did not parse.
     _parsed: _Parsed | None = field(default=None, repr=False)
+    sets: tuple[TuningSet, ...] = ()
 
     @property
     def is_valid(self) -> bool:

@@ -17,37 +17,69 @@ from lbj._errors import (
     TrainingError,
 )
 from lbj._inference.solution import Solution
+from lbj._learners.bayes import NaiveBayes
+from lbj._learners.custom import Feature, Features, Learner
+from lbj._learners.estimators import Sklearn
+from lbj._learners.gradients import AdaGrad, StochasticGradientDescent
+from lbj._learners.margins import BinaryMIRA, PassiveAggressive, SparseConfidenceWeighted, SparseMIRA
+from lbj._learners.mux import MuxLearner
 from lbj._learners.networks import MultiLabelLearner, SparseNetworkLearner
 from lbj._learners.perceptrons import MulticlassPerceptron, SparseAveragedPerceptron, SparsePerceptron
 from lbj._learners.ridge import RidgeRegression
+from lbj._learners.scikit import LogisticRegression, SupportVectorMachine
+from lbj._learners.winnow import SparseWinnow
 from lbj._logic.statements import Infeasible
+from lbj._metrics.measures import F1, MAE, R2, RMSE, Accuracy, SpanF1
 from lbj._metrics.report import LabelScore, Report
+from lbj._models.dataset import FOLD
 from lbj._solving.exact import ILPInference
 
 __all__ = [
+    "F1",
+    "FOLD",
+    "MAE",
+    "R2",
+    "RMSE",
+    "Accuracy",
+    "AdaGrad",
+    "BinaryMIRA",
     "Classifier",
     "ConstraintError",
     "DataError",
+    "Feature",
     "FeatureError",
+    "Features",
     "ILPInference",
     "Infeasible",
     "LabelScore",
     "LbjError",
+    "Learner",
     "Log",
+    "LogisticRegression",
     "ModelError",
     "MultiLabelLearner",
     "MulticlassPerceptron",
+    "MuxLearner",
+    "NaiveBayes",
     "NotTrained",
+    "PassiveAggressive",
     "Report",
     "RidgeRegression",
     "Scale",
     "Sigmoid",
+    "Sklearn",
     "Softmax",
     "Solution",
     "SolverError",
+    "SpanF1",
     "SparseAveragedPerceptron",
+    "SparseConfidenceWeighted",
+    "SparseMIRA",
     "SparseNetworkLearner",
     "SparsePerceptron",
+    "SparseWinnow",
+    "StochasticGradientDescent",
+    "SupportVectorMachine",
     "TrainingError",
     "clear_caches",
     "is_training",

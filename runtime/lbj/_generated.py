@@ -16,9 +16,10 @@ from lbj._features.values import as_real
 from lbj._inference.constrained import Constrained
 from lbj._inference.constraint import Constraint
 from lbj._inference.inference import Inference
-from lbj._learners.library import configured
+from lbj._learners.recipes import Nested, one_in, one_of
 from lbj._logic.grounder import Grounder
 from lbj._models.labels import Values
+from lbj._parameters import configured
 
 __all__ = [
     "Any",
@@ -28,6 +29,7 @@ __all__ = [
     "Grounder",
     "Inference",
     "Learned",
+    "Nested",
     "Package",
     "Scored",
     "Sink",
@@ -39,4 +41,6 @@ __all__ = [
     "configured",
     "conjunction_value",
     "in_context",
+    "one_in",
+    "one_of",
 ]

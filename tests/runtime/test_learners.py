@@ -7,57 +7,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import TEXTS
+from vectors import VECTORS, assert_scores, dataset, reference, trained
 
 import lbj
-
-VECTORS = """
-    real% Inputs(tuple x) <- { senseall x[0] }
-    discrete Label(tuple x) <- { return x[1] }
-    real Number(tuple x) <- { return x[1] }
-    python { LEARNER = None }
-    discrete Class(tuple x) <- learn Label using Inputs with (LEARNER or MulticlassPerceptron()) end
-    real Amount(tuple x) <- learn Number using Inputs with (LEARNER or RidgeRegression()) end
-"""
-WIDTH = 6
 
 
 @pytest.fixture
 def spec(project):
     return project.build(VECTORS)
-
-
-def trained(spec, learner, data, rounds=3, name="Class"):
-    classifier = getattr(spec, name)
-    spec.LEARNER = learner
-    classifier.forget()
-    classifier.train(data, rounds=rounds)
-    return classifier
-
-
-def dataset(seed, labels, count=120):
-    """Small whole strengths, so that float32 and the reference take the same decisions."""
-    chance = random.Random(seed)
-    rows = [{j: chance.choice([1, 1, 2, -1]) for j in range(WIDTH) if chance.random() < 0.5} for _ in range(count)]
-    return [(row, number % labels) for number, row in enumerate(rows)]
-
-
-def dense(row):
-    return np.array([row.get(j, 0) for j in range(WIDTH)] + [1.0])
-
-
-def reference(data, labels, rounds, step, averaged, bias=0):
-    weights = np.zeros((labels, WIDTH + 1))
-    weights[:, -1] = bias
-    history = []
-    for row, label in data * rounds:
-        step(weights, dense(row), label)
-        history.append(weights.copy())
-    return np.mean(history, axis=0) if averaged else weights
-
-
-def assert_scores(classifier, weights, data):
-    for example in data[:10]:
-        assert list(classifier.scores(example).values()) == pytest.approx(weights @ dense(example[0]), abs=2e-3)
 
 
 @settings(max_examples=25)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeAlias, TypeVar
 
 from lbj._classifiers import modes
@@ -13,7 +14,8 @@ from lbj._features.examples import Task
 from lbj._features.names import name_of
 from lbj._features.sink import Sink
 from lbj._features.values import Value
-from lbj._metrics import report
+from lbj._metrics import measures, report
+from lbj._models.dataset import FOLD
 from lbj._models.labels import Values
 
 In = TypeVar("In", contravariant=True)
@@ -22,6 +24,19 @@ Out = TypeVar("Out")
 Sense: TypeAlias = Callable[[Any, Sink], None]
 # Declarations come in any order, so one names another through a function.
 Labeler: TypeAlias = "Callable[[], Classifier[Any, Any]]"
+
+
+@dataclass
+class Tested:
+    """The gold value and the prediction for each labelled object."""
+
+    gold: list[Any] = field(default_factory=list)
+    predicted: list[Any] = field(default_factory=list)
+    objects: list[Any] = field(default_factory=list)
+    unlabelled: int = 0
+
+    def score(self, metric: measures.Metric) -> float:
+        return metric(self.gold, self.predicted, self.objects)
 
 
 class Classifier(Declared, Generic[In, Out]):
@@ -87,39 +102,55 @@ class Classifier(Declared, Generic[In, Out]):
     @property
     def is_training(self) -> bool:
         """Whether this classifier's training examples are being extracted, in this thread."""
-        return modes.current.mode.training is self
+        return modes.learner_in_training() is self
 
-    def test(self, items: Iterable[In], /) -> report.Report:
-        """Score the predictions for these objects against their gold values."""
-        gold_of = self._gold()
-        golds: list[Any] = []
+    def test(self, items: Iterable[In], /, metric: Callable[..., float] | None = None) -> report.Report:
+        """Score the predictions for these objects against their gold values. `metric` adds a figure."""
+        measure = self._metric if metric is None else measures.metric_for(self.name, Task(self._returns), metric)
+        tested = self._tested(items, keeps_objects=measure is not None and measure._needs_objects)
+        return self._measured(self.name, tested, measure)
+
+    def _tested(self, items: Iterable[In], *, keeps_objects: bool) -> Tested:
+        gold_of, tested = self._gold(), Tested()
         positions: list[int] = []
-        seen = 0
 
         def labelled() -> Iterator[In]:
-            nonlocal seen
-            for seen, item in enumerate(items, 1):
+            for position, item in enumerate(items):
+                if item is FOLD:
+                    continue
                 try:
                     gold = gold_of(item)
                 except Exception as error:
-                    blame(error, self.name, item, seen - 1)
+                    blame(error, self.name, item, position)
                     raise
-                if gold is not None:
-                    golds.append(gold)
-                    positions.append(seen - 1)
-                    yield item
+                if gold is None:
+                    tested.unlabelled += 1
+                    continue
+                tested.gold.append(frozenset(gold) if isinstance(gold, list) else gold)
+                positions.append(position)
+                if keeps_objects:
+                    tested.objects.append(item)
+                yield item
 
         with modes.entered(modes.Mode()):
-            results = self._results_to_test(labelled(), positions)
-        if not golds:
-            raise LbjError(f"{self.name} has nothing to be tested on: {none_labelled(seen)}.")
-        return self._report(self.name, golds, results, seen - len(golds))
+            tested.predicted = self._results_to_test(labelled(), positions)
+        if not tested.gold:
+            raise LbjError(f"{self.name} has nothing to be tested on: {none_labelled(tested.unlabelled)}.")
+        return tested
+
+    @property
+    def _metric(self) -> measures.Metric | None:
+        """What its `testingMetric` clause gives."""
+        return None
+
+    def _measured(self, name: str, tested: Tested, metric: measures.Metric | None) -> report.Report:
+        plain = _REPORTS[self._returns](name, tested.gold, tested.predicted, tested.unlabelled)
+        if metric is None:
+            return plain
+        return replace(plain, metrics={**plain.metrics, metric._name: tested.score(metric)})
 
     def _results_to_test(self, items: Iterable[In], positions: Sequence[int]) -> list[Any]:
         return self._batch(items, positions)
-
-    def _report(self, name: str, golds: list[Any], results: list[Any], unlabelled: int) -> report.Report:
-        return _REPORTS[self._returns](name, golds, results, unlabelled)
 
     def _gold(self) -> Callable[[Any], Any]:
         """The function that gives an object's gold value, or None if it is unlabelled."""

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+import contextlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from lbj._classifiers import modes
@@ -11,16 +13,20 @@ from lbj._classifiers.inspection import LexiconView, WeightsView, contributions
 from lbj._classifiers.package import Package, blame
 from lbj._classifiers.scoring import Row, Scoring
 from lbj._classifiers.stored import Stored
-from lbj._errors import LbjError, NotTrained, TrainingError, brief
-from lbj._features.examples import Task
-from lbj._features.lexicon import Lexicon
+from lbj._errors import LbjError, ModelError, NotTrained, TrainingError, brief
+from lbj._features.examples import Rows, Task
+from lbj._features.lexicon import Lexicon, RowBuffer
 from lbj._features.sink import Sink
 from lbj._features.values import Value
-from lbj._learners import library
-from lbj._learners.base import Learner, Progress
-from lbj._models.dataset import Dataset, DatasetBuilder, check_label_count
+from lbj._learners import library, recipes
+from lbj._learners.base import Algorithm
+from lbj._learners.recipes import Point
+from lbj._metrics.measures import Metric, metric_for
+from lbj._models.dataset import FOLD, Dataset, DatasetBuilder, check_label_count
 from lbj._models.labels import Labels
 from lbj._models.model import Model, Signature
+from lbj._parameters import is_count
+from lbj.data import Token
 
 DEFAULT_ROUNDS = 10
 
@@ -39,13 +45,26 @@ class Learned(Scoring[In, Out], Stored[Model]):
         rounds: Callable[[], int] | None = None,
         test_on: Callable[[], Iterable[In]] | None = None,
         depends: Callable[[], object] | None = None,
+        prune: Callable[[], tuple[Any, Any, Any]] | None = None,
+        validation: Callable[[], Mapping[str, Any]] | None = None,
+        tune_on: Callable[[], Iterable[In]] | None = None,
+        metric: Callable[[], object] | None = None,
+        is_tuned: bool = False,
         **declaration: Any,
     ) -> None:
         super().__init__(package, name, **declaration)
-        self._extract, self._make_learner = extract, learner
+        self._extract, self._make_learner, self._make_metric = extract, learner, metric
         self._train_on, self._rounds, self._test_on, self._depends = train_on, rounds, test_on, depends
+        self._prune, self._validation, self._tune_on, self._is_tuned = prune, validation, tune_on, is_tuned
+        self._is_cached = bool(declaration.get("cached") or declaration.get("field"))
         self._signature = Signature(name, self._task, self._declared)
+        # The learner that tuning chose and its point, once its model is forgotten.
+        self._tuned: tuple[Algorithm, Point] | None = None
         self._start_storage(in_package=train_on is not None)
+
+    @cached_property
+    def _metric(self) -> Metric | None:
+        return None if self._make_metric is None else metric_for(self.name, self._task, self._make_metric())
 
     # Prediction
 
@@ -64,6 +83,26 @@ class Learned(Scoring[In, Out], Stored[Model]):
         sink = Sink()
         self._extract(item, sink)
         return model.labels, model.score(model.lexicon, sink)
+
+    def _raw_rows(self, items: Sequence[In]) -> list[Row]:
+        model = self._model or self._load()
+        rows = self._rows_of(items, model.lexicon, model.learner._reads_firsts)
+        return [(model.labels, scores) for scores in model.fit.score_rows(rows).tolist()]
+
+    def _rows_of(self, items: Iterable[In], lexicon: Lexicon, keeps_firsts: bool) -> Rows:
+        rows, sink = RowBuffer(lexicon, grows=False, keeps_firsts=keeps_firsts), Sink()
+        for item in items:
+            try:
+                self._extract(item, sink)
+            except Exception as error:
+                blame(error, self.name, item)
+                raise
+            rows.append(sink)
+        return Rows(*rows.arrays())
+
+    def _batch(self, items: Iterable[In], positions: Sequence[int] | None) -> list[Out]:
+        size = None if self._is_cached else self._load().fit.batch_size
+        return super()._batch(items, positions) if size is None else self._in_batches(items, size)
 
     @property
     def _is_free(self) -> bool:
@@ -96,9 +135,9 @@ class Learned(Scoring[In, Out], Stored[Model]):
         return LexiconView(self._load_or_start().lexicon)
 
     @property
-    def learner(self) -> Learner:
-        """The algorithm, with its parameters."""
-        return self._load_or_start().learner
+    def learner(self) -> Algorithm:
+        """The algorithm, with its parameters. Your own learner, or an estimator, is the trained one."""
+        return self._load_or_start().fit.shown()
 
     # Training
 
@@ -106,73 +145,89 @@ class Learned(Scoring[In, Out], Stored[Model]):
         """Take one online step on a labelled object. An unlabelled one is skipped."""
         with self._lock:
             model = self._present()
-            dataset = self._extract_all([item], model)
+            dataset = self._extract_all([item], model, [model.learner])
             if len(dataset.examples):
                 model.fit.learn(dataset.examples)
-                self._changed(_continued(model, dataset))
+                self._changed(Model(self._signature, dataset.lexicon, dataset.labels, model.fit, model.point))
 
     def train(self, items: Iterable[In], /, rounds: int = DEFAULT_ROUNDS) -> None:
         """Go on training, for `rounds` passes over these objects. If it fails, the model is as it was."""
         check_rounds(self.name, rounds)
         with self._lock:
             model = self._present()
-            self._changed(self._trained(model, self._extract_all(items, model), rounds, lambda share: None))
+            dataset = self._extract_all(items, model, [model.learner])
+            check_has_examples(self.name, dataset)
+            (fit,) = model.fit.trained(dataset.examples, [rounds], lambda share: None)
+            self._changed(Model(self._signature, dataset.lexicon, dataset.labels, fit, model.point))
 
     def forget(self) -> None:
-        """Drop all that was learned, in this process."""
+        """Drop all that was learned, in this process. Tuned parameters stay."""
         with self._lock:
+            if self._is_tuned:
+                with contextlib.suppress(ModelError):
+                    self._tuned = self._load().learner, self._load().point
             self._in_package = False
             self._changed(None)
 
-    def _extract_all(self, items: Iterable[In], model: Model) -> Dataset:
+    def _extract_all(self, items: Iterable[In], model: Model | None, learners: Sequence[Algorithm]) -> Dataset:
         gold_of, extract, sink = self._gold(), self._extract, Sink()
-        builder = DatasetBuilder(self._signature, model.learner, model.lexicon, model.labels)
-        add = builder.add
-        with modes.entered(modes.Mode(training=self)):
+        lexicon, labels = (model.lexicon, model.labels) if model else (Lexicon(), self._declared or Labels())
+        builder = DatasetBuilder(self._signature, learners, lexicon, labels)
+        add, mode, sentence = builder.add, modes.Mode(training=self), None
+        with modes.entered(mode):
             for position, item in enumerate(items):
+                if item is FOLD:
+                    builder.start_fold()
+                    continue
                 try:
                     gold = gold_of(item)
                     if gold is None:
                         builder.unlabelled += 1
-                    else:
-                        extract(item, sink)
-                        add(sink, gold)
+                        continue
+                    if isinstance(item, Token) and item.sentence is not sentence:
+                        sentence = item.sentence
+                        builder.start_sentence()
+                    extract(item, sink)
+                    add(sink, gold)
                 except Exception as error:
                     blame(error, self.name, item, position)
                     raise
-        return builder.finish()
-
-    def _trained(self, model: Model, dataset: Dataset, rounds: int, progress: Progress) -> Model:
-        check_has_examples(self.name, dataset)
-        model.fit.train(dataset.examples, rounds, progress)
-        return _continued(model, dataset)
+        return builder.finish(depends_on_mode=mode.was_asked)
 
     def _blank(self) -> Model:
-        learner = self._chosen_learner()
-        labels = self._declared or Labels()
-        check_label_count(self.name, learner, labels)
-        fit = learner._start(self._signature.outputs(labels))
-        return Model(self._signature, learner, Lexicon(), labels, fit)
+        learner, point = self._tuned or (self._learner_at({}), {})
+        lexicon, labels = Lexicon(), self._declared or Labels()
+        return Model(
+            self._signature, lexicon, labels, learner._start(self._signature.vocabulary(lexicon, labels)), point
+        )
 
-    def _chosen_learner(self) -> Learner:
+    def _learner_at(self, point: Point) -> Algorithm:
+        with recipes.at(point):
+            return self._chosen_learner()
+
+    def _chosen_learner(self) -> Algorithm:
         if self._make_learner is None:
             return library.DEFAULTS[self._task]
         learner = self._make_learner()
-        if isinstance(learner, type) and issubclass(learner, Learner):
+        if isinstance(learner, type) and issubclass(learner, Algorithm):
             learner = learner()
-        if not isinstance(learner, Learner):
-            raise TrainingError(f"{self.name}'s `with` clause gives {brief(learner)}, which is not a learner.")
+        if not isinstance(learner, Algorithm):
+            advice = " Wrap it: Sklearn(...)." if hasattr(learner, "get_params") else ""
+            raise TrainingError(f"{self.name}'s `with` clause gives {brief(learner)}, which is not a learner.{advice}")
         if self._task not in learner._tasks:
             raise TrainingError(
                 f"{type(learner).__name__} cannot learn {self.name}, which returns {self._returns}. "
                 f"Use {type(library.DEFAULTS[self._task]).__name__}(), which is the default."
             )
+        check_label_count(self.name, learner, self._declared or Labels())
         return learner
 
     # Storage
 
     def _from_bytes(self, content: bytes, origin: str) -> Model:
-        return Model.from_bytes(content, self._signature, origin)
+        model = Model.from_bytes(content, self._signature, origin, self._learner_at)
+        self._batch_size = model.fit.batch_size
+        return model
 
     def _untrained(self) -> Model:
         if self._declared is None:
@@ -193,12 +248,8 @@ class Learned(Scoring[In, Out], Stored[Model]):
         return self._load() if self._in_package else self._present()
 
 
-def _continued(model: Model, dataset: Dataset) -> Model:
-    return Model(model.signature, model.learner, dataset.lexicon, dataset.labels, model.fit)
-
-
 def check_rounds(name: str, rounds: object) -> None:
-    if isinstance(rounds, bool) or not isinstance(rounds, int) or rounds < 1:
+    if not is_count(rounds):
         raise LbjError(f"{name}'s rounds must be a whole number, 1 or more, not {brief(rounds)}.")
 
 

@@ -18,6 +18,8 @@ class Mode:
     def __init__(self, training: object = None) -> None:
         """`training` is the learner whose examples are being extracted, if any."""
         self.training = training
+        # Whether any code has asked, and so may act differently in another mode.
+        self.was_asked = False
         self.forget()
         # The mode that holds inside a learned classifier's prediction.
         self.predicting: Mode | None = None if training is None else Mode()
@@ -64,7 +66,13 @@ def predicting() -> AbstractContextManager[None]:
 
 def is_training() -> bool:
     """Whether a learner's training examples are being extracted, in this thread."""
-    return current.mode.training is not None
+    return learner_in_training() is not None
+
+
+def learner_in_training() -> object:
+    mode = current.mode
+    mode.was_asked = True
+    return mode.training
 
 
 def clear_caches() -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
@@ -11,7 +10,7 @@ from typing import Any
 from lbj._classifiers import modes
 from lbj._classifiers.base import In, Out
 from lbj._classifiers.memo import MISSING, Memo, key_for
-from lbj._classifiers.package import Package, blame
+from lbj._classifiers.package import Package
 from lbj._classifiers.scoring import IMPOSSIBLE, Row, Scoring
 from lbj._errors import FeatureError, LbjError, brief
 from lbj._features.values import Value, as_discrete, text_of
@@ -109,14 +108,4 @@ class Scored(Scoring[In, Out]):
     def _batch(self, items: Iterable[In], positions: Sequence[int] | None) -> list[Out]:
         if self._batch_size is None or self._has_field:
             return super()._batch(items, positions)
-        results: list[Out] = []
-        remaining = iter(items)
-        while chunk := list(itertools.islice(remaining, self._batch_size)):
-            try:
-                with modes.predicting():
-                    rows = zip(self._raw_rows(chunk), chunk, strict=True)
-                    results += [self._best_of(self._finished(row, item, self._normalizer)) for row, item in rows]
-            except Exception as error:
-                blame(error, self.name, chunk)
-                raise
-        return results
+        return self._in_batches(items, self._batch_size)

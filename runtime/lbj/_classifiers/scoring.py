@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
@@ -68,9 +69,7 @@ class Scoring(Classifier[In, Out], ABC):
         return None if self._make_normalizer is None else on_lists(self._make_normalizer())
 
     def _predictor(self) -> Callable[[Any], Any]:
-        if self._task is Task.NUMBER:
-            return lambda item: self._raw_row(item)[1][0]
-        return lambda item: self._best_of(self._finished(self._raw_row(item), item, self._normalizer))
+        return lambda item: self._answer_from(self._raw_row(item), item)
 
     def _predict_in_any_mode(self, item: In) -> Any:
         mode = current.mode
@@ -84,6 +83,21 @@ class Scoring(Classifier[In, Out], ABC):
 
     def _batch(self, items: Iterable[In], positions: Sequence[int] | None) -> list[Out]:
         return self._each(self._predict if current.mode.predicting is None else self._compute, items, positions)
+
+    def _in_batches(self, items: Iterable[In], size: int) -> list[Out]:
+        results: list[Out] = []
+        remaining = iter(items)
+        while chunk := list(itertools.islice(remaining, size)):
+            try:
+                with modes.predicting():
+                    results += map(self._answer_from, self._raw_rows(chunk), chunk)
+            except Exception as error:
+                blame(error, self.name, chunk)
+                raise
+        return results
+
+    def _answer_from(self, raw: Row, item: In) -> Any:
+        return self._best_of(self._finished(raw, item, self._normalizer)) if self._has_labels else raw[1][0]
 
     def local(self, item: In, /) -> Out:
         """The plain prediction, for use inside a constraint."""

@@ -66,7 +66,7 @@ class Generator(Classifier[In, dict[str, float]]):
         return {name.removeprefix(own): strength for name, strength in strengths_by_name(sink).items()}
 
     def _results_to_test(self, items: Iterable[In], positions: Sequence[int]) -> list[Any]:
-        return self._each(lambda item: self._as_labels(item) or (), items, positions)
+        return self._each(lambda item: frozenset(self._as_labels(item) or ()), items, positions)
 
     def _as_labels(self, item: Any) -> list[Value] | None:
         sink = _LabelSink()

@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import itertools
+from dataclasses import dataclass, replace
 from enum import Enum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lbj._features import matrices
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+
+    from lbj._features.lexicon import Lexicon
+    from lbj._features.values import Value
+
+ABSENT = -1
 
 
 class Task(Enum):
@@ -27,20 +35,89 @@ class Rows:
     bounds: NDArray[np.int64]
     ids: NDArray[np.int32]
     strengths: NDArray[np.float32] | None = None  # None when all are 1
+    # The feature that each row sensed first, or ABSENT. It is kept only for learners that ask.
+    firsts: NDArray[np.int32] | None = None
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
+
+    @property
+    def owners(self) -> NDArray[np.int64]:
+        """The row of each entry."""
+        return np.repeat(np.arange(len(self)), np.diff(self.bounds))
+
+    def select(self, indexes: NDArray[Any]) -> Rows:
+        firsts = None if self.firsts is None else self.firsts[indexes]
+        return Rows(*matrices.select(self, np.ascontiguousarray(indexes, np.int64)), firsts)
+
+    def keep(self, is_kept: NDArray[np.bool_]) -> Rows:
+        """Only these entries."""
+        bounds = np.concatenate([np.zeros(1, np.int64), np.cumsum(is_kept, dtype=np.int64)])[self.bounds]
+        return Rows(bounds, self.ids[is_kept], None if self.strengths is None else self.strengths[is_kept], self.firsts)
+
+    def within(self, features: NDArray[np.int32], width: int) -> Rows:
+        """Only these ascending features of the `width`, numbered from 0."""
+        # The spare last place is where ABSENT leads.
+        new_ids = np.full(width + 1, ABSENT, np.int32)
+        new_ids[features] = np.arange(len(features))
+        rows = replace(self, ids=new_ids[self.ids], firsts=None if self.firsts is None else new_ids[self.firsts])
+        return rows if rows.ids.min(initial=0) > ABSENT else rows.keep(rows.ids > ABSENT)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """What a learner's feature ids and label indexes stand for."""
+
+    task: Task
+    lexicon: Lexicon
+    labels: tuple[Value, ...]
+
+    @property
+    def outputs(self) -> int:
+        return 1 if self.task is Task.NUMBER else len(self.labels)
 
 
 @dataclass(frozen=True)
 class Examples:
     """Feature rows, with a row of label indexes or a number for each."""
 
+    vocabulary: Vocabulary
     features: Rows
-    feature_count: int
     labels: Rows
-    label_count: int
     numbers: NDArray[np.float64]
 
     def __len__(self) -> int:
         return len(self.features)
+
+    @property
+    def feature_count(self) -> int:
+        return len(self.vocabulary.lexicon)
+
+    @property
+    def label_count(self) -> int:
+        return self.vocabulary.outputs
+
+    def select(self, indexes: NDArray[Any]) -> Examples:
+        if self.vocabulary.task is Task.NUMBER:
+            return replace(self, features=self.features.select(indexes), numbers=self.numbers[indexes])
+        return replace(self, features=self.features.select(indexes), labels=self.labels.select(indexes))
+
+    def used_features(self) -> NDArray[np.int32]:
+        is_used = np.zeros(self.feature_count, bool)
+        is_used[self.features.ids] = True
+        return np.flatnonzero(is_used).astype(np.int32)
+
+    def within(self, features: NDArray[np.int32]) -> Examples:
+        """With a lexicon of only these ascending features."""
+        vocabulary = replace(self.vocabulary, lexicon=self.vocabulary.lexicon.subset(features))
+        return replace(self, vocabulary=vocabulary, features=self.features.within(features, self.feature_count))
+
+    def golds(self) -> list[Any]:
+        """Each example's label, set of labels or number, as its labeler gave it."""
+        if self.vocabulary.task is Task.NUMBER:
+            return list(self.numbers.tolist())
+        labels = [self.vocabulary.labels[index] for index in self.labels.ids.tolist()]
+        if self.vocabulary.task is Task.LABEL:
+            return labels
+        bounds = self.labels.bounds.tolist()
+        return [frozenset(labels[start:end]) for start, end in itertools.pairwise(bounds)]

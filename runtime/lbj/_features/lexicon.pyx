@@ -247,6 +247,20 @@ cdef class Lexicon:
             raise IndexError(index)
         return self.text[self.bounds[index]:self.bounds[index + 1]]
 
+    def subset(self, const int32_t[::1] ids not None):
+        """A lexicon of these keys, in this order."""
+        cdef Lexicon lexicon = Lexicon()
+        cdef Py_ssize_t i
+        make_room(lexicon, ids.shape[0])
+        for i in range(ids.shape[0]):
+            if not 0 <= ids[i] < self.count:
+                raise IndexError(ids[i])
+            intern(lexicon, self.text + self.bounds[ids[i]], self.bounds[ids[i] + 1] - self.bounds[ids[i]])
+        return lexicon
+
+    def __reduce__(self):
+        return lexicon_from_arrays, self.arrays()
+
     def arrays(self):
         """All the keys end to end, and the size of each."""
         sizes = np.diff(copy_of(self.bounds, self.count + 1, np.int64)).astype(np.uint32)
@@ -266,25 +280,41 @@ cdef class Lexicon:
         return lexicon
 
 
+def lexicon_from_arrays(text, sizes):
+    return Lexicon.from_arrays(text, sizes)
+
+
 @cython.final
 cdef class RowBuffer:
     """Collects rows in CSR form. Strengths take no space until one differs from 1."""
 
     cdef Lexicon lexicon
-    cdef bytearray bounds, ids, strengths
+    cdef bytearray bounds, ids, strengths, firsts
     cdef int64_t size
-    cdef bint all_ones
+    cdef bint all_ones, grows
 
-    def __cinit__(self, Lexicon lexicon not None):
-        self.lexicon = lexicon
+    def __cinit__(self, Lexicon lexicon not None, *, bint grows=True, bint keeps_firsts=False):
+        """Unless it `grows`, features that the lexicon does not have are dropped."""
+        self.lexicon, self.grows = lexicon, grows
+        self.firsts = bytearray() if keeps_firsts else None
         self.bounds = bytearray(sizeof(int64_t))
         self.ids = bytearray()
         self.strengths = bytearray()
         self.all_ones = True
 
+    def __len__(self):
+        return len(self.bounds) // sizeof(int64_t) - 1
+
     def append(self, Sink sink not None, /):
-        """Add the sink's features as a row, growing the lexicon, and empty the sink."""
-        self.lexicon.encode(sink, True)
+        """Add the sink's features as a row, and empty the sink."""
+        cdef Sensed first = sink.sensed[0] if sink.count else Sensed(0, 0, 0, 0)
+        cdef int32_t first_id
+        self.lexicon.encode(sink, self.grows)
+        if self.firsts is not None:
+            # Emptying the sink has not overwritten its text.
+            first_id = -1 if not first.size else find(
+                self.lexicon, sink.text + first.start, first.size, hash_of(sink.text + first.start, first.size))
+            extend(self.firsts, &first_id, sizeof(int32_t))
         if self.all_ones and not sink.all_ones:
             self.all_ones = False
             self.strengths = bytearray(np.float32(1).tobytes()) * self.size
@@ -295,9 +325,10 @@ cdef class RowBuffer:
         extend(self.bounds, &self.size, sizeof(int64_t))
 
     def arrays(self):
-        """The rows' bounds, ids and strengths, which share this buffer's memory."""
+        """The rows' bounds, ids, strengths and first features, which share this buffer's memory."""
         strengths = None if self.all_ones else np.frombuffer(self.strengths, np.float32)
-        return np.frombuffer(self.bounds, np.int64), np.frombuffer(self.ids, np.int32), strengths
+        firsts = None if self.firsts is None else np.frombuffer(self.firsts, np.int32)
+        return np.frombuffer(self.bounds, np.int64), np.frombuffer(self.ids, np.int32), strengths, firsts
 
 
 cdef extern from "Python.h":

@@ -31,9 +31,20 @@ def quoted(text: str) -> str:
 
 def name_of(key: bytes) -> str:
     """The readable name of a key."""
-    return "".join(
-        _SIGNS.get(part) or quoted(part.decode("utf-8", "surrogatepass")) for part in _KEY_PUNCTUATION.split(key)
-    )
+    return "".join(_SIGNS.get(part) or quoted(_text(part)) for part in _KEY_PUNCTUATION.split(key))
+
+
+def parts_of(key: bytes) -> tuple[str, str | None, str | None]:
+    """Its classifier, name and value. A pairing, or a feature in a context, has its whole readable name as its name."""
+    head, has_value, value = key.partition(b"\xfe")
+    classifier, has_name, name = head.partition(b"\xff")
+    if _KEY_PUNCTUATION.search(classifier + name + value):
+        return _text(_KEY_PUNCTUATION.split(key)[0]), name_of(key), None
+    return _text(classifier), _text(name) if has_name else None, _text(value) if has_value else None
+
+
+def _text(part: bytes) -> str:
+    return part.decode("utf-8", "surrogatepass")
 
 
 def key_of(name: str) -> bytes:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from lbj._classifiers.base import Tested
 from lbj._classifiers.scoring import Scoring
 from lbj._errors import LbjError
 from lbj._inference.problem import Problem
@@ -75,7 +76,7 @@ class _Auditor:
         self.counts: dict[Statement, StatementCounts] = {}
         for statement in statements:
             self._counts_of(statement)
-        self.values: defaultdict[Scoring[Any, Any], list[tuple[Any, Any, Any]]] = defaultdict(list)
+        self.values: defaultdict[Scoring[Any, Any], list[tuple[Any, ...]]] = defaultdict(list)
         self.unlabelled = Counter[object]()
         self.labels_met: defaultdict[str, set[str]] = defaultdict(set)
         self.strangers: defaultdict[str, set[str]] = defaultdict(set)
@@ -105,7 +106,9 @@ class _Auditor:
             self.labels_met[variable.classifier.name].update(variable._row[0].by_text)
             if variable in gold:
                 values = gold[variable], variable._read(solution._local), variable._read(solution._assignment)
-                self.values[variable.classifier].append(values)
+                self.values[variable.classifier].append(
+                    (*values, variable.item if _needs_objects(variable.classifier) else None)
+                )
             else:
                 self.unlabelled[variable.classifier] += 1
         for classifier, text in grounder.strangers or ():
@@ -123,6 +126,10 @@ class _Auditor:
             counts.violated += count * (formula == Verdict.FAILS)
 
 
+def _needs_objects(classifier: Scoring[Any, Any]) -> bool:
+    return classifier._metric is not None and classifier._metric._needs_objects
+
+
 def audit(name: str, problems: Iterable[Problem], statements: Iterable[Statement]) -> InferenceReport:
     """`statements` are listed even if they have no instances."""
     auditor = _Auditor(statements)
@@ -132,10 +139,12 @@ def audit(name: str, problems: Iterable[Problem], statements: Iterable[Statement
         raise LbjError(f"{name} has nothing to be tested on: the data has no heads.")
     local, constrained = {}, {}
     for classifier, values in auditor.values.items():
-        gold, before, after = map(list, zip(*values, strict=True))
-        skipped = auditor.unlabelled[classifier]
-        local[classifier.name] = classifier._report(classifier.name, gold, before, skipped)
-        constrained[classifier.name] = classifier._report(f"{name}({classifier.name})", gold, after, skipped)
+        gold, before, after, objects = map(list, zip(*values, strict=True))
+        skipped, metric = auditor.unlabelled[classifier], classifier._metric
+        local[classifier.name] = classifier._measured(classifier.name, Tested(gold, before, objects, skipped), metric)
+        constrained[classifier.name] = classifier._measured(
+            f"{name}({classifier.name})", Tested(gold, after, objects, skipped), metric
+        )
     counts = sorted(auditor.counts.values(), key=lambda each: (each.file, each.line))
     return InferenceReport(
         name,

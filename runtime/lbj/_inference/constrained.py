@@ -16,6 +16,7 @@ from lbj._classifiers.written import sense_result
 from lbj._features.values import Value
 from lbj._inference.inference import Inference
 from lbj._inference.solution import Solution
+from lbj._metrics.measures import Metric
 
 # A solution holds on to all of its head's objects, so fewer are kept than plain results.
 SOLUTIONS_KEPT = 1024
@@ -61,6 +62,10 @@ class Constrained(Classifier[In, Out]):
 
     def _gold(self) -> Callable[[Any], Any]:
         return self._unconstrained._gold() if self._labeler is None else super()._gold()
+
+    @property
+    def _metric(self) -> Metric | None:
+        return self._unconstrained._metric
 
     def _head_of(self, item: In) -> object:
         return item if self._finder is None else self._inference._finders[self._finder](item)

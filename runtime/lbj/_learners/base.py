@@ -1,28 +1,25 @@
 """What the runtime needs of a learning algorithm.
 
-A `Learner` is an algorithm with its parameters, and never changes. What it has learned for one
-classifier is a `Fit`.
+An `Algorithm` is one with its parameters, and never changes. What it has learned for one classifier is a `Fit`.
 """
 
 from __future__ import annotations
 
 import dataclasses
-import math
 import numbers
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import numpy as np
 
-from lbj._errors import TrainingError, brief
-from lbj._features.examples import Examples, Task
+from lbj._features.examples import Examples, Rows, Task, Vocabulary
+from lbj._features.lexicon import Lexicon, RowBuffer
+from lbj._features.sink import Sink
+from lbj._parameters import Parameters, bad_parameter, check_flag
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-    from lbj._features.lexicon import Lexicon
-    from lbj._features.sink import Sink
 
 Arrays: TypeAlias = "Mapping[str, NDArray[Any]]"
 # Told what share of the training is done.
@@ -35,43 +32,74 @@ _STEPS_AT_A_TIME = 16_384
 class Fit(ABC):
     """The trained state of one classifier. Labels are known to it by their indexes."""
 
+    # How many objects it prefers to score at a time, if more than one.
+    batch_size: ClassVar[int | None] = None
+
+    def __init__(self, learner: Algorithm) -> None:
+        self.learner = learner
+
     @abstractmethod
-    def train(self, examples: Examples, rounds: int, progress: Progress) -> None:
-        """Go on training, on a whole set of examples."""
+    def trained(self, examples: Examples, rounds: Sequence[int], progress: Progress) -> Iterator[Fit]:
+        """What this would be after each of these ascending numbers of rounds. It is left as it is."""
 
     @abstractmethod
     def learn(self, examples: Examples) -> None:
         """Take one online step for each example, in order."""
 
     @abstractmethod
-    def scorer(self) -> Callable[[Lexicon, Sink], list[float]]:
-        """A function that gives each label's score, or the number, for what a sink holds, and empties it."""
-
-    @abstractmethod
-    def chooser(self) -> Callable[[Lexicon, Sink], int]:
-        """A function like the scorer that gives the first of the best labels."""
+    def score_rows(self, rows: Rows) -> NDArray[np.floating[Any]]:
+        """A matrix of each row's score for each label, or of its number."""
 
     @abstractmethod
     def arrays(self) -> Arrays:
-        """All that `Learner._restore` needs."""
+        """All that `Algorithm._restore` needs."""
+
+    def shown(self) -> Algorithm:
+        """What `.learner` gives."""
+        return self.learner
+
+    def scorer(self) -> Callable[[Lexicon, Sink], list[float]]:
+        """A function that gives one row of scores for what a sink holds, and empties it."""
+
+        def score(lexicon: Lexicon, sink: Sink) -> list[float]:
+            rows = RowBuffer(lexicon, grows=False, keeps_firsts=self.learner._reads_firsts)
+            rows.append(sink)
+            scores: list[float] = self.score_rows(Rows(*rows.arrays()))[0].tolist()
+            return scores
+
+        return score
+
+    def chooser(self) -> Callable[[Lexicon, Sink], int]:
+        """A function like the scorer that gives the first of the best labels."""
+        score = self.scorer()
+        return lambda lexicon, sink: (scores := score(lexicon, sink)).index(max(scores))
 
 
-class Learner(ABC):
-    """A learning algorithm, for the `with` clause."""
+class Algorithm(Parameters, ABC):
+    """What a `with` clause gives."""
 
     _tasks: ClassVar[frozenset[Task]]
     _most_labels: ClassVar[int | None] = None
+    _takes_rounds: ClassVar[bool] = True
+    _reads_firsts: ClassVar[bool] = False
+
+    def _identity(self) -> object:
+        """What tells it from others of its class."""
+        return vars(self)
+
+    def _check_available(self) -> None:
+        """Raise TrainingError if training needs a library that is not installed."""
 
     @abstractmethod
-    def _start(self, label_count: int) -> Fit: ...
+    def _start(self, vocabulary: Vocabulary) -> Fit: ...
 
     @abstractmethod
-    def _restore(self, label_count: int, arrays: Arrays) -> Fit: ...
+    def _restore(self, vocabulary: Vocabulary, arrays: Arrays) -> Fit: ...
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Shuffling(Learner):
-    """A learner that visits the examples one at a time, in a new order each round."""
+class Shuffling(Parameters):
+    """Visits the examples one at a time, in a new order each round."""
 
     shuffle: bool = True
     seed: int = 0
@@ -79,37 +107,21 @@ class Shuffling(Learner):
     def __post_init__(self) -> None:
         check_flag(self, "shuffle")
         if not isinstance(self.seed, numbers.Integral) or not 0 <= self.seed < 2**32:
-            raise _bad_parameter(self, "seed", "a whole number from 0 to 4294967295")
+            raise bad_parameter(self, "seed", "a whole number from 0 to 4294967295")
 
-    def _orders(self, count: int, rounds: int, progress: Progress) -> Iterator[NDArray[np.int64]]:
-        """All the steps of training, in pieces."""
+    def _run_rounds(
+        self, take_steps: Callable[[NDArray[np.int64]], object], count: int, rounds: Sequence[int], progress: Progress
+    ) -> Iterator[bool]:
+        """Pauses after each of these numbers of rounds, and says whether it was the last."""
         # Unlike Generator, RandomState promises the same stream in every NumPy version.
         random = np.random.RandomState(self.seed)
         order = np.arange(count, dtype=np.int64)
-        for finished in range(rounds):
+        for finished in range(rounds[-1]):
             if self.shuffle:
                 random.shuffle(order)
             for start in range(0, count, _STEPS_AT_A_TIME):
                 piece = order[start : start + _STEPS_AT_A_TIME]
-                yield piece
-                progress((finished + (start + len(piece)) / count) / rounds)
-
-
-def check_number(learner: Learner, name: str, *, above: float = -math.inf, least: float = -math.inf) -> None:
-    value = getattr(learner, name)
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not abs(float(value)) < 1e38:
-        raise _bad_parameter(learner, name, "a finite number")
-    if value <= above:
-        raise _bad_parameter(learner, name, f"more than {above:g}")
-    if value < least:
-        raise _bad_parameter(learner, name, f"{least:g} or more")
-
-
-def check_flag(learner: Learner, name: str) -> None:
-    if not isinstance(getattr(learner, name), bool):
-        raise _bad_parameter(learner, name, "True or False")
-
-
-def _bad_parameter(learner: Learner, name: str, wanted: str) -> TrainingError:
-    value = brief(getattr(learner, name))
-    return TrainingError(f"{type(learner).__name__}'s {name} must be {wanted}, not {value}.")
+                take_steps(piece)
+                progress((finished + (start + len(piece)) / count) / rounds[-1])
+            if finished + 1 in rounds:
+                yield finished + 1 == rounds[-1]

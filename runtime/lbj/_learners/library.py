@@ -6,24 +6,42 @@ from typing import Any
 import numpy as np
 
 from lbj._features.examples import Task
-from lbj._learners.base import Learner
+from lbj._learners.base import Algorithm
+from lbj._learners.bayes import NaiveBayes
+from lbj._learners.gradients import AdaGrad, StochasticGradientDescent
+from lbj._learners.margins import BinaryMIRA, PassiveAggressive, SparseConfidenceWeighted, SparseMIRA
+from lbj._learners.mux import MuxLearner
 from lbj._learners.networks import MultiLabelLearner, SparseNetworkLearner
 from lbj._learners.perceptrons import MulticlassPerceptron, SparseAveragedPerceptron, SparsePerceptron
 from lbj._learners.ridge import RidgeRegression
+from lbj._learners.scikit import LogisticRegression, SupportVectorMachine
+from lbj._learners.winnow import SparseWinnow
 
-LEARNERS: dict[str, type[Learner]] = {
+# Those whose parameters are plain data, so that a model file holds all of them.
+LEARNERS: dict[str, type[Algorithm]] = {
     learner.__name__: learner
     for learner in (
+        AdaGrad,
+        BinaryMIRA,
+        LogisticRegression,
         MulticlassPerceptron,
         MultiLabelLearner,
+        MuxLearner,
+        NaiveBayes,
+        PassiveAggressive,
         RidgeRegression,
         SparseAveragedPerceptron,
+        SparseConfidenceWeighted,
+        SparseMIRA,
         SparseNetworkLearner,
         SparsePerceptron,
+        SparseWinnow,
+        StochasticGradientDescent,
+        SupportVectorMachine,
     )
 }
 
-DEFAULTS: dict[Task, Learner] = {
+DEFAULTS: dict[Task, Algorithm] = {
     Task.LABEL: MulticlassPerceptron(),
     Task.LABEL_SET: MultiLabelLearner(),
     Task.NUMBER: RidgeRegression(),
@@ -31,22 +49,23 @@ DEFAULTS: dict[Task, Learner] = {
 
 
 def describe(value: Any) -> Any:
-    """A learner, or one of its parameters, as JSON."""
-    if not dataclasses.is_dataclass(value):
+    """A learner, or one of its parameters, as JSON. One that only its spec can make has no parameters."""
+    if not isinstance(value, Algorithm):
         return value.item() if isinstance(value, np.generic) else value
-    built_in = next(kind for kind in type(value).__mro__ if kind in LEARNERS.values())
+    built_in: Any = next((kind for kind in type(value).__mro__ if kind in LEARNERS.values()), None)
+    if built_in is None:
+        return {"name": type(value).__name__}
     parameters = {field.name: describe(getattr(value, field.name)) for field in dataclasses.fields(built_in)}
     return {"name": built_in.__name__, "parameters": parameters}
 
 
+def is_whole(description: Any) -> bool:
+    return "parameters" in description
+
+
 def from_description(description: Any) -> Any:
-    """The inverse of `describe`."""
+    """The inverse of `describe`, for a whole description."""
     if not isinstance(description, dict):
         return description
     parameters = {name: from_description(value) for name, value in description["parameters"].items()}
     return LEARNERS[description["name"]](**parameters)
-
-
-def configured(learner: Any, /, **settings: Any) -> Any:
-    """What `with learner { name = value }` means, for a class or an instance."""
-    return learner(**settings) if callable(learner) else dataclasses.replace(learner, **settings)

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import copy
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
 from lbj._errors import TrainingError
-from lbj._features.examples import Examples
+from lbj._features import matrices
+from lbj._features.examples import Examples, Rows, Vocabulary
 from lbj._learners import kernels
-from lbj._learners.base import Arrays, Fit, Learner, Progress, Shuffling
+from lbj._learners.base import Algorithm, Arrays, Fit, Progress, Shuffling
 from lbj._learners.weights import Weights
 
 if TYPE_CHECKING:
@@ -22,17 +24,23 @@ if TYPE_CHECKING:
     from lbj._features.lexicon import Lexicon
     from lbj._features.sink import Sink
 
+# Takes a step for each of the examples that it is given the indexes of.
+Stepper: TypeAlias = "Callable[[NDArray[np.int64]], None]"
+
 BIAS_ID = -1
+# The score of a label that training never met, for the learners that would give it minus infinity.
+NEVER = -1e6
 
 
 class Scales:
     """The mean square of each feature's strengths. Dividing its updates by that cancels its unit."""
 
-    def __init__(self, counts: NDArray[np.float32], squares: NDArray[np.float64]) -> None:
-        if counts.shape != squares.shape or not (squares > 0).all():
+    def __init__(self, counts: NDArray[np.float32] | None = None, squares: NDArray[np.float64] | None = None) -> None:
+        self.counts = np.zeros(0, np.float32) if counts is None else counts.copy()
+        self.squares = np.zeros(0) if squares is None else squares.copy()
+        if self.counts.shape != self.squares.shape or not (self.squares > 0).all():
             raise ValueError("the features' scales are out of range")
-        self.counts, self.squares = counts, squares
-        self._rates = np.minimum(1 / squares, 1e30).astype(np.float32)
+        self._rates = np.minimum(1 / self.squares, 1e30).astype(np.float32)
 
     def rates(self, examples: Examples) -> NDArray[np.float32] | None:
         """Each feature's rate once these examples are counted, or None while all strengths are 1."""
@@ -45,25 +53,42 @@ class Scales:
             self.counts = np.pad(self.counts, extra)
             self.squares = np.pad(self.squares, extra, constant_values=1)
             self._rates = np.pad(self._rates, extra, constant_values=1)
-        kernels.track_scales(examples.features, self.counts, self.squares, self._rates)
+        matrices.track_scales(examples.features, self.counts, self.squares, self._rates)
         return self._rates
 
 
-class LinearFit(Fit):
-    def __init__(self, learner: LinearLearner, weights: Weights, scales: Scales) -> None:
-        self.learner, self.weights, self.scales = learner, weights, scales
+def weight_arrays(weights: Weights, prefix: str = "weight") -> Arrays:
+    return dict(zip((f"{prefix}_counts", f"{prefix}_labels", f"{prefix}s"), weights.arrays(), strict=True))
 
-    def train(self, examples: Examples, rounds: int, progress: Progress) -> None:
-        # Training a copy leaves the weights whole if it fails, and usable meanwhile.
-        scales = Scales(self.scales.counts.copy(), self.scales.squares.copy())
-        trained = LinearFit(self.learner, self.weights.copy(), scales)
+
+def weights_from(arrays: Arrays, label_count: int, prefix: str = "weight") -> Weights:
+    return Weights.from_arrays(label_count, *(arrays[prefix + end] for end in ("_counts", "_labels", "s")))
+
+
+class LinearFit(Fit):
+    learner: LinearLearner
+
+    def __init__(self, learner: LinearLearner) -> None:
+        super().__init__(learner)
+        self.weights, self.scales = Weights(0), Scales()
+        # A second number for each weight, for the learners that keep one.
+        self.tally = Weights(0)
+
+    def copy(self) -> Self:
+        """With the mean weights, and nothing left to average."""
+        copied = copy.copy(self)
+        copied.weights, copied.tally = self.weights.copy(), self.tally.copy()
+        copied.scales = Scales(self.scales.counts, self.scales.squares)
+        return copied
+
+    def trained(self, examples: Examples, rounds: Sequence[int], progress: Progress) -> Iterator[Self]:
+        working = self.copy()
         with self._reporting_divergence():
-            trained.widen(examples.label_count)
-            self.learner._train(trained, examples, rounds, progress)
-            trained.weights.settle()
-            if not trained.weights.is_finite():
-                raise FloatingPointError
-        self.weights, self.scales = trained.weights, trained.scales
+            working.widen(examples.label_count)
+            for fit in self.learner._train(working, examples, rounds, progress):
+                if not (fit.weights.is_finite() and fit.tally.is_finite()):
+                    raise FloatingPointError
+                yield fit
 
     def learn(self, examples: Examples) -> None:
         with self._reporting_divergence():
@@ -73,9 +98,12 @@ class LinearFit(Fit):
     def widen(self, label_count: int) -> None:
         known = self.weights.label_count
         if label_count > known:
-            self.weights = self.weights.widened(label_count)
+            self.weights, self.tally = self.weights.widened(label_count), self.tally.widened(label_count)
         for label in range(known, label_count):
             self.weights.set(BIAS_ID, label, self.learner._initial_bias(label))
+
+    def score_rows(self, rows: Rows) -> NDArray[np.float32]:
+        return kernels.score_rows(self.weights, rows)
 
     def scorer(self) -> Callable[[Lexicon, Sink], list[float]]:
         return self.weights.scores
@@ -84,46 +112,66 @@ class LinearFit(Fit):
         return self.weights.best
 
     def arrays(self) -> Arrays:
-        sizes, labels, values = self.weights.arrays()
-        return {
-            "weight_counts": sizes,
-            "weight_labels": labels,
-            "weights": values,
-            "scale_counts": self.scales.counts,
-            "scale_squares": self.scales.squares,
-        }
+        tally = weight_arrays(self.tally, "tallied") if self.learner._keeps_tally else {}
+        scales: Arrays = {"scale_counts": self.scales.counts, "scale_squares": self.scales.squares}
+        return {**weight_arrays(self.weights), **tally, **scales}
+
+    def restore(self, vocabulary: Vocabulary, arrays: Arrays) -> Self:
+        labels = vocabulary.outputs
+        self.weights = weights_from(arrays, labels)
+        self.tally = weights_from(arrays, labels, "tallied") if self.learner._keeps_tally else Weights(labels)
+        self.scales = Scales(arrays["scale_counts"], arrays["scale_squares"])
+        return self
 
     @contextmanager
     def _reporting_divergence(self) -> Iterator[None]:
         try:
             yield
         except FloatingPointError:
+            advice = ", or lower learning_rate" if hasattr(self.learner, "learning_rate") else ""
             raise TrainingError(
                 f"{type(self.learner).__name__} diverged: its scores grew past what a float holds. "
-                "Scale the real features down, or lower learning_rate."
+                f"Scale the real features down{advice}."
             ) from None
 
 
-class LinearLearner(Learner):
+class LinearLearner(Algorithm):
     """A learner whose scores are `w.x + b`, with a `w` and a `b` for each label."""
 
-    @abstractmethod
-    def _train(self, fit: LinearFit, examples: Examples, rounds: int, progress: Progress) -> None: ...
+    _keeps_tally: ClassVar[bool] = False
+    _fit_class: ClassVar[type[LinearFit]] = LinearFit
 
     @abstractmethod
-    def _learn(self, fit: LinearFit, examples: Examples) -> None: ...
+    def _train(self, fit: Any, examples: Examples, rounds: Sequence[int], progress: Progress) -> Iterator[Any]:
+        """Train `fit`, and give it, or a copy, for each number of rounds."""
+
+    @abstractmethod
+    def _learn(self, fit: Any, examples: Examples) -> None: ...
 
     def _initial_bias(self, label: int) -> float:
         return 0
 
-    def _start(self, label_count: int) -> Fit:
-        fit = LinearFit(self, Weights(0), Scales(np.zeros(0, np.float32), np.zeros(0)))
-        fit.widen(label_count)
+    def _start(self, vocabulary: Vocabulary) -> LinearFit:
+        fit = self._fit_class(self)
+        fit.widen(vocabulary.outputs)
         return fit
 
-    def _restore(self, label_count: int, arrays: Arrays) -> Fit:
-        weights = Weights.from_arrays(label_count, arrays["weight_counts"], arrays["weight_labels"], arrays["weights"])
-        return LinearFit(self, weights, Scales(arrays["scale_counts"].copy(), arrays["scale_squares"].copy()))
+    def _restore(self, vocabulary: Vocabulary, arrays: Arrays) -> LinearFit:
+        return self._fit_class(self).restore(vocabulary, arrays)
+
+
+class BatchLearner(LinearLearner):
+    """A linear learner that takes all the examples at once."""
+
+    _takes_rounds = False
+
+    @abstractmethod
+    def _solve(self, fit: Any, examples: Examples) -> None: ...
+
+    def _train(self, fit: Any, examples: Examples, rounds: Sequence[int], progress: Progress) -> Iterator[Any]:
+        self._solve(fit, examples)
+        progress(1)
+        yield from [fit] * len(rounds)
 
 
 @dataclass(frozen=True)
@@ -131,13 +179,15 @@ class OnlineLearner(Shuffling, LinearLearner):
     """A linear learner whose rounds repeat its online step."""
 
     @abstractmethod
-    def _stepper(self, fit: LinearFit, examples: Examples) -> Callable[[NDArray[np.int64]], None]:
-        """A function that takes a step for each of the examples that it is given the indexes of."""
+    def _stepper(self, fit: LinearFit, examples: Examples) -> Stepper: ...
 
-    def _train(self, fit: LinearFit, examples: Examples, rounds: int, progress: Progress) -> None:
-        take_steps = self._stepper(fit, examples)
-        for order in self._orders(len(examples), rounds, progress):
-            take_steps(order)
+    def _train(
+        self, fit: LinearFit, examples: Examples, rounds: Sequence[int], progress: Progress
+    ) -> Iterator[LinearFit]:
+        for is_last in self._run_rounds(self._stepper(fit, examples), len(examples), rounds, progress):
+            if is_last:
+                fit.weights.settle()
+            yield fit if is_last else fit.copy()
 
     def _learn(self, fit: LinearFit, examples: Examples) -> None:
         self._stepper(fit, examples)(np.arange(len(examples), dtype=np.int64))

@@ -2,51 +2,46 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
-from lbj._errors import TrainingError, brief
 from lbj._features.examples import Examples, Task
-from lbj._learners.linear import LinearFit, OnlineLearner
+from lbj._learners.linear import LinearFit, OnlineLearner, Stepper
 from lbj._learners.perceptrons import SparseAveragedPerceptron
-from lbj._learners.units import BinaryLearner
+from lbj._learners.units import UnitLearner
+from lbj._parameters import bad_parameter
 
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
+_PERCEPTRON = SparseAveragedPerceptron()
 
 
 @dataclass(frozen=True)
 class _Network(OnlineLearner):
-    base: BinaryLearner = field(default_factory=SparseAveragedPerceptron)
+    base: UnitLearner = _PERCEPTRON
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not isinstance(self.base, BinaryLearner):
-            raise TrainingError(
-                f"{type(self).__name__}'s base must be a binary learner, such as "
-                f"SparseAveragedPerceptron(), not {brief(self.base)}."
-            )
+        if not isinstance(self.base, UnitLearner):
+            raise bad_parameter(self, "base", "a binary learner, such as SparseAveragedPerceptron()")
         # The units share one order, which either learner may have been told about.
         object.__setattr__(self, "shuffle", self.shuffle and self.base.shuffle)
         object.__setattr__(self, "seed", self.seed or self.base.seed)
 
+    @property
+    def _keeps_tally(self) -> bool:  # type: ignore[override]
+        return self.base._keeps_tally
+
     def _initial_bias(self, label: int) -> float:
         return self.base._unit_bias()
 
-    def _stepper(self, fit: LinearFit, examples: Examples) -> Callable[[NDArray[np.int64]], None]:
+    def _stepper(self, fit: LinearFit, examples: Examples) -> Stepper:
         return self.base._unit_stepper(fit, examples, 0)
 
 
-@dataclass(frozen=True)
 class SparseNetworkLearner(_Network):
     """One `base` unit for each label. Predicts the label whose unit scores highest."""
 
     _tasks = frozenset({Task.LABEL})
 
 
-@dataclass(frozen=True)
 class MultiLabelLearner(_Network):
     """One `base` unit for each label. Predicts every label whose unit scores above zero."""
 

@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from lbj._features.examples import Examples, Task
-from lbj._learners import kernels
-from lbj._learners.base import Progress, check_flag, check_number
+from lbj._learners import kernels, unit_rules
+from lbj._learners.base import Progress
 from lbj._learners.centring import centred
-from lbj._learners.linear import LinearFit, OnlineLearner
+from lbj._learners.linear import LinearFit, OnlineLearner, Stepper
 from lbj._learners.units import BinaryLearner
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
+from lbj._parameters import check_flag, check_number
 
 
 @dataclass(frozen=True)
@@ -42,11 +38,15 @@ class MulticlassPerceptron(OnlineLearner):
         check_flag(self, "average")
         check_flag(self, "rescale")
 
-    def _train(self, fit: LinearFit, examples: Examples, rounds: int, progress: Progress) -> None:
-        with centred(fit, examples) if self.rescale else nullcontext(examples) as moved:
-            super()._train(fit, moved, rounds, progress)
+    def _train(
+        self, fit: LinearFit, examples: Examples, rounds: Sequence[int], progress: Progress
+    ) -> Iterator[LinearFit]:
+        def train(moved: Examples) -> Iterator[LinearFit]:
+            return OnlineLearner._train(self, fit, moved, rounds, progress)
 
-    def _stepper(self, fit: LinearFit, examples: Examples) -> Callable[[NDArray[np.int64]], None]:
+        return centred(fit, examples, train) if self.rescale else train(examples)
+
+    def _stepper(self, fit: LinearFit, examples: Examples) -> Stepper:
         rates = fit.scales.rates(examples) if self.rescale else None
         return lambda order: kernels.multiclass_perceptron(
             fit.weights, examples, order, rates, self.learning_rate, self.margin, self.average
@@ -73,13 +73,10 @@ class SparsePerceptron(BinaryLearner):
         # With the threshold inside the bias, every learner decides at a score of zero.
         return -self.threshold
 
-    def _unit_stepper(self, fit: LinearFit, examples: Examples, first_unit: int) -> Callable[[NDArray[np.int64]], None]:
-        return lambda order: kernels.perceptron_units(
-            fit.weights, examples, order, first_unit, self.learning_rate, self.thickness, self._averaged
-        )
+    def _rule(self, task: Task) -> unit_rules.Rule:
+        return unit_rules.Perceptron(self.learning_rate, self.thickness, self._averaged)
 
 
-@dataclass(frozen=True)
 class SparseAveragedPerceptron(SparsePerceptron):
     """A `SparsePerceptron` that predicts with the mean of all its weight vectors."""
 

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
+from lbj._features import matrices
 from lbj._features.examples import Examples, Rows, Task
 from lbj._learners import kernels
-from lbj._learners.base import Progress, check_number
-from lbj._learners.linear import BIAS_ID, LinearFit, LinearLearner
+from lbj._learners.linear import BIAS_ID, BatchLearner, LinearFit
+from lbj._parameters import check_number
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -22,7 +23,7 @@ _MOST_ITERATIONS = 2_000
 
 
 @dataclass(frozen=True)
-class RidgeRegression(LinearLearner):
+class RidgeRegression(BatchLearner):
     """Least squares with the penalty `alpha` on each weight, measured in its feature's own spread.
 
     Training is exact and takes no rounds; on a trained model it shrinks towards the present weights.
@@ -38,19 +39,18 @@ class RidgeRegression(LinearLearner):
         check_number(self, "alpha", least=0)
         check_number(self, "learning_rate", above=0)
 
-    def _train(self, fit: LinearFit, examples: Examples, rounds: int, progress: Progress) -> None:
+    def _solve(self, fit: LinearFit, examples: Examples) -> None:
         fit.scales.rates(examples)
         rows, width = examples.features, examples.feature_count
         weights = np.array([fit.weights.get(feature, 0) for feature in range(width)], np.float64)
         errors = examples.numbers - _times(rows, weights)
-        weights += _solve(rows, width, errors - errors.mean(), self.alpha)
+        weights += _ridge_weights(rows, width, errors - errors.mean(), self.alpha)
         # The bias is fitted to the weights as they will be stored.
         with np.errstate(over="raise"):
             weights = weights.astype(np.float32).astype(np.float64)
         for feature in np.flatnonzero(weights).tolist():
             fit.weights.set(feature, 0, weights[feature])
         fit.weights.set(BIAS_ID, 0, (examples.numbers - _times(rows, weights)).mean())
-        progress(1)
 
     def _learn(self, fit: LinearFit, examples: Examples) -> None:
         kernels.least_mean_squares(fit.weights, examples, fit.scales.rates(examples), self.learning_rate)
@@ -58,13 +58,13 @@ class RidgeRegression(LinearLearner):
 
 def _times(rows: Rows, vector: Vector) -> Vector:
     result = np.empty(len(rows))
-    kernels.multiply(rows, vector, result)
+    matrices.multiply(rows, vector, result)
     return result
 
 
 def _transposed_times(rows: Rows, vector: Vector, width: int) -> Vector:
     result = np.zeros(width)
-    kernels.add_rows(rows, vector, result)
+    matrices.add_rows(rows, vector, result)
     return result
 
 
@@ -77,7 +77,7 @@ def _spreads(rows: Rows, width: int) -> tuple[Vector, Vector]:
     return np.where(squares > 1e-14 * len(rows) * means**2, squares, 0), present
 
 
-def _solve(rows: Rows, width: int, targets: Vector, alpha: float) -> Vector:
+def _ridge_weights(rows: Rows, width: int, targets: Vector, alpha: float) -> Vector:
     """The ridge weights for centred targets. Columns are centred implicitly, to stay sparse."""
     squares, present = _spreads(rows, width)
     penalties = alpha * squares / np.maximum(present, 1)

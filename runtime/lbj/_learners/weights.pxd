@@ -1,15 +1,14 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
+from lbj._features.matrices cimport Row
+
+cdef enum:
+    BIAS = -1
+
 
 cdef struct Span:
     uint32_t block  # where the feature's weights start in the pool, in blocks of four floats
     int32_t size  # the number of (label, weight) pairs, or DENSE
-
-
-cdef struct Row:
-    const int32_t* ids
-    const float* strengths  # NULL when all are 1
-    Py_ssize_t size
 
 
 cdef class Table:
@@ -30,6 +29,7 @@ cdef class Weights:
     cdef Table lag  # each update times the steps taken before it; None when there is nothing to average
     cdef int64_t steps
     cdef float* scratch
+    cdef float[::1] common  # for each label, a weight that all features have on top of their own; usually None
 
     cdef int update(self, Row row, const float* rates, Py_ssize_t label, float change, bint averaged) except -1
     cdef float* score(self, Row row) noexcept

@@ -14,6 +14,7 @@ from libc.stdint cimport UINT32_MAX
 from libc.string cimport memcpy, memset
 
 from lbj._features.lexicon cimport Lexicon
+from lbj._features.matrices cimport strength_at
 from lbj._features.sink cimport Sink
 from lbj._memory cimport prefetch, reserve
 
@@ -23,7 +24,6 @@ cdef extern from "sums.h":
                                    const float* strengths, Py_ssize_t count, Py_ssize_t blocks) noexcept
 
 cdef enum:
-    BIAS = -1
     BLOCK = 4
     DENSE = -1
     FEW_LABELS = 32  # up to here, dense vectors cost less than the branches that sparse ones need
@@ -213,6 +213,7 @@ cdef class Weights:
     def __cinit__(self, Py_ssize_t labels):
         self.current = Table(labels)
         self.scratch = new_scratch(self.current)
+        self.common = None
 
     def __dealloc__(self):
         PyMem_Free(self.scratch)
@@ -220,6 +221,12 @@ cdef class Weights:
     @property
     def label_count(self):
         return self.current.labels
+
+    def share(self, weights):
+        """Let every feature have these weights, one for each label, on top of its own. Copies do not keep them."""
+        common = np.zeros(self.current.stride, np.float32)
+        common[:self.current.labels] = weights
+        self.common = common
 
     def widened(self, Py_ssize_t labels):
         """A copy with more labels, whose weights start at zero."""
@@ -255,7 +262,13 @@ cdef class Weights:
 
     cdef float* score(self, Row row) noexcept:
         cdef float* lagging = self.scratch + self.current.stride
+        cdef Py_ssize_t i
+        cdef float total = 0
         self.current.sum(row, self.scratch)
+        if self.common is not None:
+            for i in range(row.size):
+                total += strength_at(row, i)
+            add_scaled(self.scratch, &self.common[0], total, self.current.stride)
         if self.lag is not None:
             self.lag.sum(row, lagging)
             add_scaled(self.scratch, lagging, -1.0 / self.steps, self.current.stride)
@@ -305,7 +318,7 @@ cdef class Weights:
 
     def get(self, Py_ssize_t feature, Py_ssize_t label):
         check_cell(self.current, feature, label)
-        cdef double weight = self.current.get(feature, label)
+        cdef double weight = self.current.get(feature, label) + common_weight(self, feature, label)
         return weight if self.lag is None else weight - self.lag.get(feature, label) / <double> self.steps
 
     def set(self, Py_ssize_t feature, Py_ssize_t label, float weight):
@@ -313,7 +326,7 @@ cdef class Weights:
         if self.lag is not None and self.lag.get(feature, label) != 0:
             self.lag.cell(feature, label)[0] = 0
         self.current.cover(feature + 1)
-        self.current.cell(feature, label)[0] = weight
+        self.current.cell(feature, label)[0] = weight - common_weight(self, feature, label)
 
     def arrays(self):
         """For the bias and then each feature, how many weights are in use; their labels; their values."""
@@ -348,6 +361,10 @@ cdef class Weights:
                 weights.current.cell(position - 1, labels[i])[0] = values[i]
             start += sizes[position]
         return weights
+
+
+cdef float common_weight(Weights weights, Py_ssize_t feature, Py_ssize_t label) noexcept:
+    return 0 if weights.common is None or feature == BIAS else weights.common[label]
 
 
 cdef int check_cell(Table table, Py_ssize_t feature, Py_ssize_t label) except -1:

@@ -85,12 +85,7 @@ def label_set_report(
     name: str, gold: Sequence[Collection[Value]], predicted: Sequence[Collection[Value]], unlabelled: int
 ) -> Report:
     exact, labels = _tally(name, ((truth, guess, 1) for truth, guess in zip(gold, predicted, strict=True)))
-    total = LabelScore(
-        correct=sum(score.correct for score in labels.values()),
-        predicted=sum(score.predicted for score in labels.values()),
-        support=sum(score.support for score in labels.values()),
-    )
-    metrics = {"accuracy": exact / len(gold), "micro_f1": total.f1, "macro_f1": _macro_f1(labels)}
+    metrics = {"accuracy": exact / len(gold), "micro_f1": total_of(labels.values()).f1, "macro_f1": _macro_f1(labels)}
     return Report(name, len(gold), unlabelled, metrics, labels)
 
 
@@ -128,6 +123,14 @@ def _tally(
         check_not_mixed(name, value, by_value.setdefault(value, value))
     ordered = sorted(values, key=lambda text: sort_key(values[text]))
     return exact, {values[text]: LabelScore(correct[text], predicted[text], support[text]) for text in ordered}
+
+
+def total_of(scores: Collection[LabelScore]) -> LabelScore:
+    return LabelScore(
+        correct=sum(score.correct for score in scores),
+        predicted=sum(score.predicted for score in scores),
+        support=sum(score.support for score in scores),
+    )
 
 
 def _macro_f1(labels: Mapping[Value, LabelScore]) -> float:

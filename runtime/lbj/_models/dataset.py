@@ -4,70 +4,86 @@ from __future__ import annotations
 
 import json
 from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from lbj._errors import TrainingError
-from lbj._features.examples import Examples, Rows, Task
+from lbj._features.examples import Examples, Rows, Task, Vocabulary
 from lbj._features.lexicon import Lexicon, RowBuffer
 from lbj._features.sink import Sink
 from lbj._features.values import Value, text_of
-from lbj._learners.base import Learner
+from lbj._learners.base import Algorithm
 from lbj._models.labels import Labels, check_not_mixed
 from lbj._models.model import Signature
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+class _Fold:
+    def __repr__(self) -> str:
+        return "lbj.FOLD"
+
+    def __reduce__(self) -> str:
+        return "FOLD"
+
+
+FOLD: Any = _Fold()
+"""What a reader yields between the folds of `cval K "manual"`. Everything else skips it."""
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """Examples, with the lexicon and the labels that their ids stand for."""
-
     examples: Examples
-    lexicon: Lexicon
     labels: Labels
-    unlabelled: int
+    # Where the reader marked a new fold, and where each run of tokens from one sentence starts.
+    fold_starts: NDArray[np.int64]
+    sentence_starts: NDArray[np.int64]
+    # Whether any code asked if it was training, so that an object's features may differ in prediction.
+    depends_on_mode: bool = False
+    unlabelled: int = 0
+
+    @property
+    def lexicon(self) -> Lexicon:
+        return self.examples.vocabulary.lexicon
 
     def to_bytes(self) -> bytes:
-        """For the build's cache, which checks it. Equal datasets give equal bytes."""
+        """For the build's cache, which checks it, and for its workers. Equal datasets give equal bytes."""
         examples, features = self.examples, self.examples.features
         keys, key_sizes = self.lexicon.arrays()
-        strengths = np.zeros(0, np.float32) if features.strengths is None else features.strengths
         # Widest items first, so that each array is aligned where it lies, and is read without a copy.
-        arrays = (
-            features.bounds,
-            examples.labels.bounds,
-            examples.numbers,
-            features.ids,
-            examples.labels.ids,
-            strengths,
-            key_sizes,
-            keys,
+        arrays: list[Any] = [features.bounds, examples.labels.bounds, examples.numbers, self.fold_starts]
+        arrays += [self.sentence_starts, features.ids, features.strengths, features.firsts, examples.labels.ids]
+        arrays += [key_sizes, keys]
+        layout = [None if each is None else (each.dtype.str, len(each)) for each in arrays]
+        facts = [examples.vocabulary.task.value, self.labels.values, self.labels.declared, self.depends_on_mode]
+        return b"".join(
+            [*(each.data for each in arrays if each is not None), b"\n", json.dumps([*facts, layout]).encode()]
         )
-        layout = [(each.dtype.str, len(each)) for each in arrays]
-        header = json.dumps([self.labels.values, self.labels.declared, examples.label_count, layout])
-        return b"".join([*(each.data for each in arrays), b"\n", header.encode()])
 
     @staticmethod
     def from_bytes(content: bytes) -> Dataset:
-        values, declared, label_count, layout = json.loads(content[content.rindex(b"\n") :])
+        task, values, declared, depends_on_mode, layout = json.loads(content[content.rindex(b"\n") :])
         arrays: list[Any] = []
-        for dtype, count in layout:
-            arrays.append(np.frombuffer(content, dtype, count, sum(each.nbytes for each in arrays)))
-        bounds, label_bounds, numbers, ids, label_ids, strengths, key_sizes, keys = arrays
-        lexicon, features = (
-            Lexicon.from_arrays(keys, key_sizes),
-            Rows(bounds, ids, strengths if len(strengths) else None),
-        )
-        examples = Examples(features, len(lexicon), Rows(label_bounds, label_ids), label_count, numbers)
-        return Dataset(examples, lexicon, Labels(values, declared=declared), 0)
+        for shape in layout:
+            start = sum(each.nbytes for each in arrays if each is not None)
+            arrays.append(shape and np.frombuffer(content, shape[0], shape[1], start))
+        bounds, label_bounds, numbers, folds, sentences, ids, strengths, firsts, label_ids, key_sizes, keys = arrays
+        vocabulary = Vocabulary(Task(task), Lexicon.from_arrays(keys, key_sizes), tuple(values))
+        examples = Examples(vocabulary, Rows(bounds, ids, strengths, firsts), Rows(label_bounds, label_ids), numbers)
+        return Dataset(examples, Labels(values, declared=declared), folds, sentences, depends_on_mode)
 
 
 class DatasetBuilder:
-    def __init__(self, signature: Signature, learner: Learner, lexicon: Lexicon, labels: Labels) -> None:
+    def __init__(self, signature: Signature, learners: Sequence[Algorithm], lexicon: Lexicon, labels: Labels) -> None:
+        """The examples must suit each of `learners`."""
         self.unlabelled = 0
-        self._signature, self._learner, self._lexicon, self._known = signature, learner, lexicon, labels
-        self._rows = RowBuffer(lexicon)
+        self._signature, self._learners, self._lexicon, self._known = signature, learners, lexicon, labels
+        self._rows = RowBuffer(lexicon, keeps_firsts=any(each._reads_firsts for each in learners))
+        self._fold_starts, self._sentence_starts = array("q"), array("q")
         self._numbers = array("d")
         # Labels are numbered as they are met, and renumbered once all are known.
         self._met: list[Value] = []
@@ -115,10 +131,17 @@ class DatasetBuilder:
         for earlier in self._known.values:
             if earlier == label or text_of(earlier) == text_of(label):
                 check_not_mixed(name, label, earlier)
-        if self._learner._most_labels is not None:
-            check_label_count(name, self._learner, self._known.extended([*self._met, label]))
+        for learner in self._learners:
+            if learner._most_labels is not None:
+                check_label_count(name, learner, self._known.extended([*self._met, label]))
 
-    def finish(self) -> Dataset:
+    def start_fold(self) -> None:
+        self._fold_starts.append(len(self._rows))
+
+    def start_sentence(self) -> None:
+        self._sentence_starts.append(len(self._rows))
+
+    def finish(self, *, depends_on_mode: bool) -> Dataset:
         features = Rows(*self._rows.arrays())
         labels = self._known.extended(self._met)
         if self._met and all(isinstance(label, bool) for label in labels.values):
@@ -131,14 +154,14 @@ class DatasetBuilder:
         else:
             bounds = np.arange(len(ids) + 1, dtype=np.int64)
         numbers = np.frombuffer(self._numbers, np.float64)
-        outputs = self._signature.outputs(labels)
-        examples = Examples(features, len(self._lexicon), Rows(bounds, ids), outputs, numbers)
-        return Dataset(examples, self._lexicon, labels, self.unlabelled)
+        examples = Examples(self._signature.vocabulary(self._lexicon, labels), features, Rows(bounds, ids), numbers)
+        starts = (np.array(each, np.int64) for each in (self._fold_starts, self._sentence_starts))
+        return Dataset(examples, labels, next(starts), next(starts), depends_on_mode, self.unlabelled)
 
 
-def check_label_count(name: str, learner: Learner, labels: Labels) -> None:
+def check_label_count(name: str, learner: Algorithm, labels: Labels) -> None:
     if learner._most_labels is not None and len(labels) > learner._most_labels:
-        kind = type(learner).__name__
+        kind = type(getattr(learner, "base", learner)).__name__
         raise TrainingError(
             f"{kind} tells two labels apart, but {name} has {', '.join(map(repr, labels.values))}. "
             f"Use SparseNetworkLearner({kind}()) or MulticlassPerceptron()."

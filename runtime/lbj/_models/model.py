@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from lbj._errors import LbjError, ModelError
-from lbj._features.examples import Task
+from lbj._errors import LbjError, ModelError, TrainingError
+from lbj._features.examples import Task, Vocabulary
 from lbj._features.lexicon import Lexicon
 from lbj._learners import library
-from lbj._learners.base import Arrays, Fit, Learner
+from lbj._learners.base import Algorithm, Arrays, Fit
+from lbj._learners.recipes import Point
 from lbj._models import file
 from lbj._models.labels import Labels
 
@@ -22,13 +24,14 @@ class Signature:
     task: Task
     declared: Labels | None
 
-    def outputs(self, labels: Labels) -> int:
-        return 1 if self.task is Task.NUMBER else len(labels)
+    def vocabulary(self, lexicon: Lexicon, labels: Labels) -> Vocabulary:
+        return Vocabulary(self.task, lexicon, labels.values)
 
 
 class Model:
-    def __init__(self, signature: Signature, learner: Learner, lexicon: Lexicon, labels: Labels, fit: Fit) -> None:
-        self.signature, self.learner = signature, learner
+    def __init__(self, signature: Signature, lexicon: Lexicon, labels: Labels, fit: Fit, point: Point) -> None:
+        """`point` is where tuning left its `{{ }}` sets."""
+        self.signature, self.learner, self.point = signature, fit.learner, point
         self.lexicon, self.labels, self.fit = lexicon, labels, fit
         # Bound now, so that a thread which holds this model never sees labels that were added later.
         self.choose, self.score = fit.chooser(), fit.scorer()
@@ -41,21 +44,27 @@ class Model:
             "returns": self.signature.task.value,
             "labels": self.labels.values,
             "learner": library.describe(self.learner),
+            "point": self.point,
         }
         return file.pack(header, {"keys": keys, "key_sizes": key_sizes, **self.fit.arrays()})
 
     @staticmethod
-    def from_bytes(content: bytes, signature: Signature, origin: str) -> Model:
+    def from_bytes(
+        content: bytes, signature: Signature, origin: str, learner_at: Callable[[Point], Algorithm]
+    ) -> Model:
+        """`learner_at` evaluates the `with` clause, for a learner that a file can only name."""
         header, arrays = file.unpack(content, origin)
         try:
-            return _restore(header, arrays, signature, origin)
-        except ModelError:
+            return _restore(header, arrays, signature, origin, learner_at)
+        except (ModelError, TrainingError):
             raise
-        except (LbjError, KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
+        except (LbjError, LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
             raise ModelError(f"{origin} is damaged: {error!r}") from None
 
 
-def _restore(header: Any, arrays: Arrays, signature: Signature, origin: str) -> Model:
+def _restore(
+    header: Any, arrays: Arrays, signature: Signature, origin: str, learner_at: Callable[[Point], Algorithm]
+) -> Model:
     if (header["kind"], header["name"]) != ("classifier", signature.name):
         raise ModelError(f"{origin} is the model of {header['name']}, not of {signature.name}.")
     if header["returns"] != signature.task.value:
@@ -72,8 +81,14 @@ def _restore(header: Any, arrays: Arrays, signature: Signature, origin: str) -> 
                 f"but {signature.name} declares {list(signature.declared.values)}."
             )
         labels = signature.declared
-    learner = library.from_description(header["learner"])
-    if signature.task not in learner._tasks or not signature.outputs(labels):
+    point, described = {name: int(index) for name, index in header["point"].items()}, header["learner"]
+    try:
+        learner = library.from_description(described) if library.is_whole(described) else learner_at(point)
+    except TrainingError as error:
+        raise ValueError(error) from None
+    if library.describe(learner)["name"] != described["name"]:
+        raise ModelError(f"{origin} was trained by {described['name']}, but the spec gives {type(learner).__name__}.")
+    vocabulary = signature.vocabulary(Lexicon.from_arrays(arrays["keys"], arrays["key_sizes"]), labels)
+    if signature.task not in learner._tasks or not vocabulary.outputs:
         raise ValueError("its learner does not fit its labels")
-    lexicon = Lexicon.from_arrays(arrays["keys"], arrays["key_sizes"])
-    return Model(signature, learner, lexicon, labels, learner._restore(signature.outputs(labels), arrays))
+    return Model(signature, vocabulary.lexicon, labels, learner._restore(vocabulary, arrays), point)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from lbj._errors import SolverError, brief
 from lbj._logic.formulas import Formulas, Rules
+from lbj._parameters import Parameters
 from lbj._solving.answer import Answer
 from lbj._solving.search import search
 
@@ -18,7 +19,7 @@ SEARCH_BUDGET_PER_RULE = 100
 
 
 @dataclass(frozen=True)
-class ILPInference:
+class ILPInference(Parameters):
     """Exact inference. After `time_limit` seconds on one problem, it settles for the best answer so far."""
 
     time_limit: float | None = None

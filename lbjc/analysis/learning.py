@@ -1,0 +1,75 @@
+"""Checking the clauses of `learn`, for a classifier or an inference."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+from collections.abc import Iterable, Sequence
+
+from lbjc.analysis.bodies import check_calls
+from lbjc.analysis.scope import LIBRARY_NAMES, Scope
+from lbjc.diagnostics.catalogue import Problem
+from lbjc.diagnostics.source import Span
+from lbjc.syntax import nodes
+from lbjc.syntax.parser import literal_value
+from lbjc.syntax.python import Code
+
+
+def check_clauses(scope: Scope, name: str, clauses: nodes.Clauses, more_tuned: Iterable[Code] = ()) -> None:
+    for code in clauses.codes:
+        scope.check_reads(code)
+        check_calls(scope, code)
+        check_parameters(scope, code, clauses.settings if code is clauses.learner else ())
+    if clauses.rounds is not None and isinstance(clauses.rounds.expression, ast.Constant | ast.UnaryOp):
+        rounds = literal_value(clauses.rounds.expression)
+        if type(rounds) is not int or rounds < 1:
+            scope.report(Problem.BAD_ROUNDS.at(clauses.rounds.span))
+    sets = [each for code in (*clauses.codes, *more_tuned) for each in code.sets]
+    for each in (each for each in sets if each.signs):
+        _check_range(scope, each.span, each.parts)
+    if sets and not clauses.is_validated:
+        scope.report(Problem.TUNING_WITHOUT_DATA.at(sets[0].span, name=name))
+    if clauses.folds and clauses.tune_on:
+        scope.report(Problem.TWO_VALIDATIONS.at(clauses.tune_on.span))
+    needs = [
+        ("alpha", clauses.alpha, "cval", clauses.folds),
+        ("cval", clauses.folds, "from", clauses.train_on),
+        ("tuneOn", clauses.tune_on, "from", clauses.train_on),
+        ("prune", next(iter(clauses.prune), None), "from", clauses.train_on),
+    ]
+    for clause, given, needed, other in needs:
+        if given is not None and other is None:
+            scope.report(Problem.CLAUSE_NEEDS_ANOTHER.at(given.span, clause=clause, needed=needed))
+
+
+def _check_range(scope: Scope, span: Span, parts: Sequence[Span]) -> None:
+    from lbj import TrainingError
+    from lbj._learners.recipes import steps
+
+    with contextlib.suppress(ValueError, TypeError, SyntaxError):
+        try:
+            steps(*(ast.literal_eval(part.text) for part in parts))
+        except TrainingError as error:
+            scope.report(Problem.BAD_RANGE.at(span, error=error))
+
+
+def check_parameters(scope: Scope, code: Code, settings: Sequence[tuple[str, Code]] = ()) -> None:
+    """The names of the parameters that are given to the library's own classes."""
+    calls = [node for node in code.walk() if isinstance(node, ast.Call)]
+    given = [(call.func, each.arg, code.span_of(each)) for call in calls for each in call.keywords if each.arg]
+    if (whole := code.expression) is not None:
+        given += [(whole.func if isinstance(whole, ast.Call) else whole, name, value.span) for name, value in settings]
+    for callee, name, span in given:
+        if isinstance(callee, ast.Name) and callee.id in LIBRARY_NAMES and callee.id not in scope.names:
+            _check_parameter(scope, callee.id, name, span)
+
+
+def _check_parameter(scope: Scope, callee: str, name: str, span: Span) -> None:
+    import lbj
+    from lbj._parameters import check_names
+
+    try:
+        check_names(getattr(lbj, callee), [name])
+    except lbj.TrainingError as error:
+        advice = str(error).partition(". ")[2].rstrip(".")
+        scope.report(Problem.UNKNOWN_PARAMETER.at(span, owner=callee, name=name, advice=advice[0].lower() + advice[1:]))

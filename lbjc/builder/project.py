@@ -1,0 +1,77 @@
+"""A spec and those that it imports, loaded and running."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from lbjc.analysis.loader import load
+from lbjc.analysis.program import Program
+from lbjc.builder import output, resources
+from lbjc.builder.events import Observer, Outcome, Request
+from lbjc.builder.fingerprints import Fingerprints
+from lbjc.builder.inputs import FILE, SOURCES, Inputs
+from lbjc.builder.session import Session, Workers
+from lbjc.builder.workspace import Workspace
+from lbjc.codegen.module import generate
+from lbjc.codegen.views import Bindings
+from lbjc.diagnostics.catalogue import Problem, suggestion
+from lbjc.diagnostics.diagnostic import Failure
+
+
+class Project:
+    def __init__(self, request: Request, observer: Observer, outcome: Outcome) -> None:
+        self._request, self._observer, self._outcome = request, observer, outcome
+        self.inputs = inputs = Inputs(Path(os.path.abspath(request.spec.parent)))
+        outcome.inputs, outcome.rewritable = inputs.seen, inputs.rewritable
+        inputs.digest(inputs.key(SOURCES, inputs.folder))
+        self._home = inputs.folder if request.output is None else Path(os.path.abspath(request.output))
+        # For each param that -D sets: its text, and what that means as a path.
+        self.overrides = {name: (text, os.path.abspath(text)) for name, text in request.defines.items()}
+        self.programs: list[Program] = []
+        self.resources: dict[Program, resources.Resources] = {}
+
+    def load(self) -> None:
+        inputs = self.inputs
+        main, self._outcome.warnings = load(self._request.spec, lambda path: inputs.digest(inputs.key(FILE, path)))
+        for warning in self._outcome.warnings:
+            self._observer.warn(warning)
+        self.programs = main.with_imports()
+        self._check_defines()
+        for program in self.programs:
+            output.check_ours(self.folder_of(program), program.source.whole_file)
+
+    def _check_defines(self) -> None:
+        params = sorted({param.name.text for program in self.programs for param in program.params})
+        place, listed = self.programs[-1].source.whole_file, ", ".join(params) or "none"
+        if unknown := [name for name in self._request.defines if name not in params]:
+            raise Failure(
+                *(
+                    Problem.UNKNOWN_PARAM.at(place, name=name, params=listed, hint=suggestion(name, params))
+                    for name in unknown
+                )
+            )
+
+    def folder_of(self, program: Program) -> Path:
+        return self._home / program.package
+
+    def spec_folder(self, program: Program) -> str:
+        """As its package sees it."""
+        return Path(os.path.relpath(program.folder, self.folder_of(program))).as_posix()
+
+    @contextlib.contextmanager
+    def sessions(self, workers: Workers) -> Iterator[Iterator[Session]]:
+        """Each program's session. A program is imported as its turn comes, when those before it have their models."""
+        workspace = Workspace(self.inputs)
+        with workspace.entered():
+            fingerprints = Fingerprints(self.programs, self.inputs, self._request.defines, workspace.value)
+
+            def imported(program: Program) -> Session:
+                gathered = self.resources[program] = resources.gather(program, self.inputs)
+                module = generate(program, Bindings(self.spec_folder(program), self.overrides, gathered.originals))
+                fingerprints.note_import(workspace.add(program, module, self.folder_of(program)), workspace.spec_line)
+                return Session(program, self._request, workspace, fingerprints, self._observer, self._outcome, workers)
+
+            yield map(imported, self.programs)

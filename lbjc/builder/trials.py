@@ -1,0 +1,118 @@
+"""Training a classifier on a fold, and scoring it on what was held out, as an application would get it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from lbj._classifiers import modes
+from lbj._classifiers.base import Tested, none_labelled
+from lbj._classifiers.learned import Learned
+from lbj._classifiers.stored import Unbuilt
+from lbj._errors import LbjError
+from lbj._features.examples import Rows
+from lbj._metrics.measures import Metric
+from lbj._models.dataset import FOLD, Dataset
+from lbjc.builder.session import Session, objects_of
+from lbjc.builder.tuning import Recipe
+from lbjc.diagnostics.source import Span
+from lbjc.syntax import nodes
+from lbjc.training import tasks
+from lbjc.training.folds import Validation
+from lbjc.training.workers import Job
+
+
+class ClassifierTrials:
+    """Held-out rows are predicted where they are trained, unless that could differ from calling the classifier."""
+
+    def __init__(
+        self,
+        session: Session,
+        runtime: Learned[Any, Any],
+        place: Span,
+        clauses: nodes.Clauses,
+        content: bytes,
+        validation: Validation | None,
+        metric: Metric,
+    ) -> None:
+        self._session, self._runtime, self._place, self._clauses = session, runtime, place, clauses
+        self._content, self._metric = content, metric
+        dataset = Dataset.from_bytes(content)
+        self._needs_calls = dataset.depends_on_mode or bool(clauses.allowed or clauses.normalizer)
+        self._fold_of: Any = None
+        self._rows: Rows | None = None
+        self._held_out = self._development(dataset) if validation is None else self._folded(dataset, validation)
+        self.folds = len(self._held_out)
+
+    def _folded(self, dataset: Dataset, validation: Validation) -> list[Tested]:
+        clauses, faults, count = self._clauses, self._session.faults, len(dataset.examples)
+        assert clauses.folds is not None and clauses.train_on is not None
+        with faults.reported(clauses.folds.span):
+            self._fold_of = validation.assign(count, dataset.fold_starts.tolist(), dataset.sentence_starts.tolist())
+        gold, objects = dataset.examples.golds(), []
+        if self._needs_calls or self._metric._needs_objects:
+            with faults.reported(clauses.train_on.span), modes.entered(modes.Mode(training=self._runtime)):
+                objects = self._labelled("from", self._runtime._train_on).objects
+                if len(objects) != count:
+                    raise LbjError(
+                        f"`cval` read the `from` clause again, and got {len(objects):,} examples, not {count:,}."
+                    )
+        folds = (np.flatnonzero(self._fold_of == fold).tolist() for fold in range(validation.folds))
+        return [Tested([gold[i] for i in fold], [], [objects[i] for i in fold if objects]) for fold in folds]
+
+    def _development(self, dataset: Dataset) -> list[Tested]:
+        assert self._clauses.tune_on is not None
+        runtime = self._runtime
+        with (
+            self._session.faults.reported(self._clauses.tune_on.span, for_example=self._place),
+            modes.entered(modes.Mode()),
+        ):
+            held_out = self._labelled("tuneOn", runtime._tune_on)
+            if not held_out.gold:
+                raise LbjError(f"{runtime.name} has nothing to be tuned on: {none_labelled(held_out.unlabelled)}.")
+            try:
+                if not self._needs_calls:
+                    keeps_firsts = dataset.examples.features.firsts is not None
+                    self._rows = runtime._rows_of(held_out.objects, dataset.lexicon, keeps_firsts)
+            except Unbuilt as error:
+                if error.name != runtime.name:
+                    raise
+                self._needs_calls = True
+        return [held_out]
+
+    def _labelled(self, keyword: str, evaluate: object) -> Tested:
+        gold_of, found = self._runtime._gold(), Tested()
+        for item in (each for each in objects_of(self._runtime.name, keyword, evaluate) if each is not FOLD):
+            gold = gold_of(item)
+            found.unlabelled += gold is None
+            if gold is not None:
+                found.gold.append(frozenset(gold) if isinstance(gold, list) else gold)
+                found.objects.append(item)
+        return found
+
+    def start(self, recipe: Recipe, rounds: Sequence[int], fold: int) -> Job[list[Any]]:
+        is_held_out = None if self._fold_of is None else self._fold_of == fold
+        trial = tasks.Trial(
+            self._runtime._signature,
+            self._runtime._learner_at(recipe.point),
+            recipe.point,
+            rounds,
+            recipe.pruning,
+            is_held_out,
+            self._rows,
+            self._needs_calls,
+        )
+        return self._session.job(trial, self._content)
+
+    def score(self, result: Any, recipe: Recipe, fold: int) -> float:
+        runtime, held_out, faults = self._runtime, self._held_out[fold], self._session.faults
+        if self._needs_calls:
+            with faults.reported(self._place):
+                runtime._changed(runtime._from_bytes(result, "a fold's model"))
+                tested = runtime._tested(held_out.objects, keeps_objects=True)
+        else:
+            tested = Tested(held_out.gold, result, held_out.objects)
+        with faults.reported(self._clauses.metric.span if self._clauses.metric else self._place):
+            return tested.score(self._metric)

@@ -1,0 +1,51 @@
+"""The only module that talks to Dask."""
+
+from __future__ import annotations
+
+import importlib.metadata
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from lbj._errors import LbjError
+from lbjc.training.workers import Future, run_packed
+
+_CONNECT_SECONDS = 10
+
+
+class Cluster:
+    def __init__(self, address: str, when_empty: Callable[[], None]) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise LbjError('--scheduler needs Dask. Install it: pip install "lbjc[dask]"') from None
+        try:
+            self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise LbjError(f"The Dask scheduler at {address} cannot be reached: {error}") from None
+        self._when_empty, self._version = when_empty, importlib.metadata.version("lbjc")
+        self._sent: tuple[bytes, Any] = (b"", None)
+
+    @property
+    def size(self) -> int:
+        return max(sum(self._client.nthreads().values()), 1)
+
+    def submit(self, packed: bytes, content: bytes) -> Future:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            if self._sent[0] is not content:
+                if not self._client.nthreads():
+                    self._when_empty()
+                # Scattered data is lost with its worker. The scheduler keeps a task's, and can hand it out again.
+                self._sent = content, self._client.submit(bytes, content, pure=False)
+            future: Future = self._client.submit(_run, self._version, packed, self._sent[1], pure=False)
+        return future
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def _run(version: str, packed: bytes, content: bytes) -> Any:
+    if (own := importlib.metadata.version("lbjc")) != version:
+        raise LbjError(f"it has lbjc {own}, not {version}")
+    return run_packed(packed, content)

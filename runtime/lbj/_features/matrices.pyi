@@ -1,0 +1,13 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from lbj._features.examples import Rows
+
+def select(
+    rows: Rows, indexes: NDArray[np.int64]
+) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float32] | None]: ...
+def multiply(rows: Rows, vector: NDArray[np.float64], result: NDArray[np.float64]) -> None: ...
+def add_rows(rows: Rows, factors: NDArray[np.float64], result: NDArray[np.float64]) -> None: ...
+def track_scales(
+    rows: Rows, counts: NDArray[np.float32], squares: NDArray[np.float64], rates: NDArray[np.float32]
+) -> None: ...

@@ -1,0 +1,178 @@
+"""Any scikit-learn estimator, stored by skops, which runs no code from a file."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lbj._errors import LbjError, ModelError, TrainingError
+from lbj._features.examples import Examples, Rows, Task, Vocabulary
+from lbj._learners.base import Algorithm, Arrays, Fit, Progress
+from lbj._learners.linear import NEVER
+from lbj._learners.scikit import check_installed, matrix_of, one_thread, refuse_online, unit_targets
+from lbj._parameters import bad_parameter
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_SMALLEST_PROBABILITY = 1e-12
+_INERT_TYPES = frozenset(
+    {"collections.OrderedDict", "numpy.dtype", "scipy.sparse._csr.csr_array", "scipy.sparse._csr.csr_matrix"}
+)
+
+
+class _Fitted(Fit):
+    learner: Sklearn
+    batch_size = 1024
+
+    def __init__(self, learner: Sklearn, vocabulary: Vocabulary, estimators: list[Any], width: int) -> None:
+        """There is one estimator, or for sets one for each label. An int stands for one that met only that label."""
+        super().__init__(learner)
+        self._task, self._outputs, self._estimators, self._width = (
+            vocabulary.task,
+            vocabulary.outputs,
+            estimators,
+            width,
+        )
+
+    def shown(self) -> Algorithm:
+        is_one = len(self._estimators) == 1 and not isinstance(self._estimators[0], int)
+        return replace(self.learner, estimator=self._estimators[0]) if is_one else self.learner
+
+    def trained(self, examples: Examples, rounds: Sequence[int], progress: Progress) -> Iterator[_Fitted]:
+        from sklearn.base import clone
+
+        matrix, estimators = self._inputs(examples.features, examples.feature_count), []
+        for targets in unit_targets(examples):
+            if self._task is not Task.NUMBER and targets.min() == targets.max():
+                estimators.append(int(targets[0]))
+                continue
+            estimator = clone(self.learner.estimator)
+            unseeded = [name for name, value in estimator.get_params().items() if value is None]
+            estimator.set_params(**{name: 0 for name in unseeded if name.rpartition("__")[2] == "random_state"})
+            with one_thread():
+                estimators.append(estimator.fit(matrix, targets))
+        progress(1)
+        return iter([_Fitted(self.learner, examples.vocabulary, estimators, examples.feature_count)] * len(rounds))
+
+    def learn(self, examples: Examples) -> None:
+        raise refuse_online(self.learner)
+
+    def _inputs(self, rows: Rows, width: int) -> Any:
+        from sklearn.utils import get_tags
+
+        matrix = matrix_of(rows, width)
+        return matrix if get_tags(self.learner.estimator).input_tags.sparse else matrix.toarray()
+
+    def score_rows(self, rows: Rows) -> NDArray[np.float64]:
+        if not self._estimators:
+            return np.zeros((len(rows), self._outputs))
+        matrix = self._inputs(rows, self._width)
+        if self._task is Task.NUMBER:
+            scores = np.reshape(self._estimators[0].predict(matrix), (-1, 1))
+        elif self._task is Task.LABEL:
+            scores = _label_scores(self._estimators[0], matrix, self._outputs)
+        else:
+            scores = np.hstack([np.diff(_label_scores(each, matrix, 2)) for each in self._estimators])
+        if not np.isfinite(scores).all():
+            raise LbjError(f"{type(self.learner.estimator).__name__} diverged: it gave a score that is not finite.")
+        return np.asarray(scores, np.float64)
+
+    def arrays(self) -> Arrays:
+        import skops.io
+
+        content = skops.io.dumps(self._estimators)
+        if strangers := self.learner._strangers(content)[1]:
+            raise TrainingError(
+                f"The trained {type(self.learner.estimator).__name__} holds {', '.join(strangers)}, which lbj would "
+                f"refuse to load. If they are safe to build from a file, pass trusted={strangers} to Sklearn."
+            )
+        return {"estimators": np.frombuffer(content, np.uint8), "width": np.array([self._width], np.int64)}
+
+
+def _label_scores(estimator: Any, matrix: Any, labels: int) -> NDArray[np.float64]:
+    scores = np.full((matrix.shape[0], labels), NEVER)
+    if isinstance(estimator, int):
+        scores[:, estimator] = 0
+    elif hasattr(estimator, "decision_function") and getattr(estimator, "decision_function_shape", "") != "ovo":
+        found = estimator.decision_function(matrix)
+        scores[:, estimator.classes_] = np.column_stack([0 * found, found]) if found.ndim == 1 else found
+    elif hasattr(estimator, "predict_proba"):
+        scores[:, estimator.classes_] = np.log(np.maximum(estimator.predict_proba(matrix), _SMALLEST_PROBABILITY))
+    else:
+        scores[:, estimator.classes_] = estimator.predict(matrix)[:, None] == estimator.classes_
+    return scores
+
+
+@dataclass(frozen=True)
+class Sklearn(Algorithm):
+    """Wraps a scikit-learn classifier or regressor. `trusted` names more types that its stored form may hold."""
+
+    estimator: Any
+    _: KW_ONLY
+    trusted: Iterable[str] = ()
+
+    _takes_rounds = False
+
+    def __post_init__(self) -> None:
+        if isinstance(self.estimator, type) or not all(hasattr(self.estimator, name) for name in ("fit", "get_params")):
+            raise bad_parameter(self, "estimator", "a scikit-learn estimator, such as RandomForestClassifier()")
+
+    @property
+    def _tasks(self) -> frozenset[Task]:  # type: ignore[override]
+        from sklearn.base import is_regressor
+
+        return frozenset({Task.NUMBER} if is_regressor(self.estimator) else {Task.LABEL, Task.LABEL_SET})
+
+    def _identity(self) -> object:
+        def named(value: Any) -> object:
+            if isinstance(value, list | tuple):
+                return [named(part) for part in value]
+            if not hasattr(value, "get_params") or isinstance(value, type):
+                return value
+            return repr(type(value)), {name: named(each) for name, each in value.get_params(deep=False).items()}
+
+        return named(self.estimator)
+
+    def _check_available(self) -> None:
+        check_installed(self, "sklearn", "skops")
+
+    def _start(self, vocabulary: Vocabulary) -> Fit:
+        self._check_available()
+        return _Fitted(self, vocabulary, [], 0)
+
+    def _restore(self, vocabulary: Vocabulary, arrays: Arrays) -> Fit:
+        self._check_available()
+        import skops.io
+
+        content = arrays["estimators"].tobytes()
+        try:
+            trusted, strangers = self._strangers(content)
+            if strangers:
+                raise ModelError(f"It holds {', '.join(strangers)}, which its estimator has no use for.")
+            estimators = skops.io.loads(content, trusted=trusted)
+        except Exception as error:
+            raise ValueError(f"its estimator cannot be read: {error}") from None
+        return _Fitted(self, vocabulary, estimators, int(arrays["width"][0]))
+
+    def _strangers(self, content: bytes) -> tuple[list[str], list[str]]:
+        """Of the types in it that skops does not vouch for, those that the spec does, and the others."""
+        import skops.io
+
+        written = {*self.trusted, *_INERT_TYPES, *skops.io.get_untrusted_types(data=skops.io.dumps(self.estimator))}
+        found = skops.io.get_untrusted_types(data=content)
+        trusted = [name for name in found if name in written or _is_class_of_sklearn(name)]
+        return trusted, [name for name in found if name not in trusted]
+
+
+def _is_class_of_sklearn(name: str) -> bool:
+    module, _, attribute = name.rpartition(".")
+    if not module.startswith("sklearn.") or {"tests", "externals", "datasets"} & {*module.split(".")}:
+        return False
+    found = getattr(importlib.import_module(module), attribute, None)
+    # A module also holds what it imports.
+    return isinstance(found, type) and found.__module__ == module

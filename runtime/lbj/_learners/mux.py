@@ -1,0 +1,147 @@
+"""A learner for each value of an example's first feature."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lbj._features.examples import ABSENT, Examples, Rows, Task, Vocabulary
+from lbj._learners.base import Algorithm, Arrays, Fit, Progress
+from lbj._learners.linear import NEVER, LinearFit, LinearLearner
+from lbj._learners.perceptrons import MulticlassPerceptron
+from lbj._parameters import bad_parameter
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_PERCEPTRON = MulticlassPerceptron()
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A sub-learner. It numbers only the features that it has met, so that its size follows theirs."""
+
+    fit: LinearFit
+    features: NDArray[np.int32]
+    # The places of `features`, were they sorted.
+    order: NDArray[np.intp]
+
+    @staticmethod
+    def of(fit: LinearFit, features: NDArray[np.int32]) -> _Part:
+        return _Part(fit, features, np.argsort(features))
+
+    def own(self, rows: Rows) -> Rows:
+        if not len(self.features):
+            return rows.keep(np.zeros(len(rows.ids), bool))
+        places = self.order[np.searchsorted(self.features, rows.ids, sorter=self.order).clip(max=len(self.order) - 1)]
+        rows = replace(rows, ids=places.astype(np.int32)).keep(self.features[places] == rows.ids)
+        ascending = np.lexsort((rows.ids, rows.owners))
+        return Rows(rows.bounds, rows.ids[ascending], None if rows.strengths is None else rows.strengths[ascending])
+
+    def meeting(self, examples: Examples) -> tuple[_Part, Examples]:
+        part = _Part.of(self.fit, np.append(self.features, np.setdiff1d(examples.features.ids, self.features)))
+        vocabulary = replace(examples.vocabulary, lexicon=examples.vocabulary.lexicon.subset(part.features))
+        return part, replace(examples, vocabulary=vocabulary, features=part.own(examples.features))
+
+
+def _groups(firsts: NDArray[np.int32] | None) -> Iterator[tuple[int, NDArray[np.intp]]]:
+    assert firsts is not None
+    order = np.argsort(firsts, kind="stable")
+    values, starts = np.unique(firsts[order], return_index=True)
+    return zip(values.tolist(), np.split(order, starts[1:]), strict=False)
+
+
+class _MuxFit(Fit):
+    learner: MuxLearner
+
+    def __init__(self, learner: MuxLearner, parts: dict[int, _Part]) -> None:
+        """Under ABSENT is the sub-learner of all the examples, which serves first features that have none."""
+        super().__init__(learner)
+        self._parts = parts
+
+    def _shares(self, examples: Examples) -> Iterator[tuple[int, _Part, Examples]]:
+        groups = {**dict(_groups(examples.features.firsts)), ABSENT: np.arange(len(examples))}
+        for first, indexes in groups.items():
+            part = self._parts.get(first) or self.learner._blank_part(examples.vocabulary)
+            yield first, *part.meeting(examples.select(indexes))
+
+    def trained(self, examples: Examples, rounds: Sequence[int], progress: Progress) -> Iterator[_MuxFit]:
+        stages = [dict(self._parts) for _ in rounds]
+        done = 0
+        for first, part, own in self._shares(examples):
+            for stage, fit in zip(stages, part.fit.trained(own, rounds, lambda share: None), strict=True):
+                stage[first] = replace(part, fit=fit)
+            done += len(own)
+            progress(done / (2 * len(examples)))
+        return (_MuxFit(self.learner, stage) for stage in stages)
+
+    def learn(self, examples: Examples) -> None:
+        for first, part, own in list(self._shares(examples)):
+            part.fit.learn(own)
+            self._parts[first] = part
+
+    def score_rows(self, rows: Rows) -> NDArray[np.float32]:
+        general = self._parts[ABSENT]
+        # A sub-learner that was last trained before a label was met never gives it.
+        scores = np.full((len(rows), general.fit.weights.label_count), NEVER, np.float32)
+        for first, indexes in _groups(rows.firsts):
+            part = self._parts.get(first, general)
+            scores[indexes, : part.fit.weights.label_count] = part.fit.score_rows(part.own(rows.select(indexes)))
+        return scores
+
+    def arrays(self) -> Arrays:
+        parts = sorted(self._parts.items())
+        each = [{**part.fit.arrays(), "features": part.features} for _, part in parts]
+        joined = {name: np.concatenate([arrays[name] for arrays in each]) for name in each[0]}
+        sizes = {f"{name} sizes": np.array([len(arrays[name]) for arrays in each], np.int64) for name in each[0]}
+        shapes = np.array([(first, part.fit.weights.label_count) for first, part in parts], np.int32)
+        return {**joined, **sizes, "parts": shapes}
+
+
+@dataclass(frozen=True)
+class MuxLearner(Algorithm):
+    """The first feature that an object senses picks which `base` learner it gets."""
+
+    base: LinearLearner = _PERCEPTRON
+
+    _reads_firsts = True
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.base, LinearLearner):
+            raise bad_parameter(self, "base", "a linear learner, such as MulticlassPerceptron()")
+
+    @property
+    def _tasks(self) -> frozenset[Task]:  # type: ignore[override]
+        return self.base._tasks
+
+    @property
+    def _most_labels(self) -> int | None:  # type: ignore[override]
+        return self.base._most_labels
+
+    @property
+    def _takes_rounds(self) -> bool:  # type: ignore[override]
+        return self.base._takes_rounds
+
+    def _check_available(self) -> None:
+        self.base._check_available()
+
+    def _blank_part(self, vocabulary: Vocabulary) -> _Part:
+        return _Part.of(self.base._start(vocabulary), np.zeros(0, np.int32))
+
+    def _start(self, vocabulary: Vocabulary) -> Fit:
+        return _MuxFit(self, {ABSENT: self._blank_part(vocabulary)})
+
+    def _restore(self, vocabulary: Vocabulary, arrays: Arrays) -> Fit:
+        names = [name for name in arrays if f"{name} sizes" in arrays]
+        pieces: dict[str, Any] = {name: np.split(arrays[name], np.cumsum(arrays[f"{name} sizes"])) for name in names}
+        parts = {}
+        for number, (first, labels) in enumerate(arrays["parts"].tolist()):
+            own = {name: pieces[name][number] for name in names}
+            fit = self.base._restore(replace(vocabulary, labels=vocabulary.labels[:labels]), own)
+            parts[first] = _Part.of(fit, own["features"].astype(np.int32))
+        if parts[ABSENT].fit.weights.label_count != vocabulary.outputs:
+            raise ValueError("its sub-learners do not fit its labels")
+        return _MuxFit(self, parts)

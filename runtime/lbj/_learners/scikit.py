@@ -1,0 +1,139 @@
+"""Linear learners that scikit-learn trains. Their weights are copied, so prediction does not need it."""
+
+from __future__ import annotations
+
+import importlib.util
+import warnings
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+
+from lbj._errors import TrainingError
+from lbj._features.examples import Examples, Rows, Task
+from lbj._learners.base import Algorithm
+from lbj._learners.linear import NEVER, BatchLearner, LinearFit
+from lbj._learners.weights import Weights
+from lbj._parameters import check_among, check_count, check_number
+
+
+def check_installed(learner: Algorithm, *modules: str) -> None:
+    for module in modules:
+        if importlib.util.find_spec(module) is None:
+            raise TrainingError(f'{type(learner).__name__} needs {module}. Install it: pip install "lbjc[sklearn]"')
+
+
+def refuse_online(learner: Algorithm) -> TrainingError:
+    return TrainingError(f"{type(learner).__name__} cannot learn from one example. Call train with all of them.")
+
+
+def matrix_of(rows: Rows, width: int) -> Any:
+    from scipy.sparse import csr_matrix
+
+    rows = rows if rows.ids.max(initial=-1) < width else rows.keep(rows.ids < width)
+    strengths = np.ones(len(rows.ids)) if rows.strengths is None else rows.strengths.astype(np.float64)
+    # Its estimators refuse a matrix with no columns, and some write to the indexes.
+    return csr_matrix((strengths, rows.ids.copy(), rows.bounds), (len(rows), max(width, 1)))
+
+
+def unit_targets(examples: Examples) -> Iterator[Any]:
+    """What to fit an estimator to: once for labels or numbers, and once for each label of sets."""
+    labels = examples.labels
+    if examples.vocabulary.task is not Task.LABEL_SET:
+        yield examples.numbers if examples.vocabulary.task is Task.NUMBER else labels.ids
+        return
+    owners = labels.owners
+    for label in range(examples.label_count):
+        yield np.bincount(owners[labels.ids == label], minlength=len(examples))
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Sums that are split among threads round differently from one machine to the next."""
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1):
+        yield
+
+
+@dataclass(frozen=True)
+class _Regularised(BatchLearner):
+    C: float = 1.0
+    _: KW_ONLY
+    class_weight: str | None = None
+    max_iter: int = 1000
+
+    def __post_init__(self) -> None:
+        check_number(self, "C", above=0)
+        check_among(self, "class_weight", ["balanced", None])
+        check_count(self, "max_iter")
+
+    @abstractmethod
+    def _estimator(self, task: Task) -> Any: ...
+
+    def _check_available(self) -> None:
+        check_installed(self, "sklearn")
+
+    def _learn(self, fit: LinearFit, examples: Examples) -> None:
+        raise refuse_online(self)
+
+    def _solve(self, fit: LinearFit, examples: Examples) -> None:
+        self._check_available()
+        task, matrix = examples.vocabulary.task, matrix_of(examples.features, examples.feature_count)
+        # A row for each label, with its bias first.
+        table = np.zeros((examples.label_count, matrix.shape[1] + 1), np.float32)
+        table[:, 0] = NEVER
+        for unit, targets in enumerate(unit_targets(examples)):
+            met = np.unique(targets)
+            if task is not Task.NUMBER and len(met) == 1:
+                table[met if task is Task.LABEL else unit, 0] = 0 if task is Task.LABEL else 2 * met[0] - 1
+                continue
+            found = self._coefficients(task, matrix, targets)
+            if task is Task.LABEL:
+                table[met] = np.vstack([np.zeros_like(found), found]) if len(met) == 2 else found
+            else:
+                table[unit] = found
+        if not np.isfinite(table).all():
+            raise FloatingPointError
+        columns = table.T[: examples.feature_count + 1]
+        is_used = columns != 0
+        sizes, labels = is_used.sum(axis=1, dtype=np.int32), is_used.nonzero()[1].astype(np.int32)
+        fit.weights = Weights.from_arrays(examples.label_count, sizes, labels, columns[is_used])
+
+    def _coefficients(self, task: Task, matrix: Any, targets: Any) -> Any:
+        from sklearn.exceptions import ConvergenceWarning
+
+        estimator = self._estimator(task)
+        with one_thread(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            estimator.fit(matrix, targets)
+        if np.max(estimator.n_iter_) >= self.max_iter:
+            warnings.warn(f"{type(self).__name__} stopped at max_iter. Raise it, or scale the features.", stacklevel=1)
+        return np.column_stack([estimator.intercept_, np.atleast_2d(estimator.coef_)])
+
+
+class SupportVectorMachine(_Regularised):
+    """A linear SVM with the squared hinge loss, one label against the rest, by LIBLINEAR."""
+
+    _tasks = frozenset(Task)
+
+    def _estimator(self, task: Task) -> Any:
+        from sklearn.svm import LinearSVC, LinearSVR
+
+        shared = {"C": self.C, "max_iter": self.max_iter, "dual": "auto", "random_state": 0}
+        if task is Task.NUMBER:
+            return LinearSVR(loss="squared_epsilon_insensitive", **shared)
+        return LinearSVC(class_weight=self.class_weight, **shared)
+
+
+class LogisticRegression(_Regularised):
+    """Multinomial, by L-BFGS. `Softmax()` turns its scores into its probabilities."""
+
+    _tasks = frozenset({Task.LABEL, Task.LABEL_SET})
+
+    def _estimator(self, task: Task) -> Any:
+        from sklearn import linear_model
+
+        return linear_model.LogisticRegression(C=self.C, class_weight=self.class_weight, max_iter=self.max_iter)

@@ -1,0 +1,59 @@
+"""A user's learner's state as arrays, such that it comes back as it was. Plain JSON would turn keys into text."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from lbj._errors import TrainingError, brief
+from lbj._learners.base import Arrays
+
+_COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
+
+
+def pack(owner: str, state: object) -> Arrays:
+    arrays: dict[str, Any] = {}
+
+    def encoded(value: Any) -> object:
+        if isinstance(value, np.generic):
+            value = value.item()
+        if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+            _check_not_nan(owner, value)
+            arrays[name := f"state {len(arrays)}"] = np.array(value, order="C")
+            return {"array": name}
+        if isinstance(value, float):
+            _check_not_nan(owner, value)
+        if value is None or isinstance(value, str | int | float):
+            return value
+        if isinstance(value, Mapping):
+            return {"dict": [[encoded(key), encoded(each)] for key, each in value.items()]}
+        if isinstance(value, list | tuple):
+            parts = [encoded(each) for each in value]
+            return parts if isinstance(value, list) else {"tuple": parts}
+        if isinstance(value, set | frozenset):
+            return {"set" if isinstance(value, set) else "frozenset": sorted(map(encoded, value), key=repr)}
+        raise TrainingError(
+            f"{owner}.state gave the {type(value).__name__} {brief(value)}. A state holds only numbers, "
+            "text, None, lists, tuples, sets, dicts, and NumPy arrays of numbers."
+        )
+
+    text = json.dumps(encoded(state), separators=(",", ":"))
+    return {**arrays, "state": np.frombuffer(text.encode(), np.uint8)}
+
+
+def _check_not_nan(owner: str, value: Any) -> None:
+    if np.any(value != value) if isinstance(value, np.ndarray) else value != value:
+        raise TrainingError(f"{owner} diverged: its state holds NaN.")
+
+
+def unpack(arrays: Arrays) -> Any:
+    def decoded(tagged: dict[str, Any]) -> object:
+        ((kind, content),) = tagged.items()
+        if kind == "array":
+            return arrays[content].copy()
+        return dict(content) if kind == "dict" else _COLLECTIONS[kind](content)
+
+    return json.loads(arrays["state"].tobytes(), object_hook=decoded)

@@ -1,0 +1,184 @@
+"""What `testingMetric` takes: functions of the gold values, the predictions and the objects."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar
+
+from lbj._errors import LbjError, brief
+from lbj._features.examples import Task
+from lbj._features.values import Value, text_of
+from lbj._metrics import report
+from lbj._metrics.report import LabelScore
+from lbj._parameters import Parameters, check_among, check_number
+
+_LABELS = frozenset({Task.LABEL, Task.LABEL_SET})
+
+
+class Metric(Parameters, ABC):
+    _tasks: ClassVar[frozenset[Task]] = _LABELS
+    _lower_is_better: ClassVar[bool] = False
+    _needs_objects: ClassVar[bool] = False
+
+    @abstractmethod
+    def __call__(self, gold: Sequence[Any], predicted: Sequence[Any], objects: Sequence[Any] = ()) -> float: ...
+
+    @property
+    def _name(self) -> str:
+        """Its key among a report's metrics."""
+        return type(self).__name__.lower()
+
+
+def _is_sets(gold: Sequence[Any]) -> bool:
+    return isinstance(gold[0], set | frozenset | list | tuple)
+
+
+def _label_report(gold: Sequence[Any], predicted: Sequence[Any]) -> report.Report:
+    if not len(gold):
+        raise LbjError("A metric needs at least one example.")
+    return (report.label_set_report if _is_sets(gold) else report.label_report)("a metric", gold, predicted, 0)
+
+
+@dataclass(frozen=True)
+class Accuracy(Metric):
+    """The share of examples whose label, or whole set of labels, is right."""
+
+    def __call__(self, gold: Sequence[Any], predicted: Sequence[Any], objects: Sequence[Any] = ()) -> float:
+        return _label_report(gold, predicted).accuracy
+
+
+@dataclass(frozen=True)
+class F1(Metric):
+    """Over the labels that are gold or predicted, and not ignored. A `beta` above 1 favours recall."""
+
+    average: str = "micro"
+    _: KW_ONLY
+    ignore: Collection[Value] | Value = ()
+    beta: float = 1.0
+
+    def __post_init__(self) -> None:
+        check_among(self, "average", ["micro", "macro", "samples"])
+        check_number(self, "beta", above=0)
+
+    @property
+    def _name(self) -> str:
+        # The plain averages are in every report, and these must not pass for them.
+        is_plain = self.average != "macro" or self.ignore == ()
+        return f"{'' if self.average == 'micro' else self.average + '_'}f{self.beta:g}{'' if is_plain else '_ignoring'}"
+
+    def __call__(self, gold: Sequence[Any], predicted: Sequence[Any], objects: Sequence[Any] = ()) -> float:
+        ignored = {*map(text_of, [self.ignore] if isinstance(self.ignore, str | int) else self.ignore)}
+        if self.average == "samples":
+            pairs = ([_texts(each) - ignored for each in pair] for pair in zip(gold, predicted, strict=True))
+            scores = [LabelScore(len(truth & guess), len(guess), len(truth)) for truth, guess in pairs]
+        else:
+            by_label = _label_report(gold, predicted).labels
+            scores = [score for label, score in by_label.items() if text_of(label) not in ignored]
+        scores = [report.total_of(scores)] if self.average == "micro" else scores
+        weight = self.beta**2
+        parts = [
+            (1 + weight) * each.correct / (each.predicted + weight * each.support) for each in scores if each.correct
+        ]
+        return math.fsum(parts) / len(scores) if scores else 0.0
+
+
+def _texts(labels: Any) -> set[str]:
+    return {*map(text_of, labels if _is_sets([labels]) else [] if labels is None else [labels])}
+
+
+@dataclass(frozen=True)
+class SpanF1(Metric):
+    """The F1 of whole spans in BIO, BIOES or BILOU tags, as the CoNLL scorer counts them.
+
+    A span ends where the objects' `.sentence` changes.
+    """
+
+    _tasks = frozenset({Task.LABEL})
+    _needs_objects = True
+    _name = "span_f1"
+
+    def __call__(self, gold: Sequence[Any], predicted: Sequence[Any], objects: Sequence[Any] = ()) -> float:
+        sentences = [getattr(each, "sentence", None) for each in objects]
+        breaks = {place for place in range(1, len(sentences)) if sentences[place] != sentences[place - 1]}
+        truths, guesses = set(_spans(gold, breaks)), set(_spans(predicted, breaks))
+        return LabelScore(len(truths & guesses), len(guesses), len(truths)).f1
+
+
+def _spans(tags: Sequence[Any], breaks: Collection[int]) -> Iterator[tuple[int, int, str]]:
+    start, open_kind = 0, None
+    for place, tag in enumerate([*tags, "O"]):
+        prefix, kind = str(tag)[:1], str(tag)[2:]
+        if tag != "O" and (not prefix or prefix not in "BIELSU" or str(tag)[1:2] not in "-_"):
+            raise LbjError(f'SpanF1 takes tags such as "B-NP", "I-NP" and "O", not {brief(tag)}.')
+        if open_kind is not None and (prefix in "BSUO" or kind != open_kind or place in breaks):
+            yield start, place, open_kind
+            open_kind = None
+        if open_kind is None and prefix != "O":
+            start, open_kind = place, kind
+        if open_kind is not None and prefix in "ELSU":
+            yield start, place + 1, open_kind
+            open_kind = None
+
+
+@dataclass(frozen=True)
+class _OfNumbers(Metric):
+    _tasks = frozenset({Task.NUMBER})
+
+    def __call__(self, gold: Sequence[Any], predicted: Sequence[Any], objects: Sequence[Any] = ()) -> float:
+        return report.number_report("a metric", gold, predicted, 0).metrics[self._name]
+
+
+class RMSE(_OfNumbers):
+    """The root of the mean squared error. Tuning picks the lowest."""
+
+    _lower_is_better = True
+
+
+class MAE(_OfNumbers):
+    """The mean absolute error. Tuning picks the lowest."""
+
+    _lower_is_better = True
+
+
+class R2(_OfNumbers):
+    """The share of the variance that is explained."""
+
+
+@dataclass(frozen=True)
+class _Function(Metric):
+    function: Callable[..., Any]
+
+    _tasks = frozenset(Task)
+    _needs_objects = True
+
+    @property
+    def _name(self) -> str:
+        name = getattr(self.function, "__name__", type(self.function).__name__)
+        return name if name.isidentifier() else "score"
+
+    def __call__(self, gold: Sequence[Any], predicted: Sequence[Any], objects: Sequence[Any] = ()) -> float:
+        score = self.function(list(gold), list(predicted), list(objects))
+        if not isinstance(score, numbers.Real) or not math.isfinite(score):
+            raise LbjError(f"The metric {self._name} must return a finite number, not {brief(score)}.")
+        return float(score)
+
+
+DEFAULTS: dict[Task, Metric] = {Task.LABEL: Accuracy(), Task.LABEL_SET: F1(), Task.NUMBER: RMSE()}
+
+
+def metric_for(owner: str, task: Task, given: object) -> Metric:
+    """What a `testingMetric` clause gave, checked."""
+    given = given() if isinstance(given, type) and issubclass(given, Metric) else given
+    if not callable(given):
+        raise LbjError(f"{brief(given)} is not a metric, such as F1(), or a function of (gold, predicted, objects).")
+    metric = given if isinstance(given, Metric) else _Function(given)
+    if task not in metric._tasks:
+        raise LbjError(
+            f"{type(metric).__name__} cannot score {owner}, which returns {task.value}. "
+            f"Use {type(DEFAULTS[task]).__name__}(), which is the default."
+        )
+    return metric

@@ -1,0 +1,179 @@
+"""Learners from scikit-learn, and users' own."""
+
+import importlib.util
+
+import numpy as np
+import pytest
+import skops.io
+from sklearn import ensemble, linear_model, neural_network, pipeline, preprocessing, svm, tree
+from support import TEXTS
+from vectors import VECTORS, dataset, dense, trained
+
+import lbj
+from lbj._models import file
+
+OWN = """
+    import lbj
+    import numpy as np
+    python {
+        class Counting(lbj.Learner):
+            def __init__(self, bonus=0):
+                self.bonus, self.counts, self.seen = bonus, {}, []
+            def learn(self, features, label):
+                for feature in features:
+                    self.counts[feature.id, label] = self.counts.get((feature.id, label), 0) + feature.strength
+                    self.seen.append((feature.classifier, feature.name, feature.value))
+            def scores(self, features):
+                ids = features.ids.tolist()
+                return {label: count + self.bonus for (id, label), count in self.counts.items() if id in ids}
+            def state(self):
+                return {"counts": self.counts, 1: [np.eye(2)[:, :1], {True}, None], "seen": self.seen}
+            def restore(self, state):
+                self.counts, self.extra, self.seen = state["counts"], state[1], state["seen"]
+    }
+"""
+
+
+@pytest.fixture
+def spec(project):
+    return project.build(VECTORS)
+
+
+def matrix_of(classifier, data):
+    order = [int(name.partition(":")[2]) for name in classifier.lexicon]
+    return np.array([dense(row)[order] for row, _ in data])
+
+
+@pytest.mark.parametrize("labels", [2, 4])
+@pytest.mark.parametrize(
+    ("learner", "peer"),
+    [
+        (lbj.SupportVectorMachine(0.5), svm.LinearSVC(C=0.5)),
+        (lbj.LogisticRegression(2, class_weight="balanced"), linear_model.LogisticRegression(C=2)),
+    ],
+)
+def test_copied_weights_give_scikit_learns_scores(spec, learner, peer, labels):
+    data = dataset(0, labels)
+    classifier = trained(spec, learner, data)
+    matrix = matrix_of(classifier, data)
+    expected = peer.fit(matrix, [label for _, label in data]).decision_function(matrix)
+    expected = np.column_stack([0 * expected, expected]) if labels == 2 else expected
+    assert np.array([list(classifier.scores(each).values()) for each in data]) == pytest.approx(expected, abs=1e-3)
+
+
+def test_prediction_from_copied_weights_needs_no_scikit_learn(project):
+    project.build(TEXTS + "discrete M(tuple x) <- learn Label using Words with SupportVectorMachine() from DATA end")
+    result = project.python(
+        "-c", "import sys; sys.modules['sklearn'] = None; from spec_lbj import M; print(M(['bad']))"
+    )
+    assert result.out == "down\n"
+
+
+def test_a_missing_extra_gives_the_install_command(project, monkeypatch):
+    find = importlib.util.find_spec
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None if name == "sklearn" else find(name))
+    shown = project.fail(
+        TEXTS + "discrete M(tuple x) <- learn Label using Words\nwith LogisticRegression() from DATA end"
+    )
+    assert shown.startswith("spec.lbj:7:") and 'pip install "lbjc[sklearn]"' in shown
+
+
+@pytest.mark.filterwarnings("ignore:Stochastic Optimizer")
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        ensemble.AdaBoostClassifier(n_estimators=5, random_state=0),
+        ensemble.HistGradientBoostingClassifier(max_iter=5, random_state=0),
+        neural_network.MLPClassifier((4,), max_iter=20, random_state=0),
+        pipeline.make_pipeline(preprocessing.MaxAbsScaler(), svm.SVC(random_state=0)),
+        tree.DecisionTreeClassifier(random_state=0),
+    ],
+    ids=lambda estimator: type(estimator).__name__,
+)
+def test_a_wrapped_estimator_predicts_as_it_would_alone_after_saving(spec, tmp_path, estimator):
+    data = dataset(0, 3)
+    classifier = trained(spec, lbj.Sklearn(estimator), data)
+    classifier.save(tmp_path / "model")
+    classifier.load(tmp_path / "model")
+    own, matrix = classifier.learner.estimator, matrix_of(classifier, data)
+    expected = (
+        own.decision_function(matrix).argmax(axis=1) if hasattr(own, "decision_function") else own.predict(matrix)
+    )
+    assert classifier.batch(data) == expected.tolist() and len(set(expected)) > 1
+    assert [classifier(each) for each in data[:5]] == expected[:5].tolist()
+
+
+def test_a_wrapped_estimator_learns_numbers_and_sets(spec):
+    numbers = [({"x": n}, float(n % 3)) for n in range(9)]
+    assert trained(spec, lbj.Sklearn(tree.DecisionTreeRegressor()), numbers, name="Amount").test(numbers).rmse == 0
+    sets = [({"x": n}, ["all", *["odd"][: n % 2]]) for n in range(9)]
+    assert trained(spec, lbj.Sklearn(tree.DecisionTreeClassifier()), sets, name="Classes").test(sets).accuracy == 1
+
+
+def test_a_wrapped_estimator_is_seeded_and_serves_an_inference(project):
+    text = (
+        TEXTS
+        + """
+        from sklearn.ensemble import RandomForestClassifier
+        discrete M(tuple x) <- learn Label using Words with Sklearn(RandomForestClassifier(9)) from DATA end
+        inference One head list xs { subjectto { exactly 1 (x in xs) M(x) :: "up"; } }
+    """
+    )
+    scores = [project.build(text, "--force").M.scores(("good bad",)) for _ in range(2)]
+    spec = project.load()
+    assert scores[0] == scores[1]
+    assert [value for _, value in spec.One.solve(spec.DATA).items()].count("up") == 1
+
+
+def test_a_stored_estimator_cannot_bring_functions_of_its_own(spec, tmp_path):
+    classifier = trained(spec, lbj.Sklearn(tree.DecisionTreeClassifier()), dataset(0, 2))
+    classifier.save(tmp_path / "model")
+    header, arrays = file.unpack((tmp_path / "model").read_bytes(), "")
+    arrays["estimators"] = np.frombuffer(skops.io.dumps([preprocessing.FunctionTransformer(np.load)]), np.uint8)
+    (tmp_path / "model").write_bytes(file.pack(header, arrays))
+    with pytest.raises(lbj.ModelError, match=r"numpy\.load"):
+        classifier.load(tmp_path / "model")
+
+
+def test_batch_learners_refuse_an_online_step(spec):
+    with pytest.raises(lbj.TrainingError, match="Call train"):
+        trained(spec, lbj.SupportVectorMachine(), dataset(0, 2)).learn(({0: 1}, 0))
+
+
+def test_a_users_learner_is_trained_stored_and_restored(project):
+    spec = project.build(
+        TEXTS + OWN + "discrete M(tuple x) <- learn Label using Words, { return len(x[0]) } "
+        "with Counting { bonus = 10 } from DATA 2 rounds end"
+    )
+    assert spec.M.scores(("good",)) == {"up": 14} and spec.M(("never met before at all",)) == "down"
+    assert {("Words", "good", None), ("M#1", None, "9")} < set(spec.M.learner.seen)
+    column, flags, nothing = spec.M.learner.extra
+    assert (column.tolist(), flags, nothing) == ([[1], [0]], {True}, None)
+    spec.M.learn(("good good", "up"))
+    assert spec.M.scores(("good",)) == {"up": 16}
+
+
+def test_editing_a_users_learner_retrains_without_extracting(project):
+    text = TEXTS + OWN + "discrete M(tuple x) <- learn Label using Words with Counting() from DATA end"
+    project.build(text)
+    project.write("spec.lbj", text.replace("+ feature.strength", "+ 2"))
+    assert [step["stage"] for step in project.report()["steps"] if step["ran"]] == ["train"]
+    assert project.load().M.scores(("good",)) == {"up": 40}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("+ feature.strength", "+ 1 / 0", "spec.lbj:15:"),
+        ('"seen": self.seen', '"seen": object()', "Counting.state gave the object"),
+        ("+ feature.strength", "+ np.nan", "Counting.scores produced nan"),
+        ("None],", "np.nan],", "Counting diverged"),
+        ("{label: count", "{label * 2: count", "gave a score to 'upup'"),
+        ("def restore", "def restored", "restore"),
+        ("Counting()", "Counting(bonnus=1)", "Did you mean `bonus`?"),
+    ],
+)
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_faults_in_a_users_learner_are_named(project, old, new, message, jobs):
+    text = TEXTS + OWN + "discrete M(tuple x) <- learn Label using Words with Counting() from DATA cval 2 end"
+    assert message in project.fail(text.replace(old, new), "-j", jobs)
