@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from lbjc.analysis.bodies import called_names, check_calls
-from lbjc.analysis.classifiers import lower
+from lbjc.analysis.classifiers import lower, lower_inputs
 from lbjc.analysis.graphs import cycle_through
 from lbjc.analysis.order import definition_order, mentions_of
-from lbjc.analysis.program import Classifier, Learned, Program, Unit, Written
+from lbjc.analysis.program import Classifier, Learned, Program, Unit, Use, Written
 from lbjc.analysis.rules import check_rules
 from lbjc.analysis.scope import Report, Scope
 from lbjc.diagnostics.catalogue import Problem
@@ -24,12 +24,17 @@ def analyse(spec: nodes.Spec, specs: Mapping[str, Program | None], report: Repor
     scope = Scope(spec, specs, report)
     setup: list[Unit] = []
     classifiers: dict[str, Classifier] = {}
+    inputs: dict[str, Use] = {}
     undefined_types: set[Code] = set()
     for item in spec.items:
         types = (parameter.type for parameter in _parameters(item))
         undefined_types.update(each for each in types if not scope.check_reads(each, Problem.UNDEFINED_TYPE))
         if isinstance(item, nodes.Classifier):
             classifiers |= {each.name: each for each in lower(scope, item) if each.name not in classifiers}
+        elif isinstance(item, nodes.Factor) and item.features is not None:
+            hidden = lower_inputs(scope, item)
+            classifiers |= {each.name: each for each in hidden}
+            inputs[item.name.text] = Use(hidden[-1].name, hidden[-1].returns, hidden[-1].span)
         elif isinstance(item, nodes.Param | nodes.PythonBlock):
             code = item.default if isinstance(item, nodes.Param) else item.code
             scope.check_reads(code)
@@ -37,7 +42,7 @@ def analyse(spec: nodes.Spec, specs: Mapping[str, Program | None], report: Repor
             setup.append(item)
         elif isinstance(item, nodes.Resource):
             setup.append(item)
-    rules = check_rules(scope, classifiers)
+    rules = check_rules(scope, classifiers, inputs)
     units = [*setup, *classifiers.values(), *rules.values()]
     mentions = mentions_of(units)
     _check_cycles(classifiers, report)
@@ -62,7 +67,7 @@ def analyse(spec: nodes.Spec, specs: Mapping[str, Program | None], report: Repor
 def _parameters(item: nodes.Item) -> list[nodes.Parameter]:
     if isinstance(item, nodes.Inference):
         return [item.head, *(finder.parameter for finder in item.finders)]
-    if isinstance(item, nodes.Constraint):
+    if isinstance(item, nodes.Constraint | nodes.Factor):
         return list(item.parameters)
     return [item.parameter] if isinstance(item, nodes.Classifier) else []
 

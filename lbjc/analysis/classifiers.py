@@ -35,6 +35,16 @@ def lower(scope: Scope, declaration: nodes.Classifier) -> list[Classifier]:
     return _Lowering(scope, declaration).lower()
 
 
+def lower_inputs(scope: Scope, factor: nodes.Factor) -> list[Classifier]:
+    """The hidden classifiers of a factor's `using`. The last is the whole of it."""
+    assert factor.features is not None
+    returns = ReturnType(Kind.MIXED, Shape.NAMED)
+    whole = nodes.Classifier(factor.name, returns, factor.parameters[-1], factor.features, None, False, None, None)
+    lowering = _Lowering(scope, whole)
+    lowering._hide(lowering._features(factor.features, returns), returns, factor.features.span)
+    return lowering._hidden
+
+
 class _Lowering:
     def __init__(self, scope: Scope, declaration: nodes.Classifier) -> None:
         self._scope, self._report, self._declaration = scope, scope.report, declaration

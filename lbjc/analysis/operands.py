@@ -23,17 +23,17 @@ _NO_EFFECT = (ast.Compare, ast.BoolOp, ast.UnaryOp, ast.Name)
 class OperandChecker:
     """Checks one constraint's or inference's body."""
 
-    def __init__(
-        self, scope: Scope, classifiers: Mapping[str, Classifier], declaration: nodes.Constraint | nodes.Inference
-    ) -> None:
+    def __init__(self, scope: Scope, classifiers: Mapping[str, Classifier], declaration: nodes.Invocable) -> None:
         self._scope, self._report, self._classifiers = scope, scope.report, classifiers
         self._classifier_parameters = {
             each.name.text for each in declaration.parameters if each.type_name == "Classifier"
         }
+        self._is_factor = isinstance(declaration, nodes.Factor)
         self.variables: set[Code] = set()
         self.maybe_variables: set[Code] = set()
         # For each callee, as it is spelled, the literal labels that it is compared with.
         self.labels: list[tuple[str, nodes.Value, Span]] = []
+        self.classifiers: dict[str, None] = {}
         self.constructors: list[tuple[str, Span]] = []
         body = declaration.body
         operands = set()
@@ -45,7 +45,18 @@ class OperandChecker:
         for code in body.codes:
             scope.check_reads(code)
             check_calls(scope, code)
+            self._note_classifiers(code)
             self._check_python(code, code.expression if code in operands else None, is_body=code is body.code)
+
+    def _note_classifiers(self, code: Code) -> None:
+        """Those that are called or passed on. `Tag.local(t)` and `Tag.labels` make no variable."""
+        owners = {node.value for node in code.walk() if isinstance(node, ast.Attribute)}
+        for node in code.walk():
+            name = (
+                global_name(code, node) if isinstance(node, ast.Name | ast.Attribute) and node not in owners else None
+            )
+            if name and (use := self._scope.find_classifier(name, code.span)) and use.is_variable:
+                self.classifiers[name] = None
 
     def _variable_name(self, code: Code, node: ast.AST) -> str | None:
         """The callee, if `node` is a call that is meant as a variable."""
@@ -66,7 +77,7 @@ class OperandChecker:
 
     def _constraint_name(self, code: Code, node: ast.AST | None) -> str | None:
         name = global_name(code, node.func) if isinstance(node, ast.Call) else None
-        return name if name and isinstance(self._scope.find_rules(name), nodes.Constraint) else None
+        return name if name and self._scope.find_rules(name) else None
 
     def _check_python(self, code: Code, operand: ast.expr | None, *, is_body: bool) -> None:
         bare = {node.value for node in code.walk() if isinstance(node, ast.Expr)} if is_body else set()
@@ -130,6 +141,8 @@ class OperandChecker:
         advice = None
         if isinstance(formula, formulas.Has):
             advice = None if is_multi and operand is formula.left else f"write `{use.name}(x) :: label`"
+        elif is_multi and self._is_factor:
+            advice = "a factor's variables have one label each"
         elif is_multi and not isinstance(formula, formulas.Out):
             advice = f"write `{use.name}(x) has label`"
         elif isinstance(formula, formulas.Truth) and not {value_text(value) for value in values or ()} <= {

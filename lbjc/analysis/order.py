@@ -31,7 +31,9 @@ def mentions_of(units: Iterable[Unit]) -> dict[str, frozenset[str]]:
             if isinstance(unit.definition, Constrained):
                 mentioned |= {unit.definition.inference, unit.definition.classifier.name}
         elif isinstance(unit, Rules):
-            mentioned = {name for code in unit.codes for name in code.reads}
+            mentioned = {name for code in unit.codes for name in code.reads} | (
+                {unit.inputs.name} if unit.inputs else set()
+            )
         else:
             mentioned = set(code.reads) if (code := _code_of(unit)) else set()
         for name in names_of(unit):

@@ -125,19 +125,22 @@ class LabelUse:
 
 @dataclass(frozen=True, eq=False)
 class Rules:
-    """A constraint or an inference, with what was found out about its body."""
+    """A constraint, a factor or an inference, with what was found out about its body."""
 
-    declaration: nodes.Constraint | nodes.Inference
+    declaration: nodes.Invocable
     # Operands that are certainly variables, and those that are if their callee turns out to have scores.
     variables: frozenset[Code]
     maybe_variables: frozenset[Code]
-    # The constraints that it invokes by name.
+    # What it invokes by name, and the classifiers with variables that it names.
     invoked: tuple[str, ...]
+    classifiers: tuple[str, ...]
     labels: tuple[LabelUse, ...]
     # The same by the callee's spelling, for specs that pass it a classifier.
     parameter_labels: tuple[tuple[str, nodes.Value], ...]
     # Calls that build a variable's object: the callee, and the call.
     constructors: tuple[tuple[str, Span], ...]
+    # A factor's `using`.
+    inputs: Use | None = None
 
     @property
     def name(self) -> str:
@@ -149,8 +152,10 @@ class Rules:
 
     @property
     def codes(self) -> list[Code]:
-        clauses = self.declaration.clause_codes if isinstance(self.declaration, nodes.Inference) else []
-        return [*self.declaration.body.codes, *clauses]
+        declaration = self.declaration
+        if not isinstance(declaration, nodes.Inference):
+            return declaration.body.codes
+        return [*declaration.body.codes, *declaration.clause_codes, *declaration.learning.codes]
 
 
 Unit: TypeAlias = nodes.Param | nodes.Resource | nodes.PythonBlock | Classifier | Rules

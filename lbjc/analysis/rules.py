@@ -7,9 +7,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from lbjc.analysis.bodies import called_names, check_calls, check_returning, global_name
-from lbjc.analysis.graphs import reachable
+from lbjc.analysis.graphs import cycle_through, reachable
+from lbjc.analysis.learning import check_clauses, check_parameters
 from lbjc.analysis.operands import OperandChecker
-from lbjc.analysis.program import Classifier, Constrained, LabelUse, Program, Rules
+from lbjc.analysis.program import Classifier, Constrained, LabelUse, Program, Rules, Use
 from lbjc.analysis.scope import Scope
 from lbjc.diagnostics.catalogue import Problem, suggestion
 from lbjc.syntax import formulas, nodes
@@ -26,7 +27,7 @@ class _Invocation:
     is_nested: bool
 
 
-def check_rules(scope: Scope, classifiers: Mapping[str, Classifier]) -> dict[str, Rules]:
+def check_rules(scope: Scope, classifiers: Mapping[str, Classifier], inputs: Mapping[str, Use]) -> dict[str, Rules]:
     checkers = {name: OperandChecker(scope, classifiers, each) for name, each in scope.rules.items()}
     invocations = {name: list(_invocations(scope, each)) for name, each in scope.rules.items()}
     rules = {}
@@ -45,15 +46,15 @@ def check_rules(scope: Scope, classifiers: Mapping[str, Classifier]) -> dict[str
             variables=frozenset(checker.variables),
             maybe_variables=frozenset(checker.maybe_variables),
             invoked=tuple(dict.fromkeys(each.name for each in invocations[name])),
+            classifiers=tuple(checker.classifiers),
+            inputs=inputs.get(name),
             labels=tuple(labels),
             parameter_labels=tuple((callee, label) for callee, label, _ in checker.labels),
             constructors=tuple(checker.constructors),
         )
     for name, declaration in scope.rules.items():
         for invocation in invocations[name]:
-            inner = _formulas_from(scope, rules, invocation.name) if invocation.is_nested else ()
-            if any(isinstance(formula, formulas.Penalty | formulas.Out) for formula in inner):
-                what = f"{invocation.name}, which has `penalty` or `out`,"
+            if invocation.is_nested and (what := _unnestable(scope, rules, invocation.name)):
                 scope.report(Problem.NESTED_STATEMENT.at(invocation.code.span, what=what))
         if isinstance(declaration, nodes.Inference):
             _check_inference(scope, rules, declaration)
@@ -70,7 +71,7 @@ def _placed(formula: Formula, is_nested: bool, is_conjunct: bool) -> Iterator[tu
         yield from _placed(part, is_nested or not (is_and or is_forall), is_conjunct or is_and)
 
 
-def _invocations(scope: Scope, declaration: nodes.Constraint | nodes.Inference) -> Iterator[_Invocation]:
+def _invocations(scope: Scope, declaration: nodes.Invocable) -> Iterator[_Invocation]:
     for statement in declaration.body.statements:
         for formula, is_nested, is_conjunct in _placed(statement.formula, False, False):
             if isinstance(formula, formulas.Penalty | formulas.Out) and (is_nested or is_conjunct):
@@ -86,15 +87,13 @@ def _invoked(scope: Scope, code: Code) -> str | None:
     assert isinstance(call, ast.Call)
     name = global_name(code, call.func)
     target = scope.find_rules(name) if name else None
-    if isinstance(target, nodes.Constraint):
+    if target is not None:
         is_starred = any(isinstance(argument, ast.Starred) for argument in call.args)
         if call.keywords or (not is_starred and len(call.args) != len(target.parameters)):
             wanted = ", ".join(each.name.text for each in target.parameters) or "no arguments"
             scope.report(Problem.ARGUMENT_COUNT.at(code.span, name=name, wanted=wanted))
         return name
-    if target is not None:
-        scope.report(Problem.UNAVAILABLE.at(code.span, what="invoking an inference"))
-    elif name and name in scope.names and not scope.is_unknowable(name):
+    if name and name in scope.names and not scope.is_unknowable(name):
         scope.report(Problem.NOT_A_CONSTRAINT.at(code.span_of(call.func), name=name))
     return None
 
@@ -154,20 +153,35 @@ def _check_declared(scope: Scope, classifiers: Mapping[str, Classifier], use: La
         )
 
 
-def _formulas_from(scope: Scope, rules: Mapping[str, Rules], name: str) -> Iterator[Formula]:
-    """All the parts of the statements that running `name` can reach, in this spec and in others."""
-    seen: set[Rules] = set()
+def _reached(scope: Scope, rules: Mapping[str, Rules], name: str, *, through_models: bool) -> list[nodes.Invocable]:
+    """The declaration of `name`, and all that running it can reach, in this spec and in others."""
+    seen: dict[nodes.Invocable, None] = {}
     pending: list[tuple[Mapping[str, Rules], Mapping[str, tuple[Program, str]], str]] = [(rules, scope.imported, name)]
     while pending:
         own, imported, name = pending.pop()
         if name in imported:
             program, name = imported[name]
             own, imported = program.rules, program.imported
-        if own[name] not in seen:
-            seen.add(own[name])
+        declaration = own[name].declaration
+        if declaration not in seen and (through_models or not seen or not isinstance(declaration, nodes.Inference)):
+            seen[declaration] = None
             pending += [(own, imported, inner) for inner in own[name].invoked]
-            for statement in own[name].declaration.body.statements:
-                yield from formulas.walk(statement.formula)
+    return list(seen)
+
+
+def _formulas_of(declarations: list[nodes.Invocable]) -> list[Formula]:
+    return [part for each in declarations for own in each.body.statements for part in formulas.walk(own.formula)]
+
+
+def _unnestable(scope: Scope, rules: Mapping[str, Rules], name: str) -> str | None:
+    """In words, if it adds to the objective or the variables, and so has no truth value."""
+    first, *others = reached = _reached(scope, rules, name, through_models=True)
+    if not isinstance(first, nodes.Constraint):
+        return f"the {type(first).__name__.lower()} {name}"
+    if any(not isinstance(each, nodes.Constraint) for each in others):
+        return f"{name}, which invokes a factor or an inference,"
+    has_any = any(isinstance(formula, formulas.Penalty | formulas.Out) for formula in _formulas_of(reached))
+    return f"{name}, which has `penalty` or `out`," if has_any else None
 
 
 def _check_inference(scope: Scope, rules: Mapping[str, Rules], inference: nodes.Inference) -> None:
@@ -189,6 +203,21 @@ def _check_inference(scope: Scope, rules: Mapping[str, Rules], inference: nodes.
         seen.add(clause)
         if target and (use := scope.classifier(target)) and not use.is_variable:
             scope.report(Problem.NOT_A_VARIABLE.at(use.span, name=use.name))
-    parts = _formulas_from(scope, rules, name)
-    if inference.train_on is None and any(isinstance(part, formulas.Penalty) and part.weight is None for part in parts):
+    _check_learning(scope, rules, inference)
+
+
+def _check_learning(scope: Scope, rules: Mapping[str, Rules], inference: nodes.Inference) -> None:
+    name, learning = inference.name.text, inference.learning
+    if cycle := cycle_through(name, lambda each: [inner for inner in rules[each].invoked if inner in rules]):
+        scope.report(Problem.INFERENCE_CYCLE.at(inference.name.span, name=name, cycle=" -> ".join(cycle)))
+    own = _reached(scope, rules, name, through_models=False)
+    weights = [part.weight for part in _formulas_of(own) if isinstance(part, formulas.Penalty)]
+    check_clauses(scope, name, learning, [each for each in weights if isinstance(each, Code)])
+    if inference.solver is not None:
+        check_parameters(scope, inference.solver, inference.settings)
+    if learning.train_on is None and "auto" in weights:
         scope.report(Problem.AUTO_WITHOUT_DATA.at(inference.name.span, name=name))
+    has_factors = any(isinstance(each, nodes.Factor) for each in own)
+    if learning.train_on is not None and learning.learner is None and (has_factors or "learn" in weights):
+        what = "factors" if has_factors else "`penalty learn`"
+        scope.report(Problem.NO_JOINT_LEARNER.at(learning.train_on.span, name=name, what=what))

@@ -24,10 +24,14 @@ LIBRARY_NAMES = frozenset(
     {
         "Accuracy",
         "AdaGrad",
+        "BeamSearch",
         "BinaryMIRA",
         "Classifier",
         "F1",
+        "Greedy",
+        "HiddenMarkov",
         "ILPInference",
+        "LocalPerceptron",
         "Log",
         "LogisticRegression",
         "MAE",
@@ -51,7 +55,9 @@ LIBRARY_NAMES = frozenset(
         "SparsePerceptron",
         "SparseWinnow",
         "StochasticGradientDescent",
+        "StructuredPerceptron",
         "SupportVectorMachine",
+        "Viterbi",
         "is_training",
     }
 )
@@ -87,7 +93,7 @@ class Scope:
         self.report = report
         self.names: dict[str, Span] = {}
         self.classifiers: dict[str, nodes.Classifier] = {}
-        self.rules: dict[str, nodes.Constraint | nodes.Inference] = {}
+        self.rules: dict[str, nodes.Invocable] = {}
         self.imported: dict[str, tuple[Program, str]] = {}
         self.implicit_names: set[str] = set()
         self._spec, self._specs = spec, specs
@@ -113,7 +119,7 @@ class Scope:
                 declared.add(name)
                 if isinstance(item, nodes.Classifier):
                     self.classifiers.setdefault(name, item)
-                elif isinstance(item, nodes.Constraint | nodes.Inference):
+                elif isinstance(item, nodes.Invocable):
                     self.rules.setdefault(name, item)
 
     def _declare(self, name: str, span: Span, *, clashes: bool) -> None:
@@ -175,7 +181,7 @@ class Scope:
             return Use(name, imported.returns, span, (program, there), imported.is_variable)
         return None
 
-    def find_rules(self, name: str) -> nodes.Constraint | nodes.Inference | None:
+    def find_rules(self, name: str) -> nodes.Invocable | None:
         program, there = self.imported.get(name, (None, ""))
         return program.rules[there].declaration if program and there in program.rules else self.rules.get(name)
 

@@ -73,7 +73,7 @@ class Faults:
         ]
 
     def _is_own(self, file: str) -> bool:
-        is_plumbing = file.startswith("<frozen") or file.endswith((".pyx", "contextlib.py")) or "tqdm" in file
+        is_plumbing = file.startswith("<") or file.endswith((".pyx", "contextlib.py")) or "tqdm" in file
         return is_plumbing or file.startswith(_OWN_FOLDERS) or file in self._modules
 
     def _place(self, frame: traceback.FrameSummary) -> Span | None:

@@ -37,6 +37,9 @@ def pieces(value: Any) -> Iterator[Any]:
         yield value.is_all
     elif isinstance(value, nodes.Parameter):
         yield from (value.name.text, value.type_name)
+    elif isinstance(value, formulas.Penalty) and value.is_tuned:
+        # Its values belong to the grid.
+        yield from ("tuned", *pieces(value.body))
     elif isinstance(value, formulas.Statement):
         yield from pieces(value.formula)
     elif dataclasses.is_dataclass(value) and not isinstance(value, Span):
@@ -64,16 +67,19 @@ def plain_text(value: object, folder: Path) -> str | None:
 def is_trained(program: Program, name: str) -> bool:
     definition = getattr(program.classifiers.get(name), "definition", None)
     declaration = getattr(program.rules.get(name), "declaration", None)
-    return getattr(definition.clauses if isinstance(definition, Learned) else declaration, "train_on", None) is not None
+    clauses = definition.clauses if isinstance(definition, Learned) else getattr(declaration, "learning", None)
+    return clauses is not None and clauses.train_on is not None
 
 
 def prediction_tree(unit: Classifier | Rules) -> object:
     """The part of a declaration that decides its results, given its model."""
     if isinstance(unit, Rules):
         declaration = unit.declaration
+        if isinstance(declaration, nodes.Inference):
+            return dataclasses.replace(declaration, learning=nodes.Clauses(), test_on=None)
         return (
-            dataclasses.replace(declaration, train_on=None, test_on=None)
-            if isinstance(declaration, nodes.Inference)
+            (dataclasses.replace(declaration, features=None), unit.inputs)
+            if isinstance(declaration, nodes.Factor)
             else declaration
         )
     definition: object = unit.definition
@@ -240,7 +246,8 @@ class Fingerprints:
 
 def _all_reads(program: Program) -> Iterator[str]:
     """Every word that could be a use of a name, in a type too."""
-    for piece in pieces([unit.declaration if isinstance(unit, Rules) else unit for unit in program.units]):
+    tuned = [code for unit in program.rules.values() for code in unit.codes if code.sets]
+    for piece in pieces([*tuned, *(unit.declaration if isinstance(unit, Rules) else unit for unit in program.units)]):
         if isinstance(piece, Code):
             yield from piece.spelled
         elif isinstance(piece, Use | str):

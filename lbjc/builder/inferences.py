@@ -1,93 +1,151 @@
-"""The steps of an inference: train its `auto` penalties, and test."""
+"""The steps of an inference: extract, tune, train and test."""
 
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from typing import Any
 
-from lbj._inference.audit import StatementCounts, statement_table
-from lbj._inference.inference import Inference
-from lbj._logic.statements import Statement
+from lbj._classifiers.normalizers import on_lists
+from lbj._inference.audit import StatementCounts, in_words, statement_table
+from lbj._inference.extraction import extract
+from lbj._joint.model import JointModel
+from lbj._logic.statements import AUTO, Statement
+from lbj._metrics.measures import Accuracy
 from lbjc.builder.fingerprints import Place, prediction_tree
 from lbjc.builder.late_checks import check_computed_labels
-from lbjc.builder.learners import training_version
 from lbjc.builder.session import Made, Session, objects_of
 from lbjc.builder.shortcut import lbjc_identity
+from lbjc.builder.steps import ComesFirst, Steps, Training
+from lbjc.builder.trials import InferenceTrials
+from lbjc.builder.tuning import Recipe, Tuning
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import nodes
-from lbjc.syntax.python import Code
+from lbjc.training.joint import JointTraining, JointTrial
 
 
-class InferenceSteps:
+class InferenceSteps(Steps):
     """Its cached facts name statements by their number, so that moving them about runs nothing again."""
 
     def __init__(self, session: Session, declaration: nodes.Inference) -> None:
-        self._session, self._declaration, self._name = session, declaration, declaration.name.text
-        self.is_trained, self.is_tested = declaration.train_on is not None, declaration.test_on is not None
-        self.makers = {"train": self._train, "test": self._test}
-        # For each classifier's name, the labels that the test met.
+        super().__init__(
+            session, declaration.name.text, declaration.name.span, declaration.learning, declaration.test_on
+        )
+        self._declaration, self._is_joint = declaration, declaration.learning.learner is not None
+        # For each classifier's name, the labels that training and the test met.
         self.labels_met: dict[str, list[str]] = {}
 
-    @property
-    def _runtime(self) -> Inference[Any]:
-        inference: Inference[Any] = self._session.value(self._name)
-        return inference
-
     def check(self) -> None:
-        declaration, faults = self._declaration, self._session.faults
-        with faults.reported(declaration.solver.span if declaration.solver else declaration.name.span):
+        super().check()
+        with self._faults_at(self._declaration.solver):
             _ = self._runtime._solver
-        with faults.reported(declaration.normalizers[0][1].span if declaration.normalizers else declaration.name.span):
-            _ = self._runtime._grounding
+        with self._faults_at(next((code for _, code in self._declaration.normalizers), None)):
+            for normalizer in self._runtime._make_normalizers().values():
+                on_lists(normalizer)
+
+    def _more_settings(self) -> dict[str, Any]:
+        with self._faults_at(None):
+            return {"penalties": self._runtime._tuned_penalties()}
+
+    @property
+    def _starts_trained(self) -> bool:
+        return any(recipe.learner and recipe.learner._starts_trained for recipe in self._recipes)
 
     def training_ingredients(self) -> tuple[dict[str, str], list[Place]]:
         program = self._session.program
-        trees = {
-            "own:rules": prediction_tree(program.rules[self._name]),
-            "own:`from` clause": self._declaration.train_on,
-        }
+        trees = {"own:rules": prediction_tree(program.rules[self._name]), "own:`from` clause": self._clauses.train_on}
         return self._session.fingerprints.of(program, trees, with_gold=True)
 
-    def train(
-        self, ingredients: Mapping[str, str], reached: list[Place], comes_first: Callable[[Place], bool]
-    ) -> Generator[None, None, bytes | None]:
+    def train(self, ingredients: Mapping[str, str], reached: list[Place], comes_first: ComesFirst) -> Training:
         session, name = self._session, self._name
-        step = session.plan(
-            name, "train", {**ingredients, **training_version()}, filter(comes_first, reached)
-        ).delegated()
-        yield
-        made = step.finish(self._train)
-        if made is None:
-            return None
-        total, breaking, unused = made.facts
-        for number, heads in breaking:
-            session.warn(Problem.GOLD_BREAKS_RULE.at(self._place(number), name=name, heads=heads, total=total))
-        for number in unused:
-            session.warn(Problem.AUTO_WITHOUT_INSTANCES.at(self._place(number), name=name))
-        return made.output
+        if self._is_joint:
+            ingredients = {**ingredients, "own:learner's start": "trained" if self._starts_trained else "zero"}
+        upstream = list(filter(comes_first, reached))
+        if self._is_joint and not self._starts_trained:
+            # It has no use for the models of the classifiers that it trains. Any that it does call is noticed.
+            named = {each.name for each in self._runtime._classifiers if each._labeler is not None}
+            upstream = [place for place in upstream if place[0] is not session.program or place[1] not in named]
+        corpus = yield from self._extracted(ingredients, upstream)
+        if corpus is not None:
+            total, breaking, unused, labels = corpus.facts
+            self.labels_met |= labels
+            for number, heads in breaking:
+                session.warn(
+                    Problem.GOLD_BREAKS_RULE.at(self._statement_place(number), name=name, heads=heads, total=total)
+                )
+            for number in unused:
+                session.warn(Problem.AUTO_WITHOUT_INSTANCES.at(self._statement_place(number), name=name))
+        recipe = self._tune(corpus, upstream) if self._clauses.is_validated else self._recipes[0]
+        return (yield from self._trained(corpus, recipe, self._task, is_built_in=True, keeps_point=self._is_joint))
 
-    def _train(self) -> Made:
-        inference = self._runtime
-        with self._heads("train", "from", self._declaration.train_on, inference._train_on) as heads:
-            counts = inference._count_gold(heads)
-        penalties, autos = counts.penalties(self._name), [each for each in inference._statements() if each.key]
-        breaking = [(self._number(statement), heads) for statement, heads in counts.heads_breaking.items()]
-        unused = [self._number(each) for each in autos if not counts.instances[each.key or ""]]
-        weights = [f"{(each.key or '').partition('.')[2]} = {penalties.weight(each):.3g}" for each in autos]
-        return Made(
-            penalties.to_bytes(), ", ".join([f"{counts.heads:,} heads", *weights]), [counts.heads, breaking, unused]
+    def _made_from(self, examples: Made | None) -> dict[str, str]:
+        return super()._made_from(examples) | (
+            {"own:solver": repr(self._runtime._training_solver)} if self._is_joint else {}
         )
+
+    def _extract(self) -> Made:
+        session, inference, clause = self._session, self._runtime, self._clauses.train_on
+        assert clause is not None
+        with session.faults.reported(clause.span, for_example=self._place), ExitStack() as bars:
+            extracted = extract(
+                inference,
+                objects_of(self._name, "from", inference._train_on),
+                JointModel(self._name) if self._starts_trained else None,
+                is_joint=self._is_joint,
+                counted=lambda heads: bars.enter_context(session.observer.counting(f"{self._name}: extract", heads)),
+            )
+        corpus = extracted.corpus
+        breaking = [(self._number(statement), heads) for statement, heads in extracted.heads_breaking.items()]
+        counted = zip(inference._keyed.values(), corpus.counts[:, :, 1].sum(axis=0), strict=True)
+        unused = [self._number(each) for each, count in counted if each.kind == AUTO and not count]
+        labels = {each.name: list(each.table.labels[0].by_text) for each in corpus.trainees if not each.is_factor}
+        features = sum(len(each.table.lexicon) for each in corpus.trainees)
+        summary = (
+            f"{len(corpus):,} heads" + f", {extracted.golds:,} gold values, {features:,} features" * self._is_joint
+        )
+        return Made(corpus.to_bytes(), summary, [len(corpus), breaking, unused, labels])
+
+    def _tune(self, corpus: Made | None, upstream: list[Place]) -> Recipe | None:
+        session, clauses = self._session, self._clauses
+        trees = {"own:`tuneOn` clause": clauses.tune_on or clauses.train_on, "own:metric": clauses.metric}
+        ingredients, reached = session.fingerprints.of(session.program, trees, names=[self._name], with_gold=True)
+
+        def trials() -> InferenceTrials:
+            assert corpus is not None
+            metric = self._runtime._metric or Accuracy()
+            return InferenceTrials(
+                session, self._runtime, self._place, clauses, corpus.output, self._validation, metric
+            )
+
+        tuning = Tuning(
+            session,
+            self._name,
+            self._learner_place,
+            self._recipes,
+            self._validation,
+            self._runtime._metric or Accuracy(),
+        )
+        needed = [place for place in reached if place in upstream or place[0] is not session.program]
+        return tuning.best(ingredients | self._made_from(corpus), needed, trials)
+
+    def _task(self, recipe: Recipe) -> JointTraining:
+        trial = JointTrial(recipe.learner, self._runtime._training_solver, recipe.penalties, [recipe.rounds])
+        return JointTraining(trial, recipe.point)
 
     def test(self) -> Iterator[None]:
         session, name, clause = self._session, self._name, self._declaration.test_on
         assert clause is not None
         ingredients, upstream = session.fingerprints.of(
-            session.program, {"own:`testFrom` clause": clause}, names=[name], with_gold=True
+            session.program,
+            {"own:`testFrom` clause": clause, "own:metric": self._clauses.metric},
+            names=[name],
+            with_gold=True,
         )
-        step = session.plan(name, "test", ingredients | {"tool:lbjc": lbjc_identity()}, upstream).delegated()
+        step = session.plan(
+            name, "test", ingredients | self._depends | {"tool:lbjc": lbjc_identity()}, upstream
+        ).delegated()
         yield
         made = step.finish(self._test)
         if made is None:
@@ -106,7 +164,7 @@ class InferenceSteps:
         )
         session.outcome.add_metrics(facts["metrics"])
         session.outcome.statements[name] = [dataclasses.asdict(each) for each in counts]
-        self.labels_met = facts["labels"]
+        self.labels_met |= facts["labels"]
         check_computed_labels(session, self._declaration.name.span, facts["strangers"], self.labels_met)
         if facts["conflict"] is not None:
             notes = [line.strip() for line in facts["conflict"].split("\n")]
@@ -118,7 +176,14 @@ class InferenceSteps:
 
     def _test(self) -> Made:
         inference = self._runtime
-        with self._heads("test", "testFrom", self._declaration.test_on, inference._test_on) as heads:
+        session, clause = self._session, self._declaration.test_on
+        assert clause is not None
+        with (
+            session.faults.reported(clause.span, for_example=self._place),
+            session.observer.counting(
+                f"{self._name}: test", objects_of(self._name, "testFrom", inference._test_on)
+            ) as heads,
+        ):
             report = inference.test(heads)
         metrics = {
             each.name: {
@@ -139,18 +204,11 @@ class InferenceSteps:
             "count": report.count,
         }
         text = str(dataclasses.replace(report, statements=[]))
-        return Made(text.encode("utf-8", "surrogatepass"), f"{report.count:,} heads", facts)
-
-    @contextmanager
-    def _heads(self, stage: str, keyword: str, clause: Code | None, evaluate: object) -> Iterator[Iterable[Any]]:
-        """A clause's heads, counted as they pass. Faults that have no line of their own are put at the clause."""
-        assert clause is not None
-        session, name = self._session, self._name
-        with (
-            session.faults.reported(clause.span, for_example=self._declaration.name.span),
-            session.observer.counting(f"{name}: {stage}", objects_of(name, keyword, evaluate)) as heads,
-        ):
-            yield heads
+        return Made(
+            text.encode("utf-8", "surrogatepass"),
+            f"{report.count:,} heads, solved by {in_words(report.methods)}",
+            facts,
+        )
 
     def _number(self, statement: Statement | StatementCounts) -> int | None:
         """None for a statement of a constraint that is not invoked by name."""
@@ -158,7 +216,7 @@ class InferenceSteps:
         place = statement.file, statement.line, statement.text
         return places.index(place) if place in places else None
 
-    def _place(self, number: int | None) -> Span:
+    def _statement_place(self, number: int | None) -> Span:
         if number is None:
             return self._declaration.name.span
         statement = self._runtime._statements()[number]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import contextlib
 from collections.abc import Iterable, Mapping
 
 from lbj._classifiers.learned import Learned
@@ -31,13 +32,12 @@ def check_labels(session: Session, met_in_tests: Iterable[Mapping[str, list[str]
         classifier = session.value(use.classifier)
         if getattr(classifier, "_declared", True) is not None:
             continue
-        try:
-            known = {text_of(label) for label in classifier.labels} if isinstance(classifier, Learned) else set()
-        except NotTrained:
-            continue
+        known: set[str] = set()
+        with contextlib.suppress(NotTrained):
+            known.update(map(text_of, classifier.labels if isinstance(classifier, Learned) else ()))
         known.update(*(met.get(classifier.name, ()) for met in met_in_tests))
         if known and text_of(use.label) not in known:
-            _warn_of_label(session, use.span, use.classifier, use.label, known)
+            warn_of_label(session, use.span, use.classifier, use.label, known)
 
 
 def check_computed_labels(
@@ -47,10 +47,10 @@ def check_computed_labels(
     literals = {text_of(use.label) for rules in session.program.rules.values() for use in rules.labels}
     for classifier, labels in strangers.items():
         for label in [label for label in labels if label not in literals][:_MOST_LABELS_SHOWN]:
-            _warn_of_label(session, place, classifier, label, set(met[classifier]))
+            warn_of_label(session, place, classifier, label, set(met[classifier]))
 
 
-def _warn_of_label(session: Session, place: Span, classifier: str, label: Value, known: set[str]) -> None:
+def warn_of_label(session: Session, place: Span, classifier: str, label: Value, known: set[str]) -> None:
     shown = ", ".join(sorted(known)[:_MOST_LABELS_SHOWN]) + ", ..." * (len(known) > _MOST_LABELS_SHOWN)
     hint = suggestion(text_of(label), known)
     session.warn(Problem.UNSEEN_LABEL.at(place, name=classifier, label=repr(label), labels=shown, hint=hint))

@@ -2,99 +2,48 @@
 
 from __future__ import annotations
 
-import dataclasses
-import os
-from collections.abc import Callable, Generator, Iterator, Mapping
-from contextlib import AbstractContextManager
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from lbj._classifiers import learned, modes
 from lbj._features.examples import Task
-from lbj._learners import library, recipes
+from lbj._learners import library
 from lbj._metrics import measures
 from lbj._models.dataset import Dataset, check_label_count
 from lbj._models.labels import Labels
 from lbjc.analysis.program import Classifier, Learned
-from lbjc.builder.fingerprints import Place, plain_text
-from lbjc.builder.inputs import digest
+from lbjc.builder import late_checks
+from lbjc.builder.fingerprints import Place
 from lbjc.builder.planning import PENDING
 from lbjc.builder.session import Made, Session, objects_of
 from lbjc.builder.shortcut import lbjc_identity
+from lbjc.builder.steps import ComesFirst, Steps, Training
 from lbjc.builder.trials import ClassifierTrials
-from lbjc.builder.tuning import Recipe, Tuning, distinct, identities
+from lbjc.builder.tuning import Recipe, Tuning
 from lbjc.diagnostics.catalogue import Problem
-from lbjc.syntax.python import Code
 from lbjc.training import tasks
-from lbjc.training.folds import Validation
 from lbjc.training.pruning import Pruning
-from lbjc.training.workers import Job
-
-# Raise these when the same spec and data would give other examples, or the same examples another model.
-EXTRACTION_VERSION = 2
-TRAINING_VERSION = 2
 
 
-def training_version() -> dict[str, str]:
-    return {"tool:lbjc's training": str(TRAINING_VERSION)}
-
-
-class LearnerSteps:
+class LearnerSteps(Steps):
     def __init__(self, session: Session, classifier: Classifier) -> None:
         assert isinstance(classifier.definition, Learned)
-        self._session, self._classifier, self._name = session, classifier, classifier.name
-        self._features, self._clauses = classifier.definition.features, classifier.definition.clauses
-        self._learner_place = self._clauses.learner.span if self._clauses.learner else classifier.span
-        self.is_trained, self.is_tested = self._clauses.train_on is not None, self._clauses.test_on is not None
-        self.makers = {"extract": self._extract, "test": self._test}
-
-    @property
-    def _runtime(self) -> learned.Learned[Any, Any]:
-        # Asked for each time, since the module may have been imported afresh.
-        classifier: learned.Learned[Any, Any] = self._session.value(self._name)
-        return classifier
-
-    def _faults_at(self, clause: Code | None) -> AbstractContextManager[None]:
-        return self._session.faults.reported(clause.span if clause else self._classifier.span)
+        clauses = classifier.definition.clauses
+        super().__init__(session, classifier.name, classifier.span, clauses, clauses.test_on)
+        self._classifier, self._features = classifier, classifier.definition.features
 
     def check(self) -> None:
-        """Find faults in the clauses before anything is trained."""
-        clauses, runtime = self._clauses, self._runtime
-        identity = identities(self._session, clauses)
-        with self._faults_at(clauses.learner):
-            grid = recipes.grid(self._settings)
-            found = [Recipe(point, learner, identity(learner, point), *rest) for point, (learner, *rest) in grid]
-        self._recipes = distinct(found)
-        with self._faults_at(clauses.normalizer):
-            _ = runtime._normalizer
-        with self._faults_at(clauses.metric):
-            _ = runtime._metric
-        with self._faults_at(clauses.folds):
-            self._validation = Validation(**runtime._validation()) if runtime._validation else None
-        with self._faults_at(clauses.depends):
-            self._depends = self._dependencies(runtime._depends()) if runtime._depends else {}
+        super().check()
+        with self._faults_at(self._clauses.normalizer):
+            _ = self._runtime._normalizer
 
-    def _settings(self) -> tuple[Any, Any, Any]:
-        """The learner, the rounds and the pruning."""
-        clauses, runtime = self._clauses, self._runtime
-        with self._faults_at(clauses.learner):
-            learner = runtime._chosen_learner()
-        with self._faults_at(clauses.rounds):
-            rounds = runtime._rounds() if runtime._rounds else learned.DEFAULT_ROUNDS
-            learned.check_rounds(self._name, rounds)
-        with self._faults_at(next(iter(clauses.prune), None)):
+    def _more_settings(self) -> dict[str, Any]:
+        runtime = self._runtime
+        with self._faults_at(next(iter(self._clauses.prune), None)):
             pruning = Pruning(*runtime._prune()) if runtime._prune else None
             if pruning is not None:
                 pruning.check(runtime._task)
-        return learner, int(rounds) if learner._takes_rounds else 1, pruning
-
-    def _dependencies(self, value: object) -> dict[str, str]:
-        inputs = self._session.workspace.inputs
-        found = {"own:`depends` value": digest(plain_text(value, inputs.folder) or repr(value))}
-        for each in value if isinstance(value, list | tuple | set | frozenset) else [value]:
-            if isinstance(each, Path) or (isinstance(each, str) and each and os.path.exists(each)):  # noqa: PTH110 (never raises)
-                found |= inputs.tree(Path(each))
-        return found
+        return {"pruning": pruning}
 
     def training_ingredients(self) -> tuple[dict[str, str], list[Place]]:
         classifier = self._classifier
@@ -105,22 +54,20 @@ class LearnerSteps:
         }
         return self._session.fingerprints.of(self._session.program, trees)
 
-    def train(
-        self, ingredients: Mapping[str, str], reached: list[Place], comes_first: Callable[[Place], bool]
-    ) -> Generator[None, None, bytes | None]:
-        session = self._session
-        extraction = {**ingredients, **self._depends, "tool:lbjc's extraction": str(EXTRACTION_VERSION)}
+    def train(self, ingredients: Mapping[str, str], reached: list[Place], comes_first: ComesFirst) -> Training:
         if any(recipe.learner._reads_firsts for recipe in self._recipes):
-            extraction["own:first features"] = "kept"
-        step = session.plan(self._name, "extract", extraction, filter(comes_first, reached)).delegated()
-        yield
-        examples = step.finish(self._extract)
+            ingredients = {**ingredients, "own:first features": "kept"}
+        examples = yield from self._extracted(ingredients, filter(comes_first, reached))
         if examples is not None:
             self._check_examples(*examples.facts)
         recipe = self._tune(examples, comes_first) if self._clauses.is_validated else self._recipes[0]
         if self._clauses.prune:
             examples = self._prune(examples, recipe)
-        return (yield from self._train(examples, recipe))
+        is_built_in = recipe is not None and library.is_whole(library.describe(recipe.learner))
+        # Only a learner that the spec must make again needs to know its point.
+        return (
+            yield from self._trained(examples, recipe, self._task, is_built_in=is_built_in, keeps_point=not is_built_in)
+        )
 
     def _extract(self) -> Made:
         assert self._clauses.train_on is not None
@@ -145,12 +92,15 @@ class LearnerSteps:
         with self._faults_at(self._clauses.learner):
             for recipe in self._recipes:
                 check_label_count(self._name, recipe.learner, Labels(labels))
+        known = set(Labels(labels).by_text)
+        for label in sorted(getattr(self._runtime._metric, "_ignored", known) - known):
+            assert self._clauses.metric is not None
+            late_checks.warn_of_label(self._session, self._clauses.metric.span, self._name, label, known)
 
     def _made_from(self, examples: Made | None) -> dict[str, str]:
-        own = {"own:examples": examples.digest if examples else PENDING, "own:labels": repr(self._classifier.returns)}
-        return own | self._depends | training_version()
+        return super()._made_from(examples) | {"own:labels": repr(self._classifier.returns)}
 
-    def _tune(self, examples: Made | None, comes_first: Callable[[Place], bool]) -> Recipe | None:
+    def _tune(self, examples: Made | None, comes_first: ComesFirst) -> Recipe | None:
         session, clauses, classifier = self._session, self._clauses, self._classifier
         trees = {
             "own:`tuneOn` clause": clauses.tune_on or clauses.train_on,
@@ -164,18 +114,15 @@ class LearnerSteps:
 
         def trials() -> ClassifierTrials:
             assert examples is not None
-            self._check_available(self._recipes)
+            with self._faults_at(clauses.learner):
+                for recipe in self._recipes:
+                    recipe.learner._check_available()
             return ClassifierTrials(
                 session, self._runtime, classifier.span, clauses, examples.output, self._validation, metric()
             )
 
         tuning = Tuning(session, self._name, self._learner_place, self._recipes, self._validation, metric())
         return tuning.best(ingredients | self._made_from(examples), filter(comes_first, reached), trials)
-
-    def _check_available(self, chosen: list[Recipe]) -> None:
-        with self._faults_at(self._clauses.learner):
-            for recipe in chosen:
-                recipe.learner._check_available()
 
     def _prune(self, examples: Made | None, recipe: Recipe | None) -> Made | None:
         def make() -> Made:
@@ -190,40 +137,12 @@ class LearnerSteps:
             self._session.warn(Problem.ALL_PRUNED.at(self._clauses.prune[-1].span, name=self._name))
         return pruned
 
-    def _train(self, examples: Made | None, recipe: Recipe | None) -> Generator[None, None, bytes | None]:
-        session = self._session
-        is_built_in = recipe is not None and library.is_whole(library.describe(recipe.learner))
-        # Only a learner that the spec must make again needs to know its point.
-        point = {} if is_built_in or recipe is None else recipe.point
-        settings = {
-            "own:learner": recipe and recipe.identity + repr(point),
-            "own:rounds": recipe and str(recipe.rounds),
-        }
-        step = session.plan(
-            self._name, "train", self._made_from(examples) | {k: v or PENDING for k, v in settings.items()}
-        )
-
-        def start() -> Job[tuple[bytes, list[str]]]:
-            assert examples and recipe
-            self._check_available([recipe])
-            task = tasks.Training(
-                self._runtime._signature, self._runtime._learner_at(recipe.point), point, recipe.rounds
-            )
-            return session.job(task, examples.output, is_alone=True)
-
-        early = start() if step.will_run and session.has_company else None
-        yield
-
-        def make() -> Made:
-            assert recipe is not None
-            with session.observer.working(f"{self._name}: train") as progress:
-                model, told = session.result(early or start(), self._learner_place, progress)
-            return Made(model, str(dataclasses.replace(recipe, pruning=None)), told)
-
-        made = step.finish(make, runs_users_code=not is_built_in)
-        for message in made.facts if made else ():
-            session.warn(Problem.LEARNER_WARNING.at(self._learner_place, message=message))
-        return made and made.output
+    def _task(self, recipe: Recipe) -> tasks.Training:
+        recipe.learner._check_available()
+        is_built_in = library.is_whole(library.describe(recipe.learner))
+        # The spec's own class has been defined afresh since the recipe was made.
+        learner = recipe.learner if is_built_in else self._runtime._learner_at(recipe.point)
+        return tasks.Training(self._runtime._signature, learner, recipe.point, recipe.rounds)
 
     def test(self) -> Iterator[None]:
         session, clauses = self._session, self._clauses

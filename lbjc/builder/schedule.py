@@ -15,11 +15,12 @@ from lbjc.builder import late_checks
 from lbjc.builder.inferences import InferenceSteps
 from lbjc.builder.learners import LearnerSteps
 from lbjc.builder.session import Session
+from lbjc.builder.steps import Steps
 from lbjc.syntax import nodes
 
 
-def steps_of(session: Session) -> dict[str, LearnerSteps | InferenceSteps]:
-    steps: dict[str, LearnerSteps | InferenceSteps] = {}
+def steps_of(session: Session) -> dict[str, Steps]:
+    steps: dict[str, Steps] = {}
     for name, classifier in session.program.classifiers.items():
         if isinstance(classifier.definition, Learned):
             steps[name] = LearnerSteps(session, classifier)

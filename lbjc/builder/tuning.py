@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import json
-from collections import defaultdict, deque
+import re
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from lbj._errors import TrainingError
-from lbj._learners import library
+from lbj._learners import library, recipes
+from lbj._learners.base import Algorithm
 from lbj._learners.recipes import Point
 from lbj._metrics.measures import Metric
 from lbj._parameters import spelled
@@ -19,6 +21,7 @@ from lbjc.builder.session import Made, Session
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import nodes
+from lbjc.syntax.python import Code
 from lbjc.training.folds import Validation
 from lbjc.training.pruning import Pruning
 from lbjc.training.ranking import Entry, Ranking
@@ -37,22 +40,27 @@ class Recipe:
     identity: str
     rounds: int
     pruning: Pruning | None = None
-    # Whatever else the point sets, in words.
-    others: tuple[str, ...] = ()
+    # The weights of the penalties that are tuned, by their keys.
+    penalties: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def run(self) -> str:
         """Recipes that differ only in their rounds share a run."""
-        return digest(repr((self.identity, self.pruning, self.others)))
+        return digest(repr((self.identity, self.pruning, self.penalties)))
 
     @property
     def key(self) -> str:
         return f"{self.run} {self.rounds}"
 
+    def spelled_out(self) -> str:
+        """For when others would read the same."""
+        return f"{self}, at {', '.join(text for _, text in self.point.values())}"
+
     def __str__(self) -> str:
         takes_rounds = getattr(self.learner, "_takes_rounds", False)
         parts = [self.learner and spelled(self.learner), takes_rounds and f"{self.rounds} rounds", self.pruning]
-        return ", ".join(str(part) for part in (*parts, *self.others) if part)
+        parts += [f"{key.partition('.')[2]} = {weight:g}" for key, weight in self.penalties.items()]
+        return ", ".join(str(part) for part in parts if part)
 
 
 def distinct(recipes: Iterable[Recipe]) -> list[Recipe]:
@@ -62,19 +70,34 @@ def distinct(recipes: Iterable[Recipe]) -> list[Recipe]:
     return list(by_key.values())
 
 
-def identities(session: Session, clauses: nodes.Clauses) -> Callable[[Any, Point], str]:
-    """A function that gives a learner's identity. One that the spec defines is known by its code too."""
+def identities(session: Session, clauses: nodes.Clauses) -> Callable[[Any], str]:
+    """A function that gives the identity of a learner that the `with` clause has just made.
+
+    One that the spec defines is known by its code, and by the clause with each set's value in its place.
+    """
     own = "own:`with` clause"
     code, _ = session.fingerprints.of(session.program, {own: (clauses.learner, clauses.settings)})
-    clause = code.pop(own)
+    whole = code.pop(own)
+    frames = [(name, _outside_sets(each)) for name, each in (("", clauses.learner), *clauses.settings) if each]
 
-    def identity(learner: Any, point: Point) -> str:
+    def identity(learner: Any) -> str:
+        if not isinstance(learner, Algorithm):
+            return repr(learner)
         if library.is_whole(described := library.describe(learner)):
             return json.dumps(described)
-        parameters = plain_text(learner._identity(), session.program.folder) or (clause, point)
-        return digest(repr([described, parameters, sorted(code.items())]))
+        walk = recipes.current()
+        values = plain_text(walk.values, session.program.folder)
+        return digest(repr([sorted(code.items()), (frames, values) if values else (whole, walk.reached)]))
 
     return identity
+
+
+def _outside_sets(code: Code) -> str:
+    text = code.span.text
+    for each in code.sets:
+        start, end = each.span.start - code.span.start, each.span.end - code.span.start
+        text = text[:start] + "\0" * (end - start) + text[end:]
+    return re.sub("\0+", "\0", text)
 
 
 class Trials(Protocol):
@@ -109,7 +132,11 @@ class Tuning:
         made = step.finish(lambda: self._search(trials(), step.earlier_facts(despite=grid) or {}))
         if made is None:
             return None
-        entries = [Entry(index, str(recipe), *made.facts[recipe.key]) for index, recipe in enumerate(self.recipes)]
+        texts = Counter(map(str, self.recipes))
+        entries = [
+            Entry(index, recipe.spelled_out() if texts[str(recipe)] > 1 else str(recipe), *made.facts[recipe.key])
+            for index, recipe in enumerate(self.recipes)
+        ]
         ranking = Ranking(self.name, self.metric._name, self.metric._lower_is_better, validation, entries)
         if failed := [entry for entry in entries if entry.failure]:
             facts: dict[str, Any] = {"count": len(failed), "total": len(entries), "recipe": failed[0].recipe}
@@ -128,9 +155,9 @@ class Tuning:
         failures: dict[str, str] = {}
         session, total = self.session, len(runs) * trials.folds
         with session.observer.working(f"{self.name}: tune") as progress:
-            for done, (recipes, fold, job) in enumerate(self._jobs(trials, runs.values())):
+            for done, (run, fold, job) in enumerate(self._jobs(trials, runs.values())):
                 results = session.result(job, self.place, lambda share, done=done: progress((done + share) / total))  # type: ignore[misc]
-                for recipe, result in zip(recipes, results, strict=True):
+                for recipe, result in zip(run, results, strict=True):
                     if isinstance(result, TrainingError):
                         failures[recipe.key] = str(result)
                     else:
@@ -149,9 +176,9 @@ class Tuning:
         """In order, with only a few started ahead, since each may bring back a model."""
         ahead = _JOBS_PER_WORKER * self.session.workers.size
         started: deque[tuple[list[Recipe], int, Job[list[Any]]]] = deque()
-        for recipes in runs:
+        for run in runs:
             for fold in range(trials.folds):
-                started.append((recipes, fold, trials.start(recipes[0], [each.rounds for each in recipes], fold)))
+                started.append((run, fold, trials.start(run[0], [each.rounds for each in run], fold)))
                 if len(started) > ahead:
                     yield started.popleft()
         yield from started

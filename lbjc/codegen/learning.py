@@ -37,8 +37,6 @@ class ClauseWriter:
             given = {"folds": clauses.folds, "split": clauses.split, "alpha": clauses.alpha}
             listed = ", ".join(f"{literal(name)}: {expression(code)}" for name, code in given.items() if code)
             arguments["validation"] = f"lambda: {{{listed}}}"
-        if any(code.sets for code in clauses.codes):
-            arguments["is_tuned"] = "True"
         return arguments
 
     def configured(self, code: Code, settings: Sequence[tuple[str, Code]]) -> str:

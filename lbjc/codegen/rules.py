@@ -1,4 +1,4 @@
-"""Constraints and inferences. A body becomes a function that tells a grounder each statement that it reaches."""
+"""Constraints, factors and inferences. A body becomes a function that tells a grounder what it reaches."""
 
 from __future__ import annotations
 
@@ -6,14 +6,16 @@ import ast
 from collections.abc import Iterator
 
 from lbjc.analysis.program import Program, Rules
+from lbjc.codegen.factors import factor_arguments, factor_body
 from lbjc.codegen.formulas import FormulaWriter
 from lbjc.codegen.learning import ClauseWriter
 from lbjc.codegen.names import Names
 from lbjc.codegen.pieces import Function, View, annotation, expression, thunks
 from lbjc.codegen.text import literal, origin, user_code
+from lbjc.diagnostics.source import Span
 from lbjc.syntax import formulas, nodes
 from lbjc.syntax.formulas import Formula, Statement
-from lbjc.syntax.python import Edit
+from lbjc.syntax.python import Code, Edit
 from lbjc.syntax.scanner import Kind, scan
 
 
@@ -23,24 +25,20 @@ class RulesWriter:
         self._declaration, self._g = rules.declaration, names.grounder
         # Each statement's variable, with its definition.
         self._statements: dict[str, str] = {}
-        self._autos = 0
+        self._keys = 0
 
     def view(self) -> View:
         names, declaration, name = self._names, self._declaration, self._rules.name
-        edits = [self._edit(statement) for statement in declaration.body.statements]
         parameters = [f"{self._g}: {names.runtime}.Grounder", *map(self._typed, declaration.parameters)]
-        ground = Function(
-            names.private(name, "ground"),
-            ", ".join(parameters),
-            "None",
-            user_code(declaration.body.code, edits) or "pass",
-        )
+        ground = Function(names.private(name, "ground"), ", ".join(parameters), "None", self._body())
         arguments = {"ground": ground.name, "statements": f"[{', '.join(self._statements)}]"}
-        if self._rules.invoked:
-            arguments["constraints"] = f"lambda: [{', '.join(self._rules.invoked)}]"
-        kind, generic, finders = "Constraint", "", {}
+        for argument, listed in (("constraints", self._rules.invoked), ("classifiers", self._rules.classifiers)):
+            arguments |= {argument: f"lambda: [{', '.join(listed)}]"} if listed else {}
+        kind, generic, finders = type(declaration).__name__, "", {}
+        if isinstance(declaration, nodes.Factor):
+            arguments |= factor_arguments(names, self._rules, declaration)
         if isinstance(declaration, nodes.Inference):
-            kind, generic = "Inference", f"[{annotation(self._program, names, declaration.head)}]"
+            generic = f"[{annotation(self._program, names, declaration.head)}]"
             finders = {
                 finder.parameter.type_name: self._finder(number, finder)
                 for number, finder in enumerate(declaration.finders, 1)
@@ -60,6 +58,15 @@ class RulesWriter:
             doc=declaration.doc,
         )
 
+    def _body(self) -> str:
+        declaration = self._declaration
+        if not isinstance(declaration, nodes.Factor):
+            return user_code(declaration.body.code, list(map(self._edit, declaration.body.statements))) or "pass"
+        names = tuple(each.name.text for each in declaration.parameters)
+        text = f"{self._rules.name} <- {', '.join(_on_one_line(each.span) for each in declaration.variables)}"
+        self._statement(self._rules.span.line, f"factor {text}", names, ['kind="factor"'])
+        return factor_body(self._names, self._rules, declaration)
+
     def _typed(self, parameter: nodes.Parameter) -> str:
         return f"{parameter.name.text}: {annotation(self._program, self._names, parameter)}"
 
@@ -76,7 +83,7 @@ class RulesWriter:
             arguments["normalizers"] = f"lambda: {{{', '.join(pairs)}}}"
         if inference.solver is not None:
             arguments["solver"] = ClauseWriter(self._names).configured(inference.solver, inference.settings)
-        return arguments | thunks(train_on=inference.train_on, test_on=inference.test_on)
+        return arguments | ClauseWriter(self._names).arguments(inference.learning) | thunks(test_on=inference.test_on)
 
     def _edit(self, statement: Statement) -> Edit:
         writer = FormulaWriter(self._names, self._rules, statement.span)
@@ -94,17 +101,22 @@ class RulesWriter:
                 yield from (node.id for node in targets if isinstance(node.ctx, ast.Store))
 
     def _stated(
-        self, writer: FormulaWriter, statement: Statement, formula: Formula, bound: tuple[str, ...], weight: str | None
+        self,
+        writer: FormulaWriter,
+        statement: Statement,
+        formula: Formula,
+        bound: tuple[str, ...],
+        weight: str | formulas.Penalty | None,
     ) -> str:
-        """An expression that states the formula. `weight` is a penalty's, where "" is `auto`."""
+        """An expression that states the formula. `weight` is Python, or a penalty whose weight is in the model."""
         g = self._g
         match formula:
             case formulas.Quantified("forall", _, target, names, items, body):
                 inner = self._stated(writer, statement, body, (*bound, *names), weight)
                 return f"[{inner} for {target} in {writer.iterable(items)}]"
-            case formulas.Penalty(None, body):
-                return self._stated(writer, statement, body, bound, "")
-            case formulas.Penalty(written, body) if written is not None:
+            case formulas.Penalty(written, body) if formula.is_tuned or not isinstance(written, Code):
+                return self._stated(writer, statement, body, bound, formula)
+            case formulas.Penalty(Code() as written, body):
                 if not isinstance(body, formulas.Quantified) or isinstance(written.expression, ast.Constant):
                     return self._stated(writer, statement, body, bound, writer.python(written))
                 # The weight is evaluated once, outside the loops.
@@ -119,16 +131,22 @@ class RulesWriter:
                 stated = [self._stated(writer, statement, part, bound, None) for part in parts]
                 return f"({' and '.join(f'({each} or True)' if each.startswith('[') else each for each in stated)})"
         names = tuple(dict.fromkeys(bound))
-        variable = self._statement(statement, names, is_auto=weight == "")
-        method, first = ("require", "") if weight is None else ("penalty", f"{weight}, ") if weight else ("auto", "")
+        more = self._keyed(weight) if isinstance(weight, formulas.Penalty) else []
+        variable = self._statement(statement.span.line, _on_one_line(statement.span), names, more)
+        method, first = ("require", "") if weight is None else ("auto", "") if more else ("penalty", f"{weight}, ")
         return f"{g}.{method}({variable}, {first}{', '.join([writer.formula(formula, is_whole=True), *names])})"
 
-    def _statement(self, statement: Statement, names: tuple[str, ...], *, is_auto: bool) -> str:
+    def _keyed(self, penalty: formulas.Penalty) -> list[str]:
+        self._keys += 1
+        key = f"{self._program.package}.{self._rules.name}#{self._keys}"
+        if isinstance(penalty.weight, Code):
+            weight = ClauseWriter(self._names, f"{key}.").tunable(penalty.weight)
+            return [f"key={literal(key)}", 'kind="tuned"', f"weight=lambda: {weight}"]
+        return [f"key={literal(key)}", f"kind={literal(penalty.weight)}"]
+
+    def _statement(self, line: int, text: str, names: tuple[str, ...], more: list[str]) -> str:
         name = self._rules.name
-        facts = [literal(fact) for fact in (name, statement.span.line, _on_one_line(statement), *names)]
-        if is_auto:
-            self._autos += 1
-            facts.append(f"key={literal(f'{self._program.package}.{name}#{self._autos}')}")
+        facts = [*map(literal, (name, line, text, *names)), *more]
         definition = f"{self._names.package}.statement({', '.join(facts)})"
         variable = self._names.private(name, str(len(self._statements) + 1))
         self._statements[variable] = definition
@@ -139,9 +157,8 @@ def _invokes(formula: Formula) -> bool:
     return any(isinstance(part, formulas.Invoke) for part in formulas.walk(formula))
 
 
-def _on_one_line(statement: Statement) -> str:
-    """The statement's text, without its comments and line breaks."""
-    span = statement.span
+def _on_one_line(span: Span) -> str:
+    """Its text, without its comments and line breaks."""
     text, end = "", span.start
     for token in scan(span.source.text, span.start, span.end):
         if token.kind is not Kind.NEWLINE:

@@ -172,6 +172,8 @@ class ViewWriter:
 
     def _clauses(self, classifier: Classifier, clauses: nodes.Clauses) -> dict[str, str]:
         arguments = ClauseWriter(self._names).arguments(clauses)
+        if any(code.sets for code in clauses.codes):
+            arguments["is_tuned"] = "True"
         if clauses.allowed is not None:
             arguments["allowed"] = f"lambda {classifier.parameter.name.text}: {expression(clauses.allowed)}"
         return arguments

@@ -51,7 +51,7 @@ class Problem(Enum):
     )
     REPEATED_CLAUSE = "`{clause}` is given twice", "keep one of them"
     LBJ_CLAUSE = "lbjc has no `{clause}` clause", "{advice}"
-    UNAVAILABLE = "{what} is not available in this version of lbjc", "remove it"
+    MISPLACED_CLAUSE = "an inference's `learn` has no `{clause}`", "{advice}"
 
     # Names
     DUPLICATE_NAME = "`{name}` is already defined, on line {line}", "rename one of them"
@@ -184,7 +184,7 @@ class Problem(Enum):
         "write `{name}(x) :: label`, or `{name}.local(x)` for the unconstrained prediction",
     )
     MISSING_AT = "without `@`, this only checks the unconstrained predictions", "write `@{name}(...)`"
-    NOT_A_CONSTRAINT = "`{name}` is not a constraint", "only a constraint follows `@`"
+    NOT_A_CONSTRAINT = "`{name}` is not a constraint", "only a constraint, a factor or an inference follows `@`"
     ARGUMENT_COUNT = "{name} takes {wanted}", "pass them by position"
     RESULT_IN_CONSTRAINT = "a constraint returns nothing", "state the formula, with a `;`; a bare `return` stops early"
     UNKNOWN_LABEL = "{name} cannot produce {label}", "its declared values are {labels}"
@@ -227,6 +227,12 @@ class Problem(Enum):
     OWN_ANSWER = "{name} is the answer of {inference}, so its rules cannot ask for it", "write the rule over `{local}`"
     NO_FINDER = "{inference} cannot find the head of a {type}", "add `{type} x {{ return ... }}` to {inference}"
     AUTO_WITHOUT_DATA = "{name} has `penalty auto`, and no data to set it from", "add `learn from HEADS end`"
+    NO_JOINT_LEARNER = (
+        "{name} has {what}, whose weights this `learn` leaves at 0",
+        "add `with StructuredPerceptron()` inside it",
+        Severity.WARNING,
+    )
+    INFERENCE_CYCLE = "{name} takes in its own model: {cycle}", "move what they share into a constraint"
     AUTO_WITHOUT_INSTANCES = (
         "the `learn` data of {name} has no instance of this statement, so its weight is 0",
         "give it a weight; instances count only if all their variables have gold values",

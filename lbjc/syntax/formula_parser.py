@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import keyword
 from collections.abc import Callable
+from typing import Literal
 
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Diagnostic, Failure
@@ -18,6 +19,7 @@ from lbjc.syntax.formula_tokens import COMPARISONS, CONNECTIVES, COUNTERS, QUANT
 from lbjc.syntax.formulas import AND, IFF, IMPLIES, NOT, OR, Connective, Formula
 from lbjc.syntax.python import Code, parse_expression
 from lbjc.syntax.scanner import CLOSERS, Kind
+from lbjc.syntax.sets import parse_tunable
 
 _INSTEAD = {
     ast.And: "write `/\\`",
@@ -231,9 +233,16 @@ class FormulaParser:
         start, colon = self._at, self._tokens.colon_of(self._at)
         assert colon is not None
         written = self._span(start + 1, colon)
-        if written.text == "learn":
-            raise Failure(Problem.UNAVAILABLE.at(written, what="`penalty learn`"))
-        weight = None if written.text == "auto" else self._python(start + 1, colon)
+        weight: Code | Literal["auto", "learn"] = (
+            "auto"
+            if written.text == "auto"
+            else "learn"
+            if written.text == "learn"
+            else parse_tunable(written, self._variables)
+        )
+        if isinstance(weight, Code) and weight.sets and (local := weight.spelled & {*self._variables}):
+            hint = f"a tuned weight is one number for the whole model, so it cannot use `{min(local)}`"
+            raise Failure(Problem.MISPLACED_SET.at(written, hint=hint))
         self._at = colon + 1
         return formulas.Penalty(weight, self._formula(), self._span(start, start + 1))
 

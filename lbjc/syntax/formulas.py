@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from lbjc.diagnostics.source import Span
 from lbjc.syntax.python import Code
@@ -54,9 +54,13 @@ class Quantified:
 
 @dataclass(frozen=True, eq=False)
 class Penalty:
-    weight: Code | None  # None for `auto`
+    weight: Code | Literal["auto", "learn"]
     body: Formula
     span: Span
+
+    @property
+    def is_tuned(self) -> bool:
+        return isinstance(self.weight, Code) and bool(self.weight.sets)
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +120,7 @@ def own_codes(formula: Formula) -> list[Code]:
     if isinstance(formula, Quantified):
         others = formula.count, formula.items
     elif isinstance(formula, Penalty):
-        others = (formula.weight,)
+        others = (formula.weight,) if isinstance(formula.weight, Code) else ()
     elif isinstance(formula, Invoke):
         others = (formula.call,)
     return [*operands_of(formula), *filter(None, others)]

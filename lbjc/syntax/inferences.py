@@ -1,26 +1,44 @@
-"""Reading `constraint` and `inference` declarations."""
+"""Reading `constraint`, `factor` and `inference` declarations."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.syntax import nodes
 from lbjc.syntax.clauses import read_clauses, read_settings, read_value
-from lbjc.syntax.formulas import RuleBody
+from lbjc.syntax.formulas import Out, RuleBody, Statement
 from lbjc.syntax.python import Code
 from lbjc.syntax.reader import Reader, is_usable
 from lbjc.syntax.rules import parse_rules
 
 
-def read_constraint(reader: Reader, node: Any, doc: str | None) -> nodes.Constraint:
+def _parameters(reader: Reader, node: Any) -> tuple[tuple[nodes.Parameter, ...], list[str]]:
     parameters = reader.parameters(reader.span(node.parameters))
     names: dict[str, nodes.Name] = {}
     for name in (parameter.name for parameter in parameters):
         if names.setdefault(name.text, name) is not name:
             reader.report(Problem.DUPLICATE_NAME.at(name.span, name=name.text, line=names[name.text].span.line))
-    body = parse_rules(reader, reader.span(node.body).inside, list(names))
-    return nodes.Constraint(reader.name(node.name), tuple(parameters), body, doc)
+    return tuple(parameters), list(names)
+
+
+def read_factor(
+    reader: Reader, node: Any, doc: str | None, read_features: Callable[[Any, str], nodes.Expression]
+) -> nodes.Factor:
+    name, (parameters, names) = reader.name(node.name), _parameters(reader, node)
+    if node.features and not names:
+        reader.report(Problem.BAD_PARAMETER.at(reader.span(node.parameters), hint="`using` reads the last one"))
+    features = read_features(node.features, names[-1]) if node.features and names else None
+    variables = tuple(reader.expression(reader.span(each), *names) for each in node.variables)
+    outs = tuple(Statement(Out(each, each.span), each.span, each.span.end) for each in variables if each.is_valid)
+    return nodes.Factor(name, parameters, variables, features, RuleBody(Code(name.span), outs), doc)
+
+
+def read_constraint(reader: Reader, node: Any, doc: str | None) -> nodes.Constraint:
+    parameters, names = _parameters(reader, node)
+    body = parse_rules(reader, reader.span(node.body).inside, names)
+    return nodes.Constraint(reader.name(node.name), parameters, body, doc)
 
 
 def read_inference(reader: Reader, node: Any, doc: str | None) -> nodes.Inference:
@@ -45,7 +63,7 @@ def read_inference(reader: Reader, node: Any, doc: str | None) -> nodes.Inferenc
         normalizers=tuple(normalizers),
         solver=solver and read_value(reader, reader.span(solver.value)),
         settings=read_settings(reader, solver and solver.settings),
-        train_on=_training_data(reader, found["learn"]) if "learn" in found else None,
+        learning=_learning(reader, found["learn"]) if "learn" in found else nodes.Clauses(),
         test_on=test and read_value(reader, reader.span(test.value)),
         doc=doc,
     )
@@ -64,19 +82,23 @@ def _finder(reader: Reader, clause: Any) -> nodes.Finder:
     return nodes.Finder(parameter, reader.body(clause.body, parameter.name.text))
 
 
-def _training_data(reader: Reader, learn: Any) -> Code | None:
-    for clause in learn.clauses:
-        if clause.keyword in ("with", "testFrom", "allowed", "normalizedby", "depends"):
-            reader.report(
-                Problem.UNAVAILABLE.at(
-                    reader.keyword_span(clause), what=f"`{clause.keyword}` in an inference's `learn`"
-                )
-            )
-    train_on = read_clauses(reader, learn.clauses, "_").train_on
-    if train_on is None:
+_ELSEWHERE = {
+    "testFrom": "put it after the `end`",
+    "normalizedby": "put it after the `end`",
+    "allowed": "put it in the classifier's own `learn`",
+    "prune": "joint training keeps only the features that get a weight",
+}
+
+
+def _learning(reader: Reader, learn: Any) -> nodes.Clauses:
+    for clause in (each for each in learn.clauses if each.keyword in _ELSEWHERE):
         reader.report(
-            Problem.SYNTAX.at(
-                reader.keyword_span(learn), expected="`from`", found="none", hint="write `learn from HEADS end`"
+            Problem.MISPLACED_CLAUSE.at(
+                reader.keyword_span(clause), clause=clause.keyword, advice=_ELSEWHERE[clause.keyword]
             )
         )
-    return train_on
+    clauses = read_clauses(reader, learn.clauses, "_")
+    if clauses.train_on is None:
+        hint = "write `learn from HEADS end`"
+        reader.report(Problem.SYNTAX.at(reader.keyword_span(learn), expected="`from`", found="none", hint=hint))
+    return clauses

@@ -161,6 +161,17 @@ class Constraint:
 
 
 @dataclass(frozen=True, eq=False)
+class Factor:
+    name: Name
+    parameters: tuple[Parameter, ...]
+    variables: tuple[Code, ...]
+    features: Expression | None
+    # An `out` for each variable, since the same things can go wrong with them.
+    body: RuleBody
+    doc: str | None
+
+
+@dataclass(frozen=True, eq=False)
 class Finder:
     parameter: Parameter
     body: Body
@@ -176,7 +187,7 @@ class Inference:
     normalizers: tuple[tuple[Name | None, Code], ...]
     solver: Code | None
     settings: tuple[tuple[str, Code], ...]
-    train_on: Code | None
+    learning: Clauses
     test_on: Code | None
     doc: str | None
 
@@ -186,7 +197,7 @@ class Inference:
 
     @property
     def clause_codes(self) -> list[Code]:
-        named = (self.solver, self.train_on, self.test_on, *(finder.body.code for finder in self.finders))
+        named = (self.solver, self.test_on, *(finder.body.code for finder in self.finders))
         return [*filter(None, named), *(code for _, code in (*self.normalizers, *self.settings))]
 
 
@@ -219,7 +230,8 @@ class PythonBlock:
     code: Code
 
 
-Item: TypeAlias = Import | Package | Param | Resource | PythonBlock | Classifier | Constraint | Inference
+Invocable: TypeAlias = Constraint | Factor | Inference
+Item: TypeAlias = Import | Package | Param | Resource | PythonBlock | Classifier | Invocable
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 import inspect
 import re
 from typing import Any
@@ -13,7 +14,7 @@ from lbjc.diagnostics.source import Source, Span
 from lbjc.syntax import nodes
 from lbjc.syntax.clauses import read_clauses
 from lbjc.syntax.grammar import parse_items
-from lbjc.syntax.inferences import read_constraint, read_inference
+from lbjc.syntax.inferences import read_constraint, read_factor, read_inference
 from lbjc.syntax.python import Code, parse_block
 from lbjc.syntax.reader import Reader, rule_of
 
@@ -60,6 +61,8 @@ def _item(reader: Reader, node: Any, doc: str | None) -> nodes.Item:
             return nodes.PythonBlock(_module_code(reader, reader.span(node.body).inside, is_body=True))
         case "Constraint":
             return read_constraint(reader, node, doc)
+        case "Factor":
+            return read_factor(reader, node, doc, functools.partial(_expression, reader))
         case "Inference":
             return read_inference(reader, node, doc)
         case _:

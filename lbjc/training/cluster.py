@@ -5,12 +5,14 @@ from __future__ import annotations
 import importlib.metadata
 import warnings
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 from lbj._errors import LbjError
 from lbjc.training.workers import Future, run_packed
 
 _CONNECT_SECONDS = 10
+_PATIENCE_SECONDS = 2
 
 
 class Cluster:
@@ -28,18 +30,35 @@ class Cluster:
 
     @property
     def size(self) -> int:
-        return max(sum(self._client.nthreads().values()), 1)
+        return max(self._threads(), 1)
+
+    def _threads(self) -> int:
+        try:
+            return int(sum(self._client.nthreads().values()))
+        except Exception:
+            # The scheduler is gone, which each task finds out for itself.
+            return 1
 
     def submit(self, packed: bytes, content: bytes) -> Future:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             if self._sent[0] is not content:
-                if not self._client.nthreads():
-                    self._when_empty()
                 # Scattered data is lost with its worker. The scheduler keeps a task's, and can hand it out again.
                 self._sent = content, self._client.submit(bytes, content, pure=False)
-            future: Future = self._client.submit(_run, self._version, packed, self._sent[1], pure=False)
-        return future
+            future = self._client.submit(_run, self._version, packed, self._sent[1], pure=False)
+        return SimpleNamespace(result=lambda: self._awaited(future))
+
+    def _awaited(self, future: Any) -> Any:
+        has_told = False
+        while True:
+            try:
+                return future.result(timeout=_PATIENCE_SECONDS)
+            except TimeoutError:
+                if future.done():
+                    return future.result()
+                if not has_told and not self._threads():
+                    has_told = True
+                    self._when_empty()
 
     def close(self) -> None:
         self._client.close()

@@ -13,6 +13,7 @@ import numpy as np
 
 from lbj._errors import TrainingError
 from lbj._features.examples import Examples, Rows, Task
+from lbj._learners import library
 from lbj._learners.base import Algorithm, Fit, Progress
 from lbj._learners.recipes import Point
 from lbj._models.dataset import Dataset
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _ROWS_AT_A_TIME = 8192
+_ROWS_CHECKED = 20
 
 
 @contextlib.contextmanager
@@ -42,12 +44,25 @@ class Training:
     point: Point
     rounds: int
 
-    def __call__(self, content: bytes, progress: Progress) -> tuple[bytes, list[str]]:
-        """The model, and the learner's warnings."""
+    def __call__(self, content: bytes, progress: Progress) -> tuple[bytes, list[str], list[str]]:
+        """The model, no remarks, and the learner's warnings."""
         dataset = Dataset.from_bytes(content)
         with warnings_told() as told:
             (fit,) = _fits(self.learner, dataset.examples, [self.rounds], progress)
-        return Model(self.signature, dataset.lexicon, dataset.labels, fit, self.point).to_bytes(), told
+        if not library.is_whole(library.describe(self.learner)):
+            _check_restores(fit, dataset.examples)
+        return Model(self.signature, dataset.lexicon, dataset.labels, fit, self.point).to_bytes(), [], told
+
+
+def _check_restores(fit: Fit, examples: Examples) -> None:
+    """Storing is up to the user's code, and the application must get what was trained."""
+    rows = examples.features.select(np.linspace(0, len(examples) - 1, _ROWS_CHECKED, dtype=np.int64))
+    restored = fit.learner._restore(examples.vocabulary, fit.arrays())
+    if not np.allclose(restored.score_rows(rows), fit.score_rows(rows), rtol=1e-4, atol=1e-6):
+        raise TrainingError(
+            f"{type(fit.learner).__name__} gives other scores once it is stored and restored. "
+            "Its `state` must return all that it learned, and its `restore` must take that back."
+        )
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ from lbj._errors import (
     TrainingError,
 )
 from lbj._inference.solution import Solution
+from lbj._joint.learners import HiddenMarkov, LocalPerceptron, StructuredPerceptron
+from lbj._joint.vectors import Vector
 from lbj._learners.bayes import NaiveBayes
 from lbj._learners.custom import Feature, Features, Learner
 from lbj._learners.estimators import Sklearn
@@ -32,7 +34,7 @@ from lbj._logic.statements import Infeasible
 from lbj._metrics.measures import F1, MAE, R2, RMSE, Accuracy, SpanF1
 from lbj._metrics.report import LabelScore, Report
 from lbj._models.dataset import FOLD
-from lbj._solving.exact import ILPInference
+from lbj._solving.solvers import BeamSearch, Greedy, ILPInference, Viterbi
 
 __all__ = [
     "F1",
@@ -42,6 +44,7 @@ __all__ = [
     "RMSE",
     "Accuracy",
     "AdaGrad",
+    "BeamSearch",
     "BinaryMIRA",
     "Classifier",
     "ConstraintError",
@@ -49,11 +52,14 @@ __all__ = [
     "Feature",
     "FeatureError",
     "Features",
+    "Greedy",
+    "HiddenMarkov",
     "ILPInference",
     "Infeasible",
     "LabelScore",
     "LbjError",
     "Learner",
+    "LocalPerceptron",
     "Log",
     "LogisticRegression",
     "ModelError",
@@ -79,8 +85,11 @@ __all__ = [
     "SparsePerceptron",
     "SparseWinnow",
     "StochasticGradientDescent",
+    "StructuredPerceptron",
     "SupportVectorMachine",
     "TrainingError",
+    "Vector",
+    "Viterbi",
     "clear_caches",
     "is_training",
 ]

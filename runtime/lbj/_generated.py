@@ -16,6 +16,7 @@ from lbj._features.values import as_real
 from lbj._inference.constrained import Constrained
 from lbj._inference.constraint import Constraint
 from lbj._inference.inference import Inference
+from lbj._inference.invocable import Factor
 from lbj._learners.recipes import Nested, one_in, one_of
 from lbj._logic.grounder import Grounder
 from lbj._models.labels import Values
@@ -25,6 +26,7 @@ __all__ = [
     "Any",
     "Constrained",
     "Constraint",
+    "Factor",
     "Generator",
     "Grounder",
     "Inference",

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-import copy
 import dataclasses
 import inspect
 import math
 import numbers
+import re
 from collections.abc import Collection, Iterable
 from typing import Any, Self
 
 from lbj._errors import TrainingError, brief, closest
+
+_LONGEST = 300
 
 
 class Parameters:
@@ -23,9 +25,7 @@ class Parameters:
 
     def _parameters(self) -> dict[str, Any]:
         """Those that differ from their defaults."""
-        if not dataclasses.is_dataclass(self):
-            return {name: value for name, value in vars(self).items() if name in _names(type(self))}
-        fields = sorted(dataclasses.fields(self), key=lambda field: field.kw_only is True)
+        fields = sorted(dataclasses.fields(self), key=lambda field: field.kw_only is True)  # type: ignore[arg-type]
         values = ((field, getattr(self, field.name)) for field in fields)
         return {
             field.name: value
@@ -33,11 +33,14 @@ class Parameters:
             if field.init and (type(value) is not type(field.default) or value != field.default)
         }
 
+    def _with(self, settings: dict[str, Any]) -> Any:
+        return dataclasses.replace(self, **settings)  # type: ignore[type-var]
+
 
 def spelled(value: object) -> str:
     """A short way to write it."""
     if not isinstance(value, Parameters):
-        return getattr(value, "__name__", None) or " ".join(brief(value).split())
+        return getattr(value, "__name__", None) or re.sub(r" at 0x\w+", "", " ".join(repr(value).split()))[:_LONGEST]
     return (
         f"{type(value).__name__}({', '.join(f'{name}={spelled(each)}' for name, each in value._parameters().items())})"
     )
@@ -65,14 +68,7 @@ def _refuse_unknown(kind: type, names: Iterable[str], known: Collection[str]) ->
 
 def configured(thing: Any, /, **settings: Any) -> Any:
     """What `with thing { name = value }` means, for a class or an instance."""
-    if isinstance(thing, type) or not isinstance(thing, Parameters):
-        return thing(**settings)
-    if dataclasses.is_dataclass(thing):
-        return dataclasses.replace(thing, **settings)
-    _refuse_unknown(type(thing), settings, [name for name in dir(thing) if not name.startswith("_")])
-    changed = copy.copy(thing)
-    vars(changed).update(settings)
-    return changed
+    return thing._with(settings) if isinstance(thing, Parameters) else thing(**settings)
 
 
 def check_number(owner: object, name: str, *, above: float = -math.inf, least: float = -math.inf) -> None:

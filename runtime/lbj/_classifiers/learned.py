@@ -111,7 +111,9 @@ class Learned(Scoring[In, Out], Stored[Model]):
     @property
     def labels(self) -> tuple[Value, ...]:
         """The labels, as declared, or else sorted. Those learned later come last."""
-        return (self._declared or self._load().labels).values
+        labels_of = modes.current.labels_of
+        labels = self._declared or (labels_of(self) if labels_of else None)
+        return (self._load().labels if labels is None else labels).values
 
     def features(self, item: In, /) -> dict[str, float]:
         """The features that a prediction reads: each readable name, with its strength."""
@@ -233,7 +235,7 @@ class Learned(Scoring[In, Out], Stored[Model]):
         if self._declared is None:
             raise NotTrained(
                 f"{self.name} has not been trained. Call {self.name}.train(objects) or {self.name}.load(path), "
-                "or give it a `from` clause and build again."
+                "or give it a `from` clause and build again. An inference that trains it keeps the weights to itself."
             )
         return self._blank()
 

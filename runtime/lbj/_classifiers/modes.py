@@ -8,10 +8,12 @@ from __future__ import annotations
 import threading
 import weakref
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from typing import Any
 
 from lbj._classifiers.memo import Memo
+from lbj._models.labels import Labels
 
 
 class Mode:
@@ -45,6 +47,8 @@ class _Current(threading.local):
     depth = 0
     # What is on its way out to the outermost of them.
     unwinding: BaseException | None = None
+    # While an inference's statements run: the labels that it has for a classifier, if not the classifier's own.
+    labels_of: Callable[[Any], Labels | None] | None = None
 
 
 current = _Current()

@@ -65,8 +65,8 @@ class Package:
             return cast(_Default, self._spec_folder / (path or override or default))
         return default if override is None else cast(_Default, _converted(name, default, override))
 
-    def statement(self, constraint: str, line: int, text: str, *names: str, key: str | None = None) -> Statement:
-        return Statement(constraint, self.spec, line, text, names, key)
+    def statement(self, constraint: str, line: int, text: str, *names: str, **penalty: Any) -> Statement:
+        return Statement(constraint, self.spec, line, text, names, **penalty)
 
     def resource(self, file: str) -> Path:
         return self.folder / file

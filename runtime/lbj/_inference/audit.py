@@ -12,9 +12,12 @@ from lbj._classifiers.base import Tested
 from lbj._classifiers.scoring import Scoring
 from lbj._errors import LbjError
 from lbj._inference.problem import Problem
+from lbj._inference.solution import Solution
 from lbj._logic.formulas import Verdict
 from lbj._logic.statements import Infeasible, Statement
+from lbj._metrics.measures import Metric
 from lbj._metrics.report import Report, printable
+from lbj.data import Token
 
 _WIDEST_STATEMENT = 80
 
@@ -44,6 +47,8 @@ class InferenceReport:
     infeasible: int
     first_conflict: str | None
     unproved: int
+    # How many heads each method solved.
+    methods: Mapping[str, int]
     # By classifier: the labels that it had, and those that a formula compared it with in vain.
     _labels_met: Mapping[str, set[str]] = field(repr=False)
     _strangers: Mapping[str, set[str]] = field(repr=False)
@@ -51,7 +56,7 @@ class InferenceReport:
     def __str__(self) -> str:
         lines = [f"{report}\n" for report in self.constrained.values()]
         lines += [
-            f"{self.name} on {self.count:,} heads"
+            f"{self.name} on {self.count:,} heads, solved by {in_words(self.methods)}"
             + (f", {self.unproved:,} not proved optimal" if self.unproved else "")
         ]
         for name, report in self.constrained.items():
@@ -60,6 +65,10 @@ class InferenceReport:
                 f"  {name} {key}: {before[key]:.4f} without, {value:.4f} with" for key, value in report.metrics.items()
             ]
         return "\n".join([*lines, *statement_table(self.statements)])
+
+
+def in_words(methods: Mapping[str, int]) -> str:
+    return ", ".join(f"{method} ({count:,})" if len(methods) > 1 else method for method, count in methods.items())
 
 
 def statement_table(statements: Sequence[StatementCounts]) -> list[str]:
@@ -72,7 +81,9 @@ def statement_table(statements: Sequence[StatementCounts]) -> list[str]:
 
 
 class _Auditor:
-    def __init__(self, statements: Iterable[Statement]) -> None:
+    def __init__(self, statements: Iterable[Statement], metric: Metric | None) -> None:
+        self._metric = metric
+        self.methods: Counter[str] = Counter()
         self.counts: dict[Statement, StatementCounts] = {}
         for statement in statements:
             self._counts_of(statement)
@@ -92,25 +103,18 @@ class _Auditor:
 
     def add(self, problem: Problem) -> None:
         self.heads += 1
-        grounder, gold = problem._grounder, problem.gold
+        grounder = problem._grounder
         if self.first_conflict is None:
             try:
-                solution = problem.solve()
+                solution = problem._answer()
             except Infeasible as error:
                 self.first_conflict = str(error)
         if self.first_conflict is not None:
-            solution = problem.solve("relax")
+            solution = problem._answer("relax")
         self.infeasible += any(statement.weight == math.inf for statement in solution.violated)
         self.unproved += not solution.optimal
-        for variable in grounder.variables:
-            self.labels_met[variable.classifier.name].update(variable._row[0].by_text)
-            if variable in gold:
-                values = gold[variable], variable._read(solution._local), variable._read(solution._assignment)
-                self.values[variable.classifier].append(
-                    (*values, variable.item if _needs_objects(variable.classifier) else None)
-                )
-            else:
-                self.unlabelled[variable.classifier] += 1
+        self.methods[solution.method] += 1
+        self._add_values(problem, solution)
         for classifier, text in grounder.strangers or ():
             self.strangers[classifier.name].add(text)
         assert grounder.premises is not None
@@ -125,14 +129,32 @@ class _Auditor:
             counts.vacuous += count * (premise == Verdict.FAILS)
             counts.violated += count * (formula == Verdict.FAILS)
 
+    def _add_values(self, problem: Problem, solution: Solution) -> None:
+        golds = list(problem._golds())
+        for classifier, labels in {(variable.classifier, variable._labels) for variable, _ in golds}:
+            self.labels_met[classifier.name].update(labels.by_text)
+        keeping = {each for each in problem._grounder.tables if getattr(self.metric_of(each), "_needs_objects", False)}
+        if keeping:
+            # Spans are read in the order of the tokens, whichever a rule mentioned first.
+            golds.sort(key=lambda pair: pair[0].item.index if isinstance(pair[0].item, Token) else 0)
+        local, chosen = solution._local, solution._assignment
+        for variable, gold in golds:
+            if gold is None:
+                self.unlabelled[variable.classifier] += 1
+            else:
+                item = variable.item if variable.classifier in keeping else None
+                self.values[variable.classifier].append((gold, variable._read(local), variable._read(chosen), item))
 
-def _needs_objects(classifier: Scoring[Any, Any]) -> bool:
-    return classifier._metric is not None and classifier._metric._needs_objects
+    def metric_of(self, classifier: Any) -> Metric | None:
+        own: Metric | None = classifier._metric
+        return self._metric or own
 
 
-def audit(name: str, problems: Iterable[Problem], statements: Iterable[Statement]) -> InferenceReport:
+def audit(
+    name: str, problems: Iterable[Problem], statements: Iterable[Statement], metric: Metric | None
+) -> InferenceReport:
     """`statements` are listed even if they have no instances."""
-    auditor = _Auditor(statements)
+    auditor = _Auditor(statements, metric)
     for problem in problems:
         auditor.add(problem)
     if not auditor.heads:
@@ -140,10 +162,12 @@ def audit(name: str, problems: Iterable[Problem], statements: Iterable[Statement
     local, constrained = {}, {}
     for classifier, values in auditor.values.items():
         gold, before, after, objects = map(list, zip(*values, strict=True))
-        skipped, metric = auditor.unlabelled[classifier], classifier._metric
-        local[classifier.name] = classifier._measured(classifier.name, Tested(gold, before, objects, skipped), metric)
+        skipped, metric_used = auditor.unlabelled[classifier], auditor.metric_of(classifier)
+        local[classifier.name] = classifier._measured(
+            classifier.name, Tested(gold, before, objects, skipped), metric_used
+        )
         constrained[classifier.name] = classifier._measured(
-            f"{name}({classifier.name})", Tested(gold, after, objects, skipped), metric
+            f"{name}({classifier.name})", Tested(gold, after, objects, skipped), metric_used
         )
     counts = sorted(auditor.counts.values(), key=lambda each: (each.file, each.line))
     return InferenceReport(
@@ -155,6 +179,7 @@ def audit(name: str, problems: Iterable[Problem], statements: Iterable[Statement
         auditor.infeasible,
         auditor.first_conflict,
         auditor.unproved,
+        dict(auditor.methods.most_common()),
         auditor.labels_met,
         auditor.strangers,
     )

@@ -53,11 +53,18 @@ class Constrained(Classifier[In, Out]):
 
     @property
     def labels(self) -> tuple[Value, ...]:
-        return self._unconstrained.labels
+        owned = self._inference._objective.labels(self._unconstrained)
+        return self._unconstrained.labels if owned is None else owned.values
 
     def local(self, item: In, /) -> Out:
-        """The prediction without the inference."""
-        result: Out = self._unconstrained(item)
+        """The prediction without the inference's rules and factors."""
+        classifier, objective = self._unconstrained, self._inference._objective
+        with modes.predicting():
+            result: Out = (
+                classifier._best_of(objective.row(classifier, item))
+                if objective.is_owned(classifier)
+                else classifier(item)
+            )
         return result
 
     def _gold(self) -> Callable[[Any], Any]:
@@ -65,7 +72,7 @@ class Constrained(Classifier[In, Out]):
 
     @property
     def _metric(self) -> Metric | None:
-        return self._unconstrained._metric
+        return self._inference._metric or self._unconstrained._metric
 
     def _head_of(self, item: In) -> object:
         return item if self._finder is None else self._inference._finders[self._finder](item)
@@ -81,7 +88,7 @@ class Constrained(Classifier[In, Out]):
                 return self._answer(item)
         head = self._head_of(item)
         if head is None:
-            return self._checked(self._unconstrained(item))
+            return self._checked(self.local(item))
         solutions, key = self._solutions(), key_for(head)
         solution = solutions.get(key)
         if solution is MISSING:
@@ -102,9 +109,7 @@ class Constrained(Classifier[In, Out]):
             heads = self._each(self._head_of, listed, positions)
             solutions = self._solved({key_for(head): head for head in heads if head is not None})
             return [
-                self._checked(
-                    self._unconstrained(item) if head is None else solutions[key_for(head)][self._unconstrained, item]
-                )
+                self._checked(self.local(item) if head is None else solutions[key_for(head)][self._unconstrained, item])
                 for item, head in zip(listed, heads, strict=True)
             ]
 

@@ -3,37 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
 from typing import Any
 
-from lbj._classifiers.declared import Declared
-from lbj._classifiers.package import Package
 from lbj._inference.grounding import Grounding
-from lbj._logic.statements import Statement
+from lbj._inference.invocable import Invocable
+from lbj._inference.objective import Objective
+from lbj._joint.model import JointModel
 
 
-class Constraint(Declared):
-    def __init__(
-        self,
-        package: Package,
-        name: str,
-        *,
-        ground: Callable[..., None],
-        statements: Iterable[Statement],
-        constraints: Callable[[], Iterable[Constraint]] = tuple,
-        doc: str | None = None,
-    ) -> None:
-        super().__init__(package, name, doc)
-        self._ground, self._statements, self._constraints = ground, tuple(statements), constraints
-
-    def __repr__(self) -> str:
-        return f"<constraint {self._package.module}.{self.name}>"
-
+class Constraint(Invocable):
     def __call__(self, *arguments: Any) -> bool:
         """Whether the unconstrained predictions satisfy its hard statements."""
-        grounding: Grounding[Any] = Grounding(
-            self.name, lambda grounder, given: self._ground(grounder, *given), {}, lambda _: 0.0
-        )
-        grounder = grounding.one(arguments)
+        objective = Objective(self, JointModel(self.name, dict.fromkeys(self._keyed, 0.0)), {})
+        grounder = Grounding[Any](lambda grounder, given: self._body(grounder, *given), objective).one(arguments)
         broken = grounder.formulas.broken(grounder.rules, grounder.formulas.best_values())
         return all(grounder.rules[index][1] < math.inf for index in broken)

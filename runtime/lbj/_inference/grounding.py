@@ -8,22 +8,20 @@ from __future__ import annotations
 
 import itertools
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any, Generic, TypeVar
 
 from lbj._classifiers import modes
 from lbj._classifiers.memo import key_for
-from lbj._classifiers.normalizers import OnLists
 from lbj._classifiers.package import blame
-from lbj._classifiers.scoring import Row, Scoring
+from lbj._classifiers.scoring import Row
 from lbj._errors import ConstraintError, brief
+from lbj._inference.objective import Objective, Scorer
 from lbj._logic.grounder import Grounder
-from lbj._logic.statements import Statement
 from lbj._models.labels import Labels
 
 Head = TypeVar("Head")
-Scorer: TypeAlias = Scoring[Any, Any]
 
 _PLACEHOLDER: Row = (Labels([False]), [0.0, 0.0])
 # A batch is run before it is full if this many heads are waiting behind it.
@@ -38,21 +36,13 @@ class _Request:
 
 @dataclass(frozen=True)
 class Grounding(Generic[Head]):
-    name: str
     body: Callable[[Grounder, Head], None]
-    # The normalizer of the classifiers that have one here, and under None, of all the others.
-    normalizers: Mapping[Scorer | None, OnLists]
-    auto_weight: Callable[[Statement], float]
+    objective: Objective
     auditing: bool = False
 
-    def row(self, classifier: Scorer, item: object, raw: Row | None = None) -> Row:
-        normalizers = self.normalizers
-        normalizer = normalizers.get(classifier) or normalizers.get(None) or classifier._normalizer
-        try:
-            return classifier._finished(raw or classifier._raw_row(item), item, normalizer)
-        except Exception as error:
-            blame(error, classifier.name, item)
-            raise
+    @property
+    def name(self) -> str:
+        return self.objective.owner.name
 
     def each(self, heads: Iterable[Head]) -> Iterator[tuple[Head, Grounder]]:
         """Each head with its formulas, in order."""
@@ -105,21 +95,22 @@ class _Attempt(Generic[Head]):
 
     def _run(self, score: Callable[[Scorer, Any], Row]) -> Grounder:
         grounding = self._grounding
-        grounder = Grounder(score, grounding.auto_weight, grounding.auditing)
-        outer = modes.current.mode
-        modes.current.mode = outer.predicting or outer
+        grounder = Grounder(score, grounding.objective, grounding.auditing)
+        current = modes.current
+        outer, labels_of = current.mode, current.labels_of
+        current.mode, current.labels_of = outer.predicting or outer, grounding.objective.labels
         try:
             grounding.body(grounder, self._head)
         except Exception as error:
             blame(error, grounding.name, self._head, self._position)
             raise
         finally:
-            modes.current.mode = outer
+            current.mode, current.labels_of = outer, labels_of
         return grounder
 
     def _score_or_queue(self, classifier: Scorer, item: object) -> Row:
-        if classifier._batch_size is None:
-            return self._grounding.row(classifier, item)
+        if classifier._batch_size is None or self._grounding.objective.is_owned(classifier):
+            return self._grounding.objective.row(classifier, item)
         key = key_for(item)
         self._requests[classifier, key] = self._queues.setdefault(classifier, {}).setdefault(key, _Request(item))
         return _PLACEHOLDER
@@ -127,9 +118,11 @@ class _Attempt(Generic[Head]):
     def _recall(self, classifier: Scorer, item: object) -> Row:
         key = key_for(item)
         if request := self._requests.get((classifier, key)):
-            return self._grounding.row(classifier, item, request.row)
+            return self._grounding.objective.row(classifier, item, request.row)
         earlier = self._first.tables.get(classifier, {}).get(key)
-        return self._grounding.row(classifier, item) if earlier is None else earlier._row
+        return (
+            self._grounding.objective.row(classifier, item) if earlier is None or earlier._row is None else earlier._row
+        )
 
 
 def _run_batches(queues: dict[Scorer, dict[Hashable, _Request]], *, only_full: bool) -> None:

@@ -7,71 +7,86 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, Generic
 
+import numpy as np
+
 from lbj._classifiers import modes
-from lbj._classifiers.declared import Declared
-from lbj._classifiers.normalizers import on_lists
+from lbj._classifiers.learned import DEFAULT_ROUNDS, check_rounds
 from lbj._classifiers.package import Package
 from lbj._classifiers.stored import Stored
-from lbj._errors import ConstraintError, NotTrained, TrainingError, brief
+from lbj._errors import ConstraintError, TrainingError, brief
+from lbj._features.examples import Task
 from lbj._inference.audit import InferenceReport, audit
-from lbj._inference.constraint import Constraint
-from lbj._inference.grounding import Grounding, Head, Scorer
-from lbj._inference.penalties import GoldCounts, Penalties, count_gold
+from lbj._inference.extraction import extract
+from lbj._inference.grounding import Grounding, Head
+from lbj._inference.invocable import Invocable
+from lbj._inference.objective import Objective, Scorer
 from lbj._inference.problem import Fixes, OnInfeasible, Problem, check_on_infeasible, checked_fix
 from lbj._inference.solution import Solution
+from lbj._joint import learners
+from lbj._joint.learners import Course, JointLearner
+from lbj._joint.model import JointModel
+from lbj._joint.vectors import InferenceWeights, Vector
+from lbj._learners import recipes
+from lbj._logic import operands
 from lbj._logic.grounder import Grounder
-from lbj._logic.statements import Infeasible, Statement
-from lbj._solving.exact import ILPInference
+from lbj._logic.statements import FACTOR, Infeasible
+from lbj._metrics.measures import Metric, metric_for
+from lbj._models.dataset import FOLD
+from lbj._solving.solvers import ILPInference, Solver
 
 
-class Inference(Declared, Stored[Penalties], Generic[Head]):
-    """Maximises the variables' scores, less the penalties, subject to the hard statements."""
+class Inference(Invocable, Stored[JointModel], Generic[Head]):
+    """Maximises the variables' and the factors' scores, less the penalties, subject to the hard statements."""
+
+    _is_model = True
 
     def __init__(
         self,
         package: Package,
         name: str,
         *,
-        ground: Callable[[Grounder, Head], None],
-        statements: Iterable[Statement],
-        constraints: Callable[[], Iterable[Constraint]] = tuple,
         finders: Mapping[str, Callable[[Any], Head | None]] | None = None,
         normalizers: Callable[[], Mapping[Scorer | None, object]] = dict,
         solver: Callable[[], object] = ILPInference,
+        learner: Callable[[], object] | None = None,
         train_on: Callable[[], Iterable[Head]] | None = None,
+        rounds: Callable[[], int] | None = None,
         test_on: Callable[[], Iterable[Head]] | None = None,
-        doc: str | None = None,
+        depends: Callable[[], object] | None = None,
+        validation: Callable[[], Mapping[str, Any]] | None = None,
+        tune_on: Callable[[], Iterable[Head]] | None = None,
+        metric: Callable[[], object] | None = None,
+        **declaration: Any,
     ) -> None:
-        super().__init__(package, name, doc)
-        self._ground, self._finders = ground, finders or {}
-        self._own_statements, self._constraints = tuple(statements), constraints
-        self._make_normalizers, self._make_solver = normalizers, solver
-        self._train_on, self._test_on = train_on, test_on
+        super().__init__(package, name, **declaration)
+        self._finders, self._make_normalizers, self._make_solver = finders or {}, normalizers, solver
+        self._make_learner, self._rounds, self._make_metric = learner, rounds, metric
+        self._train_on, self._test_on, self._tune_on = train_on, test_on, tune_on
+        self._depends, self._validation = depends, validation
+        self._present: Grounding[Head] | None = None
         self._start_storage(in_package=train_on is not None)
-
-    def __repr__(self) -> str:
-        return f"<inference {self._package.module}.{self.name}>"
 
     def problem(self, head: Head, /) -> Problem:
         """The ground problem."""
-        return Problem(self._grounding, head, self._grounding.one(head), self._solver.time_limit)
+        grounding = self._grounding
+        return Problem(self, grounding, head, grounding.one(head))
 
     def solve(self, head: Head, /, fix: Fixes = (), on_infeasible: OnInfeasible = "raise") -> Solution:
         """The best solution, computed afresh. Each of `fix` is `(classifier, object, value)`."""
         if not fix:
-            return self.problem(head).solve(on_infeasible)
+            return self.problem(head)._answer(on_infeasible)
         fixes = [checked_fix(each) for each in fix]
 
         def ground_and_fix(grounder: Grounder, head: Head) -> None:
-            self._ground(grounder, head)
+            self._body(grounder, head)
             # Mentioned here, the fixed objects are scored along with the rest.
             for classifier, item, _ in fixes:
                 grounder.term(classifier, item)
 
         grounding = dataclasses.replace(self._grounding, body=ground_and_fix)
-        problem = Problem(grounding, head, grounding.one(head), self._solver.time_limit)
+        problem = Problem(self, grounding, head, grounding.one(head))
         problem._fix(fixes)
-        return problem.solve(on_infeasible)
+        return problem._answer(on_infeasible)
 
     def solve_all(self, heads: Iterable[Head], /, on_infeasible: OnInfeasible = "raise") -> list[Solution]:
         """A solution for each head. "relax" breaks as few hard statements as it can."""
@@ -79,7 +94,7 @@ class Inference(Declared, Stored[Penalties], Generic[Head]):
         solutions: list[Solution] = []
         for problem in self._problems(self._grounding, heads):
             try:
-                solutions.append(problem.solve(on_infeasible))
+                solutions.append(problem._answer(on_infeasible))
             except Infeasible as error:
                 error.add_note(f'This is head {len(solutions) + 1:,}. on_infeasible="relax" would go on past it.')
                 raise
@@ -89,59 +104,97 @@ class Inference(Declared, Stored[Penalties], Generic[Head]):
         """The `k` best solutions that differ in a scored or `out` variable, best first. There may be fewer."""
         return self.problem(head).best(k)
 
-    def test(self, heads: Iterable[Head], /) -> InferenceReport:
+    def test(self, heads: Iterable[Head], /, metric: Callable[..., float] | None = None) -> InferenceReport:
         """Score each classifier without and with the inference, and count what each statement did."""
+        measure = self._metric if metric is None else metric_for(self.name, Task.LABEL, metric)
         with modes.entered(modes.Mode()):
-            problems = self._problems(dataclasses.replace(self._grounding, auditing=True), heads)
-            return audit(self.name, problems, self._statements())
+            grounding = dataclasses.replace(self._grounding, auditing=True)
+            problems = self._problems(grounding, (head for head in heads if head is not FOLD))
+            return audit(self.name, problems, [each for each in self._statements() if each.kind != FACTOR], measure)
 
-    def train(self, heads: Iterable[Head], /) -> None:
-        """Set the `auto` penalties from the gold values of these heads."""
-        penalties = self._count_gold(heads).penalties(self.name)
+    def train(self, heads: Iterable[Head], /, rounds: int = DEFAULT_ROUNDS) -> None:
+        """Set the `auto` penalties from these heads, and go on training jointly if `learn` names a learner."""
+        check_rounds(self.name, rounds)
         with self._lock:
-            self._changed(penalties)
+            present = self._load()
+            with recipes.at(present.point):
+                learner = self._chosen_learner()
+            corpus = extract(self, heads, present, is_joint=learner is not None).corpus
+            course = Course(corpus, np.arange(len(corpus)), self._training_solver, {}, continues=True)
+            (model,) = learners.models(learner, course, [rounds], lambda share: None)
+            self._changed(dataclasses.replace(present, penalties=model.penalties, tables=present.tables | model.tables))
 
-    def _statements(self) -> list[Statement]:
-        """Its own statements, and those of the constraints that it invokes by name."""
-        constraints = list(dict.fromkeys(self._constraints()))
-        for constraint in constraints:
-            constraints += [each for each in dict.fromkeys(constraint._constraints()) if each not in constraints]
-        return [*self._own_statements, *(statement for each in constraints for statement in each._statements)]
+    @property
+    def weights(self) -> InferenceWeights:
+        """A sparse vector, to read and write."""
+        return InferenceWeights(self)
 
-    def _count_gold(self, heads: Iterable[Head]) -> GoldCounts:
-        with modes.entered(modes.Mode()):
-            counts = count_gold(self._problems(dataclasses.replace(self._grounding, auto_weight=lambda _: 0.0), heads))
-        if not counts.heads:
-            raise TrainingError(f"{self.name} has nothing to learn from: the data has no heads.")
-        return counts
+    @weights.setter
+    def weights(self, vector: Vector) -> None:
+        # `+=` has already done its work.
+        if not (isinstance(vector, InferenceWeights) and vector._inference is self):
+            self.weights._replace(vector)
+
+    def _ground(self, grounder: Grounder, head: Head) -> None:
+        """What `@` calls."""
+        outer = grounder.objective
+        objective = next((each for each in outer.parts if each.owner is self), None)
+        if objective is None:
+            raise ConstraintError(
+                f"{outer.owner.name} can take in the model of {self.name} only if it invokes it by name."
+            )
+        grounder.compose(outer if outer.is_listing else objective, self._body, head)
 
     def _problems(self, grounding: Grounding[Head], heads: Iterable[Head]) -> Iterator[Problem]:
-        time_limit = self._solver.time_limit
-        return (Problem(grounding, head, grounder, time_limit) for head, grounder in grounding.each(heads))
+        return (Problem(self, grounding, head, grounder) for head, grounder in grounding.each(heads))
 
-    @cached_property
+    @property
     def _grounding(self) -> Grounding[Head]:
-        normalizers = {classifier: on_lists(each) for classifier, each in self._make_normalizers().items()}
-        return Grounding(self.name, self._ground, normalizers, self._auto_weight)
+        present = self._present
+        if present is None or present.objective.stamp is not modes.APPLICATION.stamp:
+            present = self._present = Grounding(self._body, Objective(self, self._load(), self._make_normalizers()))
+        return present
+
+    @property
+    def _objective(self) -> Objective:
+        return self._grounding.objective
 
     @cached_property
-    def _solver(self) -> ILPInference:
+    def _solver(self) -> Solver | Callable[[Problem], Any]:
         solver = self._make_solver()
-        solver = ILPInference() if solver is ILPInference else solver
-        if not isinstance(solver, ILPInference):
+        solver = solver() if isinstance(solver, type) and issubclass(solver, Solver) else solver
+        if isinstance(solver, JointLearner) or not (isinstance(solver, Solver) or callable(solver)):
+            advice = " A learner goes inside `learn ... end`." if isinstance(solver, JointLearner) else ""
             raise ConstraintError(
-                f"{self.name}'s `with` clause gives {brief(solver)}, not a solver such as ILPInference()."
+                f"{self.name}'s `with` clause gives {brief(solver)}, not a solver such as Viterbi(), "
+                f"or a function from a problem to an assignment.{advice}"
             )
         return solver
 
-    def _auto_weight(self, statement: Statement) -> float:
-        penalties = self._model or self._load()
-        if not penalties.counts and self._train_on is None and self._revision is None:
-            raise NotTrained(f"{self.name} has no weight for {statement}. Give it `learn from ... end`, or call train.")
-        return penalties.weight(statement)
+    @property
+    def _training_solver(self) -> Solver:
+        """A user's solver needs the heads' objects, which training does not keep."""
+        return self._solver if isinstance(self._solver, Solver) else ILPInference()
 
-    def _from_bytes(self, content: bytes, origin: str) -> Penalties:
-        return Penalties.from_bytes(content, self.name, origin)
+    @cached_property
+    def _metric(self) -> Metric | None:
+        return None if self._make_metric is None else metric_for(self.name, Task.LABEL, self._make_metric())
 
-    def _untrained(self) -> Penalties:
-        return Penalties(self.name, {})
+    def _chosen_learner(self) -> JointLearner | None:
+        learner = self._make_learner and self._make_learner()
+        learner = learner() if isinstance(learner, type) and issubclass(learner, JointLearner) else learner
+        if self._make_learner is not None and not isinstance(learner, JointLearner):
+            raise TrainingError(
+                f"The `learn` of {self.name} takes StructuredPerceptron(), LocalPerceptron() or HiddenMarkov(), "
+                f"not {brief(learner)}."
+            )
+        return learner if isinstance(learner, JointLearner) else None
+
+    def _tuned_penalties(self) -> dict[str, float]:
+        return {key: operands.weight(each.weight()) for key, each in self._keyed.items() if each.weight is not None}
+
+    def _from_bytes(self, content: bytes, origin: str) -> JointModel:
+        return JointModel.from_bytes(content, self.name, origin)
+
+    def _untrained(self) -> JointModel:
+        return JointModel(self.name)

@@ -6,23 +6,34 @@ import itertools
 import math
 import os
 import re
-import time
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from lbj._classifiers.memo import key_for
 from lbj._errors import ConstraintError, LbjError, SolverError, brief, did_you_mean
 from lbj._features.values import text_of
 from lbj._files import write_atomically
+from lbj._inference.features import features_of
 from lbj._inference.grounding import Grounding
 from lbj._inference.solution import Solution, parts_of
+from lbj._joint.vectors import Vector
 from lbj._logic.grounder import Grounder, Variable
 from lbj._logic.statements import GroundStatement, Infeasible, Statement
-from lbj._solving import conflicts, exact
+from lbj._parameters import is_count
+from lbj._solving import conflicts, factored
 from lbj._solving.answer import Answer
 from lbj._solving.program import LinearProgram
+from lbj._solving.ranked import runners_up
+from lbj._solving.solvers import BeamSearch, ILPInference, NotAChain, Solver, Viterbi
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from lbj._inference.inference import Inference
 
 OnInfeasible: TypeAlias = Literal["raise", "relax"]
 Fixes: TypeAlias = Iterable[tuple[Any, Any, Any]]
@@ -33,68 +44,171 @@ _FIX = Statement("fix", "", 0, "fix", ("classifier", "object", "value"))
 _MOST_SHOWN = 20
 
 
+@dataclass(frozen=True)
+class GroundFactor:
+    """A factor, for particular variables. `scores` has an axis for each, in the order of its labels."""
+
+    name: str
+    variables: tuple[Variable, ...]
+    scores: NDArray[np.float64]
+
+
 class Problem:
-    def __init__(self, grounding: Grounding[Any], head: object, grounder: Grounder, time_limit: float | None) -> None:
-        self._grounding, self._head, self._grounder, self._time_limit = grounding, head, grounder, time_limit
-        self._formulas, self._rules = grounder.formulas, grounder.rules
+    def __init__(self, inference: Inference[Any], grounding: Grounding[Any], head: object, grounder: Grounder) -> None:
+        self._inference, self._head = inference, head
+        self._fixes: Fixes = ()
+        self._adopt(grounding, grounder)
+
+    def _adopt(self, grounding: Grounding[Any], grounder: Grounder) -> None:
+        self._grounding, self._grounder = grounding, grounder
+        self._formulas, self._rules, self._factors = grounder.formulas, grounder.rules, grounder.factors
+
+    def _refresh(self) -> None:
+        """A problem that is kept while the weights change must not go on using the old ones."""
+        if (objective := self._inference._objective) is not self._grounding.objective:
+            grounding = replace(self._grounding, objective=objective)
+            self._adopt(grounding, grounding.one(self._head))
+            self._fix(self._fixes)
 
     @property
     def variables(self) -> list[Variable]:
         """In order of first mention. Each has its `classifier`, its `item` and its `labels`."""
+        self._refresh()
         return list(self._grounder.variables)
+
+    @property
+    def factors(self) -> Iterator[GroundFactor]:
+        by_choice = {variable._choice: variable for variable in self.variables}
+        for index, (layout, potential) in enumerate(zip(self._grounder.layouts, self._factors.potentials, strict=True)):
+            scores = potential.array.reshape([*map(len, layout.labels)])
+            scores.flags.writeable = False
+            yield GroundFactor(layout.name, tuple(by_choice[choice] for choice in self._factors.scope(index)), scores)
 
     @property
     def constraints(self) -> Iterator[GroundStatement]:
         """Each ground statement, except those that always hold."""
+        self._refresh()
         return self._explained(range(len(self._rules)))
 
     @property
     def gold(self) -> dict[Variable, Any]:
         """The gold value of each variable that has one."""
-        labelers = {each: each._gold() for each in {v.classifier for v in self.variables} if each._labeler is not None}
-        golds = ((v, labelers[v.classifier](v.item)) for v in self._grounder.variables if v.classifier in labelers)
-        return {v: frozenset(gold) if v._is_multi else gold for v, gold in golds if gold is not None}
+        self._refresh()
+        return {variable: gold for variable, gold in self._golds() if gold is not None}
+
+    def _golds(self) -> Iterator[tuple[Variable, Any]]:
+        classifiers = dict.fromkeys(variable.classifier for variable in self._grounder.variables)
+        labelers = {each: each._gold() for each in classifiers if each._labeler is not None}
+        for variable in self._grounder.variables:
+            gold = labelers[variable.classifier](variable.item) if variable.classifier in labelers else None
+            yield variable, frozenset(gold) if variable._is_multi and gold is not None else gold
 
     def solve(self, on_infeasible: OnInfeasible = "raise") -> Solution:
+        """By the inference's solver, or exactly if that is your own."""
+        self._refresh()
+        return self._solved(self._inference._training_solver, on_infeasible)
+
+    def _answer(self, on_infeasible: OnInfeasible = "raise") -> Solution:
+        solver = self._inference._solver
+        if isinstance(solver, Solver):
+            return self._solved(solver, on_infeasible)
+        try:
+            given = solver(self)
+        except Infeasible:
+            return self._solved(ILPInference(), on_infeasible)
+        return (
+            given
+            if isinstance(given, Solution) and given._tables is self._grounder.tables
+            else self._checked(given, on_infeasible)
+        )
+
+    def _checked(self, given: object, on_infeasible: OnInfeasible) -> Solution:
+        """What a user's solver returned."""
+        owner = f"The solver of {self._grounding.name}"
+        if not isinstance(given, Solution | Mapping):
+            raise SolverError(f"{owner} must return a mapping of each variable to its value, not {brief(given)}.")
+        values = self._encoded(given, strict=True)
+        for variable in self._grounder.variables:
+            if not all(self._formulas.is_possible(choice, values[choice]) for choice in _choices(variable)):
+                raise SolverError(f"{owner} gave {variable!r} no value, or one that is not allowed.")
+        solution = self._solution(Answer(values, False, "your solver"), may_break=True)
+        if (broken := next((each for each in solution.violated if each.weight == math.inf), None)) is None:
+            return solution
+        if on_infeasible == "relax":
+            return self._solved(ILPInference(), on_infeasible)
+        raise SolverError(f"{owner} gave an answer that breaks {broken}")
+
+    def _solved(self, solver: Solver, on_infeasible: OnInfeasible) -> Solution:
         check_on_infeasible(on_infeasible)
-        deadline = self._deadline()
-        answer = exact.solve(self._formulas, self._rules, deadline=deadline)
+        deadline = solver._deadline()
+        try:
+            answer = solver._solve(self._formulas, self._rules, self._factors, deadline)
+        except NotAChain as fault:
+            raise self._not_a_chain(fault) from None
         if answer.assignment is not None or not answer.is_proved:
             return self._solution(answer)
         if on_infeasible == "relax":
             fixes = {index for index, statement in enumerate(self._grounder.statements) if statement is _FIX}
-            answer = conflicts.relaxed(self._formulas, self._rules, fixes, deadline)
+            answer = conflicts.relaxed(self._formulas, self._rules, self._factors, fixes, deadline)
             if answer.assignment is not None or not answer.is_proved:
                 return self._solution(answer, may_break=True)
         raise self._infeasible(deadline)
 
+    def _check_shape(self) -> None:
+        """Refuse now what the solver would refuse in training, where statements are no longer known."""
+        try:
+            if isinstance(solver := self._inference._solver, Viterbi):
+                solver._plan(self._formulas, self._rules, self._factors)
+        except NotAChain as fault:
+            raise self._not_a_chain(fault) from None
+
+    def _not_a_chain(self, fault: NotAChain) -> ConstraintError:
+        if fault.factor is None:
+            (culprit,) = self._explained([fault.rule])
+        else:
+            (each,) = self._grounder.layouts[fault.factor].factor._own_statements
+            bound = dict(zip(each.names, self._grounder.arguments[fault.factor], strict=True))
+            culprit = GroundStatement(each.constraint, each.file, each.line, each.text, bound, 0)
+        return ConstraintError(
+            f"{self._grounding.name} is not a chain, which Viterbi() needs. Without that `with` clause it is solved "
+            f"exactly, whatever its shape. This {fault.fault}:\n  {culprit}"
+        )
+
     def best(self, k: int) -> list[Solution]:
         """The `k` best solutions that differ in a scored or `out` variable, best first. There may be fewer."""
-        if isinstance(k, bool) or not isinstance(k, int) or k < 0:
+        if not is_count(k, 0):
             raise LbjError(f"best needs k to be a whole number, 0 or more, not {brief(k)}.")
-        distinct = [v for v in self._grounder.variables if v._is_out or not v.classifier._is_free]
+        in_factors = {variable for factor in self.factors for variable in factor.variables}
+        distinct = [v for v in self._grounder.variables if v._is_out or not v.classifier._is_free or v in in_factors]
+        solver = self._inference._training_solver
+        first = self._solved(ILPInference() if isinstance(solver, BeamSearch) else solver, "raise")
         choices = [choice for variable in distinct for choice in _choices(variable)]
-        solutions, rules = [self.solve()][:k], self._rules.copy()
-        while 0 < len(solutions) < k:
-            rules.add(self._formulas.differing(solutions[-1]._assignment, choices), math.inf)
-            answer = exact.solve(self._formulas, rules, deadline=self._deadline())
-            if answer.assignment is None and answer.is_proved:
-                break
-            solutions.append(self._solution(answer))
-        return solutions
+        others = runners_up(self._formulas, self._rules, self._factors, first._assignment, choices, solver._deadline)
+        return [first, *map(self._solution, itertools.islice(others, max(k - 1, 0)))][:k]
 
     def score(self, assignment: Assignment) -> float:
         """The objective, over what the assignment covers. It is -inf if a hard statement fails."""
+        self._refresh()
         values = self._encoded(assignment, strict=True)
-        return self._formulas.score(values) - sum(self._rules[i][1] for i in self._formulas.broken(self._rules, values))
+        return self._gain(values) - sum(self._rules[i][1] for i in self._formulas.broken(self._rules, values))
+
+    def features(self, assignment: Assignment) -> Vector:
+        """The vector whose product with the inference's weights is the assignment's score."""
+        self._refresh()
+        return features_of(self._grounder, self._encoded(assignment, strict=True))
+
+    def _gain(self, values: array[int]) -> float:
+        return self._formulas.score(values) + self._factors.score(self._formulas, values)
 
     def write_lp(self, path: str | os.PathLike[str]) -> None:
         """Write the whole integer program in LP format. Its optimum is the solution's objective."""
         from lbj._solving.highs import lp_text
 
-        program = LinearProgram.of(self._formulas, self._rules, every_choice=True)
+        self._refresh()
+        best = self._formulas.best_values()
+        program = factored.program_of(self._formulas, self._rules, self._factors, range(len(best)))
         rewards = sum(-weight for _, weight in self._rules if weight < 0)
-        best_total = self._formulas.score(self._formulas.best_values()) + rewards
+        best_total = self._formulas.score(best) + factored.best_total(self._factors) + rewards
         write_atomically(Path(path), lp_text(program, best_total, list(self._column_names(program))))
 
     def _column_names(self, program: LinearProgram) -> Iterator[str]:
@@ -110,30 +224,27 @@ class Problem:
                 ]
 
     def _fix(self, fixes: Fixes) -> None:
-        grounder = self._grounder
+        grounder, self._fixes = self._grounder, fixes
         for classifier, item, value in fixes:
             grounder.require(
                 _FIX, _taking(grounder, grounder.term(classifier, item), value), classifier.name, item, value
             )
 
-    def _deadline(self) -> float:
-        return math.inf if self._time_limit is None else time.monotonic() + self._time_limit
-
     def _solution(self, answer: Answer, *, may_break: bool = False) -> Solution:
         if answer.assignment is None:
             raise SolverError(
                 f"{self._grounding.name} found no answer for {brief(self._head)} "
-                f"in its time limit of {self._time_limit} s."
+                f"in its time limit of {getattr(self._inference._solver, 'time_limit', None)} s."
             )
         broken = self._formulas.broken(self._rules, answer.assignment)
         violated = list(self._explained(broken)) if broken else []
-        objective = self._formulas.score(answer.assignment)
+        objective = self._gain(answer.assignment)
         for statement in violated:
             if statement.weight < math.inf:
                 objective -= statement.weight
             elif not may_break:
                 raise SolverError(f"The solver's answer breaks {statement}. This is a fault in lbjc.")
-        return Solution(self._grounder, answer.assignment, self._grounding.row, objective, answer.is_proved, violated)
+        return Solution(self._grounder, answer, objective, violated)
 
     def _infeasible(self, deadline: float) -> Infeasible:
         conflict = list(self._explained(sorted(conflicts.minimal_conflict(self._formulas, self._rules, deadline))))

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from array import array
-from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from lbj._classifiers import modes
 from lbj._classifiers.memo import key_for
-from lbj._classifiers.scoring import Row, Scoring
+from lbj._classifiers.scoring import Scoring
 from lbj._errors import ConstraintError, brief
 from lbj._logic.grounder import Grounder, Variable
 from lbj._logic.statements import GroundStatement
+from lbj._solving.answer import Answer
 
 Item: TypeAlias = tuple[tuple[Scoring[Any, Any], Any], Any]
 
@@ -19,25 +18,14 @@ Item: TypeAlias = tuple[tuple[Scoring[Any, Any], Any], Any]
 class Solution:
     """A value for each variable: `solution[Tag, token]`."""
 
-    __slots__ = ("_assignment", "_local", "_row", "_tables", "_variables", "objective", "optimal", "violated")
+    __slots__ = ("_assignment", "_local", "_row", "_tables", "_variables", "method", "objective", "optimal", "violated")
 
-    def __init__(
-        self,
-        grounder: Grounder,
-        assignment: array[int],
-        row: Callable[[Scoring[Any, Any], Any], Row],
-        objective: float,
-        optimal: bool,
-        violated: Sequence[GroundStatement],
-    ) -> None:
+    def __init__(self, grounder: Grounder, answer: Answer, objective: float, violated: list[GroundStatement]) -> None:
+        assert answer.assignment is not None
         # The formulas are not kept: they can be far larger than the answer.
-        self._variables, self._tables, self._local = (
-            grounder.variables,
-            grounder.tables,
-            grounder.formulas.best_values(),
-        )
-        self._assignment, self._row = assignment, row
-        self.objective, self.optimal, self.violated = objective, optimal, list(violated)
+        self._variables, self._tables, self._row = grounder.variables, grounder.tables, grounder.objective.row
+        self._assignment, self._local = answer.assignment, grounder.formulas.best_values()
+        self.objective, self.optimal, self.method, self.violated = objective, answer.is_proved, answer.method, violated
 
     def __getitem__(self, variable: tuple[Any, Any] | Variable) -> Any:
         """An object that the problem does not mention gets its best label."""

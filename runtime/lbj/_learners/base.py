@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import numpy as np
 
+from lbj._errors import TrainingError
 from lbj._features.examples import Examples, Rows, Task, Vocabulary
 from lbj._features.lexicon import Lexicon, RowBuffer
 from lbj._features.sink import Sink
@@ -24,9 +25,6 @@ if TYPE_CHECKING:
 Arrays: TypeAlias = "Mapping[str, NDArray[Any]]"
 # Told what share of the training is done.
 Progress: TypeAlias = Callable[[float], None]
-
-# Kernels hold the interpreter lock, so they run in pieces that leave room for Ctrl-C and other threads.
-_STEPS_AT_A_TIME = 16_384
 
 
 class Fit(ABC):
@@ -83,9 +81,9 @@ class Algorithm(Parameters, ABC):
     _takes_rounds: ClassVar[bool] = True
     _reads_firsts: ClassVar[bool] = False
 
-    def _identity(self) -> object:
-        """What tells it from others of its class."""
-        return vars(self)
+    def __init_subclass__(cls) -> None:
+        if {"learn", "scores"} & vars(cls).keys() and not hasattr(cls, "restore"):
+            raise TrainingError(f"{cls.__name__} would not use its own methods. Have it subclass lbj.Learner.")
 
     def _check_available(self) -> None:
         """Raise TrainingError if training needs a library that is not installed."""
@@ -104,6 +102,9 @@ class Shuffling(Parameters):
     shuffle: bool = True
     seed: int = 0
 
+    # Kernels hold the interpreter lock, so they run in pieces that leave room for Ctrl-C and other threads.
+    _steps_at_a_time = 16_384
+
     def __post_init__(self) -> None:
         check_flag(self, "shuffle")
         if not isinstance(self.seed, numbers.Integral) or not 0 <= self.seed < 2**32:
@@ -119,8 +120,8 @@ class Shuffling(Parameters):
         for finished in range(rounds[-1]):
             if self.shuffle:
                 random.shuffle(order)
-            for start in range(0, count, _STEPS_AT_A_TIME):
-                piece = order[start : start + _STEPS_AT_A_TIME]
+            for start in range(0, count, self._steps_at_a_time):
+                piece = order[start : start + self._steps_at_a_time]
                 take_steps(piece)
                 progress((finished + (start + len(piece)) / count) / rounds[-1])
             if finished + 1 in rounds:

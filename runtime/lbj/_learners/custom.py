@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import copy
+import inspect
 import itertools
 import math
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
 
@@ -85,6 +86,30 @@ class Learner(Algorithm):
 
     _tasks = frozenset(Task)
 
+    _given: dict[str, Any]
+
+    def __new__(cls, *arguments: Any, **named: Any) -> Self:
+        learner = super().__new__(cls, **named)
+        # What it was made from, since it may keep that in any form.
+        names = list(inspect.signature(cls.__init__).parameters)[1:]
+        vars(learner)["_given"] = dict(zip(names, arguments, strict=False)) | named
+        return learner
+
+    def _parameters(self) -> dict[str, Any]:
+        return self._given
+
+    def _with(self, settings: dict[str, Any]) -> Any:
+        return type(self)(**self._given | settings)
+
+    def _pupil(self) -> Self:
+        pupil = copy.deepcopy(self)
+        # A table on the class would be shared by all the folds, and let each see the others' gold values.
+        for kind in type(self).__mro__[: type(self).__mro__.index(Learner)]:
+            for name, value in vars(kind).items():
+                if isinstance(value, dict | list | set | np.ndarray) and not name.startswith("__"):
+                    vars(pupil).setdefault(name, copy.deepcopy(value))
+        return pupil
+
     @abstractmethod
     def learn(self, features: Features, label: Any) -> None:
         """Take in one example, with its label, its frozenset of labels or its number."""
@@ -105,10 +130,10 @@ class Learner(Algorithm):
         """Take back what `state` gave."""
 
     def _start(self, vocabulary: Vocabulary) -> Fit:
-        return _Taught(self, copy.deepcopy(self), vocabulary)
+        return _Taught(self, self._pupil(), vocabulary)
 
     def _restore(self, vocabulary: Vocabulary, arrays: Arrays) -> Fit:
-        pupil = copy.deepcopy(self)
+        pupil = self._pupil()
         pupil.restore(states.unpack(arrays))
         return _Taught(self, pupil, vocabulary)
 
@@ -163,7 +188,9 @@ class _Taught(Fit):
     def _checked(self, result: Any) -> list[float]:
         owner, task = f"{self._name}.scores", self._vocabulary.task
         if task is Task.NUMBER:
-            return [as_real(owner, result) or 0.0]
+            if (number := as_real(owner, result)) is None:
+                raise LbjError(f"{owner} must return a number, not None.")
+            return [number]
         if not isinstance(result, Mapping):
             raise LbjError(f"{owner} must return a mapping of label to score, not {brief(result)}.")
         scores = [-math.inf] * len(self._places)

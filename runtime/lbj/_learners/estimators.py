@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from lbj._errors import LbjError, ModelError, TrainingError
 from lbj._features.examples import Examples, Rows, Task, Vocabulary
+from lbj._features.values import text_of
 from lbj._learners.base import Algorithm, Arrays, Fit, Progress
 from lbj._learners.linear import NEVER
 from lbj._learners.scikit import check_installed, matrix_of, one_thread, refuse_online, unit_targets
@@ -38,6 +40,7 @@ class _Fitted(Fit):
             estimators,
             width,
         )
+        self._places = {each: place for place, each in enumerate(self._classes(vocabulary).tolist())}
 
     def shown(self) -> Algorithm:
         is_one = len(self._estimators) == 1 and not isinstance(self._estimators[0], int)
@@ -54,10 +57,28 @@ class _Fitted(Fit):
             estimator = clone(self.learner.estimator)
             unseeded = [name for name, value in estimator.get_params().items() if value is None]
             estimator.set_params(**{name: 0 for name in unseeded if name.rpartition("__")[2] == "random_state"})
-            with one_thread():
-                estimators.append(estimator.fit(matrix, targets))
+            with one_thread(), self._refusals_reported():
+                estimators.append(
+                    estimator.fit(
+                        matrix, self._classes(examples.vocabulary)[targets] if self._task is Task.LABEL else targets
+                    )
+                )
         progress(1)
         return iter([_Fitted(self.learner, examples.vocabulary, estimators, examples.feature_count)] * len(rounds))
+
+    def _classes(self, vocabulary: Vocabulary) -> NDArray[Any]:
+        """The labels as the estimator sees them, since its parameters may name them. XGBoost takes only indexes."""
+        labels = vocabulary.labels
+        if type(self.learner.estimator).__module__.startswith("xgboost"):
+            return np.arange(len(labels))
+        return np.array(labels if len({*map(type, labels)}) == 1 else [*map(text_of, labels)])
+
+    @contextmanager
+    def _refusals_reported(self) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            raise TrainingError(f"{type(self.learner.estimator).__name__} refused: {error}") from None
 
     def learn(self, examples: Examples) -> None:
         raise refuse_online(self.learner)
@@ -72,12 +93,13 @@ class _Fitted(Fit):
         if not self._estimators:
             return np.zeros((len(rows), self._outputs))
         matrix = self._inputs(rows, self._width)
-        if self._task is Task.NUMBER:
-            scores = np.reshape(self._estimators[0].predict(matrix), (-1, 1))
-        elif self._task is Task.LABEL:
-            scores = _label_scores(self._estimators[0], matrix, self._outputs)
-        else:
-            scores = np.hstack([np.diff(_label_scores(each, matrix, 2)) for each in self._estimators])
+        with self._refusals_reported():
+            if self._task is Task.NUMBER:
+                scores = np.reshape(self._estimators[0].predict(matrix), (-1, 1))
+            elif self._task is Task.LABEL:
+                scores = _label_scores(self._estimators[0], matrix, self._places)
+            else:
+                scores = np.hstack([np.diff(_label_scores(each, matrix, {0: 0, 1: 1})) for each in self._estimators])
         if not np.isfinite(scores).all():
             raise LbjError(f"{type(self.learner.estimator).__name__} diverged: it gave a score that is not finite.")
         return np.asarray(scores, np.float64)
@@ -94,17 +116,18 @@ class _Fitted(Fit):
         return {"estimators": np.frombuffer(content, np.uint8), "width": np.array([self._width], np.int64)}
 
 
-def _label_scores(estimator: Any, matrix: Any, labels: int) -> NDArray[np.float64]:
-    scores = np.full((matrix.shape[0], labels), NEVER)
+def _label_scores(estimator: Any, matrix: Any, places: Mapping[Any, int]) -> NDArray[np.float64]:
+    scores = np.full((matrix.shape[0], len(places)), NEVER)
+    met = [places[each] for each in np.asarray(getattr(estimator, "classes_", [])).tolist()]
     if isinstance(estimator, int):
         scores[:, estimator] = 0
-    elif hasattr(estimator, "decision_function") and getattr(estimator, "decision_function_shape", "") != "ovo":
+    elif hasattr(estimator, "decision_function"):
         found = estimator.decision_function(matrix)
-        scores[:, estimator.classes_] = np.column_stack([0 * found, found]) if found.ndim == 1 else found
+        scores[:, met] = np.column_stack([0 * found, found]) if found.ndim == 1 else found
     elif hasattr(estimator, "predict_proba"):
-        scores[:, estimator.classes_] = np.log(np.maximum(estimator.predict_proba(matrix), _SMALLEST_PROBABILITY))
+        scores[:, met] = np.log(np.maximum(estimator.predict_proba(matrix), _SMALLEST_PROBABILITY))
     else:
-        scores[:, estimator.classes_] = estimator.predict(matrix)[:, None] == estimator.classes_
+        scores[:, met] = estimator.predict(matrix)[:, None] == estimator.classes_
     return scores
 
 
@@ -119,24 +142,23 @@ class Sklearn(Algorithm):
     _takes_rounds = False
 
     def __post_init__(self) -> None:
+        if isinstance(self.estimator, Algorithm):
+            kind = type(self.estimator).__name__
+            raise TrainingError(
+                f"This {kind} is lbj's own, and needs no Sklearn(). Import scikit-learn's to wrap that."
+            )
         if isinstance(self.estimator, type) or not all(hasattr(self.estimator, name) for name in ("fit", "get_params")):
             raise bad_parameter(self, "estimator", "a scikit-learn estimator, such as RandomForestClassifier()")
+        if any(isinstance(value, str) and value == "ovo" for value in self.estimator.get_params().values()):
+            raise TrainingError('Sklearn needs a score for each label, so decision_function_shape cannot be "ovo".')
 
     @property
     def _tasks(self) -> frozenset[Task]:  # type: ignore[override]
-        from sklearn.base import is_regressor
+        from sklearn.base import is_classifier, is_regressor
 
+        if not (is_classifier(self.estimator) or is_regressor(self.estimator)):
+            raise bad_parameter(self, "estimator", "a classifier or a regressor")
         return frozenset({Task.NUMBER} if is_regressor(self.estimator) else {Task.LABEL, Task.LABEL_SET})
-
-    def _identity(self) -> object:
-        def named(value: Any) -> object:
-            if isinstance(value, list | tuple):
-                return [named(part) for part in value]
-            if not hasattr(value, "get_params") or isinstance(value, type):
-                return value
-            return repr(type(value)), {name: named(each) for name, each in value.get_params(deep=False).items()}
-
-        return named(self.estimator)
 
     def _check_available(self) -> None:
         check_installed(self, "sklearn", "skops")

@@ -15,29 +15,33 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias, TypeVar
 
 from lbj._errors import TrainingError, brief
+from lbj._parameters import spelled
 
-# For each set that was reached, by its name, the index of its value.
-Point: TypeAlias = Mapping[str, int]
+# For each set that was reached, by its name: the index of its value, and how that is spelled.
+Point: TypeAlias = Mapping[str, tuple[int, str]]
 Result = TypeVar("Result")
 
 _MOST_POINTS = 10_000
 
 
 @dataclass
-class _Walk:
+class Walk:
     point: Point
+    # For each set that has been reached: its size, its place in the point, and its value.
     sizes: dict[str, int] = field(default_factory=dict)
+    reached: dict[str, tuple[int, str]] = field(default_factory=dict)
+    values: list[Any] = field(default_factory=list)
 
 
-_walk: ContextVar[_Walk | None] = ContextVar("walk", default=None)
+_walk: ContextVar[Walk | None] = ContextVar("walk", default=None)
 
 
 @contextmanager
-def at(point: Point) -> Iterator[dict[str, int]]:
-    """Gives the sizes of the sets that are reached. Those that the point leaves out take their first value."""
-    token = _walk.set(walk := _Walk(point))
+def at(point: Point) -> Iterator[Walk]:
+    """Sets that the point leaves out take their first value."""
+    token = _walk.set(walk := Walk(point))
     try:
-        yield walk.sizes
+        yield walk
     finally:
         _walk.reset(token)
 
@@ -53,21 +57,43 @@ def one_of(name: str, values: Sequence[Any]) -> Any:
     """`{{a, b, c}}`."""
     if not values:
         raise TrainingError("This set has no values.")
-    walk = _walk.get() or _Walk({})
-    walk.sizes[name] = len(values)
-    value = values[min(walk.point.get(name, 0), len(values) - 1)]
+    walk = current()
+    index, text = walk.point.get(name, (0, ""))
+    if text and (index >= len(values) or _text(values[index]) != text):
+        # A stored point, and the set has been edited since.
+        index = next((place for place, each in enumerate(values) if _text(each) == text), -1)
+        if index < 0:
+            raise TrainingError(f"It was tuned to {text}, which is no longer in the set.")
+    value = values[index]
+    walk.sizes[name], walk.reached[name] = len(values), (index, _text(value))
+    walk.values.append(value)
     return value.evaluate() if isinstance(value, Nested) else value
 
 
-def one_in(name: str, start: Any, end: Any, step: Any = 1) -> Any:
+def current() -> Walk:
+    return _walk.get() or Walk({})
+
+
+def _text(value: object) -> str:
+    return "..." if isinstance(value, Nested) else spelled(value)
+
+
+def stored_point(stored: Any) -> Point:
+    return {name: (max(int(index), 0), str(text)) for name, (index, text) in stored.items()}
+
+
+def one_in(name: str, start: Any, end: Any, step: Any = None) -> Any:
     """`{{start -> end : step}}`."""
     return one_of(name, steps(start, end, step))
 
 
-def steps(start: Any, end: Any, step: Any = 1) -> list[Any]:
+def steps(start: Any, end: Any, step: Any = None) -> list[Any]:
     """Counted in decimals, so that the end is reached exactly."""
     from decimal import Decimal
 
+    if step is None and not (isinstance(start, numbers.Integral) and isinstance(end, numbers.Integral)):
+        raise TrainingError(f"The range from {start} to {end} needs a step.")
+    step = 1 if step is None else step
     given = start, end, step
     if not all(isinstance(each, numbers.Real) and not isinstance(each, bool) and abs(each) < 1e38 for each in given):  # type: ignore[operator]
         raise TrainingError(f"A range takes finite numbers, not {brief(given)}.")
@@ -92,17 +118,17 @@ def _check_size(count: int) -> None:
 def grid(evaluate: Callable[[], Result]) -> list[tuple[Point, Result]]:
     """Each point, with what `evaluate` gives there. The last set varies fastest."""
     found: list[tuple[Point, Result]] = []
-    point: dict[str, int] = {}
+    point: dict[str, tuple[int, str]] = {}
     while True:
-        with at(point) as sizes:
+        with at(point) as walk:
             result = evaluate()
-        point = {name: point.get(name, 0) for name in sizes}
-        found.append((dict(point), result))
+        found.append((walk.reached, result))
         _check_size(len(found))
+        point = {name: (index, "") for name, (index, _) in walk.reached.items()}
         while point:
-            name, index = point.popitem()
-            if index + 1 < sizes[name]:
-                point[name] = index + 1
+            name, (index, _) = point.popitem()
+            if index + 1 < walk.sizes[name]:
+                point[name] = index + 1, ""
                 break
         else:
             return found

@@ -32,4 +32,5 @@ cdef class Weights:
     cdef float[::1] common  # for each label, a weight that all features have on top of their own; usually None
 
     cdef int update(self, Row row, const float* rates, Py_ssize_t label, float change, bint averaged) except -1
+    cdef float* score_current(self, Row row) noexcept
     cdef float* score(self, Row row) noexcept

@@ -38,7 +38,7 @@ cdef inline float* weights_at(Table table, Span span) noexcept:
     return table.pool + <Py_ssize_t> span.block * BLOCK
 
 
-cdef uint32_t allocate(Table table, Py_ssize_t floats) except? 0:
+cdef uint32_t new_block(Table table, Py_ssize_t floats) except? 0:
     cdef Py_ssize_t start = table.pool_size
     if start // BLOCK >= UINT32_MAX:
         raise MemoryError()
@@ -52,7 +52,7 @@ cdef int outgrow(Table table, Span* span) except -1:
     """Move a full list of pairs to one twice as long, or to a dense vector."""
     cdef Py_ssize_t i
     cdef bint dense = span.size * 4 >= table.stride
-    cdef uint32_t block = allocate(table, table.stride if dense else max(BLOCK, 4 * span.size))
+    cdef uint32_t block = new_block(table, table.stride if dense else max(BLOCK, 4 * span.size))
     cdef Pair* pairs = <Pair*> weights_at(table, span[0])
     span.block = block
     if dense:
@@ -98,7 +98,7 @@ cdef class Table:
         self.labels = labels
         self.stride = max(BLOCK, (labels + BLOCK - 1) // BLOCK * BLOCK)
         # Block 0 holds the zeros that all untouched features share.
-        allocate(self, self.stride)
+        new_block(self, self.stride)
         self.cover(0)
 
     def __dealloc__(self):
@@ -161,7 +161,7 @@ cdef class Table:
             if span.size != 1 and span.size & (span.size - 1) == 0:
                 outgrow(self, span)
         elif span.block == 0:
-            span.block = allocate(self, self.stride)
+            span.block = new_block(self, self.stride)
         if span.size == DENSE:
             return weights_at(self, span[0]) + label
         pairs = <Pair*> weights_at(self, span[0]) + span.size
@@ -228,6 +228,10 @@ cdef class Weights:
         common[:self.current.labels] = weights
         self.common = common
 
+    @property
+    def shared(self):
+        return None if self.common is None else np.array(self.common[:self.current.labels])
+
     def widened(self, Py_ssize_t labels):
         """A copy with more labels, whose weights start at zero."""
         cdef Weights wider = Weights(max(labels, self.current.labels))
@@ -260,8 +264,7 @@ cdef class Weights:
                 cell[0] += amount * self.steps
         return 0
 
-    cdef float* score(self, Row row) noexcept:
-        cdef float* lagging = self.scratch + self.current.stride
+    cdef float* score_current(self, Row row) noexcept:
         cdef Py_ssize_t i
         cdef float total = 0
         self.current.sum(row, self.scratch)
@@ -269,6 +272,11 @@ cdef class Weights:
             for i in range(row.size):
                 total += strength_at(row, i)
             add_scaled(self.scratch, &self.common[0], total, self.current.stride)
+        return self.scratch
+
+    cdef float* score(self, Row row) noexcept:
+        cdef float* lagging = self.scratch + self.current.stride
+        self.score_current(row)
         if self.lag is not None:
             self.lag.sum(row, lagging)
             add_scaled(self.scratch, lagging, -1.0 / self.steps, self.current.stride)
@@ -291,6 +299,16 @@ cdef class Weights:
         for label in range(labels):
             scores[label] = sums[label]
         return scores
+
+    def score_array(self, Lexicon lexicon not None, Sink sink not None, /):
+        """The same as an array, with a 0 at its end."""
+        result = np.zeros(self.current.labels + 1)
+        cdef double[::1] scores = result
+        cdef float* sums = self.score(row_of(lexicon, sink))
+        cdef Py_ssize_t label
+        for label in range(self.current.labels):
+            scores[label] = sums[label]
+        return result
 
     def settle(self):
         """Make the mean the current weights, and start averaging afresh."""

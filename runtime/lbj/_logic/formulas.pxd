@@ -20,7 +20,7 @@ cdef struct Node:
 
 
 cdef struct Choice:
-    int32_t first_atom
+    int32_t first_atom  # 0 until a formula reads it
     int32_t offset  # where its values start in `scores`
     int32_t size
     int32_t possible  # how many of them have a finite score
@@ -43,8 +43,9 @@ cdef class Formulas:
     cdef char* marks
     cdef Py_ssize_t key_room, kept_room, value_room, mark_room
 
-    cdef int32_t add_choice(self, list scores, Py_ssize_t start, Py_ssize_t size) except -1
-    cdef int32_t atom(self, int32_t choice, int32_t value) noexcept
+    cdef double* add_choice(self, Py_ssize_t size) except NULL
+    cdef void rescored(self, Py_ssize_t choice) noexcept
+    cpdef int32_t atom(self, int32_t choice, int32_t value) except 0
     cdef char* blank_marks(self, int32_t choice) except NULL
     cdef int32_t marked(self, int32_t choice) except 0
     cdef int32_t any_of(self, const int32_t* literals, Py_ssize_t count, int sign) except 0

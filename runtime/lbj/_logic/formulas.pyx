@@ -20,7 +20,7 @@ from libc.stdint cimport INT32_MAX
 from libc.stdlib cimport abs, qsort
 from libc.string cimport memcmp, memcpy, memset
 
-from lbj._memory cimport reserve
+from lbj._memory cimport bytes_of, fill, reserve
 
 cdef enum:
     # Copying only short ORs into their parents keeps the graph linear in the formula's size.
@@ -54,6 +54,8 @@ cdef inline int32_t new_node(Formulas self, Node node) except 0:
 
 cdef int grow_table(Formulas self) except -1:
     cdef Py_ssize_t number, size = max(256, 4 * self.table_size)
+    while size <= 2 * self.interned:
+        size *= 4
     cdef int32_t* table = <int32_t*> PyMem_Calloc(size, sizeof(int32_t))
     cdef uint64_t at
     cdef Node node
@@ -152,32 +154,40 @@ cdef class Formulas:
         PyMem_Free(self.values)
         PyMem_Free(self.marks)
 
-    cdef int32_t add_choice(self, list scores, Py_ssize_t start, Py_ssize_t size) except -1:
-        """A new choice with these scores. Minus infinity makes a value impossible."""
-        cdef Choice choice = Choice(<int32_t> self.node_count, <int32_t> self.score_count, <int32_t> size, 0, 0, 0)
-        cdef int32_t value
-        reserve(&self.scores, &self.score_room, self.score_count + size, sizeof(double))
+    cdef double* add_choice(self, Py_ssize_t size) except NULL:
+        """Where to write a new choice's scores, before calling `rescored`. Minus infinity makes a value impossible."""
+        if self.score_count + size >= INT32_MAX:
+            raise MemoryError()
+        reserve(&self.scores, &self.score_room, self.score_count + size + 1, sizeof(double))
         reserve(&self.choices, &self.choice_room, self.choice_count + 1, sizeof(Choice))
-        cdef double* own = self.scores + self.score_count
-        for value in range(size):
-            own[value] = scores[start + value]
-            new_node(self, Node(ATOM, <int32_t> self.choice_count, value, 0))
-            if own[value] > -INFINITY:
-                choice.possible += 1
-                choice.last_possible = value
-            if own[value] > own[choice.best]:
-                choice.best = value
-        self.score_count += size
-        self.choices[self.choice_count] = choice
+        self.choices[self.choice_count] = Choice(0, <int32_t> self.score_count, <int32_t> size, 0, 0, 0)
         self.choice_count += 1
-        return <int32_t> self.choice_count - 1
+        self.score_count += size
+        return self.scores + self.score_count - size
 
-    cdef int32_t atom(self, int32_t choice, int32_t value) noexcept:
+    cdef void rescored(self, Py_ssize_t choice) noexcept:
         cdef Choice* own = &self.choices[choice]
+        cdef const double* scores = self.scores + own.offset
+        cdef int32_t value, best = 0, possible = 0, last_possible = 0
+        cdef double most = -INFINITY
+        for value in range(own.size):
+            if scores[value] > -INFINITY:
+                possible, last_possible = possible + 1, value
+            if scores[value] > most:
+                best, most = value, scores[value]
+        own.best, own.possible, own.last_possible = best, possible, last_possible
+
+    cpdef int32_t atom(self, int32_t choice, int32_t value) except 0:
+        cdef Choice* own = &self.choices[choice]
+        cdef int32_t each
         if not self.scores[own.offset + value] > -INFINITY:
             return FALSE
         if own.possible == 1:
             return TRUE
+        if not own.first_atom:
+            own.first_atom = <int32_t> self.node_count
+            for each in range(own.size):
+                new_node(self, Node(ATOM, choice, each, 0))
         # Of two values, one is the other's negation, so the pair takes one column in a linear program.
         if own.possible == 2 and value != own.last_possible:
             return -(own.first_atom + own.last_possible)
@@ -267,6 +277,24 @@ cdef class Formulas:
             return intern(self, AT_LEAST, <int32_t> wanted, open, size)
         finally:
             PyMem_Free(open)
+
+    def pieces(self):
+        """All that `from_pieces` needs, as bytes."""
+        return (bytes_of(self.nodes, self.node_count * sizeof(Node)), bytes_of(self.parts, self.part_count * 4),
+                bytes_of(self.choices, self.choice_count * sizeof(Choice)), bytes_of(self.scores, self.score_count * 8))
+
+    @staticmethod
+    def from_pieces(bytes nodes, bytes parts, bytes choices, bytes scores):
+        cdef Formulas self = Formulas()
+        self.node_count = self.interned = fill(&self.nodes, &self.node_room, nodes, sizeof(Node))
+        self.part_count = fill(&self.parts, &self.part_room, parts, sizeof(int32_t))
+        self.choice_count = fill(&self.choices, &self.choice_room, choices, sizeof(Choice))
+        self.score_count = fill(&self.scores, &self.score_room, scores, sizeof(double))
+        return self
+
+    def sizes(self):
+        """How many values each choice has."""
+        return [self.choices[choice].size for choice in range(self.choice_count)]
 
     def best_values(self):
         """The assignment of each choice's first best value."""
@@ -395,9 +423,15 @@ cdef class Rules:
             raise IndexError(index)
         return self.literals[index], self.weights[index]
 
+    def pieces(self):
+        return bytes_of(self.literals, self.count * sizeof(int32_t)), bytes_of(self.weights, self.count * sizeof(double))
+
+    @staticmethod
+    def from_pieces(bytes literals, bytes weights):
+        cdef Rules self = Rules()
+        fill(&self.literals, &self.literal_room, literals, sizeof(int32_t))
+        self.count = fill(&self.weights, &self.weight_room, weights, sizeof(double))
+        return self
+
     def copy(self):
-        cdef Rules copied = Rules()
-        cdef Py_ssize_t i
-        for i in range(self.count):
-            copied.add(self.literals[i], self.weights[i])
-        return copied
+        return Rules.from_pieces(*self.pieces())

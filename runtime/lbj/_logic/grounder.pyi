@@ -3,9 +3,25 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from lbj._classifiers.scoring import Row, Scoring
+from lbj._features.lexicon import Lexicon
+from lbj._features.sink import Sink
 from lbj._features.values import Value
+from lbj._inference.objective import Layout, Objective
+from lbj._learners.weights import Weights
+from lbj._logic.factors import Factors
 from lbj._logic.formulas import Formulas, Rules
 from lbj._logic.statements import Statement
+from lbj._models.labels import Labels
+
+class Source:
+    def __init__(
+        self,
+        labels: Labels,
+        extract: Callable[[Any, Sink], None] | None = None,
+        lexicon: Lexicon | None = None,
+        weights: Weights | None = None,
+        scale: float = 1,
+    ) -> None: ...
 
 class Variable:
     classifier: Scoring[Any, Any]
@@ -14,7 +30,8 @@ class Variable:
     _choice: int
     _is_multi: bool
     _is_out: bool
-    _row: Row
+    _labels: Labels
+    _row: Row | None
     def _find(self, label: object) -> int | None: ...
     def _read(self, assignment: array[int]) -> Any: ...
 
@@ -22,13 +39,18 @@ class Grounder:
     formulas: Formulas
     rules: Rules
     variables: list[Variable]
-    tables: dict[object, dict[Hashable, Variable]]
+    tables: dict[Scoring[Any, Any], dict[Hashable, Variable]]
     statements: list[Statement]
     objects: list[Any]
     strangers: set[tuple[Scoring[Any, Any], str]] | None
     premises: Rules | None
+    factors: Factors
+    layouts: list[Layout]
+    arguments: list[tuple[Any, ...]]
+    keyed: list[tuple[int, Statement]]
+    objective: Objective
     def __init__(
-        self, score: Callable[[Scoring[Any, Any], Any], Row], auto_weight: Callable[[Statement], float], auditing: bool
+        self, score: Callable[[Scoring[Any, Any], Any], Row], objective: Objective, auditing: bool
     ) -> None: ...
     def term(self, callee: Callable[[Any], object], item: object, /) -> Any: ...
     def truth(self, value: object, /) -> bool: ...
@@ -52,4 +74,6 @@ class Grounder:
     def require(self, statement: Statement, formula: int, /, *objects: object) -> bool: ...
     def penalty(self, statement: Statement, weight: float, formula: int, /, *objects: object) -> bool: ...
     def auto(self, statement: Statement, formula: int, /, *objects: object) -> bool: ...
+    def factor(self, factor: object, arguments: tuple[Any, ...], /, *calls: object) -> None: ...
+    def compose(self, objective: Objective, body: Callable[[Grounder, Any], None], head: object, /) -> None: ...
     def out(self, callee: object, item: object, /) -> bool: ...

@@ -14,10 +14,16 @@ from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
+from lbj._features.lexicon cimport Lexicon
+from lbj._features.matrices cimport Row
+from lbj._features.sink cimport Sink
+from lbj._learners.weights cimport Weights
+from lbj._logic.factors cimport Factors, Potential
 from lbj._logic.formulas cimport FALSE, TRUE, Formulas, Rules
 from lbj._memory cimport reserve
 
 from lbj._classifiers.memo import key_for
+from lbj._classifiers.package import blame
 from lbj._classifiers.scoring import Scoring
 from lbj._errors import ConstraintError, brief
 from lbj._logic import operands
@@ -31,6 +37,19 @@ cdef Py_ssize_t MOST_STATEMENTS = int(os.environ.get("LBJ_MAX_STATEMENTS") or 20
 
 
 @cython.final
+cdef class Source:
+    """Scores a classifier's variables with no Python object for a score. Without weights, they are all 0."""
+
+    cdef object labels, extract
+    cdef Lexicon lexicon
+    cdef Weights weights
+    cdef double scale
+
+    def __init__(self, labels, extract=None, Lexicon lexicon=None, Weights weights=None, double scale=1):
+        self.labels, self.extract, self.lexicon, self.weights, self.scale = labels, extract, lexicon, weights, scale
+
+
+@cython.final
 cdef class Variable:
     """A classifier applied to an object. A multi-label one has a two-valued choice for each label."""
 
@@ -38,6 +57,8 @@ cdef class Variable:
     cdef readonly tuple labels
     cdef readonly int32_t _choice
     cdef readonly bint _is_multi, _is_out
+    cdef readonly object _labels
+    # What `score` gave, unless a Source scored it.
     cdef readonly object _row
     cdef dict by_text
     # Its literal as a Boolean, or None if it is not one.
@@ -45,6 +66,14 @@ cdef class Variable:
 
     def __repr__(self):
         return f"{self.classifier.name}({brief(self.item)})"
+
+    def __eq__(self, other):
+        if type(other) is not Variable:
+            return NotImplemented
+        return self.classifier is other.classifier and key_for(self.item) == key_for(other.item)
+
+    def __hash__(self):
+        return hash((self.classifier, key_for(self.item)))
 
     def _find(self, label):
         """The label's index, or None."""
@@ -101,7 +130,17 @@ cdef class Grounder:
     cdef int32_t premise
     # When auditing, each classifier with the text of a label that it was compared with and did not have.
     cdef readonly set strangers
-    cdef object score, auto_weight
+    cdef readonly Factors factors
+    # For each factor, its layout and its arguments.
+    cdef readonly list layouts, arguments
+    # The rules whose weights are the outermost inference's to learn, each as its index and its statement.
+    cdef readonly list keyed
+    # The objective of the outermost inference, and that of the one whose statements are running.
+    cdef readonly object objective
+    cdef object owner, score
+    cdef dict sources
+    cdef set entered
+    cdef Sink sink
     # While a constraint is run for its truth inside a connective, its statements' formulas.
     cdef list collected
     # Variables by their objects' addresses, which saves hashing most of them. `variables` keeps them alive.
@@ -109,14 +148,16 @@ cdef class Grounder:
     cdef int32_t* literals
     cdef Py_ssize_t literal_room
 
-    def __init__(self, score, auto_weight, bint auditing):
-        """`score(classifier, item)` gives labels and scores; `auto_weight(statement)` gives a weight."""
-        self.formulas, self.rules = Formulas(), Rules()
+    def __init__(self, score, objective, bint auditing):
+        """`score(classifier, item)` gives labels and scores, for the classifiers that the objective has no Source for."""
+        self.formulas, self.rules, self.factors = Formulas(), Rules(), Factors()
+        self.layouts, self.arguments, self.keyed = [], [], []
         self.variables, self.tables, self.statements, self.objects = [], {}, [], []
         self.premises = Rules() if auditing else None
         self.strangers = set() if auditing else None
         self.premise = TRUE
-        self.score, self.auto_weight = score, auto_weight
+        self.score, self.objective, self.owner, self.sources = score, objective, objective, objective.sources
+        self.sink = Sink()
 
     def __dealloc__(self):
         PyMem_Free(self.literals)
@@ -154,25 +195,53 @@ cdef class Grounder:
 
     cdef Variable new_variable(self, object classifier, object item, object key):
         cdef Variable variable = Variable.__new__(Variable)
-        cdef Py_ssize_t label
-        cdef list scores
-        variable._row = self.score(classifier, item)
-        labels, scores = variable._row
         variable.classifier, variable.item = classifier, item
-        variable.labels, variable.by_text = labels.values, labels.by_text
-        variable._is_multi = classifier._is_multi
-        variable._choice = <int32_t> self.formulas.choice_count
-        if variable._is_multi:
-            for label in range(len(variable.labels)):
-                self.formulas.add_choice(scores, 2 * label, 2)
+        source = self.sources[classifier] if classifier in self.sources else self.objective.source(classifier)
+        if source is None:
+            self.add_from_row(variable)
         else:
-            self.formulas.add_choice(scores, 0, len(variable.labels))
+            self.add_from_source(variable, source)
+        variable.labels, variable.by_text = variable._labels.values, variable._labels.by_text
         true_value = variable.by_text.get("true")
         if not variable._is_multi and len(variable.labels) == (true_value is not None) + ("false" in variable.by_text):
             variable.truth = FALSE if true_value is None else self.formulas.atom(variable._choice, true_value)
         self.tables[classifier][key] = variable
         self.variables.append(variable)
         return variable
+
+    cdef int add_from_row(self, Variable variable) except -1:
+        cdef Py_ssize_t choice, value
+        cdef list scores
+        cdef double* own
+        variable._labels, scores = variable._row = self.score(variable.classifier, variable.item)
+        variable._is_multi, variable._choice = variable.classifier._is_multi, <int32_t> self.formulas.choice_count
+        cdef Py_ssize_t size = 2 if variable._is_multi else len(scores)
+        for choice in range(len(scores) // 2 if variable._is_multi else 1):
+            own = self.formulas.add_choice(size)
+            for value in range(size):
+                own[value] = scores[choice * size + value]
+            self.formulas.rescored(variable._choice + choice)
+        return 0
+
+    cdef int add_from_source(self, Variable variable, Source source) except -1:
+        cdef Py_ssize_t value, size = len(source.labels.values)
+        cdef const float* scores = NULL
+        cdef Sink sink = self.sink
+        if source.weights is not None:
+            try:
+                source.extract(variable.item, sink)
+            except Exception as error:
+                self.sink = Sink()
+                blame(error, variable.classifier.name, variable.item)
+                raise
+            source.lexicon.encode(sink, False)
+            scores = source.weights.score(Row(sink.ids, sink.strengths, sink.row_size))
+        variable._labels, variable._choice = source.labels, <int32_t> self.formulas.choice_count
+        cdef double* own = self.formulas.add_choice(size)
+        for value in range(size):
+            own[value] = 0 if scores == NULL else source.scale * scores[value]
+        self.formulas.rescored(variable._choice)
+        return 0
 
     cdef inline int32_t index_of(self, Variable variable, object label) except -2:
         cdef int32_t index = find(variable, label)
@@ -360,16 +429,16 @@ cdef class Grounder:
             self.objects.append(each)
         return 0
 
-    cdef int check_not_nested(self, str keyword) except -1:
+    cdef int check_not_nested(self, str what) except -1:
         if self.collected is not None:
-            raise ConstraintError(f"A constraint with `{keyword}` cannot be invoked inside a connective.")
+            raise ConstraintError(f"{what} cannot be invoked inside a connective.")
         return 0
 
     def invoke(self, constraint, /, *arguments):
         """`@constraint(...)` as a statement."""
         ground = getattr(constraint, "_ground", None)
         if ground is None:
-            raise ConstraintError(f"Only a constraint follows `@`, not {brief(constraint)}.")
+            raise ConstraintError(f"Only a constraint, a factor or an inference follows `@`, not {brief(constraint)}.")
         ground(self, *arguments)
         return True
 
@@ -383,18 +452,56 @@ cdef class Grounder:
         return formula is not False
 
     def penalty(self, statement, weight, formula, /, *objects):
-        self.check_not_nested("penalty")
+        self.check_not_nested("A constraint with `penalty`")
         is_plain = type(weight) is float and <double> weight > -INFINITY
         self.record(statement, formula, weight if is_plain else operands.weight(weight), objects)
         return True
 
     def auto(self, statement, formula, /, *objects):
-        self.check_not_nested("penalty")
-        self.record(statement, formula, self.auto_weight(statement), objects)
+        """A penalty whose weight is in the inference's model."""
+        self.check_not_nested("A constraint with `penalty`")
+        cdef Py_ssize_t index = self.rules.count
+        self.record(statement, formula, self.owner.weight(statement), objects)
+        if self.rules.count > index and self.owner is self.objective:
+            self.keyed.append((index, statement))
         return True
 
+    def factor(self, factor, tuple arguments not None, /, *calls):
+        """`calls` are each variable's classifier and object, in turn."""
+        cdef Py_ssize_t i, arity = len(calls) // 2
+        cdef Variable variable
+        cdef list key = [factor]
+        self.check_not_nested("A factor")
+        reserve(&self.literals, &self.literal_room, arity, sizeof(int32_t))
+        for i in range(arity):
+            variable = self.variable(calls[2 * i], calls[2 * i + 1])
+            if variable is None or variable._is_multi:
+                raise ConstraintError(
+                    f"{factor.name} takes learned or `scores` classifiers of one label, not {brief(calls[2 * i])}."
+                )
+            self.literals[i] = variable._choice
+            key.append(variable.classifier)
+            key.append(variable._labels)
+        layout = self.owner.layouts[tuple(key)]
+        potential = layout.shared
+        self.factors.add(self.literals, arity, layout.potential(arguments) if potential is None else potential)
+        self.layouts.append(layout)
+        self.arguments.append(arguments)
+
+    def compose(self, objective, body, head, /):
+        """Run another inference's statements under its own weights, once for each head."""
+        self.check_not_nested("An inference")
+        self.entered = self.entered or set()
+        if (key := (objective, key_for(head))) not in self.entered:
+            self.entered.add(key)
+            outer, self.owner = self.owner, objective
+            try:
+                body(self, head)
+            finally:
+                self.owner = outer
+
     def out(self, callee, item, /):
-        self.check_not_nested("out")
+        self.check_not_nested("A constraint with `out`")
         cdef Variable variable = self.variable(callee, item)
         if variable is None:
             raise ConstraintError(f"`out` takes a learned or `scores` classifier of labels, not {brief(callee)}.")

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from lbj._errors import LbjError, brief
+
+AUTO, LEARNED, FACTOR = "auto", "learn", "factor"
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,8 +19,10 @@ class Statement:
     text: str
     # The variables whose values tell its instances apart.
     names: tuple[str, ...] = ()
-    # For `penalty auto`, the name of its weight in a model.
+    # For a penalty whose weight is in a model: its name there, how it is found, and if by tuning, among what.
     key: str | None = None
+    kind: str = AUTO
+    weight: Callable[[], object] | None = None
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}, in {self.constraint}: {self.text}" if self.file else self.text

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 import numbers
 from abc import ABC, abstractmethod
@@ -65,13 +66,17 @@ class F1(Metric):
         check_number(self, "beta", above=0)
 
     @property
+    def _ignored(self) -> set[str]:
+        return {*map(text_of, [self.ignore] if isinstance(self.ignore, str | int) else self.ignore)}
+
+    @property
     def _name(self) -> str:
         # The plain averages are in every report, and these must not pass for them.
         is_plain = self.average != "macro" or self.ignore == ()
         return f"{'' if self.average == 'micro' else self.average + '_'}f{self.beta:g}{'' if is_plain else '_ignoring'}"
 
     def __call__(self, gold: Sequence[Any], predicted: Sequence[Any], objects: Sequence[Any] = ()) -> float:
-        ignored = {*map(text_of, [self.ignore] if isinstance(self.ignore, str | int) else self.ignore)}
+        ignored = self._ignored
         if self.average == "samples":
             pairs = ([_texts(each) - ignored for each in pair] for pair in zip(gold, predicted, strict=True))
             scores = [LabelScore(len(truth & guess), len(guess), len(truth)) for truth, guess in pairs]
@@ -158,10 +163,17 @@ class _Function(Metric):
     @property
     def _name(self) -> str:
         name = getattr(self.function, "__name__", type(self.function).__name__)
-        return name if name.isidentifier() else "score"
+        # It must not pass for a figure that every report has.
+        is_taken = name in ("accuracy", "macro_f1", "micro_f1", "rmse", "mae", "r2")
+        return f"own_{name}" if is_taken else name if name.isidentifier() else "score"
 
     def __call__(self, gold: Sequence[Any], predicted: Sequence[Any], objects: Sequence[Any] = ()) -> float:
-        score = self.function(list(gold), list(predicted), list(objects))
+        given = [list(gold), list(predicted), list(objects)]
+        try:
+            inspect.signature(self.function).bind(*given)
+        except TypeError:
+            given.pop()
+        score = self.function(*given)
         if not isinstance(score, numbers.Real) or not math.isfinite(score):
             raise LbjError(f"The metric {self._name} must return a finite number, not {brief(score)}.")
         return float(score)

@@ -26,9 +26,18 @@ _MAGIC = b"LBJMODEL"
 _PREAMBLE = struct.Struct("<8sI32s")
 
 
-def pack(header: dict[str, Any], arrays: Arrays) -> bytes:
+def pack_unchecked(header: dict[str, Any], arrays: Arrays) -> bytes:
     encoded = np.frombuffer(json.dumps(header, sort_keys=True).encode(), np.uint8)
-    payload = safetensors.numpy.save({"header": encoded, **arrays})
+    return safetensors.numpy.save({"header": encoded, **arrays})
+
+
+def unpack_unchecked(payload: bytes) -> tuple[Any, Arrays]:
+    arrays = safetensors.numpy.load(payload)
+    return json.loads(arrays.pop("header").tobytes()), arrays
+
+
+def pack(header: dict[str, Any], arrays: Arrays) -> bytes:
+    payload = pack_unchecked(header, arrays)
     return _PREAMBLE.pack(_MAGIC, FORMAT, hashlib.sha256(payload).digest()) + payload
 
 
@@ -45,7 +54,6 @@ def unpack(content: bytes, origin: str) -> tuple[Any, Arrays]:
     if version < 1 or hashlib.sha256(payload).digest() != checksum:
         raise ModelError(f"{origin} is cut short or altered: its checksum does not match.")
     try:
-        arrays = safetensors.numpy.load(payload)
-        return json.loads(arrays.pop("header").tobytes()), arrays
+        return unpack_unchecked(payload)
     except (safetensors.SafetensorError, KeyError, ValueError, RecursionError) as error:
         raise ModelError(f"{origin} is damaged: {error}") from None

@@ -16,6 +16,14 @@ class Labels:
         self.declared = declared
         self.by_text = {text_of(value): index for index, value in enumerate(self.values)}
 
+    @staticmethod
+    def stored(values: Iterable[Value]) -> Labels:
+        """From a file, which may be damaged."""
+        labels = Labels(values)
+        if not all(isinstance(value, str | int) for value in labels.values) or len(labels.by_text) != len(labels):
+            raise ValueError("its labels are not distinct discrete values")
+        return labels
+
     def __len__(self) -> int:
         return len(self.values)
 

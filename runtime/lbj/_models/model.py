@@ -11,7 +11,7 @@ from lbj._features.examples import Task, Vocabulary
 from lbj._features.lexicon import Lexicon
 from lbj._learners import library
 from lbj._learners.base import Algorithm, Arrays, Fit
-from lbj._learners.recipes import Point
+from lbj._learners.recipes import Point, stored_point
 from lbj._models import file
 from lbj._models.labels import Labels
 
@@ -71,9 +71,7 @@ def _restore(
         raise ModelError(
             f"{origin} is a {header['returns']} model, but {signature.name} returns {signature.task.value}."
         )
-    if not all(isinstance(label, str | int) for label in header["labels"]):
-        raise ValueError("a label is not a discrete value")
-    labels = Labels(header["labels"])
+    labels = Labels.stored(header["labels"])
     if signature.declared is not None:
         if labels.values != signature.declared.values:
             raise ModelError(
@@ -81,11 +79,11 @@ def _restore(
                 f"but {signature.name} declares {list(signature.declared.values)}."
             )
         labels = signature.declared
-    point, described = {name: int(index) for name, index in header["point"].items()}, header["learner"]
+    point, described = stored_point(header["point"]), header["learner"]
     try:
         learner = library.from_description(described) if library.is_whole(described) else learner_at(point)
     except TrainingError as error:
-        raise ValueError(error) from None
+        raise ModelError(f"The learner of {origin} cannot be made again. {error}") from None
     if library.describe(learner)["name"] != described["name"]:
         raise ModelError(f"{origin} was trained by {described['name']}, but the spec gives {type(learner).__name__}.")
     vocabulary = signature.vocabulary(Lexicon.from_arrays(arrays["keys"], arrays["key_sizes"]), labels)

@@ -10,5 +10,5 @@ class Answer(NamedTuple):
     """The best assignment found, or None. When proved, it is optimal, or there is none."""
 
     assignment: array[int] | None
-    cost: float
     is_proved: bool
+    method: str

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Sequence
 
+from lbj._logic.factors import Factors
 from lbj._logic.formulas import Formulas, Rules
 from lbj._solving import exact
 from lbj._solving.answer import Answer
@@ -36,7 +37,7 @@ def minimal_conflict(formulas: Formulas, rules: Rules, deadline: float) -> list[
     return needed([], False, _hard(rules))
 
 
-def relaxed(formulas: Formulas, rules: Rules, firm: Collection[int], deadline: float) -> Answer:
+def relaxed(formulas: Formulas, rules: Rules, factors: Factors, firm: Collection[int], deadline: float) -> Answer:
     """The best of the answers that break the fewest hard rules, and none of the `firm` ones."""
     yielding = {index: rules[index][0] for index in _hard(rules) if index not in firm}
     counted = Rules([*((literal, 1) for literal in yielding.values()), *(rules[index] for index in firm)])
@@ -44,6 +45,9 @@ def relaxed(formulas: Formulas, rules: Rules, firm: Collection[int], deadline: f
     if fewest.assignment is None:
         return fewest
     limited = Rules(rule for index, rule in enumerate(rules) if index not in yielding)
-    limited.add(formulas.enough(len(yielding) - round(fewest.cost), yielding.values()), math.inf)
-    best = exact.solve(formulas, limited, deadline=deadline)
-    return Answer(best.assignment or fewest.assignment, best.cost, best.is_proved and fewest.is_proved)
+    limited.add(
+        formulas.enough(len(yielding) - round(formulas.cost(counted, fewest.assignment, False)), yielding.values()),
+        math.inf,
+    )
+    best = exact.solve(formulas, limited, factors, deadline=deadline)
+    return Answer(best.assignment or fewest.assignment, best.is_proved and fewest.is_proved, best.method)

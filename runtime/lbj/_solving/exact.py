@@ -3,41 +3,45 @@
 from __future__ import annotations
 
 import math
-import numbers
 import time
-from dataclasses import dataclass
 
-from lbj._errors import SolverError, brief
+from lbj._logic.factors import Factors
 from lbj._logic.formulas import Formulas, Rules
-from lbj._parameters import Parameters
+from lbj._solving import factored, structure
 from lbj._solving.answer import Answer
+from lbj._solving.graph import Graph
+from lbj._solving.program import LinearProgram
 from lbj._solving.search import search
 
 # The search may take about as long as HiGHS would need to start on the problem.
 SEARCH_BUDGET = 300_000
 SEARCH_BUDGET_PER_RULE = 100
 
-
-@dataclass(frozen=True)
-class ILPInference(Parameters):
-    """Exact inference. After `time_limit` seconds on one problem, it settles for the best answer so far."""
-
-    time_limit: float | None = None
-
-    def __post_init__(self) -> None:
-        limit = self.time_limit
-        if limit is not None and not (isinstance(limit, numbers.Real) and float(limit) > 0):
-            raise SolverError(f"ILPInference's time_limit must be a number of seconds above 0, not {brief(limit)}.")
+NO_FACTORS = Factors()
 
 
-def solve(formulas: Formulas, rules: Rules, *, scored: bool = True, deadline: float = math.inf) -> Answer:
+def solve(
+    formulas: Formulas, rules: Rules, factors: Factors = NO_FACTORS, *, scored: bool = True, deadline: float = math.inf
+) -> Answer:
     """Unless `scored`, only the rules count. `deadline` is on the monotonic clock."""
-    # Under a time limit, up to half of it may go to having some answer to fall back on.
-    patience = -math.inf if deadline == math.inf else (time.monotonic() + deadline) / 2
-    answer = Answer(*search(formulas, rules, scored, SEARCH_BUDGET + SEARCH_BUDGET_PER_RULE * len(rules), patience))
+    if len(factors):
+        return factored.solve(formulas, rules, factors, deadline, lambda: _repaired(formulas, rules, True, deadline))
+    answer = _repaired(formulas, rules, scored, deadline)
     if answer.is_proved:
         return answer
+    if scored and not (pairs := Graph(formulas, rules, factors, 2, True)).wide and (plan := structure.plan_for(pairs)):
+        return structure.answer_by(plan)
     # Most applications never get here, and so never load HiGHS.
     from lbj._solving import ilp
 
-    return ilp.solve(formulas, rules, scored, answer, deadline)
+    program = LinearProgram.of(formulas, rules, scored=scored)
+    return ilp.solve(
+        formulas, program, lambda values: formulas.cost(rules, values, scored), answer.assignment, deadline
+    )
+
+
+def _repaired(formulas: Formulas, rules: Rules, scored: bool, deadline: float) -> Answer:
+    # Under a time limit, up to half of it may go to having some answer to fall back on.
+    patience = -math.inf if deadline == math.inf else (time.monotonic() + deadline) / 2
+    budget = SEARCH_BUDGET + SEARCH_BUDGET_PER_RULE * len(rules)
+    return Answer(*search(formulas, rules, scored, budget, patience), "branch and bound")

@@ -4,19 +4,25 @@ from __future__ import annotations
 
 import math
 import time
-from typing import TYPE_CHECKING
+from array import array
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
 from lbj._errors import SolverError
-from lbj._logic.formulas import Formulas, Rules
+from lbj._logic.formulas import Formulas
 from lbj._solving.answer import Answer
 from lbj._solving.highs import Model, Status
-from lbj._solving.program import LinearProgram
+from lbj._solving.program import COMBINATION, LinearProgram
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+# What an assignment costs, as the program counts it.
+Cost: TypeAlias = "Callable[[array[int]], float]"
+
+_METHOD = "HiGHS"
 # HiGHS's tolerances are absolute, near 1e-7, so the largest cost is brought to this size.
 _LARGEST_COST = 1e4
 # If the optimum is less than this share of the largest cost, it was found too coarsely.
@@ -30,23 +36,22 @@ _INTEGRAL = 1e-6
 _TIE = 1e-7
 
 
-def solve(formulas: Formulas, rules: Rules, scored: bool, known: Answer, deadline: float) -> Answer:
+def solve(formulas: Formulas, program: LinearProgram, cost: Cost, known: array[int] | None, deadline: float) -> Answer:
     """Improves on `known` until it is proved, or until the monotonic clock reaches `deadline`."""
-    program = LinearProgram.of(formulas, rules, scored=scored)
     if program.has_impossible_row:
-        return Answer(None, math.inf, True)
-    best = known
+        return Answer(None, True, _METHOD)
+    least = math.inf if known is None else cost(known)
     while True:
         # No answer that pays more than a known one can win, so larger costs need not set the scale.
-        largest = min(2 * best.cost, float(np.abs(program.costs).max(initial=0)))
-        solver = _Solver(formulas, rules, scored, program, largest, best, deadline)
+        largest = min(2 * least, float(np.abs(program.costs).max(initial=0)))
+        solver = _Solver(formulas, program, cost, largest, known, deadline)
         try:
             solver.run()
         except _OutOfTime:
-            return solver.best
-        best = solver.best
-        if not 0 < best.cost < _COARSE * largest:
-            return Answer(best.assignment, best.cost, True)
+            return Answer(solver.best, False, _METHOD)
+        known, least = solver.best, solver.least
+        if not 0 < least < _COARSE * largest:
+            return Answer(known, True, _METHOD)
 
 
 class _OutOfTime(Exception):
@@ -57,15 +62,14 @@ class _Solver:
     def __init__(
         self,
         formulas: Formulas,
-        rules: Rules,
-        scored: bool,
         program: LinearProgram,
+        cost: Cost,
         largest: float,
-        known: Answer,
+        known: array[int] | None,
         deadline: float,
     ) -> None:
-        self._formulas, self._rules, self._scored, self._program = formulas, rules, scored, program
-        self.best, self._deadline = known, deadline
+        self._formulas, self._program, self._cost, self._deadline = formulas, program, cost, deadline
+        self.best, self.least = known, math.inf if known is None else cost(known)
         self._scale = _LARGEST_COST / largest if largest else 1.0
         self._costs = np.clip(program.costs, -largest, largest) * self._scale
         self._is_added = program.is_equation | (len(program.lower) <= LAZY_ROWS_PER_COLUMN * len(self._costs))
@@ -74,7 +78,7 @@ class _Solver:
         self._relaxations = 0
 
     def run(self) -> None:
-        """Leaves `best` optimal, or without an assignment if there is none."""
+        """Leaves `best` optimal, or None if there is none."""
         if not len(self._costs):
             self._consider(self._costs)
         elif not self._branch(0):
@@ -91,7 +95,8 @@ class _Solver:
         point = self._optimum(is_whole=depth == 0)
         if point is None:
             return True
-        doubt = np.minimum(point, 1 - point)
+        # Once the choices are whole, so are their combinations.
+        doubt = np.minimum(point, 1 - point) * (self._program.choices != COMBINATION)
         if doubt.max() < _INTEGRAL:
             self._accept(point)
             return True
@@ -111,14 +116,14 @@ class _Solver:
         while True:
             status, point = self._model.run(self._deadline - time.monotonic()), self._model.point()
             if status is Status.INFEASIBLE:
-                if is_whole and self.best.assignment is not None:
+                if is_whole and self.best is not None:
                     raise SolverError("HiGHS called a problem infeasible, though it has a solution.")
                 return None
             if status is Status.OUT_OF_TIME or point is None:
                 if point is not None:
                     self._consider(point)
                 raise _OutOfTime
-            if self._cost_at(point) >= self.best.cost * self._scale - _TIE:
+            if self._cost_at(point) >= self.least * self._scale - _TIE:
                 return None
             broken = self._program.broken_rows(point)
             broken = broken[~self._is_added[broken]][: max(1000, 2 * len(point))]
@@ -138,7 +143,7 @@ class _Solver:
     def _consider(self, point: NDArray[np.float64]) -> bool:
         """Keep the assignment nearest to the point if it is the best so far. Returns whether it is feasible."""
         assignment = self._program.decode(self._formulas, point)
-        cost = self._formulas.cost(self._rules, assignment, self._scored)
-        if cost < self.best.cost:
-            self.best = Answer(assignment, cost, False)
+        cost = self._cost(assignment)
+        if cost < self.least:
+            self.best, self.least = assignment, cost
         return cost < math.inf

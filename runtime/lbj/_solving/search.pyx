@@ -11,12 +11,13 @@ import time
 from array import array
 
 cimport cython
-from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from cpython.mem cimport PyMem_Free
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport abs
 
 from lbj._logic.formulas cimport AT_LEAST, ATOM, CONSTANT, OR, SET, Choice, Formulas, Node, Rules, leaf_has
+from lbj._memory cimport allocate
 
 cdef enum:
     DEEPEST = 4000
@@ -298,15 +299,8 @@ cdef class Search:
         return True
 
 
-cdef void* allocate(Py_ssize_t count, size_t size) except NULL:
-    cdef void* memory = PyMem_Calloc(count + 1, size)
-    if memory == NULL:
-        raise MemoryError()
-    return memory
-
-
 def search(Formulas formulas not None, Rules rules not None, bint scored, int64_t budget, double patience):
-    """The best assignment found, or None; its cost; and whether the search was complete.
+    """The best assignment found, or None; and whether the search was complete.
 
     Unless `scored`, every possible value is as good as any other. While it has no assignment at
     all, it goes on past its budget until the monotonic clock reaches `patience`.
@@ -315,5 +309,5 @@ def search(Formulas formulas not None, Rules rules not None, bint scored, int64_
     state.budget, state.patience = budget, patience
     cdef bint is_complete = state.explore(0, 0)
     if state.best_cost == INFINITY:
-        return None, INFINITY, is_complete
-    return array("i", (<char*> state.best_values)[:4 * formulas.choice_count]), state.best_cost, is_complete
+        return None, is_complete
+    return array("i", (<char*> state.best_values)[:4 * formulas.choice_count]), is_complete

@@ -1,4 +1,5 @@
 from array import array
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import NDArray
 from lbj._logic.formulas import Formulas, Rules
 
 def translate(
-    formulas: Formulas, rules: Rules, scored: bool, every_choice: bool
+    formulas: Formulas, rules: Rules, scored: bool, choices: Iterable[int]
 ) -> tuple[float, NDArray[Any], NDArray[Any], NDArray[Any]]: ...
 def decode(
     formulas: Formulas, choices: NDArray[np.int32], values: NDArray[np.int32], point: NDArray[np.float64]

@@ -228,14 +228,14 @@ cdef object copied(const void* data, Py_ssize_t count, fields):
     return result
 
 
-def translate(Formulas formulas not None, Rules rules not None, bint scored, bint every_choice):
+def translate(Formulas formulas not None, Rules rules not None, bint scored, choices):
     """The cost of all columns being 0, and record arrays of the columns, the rows and the rows' entries.
 
-    Choices that no rule reads are left out, unless `every_choice`.
+    Choices that no rule reads are left out, unless they are among `choices`.
     """
     cdef Translator translator = Translator(formulas, scored)
     cdef Py_ssize_t i
-    for i in range(formulas.choice_count if every_choice else 0):
+    for i in choices:
         translator.open(<int32_t> i)
     for i in range(rules.count):
         translator.add_rule(rules.literals[i], rules.weights[i])
@@ -258,7 +258,7 @@ def decode(Formulas formulas not None, const int32_t[:] choices, const int32_t[:
     cdef int32_t value
     cdef Choice choice
     for column in range(point.shape[0]):
-        if choices[column] == NONE or point[column] <= largest[choices[column]]:
+        if choices[column] < 0 or point[column] <= largest[choices[column]]:
             continue
         choice, value = formulas.choices[choices[column]], values[column]
         if choice.possible == 2 and point[column] <= 0.5:

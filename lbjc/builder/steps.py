@@ -1,0 +1,149 @@
+"""What the steps of a learned classifier and of an inference have in common."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from lbj._classifiers import learned
+from lbj._learners import recipes
+from lbjc.builder.fingerprints import Place, plain_text
+from lbjc.builder.inputs import digest
+from lbjc.builder.planning import PENDING
+from lbjc.builder.session import Made, Session
+from lbjc.builder.tuning import Recipe, distinct, identities
+from lbjc.diagnostics.catalogue import Problem
+from lbjc.diagnostics.source import Span
+from lbjc.syntax import nodes
+from lbjc.syntax.python import Code
+from lbjc.training.folds import Validation
+from lbjc.training.workers import Job, Work
+
+# Raise these when the same spec and data would give other examples, or the same examples another model.
+EXTRACTION_VERSION = 2
+TRAINING_VERSION = 2
+
+# Whether a model can be trained before this declaration's.
+ComesFirst: TypeAlias = Callable[[Place], bool]
+# Pauses whenever it has handed work to a worker, and ends with the model.
+Training: TypeAlias = Generator[None, None, bytes | None]
+
+
+class Steps(ABC):
+    def __init__(self, session: Session, name: str, place: Span, clauses: nodes.Clauses, test_on: Code | None) -> None:
+        self._session, self._name, self._place, self._clauses = session, name, place, clauses
+        self._learner_place = clauses.learner.span if clauses.learner else place
+        self.is_trained, self.is_tested = clauses.train_on is not None, test_on is not None
+        # The steps that another process can run.
+        self.makers = {"extract": self._extract, "test": self._test}
+
+    @abstractmethod
+    def training_ingredients(self) -> tuple[dict[str, str], list[Place]]: ...
+
+    @abstractmethod
+    def train(self, ingredients: Mapping[str, str], reached: list[Place], comes_first: ComesFirst) -> Training: ...
+
+    @abstractmethod
+    def test(self) -> Iterator[None]: ...
+
+    @abstractmethod
+    def _extract(self) -> Made: ...
+
+    @abstractmethod
+    def _test(self) -> Made: ...
+
+    @abstractmethod
+    def _more_settings(self) -> dict[str, Any]:
+        """The fields of a recipe that only its kind has, at the current point of the grid."""
+
+    @property
+    def _runtime(self) -> Any:
+        # Asked for each time, since the module may have been imported afresh.
+        return self._session.value(self._name)
+
+    def _faults_at(self, clause: Code | None) -> AbstractContextManager[None]:
+        return self._session.faults.reported(clause.span if clause else self._place)
+
+    def check(self) -> None:
+        """Find faults in the clauses before anything is trained."""
+        clauses, runtime = self._clauses, self._runtime
+        identity = identities(self._session, clauses)
+        with self._faults_at(clauses.learner):
+            grid = recipes.grid(lambda: self._recipe(identity))
+            self._recipes = distinct(dataclasses.replace(recipe, point=point) for point, recipe in grid)
+        with self._faults_at(clauses.metric):
+            _ = runtime._metric
+        with self._faults_at(clauses.folds):
+            self._validation = Validation(**runtime._validation()) if runtime._validation else None
+        with self._faults_at(clauses.depends):
+            self._depends = self._dependencies(runtime._depends()) if runtime._depends else {}
+
+    def _recipe(self, identity: Callable[[Any], str]) -> Recipe:
+        clauses, runtime = self._clauses, self._runtime
+        with self._faults_at(clauses.learner):
+            learner = runtime._chosen_learner()
+            known_as = identity(learner)
+        with self._faults_at(clauses.rounds):
+            rounds = runtime._rounds() if runtime._rounds else learned.DEFAULT_ROUNDS
+            learned.check_rounds(self._name, rounds)
+        return Recipe(
+            {}, learner, known_as, int(rounds) if learner and learner._takes_rounds else 1, **self._more_settings()
+        )
+
+    def _dependencies(self, value: object) -> dict[str, str]:
+        inputs = self._session.workspace.inputs
+        found = {"own:`depends` value": digest(plain_text(value, inputs.folder) or repr(value))}
+        for each in value if isinstance(value, list | tuple | set | frozenset) else [value]:
+            if isinstance(each, Path) or (isinstance(each, str) and each and os.path.exists(each)):  # noqa: PTH110 (never raises)
+                found |= inputs.tree(Path(each))
+        return found
+
+    def _extracted(
+        self, ingredients: Mapping[str, str], upstream: Iterable[Place]
+    ) -> Generator[None, None, Made | None]:
+        ingredients = {**ingredients, **self._depends, "tool:lbjc's extraction": str(EXTRACTION_VERSION)}
+        step = self._session.plan(self._name, "extract", ingredients, upstream).delegated()
+        yield
+        return step.finish(self._extract)
+
+    def _made_from(self, examples: Made | None) -> dict[str, str]:
+        own = {"own:examples": examples.digest if examples else PENDING, "tool:lbjc's training": str(TRAINING_VERSION)}
+        return own | self._depends
+
+    def _trained(
+        self,
+        examples: Made | None,
+        recipe: Recipe | None,
+        task: Callable[[Recipe], Work[tuple[bytes, list[str], list[str]]]],
+        *,
+        is_built_in: bool,
+        keeps_point: bool,
+    ) -> Training:
+        """The task gives the model, more to say of it, and the learner's warnings."""
+        session, settings = self._session, dict.fromkeys(["own:learner", "own:rounds"], PENDING)
+        if recipe is not None:
+            recipe = dataclasses.replace(recipe, pruning=None, point=recipe.point if keeps_point else {})
+            settings = {"own:learner": repr([recipe.run, recipe.point]), "own:rounds": str(recipe.rounds)}
+        step = session.plan(self._name, "train", self._made_from(examples) | settings)
+
+        def start() -> Job[tuple[bytes, list[str], list[str]]]:
+            assert examples is not None and recipe is not None
+            with self._faults_at(self._clauses.learner):
+                return session.job(task(recipe), examples.output, is_alone=True)
+
+        def make() -> Made:
+            with session.observer.working(f"{self._name}: train") as progress:
+                model, remarks, told = session.result(early or start(), self._learner_place, progress)
+            return Made(model, ", ".join(filter(None, [str(recipe), *remarks])) or "nothing to set", told)
+
+        early = start() if step.will_run and session.has_company else None
+        yield
+        made = step.finish(make, runs_users_code=not is_built_in)
+        for message in made.facts if made else ():
+            session.warn(Problem.LEARNER_WARNING.at(self._learner_place, message=message))
+        return made and made.output

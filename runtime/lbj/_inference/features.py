@@ -1,0 +1,62 @@
+"""An assignment's features: the vector whose product with the weights is its score."""
+
+from __future__ import annotations
+
+from array import array
+from collections import defaultdict
+
+from lbj._classifiers import modes
+from lbj._classifiers.learned import Learned
+from lbj._features.sink import Sink
+from lbj._inference.objective import scale_of
+from lbj._joint.vectors import FIXED, Cell, Vector
+from lbj._logic.grounder import Grounder
+from lbj._logic.statements import LEARNED
+
+
+def features_of(grounder: Grounder, values: array[int]) -> Vector:
+    """Of the parts that the values cover. Whatever no weight decides is added up under FIXED."""
+    cells: defaultdict[Cell, float] = defaultdict(float)
+
+    def add(name: str, labels: tuple[object, ...], sink: Sink, scale: float) -> None:
+        for key, strength in (*sink.items(), (None, 1.0)):
+            cells[name, labels, key] += scale * strength
+
+    objective, formulas = grounder.objective, grounder.formulas
+    names = {classifier: name for name, classifier in objective.weighted().items()}
+    scales = {classifier: scale_of(objective.normalizer(classifier)) or 0.0 for classifier in names}
+    unweighted = array("i", values)
+    with modes.predicting():
+        for variable in grounder.variables:
+            classifier = variable.classifier
+            if classifier not in names or not isinstance(classifier, Learned):
+                continue
+            sink = classifier._sensed(classifier._extract, variable.item)
+            for place in range(len(variable.labels) if variable._is_multi else 1):
+                value = values[choice := variable._choice + place]
+                if formulas.is_possible(choice, value):
+                    unweighted[choice] = -1
+                    if value or not variable._is_multi:
+                        add(
+                            names[classifier],
+                            (variable.labels[place if variable._is_multi else value],),
+                            sink,
+                            scales[classifier],
+                        )
+        cells[FIXED] += formulas.score(unweighted)
+        for factor, (layout, arguments) in enumerate(zip(grounder.layouts, grounder.arguments, strict=True)):
+            indexes = tuple(values[choice] for choice in grounder.factors.scope(factor))
+            if min(indexes) < 0:
+                continue
+            if layout.owner is objective.owner:
+                labels = tuple(each.values[index] for each, index in zip(layout.labels, indexes, strict=True))
+                add(layout.name, labels, layout.sensed(arguments), 1)
+            else:
+                cells[FIXED] += grounder.factors.potentials[factor].array.reshape([*map(len, layout.labels)])[indexes]
+    learned = {index: statement.key or "" for index, statement in grounder.keyed if statement.kind == LEARNED}
+    for index in formulas.broken(grounder.rules, values):
+        if index in learned:
+            cells[objective.penalty_name(learned[index]), (), None] -= 1
+        else:
+            cells[FIXED] -= grounder.rules[index][1]
+    return Vector(cells)

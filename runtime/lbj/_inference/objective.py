@@ -1,0 +1,252 @@
+"""Where an inference's scores come from, for as long as no model changes.
+
+A classifier's come from the inferences that this one invokes, if any of them owns its weights; or else from this
+one's own copy; or else from the classifier itself.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any, TypeAlias
+
+from lbj._classifiers import modes
+from lbj._classifiers.declared import Declared
+from lbj._classifiers.learned import Learned
+from lbj._classifiers.normalizers import OnLists, Scale, on_lists
+from lbj._classifiers.package import blame
+from lbj._classifiers.scoring import Row, Scoring
+from lbj._errors import NotTrained
+from lbj._features.sink import Sink
+from lbj._inference.invocable import Factor, Invocable
+from lbj._joint.model import JointModel
+from lbj._joint.tables import Table, combinations
+from lbj._learners.linear import LinearFit
+from lbj._logic.factors import Potential
+from lbj._logic.grounder import Source
+from lbj._logic.statements import LEARNED, Statement
+from lbj._models.labels import Labels
+
+Scorer: TypeAlias = Scoring[Any, Any]
+
+# Classifiers whose labels differ from one object to the next could otherwise make layouts without end.
+_MOST_LAYOUTS = 4096
+_UNSCORED = Potential([0])
+
+
+class Layout:
+    """A factor, for variables of these classifiers and labels."""
+
+    def __init__(
+        self, objective: Objective, factor: Factor, classifiers: tuple[Scorer, ...], labels: tuple[Labels, ...]
+    ) -> None:
+        self.factor, self.labels, self.owner = factor, labels, objective.owner
+        self.name = objective.name_of(factor)
+        self.name += f"({', '.join(map(objective.name_of, classifiers))})" if factor._is_generic else ""
+        combinations(self.name, labels)
+        self.sense = factor._inputs and factor._inputs()
+        self._table = objective.model.tables.get(self.name) or Table.blank(self.name, [Labels()] * len(labels))
+        self._columns, self._default = self._table.columns(labels), objective.model.default
+        is_same_for_all = self.sense is None or not (self._default or len(self._table.lexicon))
+        self.shared = _UNSCORED if objective.is_listing else self._scored(Sink()) if is_same_for_all else None
+
+    def sensed(self, arguments: tuple[Any, ...]) -> Sink:
+        sink = Sink()
+        try:
+            if self.sense is not None:
+                self.sense(arguments[-1], sink)
+        except Exception as error:
+            blame(error, self.factor.name, arguments[-1])
+            raise
+        return sink
+
+    def potential(self, arguments: tuple[Any, ...]) -> Potential:
+        return self._scored(self.sensed(arguments))
+
+    def _scored(self, sink: Sink) -> Potential:
+        return Potential(self._table.scores(sink, self._default)[self._columns])
+
+
+class _Layouts(dict[tuple[Any, ...], Layout]):
+    def __init__(self, objective: Objective) -> None:
+        self._objective = objective
+
+    def __missing__(self, key: tuple[Any, ...]) -> Layout:
+        if len(self) >= _MOST_LAYOUTS:
+            self.clear()
+        layout = self[key] = Layout(self._objective, key[0], key[1::2], key[2::2])
+        return layout
+
+
+def scale_of(normalizer: object) -> float | None:
+    """What it multiplies scores by, if that is all it does."""
+    if normalizer is None:
+        return 1.0
+    return normalizer.factor if isinstance(normalizer, Scale) and normalizer.inner is None else None
+
+
+class Objective:
+    # Whether it only lists the variables, and so scores nothing.
+    is_listing = False
+
+    def __init__(self, owner: Invocable, model: JointModel, normalizers: Mapping[Scorer | None, object]) -> None:
+        """`normalizers` has those of the classifiers that the inference names, and under None, that of the others."""
+        self.owner, self.model, self._normalizers = owner, model, normalizers
+        self.stamp = modes.APPLICATION.stamp
+        self.parts = owner._part_objectives()
+        self.sources: dict[Scorer, Source | None] = {}
+        self.layouts = _Layouts(self)
+        self._scorers: dict[Scorer, Callable[[Any, Row | None], Row]] = {}
+
+    def name_of(self, declared: Declared) -> str:
+        """Namesakes from other specs are told apart by their packages."""
+        has_namesake = declared._package is not self.owner._package and declared.name in self._repeated_names
+        return f"{declared._package.module}.{declared.name}" if has_namesake else declared.name
+
+    @cached_property
+    def _repeated_names(self) -> set[str]:
+        names = [each.name for each in (*self.owner._classifiers, *self.owner._own)]
+        return {name for name in names if names.count(name) > 1}
+
+    # Variables
+
+    def holders(self, classifier: Scorer) -> list[Objective]:
+        """The invoked inferences that own its weights."""
+        return [part for part in self.parts if part.own_table(classifier) is not None]
+
+    def own_table(self, classifier: Scorer) -> Table | None:
+        return self.model.tables.get(self.name_of(classifier)) if isinstance(classifier, Learned) else None
+
+    def is_owned(self, classifier: Scorer) -> bool:
+        return any(each.own_table(classifier) is not None for each in (self, *self.parts))
+
+    def labels(self, classifier: Scorer) -> Labels | None:
+        """None if they are the classifier's own."""
+        tables = (each.own_table(classifier) for each in (*self.parts, self))
+        return next((table.labels[0] for table in tables if table is not None), None)
+
+    def normalizer(self, classifier: Scorer) -> object:
+        near = [self, *(part for part in self.parts if classifier in part.owner._classifiers)]
+        choices = [each._normalizers.get(key) for key in (classifier, None) for each in near]
+        chosen = next((each for each in choices if each is not None), None)
+        return classifier._make_normalizer() if chosen is None and classifier._make_normalizer else chosen
+
+    def table(self, classifier: Scorer) -> Table | None:
+        """The weights that its scores come from, unless they are not linear or are another inference's."""
+        if not isinstance(classifier, Learned) or self.holders(classifier):
+            return None
+        if (owned := self.own_table(classifier)) is not None:
+            return owned
+        model = classifier._load()
+        return Table((model.labels,), model.lexicon, model.fit.weights) if isinstance(model.fit, LinearFit) else None
+
+    def source(self, classifier: Scorer) -> Source | None:
+        """The fast way to its scores, where there is one."""
+        holders, source = self.holders(classifier), None
+        if len(holders) == 1 and classifier not in self._normalizers:
+            source = holders[0].source(classifier)
+        elif isinstance(classifier, Learned) and not (
+            classifier._is_multi or classifier._allowed or self.model.default
+        ):
+            table, scale = self.table(classifier), scale_of(self.normalizer(classifier))
+            if table is not None and scale is not None:
+                source = Source(table.labels[0], classifier._extract, table.lexicon, table.weights, scale)
+        self.sources[classifier] = source
+        return source
+
+    def row(self, classifier: Scorer, item: object, raw: Row | None = None) -> Row:
+        """`raw` is what the classifier itself gave, if it has been asked."""
+        try:
+            if classifier not in self._scorers:
+                self._scorers[classifier] = self._scorer(classifier)
+            return self._scorers[classifier](item, raw)
+        except Exception as error:
+            blame(error, classifier.name, item)
+            raise
+
+    def _scorer(self, classifier: Scorer) -> Callable[[Any, Row | None], Row]:
+        holders = self.holders(classifier)
+        chosen = self._normalizers.get(classifier) if holders else self.normalizer(classifier)
+        normalizer = None if chosen is None else on_lists(chosen)
+        if holders:
+            return lambda item, raw: _summed(classifier, [each.row(classifier, item) for each in holders], normalizer)
+        if (table := self.own_table(classifier)) is None:
+            return lambda item, raw: classifier._finished(raw or classifier._raw_row(item), item, normalizer)
+        assert isinstance(classifier, Learned)
+        extract = classifier._extract
+
+        def score(item: Any, raw: Row | None) -> Row:
+            extract(item, sink := Sink())
+            return classifier._finished(
+                (table.labels[0], table.scores(sink, self.model.default)[:-1].tolist()), item, normalizer
+            )
+
+        return score
+
+    # Penalties
+
+    def weight(self, statement: Statement) -> float:
+        weight = self.model.penalties.get(statement.key or "")
+        if weight is None and statement.kind != LEARNED:
+            raise NotTrained(
+                f"{self.owner.name} has no weight for {statement}. It must invoke the constraint by name, "
+                "and have `learn from ... end` or be trained by the application."
+            )
+        return weight or 0.0
+
+    def learned_penalties(self) -> dict[str, float]:
+        return {key: self.weight(each) for key, each in self.owner._keyed.items() if each.kind == LEARNED}
+
+    def penalty_name(self, key: str) -> str:
+        return key.removeprefix(f"{self.owner._package.module}.")
+
+    def penalty_key(self, name: str) -> str:
+        return name if name in self.owner._keyed else f"{self.owner._package.module}.{name}"
+
+    # The weights, as a vector sees them
+
+    def weighted(self) -> dict[str, Scorer]:
+        """The classifiers whose scores are the weights times their features."""
+        return {name: classifier for name, (classifier, _) in self._weighted.items()}
+
+    def tables(self) -> dict[str, Table]:
+        return {name: table for name, (_, table) in self._weighted.items() if table is not None} | self.model.tables
+
+    @cached_property
+    def _weighted(self) -> dict[str, tuple[Scorer, Table | None]]:
+        found: dict[str, tuple[Scorer, Table | None]] = {}
+        for classifier in self.owner._classifiers:
+            if scale_of(self.normalizer(classifier)) is not None:
+                # One that is not trained yet has weights as soon as any are written.
+                found[self.name_of(classifier)] = classifier, None
+                with contextlib.suppress(NotTrained):
+                    if (table := self.table(classifier)) is None:
+                        del found[self.name_of(classifier)]
+                    else:
+                        found[self.name_of(classifier)] = classifier, table
+        return found
+
+    def arities(self) -> dict[str, int]:
+        factors = {self.name_of(each): each._arity for each in self.owner._own if isinstance(each, Factor)}
+        return (
+            dict.fromkeys(self._weighted, 1)
+            | factors
+            | dict.fromkeys(map(self.penalty_name, self.learned_penalties()), 0)
+        )
+
+
+def _summed(classifier: Scorer, rows: list[Row], normalizer: OnLists | None) -> Row:
+    """Over the first row's labels."""
+    labels, width = rows[0][0], 2 if classifier._is_multi else 1
+    totals = list(rows[0][1])
+    for other, scores in rows[1:]:
+        for text in labels.by_text.keys() & other.by_text.keys():
+            for side in range(width):
+                totals[width * labels.by_text[text] + side] += scores[width * other.by_text[text] + side]
+    size = 2 if classifier._is_multi else len(totals)
+    return labels, [
+        each
+        for at in range(0, len(totals), size)
+        for each in classifier._normalized(totals[at : at + size], normalizer)
+    ]

@@ -1,0 +1,1 @@
+"""The weights that an inference owns, and training them together."""

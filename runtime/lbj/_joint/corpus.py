@@ -1,0 +1,128 @@
+"""Training heads, grounded and extracted once. It holds none of their objects, so it can be stored and sent."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from lbj._features.examples import Rows
+from lbj._joint.tables import Table
+from lbj._models import file
+from lbj._models.labels import Labels
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+FIXED = -1
+LATENT = -1
+
+
+class Shape(NamedTuple):
+    """A ground problem with its learned scores left at 0, as bytes. Heads that ground alike share one."""
+
+    nodes: bytes
+    parts: bytes
+    choices: bytes
+    scores: bytes
+    literals: bytes
+    weights: bytes
+    scopes: bytes
+    starts: bytes
+    # The rest are int32. For each variable, its trainee or FIXED, and its first choice.
+    variables: bytes
+    # For each factor, its layout; or -1 less the place of its fixed scores.
+    layouts: bytes
+    # For each rule whose weight is to be set, its index and the place of its key.
+    keyed: bytes
+
+
+@dataclass(frozen=True)
+class Trainee:
+    """A classifier or a factor to be trained."""
+
+    name: str
+    is_factor: bool
+    is_multi: bool
+    scale: float
+    # Its labels and features, with the weights that training may start from.
+    table: Table
+    # One for each instance; none for a factor without features.
+    rows: Rows
+
+
+@dataclass(frozen=True)
+class Corpus:
+    name: str
+    # The keys of the penalties whose weights are set by training, each with its kind.
+    keys: dict[str, str]
+    # For each head and key: how many instances the gold values break, and how many there are.
+    counts: NDArray[np.int32]
+    fold_starts: NDArray[np.int64]
+    # What training may start from, beside the trainees' tables.
+    penalties: dict[str, float]
+    default: float
+    trainees: list[Trainee]
+    # Each is a trainee, and the labels of its variables in some instances.
+    layouts: list[tuple[int, tuple[Labels, ...]]]
+    fixed_scores: list[bytes]
+    distinct_shapes: list[Shape]
+    # For each head: its shape, where its gold values start, and where its rows start in each trainee's.
+    shapes: NDArray[np.int32]
+    gold_starts: NDArray[np.int64]
+    row_starts: NDArray[np.int64]
+    golds: NDArray[np.int32]
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def to_bytes(self) -> bytes:
+        pieces = [*self.fixed_scores, *itertools.chain.from_iterable(self.distinct_shapes)]
+        arrays: dict[str, Any] = {name: getattr(self, name) for name in _ARRAYS}
+        arrays |= {
+            "pieces": np.frombuffer(b"".join(pieces), np.uint8),
+            "sizes": np.array([*map(len, pieces)], np.int64),
+        }
+        trainees = []
+        for number, each in enumerate(self.trainees):
+            labels, own = each.table.packed(str(number))
+            trainees.append([each.name, each.is_factor, each.is_multi, each.scale, labels])
+            arrays |= own
+            arrays |= {f"rows {number} {name}": part for name, part in vars(each.rows).items() if part is not None}
+        header = {
+            "plain": [self.name, list(self.keys.items()), self.penalties, self.default, len(self.fixed_scores)],
+            "trainees": trainees,
+            "layouts": [[trainee, [each.values for each in labels]] for trainee, labels in self.layouts],
+        }
+        return file.pack_unchecked(header, arrays)
+
+    @staticmethod
+    def from_bytes(content: bytes) -> Corpus:
+        header, arrays = file.unpack_unchecked(content)
+        name, keys, penalties, default, fixed = header["plain"]
+        ends = np.cumsum(arrays["sizes"]).tolist()
+        pieces = [arrays["pieces"][start:end].tobytes() for start, end in itertools.pairwise([0, *ends])]
+        width, trainees = len(Shape._fields), []
+        for number, (owner, is_factor, is_multi, scale, labels) in enumerate(header["trainees"]):
+            rows = Rows(
+                arrays[f"rows {number} bounds"], arrays[f"rows {number} ids"], arrays.get(f"rows {number} strengths")
+            )
+            trainees.append(
+                Trainee(owner, is_factor, is_multi, scale, Table.unpacked(str(number), labels, arrays), rows)
+            )
+        return Corpus(
+            name=name,
+            keys=dict(keys),
+            penalties=penalties,
+            default=default,
+            trainees=trainees,
+            layouts=[(trainee, tuple(map(Labels, labels))) for trainee, labels in header["layouts"]],
+            fixed_scores=pieces[:fixed],
+            distinct_shapes=[Shape(*pieces[start : start + width]) for start in range(fixed, len(pieces), width)],
+            **{each: arrays[each] for each in _ARRAYS},
+        )
+
+
+_ARRAYS = ("counts", "fold_starts", "shapes", "gold_starts", "row_starts", "golds")

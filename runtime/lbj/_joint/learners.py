@@ -1,0 +1,216 @@
+"""What the `with` clause of an inference's `learn` takes."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from array import array
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from lbj._errors import TrainingError
+from lbj._joint import counting, rounds
+from lbj._joint.corpus import LATENT, Corpus, Shape
+from lbj._joint.model import JointModel
+from lbj._joint.tables import Table
+from lbj._learners.base import Progress, Shuffling
+from lbj._learners.linear import BIAS_ID
+from lbj._learners.weights import Weights
+from lbj._logic.factors import Factors, Potential
+from lbj._logic.formulas import Formulas, Rules
+from lbj._logic.statements import AUTO, LEARNED
+from lbj._parameters import Parameters, check_among, check_flag, check_number
+from lbj._solving import structure
+from lbj._solving.solvers import Solver
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_HEADS_AT_A_TIME = 512
+
+
+@dataclass(frozen=True)
+class Course:
+    """One run of training."""
+
+    corpus: Corpus
+    heads: NDArray[np.int64]
+    solver: Solver
+    # The weights of the penalties that are being tuned.
+    tuned: Mapping[str, float]
+    # Whether to start from the corpus's weights, whatever the learner says.
+    continues: bool = False
+    # Filled in with the ways in which its problems were solved.
+    methods: Counter[str] = field(default_factory=Counter)
+
+    def penalties(self, *, from_start: bool) -> dict[str, float]:
+        """An `auto` one is `-log P(broken)`: hard if it never is, and 0 if it has no instances."""
+        corpus, weights = self.corpus, {}
+        for (key, kind), (broken, count) in zip(
+            corpus.keys.items(), corpus.counts[self.heads].sum(axis=0).tolist(), strict=True
+        ):
+            if kind == AUTO:
+                weights[key] = 0.0 if not count else math.log(count / broken) if broken else math.inf
+            else:
+                weights[key] = self.tuned.get(key, corpus.penalties.get(key, 0.0) if from_start else 0.0)
+        return weights
+
+
+class JointLearner(Parameters, ABC):
+    _takes_rounds: ClassVar[bool] = True
+
+    @property
+    def _starts_trained(self) -> bool:
+        return False
+
+    @abstractmethod
+    def _train(self, course: Course, counts: Sequence[int], progress: Progress) -> Iterator[JointModel]:
+        """The model after each of these ascending numbers of rounds."""
+
+
+@dataclass(frozen=True)
+class _Perceptron(Shuffling, JointLearner):
+    learning_rate: float = 0.1
+    margin: float = 0.0
+    _: KW_ONLY
+    average: bool = True
+    start: str = "zero"
+
+    _is_local: ClassVar[bool]
+    _steps_at_a_time = _HEADS_AT_A_TIME
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_number(self, "learning_rate", above=0)
+        check_number(self, "margin", least=0)
+        check_flag(self, "average")
+        check_among(self, "start", ["zero", "trained"])
+
+    @property
+    def _starts_trained(self) -> bool:
+        return self.start == "trained"
+
+    def _train(self, course: Course, counts: Sequence[int], progress: Progress) -> Iterator[JointModel]:
+        corpus, from_start = course.corpus, course.continues or self._starts_trained
+        tables = [
+            each.table.copied_onto(each.table.labels, each.table.lexicon)
+            if from_start
+            else Table(each.table.labels, each.table.lexicon, Weights(each.table.weights.label_count))
+            for each in corpus.trainees
+        ]
+        penalties, learned = course.penalties(from_start=from_start), Weights(len(corpus.keys))
+        places = {key: place for place, (key, kind) in enumerate(corpus.keys.items()) if kind == LEARNED}
+        for key, place in places.items():
+            learned.set(BIAS_ID, place, penalties[key])
+        loop = self._loop(course, tables, penalties, learned)
+        try:
+            for _ in self._run_rounds(
+                lambda order: loop.take_steps(course.heads[order]), len(course.heads), counts, progress
+            ):
+                if not all(table.weights.is_finite() for table in tables):
+                    raise FloatingPointError
+                means = {each.name: table.compacted() for each, table in zip(corpus.trainees, tables, strict=True)}
+                weights = penalties | {key: learned.get(BIAS_ID, place) for key, place in places.items()}
+                yield JointModel(corpus.name, weights, means, corpus.default if from_start else 0.0)
+        except FloatingPointError:
+            raise TrainingError(
+                f"{type(self).__name__} diverged: its scores grew past what a float holds. "
+                "Scale the real features down, or lower learning_rate."
+            ) from None
+
+    def _loop(
+        self, course: Course, tables: list[Table], penalties: Mapping[str, float], learned: Weights
+    ) -> rounds.Rounds:
+        corpus, solver = course.corpus, course.solver
+        trainees = [
+            rounds.Trainee(table.weights, each.rows, len(table.lexicon), each.scale, each.is_multi)
+            for each, table in zip(corpus.trainees, tables, strict=True)
+        ]
+        layouts = [
+            rounds.Columns(trainees[number], tables[number].columns(labels)) for number, labels in corpus.layouts
+        ]
+        fixed = [Potential(np.frombuffer(scores)) for scores in corpus.fixed_scores]
+        structures: list[rounds.Structure | None] = [None] * len(corpus.distinct_shapes)
+        for number in np.unique(corpus.shapes[course.heads]).tolist():
+            each = structures[number] = _structure(corpus.distinct_shapes[number], fixed, corpus.keys, penalties)
+            each.plan = None if self._is_local else solver._plan(each.formulas, each.rules, each.factors)
+            course.methods.update([] if each.plan is None else [structure.method_of(each.plan)])
+
+        def solve(problem: rounds.Structure, rules: Rules | None = None) -> array[int] | None:
+            answer = solver._solve(problem.formulas, rules or problem.rules, problem.factors, solver._deadline())
+            course.methods[answer.method] += 1
+            return answer.assignment
+
+        def complete(problem: rounds.Structure, gold: array[int]) -> array[int] | None:
+            rules = problem.rules.copy()
+            for choice, value in enumerate(gold):
+                if value != LATENT:
+                    rules.add(problem.formulas.atom(choice, value), math.inf)
+            return solve(problem, rules)
+
+        settings = self.learning_rate, self.margin, self.average, self._is_local
+        return rounds.Rounds(corpus, trainees, layouts, structures, learned, solve, complete, *settings)
+
+
+def _structure(
+    shape: Shape, fixed: Sequence[Potential], kinds: Mapping[str, str], penalties: Mapping[str, float]
+) -> rounds.Structure:
+    layouts, keyed = np.frombuffer(shape.layouts, np.int32), np.frombuffer(shape.keyed, np.int32).reshape(-1, 2)
+    weights = np.frombuffer(shape.weights).copy()
+    weights[keyed[:, 0]] = np.array([penalties[key] for key in kinds])[keyed[:, 1]]
+    is_learned = np.array([kind == LEARNED for kind in kinds.values()], bool)
+    # Each step puts in the potentials that are learned.
+    potentials = [fixed[-1 - layout] if layout < 0 else _UNSCORED for layout in layouts.tolist()]
+    return rounds.Structure(
+        Formulas.from_pieces(*shape[:4]),
+        Rules.from_pieces(shape.literals, weights.tobytes()),
+        Factors.from_pieces(shape.scopes, shape.starts, potentials),
+        np.frombuffer(shape.variables, np.int32),
+        layouts,
+        keyed[is_learned[keyed[:, 1]]].reshape(-1),
+    )
+
+
+_UNSCORED = Potential([0])
+
+
+class StructuredPerceptron(_Perceptron):
+    """Solves each head, and moves the weights from that answer's features towards the gold one's (Collins, 2002)."""
+
+    _is_local = False
+
+
+class LocalPerceptron(_Perceptron):
+    """Trains each variable on its own, with those that were mentioned before it at their gold values."""
+
+    _is_local = True
+
+
+@dataclass(frozen=True)
+class HiddenMarkov(JointLearner):
+    """Logarithms of smoothed frequencies: of features given labels, and of a factor's last label given its others."""
+
+    smoothing: float = 0.1
+
+    _takes_rounds = False
+
+    def __post_init__(self) -> None:
+        check_number(self, "smoothing", above=0)
+
+    def _train(self, course: Course, counts: Sequence[int], progress: Progress) -> Iterator[JointModel]:
+        tables = counting.frequencies(course.corpus, course.heads, self.smoothing)
+        progress(1)
+        return iter([JointModel(course.corpus.name, course.penalties(from_start=False), tables)] * len(counts))
+
+
+def models(
+    learner: JointLearner | None, course: Course, counts: Sequence[int], progress: Progress
+) -> Iterator[JointModel]:
+    """Without a learner, only the penalties are set."""
+    if learner is not None:
+        return learner._train(course, counts, progress)
+    return iter([JointModel(course.corpus.name, course.penalties(from_start=True))] * len(counts))

@@ -1,0 +1,62 @@
+"""Everything that one inference has learned."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from lbj._errors import LbjError, ModelError
+from lbj._joint.tables import Table
+from lbj._learners.recipes import Point, stored_point
+from lbj._models import file
+
+
+@dataclass
+class JointModel:
+    name: str
+    # For each statement's key, its weight.
+    penalties: dict[str, float] = field(default_factory=dict)
+    # For each classifier and factor that it owns the weights of.
+    tables: dict[str, Table] = field(default_factory=dict)
+    default: float = 0.0
+    point: Point = field(default_factory=dict)
+
+    def to_bytes(self) -> bytes:
+        packed = {name: self.tables[name].packed(str(number)) for number, name in enumerate(sorted(self.tables))}
+        header = {
+            "kind": "inference",
+            "name": self.name,
+            "penalties": {key: "hard" if weight == math.inf else weight for key, weight in self.penalties.items()},
+            "tables": [[name, labels] for name, (labels, _) in packed.items()],
+            "default": self.default,
+            "point": self.point,
+        }
+        return file.pack(header, {name: array for _, arrays in packed.values() for name, array in arrays.items()})
+
+    @staticmethod
+    def from_bytes(content: bytes, name: str, origin: str) -> JointModel:
+        header, arrays = file.unpack(content, origin)
+        try:
+            if (header["kind"], header["name"]) != ("inference", name):
+                raise ModelError(f"{origin} is the model of {header['name']}, not of {name}.")
+            return JointModel(
+                name,
+                {key: math.inf if weight == "hard" else _finite(weight) for key, weight in header["penalties"].items()},
+                {
+                    owner: Table.unpacked(str(number), labels, arrays)
+                    for number, (owner, labels) in enumerate(header["tables"])
+                },
+                _finite(header["default"]),
+                stored_point(header["point"]),
+            )
+        except ModelError:
+            raise
+        except (LbjError, LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+            raise ModelError(f"{origin} is damaged: {error!r}") from None
+
+
+def _finite(number: Any) -> float:
+    if not math.isfinite(number):
+        raise ValueError("a weight is out of range")
+    return float(number)

@@ -1,0 +1,293 @@
+"""The inner loop of the joint perceptrons.
+
+A step writes the present scores into its head's ground problem, solves that, and moves the weights towards the gold
+values. A problem that elimination can solve never leaves this module. A score that is no longer finite raises
+FloatingPointError.
+"""
+
+from array import array
+
+import numpy as np
+
+cimport cython
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.mem cimport PyMem_Free
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy
+
+from lbj._features.matrices cimport Matrix, Row, matrix_of, row_at
+from lbj._learners.steps cimport check_finite, squared_length
+from lbj._learners.weights cimport BIAS, Weights
+from lbj._logic.factors cimport Factors, Potential
+from lbj._logic.formulas cimport Choice, Formulas, Rules
+from lbj._memory cimport reserve
+from lbj._solving.elimination cimport Elimination
+
+cdef enum:
+    FIXED = -1
+    LATENT = -1
+
+
+@cython.final
+cdef class Trainee:
+    """The weights of a classifier or a factor, and a row for each of its instances unless it has no features."""
+
+    cdef Weights weights
+    cdef object kept
+    cdef Matrix rows
+    cdef Py_ssize_t next, count
+    cdef double scale
+    cdef bint is_multi
+
+    def __init__(self, Weights weights not None, rows, Py_ssize_t features, double scale, bint is_multi):
+        self.weights, self.kept, self.scale, self.is_multi = weights, rows, scale, is_multi
+        self.rows, self.count = matrix_of(rows), len(rows)
+        weights.current.cover(features)
+
+    cdef inline Row take(self) noexcept:
+        if not self.count:
+            return Row(NULL, NULL, 0)
+        if self.next + 3 < self.count:
+            self.weights.current.expect(row_at(self.rows, self.next + 1), row_at(self.rows, self.next + 3))
+        self.next += 1
+        return row_at(self.rows, self.next - 1)
+
+
+@cython.final
+cdef class Columns:
+    """For factors whose variables have the same labels: the column of each combination in their weights."""
+
+    cdef Trainee trainee
+    cdef const int32_t[::1] columns
+    # Potentials to lend for one step, and how many are out. Without features, one serves all.
+    cdef list spare
+    cdef Py_ssize_t lent
+
+    def __init__(self, Trainee trainee not None, columns):
+        self.trainee, self.columns, self.spare = trainee, columns, []
+
+    cdef Potential scored(self, Row row):
+        cdef Py_ssize_t i
+        if self.lent and not self.trainee.count:
+            return self.spare[0]
+        if self.lent == len(self.spare):
+            self.spare.append(Potential(np.zeros(self.columns.shape[0])))
+        cdef Potential potential = self.spare[self.lent]
+        cdef const float* scores = self.trainee.weights.score_current(row)
+        self.lent += 1
+        for i in range(potential.size):
+            potential.data[i] = scores[self.columns[i]]
+        return potential
+
+
+@cython.final
+cdef class Structure:
+    """A ground problem whose learned scores were left at 0. Heads that ground alike share one."""
+
+    cdef readonly Formulas formulas
+    cdef readonly Rules rules
+    cdef readonly Factors factors
+    cdef bytes base
+    # For each variable its trainee and its first choice; for each factor its columns; each learned penalty's rule and number.
+    cdef const int32_t[::1] variables, layouts, penalties
+    cdef public Elimination plan
+
+    def __init__(self, Formulas formulas not None, Rules rules not None, Factors factors not None, variables, layouts,
+                 penalties):
+        self.formulas, self.rules, self.factors = formulas, rules, factors
+        self.variables, self.layouts, self.penalties = variables, layouts, penalties
+        self.base = formulas.pieces()[3]
+
+
+@cython.final
+cdef class Rounds:
+    cdef list trainees, layouts, structures
+    cdef const int32_t[::1] shapes, golds
+    cdef const int64_t[::1] gold_starts
+    cdef const int64_t[:, ::1] row_starts
+    cdef Weights penalties
+    cdef object solve, complete
+    cdef double learning_rate, margin
+    cdef bint averaged, is_local
+    # This step's row for each variable and then for each factor, and its predicted and its wanted values.
+    cdef Row* rows
+    cdef int32_t* predicted
+    cdef int32_t* wanted
+    cdef Py_ssize_t row_room, predicted_room, wanted_room
+
+    def __init__(self, corpus, list trainees, list layouts, list structures, Weights penalties, solve, complete,
+                 double learning_rate, double margin, bint averaged, bint is_local):
+        """`solve(structure)` and `complete(structure, gold)` give an assignment, or None."""
+        self.trainees, self.layouts, self.structures, self.penalties = trainees, layouts, structures, penalties
+        self.shapes, self.golds = corpus.shapes, corpus.golds
+        self.gold_starts, self.row_starts = corpus.gold_starts, corpus.row_starts
+        self.solve, self.complete = solve, complete
+        self.learning_rate, self.margin, self.averaged, self.is_local = learning_rate, margin, averaged, is_local
+
+    def __dealloc__(self):
+        PyMem_Free(self.rows)
+        PyMem_Free(self.predicted)
+        PyMem_Free(self.wanted)
+
+    def take_steps(self, const int64_t[::1] heads not None):
+        cdef Py_ssize_t step, table
+        cdef Trainee trainee
+        for step in range(heads.shape[0]):
+            for table in range(len(self.trainees)):
+                (<Trainee> self.trainees[table]).next = self.row_starts[heads[step], table]
+            self.step(self.structures[self.shapes[heads[step]]], &self.golds[self.gold_starts[heads[step]]])
+            for trainee in self.trainees:
+                trainee.weights.steps += 1
+            self.penalties.steps += 1
+            PyErr_CheckSignals()
+
+    cdef int step(self, Structure problem, const int32_t* gold) except -1:
+        cdef Py_ssize_t choice, count = problem.formulas.choice_count
+        cdef bint is_wrong = False, has_latent = False
+        reserve(&self.rows, &self.row_room, problem.variables.shape[0] // 2 + problem.factors.count, sizeof(Row))
+        reserve(&self.predicted, &self.predicted_room, count + 1, sizeof(int32_t))
+        reserve(&self.wanted, &self.wanted_room, count + 1, sizeof(int32_t))
+        self.score(problem, gold)
+        memcpy(self.wanted, gold, count * sizeof(int32_t))
+        if self.is_local:
+            self.predict_locally(problem, gold)
+        elif not (problem.plan.run(self.predicted) if problem.plan is not None
+                  else copy_into(self.predicted, self.solve(problem))):
+            return 0
+        for choice in range(count):
+            has_latent |= gold[choice] == LATENT
+            is_wrong |= gold[choice] != LATENT and gold[choice] != self.predicted[choice]
+        if not is_wrong:
+            return 0
+        if has_latent and not self.is_local and not copy_into(self.wanted, self.complete(problem, listed(gold, count))):
+            return 0
+        self.update_variables(problem, gold)
+        self.update_factors(problem)
+        return 0 if self.is_local else self.update_penalties(problem)
+
+    cdef int score(self, Structure problem, const int32_t* gold) except -1:
+        cdef Formulas formulas = problem.formulas
+        cdef Py_ssize_t i, choice, value, count = problem.variables.shape[0] // 2
+        cdef const float* scores
+        cdef double* own
+        cdef double loss
+        cdef Trainee trainee
+        cdef Columns columns
+        memcpy(formulas.scores, <const char*> problem.base, len(problem.base))
+        for i in range(count):
+            choice, loss = problem.variables[2 * i + 1], self.margin * self.learning_rate
+            own = formulas.scores + formulas.choices[choice].offset
+            if problem.variables[2 * i] != FIXED:
+                trainee = self.trainees[problem.variables[2 * i]]
+                self.rows[i] = trainee.take()
+                scores = trainee.weights.score_current(self.rows[i])
+                for value in range(trainee.weights.current.labels):
+                    own[2 * value + 1 if trainee.is_multi else value] += trainee.scale * scores[value]
+                check_finite(scores[0])
+                if loss:
+                    loss *= trainee.scale * trainee.scale * squared_length(self.rows[i], NULL)
+            for choice in range(choice, problem.variables[2 * i + 3] if i + 1 < count else formulas.choice_count):
+                # To charge every wrong value is to charge the right one less.
+                if gold[choice] != LATENT:
+                    formulas.scores[formulas.choices[choice].offset + gold[choice]] -= loss
+                formulas.rescored(choice)
+        for columns in self.layouts:
+            columns.lent = 0
+        for i in range(problem.factors.count):
+            if problem.layouts[i] >= 0:
+                columns = self.layouts[problem.layouts[i]]
+                self.rows[count + i] = columns.trainee.take()
+                problem.factors.potentials[i] = columns.scored(self.rows[count + i])
+        for i in range(0, problem.penalties.shape[0], 2):
+            problem.rules.weights[problem.penalties[i]] = self.penalties.current.get(BIAS, problem.penalties[i + 1])
+        return 0
+
+    cdef void predict_locally(self, Structure problem, const int32_t* gold) noexcept:
+        """Each choice's best value, were the earlier ones gold. A factor counts for the last of its choices."""
+        cdef Formulas formulas = problem.formulas
+        cdef Py_ssize_t factor, choice, place
+        cdef int32_t value
+        for factor in range(problem.factors.count):
+            choice = last_choice(problem.factors, factor)
+            for value in range(formulas.choices[choice].size):
+                self.wanted[choice] = value
+                place = problem.factors.cell(formulas, factor, self.wanted)
+                if place >= 0:
+                    formulas.scores[formulas.choices[choice].offset + value] += (
+                        (<Potential> problem.factors.potentials[factor]).data[place])
+            self.wanted[choice] = gold[choice]
+        for choice in range(formulas.choice_count):
+            formulas.rescored(choice)
+            self.predicted[choice] = formulas.choices[choice].best
+
+    cdef int update_variables(self, Structure problem, const int32_t* gold) except -1:
+        cdef Py_ssize_t i, label, choice
+        cdef Trainee trainee
+        cdef double change
+        for i in range(problem.variables.shape[0] // 2):
+            if problem.variables[2 * i] == FIXED:
+                continue
+            trainee = self.trainees[problem.variables[2 * i]]
+            change = self.learning_rate * trainee.scale
+            for label in range(trainee.weights.current.labels if trainee.is_multi else 1):
+                choice = problem.variables[2 * i + 1] + label
+                if gold[choice] == LATENT or gold[choice] == self.predicted[choice]:
+                    continue
+                if trainee.is_multi:
+                    trainee.weights.update(self.rows[i], NULL, label, change if gold[choice] else -change, self.averaged)
+                else:
+                    trainee.weights.update(self.rows[i], NULL, gold[choice], change, self.averaged)
+                    trainee.weights.update(self.rows[i], NULL, self.predicted[choice], -change, self.averaged)
+        return 0
+
+    cdef int update_factors(self, Structure problem) except -1:
+        cdef Py_ssize_t i, right, wrong, last, first = problem.variables.shape[0] // 2
+        cdef int32_t kept
+        cdef Columns columns
+        for i in range(problem.factors.count):
+            right = problem.factors.cell(problem.formulas, i, self.wanted)
+            if self.is_local:
+                last = last_choice(problem.factors, i)
+                kept, self.wanted[last] = self.wanted[last], self.predicted[last]
+                wrong = problem.factors.cell(problem.formulas, i, self.wanted)
+                self.wanted[last] = kept
+            else:
+                wrong = problem.factors.cell(problem.formulas, i, self.predicted)
+            if problem.layouts[i] >= 0 and right >= 0 and right != wrong:
+                columns = self.layouts[problem.layouts[i]]
+                columns.trainee.weights.update(self.rows[first + i], NULL, columns.columns[right], self.learning_rate, self.averaged)
+                columns.trainee.weights.update(self.rows[first + i], NULL, columns.columns[wrong], -self.learning_rate, self.averaged)
+        return 0
+
+    cdef int update_penalties(self, Structure problem) except -1:
+        cdef Py_ssize_t i, count = problem.formulas.choice_count
+        cdef int difference
+        if not problem.penalties.shape[0]:
+            return 0
+        cdef bytearray right = problem.formulas.verdicts(problem.rules, listed(self.wanted, count))
+        cdef bytearray wrong = problem.formulas.verdicts(problem.rules, listed(self.predicted, count))
+        for i in range(0, problem.penalties.shape[0], 2):
+            difference = right[problem.penalties[i]] - wrong[problem.penalties[i]]
+            if difference:
+                self.penalties.update(
+                    Row(NULL, NULL, 0), NULL, problem.penalties[i + 1], difference * self.learning_rate, self.averaged)
+        return 0
+
+
+cdef inline Py_ssize_t last_choice(Factors factors, Py_ssize_t factor) noexcept:
+    cdef Py_ssize_t i
+    cdef int32_t last = 0
+    for i in range(factors.starts[factor], factors.starts[factor + 1]):
+        last = max(last, factors.scopes[i])
+    return last
+
+
+cdef object listed(const int32_t* values, Py_ssize_t count):
+    return array("i", (<const char*> values)[:4 * count])
+
+
+cdef bint copy_into(int32_t* values, const int32_t[::1] assignment) noexcept:
+    if assignment is not None:
+        memcpy(values, &assignment[0], assignment.shape[0] * sizeof(int32_t))
+    return assignment is not None

@@ -1,0 +1,116 @@
+"""The weights of one classifier or factor, as an inference owns them."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lbj._errors import ConstraintError
+from lbj._features.lexicon import Lexicon
+from lbj._features.sink import Sink
+from lbj._learners.base import Arrays
+from lbj._learners.linear import weight_arrays, weights_from
+from lbj._learners.weights import Weights
+from lbj._models.labels import Labels
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+UNKNOWN = -1
+_MOST_COMBINATIONS = 2**22
+
+
+def combinations(name: str, labels: Sequence[Labels]) -> int:
+    count, most = math.prod(map(len, labels)), int(os.environ.get("LBJ_MAX_COMBINATIONS") or _MOST_COMBINATIONS)
+    if count > most:
+        raise ConstraintError(
+            f"The variables of {name} have {count:,} combinations of labels, and the limit is {most:,}. "
+            "Use smaller factors, or raise it with the environment variable LBJ_MAX_COMBINATIONS."
+        )
+    return count
+
+
+@dataclass(frozen=True)
+class Table:
+    """It has a column for each combination of its variables' labels, with the last variable varying fastest."""
+
+    labels: tuple[Labels, ...]
+    lexicon: Lexicon
+    weights: Weights
+
+    @staticmethod
+    def blank(name: str, labels: Sequence[Labels]) -> Table:
+        return Table(tuple(labels), Lexicon(), Weights(combinations(name, labels)))
+
+    def columns(self, labels: Sequence[Labels]) -> NDArray[np.int32]:
+        """Its column for each combination of these labels, or UNKNOWN."""
+        columns, is_known = np.zeros(1, np.int32), np.ones(1, bool)
+        for own, given in zip(self.labels, labels, strict=True):
+            places = np.array([own.by_text.get(text, UNKNOWN) for text in given.by_text], np.int32)
+            columns = np.add.outer(columns * len(own), places).reshape(-1)
+            is_known = np.logical_and.outer(is_known, places != UNKNOWN).reshape(-1)
+        return np.where(is_known, columns, UNKNOWN).astype(np.int32)
+
+    def scores(self, sink: Sink, default: float) -> NDArray[np.float64]:
+        """Each column's score, and then that of a combination which it does not have. Empties the sink.
+
+        What is stored is each weight's difference from the default.
+        """
+        shift = default and default * (1 + sum(strength for _, strength in sink.items()))
+        return self.weights.score_array(self.lexicon, sink) + shift
+
+    def extended(self, name: str, labels: Sequence[Labels]) -> Table:
+        """A copy, which also has these labels."""
+        wider = Table.blank(name, [own.extended(more.values) for own, more in zip(self.labels, labels, strict=True)])
+        return self.copied_onto(wider.labels, Lexicon.from_arrays(*self.lexicon.arrays()))
+
+    def copied_onto(self, labels: tuple[Labels, ...], lexicon: Lexicon) -> Table:
+        """With labels that include its own, and a lexicon that starts with its own."""
+        sizes, columns, values = self.weights.arrays()
+        count = math.prod(map(len, labels))
+        moved = Table(labels, lexicon, Weights(0)).columns(self.labels)
+        weights = Weights.from_arrays(count, sizes, moved[columns], values)
+        if (shared := self.weights.shared) is not None:
+            weights.share(np.bincount(moved, shared, count).astype(np.float32))
+        return Table(labels, lexicon, weights)
+
+    def shifted(self, change: float) -> Table:
+        """With `change` added to each weight that is stored."""
+        sizes, columns, values = self.weights.arrays()
+        return self._with(self.lexicon, sizes, columns, values + np.float32(change))
+
+    def compacted(self) -> Table:
+        """With the mean weights, and only the features that have any."""
+        sizes, columns, values = self.weights.arrays()
+        used = np.flatnonzero(sizes[1:]).astype(np.int32)
+        return self._with(self.lexicon.subset(used), sizes[np.append(0, used + 1)], columns, values)
+
+    def _with(self, lexicon: Lexicon, *arrays: Any) -> Table:
+        weights = Weights.from_arrays(self.weights.label_count, *arrays)
+        if (shared := self.weights.shared) is not None:
+            weights.share(shared)
+        return Table(self.labels, lexicon, weights)
+
+    def packed(self, prefix: str) -> tuple[object, Arrays]:
+        keys, key_sizes = self.lexicon.arrays()
+        shared = {} if self.weights.shared is None else {"shared": self.weights.shared}
+        arrays: Arrays = {"keys": keys, "key_sizes": key_sizes, **shared, **weight_arrays(self.weights)}
+        return [each.values for each in self.labels], {f"{prefix} {name}": array for name, array in arrays.items()}
+
+    @staticmethod
+    def unpacked(prefix: str, header: Any, arrays: Arrays) -> Table:
+        own = {
+            name.removeprefix(f"{prefix} "): array for name, array in arrays.items() if name.startswith(f"{prefix} ")
+        }
+        labels = tuple(map(Labels.stored, header))
+        weights = weights_from(own, combinations(prefix, labels))
+        if "shared" in own:
+            if not np.isfinite(own["shared"]).all():
+                raise ValueError("a weight is out of range")
+            weights.share(own["shared"])
+        return Table(labels, Lexicon.from_arrays(own["keys"], own["key_sizes"]), weights)

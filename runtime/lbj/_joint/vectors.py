@@ -1,0 +1,274 @@
+"""Sparse vectors: an assignment's features, and an inference's weights."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import numbers
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
+
+import numpy as np
+
+from lbj._classifiers.learned import Learned
+from lbj._errors import LbjError, MissingKey, brief, did_you_mean
+from lbj._features.names import BIAS, key_of, name_of
+from lbj._features.values import as_discrete, as_real
+from lbj._joint.model import JointModel
+from lbj._joint.tables import UNKNOWN, Table
+from lbj._learners.linear import BIAS_ID
+from lbj._models.labels import Labels
+
+if TYPE_CHECKING:
+    from lbj._inference.inference import Inference
+
+# The name of a classifier, a factor or a penalty; a label for each variable; a feature's key, or None for the bias.
+Cell: TypeAlias = tuple[str, tuple[Any, ...], bytes | None]
+Key: TypeAlias = tuple[Any, Any, str] | tuple[Any, Any] | str
+
+# The part of a score that no weight decides. Its weight is always 1.
+FIXED: Cell = ("(fixed)", (), None)
+
+
+def _cell_of(key: Key) -> tuple[Any, tuple[Any, ...], bytes | None]:
+    if isinstance(key, str):
+        return key, (), None
+    if not isinstance(key, tuple) or len(key) not in (2, 3) or not isinstance(feature := (*key, BIAS)[2], str):
+        raise LbjError(
+            f"A weight is named [classifier, label, feature] or [factor, labels, feature], not {brief(key)}."
+        )
+    labels = tuple(
+        as_discrete("A weight's name", label) for label in (key[1] if isinstance(key[1], tuple) else [key[1]])
+    )
+    return getattr(key[0], "_unconstrained", key[0]), labels, None if feature == BIAS else key_of(feature)
+
+
+def _key_of(cell: Cell) -> Key:
+    owner, labels, key = cell
+    return (
+        (owner, labels[0] if len(labels) == 1 else labels, BIAS if key is None else name_of(key)) if labels else owner
+    )
+
+
+class Vector(Mapping[Any, float]):
+    """Maps `(owner, labels, feature)` to a number. It adds, subtracts and scales, and `@` is the dot product."""
+
+    # NumPy's scalars then leave multiplying to it.
+    __array_ufunc__ = None
+
+    def __init__(self, cells: Mapping[Cell, float] | None = None) -> None:
+        self._cells = {cell: value for cell, value in (cells or {}).items() if value}
+
+    def __len__(self) -> int:
+        return len(self._cells)
+
+    def __iter__(self) -> Iterator[Key]:
+        return map(_key_of, self._cells)
+
+    def __getitem__(self, key: Key) -> float:
+        """What it does not hold is 0."""
+        return self._cells.get(self._named(key), 0.0)
+
+    def __contains__(self, key: Any) -> bool:
+        return self._named(key) in self._cells
+
+    def _named(self, key: Key) -> Cell:
+        owner, labels, feature = _cell_of(key)
+        return getattr(owner, "name", owner), labels, feature
+
+    def __repr__(self) -> str:
+        return f"Vector({brief(dict(self))})"
+
+    def __add__(self, other: Vector) -> Vector:
+        if not isinstance(other, Vector):
+            return NotImplemented
+        total = dict(self._cells)
+        for cell, value in other._cells.items():
+            total[cell] = total.get(cell, 0.0) + value
+        return Vector(total)
+
+    def __radd__(self, zero: int) -> Vector:
+        return self if zero == 0 else NotImplemented
+
+    def __sub__(self, other: Vector) -> Vector:
+        return self + -other
+
+    def __neg__(self) -> Vector:
+        return self * -1
+
+    def __mul__(self, factor: float) -> Vector:
+        if not isinstance(factor, numbers.Real):
+            return NotImplemented
+        return Vector({cell: float(factor) * value for cell, value in self._cells.items()})
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, divisor: float) -> Vector:
+        return self * (1 / divisor)
+
+    def __matmul__(self, other: Vector) -> float:
+        if type(other) is not Vector:
+            return NotImplemented
+        return math.fsum(value * self._value(cell) for cell, value in other._cells.items())
+
+    def dot(self, other: Vector) -> float:
+        return self @ other
+
+    def _value(self, cell: Cell) -> float:
+        return self._cells.get(cell, 0.0)
+
+
+class InferenceWeights(Vector):
+    """The weights that an inference has now. The first write gives it its own copy of its classifiers'."""
+
+    def __init__(self, inference: Inference[Any]) -> None:
+        self._inference = inference
+
+    @property
+    def _cells(self) -> dict[Cell, float]:  # type: ignore[override]
+        objective = self._inference._objective
+        cells: dict[Cell, float] = {
+            (objective.penalty_name(key), (), None): weight for key, weight in objective.learned_penalties().items()
+        }
+        for name, table in objective.tables().items():
+            sizes, columns, _ = table.weights.arrays()
+            features = np.repeat(np.arange(len(sizes)) + BIAS_ID, sizes).tolist()
+            places = (
+                zip(*(axis.tolist() for axis in np.unravel_index(columns, [*map(len, table.labels)])), strict=True)
+                if len(columns)
+                else ()
+            )
+            for feature, column, indexes in zip(features, columns.tolist(), places, strict=True):
+                labels = tuple(each.values[index] for each, index in zip(table.labels, indexes, strict=True))
+                key = None if feature == BIAS_ID else table.lexicon.key(feature)
+                cells[name, labels, key] = objective.model.default + table.weights.get(feature, column)
+        return cells
+
+    def __repr__(self) -> str:
+        return f"<the weights of {self._inference.name}>"
+
+    def _named(self, key: Key) -> Cell:
+        owner, labels, feature = _cell_of(key)
+        return owner if isinstance(owner, str) else self._inference._objective.name_of(owner), labels, feature
+
+    def __getitem__(self, key: Key) -> float:
+        """One that was never set has the default."""
+        return self._value(self._checked(self._named(key)))
+
+    def _checked(self, cell: Cell) -> Cell:
+        name, labels, _ = cell
+        arities = {FIXED[0]: 0, **self._inference._objective.arities()}
+        if (arity := arities.get(name, arities.get(name.partition("(")[0]))) is None:
+            raise MissingKey(f"{self._inference.name} has no weights for {name}.{did_you_mean(name, arities)}")
+        if arity != len(labels) or None in labels:
+            raise MissingKey(f"A weight of {name} takes {arity} label{'s' * (arity != 1)}, not {brief(labels)}.")
+        return cell
+
+    def _value(self, cell: Cell) -> float:
+        (name, labels, key), objective = cell, self._inference._objective
+        if not labels:
+            return 1.0 if cell == FIXED else objective.learned_penalties()[objective.penalty_key(name)]
+        table = objective.tables().get(name)
+        column = UNKNOWN if table is None else _column(table, labels)
+        if (
+            table is None
+            or column == UNKNOWN
+            or (feature := BIAS_ID if key is None else table.lexicon.find(key)) is None
+        ):
+            return objective.model.default
+        return objective.model.default + table.weights.get(feature, column)
+
+    def __setitem__(self, key: Key, weight: float) -> None:
+        cell = self._checked(self._named(key))
+        self._write({cell: self._number(weight)}, adds=False)
+
+    def __iadd__(self, change: Vector) -> Self:
+        if not isinstance(change, Vector):
+            raise LbjError(f"Only a vector, such as p.features(a), can be added to weights, not {brief(change)}.")
+        self._write({cell: self._number(value) for cell, value in change._cells.items() if cell != FIXED}, adds=True)
+        return self
+
+    def __isub__(self, change: Vector) -> Self:
+        return self.__iadd__(-change)
+
+    def __rmatmul__(self, other: Vector) -> float:
+        return self @ other
+
+    def copy(self) -> Vector:
+        return Vector(self._cells)
+
+    def _replace(self, vector: Vector) -> None:
+        if not isinstance(vector, Vector):
+            raise LbjError(f"Weights can be set only to a vector, not to {brief(vector)}.")
+        self._write(dict.fromkeys(self._cells, self.default) | vector._cells, adds=False)
+
+    @property
+    def default(self) -> float:
+        """The weight of every feature and combination that has none of its own."""
+        return self._inference._objective.model.default
+
+    @default.setter
+    def default(self, weight: float) -> None:
+        with self._inference._lock:
+            model, weight = self._owned(), self._number(weight)
+            tables = {name: table.shifted(model.default - weight) for name, table in model.tables.items()}
+            self._inference._changed(dataclasses.replace(model, tables=tables, default=weight))
+
+    def _number(self, weight: object) -> float:
+        return as_real(f"A change to {self._inference.name}.weights", weight) or 0.0
+
+    def _owned(self) -> JointModel:
+        objective = self._inference._objective
+        model = objective.model
+        copies = {
+            name: each.extended(name, each.labels)
+            for name, each in objective.tables().items()
+            if name not in model.tables
+        }
+        return dataclasses.replace(model, tables=model.tables | copies, penalties=dict(model.penalties))
+
+    def _write(self, cells: Mapping[Cell, float], *, adds: bool) -> None:
+        by_owner: defaultdict[str, list[Cell]] = defaultdict(list)
+        for cell in cells:
+            by_owner[cell[0]].append(cell)
+        by_owner.pop(FIXED[0], None)
+        with self._inference._lock:
+            model, objective = self._owned(), self._inference._objective
+            for name, own in by_owner.items():
+                if self._checked(own[0])[1]:
+                    model.tables[name] = self._table_for(model, name, {cell[1] for cell in own})
+            for name, own in by_owner.items():
+                if not own[0][1]:
+                    model.penalties[objective.penalty_key(name)] = cells[own[0]] + (self._value(own[0]) if adds else 0)
+                    continue
+                table = model.tables[name]
+                for cell in own:
+                    feature, column = (
+                        BIAS_ID if cell[2] is None else table.lexicon.add(cell[2]),
+                        _column(table, cell[1]),
+                    )
+                    table.weights.set(
+                        feature, column, cells[cell] + (table.weights.get(feature, column) if adds else -model.default)
+                    )
+            self._inference._changed(model)
+
+    def _table_for(self, model: JointModel, name: str, combinations: set[tuple[Any, ...]]) -> Table:
+        labels = [Labels().extended({*column}) for column in zip(*combinations, strict=True)]
+        classifier = self._inference._objective.weighted().get(name)
+        if isinstance(classifier, Learned) and classifier._declared is not None:
+            for label in labels[0].values:
+                classifier._declared.index(name, label)
+        if (table := model.tables.get(name)) is None:
+            return Table.blank(name, labels)
+        is_known = all(new.by_text.keys() <= own.by_text.keys() for own, new in zip(table.labels, labels, strict=True))
+        return table if is_known else table.extended(name, labels)
+
+
+def _column(table: Table, labels: tuple[Any, ...]) -> int:
+    column = 0
+    for own, label in zip(table.labels, labels, strict=True):
+        if (index := own.find(label)) is None:
+            return UNKNOWN
+        column = column * len(own) + index
+    return column

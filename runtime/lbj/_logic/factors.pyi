@@ -1,0 +1,19 @@
+from array import array
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from lbj._logic.formulas import Formulas
+
+class Potential:
+    array: NDArray[np.float64]
+    def __init__(self, scores: ArrayLike) -> None: ...
+
+class Factors:
+    potentials: list[Potential]
+    def __len__(self) -> int: ...
+    def scope(self, factor: int) -> tuple[int, ...]: ...
+    def score(self, formulas: Formulas, assignment: array[int]) -> float: ...
+    def pieces(self) -> tuple[bytes, bytes]: ...
+    @staticmethod
+    def from_pieces(scopes: bytes, starts: bytes, potentials: list[Potential]) -> Factors: ...

@@ -1,0 +1,6 @@
+from array import array
+
+from lbj._logic.factors import Factors
+from lbj._logic.formulas import Formulas, Rules
+
+def search(formulas: Formulas, rules: Rules, factors: Factors, width: int) -> array[int] | None: ...

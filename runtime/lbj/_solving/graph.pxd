@@ -1,0 +1,37 @@
+from libc.stdint cimport int32_t, int64_t
+
+from lbj._logic.factors cimport Factors
+from lbj._logic.formulas cimport Formulas, Rules
+
+cdef enum:
+    WIDEST = 12  # choices in one rule's table
+
+
+cdef struct Term:
+    int32_t start  # of its choices in `scopes`
+    int32_t arity
+    int32_t next  # an earlier term of rules with the same last choice, or -1
+    int64_t offset  # for a term of rules, where its table is among all of theirs
+
+
+cdef struct Entry:
+    int32_t term
+    int32_t rule
+    const int32_t* failing
+    Py_ssize_t count
+
+
+cdef class Graph:
+    cdef readonly Formulas formulas
+    cdef Rules rules
+    cdef Factors factors
+    cdef Term* terms  # the factors, and then one for each set of choices that rules are over
+    cdef int32_t* scopes
+    cdef Entry* entries
+    cdef Py_ssize_t term_count, scope_count, entry_count, term_room, scope_room, entry_room
+    cdef int64_t table_size
+    cdef list kept
+    cdef readonly list wide
+
+    cdef void fill_tables(self, double* tables) noexcept
+    cdef const double* table(self, Py_ssize_t term, const double* tables) noexcept

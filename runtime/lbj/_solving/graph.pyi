@@ -1,0 +1,14 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from lbj._logic.factors import Factors
+from lbj._logic.formulas import Formulas, Rules
+
+class Graph:
+    formulas: Formulas
+    wide: list[int]
+    def __init__(
+        self, formulas: Formulas, rules: Rules, factors: Factors, widest: int = ..., gives_up: bool = False
+    ) -> None: ...
+    def all_scopes(self) -> list[tuple[int, ...]]: ...
+    def placed_rules(self) -> list[tuple[int, int, NDArray[np.int32]]]: ...

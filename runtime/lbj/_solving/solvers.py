@@ -1,0 +1,114 @@
+"""What an inference's `with` clause takes."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import time
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+
+from lbj._errors import SolverError, brief
+from lbj._logic.factors import Factors
+from lbj._logic.formulas import Formulas, Rules
+from lbj._parameters import Parameters, is_count
+from lbj._solving import beam, exact, structure
+from lbj._solving.answer import Answer
+from lbj._solving.elimination import Elimination
+from lbj._solving.graph import Graph
+
+_WIDEST_BEAM = 100_000
+
+
+class Solver(Parameters, ABC):
+    @abstractmethod
+    def _solve(self, formulas: Formulas, rules: Rules, factors: Factors, deadline: float) -> Answer: ...
+
+    def _deadline(self) -> float:
+        """For a problem that starts now, on the monotonic clock."""
+        return math.inf
+
+    def _plan(self, formulas: Formulas, rules: Rules, factors: Factors) -> Elimination | None:
+        """A plan that gives its answer whatever the scores and the weights are, if there is one."""
+        graph = Graph(formulas, rules, factors, gives_up=True)
+        return None if graph.wide else structure.plan_for(graph)
+
+
+@dataclass(frozen=True)
+class ILPInference(Solver):
+    """Exact inference. After `time_limit` seconds on one problem, it settles for the best answer so far."""
+
+    time_limit: float | None = None
+
+    def __post_init__(self) -> None:
+        limit = self.time_limit
+        if limit is not None and not (isinstance(limit, numbers.Real) and float(limit) > 0):
+            raise SolverError(f"ILPInference's time_limit must be a number of seconds above 0, not {brief(limit)}.")
+
+    def _deadline(self) -> float:
+        return math.inf if self.time_limit is None else time.monotonic() + self.time_limit
+
+    def _solve(self, formulas: Formulas, rules: Rules, factors: Factors, deadline: float) -> Answer:
+        return exact.solve(formulas, rules, factors, deadline=deadline)
+
+    def _plan(self, formulas: Formulas, rules: Rules, factors: Factors) -> Elimination | None:
+        # Without factors, repairing the local answer is faster.
+        return super()._plan(formulas, rules, factors) if len(factors) else None
+
+
+class NotAChain(Exception):
+    """It is the fault of this factor, or else of this rule."""
+
+    def __init__(self, factor: int | None, rule: int, fault: str) -> None:
+        self.factor, self.rule, self.fault = factor, rule, fault
+
+
+@dataclass(frozen=True)
+class Viterbi(Solver):
+    """Exact inference that insists on chains: factors and rules may tie only neighbours."""
+
+    def _solve(self, formulas: Formulas, rules: Rules, factors: Factors, deadline: float) -> Answer:
+        plan = self._plan(formulas, rules, factors)
+        return Answer(None, True, "Viterbi") if plan is None else structure.answer_by(plan)
+
+    def _plan(self, formulas: Formulas, rules: Rules, factors: Factors) -> Elimination | None:
+        graph = Graph(formulas, rules, factors, 2, True)
+        if graph.wide and rules[graph.wide[0]][0] == -1:
+            return None  # A hard rule is the constant false.
+        if graph.wide:
+            raise NotAChain(None, graph.wide[0], "ties more than two variables")
+        if (in_line := Elimination(graph, None, 0)).is_in_line:
+            return in_line
+        if found := structure.first_off_chain(graph.all_scopes()):
+            term, fault = found
+            rule = next((rule for own, rule, _ in graph.placed_rules() if own == term), 0)
+            raise NotAChain(term if term < len(factors) else None, rule, fault)
+        return structure.plan_for(graph)
+
+
+@dataclass(frozen=True)
+class BeamSearch(Solver):
+    """Takes the variables in order of first mention, and keeps the `width` best beginnings."""
+
+    width: int = 8
+
+    def __post_init__(self) -> None:
+        if not is_count(self.width) or self.width > _WIDEST_BEAM:
+            raise SolverError(f"BeamSearch's width must be from 1 to {_WIDEST_BEAM:,}, not {brief(self.width)}.")
+
+    def _solve(self, formulas: Formulas, rules: Rules, factors: Factors, deadline: float) -> Answer:
+        found = beam.search(formulas, rules, factors, self.width)
+        if found is not None and formulas.cost(rules, found, False) < math.inf:
+            return Answer(found, False, "beam search" if self.width > 1 else "greedy search")
+        # Every path met a hard rule, and answers must obey them.
+        return exact.solve(formulas, rules, factors)
+
+    def _plan(self, formulas: Formulas, rules: Rules, factors: Factors) -> None:
+        return None
+
+
+@dataclass(frozen=True)
+class Greedy(BeamSearch):
+    """Gives each variable in turn its best value, given the earlier ones."""
+
+    width: int = field(default=1, init=False)
