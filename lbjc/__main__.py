@@ -1,3 +1,3 @@
-from lbjc.cli.main import main
+from lbjc.cli.main import run
 
-raise SystemExit(main())
+run()

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import io
 import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from lbjc.builder.events import Outcome
 from lbjc.cli import commands
@@ -19,6 +20,14 @@ _MOST_JOBS = 512
 _FAULT = 1
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141
+
+
+def run() -> NoReturn:
+    """The command itself."""
+    status = main()
+    # Or Python would search all that is left of the training data for cycles, on its way out.
+    gc.freeze()
+    raise SystemExit(status)
 
 
 def main(arguments: Sequence[str] | None = None, outcome: Outcome | None = None) -> int:

@@ -238,7 +238,7 @@ def test_a_range_includes_its_end():
         ("{{len(DEV) -> 1}} rounds cval 2", "is empty"),
         ("{{1 -> 3 : 0}} rounds cval 2", "is empty"),
         ("with AdaGrad({{.1 -> .5}}) cval 2", "needs a step"),
-("{{}} rounds cval 2", "has no values"),
+        ("{{}} rounds cval 2", "has no values"),
         ("{{1 -> 10**9}} rounds cval 2", "LBJ_MAX_POINTS"),
         ("with {{NaiveBayes(), SparseWinnow()}} cval 2", "tells two labels apart"),
         ("with {{NaiveBayes(), RidgeRegression()}} cval 2", "cannot learn M"),

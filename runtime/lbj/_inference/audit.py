@@ -14,6 +14,7 @@ from lbj._errors import LbjError
 from lbj._inference.problem import Problem
 from lbj._inference.solution import Solution
 from lbj._logic.formulas import Verdict
+from lbj._logic.grounder import values_of
 from lbj._logic.statements import Infeasible, Statement
 from lbj._metrics.measures import Metric
 from lbj._metrics.report import Report, printable
@@ -87,8 +88,8 @@ class _Auditor:
         self.counts: dict[Statement, StatementCounts] = {}
         for statement in statements:
             self._counts_of(statement)
-        self.values: defaultdict[Scoring[Any, Any], list[tuple[Any, ...]]] = defaultdict(list)
-        self.unlabelled = Counter[object]()
+        # For each classifier: without the inference, and with it.
+        self.values: defaultdict[Scoring[Any, Any], tuple[Tested, Tested]] = defaultdict(lambda: (Tested(), Tested()))
         self.labels_met: defaultdict[str, set[str]] = defaultdict(set)
         self.strangers: defaultdict[str, set[str]] = defaultdict(set)
         self.heads = self.infeasible = self.unproved = 0
@@ -117,7 +118,8 @@ class _Auditor:
         self._add_values(problem, solution)
         for classifier, text in grounder.strangers or ():
             self.strangers[classifier.name].add(text)
-        assert grounder.premises is not None
+        if grounder.premises is None or not grounder.statements:
+            return
         premises, formulas = (
             grounder.formulas.verdicts(rules, solution._local) for rules in (grounder.premises, grounder.rules)
         )
@@ -130,20 +132,23 @@ class _Auditor:
             counts.violated += count * (formula == Verdict.FAILS)
 
     def _add_values(self, problem: Problem, solution: Solution) -> None:
-        golds = list(problem._golds())
-        for classifier, labels in {(variable.classifier, variable._labels) for variable, _ in golds}:
-            self.labels_met[classifier.name].update(labels.by_text)
-        keeping = {each for each in problem._grounder.tables if getattr(self.metric_of(each), "_needs_objects", False)}
-        if keeping:
-            # Spans are read in the order of the tokens, whichever a rule mentioned first.
-            golds.sort(key=lambda pair: pair[0].item.index if isinstance(pair[0].item, Token) else 0)
-        local, chosen = solution._local, solution._assignment
-        for variable, gold in golds:
-            if gold is None:
-                self.unlabelled[variable.classifier] += 1
-            else:
-                item = variable.item if variable.classifier in keeping else None
-                self.values[variable.classifier].append((gold, variable._read(local), variable._read(chosen), item))
+        for classifier, by_item in problem._grounder.tables.items():
+            for labels in {variable._labels for variable in by_item.values()}:
+                self.labels_met[classifier.name].update(labels.by_text)
+        for classifier, variables, golds in problem._golds():
+            before, after = self.values[classifier]
+            places = [place for place, gold in enumerate(golds) if gold is not None]
+            before.unlabelled = after.unlabelled = before.unlabelled + len(golds) - len(places)
+            if getattr(self.metric_of(classifier), "_needs_objects", False):
+                if all(isinstance(variable.item, Token) for variable in variables):
+                    # Spans are read in the order of the tokens, whichever a rule mentioned first.
+                    places.sort(key=[variable.item.index for variable in variables].__getitem__)
+                before.objects += [variables[place].item for place in places]
+            variables = [variables[place] for place in places]
+            before.gold += [golds[place] for place in places]
+            before.predicted += values_of(variables, solution._local)
+            after.predicted += values_of(variables, solution._assignment)
+            after.gold, after.objects = before.gold, before.objects
 
     def metric_of(self, classifier: Any) -> Metric | None:
         own: Metric | None = classifier._metric
@@ -160,15 +165,11 @@ def audit(
     if not auditor.heads:
         raise LbjError(f"{name} has nothing to be tested on: the data has no heads.")
     local, constrained = {}, {}
-    for classifier, values in auditor.values.items():
-        gold, before, after, objects = map(list, zip(*values, strict=True))
-        skipped, metric_used = auditor.unlabelled[classifier], auditor.metric_of(classifier)
-        local[classifier.name] = classifier._measured(
-            classifier.name, Tested(gold, before, objects, skipped), metric_used
-        )
-        constrained[classifier.name] = classifier._measured(
-            f"{name}({classifier.name})", Tested(gold, after, objects, skipped), metric_used
-        )
+    for classifier, (before, after) in auditor.values.items():
+        if before.gold:
+            measure = auditor.metric_of(classifier)
+            local[classifier.name] = classifier._measured(classifier.name, before, measure)
+            constrained[classifier.name] = classifier._measured(f"{name}({classifier.name})", after, measure)
     counts = sorted(auditor.counts.values(), key=lambda each: (each.file, each.line))
     return InferenceReport(
         name,

@@ -1,16 +1,12 @@
-"""From training heads to a corpus.
-
-Formulas need their variables' labels, and a classifier that only the inference trains has none until its gold values
-have been read. So the heads are first run over with no labels at all, which is cheap, to find them.
-"""
+"""From training heads to a corpus."""
 
 from __future__ import annotations
 
 import math
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,147 +14,29 @@ import numpy as np
 from lbj._classifiers import modes
 from lbj._classifiers.learned import Learned
 from lbj._classifiers.package import blame
-from lbj._classifiers.scoring import Row
 from lbj._errors import NotTrained, TrainingError
 from lbj._features.examples import Rows
 from lbj._features.lexicon import Lexicon, RowBuffer
 from lbj._features.sink import Sink
-from lbj._features.values import Value, text_of
 from lbj._inference.grounding import Grounding
-from lbj._inference.objective import Layout, Objective, Scorer, scale_of
+from lbj._inference.objective import Layout, Scorer
 from lbj._inference.problem import Problem
+from lbj._inference.untrained import NewLabels, Unlabelled, Untrained
 from lbj._joint.corpus import FIXED, LATENT, Corpus, Shape, Trainee
 from lbj._joint.model import JointModel
 from lbj._joint.tables import Table
 from lbj._logic.formulas import Verdict
-from lbj._logic.grounder import Grounder, Source
-from lbj._logic.statements import Statement
+from lbj._logic.grounder import Grounder
+from lbj._logic.statements import FACTOR, Statement
 from lbj._models.dataset import FOLD
-from lbj._models.labels import Labels, check_not_mixed
+from lbj._models.labels import Labels
 
 if TYPE_CHECKING:
     from lbj._inference.inference import Inference
 
-_NO_LABELS = Labels()
+Counted = Callable[[Sequence[Any]], Iterable[Any]]
+
 _HEADS_COMPARED = 50
-
-
-class _Untrained(Objective):
-    """Scores all that is to be trained as 0."""
-
-    def __init__(self, inference: Inference[Any], start: JointModel | None, is_joint: bool) -> None:
-        """Without `start`, training starts from zero. Where it has no weights, the classifier's own are taken."""
-        kept = JointModel(inference.name) if is_joint or start is None else start
-        super().__init__(inference, kept, inference._make_normalizers())
-        self.is_joint = is_joint
-        self._start = None if start is None else Objective(inference, start, self._normalizers)
-        self.found: dict[Scorer, Labels] = {}
-
-    def is_trained(self, classifier: Scorer) -> bool:
-        is_labelled = isinstance(classifier, Learned) and classifier._labeler is not None
-        return self.is_joint and is_labelled and not self.holders(classifier)
-
-    def start_table(self, name: str, classifier: Scorer | None = None) -> Table | None:
-        if self._start is None or classifier is None:
-            return None if self._start is None else self._start.model.tables.get(name)
-        if isinstance(classifier, Learned) and classifier._train_on is None and classifier._revision is None:
-            return self._start.own_table(classifier)
-        if (table := self._start.table(classifier)) is None:
-            raise TrainingError(f"Joint training cannot start from the model of {name}, which is not linear.")
-        return table
-
-    def is_owned(self, classifier: Scorer) -> bool:
-        return self.is_trained(classifier) or super().is_owned(classifier)
-
-    def labels(self, classifier: Scorer) -> Labels | None:
-        if not self.is_trained(classifier):
-            return super().labels(classifier)
-        if classifier not in self.found:
-            start = self.start_table(self.name_of(classifier), classifier)
-            self.found[classifier] = classifier._declared or (start.labels[0] if start else _NO_LABELS)
-        return self.found[classifier]
-
-    def scale(self, classifier: Scorer) -> float:
-        if (scale := scale_of(self.normalizer(classifier))) is None:
-            raise TrainingError(
-                f"{self.owner.name} trains {classifier.name} jointly, so its only normalizer can be Scale(factor). "
-                f"Write `{classifier.name} normalizedby Scale(1)`, or normalize in an inference that invokes this one."
-            )
-        return scale
-
-    def source(self, classifier: Scorer) -> Source | None:
-        if not self.is_trained(classifier):
-            return super().source(classifier)
-        if not len(labels := self.labels(classifier) or _NO_LABELS):
-            raise _NewLabels
-        self.sources[classifier] = None if classifier._is_multi or classifier._allowed else Source(labels)
-        return self.sources[classifier]
-
-    def _scorer(self, classifier: Scorer) -> Callable[[Any, Row | None], Row]:
-        if not self.is_trained(classifier):
-            return super()._scorer(classifier)
-        labels = self.found[classifier]
-        return lambda item, raw: classifier._finished((labels, [0.0] * len(labels)), item, None)
-
-    def weight(self, statement: Statement) -> float:
-        return 0.0
-
-
-class _NewLabels(BaseException):
-    """Users' `except Exception` lets it pass."""
-
-
-class _Unlabelled(Objective):
-    """Gives every variable no labels and every factor no scores, so that a body only lists its variables."""
-
-    is_listing = True
-
-    def __init__(self, real: _Untrained) -> None:
-        super().__init__(real.owner, JointModel(real.owner.name), {})
-        self.labels = real.labels  # type: ignore[method-assign]
-
-    def source(self, classifier: Scorer) -> Source | None:
-        self.sources[classifier] = None if classifier._is_multi else Source(_NO_LABELS)
-        return self.sources[classifier]
-
-    def is_owned(self, classifier: Scorer) -> bool:
-        return True
-
-    def row(self, classifier: Scorer, item: object, raw: Row | None = None) -> Row:
-        return _NO_LABELS, []
-
-    def weight(self, statement: Statement) -> float:
-        return 0.0
-
-
-def _find_labels(inference: Inference[Any], objective: _Untrained, heads: Sequence[Any]) -> None:
-    met: dict[Scorer, dict[tuple[type, Value], None]] = {}
-    for _, grounder in Grounding(inference._body, _Unlabelled(objective)).each(heads):
-        for classifier, variables in grounder.tables.items():
-            if objective.is_trained(classifier):
-                golds = classifier._each(classifier._gold(), [each.item for each in variables.values()], None)
-                labels = [label for gold in golds for label in gold or ()] if classifier._is_multi else golds
-                met.setdefault(classifier, {}).update(dict.fromkeys(zip(map(type, labels), labels, strict=True)))
-    has_grown = False
-    for classifier, typed in met.items():
-        known, by_text, by_value = objective.labels(classifier) or _NO_LABELS, dict[str, Value](), dict[Value, Value]()
-        for label in (*known.values, *(label for _, label in typed if label is not None)):
-            if known.declared:
-                known.index(classifier.name, label)
-            else:
-                check_not_mixed(classifier.name, label, by_text.setdefault(text_of(label), label))
-                check_not_mixed(classifier.name, label, by_value.setdefault(label, label))
-        is_boolean = by_value and all(isinstance(label, bool) for label in by_value)
-        objective.found[classifier] = known.extended([False, True] if is_boolean else by_value)
-        has_grown |= objective.found[classifier] is not known
-        if not len(objective.found[classifier]):
-            raise TrainingError(
-                f"{inference.name} cannot train {classifier.name}: its labeler returned None for every object."
-            )
-    if not has_grown:
-        raise TrainingError(f"{inference.name} met other labels each time that it ran. Give it lists, not iterators.")
-    objective.sources.clear()
-    objective._scorers.clear()
 
 
 class _Gatherer:
@@ -173,8 +51,7 @@ class _Gatherer:
 
     def extract(self, items: Iterable[Any]) -> None:
         sense, append, sink = self._sense, self.rows.append, Sink()
-        if sense is None:
-            return
+        assert sense is not None
         with modes.entered(self._mode):
             for item in items:
                 try:
@@ -185,17 +62,18 @@ class _Gatherer:
                 append(sink)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Extracted:
     corpus: Corpus
     # For each hard statement that gold values break, in how many heads.
-    heads_breaking: Counter[Statement] = field(default_factory=Counter)
-    golds: int = 0
+    heads_breaking: Counter[Statement]
+    golds: int
 
 
 class _Extractor:
-    def __init__(self, inference: Inference[Any], objective: _Untrained) -> None:
+    def __init__(self, inference: Inference[Any], objective: Untrained) -> None:
         self._inference, self._objective = inference, objective
+        self._grounding = Grounding(inference._body, objective)
         self._keys = {key: place for place, key in enumerate(inference._keyed)}
         self._gatherers: dict[object, _Gatherer] = {}
         self._layouts: dict[tuple[Any, ...], int] = {}
@@ -207,51 +85,68 @@ class _Extractor:
         self._row_starts: list[list[int]] = []
         self._breaking: Counter[Statement] = Counter()
 
-    def add(self, problem: Problem) -> None:
-        grounder = problem._grounder
-        gold = self._gold(grounder)
-        self._count(problem, gold)
-        self._gold_starts.append(len(self._golds))
-        self._golds += gold
-        if self._objective.is_joint:
-            problem._check_shape()
-            self._row_starts.append([len(each.rows) for each in self._gatherers.values()])
-            shape = Shape(
-                *grounder.formulas.pieces(),
-                *grounder.rules.pieces(),
-                *grounder.factors.pieces(),
-                self._variables(grounder).tobytes(),
-                self._factors(grounder).tobytes(),
-                array("i", [each for index, own in grounder.keyed for each in (index, self._key_place(own))]).tobytes(),
-            )
-            self._head_shapes.append(self._shapes.setdefault(shape, len(self._shapes)))
+    def add_all(self, heads: Iterable[Any]) -> None:
+        for head, grounder in self._grounding.each(heads):
+            problem = Problem(self._inference, self._grounding, head, grounder)
+            gold = self.gold(problem)
+            self._count(problem, gold)
+            self._gold_starts.append(len(self._golds))
+            self._golds += gold
+            if self._objective.is_joint:
+                self._gather(grounder)
+                self._head_shapes.append(self._shape(problem))
 
-    def _key_place(self, statement: Statement) -> int:
-        if statement.key not in self._keys:
-            raise NotTrained(f"{self._inference.name} can weigh {statement} only if it invokes the constraint by name.")
-        return self._keys[statement.key]
+    def add_all_without_rules(self, heads: Iterable[Any]) -> bool:
+        """In one pass, if the heads turn out to have only factors, and variables to be trained.
 
-    def _gold(self, grounder: Grounder) -> array[int]:
-        values = array("i", [LATENT]) * len(grounder.formulas.best_values())
-        for classifier, by_item in grounder.tables.items():
-            if classifier._labeler is None:
-                continue
-            variables, is_trained = list(by_item.values()), self._objective.is_trained(classifier)
-            golds = classifier._each(classifier._gold(), [each.item for each in variables], None)
+        Such heads do not depend on the labels, and those that list alike ground alike. So only one of each kind is
+        grounded, once the labels are known.
+        """
+        objective, listing = self._objective, Unlabelled(self._objective)
+        kinds: dict[tuple[Any, ...], tuple[int, Any]] = {}
+        kind_of_head: list[int] = []
+        golds: defaultdict[Scorer, list[Any]] = defaultdict(list)
+        owners: list[Scorer] = []
+        for head, grounder in Grounding(self._inference._body, listing, auditing=True).each(heads):
+            if (
+                len(grounder.rules)
+                or listing.was_asked
+                or objective.parts
+                or not all(map(objective.is_plain, grounder.tables))
+            ):
+                return False
+            classifiers = [each.classifier for each in grounder.variables]
+            kind = (*grounder.factors.pieces(), *classifiers, *grounder.layouts)
+            kind_of_head.append(kinds.setdefault(kind, (len(kinds), head))[0])
+            self._gold_starts.append(len(owners))
+            owners += classifiers
+            for classifier, _, own in Problem(self._inference, self._grounding, head, grounder)._golds():
+                golds[classifier] += own
+            self._gather(grounder)
+        objective.meet(golds)
+        indexes = {each: _indexes(objective.found[each], own) for each, own in golds.items()}
+        self._golds = array("i", map(next, map(indexes.__getitem__, owners)))
+        self._counts = array("i", [0, 0]) * (len(self._keys) * len(kind_of_head))
+        problems = self._inference._problems(self._grounding, [head for _, head in kinds.values()])
+        self._head_shapes = array("i", map(list(map(self._shape, problems)).__getitem__, kind_of_head))
+        return True
+
+    def gold(self, problem: Problem) -> array[int]:
+        values = array("i", [LATENT]) * len(problem._formulas.best_values())
+        for classifier, variables, golds in problem._golds():
+            is_trained = self._objective.is_trained(classifier)
             for variable, gold in zip(variables, golds, strict=True):
                 if gold is None:
                     continue
-                if not variable._is_multi:
-                    found = variable._find(gold)
-                    values[variable._choice] = LATENT if found is None else found
-                    is_known = found is not None
-                else:
+                if variable._is_multi:
                     given = {variable._find(label) for label in gold}
                     for place in range(len(variable.labels)):
                         values[variable._choice + place] = place in given
                     is_known = None not in given
+                elif is_known := (found := variable._find(gold)) is not None:
+                    values[variable._choice] = found
                 if is_trained and not is_known:
-                    raise _NewLabels
+                    raise NewLabels
         return values
 
     def _count(self, problem: Problem, gold: array[int]) -> None:
@@ -267,41 +162,55 @@ class _Extractor:
             self._breaking.update({grounder.statements[i]: 1 for i in failing if grounder.rules[i][1] == math.inf})
         self._counts.extend(counts)
 
-    def _gatherer(self, key: object, name: str, classifier: Scorer | None, owner: object, sense: Any) -> _Gatherer:
+    def _key_place(self, statement: Statement) -> int:
+        if statement.key not in self._keys:
+            raise NotTrained(f"{self._inference.name} can weigh {statement} only if it invokes the constraint by name.")
+        return self._keys[statement.key]
+
+    def _gather(self, grounder: Grounder) -> None:
+        """Extract the features of a head's variables and factors."""
+        objective = self._objective
+        self._row_starts.append([len(each.rows) for each in self._gatherers.values()])
+        for classifier, by_item in grounder.tables.items():
+            if isinstance(classifier, Learned) and objective.is_trained(classifier):
+                gatherer = self._gatherer(classifier, objective.name_of(classifier), classifier, classifier._extract)
+                gatherer.extract([each.item for each in by_item.values()])
+        own = [each for each in dict.fromkeys(grounder.layouts) if each.owner is self._inference]
+        for name, layout in {each.name: each for each in own}.items():
+            gatherer = self._gatherer(name, name, layout.factor, layout.sense)
+            if layout.sense is not None:
+                instances = zip(grounder.layouts, grounder.arguments, strict=True)
+                gatherer.extract(given[-1] for each, given in instances if each.name == name and each in own)
+
+    def _gatherer(self, key: object, name: str, owner: object, sense: Any) -> _Gatherer:
         if key not in self._gatherers:
-            start = self._objective.start_table(name, classifier)
+            start = self._objective.start_table(name, owner if isinstance(owner, Learned) else None)
             self._gatherers[key] = _Gatherer(len(self._gatherers), name, start, owner, sense)
         return self._gatherers[key]
 
-    def _variables(self, grounder: Grounder) -> array[int]:
-        numbers = dict.fromkeys(grounder.tables, FIXED)
-        for classifier, by_item in grounder.tables.items():
-            if isinstance(classifier, Learned) and self._objective.is_trained(classifier):
-                gatherer = self._gatherer(
-                    classifier, self._objective.name_of(classifier), classifier, classifier, classifier._extract
-                )
-                gatherer.extract([each.item for each in by_item.values()])
-                numbers[classifier] = gatherer.number
-        return array("i", [each for own in grounder.variables for each in (numbers[own.classifier], own._choice)])
+    def _shape(self, problem: Problem) -> int:
+        problem._check_shape()
+        grounder = problem._grounder
+        numbers = {each: self._gatherers[each].number if each in self._gatherers else FIXED for each in grounder.tables}
+        shape = Shape(
+            *grounder.formulas.pieces(),
+            *grounder.rules.pieces(),
+            *grounder.factors.pieces(),
+            array(
+                "i", [each for own in grounder.variables for each in (numbers[own.classifier], own._choice)]
+            ).tobytes(),
+            array("i", map(self._layout_number, grounder.layouts, grounder.factors.potentials)).tobytes(),
+            array("i", [each for index, own in grounder.keyed for each in (index, self._key_place(own))]).tobytes(),
+        )
+        return self._shapes.setdefault(shape, len(self._shapes))
 
-    def _factors(self, grounder: Grounder) -> array[int]:
-        items: dict[_Gatherer, list[Any]] = {}
-        numbers, known = array("i"), self._layout_numbers
-        for factor, layout in enumerate(grounder.layouts):
-            if layout.owner is not self._inference:
-                scores = grounder.factors.potentials[factor].array.tobytes()
-                numbers.append(-1 - self._fixed_scores.setdefault(scores, len(self._fixed_scores)))
-                continue
-            if layout not in known:
-                gatherer = self._gatherer(layout.name, layout.name, None, layout.factor, layout.sense)
-                key = gatherer.number, *(each.values for each in layout.labels)
-                known[layout] = self._layouts.setdefault(key, len(self._layouts))
-            numbers.append(known[layout])
-            if layout.sense is not None:
-                items.setdefault(self._gatherers[layout.name], []).append(grounder.arguments[factor][-1])
-        for gatherer, own in items.items():
-            gatherer.extract(own)
-        return numbers
+    def _layout_number(self, layout: Layout, potential: Any) -> int:
+        if layout.owner is not self._inference:
+            return -1 - self._fixed_scores.setdefault(potential.array.tobytes(), len(self._fixed_scores))
+        if layout not in self._layout_numbers:
+            key = self._gatherers[layout.name].number, *(each.values for each in layout.labels)
+            self._layout_numbers[layout] = self._layouts.setdefault(key, len(self._layouts))
+        return self._layout_numbers[layout]
 
     def finish(self, start: JointModel | None, fold_starts: list[int]) -> Extracted:
         layouts = [(number, tuple(map(Labels, labels))) for number, *labels in self._layouts]
@@ -333,25 +242,42 @@ class _Extractor:
         else:
             met = [own for number, own in layouts if number == gatherer.number] + ([start.labels] if start else [])
             labels = [
-                Labels().extended({value: None for each in place for value in each.values})
+                Labels().extended({value for each in place for value in each.values})
                 for place in zip(*met, strict=True)
             ]
             is_multi, scale = False, 1.0
-        table = (start or Table.blank(name, labels)).copied_onto(Table.blank(name, labels).labels, gatherer.lexicon)
+        blank = Table.blank(name, labels)
+        table = (start or blank).copied_onto(blank.labels, gatherer.lexicon)
         return Trainee(name, not isinstance(owner, Learned), is_multi, scale, table, Rows(*gatherer.rows.arrays()))
+
+
+def _indexes(labels: Labels, golds: list[Any]) -> Any:
+    places = {gold: LATENT if gold is None else labels.find(gold) for gold in dict.fromkeys(golds)}
+    return map(places.__getitem__, golds)
+
+
+def _find_labels(inference: Inference[Any], objective: Untrained, heads: Sequence[Any]) -> None:
+    golds: defaultdict[Scorer, list[Any]] = defaultdict(list)
+    for problem in inference._problems(Grounding(inference._body, Unlabelled(objective)), heads):
+        for classifier, _, own in problem._golds():
+            if objective.is_trained(classifier):
+                golds[classifier] += [label for gold in own for label in gold or ()] if classifier._is_multi else own
+    if not objective.meet(golds):
+        raise TrainingError(f"{inference.name} met other labels each time that it ran. Give it lists, not iterators.")
 
 
 def gives_golds(inference: Inference[Any], heads: Sequence[Any], corpus: Corpus) -> bool:
     """Whether these seem to be the corpus's heads, in its order. A sample tells a shuffled reader from a steady one."""
     start = JointModel(inference.name, tables={each.name: each.table for each in corpus.trainees})
-    objective = _Untrained(inference, start if corpus.trainees else None, bool(corpus.trainees))
-    extractor, grounding = _Extractor(inference, objective), Grounding(inference._body, objective)
-    stored = np.split(corpus.golds, corpus.gold_starts[1:])
+    extractor = _Extractor(inference, Untrained(inference, start if corpus.trainees else None, bool(corpus.trainees)))
+    sample = slice(None, None, max(len(heads) // _HEADS_COMPARED, 1))
+    stored = [each.tolist() for each in np.split(corpus.golds, corpus.gold_starts[1:])[sample]]
     try:
         with modes.entered(modes.Mode()):
-            sample = range(0, len(heads), max(len(heads) // _HEADS_COMPARED, 1))
-            return all(extractor._gold(grounding.one(heads[each])).tolist() == stored[each].tolist() for each in sample)
-    except _NewLabels:
+            return [
+                extractor.gold(each).tolist() for each in inference._problems(extractor._grounding, heads[sample])
+            ] == stored
+    except NewLabels:
         return False
 
 
@@ -361,7 +287,7 @@ def extract(
     start: JointModel | None,
     *,
     is_joint: bool,
-    counted: Callable[[Sequence[Any]], Iterable[Any]] = iter,
+    counted: Counted = iter,
 ) -> Extracted:
     heads, fold_starts = list[Any](), []
     for head in given:
@@ -372,18 +298,21 @@ def extract(
     if not heads:
         raise TrainingError(f"{inference.name} has nothing to learn from: the data has no heads.")
     with modes.entered(modes.Mode()):
-        objective = _Untrained(inference, start, is_joint)
-        while True:
-            extractor, grounding = _Extractor(inference, objective), Grounding(inference._body, objective)
-            try:
-                for head, grounder in grounding.each(counted(heads)):
-                    extractor.add(Problem(inference, grounding, head, grounder))
-            except _NewLabels:
-                _find_labels(inference, objective, heads)
-                continue
-            extracted = extractor.finish(start, fold_starts)
-            if is_joint and not extracted.golds:
-                raise TrainingError(
-                    f"{inference.name} has nothing to learn from: none of its variables has a gold value."
-                )
-            return extracted
+        extracted = _filled(inference, Untrained(inference, start, is_joint), heads, counted).finish(start, fold_starts)
+    if is_joint and not extracted.golds:
+        raise TrainingError(f"{inference.name} has nothing to learn from: none of its variables has a gold value.")
+    return extracted
+
+
+def _filled(inference: Inference[Any], objective: Untrained, heads: Sequence[Any], counted: Counted) -> _Extractor:
+    has_rules = any(each.kind != FACTOR for each in inference._statements())
+    extractor = _Extractor(inference, objective)
+    if objective.is_joint and not has_rules and extractor.add_all_without_rules(counted(heads)):
+        return extractor
+    while True:
+        extractor = _Extractor(inference, objective)
+        try:
+            extractor.add_all(counted(heads))
+            return extractor
+        except NewLabels:
+            _find_labels(inference, objective, heads)

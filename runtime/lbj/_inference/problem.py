@@ -18,6 +18,7 @@ from lbj._features.values import text_of
 from lbj._files import write_atomically
 from lbj._inference.features import features_of
 from lbj._inference.grounding import Grounding
+from lbj._inference.objective import Scorer
 from lbj._inference.solution import Solution, parts_of
 from lbj._joint.vectors import Vector
 from lbj._logic.grounder import Grounder, Variable
@@ -94,14 +95,20 @@ class Problem:
     def gold(self) -> dict[Variable, Any]:
         """The gold value of each variable that has one."""
         self._refresh()
-        return {variable: gold for variable, gold in self._golds() if gold is not None}
+        golds = {
+            variable: gold for _, variables, own in self._golds() for variable, gold in zip(variables, own, strict=True)
+        }
+        return {variable: golds[variable] for variable in self._grounder.variables if golds.get(variable) is not None}
 
-    def _golds(self) -> Iterator[tuple[Variable, Any]]:
-        classifiers = dict.fromkeys(variable.classifier for variable in self._grounder.variables)
-        labelers = {each: each._gold() for each in classifiers if each._labeler is not None}
-        for variable in self._grounder.variables:
-            gold = labelers[variable.classifier](variable.item) if variable.classifier in labelers else None
-            yield variable, frozenset(gold) if variable._is_multi and gold is not None else gold
+    def _golds(self) -> Iterator[tuple[Scorer, list[Variable], list[Any]]]:
+        """Each classifier that has a labeler, its variables, and for each a gold value or None."""
+        for classifier, by_item in self._grounder.tables.items():
+            if classifier._labeler is not None and by_item:
+                variables = list(by_item.values())
+                golds = classifier._each(classifier._gold(), [each.item for each in variables], None)
+                if classifier._is_multi:
+                    golds = [None if gold is None else frozenset(gold) for gold in golds]
+                yield classifier, variables, golds
 
     def solve(self, on_infeasible: OnInfeasible = "raise") -> Solution:
         """By the inference's solver, or exactly if that is your own."""
@@ -236,7 +243,7 @@ class Problem:
                 f"{self._grounding.name} found no answer for {brief(self._head)} "
                 f"in its time limit of {getattr(self._inference._solver, 'time_limit', None)} s."
             )
-        broken = self._formulas.broken(self._rules, answer.assignment)
+        broken = self._formulas.broken(self._rules, answer.assignment) if len(self._rules) else ()
         violated = list(self._explained(broken)) if broken else []
         objective = self._gain(answer.assignment)
         for statement in violated:

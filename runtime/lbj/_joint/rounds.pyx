@@ -45,6 +45,16 @@ cdef class Trainee:
         self.rows, self.count = matrix_of(rows), len(rows)
         weights.current.cover(features)
 
+    cdef inline void add_scores(self, double* totals, const float* scores) noexcept:
+        cdef Py_ssize_t label, count = self.weights.current.labels
+        cdef double scale = self.scale
+        if self.is_multi:
+            for label in range(count):
+                totals[2 * label + 1] += scale * scores[label]
+        else:
+            for label in range(count):
+                totals[label] += scale * scores[label]
+
     cdef inline Row take(self) noexcept:
         if not self.count:
             return Row(NULL, NULL, 0)
@@ -168,7 +178,7 @@ cdef class Rounds:
 
     cdef int score(self, Structure problem, const int32_t* gold) except -1:
         cdef Formulas formulas = problem.formulas
-        cdef Py_ssize_t i, choice, value, count = problem.variables.shape[0] // 2
+        cdef Py_ssize_t i, choice, count = problem.variables.shape[0] // 2
         cdef const float* scores
         cdef double* own
         cdef double loss
@@ -182,8 +192,7 @@ cdef class Rounds:
                 trainee = self.trainees[problem.variables[2 * i]]
                 self.rows[i] = trainee.take()
                 scores = trainee.weights.score_current(self.rows[i])
-                for value in range(trainee.weights.current.labels):
-                    own[2 * value + 1 if trainee.is_multi else value] += trainee.scale * scores[value]
+                trainee.add_scores(own, scores)
                 check_finite(scores[0])
                 if loss:
                     loss *= trainee.scale * trainee.scale * squared_length(self.rows[i], NULL)
@@ -191,7 +200,8 @@ cdef class Rounds:
                 # To charge every wrong value is to charge the right one less.
                 if gold[choice] != LATENT:
                     formulas.scores[formulas.choices[choice].offset + gold[choice]] -= loss
-                formulas.rescored(choice)
+                if problem.plan is None:
+                    formulas.rescored(choice)
         for columns in self.layouts:
             columns.lent = 0
         for i in range(problem.factors.count):

@@ -80,10 +80,17 @@ cdef class Variable:
         cdef int32_t index = find(self, label)
         return None if index == ABSENT else index
 
-    def _read(self, assignment):
+    cpdef object _read(self, assignment):
         if not self._is_multi:
             return self.labels[assignment[self._choice]]
         return frozenset([label for i, label in enumerate(self.labels) if assignment[self._choice + i] == 1])
+
+
+def values_of(list variables not None, assignment):
+    cdef const int32_t[::1] values = assignment
+    cdef Variable variable
+    return [variable._read(assignment) if variable._is_multi else variable.labels[values[variable._choice]]
+            for variable in variables]
 
 
 cdef inline int32_t find(Variable variable, object label) except -2:

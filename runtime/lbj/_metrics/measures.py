@@ -114,19 +114,26 @@ class SpanF1(Metric):
 
 
 def _spans(tags: Sequence[Any], breaks: Collection[int]) -> Iterator[tuple[int, int, str]]:
+    meanings = {tag: _meaning(tag) for tag in dict.fromkeys([*tags, "O"])}
     start, open_kind = 0, None
-    for place, tag in enumerate([*tags, "O"]):
-        prefix, kind = str(tag)[:1], str(tag)[2:]
-        if tag != "O" and (not prefix or prefix not in "BIELSU" or str(tag)[1:2] not in "-_"):
-            raise LbjError(f'SpanF1 takes tags such as "B-NP", "I-NP" and "O", not {brief(tag)}.')
-        if open_kind is not None and (prefix in "BSUO" or kind != open_kind or place in breaks):
-            yield start, place, open_kind
-            open_kind = None
-        if open_kind is None and prefix != "O":
+    for place, (kind, begins, ends) in enumerate(map(meanings.__getitem__, [*tags, "O"])):
+        if begins or kind != open_kind or place in breaks:
+            if open_kind is not None:
+                yield start, place, open_kind
             start, open_kind = place, kind
-        if open_kind is not None and prefix in "ELSU":
-            yield start, place + 1, open_kind
+        if ends and kind is not None:
+            yield start, place + 1, kind
             open_kind = None
+
+
+def _meaning(tag: object) -> tuple[str | None, bool, bool]:
+    """Its span's kind, and whether the span must begin, and end, here."""
+    if tag == "O":
+        return None, False, False
+    prefix, dash, kind = str(tag)[:1], str(tag)[1:2], str(tag)[2:]
+    if not prefix or prefix not in "BIELSU" or dash not in "-_":
+        raise LbjError(f'SpanF1 takes tags such as "B-NP", "I-NP" and "O", not {brief(tag)}.')
+    return kind, prefix in "BSU", prefix in "ELSU"
 
 
 @dataclass(frozen=True)

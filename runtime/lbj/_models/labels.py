@@ -48,6 +48,19 @@ class Labels:
             return self
         return Labels([*self.values, *sorted(new, key=sort_key)])
 
+    def joined(self, owner: str, golds: Iterable[Value]) -> Labels:
+        """Like `extended`, for a labeler's values, which are checked. One Boolean brings the other."""
+        by_text: dict[str, Value] = {}
+        by_value: dict[Value, Value] = {}
+        for label in (*self.values, *golds):
+            if self.declared:
+                self.index(owner, label)
+            else:
+                check_not_mixed(owner, label, by_text.setdefault(text_of(label), label))
+                check_not_mixed(owner, label, by_value.setdefault(label, label))
+        is_boolean = by_value and all(isinstance(label, bool) for label in by_value)
+        return self.extended([False, True] if is_boolean else by_value)
+
 
 class Values:
     """The list in `discrete{"a", "b"}`, which checks what the classifier `owner` produces."""

@@ -10,6 +10,7 @@ from array import array
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport INFINITY
+from libc.string cimport memset
 
 from lbj._logic.formulas cimport Choice
 from lbj._memory cimport allocate, reserve
@@ -137,12 +138,28 @@ cdef struct Space:
     double* sums
     const double** starts  # for each part of the present bucket that reads other choices
     const Part** parts
+    # The last table that was all of a bucket, and once it has come twice running, the largest score in each row.
+    const double* repeated
+    int64_t repeated_stride
+    Py_ssize_t repeated_size
+    double* ceilings
+    bint has_ceilings
 
 
-cdef inline const double* table_of(Elimination plan, Space space, const Part* part) noexcept:
+cdef inline const double* table_of(Elimination plan, Space* space, const Part* part) noexcept:
     if part.source >= 0:
         return plan.graph.table(part.source, space.tables)
     return space.messages + plan.buckets[-1 - part.source].offset
+
+
+cdef inline void add_to(double* totals, const double* scores, int64_t stride, Py_ssize_t size) noexcept:
+    cdef Py_ssize_t i
+    if stride == 1:
+        for i in range(size):
+            totals[i] += scores[i]
+    else:
+        for i in range(size):
+            totals[i] += scores[i * stride]
 
 
 cdef inline void raise_to(double* best, const double* row, double shift, Py_ssize_t size) noexcept:
@@ -153,17 +170,60 @@ cdef inline void raise_to(double* best, const double* row, double shift, Py_ssiz
         best[i] = total if total > best[i] else best[i]
 
 
-cdef void send(Elimination plan, Space space, const Bucket* bucket) noexcept:
+cdef inline void send_through(Space* space, const double* table, int64_t stride, const double* own, Py_ssize_t size,
+                              double* message, Py_ssize_t width) noexcept:
+    """Along a chain one table serves every step, and most values are too far behind the best to matter."""
+    cdef Py_ssize_t j, value, best = 0
+    cdef double floor
+    if table != space.repeated or stride != space.repeated_stride or stride != width or size != space.repeated_size:
+        space.repeated, space.repeated_stride, space.repeated_size, space.has_ceilings = table, stride, size, False
+    elif not space.has_ceilings:
+        space.has_ceilings = True
+        for value in range(size):
+            space.ceilings[value] = largest(table + value * stride, width)
+    floor = largest(own, size)
+    while best < size - 1 and own[best] != floor:
+        best += 1
+    for j in range(width):
+        message[j] = table[best * stride + j] + own[best]
+    floor = smallest(message, width)
+    for value in range(size):
+        if value != best and own[value] + (space.ceilings[value] if space.has_ceilings else INFINITY) > floor:
+            raise_to(message, table + value * stride, own[value], width)
+
+
+cdef inline double extreme(const double* scores, Py_ssize_t size, double sign) noexcept:
+    # Four running maxima shorten the chain of dependent comparisons.
+    cdef double a = -INFINITY, b = -INFINITY, c = -INFINITY, d = -INFINITY
+    cdef Py_ssize_t i
+    for i in range(0, size - 3, 4):
+        a, b = max(sign * scores[i], a), max(sign * scores[i + 1], b)
+        c, d = max(sign * scores[i + 2], c), max(sign * scores[i + 3], d)
+    for i in range(size - size % 4, size):
+        a = max(sign * scores[i], a)
+    return sign * max(max(a, b), max(c, d))
+
+
+cdef inline double largest(const double* scores, Py_ssize_t size) noexcept:
+    return extreme(scores, size, 1)
+
+
+cdef inline double smallest(const double* scores, Py_ssize_t size) noexcept:
+    return extreme(scores, size, -1)
+
+
+cdef void send(Elimination plan, Space* space, const Bucket* bucket) noexcept:
     cdef const Choice* choices = plan.graph.formulas.choices
     cdef Choice choice = choices[bucket.choice]
     cdef const double* scores = plan.graph.formulas.scores + choice.offset
     cdef double* own = space.own + choice.offset
+    cdef double best = scores[choice.best]
     cdef const double* table
     cdef const Part* part
     cdef Py_ssize_t i, value, count = 0
     # Scores are taken against the best, which keeps small differences exact beside large scores.
     for value in range(choice.size):
-        own[value] = scores[value] - scores[choice.best]
+        own[value] = scores[value] - best
     for i in range(bucket.first_part, bucket.first_part + bucket.part_count):
         part = &plan.parts[i]
         table = table_of(plan, space, part)
@@ -171,8 +231,7 @@ cdef void send(Elimination plan, Space space, const Bucket* bucket) noexcept:
             space.parts[count], space.starts[count] = part, table
             count += 1
         else:
-            for value in range(choice.size):
-                own[value] += table[value * part.own_stride]
+            add_to(own, table, part.own_stride, choice.size)
     if not bucket.arity:
         return
 
@@ -199,19 +258,18 @@ cdef void send(Elimination plan, Space space, const Bucket* bucket) noexcept:
             space.starts[i] += plan.strides[space.parts[i].strides + place]
 
 
-cdef inline void send_row(Elimination plan, Space space, Py_ssize_t count, Py_ssize_t last, const double* own,
+cdef inline void send_row(Elimination plan, Space* space, Py_ssize_t count, Py_ssize_t last, const double* own,
                           Py_ssize_t size, double* message, Py_ssize_t width) noexcept:
     cdef Py_ssize_t i, j, value
     cdef int64_t stride = plan.strides[space.parts[0].strides + last]
-    cdef bint is_plain = count == 1 and stride == 1
     cdef const double* table
+    if count == 1 and stride == 1:
+        send_through(space, space.starts[0], space.parts[0].own_stride, own, size, message, width)
+        return
     for j in range(width):
         message[j] = -INFINITY
     for value in range(size):
         if not own[value] > -INFINITY:
-            continue
-        if is_plain:
-            raise_to(message, space.starts[0] + value * space.parts[0].own_stride, own[value], width)
             continue
         for j in range(width):
             space.sums[j] = 0
@@ -222,27 +280,27 @@ cdef inline void send_row(Elimination plan, Space space, Py_ssize_t count, Py_ss
         raise_to(message, space.sums, own[value], width)
 
 
-cdef int32_t best_value(Elimination plan, Space space, const Bucket* bucket, const int32_t* values) noexcept:
+cdef int32_t best_value(Elimination plan, Space* space, const Bucket* bucket, const int32_t* values) noexcept:
     """Given those of the choices that were eliminated later. It is -1 if none is possible."""
     cdef Choice choice = plan.graph.formulas.choices[bucket.choice]
     cdef double* own = space.own + choice.offset
     cdef const double* table
     cdef const Part* part
     cdef Py_ssize_t i, j
-    cdef int32_t value, best = -1
-    cdef double most = -INFINITY
+    cdef int32_t value
+    cdef double most
     for i in range(bucket.first_part, bucket.first_part + bucket.part_count):
         part = &plan.parts[i]
         if part.strides >= 0:
             table = table_of(plan, space, part)
             for j in range(bucket.arity):
                 table += values[plan.scopes[bucket.start + j]] * plan.strides[part.strides + j]
-            for value in range(choice.size):
-                own[value] += table[value * part.own_stride]
-    for value in range(choice.size):
-        if own[value] > most:
-            best, most = value, own[value]
-    return best
+            add_to(own, table, part.own_stride, choice.size)
+    most = largest(own, choice.size)
+    for value in range(choice.size if most > -INFINITY else 0):
+        if own[value] == most:
+            return value
+    return -1
 
 
 @cython.final
@@ -278,22 +336,24 @@ cdef class Elimination:
         """Whether there is an answer."""
         cdef Py_ssize_t turn, count = self.graph.formulas.choice_count, scores = self.graph.formulas.score_count
         cdef Space space
+        memset(&space, 0, sizeof(Space))
         if not self.is_affordable:
             raise ValueError("this plan was given up")
         space.own = <double*> PyMem_Malloc(
-            8 * (scores + self.message_size + self.graph.table_size + self.most_values + 2 * self.most_parts))
+            8 * (scores + self.message_size + self.graph.table_size + 2 * self.most_values + 2 * self.most_parts))
         if space.own == NULL:
             raise MemoryError()
         space.messages = space.own + scores
         space.tables = space.messages + self.message_size
         space.sums = space.tables + self.graph.table_size
-        space.starts = <const double**> (space.sums + self.most_values)
+        space.ceilings = space.sums + self.most_values
+        space.starts = <const double**> (space.ceilings + self.most_values)
         space.parts = <const Part**> (space.starts + self.most_parts)
         self.graph.fill_tables(space.tables)
         for turn in range(count):
-            send(self, space, &self.buckets[turn])
+            send(self, &space, &self.buckets[turn])
         while count:
-            values[self.buckets[count - 1].choice] = best_value(self, space, &self.buckets[count - 1], values)
+            values[self.buckets[count - 1].choice] = best_value(self, &space, &self.buckets[count - 1], values)
             if values[self.buckets[count - 1].choice] < 0:
                 break
             count -= 1

@@ -44,4 +44,5 @@ def _repaired(formulas: Formulas, rules: Rules, scored: bool, deadline: float) -
     # Under a time limit, up to half of it may go to having some answer to fall back on.
     patience = -math.inf if deadline == math.inf else (time.monotonic() + deadline) / 2
     budget = SEARCH_BUDGET + SEARCH_BUDGET_PER_RULE * len(rules)
-    return Answer(*search(formulas, rules, scored, budget, patience), "branch and bound")
+    found, is_proved = search(formulas, rules, scored, budget, patience)
+    return Answer(found, is_proved, "the local choice" if found == formulas.best_values() else "branch and bound")

@@ -1,0 +1,139 @@
+"""The objectives under which training heads are grounded, before there are any weights.
+
+Formulas need their variables' labels, and a classifier that only the inference trains has none until its gold values
+have been read. So heads may first be run over with no labels at all, to list their variables.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from lbj._classifiers.learned import Learned
+from lbj._classifiers.scoring import Row
+from lbj._errors import TrainingError
+from lbj._inference.objective import Objective, Scorer, scale_of
+from lbj._joint.model import JointModel
+from lbj._joint.tables import Table
+from lbj._logic.grounder import Source
+from lbj._logic.statements import Statement
+from lbj._models.labels import Labels
+
+if TYPE_CHECKING:
+    from lbj._inference.inference import Inference
+
+_NO_LABELS = Labels()
+
+
+class Untrained(Objective):
+    """Scores all that is to be trained as 0."""
+
+    def __init__(self, inference: Inference[Any], start: JointModel | None, is_joint: bool) -> None:
+        """Without `start`, training starts from zero. Where it has no weights, the classifier's own are taken."""
+        kept = JointModel(inference.name) if is_joint or start is None else start
+        super().__init__(inference, kept, inference._make_normalizers())
+        self.is_joint = is_joint
+        self._start = None if start is None else Objective(inference, start, self._normalizers)
+        self.found: dict[Scorer, Labels] = {}
+
+    def is_trained(self, classifier: Scorer) -> bool:
+        is_labelled = isinstance(classifier, Learned) and classifier._labeler is not None
+        return self.is_joint and is_labelled and not self.holders(classifier)
+
+    def is_plain(self, classifier: Scorer) -> bool:
+        """Whether all its variables are alike, but for their features."""
+        return self.is_trained(classifier) and not (classifier._is_multi or classifier._allowed)
+
+    def meet(self, golds: Mapping[Scorer, list[Any]]) -> bool:
+        """Add these labels to their classifiers', and say whether any was new."""
+        has_grown = False
+        for classifier, own in golds.items():
+            known = self.labels(classifier) or _NO_LABELS
+            typed = dict.fromkeys(zip(map(type, own), own, strict=True))
+            self.found[classifier] = known.joined(classifier.name, [label for _, label in typed if label is not None])
+            has_grown |= self.found[classifier] is not known
+            if not len(self.found[classifier]):
+                raise TrainingError(
+                    f"{self.owner.name} cannot train {classifier.name}: its labeler returned None for every object."
+                )
+        self.sources.clear()
+        self._scorers.clear()
+        return has_grown
+
+    def start_table(self, name: str, classifier: Scorer | None = None) -> Table | None:
+        if self._start is None or classifier is None:
+            return None if self._start is None else self._start.model.tables.get(name)
+        if isinstance(classifier, Learned) and classifier._train_on is None and classifier._revision is None:
+            return self._start.own_table(classifier)
+        if (table := self._start.table(classifier)) is None:
+            raise TrainingError(f"Joint training cannot start from the model of {name}, which is not linear.")
+        return table
+
+    def is_owned(self, classifier: Scorer) -> bool:
+        return self.is_trained(classifier) or super().is_owned(classifier)
+
+    def labels(self, classifier: Scorer) -> Labels | None:
+        if not self.is_trained(classifier):
+            return super().labels(classifier)
+        if classifier not in self.found:
+            start = self.start_table(self.name_of(classifier), classifier)
+            self.found[classifier] = classifier._declared or (start.labels[0] if start else _NO_LABELS)
+        return self.found[classifier]
+
+    def scale(self, classifier: Scorer) -> float:
+        if (scale := scale_of(self.normalizer(classifier))) is None:
+            raise TrainingError(
+                f"{self.owner.name} trains {classifier.name} jointly, so its only normalizer can be Scale(factor). "
+                f"Write `{classifier.name} normalizedby Scale(1)`, or normalize in an inference that invokes this one."
+            )
+        return scale
+
+    def source(self, classifier: Scorer) -> Source | None:
+        if not self.is_trained(classifier):
+            return super().source(classifier)
+        if not len(labels := self.labels(classifier) or _NO_LABELS):
+            raise NewLabels
+        self.sources[classifier] = None if classifier._is_multi or classifier._allowed else Source(labels)
+        return self.sources[classifier]
+
+    def _scorer(self, classifier: Scorer) -> Callable[[Any, Row | None], Row]:
+        if not self.is_trained(classifier):
+            return super()._scorer(classifier)
+        labels = self.found[classifier]
+        return lambda item, raw: classifier._finished((labels, [0.0] * len(labels)), item, None)
+
+    def weight(self, statement: Statement) -> float:
+        return 0.0
+
+
+class NewLabels(BaseException):
+    """Users' `except Exception` lets it pass."""
+
+
+class Unlabelled(Objective):
+    """Gives every variable no labels and every factor no scores, so that a body only lists its variables."""
+
+    is_listing = True
+
+    def __init__(self, real: Untrained) -> None:
+        super().__init__(real.owner, JointModel(real.owner.name), {})
+        self._real = real
+        # Whether a body has read a classifier's labels.
+        self.was_asked = False
+
+    def labels(self, classifier: Scorer) -> Labels | None:
+        self.was_asked = True
+        return self._real.labels(classifier)
+
+    def source(self, classifier: Scorer) -> Source | None:
+        self.sources[classifier] = None if classifier._is_multi else Source(_NO_LABELS)
+        return self.sources[classifier]
+
+    def is_owned(self, classifier: Scorer) -> bool:
+        return True
+
+    def row(self, classifier: Scorer, item: object, raw: Row | None = None) -> Row:
+        return _NO_LABELS, []
+
+    def weight(self, statement: Statement) -> float:
+        return 0.0
