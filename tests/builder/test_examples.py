@@ -51,3 +51,19 @@ def test_set_cover_on_its_published_map(project, corpora):
     project.report(f"-DCITY={corpora / 'setcover' / 'example.txt'}", name="set_cover.lbj")
     spec = project.load("set_cover_lbj")
     assert spec.Placement.solve(spec.read_city(spec.CITY)).objective == -3
+
+
+def test_rules_help_a_citation_model_that_has_few_examples(project, corpora):
+    copied(project, "citations")
+    lines = (corpora / "cora-citations" / "cora.tagged.txt").read_text().splitlines()
+    project.write("train.txt", "\n".join(lines[::25]))
+    project.write("test.txt", "\n".join(lines[1::10]))
+    metrics = project.report("-DTRAIN=train.txt", "-DTEST=test.txt", name="citations.lbj")["metrics"]
+    assert metrics["Ruled(Field)"]["accuracy"] > metrics["Chain(Field)"]["accuracy"] + 0.03
+
+
+def test_a_chain_model_on_conll2000(project, corpora):
+    shutil.copy(ROOT / "benchmarks" / "specs" / "window.lbj", project.folder)
+    train, test = (corpora / "conll2000" / name for name in ("train.txt.gz", "test.txt"))
+    metrics = project.report(f"-DTRAIN={train}", f"-DTEST={test}", name="window.lbj")["metrics"]
+    assert metrics["Chunking(Tag)"]["span_f1"] >= 0.934

@@ -253,3 +253,12 @@ def test_bad_clauses_are_errors_at_their_line(project, clauses, message):
 def test_a_dry_run_names_every_stale_step(project):
     report = tuned(project, '{{1, 2}} rounds cval 2 prune "global" "count" 2 testFrom DEV', "--dry-run")
     assert [step["stage"] for step in report["steps"] if step["stale"]] == ["extract", "tune", "prune", "train", "test"]
+
+
+def test_a_reader_that_shuffles_cannot_leak_training_examples_into_a_fold(project):
+    assert "seed any shuffling" in project.fail(spec_with("cval 3 allowed None", "random.sample(DATA, 150)"))
+
+
+def test_an_ignored_label_that_does_not_exist_draws_a_warning(project):
+    project.write("spec.lbj", spec_with('cval 2 testingMetric F1(ignore={0, "None"})'))
+    assert "M never produces 'None'" in project.lbjc("build", "spec.lbj").err

@@ -177,3 +177,58 @@ def test_editing_a_users_learner_retrains_without_extracting(project):
 def test_faults_in_a_users_learner_are_named(project, old, new, message, jobs):
     text = TEXTS + OWN + "discrete M(tuple x) <- learn Label using Words with Counting() from DATA cval 2 end"
     assert message in project.fail(text.replace(old, new), "-j", jobs)
+
+
+GUESSING = """
+    import dataclasses, lbj
+    python {
+        @dataclasses.dataclass(slots=True)
+        class Always(lbj.Learner):
+            label: str = "down"
+            def learn(self, features, label): pass
+            def scores(self, features): return {self.label: 1}
+            def state(self): return None
+            def restore(self, state): pass
+    }
+    discrete M(tuple x) <- learn Label using Words from DATA
+"""
+
+
+def test_a_users_learner_follows_its_arguments_however_it_keeps_them(project):
+    for clause, label in (("Always('up')", "up"), ("Always('down')", "down"), ("Always() { label = 'up' }", "up")):
+        assert project.build(f"{TEXTS}{GUESSING} with {clause} end").M(("x",)) == label
+
+
+def test_a_saved_model_keeps_its_tuned_value_when_the_set_is_edited(project):
+    def built(values):
+        return project.build(f"{TEXTS}{GUESSING} with Always({{{{{values}}}}}) tuneOn DATA[:1] end").M
+
+    built("'up', 'down'").save("old")
+    (reordered := built("'down', 'up'")).load("old")
+    assert reordered(("x",)) == "up"
+    with pytest.raises(lbj.ModelError, match="tuned to 'up', which is no longer in the set"):
+        built("'down'").load("old")
+
+
+def test_a_table_on_the_class_is_not_shared_between_folds(project):
+    text = OWN.replace(
+        "self.bonus, self.counts, self.seen = bonus, {}, []", "self.bonus = 0\n            counts, seen = {}, []"
+    )
+    spec = project.build(
+        TEXTS + text + "discrete M(tuple x) <- learn Label using Words with Counting() from DATA 1 round cval 2 end"
+    )
+    assert spec.M.scores(("good",)) == {"up": 2} and spec.Counting.counts == {}
+
+
+def test_the_build_checks_that_a_users_learner_restores(project):
+    text = TEXTS + OWN + "discrete M(tuple x) <- learn Label using Words with Counting() from DATA end"
+    assert "other scores once it is stored" in project.fail(text.replace('{"counts": self.counts', '{"counts": {}'))
+    assert 'state["count"]' in project.fail(text.replace('state["counts"]', 'state["count"]'))
+
+
+@pytest.mark.parametrize("labels", [(1, 2), ("a", "b"), (False, True)])
+def test_an_estimators_parameters_name_the_users_labels(spec, labels):
+    data = [({"x": n}, labels[n % 2]) for n in range(20)]
+    for label in labels:
+        estimator = svm.SVC(C=0.01, class_weight={label: 1000})
+        assert set(trained(spec, lbj.Sklearn(estimator), data).batch(data)) == {label}
