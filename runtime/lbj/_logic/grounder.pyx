@@ -36,6 +36,10 @@ cdef object SCORING = Scoring
 cdef Py_ssize_t MOST_STATEMENTS = int(os.environ.get("LBJ_MAX_STATEMENTS") or 20_000_000)
 
 
+cdef inline bint are_boolean(dict by_text) except -1:
+    return len(by_text) <= 2 and len(by_text) == ("true" in by_text) + ("false" in by_text)
+
+
 @cython.final
 cdef class Source:
     """Scores a classifier's variables with no Python object for a score. Without weights, they are all 0."""
@@ -44,9 +48,13 @@ cdef class Source:
     cdef Lexicon lexicon
     cdef Weights weights
     cdef double scale
+    cdef tuple values
+    cdef dict by_text
+    cdef bint is_boolean
 
     def __init__(self, labels, extract=None, Lexicon lexicon=None, Weights weights=None, double scale=1):
         self.labels, self.extract, self.lexicon, self.weights, self.scale = labels, extract, lexicon, weights, scale
+        self.values, self.by_text, self.is_boolean = labels.values, labels.by_text, are_boolean(labels.by_text)
 
 
 @cython.final
@@ -147,6 +155,10 @@ cdef class Grounder:
     cdef object owner, score
     cdef dict sources
     cdef set entered
+    # Most factors are laid out like the one before.
+    cdef tuple last_key
+    cdef object last_layout
+    cdef Potential last_shared
     cdef Sink sink
     # While a constraint is run for its truth inside a connective, its statements' formulas.
     cdef list collected
@@ -164,7 +176,7 @@ cdef class Grounder:
         self.strangers = set() if auditing else None
         self.premise = TRUE
         self.score, self.objective, self.owner, self.sources = score, objective, objective, objective.sources
-        self.sink = Sink()
+        self.sink, self.last_key = Sink(), ()
 
     def __dealloc__(self):
         PyMem_Free(self.literals)
@@ -198,21 +210,22 @@ cdef class Grounder:
         except TypeError:
             key = key_for(item)
             found = table.get(key)
-        return self.new_variable(callee, item, key) if found is None else <Variable> found
+        return self.new_variable(callee, item, table, key) if found is None else <Variable> found
 
-    cdef Variable new_variable(self, object classifier, object item, object key):
+    cdef Variable new_variable(self, object classifier, object item, dict table, object key):
         cdef Variable variable = Variable.__new__(Variable)
         variable.classifier, variable.item = classifier, item
-        source = self.sources[classifier] if classifier in self.sources else self.objective.source(classifier)
+        source = self.sources.get(classifier, self)
+        source = self.objective.source(classifier) if source is self else source
         if source is None:
             self.add_from_row(variable)
+            variable.labels, variable.by_text = variable._labels.values, variable._labels.by_text
         else:
-            self.add_from_source(variable, source)
-        variable.labels, variable.by_text = variable._labels.values, variable._labels.by_text
-        true_value = variable.by_text.get("true")
-        if not variable._is_multi and len(variable.labels) == (true_value is not None) + ("false" in variable.by_text):
+            self.add_from_source(variable, <Source> source)
+        if (<Source> source).is_boolean if source is not None else not variable._is_multi and are_boolean(variable.by_text):
+            true_value = variable.by_text.get("true")
             variable.truth = FALSE if true_value is None else self.formulas.atom(variable._choice, true_value)
-        self.tables[classifier][key] = variable
+        table[key] = variable
         self.variables.append(variable)
         return variable
 
@@ -231,7 +244,7 @@ cdef class Grounder:
         return 0
 
     cdef int add_from_source(self, Variable variable, Source source) except -1:
-        cdef Py_ssize_t value, size = len(source.labels.values)
+        cdef Py_ssize_t value, size = len(source.values)
         cdef const float* scores = NULL
         cdef Sink sink = self.sink
         if source.weights is not None:
@@ -244,6 +257,7 @@ cdef class Grounder:
             source.lexicon.encode(sink, False)
             scores = source.weights.score(Row(sink.ids, sink.strengths, sink.row_size))
         variable._labels, variable._choice = source.labels, <int32_t> self.formulas.choice_count
+        variable.labels, variable.by_text = source.values, source.by_text
         cdef double* own = self.formulas.add_choice(size)
         for value in range(size):
             own[value] = 0 if scores == NULL else source.scale * scores[value]
@@ -446,7 +460,10 @@ cdef class Grounder:
         ground = getattr(constraint, "_ground", None)
         if ground is None:
             raise ConstraintError(f"Only a constraint, a factor or an inference follows `@`, not {brief(constraint)}.")
-        ground(self, *arguments)
+        if len(arguments) == 1:
+            ground(self, arguments[0])
+        else:
+            ground(self, *arguments)
         return True
 
     def require(self, statement, formula, /, *objects):
@@ -477,7 +494,7 @@ cdef class Grounder:
         """`calls` are each variable's classifier and object, in turn."""
         cdef Py_ssize_t i, arity = len(calls) // 2
         cdef Variable variable
-        cdef list key = [factor]
+        cdef bint is_like_last = len(self.last_key) == len(calls) + 1 and self.last_key[0] is factor
         self.check_not_nested("A factor")
         reserve(&self.literals, &self.literal_room, arity, sizeof(int32_t))
         for i in range(arity):
@@ -487,11 +504,15 @@ cdef class Grounder:
                     f"{factor.name} takes learned or `scores` classifiers of one label, not {brief(calls[2 * i])}."
                 )
             self.literals[i] = variable._choice
-            key.append(variable.classifier)
-            key.append(variable._labels)
-        layout = self.owner.layouts[tuple(key)]
-        potential = layout.shared
-        self.factors.add(self.literals, arity, layout.potential(arguments) if potential is None else potential)
+            if not (is_like_last and self.last_key[2 * i + 1] is calls[2 * i] and self.last_key[2 * i + 2] is variable._labels):
+                is_like_last = False
+        if not is_like_last:
+            labels = [self.variable(calls[2 * i], calls[2 * i + 1])._labels for i in range(arity)]
+            self.last_key = (factor, *[part for pair in zip(calls[::2], labels) for part in pair])
+            self.last_layout = self.owner.layouts[self.last_key]
+            self.last_shared = self.last_layout.shared
+        layout = self.last_layout
+        self.factors.add(self.literals, arity, layout.potential(arguments) if self.last_shared is None else self.last_shared)
         self.layouts.append(layout)
         self.arguments.append(arguments)
 
@@ -501,11 +522,11 @@ cdef class Grounder:
         self.entered = self.entered or set()
         if (key := (objective, key_for(head))) not in self.entered:
             self.entered.add(key)
-            outer, self.owner = self.owner, objective
+            outer, self.owner, self.last_key = self.owner, objective, ()
             try:
                 body(self, head)
             finally:
-                self.owner = outer
+                self.owner, self.last_key = outer, ()
 
     def out(self, callee, item, /):
         self.check_not_nested("A constraint with `out`")

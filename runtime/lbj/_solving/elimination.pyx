@@ -10,10 +10,13 @@ from array import array
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport INFINITY
-from libc.string cimport memset
 
 from lbj._logic.formulas cimport Choice
 from lbj._memory cimport allocate, reserve
+
+cdef extern from "maxima.h":
+    void column_maxima "lbj_column_maxima"(double* maxima, const double* table, int64_t stride, const double* shifts,
+                                           Py_ssize_t rows, Py_ssize_t width) noexcept
 
 cdef enum:
     MOST_CHOICES = 24  # in one message
@@ -138,12 +141,6 @@ cdef struct Space:
     double* sums
     const double** starts  # for each part of the present bucket that reads other choices
     const Part** parts
-    # The last table that was all of a bucket, and once it has come twice running, the largest score in each row.
-    const double* repeated
-    int64_t repeated_stride
-    Py_ssize_t repeated_size
-    double* ceilings
-    bint has_ceilings
 
 
 cdef inline const double* table_of(Elimination plan, Space* space, const Part* part) noexcept:
@@ -170,46 +167,13 @@ cdef inline void raise_to(double* best, const double* row, double shift, Py_ssiz
         best[i] = total if total > best[i] else best[i]
 
 
-cdef inline void send_through(Space* space, const double* table, int64_t stride, const double* own, Py_ssize_t size,
-                              double* message, Py_ssize_t width) noexcept:
-    """Along a chain one table serves every step, and most values are too far behind the best to matter."""
-    cdef Py_ssize_t j, value, best = 0
-    cdef double floor
-    if table != space.repeated or stride != space.repeated_stride or stride != width or size != space.repeated_size:
-        space.repeated, space.repeated_stride, space.repeated_size, space.has_ceilings = table, stride, size, False
-    elif not space.has_ceilings:
-        space.has_ceilings = True
-        for value in range(size):
-            space.ceilings[value] = largest(table + value * stride, width)
-    floor = largest(own, size)
-    while best < size - 1 and own[best] != floor:
-        best += 1
-    for j in range(width):
-        message[j] = table[best * stride + j] + own[best]
-    floor = smallest(message, width)
-    for value in range(size):
-        if value != best and own[value] + (space.ceilings[value] if space.has_ceilings else INFINITY) > floor:
-            raise_to(message, table + value * stride, own[value], width)
-
-
-cdef inline double extreme(const double* scores, Py_ssize_t size, double sign) noexcept:
-    # Four running maxima shorten the chain of dependent comparisons.
-    cdef double a = -INFINITY, b = -INFINITY, c = -INFINITY, d = -INFINITY
-    cdef Py_ssize_t i
-    for i in range(0, size - 3, 4):
-        a, b = max(sign * scores[i], a), max(sign * scores[i + 1], b)
-        c, d = max(sign * scores[i + 2], c), max(sign * scores[i + 3], d)
-    for i in range(size - size % 4, size):
-        a = max(sign * scores[i], a)
-    return sign * max(max(a, b), max(c, d))
-
-
 cdef inline double largest(const double* scores, Py_ssize_t size) noexcept:
-    return extreme(scores, size, 1)
-
-
-cdef inline double smallest(const double* scores, Py_ssize_t size) noexcept:
-    return extreme(scores, size, -1)
+    # Two running maxima halve the chain of dependent comparisons.
+    cdef double even = -INFINITY, odd = scores[size - 1]
+    cdef Py_ssize_t pair
+    for pair in range(size // 2):
+        even, odd = max(scores[2 * pair], even), max(scores[2 * pair + 1], odd)
+    return max(even, odd)
 
 
 cdef void send(Elimination plan, Space* space, const Bucket* bucket) noexcept:
@@ -264,7 +228,7 @@ cdef inline void send_row(Elimination plan, Space* space, Py_ssize_t count, Py_s
     cdef int64_t stride = plan.strides[space.parts[0].strides + last]
     cdef const double* table
     if count == 1 and stride == 1:
-        send_through(space, space.starts[0], space.parts[0].own_stride, own, size, message, width)
+        column_maxima(message, space.starts[0], space.parts[0].own_stride, own, size, width)
         return
     for j in range(width):
         message[j] = -INFINITY
@@ -336,18 +300,16 @@ cdef class Elimination:
         """Whether there is an answer."""
         cdef Py_ssize_t turn, count = self.graph.formulas.choice_count, scores = self.graph.formulas.score_count
         cdef Space space
-        memset(&space, 0, sizeof(Space))
         if not self.is_affordable:
             raise ValueError("this plan was given up")
         space.own = <double*> PyMem_Malloc(
-            8 * (scores + self.message_size + self.graph.table_size + 2 * self.most_values + 2 * self.most_parts))
+            8 * (scores + self.message_size + self.graph.table_size + self.most_values + 2 * self.most_parts))
         if space.own == NULL:
             raise MemoryError()
         space.messages = space.own + scores
         space.tables = space.messages + self.message_size
         space.sums = space.tables + self.graph.table_size
-        space.ceilings = space.sums + self.most_values
-        space.starts = <const double**> (space.ceilings + self.most_values)
+        space.starts = <const double**> (space.sums + self.most_values)
         space.parts = <const Part**> (space.starts + self.most_parts)
         self.graph.fill_tables(space.tables)
         for turn in range(count):
