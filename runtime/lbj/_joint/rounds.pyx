@@ -21,12 +21,13 @@ from lbj._learners.steps cimport check_finite, squared_length
 from lbj._learners.weights cimport BIAS, Weights
 from lbj._logic.factors cimport Factors, Potential
 from lbj._logic.formulas cimport Choice, Formulas, Rules
-from lbj._memory cimport reserve
+from lbj._memory cimport prefetch, reserve
 from lbj._solving.elimination cimport Elimination
 
 cdef enum:
     FIXED = -1
     LATENT = -1
+    LINES_AHEAD = 12
 
 
 @cython.final
@@ -54,6 +55,14 @@ cdef class Trainee:
         else:
             for label in range(count):
                 totals[label] += scale * scores[label]
+
+    cdef inline void expect(self, Py_ssize_t soon, Py_ssize_t later) noexcept:
+        """Start fetching the rows of the next two heads, which shuffling has put far away."""
+        cdef Py_ssize_t line
+        if soon < self.count and later < self.count:
+            prefetch(self.rows.bounds + later)
+            for line in range(LINES_AHEAD):
+                prefetch(self.rows.ids + self.rows.bounds[soon] + 16 * line)
 
     cdef inline Row take(self) noexcept:
         if not self.count:
@@ -145,7 +154,10 @@ cdef class Rounds:
         cdef Trainee trainee
         for step in range(heads.shape[0]):
             for table in range(len(self.trainees)):
-                (<Trainee> self.trainees[table]).next = self.row_starts[heads[step], table]
+                trainee = self.trainees[table]
+                trainee.next = self.row_starts[heads[step], table]
+                if step + 2 < heads.shape[0]:
+                    trainee.expect(self.row_starts[heads[step + 1], table], self.row_starts[heads[step + 2], table])
             self.step(self.structures[self.shapes[heads[step]]], &self.golds[self.gold_starts[heads[step]]])
             for trainee in self.trainees:
                 trainee.weights.steps += 1
