@@ -35,6 +35,7 @@ LIBRARY_NAMES = frozenset(
         "Log",
         "LogisticRegression",
         "MAE",
+        "MultiAspect",
         "MultiLabelLearner",
         "MulticlassPerceptron",
         "MuxLearner",
@@ -58,6 +59,7 @@ LIBRARY_NAMES = frozenset(
         "StructuredPerceptron",
         "SupportVectorMachine",
         "Viterbi",
+        "WAM",
         "is_training",
     }
 )

@@ -118,7 +118,14 @@ class LearnerSteps(Steps):
                 for recipe in self._recipes:
                     recipe.learner._check_available()
             return ClassifierTrials(
-                session, self._runtime, classifier.span, clauses, examples.output, self._validation, metric()
+                session,
+                self._runtime,
+                classifier.span,
+                clauses,
+                examples.output,
+                self._validation,
+                metric(),
+                self._recipes,
             )
 
         tuning = Tuning(session, self._name, self._learner_place, self._recipes, self._validation, metric())

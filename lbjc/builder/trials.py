@@ -49,11 +49,13 @@ class ClassifierTrials:
         content: bytes,
         validation: Validation | None,
         metric: Metric,
+        recipes: Sequence[Recipe],
     ) -> None:
         self._session, self._runtime, self._place, self._clauses = session, runtime, place, clauses
         self._content, self._metric = content, metric
         dataset = Dataset.from_bytes(content)
         self._needs_calls = dataset.depends_on_mode or bool(clauses.allowed or clauses.normalizer)
+        self._needs_calls |= any(each.learner._has_own_labels for each in recipes)
         self._fold_of: Any = None
         self._rows: Rows | None = None
         self._held_out = self._development(dataset) if validation is None else self._folded(dataset, validation)

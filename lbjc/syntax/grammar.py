@@ -26,6 +26,7 @@ _WORDS = {
     "Quoted": "a string",
     "Rounds": "`rounds`",
 }
+_EXPRESSION_GOES_ON = frozenset({*"*+-/%|:", "if", "or", "and"})
 _KEYWORDS = ("subjectto", "normalizedby", "discrete", "real", "mixed", "import", "rounds")
 
 
@@ -66,7 +67,9 @@ def _explained(source: Source, error: Any) -> Diagnostic:
     words = [literal for literal in literals if literal.isalpha()]
     if words:
         literals = [literal for literal in literals if literal not in (",", "&&", ".", "[", ";")]
-    if "end" in words:
+    if "end" in words and found is not None and found[0] in _EXPRESSION_GOES_ON:
+        expected, hint = ["a clause", "`end`"], "in a clause, put brackets round an expression that has an operator"
+    elif "end" in words:
         expected, hint = (
             ["a clause", "`end`"],
             "`learn` takes clauses such as `from`, `with` and `testFrom`, then `end`",

@@ -17,6 +17,7 @@ from lbj._learners import library
 from lbj._learners.base import Algorithm, Fit, Progress
 from lbj._learners.recipes import Point
 from lbj._models.dataset import Dataset
+from lbj._models.labels import Labels
 from lbj._models.model import Model, Signature
 from lbjc.training.pruning import Pruning
 
@@ -57,7 +58,8 @@ class Training:
 def _check_restores(fit: Fit, examples: Examples) -> None:
     """Storing is up to the user's code, and the application must get what was trained."""
     rows = examples.features.select(np.linspace(0, len(examples) - 1, _ROWS_CHECKED, dtype=np.int64))
-    restored = fit.learner._restore(examples.vocabulary, fit.arrays())
+    labels = (fit.own_labels() or Labels(examples.vocabulary.labels)).values
+    restored = fit.learner._restore(dataclasses.replace(examples.vocabulary, labels=labels), fit.arrays())
     if not np.allclose(restored.score_rows(rows), fit.score_rows(rows), rtol=1e-4, atol=1e-6):
         raise TrainingError(
             f"{type(fit.learner).__name__} gives other scores once it is stored and restored. "

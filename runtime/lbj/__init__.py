@@ -3,6 +3,8 @@
 The public names are those in `__all__` here and in `lbj.data`.
 """
 
+from lbj._aspects.learner import MultiAspect
+from lbj._aspects.metric import WAM
 from lbj._classifiers.base import Classifier
 from lbj._classifiers.modes import clear_caches, is_training
 from lbj._classifiers.normalizers import Log, Scale, Sigmoid, Softmax
@@ -42,6 +44,7 @@ __all__ = [
     "MAE",
     "R2",
     "RMSE",
+    "WAM",
     "Accuracy",
     "AdaGrad",
     "BeamSearch",
@@ -63,6 +66,7 @@ __all__ = [
     "Log",
     "LogisticRegression",
     "ModelError",
+    "MultiAspect",
     "MultiLabelLearner",
     "MulticlassPerceptron",
     "MuxLearner",

@@ -5,6 +5,8 @@ import shutil
 import pytest
 from support import ROOT
 
+import lbj
+
 EXAMPLES = sorted((ROOT / "specs").glob("*/*.lbj"))
 
 
@@ -67,3 +69,17 @@ def test_a_chain_model_on_conll2000(project, corpora):
     train, test = (corpora / "conll2000" / name for name in ("train.txt.gz", "test.txt"))
     metrics = project.report(f"-DTRAIN={train}", f"-DTEST={test}", name="window.lbj")["metrics"]
     assert metrics["Chunking(Tag)"]["span_f1"] >= 0.934
+
+
+def test_aspects_on_nlupp(project, corpora, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    from command_corpora import modules, nlupp
+
+    spec = project.build((ROOT / "benchmarks" / "specs" / "commands.lbj").read_text())
+    train, test = nlupp(corpora, range(16)), nlupp(corpora, range(16, 20))
+    spec.LEARNER = lbj.MultiAspect(modules, {label for _, label in train + test})
+    spec.Command.forget()
+    spec.Command.train(train)
+    seen = {label for _, label in train}
+    assert spec.Command.test(test).accuracy >= 0.58
+    assert spec.Command.test([each for each in test if each[1] not in seen]).accuracy >= 0.45

@@ -81,5 +81,6 @@ def _located(model: Model, cell: Cell) -> tuple[int, str]:
 
 def _weights_of(model: Model) -> Weights:
     if not isinstance(model.fit, LinearFit):
-        raise LbjError(f"{model.signature.name} has no weights: {type(model.learner).__name__} is not linear.")
+        learner = type(model.learner).__name__
+        raise LbjError(f"{model.signature.name} has no weights: {learner} does not keep one vector for each label.")
     return model.fit.weights

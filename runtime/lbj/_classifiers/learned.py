@@ -5,8 +5,10 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
+from lbj._aspects.fit import AspectFit
+from lbj._aspects.rules import RuleTable
 from lbj._classifiers import modes
 from lbj._classifiers.base import In, Out, none_labelled, strengths_by_name
 from lbj._classifiers.inspection import LexiconView, WeightsView, contributions
@@ -17,7 +19,7 @@ from lbj._errors import LbjError, ModelError, NotTrained, TrainingError, brief
 from lbj._features.examples import Rows, Task
 from lbj._features.lexicon import Lexicon, RowBuffer
 from lbj._features.sink import Sink
-from lbj._features.values import Value
+from lbj._features.values import Value, as_discrete
 from lbj._learners import library, recipes
 from lbj._learners.base import Algorithm
 from lbj._learners.recipes import Point
@@ -29,6 +31,12 @@ from lbj._parameters import is_count
 from lbj.data import Token
 
 DEFAULT_ROUNDS = 10
+
+Answer = TypeVar("Answer")
+
+
+class NoAspects(LbjError, AttributeError):
+    """`hasattr(classifier, "rules")` is then false."""
 
 
 class Learned(Scoring[In, Out], Stored[Model]):
@@ -76,13 +84,22 @@ class Learned(Scoring[In, Out], Stored[Model]):
         model = self._model or self._load()
         sink = Sink()
         self._extract(item, sink)
+        if model.has_own_labels:
+            return self._checked(model.fit.predict(model.lexicon, sink))
         return model.labels.values[model.choose(model.lexicon, sink)]
 
     def _raw_row(self, item: In) -> Row:
         model = self._model or self._load()
         sink = Sink()
         self._extract(item, sink)
-        return model.labels, model.score(model.lexicon, sink)
+        return (
+            model.fit.row(model.lexicon, sink)
+            if model.has_own_labels
+            else (model.labels, model.score(model.lexicon, sink))
+        )
+
+    def _checked(self, label: Value) -> Value:
+        return label if self._declared is None else self._declared.values[self._declared.index(self.name, label)]
 
     def _raw_rows(self, items: Sequence[In]) -> list[Row]:
         model = self._model or self._load()
@@ -140,6 +157,48 @@ class Learned(Scoring[In, Out], Stored[Model]):
     def learner(self) -> Algorithm:
         """The algorithm, with its parameters. Your own learner, or an estimator, is the trained one."""
         return self._load_or_start().fit.shown()
+
+    # With MultiAspect
+
+    def aspects(self, item: In, /) -> dict[str, Value | None]:
+        """The aspects of the predicted label. A null one is None."""
+        return self._asked(AspectFit.aspects, item)
+
+    def aspect_scores(self, item: In, /) -> dict[str, dict[Value | None, float]]:
+        """For each aspect, the probability of each of its values, before inference."""
+        return self._asked(AspectFit.distributions, item)
+
+    def partial(self, item: In, /, n: int) -> dict[str, Value | None]:
+        """The `n` aspects that it is surest of before inference, surest first."""
+        if not is_count(n, 0):
+            raise LbjError(f"{self.name}.partial needs n to be a whole number, 0 or more, not {brief(n)}.")
+        surest = sorted(self.aspect_scores(item).items(), key=lambda pair: -max(pair[1].values()))
+        return {name: max(scores, key=scores.__getitem__) for name, scores in surest[:n]}
+
+    @property
+    def rules(self) -> RuleTable:
+        """The rules between aspects. It is a list, and prints as a table."""
+        return self._aspect_fit(self._load()).rules
+
+    def add_label(self, label: Value, /) -> None:
+        """Let it predict one more label, in this process, with no retraining."""
+        with self._lock:
+            model, value = self._load(), as_discrete(f"{self.name}.add_label", label)
+            if value is None:
+                raise LbjError("None is not a label.")
+            model.labels.joined(self.name, [value])
+            fit = self._aspect_fit(model).with_label(value)
+            self._changed(Model(self._signature, model.lexicon, model.labels, fit, model.point))
+
+    def _asked(self, question: Callable[[AspectFit, Lexicon, Sink], Answer], item: In) -> Answer:
+        model = self._load()
+        with modes.predicting():
+            return question(self._aspect_fit(model), model.lexicon, self._sensed(self._extract, item))
+
+    def _aspect_fit(self, model: Model) -> AspectFit:
+        if not isinstance(model.fit, AspectFit):
+            raise NoAspects(f"{self.name} has no aspects, since its learner is not MultiAspect.")
+        return model.fit
 
     # Training
 

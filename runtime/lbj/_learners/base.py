@@ -22,6 +22,9 @@ from lbj._parameters import Parameters, bad_parameter, check_flag
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from lbj._features.values import Value
+    from lbj._models.labels import Labels
+
 Arrays: TypeAlias = "Mapping[str, NDArray[Any]]"
 # Told what share of the training is done.
 Progress: TypeAlias = Callable[[float], None]
@@ -52,6 +55,16 @@ class Fit(ABC):
     def arrays(self) -> Arrays:
         """All that `Algorithm._restore` needs."""
 
+    def own_labels(self) -> Labels | None:
+        """For a learner that predicts labels which its examples need not have. It then gives rows and labels itself."""
+        return None
+
+    def row(self, lexicon: Lexicon, sink: Sink) -> tuple[Labels, list[float]]:
+        raise NotImplementedError
+
+    def predict(self, lexicon: Lexicon, sink: Sink) -> Value:
+        raise NotImplementedError
+
     def shown(self) -> Algorithm:
         """What `.learner` gives."""
         return self.learner
@@ -80,6 +93,7 @@ class Algorithm(Parameters, ABC):
     _most_labels: ClassVar[int | None] = None
     _takes_rounds: ClassVar[bool] = True
     _reads_firsts: ClassVar[bool] = False
+    _has_own_labels: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         if {"learn", "scores"} & vars(cls).keys() and not hasattr(cls, "restore"):

@@ -292,6 +292,26 @@ cdef class Formulas:
         self.score_count = fill(&self.scores, &self.score_room, scores, sizeof(double))
         return self
 
+    @staticmethod
+    def of_sizes(sizes):
+        """Choices with this many values each, which all score 0."""
+        cdef Formulas self = Formulas()
+        for size in sizes:
+            memset(self.add_choice(size), 0, size * sizeof(double))
+            self.rescored(self.choice_count - 1)
+        return self
+
+    def with_scores(self, const double[::1] scores not None):
+        """A copy with other scores, which must all be finite, as its own were."""
+        cdef Formulas copied = Formulas.from_pieces(*self.pieces())
+        cdef Py_ssize_t choice
+        if scores.shape[0] != self.score_count:
+            raise ValueError("these scores are for other formulas")
+        memcpy(copied.scores, &scores[0], self.score_count * sizeof(double))
+        for choice in range(self.choice_count):
+            copied.rescored(choice)
+        return copied
+
     def sizes(self):
         """How many values each choice has."""
         return [self.choices[choice].size for choice in range(self.choice_count)]

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from lbj._aspects.fit import AspectFit
+from lbj._aspects.learner import MultiAspect
 from lbj._errors import LbjError, ModelError, TrainingError
 from lbj._features.examples import Task, Vocabulary
 from lbj._features.lexicon import Lexicon
@@ -31,10 +33,18 @@ class Signature:
 class Model:
     def __init__(self, signature: Signature, lexicon: Lexicon, labels: Labels, fit: Fit, point: Point) -> None:
         """`point` is where tuning left its `{{ }}` sets."""
-        self.signature, self.learner, self.point = signature, fit.learner, point
-        self.lexicon, self.labels, self.fit = lexicon, labels, fit
+        self.signature, self.lexicon, self.fit, self.point = signature, lexicon, fit, point
+        own = fit.own_labels()
+        self.labels, self.has_own_labels = labels if own is None else own, own is not None
+        if own is not None and signature.declared is not None:
+            for label in own.values:
+                signature.declared.index(signature.name, label)
         # Bound now, so that a thread which holds this model never sees labels that were added later.
         self.choose, self.score = fit.chooser(), fit.scorer()
+
+    @property
+    def learner(self) -> Algorithm:
+        return self.fit.learner
 
     def to_bytes(self) -> bytes:
         keys, key_sizes = self.lexicon.arrays()
@@ -56,7 +66,7 @@ class Model:
         header, arrays = file.unpack(content, origin)
         try:
             return _restore(header, arrays, signature, origin, learner_at)
-        except (ModelError, TrainingError):
+        except ModelError:
             raise
         except (LbjError, LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
             raise ModelError(f"{origin} is damaged: {error!r}") from None
@@ -80,13 +90,16 @@ def _restore(
             )
         labels = signature.declared
     point, described = stored_point(header["point"]), header["learner"]
+    vocabulary = signature.vocabulary(Lexicon.from_arrays(arrays["keys"], arrays["key_sizes"]), labels)
+    if described["name"] == MultiAspect.__name__ and signature.task is Task.LABEL:
+        fit = AspectFit.restored(lambda: learner_at(point), vocabulary, arrays)
+        return Model(signature, vocabulary.lexicon, labels, fit, point)
     try:
         learner = library.from_description(described) if library.is_whole(described) else learner_at(point)
     except TrainingError as error:
         raise ModelError(f"The learner of {origin} cannot be made again. {error}") from None
     if library.describe(learner)["name"] != described["name"]:
         raise ModelError(f"{origin} was trained by {described['name']}, but the spec gives {type(learner).__name__}.")
-    vocabulary = signature.vocabulary(Lexicon.from_arrays(arrays["keys"], arrays["key_sizes"]), labels)
     if signature.task not in learner._tasks or not vocabulary.outputs:
         raise ValueError("its learner does not fit its labels")
     return Model(signature, vocabulary.lexicon, labels, learner._restore(vocabulary, arrays), point)

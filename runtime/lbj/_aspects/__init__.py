@@ -1,0 +1,1 @@
+"""Aspect-guided classification: a label is predicted through its parts."""

@@ -1,0 +1,184 @@
+"""What `MultiAspect` has learned: predicting with it, adding labels to it, and storing it."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+
+from lbj._aspects import rules
+from lbj._aspects.decoding import Decoder, Vector
+from lbj._aspects.rules import RuleTable
+from lbj._aspects.space import Aspects, Space, aspects_of
+from lbj._errors import LbjError, NotTrained
+from lbj._features.examples import Examples, Rows, Vocabulary
+from lbj._features.lexicon import Lexicon
+from lbj._features.sink import Sink
+from lbj._features.values import Value, as_discrete, text_of
+from lbj._learners import kernels, states
+from lbj._learners.base import Algorithm, Arrays, Fit, Progress
+from lbj._learners.linear import weight_arrays, weights_from
+from lbj._learners.scikit import refuse_online
+from lbj._learners.weights import Weights
+from lbj._models.labels import Labels
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from lbj._aspects.learner import MultiAspect
+
+_NEW_LABELS_SCORED = 10
+_STORED = (
+    "tuples",
+    "is_legal",
+    "counts",
+    "aspect_weights",
+    "uses_logarithms",
+    "top_k",
+    "temperature",
+    "bonus",
+    "null_penalty",
+)
+
+
+@dataclass(frozen=True)
+class Trained:
+    labels: Labels
+    decoder: Decoder
+    weights: Weights
+    # The first rules are the user's own.
+    own_rules: int
+
+
+class AspectFit(Fit):
+    def __init__(self, make_learner: Callable[[], Algorithm], learned: Trained | None) -> None:
+        """The `with` clause may read the training data, so it is evaluated only if its functions are needed."""
+        self._make_learner, self._state = make_learner, learned
+
+    @cached_property
+    def learner(self) -> MultiAspect:  # type: ignore[override]
+        learner: Any = self._make_learner()
+        if not learner._has_own_labels:
+            raise LbjError(f"This model was trained by MultiAspect, but the spec gives {type(learner).__name__}.")
+        return cast("MultiAspect", learner)
+
+    @property
+    def _learned(self) -> Trained:
+        if self._state is None:
+            raise NotTrained("MultiAspect has not been trained.")
+        return self._state
+
+    def own_labels(self) -> Labels | None:
+        return None if self._state is None else self._state.labels
+
+    def trained(self, examples: Examples, rounds: Sequence[int], progress: Progress) -> Iterator[AspectFit]:
+        return (AspectFit(self._make_learner, each) for each in self.learner._learn(examples, rounds, progress))
+
+    def learn(self, examples: Examples) -> None:
+        raise refuse_online(self.learner)
+
+    def score_rows(self, rows: Rows) -> NDArray[np.float64]:
+        decoder = self._learned.decoder
+        return np.array([*map(decoder.label_scores, decoder.terms(kernels.score_rows(self._learned.weights, rows)))])
+
+    def _raw(self, lexicon: Lexicon, sink: Sink) -> Vector:
+        return self._learned.weights.score_array(lexicon, sink)[:-1]
+
+    def row(self, lexicon: Lexicon, sink: Sink) -> tuple[Labels, list[float]]:
+        labels, decoder = self._learned.labels, self._learned.decoder
+        scores = decoder.label_scores(terms := decoder.terms(self._raw(lexicon, sink))).tolist()
+        new: dict[str, tuple[Value, float]] = {}
+        for label, score, _ in itertools.islice(self._composed(terms, -math.inf), _NEW_LABELS_SCORED):
+            new.setdefault(text_of(label), (label, score))
+        if not new:
+            return labels, scores
+        return Labels([*labels.values, *(label for label, _ in new.values())]), scores + [
+            score for _, score in new.values()
+        ]
+
+    def predict(self, lexicon: Lexicon, sink: Sink) -> Value:
+        return self._best(self._raw(lexicon, sink))[0]
+
+    def _best(self, raw: Vector) -> tuple[Value, Iterable[int]]:
+        labels, decoder = self._learned.labels, self._learned.decoder
+        scores = decoder.label_scores(terms := decoder.terms(raw))
+        best = int(scores.argmax())
+        for label, _, places in self._composed(terms, scores[best]) if decoder.top_k else ():
+            return label, places
+        return labels.values[best], decoder.tuples[best]
+
+    def _composed(self, terms: Vector, above: float) -> Iterator[tuple[Value, float, list[int]]]:
+        """New labels, best first. `compose` may refuse a combination, so only so many are tried."""
+        labels, decoder = self._learned.labels, self._learned.decoder
+        for places, score in itertools.islice(decoder.new_combinations(terms, above), 3 * _NEW_LABELS_SCORED):
+            compose = self.learner.compose
+            if compose is None:
+                raise LbjError("This model was trained with closed=False, but the spec gives no `compose`.")
+            label = as_discrete("`compose`", compose(_without_nulls(decoder.space.read(places))))
+            if label is not None and labels.find(label) is None:
+                yield label, score, places
+
+    def aspects(self, lexicon: Lexicon, sink: Sink) -> dict[str, Value | None]:
+        return self._learned.decoder.space.read(self._best(self._raw(lexicon, sink))[1])
+
+    def distributions(self, lexicon: Lexicon, sink: Sink) -> dict[str, dict[Value | None, float]]:
+        decoder = self._learned.decoder
+        probabilities = iter(np.exp(decoder.logarithms(self._raw(lexicon, sink))).tolist())
+        return {name: dict(zip(values, probabilities, strict=False)) for name, values in decoder.space.values.items()}
+
+    @property
+    def rules(self) -> RuleTable:
+        return RuleTable(self._learned.decoder.rules)
+
+    def with_label(self, label: Value) -> AspectFit:
+        learned = self._learned
+        decoder, space, split = learned.decoder, learned.decoder.space, aspects_of(self.learner.aspects, label)
+        if stranger := space.stranger(split):
+            raise LbjError(f"{label!r} cannot be added, since {stranger}. Train on examples that have it.")
+        labels, added = learned.labels.extended([label]), space.tuples([split])
+        place, more = labels.index("add_label", label), len(labels) - len(learned.labels)
+        tuples = np.vstack([decoder.tuples, added[:more]])
+        is_legal = np.append(decoder.is_legal, [True] * more).astype(bool)
+        is_legal[place] = True
+        kept = [*decoder.rules[: learned.own_rules], *rules.sparing(decoder.rules[learned.own_rules :], space, added)]
+        decoder = replace(
+            decoder, tuples=tuples, is_legal=is_legal, counts=np.pad(decoder.counts, (0, more)), rules=kept
+        )
+        if reason := decoder.hopeless(labels.values, lambda each: split).get(place):
+            raise LbjError(f"{label!r} cannot be added, since {reason}.")
+        return AspectFit(self._make_learner, replace(learned, labels=labels, decoder=decoder))
+
+    def arrays(self) -> Arrays:
+        learned = self._learned
+        decoder = learned.decoder
+        state = {name: getattr(decoder, name) for name in _STORED}
+        state["values"], state["own_rules"] = decoder.space.values, learned.own_rules
+        state["rules"] = [(dict(each.premise), dict(each.conclusion), each.weight) for each in decoder.rules]
+        return {**states.pack("MultiAspect", state), **weight_arrays(learned.weights)}
+
+    @staticmethod
+    def restored(make_learner: Callable[[], Algorithm], vocabulary: Vocabulary, arrays: Arrays) -> AspectFit:
+        state = states.unpack(arrays)
+        space, count = Space(state["values"]), len(vocabulary.labels)
+        stored_rules = [rules.written(each, space)[0] for each in state["rules"]]
+        decoder = Decoder(space, rules=stored_rules, **{name: state[name] for name in _STORED})
+        shapes = [each.shape for each in (decoder.tuples, decoder.is_legal, decoder.counts, decoder.aspect_weights)]
+        is_shaped = shapes == [(count, len(space.names)), (count,), (count,), (len(space.names),)]
+        if (
+            not is_shaped
+            or decoder.tuples.dtype != np.int32
+            or not (decoder.tuples < space.sizes).all()
+            or not decoder.temperature > 0
+        ):
+            raise ValueError("its aspects do not fit its labels")
+        weights = weights_from(arrays, len(space.owners))
+        return AspectFit(make_learner, Trained(Labels(vocabulary.labels), decoder, weights, int(state["own_rules"])))
+
+
+def _without_nulls(values: Mapping[str, Value | None]) -> Aspects:
+    return {name: value for name, value in values.items() if value is not None}
