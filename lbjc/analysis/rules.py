@@ -217,7 +217,24 @@ def _check_learning(scope: Scope, rules: Mapping[str, Rules], inference: nodes.I
         check_parameters(scope, inference.solver, inference.settings)
     if learning.train_on is None and "auto" in weights:
         scope.report(Problem.AUTO_WITHOUT_DATA.at(inference.name.span, name=name))
-    has_factors = any(isinstance(each, nodes.Factor) for each in own)
-    if learning.train_on is not None and learning.learner is None and (has_factors or "learn" in weights):
-        what = "factors" if has_factors else "`penalty learn`"
-        scope.report(Problem.NO_JOINT_LEARNER.at(learning.train_on.span, name=name, what=what))
+    if learning.learner is None and (what := _jointly_trained(own)):
+        if learning.train_on is not None:
+            scope.report(Problem.NO_JOINT_LEARNER.at(learning.train_on.span, name=name, what=what))
+        elif inference.test_on is not None:
+            scope.report(Problem.NEVER_TRAINED.at(inference.test_on.span, name=name, what=what, use="it is tested"))
+    if learning.train_on is None:
+        return
+    for inner in _reached(scope, rules, name, through_models=True)[1:]:
+        if isinstance(inner, nodes.Inference) and inner.learning.train_on is None and inner.name.text in rules:
+            what = _jointly_trained(_reached(scope, rules, inner.name.text, through_models=False))
+            if what:
+                span, use = learning.train_on.span, f"{name} is trained"
+                scope.report(Problem.NEVER_TRAINED.at(span, name=inner.name.text, what=what, use=use))
+
+
+def _jointly_trained(own: list[nodes.Invocable]) -> str | None:
+    """In words, what has weights that only a joint learner sets."""
+    if any(isinstance(each, nodes.Factor) for each in own):
+        return "factors"
+    is_learned = any(isinstance(part, formulas.Penalty) and part.weight == "learn" for part in _formulas_of(own))
+    return "`penalty learn`" if is_learned else None

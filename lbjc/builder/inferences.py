@@ -69,7 +69,9 @@ class InferenceSteps(Steps):
             upstream = [place for place in upstream if place[0] is not session.program or place[1] not in named]
         corpus = yield from self._extracted(ingredients, upstream)
         if corpus is not None:
-            total, breaking, unused, labels = corpus.facts
+            total, breaking, unused, labels, out_of_reach = corpus.facts
+            for classifier, count in out_of_reach.items():
+                session.warn(Problem.GOLD_OUT_OF_REACH.at(self._place, name=name, classifier=classifier, count=count))
             self.labels_met |= labels
             for number, heads in breaking:
                 session.warn(
@@ -77,6 +79,8 @@ class InferenceSteps(Steps):
                 )
             for number in unused:
                 session.warn(Problem.AUTO_WITHOUT_INSTANCES.at(self._statement_place(number), name=name))
+        if self._validation is not None and self._starts_trained:
+            session.warn(Problem.START_SAW_FOLDS.at(self._learner_place, name=name))
         recipe = self._tune(corpus, upstream) if self._clauses.is_validated else self._recipes[0]
         return (yield from self._trained(corpus, recipe, self._task, is_built_in=True, keeps_point=self._is_joint))
 
@@ -105,7 +109,7 @@ class InferenceSteps(Steps):
         summary = (
             f"{len(corpus):,} heads" + f", {extracted.golds:,} gold values, {features:,} features" * self._is_joint
         )
-        return Made(corpus.to_bytes(), summary, [len(corpus), breaking, unused, labels])
+        return Made(corpus.to_bytes(), summary, [len(corpus), breaking, unused, labels, dict(extracted.out_of_reach)])
 
     def _tune(self, corpus: Made | None, upstream: list[Place]) -> Recipe | None:
         session, clauses = self._session, self._clauses

@@ -58,7 +58,11 @@ class Recipe:
 
     def __str__(self) -> str:
         takes_rounds = getattr(self.learner, "_takes_rounds", False)
-        parts = [self.learner and spelled(self.learner), takes_rounds and f"{self.rounds} rounds", self.pruning]
+        parts = [
+            self.learner and spelled(self.learner),
+            takes_rounds and f"{self.rounds} round{'s' * (self.rounds != 1)}",
+            self.pruning,
+        ]
         parts += [f"{key.partition('.')[2]} = {weight:g}" for key, weight in self.penalties.items()]
         return ", ".join(str(part) for part in parts if part)
 

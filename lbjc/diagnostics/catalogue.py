@@ -238,6 +238,21 @@ class Problem(Enum):
         "give it a weight; instances count only if all their variables have gold values",
         Severity.WARNING,
     )
+    NEVER_TRAINED = (
+        "{name} has {what}, whose weights stay at 0 when {use}",
+        "give it `learn from HEADS with StructuredPerceptron() end`",
+        Severity.WARNING,
+    )
+    START_SAW_FOLDS = (
+        "{name} starts from trained classifiers, which may have seen the folds that `cval` holds out",
+        "its scores will be too high; use `tuneOn` with other data",
+        Severity.WARNING,
+    )
+    GOLD_OUT_OF_REACH = (
+        "{count} of the gold values of {classifier} are not among those it may take, so {name} trains without them",
+        "check its `allowed` clause, or the labels that it scores",
+        Severity.WARNING,
+    )
     GOLD_BREAKS_RULE = (
         "the gold values break this hard statement in {heads} of the {total} heads that {name} learns from",
         "mend the data, or make it `penalty auto`",

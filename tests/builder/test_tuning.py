@@ -80,7 +80,9 @@ def test_round_counts_that_share_a_run_score_as_they_would_alone(project, allowe
     report = tuned(project, f"{{{{1, 2, 7}}}} rounds tuneOn DEV {metric}")
     for rounds in (1, 2, 7):
         alone = tuned(project, f"{rounds} rounds testFrom DEV {metric}")["metrics"]["M"]["macro_f1"]
-        assert ranking(report)[f"MulticlassPerceptron(), {rounds} rounds"]["score"] == pytest.approx(alone)
+        assert ranking(report)[f"MulticlassPerceptron(), {rounds} round{'s' * (rounds > 1)}"]["score"] == pytest.approx(
+            alone
+        )
 
 
 def test_the_best_point_is_retrained_on_all_the_examples(project):

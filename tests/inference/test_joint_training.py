@@ -1,5 +1,6 @@
 """The joint learners against plain loops and counts worked by hand, and jointly trained models in a build."""
 
+import copy
 import math
 import pickle
 
@@ -313,3 +314,57 @@ def test_a_users_solver_is_checked(project):
 )
 def test_mistakes_are_named(project, text, message):
     assert message in project.fail(text)
+
+
+def test_a_snapshot_of_smoothed_weights_is_whole(project):
+    spec = project.build(model("DATA with HiddenMarkov()"))
+    problem, snapshot = spec.M.problem(spec.DEV[0]), copy.deepcopy(spec.M.weights)
+    score = problem.score(problem.gold)
+    assert snapshot @ problem.features(problem.gold) == pytest.approx(score, abs=1e-4)
+    spec.M.weights = snapshot * 0
+    assert problem.score(problem.gold) == pytest.approx(0, abs=1e-4)
+    spec.M.weights = snapshot
+    assert problem.score(problem.gold) == pytest.approx(score, abs=1e-4)
+
+
+def test_training_again_keeps_tuned_penalties(project):
+    spec = project.build(model("DATA with HiddenMarkov() cval 2", "@Chain(s); penalty {{5, 7}} : Tag(s[0]) :: 'I';"))
+    before = [each.weight for each in spec.M.problem(spec.DEV[0]).constraints]
+    spec.M.train(spec.DEV)
+    assert [each.weight for each in spec.M.problem(spec.DEV[0]).constraints] == before != [0]
+
+
+def test_a_loaded_penalty_follows_its_statement(project):
+    first, second = "penalty learn : Tag(s[0]) :: 'B'; ", "penalty learn : Tag(s[0]) :: 'O'; "
+    spec = project.build(model("", "@Chain(s); " + first + second, tag=DECLARED))
+    spec.M.weights["M#1"], spec.M.weights[spec.Start, "B"] = 9, 1
+    spec.M.save("m.lbm")
+    project.write("other.lbj", model("", "@Chain(s); " + second + first, tag=DECLARED))
+    project.report(name="other.lbj")
+    other = project.load("other_lbj").M
+    other.load("m.lbm")
+    assert (other.weights["M#1"], other.weights["M#2"]) == (0, 9)
+    for changed, message in [("@Chain(s); " + second, "a weight for `M: penalty learn"), (first + second, "for Start")]:
+        with pytest.raises(lbj.ModelError, match=message):
+            project.build(model("", changed, tag=DECLARED)).M.load("m.lbm")
+
+
+def test_gold_that_is_not_allowed_does_not_push_the_weights_up(project):
+    tag = DECLARED.replace("end", "allowed (['O'] if t.form == 'b' else None) end")
+    spec = project.build(model("DATA 30 rounds with StructuredPerceptron()", tag=tag))
+    assert spec.M.weights[spec.Tag, "B", "Word=b"] == 0 < spec.M.weights[spec.Tag, "I", "Word=i"]
+
+
+def test_misuse_of_weights_and_assignments_is_refused(project):
+    generic = DECLARED + "\n    factor Same(Classifier C, Token t) <- C(t), C(t.sentence[0])"
+    spec = project.build(model("", "forall (t in s.tokens[1:]) @Same(Tag, t);", tag=generic))
+    problem, other = (spec.M.problem(spec.sentence("b/B i/I")) for _ in range(2))
+    for misuse, message in [
+        (lambda: spec.M.weights[spec.Same, ("B", "I")], r'as in "Same\(Tag, Tag\)"'),
+        (lambda: setattr(spec.M.weights, "default", -1e9), "precision"),
+        (lambda: problem.score(["B"]), "An assignment is"),
+        (lambda: problem.score(other.gold), "none of the variables"),
+        (lambda: spec.M.train(spec.DATA), "nothing to train"),
+    ]:
+        with pytest.raises(lbj.LbjError, match=message):
+            misuse()

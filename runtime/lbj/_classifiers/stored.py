@@ -48,7 +48,7 @@ class Stored(Generic[State], ABC):
     def save(self, path: str | os.PathLike[str], /) -> None:
         """Write the model to one file, atomically."""
         with self._lock:
-            content = self._load().to_bytes()
+            content = self._to_save(self._load()).to_bytes()
         try:
             write_atomically(Path(path), content)
         except OSError as error:
@@ -61,7 +61,14 @@ class Stored(Generic[State], ABC):
         except OSError as error:
             raise ModelError(f"The model of {self.name} cannot be read from {path}: {error.strerror}.") from error
         with self._lock:
-            self._changed(self._from_bytes(content, str(path)))
+            self._changed(self._fitted(self._from_bytes(content, str(path)), str(path)))
+
+    def _to_save(self, model: State) -> State:
+        return model
+
+    def _fitted(self, model: State, origin: str) -> State:
+        """A saved model may come from another version of the spec."""
+        return model
 
     def _load(self) -> State:
         with self._lock:

@@ -20,7 +20,7 @@ from lbj._features.lexicon import Lexicon, RowBuffer
 from lbj._features.sink import Sink
 from lbj._inference.grounding import Grounding
 from lbj._inference.objective import Layout, Scorer
-from lbj._inference.problem import Problem
+from lbj._inference.problem import Problem, choices_of
 from lbj._inference.untrained import NewLabels, Unlabelled, Untrained
 from lbj._joint.corpus import FIXED, LATENT, Corpus, Shape, Trainee
 from lbj._joint.model import JointModel
@@ -68,6 +68,8 @@ class Extracted:
     # For each hard statement that gold values break, in how many heads.
     heads_breaking: Counter[Statement]
     golds: int
+    # For each classifier's name, how many gold values were not among those that their variables may take.
+    out_of_reach: Counter[str]
 
 
 class _Extractor:
@@ -84,6 +86,7 @@ class _Extractor:
         self._gold_starts = array("q")
         self._row_starts: list[list[int]] = []
         self._breaking: Counter[Statement] = Counter()
+        self._out_of_reach: Counter[str] = Counter()
 
     def add_all(self, heads: Iterable[Any]) -> None:
         for head, grounder in self._grounding.each(heads):
@@ -147,6 +150,14 @@ class _Extractor:
                     values[variable._choice] = found
                 if is_trained and not is_known:
                     raise NewLabels
+                if self._objective.is_joint and (classifier._allowed or not is_trained):
+                    # Training towards what no answer can reach would push its weights up without end.
+                    barred = [
+                        each for each in choices_of(variable) if not problem._formulas.is_possible(each, values[each])
+                    ]
+                    self._out_of_reach[classifier.name] += bool(barred)
+                    for choice in barred:
+                        values[choice] = LATENT
         return values
 
     def _count(self, problem: Problem, gold: array[int]) -> None:
@@ -233,7 +244,7 @@ class _Extractor:
             row_starts=row_starts,
             golds=np.array(self._golds, np.int32),
         )
-        return Extracted(corpus, self._breaking, int((corpus.golds != LATENT).sum()))
+        return Extracted(corpus, self._breaking, int((corpus.golds != LATENT).sum()), +self._out_of_reach)
 
     def _trainee(self, gatherer: _Gatherer, layouts: list[tuple[int, tuple[Labels, ...]]]) -> Trainee:
         name, owner, start = gatherer.name, gatherer.owner, gatherer.start

@@ -13,7 +13,7 @@ from lbj._classifiers import modes
 from lbj._classifiers.learned import DEFAULT_ROUNDS, check_rounds
 from lbj._classifiers.package import Package
 from lbj._classifiers.stored import Stored
-from lbj._errors import ConstraintError, TrainingError, brief
+from lbj._errors import ConstraintError, ModelError, TrainingError, brief
 from lbj._features.examples import Task
 from lbj._inference.audit import InferenceReport, audit
 from lbj._inference.extraction import extract
@@ -29,7 +29,7 @@ from lbj._joint.vectors import InferenceWeights, Vector
 from lbj._learners import recipes
 from lbj._logic import operands
 from lbj._logic.grounder import Grounder
-from lbj._logic.statements import FACTOR, Infeasible
+from lbj._logic.statements import AUTO, FACTOR, Infeasible
 from lbj._metrics.measures import Metric, metric_for
 from lbj._models.dataset import FOLD
 from lbj._solving.solvers import ILPInference, Solver
@@ -119,8 +119,14 @@ class Inference(Invocable, Stored[JointModel], Generic[Head]):
             present = self._load()
             with recipes.at(present.point):
                 learner = self._chosen_learner()
+            if learner is None and not any(each.kind == AUTO for each in self._keyed.values()):
+                raise TrainingError(
+                    f"{self.name} has no `penalty auto` and no joint learner, so it has nothing to train. "
+                    "Name one in its `learn` clause."
+                )
             corpus = extract(self, heads, present, is_joint=learner is not None).corpus
-            course = Course(corpus, np.arange(len(corpus)), self._training_solver, {}, continues=True)
+            tuned = {key: present.penalties.get(key, 0.0) for key, each in self._keyed.items() if each.weight}
+            course = Course(corpus, np.arange(len(corpus)), self._training_solver, tuned, continues=True)
             (model,) = learners.models(learner, course, [rounds], lambda share: None)
             self._changed(dataclasses.replace(present, penalties=model.penalties, tables=present.tables | model.tables))
 
@@ -195,6 +201,20 @@ class Inference(Invocable, Stored[JointModel], Generic[Head]):
 
     def _from_bytes(self, content: bytes, origin: str) -> JointModel:
         return JointModel.from_bytes(content, self.name, origin)
+
+    def _to_save(self, model: JointModel) -> JointModel:
+        return dataclasses.replace(model, statements=self._penalty_texts())
+
+    def _penalty_texts(self) -> dict[str, str]:
+        return {key: f"{each.constraint}: {' '.join(each.text.split())}" for key, each in self._keyed.items()}
+
+    def _fitted(self, model: JointModel, origin: str) -> JointModel:
+        objective = Objective(self, model, {})
+        names = {objective.name_of(each) for each in (*self._classifiers, *self._own)}
+        for name in model.tables:
+            if name.partition("(")[0] not in names:
+                raise ModelError(f"{origin} has weights for {name}, which {self.name} does not have.")
+        return model.with_statements(self._penalty_texts(), origin)
 
     def _untrained(self) -> JointModel:
         return JointModel(self.name)

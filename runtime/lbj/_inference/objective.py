@@ -227,6 +227,9 @@ class Objective:
                         found[self.name_of(classifier)] = classifier, table
         return found
 
+    def generic_factors(self) -> set[str]:
+        return {self.name_of(each) for each in self.owner._own if isinstance(each, Factor) and each._is_generic}
+
     def arities(self) -> dict[str, int]:
         factors = {self.name_of(each): each._arity for each in self.owner._own if isinstance(each, Factor)}
         return (

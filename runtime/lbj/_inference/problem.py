@@ -136,7 +136,7 @@ class Problem:
             raise SolverError(f"{owner} must return a mapping of each variable to its value, not {brief(given)}.")
         values = self._encoded(given, strict=True)
         for variable in self._grounder.variables:
-            if not all(self._formulas.is_possible(choice, values[choice]) for choice in _choices(variable)):
+            if not all(self._formulas.is_possible(choice, values[choice]) for choice in choices_of(variable)):
                 raise SolverError(f"{owner} gave {variable!r} no value, or one that is not allowed.")
         solution = self._solution(Answer(values, False, "your solver"), may_break=True)
         if (broken := next((each for each in solution.violated if each.weight == math.inf), None)) is None:
@@ -189,9 +189,11 @@ class Problem:
         distinct = [v for v in self._grounder.variables if v._is_out or not v.classifier._is_free or v in in_factors]
         solver = self._inference._training_solver
         first = self._solved(ILPInference() if isinstance(solver, BeamSearch) else solver, "raise")
-        choices = [choice for variable in distinct for choice in _choices(variable)]
+        choices = [choice for variable in distinct for choice in choices_of(variable)]
         others = runners_up(self._formulas, self._rules, self._factors, first._assignment, choices, solver._deadline)
-        return [first, *map(self._solution, itertools.islice(others, max(k - 1, 0)))][:k]
+        found = [first, *map(self._solution, itertools.islice(others, max(k - 1, 0)))][:k]
+        # Under a time limit, a later answer may be the better one.
+        return found if all(each.optimal for each in found) else sorted(found, key=lambda each: -each.objective)
 
     def score(self, assignment: Assignment) -> float:
         """The objective, over what the assignment covers. It is -inf if a hard statement fails."""
@@ -219,7 +221,7 @@ class Problem:
         write_atomically(Path(path), lp_text(program, best_total, list(self._column_names(program))))
 
     def _column_names(self, program: LinearProgram) -> Iterator[str]:
-        owners = {choice: (n, v) for n, v in enumerate(self._grounder.variables) for choice in _choices(v)}
+        owners = {choice: (n, v) for n, v in enumerate(self._grounder.variables) for choice in choices_of(v)}
         for column, (choice, value) in enumerate(zip(program.choices.tolist(), program.values.tolist(), strict=True)):
             if choice < 0:
                 yield f"q{column}"
@@ -273,11 +275,17 @@ class Problem:
     def _encoded(self, assignment: Assignment, *, strict: bool = False) -> array[int]:
         """The values as the solver numbers them. Those that are missing, or unless `strict` not labels, are unknown."""
         values = array("i", [UNKNOWN]) * len(self._formulas.best_values())
+        if not isinstance(assignment, Solution | Mapping):
+            raise ConstraintError(
+                f"An assignment is a solution, or a mapping of variables to values, not {brief(assignment)}."
+            )
+        is_foreign = len(assignment) > 0 < len(values)
         for key, value in assignment.items():
             classifier, item = parts_of(key)
             variable = self._grounder.tables.get(classifier, {}).get(key_for(item))
             if variable is None:
                 continue
+            is_foreign = False
             if strict:
                 _check_labels(variable, value if variable._is_multi else [value])
             if variable._is_multi:
@@ -286,6 +294,8 @@ class Problem:
                     values[variable._choice + index] = index in given
             elif (found := variable._find(value)) is not None:
                 values[variable._choice] = found
+        if strict and is_foreign:
+            raise ConstraintError(f"This assignment has none of the variables of {brief(self._head)}.")
         return values
 
     def _verdicts(self, values: array[int]) -> bytearray:
@@ -296,7 +306,7 @@ class Problem:
         return self._formulas.verdicts(self._rules, array("i", possible))
 
 
-def _choices(variable: Variable) -> range:
+def choices_of(variable: Variable) -> range:
     return range(variable._choice, variable._choice + (len(variable.labels) if variable._is_multi else 1))
 
 

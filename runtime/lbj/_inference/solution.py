@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 from lbj._classifiers import modes
 from lbj._classifiers.memo import key_for
@@ -46,6 +46,9 @@ class Solution:
     def __repr__(self) -> str:
         shown = brief([(variable, variable._read(self._assignment)) for variable in self._variables[:7]])
         return f"<Solution objective={self.objective:.6g} optimal={self.optimal} {shown}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("A solution cannot be pickled, since it knows its objects by identity. Send its items().")
 
     def items(self) -> list[Item]:
         """`((classifier, object), value)` for each variable, in order of first mention."""

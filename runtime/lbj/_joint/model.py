@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from lbj._errors import LbjError, ModelError
@@ -21,6 +22,21 @@ class JointModel:
     tables: dict[str, Table] = field(default_factory=dict)
     default: float = 0.0
     point: Point = field(default_factory=dict)
+    # For each key, its statement as it read when the model was saved.
+    statements: dict[str, str] = field(default_factory=dict)
+
+    def with_statements(self, texts: Mapping[str, str], origin: str) -> JointModel:
+        """Keys hold a package's name and a position, so each weight goes to the statement that reads as its own did."""
+        free, penalties = dict(texts), {}
+        # In order of position, so that statements which read alike keep their order.
+        for key, weight in sorted(self.penalties.items(), key=lambda pair: (len(pair[0]), pair[0])):
+            text = self.statements.get(key)
+            matches = (each for each in free if (each == key if text is None else _alike(free[each], text)))
+            if (found := next(matches, None)) is None:
+                raise ModelError(f"{origin} has a weight for `{text or key}`, which {self.name} does not have.")
+            penalties[found] = weight
+            del free[found]
+        return replace(self, penalties=penalties, statements={})
 
     def to_bytes(self) -> bytes:
         packed = {name: self.tables[name].packed(str(number)) for number, name in enumerate(sorted(self.tables))}
@@ -31,6 +47,7 @@ class JointModel:
             "tables": [[name, labels] for name, (labels, _) in packed.items()],
             "default": self.default,
             "point": self.point,
+            "statements": self.statements,
         }
         return file.pack(header, {name: array for _, arrays in packed.values() for name, array in arrays.items()})
 
@@ -49,11 +66,16 @@ class JointModel:
                 },
                 _finite(header["default"]),
                 stored_point(header["point"]),
+                {key: str(text) for key, text in header["statements"].items()},
             )
         except ModelError:
             raise
         except (LbjError, LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
             raise ModelError(f"{origin} is damaged: {error!r}") from None
+
+
+def _alike(first: str, second: str) -> bool:
+    return first.replace(" ", "") == second.replace(" ", "")
 
 
 def _finite(number: Any) -> float:

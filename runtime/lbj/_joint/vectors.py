@@ -29,6 +29,8 @@ Key: TypeAlias = tuple[Any, Any, str] | tuple[Any, Any] | str
 
 # The part of a score that no weight decides. Its weight is always 1.
 FIXED: Cell = ("(fixed)", (), None)
+# Weights are stored as 32-bit differences from it.
+_LARGEST_DEFAULT = 1000
 
 
 def _cell_of(key: Key) -> tuple[Any, tuple[Any, ...], bytes | None]:
@@ -133,6 +135,10 @@ class InferenceWeights(Vector):
         }
         for name, table in objective.tables().items():
             sizes, columns, _ = table.weights.arrays()
+            if table.weights.shared is not None:
+                # Smoothing gives every feature a weight for every label.
+                sizes = np.full(len(table.lexicon) + 1, table.weights.label_count, np.int32)
+                columns = np.tile(np.arange(table.weights.label_count, dtype=np.int32), len(sizes))
             features = np.repeat(np.arange(len(sizes)) + BIAS_ID, sizes).tolist()
             places = (
                 zip(*(axis.tolist() for axis in np.unravel_index(columns, [*map(len, table.labels)])), strict=True)
@@ -161,6 +167,11 @@ class InferenceWeights(Vector):
         arities = {FIXED[0]: 0, **self._inference._objective.arities()}
         if (arity := arities.get(name, arities.get(name.partition("(")[0]))) is None:
             raise MissingKey(f"{self._inference.name} has no weights for {name}.{did_you_mean(name, arities)}")
+        if name.partition("(")[0] in self._inference._objective.generic_factors() and (
+            not name.endswith(")") or name.count(", ") + 1 != arity
+        ):
+            example = f"{name.partition('(')[0]}({', '.join(['Tag'] * arity)})"
+            raise MissingKey(f'The weights of {name} go by the classifier of each variable, as in "{example}".')
         if arity != len(labels) or None in labels:
             raise MissingKey(f"A weight of {name} takes {arity} label{'s' * (arity != 1)}, not {brief(labels)}.")
         return cell
@@ -196,7 +207,16 @@ class InferenceWeights(Vector):
         return self @ other
 
     def copy(self) -> Vector:
-        return Vector(self._cells)
+        snapshot = Vector()
+        # Its zeros are kept, since they differ from a default that is not 0.
+        snapshot._cells = self._cells
+        return snapshot
+
+    def __copy__(self) -> Vector:
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> Vector:
+        return self.copy()
 
     def _replace(self, vector: Vector) -> None:
         if not isinstance(vector, Vector):
@@ -212,6 +232,11 @@ class InferenceWeights(Vector):
     def default(self, weight: float) -> None:
         with self._inference._lock:
             model, weight = self._owned(), self._number(weight)
+            if abs(weight) > _LARGEST_DEFAULT:
+                raise LbjError(
+                    f"The default weight must be within {_LARGEST_DEFAULT:,} of 0, or the others would lose their "
+                    "precision. To forbid something, use a rule or `allowed`."
+                )
             tables = {name: table.shifted(model.default - weight) for name, table in model.tables.items()}
             self._inference._changed(dataclasses.replace(model, tables=tables, default=weight))
 
