@@ -34,6 +34,8 @@ def check_labels(session: Session, met_in_tests: Iterable[Mapping[str, list[str]
             continue
         known: set[str] = set()
         with contextlib.suppress(NotTrained):
+            if isinstance(classifier, Learned) and getattr(classifier._load().fit, "is_open", False):
+                continue
             known.update(map(text_of, classifier.labels if isinstance(classifier, Learned) else ()))
         known.update(*(met.get(classifier.name, ()) for met in met_in_tests))
         if known and text_of(use.label) not in known:

@@ -14,6 +14,7 @@ from lbj._models.labels import Labels
 from lbjc.analysis.program import Classifier, Learned
 from lbjc.builder import late_checks
 from lbjc.builder.fingerprints import Place
+from lbjc.builder.inputs import digest
 from lbjc.builder.planning import PENDING
 from lbjc.builder.session import Made, Session, objects_of
 from lbjc.builder.shortcut import lbjc_identity
@@ -149,7 +150,8 @@ class LearnerSteps(Steps):
         is_built_in = library.is_whole(library.describe(recipe.learner))
         # The spec's own class has been defined afresh since the recipe was made.
         learner = recipe.learner if is_built_in else self._runtime._learner_at(recipe.point)
-        return tasks.Training(self._runtime._signature, learner, recipe.point, recipe.rounds)
+        code = None if is_built_in else digest(repr(recipe.run))
+        return tasks.Training(self._runtime._signature, learner, recipe.point, recipe.rounds, code)
 
     def test(self) -> Iterator[None]:
         session, clauses = self._session, self._clauses

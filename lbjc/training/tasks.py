@@ -44,6 +44,7 @@ class Training:
     learner: Algorithm
     point: Point
     rounds: int
+    code: str | None
 
     def __call__(self, content: bytes, progress: Progress) -> tuple[bytes, list[str], list[str]]:
         """The model, no remarks, and the learner's warnings."""
@@ -52,7 +53,7 @@ class Training:
             (fit,) = _fits(self.learner, dataset.examples, [self.rounds], progress)
         if not library.is_whole(library.describe(self.learner)):
             _check_restores(fit, dataset.examples)
-        return Model(self.signature, dataset.lexicon, dataset.labels, fit, self.point).to_bytes(), [], told
+        return Model(self.signature, dataset.lexicon, dataset.labels, fit, self.point).to_bytes(self.code), [], told
 
 
 def _check_restores(fit: Fit, examples: Examples) -> None:

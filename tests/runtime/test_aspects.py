@@ -234,3 +234,32 @@ def test_wam_is_the_weighted_share_of_right_aspects():
     gold, predicted = ["abc", "ab", "a"], ["abd", "ab", "bb"]
     assert lbj.WAM(split)(gold, predicted) == pytest.approx(6 / 9)
     assert lbj.WAM(split, {"x": 3, "z": 1})(gold, predicted) == pytest.approx((3 * 2 + 2) / 12)
+
+
+OPEN = "closed=False, compose=join"
+
+
+def test_a_label_that_a_fold_or_an_earlier_model_had_can_still_be_composed(project):
+    # Each fold is four whole labels.
+    folds = "[(' '.join(e), e) for e in sorted(EVERY * 3, key=lambda e: (ord(e[0]) + int(e[1])) % 4)]"
+    project.write("spec.lbj", spec(OPEN, "cval 4 'sequential'").replace("from DATA", f"from {folds}"))
+    assert project.report()["tuning"]["Code"]["ranking"][0]["score"] > 0.9
+    made = project.load()
+    made.Code.train(made.DATA)
+    assert made.Code.batch(made.NEW) == [made.Code.top(x)[0][0] for x in made.NEW] == made.HIDDEN
+
+
+def test_an_edit_to_compose_reruns_what_reads_the_predictions(project):
+    text = spec("closed=False, compose=lambda p: join(p)", "testFrom NEW")
+    project.build(text)
+    assert project.metrics["Code"]["accuracy"] == 1
+    project.build(text.replace("p: join(p)", "p: join(p).upper()"))
+    assert project.metrics["Code"]["accuracy"] == 0
+
+
+def test_declared_values_and_allowed_bound_the_answer_and_its_aspects(project):
+    values = [a + b for a in "abcd" for b in "1234" if a + b != "b2"]
+    text = spec(OPEN, "allowed (['d4'] if x[0] == 'c 3' else None)")
+    made = project.build(text.replace("discrete Code", f"discrete{{{repr(values)[1:-1]}}} Code"))
+    assert made.Code(made.NEW[0]) == "a1" and made.Code.scores(made.NEW[1]).keys() <= {*values}
+    assert made.Code.aspects(made.NEW[2]) == {"letter": "d", "digit": "4"}

@@ -92,6 +92,10 @@ class Decoder:
         return rule.weight / len(self.space.names)
 
     @cached_property
+    def is_known(self) -> NDArray[np.bool_]:
+        return self.is_legal | (self.counts > 0)
+
+    @cached_property
     def is_candidate(self) -> NDArray[np.bool_]:
         return np.asarray(self.is_legal & (self.tuples[:, 0] != UNSEEN) & (self.penalties < math.inf))
 
@@ -102,7 +106,7 @@ class Decoder:
     def hopeless(self, labels: Sequence[Value], split: Callable[[Value], Aspects]) -> dict[int, str]:
         """Why each label that can never be predicted cannot."""
         reasons, firsts = {}, dict[bytes, int]()
-        for place in np.flatnonzero(self.is_legal | (self.counts > 0)).tolist():
+        for place in np.flatnonzero(self.is_known).tolist():
             own = self.tuples[place : place + 1]
             if not self.is_legal[place]:
                 reasons[place] = "it is not among `labels`"
@@ -140,7 +144,7 @@ class Decoder:
 
     @cached_property
     def _known(self) -> set[bytes]:
-        return {each.tobytes() for each in self.tuples[self.is_legal | (self.counts > 0)]}
+        return {each.tobytes() for each in self.tuples[self.is_known]}
 
     @cached_property
     def _wide_aspects(self) -> list[tuple[int, int, int]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
@@ -59,6 +59,7 @@ class AspectFit(Fit):
     def __init__(self, make_learner: Callable[[], Algorithm], learned: Trained | None) -> None:
         """The `with` clause may read the training data, so it is evaluated only if its functions are needed."""
         self._make_learner, self._state = make_learner, learned
+        self._keeps_to_labels = False
 
     @cached_property
     def learner(self) -> MultiAspect:  # type: ignore[override]
@@ -73,7 +74,8 @@ class AspectFit(Fit):
             raise NotTrained("MultiAspect has not been trained.")
         return self._state
 
-    def own_labels(self) -> Labels | None:
+    def own_labels(self, *, are_declared: bool = False) -> Labels | None:
+        self._keeps_to_labels |= are_declared
         return None if self._state is None else self._state.labels
 
     def trained(self, examples: Examples, rounds: Sequence[int], progress: Progress) -> Iterator[AspectFit]:
@@ -92,27 +94,26 @@ class AspectFit(Fit):
     def row(self, lexicon: Lexicon, sink: Sink) -> tuple[Labels, list[float]]:
         labels, decoder = self._learned.labels, self._learned.decoder
         scores = decoder.label_scores(terms := decoder.terms(self._raw(lexicon, sink))).tolist()
-        new: dict[str, tuple[Value, float]] = {}
-        for label, score, _ in itertools.islice(self._composed(terms, -math.inf), _NEW_LABELS_SCORED):
-            new.setdefault(text_of(label), (label, score))
-        if not new:
+        more: dict[str, tuple[Value, float]] = {}
+        for label, score in itertools.islice(self._composed(terms, -math.inf), _NEW_LABELS_SCORED):
+            if (place := labels.find(label)) is None:
+                more.setdefault(text_of(label), (label, score))
+            else:
+                scores[place] = max(scores[place], score)
+        if not more:
             return labels, scores
-        return Labels([*labels.values, *(label for label, _ in new.values())]), scores + [
-            score for _, score in new.values()
-        ]
+        new_labels, new_scores = zip(*more.values(), strict=True)
+        return Labels([*labels.values, *new_labels]), [*scores, *new_scores]
 
     def predict(self, lexicon: Lexicon, sink: Sink) -> Value:
-        return self._best(self._raw(lexicon, sink))[0]
-
-    def _best(self, raw: Vector) -> tuple[Value, Iterable[int]]:
         labels, decoder = self._learned.labels, self._learned.decoder
-        scores = decoder.label_scores(terms := decoder.terms(raw))
+        scores = decoder.label_scores(terms := decoder.terms(self._raw(lexicon, sink)))
         best = int(scores.argmax())
-        for label, _, places in self._composed(terms, scores[best]) if decoder.top_k else ():
-            return label, places
-        return labels.values[best], decoder.tuples[best]
+        for label, _ in self._composed(terms, scores[best]) if decoder.top_k else ():
+            return label
+        return labels.values[best]
 
-    def _composed(self, terms: Vector, above: float) -> Iterator[tuple[Value, float, list[int]]]:
+    def _composed(self, terms: Vector, above: float) -> Iterator[tuple[Value, float]]:
         """New labels, best first. `compose` may refuse a combination, so only so many are tried."""
         labels, decoder = self._learned.labels, self._learned.decoder
         for places, score in itertools.islice(decoder.new_combinations(terms, above), 3 * _NEW_LABELS_SCORED):
@@ -120,11 +121,23 @@ class AspectFit(Fit):
             if compose is None:
                 raise LbjError("This model was trained with closed=False, but the spec gives no `compose`.")
             label = as_discrete("`compose`", compose(_without_nulls(decoder.space.read(places))))
-            if label is not None and labels.find(label) is None:
-                yield label, score, places
+            if label is None:
+                continue
+            # A label may be listed and yet unknown to training, as those of a held-out fold are.
+            if (place := labels.find(label)) is not None and not decoder.is_known[place]:
+                yield labels.values[place], score
+            elif place is None and not self._keeps_to_labels:
+                yield label, score
 
-    def aspects(self, lexicon: Lexicon, sink: Sink) -> dict[str, Value | None]:
-        return self._learned.decoder.space.read(self._best(self._raw(lexicon, sink))[1])
+    def aspects(self, label: Value) -> dict[str, Value | None]:
+        decoder, place = self._learned.decoder, self._learned.labels.find(label)
+        if place is not None:
+            return decoder.space.read(decoder.tuples[place])
+        return {**dict.fromkeys(decoder.space.names), **aspects_of(self.learner.aspects, label)}
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self._learned.decoder.top_k)
 
     def distributions(self, lexicon: Lexicon, sink: Sink) -> dict[str, dict[Value | None, float]]:
         decoder = self._learned.decoder

@@ -39,8 +39,8 @@ class WAM(Metric):
             return {name: text_of(value) for name, value in aspects_of(self.aspects, label).items()}
 
         weights = self.weights or {name: 1.0 for label in gold for name in split(label)}
-        if not weights:
-            raise LbjError("WAM needs gold labels that have aspects.")
+        if not any(weights.values()):
+            raise LbjError("WAM needs gold labels that have aspects, and a weight above 0.")
         pairs = [(split(truth), split(guess)) for truth, guess in zip(gold, predicted, strict=True)]
         right = (
             weight * sum(one.get(name) == other.get(name) for one, other in pairs) for name, weight in weights.items()

@@ -33,8 +33,8 @@ def aspects_of(split: Callable[[Any], Any], label: Value) -> Aspects:
 def check_weights(owner: Parameters, weights: object) -> None:
     given = [*weights.values()] if isinstance(weights, Mapping) else []
     are_numbers = all(isinstance(each, Real) and 0 <= float(each) < 1e38 for each in given)
-    if weights is not None and not (are_numbers and any(given)):
-        raise bad_parameter(owner, "weights", "a dict of aspects' names to numbers, 0 or more, and not all 0")
+    if weights is not None and not (are_numbers and isinstance(weights, Mapping)):
+        raise bad_parameter(owner, "weights", "a dict of aspects' names to numbers, 0 or more")
 
 
 class Space:

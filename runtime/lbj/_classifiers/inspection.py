@@ -71,6 +71,7 @@ def contributions(weights: WeightsView, label: Value | None, strengths: Mapping[
 
 def _located(model: Model, cell: Cell) -> tuple[int, str]:
     name = model.signature.name
+    _weights_of(model)
     label, feature = cell if isinstance(cell, tuple) and len(cell) == 2 else (None, cell)
     label = as_discrete(name, label)
     if not isinstance(feature, str) or (label is None) != (model.signature.task is Task.NUMBER):

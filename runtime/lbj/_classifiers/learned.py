@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, cast
 
 from lbj._aspects.fit import AspectFit
 from lbj._aspects.rules import RuleTable
@@ -31,8 +31,6 @@ from lbj._parameters import is_count
 from lbj.data import Token
 
 DEFAULT_ROUNDS = 10
-
-Answer = TypeVar("Answer")
 
 
 class NoAspects(LbjError, AttributeError):
@@ -85,7 +83,7 @@ class Learned(Scoring[In, Out], Stored[Model]):
         sink = Sink()
         self._extract(item, sink)
         if model.has_own_labels:
-            return self._checked(model.fit.predict(model.lexicon, sink))
+            return model.fit.predict(model.lexicon, sink)
         return model.labels.values[model.choose(model.lexicon, sink)]
 
     def _raw_row(self, item: In) -> Row:
@@ -97,9 +95,6 @@ class Learned(Scoring[In, Out], Stored[Model]):
             if model.has_own_labels
             else (model.labels, model.score(model.lexicon, sink))
         )
-
-    def _checked(self, label: Value) -> Value:
-        return label if self._declared is None else self._declared.values[self._declared.index(self.name, label)]
 
     def _raw_rows(self, items: Sequence[In]) -> list[Row]:
         model = self._model or self._load()
@@ -162,11 +157,13 @@ class Learned(Scoring[In, Out], Stored[Model]):
 
     def aspects(self, item: In, /) -> dict[str, Value | None]:
         """The aspects of the predicted label. A null one is None."""
-        return self._asked(AspectFit.aspects, item)
+        return self._aspect_fit(self._load()).aspects(cast("Value", self(item)))
 
     def aspect_scores(self, item: In, /) -> dict[str, dict[Value | None, float]]:
         """For each aspect, the probability of each of its values, before inference."""
-        return self._asked(AspectFit.distributions, item)
+        model = self._load()
+        with modes.predicting():
+            return self._aspect_fit(model).distributions(model.lexicon, self._sensed(self._extract, item))
 
     def partial(self, item: In, /, n: int) -> dict[str, Value | None]:
         """The `n` aspects that it is surest of before inference, surest first."""
@@ -189,11 +186,6 @@ class Learned(Scoring[In, Out], Stored[Model]):
             model.labels.joined(self.name, [value])
             fit = self._aspect_fit(model).with_label(value)
             self._changed(Model(self._signature, model.lexicon, model.labels, fit, model.point))
-
-    def _asked(self, question: Callable[[AspectFit, Lexicon, Sink], Answer], item: In) -> Answer:
-        model = self._load()
-        with modes.predicting():
-            return question(self._aspect_fit(model), model.lexicon, self._sensed(self._extract, item))
 
     def _aspect_fit(self, model: Model) -> AspectFit:
         if not isinstance(model.fit, AspectFit):

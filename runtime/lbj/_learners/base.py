@@ -55,7 +55,7 @@ class Fit(ABC):
     def arrays(self) -> Arrays:
         """All that `Algorithm._restore` needs."""
 
-    def own_labels(self) -> Labels | None:
+    def own_labels(self, *, are_declared: bool = False) -> Labels | None:
         """For a learner that predicts labels which its examples need not have. It then gives rows and labels itself."""
         return None
 

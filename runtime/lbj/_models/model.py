@@ -34,7 +34,7 @@ class Model:
     def __init__(self, signature: Signature, lexicon: Lexicon, labels: Labels, fit: Fit, point: Point) -> None:
         """`point` is where tuning left its `{{ }}` sets."""
         self.signature, self.lexicon, self.fit, self.point = signature, lexicon, fit, point
-        own = fit.own_labels()
+        own = fit.own_labels(are_declared=signature.declared is not None)
         self.labels, self.has_own_labels = labels if own is None else own, own is not None
         if own is not None and signature.declared is not None:
             for label in own.values:
@@ -46,7 +46,8 @@ class Model:
     def learner(self) -> Algorithm:
         return self.fit.learner
 
-    def to_bytes(self) -> bytes:
+    def to_bytes(self, code: str | None = None) -> bytes:
+        """`code` stands for the user's code that the learner runs, so that a change to it is a change to the model."""
         keys, key_sizes = self.lexicon.arrays()
         header = {
             "kind": "classifier",
@@ -55,6 +56,7 @@ class Model:
             "labels": self.labels.values,
             "learner": library.describe(self.learner),
             "point": self.point,
+            **({} if code is None else {"code": code}),
         }
         return file.pack(header, {"keys": keys, "key_sizes": key_sizes, **self.fit.arrays()})
 
