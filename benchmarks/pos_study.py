@@ -10,7 +10,6 @@ import statistics
 import sys
 
 from harness import Result, build, copy_example, main, median_seconds, run
-from tagging import ewt
 
 import lbj
 from lbj.data import read_conllu, tokens
@@ -42,9 +41,10 @@ def measure(folder, spec, name, repeats):
 
 def study(tags, data, scratch, repeats):
     split = os.environ.get("POS_SPLIT", "test")
+    train, test = (data / "ud-ewt" / f"en_ewt-ud-{each}.conllu.gz" for each in ("train", split))
     for title, (spec, name) in TAGGERS.items():
         folder, label = copy_example("pos", scratch), f"EWT {split} {tags.upper()}, {title}"
-        built = build(folder / f"{spec}.lbj", TRAIN=ewt(data, "train"), TEST=ewt(data, split), TAGS=tags)
+        built = build(folder / f"{spec}.lbj", TRAIN=train, TEST=test, TAGS=tags)
         # Each build's packages have the same names, so each is imported in a process of its own.
         measured = json.loads(run(sys.executable, __file__, "--measure", folder, spec, name, repeats).output)
         for words, accuracy in measured["accuracy"].items():
