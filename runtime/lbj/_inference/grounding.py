@@ -7,9 +7,11 @@ a placeholder, and its head is grounded again when all its scores are in.
 from __future__ import annotations
 
 import itertools
+import sys
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from lbj._classifiers import modes
@@ -26,6 +28,7 @@ Head = TypeVar("Head")
 _PLACEHOLDER: Row = (Labels([False]), [0.0, 0.0])
 # A batch is run before it is full if this many heads are waiting behind it.
 _MOST_WAITING = 4096
+RULES_IN_FULL = 200_000
 
 
 @dataclass(slots=True)
@@ -39,10 +42,16 @@ class Grounding(Generic[Head]):
     body: Callable[[Grounder, Head], None]
     objective: Objective
     auditing: bool = False
+    # Past this many rules, those that are plain clauses are kept as no more than that.
+    in_full: int = sys.maxsize
 
     @property
     def name(self) -> str:
         return self.objective.owner.name
+
+    @cached_property
+    def sparing(self) -> Grounding[Head]:
+        return replace(self, in_full=RULES_IN_FULL)
 
     def each(self, heads: Iterable[Head]) -> Iterator[tuple[Head, Grounder]]:
         """Each head with its formulas, in order."""
@@ -95,7 +104,7 @@ class _Attempt(Generic[Head]):
 
     def _run(self, score: Callable[[Scorer, Any], Row]) -> Grounder:
         grounding = self._grounding
-        grounder = Grounder(score, grounding.objective, grounding.auditing)
+        grounder = Grounder(score, grounding.objective, grounding.auditing, grounding.in_full)
         current = modes.current
         outer, labels_of = current.mode, current.labels_of
         current.mode, current.labels_of = outer.predicting or outer, grounding.objective.labels

@@ -74,7 +74,8 @@ class Inference(Invocable, Stored[JointModel], Generic[Head]):
     def solve(self, head: Head, /, fix: Fixes = (), on_infeasible: OnInfeasible = "raise") -> Solution:
         """The best solution, computed afresh. Each of `fix` is `(classifier, object, value)`."""
         if not fix:
-            return self.problem(head)._answer(on_infeasible)
+            grounding = self._for_solving
+            return Problem(self, grounding, head, grounding.one(head))._answer(on_infeasible)
         fixes = [checked_fix(each) for each in fix]
 
         def ground_and_fix(grounder: Grounder, head: Head) -> None:
@@ -92,7 +93,7 @@ class Inference(Invocable, Stored[JointModel], Generic[Head]):
         """A solution for each head. "relax" breaks as few hard statements as it can."""
         check_on_infeasible(on_infeasible)
         solutions: list[Solution] = []
-        for problem in self._problems(self._grounding, heads):
+        for problem in self._problems(self._for_solving, heads):
             try:
                 solutions.append(problem._answer(on_infeasible))
             except Infeasible as error:
@@ -160,6 +161,10 @@ class Inference(Invocable, Stored[JointModel], Generic[Head]):
         if present is None or present.objective.stamp is not modes.APPLICATION.stamp:
             present = self._present = Grounding(self._body, Objective(self, self._load(), self._make_normalizers()))
         return present
+
+    @property
+    def _for_solving(self) -> Grounding[Head]:
+        return self._grounding.sparing if isinstance(self._solver, ILPInference) else self._grounding
 
     @property
     def _objective(self) -> Objective:

@@ -6,6 +6,7 @@ import itertools
 import math
 import os
 import re
+import sys
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -24,7 +25,7 @@ from lbj._joint.vectors import Vector
 from lbj._logic.grounder import Grounder, Variable
 from lbj._logic.statements import GroundStatement, Infeasible, Statement
 from lbj._parameters import is_count
-from lbj._solving import conflicts, factored
+from lbj._solving import conflicts, exact, factored
 from lbj._solving.answer import Answer
 from lbj._solving.program import LinearProgram
 from lbj._solving.ranked import runners_up
@@ -148,6 +149,15 @@ class Problem:
     def _solved(self, solver: Solver, on_infeasible: OnInfeasible) -> Solution:
         check_on_infeasible(on_infeasible)
         deadline = solver._deadline()
+        if len(clauses := self._grounder.clauses):
+            if not len(self._factors):
+                answer = exact.solve_with_clauses(self._formulas, self._rules, clauses, deadline)
+                if answer.assignment is not None or not answer.is_proved:
+                    return self._solution(answer)
+            # Factors and conflicts need every statement.
+            grounding = replace(self._grounding, in_full=sys.maxsize)
+            self._adopt(grounding, grounding.one(self._head))
+            deadline = solver._deadline()
         try:
             answer = solver._solve(self._formulas, self._rules, self._factors, deadline)
         except NotAChain as fault:

@@ -48,6 +48,7 @@ cdef class Formulas:
     cpdef int32_t atom(self, int32_t choice, int32_t value) except 0
     cdef char* blank_marks(self, int32_t choice) except NULL
     cdef int32_t marked(self, int32_t choice) except 0
+    cdef void drop_newest(self) noexcept
     cdef int32_t any_of(self, const int32_t* literals, Py_ssize_t count, int sign) except 0
     cdef int32_t at_least(self, Py_ssize_t wanted, const int32_t* literals, Py_ssize_t count, int sign) except 0
 

@@ -219,6 +219,17 @@ cdef class Formulas:
             return -self.atom(choice, left_out)
         return intern(self, SET, choice, self.values, count)
 
+    cdef void drop_newest(self) noexcept:
+        """It must be an inner node. Nothing was put in the table after it, so its slot can simply be emptied."""
+        cdef Node node = self.nodes[self.node_count - 1]
+        cdef uint64_t at = hash_of(node.kind, node.subject, self.parts + node.start, node.size) & (self.table_size - 1)
+        while self.table[at] != self.node_count - 1:
+            at = (at + 1) & (self.table_size - 1)
+        self.table[at] = 0
+        self.node_count -= 1
+        self.part_count -= node.size
+        self.interned -= 1
+
     cdef int32_t any_of(self, const int32_t* literals, Py_ssize_t count, int sign) except 0:
         """The disjunction of the literals, each times `sign`."""
         cdef Py_ssize_t i, j, size = 0, kept = 0

@@ -8,6 +8,7 @@ from lbj._features.sink import Sink
 from lbj._features.values import Value
 from lbj._inference.objective import Layout, Objective
 from lbj._learners.weights import Weights
+from lbj._logic.clauses import Clauses
 from lbj._logic.factors import Factors
 from lbj._logic.formulas import Formulas, Rules
 from lbj._logic.statements import Statement
@@ -40,6 +41,7 @@ def values_of(variables: list[Variable], assignment: array[int]) -> list[Any]: .
 class Grounder:
     formulas: Formulas
     rules: Rules
+    clauses: Clauses
     variables: list[Variable]
     tables: dict[Scoring[Any, Any], dict[Hashable, Variable]]
     statements: list[Statement]
@@ -52,7 +54,7 @@ class Grounder:
     keyed: list[tuple[int, Statement]]
     objective: Objective
     def __init__(
-        self, score: Callable[[Scoring[Any, Any], Any], Row], objective: Objective, auditing: bool
+        self, score: Callable[[Scoring[Any, Any], Any], Row], objective: Objective, auditing: bool, in_full: int
     ) -> None: ...
     def term(self, callee: Callable[[Any], object], item: object, /) -> Any: ...
     def truth(self, value: object, /) -> bool: ...

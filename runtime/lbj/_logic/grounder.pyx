@@ -18,6 +18,7 @@ from lbj._features.lexicon cimport Lexicon
 from lbj._features.matrices cimport Row
 from lbj._features.sink cimport Sink
 from lbj._learners.weights cimport Weights
+from lbj._logic.clauses cimport Clauses
 from lbj._logic.factors cimport Factors, Potential
 from lbj._logic.formulas cimport FALSE, TRUE, Formulas, Rules
 from lbj._memory cimport reserve
@@ -31,6 +32,7 @@ from lbj._logic import operands
 cdef enum:
     ABSENT = -1
     RECENT = 512
+    CLAUSES_TO_A_STATEMENT = 4
 
 cdef object SCORING = Scoring
 cdef Py_ssize_t MOST_STATEMENTS = int(os.environ.get("LBJ_MAX_STATEMENTS") or 20_000_000)
@@ -135,6 +137,9 @@ cdef inline int32_t literal_of(object formula) except 0:
 cdef class Grounder:
     cdef readonly Formulas formulas
     cdef readonly Rules rules
+    # Once there are `in_full` rules, hard ones go here if they can. Older nodes than `unclaimed` may be some rule's.
+    cdef readonly Clauses clauses
+    cdef Py_ssize_t in_full, unclaimed
     # The variables in order of first mention, and for each classifier by their objects.
     cdef readonly list variables
     cdef readonly dict tables
@@ -167,9 +172,10 @@ cdef class Grounder:
     cdef int32_t* literals
     cdef Py_ssize_t literal_room
 
-    def __init__(self, score, objective, bint auditing):
+    def __init__(self, score, objective, bint auditing, Py_ssize_t in_full):
         """`score(classifier, item)` gives labels and scores, for the classifiers that the objective has no Source for."""
         self.formulas, self.rules, self.factors = Formulas(), Rules(), Factors()
+        self.clauses, self.in_full = Clauses(), in_full
         self.layouts, self.arguments, self.keyed = [], [], []
         self.variables, self.tables, self.statements, self.objects = [], {}, [], []
         self.premises = Rules() if auditing else None
@@ -439,11 +445,15 @@ cdef class Grounder:
             self.premise = TRUE
         elif literal == TRUE:
             return 0
-        if self.rules.count >= MOST_STATEMENTS:
+        if self.rules.count + self.clauses.count // CLAUSES_TO_A_STATEMENT >= MOST_STATEMENTS:
             raise ConstraintError(
                 f"One problem has more than {MOST_STATEMENTS:,} ground statements, the last from {statement}. "
                 "Use smaller heads, or raise the limit with the environment variable LBJ_MAX_STATEMENTS."
             )
+        if self.rules.count >= self.in_full and weight == INFINITY and literal >= self.unclaimed:
+            if self.clauses.take(self.formulas, literal):
+                return 0
+        self.unclaimed = self.formulas.node_count
         self.rules.add(literal, weight)
         self.statements.append(statement)
         for each in objects:

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import math
 import time
+from array import array
+from dataclasses import replace
 
+from lbj._logic.clauses import Clauses
 from lbj._logic.factors import Factors
 from lbj._logic.formulas import Formulas, Rules
 from lbj._solving import factored, structure
@@ -38,6 +41,18 @@ def solve(
     return ilp.solve(
         formulas, program, lambda values: formulas.cost(rules, values, scored), answer.assignment, deadline
     )
+
+
+def solve_with_clauses(formulas: Formulas, rules: Rules, clauses: Clauses, deadline: float) -> Answer:
+    from lbj._solving import ilp
+
+    def cost(values: array[int]) -> float:
+        return formulas.cost(rules, values, True) if clauses.hold(formulas, values) else math.inf
+
+    if not cost(local := formulas.best_values()):
+        return Answer(local, True, "the local choice")
+    program = LinearProgram.of(formulas, rules, choices=range(len(local)))
+    return ilp.solve(formulas, replace(program, **clauses.added_to(formulas, program)), cost, None, deadline)
 
 
 def _repaired(formulas: Formulas, rules: Rules, scored: bool, deadline: float) -> Answer:

@@ -15,6 +15,7 @@ from lbj._logic.formulas import Formulas
 from lbj._solving.answer import Answer
 from lbj._solving.highs import Model, Status
 from lbj._solving.program import COMBINATION, LinearProgram
+from lbj._solving.rounding import Rounder
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -34,6 +35,8 @@ RELAXATIONS = 2000
 _DEEPEST = 100
 _INTEGRAL = 1e-6
 _TIE = 1e-7
+# A late answer is better than none, so rounding may overrun the limit by this many seconds.
+_GRACE = 10.0
 
 
 def solve(formulas: Formulas, program: LinearProgram, cost: Cost, known: array[int] | None, deadline: float) -> Answer:
@@ -75,17 +78,40 @@ class _Solver:
         self._is_added = program.is_equation | (len(program.lower) <= LAZY_ROWS_PER_COLUMN * len(self._costs))
         self._model = Model(program, self._costs)
         self._model.add_rows(np.flatnonzero(self._is_added))
-        self._relaxations = 0
+        self._relaxations, self._latest = 0, (self._costs < 0).astype(np.float64)
 
     def run(self) -> None:
         """Leaves `best` optimal, or None if there is none."""
         if not len(self._costs):
             self._consider(self._costs)
-        elif not self._branch(0):
+        elif self.best is None and self._deadline < math.inf:
+            self._search_with_fallback()
+        else:
+            self._search()
+
+    def _search(self) -> None:
+        if not self._branch(0):
             self._model.make_integral()
             point = self._optimum(is_whole=True)
             if point is not None:
                 self._accept(point)
+
+    def _search_with_fallback(self) -> None:
+        """Round the local answer first. If time runs out, round the latest relaxation too, in time set aside for it."""
+        rounder, limit, started = Rounder(self._program), self._deadline, time.monotonic()
+        self._round(rounder, limit + _GRACE)
+        self._deadline -= time.monotonic() - started
+        try:
+            self._search()
+        except _OutOfTime:
+            self._round(rounder, limit + _GRACE)
+            raise
+
+    def _round(self, rounder: Rounder, deadline: float) -> None:
+        # The surest columns first, and of those, the ones with most at stake.
+        order = np.lexsort((-np.abs(self._costs), np.minimum(self._latest, 1 - self._latest).round(3)))
+        if (point := rounder.rounded(order, (self._latest > 0.5).view(np.uint8), deadline)) is not None:
+            self._consider(point)
 
     def _branch(self, depth: int) -> bool:
         """Whether all the answers within the columns' present bounds were searched."""
@@ -123,6 +149,7 @@ class _Solver:
                 if point is not None:
                     self._consider(point)
                 raise _OutOfTime
+            self._latest = point
             if self._cost_at(point) >= self.least * self._scale - _TIE:
                 return None
             broken = self._program.broken_rows(point)

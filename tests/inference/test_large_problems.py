@@ -1,0 +1,91 @@
+"""Rules that are kept only as clauses, and answers under a time limit."""
+
+import itertools
+import math
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import ROOT
+
+import lbj
+from lbj._inference import grounding
+from lbj._logic.formulas import Formulas, Rules
+from lbj._solving.program import LinearProgram
+from lbj._solving.rounding import Rounder
+
+CLUSTERS = (ROOT / "benchmarks" / "specs" / "clusters.lbj").read_text()
+MIXED = """
+    python { SCORES, RULES = {}, [] }
+    discrete{"a", "b", "c"} V(int n) <- scores { return SCORES[n] }
+    inference I head int count {
+        subjectto {
+            forall (n in range(count)) out V(n);
+            for weight, parts in RULES:
+                if weight is None:
+                    exists ((n, labels) in parts) V(n) :: labels;
+                else:
+                    penalty weight : exists ((n, labels) in parts) V(n) :: labels;
+        }
+    }
+"""
+
+
+def test_clauses_give_the_answers_that_whole_statements_do(project, monkeypatch):
+    monkeypatch.setattr(grounding, "RULES_IN_FULL", 0)
+    spec, chance, outcomes = project.build(MIXED), random.Random(0), set()
+    for _ in range(300):
+        spec.SCORES.update(
+            {n: {v: chance.random() for v in chance.sample("abc", chance.randint(2, 3))} for n in range(4)}
+        )
+        formulas = [
+            [(n, chance.sample("abc", chance.choice([1, 1, 2]))) for n in chance.sample(range(4), 2)] for _ in range(8)
+        ]
+        spec.RULES[:] = [(chance.choice([None, None, 0.3]), chance.choice(formulas)) for _ in range(12)]
+        try:
+            expected = spec.I.problem(4).solve().objective
+        except lbj.Infeasible as error:
+            with pytest.raises(lbj.Infeasible) as again:
+                spec.I.solve(4)
+            assert str(again.value) == str(error)
+            outcomes.add("infeasible")
+        else:
+            solution = spec.I.solve(4)
+            assert solution.objective == pytest.approx(expected) == spec.I.problem(4).score(solution)
+            outcomes.add(solution.method)
+    assert {"infeasible", "HiGHS"} <= outcomes
+
+
+@pytest.mark.parametrize("in_full", [0, 10**9])
+def test_a_time_limit_on_a_hard_clustering_gives_a_clustering(project, monkeypatch, in_full):
+    monkeypatch.setattr(grounding, "RULES_IN_FULL", in_full)
+    spec = project.build(CLUSTERS.replace("    subjectto", "    with ILPInference(time_limit=0.01)\n    subjectto"))
+    chance, mentions = random.Random(0), range(50)
+    spec.GAINS.update({pair: chance.uniform(-1, 1) for pair in itertools.combinations(mentions, 2)})
+    solution = spec.Clustering.solve(mentions)
+    links = {pair for (_, pair), value in solution.items() if value}
+    assert not solution.optimal and links
+    assert all(len(links & {*itertools.combinations(each, 2)}) != 2 for each in itertools.combinations(mentions, 3))
+
+
+@settings(max_examples=200)
+@given(
+    st.lists(
+        st.tuples(
+            st.integers(1, 3),
+            st.lists(st.tuples(st.integers(0, 3), st.integers(0, 1), st.booleans()), min_size=3, max_size=4),
+        )
+    )
+)
+def test_a_rounded_point_meets_every_rule(counts):
+    formulas, rules = Formulas.of_sizes([2, 3, 2, 4]), Rules()
+    for wanted, parts in counts:
+        literals = [formulas.atom(choice, value) * (1 if sign else -1) for choice, value, sign in parts]
+        rules.add(formulas.enough(wanted, literals), math.inf)
+    program = LinearProgram.of(formulas, rules, choices=range(4))
+    width = len(program.costs)
+    point = Rounder(program).rounded(np.arange(width), np.zeros(width, np.uint8), math.inf)
+    assert point is not None or counts
+    assert point is None or not formulas.broken(rules, program.decode(formulas, point))
