@@ -7,6 +7,7 @@ import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -84,8 +85,12 @@ class Scale(Normalizer):
         if not isinstance(self.factor, numbers.Real) or not math.isfinite(self.factor):
             raise LbjError(f"Scale's factor must be a finite number, not {brief(self.factor)}.")
 
+    @cached_property
+    def _inner(self) -> OnLists:
+        return on_lists(self.inner)
+
     def _apply(self, scores: list[float]) -> list[float]:
-        scores = scores if self.inner is None else on_lists(self.inner)(scores)
+        scores = scores if self.inner is None else self._inner(scores)
         return [score if score == -math.inf else self.factor * score for score in scores]
 
 

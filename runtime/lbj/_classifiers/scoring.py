@@ -172,9 +172,12 @@ class Scoring(Classifier[In, Out], ABC):
         if allowed is None:
             allowed = labels.values
         wanted = list(allowed) if isinstance(allowed, Iterable) and not isinstance(allowed, str) else [allowed]
-        values = (as_discrete(f"{self.name}'s `allowed`", value) for value in wanted)
-        found = {labels.find(value) for value in values if value is not None}
-        indexes = sorted(index for index in found if index is not None)
+        if {*map(type, wanted)} == {str}:
+            found = {*map(labels.by_text.get, wanted)}
+        else:
+            values = (as_discrete(f"{self.name}'s `allowed`", value) for value in wanted)
+            found = {labels.find(value) for value in values if value is not None}
+        indexes = sorted([index for index in found if index is not None])
         if at_least_one and not indexes:
             raise LbjError(
                 f"{self.name} has no label to give: {brief(wanted)} are allowed, "

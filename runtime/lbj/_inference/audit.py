@@ -14,8 +14,8 @@ from lbj._errors import LbjError
 from lbj._inference.problem import Problem
 from lbj._inference.solution import Solution
 from lbj._logic.formulas import Verdict
-from lbj._logic.grounder import values_of
 from lbj._logic.statements import Infeasible, Statement
+from lbj._logic.variables import values_of
 from lbj._metrics.measures import Metric
 from lbj._metrics.report import Report, printable
 from lbj.data import Token

@@ -24,8 +24,8 @@ from lbj._joint.model import JointModel
 from lbj._joint.tables import Table, combinations
 from lbj._learners.linear import LinearFit
 from lbj._logic.factors import Potential
-from lbj._logic.grounder import Source
 from lbj._logic.statements import LEARNED, Statement
+from lbj._logic.variables import Source
 from lbj._models.labels import Labels
 
 Scorer: TypeAlias = Scoring[Any, Any]

@@ -22,8 +22,9 @@ from lbj._inference.grounding import Grounding
 from lbj._inference.objective import Scorer
 from lbj._inference.solution import Solution, parts_of
 from lbj._joint.vectors import Vector
-from lbj._logic.grounder import Grounder, Variable
+from lbj._logic.grounder import Grounder
 from lbj._logic.statements import GroundStatement, Infeasible, Statement
+from lbj._logic.variables import Variable
 from lbj._parameters import is_count
 from lbj._solving import conflicts, exact, factored
 from lbj._solving.answer import Answer

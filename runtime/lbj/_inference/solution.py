@@ -8,8 +8,9 @@ from lbj._classifiers import modes
 from lbj._classifiers.memo import key_for
 from lbj._classifiers.scoring import Scoring
 from lbj._errors import ConstraintError, brief
-from lbj._logic.grounder import Grounder, Variable
+from lbj._logic.grounder import Grounder
 from lbj._logic.statements import GroundStatement
+from lbj._logic.variables import Variable
 from lbj._solving.answer import Answer
 
 Item: TypeAlias = tuple[tuple[Scoring[Any, Any], Any], Any]

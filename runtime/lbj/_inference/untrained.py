@@ -15,8 +15,8 @@ from lbj._errors import TrainingError
 from lbj._inference.objective import Objective, Scorer, scale_of
 from lbj._joint.model import JointModel
 from lbj._joint.tables import Table
-from lbj._logic.grounder import Source
 from lbj._logic.statements import Statement
+from lbj._logic.variables import Source
 from lbj._models.labels import Labels
 
 if TYPE_CHECKING:

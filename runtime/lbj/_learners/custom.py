@@ -195,6 +195,10 @@ class _Taught(Fit):
             raise LbjError(f"{owner} must return a mapping of label to score, not {brief(result)}.")
         scores = [-math.inf] * len(self._places)
         for label, score in result.items():
+            # Most are plain, and need no converting.
+            if type(label) is str and type(score) is float and -1e38 < score < 1e38 and label in self._places:
+                scores[self._places[label]] = score
+                continue
             scores[self._place(owner, as_discrete(owner, label))] = (
                 score if score == -math.inf else as_real(owner, score) or 0.0
             )

@@ -1,45 +1,16 @@
-from array import array
 from collections.abc import Callable, Hashable
 from typing import Any
 
 from lbj._classifiers.scoring import Row, Scoring
-from lbj._features.lexicon import Lexicon
-from lbj._features.sink import Sink
-from lbj._features.values import Value
 from lbj._inference.objective import Layout, Objective
-from lbj._learners.weights import Weights
 from lbj._logic.clauses import Clauses
+from lbj._logic.connectives import Connectives
 from lbj._logic.factors import Factors
-from lbj._logic.formulas import Formulas, Rules
+from lbj._logic.formulas import Rules
 from lbj._logic.statements import Statement
-from lbj._models.labels import Labels
+from lbj._logic.variables import Variable
 
-class Source:
-    def __init__(
-        self,
-        labels: Labels,
-        extract: Callable[[Any, Sink], None] | None = None,
-        lexicon: Lexicon | None = None,
-        weights: Weights | None = None,
-        scale: float = 1,
-    ) -> None: ...
-
-class Variable:
-    classifier: Scoring[Any, Any]
-    item: Any
-    labels: tuple[Value, ...]
-    _choice: int
-    _is_multi: bool
-    _is_out: bool
-    _labels: Labels
-    _row: Row | None
-    def _find(self, label: object) -> int | None: ...
-    def _read(self, assignment: array[int]) -> Any: ...
-
-def values_of(variables: list[Variable], assignment: array[int]) -> list[Any]: ...
-
-class Grounder:
-    formulas: Formulas
+class Grounder(Connectives):
     rules: Rules
     clauses: Clauses
     variables: list[Variable]
@@ -47,7 +18,6 @@ class Grounder:
     statements: list[Statement]
     objects: list[Any]
     strangers: set[tuple[Scoring[Any, Any], str]] | None
-    premises: Rules | None
     factors: Factors
     layouts: list[Layout]
     arguments: list[tuple[Any, ...]]
@@ -62,17 +32,6 @@ class Grounder:
     def says(self, callee: Callable[[Any], object], item: object, value: object, /) -> int: ...
     def equal(self, left: object, right: object, /) -> int: ...
     def has(self, labels: object, label: object, /) -> int: ...
-    def not_(self, formula: int, /) -> int: ...
-    def and_(self, *formulas: int) -> int: ...
-    def or_(self, *formulas: int) -> int: ...
-    def forall(self, formulas: list[int], /) -> int: ...
-    def exists(self, formulas: list[int], /) -> int: ...
-    def implies(self, *formulas: int) -> int: ...
-    def rule(self, *formulas: int) -> int: ...
-    def iff(self, left: int, right: int, /) -> int: ...
-    def atleast(self, count: int, formulas: list[int], /) -> int: ...
-    def atmost(self, count: int, formulas: list[int], /) -> int: ...
-    def exactly(self, count: int, formulas: list[int], /) -> int: ...
     def nested(self, constraint: object, /, *arguments: object) -> int: ...
     def invoke(self, constraint: object, /, *arguments: object) -> bool: ...
     def require(self, statement: Statement, formula: int, /, *objects: object) -> bool: ...

@@ -1,26 +1,23 @@
 """What a generated constraint calls as it runs, to build one head's formulas.
 
-Its methods take and return literals, which are ints. A formula that Python constants have settled
-is True or False instead, and only that makes a connective short-circuit. Generated packages call
-these methods by name: their signatures are part of the package format.
+Generated packages call its methods by name, those of `Connectives` too: their signatures are part of the package format.
 """
 
 import os
 
 cimport cython
-from cpython.mem cimport PyMem_Free
 from cpython.object cimport PyObject, PyObject_TypeCheck, PyTypeObject
 from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
-from lbj._features.lexicon cimport Lexicon
 from lbj._features.matrices cimport Row
 from lbj._features.sink cimport Sink
-from lbj._learners.weights cimport Weights
 from lbj._logic.clauses cimport Clauses
+from lbj._logic.connectives cimport Connectives, literal_of
 from lbj._logic.factors cimport Factors, Potential
 from lbj._logic.formulas cimport FALSE, TRUE, Formulas, Rules
+from lbj._logic.variables cimport ABSENT, Source, Variable, are_boolean, find
 from lbj._memory cimport reserve
 
 from lbj._classifiers.memo import key_for
@@ -30,82 +27,11 @@ from lbj._errors import ConstraintError, brief
 from lbj._logic import operands
 
 cdef enum:
-    ABSENT = -1
     RECENT = 512
     CLAUSES_TO_A_STATEMENT = 4
 
 cdef object SCORING = Scoring
 cdef Py_ssize_t MOST_STATEMENTS = int(os.environ.get("LBJ_MAX_STATEMENTS") or 20_000_000)
-
-
-cdef inline bint are_boolean(dict by_text) except -1:
-    return len(by_text) <= 2 and len(by_text) == ("true" in by_text) + ("false" in by_text)
-
-
-@cython.final
-cdef class Source:
-    """Scores a classifier's variables with no Python object for a score. Without weights, they are all 0."""
-
-    cdef object labels, extract
-    cdef Lexicon lexicon
-    cdef Weights weights
-    cdef double scale
-    cdef tuple values
-    cdef dict by_text
-    cdef bint is_boolean
-
-    def __init__(self, labels, extract=None, Lexicon lexicon=None, Weights weights=None, double scale=1):
-        self.labels, self.extract, self.lexicon, self.weights, self.scale = labels, extract, lexicon, weights, scale
-        self.values, self.by_text, self.is_boolean = labels.values, labels.by_text, are_boolean(labels.by_text)
-
-
-@cython.final
-cdef class Variable:
-    """A classifier applied to an object. A multi-label one has a two-valued choice for each label."""
-
-    cdef readonly object classifier, item
-    cdef readonly tuple labels
-    cdef readonly int32_t _choice
-    cdef readonly bint _is_multi, _is_out
-    cdef readonly object _labels
-    # What `score` gave, unless a Source scored it.
-    cdef readonly object _row
-    cdef dict by_text
-    # Its literal as a Boolean, or None if it is not one.
-    cdef object truth
-
-    def __repr__(self):
-        return f"{self.classifier.name}({brief(self.item)})"
-
-    def __eq__(self, other):
-        if type(other) is not Variable:
-            return NotImplemented
-        return self.classifier is other.classifier and key_for(self.item) == key_for(other.item)
-
-    def __hash__(self):
-        return hash((self.classifier, key_for(self.item)))
-
-    def _find(self, label):
-        """The label's index, or None."""
-        cdef int32_t index = find(self, label)
-        return None if index == ABSENT else index
-
-    cpdef object _read(self, assignment):
-        if not self._is_multi:
-            return self.labels[assignment[self._choice]]
-        return frozenset([label for i, label in enumerate(self.labels) if assignment[self._choice + i] == 1])
-
-
-def values_of(list variables not None, assignment):
-    cdef const int32_t[::1] values = assignment
-    cdef Variable variable
-    return [variable._read(assignment) if variable._is_multi else variable.labels[values[variable._choice]]
-            for variable in variables]
-
-
-cdef inline int32_t find(Variable variable, object label) except -2:
-    index = variable.by_text.get(label if type(label) is str else operands.label_text(label))
-    return ABSENT if index is None else index
 
 
 cdef inline size_t address_of(object item) noexcept:
@@ -129,13 +55,8 @@ cdef inline bint is_identical(object known, object item) noexcept:
     return True
 
 
-cdef inline int32_t literal_of(object formula) except 0:
-    return FALSE if formula is False else formula
-
-
 @cython.final
-cdef class Grounder:
-    cdef readonly Formulas formulas
+cdef class Grounder(Connectives):
     cdef readonly Rules rules
     # Once there are `in_full` rules, hard ones go here if they can. Older nodes than `unclaimed` may be some rule's.
     cdef readonly Clauses clauses
@@ -145,9 +66,6 @@ cdef class Grounder:
     cdef readonly dict tables
     # For each rule its statement; and end to end, the objects that each statement names.
     cdef readonly list statements, objects
-    # When auditing, each rule's premise, and no rule is left out for being always true.
-    cdef readonly Rules premises
-    cdef int32_t premise
     # When auditing, each classifier with the text of a label that it was compared with and did not have.
     cdef readonly set strangers
     cdef readonly Factors factors
@@ -169,8 +87,6 @@ cdef class Grounder:
     cdef list collected
     # Variables by their objects' addresses, which saves hashing most of them. `variables` keeps them alive.
     cdef PyObject* recent[RECENT]
-    cdef int32_t* literals
-    cdef Py_ssize_t literal_room
 
     def __init__(self, score, objective, bint auditing, Py_ssize_t in_full):
         """`score(classifier, item)` gives labels and scores, for the classifiers that the objective has no Source for."""
@@ -183,9 +99,6 @@ cdef class Grounder:
         self.premise = TRUE
         self.score, self.objective, self.owner, self.sources = score, objective, objective, objective.sources
         self.sink, self.last_key = Sink(), ()
-
-    def __dealloc__(self):
-        PyMem_Free(self.literals)
 
     # Operands
 
@@ -350,82 +263,6 @@ cdef class Grounder:
             raise ConstraintError(f"{variable!r} has one label. Compare it with `::`.")
         cdef int32_t index = self.index_of(variable, label)
         return FALSE if index == ABSENT else self.formulas.atom(variable._choice + index, 1)
-
-    # Connectives
-
-    cdef inline Py_ssize_t gather(self, object formulas) except -1:
-        """Put a list's or a tuple's literals in the buffer, and count those that are Python constants."""
-        cdef Py_ssize_t i = 0, constants = 0
-        reserve(&self.literals, &self.literal_room, len(formulas) + 1, sizeof(int32_t))
-        for formula in formulas:
-            constants += formula is True or formula is False
-            self.literals[i] = literal_of(formula)
-            i += 1
-        return constants
-
-    cdef inline object junction(self, object formulas, object settling, int sign):
-        cdef Py_ssize_t constants = self.gather(formulas)
-        if constants or not formulas:
-            for formula in formulas:
-                if formula is settling:
-                    return settling
-            if constants == len(formulas):
-                return not settling
-        return sign * self.formulas.any_of(self.literals, len(formulas), sign)
-
-    def not_(self, formula, /):
-        return formula is False if formula is True or formula is False else -<int32_t> formula
-
-    def and_(self, *formulas):
-        return self.junction(formulas, False, -1)
-
-    def or_(self, *formulas):
-        return self.junction(formulas, True, 1)
-
-    def forall(self, list formulas not None, /):
-        return self.junction(formulas, False, -1)
-
-    def exists(self, list formulas not None, /):
-        return self.junction(formulas, True, 1)
-
-    cdef inline object implication(self, tuple formulas):
-        cdef Py_ssize_t i, last = len(formulas) - 1
-        reserve(&self.literals, &self.literal_room, last + 1, sizeof(int32_t))
-        for i in range(last + 1):
-            if formulas[i] is True or formulas[i] is False:
-                return self.junction([self.not_(formulas[i]) for i in range(last)] + [formulas[last]], True, 1)
-            self.literals[i] = formulas[i]
-        self.literals[last] = -self.literals[last]
-        return self.formulas.any_of(self.literals, last + 1, -1)
-
-    def implies(self, *formulas):
-        """All but the last, together, imply the last."""
-        return self.implication(formulas)
-
-    def rule(self, *formulas):
-        """`implies`, as a whole statement, whose premise an audit wants."""
-        if self.premises is not None:
-            self.premise = literal_of(self.junction(formulas[:len(formulas) - 1], False, -1))
-        return self.implication(formulas)
-
-    def iff(self, left, right, /):
-        return self.junction((self.implication((left, right)), self.implication((right, left))), False, -1)
-
-    cdef object counting(self, Py_ssize_t wanted, list formulas, int sign):
-        cdef bint is_constant = self.gather(formulas) == len(formulas)
-        cdef int32_t literal = self.formulas.at_least(wanted, self.literals, len(formulas), sign)
-        if is_constant:
-            return literal == TRUE
-        return literal
-
-    def atleast(self, count, list formulas not None, /):
-        return self.counting(operands.count(count, len(formulas)), formulas, 1)
-
-    def atmost(self, count, list formulas not None, /):
-        return self.counting(len(formulas) - operands.count(count, len(formulas)), formulas, -1)
-
-    def exactly(self, count, list formulas not None, /):
-        return self.junction((self.atleast(count, formulas), self.atmost(count, formulas)), False, -1)
 
     def nested(self, constraint, /, *arguments):
         """`@constraint(...)` inside a connective: the conjunction of its statements."""

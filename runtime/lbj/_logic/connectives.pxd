@@ -1,0 +1,21 @@
+from libc.stdint cimport int32_t
+
+from lbj._logic.formulas cimport FALSE, Formulas, Rules
+
+
+cdef inline int32_t literal_of(object formula) except 0:
+    return FALSE if formula is False else formula
+
+
+cdef class Connectives:
+    cdef readonly Formulas formulas
+    # When auditing, each rule's premise, and no rule is left out for being always true.
+    cdef readonly Rules premises
+    cdef int32_t premise
+    cdef int32_t* literals
+    cdef Py_ssize_t literal_room
+
+    cdef Py_ssize_t gather(self, object formulas) except -1
+    cdef object junction(self, object formulas, object settling, int sign)
+    cdef object implication(self, tuple formulas)
+    cdef object counting(self, Py_ssize_t wanted, list formulas, int sign)

@@ -1,0 +1,39 @@
+from libc.stdint cimport int32_t
+
+from lbj._features.lexicon cimport Lexicon
+from lbj._learners.weights cimport Weights
+
+cdef enum:
+    ABSENT = -1
+
+
+cdef inline bint are_boolean(dict by_text) except -1:
+    return len(by_text) <= 2 and len(by_text) == ("true" in by_text) + ("false" in by_text)
+
+
+cdef class Source:
+    cdef object labels, extract
+    cdef Lexicon lexicon
+    cdef Weights weights
+    cdef double scale
+    cdef tuple values
+    cdef dict by_text
+    cdef bint is_boolean
+
+
+cdef class Variable:
+    cdef readonly object classifier, item
+    cdef readonly tuple labels
+    cdef readonly int32_t _choice
+    cdef readonly bint _is_multi, _is_out
+    cdef readonly object _labels
+    # What `score` gave, unless a Source scored it.
+    cdef readonly object _row
+    cdef dict by_text
+    # Its literal as a Boolean, or None if it is not one.
+    cdef object truth
+
+    cpdef object _read(self, assignment)
+
+
+cdef int32_t find(Variable variable, object label) except -2
