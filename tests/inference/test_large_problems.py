@@ -89,3 +89,17 @@ def test_a_rounded_point_meets_every_rule(counts):
     point = Rounder(program).rounded(np.arange(width), np.zeros(width, np.uint8), math.inf)
     assert point is not None or counts
     assert point is None or not formulas.broken(rules, program.decode(formulas, point))
+
+
+def test_a_head_that_cannot_be_read_twice_is_not_taken_for_an_empty_one(project, monkeypatch):
+    monkeypatch.setattr(grounding, "RULES_IN_FULL", 0)
+    spec = project.build(
+        CLUSTERS.replace(
+            "            Link((a, b)) /",
+            "            Link((a, b)); !Link((a, c)); Link((b, c));\n            Link((a, b)) /",
+            1,
+        )
+    )
+    spec.GAINS.update(dict.fromkeys(itertools.combinations(range(3), 2), 1.0))
+    with pytest.raises(lbj.ConstraintError, match="not iterators"):
+        spec.Clustering.solve(iter(range(3)))

@@ -53,6 +53,18 @@ class Grounding(Generic[Head]):
     def sparing(self) -> Grounding[Head]:
         return replace(self, in_full=RULES_IN_FULL)
 
+    def again_in_full(self, head: Head, first: Grounder) -> tuple[Grounding[Head], Grounder]:
+        whole = replace(self, in_full=sys.maxsize)
+        self.check_alike(head, first, second := whole.one(head), "to keep all its statements")
+        return whole, second
+
+    def check_alike(self, head: Head, first: Grounder, second: Grounder, purpose: str) -> None:
+        if len(first.variables) != len(second.variables):
+            raise ConstraintError(
+                f"{self.name} ran twice on {brief(head)}, {purpose}, and met other variables the second time. "
+                "Give the head lists, not iterators, and do not change it in a constraint."
+            )
+
     def each(self, heads: Iterable[Head]) -> Iterator[tuple[Head, Grounder]]:
         """Each head with its formulas, in order."""
         queues: dict[Scorer, dict[Hashable, _Request]] = {}
@@ -93,11 +105,7 @@ class _Attempt(Generic[Head]):
 
     def finished(self) -> tuple[Head, Grounder]:
         grounder = self._run(self._recall) if self._requests else self._first
-        if len(grounder.variables) != len(self._first.variables):
-            raise ConstraintError(
-                f"{self._grounding.name} ran twice on {brief(self._head)}, to batch its scores, and met other "
-                "variables the second time. Give the head lists, not iterators, and do not change it in a constraint."
-            )
+        self._grounding.check_alike(self._head, self._first, grounder, "to batch its scores")
         # The grounder refers back to this attempt, and a cycle would keep large formulas waiting for the collector.
         del self._first
         return self._head, grounder

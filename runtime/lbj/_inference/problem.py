@@ -6,7 +6,6 @@ import itertools
 import math
 import os
 import re
-import sys
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -156,8 +155,7 @@ class Problem:
                 if answer.assignment is not None or not answer.is_proved:
                     return self._solution(answer)
             # Factors and conflicts need every statement.
-            grounding = replace(self._grounding, in_full=sys.maxsize)
-            self._adopt(grounding, grounding.one(self._head))
+            self._adopt(*self._grounding.again_in_full(self._head, self._grounder))
             deadline = solver._deadline()
         try:
             answer = solver._solve(self._formulas, self._rules, self._factors, deadline)
