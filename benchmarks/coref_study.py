@@ -78,7 +78,8 @@ def coreference(data, scratch, repeats):
         with tarfile.open(data / "litbank" / f"{name}.tar.gz") as archive:
             archive.extractall(scratch, filter="data")
     texts, fold, folder = scratch / "coref/tsv", scratch / "litbank_tenfold_splits/0", copy_example("coref", scratch)
-    yield Result("Cold build", f"{build(folder / 'coref.lbj', FOLDER=texts, TRAIN=fold / 'train.ids').seconds:.0f} s")
+    built = build(folder / "coref.lbj", FOLDER=texts, TRAIN=fold / "train.ids", THRESHOLD=-2.5)
+    yield Result("Cold build", f"{built.seconds:.0f} s")
     sys.path.insert(0, str(folder))
     for name, linker, limit, count in VARIANTS:
         tasks = [(texts / each, name, linker, limit, count) for each in (fold / "test.ids").read_text().split()]
