@@ -33,8 +33,8 @@ def build(options: Namespace) -> None:
         from lbjc.builder.build import build
 
         gc.freeze()
-        # Training data is millions of objects that outlive many collections.
-        gc.set_threshold(100_000, 20, 20)
+        # Kept data is millions of objects, too many to visit often. Streamed sentences are cycles, to be freed soon.
+        gc.set_threshold(10_000, 50, 100)
         gc.enable()
         with output_to_stderr() if options.json else nullcontext():
             build(request, terminal, outcome)
