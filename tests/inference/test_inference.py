@@ -298,3 +298,8 @@ def test_the_translation_is_linear_in_nested_equivalences(project):
     assert isinstance(spec.M, Inference) and spec.M.solve(60).changed == [((spec.B, 0), False)]
     spec.M.problem(60).write_lp("parity.lp")
     assert (project.folder / "parity.lp").read_text().count(">=") < 60 * 12
+
+
+def test_a_normalizer_can_be_pickled_after_it_is_used():
+    scale = lbj.Scale(2, abs)
+    assert scale([-1, 3]).tolist() == pickle.loads(pickle.dumps(scale))([-1, 3]).tolist() == [2, 6]

@@ -7,7 +7,7 @@ import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -105,12 +105,12 @@ def on_lists(normalizer: Any) -> OnLists:
         return normalizer._apply
     if not callable(normalizer):
         raise LbjError(f"{brief(normalizer)} is not a normalizer, such as Softmax(), or a function of an array.")
+    return partial(_through_array, normalizer)
 
-    def apply(scores: list[float]) -> list[float]:
-        result = np.asarray(normalizer(np.array(scores)), np.float64)
-        if result.shape != (len(scores),):
-            raise LbjError(f"A normalizer was given {len(scores)} scores, and returned the shape {result.shape}.")
-        normalized: list[float] = result.tolist()
-        return normalized
 
-    return apply
+def _through_array(normalizer: Callable[[Any], Any], scores: list[float]) -> list[float]:
+    result = np.asarray(normalizer(np.array(scores)), np.float64)
+    if result.shape != (len(scores),):
+        raise LbjError(f"A normalizer was given {len(scores)} scores, and returned the shape {result.shape}.")
+    normalized: list[float] = result.tolist()
+    return normalized
