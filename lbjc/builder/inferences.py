@@ -12,7 +12,7 @@ from lbj._inference.audit import StatementCounts, in_words, statement_table
 from lbj._inference.extraction import extract
 from lbj._joint.model import JointModel
 from lbj._logic.statements import AUTO, Statement
-from lbj._metrics.measures import Accuracy
+from lbj._metrics.measures import Accuracy, Metric
 from lbjc.builder.fingerprints import Place, prediction_tree
 from lbjc.builder.late_checks import check_computed_labels
 from lbjc.builder.session import Made, Session, objects_of
@@ -116,21 +116,17 @@ class InferenceSteps(Steps):
         trees = {"own:`tuneOn` clause": clauses.tune_on or clauses.train_on, "own:metric": clauses.metric}
         ingredients, reached = session.fingerprints.of(session.program, trees, names=[self._name], with_gold=True)
 
+        def metric() -> Metric:
+            # Asked for each time, since the module may have been imported afresh.
+            return self._runtime._metric or Accuracy()
+
         def trials() -> InferenceTrials:
             assert corpus is not None
-            metric = self._runtime._metric or Accuracy()
             return InferenceTrials(
-                session, self._runtime, self._place, clauses, corpus.output, self._validation, metric
+                session, self._runtime, self._place, clauses, corpus.output, self._validation, metric()
             )
 
-        tuning = Tuning(
-            session,
-            self._name,
-            self._learner_place,
-            self._recipes,
-            self._validation,
-            self._runtime._metric or Accuracy(),
-        )
+        tuning = Tuning(session, self._name, self._learner_place, self._recipes, self._validation, metric())
         needed = [place for place in reached if place in upstream or place[0] is not session.program]
         return tuning.best(ingredients | self._made_from(corpus), needed, trials)
 

@@ -64,7 +64,7 @@ class LearnerSteps(Steps):
         recipe = self._tune(examples, comes_first) if self._clauses.is_validated else self._recipes[0]
         if self._clauses.prune:
             examples = self._prune(examples, recipe)
-        is_built_in = recipe is not None and library.is_whole(library.describe(recipe.learner))
+        is_built_in = recipe is not None and library.is_built_in(recipe.learner)
         # Only a learner that the spec must make again needs to know its point.
         return (
             yield from self._trained(examples, recipe, self._task, is_built_in=is_built_in, keeps_point=not is_built_in)
@@ -147,7 +147,7 @@ class LearnerSteps(Steps):
 
     def _task(self, recipe: Recipe) -> tasks.Training:
         recipe.learner._check_available()
-        is_built_in = library.is_whole(library.describe(recipe.learner))
+        is_built_in = library.is_built_in(recipe.learner)
         # The spec's own class has been defined afresh since the recipe was made.
         learner = recipe.learner if is_built_in else self._runtime._learner_at(recipe.point)
         code = None if is_built_in else digest(repr(recipe.run))

@@ -51,7 +51,7 @@ class Training:
         dataset = Dataset.from_bytes(content)
         with warnings_told() as told:
             (fit,) = _fits(self.learner, dataset.examples, [self.rounds], progress)
-        if not library.is_whole(library.describe(self.learner)):
+        if not library.is_built_in(self.learner):
             _check_restores(fit, dataset.examples)
         return Model(self.signature, dataset.lexicon, dataset.labels, fit, self.point).to_bytes(self.code), [], told
 

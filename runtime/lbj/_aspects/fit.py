@@ -74,8 +74,10 @@ class AspectFit(Fit):
             raise NotTrained("MultiAspect has not been trained.")
         return self._state
 
-    def own_labels(self, *, are_declared: bool = False) -> Labels | None:
-        self._keeps_to_labels |= are_declared
+    def keep_to_labels(self) -> None:
+        self._keeps_to_labels = True
+
+    def own_labels(self) -> Labels | None:
         return None if self._state is None else self._state.labels
 
     def trained(self, examples: Examples, rounds: Sequence[int], progress: Progress) -> Iterator[AspectFit]:

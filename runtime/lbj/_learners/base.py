@@ -55,9 +55,13 @@ class Fit(ABC):
     def arrays(self) -> Arrays:
         """All that `Algorithm._restore` needs."""
 
-    def own_labels(self, *, are_declared: bool = False) -> Labels | None:
+    def own_labels(self) -> Labels | None:
         """For a learner that predicts labels which its examples need not have. It then gives rows and labels itself."""
         return None
+
+    def keep_to_labels(self) -> None:
+        """Make up no others, since the values are declared."""
+        raise NotImplementedError
 
     def row(self, lexicon: Lexicon, sink: Sink) -> tuple[Labels, list[float]]:
         raise NotImplementedError

@@ -63,6 +63,11 @@ def is_whole(description: Any) -> bool:
     return "parameters" in description
 
 
+def is_built_in(learner: Algorithm) -> bool:
+    """Whether its description is enough to make it again, with none of the user's code."""
+    return is_whole(describe(learner))
+
+
 def from_description(description: Any) -> Any:
     """The inverse of `describe`, for a whole description."""
     if not isinstance(description, dict):

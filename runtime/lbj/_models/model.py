@@ -34,9 +34,10 @@ class Model:
     def __init__(self, signature: Signature, lexicon: Lexicon, labels: Labels, fit: Fit, point: Point) -> None:
         """`point` is where tuning left its `{{ }}` sets."""
         self.signature, self.lexicon, self.fit, self.point = signature, lexicon, fit, point
-        own = fit.own_labels(are_declared=signature.declared is not None)
+        own = fit.own_labels()
         self.labels, self.has_own_labels = labels if own is None else own, own is not None
         if own is not None and signature.declared is not None:
+            fit.keep_to_labels()
             for label in own.values:
                 signature.declared.index(signature.name, label)
         # Bound now, so that a thread which holds this model never sees labels that were added later.
