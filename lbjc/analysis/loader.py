@@ -20,12 +20,24 @@ from lbjc.syntax.parser import parse
 _RECURSION_LIMIT = 4_000
 
 
-def load(path: Path, before_reading: Callable[[Path], object] = lambda path: None) -> tuple[Program, list[Diagnostic]]:
-    """The program and its warnings. If it has errors, Failure holds them all. No user code runs."""
-    loader = _Loader(before_reading)
+def read_source(path: Path) -> Source:
+    try:
+        return Source(path, path.read_text(encoding="utf-8-sig"))
+    except (OSError, UnicodeError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise Failure(Problem.UNREADABLE_SPEC.at(Source(path, "").whole_file, reason=reason)) from None
+
+
+def examine(path: Path, read: Callable[[Path], Source] = read_source) -> tuple[Program | None, list[Diagnostic]]:
+    """As much of the program as could be made out, and all its faults. No user code runs."""
+    loader = _Loader(read)
     with _deep_recursion():
-        program = loader.load(path)
-    diagnostics = in_file_order(loader.diagnostics)
+        return loader.load(path), in_file_order(loader.diagnostics)
+
+
+def load(path: Path, read: Callable[[Path], Source] = read_source) -> tuple[Program, list[Diagnostic]]:
+    """The program and its warnings. If it has errors, Failure holds them all."""
+    program, diagnostics = examine(path, read)
     if program is None or has_errors(diagnostics):
         raise Failure(*diagnostics)
     return program, diagnostics
@@ -41,17 +53,9 @@ def _deep_recursion() -> Iterator[None]:
         sys.setrecursionlimit(usual)
 
 
-def read_source(path: Path) -> Source:
-    try:
-        return Source(path, path.read_text(encoding="utf-8-sig"))
-    except (OSError, UnicodeError) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise Failure(Problem.UNREADABLE_SPEC.at(Source(path, "").whole_file, reason=reason)) from None
-
-
 class _Loader:
-    def __init__(self, before_reading: Callable[[Path], object]) -> None:
-        self._before_reading = before_reading
+    def __init__(self, read: Callable[[Path], Source]) -> None:
+        self._read = read
         self.diagnostics: list[Diagnostic] = []
         self._loaded: dict[Path, Program | None] = {}
         self._loading: list[Path] = []
@@ -69,8 +73,7 @@ class _Loader:
         return self._loaded[path]
 
     def _analysed(self, path: Path) -> Program:
-        self._before_reading(path)
-        spec, diagnostics = parse(read_source(path))
+        spec, diagnostics = parse(self._read(path))
         self.diagnostics += diagnostics
         specs = {
             module: self._imported(other, span)

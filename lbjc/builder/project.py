@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from lbjc.analysis.loader import load
+from lbjc.analysis.loader import load, read_source
 from lbjc.analysis.program import Program
 from lbjc.builder import output, resources
 from lbjc.builder.events import Observer, Outcome, Request
@@ -19,6 +19,7 @@ from lbjc.codegen.module import generate
 from lbjc.codegen.views import Bindings
 from lbjc.diagnostics.catalogue import Problem, suggestion
 from lbjc.diagnostics.diagnostic import Failure
+from lbjc.diagnostics.source import Source
 
 
 class Project:
@@ -34,14 +35,17 @@ class Project:
         self.resources: dict[Program, resources.Resources] = {}
 
     def load(self) -> None:
-        inputs = self.inputs
-        main, self._outcome.warnings = load(self._request.spec, lambda path: inputs.digest(inputs.key(FILE, path)))
+        main, self._outcome.warnings = load(self._request.spec, self._read)
         for warning in self._outcome.warnings:
             self._observer.warn(warning)
         self.programs = main.with_imports()
         self._check_defines()
         for program in self.programs:
             output.check_ours(self.folder_of(program), program.source.whole_file)
+
+    def _read(self, path: Path) -> Source:
+        self.inputs.digest(self.inputs.key(FILE, path))
+        return read_source(path)
 
     def _check_defines(self) -> None:
         params = sorted({param.name.text for program in self.programs for param in program.params})
