@@ -263,3 +263,20 @@ def test_declared_values_and_allowed_bound_the_answer_and_its_aspects(project):
     made = project.build(text.replace("discrete Code", f"discrete{{{repr(values)[1:-1]}}} Code"))
     assert made.Code(made.NEW[0]) == "a1" and made.Code.scores(made.NEW[1]).keys() <= {*values}
     assert made.Code.aspects(made.NEW[2]) == {"letter": "d", "digit": "4"}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("labels=[11, '11']", "`labels` mix 11 with '11'"),
+        ("labels=['11', '12', '21']", "`labels` and its examples mix 11 with '11'"),
+        ("closed=False, compose=lambda parts: parts['tens'] + parts['ones']", "gave '22', but the labels are like 11"),
+    ],
+)
+def test_labels_of_two_types_are_refused(project, options, message):
+    assert message in project.fail(f"""
+        discrete Number(int n) <- learn {{ return n }} using {{ sense "tens" : n // 10; sense "ones" : n % 10 }}
+            with MultiAspect(lambda label: dict(zip(("tens", "ones"), str(label))), {options})
+            from ([11, 12, 21] * 5) testFrom [22]
+        end
+    """)

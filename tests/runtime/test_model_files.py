@@ -113,3 +113,8 @@ def test_a_model_with_many_labels_stores_only_the_weights_in_use(project):
     project.build("discrete A(int n) <- learn { return n % 300 } using { sense n } from range(6000) 2 rounds end")
     (content,) = project.models().values()
     assert len(content) < 6000 * 300 * 4 / 20
+
+
+def test_a_tiny_strength_leaves_a_model_that_loads(project):
+    spec = "discrete A(int n) <- learn { return n } using (real%) { sense n : 1e-12 } from range(3) end"
+    assert project.build(spec).A.labels == (0, 1, 2)

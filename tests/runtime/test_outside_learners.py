@@ -5,7 +5,18 @@ import importlib.util
 import numpy as np
 import pytest
 import skops.io
-from sklearn import ensemble, linear_model, neural_network, pipeline, preprocessing, svm, tree
+from sklearn import (
+    compose,
+    ensemble,
+    feature_extraction,
+    linear_model,
+    naive_bayes,
+    neural_network,
+    pipeline,
+    preprocessing,
+    svm,
+    tree,
+)
 from support import TEXTS
 from vectors import VECTORS, dataset, dense, trained
 
@@ -133,6 +144,17 @@ def test_a_stored_estimator_cannot_bring_functions_of_its_own(spec, tmp_path):
     (tmp_path / "model").write_bytes(file.pack(header, arrays))
     with pytest.raises(lbj.ModelError, match=r"numpy\.load"):
         classifier.load(tmp_path / "model")
+
+
+def test_a_pipeline_that_feeds_sparse_output_to_a_dense_step_is_told_what_to_do(spec, tmp_path):
+    data, step = [({"x": 1.0}, "a"), ({"y": 1.0}, "b")] * 3, feature_extraction.text.TfidfTransformer()
+    with pytest.raises(lbj.TrainingError, match=r"dense data is required.* make_column_transformer"):
+        trained(spec, lbj.Sklearn(pipeline.make_pipeline(step, naive_bayes.GaussianNB())), data)
+    step = compose.make_column_transformer((step, slice(0, None)), sparse_threshold=0)
+    classifier = trained(spec, lbj.Sklearn(pipeline.make_pipeline(step, naive_bayes.GaussianNB())), data)
+    classifier.save(tmp_path / "model")
+    classifier.load(tmp_path / "model")
+    assert classifier.batch(data[:2]) == ["a", "b"]
 
 
 def test_batch_learners_refuse_an_online_step(spec):

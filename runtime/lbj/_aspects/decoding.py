@@ -12,6 +12,7 @@ import numpy as np
 
 from lbj._aspects.rules import Rule
 from lbj._aspects.space import UNSEEN, Aspects, Space
+from lbj._errors import LbjError
 from lbj._features import matrices
 from lbj._features.examples import Rows
 from lbj._features.values import Value
@@ -113,10 +114,8 @@ class Decoder:
             elif own[0, 0] == UNSEEN:
                 reasons[place] = self.space.stranger(split(labels[place])) or ""
             elif not self.is_candidate[place]:
-                broken = next(
-                    each for each in self.rules if each.weight == math.inf and each.is_broken(self.space, own)[0]
-                )
-                reasons[place] = f"it breaks the rule {broken}"
+                broken = [each for each in self.rules if each.is_broken(self.space, own)[0]]
+                reasons[place] = f"it breaks the rule {max(broken, key=lambda each: each.weight)}"
             elif firsts.setdefault(own.tobytes(), place) != place:
                 reasons[place] = f"it has the same aspects as {labels[firsts[own.tobytes()]]!r}"
         return reasons
@@ -126,6 +125,8 @@ class Decoder:
         starts = self.space.starts
         if not self.top_k or np.maximum.reduceat(terms, starts).sum() + self.bonus <= above:
             return
+        if not np.isfinite(terms).all():
+            raise LbjError("The aspects' scores are not finite.")
         template, shared = self._problem
         formulas, rules = template.with_scores(terms), shared.copy() if self._wide_aspects else shared
         for aspect, start, end in self._wide_aspects:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,14 +15,15 @@ import numpy as np
 from lbj._aspects import rules
 from lbj._aspects.decoding import Decoder, Vector
 from lbj._aspects.rules import RuleTable
-from lbj._aspects.space import Aspects, Space, aspects_of
-from lbj._errors import LbjError, NotTrained
+from lbj._aspects.space import UNSEEN, Aspects, Space, aspects_of
+from lbj._errors import FeatureError, LbjError, NotTrained
 from lbj._features.examples import Examples, Rows, Vocabulary
 from lbj._features.lexicon import Lexicon
 from lbj._features.sink import Sink
-from lbj._features.values import Value, as_discrete, text_of
+from lbj._features.values import LARGEST, Value, as_discrete, text_of
 from lbj._learners import kernels, states
 from lbj._learners.base import Algorithm, Arrays, Fit, Progress
+from lbj._learners.checks import checked
 from lbj._learners.linear import weight_arrays, weights_from
 from lbj._learners.scikit import refuse_online
 from lbj._learners.weights import Weights
@@ -53,6 +55,13 @@ class Trained:
     weights: Weights
     # The first rules are the user's own.
     own_rules: int
+
+    def check_composed(self, label: Value) -> None:
+        """Refuse "13" among 11 and 12."""
+        place = self.labels.find(label)
+        peers = self.labels.values if place is None else [self.labels.values[place]]
+        if type(label) not in map(type, peers):
+            raise FeatureError(f"`compose` gave {label!r}, but the labels are like {peers[0]!r}. Give them one type.")
 
 
 class AspectFit(Fit):
@@ -125,6 +134,8 @@ class AspectFit(Fit):
             label = as_discrete("`compose`", compose(_without_nulls(decoder.space.read(places))))
             if label is None:
                 continue
+            if not self._keeps_to_labels:
+                self._learned.check_composed(label)
             # A label may be listed and yet unknown to training, as those of a held-out fold are.
             if (place := labels.find(label)) is not None and not decoder.is_known[place]:
                 yield labels.values[place], score
@@ -179,20 +190,23 @@ class AspectFit(Fit):
     @staticmethod
     def restored(make_learner: Callable[[], Algorithm], vocabulary: Vocabulary, arrays: Arrays) -> AspectFit:
         state = states.unpack(arrays)
-        space, count = Space(state["values"]), len(vocabulary.labels)
-        stored_rules = [rules.written(each, space)[0] for each in state["rules"]]
-        decoder = Decoder(space, rules=stored_rules, **{name: state[name] for name in _STORED})
-        shapes = [each.shape for each in (decoder.tuples, decoder.is_legal, decoder.counts, decoder.aspect_weights)]
-        is_shaped = shapes == [(count, len(space.names)), (count,), (count,), (len(space.names),)]
-        if (
-            not is_shaped
-            or decoder.tuples.dtype != np.int32
-            or not (decoder.tuples < space.sizes).all()
-            or not decoder.temperature > 0
-        ):
+        space, labels = Space.stored(state["values"]), Labels(vocabulary.labels)
+        decoder = Decoder(
+            space,
+            checked(state, "tuples", np.int32, len(labels), len(space.names), least=UNSEEN),
+            checked(state, "is_legal", np.bool_, len(labels)),
+            checked(state, "counts", np.int64, len(labels), least=0),
+            [rules.written(each, space)[0] for each in state["rules"]],
+            checked(state, "aspect_weights", np.float64, len(space.names), least=0, most=LARGEST),
+            bool(state["uses_logarithms"]),
+            operator.index(state["top_k"]),
+            *(float(checked(state, name, np.float64)) for name in ("temperature", "bonus", "null_penalty")),
+        )
+        is_in_range = (decoder.tuples < space.sizes).all() and decoder.temperature > 0 and decoder.top_k >= 0
+        if not is_in_range or not decoder.is_candidate.any():
             raise ValueError("its aspects do not fit its labels")
-        weights = weights_from(arrays, len(space.owners))
-        return AspectFit(make_learner, Trained(Labels(vocabulary.labels), decoder, weights, int(state["own_rules"])))
+        weights = weights_from(arrays, len(space.owners), vocabulary.lexicon)
+        return AspectFit(make_learner, Trained(labels, decoder, weights, int(state["own_rules"])))
 
 
 def _without_nulls(values: Mapping[str, Value | None]) -> Aspects:

@@ -18,10 +18,10 @@ from lbj._errors import TrainingError, brief, did_you_mean
 from lbj._features.examples import Examples, Task, Vocabulary
 from lbj._features.values import Value, as_discrete, text_of
 from lbj._learners import kernels
-from lbj._learners.base import Algorithm, Arrays, Fit, Progress
+from lbj._learners.base import Algorithm, Arrays, Fit, Progress, reporting_divergence
 from lbj._learners.perceptrons import MulticlassPerceptron
 from lbj._learners.weights import Weights
-from lbj._models.labels import Labels
+from lbj._models.labels import Labels, check_unmixed
 from lbj._parameters import bad_parameter, check_among, check_count, check_flag, check_number
 
 if TYPE_CHECKING:
@@ -61,8 +61,10 @@ class MultiAspect(Algorithm):
         if isinstance(self.labels, str) or not isinstance(self.labels, Iterable | None):
             raise bad_parameter(self, "labels", "a list of the legal labels")
         if self.labels is not None:
-            given = (as_discrete("MultiAspect's `labels`", each) for each in self.labels)
-            object.__setattr__(self, "labels", Labels().extended({each for each in given if each is not None}).values)
+            given = [as_discrete("MultiAspect's `labels`", each) for each in self.labels]
+            labels = [each for each in given if each is not None]
+            check_unmixed("MultiAspect's `labels`", labels)
+            object.__setattr__(self, "labels", Labels().extended({*labels}).values)
         if not isinstance(self.rules, Iterable):
             raise bad_parameter(self, "rules", "a list of rules")
         object.__setattr__(self, "rules", tuple(self.rules))
@@ -158,10 +160,11 @@ class MultiAspect(Algorithm):
         return [calibration.Trial(own, kernels.score_rows(weights, rows), labels[is_out]) for weights in trained]
 
     def _learn(self, examples: Examples, rounds: Sequence[int], progress: Progress) -> Iterator[Trained]:
+        check_unmixed("MultiAspect's `labels` and its examples", [*examples.vocabulary.labels, *(self.labels or ())])
         labels = Labels(examples.vocabulary.labels).extended(self.labels or ())
         decoder, folds = self._decoder(labels.values, examples), []
         self._report_hopeless(labels.values, decoder)
-        try:
+        with reporting_divergence(self):
             for fold in range(calibration.FOLDS):
                 folds.append(self._trials(decoder, examples, rounds, fold))
                 progress((fold + 1) / (calibration.FOLDS + 1))
@@ -169,8 +172,6 @@ class MultiAspect(Algorithm):
                 trials = [each[stage] for each in folds if each]
                 calibrated = calibration.calibrated(decoder, trials, self.unseen_share, self.bonus, self.null_penalty)
                 yield Trained(labels, calibrated, weights, len([*self.rules]))
-        except FloatingPointError:
-            raise TrainingError("MultiAspect diverged. Scale the real features down.") from None
 
     def _report_hopeless(self, labels: Sequence[Value], decoder: Decoder) -> None:
         reasons = decoder.hopeless(labels, lambda label: aspects_of(self.aspects, label))

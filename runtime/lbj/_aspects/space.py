@@ -11,6 +11,7 @@ import numpy as np
 
 from lbj._errors import LbjError, brief, did_you_mean
 from lbj._features.values import Value, as_discrete, sort_key, text_of
+from lbj._models.labels import Labels
 from lbj._parameters import Parameters, bad_parameter
 
 if TYPE_CHECKING:
@@ -56,6 +57,15 @@ class Space:
             null: list[Value | None] = [None] if any(name not in each for each in labels) else []
             found[name] = [*null, *sorted(by_text.values(), key=sort_key)]
         return Space(found)
+
+    @staticmethod
+    def stored(values: Any) -> Space:
+        """From a file, which may be damaged."""
+        for name, own in values.items():
+            known = Labels.stored(each for each in own if each is not None)
+            if not isinstance(name, str) or not 0 < len(own) <= len(known) + 1:
+                raise ValueError("an aspect lacks its name or its values")
+        return Space(values)
 
     @cached_property
     def owners(self) -> NDArray[np.int64]:

@@ -18,6 +18,7 @@ from lbj._memory cimport prefetch, reserve
 
 cdef enum:
     SHORT_ROW = 48  # up to here an insertion sort beats qsort
+    MOST_MEAN_STEPS = 256  # to a free slot; keys that were not made to collide take less than one
 
 cdef uint64_t UPPER = 0xFFFFFFFF00000000ULL
 cdef uint64_t UNKNOWN = 0xFFFFFFFFFFFFFFFFULL
@@ -70,13 +71,15 @@ cdef inline Py_ssize_t find(Lexicon lexicon, const char* data, Py_ssize_t size, 
         at = (at + 1) & lexicon.mask
 
 
-cdef inline void place(Lexicon lexicon, Py_ssize_t index) noexcept:
+cdef inline Py_ssize_t place(Lexicon lexicon, Py_ssize_t index) noexcept:
+    """Returns how many slots it passed over."""
     cdef int64_t start = lexicon.bounds[index]
     cdef uint64_t code = hash_of(lexicon.text + start, lexicon.bounds[index + 1] - start)
     cdef uint64_t at = code & lexicon.mask
     while lexicon.slots[at] != 0:
         at = (at + 1) & lexicon.mask
     lexicon.slots[at] = (code & UPPER) | <uint64_t> (index + 1)
+    return (at - code) & lexicon.mask
 
 
 cdef int make_room(Lexicon lexicon, Py_ssize_t keys) except -1:
@@ -101,15 +104,20 @@ cdef Py_ssize_t intern(Lexicon lexicon, const char* data, Py_ssize_t size) excep
     cdef Py_ssize_t index = find(lexicon, data, size, hash_of(data, size))
     if index >= 0:
         return index
-    index = lexicon.count
+    append(lexicon, data, size)
+    return lexicon.count - 1
+
+
+cdef inline Py_ssize_t append(Lexicon lexicon, const char* data, Py_ssize_t size) except -1:
+    """Add a new key. Returns how many slots it passed over."""
+    cdef Py_ssize_t index = lexicon.count
     make_room(lexicon, index + 1)
     reserve(&lexicon.bounds, &lexicon.bounds_room, index + 2, sizeof(int64_t))
     reserve(&lexicon.text, &lexicon.text_room, lexicon.bounds[index] + size, 1)
     memcpy(lexicon.text + lexicon.bounds[index], data, size)
     lexicon.bounds[index + 1] = lexicon.bounds[index] + size
     lexicon.count += 1
-    place(lexicon, index)
-    return index
+    return place(lexicon, index)
 
 
 cdef int compare_keys(const void* a, const void* b) noexcept nogil:
@@ -269,13 +277,18 @@ cdef class Lexicon:
     @staticmethod
     def from_arrays(const uint8_t[::1] text not None, const uint32_t[::1] sizes not None):
         cdef Lexicon lexicon = Lexicon()
-        cdef Py_ssize_t index, start = 0
+        cdef Py_ssize_t index, start = 0, steps = 0
+        cdef const char* key
         make_room(lexicon, sizes.shape[0])
         for index in range(sizes.shape[0]):
             if sizes[index] > text.shape[0] - start:
                 raise ValueError("the lexicon is cut short")
-            if intern(lexicon, <const char*> &text[start], sizes[index]) != index:
+            key = <const char*> &text[start]
+            if find(lexicon, key, sizes[index], hash_of(key, sizes[index])) >= 0:
                 raise ValueError("the lexicon repeats a feature")
+            steps += append(lexicon, key, sizes[index])
+            if steps > MOST_MEAN_STEPS * sizes.shape[0]:
+                raise ValueError("the lexicon's features were made to collide")
             start += sizes[index]
         return lexicon
 

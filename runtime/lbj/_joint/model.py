@@ -7,10 +7,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from lbj._errors import LbjError, ModelError
+from lbj._errors import ModelError
 from lbj._joint.tables import Table
-from lbj._learners.recipes import Point, stored_point
+from lbj._learners.recipes import Point
 from lbj._models import file
+
+# Weights are stored as 32-bit differences from it.
+LARGEST_DEFAULT = 1000
 
 
 @dataclass
@@ -54,31 +57,27 @@ class JointModel:
     @staticmethod
     def from_bytes(content: bytes, name: str, origin: str) -> JointModel:
         header, arrays = file.unpack(content, origin)
-        try:
+        with file.damage_reported(origin):
             if (header["kind"], header["name"]) != ("inference", name):
                 raise ModelError(f"{origin} is the model of {header['name']}, not of {name}.")
             return JointModel(
                 name,
                 {key: math.inf if weight == "hard" else _finite(weight) for key, weight in header["penalties"].items()},
                 {
-                    owner: Table.unpacked(str(number), labels, arrays)
+                    str(owner): Table.unpacked(str(number), labels, arrays)
                     for number, (owner, labels) in enumerate(header["tables"])
                 },
-                _finite(header["default"]),
-                stored_point(header["point"]),
+                _finite(header["default"], LARGEST_DEFAULT),
+                file.point_in(header),
                 {key: str(text) for key, text in header["statements"].items()},
             )
-        except ModelError:
-            raise
-        except (LbjError, LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
-            raise ModelError(f"{origin} is damaged: {error!r}") from None
 
 
 def _alike(first: str, second: str) -> bool:
     return first.replace(" ", "") == second.replace(" ", "")
 
 
-def _finite(number: Any) -> float:
-    if not math.isfinite(number):
+def _finite(number: Any, largest: float = math.inf) -> float:
+    if not math.isfinite(number) or abs(number) > largest:
         raise ValueError("a weight is out of range")
     return float(number)

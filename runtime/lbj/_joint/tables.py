@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lbj._errors import ConstraintError
+from lbj._errors import ConstraintError, ModelError
 from lbj._features.lexicon import Lexicon
 from lbj._features.sink import Sink
 from lbj._learners.base import Arrays
+from lbj._learners.checks import checked
 from lbj._learners.linear import weight_arrays, weights_from
 from lbj._learners.weights import Weights
 from lbj._models.labels import Labels
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 UNKNOWN = -1
 _MOST_COMBINATIONS = 2**22
+_ARRAYS = ("keys", "key_sizes", "shared", "weight_counts", "weight_labels", "weights")
 
 
 def combinations(name: str, labels: Sequence[Labels]) -> int:
@@ -49,6 +51,8 @@ class Table:
 
     def columns(self, labels: Sequence[Labels]) -> NDArray[np.int32]:
         """Its column for each combination of these labels, or UNKNOWN."""
+        if len(labels) != len(self.labels):
+            raise ModelError("The loaded weights are for another number of variables.")
         columns, is_known = np.zeros(1, np.int32), np.ones(1, bool)
         for own, given in zip(self.labels, labels, strict=True):
             places = np.array([own.by_text.get(text, UNKNOWN) for text in given.by_text], np.int32)
@@ -74,6 +78,8 @@ class Table:
         sizes, columns, values = self.weights.arrays()
         count = math.prod(map(len, labels))
         moved = Table(labels, lexicon, Weights(0)).columns(self.labels)
+        if UNKNOWN in moved:
+            raise ModelError("The loaded weights are for labels that are not declared.")
         weights = Weights.from_arrays(count, sizes, moved[columns], values)
         if (shared := self.weights.shared) is not None:
             weights.share(np.bincount(moved, shared, count).astype(np.float32))
@@ -104,13 +110,11 @@ class Table:
 
     @staticmethod
     def unpacked(prefix: str, header: Any, arrays: Arrays) -> Table:
-        own = {
-            name.removeprefix(f"{prefix} "): array for name, array in arrays.items() if name.startswith(f"{prefix} ")
-        }
-        labels = tuple(map(Labels.stored, header))
-        weights = weights_from(own, combinations(prefix, labels))
+        own = {name: arrays[key] for name in _ARRAYS if (key := f"{prefix} {name}") in arrays}
+        labels, lexicon = tuple(map(Labels.stored, header)), Lexicon.from_arrays(own["keys"], own["key_sizes"])
+        if not labels or not all(labels):
+            raise ValueError("its variables or their labels are missing")
+        weights = weights_from(own, combinations(prefix, labels), lexicon)
         if "shared" in own:
-            if not np.isfinite(own["shared"]).all():
-                raise ValueError("a weight is out of range")
-            weights.share(own["shared"])
-        return Table(labels, Lexicon.from_arrays(own["keys"], own["key_sizes"]), weights)
+            weights.share(checked(own, "shared", np.float32, weights.label_count))
+        return Table(labels, lexicon, weights)

@@ -9,6 +9,7 @@ import dataclasses
 import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import numpy as np
@@ -28,6 +29,19 @@ if TYPE_CHECKING:
 Arrays: TypeAlias = "Mapping[str, NDArray[Any]]"
 # Told what share of the training is done.
 Progress: TypeAlias = Callable[[float], None]
+
+
+@contextmanager
+def reporting_divergence(learner: object) -> Iterator[None]:
+    """Words the FloatingPointError that a kernel raises."""
+    try:
+        yield
+    except FloatingPointError:
+        advice = ", or lower learning_rate" if hasattr(learner, "learning_rate") else ""
+        raise TrainingError(
+            f"{type(learner).__name__} diverged: its scores grew past what a float holds. "
+            f"Scale the real features down{advice}."
+        ) from None
 
 
 class Fit(ABC):

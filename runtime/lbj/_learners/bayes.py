@@ -13,8 +13,10 @@ import numpy as np
 from lbj._errors import TrainingError
 from lbj._features.examples import Examples, Task, Vocabulary
 from lbj._features.names import name_of
+from lbj._features.values import LARGEST
 from lbj._learners import kernels
 from lbj._learners.base import Arrays
+from lbj._learners.checks import checked
 from lbj._learners.linear import BIAS_ID, NEVER, BatchLearner, LinearFit, LinearLearner
 from lbj._parameters import check_number
 
@@ -32,10 +34,9 @@ class _Counts(LinearFit):
 
     def restore(self, vocabulary: Vocabulary, arrays: Arrays) -> Self:
         super().restore(vocabulary, arrays)
-        self.totals, self.common = arrays["totals"], arrays["common"]
-        if not np.isfinite(self.totals + self.common).all():
-            raise ValueError("a count is out of range")
-        if len(self.common):
+        if len(arrays["totals"]):
+            self.totals = checked(arrays, "totals", np.float64, vocabulary.outputs, least=0)
+            self.common = checked(arrays, "common", np.float64, vocabulary.outputs, least=-LARGEST, most=LARGEST)
             self.weights.share(self.common)
         return self
 

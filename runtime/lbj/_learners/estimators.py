@@ -3,25 +3,36 @@
 from __future__ import annotations
 
 import importlib
+import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lbj._errors import LbjError, ModelError, TrainingError
+from lbj._errors import LbjError, TrainingError
 from lbj._features.examples import Examples, Rows, Task, Vocabulary
 from lbj._features.values import text_of
 from lbj._learners.base import Algorithm, Arrays, Fit, Progress
+from lbj._learners.checks import checked
 from lbj._learners.linear import NEVER
-from lbj._learners.scikit import check_installed, matrix_of, one_thread, refuse_online, unit_targets
+from lbj._learners.scikit import (
+    REFUSALS,
+    check_installed,
+    matrix_of,
+    one_thread,
+    refusals_reported,
+    refuse_online,
+    unit_targets,
+)
 from lbj._parameters import bad_parameter
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _SMALLEST_PROBABILITY = 1e-12
+# Parts of scikit-learn whose modules or classes may act on the world.
+_NOT_FOR_MODELS = frozenset({"_build_utils", "_testing", "callback", "conftest", "datasets", "externals", "tests"})
 _INERT_TYPES = frozenset(
     {"collections.OrderedDict", "numpy.dtype", "scipy.sparse._csr.csr_array", "scipy.sparse._csr.csr_matrix"}
 )
@@ -57,7 +68,7 @@ class _Fitted(Fit):
             estimator = clone(self.learner.estimator)
             unseeded = [name for name, value in estimator.get_params().items() if value is None]
             estimator.set_params(**{name: 0 for name in unseeded if name.rpartition("__")[2] == "random_state"})
-            with one_thread(), self._refusals_reported():
+            with one_thread(), refusals_reported(estimator, REFUSALS):
                 estimators.append(
                     estimator.fit(
                         matrix, self._classes(examples.vocabulary)[targets] if self._task is Task.LABEL else targets
@@ -73,13 +84,6 @@ class _Fitted(Fit):
             return np.arange(len(labels))
         return np.array(labels if len({*map(type, labels)}) == 1 else [*map(text_of, labels)])
 
-    @contextmanager
-    def _refusals_reported(self) -> Iterator[None]:
-        try:
-            yield
-        except ValueError as error:
-            raise TrainingError(f"{type(self.learner.estimator).__name__} refused: {error}") from None
-
     def learn(self, examples: Examples) -> None:
         raise refuse_online(self.learner)
 
@@ -93,22 +97,26 @@ class _Fitted(Fit):
         if not self._estimators:
             return np.zeros((len(rows), self._outputs))
         matrix = self._inputs(rows, self._width)
-        with self._refusals_reported():
+        # One that came from a file may fail in any way.
+        with refusals_reported(self.learner.estimator, Exception):
             if self._task is Task.NUMBER:
                 scores = np.reshape(self._estimators[0].predict(matrix), (-1, 1))
             elif self._task is Task.LABEL:
                 scores = _label_scores(self._estimators[0], matrix, self._places)
             else:
                 scores = np.hstack([np.diff(_label_scores(each, matrix, {0: 0, 1: 1})) for each in self._estimators])
+            scores = np.asarray(scores, np.float64).reshape(len(rows), self._outputs)
         if not np.isfinite(scores).all():
             raise LbjError(f"{type(self.learner.estimator).__name__} diverged: it gave a score that is not finite.")
-        return np.asarray(scores, np.float64)
+        return scores
 
     def arrays(self) -> Arrays:
         import skops.io
 
-        content = skops.io.dumps(self._estimators)
-        if strangers := self.learner._strangers(content)[1]:
+        with refusals_reported(self.learner.estimator, Exception):
+            content = skops.io.dumps(self._estimators)
+            strangers = self.learner._strangers(content)[1]
+        if strangers:
             raise TrainingError(
                 f"The trained {type(self.learner.estimator).__name__} holds {', '.join(strangers)}, which lbj would "
                 f"refuse to load. If they are safe to build from a file, pass trusted={strangers} to Sklearn."
@@ -169,17 +177,23 @@ class Sklearn(Algorithm):
 
     def _restore(self, vocabulary: Vocabulary, arrays: Arrays) -> Fit:
         self._check_available()
+        import zipfile
+
         import skops.io
 
         content = arrays["estimators"].tobytes()
-        try:
-            trusted, strangers = self._strangers(content)
-            if strangers:
-                raise ModelError(f"It holds {', '.join(strangers)}, which its estimator has no use for.")
-            estimators = skops.io.loads(content, trusted=trusted)
-        except Exception as error:
-            raise ValueError(f"its estimator cannot be read: {error}") from None
-        return _Fitted(self, vocabulary, estimators, int(arrays["width"][0]))
+        # They are saved uncompressed.
+        if sum(each.file_size for each in zipfile.ZipFile(io.BytesIO(content)).infolist()) > len(content):
+            raise ValueError("its estimator unpacks to more than its size")
+        trusted, strangers = self._strangers(content)
+        if strangers:
+            raise ValueError(f"it holds {', '.join(strangers)}, which its estimator has no use for")
+        estimators = skops.io.loads(content, trusted=trusted)
+        count = vocabulary.outputs if vocabulary.task is Task.LABEL_SET else 1
+        if type(estimators) is not list or len(estimators) not in (0, count):
+            raise ValueError("its estimators do not fit its labels")
+        width = checked(arrays, "width", np.int64, 1, least=0, most=len(vocabulary.lexicon))
+        return _Fitted(self, vocabulary, estimators, int(width[0]))
 
     def _strangers(self, content: bytes) -> tuple[list[str], list[str]]:
         """Of the types in it that skops does not vouch for, those that the spec does, and the others."""
@@ -193,7 +207,7 @@ class Sklearn(Algorithm):
 
 def _is_class_of_sklearn(name: str) -> bool:
     module, _, attribute = name.rpartition(".")
-    if not module.startswith("sklearn.") or {"tests", "externals", "datasets"} & {*module.split(".")}:
+    if not module.startswith("sklearn.") or _NOT_FOR_MODELS & {*module.split(".")}:
         return False
     found = getattr(importlib.import_module(module), attribute, None)
     # A module also holds what it imports.

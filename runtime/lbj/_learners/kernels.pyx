@@ -100,7 +100,7 @@ def least_mean_squares(Weights weights not None, examples, const float[::1] feat
     cdef Row row
     for index in range(numbers.shape[0]):
         row = row_at(features, index)
-        error = numbers[index] - weights.score(row)[0]
+        error = numbers[index] - weights.score_current(row)[0]
         check_finite(error)
         weights.update(row, rates, 0, learning_rate * error / squared_length(row, rates), False)
 

@@ -5,17 +5,16 @@ from __future__ import annotations
 import copy
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
-from lbj._errors import TrainingError
 from lbj._features import matrices
 from lbj._features.examples import Examples, Rows, Vocabulary
 from lbj._learners import kernels
-from lbj._learners.base import Algorithm, Arrays, Fit, Progress, Shuffling
+from lbj._learners.base import Algorithm, Arrays, Fit, Progress, Shuffling, reporting_divergence
+from lbj._learners.checks import checked
 from lbj._learners.weights import Weights
 
 if TYPE_CHECKING:
@@ -38,9 +37,7 @@ class Scales:
     def __init__(self, counts: NDArray[np.float32] | None = None, squares: NDArray[np.float64] | None = None) -> None:
         self.counts = np.zeros(0, np.float32) if counts is None else counts.copy()
         self.squares = np.zeros(0) if squares is None else squares.copy()
-        if self.counts.shape != self.squares.shape or not (self.squares > 0).all():
-            raise ValueError("the features' scales are out of range")
-        self._rates = np.minimum(1 / self.squares, 1e30).astype(np.float32)
+        self._rates = (1 / np.maximum(self.squares, 1e-30)).astype(np.float32)
 
     def rates(self, examples: Examples) -> NDArray[np.float32] | None:
         """Each feature's rate once these examples are counted, or None while all strengths are 1."""
@@ -61,7 +58,9 @@ def weight_arrays(weights: Weights, prefix: str = "weight") -> Arrays:
     return dict(zip((f"{prefix}_counts", f"{prefix}_labels", f"{prefix}s"), weights.arrays(), strict=True))
 
 
-def weights_from(arrays: Arrays, label_count: int, prefix: str = "weight") -> Weights:
+def weights_from(arrays: Arrays, label_count: int, lexicon: Lexicon, prefix: str = "weight") -> Weights:
+    if len(arrays[f"{prefix}_counts"]) > len(lexicon) + 1:
+        raise ValueError("it has weights for features that it lacks")
     return Weights.from_arrays(label_count, *(arrays[prefix + end] for end in ("_counts", "_labels", "s")))
 
 
@@ -83,7 +82,7 @@ class LinearFit(Fit):
 
     def trained(self, examples: Examples, rounds: Sequence[int], progress: Progress) -> Iterator[Self]:
         working = self.copy()
-        with self._reporting_divergence():
+        with reporting_divergence(self.learner):
             working.widen(examples.label_count)
             for fit in self.learner._train(working, examples, rounds, progress):
                 if not (fit.weights.is_finite() and fit.tally.is_finite()):
@@ -91,9 +90,12 @@ class LinearFit(Fit):
                 yield fit
 
     def learn(self, examples: Examples) -> None:
-        with self._reporting_divergence():
-            self.widen(examples.label_count)
-            self.learner._learn(self, examples)
+        # If the step fails, the model keeps its old labels, and so must the weights.
+        working = copy.copy(self)
+        with reporting_divergence(self.learner):
+            working.widen(examples.label_count)
+            self.learner._learn(working, examples)
+        vars(self).update(vars(working))
 
     def widen(self, label_count: int) -> None:
         known = self.weights.label_count
@@ -117,22 +119,12 @@ class LinearFit(Fit):
         return {**weight_arrays(self.weights), **tally, **scales}
 
     def restore(self, vocabulary: Vocabulary, arrays: Arrays) -> Self:
-        labels = vocabulary.outputs
-        self.weights = weights_from(arrays, labels)
-        self.tally = weights_from(arrays, labels, "tallied") if self.learner._keeps_tally else Weights(labels)
-        self.scales = Scales(arrays["scale_counts"], arrays["scale_squares"])
+        labels, lexicon = vocabulary.outputs, vocabulary.lexicon
+        self.weights = weights_from(arrays, labels, lexicon)
+        self.tally = weights_from(arrays, labels, lexicon, "tallied") if self.learner._keeps_tally else Weights(labels)
+        counts = checked(arrays, "scale_counts", np.float32, None, least=0)
+        self.scales = Scales(counts, checked(arrays, "scale_squares", np.float64, len(counts), least=0))
         return self
-
-    @contextmanager
-    def _reporting_divergence(self) -> Iterator[None]:
-        try:
-            yield
-        except FloatingPointError:
-            advice = ", or lower learning_rate" if hasattr(self.learner, "learning_rate") else ""
-            raise TrainingError(
-                f"{type(self.learner).__name__} diverged: its scores grew past what a float holds. "
-                f"Scale the real features down{advice}."
-            ) from None
 
 
 class LinearLearner(Algorithm):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ import numpy as np
 
 from lbj._features.examples import ABSENT, Examples, Rows, Task, Vocabulary
 from lbj._learners.base import Algorithm, Arrays, Fit, Progress
+from lbj._learners.checks import checked
 from lbj._learners.linear import NEVER, LinearFit, LinearLearner
 from lbj._learners.perceptrons import MulticlassPerceptron
 from lbj._parameters import bad_parameter
@@ -54,6 +56,11 @@ def _groups(firsts: NDArray[np.int32] | None) -> Iterator[tuple[int, NDArray[np.
     return zip(values.tolist(), np.split(order, starts[1:]), strict=False)
 
 
+def _split(arrays: Arrays, name: str, count: int) -> list[NDArray[Any]]:
+    sizes = checked(arrays, f"{name} sizes", np.int64, count, least=0, most=len(arrays[name]))
+    return np.split(arrays[name], sizes.cumsum())
+
+
 class _MuxFit(Fit):
     learner: MuxLearner
 
@@ -79,9 +86,12 @@ class _MuxFit(Fit):
         return (_MuxFit(self.learner, stage) for stage in stages)
 
     def learn(self, examples: Examples) -> None:
-        for first, part, own in list(self._shares(examples)):
-            part.fit.learn(own)
-            self._parts[first] = part
+        # If one step fails, no sub-learner may be left with a new label.
+        stepped = {}
+        for first, part, own in self._shares(examples):
+            stepped[first] = replace(part, fit=copy.copy(part.fit))
+            stepped[first].fit.learn(own)
+        self._parts.update(stepped)
 
     def score_rows(self, rows: Rows) -> NDArray[np.float32]:
         general = self._parts[ABSENT]
@@ -135,13 +145,16 @@ class MuxLearner(Algorithm):
         return _MuxFit(self, {ABSENT: self._blank_part(vocabulary)})
 
     def _restore(self, vocabulary: Vocabulary, arrays: Arrays) -> Fit:
-        names = [name for name in arrays if f"{name} sizes" in arrays]
-        pieces: dict[str, Any] = {name: np.split(arrays[name], np.cumsum(arrays[f"{name} sizes"])) for name in names}
+        shapes = checked(arrays, "parts", np.int32, None, 2)
+        checked(arrays, "features", np.int32, None, least=0, most=len(vocabulary.lexicon) - 1)
+        pieces = {name: _split(arrays, name, len(shapes)) for name in arrays if f"{name} sizes" in arrays}
         parts = {}
-        for number, (first, labels) in enumerate(arrays["parts"].tolist()):
-            own = {name: pieces[name][number] for name in names}
+        for number, (first, labels) in enumerate(shapes.tolist()):
+            own = {name: each[number] for name, each in pieces.items()}
             fit = self.base._restore(replace(vocabulary, labels=vocabulary.labels[:labels]), own)
-            parts[first] = _Part.of(fit, own["features"].astype(np.int32))
+            part = parts[first] = _Part.of(fit, own["features"])
+            if not np.diff(part.features[part.order]).all():
+                raise ValueError("a sub-learner repeats a feature")
         if parts[ABSENT].fit.weights.label_count != vocabulary.outputs:
             raise ValueError("its sub-learners do not fit its labels")
         return _MuxFit(self, parts)

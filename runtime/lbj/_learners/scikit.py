@@ -12,12 +12,19 @@ from typing import Any
 
 import numpy as np
 
-from lbj._errors import TrainingError
+from lbj._errors import LbjError, TrainingError
 from lbj._features.examples import Examples, Rows, Task
 from lbj._learners.base import Algorithm
 from lbj._learners.linear import NEVER, BatchLearner, LinearFit
 from lbj._learners.weights import Weights
 from lbj._parameters import check_among, check_count, check_number
+
+# What scikit-learn raises for data or parameters that it cannot use.
+REFUSALS = ValueError, TypeError, OverflowError
+_DENSE_ADVICE = (
+    " In a pipeline, wrap the step that gives sparse output: "
+    "make_column_transformer((step, slice(0, None)), sparse_threshold=0)."
+)
 
 
 def check_installed(learner: Algorithm, *modules: str) -> None:
@@ -57,6 +64,17 @@ def one_thread() -> Iterator[None]:
 
     with threadpool_limits(1):
         yield
+
+
+@contextmanager
+def refusals_reported(estimator: object, kinds: type[Exception] | tuple[type[Exception], ...]) -> Iterator[None]:
+    try:
+        yield
+    except LbjError:
+        raise
+    except kinds as error:
+        advice = _DENSE_ADVICE * ("dense data is required" in str(error))
+        raise TrainingError(f"{type(estimator).__name__} refused: {error}{advice}") from error
 
 
 @dataclass(frozen=True)
@@ -107,7 +125,8 @@ class _Regularised(BatchLearner):
         from sklearn.exceptions import ConvergenceWarning
 
         estimator = self._estimator(task)
-        with one_thread(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        quiet = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
+        with one_thread(), quiet, refusals_reported(self, REFUSALS):
             estimator.fit(matrix, targets)
         if np.max(estimator.n_iter_) >= self.max_iter:
             warnings.warn(f"{type(self).__name__} stopped at max_iter. Raise it, or scale the features.", stacklevel=1)

@@ -50,10 +50,13 @@ def _check_not_nan(owner: str, value: Any) -> None:
 
 
 def unpack(arrays: Arrays) -> Any:
+    # Each array is taken once, so that a file cannot multiply it.
+    unused = dict(arrays)
+
     def decoded(tagged: dict[str, Any]) -> object:
         ((kind, content),) = tagged.items()
         if kind == "array":
-            return arrays[content].copy()
+            return unused.pop(content).copy()
         return dict(content) if kind == "dict" else _COLLECTIONS[kind](content)
 
     return json.loads(arrays["state"].tobytes(), object_hook=decoded)

@@ -33,4 +33,4 @@ cdef class Weights:
 
     cdef int update(self, Row row, const float* rates, Py_ssize_t label, float change, bint averaged) except -1
     cdef float* score_current(self, Row row) noexcept
-    cdef float* score(self, Row row) noexcept
+    cdef float* score(self, Row row) except NULL

@@ -9,7 +9,8 @@ import numpy as np
 
 cimport cython
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
-from libc.math cimport isfinite
+from libc.float cimport FLT_MAX
+from libc.math cimport fabsf, isfinite
 from libc.stdint cimport UINT32_MAX
 from libc.string cimport memcpy, memset
 
@@ -17,6 +18,8 @@ from lbj._features.lexicon cimport Lexicon
 from lbj._features.matrices cimport strength_at
 from lbj._features.sink cimport Sink
 from lbj._memory cimport prefetch, reserve
+
+from lbj._errors import LbjError, TrainingError
 
 cdef extern from "sums.h":
     void add_scaled "lbj_add_scaled"(float* sums, const float* weights, float strength, Py_ssize_t size) noexcept
@@ -64,6 +67,21 @@ cdef int outgrow(Table table, Span* span) except -1:
     return 0
 
 
+cdef inline float* new_cell(Table table, Span* span, Py_ssize_t label) except NULL:
+    """For a label that the span does not list. With no search, a long list is filled in linear time."""
+    # Lists have room for 2, 4, 8... pairs.
+    if span.size != DENSE and span.size != 1 and span.size & (span.size - 1) == 0:
+        outgrow(table, span)
+    elif span.block == 0:
+        span.block = new_block(table, table.stride)
+    if span.size == DENSE:
+        return weights_at(table, span[0]) + label
+    cdef Pair* pair = <Pair*> weights_at(table, span[0]) + span.size
+    span.size += 1
+    pair[0] = Pair(<int32_t> label, 0)
+    return &pair.weight
+
+
 cdef inline Py_ssize_t nonzero(Table table, Py_ssize_t feature, Pair* found) noexcept:
     """Copy a feature's weights that are not zero into `found`, and count them."""
     cdef Span span = table.spans[feature + 1]
@@ -97,8 +115,8 @@ cdef class Table:
             raise ValueError("a negative number of labels")
         self.labels = labels
         self.stride = max(BLOCK, (labels + BLOCK - 1) // BLOCK * BLOCK)
-        # Block 0 holds the zeros that all untouched features share.
-        new_block(self, self.stride)
+        # Block 0 holds the zeros that all untouched features share. An empty list needs none.
+        new_block(self, self.stride if labels <= FEW_LABELS else BLOCK)
         self.cover(0)
 
     def __dealloc__(self):
@@ -157,17 +175,7 @@ cdef class Table:
             for i in range(span.size):
                 if pairs[i].label == label:
                     return &pairs[i].weight
-            # Lists have room for 2, 4, 8... pairs.
-            if span.size != 1 and span.size & (span.size - 1) == 0:
-                outgrow(self, span)
-        elif span.block == 0:
-            span.block = new_block(self, self.stride)
-        if span.size == DENSE:
-            return weights_at(self, span[0]) + label
-        pairs = <Pair*> weights_at(self, span[0]) + span.size
-        span.size += 1
-        pairs[0] = Pair(<int32_t> label, 0)
-        return &pairs.weight
+        return new_cell(self, span, label)
 
     cdef float get(self, Py_ssize_t feature, Py_ssize_t label) noexcept:
         cdef Py_ssize_t i
@@ -193,7 +201,12 @@ cdef float* new_scratch(Table table) except NULL:
 
 cdef Table copy_table(Table source, Py_ssize_t labels, float* scratch):
     cdef Table target = Table(labels)
-    add_table(target, source, 1, <Pair*> scratch)
+    cdef Pair* found = <Pair*> scratch
+    cdef Py_ssize_t position, i
+    target.cover(source.span_count - 1)
+    for position in range(source.span_count):
+        for i in range(nonzero(source, position - 1, found)):
+            new_cell(target, &target.spans[position], found[i].label)[0] = found[i].weight
     return target
 
 
@@ -274,12 +287,19 @@ cdef class Weights:
             add_scaled(self.scratch, &self.common[0], total, self.current.stride)
         return self.scratch
 
-    cdef float* score(self, Row row) noexcept:
+    cdef float* score(self, Row row) except NULL:
         cdef float* lagging = self.scratch + self.current.stride
+        cdef Py_ssize_t label
+        cdef int overflowed = 0
         self.score_current(row)
         if self.lag is not None:
             self.lag.sum(row, lagging)
             add_scaled(self.scratch, lagging, -1.0 / self.steps, self.current.stride)
+        # The solvers rely on this. With no early exit, the loop vectorises.
+        for label in range(self.current.stride):
+            overflowed |= not fabsf(self.scratch[label]) <= FLT_MAX
+        if overflowed:
+            raise LbjError("A score grew past what a float holds. Scale the real features down.")
         return self.scratch
 
     def best(self, Lexicon lexicon not None, Sink sink not None, /):
@@ -369,14 +389,19 @@ cdef class Weights:
                     const int32_t[::1] labels not None, const float[::1] values not None):
         cdef Weights weights = Weights(label_count)
         cdef Py_ssize_t position, i, start = 0
+        # For each label, one more than the last position that had it.
+        cdef Py_ssize_t[::1] last_met = np.zeros(label_count, np.intp)
         weights.current.cover(sizes.shape[0] - 1)
         for position in range(sizes.shape[0]):
             if not 0 <= sizes[position] <= min(labels.shape[0], values.shape[0]) - start:
                 raise ValueError("the weights are cut short")
             for i in range(start, start + sizes[position]):
-                if not 0 <= labels[i] < label_count or not isfinite(values[i]):
-                    raise ValueError("a weight is out of range")
-                weights.current.cell(position - 1, labels[i])[0] = values[i]
+                if not 0 <= labels[i] < label_count or last_met[labels[i]] > position:
+                    raise ValueError("a weight's label is out of range, or repeated")
+                if not isfinite(values[i]):
+                    raise TrainingError("A weight has diverged: it is not finite.")
+                last_met[labels[i]] = position + 1
+                new_cell(weights.current, &weights.current.spans[position], labels[i])[0] = values[i]
             start += sizes[position]
         return weights
 

@@ -11,6 +11,8 @@ Nothing in it is code, and equal models give equal bytes.
 import hashlib
 import json
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,7 @@ import safetensors.numpy
 
 from lbj._errors import ModelError
 from lbj._learners.base import Arrays
+from lbj._learners.recipes import Point, stored_point
 
 FORMAT = 1
 SUFFIX = ".lbjmodel"
@@ -53,7 +56,24 @@ def unpack(content: bytes, origin: str) -> tuple[Any, Arrays]:
     payload = content[_PREAMBLE.size :]
     if version < 1 or hashlib.sha256(payload).digest() != checksum:
         raise ModelError(f"{origin} is cut short or altered: its checksum does not match.")
-    try:
+    with damage_reported(origin):
         return unpack_unchecked(payload)
-    except (safetensors.SafetensorError, KeyError, ValueError, RecursionError) as error:
-        raise ModelError(f"{origin} is damaged: {error}") from None
+
+
+@contextmanager
+def damage_reported(origin: str) -> Iterator[None]:
+    """A checksum can be forged, so a file may hold anything, and reading it may fail in any way."""
+    try:
+        yield
+    except ModelError:
+        raise
+    except Exception as error:
+        raise ModelError(f"{origin} is damaged: {error!r}") from error
+
+
+def point_in(header: Any) -> Point:
+    point = stored_point(header["point"])
+    # An index is checked against its set only by way of its text.
+    if not all(text for _, text in point.values()):
+        raise ValueError("a tuned value is missing")
+    return point

@@ -90,3 +90,12 @@ def check_not_mixed(owner: str, value: Value, earlier: Value) -> None:
     """Refuse two labels that are alike in text or in Python's eyes, but of different types."""
     if type(value) is not type(earlier):
         raise FeatureError(f"The labels of {owner} mix {earlier!r} with {value!r}. Have its labeler return one type.")
+
+
+def check_unmixed(source: str, values: Iterable[Value]) -> None:
+    """The same for a whole list, which does not come from a labeler."""
+    met: dict[Value, Value] = {}
+    for value in values:
+        for earlier in (met.setdefault(value, value), met.setdefault(text_of(value), value)):
+            if type(earlier) is not type(value):
+                raise FeatureError(f"{source} mix {earlier!r} with {value!r}. Give the labels one type.")

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from lbj._aspects.fit import AspectFit
 from lbj._aspects.learner import MultiAspect
-from lbj._errors import LbjError, ModelError, TrainingError
+from lbj._errors import ModelError
 from lbj._features.examples import Task, Vocabulary
 from lbj._features.lexicon import Lexicon
 from lbj._learners import library
 from lbj._learners.base import Algorithm, Arrays, Fit
-from lbj._learners.recipes import Point, stored_point
+from lbj._learners.recipes import Point
 from lbj._models import file
 from lbj._models.labels import Labels
 
@@ -67,12 +68,8 @@ class Model:
     ) -> Model:
         """`learner_at` evaluates the `with` clause, for a learner that a file can only name."""
         header, arrays = file.unpack(content, origin)
-        try:
+        with file.damage_reported(origin):
             return _restore(header, arrays, signature, origin, learner_at)
-        except ModelError:
-            raise
-        except (LbjError, LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
-            raise ModelError(f"{origin} is damaged: {error!r}") from None
 
 
 def _restore(
@@ -92,17 +89,19 @@ def _restore(
                 f"but {signature.name} declares {list(signature.declared.values)}."
             )
         labels = signature.declared
-    point, described = stored_point(header["point"]), header["learner"]
+    point, described = file.point_in(header), header["learner"]
     vocabulary = signature.vocabulary(Lexicon.from_arrays(arrays["keys"], arrays["key_sizes"]), labels)
     if described["name"] == MultiAspect.__name__ and signature.task is Task.LABEL:
         fit = AspectFit.restored(lambda: learner_at(point), vocabulary, arrays)
         return Model(signature, vocabulary.lexicon, labels, fit, point)
     try:
         learner = library.from_description(described) if library.is_whole(described) else learner_at(point)
-    except TrainingError as error:
-        raise ModelError(f"The learner of {origin} cannot be made again. {error}") from None
+    except ModelError:
+        raise
+    except Exception as error:
+        raise ModelError(f"The learner of {origin} cannot be made again. {error}") from error
     if library.describe(learner)["name"] != described["name"]:
         raise ModelError(f"{origin} was trained by {described['name']}, but the spec gives {type(learner).__name__}.")
-    if signature.task not in learner._tasks or not vocabulary.outputs:
+    if signature.task not in learner._tasks or not 0 < vocabulary.outputs <= (learner._most_labels or math.inf):
         raise ValueError("its learner does not fit its labels")
     return Model(signature, vocabulary.lexicon, labels, learner._restore(vocabulary, arrays), point)
