@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import math
 import numbers
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 
+from lbj._aspects.fit import AspectFit
 from lbj._classifiers.learned import Learned
-from lbj._errors import LbjError, MissingKey, brief, did_you_mean
+from lbj._errors import LbjError, MissingKey, NotTrained, brief, did_you_mean
 from lbj._features.names import BIAS, key_of, name_of
-from lbj._features.values import as_discrete, as_real
-from lbj._joint.model import JointModel
+from lbj._features.values import as_discrete, as_real, text_of
+from lbj._joint.model import LARGEST_DEFAULT, JointModel
 from lbj._joint.tables import UNKNOWN, Table
 from lbj._learners.linear import BIAS_ID
 from lbj._models.labels import Labels
 
 if TYPE_CHECKING:
     from lbj._inference.inference import Inference
+    from lbj._inference.objective import Scorer
 
 # The name of a classifier, a factor or a penalty; a label for each variable; a feature's key, or None for the bias.
 Cell: TypeAlias = tuple[str, tuple[Any, ...], bytes | None]
@@ -29,8 +32,6 @@ Key: TypeAlias = tuple[Any, Any, str] | tuple[Any, Any] | str
 
 # The part of a score that no weight decides. Its weight is always 1.
 FIXED: Cell = ("(fixed)", (), None)
-# Weights are stored as 32-bit differences from it.
-_LARGEST_DEFAULT = 1000
 
 
 def _cell_of(key: Key) -> tuple[Any, tuple[Any, ...], bytes | None]:
@@ -112,13 +113,14 @@ class Vector(Mapping[Any, float]):
     def __matmul__(self, other: Vector) -> float:
         if type(other) is not Vector:
             return NotImplemented
-        return math.fsum(value * self._value(cell) for cell, value in other._cells.items())
+        own = self._reader()
+        return math.fsum(value * own(cell) for cell, value in other._cells.items())
 
     def dot(self, other: Vector) -> float:
         return self @ other
 
-    def _value(self, cell: Cell) -> float:
-        return self._cells.get(cell, 0.0)
+    def _reader(self) -> Callable[[Cell], float]:
+        return lambda cell: self._cells.get(cell, 0.0)
 
 
 class InferenceWeights(Vector):
@@ -160,7 +162,7 @@ class InferenceWeights(Vector):
 
     def __getitem__(self, key: Key) -> float:
         """One that was never set has the default."""
-        return self._value(self._checked(self._named(key)))
+        return self._reader()(self._checked(self._named(key)))
 
     def _checked(self, cell: Cell) -> Cell:
         name, labels, _ = cell
@@ -176,23 +178,63 @@ class InferenceWeights(Vector):
             raise MissingKey(f"A weight of {name} takes {arity} label{'s' * (arity != 1)}, not {brief(labels)}.")
         return cell
 
-    def _value(self, cell: Cell) -> float:
-        (name, labels, key), objective = cell, self._inference._objective
-        if not labels:
-            return 1.0 if cell == FIXED else objective.learned_penalties()[objective.penalty_key(name)]
-        table = objective.tables().get(name)
-        column = UNKNOWN if table is None else _column(table, labels)
-        if (
-            table is None
-            or column == UNKNOWN
-            or (feature := BIAS_ID if key is None else table.lexicon.find(key)) is None
-        ):
-            return objective.model.default
-        return objective.model.default + table.weights.get(feature, column)
+    def _reader(self) -> Callable[[Cell], float]:
+        objective = self._inference._objective
+        tables, penalties, default = objective.tables(), objective.learned_penalties(), objective.model.default
+
+        def read(cell: Cell) -> float:
+            name, labels, key = cell
+            if not labels:
+                return 1.0 if cell == FIXED else penalties[objective.penalty_key(name)]
+            if (table := tables.get(name)) is None or (column := _column(table, labels)) == UNKNOWN:
+                return default
+            feature = BIAS_ID if key is None else table.lexicon.find(key)
+            return default if feature is None else default + table.weights.get(feature, column)
+
+        return read
 
     def __setitem__(self, key: Key, weight: float) -> None:
         cell = self._checked(self._named(key))
+        self._check_labels(cell)
         self._write({cell: self._number(weight)}, adds=False)
+
+    def _check_labels(self, cell: Cell) -> None:
+        """A mistyped label would otherwise become a new one."""
+        (name, labels, _), objective = cell, self._inference._objective
+        table = objective.tables().get(name)
+        for place, label in enumerate(labels):
+            if table is not None and table.labels[place].find(label) is not None:
+                continue
+            known = [*map(self._labels_of, self._classifiers_at(name, place))]
+            if known and None not in known:
+                allowed = Labels().extended({value for each in known if each for value in each.values})
+                if allowed.find(label) is None:
+                    raise MissingKey(
+                        f"{brief(label)} is not among the labels of {name}: {brief(list(allowed.values))}."
+                        f"{did_you_mean(text_of(label), allowed.by_text)}"
+                    )
+
+    def _classifiers_at(self, name: str, place: int) -> list[Scorer]:
+        """Those that this variable of a classifier or a factor may belong to."""
+        inference, name_of = self._inference, self._inference._objective.name_of
+        if factor := next((each for each in inference._own if name_of(each) == name), None):
+            return factor._classifiers
+        own = name.partition("(")[2].removesuffix(")").split(", ")[place] or name
+        return [each for each in inference._classifiers if name_of(each) == own]
+
+    def _labels_of(self, classifier: Scorer) -> Labels | None:
+        """None unless a declaration or training has settled them."""
+        if classifier._declared is not None or not isinstance(classifier, Learned):
+            return classifier._declared
+        objective = self._inference._objective
+        owned = objective.labels(classifier)
+        if owned is not None and (self._inference._make_learner or objective.holders(classifier)):
+            return owned
+        with contextlib.suppress(NotTrained):
+            model = classifier._load()
+            if not (isinstance(model.fit, AspectFit) and model.fit.is_open):
+                return model.labels.extended(owned.values if owned else ())
+        return None
 
     def __iadd__(self, change: Vector) -> Self:
         if not isinstance(change, Vector):
@@ -232,9 +274,9 @@ class InferenceWeights(Vector):
     def default(self, weight: float) -> None:
         with self._inference._lock:
             model, weight = self._owned(), self._number(weight)
-            if abs(weight) > _LARGEST_DEFAULT:
+            if abs(weight) > LARGEST_DEFAULT:
                 raise LbjError(
-                    f"The default weight must be within {_LARGEST_DEFAULT:,} of 0, or the others would lose their "
+                    f"The default weight must be within {LARGEST_DEFAULT:,} of 0, or the others would lose their "
                     "precision. To forbid something, use a rule or `allowed`."
                 )
             tables = {name: table.shifted(model.default - weight) for name, table in model.tables.items()}
@@ -259,13 +301,13 @@ class InferenceWeights(Vector):
             by_owner[cell[0]].append(cell)
         by_owner.pop(FIXED[0], None)
         with self._inference._lock:
-            model, objective = self._owned(), self._inference._objective
+            model, objective, read = self._owned(), self._inference._objective, self._reader()
             for name, own in by_owner.items():
                 if self._checked(own[0])[1]:
                     model.tables[name] = self._table_for(model, name, {cell[1] for cell in own})
             for name, own in by_owner.items():
                 if not own[0][1]:
-                    model.penalties[objective.penalty_key(name)] = cells[own[0]] + (self._value(own[0]) if adds else 0)
+                    model.penalties[objective.penalty_key(name)] = cells[own[0]] + (read(own[0]) if adds else 0)
                     continue
                 table = model.tables[name]
                 for cell in own:
