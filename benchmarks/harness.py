@@ -44,6 +44,10 @@ def run(*command):
     return Run(time.perf_counter() - started, kilobytes / 1024, output)
 
 
+def ewt(data, split):
+    return data / "ud-ewt" / f"en_ewt-ud-{split}.conllu.gz"
+
+
 def copy_example(name, scratch):
     """A fresh copy of an example, with nothing built or cached."""
     return _fresh_copy(ROOT / "specs" / name, scratch)

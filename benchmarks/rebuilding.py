@@ -5,8 +5,7 @@ import subprocess
 import sys
 import time
 
-from harness import LBJC, Result, build, copy_example, main, run
-from tagging import ewt
+from harness import LBJC, Result, build, copy_example, ewt, main, run
 
 
 def rebuilding(data, scratch, repeats):

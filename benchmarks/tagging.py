@@ -6,13 +6,9 @@ import statistics
 import sys
 
 import crfsuite_tagger
-from harness import Result, build, copy_example, main, median_seconds, run
+from harness import Result, build, copy_example, ewt, main, median_seconds, run
 
 from lbj.data import read_conllu, tokens
-
-
-def ewt(data, split):
-    return data / "ud-ewt" / f"en_ewt-ud-{split}.conllu.gz"
 
 
 def tagging(data, scratch, repeats):

@@ -35,8 +35,8 @@ def analyse(spec: nodes.Spec, specs: Mapping[str, Program | None], report: Repor
             hidden = lower_inputs(scope, item)
             classifiers |= {each.name: each for each in hidden}
             inputs[item.name.text] = Use(hidden[-1].name, hidden[-1].returns, hidden[-1].span)
-        elif isinstance(item, nodes.Param | nodes.PythonBlock):
-            code = item.default if isinstance(item, nodes.Param) else item.code
+        elif isinstance(item, nodes.Param | nodes.Table | nodes.PythonBlock):
+            code = item.code
             scope.check_reads(code)
             check_calls(scope, code)
             setup.append(item)

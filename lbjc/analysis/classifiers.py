@@ -55,10 +55,10 @@ class _Lowering:
     def lower(self) -> list[Classifier]:
         declaration, expression = self._declaration, self._declaration.expression
         labeler = self._labeler()
-        returns = self._returns
+        returns, clauses = self._returns, self._clauses()
         definition: Written | Learned | Scores | Constrained | Features
         if isinstance(expression, nodes.Learn):
-            definition = self._learned(expression, labeler)
+            definition = self._learned(expression, clauses, labeler)
             if returns.values is None and labeler is not None and labeler.returns.values is not None:
                 returns = dataclasses.replace(returns, values=labeler.returns.values)
         elif isinstance(expression, nodes.Scores):
@@ -79,8 +79,21 @@ class _Lowering:
             doc=declaration.doc,
             cached=declaration.cached,
             cache_field=self._cache_field(),
+            clauses=clauses,
         )
         return [*self._hidden, own]
+
+    def _clauses(self) -> nodes.Clauses:
+        declaration, test_on = self._declaration, self._declaration.test_on
+        if isinstance(learn := declaration.expression, nodes.Learn):
+            if test_on and learn.clauses.test_on:
+                self._report(Problem.REPEATED_CLAUSE.at(test_on.span, clause="testFrom"))
+            return dataclasses.replace(learn.clauses, test_on=learn.clauses.test_on or test_on)
+        clauses = nodes.Clauses(test_on=test_on)
+        check_clauses(self._scope, self._name, clauses)
+        if test_on and not declaration.labeled_by and not isinstance(declaration.expression, nodes.Constrained):
+            self._report(Problem.NO_LABELER.at(test_on.span, name=self._name, hint="add `labeledby Gold` before `<-`"))
+        return clauses
 
     def _cache_field(self) -> str | None:
         field, parameter = self._declaration.cached_in, self._declaration.parameter.name.text
@@ -191,8 +204,8 @@ class _Lowering:
             self._report(Problem.NO_FINDER.at(name.span, inference=name.text, type=parameter.type_name))
         return Constrained(name.text, use, parameter.type_name if has_finder else None)
 
-    def _learned(self, learn: nodes.Learn, labeler: Use | None) -> Learned:
-        name, clauses, place = self._name, learn.clauses, self._declaration.name.span
+    def _learned(self, learn: nodes.Learn, clauses: nodes.Clauses, labeler: Use | None) -> Learned:
+        name, place = self._name, self._declaration.name.span
         if str(self._returns) not in _LEARNABLE:
             self._report(
                 Problem.LEARNED_TYPE.at(place, name=name, declared=self._returns, how="learned", types=_LISTED)
@@ -209,7 +222,7 @@ class _Lowering:
         for clause, given in (("allowed", clauses.allowed), ("normalizedby", clauses.normalizer)):
             if given is not None and self._returns.kind is Kind.REAL:
                 self._report(Problem.ALLOWED_FOR_NUMBER.at(given.span, name=name, clause=clause))
-        return Learned(features, clauses)
+        return Learned(features)
 
 
 def _inline_type(inline: nodes.Inline, context: ReturnType) -> ReturnType:

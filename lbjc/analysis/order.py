@@ -27,7 +27,7 @@ def mentions_of(units: Iterable[Unit]) -> dict[str, frozenset[str]]:
     for unit in units:
         if isinstance(unit, Classifier):
             uses = [*unit.parts, *([unit.labeler] if unit.labeler else [])]
-            mentioned = {use.name for use in uses}.union(*(code.reads for code in unit.codes))
+            mentioned = {use.name for use in uses}.union(*(code.reads for code in (*unit.codes, *unit.clauses.codes)))
             if isinstance(unit.definition, Constrained):
                 mentioned |= {unit.definition.inference, unit.definition.classifier.name}
         elif isinstance(unit, Rules):
@@ -35,7 +35,7 @@ def mentions_of(units: Iterable[Unit]) -> dict[str, frozenset[str]]:
                 {unit.inputs.name} if unit.inputs else set()
             )
         else:
-            mentioned = set(code.reads) if (code := _code_of(unit)) else set()
+            mentioned = set() if isinstance(unit, nodes.Resource) else set(unit.code.reads)
         for name in names_of(unit):
             mentions[name] |= mentioned
     return dict(mentions)
@@ -87,9 +87,7 @@ def definition_order(units: Sequence[Unit], mentions: Mapping[str, frozenset[str
 
 def _code_of(unit: Unit) -> Code | None:
     """What runs when the unit is defined."""
-    if isinstance(unit, nodes.PythonBlock):
-        return unit.code
-    return unit.default if isinstance(unit, nodes.Param) else None
+    return unit.code if isinstance(unit, nodes.PythonBlock | nodes.Param) else None
 
 
 def _described(unit: Unit) -> tuple[str, Span]:

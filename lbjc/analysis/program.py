@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
@@ -54,7 +55,6 @@ class Written:
 @dataclass(frozen=True)
 class Learned:
     features: Features
-    clauses: nodes.Clauses
 
 
 @dataclass(frozen=True)
@@ -81,6 +81,12 @@ class Classifier:
     doc: str | None = None
     cached: bool = False
     cache_field: str | None = None
+    # Those of its `learn`. Other classifiers may have only a `testFrom`.
+    clauses: nodes.Clauses = field(default_factory=nodes.Clauses)
+
+    @property
+    def test_on(self) -> Code | None:
+        return self.clauses.test_on
 
     @property
     def is_cached(self) -> bool:
@@ -97,8 +103,8 @@ class Classifier:
                 return [body.code]
             case Scores(body, size):
                 return [body.code, *filter(None, [size])]
-            case Learned(_, clauses):
-                return clauses.codes
+            case Learned():
+                return self.clauses.codes
         return []
 
     @property
@@ -151,6 +157,14 @@ class Rules:
         return self.declaration.name.span
 
     @property
+    def clauses(self) -> nodes.Clauses:
+        return self.declaration.learning if isinstance(self.declaration, nodes.Inference) else nodes.Clauses()
+
+    @property
+    def test_on(self) -> Code | None:
+        return self.declaration.test_on if isinstance(self.declaration, nodes.Inference) else None
+
+    @property
     def codes(self) -> list[Code]:
         declaration = self.declaration
         if not isinstance(declaration, nodes.Inference):
@@ -158,7 +172,7 @@ class Rules:
         return [*declaration.body.codes, *declaration.clause_codes, *declaration.learning.codes]
 
 
-Unit: TypeAlias = nodes.Param | nodes.Resource | nodes.PythonBlock | Classifier | Rules
+Unit: TypeAlias = nodes.Param | nodes.Table | nodes.Resource | nodes.PythonBlock | Classifier | Rules
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,6 +198,14 @@ class Program:
     @property
     def params(self) -> list[nodes.Param]:
         return [unit for unit in self.units if isinstance(unit, nodes.Param)]
+
+    @cached_property
+    def declarations(self) -> dict[str, Classifier | Rules]:
+        return {**self.classifiers, **self.rules}
+
+    @cached_property
+    def tables(self) -> dict[str, nodes.Table]:
+        return {unit.name.text: unit for unit in self.units if isinstance(unit, nodes.Table)}
 
     @property
     def resources(self) -> list[nodes.Resource]:

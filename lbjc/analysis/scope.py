@@ -45,6 +45,7 @@ LIBRARY_NAMES = frozenset(
         "RMSE",
         "RidgeRegression",
         "Scale",
+        "Shift",
         "Sigmoid",
         "Sklearn",
         "Softmax",

@@ -11,7 +11,7 @@ import filelock
 
 from lbj._errors import LbjError
 from lbj._models.file import SUFFIX
-from lbjc.analysis.program import Learned, Program
+from lbjc.analysis.program import Program
 from lbjc.builder import output, shortcut
 from lbjc.builder.delegation import delegate_to
 from lbjc.builder.events import Observer, Outcome, Request
@@ -105,8 +105,7 @@ def _publish(session: Session, folder: Path, contents: output.Contents) -> None:
 
 def _is_decided_by_files(program: Program) -> bool:
     """Whether the same files must give the same params and `depends`, so that no code need run to know."""
-    definitions = (classifier.definition for classifier in program.classifiers.values())
-    if any(isinstance(each, Learned) and each.clauses.depends for each in definitions):
+    if any(unit.clauses.depends for unit in program.declarations.values()):
         return False
     constants = {param.name.text for param in program.params} | {"Path", "true", "false", "range"}
     return all(

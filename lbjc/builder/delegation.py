@@ -15,6 +15,7 @@ from lbjc.builder.inputs import Inputs
 from lbjc.builder.project import Project
 from lbjc.builder.schedule import steps_of
 from lbjc.builder.session import Plan, Ran, Workers
+from lbjc.builder.testing import tests_of
 from lbjc.diagnostics.diagnostic import Diagnostic
 from lbjc.training.workers import Pool, pack
 
@@ -56,9 +57,11 @@ class _Errand:
                         break
                 # A model that is not here yet is for the build itself to see to.
                 session.ensure = lambda name: [name]
+                if self.stage == "test":
+                    return session.run(tests_of(session)[self.name].make, self.offered), project.inputs
                 steps = steps_of(session)[self.name]
                 steps.check()
-                return session.run(steps.makers[self.stage], self.offered), project.inputs
+                return session.run(steps.make, self.offered), project.inputs
 
 
 def delegate_to(pool: Pool, request: Request) -> Callable[[Plan], Callable[[], Ran | None]]:

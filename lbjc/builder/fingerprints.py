@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import dataclasses
 import enum
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -65,10 +66,17 @@ def plain_text(value: object, folder: Path) -> str | None:
 
 
 def is_trained(program: Program, name: str) -> bool:
-    definition = getattr(program.classifiers.get(name), "definition", None)
-    declaration = getattr(program.rules.get(name), "declaration", None)
-    clauses = definition.clauses if isinstance(definition, Learned) else getattr(declaration, "learning", None)
-    return clauses is not None and clauses.train_on is not None
+    unit = program.declarations.get(name)
+    return name in program.tables or (unit is not None and unit.clauses.train_on is not None)
+
+
+def dependencies(inputs: Inputs, value: object) -> dict[str, str]:
+    """The ingredients that the value of a `depends` clause stands for."""
+    found = {"own:`depends` value": digest(plain_text(value, inputs.folder) or repr(value))}
+    for each in value if isinstance(value, list | tuple | set | frozenset) else [value]:
+        if isinstance(each, Path) or (isinstance(each, str) and each and os.path.exists(each)):  # noqa: PTH110 (never raises)
+            found |= inputs.tree(Path(each))
+    return found
 
 
 def prediction_tree(unit: Classifier | Rules) -> object:
@@ -84,7 +92,7 @@ def prediction_tree(unit: Classifier | Rules) -> object:
         )
     definition: object = unit.definition
     if isinstance(definition, Learned):
-        definition = definition.features, definition.clauses.allowed, definition.clauses.normalizer
+        definition = definition.features, unit.clauses.allowed, unit.clauses.normalizer
     return unit.returns, unit.parameter.name.text, unit.cached, unit.cache_field, definition
 
 
@@ -154,7 +162,7 @@ class Fingerprints:
         classifier = place[0].classifiers.get(place[1])
         if classifier is None or classifier.labeler is None:
             return _Node({}, [], [])
-        metric = classifier.definition.clauses.metric if isinstance(classifier.definition, Learned) else None
+        metric = classifier.clauses.metric
         return self._tree_node(
             place[0], f"name:the labeler or metric of {_label(*place)}", (classifier.labeler, metric)
         )
@@ -162,7 +170,7 @@ class Fingerprints:
     def _named(self, program: Program, name: str) -> _Node:
         label, statements = f"name:{_label(program, name)}", self._statements[program].get(name, [])
         node = _Node({}, [], [])
-        if unit := program.classifiers.get(name) or program.rules.get(name):
+        if unit := program.declarations.get(name):
             node = self._tree_node(program, label, prediction_tree(unit))
             if isinstance(unit, Classifier) and isinstance(unit.definition, Constrained):
                 node.mentions.append((program, unit.definition.inference))

@@ -1,22 +1,19 @@
-"""The steps of an inference: extract, tune, train and test."""
+"""The steps of an inference: extract, tune and train."""
 
 from __future__ import annotations
 
-import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Any
 
 from lbj._classifiers.normalizers import on_lists
-from lbj._inference.audit import StatementCounts, in_words, statement_table
+from lbj._inference.audit import StatementCounts
 from lbj._inference.extraction import extract
 from lbj._joint.model import JointModel
 from lbj._logic.statements import AUTO, Statement
 from lbj._metrics.measures import Accuracy, Metric
 from lbjc.builder.fingerprints import Place, prediction_tree
-from lbjc.builder.late_checks import check_computed_labels
 from lbjc.builder.session import Made, Session, objects_of
-from lbjc.builder.shortcut import lbjc_identity
 from lbjc.builder.steps import ComesFirst, Steps, Training
 from lbjc.builder.trials import InferenceTrials
 from lbjc.builder.tuning import Recipe, Tuning
@@ -27,15 +24,9 @@ from lbjc.training.joint import JointTraining, JointTrial
 
 
 class InferenceSteps(Steps):
-    """Its cached facts name statements by their number, so that moving them about runs nothing again."""
-
     def __init__(self, session: Session, declaration: nodes.Inference) -> None:
-        super().__init__(
-            session, declaration.name.text, declaration.name.span, declaration.learning, declaration.test_on
-        )
+        super().__init__(session, declaration.name.text, declaration.name.span, declaration.learning)
         self._declaration, self._is_joint = declaration, declaration.learning.learner is not None
-        # For each classifier's name, the labels that training and the test met.
-        self.labels_met: dict[str, list[str]] = {}
 
     def check(self) -> None:
         super().check()
@@ -72,7 +63,7 @@ class InferenceSteps(Steps):
             total, breaking, unused, labels, out_of_reach = corpus.facts
             for classifier, count in out_of_reach.items():
                 session.warn(Problem.GOLD_OUT_OF_REACH.at(self._place, name=name, classifier=classifier, count=count))
-            self.labels_met |= labels
+            session.labels_met[name] |= labels
             for number, heads in breaking:
                 session.warn(
                     Problem.GOLD_BREAKS_RULE.at(self._statement_place(number), name=name, heads=heads, total=total)
@@ -89,7 +80,7 @@ class InferenceSteps(Steps):
             {"own:solver": repr(self._runtime._training_solver)} if self._is_joint else {}
         )
 
-    def _extract(self) -> Made:
+    def make(self) -> Made:
         session, inference, clause = self._session, self._runtime, self._clauses.train_on
         assert clause is not None
         with session.faults.reported(clause.span, for_example=self._place), ExitStack() as bars:
@@ -101,9 +92,11 @@ class InferenceSteps(Steps):
                 counted=lambda heads: bars.enter_context(session.observer.counting(f"{self._name}: extract", heads)),
             )
         corpus = extracted.corpus
-        breaking = [(self._number(statement), heads) for statement, heads in extracted.heads_breaking.items()]
+        breaking = [
+            (statement_number(inference, statement), heads) for statement, heads in extracted.heads_breaking.items()
+        ]
         counted = zip(inference._keyed.values(), corpus.counts[:, :, 1].sum(axis=0), strict=True)
-        unused = [self._number(each) for each, count in counted if each.kind == AUTO and not count]
+        unused = [statement_number(inference, each) for each, count in counted if each.kind == AUTO and not count]
         labels = {each.name: list(each.table.labels[0].by_text) for each in corpus.trainees if not each.is_factor}
         features = sum(len(each.table.lexicon) for each in corpus.trainees)
         summary = (
@@ -134,91 +127,19 @@ class InferenceSteps(Steps):
         trial = JointTrial(recipe.learner, self._runtime._training_solver, recipe.penalties, [recipe.rounds])
         return JointTraining(trial, recipe.point)
 
-    def test(self) -> Iterator[None]:
-        session, name, clause = self._session, self._name, self._declaration.test_on
-        assert clause is not None
-        ingredients, upstream = session.fingerprints.of(
-            session.program,
-            {"own:`testFrom` clause": clause, "own:metric": self._clauses.metric},
-            names=[name],
-            with_gold=True,
-        )
-        step = session.plan(
-            name, "test", ingredients | self._depends | {"tool:lbjc": lbjc_identity()}, upstream
-        ).delegated()
-        yield
-        made = step.finish(self._test)
-        if made is None:
-            return
-        facts, statements = made.facts, self._runtime._statements()
-        counts = [
-            StatementCounts(
-                **stored
-                | ({} if number is None else {"line": statements[number].line, "text": statements[number].text})
-            )
-            for number, stored in facts["statements"]
-        ]
-        counts.sort(key=lambda each: (each.file, each.line))
-        session.outcome.reports.append(
-            "\n".join([made.output.decode("utf-8", "surrogatepass"), *statement_table(counts)])
-        )
-        session.outcome.add_metrics(facts["metrics"])
-        session.outcome.statements[name] = [dataclasses.asdict(each) for each in counts]
-        self.labels_met |= facts["labels"]
-        check_computed_labels(session, self._declaration.name.span, facts["strangers"], self.labels_met)
-        if facts["conflict"] is not None:
-            notes = [line.strip() for line in facts["conflict"].split("\n")]
-            session.warn(
-                Problem.INFEASIBLE_HEADS.at(
-                    clause.span, name=name, heads=facts["infeasible"], total=facts["count"], notes=notes
-                )
-            )
-
-    def _test(self) -> Made:
-        inference = self._runtime
-        session, clause = self._session, self._declaration.test_on
-        assert clause is not None
-        with (
-            session.faults.reported(clause.span, for_example=self._place),
-            session.observer.counting(
-                f"{self._name}: test", objects_of(self._name, "testFrom", inference._test_on)
-            ) as heads,
-        ):
-            report = inference.test(heads)
-        metrics = {
-            each.name: {
-                **each.metrics,
-                **{f"local_{key}": value for key, value in report.local[classifier].metrics.items()},
-            }
-            for classifier, each in report.constrained.items()
-        }
-        facts = {
-            "metrics": metrics,
-            "statements": [(self._number(each), dataclasses.asdict(each)) for each in report.statements],
-            "labels": {each: sorted(labels) for each, labels in report._labels_met.items()},
-            "strangers": {
-                each: sorted(labels - report._labels_met[each]) for each, labels in report._strangers.items()
-            },
-            "conflict": report.first_conflict,
-            "infeasible": report.infeasible,
-            "count": report.count,
-        }
-        text = str(dataclasses.replace(report, statements=[]))
-        return Made(
-            text.encode("utf-8", "surrogatepass"),
-            f"{report.count:,} heads, solved by {in_words(report.methods)}",
-            facts,
-        )
-
-    def _number(self, statement: Statement | StatementCounts) -> int | None:
-        """None for a statement of a constraint that is not invoked by name."""
-        places = [(each.file, each.line, each.text) for each in self._runtime._statements()]
-        place = statement.file, statement.line, statement.text
-        return places.index(place) if place in places else None
-
     def _statement_place(self, number: int | None) -> Span:
         if number is None:
             return self._declaration.name.span
         statement = self._runtime._statements()[number]
         sources = (each.source for each in self._session.program.with_imports())
         return next(each for each in sources if each.path.name == statement.file).line_span(statement.line)
+
+
+def statement_number(inference: Any, statement: Statement | StatementCounts) -> int | None:
+    """Cached facts name statements by this, so that moving them about runs nothing again.
+
+    It is None for a statement of a constraint that is not invoked by name.
+    """
+    places = [(each.file, each.line, each.text) for each in inference._statements()]
+    place = statement.file, statement.line, statement.text
+    return places.index(place) if place in places else None

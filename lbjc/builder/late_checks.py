@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 import contextlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from lbj._classifiers.learned import Learned
 from lbj._errors import NotTrained
@@ -26,7 +26,7 @@ def check_constructors(session: Session) -> None:
             session.warn(Problem.FRESH_OBJECT.at(span))
 
 
-def check_labels(session: Session, met_in_tests: Iterable[Mapping[str, list[str]]]) -> None:
+def check_labels(session: Session) -> None:
     """Warn of literal labels that training never met, or that a `scores` classifier never gave in the tests."""
     for use in (each for rules in session.program.rules.values() for each in rules.labels):
         classifier = session.value(use.classifier)
@@ -37,7 +37,7 @@ def check_labels(session: Session, met_in_tests: Iterable[Mapping[str, list[str]
             if isinstance(classifier, Learned) and getattr(classifier._load().fit, "is_open", False):
                 continue
             known.update(map(text_of, classifier.labels if isinstance(classifier, Learned) else ()))
-        known.update(*(met.get(classifier.name, ()) for met in met_in_tests))
+        known.update(*(met.get(classifier.name, ()) for met in session.labels_met.values()))
         if known and text_of(use.label) not in known:
             warn_of_label(session, use.span, use.classifier, use.label, known)
 

@@ -1,23 +1,24 @@
-"""The steps of a learned classifier: extract, tune, prune, train and test."""
+"""The steps of a learned classifier: extract, tune, prune and train."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from lbj._classifiers import learned, modes
+from lbj._classifiers.normalizers import on_lists
 from lbj._features.examples import Task
 from lbj._learners import library
 from lbj._metrics import measures
 from lbj._models.dataset import Dataset, check_label_count
 from lbj._models.labels import Labels
+from lbj._parameters import spelled
 from lbjc.analysis.program import Classifier, Learned
 from lbjc.builder import late_checks
 from lbjc.builder.fingerprints import Place
 from lbjc.builder.inputs import digest
 from lbjc.builder.planning import PENDING
 from lbjc.builder.session import Made, Session, objects_of
-from lbjc.builder.shortcut import lbjc_identity
 from lbjc.builder.steps import ComesFirst, Steps, Training
 from lbjc.builder.trials import ClassifierTrials
 from lbjc.builder.tuning import Recipe, Tuning
@@ -29,14 +30,8 @@ from lbjc.training.pruning import Pruning
 class LearnerSteps(Steps):
     def __init__(self, session: Session, classifier: Classifier) -> None:
         assert isinstance(classifier.definition, Learned)
-        clauses = classifier.definition.clauses
-        super().__init__(session, classifier.name, classifier.span, clauses, clauses.test_on)
+        super().__init__(session, classifier.name, classifier.span, classifier.clauses)
         self._classifier, self._features = classifier, classifier.definition.features
-
-    def check(self) -> None:
-        super().check()
-        with self._faults_at(self._clauses.normalizer):
-            _ = self._runtime._normalizer
 
     def _more_settings(self) -> dict[str, Any]:
         runtime = self._runtime
@@ -44,7 +39,11 @@ class LearnerSteps(Steps):
             pruning = Pruning(*runtime._prune()) if runtime._prune else None
             if pruning is not None:
                 pruning.check(runtime._task)
-        return {"pruning": pruning}
+        with self._faults_at(clause := self._clauses.normalizer):
+            normalizer = clause and runtime._make_normalizer()
+            if clause:
+                on_lists(normalizer)
+        return {"pruning": pruning, "normalizer": spelled(normalizer) if clause and clause.sets else None}
 
     def training_ingredients(self) -> tuple[dict[str, str], list[Place]]:
         classifier = self._classifier
@@ -65,12 +64,13 @@ class LearnerSteps(Steps):
         if self._clauses.prune:
             examples = self._prune(examples, recipe)
         is_built_in = recipe is not None and library.is_built_in(recipe.learner)
-        # Only a learner that the spec must make again needs to know its point.
+        # Only a learner or a normalizer that the spec must make again needs to know its point.
+        keeps_point = not is_built_in or (recipe is not None and recipe.normalizer is not None)
         return (
-            yield from self._trained(examples, recipe, self._task, is_built_in=is_built_in, keeps_point=not is_built_in)
+            yield from self._trained(examples, recipe, self._task, is_built_in=is_built_in, keeps_point=keeps_point)
         )
 
-    def _extract(self) -> Made:
+    def make(self) -> Made:
         assert self._clauses.train_on is not None
         session, runtime = self._session, self._runtime
         with session.faults.reported(self._clauses.train_on.span, for_example=self._classifier.span):
@@ -152,31 +152,6 @@ class LearnerSteps(Steps):
         learner = recipe.learner if is_built_in else self._runtime._learner_at(recipe.point)
         code = None if is_built_in else digest(repr(recipe.run))
         return tasks.Training(self._runtime._signature, learner, recipe.point, recipe.rounds, code)
-
-    def test(self) -> Iterator[None]:
-        session, clauses = self._session, self._clauses
-        trees = {
-            "own:`testFrom` clause": clauses.test_on,
-            "own:labels": self._classifier.labeler,
-            "own:metric": clauses.metric,
-        }
-        ingredients, upstream = session.fingerprints.of(session.program, trees, names=[self._name])
-        ingredients |= self._depends | {"tool:lbjc": lbjc_identity()}
-        step = session.plan(self._name, "test", ingredients, upstream).delegated()
-        yield
-        if (tested := step.finish(self._test)) is not None:
-            session.outcome.reports.append(tested.output.decode("utf-8", "surrogatepass"))
-            session.outcome.add_metrics({self._name: tested.facts})
-
-    def _test(self) -> Made:
-        assert self._clauses.test_on is not None
-        session, runtime = self._session, self._runtime
-        with session.faults.reported(self._clauses.test_on.span, for_example=self._classifier.span):
-            with modes.entered(modes.Mode()):
-                items = objects_of(self._name, "testFrom", runtime._test_on)
-            with session.observer.counting(f"{self._name}: test", items) as counted:
-                report = runtime.test(counted)
-        return Made(str(report).encode("utf-8", "surrogatepass"), f"{report.count:,} examples", dict(report.metrics))
 
 
 def _summary(dataset: Dataset) -> str:

@@ -16,11 +16,15 @@ from lbjc.builder.inferences import InferenceSteps
 from lbjc.builder.learners import LearnerSteps
 from lbjc.builder.session import Session
 from lbjc.builder.steps import Steps
+from lbjc.builder.tables import TableSteps
+from lbjc.builder.testing import tests_of
 from lbjc.syntax import nodes
 
 
-def steps_of(session: Session) -> dict[str, Steps]:
-    steps: dict[str, Steps] = {}
+def steps_of(session: Session) -> dict[str, Steps | TableSteps]:
+    steps: dict[str, Steps | TableSteps] = {
+        name: TableSteps(session, each) for name, each in session.program.tables.items()
+    }
     for name, classifier in session.program.classifiers.items():
         if isinstance(classifier.definition, Learned):
             steps[name] = LearnerSteps(session, classifier)
@@ -50,10 +54,9 @@ class Schedule:
         while waiting := [name for name in order if name in self._trainings]:
             ready = [name for name in waiting if not self._needs[name] & self._trainings.keys() - {name}]
             self._side_by_side([self._turns(name) for name in ready or waiting[:1]])
-        self._side_by_side([steps.test() for steps in self._steps.values() if steps.is_tested])
+        self._side_by_side([test.run() for test in tests_of(session).values()])
         session.workspace.offer_models(session.program)
-        inferences = (steps for steps in self._steps.values() if isinstance(steps, InferenceSteps))
-        late_checks.check_labels(session, [steps.labels_met for steps in inferences])
+        late_checks.check_labels(session)
 
     def _side_by_side(self, runs: list[Iterator[None]]) -> None:
         """Only a few at a time, since each holds its examples."""

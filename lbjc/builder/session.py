@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -69,6 +70,8 @@ class Session:
     # Whether other declarations' steps are being run beside the present one's.
     has_company: bool = False
     steps: set[str] = field(default_factory=set)
+    # For each inference and each classifier's name, the labels that training and the test met.
+    labels_met: defaultdict[str, dict[str, list[str]]] = field(default_factory=lambda: defaultdict(dict))
 
     def __post_init__(self) -> None:
         self.cache, self.faults = Cache(self.program.folder, self.program.package), self.workspace.faults

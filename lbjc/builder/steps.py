@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
-import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import Any, TypeAlias
 
 from lbj._classifiers import learned
 from lbj._learners import recipes
-from lbjc.builder.fingerprints import Place, plain_text
-from lbjc.builder.inputs import digest
+from lbjc.builder.fingerprints import Place, dependencies
 from lbjc.builder.planning import PENDING
 from lbjc.builder.session import Made, Session
 from lbjc.builder.tuning import Recipe, distinct, identities
@@ -35,12 +32,10 @@ Training: TypeAlias = Generator[None, None, bytes | None]
 
 
 class Steps(ABC):
-    def __init__(self, session: Session, name: str, place: Span, clauses: nodes.Clauses, test_on: Code | None) -> None:
+    def __init__(self, session: Session, name: str, place: Span, clauses: nodes.Clauses) -> None:
         self._session, self._name, self._place, self._clauses = session, name, place, clauses
         self._learner_place = clauses.learner.span if clauses.learner else place
-        self.is_trained, self.is_tested = clauses.train_on is not None, test_on is not None
-        # The steps that another process can run.
-        self.makers = {"extract": self._extract, "test": self._test}
+        self.is_trained = clauses.train_on is not None
 
     @abstractmethod
     def training_ingredients(self) -> tuple[dict[str, str], list[Place]]: ...
@@ -49,13 +44,8 @@ class Steps(ABC):
     def train(self, ingredients: Mapping[str, str], reached: list[Place], comes_first: ComesFirst) -> Training: ...
 
     @abstractmethod
-    def test(self) -> Iterator[None]: ...
-
-    @abstractmethod
-    def _extract(self) -> Made: ...
-
-    @abstractmethod
-    def _test(self) -> Made: ...
+    def make(self) -> Made:
+        """Extract the examples. Another process may be asked to."""
 
     @abstractmethod
     def _more_settings(self) -> dict[str, Any]:
@@ -81,7 +71,7 @@ class Steps(ABC):
         with self._faults_at(clauses.folds):
             self._validation = Validation(**runtime._validation()) if runtime._validation else None
         with self._faults_at(clauses.depends):
-            self._depends = self._dependencies(runtime._depends()) if runtime._depends else {}
+            self._depends = dependencies(self._session.workspace.inputs, runtime._depends()) if runtime._depends else {}
 
     def _recipe(self, identity: Callable[[Any], str]) -> Recipe:
         clauses, runtime = self._clauses, self._runtime
@@ -95,21 +85,13 @@ class Steps(ABC):
             {}, learner, known_as, int(rounds) if learner and learner._takes_rounds else 1, **self._more_settings()
         )
 
-    def _dependencies(self, value: object) -> dict[str, str]:
-        inputs = self._session.workspace.inputs
-        found = {"own:`depends` value": digest(plain_text(value, inputs.folder) or repr(value))}
-        for each in value if isinstance(value, list | tuple | set | frozenset) else [value]:
-            if isinstance(each, Path) or (isinstance(each, str) and each and os.path.exists(each)):  # noqa: PTH110 (never raises)
-                found |= inputs.tree(Path(each))
-        return found
-
     def _extracted(
         self, ingredients: Mapping[str, str], upstream: Iterable[Place]
     ) -> Generator[None, None, Made | None]:
         ingredients = {**ingredients, **self._depends, "tool:lbjc's extraction": str(EXTRACTION_VERSION)}
         step = self._session.plan(self._name, "extract", ingredients, upstream).delegated()
         yield
-        return step.finish(self._extract)
+        return step.finish(self.make)
 
     def _made_from(self, examples: Made | None) -> dict[str, str]:
         own = {"own:examples": examples.digest if examples else PENDING, "tool:lbjc's training": str(TRAINING_VERSION)}

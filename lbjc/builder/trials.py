@@ -123,7 +123,9 @@ class ClassifierTrials:
         runtime, held_out, faults = self._runtime, self._held_out[fold], self._session.faults
         if self._needs_calls:
             with faults.reported(self._place):
-                runtime._changed(runtime._from_bytes(result, "a fold's model"))
+                model = runtime._from_bytes(result, "a fold's model")
+                model.point = recipe.point
+                runtime._changed(model)
                 tested = runtime._tested(held_out.objects, keeps_objects=True)
         else:
             tested = Tested(held_out.gold, result, held_out.objects)

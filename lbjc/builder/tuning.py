@@ -42,15 +42,17 @@ class Recipe:
     pruning: Pruning | None = None
     # The weights of the penalties that are tuned, by their keys.
     penalties: Mapping[str, float] = field(default_factory=dict)
+    # How a normalizer that is tuned is spelled.
+    normalizer: str | None = None
 
     @property
     def run(self) -> str:
-        """Recipes that differ only in their rounds share a run."""
+        """Recipes that differ only in their rounds or their normalizers share a run."""
         return digest(repr((self.identity, self.pruning, self.penalties)))
 
     @property
     def key(self) -> str:
-        return f"{self.run} {self.rounds}"
+        return f"{self.run} {self.rounds} {self.normalizer and (self.normalizer, [*self.point.values()])}"
 
     def spelled_out(self) -> str:
         """For when others would read the same."""
@@ -62,6 +64,7 @@ class Recipe:
             self.learner and spelled(self.learner),
             takes_rounds and f"{self.rounds} round{'s' * (self.rounds != 1)}",
             self.pruning,
+            self.normalizer,
         ]
         parts += [f"{key.partition('.')[2]} = {weight:g}" for key, weight in self.penalties.items()]
         return ", ".join(str(part) for part in parts if part)
@@ -153,7 +156,7 @@ class Tuning:
     def _search(self, trials: Trials, known: Mapping[str, Any]) -> Made:
         """Its facts are the scores, or the failure, of every point that has been tried on these examples."""
         runs: defaultdict[str, list[Recipe]] = defaultdict(list)
-        for recipe in sorted((each for each in self.recipes if each.key not in known), key=lambda each: each.rounds):
+        for recipe in (each for each in self.recipes if each.key not in known):
             runs[recipe.run].append(recipe)
         scores: defaultdict[str, list[float]] = defaultdict(list)
         failures: dict[str, str] = {}
@@ -161,8 +164,9 @@ class Tuning:
         with session.observer.working(f"{self.name}: tune") as progress:
             for done, (run, fold, job) in enumerate(self._jobs(trials, runs.values())):
                 results = session.result(job, self.place, lambda share, done=done: progress((done + share) / total))  # type: ignore[misc]
-                for recipe, result in zip(run, results, strict=True):
-                    if isinstance(result, TrainingError):
+                by_rounds = dict(zip(_rounds_of(run), results, strict=True))
+                for recipe in run:
+                    if isinstance(result := by_rounds[recipe.rounds], TrainingError):
                         failures[recipe.key] = str(result)
                     else:
                         scores[recipe.key].append(trials.score(result, recipe, fold))
@@ -182,7 +186,11 @@ class Tuning:
         started: deque[tuple[list[Recipe], int, Job[list[Any]]]] = deque()
         for run in runs:
             for fold in range(trials.folds):
-                started.append((run, fold, trials.start(run[0], [each.rounds for each in run], fold)))
+                started.append((run, fold, trials.start(run[0], _rounds_of(run), fold)))
                 if len(started) > ahead:
                     yield started.popleft()
         yield from started
+
+
+def _rounds_of(run: Iterable[Recipe]) -> list[int]:
+    return sorted({recipe.rounds for recipe in run})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import importlib.util
 import json
 from argparse import Namespace
 from contextlib import nullcontext
@@ -96,6 +97,15 @@ def clean(options: Namespace) -> None:
 
     for folder in clean(options.spec, options.output, Terminal(show_steps=False)):
         print(f"Cleaned {_near(folder)}")
+
+
+def lsp(options: Namespace) -> None:
+    """Serve an editor, by the Language Server Protocol on standard input and output."""
+    if importlib.util.find_spec("pygls") is None:
+        raise SystemExit('lbjc: the language server needs pygls. Install it: pip install "lbjc[lsp]"')
+    from lbjc.editors.server import serve
+
+    serve()
 
 
 def _near(path: Path) -> Path:

@@ -12,7 +12,12 @@ def _edges(main: Program) -> Iterator[tuple[str, list[str]]]:
     """Each declaration, with those that it uses directly or through inline bodies and Python helpers."""
     for program in main.with_imports():
         constants = [each.name.text for each in program.params] + [each.name.text for each in program.resources]
-        declared = [*constants, *(name for name in program.classifiers if "#" not in name), *program.rules]
+        declared = [
+            *constants,
+            *program.tables,
+            *(name for name in program.classifiers if "#" not in name),
+            *program.rules,
+        ]
         shown = {*declared, *program.imported}
 
         def through_helpers(name: str, program: Program = program, shown: set[str] = shown) -> list[str]:

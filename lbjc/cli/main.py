@@ -58,16 +58,19 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     subparsers = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
 
-    def command(run: Any) -> argparse.ArgumentParser:
+    def command(run: Any, *, takes_spec: bool = True) -> argparse.ArgumentParser:
         summary = run.__doc__
         subparser = subparsers.add_parser(run.__name__, help=summary, description=summary, allow_abbrev=False)
-        subparser.add_argument("spec", metavar="SPEC", type=Path, help="the .lbj file")
+        if takes_spec:
+            subparser.add_argument("spec", metavar="SPEC", type=Path, help="the .lbj file")
         subparser.set_defaults(run=run)
         return subparser
 
     build, watch, _, graph, clean = map(
         command, (commands.build, commands.watch, commands.check, commands.graph, commands.clean)
     )
+    # Editors' clients often add this flag.
+    command(commands.lsp, takes_spec=False).add_argument("--stdio", action="store_true", help="the only transport")
     for each in (build, watch, graph):
         each.add_argument(
             "-D", dest="defines", metavar="NAME=VALUE", type=_define, action="append", default=[], help="set a param"

@@ -66,9 +66,22 @@ class FormulaWriter:
                 return f"{g}.nested({self.call_parts(call)})"
             case Quantified(keyword, count, target, _, items, body):
                 counted = "" if count is None else f"{self.python(count)}, "
-                return f"{g}.{keyword}({counted}[{self.formula(body)} for {target} in {self.iterable(items)}])"
+                return f"{g}.{keyword}({counted}{self._instances(target, items, body)})"
         assert isinstance(formula, Connective)
         return self._connective(formula, is_whole)
+
+    def _instances(self, target: str, items: Code, body: Formula) -> str:
+        """The list of a quantifier's formulas. The commonest kinds are made with no Python call for each item."""
+        variable = body.left if isinstance(body, formulas.Equal) else getattr(body, "operand", None)
+        call = variable.expression if variable in self._rules.variables else None
+        if isinstance(call, ast.Call) and ast.unparse(call.args[0]) == target and target.isidentifier():
+            assert variable is not None
+            if isinstance(body, formulas.Truth):
+                return f"{self._g}.each_holds({self.python(variable, call.func)}, {self.python(items)})"
+            if isinstance(body, formulas.Equal) and _is_steady(body.right, target):
+                parts = self.python(variable, call.func), self.python(items), f"lambda: {self.python(body.right)}"
+                return f"{self._g}.each_says({', '.join(parts)})"
+        return f"[{self.formula(body)} for {target} in {self.iterable(items)}]"
 
     def _is_call(self, operand: Code) -> bool:
         return operand in self._rules.variables or operand in self._rules.maybe_variables
@@ -109,3 +122,9 @@ class FormulaWriter:
         if isinstance(formula, Connective):
             return any(map(self.may_be_constant, formula.parts))
         return not any(operand in self._rules.variables for operand in formulas.operands_of(formula))
+
+
+def _is_steady(operand: Code, target: str) -> bool:
+    """Whether it has one value for all of a quantifier's items."""
+    has_effects = any(isinstance(node, ast.Call | ast.NamedExpr | ast.GeneratorExp) for node in operand.walk())
+    return target not in operand.spelled and not has_effects

@@ -22,7 +22,6 @@ class ClauseWriter:
         arguments = thunks(
             train_on=clauses.train_on,
             test_on=clauses.test_on,
-            normalizer=clauses.normalizer,
             depends=clauses.depends,
             tune_on=clauses.tune_on,
             metric=clauses.metric,
@@ -33,6 +32,8 @@ class ClauseWriter:
             arguments["rounds"] = f"lambda: {self.tunable(clauses.rounds)}"
         if clauses.prune:
             arguments["prune"] = f"lambda: ({', '.join(map(self.tunable, clauses.prune))})"
+        if clauses.normalizer is not None:
+            arguments["normalizer"] = f"lambda: {self.tunable(clauses.normalizer)}"
         if clauses.folds is not None:
             given = {"folds": clauses.folds, "split": clauses.split, "alpha": clauses.alpha}
             listed = ", ".join(f"{literal(name)}: {expression(code)}" for name, code in given.items() if code)

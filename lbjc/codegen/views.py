@@ -56,6 +56,11 @@ class ViewWriter:
         if isinstance(unit, Rules):
             return RulesWriter(self._program, self._names, unit).view()
         name = unit.name.text
+        if isinstance(unit, nodes.Table):
+            given = (self._names.package, literal(name), f"lambda: {expression(unit.value)}")
+            return View(
+                "constant", origin(unit.name.span), name, "", f"{self._names.runtime}.Table", given, doc=unit.doc
+            )
         if isinstance(unit, nodes.Param):
             overrides = map(literal, self._bindings.overrides.get(name, ()))
             constructor, arguments = "param", (literal(name), expression(unit.default), *overrides)
@@ -75,9 +80,8 @@ class ViewWriter:
             declared = f"{arguments['values']} = {names.runtime}.Values({listed})"
         if classifier.labeler is not None:
             arguments["labeler"] = f"lambda: {names.classifier(classifier.labeler.name)}"
-        if isinstance(definition, Learned):
-            arguments |= self._clauses(classifier, definition.clauses)
-        elif isinstance(definition, Scores):
+        arguments |= self._clauses(classifier, classifier.clauses)
+        if isinstance(definition, Scores):
             arguments |= thunks(batch_size=definition.batch_size)
         elif isinstance(definition, Constrained):
             arguments |= {

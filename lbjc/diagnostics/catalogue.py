@@ -153,7 +153,7 @@ class Problem(Enum):
     BAD_RANGE = "{error}", "write `{{{{start -> end : step}}}}`, with a step that leads from the start to the end"
     MISPLACED_SET = (
         "this cannot be tuned",
-        "a set may stand for the rounds, in `prune`, in the `with` of a `learn`, or for a penalty's weight",
+        "a set may stand for a penalty's weight, or in a `learn`'s rounds, `prune`, `with` or `normalizedby`",
     )
     TUNING_WITHOUT_DATA = "{name} has a set to tune over, and nothing to score it on", "add `cval 5` or `tuneOn DEV`"
     TWO_VALIDATIONS = "`tuneOn` stands in place of `cval`", "keep one of them"

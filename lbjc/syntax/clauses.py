@@ -58,7 +58,7 @@ def read_clauses(reader: Reader, clauses: Iterable[Any], parameter: str) -> node
         learner=learner and read_tunable(reader, reader.span(learner.value)),
         settings=read_settings(reader, learner and learner.settings, read_tunable),
         depends=value("depends"),
-        normalizer=value("normalizedby"),
+        normalizer=read_tunable(reader, reader.span(found["normalizedby"].value)) if "normalizedby" in found else None,
         test_on=value("testFrom"),
         allowed=value("allowed", parameter),
         prune=tuple(listed.get("prune", ())),

@@ -36,6 +36,10 @@ def _metamodel() -> Any:
     return textx.metamodel_from_str(grammar, autokwd=True, auto_init_attributes=False)
 
 
+# What textX's own tools find, through an entry point.
+LANGUAGE = textx.LanguageDesc("lbj", "*.lbj", "Learned classifiers and the rules that their answers obey", _metamodel)
+
+
 def parse_items(source: Source) -> list[Any]:
     """textX's objects for the items of a spec."""
     if "\0" in source.text:

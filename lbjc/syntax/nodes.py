@@ -150,6 +150,7 @@ class Classifier:
     cached: bool
     cached_in: Name | None
     labeled_by: Name | None
+    test_on: Code | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -217,6 +218,21 @@ class Param:
     default: Code
     doc: str | None
 
+    @property
+    def code(self) -> Code:
+        return self.default
+
+
+@dataclass(frozen=True)
+class Table:
+    name: Name
+    value: Code
+    doc: str | None
+
+    @property
+    def code(self) -> Code:
+        return self.value
+
 
 @dataclass(frozen=True)
 class Resource:
@@ -231,7 +247,7 @@ class PythonBlock:
 
 
 Invocable: TypeAlias = Constraint | Factor | Inference
-Item: TypeAlias = Import | Package | Param | Resource | PythonBlock | Classifier | Invocable
+Item: TypeAlias = Import | Package | Param | Table | Resource | PythonBlock | Classifier | Invocable
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Diagnostic, Failure
 from lbjc.diagnostics.source import Source, Span
 from lbjc.syntax import nodes
-from lbjc.syntax.clauses import read_clauses
+from lbjc.syntax.clauses import read_clauses, read_value
 from lbjc.syntax.grammar import parse_items
 from lbjc.syntax.inferences import read_constraint, read_factor, read_inference
 from lbjc.syntax.python import Code, parse_block
@@ -50,10 +50,12 @@ def _item(reader: Reader, node: Any, doc: str | None) -> nodes.Item:
             return nodes.Import(_module_code(reader, reader.span(node.code), is_body=False))
         case "Package":
             return nodes.Package(reader.name(node.name))
-        case "Param":
+        case "Param" | "Table" as rule:
             rest = reader.span(node.value)
             value = rest.source.span(rest.start + 1, rest.start + len(rest.text.rstrip().removesuffix(";")))
-            return nodes.Param(reader.name(node.name), reader.expression(value), doc)
+            return (nodes.Param if rule == "Param" else nodes.Table)(
+                reader.name(node.name), reader.expression(value), doc
+            )
         case "Resource":
             path = reader.expression(reader.span(node.path)).expression
             return nodes.Resource(reader.name(node.name), ast.literal_eval(path) if path else "", doc)
@@ -91,6 +93,7 @@ def _classifier(reader: Reader, node: Any, doc: str | None) -> nodes.Classifier:
         cached="cached" in modifiers,
         cached_in=reader.name(modifiers["cachedin"].name) if "cachedin" in modifiers else None,
         labeled_by=reader.name(modifiers["labeledby"].name) if "labeledby" in modifiers else None,
+        test_on=read_value(reader, reader.span(node.test)) if node.test else None,
     )
 
 

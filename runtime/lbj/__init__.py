@@ -7,7 +7,7 @@ from lbj._aspects.learner import MultiAspect
 from lbj._aspects.metric import WAM
 from lbj._classifiers.base import Classifier
 from lbj._classifiers.modes import clear_caches, is_training
-from lbj._classifiers.normalizers import Log, Scale, Sigmoid, Softmax
+from lbj._classifiers.normalizers import Log, Scale, Shift, Sigmoid, Softmax
 from lbj._errors import (
     ConstraintError,
     DataError,
@@ -76,6 +76,7 @@ __all__ = [
     "Report",
     "RidgeRegression",
     "Scale",
+    "Shift",
     "Sigmoid",
     "Sklearn",
     "Softmax",

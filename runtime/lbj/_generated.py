@@ -9,6 +9,7 @@ from typing import Any
 from lbj._classifiers.learned import Learned
 from lbj._classifiers.package import Package
 from lbj._classifiers.scored import Scored
+from lbj._classifiers.table import Table
 from lbj._classifiers.written import Generator, Valued, array_items, conjunction_value, in_context
 from lbj._features.sink import Sink
 from lbj._features.sink import discrete_value as as_discrete
@@ -35,6 +36,7 @@ __all__ = [
     "Package",
     "Scored",
     "Sink",
+    "Table",
     "Valued",
     "Values",
     "array_items",

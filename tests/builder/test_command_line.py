@@ -117,3 +117,26 @@ def test_a_users_files_are_never_replaced_or_removed(project):
     assert kept.read_text() == "mine"
     project.write("other.py", "mine = 1")
     assert "other.py is in the way" in project.fail("package other")
+
+
+def test_any_classifier_with_gold_values_can_be_tested_by_the_build(project):
+    spec = (
+        MOOD
+        + """
+    discrete Cheerful(tuple x) labeledby Label <- { return "up" } testFrom DATA[:3]
+    discrete Scored(tuple x) labeledby Label <- scores { return {"down": 1} } testFrom DATA[:1]
+    inference Never head tuple x { subjectto { Mood(x) :: "down"; } }
+    discrete Sad(tuple x) <- Never(Mood) testFrom DATA
+    """
+    )
+    project.build(spec)
+    accuracies = {name: figures["accuracy"] for name, figures in project.metrics.items()}
+    assert accuracies == {"Mood": 1, "Cheerful": 2 / 3, "Scored": 0, "Sad": 0.5}
+    project.write("spec.lbj", spec.replace("DATA[:3]", "DATA[:2]"))
+    assert [step["name"] for step in project.report()["steps"] if step["ran"]] == ["Cheerful"]
+    project.write("spec.lbj", spec.replace("{ return x[1] }", '{ return x[1] if x[0] != "bad poor" else None }'))
+    assert project.report()["metrics"]["Sad"]["accuracy"] == 1 / 3
+
+
+def test_a_test_without_gold_values_is_refused(project):
+    assert "add `labeledby Gold`" in project.fail(TEXTS + "    discrete A(tuple x) <- { return 1 } testFrom DATA")

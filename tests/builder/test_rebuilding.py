@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lbjc.builder import learners, shortcut, steps
+from lbjc.builder import shortcut, steps, testing
 from lbjc.builder.planning import PENDING, Record, reasons
 
 SPEC = """
@@ -329,9 +329,9 @@ def test_learners_in_a_cycle_follow_the_models_that_they_really_call(project):
 
 
 def test_an_upgrade_retrains_only_if_training_changed(built, monkeypatch):
-    for module in (shortcut, learners):
+    for module in (shortcut, testing):
         monkeypatch.setattr(module, "lbjc_identity", lambda: "newer")
-    assert ran(built) == {"A test": "lbjc changed"}
+    assert ran(built) == {"A test": "lbjc changed", "M test": "lbjc changed"}
     monkeypatch.setattr(shortcut, "lbjc_identity", lambda: "newest")
     monkeypatch.setattr(steps, "TRAINING_VERSION", 0)
     assert ran(built) == {f"{name} train": "lbjc's training changed" for name in "ABCD"}

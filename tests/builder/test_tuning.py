@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import NOISY
 
+import lbj
 from lbj._learners import recipes
 from lbjc.training.folds import Validation
 
@@ -264,3 +265,26 @@ def test_a_reader_that_shuffles_cannot_leak_training_examples_into_a_fold(projec
 def test_an_ignored_label_that_does_not_exist_draws_a_warning(project):
     project.write("spec.lbj", spec_with('cval 2 testingMetric F1(ignore={0, "None"})'))
     assert "M never produces 'None'" in project.lbjc("build", "spec.lbj").err
+
+
+def test_a_tuned_normalizer_shares_its_run_and_is_kept_for_predictions_and_inference(project):
+    spec = project.build(
+        NOISY
+        + """
+    discrete Zero(tuple x) <- learn { return x[1] == 0 } using Words from DATA
+        normalizedby Shift([0, {{-100, 0, 100}}]) tuneOn DEV testingMetric F1(ignore=False, beta=100)
+    end
+    inference Free head tuple x { subjectto { out Zero(x); } }
+    """,
+        "--force",
+    )
+    assert "3 points, 1 run " in project.lbjc("build", "spec.lbj", "--force").out
+    assert set(spec.Zero.batch(spec.DEV)) == {True}
+    assert {spec.Free.solve(x)[spec.Zero, x] for x in spec.DEV} == {True}
+    assert all(90 < spec.Zero.scores(x)[True] < 110 for x in spec.DEV)
+
+
+def test_shift_needs_an_amount_for_each_label():
+    assert lbj.Shift([1, 2], lbj.Scale(10))([1, 1]).tolist() == [11, 12]
+    with pytest.raises(lbj.LbjError, match="2 amounts, for 3 labels"):
+        lbj.Shift([1, 2])([0, 0, 0])

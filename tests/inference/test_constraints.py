@@ -275,3 +275,17 @@ def test_a_head_that_batching_would_use_up_is_an_error(project):
         spec.M.solve(iter([0, 1]))
     with pytest.raises(lbj.ConstraintError, match="Did you mean 'b'"):
         spec.M.problem([0]).score({(spec.S, 0): "B"})
+
+
+def test_a_quantifier_over_no_items_evaluates_nothing_and_each_item_has_its_own_labels(project):
+    spec = project.build(
+        """
+        discrete Tag(dict scores) <- scores { return scores }
+        inference Some head list items {
+            subjectto { atleast (len(items) - 1) of (x in items) Tag(x) :: (items[0] and "b"); }
+        }
+        """
+    )
+    assert len(spec.Some.solve([])) == 0
+    items = [{"a": 2, "b": 0}, {"a": 1}, {"b": 0, "c": 1}]
+    assert [value for _, value in spec.Some.solve(items).items()] == ["b", "a", "b"]

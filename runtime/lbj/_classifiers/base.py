@@ -55,9 +55,10 @@ class Classifier(Declared, Generic[In, Out]):
         doc: str | None = None,
         values: Values | None = None,
         labeler: Labeler | None = None,
+        test_on: Callable[[], Iterable[In]] | None = None,
     ) -> None:
         super().__init__(package, name, doc)
-        self._returns, self._labeler = returns, labeler
+        self._returns, self._labeler, self._test_on = returns, labeler, test_on
         self._declared = None if values is None else values.labels
 
     def __repr__(self) -> str:

@@ -49,7 +49,6 @@ class Learned(Scoring[In, Out], Stored[Model]):
         learner: Callable[[], object] | None = None,
         train_on: Callable[[], Iterable[In]] | None = None,
         rounds: Callable[[], int] | None = None,
-        test_on: Callable[[], Iterable[In]] | None = None,
         depends: Callable[[], object] | None = None,
         prune: Callable[[], tuple[Any, Any, Any]] | None = None,
         validation: Callable[[], Mapping[str, Any]] | None = None,
@@ -60,7 +59,7 @@ class Learned(Scoring[In, Out], Stored[Model]):
     ) -> None:
         super().__init__(package, name, **declaration)
         self._extract, self._make_learner, self._make_metric = extract, learner, metric
-        self._train_on, self._rounds, self._test_on, self._depends = train_on, rounds, test_on, depends
+        self._train_on, self._rounds, self._depends = train_on, rounds, depends
         self._prune, self._validation, self._tune_on, self._is_tuned = prune, validation, tune_on, is_tuned
         self._is_cached = bool(declaration.get("cached") or declaration.get("field"))
         self._signature = Signature(name, self._task, self._declared)
@@ -71,6 +70,15 @@ class Learned(Scoring[In, Out], Stored[Model]):
     @cached_property
     def _metric(self) -> Metric | None:
         return None if self._make_metric is None else metric_for(self.name, self._task, self._make_metric())
+
+    def _chosen_normalizer(self) -> object:
+        with recipes.at(self._load().point if self._is_tuned else {}):
+            return super()._chosen_normalizer()
+
+    def _changed(self, model: Model | None) -> None:
+        # Another model may have been tuned to another normalizer.
+        vars(self).pop("_normalizer", None)
+        super()._changed(model)
 
     # Prediction
 

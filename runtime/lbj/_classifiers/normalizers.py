@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import numbers
+import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from lbj._errors import LbjError, brief
+from lbj._parameters import Parameters
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
 OnLists: TypeAlias = Callable[[list[float]], list[float]]
 
 
-class Normalizer(ABC):
+class Normalizer(Parameters, ABC):
     def __call__(self, scores: ArrayLike) -> NDArray[np.float64]:
         return np.array(self._apply(np.asarray(scores, np.float64).tolist()))
 
@@ -61,37 +63,60 @@ class Sigmoid(Normalizer):
         return [min(score, 0) - math.log1p(math.exp(-abs(score))) for score in scores]
 
 
+class _Wrapping(Normalizer):
+    inner: Callable[[Any], Any] | None
+
+    @cached_property
+    def _inner(self) -> OnLists:
+        return list if self.inner is None else on_lists(self.inner)
+
+
 @dataclass(frozen=True)
-class Log(Normalizer):
+class Log(_Wrapping):
     """The logarithms of the scores, or of what `inner` makes of them. Zero makes a label impossible."""
 
     inner: Callable[[Any], Any] | None = None
 
     def _apply(self, scores: list[float]) -> list[float]:
         inner = _instance(self.inner)
-        if isinstance(inner, Normalizer):
-            return inner._logarithms(scores)
-        return _logarithms(scores if inner is None else on_lists(inner)(scores))
+        return inner._logarithms(scores) if isinstance(inner, Normalizer) else _logarithms(self._inner(scores))
 
 
 @dataclass(frozen=True)
-class Scale(Normalizer):
+class Scale(_Wrapping):
     """`factor` times the scores, or times what `inner` makes of them."""
 
     factor: float
     inner: Callable[[Any], Any] | None = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.factor, numbers.Real) or not math.isfinite(self.factor):
+        if not _is_finite(self.factor):
             raise LbjError(f"Scale's factor must be a finite number, not {brief(self.factor)}.")
 
-    @cached_property
-    def _inner(self) -> OnLists:
-        return on_lists(self.inner)
+    def _apply(self, scores: list[float]) -> list[float]:
+        factor, impossible = self.factor, -math.inf
+        return [score if score == impossible else factor * score for score in self._inner(scores)]
+
+
+@dataclass(frozen=True)
+class Shift(_Wrapping):
+    """The scores, or what `inner` makes of them, plus an amount for each label, in `.labels` order."""
+
+    amounts: Sequence[float]
+    inner: Callable[[Any], Any] | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.amounts, list | tuple) or not all(map(_is_finite, self.amounts)):
+            raise LbjError(f"Shift takes a list with a finite number for each label, not {brief(self.amounts)}.")
 
     def _apply(self, scores: list[float]) -> list[float]:
-        scores = scores if self.inner is None else self._inner(scores)
-        return [score if score == -math.inf else self.factor * score for score in scores]
+        if len(scores) != len(self.amounts):
+            raise LbjError(f"Shift has {len(self.amounts)} amounts, for {len(scores)} labels.")
+        return [*map(operator.add, self._inner(scores), self.amounts)]
+
+
+def _is_finite(value: object) -> bool:
+    return isinstance(value, numbers.Real) and math.isfinite(value)
 
 
 def _instance(normalizer: Any) -> Any:

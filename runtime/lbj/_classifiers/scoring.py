@@ -66,7 +66,10 @@ class Scoring(Classifier[In, Out], ABC):
 
     @cached_property
     def _normalizer(self) -> OnLists | None:
-        return None if self._make_normalizer is None else on_lists(self._make_normalizer())
+        return None if self._make_normalizer is None else on_lists(self._chosen_normalizer())
+
+    def _chosen_normalizer(self) -> object:
+        return self._make_normalizer and self._make_normalizer()
 
     def _predictor(self) -> Callable[[Any], Any]:
         return lambda item: self._answer_from(self._raw_row(item), item)

@@ -39,7 +39,8 @@ def parts_of(key: bytes) -> tuple[str, str | None, str | None]:
     head, has_value, value = key.partition(b"\xfe")
     classifier, has_name, name = head.partition(b"\xff")
     if _KEY_PUNCTUATION.search(classifier + name + value):
-        return _text(_KEY_PUNCTUATION.split(key)[0]), name_of(key), None
+        inner = _text(value.rstrip(b"\xfc")) if has_value and b"\xfb" not in key else None
+        return _text(_KEY_PUNCTUATION.split(key)[0]), name_of(key), inner
     return _text(classifier), _text(name) if has_name else None, _text(value) if has_value else None
 
 

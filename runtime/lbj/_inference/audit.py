@@ -54,6 +54,13 @@ class InferenceReport:
     _labels_met: Mapping[str, set[str]] = field(repr=False)
     _strangers: Mapping[str, set[str]] = field(repr=False)
 
+    def _metrics(self) -> dict[str, dict[str, float]]:
+        """As `--json` gives them."""
+        return {
+            each.name: {**each.metrics, **{f"local_{key}": value for key, value in self.local[name].metrics.items()}}
+            for name, each in self.constrained.items()
+        }
+
     def __str__(self) -> str:
         lines = [f"{report}\n" for report in self.constrained.values()]
         lines += [

@@ -130,7 +130,7 @@ class Objective:
         near = [self, *(part for part in self.parts if classifier in part.owner._classifiers)]
         choices = [each._normalizers.get(key) for key in (classifier, None) for each in near]
         chosen = next((each for each in choices if each is not None), None)
-        return classifier._make_normalizer() if chosen is None and classifier._make_normalizer else chosen
+        return classifier._chosen_normalizer() if chosen is None and classifier._make_normalizer else chosen
 
     def table(self, classifier: Scorer) -> Table | None:
         """The weights that its scores come from, unless they are not linear or are another inference's."""

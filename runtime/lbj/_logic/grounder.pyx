@@ -197,7 +197,7 @@ cdef class Grounder(Connectives):
     def truth(self, value, /):
         return value if value is True or value is False else operands.truth(value)
 
-    def holds(self, callee, item, /):
+    cpdef holds(self, callee, item):
         """`callee(item)`, standing alone as a formula."""
         cdef Variable variable = self.variable(callee, item)
         if variable is None:
@@ -212,6 +212,28 @@ cdef class Grounder(Connectives):
         """`callee(item) :: value`."""
         cdef Variable variable = self.variable(callee, item)
         return self.equal(callee(item), value) if variable is None else self.compare(variable, value)
+
+    def each_holds(self, callee, items, /):
+        return [self.holds(callee, item) for item in items]
+
+    def each_says(self, callee, items, evaluate, /):
+        """`callee(item) :: evaluate()` for each item, of a classifier. With no items, nothing is evaluated."""
+        cdef list formulas = []
+        cdef Variable variable
+        cdef dict known = None
+        cdef int32_t index = ABSENT
+        value = None
+        for item in items:
+            variable = self.variable(callee, item)
+            if not formulas:
+                value = evaluate()
+            if type(value) is not str or variable._is_multi:
+                formulas.append(self.compare(variable, value))
+                continue
+            if variable.by_text is not known:
+                known, index = variable.by_text, self.index_of(variable, value)
+            formulas.append(FALSE if index == ABSENT else self.formulas.atom(variable._choice, index))
+        return formulas
 
     def equal(self, left, right, /):
         if type(left) is Variable:
