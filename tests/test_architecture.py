@@ -7,7 +7,18 @@ import lbj
 import lbj.data
 from lbjc.analysis.scope import LIBRARY_NAMES
 
-STAGES = ["diagnostics", "syntax", "analysis", "codegen", "training", "builder", "cli"]
+STAGES = [
+    "diagnostics",
+    "syntax",
+    "analysis",
+    "codegen",
+    "training",
+    "builder",
+    "inspection",
+    "report",
+    "editors",
+    "cli",
+]
 
 
 def imports(folder):

@@ -15,7 +15,7 @@ from lbjc.analysis.program import Program
 from lbjc.builder import output, shortcut
 from lbjc.builder.delegation import delegate_to
 from lbjc.builder.events import Observer, Outcome, Request
-from lbjc.builder.inputs import CACHE, FILE, Inputs, digest
+from lbjc.builder.inputs import CACHE, FILE, SOURCES, Inputs, digest
 from lbjc.builder.project import Project
 from lbjc.builder.schedule import Schedule
 from lbjc.builder.session import Session, Workers
@@ -44,8 +44,7 @@ def build(request: Request, observer: Observer, outcome: Outcome) -> Program:
         if not request.dry_run:
             for session, contents in built:
                 _publish(session, project.folder_of(session.program), contents)
-            if request.train and all(map(_is_decided_by_files, project.programs)):
-                shortcut.remember(request, outcome)
+            shortcut.remember(request, outcome, request.train and all(map(_is_decided_by_files, project.programs)))
     return project.programs[-1]
 
 
@@ -90,8 +89,17 @@ def _contents(project: Project, session: Session) -> output.Contents:
     Schedule(session).run()
     models = session.workspace.models[program]
     files = {name: f"models/{name}-{digest(content)}{SUFFIX}" for name, content in models.items()}
-    module = generate(program, Bindings(project.spec_folder(program), settled, gathered.copies, files))
-    return output.Contents(module.text, {**gathered.files, **{files[name]: models[name] for name in models}})
+    bindings = Bindings(project.spec_folder(program), settled, gathered.copies, files, session.labels)
+    stored = {**gathered.files, **{files[name]: models[name] for name in models}}
+    return output.Contents(generate(program, bindings).text, _history(project, session), stored)
+
+
+def _history(project: Project, session: Session) -> output.History:
+    inputs, own = project.inputs, session.program.with_imports()
+    later = {inputs.key(FILE, each.folder / each.source.path.name) for each in project.programs if each not in own}
+    read = {key: content for key, content in inputs.seen.items() if key not in later and not key.startswith(SOURCES)}
+    tuning = {name: ranking for name, ranking in session.outcome.tuning.items() if name in session.program.declarations}
+    return output.History(read, tuning)
 
 
 def _publish(session: Session, folder: Path, contents: output.Contents) -> None:

@@ -86,6 +86,7 @@ class LearnerSteps(Steps):
         return Made(dataset.to_bytes(), _summary(dataset), facts)
 
     def _check_examples(self, feature_count: int, only_label: str | None, labels: list[Any]) -> None:
+        self._session.labels[self._name] = labels
         if not feature_count:
             self._session.warn(Problem.NO_FEATURES.at(self._classifier.span, name=self._name))
         if only_label is not None:

@@ -60,6 +60,21 @@ class FreshFinder:
         self.imported.clear()
 
 
+@contextlib.contextmanager
+def importing_from(*folders: Path) -> Iterator[FreshFinder]:
+    """With these first on the path. The user's modules are dropped after."""
+    path, finder = sys.path.copy(), FreshFinder()
+    sys.path[:0] = map(str, folders)
+    sys.meta_path.insert(0, finder)
+    importlib.invalidate_caches()
+    try:
+        yield finder
+    finally:
+        sys.path[:] = path
+        sys.meta_path.remove(finder)
+        finder.forget()
+
+
 def _find(name: str, path: Sequence[str] | None) -> Any:
     finders = (finder for finder in sys.meta_path if not isinstance(finder, FreshFinder))
     return next(filter(None, (finder.find_spec(name, path) for finder in finders)), None)

@@ -14,6 +14,7 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from lbj._files import write_atomically
 from lbjc.builder.inputs import MANIFEST
@@ -26,8 +27,17 @@ _MODULE = "__init__.py"
 
 
 @dataclass(frozen=True)
+class History:
+    """What a package was built from: the digest of each input, by its key; and each declaration's ranking."""
+
+    inputs: Mapping[str, str]
+    tuning: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
 class Contents:
     module: str
+    history: History
     # By their paths in the package: bytes, a file to copy, or None for a folder.
     files: Mapping[str, bytes | Path | None]
 
@@ -38,6 +48,15 @@ def belongs_to_another(folder: Path, spec: Path) -> Path | None:
         owner = Path(os.path.normpath(folder / json.loads((folder / MANIFEST).read_bytes())["spec"]))
         if not owner.samefile(spec) and package_of(owner) == folder.name:
             return owner
+    return None
+
+
+def history_of(folder: Path) -> History | None:
+    """None unless a whole package is there."""
+    with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if (folder / _MODULE).is_file():
+            return History(dict(manifest["inputs"]), dict(manifest["tuning"]))
     return None
 
 
@@ -80,14 +99,14 @@ def _publish(folder: Path, contents: Contents, spec: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if not files.keys() <= set(old):
         # Listed first, so that the next build can tidy up if this one is killed.
-        _write_if_changed(folder / MANIFEST, _manifest(spec, [*old, *files]))
+        _write_if_changed(folder / MANIFEST, _manifest(spec, [*old, *files], history_of(folder) or History({}, {})))
     for name, content in files.items():
         (folder / name if content is None else (folder / name).parent).mkdir(parents=True, exist_ok=True)
         if content is not None:
             _write_if_changed(folder / name, content if isinstance(content, bytes) else content.read_bytes())
     _write_if_changed(folder / _MODULE, contents.module.encode())
     _remove(folder, {*old, *_partials(folder)} - files.keys())
-    _write_if_changed(folder / MANIFEST, _manifest(spec, files))
+    _write_if_changed(folder / MANIFEST, _manifest(spec, files, contents.history))
 
 
 def remove(folder: Path) -> bool:
@@ -107,8 +126,9 @@ def _partials(folder: Path) -> list[str]:
     return [path.relative_to(folder).as_posix() for path in folder.rglob(f".*.{'[0-9a-f]' * 12}.partial")]
 
 
-def _manifest(spec: str, files: Iterable[str]) -> bytes:
-    return json.dumps({"spec": spec, "files": sorted({*files})}, indent=2, sort_keys=True).encode() + b"\n"
+def _manifest(spec: str, files: Iterable[str], history: History) -> bytes:
+    manifest = {"spec": spec, "files": sorted({*files}), **vars(history)}
+    return json.dumps(manifest, indent=2, sort_keys=True).encode() + b"\n"
 
 
 def _write_if_changed(path: Path, content: bytes) -> None:

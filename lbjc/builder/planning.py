@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -51,6 +51,11 @@ def reasons(
 def in_words(found: list[str]) -> str:
     more = f", and {len(found) - _MOST_REASONS} more" if len(found) > _MOST_REASONS else ""
     return ", ".join(found[:_MOST_REASONS]) + more if found else "up to date"
+
+
+def changes_in_words(keys: Iterable[str]) -> str | None:
+    found = [f"{_subject(key, '')} changed" for key in keys]
+    return in_words(found) if found else None
 
 
 def _subject(label: str, package: str) -> str:

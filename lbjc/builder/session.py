@@ -70,6 +70,8 @@ class Session:
     # Whether other declarations' steps are being run beside the present one's.
     has_company: bool = False
     steps: set[str] = field(default_factory=set)
+    # Those of each learner's examples.
+    labels: dict[str, list[Any]] = field(default_factory=dict)
     # For each inference and each classifier's name, the labels that training and the test met.
     labels_met: defaultdict[str, dict[str, list[str]]] = field(default_factory=lambda: defaultdict(dict))
 

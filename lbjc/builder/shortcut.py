@@ -44,14 +44,21 @@ def _cache(request: Request) -> Cache:
     return Cache(request.spec.absolute().parent, package_of(request.spec))
 
 
-def remember(request: Request, outcome: Outcome) -> None:
+def last_home(spec: Path) -> Path | None:
+    """The folder in which the last build put the package, if it was told one."""
+    stamp = _cache(Request(spec)).read_json("build", "stamp")
+    return Path(stamp[-1]) if stamp and isinstance(stamp[-1], str) else None
+
+
+def remember(request: Request, outcome: Outcome, may_replay: bool) -> None:
     warnings = [
         [each.code, str(each.span.source.path), each.span.start, each.span.end, each.message, each.hint, each.notes]
         for each in outcome.warnings
     ]
     stored = dataclasses.asdict(dataclasses.replace(outcome, warnings=[]))
     with contextlib.suppress(OSError):
-        _cache(request).write_json("build", "stamp", [_circumstances(request), stored, warnings])
+        home = request.output and os.path.abspath(request.output)
+        _cache(request).write_json("build", "stamp", [may_replay and _circumstances(request), stored, warnings, home])
 
 
 def replay(request: Request, observer: Observer, outcome: Outcome) -> bool:
@@ -59,7 +66,7 @@ def replay(request: Request, observer: Observer, outcome: Outcome) -> bool:
     stamp = _cache(request).read_json("build", "stamp")
     if stamp is None or stamp[0] != _circumstances(request):
         return False
-    _, stored, warnings = stamp
+    _, stored, warnings, _ = stamp
     inputs = Inputs(Path(os.path.abspath(request.spec.parent)))
     if any(inputs.digest(key) != content for key, content in {**stored["inputs"], **stored["written"]}.items()):
         return False

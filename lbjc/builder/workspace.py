@@ -19,7 +19,7 @@ from lbj._classifiers.stored import Stored
 from lbjc.analysis.program import Program
 from lbjc.builder.faults import Faults
 from lbjc.builder.inputs import Inputs
-from lbjc.builder.modules import FreshFinder
+from lbjc.builder.modules import importing_from
 from lbjc.builder.recording import Read, recording
 from lbjc.codegen.module import Module
 from lbjc.diagnostics.catalogue import Problem
@@ -36,23 +36,15 @@ class Workspace:
         self.inputs, self.faults = inputs, Faults()
         self.models: dict[Program, dict[str, bytes]] = {}
         self._modules: dict[Program, tuple[Module, str]] = {}
-        self._finder = FreshFinder()
         self._is_used = False
 
     @contextlib.contextmanager
     def entered(self) -> Iterator[None]:
         """The spec's folder is the working one, and first on the path. The user's modules are dropped after."""
-        path = sys.path.copy()
-        sys.path.insert(0, str(self.inputs.folder))
-        sys.meta_path.insert(0, self._finder)
-        importlib.invalidate_caches()
         try:
-            with contextlib.chdir(self.inputs.folder):
+            with importing_from(self.inputs.folder) as self._finder, contextlib.chdir(self.inputs.folder):
                 yield
         finally:
-            sys.path[:] = path
-            sys.meta_path.remove(self._finder)
-            self._finder.forget()
             for program in self._modules:
                 sys.modules.pop(program.package, None)
 

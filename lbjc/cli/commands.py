@@ -12,6 +12,7 @@ from pathlib import Path
 from lbjc.builder import shortcut
 from lbjc.builder.events import Outcome, Request, Step
 from lbjc.cli.terminal import Terminal, output_to_stderr, show_diagnostics
+from lbjc.diagnostics.render import inert
 
 
 def build(options: Namespace) -> None:
@@ -97,6 +98,17 @@ def clean(options: Namespace) -> None:
 
     for folder in clean(options.spec, options.output, Terminal(show_steps=False)):
         print(f"Cleaned {_near(folder)}")
+
+
+def init(options: Namespace) -> None:
+    """Write a small working project to start from."""
+    import shlex
+
+    from lbjc.cli import starter
+
+    starter.write_project(options.folder)
+    print(f"Wrote a project. Next:\n\n    cd {inert(shlex.quote(str(options.folder)))}")
+    print(f"    lbjc build {starter.SPEC}\n    python app.py")
 
 
 def lsp(options: Namespace) -> None:

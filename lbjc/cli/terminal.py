@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
+from typing import TextIO
 
 from lbjc.builder.events import Item, Step
 from lbjc.diagnostics.diagnostic import Diagnostic
@@ -19,18 +20,18 @@ def show_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
 
 
 @contextmanager
-def output_to_stderr() -> Iterator[None]:
-    """Keeps what the user's code prints, from C and from child processes too, out of the results."""
-    sys.stdout.flush()
-    saved = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        with redirect_stdout(sys.stderr):
-            yield
-    finally:
-        sys.stdout.flush()
-        os.dup2(saved, 1)
-        os.close(saved)
+def output_to_stderr() -> Iterator[TextIO]:
+    """Keeps what the user's code prints, from C and from child processes too, out of the stream that it gives."""
+    stdout = sys.stdout
+    stdout.flush()
+    with open(os.dup(1), "w", encoding=stdout.encoding, errors=stdout.errors) as saved:  # noqa: PTH123
+        os.dup2(2, 1)
+        try:
+            with redirect_stdout(sys.stderr):
+                yield saved if stdout is sys.__stdout__ else stdout
+        finally:
+            stdout.flush()
+            os.dup2(saved.fileno(), 1)
 
 
 class Terminal:

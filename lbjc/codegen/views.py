@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from lbjc.analysis.program import (
@@ -40,6 +40,8 @@ class Bindings:
     overrides: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     resources: Mapping[str, str] = field(default_factory=dict)
     models: Mapping[str, str] = field(default_factory=dict)
+    # The labels that training met, which give their classifiers' types.
+    labels: Mapping[str, Sequence[nodes.Value]] = field(default_factory=dict)
 
 
 class ViewWriter:
@@ -187,7 +189,9 @@ class ViewWriter:
 
     def _result_type(self, classifier: Classifier) -> str:
         returns = classifier.returns
-        kinds = sorted({type(value).__name__ for value in returns.values or ()})
+        source = classifier.definition.classifier if isinstance(classifier.definition, Constrained) else classifier
+        values = returns.values or source.returns.values or self._bindings.labels.get(source.name, ())
+        kinds = sorted({type(value).__name__ for value in values})
         is_scored = type(classifier.definition) in _CLASSES
         one = "float" if returns.kind is Kind.REAL else " | ".join(kinds) or self._any
         if returns.shape is Shape.ONE:

@@ -303,6 +303,19 @@ class Problem(Enum):
         "the last good package is untouched; mend that and build again",
     )
 
+    # Using a built package
+    NOT_BUILT = "{path} has not been built", "run `lbjc build {spec}`, or give the -o that it was built with"
+    STALE_PACKAGE = (
+        "{package} is stale: {changes} since it was built",
+        "it is used as it was built; run `lbjc build {spec}`",
+        Severity.WARNING,
+    )
+    NOT_IN_PACKAGE = "{package} has no {what} called `{name}`", "it has: {names}"
+    BAD_FROM = "--from takes a Python expression that gives objects: {reason}", 'write --from "{example}"'
+    NO_TEST_DATA = "{name} has no `testFrom` clause", "add one, or give the objects: --from \"read_csv('test.csv')\""
+    NO_SCORES = "{name} has no scores for --top to rank", "name a discrete classifier made by `learn` or `scores`"
+    NO_SUCH_OBJECT = "there is no object at index {index}, since --from gives {count}", "indexes count from 0"
+
     def __init__(self, message: str, hint: str, severity: Severity = Severity.ERROR) -> None:
         self._message, self._hint, self._severity = message, hint, severity
 

@@ -1,6 +1,6 @@
 """Each diagnostic has a bad program in tests/diagnostics, and beside it the message that it must give.
 
-A first line `# lbjc build OPTIONS` gives options. UPDATE_MESSAGES=1 rewrites the stored messages.
+A first line `# lbjc COMMAND OPTIONS` says what to run. UPDATE_MESSAGES=1 rewrites the stored messages.
 """
 
 import os
@@ -27,10 +27,12 @@ def test_each_problem_has_a_program_and_its_stored_message(project, monkeypatch,
     monkeypatch.setattr(Problem, "at", lambda self, *args, **facts: raised.append(self) or at(self, *args, **facts))
     spec = PROGRAMS / f"{problem.code}.lbj"
     first_line = spec.read_text().partition("\n")[0]
-    options = first_line.split()[3:] if first_line.startswith("# lbjc build") else []
-
-    result = project.lbjc("build", spec.name, *options)
-
+    command, *options = first_line.split()[2:] if first_line.startswith("# lbjc ") else ["build"]
+    if command != "build" and problem is not Problem.NOT_BUILT:
+        project.report(name=spec.name)
+    if problem is Problem.STALE_PACKAGE:
+        project.write(spec.name, spec.read_text().replace("1", "2"))
+    result = project.lbjc(command, spec.name, *options)
     message = result.err.replace(f"{project.folder}{os.sep}", "")
     if os.environ.get("UPDATE_MESSAGES"):
         spec.with_suffix(".txt").write_text(message)

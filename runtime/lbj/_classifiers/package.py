@@ -53,11 +53,8 @@ class Package:
         """Each run is a first generated line, its line in the spec, and a number of lines."""
         self._runs = runs
 
-    def spec_line(self, generated: int) -> int | None:
-        for first, spec_line, count in self._runs:
-            if first <= generated < first + count:
-                return spec_line + generated - first
-        return None
+    def spec_lines(self) -> dict[int, int]:
+        return {first + step: line + step for first, line, count in self._runs for step in range(count)}
 
     def param(self, name: str, default: _Default, override: str | None = None, path: str = "") -> _Default:
         """A param's value. `override` is what `-D` gave, and `path` is what it means as a path."""
@@ -92,6 +89,10 @@ class Package:
 
 def package_at(file: str) -> Package:
     return _packages[file]
+
+
+def imported_packages() -> list[Package]:
+    return list(_packages.values())
 
 
 def _converted(name: str, default: Any, text: str) -> object:
@@ -134,6 +135,6 @@ def culprit_of(error: BaseException) -> Culprit | None:
 def _innermost_place(trace: TracebackType | None) -> str | None:
     for frame, generated in reversed(list(traceback.walk_tb(trace))):
         package = _packages.get(frame.f_code.co_filename)
-        if package is not None and (line := package.spec_line(generated)) is not None:
+        if package is not None and (line := package.spec_lines().get(generated)) is not None:
             return f"{package.spec}:{line}: raised from this line of the spec"
     return None

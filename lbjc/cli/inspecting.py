@@ -1,0 +1,84 @@
+"""The commands that use the package as it was last built. Each one's docstring is its help."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, TextIO
+
+from lbjc.cli.terminal import Terminal, output_to_stderr
+from lbjc.diagnostics.render import inert
+
+if TYPE_CHECKING:
+    from lbjc.inspection.built import Built
+
+_OBJECTS_AT_A_TIME = 512
+
+
+@contextlib.contextmanager
+def _opened(options: Namespace) -> Iterator[tuple[Built, TextIO]]:
+    """The package, and the stream for results, which nothing that the user's code prints can reach."""
+    from lbjc.inspection.built import opened
+
+    with output_to_stderr() as results, opened(options.spec, options.output, Terminal(show_steps=False).warn) as built:
+        yield built, results
+
+
+def test(options: Namespace) -> None:
+    """Score a built classifier or inference: each label's precision, recall and F1."""
+    from lbjc.inspection.answers import tests
+
+    with _opened(options) as (built, results):
+        reports = list(tests(built, options.name, options.objects))
+        if options.json:
+            print(json.dumps({name: each for report in reports for name, each in _figures(report)}), file=results)
+        else:
+            print(*reports, sep="\n\n", file=results)
+
+
+def _figures(report: Any) -> Iterator[tuple[str, dict[str, Any]]]:
+    is_inference = hasattr(report, "constrained")
+    for each in report.constrained.values() if is_inference else [report]:
+        labels = [
+            {"label": label, **{key: getattr(score, key) for key in ("precision", "recall", "f1", "support")}}
+            for label, score in each.labels.items()
+        ]
+        metrics = report._metrics()[each.name] if is_inference else each.metrics
+        yield each.name, {"count": each.count, "metrics": metrics, "labels": labels}
+
+
+def predict(options: Namespace) -> None:
+    """Print one line of JSON for each object, with a built classifier's answer."""
+    from lbjc.inspection.answers import predictions
+    from lbjc.inspection.built import STANDARD_INPUT
+
+    # Whoever writes a line to standard input may be waiting for its answer.
+    at_a_time = 1 if options.objects == STANDARD_INPUT else _OBJECTS_AT_A_TIME
+    with _opened(options) as (built, results):
+        for answers in predictions(built, options.name, options.objects, options.top, at_a_time):
+            print(*map(json.dumps, answers), sep="\n", file=results, flush=True)
+
+
+def explain(options: Namespace) -> None:
+    """Show why a built classifier gives its answer: the features, and the rules that overruled them."""
+    from lbjc.cli import explanations
+    from lbjc.inspection.explanation import explain
+
+    with _opened(options) as (built, results):
+        explanation = explain(built, options.name, options.objects, options.index)
+        if options.json:
+            print(json.dumps(explanations.as_object(explanation)), file=results)
+        else:
+            print(*map(inert, explanations.as_text(explanation, options.top)), sep="\n", file=results)
+
+
+def report(options: Namespace) -> None:
+    """Write one self-contained HTML page about the built models."""
+    from lbjc.report.page import write_report
+
+    path = options.to or options.spec.with_suffix(".html")
+    with _opened(options) as (built, results):
+        write_report(built, path, Terminal(show_steps=False), with_curves=not options.no_curves)
+        print(inert(f"Wrote {path}"), file=results)

@@ -1,0 +1,1 @@
+"""Using and looking into a package as it was last built."""

@@ -1,0 +1,107 @@
+"""Testing and predicting with a built package."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from lbj._classifiers import modes
+from lbj._classifiers.base import Classifier
+from lbj._classifiers.package import blame
+from lbj._classifiers.scoring import Scoring
+from lbj._errors import brief
+from lbj._features.values import sort_key
+from lbj._inference.audit import InferenceReport
+from lbj._inference.constrained import Constrained
+from lbj._inference.constraint import Constraint
+from lbj._inference.inference import Inference
+from lbj._inference.solution import Solution
+from lbj._metrics.report import Report
+from lbjc.builder.session import objects_of
+from lbjc.diagnostics.catalogue import Problem
+from lbjc.diagnostics.diagnostic import Failure
+from lbjc.inspection.built import Built
+
+
+def has_gold(declared: Any) -> bool:
+    if isinstance(declared, Constrained) and declared._labeler is None:
+        declared = declared._unconstrained
+    return isinstance(declared, Inference) or getattr(declared, "_labeler", None) is not None
+
+
+def tests(built: Built, name: str | None, expression: str | None) -> Iterator[Report | InferenceReport]:
+    """Without a name, of all that have a `testFrom`; or if none has, of all that have gold values."""
+    chosen: list[Any]
+    if name is not None:
+        chosen = [built.find(name, "classifier with gold values, or inference,", has_gold)]
+    else:
+        testable = [each for each in built.declarations.values() if has_gold(each)]
+        chosen = [each for each in testable if each._test_on] or (testable if expression else [])
+    if not chosen:
+        raise Failure(Problem.NO_TEST_DATA.at(built.source.whole_file, name="the spec"))
+    given = None if expression is None else built.objects(expression)
+    # Standard input can be read only once.
+    objects = list(given) if given is not None and len(chosen) > 1 else given
+    for declared in chosen:
+        with built.reported():
+            report = own_test(built, declared) if objects is None else declared.test(objects)
+        yield report
+
+
+def own_test(built: Built, declared: Any) -> Any:
+    """On the spec's own data. A constrained classifier borrows that of its inference, or else of its classifier."""
+    owners = [declared, *([declared._inference, declared._unconstrained] if isinstance(declared, Constrained) else [])]
+    owner = next((each for each in owners if each._test_on), None)
+    if owner is None:
+        raise Failure(Problem.NO_TEST_DATA.at(built.source.whole_file, name=declared.name))
+    with built.in_spec_folder(), modes.entered(modes.Mode()):
+        objects = objects_of(owner.name, "testFrom", owner._test_on)
+        if owner is declared or not isinstance(owner, Inference):
+            return declared.test(objects)
+        return owner.test(objects).constrained.get(declared._unconstrained.name) or declared.test([])
+
+
+def predictions(built: Built, name: str, expression: str, top: int, at_a_time: int) -> Iterator[list[dict[str, Any]]]:
+    """JSON for each object, some at a time."""
+    declared = built.find(name, "classifier, constraint or inference", _can_predict)
+    if top and not (isinstance(declared, Scoring) and declared._has_labels):
+        raise Failure(Problem.NO_SCORES.at(built.source.whole_file, name=name))
+    objects, done = built.objects(expression), 0
+    while chunk := list(itertools.islice(objects, at_a_time)):
+        with built.reported():
+            answers = _answers(declared, chunk, range(done, done + len(chunk)))
+            for answer, item in zip(answers, chunk, strict=True) if top else ():
+                answer["top"] = declared.top(item, top)
+        yield [{"index": index, **answer} for index, answer in enumerate(answers, done)]
+        done += len(chunk)
+
+
+def _can_predict(declared: object) -> bool:
+    return isinstance(declared, Classifier | Constraint | Inference)
+
+
+def _answers(declared: Any, items: list[Any], positions: range) -> list[dict[str, Any]]:
+    if isinstance(declared, Classifier):
+        return [{"prediction": as_json(each)} for each in declared._batch(items, positions)]
+    answers = []
+    for position, item in zip(positions, items, strict=True):
+        try:
+            is_inference = isinstance(declared, Inference)
+            answers.append(_solution_json(declared.solve(item)) if is_inference else {"prediction": declared(item)})
+        except Exception as error:
+            blame(error, declared.name, item, position)
+            raise
+    return answers
+
+
+def _solution_json(solution: Solution) -> dict[str, Any]:
+    values: Iterable[dict[str, Any]] = (
+        {"classifier": classifier.name, "object": brief(item), "value": as_json(value)}
+        for (classifier, item), value in solution.items()
+    )
+    return {"prediction": list(values), "objective": solution.objective, "optimal": solution.optimal}
+
+
+def as_json(result: Any) -> Any:
+    return sorted(result, key=sort_key) if isinstance(result, frozenset) else result

@@ -1,0 +1,127 @@
+"""Opening the package of a spec, whatever has become of the spec since."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import lbj.data
+from lbj._classifiers.declared import Declared
+from lbj._classifiers.package import Package, imported_packages
+from lbj._errors import DataError
+from lbj._models.dataset import FOLD
+from lbjc.analysis.loader import read_source
+from lbjc.builder import output, shortcut
+from lbjc.builder.faults import Faults
+from lbjc.builder.inputs import Inputs
+from lbjc.builder.modules import importing_from
+from lbjc.builder.planning import changes_in_words
+from lbjc.builder.session import objects_of
+from lbjc.codegen.module import Module
+from lbjc.diagnostics.catalogue import Problem, suggestion
+from lbjc.diagnostics.diagnostic import Diagnostic, Failure
+from lbjc.diagnostics.source import Source, Span
+from lbjc.packages import package_of
+
+STANDARD_INPUT = "-"
+
+
+@dataclass(frozen=True)
+class Built:
+    source: Source
+    spec_folder: Path
+    module: ModuleType
+    history: output.History
+    # What has changed since the build, in words, if anything.
+    staleness: str | None
+    faults: Faults
+
+    @property
+    def declarations(self) -> dict[str, Any]:
+        """Its own, and those that it imports by name. Inline classifiers are left out."""
+        named = vars(self.module).items()
+        return {name: each for name, each in named if isinstance(each, Declared) and "#" not in each.name}
+
+    def find(self, name: str, what: str, suits: Callable[[Any], bool]) -> Any:
+        names = [each for each, declared in self.declarations.items() if suits(declared)]
+        if name not in names:
+            facts = {"package": self.module.__name__, "what": what, "name": name, "names": ", ".join(names) or "none"}
+            raise Failure(Problem.NOT_IN_PACKAGE.at(self.source.whole_file, hint=suggestion(name, names), **facts))
+        return self.declarations[name]
+
+    def in_spec_folder(self) -> AbstractContextManager[None]:
+        """Where the spec's own `from` and `testFrom` clauses are evaluated."""
+        return contextlib.chdir(self.spec_folder)
+
+    def reported(self) -> AbstractContextManager[None]:
+        """Turns what the user's code raises into a Failure."""
+        return self.faults.reported(self.source.whole_file)
+
+    def objects(self, expression: str) -> Iterator[Any]:
+        """What `--from` gives. It sees the package's names, and the readers."""
+        source = Source(Path("--from"), expression)
+        place = source.span(0, len(expression))
+        with self.faults.reported(place):
+            given = _json_lines() if expression == STANDARD_INPUT else self._evaluated(place)
+            yield from (each for each in given if each is not FOLD)
+
+    def _evaluated(self, place: Span) -> Iterable[Any]:
+        names = {name: getattr(lbj.data, name) for name in lbj.data.__all__} | {"Path": Path} | vars(self.module)
+        if os.path.exists(place.text) and place.text not in names:  # noqa: PTH110 (never raises)
+            raise Failure(Problem.BAD_FROM.at(place, reason="this is a path", example=f"read_csv({place.text!r})"))
+        try:
+            return objects_of(
+                "the command", "--from", lambda: eval(compile(place.text.strip(), "<--from>", "eval"), names)
+            )
+        except (SyntaxError, NameError) as error:
+            if isinstance(error, NameError) and str(error.name) not in place.text:
+                raise
+            reason = error.msg if isinstance(error, SyntaxError) else error
+            raise Failure(Problem.BAD_FROM.at(place, reason=reason, example="read_csv('new.csv')")) from None
+
+
+@contextlib.contextmanager
+def opened(spec: Path, home: Path | None, warn: Callable[[Diagnostic], None]) -> Iterator[Built]:
+    """`home` is the folder that holds the package. By default it is where the last build wrote."""
+    source, name = read_source(spec), package_of(spec)
+    spec_folder = Path(os.path.abspath(spec.parent))
+    folder = Path(os.path.abspath(home or shortcut.last_home(spec) or spec_folder), name)
+    history = output.history_of(folder)
+    if history is None or output.belongs_to_another(folder, spec):
+        raise Failure(Problem.NOT_BUILT.at(source.whole_file, path=folder, spec=spec))
+    inputs, faults = Inputs(spec_folder), Faults()
+    staleness = changes_in_words(key for key, content in history.inputs.items() if inputs.digest(key) != content)
+    if staleness:
+        warn(Problem.STALE_PACKAGE.at(source.whole_file, package=name, changes=staleness, spec=spec))
+    with importing_from(folder.parent, spec_folder):
+        with contextlib.chdir(spec_folder), faults.reported(source.whole_file):
+            module = importlib.import_module(name)
+        for package in imported_packages():
+            _register(faults, package, spec.parent)
+        yield Built(source, spec_folder, module, history, staleness, faults)
+
+
+def _register(faults: Faults, package: Package, spec_folder: Path) -> None:
+    file = package.folder / "__init__.py"
+    with contextlib.suppress(Failure, OSError):
+        source, text = read_source(spec_folder / package.spec), file.read_text(encoding="utf-8")
+        lines = {own: line for own, line in package.spec_lines().items() if line <= len(source.lines)}
+        faults.register(str(file), source, Module(text, lines))
+
+
+def _json_lines() -> Iterator[Any]:
+    for number, line in enumerate(sys.stdin, 1):
+        try:
+            if line.strip():
+                yield json.loads(line)
+        except ValueError as error:
+            raise DataError(f"Line {number:,} of standard input is not one JSON value: {error}.") from None

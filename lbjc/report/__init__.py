@@ -1,0 +1,1 @@
+"""`lbjc report`: one HTML page about a built package."""
