@@ -1,0 +1,1 @@
+"""What editors and highlighters use. Nothing here runs the user's code."""

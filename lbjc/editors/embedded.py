@@ -1,0 +1,40 @@
+"""The words and signs inside a body that are lbjc's, and not Python's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from lbjc.editors import keywords
+from lbjc.editors.layout import Piece, Role
+from lbjc.syntax.formula_tokens import FormulaTokens
+from lbjc.syntax.scanner import Token, is_keyword, scan, statements
+
+
+def own_tokens(piece: Piece) -> list[Token]:
+    """In the order of the text."""
+    if piece.role not in (Role.BODY, Role.RULES):
+        return []
+    tokens = list(scan(piece.span.source.text, piece.span.start, piece.span.end))
+    if piece.role is Role.BODY:
+        return [statement[0] for statement in statements(tokens) if is_keyword(statement, *keywords.SENSES)]
+    formulas = FormulaTokens(tokens, piece.span.end)
+    return [tokens[index] for index in sorted(set(_formula_indexes(formulas)))]
+
+
+def _formula_indexes(tokens: FormulaTokens) -> Iterator[int]:
+    pending = [(0, len(tokens))]
+    while pending:
+        for index in tokens.level(*pending.pop()):
+            if tokens.is_formula_group(index):
+                pending.append((index + 1, tokens.after(index) - 1))
+            elif tokens[index - 1].text != ".":
+                yield from _starting_at(tokens, index)
+
+
+def _starting_at(tokens: FormulaTokens, index: int) -> list[int]:
+    if (binder := tokens.binder_of(index)) is not None:
+        return [index, binder - 1] if tokens[binder - 1].text == "of" else [index]
+    if tokens.is_penalty(index):
+        is_word = tokens[index + 1].text in keywords.WEIGHTS and tokens[index + 2].text == ":"
+        return [index, index + 1] if is_word else [index]
+    return [index] if tokens.is_operator(index) or tokens.is_out(index) or tokens[index].text == "!" else []
