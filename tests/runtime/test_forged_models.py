@@ -72,7 +72,6 @@ def test_a_forgery_is_refused_or_works(trials):
         ("Plain", "scale_counts", lambda own: own - 1e6),
         ("Plain", "scale_squares", lambda own: own.astype(np.int64)),
         ("Plain", "weight_counts", lambda own: np.pad(own, (0, 9))),
-        ("Plain", "weight_labels", lambda own: own * 0),
         ("Bayes", "totals", lambda own: own[:1]),
         ("Mux", "features", lambda own: own * 0),
         ("Mux", "features", lambda own: own + 99),

@@ -14,6 +14,8 @@ from lbj._models import file
 
 # Weights are stored as 32-bit differences from it.
 LARGEST_DEFAULT = 1000
+# It leaves room to add up a problem's penalties.
+_LARGEST_PENALTY = 1e300
 
 
 @dataclass
@@ -77,7 +79,7 @@ def _alike(first: str, second: str) -> bool:
     return first.replace(" ", "") == second.replace(" ", "")
 
 
-def _finite(number: Any, largest: float = math.inf) -> float:
-    if not math.isfinite(number) or abs(number) > largest:
+def _finite(number: Any, largest: float = _LARGEST_PENALTY) -> float:
+    if not abs(number) <= largest:
         raise ValueError("a weight is out of range")
     return float(number)

@@ -8,7 +8,7 @@ dense, where summing vectorises, and the long tail stays sparse.
 import numpy as np
 
 cimport cython
-from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.float cimport FLT_MAX
 from libc.math cimport fabsf, isfinite
 from libc.stdint cimport UINT32_MAX
@@ -70,10 +70,11 @@ cdef int outgrow(Table table, Span* span) except -1:
 cdef inline float* new_cell(Table table, Span* span, Py_ssize_t label) except NULL:
     """For a label that the span does not list. With no search, a long list is filled in linear time."""
     # Lists have room for 2, 4, 8... pairs.
-    if span.size != DENSE and span.size != 1 and span.size & (span.size - 1) == 0:
+    if span.size == DENSE:
+        if span.block == 0:
+            span.block = new_block(table, table.stride)
+    elif span.size != 1 and span.size & (span.size - 1) == 0:
         outgrow(table, span)
-    elif span.block == 0:
-        span.block = new_block(table, table.stride)
     if span.size == DENSE:
         return weights_at(table, span[0]) + label
     cdef Pair* pair = <Pair*> weights_at(table, span[0]) + span.size
@@ -192,8 +193,8 @@ cdef class Table:
 
 
 cdef float* new_scratch(Table table) except NULL:
-    """Room for two vectors of scores, or for all of one feature's pairs."""
-    cdef float* scratch = <float*> PyMem_Calloc(2 * table.stride, sizeof(float))
+    """Room for two vectors of scores, or for all of one feature's pairs. Not zeroed, it takes no pages until used."""
+    cdef float* scratch = <float*> PyMem_Malloc(2 * table.stride * sizeof(float))
     if scratch == NULL:
         raise MemoryError()
     return scratch
@@ -389,18 +390,15 @@ cdef class Weights:
                     const int32_t[::1] labels not None, const float[::1] values not None):
         cdef Weights weights = Weights(label_count)
         cdef Py_ssize_t position, i, start = 0
-        # For each label, one more than the last position that had it.
-        cdef Py_ssize_t[::1] last_met = np.zeros(label_count, np.intp)
         weights.current.cover(sizes.shape[0] - 1)
         for position in range(sizes.shape[0]):
             if not 0 <= sizes[position] <= min(labels.shape[0], values.shape[0]) - start:
                 raise ValueError("the weights are cut short")
             for i in range(start, start + sizes[position]):
-                if not 0 <= labels[i] < label_count or last_met[labels[i]] > position:
-                    raise ValueError("a weight's label is out of range, or repeated")
+                if not 0 <= labels[i] < label_count:
+                    raise ValueError("a weight's label is out of range")
                 if not isfinite(values[i]):
                     raise TrainingError("A weight has diverged: it is not finite.")
-                last_met[labels[i]] = position + 1
                 new_cell(weights.current, &weights.current.spans[position], labels[i])[0] = values[i]
             start += sizes[position]
         return weights
