@@ -1,6 +1,27 @@
 """Readers for common formats. Each takes a path, plain or `.gz`, and streams."""
 
+from lbj.data._arff import read_arff
+from lbj.data._examples import Example
+from lbj.data._folders import Document, read_folders
+from lbj.data._json import read_json, read_jsonl
+from lbj.data._libsvm import read_libsvm
+from lbj.data._rows import Row
 from lbj.data._sentences import Sentence, Token, read_columns, read_conllu, tokens
-from lbj.data._tables import Row, read_csv
+from lbj.data._tables import read_csv
 
-__all__ = ["Row", "Sentence", "Token", "read_columns", "read_conllu", "read_csv", "tokens"]
+__all__ = [
+    "Document",
+    "Example",
+    "Row",
+    "Sentence",
+    "Token",
+    "read_arff",
+    "read_columns",
+    "read_conllu",
+    "read_csv",
+    "read_folders",
+    "read_json",
+    "read_jsonl",
+    "read_libsvm",
+    "tokens",
+]

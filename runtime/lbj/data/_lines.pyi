@@ -1,12 +1,19 @@
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TextIO
+from typing import Any, TextIO
 
 from lbj.data._sentences import Sentence, Token
+
+class Layout:
+    @property
+    def names(self) -> tuple[str, ...]: ...
+    def __init__(self, columns: tuple[str, ...]) -> None: ...
 
 def linked_tokens(
     kind: type[Token], columns: tuple[str, ...], rows: Iterable[Sequence[str]], sentence: Sentence
 ) -> list[Token]: ...
-def conllu_sentences(path: object, file: TextIO) -> Iterator[tuple[list[list[str]], dict[str, str]]]: ...
+def conllu_sentences(
+    path: object, file: TextIO, layout: Layout
+) -> Iterator[tuple[list[list[Any]], dict[str, str]]]: ...
 def column_sentences(
-    path: object, file: TextIO, columns: tuple[str, ...], delimiter: str | None
-) -> Iterator[list[list[str]]]: ...
+    path: object, file: TextIO, layout: Layout, delimiter: str | None, comments: str | None
+) -> Iterator[tuple[list[list[Any]], dict[str, str]]]: ...

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from lbj._errors import DataError, brief
-from lbj.data._lines import column_sentences, conllu_sentences, linked_tokens
+from lbj.data._lines import Layout, column_sentences, conllu_sentences, linked_tokens
 from lbj.data._text import PathLike, column_names, opened
 
 _CONLLU_COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
@@ -32,7 +32,7 @@ class Token:
         def __setattr__(self, name: str, value: Any) -> None: ...
 
     def __repr__(self) -> str:
-        return f"Token({', '.join(f'{column}={getattr(self, column)!r}' for column in self._columns)})"
+        return f"Token({', '.join(f'{column}={brief(getattr(self, column))}' for column in self._columns)})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return operator.getitem, (self.sentence, self.index), vars(self) or None
@@ -49,7 +49,7 @@ class Sentence:
     ) -> None:
         """A sentence with a token for each row: `Sentence("form", [["Dogs"], ["bark"]])`."""
         self._columns = columns if type(columns) is tuple else column_names(columns)
-        self.metadata = metadata or {}
+        self.metadata = {} if metadata is None else metadata
         self.tokens: list[Token] = linked_tokens(_token_class(self._columns), self._columns, rows, self)
 
     @staticmethod
@@ -70,7 +70,7 @@ class Sentence:
 
     def __repr__(self) -> str:
         shown = "form" if "form" in self._columns else self._columns[0]
-        return f"Sentence({' '.join(str(getattr(token, shown)) for token in self.tokens)!r})"
+        return f"Sentence({brief(' '.join(str(getattr(token, shown)) for token in self.tokens))})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Following each token's links would recurse once for each token.
@@ -97,11 +97,17 @@ def _token_class(columns: tuple[str, ...]) -> type[Token]:
     return type("Token", (Token,), {"__slots__": columns, "_columns": columns, "__module__": Token.__module__})
 
 
-def read_conllu(path: PathLike, *, encoding: str = "utf-8-sig", errors: str = "strict") -> Iterator[Sentence]:
-    """Each sentence of a CoNLL-U file. Multiword tokens and empty nodes are not words, and are left out."""
+def read_conllu(
+    path: PathLike, *, extra: str | Iterable[str] = (), encoding: str = "utf-8-sig", errors: str = "strict"
+) -> Iterator[Sentence]:
+    """Each sentence of a CoNLL-U file. Multiword tokens and empty nodes are not words, and are left out.
+
+    `extra` names any columns after the tenth, as in `extra="roleset *roles"`; see `read_columns` for the star.
+    """
+    layout = Layout(_CONLLU_COLUMNS + column_names(extra))
     with opened(path, encoding, errors) as file:
-        for rows, metadata in conllu_sentences(path, file):
-            yield Sentence(_CONLLU_COLUMNS, rows, metadata)
+        for rows, metadata in conllu_sentences(path, file, layout):
+            yield Sentence(layout.names, rows, metadata)
 
 
 def read_columns(
@@ -109,14 +115,22 @@ def read_columns(
     columns: str | Iterable[str],
     *,
     delimiter: str | None = None,
+    comments: str | None = None,
     encoding: str = "utf-8-sig",
     errors: str = "strict",
 ) -> Iterator[Sentence]:
-    """Each sentence of a file with these columns. They are split at white space, or at `delimiter`."""
-    names = column_names(columns)
+    """Each sentence of a file with these columns. They are split at white space, or at `delimiter`.
+
+    One column may be starred, as in "form *roles": it is a tuple of the cells that the others leave.
+    Lines above a sentence that start with `comments` go to its `metadata`. `-DOCSTART-`, `#begin document`
+    and `#end document` lines are never tokens.
+    """
+    if "" in (delimiter, comments):
+        raise DataError(f"Neither delimiter= nor comments= can be empty, for {path}. Leave it out.")
+    layout = Layout(column_names(columns))
     with opened(path, encoding, errors) as file:
-        for rows in column_sentences(path, file, names, delimiter):
-            yield Sentence(names, rows)
+        for rows, metadata in column_sentences(path, file, layout, delimiter, comments):
+            yield Sentence(layout.names, rows, metadata)
 
 
 def tokens(sentences: Iterable[Sentence]) -> Iterator[Token]:

@@ -1,15 +1,20 @@
-"""Opening a text file, and reporting what goes wrong while it is read."""
+"""What the readers share: opening a text file, and reporting what goes wrong while it is read."""
 
 import gzip
+import itertools
 import os
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TextIO, TypeAlias
+from typing import Any, TextIO, TypeAlias
 
-from lbj._errors import DataError
+from lbj._errors import DataError, brief
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+
+class BadLine(Exception):
+    """What is wrong with a line. The reader that catches it adds the file and the line's number."""
 
 
 @contextmanager
@@ -23,10 +28,24 @@ def opened(path: PathLike, encoding: str, errors: str, newline: str | None = Non
             f"{path} is not {encoding} text ({error}). "
             'Pass encoding= with the one it was saved in, such as encoding="cp1252" or "utf-16".'
         ) from None
+    except (KeyError, IndexError):
+        raise
+    except LookupError as error:
+        raise DataError(f"{path} cannot be read: {error}. Check encoding= and errors=.") from None
     except (OSError, EOFError, zlib.error) as error:
-        raise DataError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+        raise unreadable(path, error) from None
+
+
+def unreadable(path: PathLike, error: Exception) -> DataError:
+    return DataError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.")
 
 
 def column_names(columns: str | Iterable[str]) -> tuple[str, ...]:
     """Names from a list, or from one string with spaces or commas between them."""
     return tuple(columns.replace(",", " ").split() if isinstance(columns, str) else columns)
+
+
+def brief_mapping(mapping: Mapping[Any, Any], most: int) -> str:
+    """A dict's `repr`, cut short. `brief` would sort its keys."""
+    shown = [f"{brief(key)}: {brief(value)}" for key, value in itertools.islice(mapping.items(), most)]
+    return "{" + ", ".join(shown) + (", ...}" if len(mapping) > most else "}")
