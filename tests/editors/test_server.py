@@ -109,6 +109,8 @@ parse = loader.parse
 def held(source):
     with open("parsed", "a") as log:
         print(source.text, file=log)
+    if not os.path.exists("go"):
+        os.write(1, b'Content-Length: 18\\r\\n\\r\\n{"method": "held"}')
     while not os.path.exists("go"):
         time.sleep(0.01)
     return parse(source)
@@ -117,8 +119,7 @@ loader.parse = held
     editor, uri = start_editor(prelude=prelude), (folder / "a.lbj").as_uri()
     try:
         editor.write(uri, "param A = 0")
-        while not (folder / "parsed").exists():
-            editor.request("textDocument/documentSymbol", {"textDocument": {"uri": uri}})
+        editor.receive(lambda message: message.get("method") == "held")
         for number in range(1, 30):
             assert f"A = {number}" in editor.ask("hover", uri, f"param ‸A = {number}")["contents"]["value"]
     finally:
