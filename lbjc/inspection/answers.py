@@ -36,7 +36,7 @@ def tests(built: Built, name: str | None, expression: str | None) -> Iterator[Re
     if name is not None:
         chosen = [built.find(name, "classifier with gold values, or inference,", has_gold)]
     else:
-        testable = [each for each in built.declarations.values() if has_gold(each)]
+        testable: list[Any] = [each for each in built.declarations.values() if has_gold(each)]
         chosen = [each for each in testable if each._test_on] or (testable if expression else [])
     if not chosen:
         raise Failure(Problem.NO_TEST_DATA.at(built.source.whole_file, name="the spec"))
@@ -51,7 +51,7 @@ def tests(built: Built, name: str | None, expression: str | None) -> Iterator[Re
 
 def own_test(built: Built, declared: Any) -> Any:
     """On the spec's own data. A constrained classifier borrows that of its inference, or else of its classifier."""
-    owners = [declared, *([declared._inference, declared._unconstrained] if isinstance(declared, Constrained) else [])]
+    owners: list[Any] = [declared, *([declared._inference, declared._unconstrained] if isinstance(declared, Constrained) else [])]
     owner = next((each for each in owners if each._test_on), None)
     if owner is None:
         raise Failure(Problem.NO_TEST_DATA.at(built.source.whole_file, name=declared.name))

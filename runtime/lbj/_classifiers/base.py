@@ -13,7 +13,6 @@ from lbj._errors import LbjError
 from lbj._features.examples import Task
 from lbj._features.names import name_of
 from lbj._features.sink import Sink
-from lbj._features.values import Value
 from lbj._metrics import measures, report
 from lbj._models.dataset import FOLD
 from lbj._models.labels import Values
@@ -94,7 +93,7 @@ class Classifier(Declared, Generic[In, Out]):
         return strengths_by_name(self._sensed(self._sense, item))
 
     @property
-    def labels(self) -> tuple[Value, ...]:
+    def labels(self) -> tuple[Any, ...]:
         """The values that this classifier can return."""
         if self._declared is None:
             raise LbjError(f'{self.name} has no list of labels. Declare one: discrete{{"a", "b"}}.')

@@ -129,7 +129,7 @@ class Learned(Scoring[In, Out], Stored[Model]):
         return self._labeler is None and self._revision is None
 
     @property
-    def labels(self) -> tuple[Value, ...]:
+    def labels(self) -> tuple[Any, ...]:
         """The labels, as declared, or else sorted. Those learned later come last."""
         labels_of = modes.current.labels_of
         labels = self._declared or (labels_of(self) if labels_of else None)
@@ -157,7 +157,7 @@ class Learned(Scoring[In, Out], Stored[Model]):
         return LexiconView(self._load_or_start().lexicon)
 
     @property
-    def learner(self) -> Algorithm:
+    def learner(self) -> Any:
         """The algorithm, with its parameters. Your own learner, or an estimator, is the trained one."""
         return self._load_or_start().fit.shown()
 

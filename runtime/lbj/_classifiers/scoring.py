@@ -7,7 +7,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from lbj._classifiers import modes
 from lbj._classifiers.base import Classifier, In, Out
@@ -106,7 +106,7 @@ class Scoring(Classifier[In, Out], ABC):
         """The plain prediction, for use inside a constraint."""
         return self(item)
 
-    def scores(self, item: In, /) -> dict[Value, float]:
+    def scores(self, item: In, /) -> dict[Any, float]:
         """The score of each label that this object may get."""
         if not self._has_labels:
             raise LbjError(f"{self.name} predicts a number, so it has no labels to score.")
@@ -119,18 +119,18 @@ class Scoring(Classifier[In, Out], ABC):
         scored = zip(labels.values, scores[1::2] if self._is_multi else scores, strict=True)
         return {label: score for label, score in scored if score != IMPOSSIBLE}
 
-    def top(self, item: In, /, k: int = 1) -> list[tuple[Value, float]]:
+    def top(self, item: In, /, k: int = 1) -> list[tuple[Any, float]]:
         """The `k` best labels with their scores, best first."""
         if k < 0:
             raise LbjError(f"{self.name}.top needs k to be 0 or more, not {k}.")
         return sorted(self.scores(item).items(), key=lambda pair: -pair[1])[:k]
 
-    def value_of(self, item: In, /, allowed: Iterable[Value] | None) -> Value:
+    def value_of(self, item: In, /, allowed: Iterable[Value] | None) -> Out:
         """The best label among `allowed`."""
         scores = self.scores(item)
         labels = Labels(scores)
         among = [labels.values[index] for index in self._among(labels, allowed, at_least_one=True)]
-        return max(among, key=scores.__getitem__)
+        return cast("Out", max(among, key=scores.__getitem__))
 
     def _finished(self, raw: Row, item: In, normalizer: OnLists | None) -> Row:
         """The row with `allowed` and the normalizer applied."""

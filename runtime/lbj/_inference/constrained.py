@@ -13,7 +13,6 @@ from lbj._classifiers.memo import MISSING, Memo, key_for
 from lbj._classifiers.package import Package
 from lbj._classifiers.scoring import Scoring
 from lbj._classifiers.written import sense_result
-from lbj._features.values import Value
 from lbj._inference.inference import Inference
 from lbj._inference.solution import Solution
 from lbj._metrics.measures import Metric
@@ -52,7 +51,7 @@ class Constrained(Classifier[In, Out]):
         return self._get_unconstrained()
 
     @property
-    def labels(self) -> tuple[Value, ...]:
+    def labels(self) -> tuple[Any, ...]:
         owned = self._inference._objective.labels(self._unconstrained)
         return self._unconstrained.labels if owned is None else owned.values
 

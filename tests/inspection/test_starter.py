@@ -1,0 +1,47 @@
+import re
+import shlex
+
+from support import ROOT
+
+
+def test_the_starter_builds_with_no_warning_and_its_readme_works(project):
+    assert project.lbjc("init", "my project").out.count("cd 'my project'") == 1
+    folder = project.folder / "my project"
+    for line in re.search(r"```sh\n(.*?)```", (folder / "README.md").read_text(), re.DOTALL)[1].splitlines():
+        program, *arguments = shlex.split(line)
+        result = project.python(*["-m", "lbjc"] * (program == "lbjc"), *arguments, cwd=folder)
+        assert (result.status, result.err) == (0, "")
+    assert project.python("app.py", cwd=folder).out.split()[:2] == ["security", "high"]
+
+
+def test_nothing_is_overwritten(project):
+    project.write("README.md", "mine")
+    mine = project.write("app.py", "mine")
+    result = project.lbjc("init", ".")
+    assert result.status == 1 and "app.py is in the way" in result.err
+    assert sorted(path.name for path in project.folder.iterdir()) == ["README.md", "app.py"]
+    mine.unlink()
+    assert project.lbjc("init", ".").status == 0
+    assert (project.folder / "README.md").read_text() == "mine"
+
+
+def test_mypy_accepts_the_package_and_knows_its_types(tickets):
+    tickets.write(
+        "uses.py",
+        """
+        from tickets_lbj import FinalTeam, Policy, Team, Triage
+
+        ticket = {"text": "hello"}
+        reveal_type((FinalTeam(ticket), Team.batch([ticket]), Policy(ticket), Triage.solve(ticket).optimal))
+        Team("hello")
+        """,
+    )
+    # Where the spec's own code is well typed, so is all that was generated around it.
+    module = tickets.folder / "tickets_lbj" / "__init__.py"
+    assert module.read_text().count("# mypy: ignore-errors\n") == 1
+    module.write_text(module.read_text().replace("# mypy: ignore-errors\n", ""))
+    options = ["--strict", "--ignore-missing-imports", "--follow-imports=silent", "--no-error-summary"]
+    result = tickets.python("-m", "mypy", *options, "app.py", "uses.py", "tickets_lbj", MYPYPATH=str(ROOT / "runtime"))
+    revealed, refused = result.out.replace("builtins.", "").splitlines()
+    assert revealed == 'uses.py:4: note: Revealed type is "tuple[str, list[str], bool, bool]"'
+    assert refused.startswith("uses.py:5: error") and 'expected "dict[str, str]"' in refused
