@@ -53,6 +53,8 @@ class InferenceReport:
     # By classifier: the labels that it had, and those that a formula compared it with in vain.
     _labels_met: Mapping[str, set[str]] = field(repr=False)
     _strangers: Mapping[str, set[str]] = field(repr=False)
+    # Each classifier's objects, gold values and predictions, without the inference and with it, if they were asked for.
+    _pairs: Mapping[Scoring[Any, Any], tuple[Tested, Tested]] = field(repr=False)
 
     def _metrics(self) -> dict[str, dict[str, float]]:
         """As `--json` gives them."""
@@ -89,8 +91,8 @@ def statement_table(statements: Sequence[StatementCounts]) -> list[str]:
 
 
 class _Auditor:
-    def __init__(self, statements: Iterable[Statement], metric: Metric | None) -> None:
-        self._metric = metric
+    def __init__(self, statements: Iterable[Statement], metric: Metric | None, keeps_objects: bool) -> None:
+        self._metric, self._keeps_objects = metric, keeps_objects
         self.methods: Counter[str] = Counter()
         self.counts: dict[Statement, StatementCounts] = {}
         for statement in statements:
@@ -146,7 +148,7 @@ class _Auditor:
             before, after = self.values[classifier]
             places = [place for place, gold in enumerate(golds) if gold is not None]
             before.unlabelled = after.unlabelled = before.unlabelled + len(golds) - len(places)
-            if getattr(self.metric_of(classifier), "_needs_objects", False):
+            if self._keeps_objects or getattr(self.metric_of(classifier), "_needs_objects", False):
                 if all(isinstance(variable.item, Token) for variable in variables):
                     # Spans are read in the order of the tokens, whichever a rule mentioned first.
                     places.sort(key=[variable.item.index for variable in variables].__getitem__)
@@ -163,10 +165,15 @@ class _Auditor:
 
 
 def audit(
-    name: str, problems: Iterable[Problem], statements: Iterable[Statement], metric: Metric | None
+    name: str,
+    problems: Iterable[Problem],
+    statements: Iterable[Statement],
+    metric: Metric | None,
+    *,
+    keeps_pairs: bool = False,
 ) -> InferenceReport:
     """`statements` are listed even if they have no instances."""
-    auditor = _Auditor(statements, metric)
+    auditor = _Auditor(statements, metric, keeps_pairs)
     for problem in problems:
         auditor.add(problem)
     if not auditor.heads:
@@ -190,4 +197,5 @@ def audit(
         dict(auditor.methods.most_common()),
         auditor.labels_met,
         auditor.strangers,
+        {classifier: pair for classifier, pair in auditor.values.items() if keeps_pairs and pair[0].gold},
     )

@@ -1,0 +1,177 @@
+"""What a report says, as plain data. Nothing here knows how it was found, or how it is drawn."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from lbj._inference.audit import StatementCounts
+from lbj._metrics.report import LabelScore
+
+
+@dataclass(frozen=True)
+class Missing:
+    """Stands for a part that could not be made."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Figure:
+    metric: str
+    value: float
+    # Without the inference, where there is one.
+    without: float | None
+
+
+@dataclass(frozen=True)
+class LabelRow:
+    label: str
+    score: LabelScore
+    without: LabelScore | None
+
+
+@dataclass(frozen=True)
+class Confusion:
+    labels: Sequence[str]
+    # By the places of the gold label and of the predicted one. Cells of 0 are left out.
+    counts: Mapping[tuple[int, int], int]
+    # Gold, predicted and count, most frequent first.
+    commonest: Sequence[tuple[str, str, int]]
+    # How many labels share the last row and column, if there were too many.
+    merged: int
+    is_multi: bool
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """Gold and predicted numbers: all of them, or an even sample."""
+
+    points: Sequence[tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Mistake:
+    # What comes before the object, the object, and what comes after. Only a token has a context.
+    shown: tuple[str, str, str]
+    gold: str
+    predicted: str
+    without: str | None
+    confidence: float | None
+
+
+@dataclass(frozen=True)
+class Mistakes:
+    total: int
+    worst: Sequence[Mistake]
+    # What they are ranked by, if anything: "lead" or "error".
+    measure: str | None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    data: str
+    count: int
+    unlabelled: int
+    figures: Sequence[Figure]
+    labels: Sequence[LabelRow]
+    label_count: int
+    confusion: Confusion | Scatter
+    confusion_without: Confusion | Scatter | None
+    mistakes: Mistakes | Missing
+
+
+@dataclass(frozen=True)
+class TopFeatures:
+    # For each label, its features with their weights.
+    rows: Sequence[tuple[str, Sequence[tuple[str, float]]]]
+    label_count: int
+    feature_count: int
+    is_relative: bool
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    metric: str
+    # Each point is a number of rounds, or of training examples, and a score.
+    by_rounds: Sequence[tuple[int, float]]
+    by_size: Sequence[tuple[int, float]]
+    built: float
+
+
+@dataclass(frozen=True)
+class Curves:
+    data: str
+    settings: str
+    unit: str
+    total: int
+    series: Sequence[Series]
+    # Why there is no curve by rounds, which points are lacking, and the like.
+    remarks: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    recipe: str
+    score: float | None
+    interval: tuple[float, float] | None
+    failure: str | None
+
+
+@dataclass(frozen=True)
+class Tuning:
+    metric: str
+    # 0 for a development set.
+    folds: int
+    best: Sequence[Candidate]
+    total: int
+
+
+@dataclass(frozen=True)
+class Rules:
+    heads: int
+    methods: str
+    infeasible: int
+    unproved: int
+    statements: Sequence[StatementCounts]
+
+
+@dataclass(frozen=True)
+class Part:
+    """One classifier, alone or under an inference. Here and in `Section`, None is for what does not apply."""
+
+    name: str
+    anchor: str
+    evaluation: Evaluation | Missing | None
+    features: TopFeatures | Missing | None
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    anchor: str
+    kind: str
+    doc: str | None
+    parts: Sequence[Part]
+    rules: Rules | Missing | None
+    curves: Curves | Missing | None
+    tuning: Tuning | Missing | None
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    kind: str
+    uses: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Findings:
+    spec: str
+    package: str
+    staleness: str | None
+    graph: Sequence[Node] | Missing
+    sections: Sequence[Section]
+    # For a declaration's name, the anchor of the place that says most about it.
+    anchors: Mapping[str, str]

@@ -1,0 +1,73 @@
+"""Labels and objects as text of a bounded length, which is the same in every run."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from lbj._errors import brief
+from lbj._features.values import Value, sort_key, text_of
+from lbj._metrics.report import printable
+from lbj.data import Token
+
+NONE = "(none)"
+
+_LONGEST = 300
+_WORDS_AROUND = 8
+_MOST_FIELDS = 20
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+(?=>)")
+
+
+def shortened(text: str, longest: int = _LONGEST) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def label_text(label: Value) -> str:
+    return shortened(printable(text_of(label)), _LONGEST // 2)
+
+
+def labels_in(answer: Any) -> list[Value]:
+    """A label, a collection of them, or None, as a sorted list."""
+    if isinstance(answer, frozenset | list):
+        return sorted(set(answer), key=sort_key)
+    return [] if answer is None else [answer]
+
+
+def answer_text(answer: Any) -> str:
+    if isinstance(answer, float):
+        return f"{answer:.6g}"
+    return shortened(", ".join(map(label_text, labels_in(answer)))) or NONE
+
+
+def in_context(item: object) -> tuple[str, str, str]:
+    """What comes before an object, the object, and what comes after. A token alone would say too little."""
+    if not isinstance(item, Token):
+        return "", shortened(_described(item)), ""
+    column = "form" if "form" in item._columns else item._columns[0]
+    words = [shortened(str(getattr(each, column)), 40) for each in item.sentence.tokens]
+    start, end = max(item.index - _WORDS_AROUND, 0), item.index + 1 + _WORDS_AROUND
+    before = ["…"] * (start > 0) + words[start : item.index]
+    after = words[item.index + 1 : end] + ["…"] * (end < len(words))
+    return " ".join(before), words[item.index], " ".join(after)
+
+
+def _described(item: object) -> str:
+    if isinstance(item, Mapping):
+        # A record's `repr` would cut its text short, and that is what the reader came for.
+        pairs = itertools.islice(item.items(), _MOST_FIELDS)
+        return " · ".join(f"{_field(key)}: {_field(value)}" for key, value in pairs) or "{}"
+    if type(item).__repr__ is object.__repr__:
+        # That would give only an address.
+        fields = {name: each for name, each in getattr(item, "__dict__", {}).items() if not name.startswith("_")}
+        plain = [f"{name}={brief(each)}" for name, each in fields.items() if isinstance(each, str | int | float)]
+        return f"{type(item).__name__}({', '.join(plain)})"
+    return _field(item)
+
+
+def _field(value: object) -> str:
+    is_text = isinstance(value, str) and value.strip()
+    return (
+        shortened(" ".join(str(value)[:_LONGEST].split()), _LONGEST - 80) if is_text else _ADDRESS.sub("", brief(value))
+    )
