@@ -1,7 +1,6 @@
 """The tables of the aspect-guided categorization paper, on NLU++ and HWU64, and the speed of prediction."""
 
 import functools
-import importlib
 import random
 import statistics
 import sys
@@ -9,7 +8,7 @@ import warnings
 from dataclasses import dataclass
 
 from command_corpora import hwu64, labels_to_hide, modules, modules_label, nlupp, scenario_and_action
-from harness import Result, build, copy_specs, main, median_seconds
+from harness import Result, build, copy_specs, imported, main, median_seconds
 
 from lbj import WAM, MultiAspect, MulticlassPerceptron
 
@@ -49,8 +48,7 @@ def commands(scratch):
         del sys.modules[name]
     folder = copy_specs(scratch)
     build(folder / "commands.lbj")
-    sys.path.insert(0, str(folder))
-    return importlib.import_module("commands_lbj")
+    return imported(folder, "commands_lbj")
 
 
 def trained(scratch, learner, examples):

@@ -1,6 +1,7 @@
 """What the benchmarks share: the corpora, timing of whole processes, and the table of results."""
 
 import argparse
+import importlib
 import os
 import platform
 import shutil
@@ -67,6 +68,11 @@ def build(spec, *options, **params):
     return run(LBJC, "build", spec, "--json", *options, *(f"-D{name}={value}" for name, value in params.items()))
 
 
+def imported(folder, package):
+    sys.path.insert(0, str(folder))
+    return importlib.import_module(package)
+
+
 def median_seconds(tasks, repeats):
     """Each task's median time. They take turns, so that a busy moment slows them all."""
     times = [[] for _ in tasks]
@@ -78,15 +84,25 @@ def median_seconds(tasks, repeats):
     return [statistics.median(taken) for taken in times]
 
 
+def add_options(parser):
+    parser.add_argument("data", type=Path, help="the folder of corpora, laid out as docs/benchmarks.md says")
+    parser.add_argument("--repeats", type=int, default=5)
+
+
+def print_heading():
+    print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores\n")
+    print("| Measure | lbjc | Peer | Ratio |\n|---|---|---|---|", flush=True)
+
+
 def main(*benchmarks):
     """Each benchmark takes the corpora's folder, a scratch folder and a number of repeats, and yields results."""
     parser = argparse.ArgumentParser()
-    parser.add_argument("data", type=Path, help="the folder of corpora, laid out as docs/benchmarks.md says")
-    parser.add_argument("--repeats", type=int, default=5)
+    add_options(parser)
     parser.add_argument("--only", choices=[benchmark.__name__ for benchmark in benchmarks])
+    parser.add_argument("--no-heading", action="store_true")
     options = parser.parse_args()
-    print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores\n")
-    print("| Measure | lbjc | Peer | Ratio |\n|---|---|---|---|")
+    if not options.no_heading:
+        print_heading()
     for benchmark in (each for each in benchmarks if options.only in (None, each.__name__)):
         with tempfile.TemporaryDirectory() as scratch:
             for result in benchmark(options.data.resolve(), Path(scratch), options.repeats):

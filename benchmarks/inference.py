@@ -1,6 +1,5 @@
 """Exact inference beside the ILP that a user would write, and beside CPMpy."""
 
-import importlib
 import json
 import math
 import pickle
@@ -12,7 +11,7 @@ from itertools import combinations
 
 import ilp_peers
 import numpy as np
-from harness import ROOT, Result, build, copy_example, main, median_seconds, run
+from harness import ROOT, Result, build, copy_example, imported, main, median_seconds, run
 
 import lbj
 
@@ -22,8 +21,7 @@ CPMPY_PROBLEMS = 40
 
 def built(spec, **params):
     build(spec, **params)
-    sys.path.insert(0, str(spec.parent))
-    return importlib.import_module(f"{spec.stem}_lbj")
+    return imported(spec.parent, f"{spec.stem}_lbj")
 
 
 def compare(measure, inference, heads, problems, scratch, repeats):

@@ -1,11 +1,10 @@
 """specs/srl on PropBank's English Web Treebank, with gold trees and predicates, without and with inference."""
 
-import importlib
 import sys
 from collections import Counter, defaultdict
 from itertools import combinations
 
-from harness import Result, build, copy_example, main, median_seconds, run
+from harness import Result, build, copy_example, imported, main, median_seconds, run
 
 import lbj
 
@@ -82,8 +81,7 @@ def study(split, data, scratch, repeats):
     built = build(folder / "srl.lbj", TRAIN=paths["train"], DEV=paths["dev"])
     for name in ("srl_lbj", "corpus"):
         sys.modules.pop(name, None)
-    sys.path.insert(0, str(folder))
-    spec = importlib.import_module("srl_lbj")
+    spec = imported(folder, "srl_lbj")
     predicates = list(spec.read_predicates(paths[split]))
     golds, candidates = [p.gold for p in predicates], [c for p in predicates for c in p.candidates]
     covered, total = [c for c in candidates if c.gold != "none"], sum(map(len, golds))

@@ -1,6 +1,5 @@
 """Chain models: chunking beside CRFsuite, soft rules on citations, and three ways to train entities and relations."""
 
-import importlib
 import json
 import random
 import statistics
@@ -8,7 +7,7 @@ import sys
 
 import crfsuite_chunker
 import pycrfsuite
-from harness import Result, build, copy_example, copy_specs, main, median_seconds, run
+from harness import Result, build, copy_example, copy_specs, imported, main, median_seconds, run
 
 import lbj
 from lbj.data import read_columns, tokens
@@ -37,8 +36,7 @@ def chain(data, scratch, repeats):
     peer_f1 = lbj.SpanF1()([each.chunk for each in words], peers[-1].output.split(), words)
     yield Result("Chunk F1", f"{100 * metrics(ours[-1])['Chunking(Tag)']['span_f1']:.2f}", f"{100 * peer_f1:.2f}")
 
-    sys.path.insert(0, str(folder))
-    spec, tagger = importlib.import_module("window_lbj"), pycrfsuite.Tagger()
+    spec, tagger = imported(folder, "window_lbj"), pycrfsuite.Tagger()
     tagger.open(str(model))
     columns = list(crfsuite_chunker.read(files["TEST"]))
     spec.Chunking.solve(sentences[0])
@@ -81,8 +79,7 @@ def regimes(data, scratch, repeats):
     (scratch / "all.json").write_text(json.dumps([*json.loads(train.read_text()), *json.loads(dev.read_text())]))
     folder = copy_example("entity_relation", scratch)
     build(folder / "entity_relation.lbj", TRAIN=scratch / "all.json", TEST=test)
-    sys.path.insert(0, str(folder))
-    spec = importlib.import_module("entity_relation_lbj")
+    spec = imported(folder, "entity_relation_lbj")
     metric, sentences = lbj.F1("macro", ignore={"Other", "none"}), list(spec.read_sentences(test))
     apart, together = (each.test(sentences, metric) for each in (spec.Joint, spec.TrainedJointly))
     for regime, reports in (("L", apart.local), ("L+I", apart.constrained), ("IBT", together.constrained)):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import os
 import sys
 from pathlib import Path
@@ -17,6 +18,7 @@ from lbjc.diagnostics.source import Source
 from lbjc.packages import own_folders, package_of
 
 
+@functools.cache
 def lbjc_identity() -> str:
     """Changes when lbjc is upgraded, or edited in place."""
     files = [
