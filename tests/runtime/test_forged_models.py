@@ -169,3 +169,12 @@ def test_an_estimator_that_unpacks_to_more_than_its_size_is_refused(trials):
     bomb = archive(members | {"schema.json": members["schema.json"] + b" " * 10**6}, zipfile.ZIP_DEFLATED)
     with pytest.raises(lbj.ModelError, match="unpacks"), loaded(trials, "Wrapped", estimators=as_array(bomb)):
         pass
+
+
+@pytest.mark.parametrize("change", [lambda axes: [*axes, ["x", "y"]], lambda axes: [[*axes[0], "undeclared"]]])
+def test_weights_for_other_variables_or_labels_are_refused(trials, change):
+    header, arrays = file.unpack((trials.folder / "Searched").read_bytes(), "")
+    header["tables"] = [[name, change(axes) if name == "Declared" else axes] for name, axes in header["tables"]]
+    Path("forged").write_bytes(file.pack(header, arrays))
+    with pytest.raises(lbj.ModelError, match="other variables or labels"):
+        trials.spec.Searched.load("forged")

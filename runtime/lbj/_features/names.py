@@ -12,7 +12,7 @@ Keys are stored in models, so their spelling is part of the model format.
 import json
 import re
 
-from lbj._errors import MissingKey
+from lbj._errors import MissingKey, ModelError
 
 BIAS = "(bias)"
 
@@ -45,7 +45,10 @@ def parts_of(key: bytes) -> tuple[str, str | None, str | None]:
 
 
 def _text(part: bytes) -> str:
-    return part.decode("utf-8", "surrogatepass")
+    try:
+        return part.decode("utf-8", "surrogatepass")
+    except UnicodeError:
+        raise ModelError(f"The model is damaged: {part!r} is no feature's name.") from None
 
 
 def key_of(name: str) -> bytes:

@@ -18,7 +18,7 @@ from lbj._features.examples import Task
 from lbj._inference.audit import InferenceReport, audit
 from lbj._inference.extraction import extract
 from lbj._inference.grounding import Grounding, Head
-from lbj._inference.invocable import Invocable
+from lbj._inference.invocable import Factor, Invocable
 from lbj._inference.objective import Objective, Scorer
 from lbj._inference.problem import Fixes, OnInfeasible, Problem, check_on_infeasible, checked_fix
 from lbj._inference.solution import Solution
@@ -215,10 +215,15 @@ class Inference(Invocable, Stored[JointModel], Generic[Head]):
 
     def _fitted(self, model: JointModel, origin: str) -> JointModel:
         objective = Objective(self, model, {})
-        names = {objective.name_of(each) for each in (*self._classifiers, *self._own)}
-        for name in model.tables:
-            if name.partition("(")[0] not in names:
+        # For each variable of a classifier or a factor, its labels if it declares them.
+        declared = {objective.name_of(each): [each._declared] for each in self._classifiers}
+        declared |= {objective.name_of(each): [None] * each._arity for each in self._own if isinstance(each, Factor)}
+        for name, table in model.tables.items():
+            if (wanted := declared.get(name.partition("(")[0])) is None:
                 raise ModelError(f"{origin} has weights for {name}, which {self.name} does not have.")
+            pairs = zip(wanted, table.labels, strict=False)
+            if len(wanted) != len(table.labels) or any(a and b.by_text.keys() - a.by_text.keys() for a, b in pairs):
+                raise ModelError(f"The weights for {name} in {origin} are for other variables or labels.")
         return model.with_statements(self._penalty_texts(), origin)
 
     def _untrained(self) -> JointModel:

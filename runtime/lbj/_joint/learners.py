@@ -12,12 +12,11 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from lbj._errors import TrainingError
 from lbj._joint import counting, rounds
 from lbj._joint.corpus import LATENT, Corpus, Shape
 from lbj._joint.model import JointModel
 from lbj._joint.tables import Table
-from lbj._learners.base import Progress, Shuffling
+from lbj._learners.base import Progress, Shuffling, reporting_divergence
 from lbj._learners.linear import BIAS_ID
 from lbj._learners.weights import Weights
 from lbj._logic.factors import Factors, Potential
@@ -107,7 +106,7 @@ class _Perceptron(Shuffling, JointLearner):
         for key, place in places.items():
             learned.set(BIAS_ID, place, penalties[key])
         loop = self._loop(course, tables, penalties, learned)
-        try:
+        with reporting_divergence(self):
             for _ in self._run_rounds(
                 lambda order: loop.take_steps(course.heads[order]), len(course.heads), counts, progress
             ):
@@ -116,11 +115,6 @@ class _Perceptron(Shuffling, JointLearner):
                 means = {each.name: table.compacted() for each, table in zip(corpus.trainees, tables, strict=True)}
                 weights = penalties | {key: learned.get(BIAS_ID, place) for key, place in places.items()}
                 yield JointModel(corpus.name, weights, means, corpus.default if from_start else 0.0)
-        except FloatingPointError:
-            raise TrainingError(
-                f"{type(self).__name__} diverged: its scores grew past what a float holds. "
-                "Scale the real features down, or lower learning_rate."
-            ) from None
 
     def _loop(
         self, course: Course, tables: list[Table], penalties: Mapping[str, float], learned: Weights
