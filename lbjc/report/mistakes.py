@@ -24,12 +24,13 @@ def mistakes(run: Run) -> Mistakes:
         confidences = {place: error for place, error in enumerate(errors) if error}
         wrong = list(confidences)
     else:
-        wrong = [place for place, (gold, guess) in enumerate(pairs) if _texts(gold) != _texts(guess)]
+        wrong = [place for place, (gold, guess) in enumerate(pairs) if gold != guess and _texts(gold) != _texts(guess)]
         confidences = _leads(run, wrong, task is Task.LABEL_SET)
     worst = [
         Mistake(
             in_context(tested.objects[place]),
-            *(answer_text(pairs[place][0]), answer_text(pairs[place][1])),
+            answer_text(tested.gold[place]),
+            answer_text(tested.predicted[place]),
             answer_text(run.without.predicted[place]) if run.without else None,
             confidences.get(place),
         )
