@@ -48,7 +48,8 @@ def rounded_axis(title: str, values: Sequence[float], start: float, end: float, 
     first, last = math.floor(low / step + 1e-6), math.ceil(high / step - 1e-6)
     first -= first == last
     decimals = max(-math.floor(math.log10(step) + 1e-9), 0)
-    form = f",.{decimals}f" if decimals < 6 and size < 1e6 else ".4g"
+    digits = math.ceil(math.log10(size / step + 1)) + 1
+    form = f",.{decimals}f" if decimals < 6 and size < 1e6 else f".{digits}g"
     ticks = [(number * step, f"{number * step:{form}}") for number in range(first, last + 1)]
     return Axis(title, first * step, last * step, start, end, ticks)
 

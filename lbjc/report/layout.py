@@ -119,7 +119,8 @@ def _used_first(uses: Mapping[str, Sequence[str]]) -> list[str]:
     """Depth first, with a stack of its own, since a chain of declarations may be long."""
     order: list[str] = []
     seen: set[str] = set()
-    stack = [("", iter(uses))]
+    # From the last declaration, so that a cycle is cut where an earlier one looks ahead to it.
+    stack = [("", iter(list(uses)[::-1]))]
     while stack:
         name, pending = stack[-1]
         if (following := next((each for each in pending if each not in seen), None)) is None:

@@ -74,7 +74,7 @@ def test_an_inference_shows_its_rules_and_each_classifier_without_and_with_it(pr
     project.build(PAIRS)
     page = page_of()
     (rule,) = page["Both"].first(".rules").rows()
-    assert rule == ['Tag(h[0]) :: "A" => Tag(h[1]) :: "B" Alternate, spec.lbj:12', "2", "1", "1", "50.0%"]
+    assert rule == ['Tag(h[0]) :: "A" => Tag(h[1]) :: "B" Alternate, spec.lbj:12', "2", "1", "1", "50.00%"]
     tag = page["Both-Tag"]
     assert tag.figures()["accuracy"] == [near(4 / 6), 0.5]
     assert tag.matrix() == {("A", "A"): 1, ("A", "B"): 1, ("B", "A"): 1, ("B", "B"): 3}

@@ -2,7 +2,7 @@ import itertools
 import random
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from lbjc.report.charts import rounded_axis
@@ -40,6 +40,7 @@ def test_arrows_do_not_cross_where_they_need_not():
 
 
 @given(st.lists(st.floats(-(2.0**100), 2.0**100, width=32), min_size=1, max_size=4))
+@example([1e7, 1e7 + 1])
 def test_an_axis_covers_its_values_with_a_few_distinct_ticks(values):
     axis = rounded_axis("", values, 0, 100)
     assert all(-0.01 <= axis.at(value) <= 100.01 for value in values)
