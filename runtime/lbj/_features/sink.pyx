@@ -18,6 +18,7 @@ from lbj._memory cimport reserve
 
 from lbj._errors import FeatureError, brief
 from lbj._features.values import as_discrete, as_real, is_float, text_of
+from lbj._limits import PAIRINGS
 
 cdef enum:
     NOTHING = 0
@@ -26,6 +27,7 @@ cdef enum:
     OPEN = 0xFD
     CLOSE = 0xFC
     AND = 0xFB
+    BYTES_TO_A_FEATURE = 100
 
 cdef enum Kind:
     DISCRETE
@@ -36,6 +38,8 @@ cdef extern from "Python.h":
     bint PyUnicode_IS_COMPACT_ASCII(object text)
     const char* PyUnicode_DATA(object text)
     Py_ssize_t PyUnicode_GET_LENGTH(object text)
+
+cdef Py_ssize_t most_pairings = 0
 
 
 cdef inline double strength_for(str owner, object value) except? -1:
@@ -144,6 +148,19 @@ cdef int add_all(Sink sink, Kind kind, str owner, object items) except -1:
     return 0
 
 
+cdef inline int check_pairings(Sink sink, Py_ssize_t left, Py_ssize_t right) except -1:
+    """Refuse a conjunction before any of it is made. Doubles cannot overflow."""
+    global most_pairings
+    cdef Py_ssize_t i, lefts = right - left, rights = sink.count - right
+    cdef double size = left + <double> lefts * rights, text = sink.text_size
+    for i in range(left, sink.count):
+        text += <double> sink.sensed[i].size * (rights if i < right else lefts)
+    size = max(size, text * (1.0 / <double> BYTES_TO_A_FEATURE))
+    if size > most_pairings:
+        most_pairings = PAIRINGS.check(size, left=lefts, right=rights)
+    return 0
+
+
 def discrete_value(str owner, value, /):
     """`as_discrete`, at a fraction of the cost for the usual types."""
     if type(value) is str or type(value) is bool or type(value) is int:
@@ -243,6 +260,7 @@ cdef class Sink:
         cdef double strength
         if not 0 <= left <= right <= end:
             raise ValueError("these marks are not this sink's")
+        check_pairings(self, left, right)
         for i in range(left, right):
             for j in range(right, end):
                 strength = self.sensed[i].strength * self.sensed[j].strength

@@ -3,37 +3,32 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lbj._errors import ConstraintError, ModelError
+from lbj._errors import ModelError
 from lbj._features.lexicon import Lexicon
 from lbj._features.sink import Sink
 from lbj._learners.base import Arrays
 from lbj._learners.checks import checked
 from lbj._learners.linear import weight_arrays, weights_from
 from lbj._learners.weights import Weights
+from lbj._limits import COMBINATIONS
 from lbj._models.labels import Labels
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 UNKNOWN = -1
-_MOST_COMBINATIONS = 2**22
 _ARRAYS = ("keys", "key_sizes", "shared", "weight_counts", "weight_labels", "weights")
 
 
 def combinations(name: str, labels: Sequence[Labels]) -> int:
-    count, most = math.prod(map(len, labels)), int(os.environ.get("LBJ_MAX_COMBINATIONS") or _MOST_COMBINATIONS)
-    if count > most:
-        raise ConstraintError(
-            f"The variables of {name} have {count:,} combinations of labels, and the limit is {most:,}. "
-            "Use smaller factors, or raise it with the environment variable LBJ_MAX_COMBINATIONS."
-        )
+    count = math.prod(map(len, labels))
+    COMBINATIONS.check(count, name=name)
     return count
 
 

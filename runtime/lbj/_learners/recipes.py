@@ -6,8 +6,9 @@ evaluates the clauses again for each point, so a set inside another's alternativ
 
 from __future__ import annotations
 
+import functools
+import math
 import numbers
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -15,13 +16,12 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias, TypeVar
 
 from lbj._errors import TrainingError, brief
+from lbj._limits import POINTS
 from lbj._parameters import spelled
 
 # For each set that was reached, by its name: the index of its value, and how that is spelled.
 Point: TypeAlias = Mapping[str, tuple[int, str]]
 Result = TypeVar("Result")
-
-_MOST_POINTS = 10_000
 
 
 @dataclass
@@ -31,6 +31,13 @@ class Walk:
     sizes: dict[str, int] = field(default_factory=dict)
     reached: dict[str, tuple[int, str]] = field(default_factory=dict)
     values: list[Any] = field(default_factory=list)
+    # The sets whose value holds sets of its own.
+    branching: set[str] = field(default_factory=set)
+
+    @property
+    def fewest_points(self) -> int:
+        """A lower bound on the size of the grid, which refuses a large product at its first point."""
+        return math.prod(size for name, size in self.sizes.items() if name not in self.branching)
 
 
 _walk: ContextVar[Walk | None] = ContextVar("walk", default=None)
@@ -67,7 +74,10 @@ def one_of(name: str, values: Sequence[Any]) -> Any:
     value = values[index]
     walk.sizes[name], walk.reached[name] = len(values), (index, _text(value))
     walk.values.append(value)
-    return value.evaluate() if isinstance(value, Nested) else value
+    if not isinstance(value, Nested):
+        return value
+    walk.branching.add(name)
+    return value.evaluate()
 
 
 def current() -> Walk:
@@ -84,11 +94,15 @@ def stored_point(stored: Any) -> Point:
 
 def one_in(name: str, start: Any, end: Any, step: Any = None) -> Any:
     """`{{start -> end : step}}`."""
-    return one_of(name, steps(start, end, step))
+    return one_of(name, _listed(*checked_range(start, end, step)))
 
 
 def steps(start: Any, end: Any, step: Any = None) -> list[Any]:
-    """Counted in decimals, so that the end is reached exactly."""
+    return list(_listed(*checked_range(start, end, step)))
+
+
+def checked_range(start: Any, end: Any, step: Any = None) -> tuple[type, Any, Any, int]:
+    """The type, the first value, the step and the count. Counted in decimals, so that the end is reached exactly."""
     from decimal import Decimal
 
     if step is None and not (isinstance(start, numbers.Integral) and isinstance(end, numbers.Integral)):
@@ -101,18 +115,15 @@ def steps(start: Any, end: Any, step: Any = None) -> list[Any]:
     if not stride or (last - first) / stride < 0:
         raise TrainingError(f"The range from {start} to {end} in steps of {step} is empty.")
     count = int((last - first) / stride) + 1
-    _check_size(count)
+    POINTS.check(count)
     kind = int if isinstance(start, numbers.Integral) and isinstance(step, numbers.Integral) else float
-    return [kind(first + number * stride) for number in range(count)]
+    return kind, first, stride, count
 
 
-def _check_size(count: int) -> None:
-    most = int(os.environ.get("LBJ_MAX_POINTS") or _MOST_POINTS)
-    if count > most:
-        raise TrainingError(
-            f"This grid has more than {most:,} points. Use fewer values, "
-            "or raise the limit with the environment variable LBJ_MAX_POINTS."
-        )
+# A grid asks for the same range again at each point.
+@functools.lru_cache(maxsize=16)
+def _listed(kind: type, first: Any, stride: Any, count: int) -> tuple[Any, ...]:
+    return tuple(kind(first + number * stride) for number in range(count))
 
 
 def grid(evaluate: Callable[[], Result]) -> list[tuple[Point, Result]]:
@@ -123,7 +134,7 @@ def grid(evaluate: Callable[[], Result]) -> list[tuple[Point, Result]]:
         with at(point) as walk:
             result = evaluate()
         found.append((walk.reached, result))
-        _check_size(len(found))
+        POINTS.check(max(len(found), walk.fewest_points))
         point = {name: (index, "") for name, (index, _) in walk.reached.items()}
         while point:
             name, (index, _) = point.popitem()

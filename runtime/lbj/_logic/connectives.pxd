@@ -14,8 +14,16 @@ cdef class Connectives:
     cdef int32_t premise
     cdef int32_t* literals
     cdef Py_ssize_t literal_room
+    # Those of the statement that is being built. A quantifier's list holds one for each item.
+    cdef Py_ssize_t operand_count, most_operands
 
+    cdef int check_operands(self) except -1
     cdef Py_ssize_t gather(self, object formulas) except -1
     cdef object junction(self, object formulas, object settling, int sign)
     cdef object implication(self, tuple formulas)
     cdef object counting(self, Py_ssize_t wanted, list formulas, int sign)
+
+
+cdef inline int count_operand(Connectives self) except -1:
+    self.operand_count += 1
+    return self.check_operands() if self.operand_count > self.most_operands else 0

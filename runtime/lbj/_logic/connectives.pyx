@@ -9,16 +9,28 @@ from cpython.mem cimport PyMem_Free
 from lbj._logic.formulas cimport TRUE
 from lbj._memory cimport reserve
 
+from lbj._limits import OPERANDS
 from lbj._logic import operands
+
+cdef Py_ssize_t most_operands = 0
 
 
 cdef class Connectives:
     def __dealloc__(self):
         PyMem_Free(self.literals)
 
+    cdef int check_operands(self) except -1:
+        global most_operands
+        if self.operand_count > most_operands:
+            most_operands = OPERANDS.check(self.operand_count)
+        self.most_operands = most_operands
+        return 0
+
     cdef Py_ssize_t gather(self, object formulas) except -1:
         """Put a list's or a tuple's literals in the buffer, and count those that are Python constants."""
         cdef Py_ssize_t i = 0, constants = 0
+        if not formulas:
+            count_operand(self)
         reserve(&self.literals, &self.literal_room, len(formulas) + 1, sizeof(int32_t))
         for formula in formulas:
             constants += formula is True or formula is False

@@ -22,6 +22,8 @@ from libc.string cimport memcmp, memcpy, memset
 
 from lbj._memory cimport bytes_of, fill, reserve
 
+from lbj._limits import TERMS
+
 cdef enum:
     # Copying only short ORs into their parents keeps the graph linear in the formula's size.
     LONGEST_FLATTENED = 16
@@ -32,6 +34,19 @@ cpdef enum Verdict:
     FAILS = 0
     HOLDS = 1
     UNKNOWN = 2
+
+cdef Py_ssize_t most_terms = 0
+
+
+cdef inline int check_room(Formulas self, Py_ssize_t more) except -1:
+    global most_terms
+    cdef Py_ssize_t terms = self.node_count + self.part_count + self.score_count + more
+    if terms > most_terms:
+        # Whatever the limit, they are numbered in 32 bits.
+        if terms >= INT32_MAX:
+            raise MemoryError()
+        most_terms = min(TERMS.check(terms, what="formulas and scores"), INT32_MAX - 1)
+    return 0
 
 
 cdef inline uint64_t hash_of(int32_t kind, int32_t subject, const int32_t* parts, Py_ssize_t size) noexcept:
@@ -44,8 +59,7 @@ cdef inline uint64_t hash_of(int32_t kind, int32_t subject, const int32_t* parts
 
 
 cdef inline int32_t new_node(Formulas self, Node node) except 0:
-    if self.node_count >= INT32_MAX:
-        raise MemoryError()
+    check_room(self, 1 + node.size)
     reserve(&self.nodes, &self.node_room, self.node_count + 1, sizeof(Node))
     self.nodes[self.node_count] = node
     self.node_count += 1
@@ -85,8 +99,6 @@ cdef int32_t intern(Formulas self, int32_t kind, int32_t subject, const int32_t*
                 and memcmp(self.parts + node.start, parts, size * sizeof(int32_t)) == 0):
             return self.table[at]
         at = (at + 1) & (self.table_size - 1)
-    if self.part_count + size >= INT32_MAX:
-        raise MemoryError()
     reserve(&self.parts, &self.part_room, self.part_count + size, sizeof(int32_t))
     memcpy(self.parts + self.part_count, parts, size * sizeof(int32_t))
     self.table[at] = new_node(self, Node(kind, subject, <int32_t> self.part_count, <int32_t> size))
@@ -156,8 +168,7 @@ cdef class Formulas:
 
     cdef double* add_choice(self, Py_ssize_t size) except NULL:
         """Where to write a new choice's scores, before calling `rescored`. Minus infinity makes a value impossible."""
-        if self.score_count + size >= INT32_MAX:
-            raise MemoryError()
+        check_room(self, size)
         reserve(&self.scores, &self.score_room, self.score_count + size + 1, sizeof(double))
         reserve(&self.choices, &self.choice_room, self.choice_count + 1, sizeof(Choice))
         self.choices[self.choice_count] = Choice(0, <int32_t> self.score_count, <int32_t> size, 0, 0, 0)

@@ -3,8 +3,6 @@
 Generated packages call its methods by name, those of `Connectives` too: their signatures are part of the package format.
 """
 
-import os
-
 cimport cython
 from cpython.object cimport PyObject, PyObject_TypeCheck, PyTypeObject
 from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
@@ -14,7 +12,7 @@ from libc.stdint cimport int32_t
 from lbj._features.matrices cimport Row
 from lbj._features.sink cimport Sink
 from lbj._logic.clauses cimport Clauses
-from lbj._logic.connectives cimport Connectives, literal_of
+from lbj._logic.connectives cimport Connectives, count_operand, literal_of
 from lbj._logic.factors cimport Factors, Potential
 from lbj._logic.formulas cimport FALSE, TRUE, Formulas, Rules
 from lbj._logic.variables cimport ABSENT, Source, Variable, are_boolean, find
@@ -24,6 +22,7 @@ from lbj._classifiers.memo import key_for
 from lbj._classifiers.package import blame
 from lbj._classifiers.scoring import Scoring
 from lbj._errors import ConstraintError, brief
+from lbj._limits import FACTORS, STATEMENTS, TERMS, VARIABLES
 from lbj._logic import operands
 
 cdef enum:
@@ -31,7 +30,7 @@ cdef enum:
     CLAUSES_TO_A_STATEMENT = 4
 
 cdef object SCORING = Scoring
-cdef Py_ssize_t MOST_STATEMENTS = int(os.environ.get("LBJ_MAX_STATEMENTS") or 20_000_000)
+cdef Py_ssize_t most_statements = 0, most_variables = 0, most_factors = 0, most_cells = 0
 
 
 cdef inline size_t address_of(object item) noexcept:
@@ -61,6 +60,8 @@ cdef class Grounder(Connectives):
     # Once there are `in_full` rules, hard ones go here if they can. Older nodes than `unclaimed` may be some rule's.
     cdef readonly Clauses clauses
     cdef Py_ssize_t in_full, unclaimed
+    # For the limits: all the statements that were reached, and the scores that factors do not share.
+    cdef Py_ssize_t passed, cells
     # The variables in order of first mention, and for each classifier by their objects.
     cdef readonly list variables
     cdef readonly dict tables
@@ -106,6 +107,7 @@ cdef class Grounder(Connectives):
         """The variable for this call, or None if the callee is not a classifier that has any."""
         cdef size_t slot = (<size_t> <PyObject*> callee + address_of(item)) * 2654435761U >> 20 & (RECENT - 1)
         cdef Variable variable
+        count_operand(self)
         if self.recent[slot] != NULL:
             variable = <Variable> self.recent[slot]
             if variable.classifier is callee and is_identical(variable.item, item):
@@ -132,6 +134,9 @@ cdef class Grounder(Connectives):
         return self.new_variable(callee, item, table, key) if found is None else <Variable> found
 
     cdef Variable new_variable(self, object classifier, object item, dict table, object key):
+        global most_variables
+        if len(self.variables) >= most_variables:
+            most_variables = VARIABLES.check(len(self.variables) + 1, last=classifier.name)
         cdef Variable variable = Variable.__new__(Variable)
         variable.classifier, variable.item = classifier, item
         source = self.sources.get(classifier, self)
@@ -195,6 +200,7 @@ cdef class Grounder(Connectives):
         return callee(item) if variable is None else variable
 
     def truth(self, value, /):
+        count_operand(self)
         return value if value is True or value is False else operands.truth(value)
 
     cpdef holds(self, callee, item):
@@ -240,6 +246,7 @@ cdef class Grounder(Connectives):
             return self.compare(<Variable> left, right)
         if type(right) is Variable:
             return self.compare(<Variable> right, left)
+        count_operand(self)
         return operands.constants_equal(left, right)
 
     cdef int32_t compare(self, Variable variable, object other) except 0:
@@ -279,6 +286,7 @@ cdef class Grounder(Connectives):
     def has(self, labels, label, /):
         cdef Variable variable
         if type(labels) is not Variable:
+            count_operand(self)
             return operands.constant_has(labels, label)
         variable = labels
         if not variable._is_multi:
@@ -297,18 +305,24 @@ cdef class Grounder(Connectives):
 
     # Statements. The objects are the values of the statement's names.
 
+    cdef inline int count_statement(self, object statement) except -1:
+        """Each is counted as a clause is, and a rule that is kept in full makes up the difference."""
+        global most_statements
+        self.operand_count = 0
+        self.passed += 1
+        cdef Py_ssize_t size = self.rules.count + (self.passed - self.rules.count - 1) // CLAUSES_TO_A_STATEMENT + 1
+        if size > most_statements:
+            most_statements = STATEMENTS.check(size, last=statement)
+        return 0
+
     cdef inline int record(self, object statement, object formula, double weight, tuple objects) except -1:
         cdef int32_t literal = literal_of(formula)
+        self.count_statement(statement)
         if self.premises is not None:
             self.premises.add(FALSE if formula is True and self.premise == TRUE else self.premise, 0)
             self.premise = TRUE
         elif literal == TRUE:
             return 0
-        if self.rules.count + self.clauses.count // CLAUSES_TO_A_STATEMENT >= MOST_STATEMENTS:
-            raise ConstraintError(
-                f"One problem has more than {MOST_STATEMENTS:,} ground statements, the last from {statement}. "
-                "Use smaller heads, or raise the limit with the environment variable LBJ_MAX_STATEMENTS."
-            )
         if self.rules.count >= self.in_full and weight == INFINITY and literal >= self.unclaimed:
             if self.clauses.take(self.formulas, literal):
                 return 0
@@ -329,10 +343,13 @@ cdef class Grounder(Connectives):
         ground = getattr(constraint, "_ground", None)
         if ground is None:
             raise ConstraintError(f"Only a constraint, a factor or an inference follows `@`, not {brief(constraint)}.")
+        cdef Py_ssize_t before = self.passed
         if len(arguments) == 1:
             ground(self, arguments[0])
         else:
             ground(self, *arguments)
+        if self.passed == before and self.collected is None:
+            self.count_statement("`@`")
         return True
 
     def require(self, statement, formula, /, *objects):
@@ -361,10 +378,14 @@ cdef class Grounder(Connectives):
 
     def factor(self, factor, tuple arguments not None, /, *calls):
         """`calls` are each variable's classifier and object, in turn."""
+        global most_factors, most_cells
         cdef Py_ssize_t i, arity = len(calls) // 2
         cdef Variable variable
         cdef bint is_like_last = len(self.last_key) == len(calls) + 1 and self.last_key[0] is factor
+        cdef Potential potential
         self.check_not_nested("A factor")
+        if self.factors.count >= most_factors:
+            most_factors = FACTORS.check(self.factors.count + 1, last=factor.name)
         reserve(&self.literals, &self.literal_room, arity, sizeof(int32_t))
         for i in range(arity):
             variable = self.variable(calls[2 * i], calls[2 * i + 1])
@@ -380,8 +401,13 @@ cdef class Grounder(Connectives):
             self.last_key = (factor, *[part for pair in zip(calls[::2], labels) for part in pair])
             self.last_layout = self.owner.layouts[self.last_key]
             self.last_shared = self.last_layout.shared
-        layout = self.last_layout
-        self.factors.add(self.literals, arity, layout.potential(arguments) if self.last_shared is None else self.last_shared)
+        layout, potential = self.last_layout, self.last_shared
+        if potential is None:
+            potential = layout.potential(arguments)
+            self.cells += potential.size
+            if self.cells > most_cells:
+                most_cells = TERMS.check(self.cells, what="factors' tables")
+        self.factors.add(self.literals, arity, potential)
         self.layouts.append(layout)
         self.arguments.append(arguments)
 
@@ -403,4 +429,5 @@ cdef class Grounder(Connectives):
         if variable is None:
             raise ConstraintError(f"`out` takes a learned or `scores` classifier of labels, not {brief(callee)}.")
         variable._is_out = True
+        self.count_statement("`out`")
         return True
