@@ -7,19 +7,35 @@ import unicodedata
 from pathlib import Path
 
 OWN_PACKAGES = ("lbj", "lbjc", "lbjc_templates")
+# Far more than a spec that compiles, so that a huge file beside one costs little.
+_MOST_READ = 2**25
 
-_PACKAGE_LINE = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*package[ \t]+([\w\x80-\xff]+)[ \t]*(?:[;#/\r]|$)", re.MULTILINE)
+# Comments and strings are matched only to be passed over.
+_PACKAGE_LINE = re.compile(
+    r"""
+    ^[ \t]*+package[ \t]++(?P<name>(?:\w|[^\x00-\x7f\s])++)[ \t]*+(?=[;\#/]|$)
+    | (?:\#|//).* | /\*[\s\S]*?(?:\*/|\Z)
+    | (?P<quotes>"{3}|'{3})(?:\\[\s\S]|[^\\])*?(?:(?P=quotes)|\\?\Z)
+    | "(?:[^"\\\n]|\\[\s\S])*+"? | '(?:[^'\\\n]|\\[\s\S])*+'?
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
 
 
 def default_package(spec: Path) -> str:
-    stem = re.sub(r"\W", "_", unicodedata.normalize("NFKC", spec.stem))
+    stem = "".join(char if f"a{char}".isidentifier() else "_" for char in unicodedata.normalize("NFKC", spec.stem))
     return f"{stem}_lbj" if f"{stem}_lbj".isidentifier() else f"_{stem}_lbj"
 
 
+def named_package(text: str) -> str | None:
+    """The name on a line that holds only `package name`."""
+    names = (match["name"] for match in _PACKAGE_LINE.finditer(text if "package" in text else ""))
+    return unicodedata.normalize("NFKC", next(filter(None, names), "")) or None
+
+
 def package_of(spec: Path) -> str:
-    with contextlib.suppress(OSError):
-        if named := _PACKAGE_LINE.search(spec.read_bytes()):
-            return named[1].decode(errors="replace")
+    with contextlib.suppress(OSError), spec.open(encoding="utf-8-sig", errors="replace") as file:
+        return named_package(file.read(_MOST_READ)) or default_package(spec)
     return default_package(spec)
 
 

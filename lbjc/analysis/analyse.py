@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lbjc.analysis.bodies import called_names, check_calls
 from lbjc.analysis.classifiers import lower, lower_inputs
-from lbjc.analysis.graphs import cycle_through
+from lbjc.analysis.graphs import cycles, tangles
 from lbjc.analysis.order import definition_order, mentions_of
 from lbjc.analysis.program import Classifier, Learned, Program, Unit, Use, Written
 from lbjc.analysis.rules import check_rules
@@ -54,7 +54,7 @@ def analyse(spec: nodes.Spec, specs: Mapping[str, Program | None], report: Repor
         imports=tuple(item.code for item in spec.items if isinstance(item, nodes.Import)),
         imported_specs=tuple(program for program in specs.values() if program is not None),
         implicit_names=tuple(sorted(scope.implicit_names)),
-        units=tuple(definition_order(units, mentions, report)),
+        units=tuple(definition_order(units, report)),
         classifiers=classifiers,
         rules=rules,
         names=frozenset(scope.names),
@@ -95,12 +95,8 @@ def _check_cycles(classifiers: Mapping[str, Classifier], report: Report) -> None
         ]
         return [name for name in called if name in classifiers and not classifiers[name].is_cached]
 
-    reported: set[str] = set()
-    for name, classifier in classifiers.items():
-        if name not in reported and (cycle := cycle_through(name, components)):
-            report(Problem.COMPOSITE_CYCLE.at(classifier.span, name=name, cycle=" -> ".join(cycle)))
-            reported.update(cycle)
-    for name, classifier in classifiers.items():
-        is_learned = isinstance(classifier.definition, Learned)
-        if is_learned and name not in reported and cycle_through(name, uncached_callees):
-            report(Problem.UNCACHED_RECURSION.at(classifier.span, name=name))
+    for cycle in cycles(classifiers, components):
+        report(Problem.COMPOSITE_CYCLE.at(classifiers[cycle[0]].span, name=cycle[0], cycle=" -> ".join(cycle)))
+    for name in tangles(classifiers, uncached_callees).keys() - tangles(classifiers, components):
+        if isinstance(classifiers[name].definition, Learned):
+            report(Problem.UNCACHED_RECURSION.at(classifiers[name].span, name=name))

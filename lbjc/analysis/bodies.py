@@ -6,8 +6,8 @@ import ast
 
 from lbjc.analysis.program import Use, Written
 from lbjc.analysis.scope import Scope
-from lbjc.diagnostics.catalogue import Problem, suggestion
-from lbjc.syntax.nodes import Kind, ReturnType, Shape
+from lbjc.diagnostics.catalogue import Problem
+from lbjc.syntax.nodes import Kind, ReturnType, Shape, Value
 from lbjc.syntax.parser import literal_value, value_text
 from lbjc.syntax.python import Code
 from lbjc.syntax.senses import Body, Sense
@@ -90,11 +90,17 @@ def _check_value(scope: Scope, name: str, returns: ReturnType, code: Code, node:
         _check_value(scope, name, returns, code, node.orelse)
     elif isinstance(node, ast.Tuple):
         scope.report(Problem.SEVERAL_VALUES.at(code.span_of(node)))
-    elif returns.values is not None and (value := literal_value(node)) is not None:
-        texts = [value_text(declared) for declared in returns.values]
-        if value_text(value) not in texts:
-            hint = suggestion(value_text(value), texts)
+    elif returns.values is not None:
+        value = constant_value(scope, code, node)
+        if value is not None and value_text(value) not in returns.by_text:
+            hint = scope.suggestion(value_text(value), returns.by_text)
             scope.report(Problem.VALUE_NOT_DECLARED.at(code.span_of(node), value=repr(value), name=name, hint=hint))
+
+
+def constant_value(scope: Scope, code: Code, node: ast.expr) -> Value | None:
+    """Like `literal_value`, where the spec may have its own `true` or `false`."""
+    is_own = isinstance(node, ast.Name) and (node.id in scope.names or node.id not in code.reads)
+    return None if is_own else literal_value(node)
 
 
 def called_names(code: Code) -> list[str]:

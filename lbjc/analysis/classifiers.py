@@ -20,7 +20,7 @@ from lbjc.analysis.program import (
 )
 from lbjc.analysis.scope import Scope
 from lbjc.analysis.types import common_kind, fits, type_of
-from lbjc.diagnostics.catalogue import Problem, suggestion
+from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import nodes
 from lbjc.syntax.nodes import Kind, ReturnType, Shape
@@ -188,7 +188,7 @@ class _Lowering:
         inference, use = self._scope.find_rules(name.text), self._scope.classifier(constrained.classifier)
         if not isinstance(inference, nodes.Inference):
             if not self._scope.is_unknowable(name.text):
-                hint = suggestion(name.text, self._scope.rules.keys() - {name.text})
+                hint = self._scope.suggestion(name.text, self._scope.rules)
                 self._report(Problem.NOT_AN_INFERENCE.at(name.span, name=name.text, hint=hint))
             return AllOf(())
         if use is None:

@@ -43,13 +43,13 @@ def check_clauses(scope: Scope, name: str, clauses: nodes.Clauses, more_tuned: I
 
 
 def _check_range(scope: Scope, span: Span, parts: Sequence[Span]) -> None:
-    from lbj import TrainingError
-    from lbj._learners.recipes import steps
+    from lbj import LbjError
+    from lbj._learners.recipes import checked_range
 
     with contextlib.suppress(ValueError, TypeError, SyntaxError):
         try:
-            steps(*(ast.literal_eval(part.text) for part in parts))
-        except TrainingError as error:
+            checked_range(*(ast.literal_eval(part.text) for part in parts))
+        except LbjError as error:
             scope.report(Problem.BAD_RANGE.at(span, error=error))
 
 

@@ -14,18 +14,24 @@ from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Diagnostic, Failure, has_errors, in_file_order
 from lbjc.diagnostics.source import Source, Span
 from lbjc.packages import package_of
-from lbjc.syntax.parser import parse
+from lbjc.syntax.parser import check_size, parse
 
 # textX takes about a dozen frames for each level of brackets.
 _RECURSION_LIMIT = 4_000
 
 
 def read_source(path: Path) -> Source:
+    nothing = Source(path, "")
     try:
-        return Source(path, path.read_text(encoding="utf-8-sig"))
+        most = check_size(nothing)
+        with path.open(encoding="utf-8-sig") as file:
+            # A size to read is allocated at once, so it is given only for a file that may be too large.
+            source = Source(path, file.read(most + 1 if path.stat().st_size > most else -1))
     except (OSError, UnicodeError) as error:
         reason = getattr(error, "strerror", None) or error
-        raise Failure(Problem.UNREADABLE_SPEC.at(Source(path, "").whole_file, reason=reason)) from None
+        raise Failure(Problem.UNREADABLE_SPEC.at(nothing.whole_file, reason=reason)) from None
+    check_size(source)
+    return source
 
 
 def examine(path: Path, read: Callable[[Path], Source] = read_source) -> tuple[Program | None, list[Diagnostic]]:

@@ -5,26 +5,43 @@ from __future__ import annotations
 import ast
 from collections.abc import Mapping
 
-from lbjc.analysis.bodies import called_classifier, called_names, check_calls, global_name, takes_one
-from lbjc.analysis.graphs import reachable
+from lbj._limits import DEEPEST_FORMULA
+from lbjc.analysis.bodies import called_classifier, called_names, check_calls, constant_value, global_name, takes_one
+from lbjc.analysis.graphs import Gathered
 from lbjc.analysis.program import Classifier, Use
 from lbjc.analysis.scope import Scope
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import formulas, nodes
+from lbjc.syntax.formula_depth import depth_of
 from lbjc.syntax.formulas import Formula
-from lbjc.syntax.parser import literal_value, value_text
+from lbjc.syntax.nesting import formula_too_deep
 from lbjc.syntax.python import Code
 
 _BY_IDENTITY = (ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp, ast.GeneratorExp, ast.Lambda)
 _NO_EFFECT = (ast.Compare, ast.BoolOp, ast.UnaryOp, ast.Name)
 
 
+def learned_callees(scope: Scope, classifiers: Mapping[str, Classifier]) -> Gathered[str, str]:
+    """For a function or a hand-written classifier, one classifier with variables that it calls, if there is any."""
+
+    def callees(caller: str) -> list[str]:
+        classifier = classifiers.get(caller)
+        if helper := scope.definition_named(caller):
+            return [ast.unparse(node.func) for node in ast.walk(helper) if isinstance(node, ast.Call)]
+        if classifier is None or classifier.is_variable:
+            return []
+        called = (each for code in classifier.codes for each in called_names(code))
+        return [*(use.name for use in classifier.parts), *called]
+
+    return Gathered(callees, lambda name: [name] if scope.has_variables(name) else [], most=1)
+
+
 class OperandChecker:
     """Checks one constraint's or inference's body."""
 
-    def __init__(self, scope: Scope, classifiers: Mapping[str, Classifier], declaration: nodes.Invocable) -> None:
-        self._scope, self._report, self._classifiers = scope, scope.report, classifiers
+    def __init__(self, scope: Scope, learned_callees: Gathered[str, str], declaration: nodes.Invocable) -> None:
+        self._scope, self._report, self._learned_callees = scope, scope.report, learned_callees
         self._classifier_parameters = {
             each.name.text for each in declaration.parameters if each.type_name == "Classifier"
         }
@@ -42,6 +59,10 @@ class OperandChecker:
                 self._classify(operand, formula)
                 operands.add(operand)
             self._note_labels(formula)
+        calls = self.variables | self.maybe_variables
+        for statement in body.statements:
+            if depth_of(statement.formula, self.variables, calls) > DEEPEST_FORMULA:
+                self._report(*formula_too_deep(statement.span).diagnostics)
         for code in body.codes:
             scope.check_reads(code)
             check_calls(scope, code)
@@ -109,8 +130,8 @@ class OperandChecker:
         if not isinstance(call, ast.Call):
             return
         callee = global_name(operand, call.func)
-        if callee and not (use and use.is_variable) and (learned := self._learned_callee(callee, operand.span)):
-            self._report(Problem.HIDDEN_PREDICTION.at(operand.span_of(call.func), name=callee, learned=learned))
+        if callee and not (use and use.is_variable) and (learned := self._learned_callees(callee)):
+            self._report(Problem.HIDDEN_PREDICTION.at(operand.span_of(call.func), name=callee, learned=learned[0]))
         if not takes_one(call):
             return
         if use is None:
@@ -121,23 +142,8 @@ class OperandChecker:
         if self._variable_name(operand, call):
             self._check_object(operand, call.args[0])
 
-    def _learned_callee(self, name: str, span: Span) -> str | None:
-        def callees(caller: str) -> list[str]:
-            classifier = self._classifiers.get(caller)
-            if helper := self._scope.definition_named(caller):
-                return [ast.unparse(node.func) for node in ast.walk(helper) if isinstance(node, ast.Call)]
-            if classifier is None or classifier.is_variable:
-                return []
-            return [
-                *(use.name for use in classifier.parts),
-                *(each for code in classifier.codes for each in called_names(code)),
-            ]
-
-        uses = (self._scope.find_classifier(each, span) for each in reachable(callees(name), callees))
-        return next((each.name for each in uses if each and each.is_variable), None)
-
     def _check_comparison(self, use: Use, operand: Code, formula: Formula) -> None:
-        is_multi, values = use.returns.shape is nodes.Shape.NAMED, use.returns.values
+        is_multi = use.returns.shape is nodes.Shape.NAMED
         advice = None
         if isinstance(formula, formulas.Has):
             advice = None if is_multi and operand is formula.left else f"write `{use.name}(x) :: label`"
@@ -145,10 +151,7 @@ class OperandChecker:
             advice = "a factor's variables have one label each"
         elif is_multi and not isinstance(formula, formulas.Out):
             advice = f"write `{use.name}(x) has label`"
-        elif isinstance(formula, formulas.Truth) and not {value_text(value) for value in values or ()} <= {
-            "true",
-            "false",
-        }:
+        elif isinstance(formula, formulas.Truth) and not use.returns.by_text.keys() <= {"true", "false"}:
             advice = f"it is not Boolean, so write `{use.name}(x) :: label`"
         if advice:
             self._report(Problem.WRONG_COMPARISON.at(use.span, name=use.name, declared=use.returns, advice=advice))
@@ -178,5 +181,5 @@ class OperandChecker:
             call, value = variable.expression, other.expression
             if call and value and (name := self._variable_name(variable, call) or self._constant_name(variable, call)):
                 for node in value.elts if isinstance(value, ast.Set | ast.List | ast.Tuple) else [value]:
-                    if (label := literal_value(node)) is not None:
+                    if (label := constant_value(self._scope, other, node)) is not None:
                         self.labels.append((name, label, other.span_of(node)))

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import graphlib
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+import heapq
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from lbjc.analysis.graphs import reachable
+from lbjc.analysis.graphs import components, reachable
 from lbjc.analysis.program import Classifier, Constrained, Rules, Unit
 from lbjc.analysis.scope import Report
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import nodes
 from lbjc.syntax.python import Code
+
+# How many blocks, each awaited by the one before, have what they await kept in its given order. Each takes a pass.
+_NESTED_WAITS = 4
 
 
 def names_of(unit: Unit) -> Iterable[str]:
@@ -23,43 +27,29 @@ def names_of(unit: Unit) -> Iterable[str]:
 
 def mentions_of(units: Iterable[Unit]) -> dict[str, frozenset[str]]:
     """For each name, those that its definition mentions."""
-    mentions: defaultdict[str, frozenset[str]] = defaultdict(frozenset)
+    mentions: dict[str, list[frozenset[str]]] = {}
     for unit in units:
-        if isinstance(unit, Classifier):
-            uses = [*unit.parts, *([unit.labeler] if unit.labeler else [])]
-            mentioned = {use.name for use in uses}.union(*(code.reads for code in (*unit.codes, *unit.clauses.codes)))
-            if isinstance(unit.definition, Constrained):
-                mentioned |= {unit.definition.inference, unit.definition.classifier.name}
-        elif isinstance(unit, Rules):
-            mentioned = {name for code in unit.codes for name in code.reads} | (
-                {unit.inputs.name} if unit.inputs else set()
-            )
-        else:
-            mentioned = set() if isinstance(unit, nodes.Resource) else set(unit.code.reads)
+        mentioned = _mentioned_by(unit)
         for name in names_of(unit):
-            mentions[name] |= mentioned
-    return dict(mentions)
+            mentions.setdefault(name, []).append(mentioned)
+    # The names of one block share one set.
+    return {name: first.union(*more) if more else first for name, (first, *more) in mentions.items()}
 
 
-def definition_order(units: Sequence[Unit], mentions: Mapping[str, frozenset[str]], report: Report) -> list[Unit]:
+def _mentioned_by(unit: Unit) -> frozenset[str]:
+    if isinstance(unit, Classifier):
+        names = [use.name for use in (*unit.parts, *([unit.labeler] if unit.labeler else []))]
+        if isinstance(unit.definition, Constrained):
+            names += [unit.definition.inference, unit.definition.classifier.name]
+        return frozenset(names).union(*(code.reads for code in (*unit.codes, *unit.clauses.codes)))
+    if isinstance(unit, Rules):
+        return frozenset([unit.inputs.name] if unit.inputs else []).union(*(code.reads for code in unit.codes))
+    return frozenset(() if isinstance(unit, nodes.Resource) else unit.code.reads)
+
+
+def definition_order(units: Sequence[Unit], report: Report) -> list[Unit]:
     """The units, as near to their given order as what each needs allows."""
-    definers: defaultdict[str, list[int]] = defaultdict(list)
-    for index, unit in enumerate(units):
-        for name in names_of(unit):
-            definers[name].append(index)
-
-    def defining(names: Iterable[str], index: int) -> set[int]:
-        own = set(names_of(units[index])) if isinstance(units[index], nodes.PythonBlock) else set()
-        return {other for name in names for other in definers.get(name, ()) if other < index or name not in own}
-
-    # A unit needs the names that it reads at once. It may call them, so it also wants all that they mention.
-    needs: dict[int, set[int]] = {}
-    wants: dict[int, set[int]] = {}
-    for index, unit in enumerate(units):
-        code = _code_of(unit)
-        read = code.reads_at_once if code else frozenset()
-        needs[index] = defining(read | (code.binds if code else set()), index)
-        wants[index] = defining(reachable(read, lambda name: mentions.get(name, ())), index) - {index}
+    needs, waits = _graphs(units)
     try:
         graphlib.TopologicalSorter(needs).prepare()
     except graphlib.CycleError as error:
@@ -67,22 +57,81 @@ def definition_order(units: Sequence[Unit], mentions: Mapping[str, frozenset[str
         report(Problem.DEFINITION_CYCLE.at(cycle[0][1], cycle=" -> ".join(name for name, _ in cycle)))
         return list(units)
 
-    # Code may use what an earlier block changed, so it follows each earlier block that does not wait for it.
-    for block in (index for index, unit in enumerate(units) if isinstance(unit, nodes.PythonBlock)):
-        awaited = set(reachable([block], lambda index: needs[index] | wants[index]))
-        for later in range(block + 1, len(units)):
-            if later not in awaited and _code_of(units[later]):
-                wants[later].add(block)
+    waits = _untangled(waits, needs)
+    ranks = _ranks(units, waits)
+    return [units[node] for node in _in_order(waits, lambda node: ranks[node] if node >= 0 else []) if node >= 0]
 
-    done: set[int] = set()
-    order: list[Unit] = []
-    while needs:
-        wanted = next((index for index in needs if needs[index] <= done and wants[index] <= done), None)
-        index = next(index for index in needs if needs[index] <= done) if wanted is None else wanted
-        del needs[index]
-        done.add(index)
-        order.append(units[index])
-    return order
+
+def _graphs(units: Sequence[Unit]) -> tuple[dict[int, set[int]], dict[int, set[int]]]:
+    """What each unit needs, and what it waits for if it can.
+
+    A unit needs the names that it reads at once. It may call them, so it also waits for all that they mention.
+    In the second graph, `~index` stands for a unit together with all that it mentions.
+    """
+    last = {name: index for index, unit in enumerate(units) for name in names_of(unit)}
+    previous: dict[str, int] = {}
+    needs: dict[int, set[int]] = {}
+    waits: dict[int, set[int]] = {}
+    for index, unit in enumerate(units):
+        code = _code_of(unit)
+        read = code.reads_at_once if code else frozenset()
+        own = unit.code.binds if isinstance(unit, nodes.PythonBlock) else frozenset()
+        # Each block that binds a name needs the one before, so the latest stands for them all.
+        rebound = {previous[name] for name in own if name in previous}
+        called = {last[name] for name in read - own if name in last}
+        needs[index] = rebound | called
+        waits[index] = needs[index] | {~other for other in called | ({index} if read & own else set())}
+        mentioned = {last[name] for name in _mentioned_by(unit) - own if name in last}
+        waits[~index] = {index, *(~other for other in mentioned | rebound)}
+        previous.update(dict.fromkeys(own, index))
+    return needs, waits
+
+
+def _untangled(waits: Mapping[int, set[int]], needs: Mapping[int, set[int]]) -> dict[int, set[int]]:
+    """Without cycles. Units that wait for each other keep their needs, and wait for all that any of them awaits."""
+    # Two more nodes stand for a group of those: one for what it awaits, and one for its being done.
+    fresh = itertools.count(min(waits, default=0) - 1, -1)
+    ends: dict[int, int] = {}
+    untangled: dict[int, set[int]] = {}
+    for group in components(waits, waits.__getitem__):
+        start, end, members = next(fresh), next(fresh), {node for node in group if node >= 0}
+        untangled[start] = {ends[other] for node in group for other in waits[node] if other in ends}
+        untangled |= {member: {start, *needs[member]} for member in members}
+        untangled[end] = {start, *members}
+        ends |= dict.fromkeys(group, end)
+    return untangled
+
+
+def _ranks(units: Sequence[Unit], waits: Mapping[int, set[int]]) -> list[list[int]]:
+    """Keys to sort by. Code may use what an earlier block changed, so what a block awaits takes its place in line."""
+    ranks: list[list[int]] = [[] for _ in units]
+    blocks = [index for index, unit in enumerate(units) if isinstance(unit, nodes.PythonBlock)]
+    for _ in range(_NESTED_WAITS):
+        leaders: dict[int, int] = {}
+        for block in sorted(blocks, key=lambda index: (ranks[index], index)):
+            if block not in leaders:
+                leaders |= dict.fromkeys(_unclaimed(block, waits, leaders), block)
+        for index, rank in enumerate(ranks):
+            rank.append(min(index, leaders.get(index, index)))
+        blocks = [block for block in blocks if leaders[block] != block]
+    return [[*rank, index] for index, rank in enumerate(ranks)]
+
+
+def _unclaimed(start: int, waits: Mapping[int, set[int]], claimed: Mapping[int, int]) -> list[int]:
+    return reachable([start], lambda node: (other for other in waits[node] if other not in claimed))
+
+
+def _in_order(needs: Mapping[int, set[int]], rank: Callable[[int], list[int]]) -> Iterator[int]:
+    """Of those whose needs are met, always the lowest in rank."""
+    sorter = graphlib.TopologicalSorter(needs)
+    sorter.prepare()
+    ready: list[tuple[list[int], int]] = []
+    while sorter.is_active():
+        for node in sorter.get_ready():
+            heapq.heappush(ready, (rank(node), node))
+        node = heapq.heappop(ready)[1]
+        sorter.done(node)
+        yield node
 
 
 def _code_of(unit: Unit) -> Code | None:

@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
+from lbjc.analysis.graphs import components
 from lbjc.diagnostics.source import Source, Span
 from lbjc.syntax import nodes
 from lbjc.syntax.python import Code
@@ -204,6 +205,10 @@ class Program:
         return {**self.classifiers, **self.rules}
 
     @cached_property
+    def learner_count(self) -> int:
+        return sum(isinstance(each.definition, Learned) for each in self.classifiers.values())
+
+    @cached_property
     def tables(self) -> dict[str, nodes.Table]:
         return {unit.name.text: unit for unit in self.units if isinstance(unit, nodes.Table)}
 
@@ -213,8 +218,7 @@ class Program:
 
     def with_imports(self) -> list[Program]:
         """The specs that it imports, however indirectly, each after its own imports; and then itself."""
-        programs = {each: None for imported in self.imported_specs for each in imported.with_imports()}
-        return [*programs, self]
+        return [each for (each,) in components([self], lambda program: program.imported_specs)]
 
 
 def uses_in(features: Features) -> Iterator[Use]:

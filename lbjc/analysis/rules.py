@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from lbjc.analysis.bodies import called_names, check_calls, check_returning, global_name
-from lbjc.analysis.graphs import cycle_through, reachable
+from lbjc.analysis.bodies import check_calls, check_returning, global_name
+from lbjc.analysis.graphs import Gathered, cycles
+from lbjc.analysis.invocations import Reach
 from lbjc.analysis.learning import check_clauses, check_parameters
-from lbjc.analysis.operands import OperandChecker
-from lbjc.analysis.program import Classifier, Constrained, LabelUse, Program, Rules, Use
+from lbjc.analysis.operands import OperandChecker, learned_callees
+from lbjc.analysis.program import Classifier, LabelUse, Rules, Use
 from lbjc.analysis.scope import Scope
-from lbjc.diagnostics.catalogue import Problem, suggestion
+from lbjc.diagnostics.catalogue import Problem
 from lbjc.syntax import formulas, nodes
 from lbjc.syntax.formulas import Formula
 from lbjc.syntax.parser import value_text
 from lbjc.syntax.python import Code
+
+# Labels are checked against only so many of the classifiers that one parameter is given, to stay linear in time.
+_MOST_PASSED = 100
 
 
 @dataclass(frozen=True)
@@ -28,15 +33,17 @@ class _Invocation:
 
 
 def check_rules(scope: Scope, classifiers: Mapping[str, Classifier], inputs: Mapping[str, Use]) -> dict[str, Rules]:
-    checkers = {name: OperandChecker(scope, classifiers, each) for name, each in scope.rules.items()}
+    callees = learned_callees(scope, classifiers)
+    checkers = {name: OperandChecker(scope, callees, each) for name, each in scope.rules.items()}
     invocations = {name: list(_invocations(scope, each)) for name, each in scope.rules.items()}
+    behind = _classifiers_behind(scope, invocations)
     rules = {}
     for name, declaration in scope.rules.items():
         checker = checkers[name]
         labels = [
             LabelUse(classifier, label, span)
             for callee, label, span in checker.labels
-            for classifier in _classifiers_behind(scope, invocations, name, callee)
+            for classifier in behind((name, callee))
         ]
         labels += [use for each in invocations[name] for use in _labels_in_imported(scope, each)]
         for use in labels:
@@ -52,13 +59,17 @@ def check_rules(scope: Scope, classifiers: Mapping[str, Classifier], inputs: Map
             parameter_labels=tuple((callee, label) for callee, label, _ in checker.labels),
             constructors=tuple(checker.constructors),
         )
+    reach = Reach(rules, scope.imported, classifiers)
     for name, declaration in scope.rules.items():
         for invocation in invocations[name]:
-            if invocation.is_nested and (what := _unnestable(scope, rules, invocation.name)):
+            if invocation.is_nested and (what := reach.unnestable(invocation.name)):
                 scope.report(Problem.NESTED_STATEMENT.at(invocation.code.span, what=what))
         if isinstance(declaration, nodes.Inference):
-            _check_inference(scope, rules, declaration)
-            _check_not_circular(scope, classifiers, rules, name)
+            _check_inference(scope, reach, declaration)
+            _check_not_circular(scope, reach, name)
+    inferences = [name for name, each in scope.rules.items() if isinstance(each, nodes.Inference)]
+    for cycle in cycles(inferences, lambda name: [inner for inner in rules[name].invoked if inner in rules]):
+        scope.report(Problem.INFERENCE_CYCLE.at(rules[cycle[0]].span, name=cycle[0], cycle=" -> ".join(cycle)))
     return rules
 
 
@@ -99,24 +110,21 @@ def _invoked(scope: Scope, code: Code) -> str | None:
 
 
 def _classifiers_behind(
-    scope: Scope, invocations: Mapping[str, list[_Invocation]], owner: str, callee: str
-) -> list[str]:
-    """The classifiers that a callee can be: itself, or for a parameter, those that are passed for it."""
-
-    def passed(place: tuple[str | None, str]) -> Iterator[tuple[str | None, str]]:
-        constraint, name = place
-        parameters = [each.name.text for each in scope.rules[constraint].parameters] if constraint else []
-        if name not in parameters:
-            return
-        for caller, calls in invocations.items():
-            for call in (each for each in calls if each.name == constraint):
-                for argument in call.arguments[parameters.index(name) :][:1]:
-                    named = global_name(call.code, argument)
-                    yield (None, named) if named else (caller, ast.unparse(argument))
-
-    is_parameter = any(each.name.text == callee for each in scope.rules[owner].parameters)
-    start: tuple[str | None, str] = (owner if is_parameter else None, callee)
-    return [name for constraint, name in reachable([start], passed) if constraint is None]
+    scope: Scope, invocations: Mapping[str, list[_Invocation]]
+) -> Gathered[tuple[str | None, str], str]:
+    """For a constraint's callee, the classifiers that it can be: itself, or for a parameter, those passed for it."""
+    parameters = {(owner, each.name.text) for owner, rules in scope.rules.items() for each in rules.parameters}
+    passed: defaultdict[tuple[str | None, str], list[tuple[str | None, str]]] = defaultdict(list)
+    for caller, calls in invocations.items():
+        for call in (each for each in calls if each.name in scope.rules):
+            for parameter, argument in zip(scope.rules[call.name].parameters, call.arguments, strict=False):
+                if named := global_name(call.code, argument):
+                    passed[call.name, parameter.name.text].append((None, named))
+                elif (local := (caller, ast.unparse(argument))) in parameters:
+                    passed[call.name, parameter.name.text].append(local)
+    return Gathered(
+        lambda place: passed.get(place, ()), lambda place: [] if place in parameters else [place[1]], _MOST_PASSED
+    )
 
 
 def _labels_in_imported(scope: Scope, invocation: _Invocation) -> Iterator[LabelUse]:
@@ -129,23 +137,17 @@ def _labels_in_imported(scope: Scope, invocation: _Invocation) -> Iterator[Label
                 yield from (LabelUse(classifier, label, invocation.code.span_of(argument)) for label in compared)
 
 
-def _check_not_circular(
-    scope: Scope, classifiers: Mapping[str, Classifier], rules: Mapping[str, Rules], name: str
-) -> None:
-    reached = reachable([name], lambda each: [inner for inner in rules[each].invoked if inner in rules])
-    for code in (code for each in reached for code in rules[each].declaration.body.codes):
-        for called in called_names(code):
-            definition = getattr(classifiers.get(called), "definition", None)
-            if isinstance(definition, Constrained) and definition.inference == name:
-                local = definition.classifier.name
-                scope.report(Problem.OWN_ANSWER.at(code.reads[called], name=called, inference=name, local=local))
+def _check_not_circular(scope: Scope, reach: Reach, name: str) -> None:
+    for called, definition, span in reach.answers_asked(name):
+        if definition.inference == name:
+            scope.report(Problem.OWN_ANSWER.at(span, name=called, inference=name, local=definition.classifier.name))
 
 
 def _check_declared(scope: Scope, classifiers: Mapping[str, Classifier], use: LabelUse) -> None:
     found = classifiers.get(use.classifier) or scope.find_classifier(use.classifier, use.span)
-    texts = [value_text(value) for value in found.returns.values or ()] if found else []
+    texts = found.returns.by_text if found else {}
     if texts and value_text(use.label) not in texts:
-        hint = suggestion(value_text(use.label), texts)
+        hint = scope.suggestion(value_text(use.label), texts)
         scope.report(
             Problem.UNKNOWN_LABEL.at(
                 use.span, name=use.classifier, label=repr(use.label), labels=", ".join(texts), hint=hint
@@ -153,38 +155,7 @@ def _check_declared(scope: Scope, classifiers: Mapping[str, Classifier], use: La
         )
 
 
-def _reached(scope: Scope, rules: Mapping[str, Rules], name: str, *, through_models: bool) -> list[nodes.Invocable]:
-    """The declaration of `name`, and all that running it can reach, in this spec and in others."""
-    seen: dict[nodes.Invocable, None] = {}
-    pending: list[tuple[Mapping[str, Rules], Mapping[str, tuple[Program, str]], str]] = [(rules, scope.imported, name)]
-    while pending:
-        own, imported, name = pending.pop()
-        if name in imported:
-            program, name = imported[name]
-            own, imported = program.rules, program.imported
-        declaration = own[name].declaration
-        if declaration not in seen and (through_models or not seen or not isinstance(declaration, nodes.Inference)):
-            seen[declaration] = None
-            pending += [(own, imported, inner) for inner in own[name].invoked]
-    return list(seen)
-
-
-def _formulas_of(declarations: list[nodes.Invocable]) -> list[Formula]:
-    return [part for each in declarations for own in each.body.statements for part in formulas.walk(own.formula)]
-
-
-def _unnestable(scope: Scope, rules: Mapping[str, Rules], name: str) -> str | None:
-    """In words, if it adds to the objective or the variables, and so has no truth value."""
-    first, *others = reached = _reached(scope, rules, name, through_models=True)
-    if not isinstance(first, nodes.Constraint):
-        return f"the {type(first).__name__.lower()} {name}"
-    if any(not isinstance(each, nodes.Constraint) for each in others):
-        return f"{name}, which invokes a factor or an inference,"
-    has_any = any(isinstance(formula, formulas.Penalty | formulas.Out) for formula in _formulas_of(reached))
-    return f"{name}, which has `penalty` or `out`," if has_any else None
-
-
-def _check_inference(scope: Scope, rules: Mapping[str, Rules], inference: nodes.Inference) -> None:
+def _check_inference(scope: Scope, reach: Reach, inference: nodes.Inference) -> None:
     name = inference.name.text
     for code in inference.clause_codes:
         scope.check_reads(code)
@@ -203,38 +174,22 @@ def _check_inference(scope: Scope, rules: Mapping[str, Rules], inference: nodes.
         seen.add(clause)
         if target and (use := scope.classifier(target)) and not use.is_variable:
             scope.report(Problem.NOT_A_VARIABLE.at(use.span, name=use.name))
-    _check_learning(scope, rules, inference)
+    _check_learning(scope, reach, inference)
 
 
-def _check_learning(scope: Scope, rules: Mapping[str, Rules], inference: nodes.Inference) -> None:
+def _check_learning(scope: Scope, reach: Reach, inference: nodes.Inference) -> None:
     name, learning = inference.name.text, inference.learning
-    if cycle := cycle_through(name, lambda each: [inner for inner in rules[each].invoked if inner in rules]):
-        scope.report(Problem.INFERENCE_CYCLE.at(inference.name.span, name=name, cycle=" -> ".join(cycle)))
-    own = _reached(scope, rules, name, through_models=False)
-    weights = [part.weight for part in _formulas_of(own) if isinstance(part, formulas.Penalty)]
-    check_clauses(scope, name, learning, [each for each in weights if isinstance(each, Code)])
+    check_clauses(scope, name, learning, reach.tuned_weights(name))
     if inference.solver is not None:
         check_parameters(scope, inference.solver, inference.settings)
-    if learning.train_on is None and "auto" in weights:
+    if learning.train_on is None and reach.has_auto(name):
         scope.report(Problem.AUTO_WITHOUT_DATA.at(inference.name.span, name=name))
-    if learning.learner is None and (what := _jointly_trained(own)):
+    if learning.learner is None and (what := reach.jointly_trained(name)):
         if learning.train_on is not None:
             scope.report(Problem.NO_JOINT_LEARNER.at(learning.train_on.span, name=name, what=what))
         elif inference.test_on is not None:
             scope.report(Problem.NEVER_TRAINED.at(inference.test_on.span, name=name, what=what, use="it is tested"))
-    if learning.train_on is None:
-        return
-    for inner in _reached(scope, rules, name, through_models=True)[1:]:
-        if isinstance(inner, nodes.Inference) and inner.learning.train_on is None and inner.name.text in rules:
-            what = _jointly_trained(_reached(scope, rules, inner.name.text, through_models=False))
-            if what:
-                span, use = learning.train_on.span, f"{name} is trained"
-                scope.report(Problem.NEVER_TRAINED.at(span, name=inner.name.text, what=what, use=use))
-
-
-def _jointly_trained(own: list[nodes.Invocable]) -> str | None:
-    """In words, what has weights that only a joint learner sets."""
-    if any(isinstance(each, nodes.Factor) for each in own):
-        return "factors"
-    is_learned = any(isinstance(part, formulas.Penalty) and part.weight == "learn" for part in _formulas_of(own))
-    return "`penalty learn`" if is_learned else None
+    if learning.train_on is not None:
+        span, use = learning.train_on.span, f"{name} is trained"
+        for inner in reach.untrained_models(name):
+            scope.report(Problem.NEVER_TRAINED.at(span, name=inner, what=reach.jointly_trained(inner), use=use))

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import ast
 import builtins
+import itertools
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import TypeAlias
 
 from lbjc.analysis.program import Program, Use
 from lbjc.diagnostics.catalogue import Problem, suggestion
 from lbjc.diagnostics.diagnostic import Diagnostic
 from lbjc.diagnostics.source import Span
-from lbjc.packages import OWN_PACKAGES, default_package
+from lbjc.packages import OWN_PACKAGES, default_package, named_package
 from lbjc.syntax import nodes
 from lbjc.syntax.python import Code
 from lbjc.syntax.reader import is_usable
@@ -68,6 +70,8 @@ IMPLICIT_NAMES = LIBRARY_NAMES | {"Path", "true", "false"}
 
 _PYTHON_NAMES = frozenset(dir(builtins)) | {"__file__", "__builtins__", "__path__", "__class__"}
 _DATA_NAMES = ("Row", "Sentence", "Token", "read_columns", "read_conllu", "read_csv", "tokens")
+# Each suggestion reads every name, so a spec that is all faults would take quadratic time.
+_MOST_SUGGESTIONS = 30
 _HINTS = {
     "null": "bodies are Python: write `None`",
     "lbj": "add `import lbj`",
@@ -103,6 +107,7 @@ class Scope:
         # Names whose meaning a reported fault has hidden, and whether there may be names beyond those known.
         self._unknowable: set[str] = set()
         self._is_open = False
+        self._suggestions = 0
         self._declare_all()
         for node, code in _imports(spec):
             self._import(node, code)
@@ -112,8 +117,9 @@ class Scope:
         for item in self._spec.items:
             if isinstance(item, nodes.Import | nodes.PythonBlock):
                 self._is_open |= not item.code.is_valid
+                spans = _binding_spans(item.code)
                 for name in sorted(item.code.binds):
-                    self._declare(name, _binding_span(item.code, name), clashes=name in declared)
+                    self._declare(name, spans.get(name, item.code.span), clashes=name in declared)
             elif not isinstance(item, nodes.Package):
                 name = item.name.text
                 if not is_usable(name):
@@ -148,7 +154,7 @@ class Scope:
             elif alias.name in program.names:
                 self._import_declarations(program, {bound: alias.name})
             else:
-                hint, spec = suggestion(alias.name, program.names), program.source.path.name
+                hint, spec = self.suggestion(alias.name, program.names), program.source.path.name
                 self.report(Problem.NOT_IN_SPEC.at(code.span_of(alias), spec=spec, name=alias.name, hint=hint))
                 self._unknowable.add(bound)
 
@@ -173,6 +179,9 @@ class Scope:
             self.report(Problem.RESERVED_NAME.at(named[0].span, name=name))
         elif name in sys.stdlib_module_names or name in (*OWN_PACKAGES, "numpy"):
             self.report(Problem.BAD_PACKAGE_NAME.at(named[0].span, name=name, reason="it would hide that module"))
+        elif named_package(self._spec.source.text) != name:
+            reason, hint = "other specs could not find it", f"put `package {name}` on a line of its own, at the top"
+            self.report(Problem.BAD_PACKAGE_NAME.at(named[0].span, name=name, reason=reason, hint=hint))
         return name
 
     def find_classifier(self, name: str, span: Span) -> Use | None:
@@ -184,6 +193,10 @@ class Scope:
             return Use(name, imported.returns, span, (program, there), imported.is_variable)
         return None
 
+    def has_variables(self, name: str) -> bool:
+        use = self.find_classifier(name, self._spec.source.whole_file)
+        return use is not None and use.is_variable
+
     def find_rules(self, name: str) -> nodes.Invocable | None:
         program, there = self.imported.get(name, (None, ""))
         return program.rules[there].declaration if program and there in program.rules else self.rules.get(name)
@@ -192,23 +205,33 @@ class Scope:
         return name.partition(".")[0] in self._unknowable
 
     def definition_named(self, name: str) -> ast.ClassDef | ast.FunctionDef | None:
+        return self._definitions.get(name)
+
+    @cached_property
+    def _definitions(self) -> dict[str, ast.ClassDef | ast.FunctionDef]:
         blocks = (item.code for item in self._spec.items if isinstance(item, nodes.PythonBlock))
         found = (
             node for code in blocks for node in code.statements if isinstance(node, ast.ClassDef | ast.FunctionDef)
         )
-        return next((node for node in found if node.name == name), None)
+        return {node.name: node for node in reversed(list(found))}
+
+    def suggestion(self, word: str, *candidates: Iterable[str]) -> str | None:
+        """A hint that names another of the candidates, for the first few faults of a spec."""
+        self._suggestions += 1
+        others = (each for each in itertools.chain(*candidates) if each != word)
+        return suggestion(word, others) if self._suggestions <= _MOST_SUGGESTIONS else None
 
     def classifier(self, name: nodes.Name) -> Use | None:
         """Like `find_classifier`, for a name that must be one."""
         use = self.find_classifier(name.text, name.span)
         if use is None and not self.is_unknowable(name.text):
-            hint = suggestion(name.text, [*self.classifiers, *self.imported])
+            hint = self.suggestion(name.text, self.classifiers, self.imported)
             self.report(Problem.NOT_A_CLASSIFIER.at(name.span, name=name.text, hint=hint))
         return use
 
     def check_reads(self, code: Code, problem: Problem = Problem.UNDEFINED_NAME) -> bool:
         """Whether all the names that `code` reads are defined. The others are reported."""
-        self.implicit_names |= (IMPLICIT_NAMES & code.spelled) - self.names.keys()
+        self.implicit_names |= {name for name in IMPLICIT_NAMES & code.spelled if name not in self.names}
         known = (self.names, code.binds, IMPLICIT_NAMES, _PYTHON_NAMES)
         undefined = [name for name in code.reads if not any(name in names for names in known)]
         for name in [] if self._is_open else undefined:
@@ -217,15 +240,16 @@ class Scope:
 
     def _hint(self, name: str, code: Code) -> str | None:
         span = code.reads[name]
-        if "//" in span.source.lines[span.line - 1][: span.column]:
+        if span.source.text.find("//", max(code.span.start, span.start - span.column + 1), span.start) >= 0:
             return "inside Python code, `//` divides; a comment starts with `#`"
-        nearby = {*code.spelled, *code.variables} - {name}
-        return _HINTS.get(name) or suggestion(name, {*self.names, *nearby, *IMPLICIT_NAMES, *_PYTHON_NAMES})
+        candidates = self.names, code.spelled, code.variables, IMPLICIT_NAMES, _PYTHON_NAMES
+        return _HINTS.get(name) or self.suggestion(name, *candidates)
 
 
-def _binding_span(code: Code, name: str) -> Span:
+def _binding_spans(code: Code) -> dict[str, Span]:
+    spans: dict[str, Span] = {}
     for node in code.walk():
-        spellings = (getattr(node, field, None) for field in ("id", "asname", "name"))
-        if name in spellings and not isinstance(getattr(node, "ctx", None), ast.Load):
-            return code.span_of(node)
-    return code.span
+        for name in (getattr(node, field, None) for field in ("id", "asname", "name")):
+            if name in code.binds and name not in spans and not isinstance(getattr(node, "ctx", None), ast.Load):
+                spans[name] = code.span_of(node)
+    return spans

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import ast
+from collections import Counter
 from collections.abc import Iterator
 
-from lbjc.analysis.graphs import reachable
+from lbjc.analysis.graphs import Gathered
 from lbjc.analysis.program import Classifier, Program, Use, Written
 from lbjc.codegen.names import Names
 from lbjc.codegen.text import literal
@@ -17,24 +18,17 @@ from lbjc.syntax.senses import Sense
 class BodyWriter:
     def __init__(self, program: Program, names: Names) -> None:
         self._program, self._names = program, names
-        declared = [name for each in program.with_imports() for name in each.classifiers]
-        self._ambiguous = {name for name in declared if declared.count(name) > 1} if program.imported_specs else set()
+        declared = Counter(name for each in program.with_imports() for name in each.classifiers)
+        # For an imported classifier, a part whose features could be taken for those of a namesake in another spec.
+        self._ambiguous = Gathered(_parts, lambda place: [place[1]] if declared[place[1]] > 1 else [], most=1)
 
     def sense_function(self, use: Use) -> str:
         """Python for the function that adds a classifier's features to a sink."""
         function = f"{self._names.classifier(use.name)}._sense"
-        if use.origin is None or not self._is_ambiguous(*use.origin):
+        if use.origin is None or not self._ambiguous(use.origin):
             return function
         program, name = use.origin
         return f"{self._names.runtime}.in_context({literal(program.package)}, {literal(name)}, {function})"
-
-    def _is_ambiguous(self, program: Program, name: str) -> bool:
-        """Whether an imported classifier's features could be taken for those of a namesake in another spec."""
-
-        def parts(node: tuple[Program, str]) -> list[tuple[Program, str]]:
-            return [use.origin or (node[0], use.name) for use in node[0].classifiers[node[1]].parts]
-
-        return any(part in self._ambiguous for _, part in reachable([(program, name)], parts))
 
     def checker(self, classifier: Classifier) -> str:
         """The start of a call that checks one of the classifier's values."""
@@ -108,6 +102,11 @@ class BodyWriter:
         else:
             yield Edit(sense.keyword.start, argument.start, f"{out}.each({function}, ")
         yield Edit(argument.end, sense.span.end, ")")
+
+
+def _parts(place: tuple[Program, str]) -> list[tuple[Program, str]]:
+    program, name = place
+    return [use.origin or (program, use.name) for use in program.classifiers[name].parts]
 
 
 def _around(code: Code, statement: ast.stmt, value: ast.expr, before: str, after: str) -> list[Edit]:

@@ -6,16 +6,26 @@ costs one call. A body that needs a scope of its own, or a cache, is called inst
 
 from __future__ import annotations
 
+import itertools
+from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from lbjc.analysis.graphs import reachable
 from lbjc.analysis.program import AllOf, Classifier, Features, Learned, Program, Use, Written, uses_in
 from lbjc.codegen.bodies import BodyWriter
 from lbjc.codegen.inlining import bound_names, can_inline, renaming
-from lbjc.codegen.names import Names, unused
+from lbjc.codegen.names import Names
 from lbjc.codegen.text import literal, origin, user_code
 from lbjc.syntax.nodes import Kind, Shape
+
+# The characters that learners may paste, or a spec with many would generate code of quadratic size. The rest is called.
+_ROOM_FOR_ALL = 300_000
+_LEAST_ROOM = 500
+_CHARACTERS_TO_A_CALL = 50
+_DEEPEST_PASTED = 8
+
+# A line, or an expression to write there with the number of conjunctions around it.
+_Step = str | tuple[Features, int]
 
 
 @dataclass(frozen=True)
@@ -38,58 +48,73 @@ class ExtractionWriter:
         self._features = definition.features if isinstance(definition, Learned) else definition
         self._pastable = self._find_pastable() if isinstance(definition, Learned) else {}
         # A local variable must not hide a name that any of the function's parts reads.
-        self._taken = {name.partition(".")[0] for name in program.names}
-        self._taken.update(name for each in self._pastable.values() for code in each.codes for name in code.reads)
+        self._taken = {name for each in self._pastable.values() for code in each.codes for name in code.reads}
+        self._numbers: Counter[str] = Counter()
         self._item = self._local(owner.parameter.name.text)
         self._names_of_item = {self._item}
 
     def write(self) -> Extraction:
-        return Extraction(self._item, "\n".join(self._lines(self._features, 0)) or "pass")
+        return Extraction(self._item, "\n".join(self._lines()) or "pass")
 
     def _find_pastable(self) -> dict[str, Classifier]:
-        def pastable(features: Features) -> Iterator[Classifier]:
+        """The nearest first, while there is room."""
+        found: dict[str, Classifier] = {}
+        room = max(_ROOM_FOR_ALL // self._program.learner_count, _LEAST_ROOM)
+        pending = deque([(self._features, _DEEPEST_PASTED)])
+        while pending:
+            features, levels = pending.popleft()
             for use in uses_in(features):
                 classifier = self._program.classifiers.get(use.name)
-                if classifier is not None and _may_paste(classifier):
-                    yield classifier
-
-        def inner(classifier: Classifier) -> Iterator[Classifier]:
-            definition = classifier.definition
-            return pastable(definition) if isinstance(definition, Features) else iter(())
-
-        return {classifier.name: classifier for classifier in reachable(pastable(self._features), inner)}
+                if classifier is None or use.name in found or not levels:
+                    continue
+                if (size := _size_of(classifier, room)) <= room and _may_paste(classifier):
+                    found[use.name], room = classifier, room - size
+                    if isinstance(classifier.definition, Features):
+                        pending.append((classifier.definition, levels - 1))
+        return found
 
     def _local(self, wanted: str) -> str:
         name = wanted
-        while name in self._taken or (name != wanted and name in self._names):
-            self._taken.add(name)
-            name = unused(wanted, self._taken)
+        while name in self._taken or name in self._program.names or (name != wanted and name in self._names):
+            self._numbers[wanted] += 1
+            name = f"{wanted}_{self._numbers[wanted] + 1}"
         self._taken.add(name)
         return name
 
-    def _lines(self, features: Features, depth: int) -> Iterator[str]:
+    def _lines(self) -> Iterator[str]:
+        """Without recursion, since each composite that is pasted may name the next, to any depth."""
+        pending: list[Iterator[_Step]] = [iter([(self._features, 0)])]
+        while pending:
+            step = next(pending[-1], None)
+            if step is None:
+                pending.pop()
+            elif isinstance(step, str):
+                yield step
+            else:
+                pending.append(self._steps(*step))
+
+    def _steps(self, features: Features, depth: int) -> Iterator[_Step]:
         out = self._names.out
         if isinstance(features, Use):
             yield from self._use(features, depth)
         elif isinstance(features, AllOf):
-            for part in features.parts:
-                yield from self._lines(part, depth)
+            yield from ((part, depth) for part in features.parts)
         else:
             suffix = [str(depth + 1)] if depth else []
             left, right = self._names.private("left", *suffix), self._names.private("right", *suffix)
             yield f"{left} = {out}.mark()"
-            yield from self._lines(features.parts[0], depth + 1)
+            yield features.parts[0], depth + 1
             for part in features.parts[1:]:
                 yield f"{right} = {out}.mark()"
-                yield from self._lines(part, depth + 1)
+                yield part, depth + 1
                 yield f"{origin(features.span)}{out}.conjoin({left}, {right})"
 
-    def _use(self, use: Use, depth: int) -> Iterator[str]:
+    def _use(self, use: Use, depth: int) -> Iterator[_Step]:
         # Pasting each only once keeps the function linear in the size of the spec.
         classifier = self._pastable.pop(use.name, None)
         definition = classifier and classifier.definition
         if isinstance(definition, Features):
-            yield from self._lines(definition, depth)
+            yield definition, depth
         elif classifier and isinstance(definition, Written) and (body := self._pasted(classifier, definition)):
             yield f"# {classifier.name}"
             yield from body
@@ -120,6 +145,14 @@ class ExtractionWriter:
             self._names_of_item.update([] if parameter in own else [local[parameter]])
         edits = [*self._bodies.senses(classifier, written), *self._bodies.sensed_returns(classifier, written)]
         return [*lines, user_code(code, [*renames, *edits]) or "pass"]
+
+
+def _size_of(classifier: Classifier, room: int) -> int:
+    """About how many characters pasting it adds. Counting stops once they are past `room`."""
+    if not isinstance(classifier.definition, Features):
+        return sum(code.span.end - code.span.start for code in classifier.codes)
+    calls = itertools.islice(uses_in(classifier.definition), room // _CHARACTERS_TO_A_CALL + 1)
+    return _CHARACTERS_TO_A_CALL * len(list(calls))
 
 
 def _may_paste(classifier: Classifier) -> bool:

@@ -33,13 +33,14 @@ def can_inline(body: Body) -> bool:
     return is_plain and set(body.returns) <= set(_last_statements(code.statements))
 
 
-def _last_statements(block: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
-    for last in block[-1:]:
-        if isinstance(last, ast.If):
-            yield from _last_statements(last.body)
-            yield from _last_statements(last.orelse)
-        else:
-            yield last
+def _last_statements(whole: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
+    blocks = [whole]
+    for block in blocks:
+        for last in block[-1:]:
+            if isinstance(last, ast.If):
+                blocks += [last.body, last.orelse]
+            else:
+                yield last
 
 
 def bound_names(code: Code) -> set[str]:

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Container
 
 from lbjc.analysis.program import Program
+from lbjc.syntax.scanner import WORD
 
 
 def unused(wanted: str, taken: Container[str]) -> str:
@@ -17,7 +18,7 @@ def unused(wanted: str, taken: Container[str]) -> str:
 
 class Names:
     def __init__(self, program: Program) -> None:
-        self._taken = set(re.findall(r"\w+", unicodedata.normalize("NFKC", program.source.text))) | program.names
+        self._taken = set(re.findall(WORD, unicodedata.normalize("NFKC", program.source.text))) | program.names
         self._given: dict[tuple[str, ...], str] = {}
         self.runtime = self.private("lbj")
         self.package = self.private("package")

@@ -12,7 +12,7 @@ import re
 from collections.abc import Iterable
 
 from lbjc.diagnostics.source import Span
-from lbjc.syntax.python import Code, Edit
+from lbjc.syntax.python import Code, Edit, first_margin
 from lbjc.syntax.scanner import Kind, scan
 
 _MARKER = re.compile("\0(\\d+)[=]?\0")
@@ -34,15 +34,19 @@ def user_code(code: Code, edits: Iterable[Edit] = ()) -> str:
     if not tokens:
         return ""
     in_strings: set[int] = set()
+    first = counted = 0
     for token in tokens:
         if token.kind is Kind.STRING and "\n" in token.text:
-            first = text.count("\n", 0, token.start)
+            first, counted = first + text.count("\n", counted, token.start), token.start
             in_strings.update(range(first + 1, first + token.text.count("\n") + 1))
     lines = text.split("\n")
     first_code = text.count("\n", 0, tokens[0].start)
     if first_code == 0:
-        lines[0] = " " * (span.column - 1) + lines[0]
-    margin = _margin(lines[first_code])
+        lines[0] = " " * first_margin(span) + lines[0]
+    margins = [_margin(line) for line in lines]
+    # Python takes only indentation that means the same whether a tab is 8 columns or 1.
+    tab = INDENT if not any(" " in each for number, each in enumerate(margins) if number not in in_strings) else " "
+    widths = [len(each.rpartition("\f")[2].replace("\t", tab)) for each in margins]
     written = [number for number, line in enumerate(lines) if line.strip()]
     marked = []
     for number in range(written[0], written[-1] + 1):
@@ -50,8 +54,7 @@ def user_code(code: Code, edits: Iterable[Edit] = ()) -> str:
         if number in in_strings:
             marked.append(f"\0{origins[number]}=\0{line}")
         else:
-            own = _margin(line)
-            indentation = own[len(margin) :].replace("\t", INDENT)
+            own, indentation = margins[number], " " * (widths[number] - widths[first_code])
             marker = "" if _MARKER.match(line, len(own)) else f"\0{origins[number]}\0"
             marked.append(f"{indentation}{marker}{line[len(own) :]}")
     return "\n".join(marked).rstrip(" \t")

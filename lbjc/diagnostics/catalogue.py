@@ -23,7 +23,11 @@ class Problem(Enum):
         "this `{bracket}` is never closed",
         "add the `{closer}`; a `#` hides the rest of its line",
     )
-    NESTED_TOO_DEEPLY = "this is nested too deeply to compile", "give the inner part a name of its own"
+    NESTED_TOO_DEEPLY = (
+        "this is nested too deeply: the limit is {limit}",
+        "give the inner part a name of its own",
+    )
+    OVER_LIMIT = "{fault}", "{remedy}"
     PYTHON_SYNTAX = "invalid Python: {reason}", "code in bodies, params and clauses is Python"
     JAVA_BODY = (
         "this looks like Java, but bodies are Python",

@@ -7,18 +7,22 @@ stands, and say in the user's words what was meant.
 from __future__ import annotations
 
 import ast
-import keyword
+import re
 from collections.abc import Callable
 from typing import Literal
 
+from lbj._limits import DEEPEST_FORMULA, DEEPEST_QUANTIFIERS
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Diagnostic, Failure
 from lbjc.diagnostics.source import Source, Span
 from lbjc.syntax import formulas
+from lbjc.syntax.formula_depth import height_of
 from lbjc.syntax.formula_tokens import COMPARISONS, CONNECTIVES, COUNTERS, QUANTIFIERS, FormulaTokens
 from lbjc.syntax.formulas import AND, IFF, IMPLIES, NOT, OR, Connective, Formula
+from lbjc.syntax.nesting import formula_too_deep, too_deep
 from lbjc.syntax.python import Code, parse_expression
-from lbjc.syntax.scanner import CLOSERS, Kind
+from lbjc.syntax.reader import is_usable, name_at
+from lbjc.syntax.scanner import CLOSERS, WORD, Kind
 from lbjc.syntax.sets import parse_tunable
 
 _INSTEAD = {
@@ -52,13 +56,22 @@ class FormulaParser:
     ) -> None:
         """`variables` are the local names of the body that the statement stands in."""
         self._source, self._tokens, self._at, self._warn = source, tokens, start, warn
-        self._variables = sorted(variables)
+        self._variables = variables
+        # Those of the quantifiers around the part that is being read.
+        self._quantified_names: frozenset[str] = frozenset()
+        self._quantifiers = 0
         self._bracketed: set[Formula] = set()
 
     def statement(self) -> Formula:
-        formula = self._formula()
+        start = self._at
+        try:
+            formula = self._formula()
+        except RecursionError:
+            raise formula_too_deep(self._span(start, self._at)) from None
         if self._next() != ";":
             raise self._unexpected("`;` or a connective")
+        if height_of(formula) > DEEPEST_FORMULA:
+            raise formula_too_deep(self._span(start, self._at))
         return formula
 
     def _next(self) -> str:
@@ -185,7 +198,12 @@ class FormulaParser:
             raise
 
     def _python(self, start: int, stop: int) -> Code:
-        return parse_expression(self._span(start, stop), self._variables)
+        return parse_expression(self._span(start, stop), self._variables_in(start, stop), is_plain=True)
+
+    def _variables_in(self, start: int, stop: int) -> list[str]:
+        """The local names that these tokens may spell, inside f-strings too."""
+        words = set(re.findall(WORD, name_at(self._span(start, stop)).text))
+        return sorted((words & self._variables) | (words & self._quantified_names))
 
     def _quantified(self, binder: int) -> Formula:
         tokens, start = self._tokens, self._at
@@ -199,10 +217,14 @@ class FormulaParser:
         if "if" in words and "else" not in words:
             hint = "filter with a list comprehension, or write `condition => F`"
             raise Failure(Problem.QUANTIFIER_SYNTAX.at(self._span(binder, stop), keyword=word, hint=hint))
-        items, outer = self._python(middle + 1, stop - 1), self._variables
-        self._at, self._variables = stop, sorted({*outer, *names})
+        items, outer = self._python(middle + 1, stop - 1), self._quantified_names
+        self._at, self._quantified_names = stop, outer.union(names)
+        if self._quantifiers == DEEPEST_QUANTIFIERS:
+            raise too_deep(self._span(start, start + 1), f"{DEEPEST_QUANTIFIERS} quantifiers")
+        self._quantifiers += 1
         body = self._formula()
-        self._variables = outer
+        self._quantifiers -= 1
+        self._quantified_names = outer
         is_loose = isinstance(body, Connective) and body.sign in (IMPLIES, IFF) and body not in self._bracketed
         if word != "forall" and is_loose:
             self._warn(Problem.LOOSE_QUANTIFIER.at(self._span(start, start + 1), keyword=word))
@@ -216,11 +238,11 @@ class FormulaParser:
         for last in (
             at for at in level if tokens[at].text != "," and (at == level[-1] or tokens[tokens.after(at)].text == ",")
         ):
-            name = self._span(last, last + 1).text
+            name = name_at(self._span(last, last + 1)).text
             if tokens[last].text == "(":
                 name, inner = self._target(last + 1, tokens.after(last) - 1, word)
                 name, names = f"({name})", [*names, *inner]
-            elif name.isidentifier() and not keyword.iskeyword(name) and tokens[last - 1].text not in (".", "*"):
+            elif is_usable(name) and tokens[last - 1].text not in (".", "*"):
                 names.append(name)
             else:
                 raise Failure(Problem.QUANTIFIER_SYNTAX.at(self._span(last, last + 1), keyword=word))
@@ -232,15 +254,15 @@ class FormulaParser:
     def _penalty(self) -> Formula:
         start, colon = self._at, self._tokens.colon_of(self._at)
         assert colon is not None
-        written = self._span(start + 1, colon)
+        written, variables = self._span(start + 1, colon), self._variables_in(start + 1, colon)
         weight: Code | Literal["auto", "learn"] = (
             "auto"
             if written.text == "auto"
             else "learn"
             if written.text == "learn"
-            else parse_tunable(written, self._variables)
+            else parse_tunable(written, variables, is_plain=True)
         )
-        if isinstance(weight, Code) and weight.sets and (local := weight.spelled & {*self._variables}):
+        if isinstance(weight, Code) and weight.sets and (local := weight.spelled & {*variables}):
             hint = f"a tuned weight is one number for the whole model, so it cannot use `{min(local)}`"
             raise Failure(Problem.MISPLACED_SET.at(written, hint=hint))
         self._at = colon + 1

@@ -11,6 +11,8 @@ COMPARISONS = ("::", "!:")
 CONNECTIVES = ("/\\", "\\/", "=>", "<=>")
 QUANTIFIERS = ("forall", "exists")
 COUNTERS = ("atleast", "atmost", "exactly")
+# The most tokens in a count or a weight. Without a bound, a line of keywords would take quadratic time.
+_LOOKAHEAD = 200
 
 
 class FormulaTokens:
@@ -87,8 +89,8 @@ class FormulaTokens:
         return is_keyword(self.between(index, index + 3), *keywords)
 
     def _rest_of_formula(self, index: int) -> list[int]:
-        indexes = []
-        while self[index].text not in ("", ";", "\n") and self[index].text not in CLOSERS.values():
+        indexes: list[int] = []
+        while self[index].text not in ("", ";", "\n", ")", "]", "}") and len(indexes) < _LOOKAHEAD:
             indexes.append(index)
             index = self.after(index)
         return indexes

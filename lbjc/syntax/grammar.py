@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import functools
 import re
+import unicodedata
 from importlib import resources
 from typing import Any
 
 import textx
 
+from lbj._limits import DEEPEST_BRACKETS
 from lbjc.diagnostics.catalogue import Problem, suggestion
 from lbjc.diagnostics.diagnostic import Diagnostic, Failure
 from lbjc.diagnostics.source import Source
-from lbjc.syntax.scanner import CLOSERS, scan
+from lbjc.syntax.nesting import too_many_brackets
+from lbjc.syntax.scanner import CLOSERS, WORD, Kind, scan
 
 # What each of the grammar's regular expressions matches. Those left out only continue what came before.
 _WORDS = {
@@ -28,6 +31,7 @@ _WORDS = {
 }
 _EXPRESSION_GOES_ON = frozenset({*"*+-/%|:", "if", "or", "and"})
 _KEYWORDS = ("subjectto", "normalizedby", "discrete", "real", "mixed", "import", "rounds")
+_FOUND = re.compile(rf"{WORD}|<-|[^ \t\r\n]")
 
 
 @functools.cache
@@ -47,23 +51,34 @@ def parse_items(source: Source) -> list[Any]:
         raise Failure(Problem.UNREADABLE_SPEC.at(place, reason="it holds a NUL character"))
     try:
         # An empty file parses to a string.
-        return list(getattr(_metamodel().model_from_str(source.text), "items", []))
+        return list(getattr(_metamodel().model_from_str(_lettered(source.text)), "items", []))
     except textx.TextXSyntaxError as error:
         raise Failure(_explained(source, error)) from None
     except RecursionError:
-        deepest = max(scan(source.text), key=lambda token: token.depth)
-        raise Failure(Problem.NESTED_TOO_DEEPLY.at(source.span(deepest.start))) from None
+        raise too_many_brackets(source.span(_too_deep_at(source))) from None
+
+
+def _lettered(text: str) -> str:
+    """With a letter for each character that Python allows in a name and `\\w` does not. Only offsets are read back."""
+    return re.sub(r"[^\x00-\x7f\w]", lambda sign: "é" if f"a{sign[0]}".isidentifier() else sign[0], text)
+
+
+def _too_deep_at(source: Source) -> int:
+    return max(scan(source.text), key=lambda token: min(token.depth, DEEPEST_BRACKETS)).start
 
 
 def _explained(source: Source, error: Any) -> Diagnostic:
     offset = min(source.line_span(error.line).start - source.line_span(error.line).column + error.col, len(source.text))
     literals = [rule.to_match for rule in error.expected_rules if _is_literal(rule)]
     named = [_WORDS[name] for rule in error.expected_rules if (name := rule.rule_name) in _WORDS]
-    found = re.compile(r"\w+|<-|\S").match(source.text, offset)
+    found = _FOUND.match(source.text, offset)
 
     if {")", "}"} & set(literals) or "a closing bracket" in named:
         unclosed = _unclosed_bracket(source, offset)
         if unclosed is not None and (found is None or found[0] in CLOSERS.values()):
+            *_, last = scan(source.text, unclosed)
+            if last.kind is Kind.STRING and last.text.endswith("\n"):
+                return Problem.PYTHON_SYNTAX.at(source.span(last.start), reason="this string is never closed")
             bracket = source.text[unclosed]
             return Problem.UNCLOSED_BRACKET.at(source.span(unclosed), bracket=bracket, closer=CLOSERS[bracket])
 
@@ -93,10 +108,26 @@ def _explained(source: Source, error: Any) -> Diagnostic:
     if found is None:
         place, shown = source.span(max(0, len(source.text.rstrip()) - 1)), "the end of the file"
     else:
-        place, shown = source.span(*found.span()), f"`{found[0]}`"
+        place, shown = source.span(*found.span()), _shown(found[0])
         hint = suggestion(found[0], {*words, *_KEYWORDS} - {found[0]}) or hint
+        if found[0].isidentifier() and _wants_operand(named, words):
+            hint = f"`{found[0]}` is a keyword here; for a name of your own, write `({found[0]})`"
+        elif shown.startswith("U+"):
+            hint = "delete it, or type it again in ASCII"
     listed = " or ".join(filter(None, [", ".join(expected[:-1]), *expected[-1:]])) or "a name"
     return Problem.SYNTAX.at(place, expected=listed, found=shown, hint=hint)
+
+
+def _wants_operand(named: list[str], words: list[str]) -> bool:
+    """Whether any name but a keyword would do: a clause's value, or a part of a feature expression."""
+    return "scores" in words or "a number" in named
+
+
+def _shown(found: str) -> str:
+    """A word in backticks, or the name of a character that may not look like what it is."""
+    if (found[0].isascii() and found[0].isprintable()) or f"a{found[0]}".isidentifier():
+        return f"`{found}`"
+    return f"U+{ord(found[0]):04X} {unicodedata.name(found[0], '')}".rstrip()
 
 
 def _is_literal(rule: Any) -> bool:

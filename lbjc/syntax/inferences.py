@@ -27,10 +27,13 @@ def read_factor(
     reader: Reader, node: Any, doc: str | None, read_features: Callable[[Any, str], nodes.Expression]
 ) -> nodes.Factor:
     name, (parameters, names) = reader.name(node.name), _parameters(reader, node)
+    # Its function names the factor, so a parameter must not hide it.
+    for hiding in (each.name for each in parameters if each.name.text == name.text):
+        reader.report(Problem.DUPLICATE_NAME.at(hiding.span, name=name.text, line=name.span.line))
     if node.features and not names:
         reader.report(Problem.BAD_PARAMETER.at(reader.span(node.parameters), hint="`using` reads the last one"))
     features = read_features(node.features, names[-1]) if node.features and names else None
-    variables = tuple(reader.expression(reader.span(each), *names) for each in node.variables)
+    variables = tuple(reader.expression(reader.span(each), *names, is_plain=True) for each in node.variables)
     outs = tuple(Statement(Out(each, each.span), each.span, each.span.end) for each in variables if each.is_valid)
     return nodes.Factor(name, parameters, variables, features, RuleBody(Code(name.span), outs), doc)
 
@@ -74,7 +77,7 @@ def _parameter(reader: Reader, node: Any) -> nodes.Parameter:
     if not is_usable(name.text):
         reader.report(Problem.RESERVED_NAME.at(name.span, name=name.text))
         name = nodes.Name("_", name.span)
-    return nodes.Parameter(reader.expression(reader.span(node.type)), name)
+    return nodes.Parameter(reader.expression(reader.span(node.type), is_plain=True), name)
 
 
 def _finder(reader: Reader, clause: Any) -> nodes.Finder:

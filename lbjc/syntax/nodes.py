@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import TypeAlias
 
 from lbjc.diagnostics.source import Source, Span
@@ -13,6 +14,11 @@ from lbjc.syntax.python import Code
 from lbjc.syntax.senses import Body
 
 Value: TypeAlias = str | int | bool
+
+
+def value_text(value: Value) -> str:
+    """The text by which discrete values are compared."""
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,10 @@ class ReturnType:
 
     def __str__(self) -> str:
         return self.kind + self.shape
+
+    @cached_property
+    def by_text(self) -> dict[str, Value]:
+        return {value_text(value): value for value in self.values or ()}
 
 
 @dataclass(frozen=True)

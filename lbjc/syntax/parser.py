@@ -8,6 +8,8 @@ import inspect
 import re
 from typing import Any
 
+from lbj import LbjError
+from lbj._limits import DEEPEST_BRACKETS, SPEC_SIZE
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Diagnostic, Failure
 from lbjc.diagnostics.source import Source, Span
@@ -15,25 +17,55 @@ from lbjc.syntax import nodes
 from lbjc.syntax.clauses import read_clauses, read_value
 from lbjc.syntax.grammar import parse_items
 from lbjc.syntax.inferences import read_constraint, read_factor, read_inference
+from lbjc.syntax.nesting import too_many_brackets
+from lbjc.syntax.nodes import value_text as value_text
 from lbjc.syntax.python import Code, parse_block
 from lbjc.syntax.reader import Reader, rule_of
+from lbjc.syntax.scanner import CLOSERS, scan
 
 _COMMENT = re.compile(r"(?:#|//).*|/\*[\s\S]*?\*/")
+_PYTHON_RULES = frozenset({"Count", "Curly", "RestOfLine", "Round", "Value"})
 
 
 def parse(source: Source) -> tuple[nodes.Spec, list[Diagnostic]]:
     """The spec, and the faults that did not stop the parse. A syntax error outside Python raises Failure."""
+    check_size(source)
     reader = Reader(source)
     items: list[nodes.Item] = []
     previous_end = 0
     for node in parse_items(source):
         span = reader.span(node)
-        try:
-            items.append(_item(reader, node, _doc(source.text[previous_end : span.start])))
-        except RecursionError:
-            raise Failure(Problem.NESTED_TOO_DEEPLY.at(span)) from None
+        _check_brackets(source, node, 0)
+        items.append(_item(reader, node, _doc(source.text[previous_end : span.start])))
         previous_end = span.end
     return nodes.Spec(source, tuple(items)), reader.diagnostics
+
+
+def check_size(source: Source) -> int:
+    """The most characters that a spec may have, if this one has no more."""
+    try:
+        return SPEC_SIZE.check(len(source.text))
+    except LbjError as error:
+        fault, _, remedy = str(error).rstrip(".").partition(". ")
+        raise Failure(Problem.OVER_LIMIT.at(source.whole_file, fault=fault, remedy=remedy)) from None
+
+
+def _check_brackets(source: Source, node: Any, depth: int) -> None:
+    """Comments differ inside Python and outside, so only the grammar knows which brackets count."""
+    if rule_of(node) in _PYTHON_RULES:
+        start, end = node._tx_position, node._tx_position_end
+        if depth + sum(source.text.count(bracket, start, end) for bracket in CLOSERS) > DEEPEST_BRACKETS:
+            for token in scan(source.text, start, end):
+                if token.text in CLOSERS and depth + token.depth >= DEEPEST_BRACKETS:
+                    raise too_many_brackets(source.span(token.start))
+        return
+    depth += rule_of(node) == "Group"
+    if depth > DEEPEST_BRACKETS:
+        raise too_many_brackets(source.span(node._tx_position))
+    for value in (getattr(node, name) for name in node._tx_attrs):
+        for child in value if isinstance(value, list) else [value]:
+            if hasattr(child, "_tx_attrs"):
+                _check_brackets(source, child, depth)
 
 
 def _doc(gap: str) -> str | None:
@@ -115,12 +147,14 @@ def _values(reader: Reader, braces: Span) -> tuple[nodes.Value, ...] | None:
         reader.report(Problem.BAD_VALUES.at(braces))
         return None
     values: dict[str, nodes.Value] = {}
+    seen: set[nodes.Value] = set()
     for element in code.expression.elts:
         value = literal_value(element)
-        if value is None or value_text(value) in values or value in values.values():
+        if value is None or value_text(value) in values or value in seen:
             reader.report(Problem.BAD_VALUES.at(code.span_of(element)))
             return None
         values[value_text(value)] = value
+        seen.add(value)
     return tuple(values.values())
 
 
@@ -130,14 +164,9 @@ def literal_value(node: ast.expr) -> nodes.Value | None:
         return {"true": True, "false": False}.get(node.id)
     try:
         value = ast.literal_eval(node)
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, OverflowError):
         return None
     return value if isinstance(value, str | int) else None
-
-
-def value_text(value: nodes.Value) -> str:
-    """The text by which discrete values are compared."""
-    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _expression(reader: Reader, node: Any, parameter: str) -> nodes.Expression:

@@ -15,17 +15,22 @@ from typing import Any
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.diagnostics.source import Span
+from lbjc.syntax.nesting import deepest_beyond_limit, python_too_deep
 from lbjc.syntax.scanner import Kind, scan
 
 _JAVA = re.compile(
     r"""
-    && | \|\| | \+\+\s*[;)] | ^\s*// | ;\s*// | /\* | \bnew\s+[A-Z]\w*\s*[(<\[]
+    && | \|\| | \+\+\s*[;)] | ^[ \t]*// | ;\s*// | /\* | \bnew\s+[A-Z]\w*\s*[(<\[]
     | \b(?:if|for|while|switch)\s*\(.*\)\s*(?:\{|$|return\b|sense\b)
     | (?:^|[;{(])\s*(?:String|int|long|double|float|boolean|char|[A-Z]\w*(?:<.*>)?)(?:\[\])*\s+\w+\s*[=;:]
-    | \?.*:.*;
+    | \?[^:\n]*+:.*;
     """,
     re.VERBOSE | re.MULTILINE,
 )
+# Only the text near an error is searched, since that takes quadratic time.
+_JAVA_REACH = 1000
+# The alias leaves the name `annotations` to the spec.
+_FUTURE_NAME = "__future_annotations__"
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 
 
@@ -129,7 +134,7 @@ def parse_block(
     if first is None:
         return Code(span, _parsed=_Parsed(span, "", text))
     starts_on_first_line = "\n" not in text[: first.start]
-    padding = " " * (span.column - 1) if starts_on_first_line else ""
+    padding = " " * first_margin(span) if starts_on_first_line else ""
     is_indented = bool(padding) or text[first.start - 1 : first.start] not in ("\n", "")
     parsed = _Parsed(span, ("if 1:\n" if is_indented else "") + padding, text)
     try:
@@ -150,13 +155,24 @@ def parse_block(
     return _with_names(parsed, statements, parameters, ())
 
 
-def parse_expression(span: Span, parameters: Sequence[str] = (), *, masks: Sequence[Edit] = ()) -> Code:
-    """An expression, in which `new` before a call is ignored."""
+def first_margin(span: Span) -> int:
+    """The indentation of code that starts in the middle of a line. It matters only if more lines follow."""
+    return span.column - 1 if "\n" in span.text else min(span.column - 1, 1)
+
+
+def parse_expression(
+    span: Span, parameters: Sequence[str] = (), *, masks: Sequence[Edit] = (), is_plain: bool = False
+) -> Code:
+    """An expression, in which `new` before a call is ignored.
+
+    A plain one, such as a type or a formula's operand, is copied as it stands to where it may run out of order or not
+    at all. So it may hold neither `new` nor `:=`.
+    """
     tokens = list(scan(span.source.text, span.start, span.end))
     news = [
         Edit(token.start, following.start, "")
         for token, following, third in zip(tokens, tokens[1:], tokens[2:], strict=False)
-        if token.text == "new" and following.kind is Kind.WORD and third.text in ("(", ".")
+        if not is_plain and token.text == "new" and following.kind is Kind.WORD and third.text in ("(", ".")
         if following.text not in ("if", "else", "in", "is", "and", "or", "not", "for")
     ]
     blanks = [Edit(edit.start, edit.start + 3, "   ") for edit in news]
@@ -165,7 +181,14 @@ def parse_expression(span: Span, parameters: Sequence[str] = (), *, masks: Seque
     parsed = _Parsed(span, "(", _masked(span, [*masks, *blanks]) + "\n)")
     tree = _parse(parsed, "eval", may_be_java=False)
     assert isinstance(tree, ast.Expression)
-    return _with_names(parsed, [ast.copy_location(ast.Expr(tree.body), tree.body)], parameters, tuple(news))
+    code = _with_names(parsed, [ast.copy_location(ast.Expr(tree.body), tree.body)], parameters, tuple(news))
+    for node in code.own_nodes() if "yield" in parsed.text or ":=" in parsed.text else ():
+        if isinstance(node, ast.Yield | ast.YieldFrom):
+            raise Failure(Problem.PYTHON_SYNTAX.at(code.span_of(node), reason="'yield' outside function"))
+        if is_plain and isinstance(node, ast.NamedExpr):
+            hint = "assign it in a statement of its own"
+            raise Failure(Problem.PYTHON_SYNTAX.at(code.span_of(node), reason="`:=` cannot stand here", hint=hint))
+    return code
 
 
 def _masked(span: Span, masks: Sequence[Edit]) -> str:
@@ -188,10 +211,13 @@ def _parse(parsed: _Parsed, mode: str, *, may_be_java: bool) -> ast.AST:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(parsed.prefix + parsed.text, mode=mode)
     except (RecursionError, MemoryError):
-        raise Failure(Problem.NESTED_TOO_DEEPLY.at(parsed.span)) from None
+        raise python_too_deep(parsed.span) from None
+    except ValueError as error:
+        raise Failure(Problem.PYTHON_SYNTAX.at(parsed.span, reason=error)) from None
     except SyntaxError as error:
         place = parsed.span.source.span(parsed.offset(error.lineno or 1, (error.offset or 1) - 1, in_bytes=False))
-        if may_be_java and _JAVA.search(_without_strings(parsed.span.text)):
+        near = place.start - parsed.span.start
+        if may_be_java and _JAVA.search(_without_strings(parsed.span.text), near - _JAVA_REACH, near + _JAVA_REACH):
             raise Failure(Problem.JAVA_BODY.at(place)) from None
         raise Failure(Problem.PYTHON_SYNTAX.at(place, reason=_reason(error))) from error
 
@@ -214,7 +240,9 @@ def _without_strings(text: str) -> str:
 def _with_names(
     parsed: _Parsed, statements: list[ast.stmt], parameters: Sequence[str] | None, edits: tuple[Edit, ...]
 ) -> Code:
-    module = ast.parse("from __future__ import annotations")
+    if node := deepest_beyond_limit(statements):
+        raise python_too_deep(_span_of(parsed, node))
+    module = ast.parse(f"from __future__ import annotations as {_FUTURE_NAME}")
     if parameters is None:
         future = [each for each in statements if isinstance(each, ast.ImportFrom) and each.module == "__future__"]
         # The generated module has its own, which must come first.
@@ -252,8 +280,10 @@ def _symbols(parsed: _Parsed, module: ast.Module) -> symtable.SymbolTable:
             # Only compiling finds a `break` outside a loop, and the like.
             compile(module, "<spec>", "exec", dont_inherit=True)
             return symtable.symtable(ast.unparse(module), "<spec>", "exec")
-    except RecursionError:
-        raise Failure(Problem.NESTED_TOO_DEEPLY.at(parsed.span)) from None
+    except (RecursionError, MemoryError):
+        raise python_too_deep(parsed.span) from None
+    except ValueError as error:
+        raise Failure(Problem.PYTHON_SYNTAX.at(parsed.span, reason=error)) from None
     except SyntaxError as error:
         place = parsed.span.source.span(parsed.offset(error.lineno or 1, (error.offset or 1) - 1))
         raise Failure(Problem.PYTHON_SYNTAX.at(place, reason=_reason(error))) from None
@@ -288,4 +318,4 @@ def _global_names(top: symtable.SymbolTable) -> tuple[set[str], set[str], set[st
         for child in table.get_children():
             is_inline = child.get_type() == "class" or ".0" in child.get_identifiers()
             pending.append((child, runs_at_once and is_inline))
-    return reads, at_once, binds - {"annotations"}
+    return reads, at_once, binds - {_FUTURE_NAME}

@@ -47,8 +47,8 @@ class Reader:
     def name(self, node: Any) -> nodes.Name:
         return name_at(self.span(node))
 
-    def expression(self, span: Span, *parameters: str) -> Code:
-        return self.attempt(lambda: parse_expression(span, parameters), Code(span))
+    def expression(self, span: Span, *parameters: str, is_plain: bool = False) -> Code:
+        return self.attempt(lambda: parse_expression(span, parameters, is_plain=is_plain), Code(span))
 
     def body(self, braces: Any, parameter: str) -> Body:
         inside = self.span(braces).inside
@@ -74,7 +74,7 @@ class Reader:
         whole = self.source.span(tokens[0].start, tokens[-1].end)
         name = name_at(self.source.span(tokens[-1].start, tokens[-1].end))
         if len(tokens) > 1 and tokens[1].text != ":" and tokens[-2].text != "." and is_usable(name.text):
-            return nodes.Parameter(self.expression(self.source.span(whole.start, tokens[-2].end)), name)
+            return nodes.Parameter(self.expression(self.source.span(whole.start, tokens[-2].end), is_plain=True), name)
         self.report(Problem.BAD_PARAMETER.at(whole))
         meant = name_at(self.source.span(tokens[0].start, tokens[0].end))
         return nodes.Parameter(Code(whole), meant if is_usable(meant.text) else nodes.Name("_", whole))

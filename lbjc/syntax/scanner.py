@@ -10,13 +10,23 @@ from enum import Enum
 
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
+# As in Python's tokenizer, a word takes any character beyond ASCII: `\w` leaves out the marks of most scripts.
+WORD = r"(?:\w|[^\x00-\x7f\s])++"
+# One that is never closed may match too, or each escaped quote in it would start another search for the end.
+STRING = "|".join(
+    pattern.replace("Q", quote)
+    for pattern in (
+        r"QQQ(?:[^Q\\]++|\\[\s\S]|Q(?!QQ))*+(?:QQQ)?",
+        r"Q[^Q\\\n]*+(?:Q|(?:\\[\s\S][^Q\\\n]*+)++Q?)",
+    )
+    for quote in "\"'"
+)
+
 _TOKEN = re.compile(
-    r"""
+    rf"""
     (?P<skip> [ \t\f]+ | \\\n | \#.* )
-    | (?P<string> [rRbBuUfFtT]{0,2} (?:
-        \"\"\"(?:[^\\]|\\[\s\S])*?\"\"\" | '''(?:[^\\]|\\[\s\S])*?'''
-        | "(?:[^"\\\n]|\\[\s\S])*" | '(?:[^'\\\n]|\\[\s\S])*' ))
-    | (?P<word> \w+ )
+    | (?P<string> [rRbBuUfFtT]{{0,2}} (?: {STRING} ))
+    | (?P<word> {WORD} )
     | (?P<newline> \n )
     | (?P<sign> <=> | => | :: | !: | /\\ | \\/ | (?:\*\*|//|>>|<<|[-+*/%&|^@<>=!:])= | -> | \.\.\. | . )
     """,

@@ -12,11 +12,11 @@ from lbjc.syntax.python import Code, Edit, TuningSet, parse_expression
 from lbjc.syntax.scanner import Token, first_colon, scan
 
 
-def parse_tunable(span: Span, parameters: Sequence[str] = ()) -> Code:
+def parse_tunable(span: Span, parameters: Sequence[str] = (), *, is_plain: bool = False) -> Code:
     """To `ast`, a set is a set of a set, and a range is a set of a list."""
     sets = tuple(_sets(span, list(scan(span.source.text, span.start, span.end))))
     masks = [mask for each in sets if each.signs for mask in _range_masks(each)]
-    return dataclasses.replace(parse_expression(span, parameters, masks=masks), sets=sets)
+    return dataclasses.replace(parse_expression(span, parameters, masks=masks, is_plain=is_plain), sets=sets)
 
 
 def _range_masks(tuned: TuningSet) -> Iterator[Edit]:

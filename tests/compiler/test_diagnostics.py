@@ -22,6 +22,8 @@ def test_each_problem_has_a_program_and_its_stored_message(project, monkeypatch,
         project.write(".lbjc", "not a folder")
     if problem is Problem.ANOTHERS_OUTPUT:
         project.report(name=project.write("first.lbj", "package shared_name"))
+    if problem is Problem.OVER_LIMIT:
+        monkeypatch.setenv("LBJ_MAX_SPEC_SIZE", "50")
     raised = []
     at = Problem.at
     monkeypatch.setattr(Problem, "at", lambda self, *args, **facts: raised.append(self) or at(self, *args, **facts))
