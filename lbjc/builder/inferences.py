@@ -36,10 +36,6 @@ class InferenceSteps(Steps):
             for normalizer in self._runtime._make_normalizers().values():
                 on_lists(normalizer)
 
-    def _more_settings(self) -> dict[str, Any]:
-        with self._faults_at(None):
-            return {"penalties": self._runtime._tuned_penalties()}
-
     @property
     def _starts_trained(self) -> bool:
         return any(recipe.learner and recipe.learner._starts_trained for recipe in self._recipes)

@@ -6,13 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from lbj._classifiers import learned, modes
-from lbj._classifiers.normalizers import on_lists
 from lbj._features.examples import Task
 from lbj._learners import library
 from lbj._metrics import measures
 from lbj._models.dataset import Dataset, check_label_count
 from lbj._models.labels import Labels
-from lbj._parameters import spelled
 from lbjc.analysis.program import Classifier, Learned
 from lbjc.builder import late_checks
 from lbjc.builder.fingerprints import Place
@@ -24,7 +22,6 @@ from lbjc.builder.trials import ClassifierTrials
 from lbjc.builder.tuning import Recipe, Tuning
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.training import tasks
-from lbjc.training.pruning import Pruning
 
 
 class LearnerSteps(Steps):
@@ -32,18 +29,6 @@ class LearnerSteps(Steps):
         assert isinstance(classifier.definition, Learned)
         super().__init__(session, classifier.name, classifier.span, classifier.clauses)
         self._classifier, self._features = classifier, classifier.definition.features
-
-    def _more_settings(self) -> dict[str, Any]:
-        runtime = self._runtime
-        with self._faults_at(next(iter(self._clauses.prune), None)):
-            pruning = Pruning(*runtime._prune()) if runtime._prune else None
-            if pruning is not None:
-                pruning.check(runtime._task)
-        with self._faults_at(clause := self._clauses.normalizer):
-            normalizer = clause and runtime._make_normalizer()
-            if clause:
-                on_lists(normalizer)
-        return {"pruning": pruning, "normalizer": spelled(normalizer) if clause and clause.sets else None}
 
     def training_ingredients(self) -> tuple[dict[str, str], list[Place]]:
         classifier = self._classifier

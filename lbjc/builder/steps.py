@@ -8,12 +8,10 @@ from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import AbstractContextManager
 from typing import Any, TypeAlias
 
-from lbj._classifiers import learned
-from lbj._learners import recipes
 from lbjc.builder.fingerprints import Place, dependencies
 from lbjc.builder.planning import PENDING
 from lbjc.builder.session import Made, Session
-from lbjc.builder.tuning import Recipe, distinct, identities
+from lbjc.builder.tuning import Recipe, distinct, grid_of, identities
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import nodes
@@ -22,7 +20,7 @@ from lbjc.training.folds import Validation
 from lbjc.training.workers import Job, Work
 
 # Raise these when the same spec and data would give other examples, or the same examples another model.
-EXTRACTION_VERSION = 2
+EXTRACTION_VERSION = 3
 TRAINING_VERSION = 2
 
 # Whether a model can be trained before this declaration's.
@@ -47,10 +45,6 @@ class Steps(ABC):
     def make(self) -> Made:
         """Extract the examples. Another process may be asked to."""
 
-    @abstractmethod
-    def _more_settings(self) -> dict[str, Any]:
-        """The fields of a recipe that only its kind has, at the current point of the grid."""
-
     @property
     def _runtime(self) -> Any:
         # Asked for each time, since the module may have been imported afresh.
@@ -62,28 +56,15 @@ class Steps(ABC):
     def check(self) -> None:
         """Find faults in the clauses before anything is trained."""
         clauses, runtime = self._clauses, self._runtime
-        identity = identities(self._session, clauses)
-        with self._faults_at(clauses.learner):
-            grid = recipes.grid(lambda: self._recipe(identity))
-            self._recipes = distinct(dataclasses.replace(recipe, point=point) for point, recipe in grid)
+        places = {**vars(clauses), "prune": next(iter(clauses.prune), None)}
+        grid = grid_of(runtime, identities(self._session, clauses), lambda name: self._faults_at(places.get(name)))
+        self._recipes = distinct(grid)
         with self._faults_at(clauses.metric):
             _ = runtime._metric
         with self._faults_at(clauses.folds):
             self._validation = Validation(**runtime._validation()) if runtime._validation else None
         with self._faults_at(clauses.depends):
             self._depends = dependencies(self._session.workspace.inputs, runtime._depends()) if runtime._depends else {}
-
-    def _recipe(self, identity: Callable[[Any], str]) -> Recipe:
-        clauses, runtime = self._clauses, self._runtime
-        with self._faults_at(clauses.learner):
-            learner = runtime._chosen_learner()
-            known_as = identity(learner)
-        with self._faults_at(clauses.rounds):
-            rounds = runtime._rounds() if runtime._rounds else learned.DEFAULT_ROUNDS
-            learned.check_rounds(self._name, rounds)
-        return Recipe(
-            {}, learner, known_as, int(rounds) if learner and learner._takes_rounds else 1, **self._more_settings()
-        )
 
     def _extracted(
         self, ingredients: Mapping[str, str], upstream: Iterable[Place]

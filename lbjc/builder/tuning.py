@@ -6,9 +6,12 @@ import json
 import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
+from lbj._classifiers.learned import DEFAULT_ROUNDS, Learned, check_rounds
+from lbj._classifiers.normalizers import on_lists
 from lbj._errors import TrainingError
 from lbj._learners import library, recipes
 from lbj._learners.base import Algorithm
@@ -68,6 +71,43 @@ class Recipe:
         ]
         parts += [f"{key.partition('.')[2]} = {weight:g}" for key, weight in self.penalties.items()]
         return ", ".join(str(part) for part in parts if part)
+
+
+def grid_of(
+    runtime: Any,
+    identity: Callable[[Any], str] = spelled,
+    blaming: Callable[[str], AbstractContextManager[None]] = lambda clause: nullcontext(),
+) -> list[Recipe]:
+    """A learned classifier's or an inference's recipes. Each clause is evaluated under `blaming` its field's name."""
+
+    def present() -> Recipe:
+        with blaming("learner"):
+            learner = runtime._chosen_learner()
+            known_as = identity(learner)
+        with blaming("rounds"):
+            rounds = runtime._rounds() if runtime._rounds else DEFAULT_ROUNDS
+            check_rounds(runtime.name, rounds)
+        recipe = Recipe({}, learner, known_as, int(rounds) if learner and learner._takes_rounds else 1)
+        if not isinstance(runtime, Learned):
+            with blaming("penalties"):
+                return replace(recipe, penalties=runtime._tuned_penalties())
+        with blaming("prune"):
+            if pruning := (Pruning(*runtime._prune()) if runtime._prune else None):
+                pruning.check(runtime._task)
+        with blaming("normalizer"):
+            return replace(recipe, pruning=pruning, normalizer=_tuned_normalizer(runtime))
+
+    with blaming("learner"):
+        return [replace(recipe, point=point) for point, recipe in recipes.grid(present)]
+
+
+def _tuned_normalizer(runtime: Learned[Any, Any]) -> str | None:
+    if runtime._make_normalizer is None:
+        return None
+    reached = recipes.current().reached
+    before = len(reached)
+    on_lists(normalizer := runtime._make_normalizer())
+    return spelled(normalizer) if len(reached) > before else None
 
 
 def distinct(recipes: Iterable[Recipe]) -> list[Recipe]:

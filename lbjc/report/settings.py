@@ -2,19 +2,13 @@
 
 from __future__ import annotations
 
-import dataclasses
 from typing import Any
 
-from lbj._classifiers.learned import DEFAULT_ROUNDS
 from lbj._errors import LbjError
-from lbj._inference.inference import Inference
-from lbj._learners import recipes
-from lbj._parameters import spelled
 from lbjc.builder import output
-from lbjc.builder.tuning import Recipe
+from lbjc.builder.tuning import Recipe, grid_of
 from lbjc.inspection.built import Built
 from lbjc.report.findings import Candidate, Missing, Tuning
-from lbjc.training.pruning import Pruning
 
 _MOST_SHOWN = 50
 
@@ -45,25 +39,11 @@ def tuning(declared: Any, ranking: Any) -> Tuning | Missing:
 
 def built_recipe(declared: Any, ranking: Any) -> Recipe:
     """A model does not keep its rounds or its pruning, so the grid is walked again to the point that ranked first."""
-    grid = [dataclasses.replace(recipe, point=point) for point, recipe in recipes.grid(lambda: _recipe(declared))]
+    grid = grid_of(declared)
     if len(grid) == 1:
         return grid[0]
     winner = ranking and ranking["ranking"][0]["recipe"]
     for recipe in grid:
-        # The ranking spells a normalizer only if it is tuned.
-        spellings = (recipe, dataclasses.replace(recipe, normalizer=None))
-        if any(winner in (str(each), each.spelled_out()) for each in spellings):
+        if winner in (str(recipe), recipe.spelled_out()):
             return recipe
     raise LbjError(f"The settings that {declared.name} was tuned to are not among those that its clauses give now.")
-
-
-def _recipe(declared: Any) -> Recipe:
-    """At the current point of the grid. The clauses are evaluated in the build's order, which is that of the grid."""
-    learner = declared._chosen_learner()
-    rounds = declared._rounds() if declared._rounds else DEFAULT_ROUNDS
-    recipe = Recipe({}, learner, "", int(rounds) if learner and learner._takes_rounds else 1)
-    if isinstance(declared, Inference):
-        return dataclasses.replace(recipe, penalties=declared._tuned_penalties())
-    pruning = Pruning(*declared._prune()) if declared._prune else None
-    normalizer = spelled(declared._make_normalizer()) if declared._make_normalizer else None
-    return dataclasses.replace(recipe, pruning=pruning, normalizer=normalizer)

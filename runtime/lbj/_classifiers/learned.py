@@ -22,6 +22,7 @@ from lbj._features.sink import Sink
 from lbj._features.values import Value, as_discrete
 from lbj._learners import library, recipes
 from lbj._learners.base import Algorithm
+from lbj._learners.linear import LinearFit
 from lbj._learners.recipes import Point
 from lbj._metrics.measures import Metric, metric_for
 from lbj._models.dataset import FOLD, Dataset, DatasetBuilder, check_label_count
@@ -82,9 +83,12 @@ class Learned(Scoring[In, Out], Stored[Model]):
 
     # Prediction
 
+    @property
+    def _is_plain(self) -> bool:
+        return self._task is Task.LABEL and self._allowed is None and self._make_normalizer is None
+
     def _predictor(self) -> Callable[[Any], Any]:
-        is_plain = self._task is Task.LABEL and self._allowed is None and self._make_normalizer is None
-        return self._best if is_plain else super()._predictor()
+        return self._best if self._is_plain else super()._predictor()
 
     def _best(self, item: In) -> Value:
         model = self._model or self._load()
@@ -121,8 +125,17 @@ class Learned(Scoring[In, Out], Stored[Model]):
         return Rows(*rows.arrays())
 
     def _batch(self, items: Iterable[In], positions: Sequence[int] | None) -> list[Out]:
-        size = None if self._is_cached else self._load().fit.batch_size
-        return super()._batch(items, positions) if size is None else self._in_batches(items, size)
+        model = None if self._is_cached else self._load()
+        if model is not None and model.fit.batch_size is not None:
+            return self._in_batches(items, model.fit.batch_size)
+        if model is None or not self._is_plain or not isinstance(model.fit, LinearFit) or modes.current.mode.predicting:
+            return super()._batch(items, positions)
+        results: list[Out] = []
+        failed = model.fit.weights.best_of_each(model.lexicon, self._extract, items, model.labels.values, results)
+        if failed is not None:
+            blame(failed[0], self.name, failed[1], len(results) if positions is None else positions[len(results)])
+            raise failed[0]
+        return results
 
     @property
     def _is_free(self) -> bool:

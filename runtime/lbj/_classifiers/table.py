@@ -63,10 +63,8 @@ class Table(Declared, Stored[Contents], Mapping[Any, Any]):
         header, arrays = file.unpack(content, origin)
         if header != {"kind": "table", "name": self.name}:
             raise ModelError(f"{origin} is not the table {self.name}.")
-        try:
+        with file.damage_reported(origin):
             return Contents(self.name, dict(states.unpack(arrays)))
-        except (LookupError, TypeError, ValueError, RecursionError) as error:
-            raise ModelError(f"{origin} is damaged: {error!r}") from None
 
     def _untrained(self) -> Contents:
         raise NotTrained(f"{self.name} has not been computed. {self._package.how_to_build}")

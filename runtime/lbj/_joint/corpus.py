@@ -10,7 +10,7 @@ import numpy as np
 
 from lbj._features.examples import Rows
 from lbj._joint.tables import Table
-from lbj._models import file
+from lbj._models import bundles
 from lbj._models.labels import Labels
 
 if TYPE_CHECKING:
@@ -90,17 +90,17 @@ class Corpus:
             labels, own = each.table.packed(str(number))
             trainees.append([each.name, each.is_factor, each.is_multi, each.scale, labels])
             arrays |= own
-            arrays |= {f"rows {number} {name}": part for name, part in vars(each.rows).items() if part is not None}
+            arrays |= {f"rows {number} {name}": part for name, part in vars(each.rows).items()}
         header = {
             "plain": [self.name, list(self.keys.items()), self.penalties, self.default, len(self.fixed_scores)],
             "trainees": trainees,
             "layouts": [[trainee, [each.values for each in labels]] for trainee, labels in self.layouts],
         }
-        return file.pack_unchecked(header, arrays)
+        return bundles.pack(header, arrays)
 
     @staticmethod
     def from_bytes(content: bytes) -> Corpus:
-        header, arrays = file.unpack_unchecked(content)
+        header, arrays = bundles.unpack(content)
         name, keys, penalties, default, fixed = header["plain"]
         ends = np.cumsum(arrays["sizes"]).tolist()
         pieces = [arrays["pieces"][start:end].tobytes() for start, end in itertools.pairwise([0, *ends])]

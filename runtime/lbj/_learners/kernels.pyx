@@ -13,6 +13,10 @@ from lbj._learners.steps cimport check_finite, score_step, squared_length
 from lbj._learners.weights cimport BIAS, Weights
 
 
+cdef extern from "sums.h":
+    float largest "lbj_largest"(const float* scores, Py_ssize_t count) noexcept
+
+
 cdef inline const float* start_of(const float[::1] rates) noexcept:
     if rates is None:
         return NULL
@@ -20,15 +24,8 @@ cdef inline const float* start_of(const float[::1] rates) noexcept:
 
 
 cdef inline float best_except(float* scores, Py_ssize_t count, Py_ssize_t excluded) noexcept:
-    # Two running maxima halve the chain of dependent comparisons.
-    cdef float even = -INFINITY, odd = -INFINITY
-    cdef Py_ssize_t pair
     scores[excluded] = -INFINITY
-    for pair in range(count // 2):
-        even = even if even > scores[2 * pair] else scores[2 * pair]
-        odd = odd if odd > scores[2 * pair + 1] else scores[2 * pair + 1]
-    even = even if even > scores[count - 1] else scores[count - 1]
-    return even if even > odd else odd
+    return largest(scores, count)
 
 
 def multiclass_perceptron(Weights weights not None, examples, const int64_t[::1] order not None,

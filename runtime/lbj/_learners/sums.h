@@ -33,20 +33,34 @@ LBJ_INLINE void lbj_sum_fixed(lbj_block* sums, const lbj_block* pool, const uint
         totals[block] = pool[spans[0] + block];
     for (Py_ssize_t i = 0; i < count; i++) {
         const lbj_block* weights = pool + spans[2 * ((size_t) ids[i] + 1)];
-        const float strength = strengths ? strengths[i] : 1.0f;
         for (int block = 0; block < blocks; block++)
-            totals[block] = lbj_plus_times(totals[block], weights[block], strength);
+            totals[block] = lbj_plus_times(totals[block], weights[block], strengths ? strengths[i] : 1.0f);
     }
     for (int block = 0; block < blocks; block++)
         sums[block] = totals[block];
 }
 
 /* The bias plus a row's weights, in a table whose vectors are all dense and of 1 to 8 blocks. */
-static void lbj_sum_dense(void* sums, const void* pool, const void* spans, const int32_t* ids,
-                          const float* strengths, Py_ssize_t count, Py_ssize_t blocks) {
-#define LBJ_CASE(n) case n: lbj_sum_fixed(sums, pool, spans, ids, strengths, count, n); break;
+static inline void lbj_sum_dense(void* sums, const void* pool, const void* spans, const int32_t* ids,
+                                 const float* strengths, Py_ssize_t count, Py_ssize_t blocks) {
+#define LBJ_SUM(n, given) lbj_sum_fixed(sums, pool, spans, ids, given, count, n)
+#define LBJ_CASE(n) case n: strengths ? LBJ_SUM(n, strengths) : LBJ_SUM(n, NULL); break;
     switch (blocks) {
         LBJ_CASE(1) LBJ_CASE(2) LBJ_CASE(3) LBJ_CASE(4) LBJ_CASE(5) LBJ_CASE(6) LBJ_CASE(7) LBJ_CASE(8)
     }
 #undef LBJ_CASE
+#undef LBJ_SUM
+}
+
+/* The largest of these scores. Four running maxima make one vector instruction of each four comparisons. */
+LBJ_INLINE float lbj_largest(const float* scores, Py_ssize_t count) {
+    float most[4] = {scores[0], scores[0], scores[0], scores[0]};
+    for (Py_ssize_t i = 0; i + 4 <= count; i += 4)
+        for (int lane = 0; lane < 4; lane++)
+            most[lane] = most[lane] > scores[i + lane] ? most[lane] : scores[i + lane];
+    for (Py_ssize_t i = count & ~3; i < count; i++)
+        most[0] = most[0] > scores[i] ? most[0] : scores[i];
+    most[0] = most[0] > most[1] ? most[0] : most[1];
+    most[2] = most[2] > most[3] ? most[2] : most[3];
+    return most[0] > most[2] ? most[0] : most[2];
 }

@@ -22,6 +22,7 @@ from lbj._memory cimport prefetch, reserve
 from lbj._errors import LbjError, TrainingError
 
 cdef extern from "sums.h":
+    float largest "lbj_largest"(const float* scores, Py_ssize_t count) noexcept
     void add_scaled "lbj_add_scaled"(float* sums, const float* weights, float strength, Py_ssize_t size) noexcept
     void sum_dense "lbj_sum_dense"(float* sums, const float* pool, const void* spans, const int32_t* ids,
                                    const float* strengths, Py_ssize_t count, Py_ssize_t blocks) noexcept
@@ -81,6 +82,13 @@ cdef inline float* new_cell(Table table, Span* span, Py_ssize_t label) except NU
     span.size += 1
     pair[0] = Pair(<int32_t> label, 0)
     return &pair.weight
+
+
+cdef inline int add_to(Table table, Py_ssize_t feature, Py_ssize_t label, float amount) except -1:
+    cdef Span span = table.spans[feature + 1]
+    cdef float* cell = weights_at(table, span) + label if span.size == DENSE and span.block else table.cell(feature, label)
+    cell[0] += amount
+    return 0
 
 
 cdef inline Py_ssize_t nonzero(Table table, Py_ssize_t feature, Pair* found) noexcept:
@@ -211,6 +219,14 @@ cdef Table copy_table(Table source, Py_ssize_t labels, float* scratch):
     return target
 
 
+cdef inline Py_ssize_t first_best(const float* scores, Py_ssize_t count) noexcept:
+    cdef Py_ssize_t label = 0
+    cdef float most = largest(scores, count)
+    while scores[label] < most:
+        label += 1
+    return label
+
+
 cdef inline Row row_of(Lexicon lexicon, Sink sink) except *:
     lexicon.encode(sink, False)
     return Row(sink.ids, sink.strengths, sink.row_size)
@@ -258,7 +274,6 @@ cdef class Weights:
         """Add `change` times the row, and times each feature's rate if there are any, to a label."""
         cdef Py_ssize_t i, feature, features = row.ids[row.size - 1] + 1 if row.size else 0
         cdef float amount
-        cdef float* cell
         if averaged and self.lag is None:
             self.lag = Table(self.current.labels)
         self.current.cover(features)
@@ -271,11 +286,9 @@ cdef class Weights:
                 amount *= row.strengths[i]
             if i != BIAS and rates != NULL:
                 amount *= rates[feature]
-            cell = self.current.cell(feature, label)
-            cell[0] += amount
+            add_to(self.current, feature, label, amount)
             if averaged:
-                cell = self.lag.cell(feature, label)
-                cell[0] += amount * self.steps
+                add_to(self.lag, feature, label, amount * self.steps)
         return 0
 
     cdef float* score_current(self, Row row) noexcept:
@@ -305,12 +318,17 @@ cdef class Weights:
 
     def best(self, Lexicon lexicon not None, Sink sink not None, /):
         """The index of the first of the best labels for what the sink holds. Empties the sink."""
-        cdef float* scores = self.score(row_of(lexicon, sink))
-        cdef Py_ssize_t label, best = 0
-        for label in range(1, self.current.labels):
-            if scores[label] > scores[best]:
-                best = label
-        return best
+        return first_best(self.score(row_of(lexicon, sink)), self.current.labels)
+
+    def best_of_each(self, Lexicon lexicon not None, extract, items, tuple labels not None, list results not None, /):
+        """Add each object's best label to `results`. If one raises, that is returned with it."""
+        cdef Sink sink = Sink()
+        for item in items:
+            try:
+                extract(item, sink)
+                results.append(labels[first_best(self.score(row_of(lexicon, sink)), len(labels))])
+            except Exception as error:
+                return error, item
 
     def scores(self, Lexicon lexicon not None, Sink sink not None, /):
         """A list of each label's score for what the sink holds. Empties the sink."""

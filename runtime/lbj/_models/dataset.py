@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from lbj._features.lexicon import Lexicon, RowBuffer
 from lbj._features.sink import Sink
 from lbj._features.values import Value, text_of
 from lbj._learners.base import Algorithm
+from lbj._models import bundles
 from lbj._models.labels import Labels, check_not_mixed
 from lbj._models.model import Signature
 
@@ -51,30 +51,21 @@ class Dataset:
         return self.examples.vocabulary.lexicon
 
     def to_bytes(self) -> bytes:
-        """For the build's cache, which checks it, and for its workers. Equal datasets give equal bytes."""
-        examples, features = self.examples, self.examples.features
-        keys, key_sizes = self.lexicon.arrays()
-        # Widest items first, so that each array is aligned where it lies, and is read without a copy.
-        arrays: list[Any] = [features.bounds, examples.labels.bounds, examples.numbers, self.fold_starts]
-        arrays += [self.sentence_starts, features.ids, features.strengths, features.firsts, examples.labels.ids]
-        arrays += [key_sizes, keys]
-        layout = [None if each is None else (each.dtype.str, len(each)) for each in arrays]
-        facts = [examples.vocabulary.task.value, self.labels.values, self.labels.declared, self.depends_on_mode]
-        return b"".join(
-            [*(each.data for each in arrays if each is not None), b"\n", json.dumps([*facts, layout]).encode()]
-        )
+        examples, (keys, key_sizes) = self.examples, self.lexicon.arrays()
+        arrays = {**vars(examples.features), "label_bounds": examples.labels.bounds, "labels": examples.labels.ids}
+        arrays |= {"numbers": examples.numbers, "folds": self.fold_starts, "sentences": self.sentence_starts}
+        header = [examples.vocabulary.task.value, self.labels.values, self.labels.declared, self.depends_on_mode]
+        return bundles.pack(header, {**arrays, "keys": keys, "key_sizes": key_sizes})
 
     @staticmethod
     def from_bytes(content: bytes) -> Dataset:
-        task, values, declared, depends_on_mode, layout = json.loads(content[content.rindex(b"\n") :])
-        arrays: list[Any] = []
-        for shape in layout:
-            start = sum(each.nbytes for each in arrays if each is not None)
-            arrays.append(shape and np.frombuffer(content, shape[0], shape[1], start))
-        bounds, label_bounds, numbers, folds, sentences, ids, strengths, firsts, label_ids, key_sizes, keys = arrays
-        vocabulary = Vocabulary(Task(task), Lexicon.from_arrays(keys, key_sizes), tuple(values))
-        examples = Examples(vocabulary, Rows(bounds, ids, strengths, firsts), Rows(label_bounds, label_ids), numbers)
-        return Dataset(examples, Labels(values, declared=declared), folds, sentences, depends_on_mode)
+        (task, values, declared, depends_on_mode), arrays = bundles.unpack(content)
+        vocabulary = Vocabulary(Task(task), Lexicon.from_arrays(arrays["keys"], arrays["key_sizes"]), tuple(values))
+        features = Rows(arrays["bounds"], arrays["ids"], arrays.get("strengths"), arrays.get("firsts"))
+        examples = Examples(vocabulary, features, Rows(arrays["label_bounds"], arrays["labels"]), arrays["numbers"])
+        return Dataset(
+            examples, Labels(values, declared=declared), arrays["folds"], arrays["sentences"], depends_on_mode
+        )
 
 
 class DatasetBuilder:

@@ -34,11 +34,6 @@ def pack_unchecked(header: dict[str, Any], arrays: Arrays) -> bytes:
     return safetensors.numpy.save({"header": encoded, **arrays})
 
 
-def unpack_unchecked(payload: bytes) -> tuple[Any, Arrays]:
-    arrays = safetensors.numpy.load(payload)
-    return json.loads(arrays.pop("header").tobytes()), arrays
-
-
 def pack(header: dict[str, Any], arrays: Arrays) -> bytes:
     payload = pack_unchecked(header, arrays)
     return _PREAMBLE.pack(_MAGIC, FORMAT, hashlib.sha256(payload).digest()) + payload
@@ -57,7 +52,8 @@ def unpack(content: bytes, origin: str) -> tuple[Any, Arrays]:
     if version < 1 or hashlib.sha256(payload).digest() != checksum:
         raise ModelError(f"{origin} is cut short or altered: its checksum does not match.")
     with damage_reported(origin):
-        return unpack_unchecked(payload)
+        arrays = safetensors.numpy.load(payload)
+        return json.loads(arrays.pop("header").tobytes()), arrays
 
 
 @contextmanager

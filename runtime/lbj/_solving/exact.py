@@ -12,6 +12,7 @@ from lbj._logic.factors import Factors
 from lbj._logic.formulas import Formulas, Rules
 from lbj._solving import factored, structure
 from lbj._solving.answer import Answer
+from lbj._solving.elimination import Elimination
 from lbj._solving.graph import Graph
 from lbj._solving.program import LinearProgram
 from lbj._solving.search import search
@@ -29,6 +30,12 @@ def solve(
     """Unless `scored`, only the rules count. `deadline` is on the monotonic clock."""
     if len(factors):
         return factored.solve(formulas, rules, factors, deadline, lambda: _repaired(formulas, rules, True, deadline))
+    is_large = scored and SEARCH_BUDGET_PER_RULE * len(rules) > SEARCH_BUDGET
+    # A long chain has many faults to repair, which multiply in a search. One pass along it costs less.
+    if is_large and not (pairs := Graph(formulas, rules, factors, 2, True)).wide:
+        line = Elimination(pairs, None, 0)
+        if line.is_affordable and formulas.cost(rules, formulas.best_values(), False):
+            return structure.answer_by(line)
     answer = _repaired(formulas, rules, scored, deadline)
     if answer.is_proved:
         return answer
