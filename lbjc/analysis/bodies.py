@@ -71,7 +71,11 @@ def takes_one(call: ast.Call) -> bool:
 
 
 def _check_sense(scope: Scope, name: str, returns: ReturnType, code: Code, sense: Sense) -> Use | None:
-    use = called_classifier(scope, code, sense.value)
+    use, word = called_classifier(scope, code, sense.value), sense.keyword.text
+    # With no space after it, as in `sense[0].append(x)`.
+    if word in code.variables or word in scope.names:
+        advice = f"put a space after the keyword, or write `({word})` for your own"
+        scope.report(Problem.AMBIGUOUS_WORD.at(sense.keyword, name=word, advice=advice))
     if sense.is_all:
         return None
     if returns.shape is Shape.ARRAY and (sense.colon or (use and use.returns.shape is not Shape.ONE)):

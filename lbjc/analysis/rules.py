@@ -15,6 +15,7 @@ from lbjc.analysis.operands import OperandChecker, learned_callees
 from lbjc.analysis.program import Classifier, LabelUse, Rules, Use
 from lbjc.analysis.scope import Scope
 from lbjc.diagnostics.catalogue import Problem
+from lbjc.diagnostics.source import Span
 from lbjc.syntax import formulas, nodes
 from lbjc.syntax.formulas import Formula
 from lbjc.syntax.parser import value_text
@@ -85,11 +86,19 @@ def _placed(formula: Formula, is_nested: bool, is_conjunct: bool) -> Iterator[tu
 def _invocations(scope: Scope, declaration: nodes.Invocable) -> Iterator[_Invocation]:
     for statement in declaration.body.statements:
         for formula, is_nested, is_conjunct in _placed(statement.formula, False, False):
+            if isinstance(formula, formulas.Penalty) and isinstance(formula.weight, str):
+                _check_weight_word(scope, declaration.body.code, formula.weight, formula.span)
             if isinstance(formula, formulas.Penalty | formulas.Out) and (is_nested or is_conjunct):
                 scope.report(Problem.NESTED_STATEMENT.at(formula.span, what=f"`{formula.span.text}`"))
             elif isinstance(formula, formulas.Invoke) and (name := _invoked(scope, formula.call)):
                 assert isinstance(formula.call.expression, ast.Call)
                 yield _Invocation(name, formula.call, formula.call.expression.args, is_nested)
+
+
+def _check_weight_word(scope: Scope, body: Code, word: str, span: Span) -> None:
+    if word in body.variables or (word in scope.names and word not in scope.classifiers and word not in scope.rules):
+        advice = f"write `penalty ({word})` for your own, or rename it"
+        scope.report(Problem.AMBIGUOUS_WORD.at(span, name=word, advice=advice))
 
 
 def _invoked(scope: Scope, code: Code) -> str | None:

@@ -60,6 +60,7 @@ class Problem(Enum):
     # Names
     DUPLICATE_NAME = "`{name}` is already defined, on line {line}", "rename one of them"
     RESERVED_NAME = "`{name}` cannot be used as a name", "Python keeps it for itself; choose another"
+    AMBIGUOUS_WORD = "`{name}` here may be the keyword, or your own `{name}`", "{advice}"
     UNDEFINED_NAME = "`{name}` is not defined", "import it, or define it in `python {{ }}`"
     UNDEFINED_TYPE = (
         "the type `{name}` is not defined, so it stands for any type",

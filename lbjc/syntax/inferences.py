@@ -12,6 +12,7 @@ from lbjc.syntax.formulas import Out, RuleBody, Statement
 from lbjc.syntax.python import Code
 from lbjc.syntax.reader import Reader, is_usable
 from lbjc.syntax.rules import parse_rules
+from lbjc.syntax.scanner import Kind, scan
 
 
 def _parameters(reader: Reader, node: Any) -> tuple[tuple[nodes.Parameter, ...], list[str]]:
@@ -34,6 +35,11 @@ def read_factor(
         reader.report(Problem.BAD_PARAMETER.at(reader.span(node.parameters), hint="`using` reads the last one"))
     features = read_features(node.features, names[-1]) if node.features and names else None
     variables = tuple(reader.expression(reader.span(each), *names, is_plain=True) for each in node.variables)
+    # They are indented as they are copied, which would change such a string.
+    for token in (token for each in variables for token in scan(reader.source.text, each.span.start, each.span.end)):
+        if token.kind is Kind.STRING and "\n" in token.text:
+            reason, hint = "a factor cannot hold a string of several lines", "make it a `param`"
+            reader.report(Problem.PYTHON_SYNTAX.at(reader.source.span(token.start), reason=reason, hint=hint))
     outs = tuple(Statement(Out(each, each.span), each.span, each.span.end) for each in variables if each.is_valid)
     return nodes.Factor(name, parameters, variables, features, RuleBody(Code(name.span), outs), doc)
 

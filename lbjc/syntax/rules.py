@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import bisect
 import warnings
 from collections.abc import Iterator, Sequence
 
@@ -32,6 +33,13 @@ def parse_rules(reader: Reader, span: Span, parameters: Sequence[str]) -> RuleBo
     code = reader.attempt(lambda: parse_block(span, parameters, masks=masks), Code(span))
     if not code.is_valid:
         return RuleBody(code)
+    for node in (each for each in code.walk() if isinstance(each, ast.ClassDef)):
+        # The code for a formula needs the scope of a function.
+        place = code.span_of(node)
+        first = bisect.bisect(masks, place.start, key=lambda mask: mask.start)
+        if first < len(masks) and masks[first].start < place.end:
+            advice = "move it out of the class"
+            reader.report(Problem.FORMULA_IN_PYTHON.at(span.source.span(masks[first].start), hint=advice))
     statements = []
     for start, stop in extents:
         last = max(index for index in range(start, stop) if tokens[index].kind is not Kind.NEWLINE)
