@@ -45,7 +45,7 @@ def parse_body(span: Span, parameter: str) -> Body:
         raise Failure(Problem.PYTHON_SYNTAX.at(place, reason="`=` in a `sense`", hint="write `sense name : value`"))
     code = parse_block(span, [parameter], masks=[mask for statement in found for mask in _masks(statement)])
     yields = {code.span_of(node).start: node for node in code.walk() if isinstance(node, ast.Yield)}
-    senses = tuple(_sense(span, statement, yields.pop(statement[0].start)) for statement in found)
+    senses = tuple(_sense(span, statement, yields.pop(statement[0].start, None)) for statement in found)
     for node in code.own_nodes():
         if isinstance(node, ast.YieldFrom) or node in yields.values():
             raise Failure(Problem.YIELD_IN_BODY.at(code.span_of(node)))
@@ -63,12 +63,13 @@ def _masks(statement: Sequence[Token]) -> list[Edit]:
     return masks if colon is None else [*masks, Edit(statement[colon].start, statement[colon].end, ",")]
 
 
-def _sense(body: Span, statement: Sequence[Token], node: ast.Yield) -> Sense:
+def _sense(body: Span, statement: Sequence[Token], node: ast.Yield | None) -> Sense:
     source = body.source
     span = source.span(statement[0].start, statement[-1].end)
     keyword = source.span(statement[0].start, statement[1].start)
     is_all, colon = statement[0].text == "senseall", _colon(statement)
-    if colon == len(statement) - 1 or node.value is None:
+    # `sense from x` parses, as `yield from x`.
+    if colon == len(statement) - 1 or node is None or node.value is None:
         raise Failure(Problem.PYTHON_SYNTAX.at(span, reason="the value is missing"))
     if any(token.text == "," and not token.depth for token in statement):
         hint = "put the items in brackets: `senseall [a, b]`" if is_all else None

@@ -110,6 +110,7 @@ B = "discrete{false, true} B(object x) <- learn using {} end\n"
         ("param A = 1\n\x1a", "found U+001A"),
         ('discrete A(str x) <- { return """x }\n', "this string is never closed"),
         ("param A = \uff2eone", "can't represent 'None'"),
+        ("discrete% A(str x) <- { sense from [x] }", "the value is missing"),
         ("param A = (yield)", "'yield' outside function"),
         ("discrete A(list[(y := 1)] x) <- { return 1 }", "`:=` cannot stand here"),
         ("/* first */ package mine", "on a line of its own"),
