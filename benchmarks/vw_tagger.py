@@ -28,14 +28,7 @@ def main(train, test, model):
     with tempfile.TemporaryDirectory() as scratch:
         training, testing, answers = (Path(scratch, name) for name in ("train", "test", "answers"))
         convert(train, training, numbers)
-        options = [
-            "--oaa",
-            len(numbers),
-            "-b",
-            22,
-            "--loss_function",
-            "logistic",
-            "--passes", 10, "--holdout_off"]
+        options = ["--oaa", len(numbers), "-b", 22, "--loss_function", "logistic", "--passes", 10, "--holdout_off"]
         run(*options, "--cache", "-d", training, "-f", model)
         golds = convert(test, testing, numbers)
         run("-t", "-i", model, "-d", testing, "-p", answers)

@@ -201,7 +201,7 @@ def mutated_archive(content, pick):
 
 def forged(content, stranger, pick):
     """A changed model file, mostly with a correct checksum. `stranger` is another model to take parts from."""
-    from lbj._models import file
+    from lbj._storage import file
 
     (header, arrays), (other_header, other_arrays) = file.unpack(content, ""), file.unpack(stranger, "")
     originals = dict(arrays)

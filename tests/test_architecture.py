@@ -1,7 +1,8 @@
 import ast
 import configparser
+import re
 
-from support import ROOT
+from support import MOOD, ROOT
 
 import lbj
 import lbj.data
@@ -18,6 +19,20 @@ STAGES = [
     "report",
     "editors",
     "cli",
+]
+RUNTIME = [
+    "data",
+    "_features",
+    "_metrics",
+    "_learners",
+    "_storage",
+    "_logic",
+    "_solving",
+    "_joint",
+    "_aspects",
+    "_models",
+    "_classifiers",
+    "_inference",
 ]
 
 
@@ -54,10 +69,24 @@ def test_no_stage_imports_a_later_one():
         assert not [(path, module) for path, module in imports(f"lbjc/{stage}") if module.startswith(later)]
 
 
+def test_no_part_of_the_runtime_imports_a_later_one():
+    for position, part in enumerate(RUNTIME):
+        for path in (ROOT / "runtime" / "lbj" / part).glob("*.p[xy]*"):
+            assert set(re.findall(r"from lbj\.(\w+)", path.read_text())).isdisjoint(RUNTIME[position + 1 :]), path
+
+
 def test_the_public_names_are_the_listed_ones():
     for package in (lbj, lbj.data):
-        assert {name for name in vars(package) if not name.startswith("_")} - {"data"} == set(package.__all__)
+        assert {name for name in {*dir(package), *vars(package)} if not name.startswith("_")} == set(package.__all__)
+        assert all(getattr(package, name) is not None for name in package.__all__)
     assert set(lbj.__all__) >= LIBRARY_NAMES
+
+
+def test_checking_a_spec_and_calling_a_classifier_load_only_what_they_need(project):
+    project.build(MOOD)
+    loaded = "; import sys; print([name for name in ('numpy', 'lbj._solving') if name in sys.modules])"
+    assert project.python("-c", "from lbjc.cli.main import main; main(['check', 'spec.lbj'])" + loaded).out == "[]\n"
+    assert project.python("-c", "from spec_lbj import Mood; Mood(['a'])" + loaded).out == "['numpy']\n"
 
 
 def test_every_package_is_installed():

@@ -128,6 +128,10 @@ class _Lowering:
             case nodes.Reference(name):
                 if use := self._scope.classifier(name):
                     return use
+            case nodes.Constrained(_, argument) if argument.text == self._declaration.parameter.name.text:
+                self._report(
+                    Problem.NESTED_LEARN.at(expression.span, hint=f"for a feature, drop the `({argument.text})`")
+                )
             case _:
                 self._report(Problem.NESTED_LEARN.at(expression.span))
         self._is_resolved = False

@@ -24,6 +24,10 @@ def check_clauses(scope: Scope, name: str, clauses: nodes.Clauses, more_tuned: I
         rounds = literal_value(clauses.rounds.expression)
         if type(rounds) is not int or rounds < 1:
             scope.report(Problem.BAD_ROUNDS.at(clauses.rounds.span))
+    if clauses.rounds is not None and isinstance(clauses.rounds.expression, ast.Set) and not clauses.rounds.sets:
+        scope.report(
+            Problem.BAD_ROUNDS.at(clauses.rounds.span, hint=f"to tune them, write `{{{clauses.rounds.span.text}}}`")
+        )
     sets = [each for code in (*clauses.codes, *more_tuned) for each in code.sets]
     for each in (each for each in sets if each.signs):
         _check_range(scope, each.span, each.parts)

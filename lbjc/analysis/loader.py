@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ from pathlib import Path
 from lbjc.analysis.analyse import analyse
 from lbjc.analysis.program import Program
 from lbjc.analysis.scope import imported_modules
-from lbjc.diagnostics.catalogue import Problem
+from lbjc.diagnostics.catalogue import Problem, suggestion
 from lbjc.diagnostics.diagnostic import Diagnostic, Failure, has_errors, in_file_order
 from lbjc.diagnostics.source import Source, Span
 from lbjc.packages import package_of
@@ -29,7 +30,9 @@ def read_source(path: Path) -> Source:
             source = Source(path, file.read(most + 1 if path.stat().st_size > most else -1))
     except (OSError, UnicodeError) as error:
         reason = getattr(error, "strerror", None) or error
-        raise Failure(Problem.UNREADABLE_SPEC.at(nothing.whole_file, reason=reason)) from None
+        near = [] if os.path.isfile(path) else [str(each) for each in sorted(path.parent.glob("*.lbj"))]  # noqa: PTH113 (never raises)
+        hint = suggestion(str(path), near) or (f"give a spec, such as {near[0]}" if near else None)
+        raise Failure(Problem.UNREADABLE_SPEC.at(nothing.whole_file, reason=reason, hint=hint)) from None
     check_size(source)
     return source
 

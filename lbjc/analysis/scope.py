@@ -69,11 +69,13 @@ LIBRARY_NAMES = frozenset(
 IMPLICIT_NAMES = LIBRARY_NAMES | {"Path", "true", "false"}
 
 _PYTHON_NAMES = frozenset(dir(builtins)) | {"__file__", "__builtins__", "__path__", "__class__"}
-_DATA_NAMES = ("Row", "Sentence", "Token", "read_columns", "read_conllu", "read_csv", "tokens")
+_READERS = ("arff", "columns", "conllu", "csv", "folders", "json", "jsonl", "libsvm")
+_DATA_NAMES = ("Document", "Example", "Row", "Sentence", "Token", "tokens", *(f"read_{each}" for each in _READERS))
 # Each suggestion reads every name, so a spec that is all faults would take quadratic time.
 _MOST_SUGGESTIONS = 30
 _HINTS = {
     "null": "bodies are Python: write `None`",
+    "Perceptron": "did you mean `MulticlassPerceptron`?",
     "lbj": "add `import lbj`",
     "sense": "`sense` starts a statement in a classifier's body, and takes a feature's name",
     **{name: f"add `from lbj.data import {name}`" for name in _DATA_NAMES},
@@ -242,6 +244,10 @@ class Scope:
         span = code.reads[name]
         if span.source.text.find("//", max(code.span.start, span.start - span.column + 1), span.start) >= 0:
             return "inside Python code, `//` divides; a comment starts with `#`"
+        if span.source.text[max(0, span.start - 20) : span.start].rstrip().endswith(("::", "!:", " has")):
+            return f'for a label, write "{name}", in quotes'
+        if name in sys.stdlib_module_names and span.source.text.startswith(".", span.end):
+            return f"add `import {name}`"
         candidates = self.names, code.spelled, code.variables, IMPLICIT_NAMES, _PYTHON_NAMES
         return _HINTS.get(name) or self.suggestion(name, *candidates)
 

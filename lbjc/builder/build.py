@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 import filelock
 
 from lbj._errors import LbjError
-from lbj._models.file import SUFFIX
+from lbj._storage.file import SUFFIX
 from lbjc.analysis.program import Program
 from lbjc.builder import output, shortcut
 from lbjc.builder.delegation import delegate_to

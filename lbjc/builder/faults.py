@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import lbj
 import lbjc
@@ -15,13 +17,16 @@ from lbjc.codegen.module import Module
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Diagnostic, Failure
 from lbjc.diagnostics.source import Source, Span
+from lbjc.packages import package_of
 
 _OWN_FOLDERS = tuple(folder + os.sep for package in (lbj, lbjc) for folder in package.__path__)
 _MOST_FRAMES = 4
+_SET_IN_PARAM = re.compile(r"\s*param\s+(\w+)\s*=\s*\{\{")
 
 
 class Faults:
-    def __init__(self) -> None:
+    def __init__(self, refusal_hint: str | None = None) -> None:
+        self._refusal_hint = refusal_hint
         self._modules: dict[str, tuple[Source, Module]] = {}
 
     def register(self, file: str, source: Source, module: Module) -> None:
@@ -42,14 +47,22 @@ class Faults:
         places, notes = self.trace(error)
         shown = str(error) if isinstance(error, lbj.LbjError) else f"{type(error).__name__}: {error}".rstrip(": ")
         problem = Problem.REFUSED if isinstance(error, lbj.LbjError) else Problem.EXCEPTION
-        hint = None
+        hint = self._refusal_hint if problem is Problem.REFUSED else None
         if isinstance(error, RecursionError):
             hint = "if a classifier reads its own answer for a neighbour, declare it `cached`"
         elif isinstance(error, Unbuilt):
             shown, hint = (
-                f"{error.name} is used before it is trained",
+                f"{error.name} is used before the build has made it",
                 "call it from a body, not while the spec is imported",
             )
+        elif isinstance(error, ModuleNotFoundError):
+            hint = _import_hint(error.name or "", fallback)
+        elif (
+            places
+            and isinstance(error, TypeError)
+            and (match := _SET_IN_PARAM.match(places[-1].source.lines[places[-1].line - 1]))
+        ):
+            hint = f"make it a list, and write `{{{{*{match[1]}}}}}` where it is to be tuned"
         shown, *more = shown.split("\n")
         notes = [line.strip() for line in more] + notes
         return problem.at(places[-1] if places else fallback, error=shown, notes=notes, hint=hint)
@@ -73,7 +86,7 @@ class Faults:
         ]
 
     def _is_own(self, file: str) -> bool:
-        is_plumbing = file.startswith("<") or file.endswith((".pyx", "contextlib.py")) or "tqdm" in file
+        is_plumbing = file.startswith("<") or file.endswith((".pyx", "contextlib.py", "functools.py")) or "tqdm" in file
         return is_plumbing or file.startswith(_OWN_FOLDERS) or file in self._modules
 
     def _place(self, frame: traceback.FrameSummary) -> Span | None:
@@ -91,3 +104,12 @@ class Faults:
             start = place.start + place.text.index(failed)
             return source.span(start, start + len(failed))
         return place
+
+
+def _import_hint(module: str, place: Span) -> str:
+    if module.startswith("lbjc."):
+        return f"the runtime is called `lbj`: write `lbj{module.removeprefix('lbjc')}`"
+    # The spec's folder is the working one.
+    if (spec := Path(f"{module}.lbj")).is_file():
+        return f"for the spec {spec}, write `from {package_of(spec)} import ...`"
+    return f"install it, or put {module}.py beside {place.source.path.name}"

@@ -200,13 +200,15 @@ class Fingerprints:
         if text is None:
             node = self._tree_node(program, label, param.default)
             node.ingredients[label] += self._defines.get(param.name.text, "")
-            node.ingredients |= self._read_on(
-                program, range(param.name.span.line, param.default.span.source.line_of(param.default.span.end) + 1)
-            )
+            node.ingredients |= self.read_by(program, param)
             return node
         # A file that a param names counts even if it is read from C, where no event shows it.
         named = self._inputs.tree(value) if isinstance(value, Path) and value.is_file() else {}
         return _Node({label: digest(text), **named}, [], [])
+
+    def read_by(self, program: Program, param: nodes.Param) -> dict[str, str]:
+        last = program.source.line_of(param.default.span.end)
+        return self._read_on(program, range(param.name.span.line, last + 1))
 
     def _read_on(self, program: Program, lines: range) -> dict[str, str]:
         return {key: self._inputs.digest(key) for line, key in self._line_reads[program] if line in lines}

@@ -10,13 +10,15 @@ from lbj._classifiers.normalizers import on_lists
 from lbj._inference.audit import StatementCounts
 from lbj._inference.extraction import extract
 from lbj._joint.model import JointModel
-from lbj._logic.statements import AUTO, Statement
 from lbj._metrics.measures import Accuracy, Metric
+from lbj._statements import AUTO, Statement
 from lbjc.builder.fingerprints import Place, prediction_tree
-from lbjc.builder.session import Made, Session, objects_of
+from lbjc.builder.grid import Recipe
+from lbjc.builder.session import Made, Session
+from lbjc.builder.sources import objects_of
 from lbjc.builder.steps import ComesFirst, Steps, Training
 from lbjc.builder.trials import InferenceTrials
-from lbjc.builder.tuning import Recipe, Tuning
+from lbjc.builder.tuning import Tuning
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import nodes

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import builtins
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from lbj._classifiers.learned import Learned
 from lbj._errors import NotTrained
 from lbj._features.values import Value, text_of
+from lbjc.builder.inputs import FILE
 from lbjc.builder.session import Session
 from lbjc.diagnostics.catalogue import Problem, suggestion
 from lbjc.diagnostics.source import Span
@@ -34,12 +35,33 @@ def check_labels(session: Session) -> None:
             continue
         known: set[str] = set()
         with contextlib.suppress(NotTrained):
-            if isinstance(classifier, Learned) and getattr(classifier._load().fit, "is_open", False):
+            if isinstance(classifier, Learned) and classifier._load().fit.is_open:
                 continue
             known.update(map(text_of, classifier.labels if isinstance(classifier, Learned) else ()))
         known.update(*(met.get(classifier.name, ()) for met in session.labels_met.values()))
         if known and text_of(use.label) not in known:
             warn_of_label(session, use.span, use.classifier, use.label, known)
+
+
+def check_odd_labels(session: Session, name: str, place: Span, labels: Iterable[Value]) -> None:
+    """Warn of labels that look like slips in the data. Single characters may well differ only in case, or be spaces."""
+    alike: dict[str, str] = {}
+    for label in (each for each in labels if isinstance(each, str) and len(each) != 1):
+        twin = alike.setdefault(label.strip().casefold() if len(label) > 2 else label.strip(), label)
+        if not label.strip() or twin != label:
+            fault = f"is nearly {twin!r}" if label.strip() else "is blank"
+            session.warn(Problem.ODD_LABEL.at(place, name=name, label=repr(label), fault=fault))
+            return
+
+
+def check_params(session: Session) -> None:
+    """Warn of those that an application could not evaluate without the project's files."""
+    program, inputs = session.program, session.workspace.inputs
+    carried = {key for each in program.resources for key in inputs.tree(program.folder / each.path)}
+    for param in program.params:
+        read = session.fingerprints.read_by(program, param).keys() - carried
+        if paths := sorted(key.partition(":")[2] for key in read if key.startswith(FILE)):
+            session.warn(Problem.PARAM_READS_FILE.at(param.name.span, name=param.name.text, path=paths[0]))
 
 
 def check_computed_labels(

@@ -6,20 +6,24 @@ from collections.abc import Mapping
 from typing import Any
 
 from lbj._classifiers import learned, modes
+from lbj._classifiers.normalizers import Shift, layers_of
+from lbj._errors import LbjError
 from lbj._features.examples import Task
+from lbj._features.labels import Labels
 from lbj._learners import library
 from lbj._metrics import measures
 from lbj._models.dataset import Dataset, check_label_count
-from lbj._models.labels import Labels
 from lbjc.analysis.program import Classifier, Learned
 from lbjc.builder import late_checks
 from lbjc.builder.fingerprints import Place
+from lbjc.builder.grid import Recipe
 from lbjc.builder.inputs import digest
 from lbjc.builder.planning import PENDING
-from lbjc.builder.session import Made, Session, objects_of
+from lbjc.builder.session import Made, Session
+from lbjc.builder.sources import objects_of
 from lbjc.builder.steps import ComesFirst, Steps, Training
 from lbjc.builder.trials import ClassifierTrials
-from lbjc.builder.tuning import Recipe, Tuning
+from lbjc.builder.tuning import Tuning
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.training import tasks
 
@@ -79,10 +83,21 @@ class LearnerSteps(Steps):
         with self._faults_at(self._clauses.learner):
             for recipe in self._recipes:
                 check_label_count(self._name, recipe.learner, Labels(labels))
+        if self._classifier.returns.values is None:
+            late_checks.check_odd_labels(self._session, self._name, self._classifier.span, labels)
+        self._check_shifts(labels)
         known = set(Labels(labels).by_text)
         for label in sorted(getattr(self._runtime._metric, "_ignored", known) - known):
             assert self._clauses.metric is not None
             late_checks.warn_of_label(self._session, self._clauses.metric.span, self._name, label, known)
+
+    def _check_shifts(self, labels: list[Any]) -> None:
+        if self._clauses.normalizer is None or self._recipes[0].learner._has_own_labels:
+            return
+        with self._faults_at(self._clauses.normalizer):
+            for layer in layers_of(self._runtime._make_normalizer()):
+                if isinstance(layer, Shift) and len(layer.amounts) != len(labels):
+                    raise LbjError(f"Shift needs an amount for each of {', '.join(map(repr, labels))}, in that order.")
 
     def _made_from(self, examples: Made | None) -> dict[str, str]:
         return super()._made_from(examples) | {"own:labels": repr(self._classifier.returns)}

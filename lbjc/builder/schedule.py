@@ -50,6 +50,7 @@ class Schedule:
         for steps in self._steps.values():
             steps.check()
         late_checks.check_constructors(session)
+        late_checks.check_params(session)
         order = sorted(self._needs, key=lambda name: (len(self._needs[name] | {name}), name))
         while waiting := [name for name in order if name in self._trainings]:
             ready = [name for name in waiting if not self._needs[name] & self._trainings.keys() - {name}]

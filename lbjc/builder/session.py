@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from lbj._classifiers.stored import Unbuilt
-from lbj._errors import LbjError, brief
 from lbj._learners.base import Progress
 from lbjc.analysis.program import Program
 from lbjc.builder.cache import Cache
@@ -211,15 +210,3 @@ class Plan:
         except OSError as error:
             place = self.session.program.source.whole_file
             self.session.warn(Problem.UNWRITABLE_CACHE.at(place, reason=error.strerror or error))
-
-
-def objects_of(name: str, clause: str, evaluate: Any) -> Iterable[Any]:
-    """What a `from` or `testFrom` clause gives."""
-    items = evaluate()
-    if isinstance(items, str | bytes) or not (hasattr(items, "__iter__") or hasattr(items, "__getitem__")):
-        raise LbjError(
-            f"{name}'s `{clause}` clause gives {brief(items)}, but it needs an iterable of objects, "
-            "such as read_csv(path)."
-        )
-    objects: Iterable[Any] = items
-    return objects

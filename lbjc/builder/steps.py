@@ -9,9 +9,9 @@ from contextlib import AbstractContextManager
 from typing import Any, TypeAlias
 
 from lbjc.builder.fingerprints import Place, dependencies
+from lbjc.builder.grid import Recipe, distinct, grid_of, identities
 from lbjc.builder.planning import PENDING
 from lbjc.builder.session import Made, Session
-from lbjc.builder.tuning import Recipe, distinct, grid_of, identities
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import nodes
@@ -20,7 +20,7 @@ from lbjc.training.folds import Validation
 from lbjc.training.workers import Job, Work
 
 # Raise these when the same spec and data would give other examples, or the same examples another model.
-EXTRACTION_VERSION = 3
+EXTRACTION_VERSION = 4
 TRAINING_VERSION = 2
 
 # Whether a model can be trained before this declaration's.

@@ -13,8 +13,9 @@ from lbjc.analysis.program import Classifier, Program
 from lbjc.builder.fingerprints import dependencies
 from lbjc.builder.inferences import statement_number
 from lbjc.builder.late_checks import check_computed_labels
-from lbjc.builder.session import Made, Session, objects_of
+from lbjc.builder.session import Made, Session
 from lbjc.builder.shortcut import lbjc_identity
+from lbjc.builder.sources import objects_of
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.syntax.python import Code
 
@@ -92,7 +93,7 @@ class _InferenceTest(Test):
             "strangers": {
                 each: sorted(labels - report._labels_met[each]) for each, labels in report._strangers.items()
             },
-            "conflict": report.first_conflict,
+            "conflict": report._first_conflict,
             "infeasible": report.infeasible,
             "count": report.count,
         }

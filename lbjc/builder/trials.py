@@ -19,8 +19,9 @@ from lbj._inference.inference import Inference
 from lbj._joint.corpus import Corpus
 from lbj._metrics.measures import Metric
 from lbj._models.dataset import FOLD, Dataset
-from lbjc.builder.session import Session, objects_of
-from lbjc.builder.tuning import Recipe
+from lbjc.builder.grid import Recipe
+from lbjc.builder.session import Session
+from lbjc.builder.sources import objects_of
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import nodes
 from lbjc.training import tasks
@@ -54,8 +55,7 @@ class ClassifierTrials:
         self._session, self._runtime, self._place, self._clauses = session, runtime, place, clauses
         self._content, self._metric = content, metric
         dataset = Dataset.from_bytes(content)
-        self._needs_calls = dataset.depends_on_mode or bool(clauses.allowed or clauses.normalizer)
-        self._needs_calls |= any(each.learner._has_own_labels for each in recipes)
+        self._needs_calls = runtime._needs_calls(dataset, [each.learner for each in recipes])
         self._fold_of: Any = None
         self._rows: Rows | None = None
         self._held_out = self._development(dataset) if validation is None else self._folded(dataset, validation)
@@ -96,13 +96,8 @@ class ClassifierTrials:
         return [held_out]
 
     def _labelled(self, keyword: str, evaluate: object) -> Tested:
-        gold_of, found = self._runtime._gold(), Tested()
-        for item in (each for each in objects_of(self._runtime.name, keyword, evaluate) if each is not FOLD):
-            gold = gold_of(item)
-            found.unlabelled += gold is None
-            if gold is not None:
-                found.gold.append(frozenset(gold) if isinstance(gold, list) else gold)
-                found.objects.append(item)
+        runtime, found = self._runtime, Tested()
+        found.objects = list(runtime._labelled(objects_of(runtime.name, keyword, evaluate), found, [], False))
         return found
 
     def start(self, recipe: Recipe, rounds: Sequence[int], fold: int) -> Job[list[Any]]:

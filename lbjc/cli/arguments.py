@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,18 @@ from lbjc.cli import commands, inspecting
 _MOST_JOBS = 512
 
 
-def parser() -> argparse.ArgumentParser:
+def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = _parser()
+    options, extra = parser.parse_known_args(arguments)
+    # argparse gives up on an optional name once it has passed an option.
+    if extra and options.run is inspecting.test and options.name is None and extra[0].isidentifier():
+        options.name = extra.pop(0)
+    if extra:
+        parser.error(f"unrecognized arguments: {' '.join(extra)}")
+    return options
+
+
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="lbjc", description="Compile a .lbj spec into a trained Python package.", allow_abbrev=False
     )

@@ -114,7 +114,7 @@ def init(options: Namespace) -> None:
 def lsp(options: Namespace) -> None:
     """Serve an editor, by the Language Server Protocol on standard input and output."""
     if importlib.util.find_spec("pygls") is None:
-        raise SystemExit('lbjc: the language server needs pygls. Install it: pip install "lbjc[lsp]"')
+        raise SystemExit("lbjc: the language server needs pygls. Install it: pip install pygls")
     from lbjc.editors.server import serve
 
     serve()

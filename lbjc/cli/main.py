@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import gc
 import io
 import os
@@ -11,7 +10,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from lbjc.builder.events import Outcome
-from lbjc.cli.arguments import parser
+from lbjc.cli.arguments import parse
 from lbjc.cli.terminal import show_diagnostics
 from lbjc.diagnostics.diagnostic import Failure
 
@@ -22,6 +21,10 @@ _BROKEN_PIPE = 141
 
 def run() -> NoReturn:
     """The command itself."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            # The shell closed it.
+            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
     status = main()
     # Or Python would search all that is left of the training data for cycles, on its way out.
     gc.freeze()
@@ -29,7 +32,8 @@ def run() -> NoReturn:
 
 
 def main(arguments: Sequence[str] | None = None, outcome: Outcome | None = None) -> int:
-    options = parser().parse_args(arguments, argparse.Namespace(outcome=outcome or Outcome()))
+    options = parse(arguments)
+    options.outcome = outcome or Outcome()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A label that the locale cannot spell must not fail a finished build.
         sys.stdout.reconfigure(errors="backslashreplace")

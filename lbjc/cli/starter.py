@@ -24,12 +24,14 @@ def write_project(folder: Path) -> None:
     """Nothing is overwritten. A folder that has its own README or .gitignore keeps it."""
     place = Source(folder, "").whole_file
     missing = {name: template for name, template in _FILES.items() if not os.path.lexists(folder / name)}
+    hint = "give a new or an empty folder that you may write to"
     if taken := sorted(_FILES.keys() - missing.keys() - {"README.md", ".gitignore"}):
-        raise Failure(Problem.FOREIGN_OUTPUT.at(place, path=folder / taken[0], hint="give a new or an empty folder"))
+        raise Failure(
+            Problem.UNWRITABLE_OUTPUT.at(place, path=folder / taken[0], reason="it exists already", hint=hint)
+        )
     try:
         (folder / "data").mkdir(parents=True, exist_ok=True)
         for name, template in missing.items():
             (folder / name).write_bytes((resources.files("lbjc_templates") / "starter" / template).read_bytes())
     except OSError as error:
-        hint = "give a folder that you may write to"
         raise Failure(Problem.UNWRITABLE_OUTPUT.at(place, path=folder, reason=error.strerror, hint=hint)) from None

@@ -156,6 +156,7 @@ class _Watcher:
         while not self._has_changed():
             self.events.woken.wait()
             self.events.settle()
+            self._follow()
 
     def _follow(self) -> None:
         inputs = Inputs(self._folder)

@@ -56,8 +56,8 @@ class FormulaWriter:
                     if self._is_call(operand)
                     else f"{g}.truth({self.python(operand)})"
                 )
-            case formulas.Equal(left, right) if self._is_call(left):
-                return f"{g}.says({self.call_parts(left)}, {self._term(right)})"
+            case formulas.Equal(left, right) if self._is_call(left) and not self._is_call(right):
+                return f"{g}.says({self.call_parts(left)}, {self.python(right)})"
             case formulas.Equal(left, right):
                 return f"{g}.equal({self._term(left)}, {self._term(right)})"
             case formulas.Has(left, right):

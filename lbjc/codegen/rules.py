@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from lbjc.analysis.program import Program, Rules
@@ -18,6 +19,8 @@ from lbjc.syntax.formulas import Formula, Statement
 from lbjc.syntax.python import Code, Edit
 from lbjc.syntax.scanner import Kind, scan
 
+_LINE_END = re.compile(r"[^\S\n]*(?:#|\n|\Z)")
+
 
 class RulesWriter:
     def __init__(self, program: Program, names: Names, rules: Rules) -> None:
@@ -26,6 +29,7 @@ class RulesWriter:
         # Each statement's variable, with its definition.
         self._statements: dict[str, str] = {}
         self._keys = 0
+        self._loops = [node for node in rules.declaration.body.code.walk() if isinstance(node, ast.For)]
 
     def view(self) -> View:
         names, declaration, name = self._names, self._declaration, self._rules.name
@@ -88,14 +92,14 @@ class RulesWriter:
     def _edit(self, statement: Statement) -> Edit:
         writer = FormulaWriter(self._names, self._rules, statement.span)
         text = self._stated(writer, statement, statement.formula, tuple(self._bound_at(statement)), None)
-        ends_line = not statement.span.source.text[statement.end :].partition("\n")[0].partition("#")[0].strip()
+        ends_line = _LINE_END.match(statement.span.source.text, statement.end)
         return Edit(statement.span.start, statement.end, text if ends_line else f"{text};")
 
     def _bound_at(self, statement: Statement) -> Iterator[str]:
         """The parameters, and the variables of the loops around the statement."""
         code = self._declaration.body.code
         yield from (parameter.name.text for parameter in self._declaration.parameters)
-        for loop in (node for node in code.walk() if isinstance(node, ast.For)):
+        for loop in self._loops:
             if code.span_of(loop.body[0]).start <= statement.span.start < code.span_of(loop.body[-1]).end:
                 targets = (node for node in ast.walk(loop.target) if isinstance(node, ast.Name))
                 yield from (node.id for node in targets if isinstance(node.ctx, ast.Store))

@@ -216,7 +216,7 @@ class Problem(Enum):
     )
     NESTED_STATEMENT = (
         "{what} cannot stand inside this connective",
-        "it may stand alone, under `forall`, or in a constraint invoked that way or under `/\\`",
+        "make it a whole statement, or the body of a `forall`; its constraint may also be invoked under `/\\`",
     )
 
     # Inference
@@ -281,6 +281,16 @@ class Problem(Enum):
     ONE_LABEL = (
         "all the examples of {name} have the label {label}",
         "check its labeler and its data",
+        Severity.WARNING,
+    )
+    ODD_LABEL = (
+        "{name} has the label {label}, which {fault}",
+        "have its labeler tidy them up, and return None for an unlabelled object",
+        Severity.WARNING,
+    )
+    PARAM_READS_FILE = (
+        "{name} reads {path} whenever the package is imported, and the package does not carry it",
+        "make it a `table`, or the file a `resource`",
         Severity.WARNING,
     )
     NO_FEATURES = (

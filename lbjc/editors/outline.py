@@ -17,7 +17,7 @@ from lbjc.editors.layout import IDENTIFIER, Context, Item, Piece, Role, items_of
 from lbjc.editors.python_names import abridged, defined_in
 from lbjc.editors.symbols import Category, Symbol
 from lbjc.syntax.nodes import Value
-from lbjc.syntax.parser import _doc, literal_value
+from lbjc.syntax.parser import doc_in, literal_value
 from lbjc.syntax.python import parse_expression
 from lbjc.syntax.reader import name_at
 
@@ -47,7 +47,7 @@ def outline(source: Source) -> list[Symbol]:
 
 def _doc_after(item: Item) -> str:
     comments = list(itertools.takewhile(lambda piece: piece.role is Role.COMMENT, reversed(item.pieces)))
-    return _doc("\n".join(comment.span.text for comment in reversed(comments))) or ""
+    return doc_in("\n".join(comment.span.text for comment in reversed(comments))) or ""
 
 
 def _declaration(item: Item, name: Piece, doc: str) -> Symbol:

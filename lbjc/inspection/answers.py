@@ -18,7 +18,9 @@ from lbj._inference.constraint import Constraint
 from lbj._inference.inference import Inference
 from lbj._inference.solution import Solution
 from lbj._metrics.report import Report
-from lbjc.builder.session import objects_of
+from lbj._models.dataset import FOLD
+from lbj.data import Token
+from lbjc.builder.sources import objects_of
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.inspection.built import Built
@@ -51,22 +53,37 @@ def tests(built: Built, name: str | None, expression: str | None) -> Iterator[Re
 
 def own_test(built: Built, declared: Any) -> Any:
     """On the spec's own data. A constrained classifier borrows that of its inference, or else of its classifier."""
-    owners: list[Any] = [declared, *([declared._inference, declared._unconstrained] if isinstance(declared, Constrained) else [])]
-    owner = next((each for each in owners if each._test_on), None)
-    if owner is None:
-        raise Failure(Problem.NO_TEST_DATA.at(built.source.whole_file, name=declared.name))
+    owners: list[Any] = [
+        declared,
+        *([declared._inference, declared._unconstrained] if isinstance(declared, Constrained) else []),
+    ]
     with built.in_spec_folder(), modes.entered(modes.Mode()):
-        objects = objects_of(owner.name, "testFrom", owner._test_on)
-        if owner is declared or not isinstance(owner, Inference):
-            return declared.test(objects)
-        return owner.test(objects).constrained.get(declared._unconstrained.name) or declared.test([])
+        for owner in (each for each in owners if each._test_on):
+            objects = objects_of(owner.name, "testFrom", owner._test_on)
+            are_heads = owner is not declared and isinstance(owner, Inference) and declared._finder is not None
+            if not are_heads or (objects := list(_objects_in(declared, objects))):
+                return declared.test(objects)
+    raise Failure(Problem.NO_TEST_DATA.at(built.source.whole_file, name=declared.name))
+
+
+def _objects_in(constrained: Constrained[Any, Any], heads: Iterable[Any]) -> Iterator[Any]:
+    for head in (each for each in heads if each is not FOLD):
+        variables = constrained._inference.problem(head).variables
+        items = [each.item for each in variables if each.classifier is constrained._unconstrained]
+        # Spans are read in the order of the tokens, whichever a rule mentioned first.
+        yield from sorted(items, key=lambda item: item.index if isinstance(item, Token) else 0)
 
 
 def predictions(built: Built, name: str, expression: str, top: int, at_a_time: int) -> Iterator[list[dict[str, Any]]]:
     """JSON for each object, some at a time."""
     declared = built.find(name, "classifier, constraint or inference", _can_predict)
     if top and not (isinstance(declared, Scoring) and declared._has_labels):
-        raise Failure(Problem.NO_SCORES.at(built.source.whole_file, name=name))
+        hint = (
+            f"name `{declared._unconstrained.name}` for those before inference"
+            if isinstance(declared, Constrained)
+            else None
+        )
+        raise Failure(Problem.NO_SCORES.at(built.source.whole_file, name=name, hint=hint))
     objects, done = built.objects(expression), 0
     while chunk := list(itertools.islice(objects, at_a_time)):
         with built.reported():

@@ -25,7 +25,7 @@ from lbjc.builder.faults import Faults
 from lbjc.builder.inputs import Inputs
 from lbjc.builder.modules import importing_from
 from lbjc.builder.planning import changes_in_words
-from lbjc.builder.session import objects_of
+from lbjc.builder.sources import objects_of
 from lbjc.codegen.module import Module
 from lbjc.diagnostics.catalogue import Problem, suggestion
 from lbjc.diagnostics.diagnostic import Diagnostic, Failure
@@ -98,7 +98,7 @@ def opened(spec: Path, home: Path | None, warn: Callable[[Diagnostic], None]) ->
     history = output.history_of(folder)
     if history is None or output.belongs_to_another(folder, spec):
         raise Failure(Problem.NOT_BUILT.at(source.whole_file, path=folder, spec=spec))
-    inputs, faults = Inputs(spec_folder), Faults()
+    inputs, faults = Inputs(spec_folder), Faults("check what --from gives, or else the spec and its data")
     staleness = changes_in_words(key for key, content in history.inputs.items() if inputs.digest(key) != content)
     if staleness:
         warn(Problem.STALE_PACKAGE.at(source.whole_file, package=name, changes=staleness, spec=spec))

@@ -22,9 +22,9 @@ from lbj._inference.objective import Objective
 from lbj._inference.problem import Problem as GroundProblem
 from lbj._inference.problem import choices_of
 from lbj._inference.solution import Solution
+from lbj._inference.variables import Variable
 from lbj._learners.linear import LinearFit
-from lbj._logic.statements import GroundStatement, Infeasible
-from lbj._logic.variables import Variable
+from lbj._statements import GroundStatement, Infeasible
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.inspection.built import Built

@@ -10,7 +10,7 @@ import numpy as np
 
 from lbj._errors import TrainingError
 from lbj._learners.base import Progress
-from lbjc.builder.tuning import Recipe
+from lbjc.builder.grid import Recipe
 from lbjc.report.findings import Curves, Series
 from lbjc.report.retraining import Retraining, Scores
 from lbjc.training.folds import Validation

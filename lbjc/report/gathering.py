@@ -13,7 +13,7 @@ from lbj._inference.audit import in_words
 from lbj._inference.constrained import Constrained
 from lbj._inference.inference import Inference
 from lbjc.builder.events import Observer
-from lbjc.builder.tuning import Recipe
+from lbjc.builder.grid import Recipe
 from lbjc.inspection.built import Built
 from lbjc.report import retraining, runs, settings, weights
 from lbjc.report.attempts import Attempts

@@ -22,8 +22,8 @@ from lbj._learners.base import Progress
 from lbj._metrics.measures import Metric
 from lbj._models.dataset import Dataset
 from lbjc.builder.events import Observer
-from lbjc.builder.session import objects_of
-from lbjc.builder.tuning import Recipe
+from lbjc.builder.grid import Recipe
+from lbjc.builder.sources import objects_of
 from lbjc.training.joint import JointTrial
 from lbjc.training.tasks import Trial
 
@@ -106,7 +106,7 @@ class ClassifierRetraining:
     def _held_out_rows(self, dataset: Dataset) -> Rows | None:
         """None if predicting from rows could differ from calling the classifier."""
         classifier, learner = self._classifier, self._recipe.learner
-        if dataset.depends_on_mode or classifier._allowed or classifier._make_normalizer or learner._has_own_labels:
+        if classifier._needs_calls(dataset, [learner]):
             return None
         with _standing_in(classifier, None), modes.entered(modes.Mode()):
             rows = classifier._rows_of(self._held_out.objects, dataset.lexicon, learner._reads_firsts)

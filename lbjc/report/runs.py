@@ -14,12 +14,12 @@ from lbj._inference.audit import InferenceReport, audit
 from lbj._inference.constrained import Constrained
 from lbj._inference.inference import Inference
 from lbj._inference.objective import Objective
-from lbj._logic.statements import FACTOR
 from lbj._metrics.measures import Metric
 from lbj._metrics.report import Report
 from lbj._models.dataset import FOLD
+from lbj._statements import FACTOR
 from lbjc.builder.events import Observer
-from lbjc.builder.session import objects_of
+from lbjc.builder.sources import objects_of
 
 
 @dataclass(frozen=True)

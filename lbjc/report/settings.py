@@ -6,7 +6,7 @@ from typing import Any
 
 from lbj._errors import LbjError
 from lbjc.builder import output
-from lbjc.builder.tuning import Recipe, grid_of
+from lbjc.builder.grid import Recipe, grid_of
 from lbjc.inspection.built import Built
 from lbjc.report.findings import Candidate, Missing, Tuning
 

@@ -38,7 +38,7 @@ _FOREIGN = {
     "||": "write `\\/` for or",
     "->": "write `=>` for implies",
     "!": "put `!` before the whole formula",
-    ":": "a quantifier takes no `:` before its formula",
+    ":": "write `::` to compare; a quantifier takes no `:` before its formula",
     "{": "a quantifier takes one formula, with no braces; use a Python `for` round several",
     "assert": "state the formula alone",
     "return": "state the formula alone",

@@ -14,6 +14,7 @@ from lbj._limits import DEEPEST_BRACKETS
 from lbjc.diagnostics.catalogue import Problem, suggestion
 from lbjc.diagnostics.diagnostic import Diagnostic, Failure
 from lbjc.diagnostics.source import Source
+from lbjc.syntax.habits import hint_outside_python
 from lbjc.syntax.nesting import too_many_brackets
 from lbjc.syntax.scanner import CLOSERS, WORD, Kind, scan
 
@@ -114,6 +115,7 @@ def _explained(source: Source, error: Any) -> Diagnostic:
             hint = f"`{found[0]}` is a keyword here; for a name of your own, write `({found[0]})`"
         elif shown.startswith("U+"):
             hint = "delete it, or type it again in ASCII"
+        hint = hint_outside_python(place) or hint
     listed = " or ".join(filter(None, [", ".join(expected[:-1]), *expected[-1:]])) or "a name"
     return Problem.SYNTAX.at(place, expected=listed, found=shown, hint=hint)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from lbjc.diagnostics.catalogue import Problem
+from lbjc.diagnostics.diagnostic import Failure
 from lbjc.syntax import nodes
 from lbjc.syntax.clauses import read_clauses, read_settings, read_value
 from lbjc.syntax.formulas import Out, RuleBody, Statement
@@ -56,6 +57,9 @@ def read_inference(reader: Reader, node: Any, doc: str | None) -> nodes.Inferenc
     if "subjectto" in found:
         body = parse_rules(reader, reader.span(found["subjectto"].body).inside, [head.name.text])
     else:
+        for place in (reader.span(clause.parameter) for clause in node.clauses if clause.parameter):
+            if place.text.split() == ["subject", "to"]:
+                raise Failure(Problem.NO_RULES.at(place, name=name.text, hint="write `subjectto`, as one word"))
         reader.report(Problem.NO_RULES.at(name.span, name=name.text))
         body = RuleBody(Code(name.span))
     normalizers = [

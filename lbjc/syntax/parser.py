@@ -36,7 +36,7 @@ def parse(source: Source) -> tuple[nodes.Spec, list[Diagnostic]]:
     for node in parse_items(source):
         span = reader.span(node)
         _check_brackets(source, node, 0)
-        items.append(_item(reader, node, _doc(source.text[previous_end : span.start])))
+        items.append(_item(reader, node, doc_in(source.text[previous_end : span.start])))
         previous_end = span.end
     return nodes.Spec(source, tuple(items)), reader.diagnostics
 
@@ -68,7 +68,7 @@ def _check_brackets(source: Source, node: Any, depth: int) -> None:
                 _check_brackets(source, child, depth)
 
 
-def _doc(gap: str) -> str | None:
+def doc_in(gap: str) -> str | None:
     """The last `/** */` comment among those before a declaration."""
     docs = [comment for comment in _COMMENT.findall(gap) if comment.startswith("/**") and comment != "/**/"]
     if not docs:

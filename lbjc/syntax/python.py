@@ -15,6 +15,7 @@ from typing import Any
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.diagnostics.source import Span
+from lbjc.syntax.habits import hint_inside_python
 from lbjc.syntax.nesting import deepest_beyond_limit, python_too_deep
 from lbjc.syntax.scanner import Kind, scan
 
@@ -219,7 +220,7 @@ def _parse(parsed: _Parsed, mode: str, *, may_be_java: bool) -> ast.AST:
         near = place.start - parsed.span.start
         if may_be_java and _JAVA.search(_without_strings(parsed.span.text), near - _JAVA_REACH, near + _JAVA_REACH):
             raise Failure(Problem.JAVA_BODY.at(place)) from None
-        raise Failure(Problem.PYTHON_SYNTAX.at(place, reason=_reason(error))) from error
+        raise Failure(Problem.PYTHON_SYNTAX.at(place, reason=_reason(error), hint=hint_inside_python(place))) from error
 
 
 def _reason(error: SyntaxError) -> str:

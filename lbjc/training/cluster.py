@@ -20,7 +20,7 @@ class Cluster:
         try:
             from distributed import Client
         except ImportError:
-            raise LbjError('--scheduler needs Dask. Install it: pip install "lbjc[dask]"') from None
+            raise LbjError("--scheduler needs Dask. Install it: pip install distributed") from None
         try:
             self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:

@@ -13,11 +13,11 @@ import numpy as np
 
 from lbj._errors import TrainingError
 from lbj._features.examples import Examples, Rows, Task
+from lbj._features.labels import Labels
 from lbj._learners import library
 from lbj._learners.base import Algorithm, Fit, Progress
 from lbj._learners.recipes import Point
 from lbj._models.dataset import Dataset
-from lbj._models.labels import Labels
 from lbj._models.model import Model, Signature
 from lbjc.training.pruning import Pruning
 

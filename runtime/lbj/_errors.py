@@ -37,6 +37,11 @@ class SolverError(LbjError):
     """The solver failed, or ran out of time before it had any answer."""
 
 
+# Tracebacks then show the names to catch.
+for _error in (LbjError, *LbjError.__subclasses__(), NotTrained):
+    _error.__module__ = "lbj"
+
+
 class MissingKey(LbjError, KeyError):
     """A failed look-up, which `except KeyError` catches too."""
 

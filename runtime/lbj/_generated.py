@@ -4,24 +4,27 @@ Packages outlive the release that wrote them. A name here, and each argument tha
 its meaning for as long as its package format is read.
 """
 
-from typing import Any
+import importlib
+from typing import TYPE_CHECKING, Any
 
 from lbj._classifiers.learned import Learned
 from lbj._classifiers.package import Package
 from lbj._classifiers.scored import Scored
 from lbj._classifiers.table import Table
 from lbj._classifiers.written import Generator, Valued, array_items, conjunction_value, in_context
+from lbj._features.labels import Values
 from lbj._features.sink import Sink
 from lbj._features.sink import discrete_value as as_discrete
 from lbj._features.values import as_real
-from lbj._inference.constrained import Constrained
-from lbj._inference.constraint import Constraint
-from lbj._inference.inference import Inference
-from lbj._inference.invocable import Factor
 from lbj._learners.recipes import Nested, one_in, one_of
-from lbj._logic.grounder import Grounder
-from lbj._models.labels import Values
 from lbj._parameters import configured
+
+if TYPE_CHECKING:
+    from lbj._inference.constrained import Constrained
+    from lbj._inference.constraint import Constraint
+    from lbj._inference.grounder import Grounder
+    from lbj._inference.inference import Inference
+    from lbj._inference.invocable import Factor
 
 __all__ = [
     "Any",
@@ -48,3 +51,18 @@ __all__ = [
     "one_in",
     "one_of",
 ]
+
+_MODULES = {
+    "Constrained": "constrained",
+    "Constraint": "constraint",
+    "Factor": "invocable",
+    "Grounder": "grounder",
+    "Inference": "inference",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """A package with no rules need not load all that solves them."""
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"lbj._inference.{_MODULES[name]}"), name)

@@ -58,7 +58,7 @@ def test_a_table_may_hold_predictions_and_be_imported_and_pickled(project):
         ("table T = [1]", "must be a mapping or a set, not [1]"),
         ("table T = {1: object()}", "the object"),
         ("table T = {1: T[1]}", "T is called before it can be trained: T -> T"),
-        ("table T = {1: 2}\nparam P = T[1]", "T is used before it is trained"),
+        ("table T = {1: 2}\nparam P = T[1]", "T is used before the build has made it"),
         ("table T = {1: missing}", "`missing` is not defined"),
     ],
 )

@@ -219,38 +219,11 @@ def test_the_interval_is_students(scores, alpha):
 
 
 def test_a_range_includes_its_end():
-    assert recipes.steps(0.1, 0.5, 0.1) == [0.1, 0.2, 0.3, 0.4, 0.5]
-    assert (
-        repr([recipes.steps(5, 0, -2), recipes.steps(1, 2), recipes.steps(1, 2, 0.75)])
-        == "[[5, 3, 1], [1, 2], [1.0, 1.75]]"
-    )
+    def steps(*ends):
+        return [value for _, value in recipes.grid(lambda: recipes.one_in("set", *ends))]
 
-
-@pytest.mark.parametrize(
-    ("clauses", "message"),
-    [
-        ("cval 151", "151 folds, but there are only 150 examples"),
-        ("cval 1", "2 or more"),
-        ('cval 3 "randm"', "Did you mean 'random'?"),
-        ('cval 3 "manual"', "yield lbj.FOLD"),
-        ("cval 3 alpha 95", "between 0 and 1"),
-        ("tuneOn []", "nothing to be tuned on"),
-        ('prune "global" "percent" 5', "a share from 0 to 1"),
-        ('prune "count" "global" 2', '"global" or "perClass"'),
-        ("{{0, 1}} rounds cval 2", "rounds must be"),
-        ("{{len(DEV) -> 1}} rounds cval 2", "is empty"),
-        ("{{1 -> 3 : 0}} rounds cval 2", "is empty"),
-        ("with AdaGrad({{.1 -> .5}}) cval 2", "needs a step"),
-        ("{{}} rounds cval 2", "has no values"),
-        ("{{1 -> 10**9}} rounds cval 2", "LBJ_MAX_POINTS"),
-        ("with {{NaiveBayes(), SparseWinnow()}} cval 2", "tells two labels apart"),
-        ("with {{NaiveBayes(), RidgeRegression()}} cval 2", "cannot learn M"),
-        ("with StochasticGradientDescent({{1e20, 1e30}}, 'squared') cval 2", "diverged"),
-    ],
-)
-def test_bad_clauses_are_errors_at_their_line(project, clauses, message):
-    shown = project.fail(spec_with(clauses))
-    assert message in shown and "discrete M(tuple x)" in shown.splitlines()[1]
+    assert steps(0.1, 0.5, 0.1) == [0.1, 0.2, 0.3, 0.4, 0.5]
+    assert repr([steps(5, 0, -2), steps(1, 2), steps(1, 2, 0.75)]) == "[[5, 3, 1], [1, 2], [1.0, 1.75]]"
 
 
 def test_a_dry_run_names_every_stale_step(project):

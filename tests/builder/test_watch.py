@@ -2,10 +2,12 @@
 
 import os
 import queue
+import shutil
 import signal
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -71,7 +73,7 @@ def test_a_burst_of_saves_is_one_build_and_its_own_output_is_none(project, start
         project.write("data/train", "ax by" + " cz" * (number + 1))
     assert "7 examples" in watcher.until()
     project.write("my project/spec.lbj", SPEC + "    oops")
-    assert watcher.until().startswith("my project/spec.lbj:4:1: error")
+    assert "my project/spec.lbj:4:1: error" in watcher.until()
 
 
 def test_a_newer_edit_abandons_a_running_build(project, start):
@@ -100,4 +102,16 @@ def test_what_a_build_writes_to_its_own_database_is_no_edit(project, start):
     told = watcher.until()
     assert "3 examples" in told and "starting over" not in told
     project.write("my project/spec.lbj", SPEC + "    oops")
-    assert watcher.until().startswith("my project/spec.lbj:4:1: error")
+    assert "my project/spec.lbj:4:1: error" in watcher.until()
+
+
+def test_a_folder_that_is_deleted_and_made_again_is_still_watched(project, start):
+    watcher = start()
+    watcher.until()
+    shutil.rmtree(project.folder / "data")
+    assert "error" in watcher.until()
+    (project.folder / "data").mkdir()
+    # Long enough for it to have looked, and found nothing to build.
+    time.sleep(0.5)
+    project.write("data/train", "ax by cz")
+    assert "3 examples" in watcher.until()

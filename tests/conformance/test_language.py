@@ -311,3 +311,13 @@ def test_the_clauses_of_an_inference_come_in_any_order_and_the_type_picks_the_fi
 def test_a_search_takes_variables_in_order_of_first_mention(project, solver, objective):
     spec = project.build(inference("!(On(s[0]) /\\ On(s[1]));", f"with {solver}"))
     assert (spec.M.solve([1.0, 5.0]).objective, spec.M.solve([5.0, 1.0]).objective) == (objective, 5)
+
+
+def test_the_left_operand_is_mentioned_first(project):
+    spec = project.build(
+        """
+        discrete{false, true} On(float gain) <- scores { return {False: 0.0, True: gain} }
+        inference Either head list gains { with Greedy() subjectto { On(gains[0]) !: On(gains[1]); } }
+        """
+    )
+    assert [(item, value) for (_, item), value in spec.Either.solve([1.0, 5.0]).items()] == [(1, True), (5, False)]

@@ -18,7 +18,7 @@ def test_test_gives_the_figures_of_the_build(tickets):
     (figures,) = lines(tickets.lbjc("test", "tickets.lbj", "--json"))
     assert {name: each["metrics"] for name, each in figures.items()} == tickets.metrics
     (one,) = lines(tickets.lbjc("test", "tickets.lbj", "FinalUrgency", "--json"))
-    assert one["Triage(Urgency)"]["labels"][0] == pytest.approx(
+    assert one["FinalUrgency"]["labels"][0] == pytest.approx(
         {"label": "high", "precision": 6 / 7, "recall": 1, "f1": 12 / 13, "support": 6}
     )
     local, final = (
@@ -85,3 +85,24 @@ def test_a_fault_names_the_specs_line_and_the_object(tickets):
     assert "Team was given example 601, {}" in result.err
     assert "nowhere.csv" in tickets.lbjc("test", "tickets.lbj", "--from", "read_csv('nowhere.csv')").err
     assert "read_csv('data/test.csv')" in tickets.lbjc("test", "tickets.lbj", "--from", "data/test.csv").err
+
+
+def test_a_constrained_classifier_borrows_data_and_keeps_its_own_gold_values(project):
+    project.build(
+        MOOD
+        + """
+    discrete Other(tuple x) <- learn Label using Words from DATA testFrom DATA[:3] end
+    discrete Up(tuple x) <- { return "up" }
+    inference Cheer head list xs {
+        tuple x { return [x] }
+        subjectto { forall (x in xs) Mood(x) :: "up"; }
+        testFrom [DATA[:2]]
+    }
+    discrete Plain(tuple x) <- Cheer(Mood)
+    discrete Own(tuple x) labeledby Up <- Cheer(Mood)
+    discrete Unmentioned(tuple x) <- Cheer(Other)
+    """
+    )
+    for name, expected in {"Plain": (2, 0.5), "Own": (2, 1), "Unmentioned": (3, 1)}.items():
+        found = lines(project.lbjc("test", "spec.lbj", name, "--json"))[0][name]
+        assert (found["count"], found["metrics"]["accuracy"]) == expected

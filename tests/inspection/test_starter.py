@@ -18,7 +18,7 @@ def test_nothing_is_overwritten(project):
     project.write("README.md", "mine")
     mine = project.write("app.py", "mine")
     result = project.lbjc("init", ".")
-    assert result.status == 1 and "app.py is in the way" in result.err
+    assert result.status == 1 and "app.py cannot be written: it exists" in result.err
     assert sorted(path.name for path in project.folder.iterdir()) == ["README.md", "app.py"]
     mine.unlink()
     assert project.lbjc("init", ".").status == 0

@@ -107,7 +107,7 @@ def test_a_spec_is_measured_in_characters(project, monkeypatch):
 def test_a_limit_that_is_not_a_whole_number_is_named(project, monkeypatch, text):
     monkeypatch.setenv("LBJ_MAX_POINTS", text)
     with pytest.raises(LbjError, match=f"LBJ_MAX_POINTS must be a whole number.* not '{text}'"):
-        recipes.steps(1, 2)
+        recipes.one_in("set", 1, 2)
     monkeypatch.setenv("LBJ_MAX_SPEC_SIZE", text)
     assert "LBJ_MAX_SPEC_SIZE must be a whole number" in project.fail("param A = 1")
 

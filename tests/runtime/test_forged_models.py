@@ -19,7 +19,7 @@ from support import ROOT, Project
 
 import lbj
 from lbj._features.lexicon import Lexicon
-from lbj._models import file
+from lbj._storage import file
 
 FUZZER = runpy.run_path(str(ROOT / "fuzz" / "models.py"))
 

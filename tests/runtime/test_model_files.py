@@ -3,7 +3,7 @@ import pytest
 from support import MOOD
 
 import lbj
-from lbj._models import file
+from lbj._storage import file
 
 TWO = MOOD + "    discrete Twin(tuple x) <- learn Label using Words from DATA end\n"
 

@@ -21,7 +21,7 @@ from support import TEXTS
 from vectors import VECTORS, dataset, dense, trained
 
 import lbj
-from lbj._models import file
+from lbj._storage import file
 
 OWN = """
     import lbj
@@ -86,7 +86,7 @@ def test_a_missing_extra_gives_the_install_command(project, monkeypatch):
     shown = project.fail(
         TEXTS + "discrete M(tuple x) <- learn Label using Words\nwith LogisticRegression() from DATA end"
     )
-    assert shown.startswith("spec.lbj:7:") and 'pip install "lbjc[sklearn]"' in shown
+    assert shown.startswith("spec.lbj:7:") and "pip install scikit-learn" in shown
 
 
 @pytest.mark.filterwarnings("ignore:Stochastic Optimizer")
@@ -187,9 +187,9 @@ def test_editing_a_users_learner_retrains_without_extracting(project):
     ("old", "new", "message"),
     [
         ("+ feature.strength", "+ 1 / 0", "spec.lbj:15:"),
-        ('"seen": self.seen', '"seen": object()', "Counting.state gave the object"),
+        ('"seen": self.seen', '"seen": object()', "The state of Counting holds the object"),
         ("+ feature.strength", "+ np.nan", "Counting.scores produced nan"),
-        ("None],", "np.nan],", "Counting diverged"),
+        ("None],", "np.nan],", "The state of Counting holds NaN"),
         ("{label: count", "{label * 2: count", "gave a score to 'upup'"),
         ("def restore", "def restored", "restore"),
         ("Counting()", "Counting(bonnus=1)", "Did you mean `bonus`?"),

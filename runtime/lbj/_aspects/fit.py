@@ -18,6 +18,7 @@ from lbj._aspects.rules import RuleTable
 from lbj._aspects.space import UNSEEN, Aspects, Space, aspects_of
 from lbj._errors import FeatureError, LbjError, NotTrained
 from lbj._features.examples import Examples, Rows, Vocabulary
+from lbj._features.labels import Labels
 from lbj._features.lexicon import Lexicon
 from lbj._features.sink import Sink
 from lbj._features.values import LARGEST, Value, as_discrete, text_of
@@ -27,7 +28,6 @@ from lbj._learners.checks import checked
 from lbj._learners.linear import weight_arrays, weights_from
 from lbj._learners.scikit import refuse_online
 from lbj._learners.weights import Weights
-from lbj._models.labels import Labels
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -16,12 +16,12 @@ from lbj._aspects.rules import Rule
 from lbj._aspects.space import UNSEEN, Space, aspects_of, check_weights
 from lbj._errors import TrainingError, brief, did_you_mean
 from lbj._features.examples import Examples, Task, Vocabulary
+from lbj._features.labels import Labels, check_unmixed
 from lbj._features.values import Value, as_discrete, text_of
 from lbj._learners import kernels
 from lbj._learners.base import Algorithm, Arrays, Fit, Progress, reporting_divergence
 from lbj._learners.perceptrons import MulticlassPerceptron
 from lbj._learners.weights import Weights
-from lbj._models.labels import Labels, check_unmixed
 from lbj._parameters import bad_parameter, check_among, check_count, check_flag, check_number
 
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from lbj._errors import LbjError, brief, did_you_mean
+from lbj._features.labels import Labels
 from lbj._features.values import Value, as_discrete, sort_key, text_of
-from lbj._models.labels import Labels
 from lbj._parameters import Parameters, bad_parameter
 
 if TYPE_CHECKING:

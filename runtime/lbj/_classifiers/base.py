@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import PurePath
 from typing import Any, Generic, TypeAlias, TypeVar
 
 from lbj._classifiers import modes
@@ -11,11 +13,11 @@ from lbj._classifiers.declared import Declared
 from lbj._classifiers.package import Package, blame
 from lbj._errors import LbjError
 from lbj._features.examples import Task
+from lbj._features.labels import Values
 from lbj._features.names import name_of
 from lbj._features.sink import Sink
 from lbj._metrics import measures, report
 from lbj._models.dataset import FOLD
-from lbj._models.labels import Values
 
 In = TypeVar("In", contravariant=True)
 Out = TypeVar("Out")
@@ -72,7 +74,12 @@ class Classifier(Declared, Generic[In, Out]):
 
     def batch(self, items: Iterable[In], /) -> list[Out]:
         """The result for each object."""
-        return self._batch(items, None)
+        return self._batch(self._objects(items, "batch"), None)
+
+    def _objects(self, items: Iterable[In], method: str) -> Iterable[In]:
+        if isinstance(items, str | PurePath) and os.path.isfile(items):  # noqa: PTH113 (never raises)
+            raise LbjError(f"{self.name}.{method} takes an iterable of objects, such as read_csv(path), not a path.")
+        return items
 
     def _batch(self, items: Iterable[In], positions: Sequence[int] | None) -> list[Out]:
         """`positions` are the objects' places in the user's data, if some were skipped."""
@@ -107,36 +114,38 @@ class Classifier(Declared, Generic[In, Out]):
     def test(self, items: Iterable[In], /, metric: Callable[..., float] | None = None) -> report.Report:
         """Score the predictions for these objects against their gold values. `metric` adds a figure."""
         measure = self._metric if metric is None else measures.metric_for(self.name, Task(self._returns), metric)
-        tested = self._tested(items, keeps_objects=measure is not None and measure._needs_objects)
+        tested = self._tested(
+            self._objects(items, "test"), keeps_objects=measure is not None and measure._needs_objects
+        )
         return self._measured(self.name, tested, measure)
 
     def _tested(self, items: Iterable[In], *, keeps_objects: bool) -> Tested:
-        gold_of, tested = self._gold(), Tested()
-        positions: list[int] = []
-
-        def labelled() -> Iterator[In]:
-            for position, item in enumerate(items):
-                if item is FOLD:
-                    continue
-                try:
-                    gold = gold_of(item)
-                except Exception as error:
-                    blame(error, self.name, item, position)
-                    raise
-                if gold is None:
-                    tested.unlabelled += 1
-                    continue
-                tested.gold.append(frozenset(gold) if isinstance(gold, list) else gold)
-                positions.append(position)
-                if keeps_objects:
-                    tested.objects.append(item)
-                yield item
-
+        tested, positions = Tested(), list[int]()
         with modes.entered(modes.Mode()):
-            tested.predicted = self._results_to_test(labelled(), positions)
+            tested.predicted = self._results_to_test(self._labelled(items, tested, positions, keeps_objects), positions)
         if not tested.gold:
             raise LbjError(f"{self.name} has nothing to be tested on: {none_labelled(tested.unlabelled)}.")
         return tested
+
+    def _labelled(self, items: Iterable[In], tested: Tested, positions: list[int], keeps_objects: bool) -> Iterator[In]:
+        """The objects that have gold values. Those go to `tested`, and their places to `positions`."""
+        gold_of = self._gold()
+        for position, item in enumerate(items):
+            if item is FOLD:
+                continue
+            try:
+                gold = gold_of(item)
+            except Exception as error:
+                blame(error, self.name, item, position)
+                raise
+            if gold is None:
+                tested.unlabelled += 1
+                continue
+            tested.gold.append(frozenset(gold) if isinstance(gold, list) else gold)
+            positions.append(position)
+            if keeps_objects:
+                tested.objects.append(item)
+            yield item
 
     @property
     def _metric(self) -> measures.Metric | None:

@@ -5,18 +5,17 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
-from lbj._aspects.fit import AspectFit
-from lbj._aspects.rules import RuleTable
 from lbj._classifiers import modes
 from lbj._classifiers.base import In, Out, none_labelled, strengths_by_name
-from lbj._classifiers.inspection import LexiconView, WeightsView, contributions
 from lbj._classifiers.package import Package, blame
 from lbj._classifiers.scoring import Row, Scoring
-from lbj._classifiers.stored import Stored
+from lbj._classifiers.stored import Savable
+from lbj._classifiers.views import LexiconView, WeightsView, contributions
 from lbj._errors import LbjError, ModelError, NotTrained, TrainingError, brief
 from lbj._features.examples import Rows, Task
+from lbj._features.labels import Labels
 from lbj._features.lexicon import Lexicon, RowBuffer
 from lbj._features.sink import Sink
 from lbj._features.values import Value, as_discrete
@@ -26,10 +25,13 @@ from lbj._learners.linear import LinearFit
 from lbj._learners.recipes import Point
 from lbj._metrics.measures import Metric, metric_for
 from lbj._models.dataset import FOLD, Dataset, DatasetBuilder, check_label_count
-from lbj._models.labels import Labels
 from lbj._models.model import Model, Signature
 from lbj._parameters import is_count
 from lbj.data import Token
+
+if TYPE_CHECKING:
+    from lbj._aspects.fit import AspectFit
+    from lbj._aspects.rules import RuleTable
 
 DEFAULT_ROUNDS = 10
 
@@ -38,7 +40,7 @@ class NoAspects(LbjError, AttributeError):
     """`hasattr(classifier, "rules")` is then false."""
 
 
-class Learned(Scoring[In, Out], Stored[Model]):
+class Learned(Scoring[In, Out], Savable[Model]):
     """A classifier whose model is loaded at its first use, and can go on learning."""
 
     def __init__(
@@ -124,6 +126,11 @@ class Learned(Scoring[In, Out], Stored[Model]):
             rows.append(sink)
         return Rows(*rows.arrays())
 
+    def _needs_calls(self, dataset: Dataset, learners: Iterable[Algorithm]) -> bool:
+        """Whether predicting from extracted rows could differ from calling it."""
+        has_own_labels = any(each._has_own_labels for each in learners)
+        return dataset.depends_on_mode or has_own_labels or bool(self._allowed or self._make_normalizer)
+
     def _batch(self, items: Iterable[In], positions: Sequence[int] | None) -> list[Out]:
         model = None if self._is_cached else self._load()
         if model is not None and model.fit.batch_size is not None:
@@ -156,7 +163,9 @@ class Learned(Scoring[In, Out], Stored[Model]):
     def explain(self, item: In, /, label: Value | None = None) -> dict[str, float]:
         """What each feature adds to the score of `label`, by default the best one, largest first."""
         if label is None and self._task is not Task.NUMBER:
-            label = self.top(item, 1)[0][0]
+            if not (best := self.top(item, 1)):
+                raise LbjError(f"{self.name} allows this object no label, so say which to explain, with label=.")
+            label = best[0][0]
         return contributions(self.weights, label, self.features(item))
 
     @property
@@ -209,9 +218,9 @@ class Learned(Scoring[In, Out], Stored[Model]):
             self._changed(Model(self._signature, model.lexicon, model.labels, fit, model.point))
 
     def _aspect_fit(self, model: Model) -> AspectFit:
-        if not isinstance(model.fit, AspectFit):
+        if not model.has_own_labels:
             raise NoAspects(f"{self.name} has no aspects, since its learner is not MultiAspect.")
-        return model.fit
+        return cast("AspectFit", model.fit)
 
     # Training
 
@@ -229,7 +238,7 @@ class Learned(Scoring[In, Out], Stored[Model]):
         check_rounds(self.name, rounds)
         with self._lock:
             model = self._present()
-            dataset = self._extract_all(items, model, [model.learner])
+            dataset = self._extract_all(self._objects(items, "train"), model, [model.learner])
             check_has_examples(self.name, dataset)
             (fit,) = model.fit.trained(dataset.examples, [rounds], lambda share: None)
             self._changed(Model(self._signature, dataset.lexicon, dataset.labels, fit, model.point))
@@ -302,6 +311,12 @@ class Learned(Scoring[In, Out], Stored[Model]):
         model = Model.from_bytes(content, self._signature, origin, self._learner_at)
         self._batch_size = model.fit.batch_size
         return model
+
+    def _adopt(self, changes: Any) -> None:
+        revision, content = changes
+        if content is None and revision != self._revision:
+            self.forget()
+        super()._adopt(changes)
 
     def _untrained(self) -> Model:
         if self._declared is None:

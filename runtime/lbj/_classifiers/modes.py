@@ -13,7 +13,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from lbj._classifiers.memo import Memo
-from lbj._models.labels import Labels
+from lbj._features.labels import Labels
 
 
 class Mode:

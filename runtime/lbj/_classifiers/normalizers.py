@@ -6,7 +6,7 @@ import math
 import numbers
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -102,10 +102,12 @@ class Scale(_Wrapping):
 class Shift(_Wrapping):
     """The scores, or what `inner` makes of them, plus an amount for each label, in `.labels` order."""
 
-    amounts: Sequence[float]
+    amounts: Any
     inner: Callable[[Any], Any] | None = None
 
     def __post_init__(self) -> None:
+        if isinstance(self.amounts, np.ndarray):
+            object.__setattr__(self, "amounts", self.amounts.tolist())
         if not isinstance(self.amounts, list | tuple) or not all(map(_is_finite, self.amounts)):
             raise LbjError(f"Shift takes a list with a finite number for each label, not {brief(self.amounts)}.")
 
@@ -117,6 +119,26 @@ class Shift(_Wrapping):
 
 def _is_finite(value: object) -> bool:
     return isinstance(value, numbers.Real) and math.isfinite(value)
+
+
+def layers_of(normalizer: object) -> Iterator[object]:
+    """From the outermost in."""
+    while normalizer is not None:
+        yield normalizer
+        normalizer = normalizer.inner if isinstance(normalizer, _Wrapping) else None
+
+
+def affine(normalizer: object, count: int) -> tuple[float, list[float]] | None:
+    """What it multiplies `count` scores by, and then adds to each, if that is all it does."""
+    scale, shifts = 1.0, [0.0] * count
+    for layer in layers_of(normalizer):
+        if isinstance(layer, Scale):
+            scale *= layer.factor
+        elif isinstance(layer, Shift) and len(layer.amounts) == count:
+            shifts = [shift + scale * amount for shift, amount in zip(shifts, layer.amounts, strict=True)]
+        else:
+            return None
+    return scale, shifts
 
 
 def _instance(normalizer: Any) -> Any:

@@ -12,7 +12,7 @@ from types import TracebackType
 from typing import Any, TypeVar, cast
 
 from lbj._errors import LbjError, ModelError, brief
-from lbj._logic.statements import Statement
+from lbj._statements import Statement
 
 FORMAT = 1
 

@@ -13,8 +13,8 @@ from lbj._classifiers.memo import MISSING, Memo, key_for
 from lbj._classifiers.package import Package
 from lbj._classifiers.scoring import IMPOSSIBLE, Row, Scoring
 from lbj._errors import FeatureError, LbjError, brief
+from lbj._features.labels import Labels, check_not_mixed
 from lbj._features.values import Value, as_discrete, text_of
-from lbj._models.labels import Labels, check_not_mixed
 
 _LAYOUTS_KEPT = 1024
 

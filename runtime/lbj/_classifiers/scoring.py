@@ -13,13 +13,14 @@ from lbj._classifiers import modes
 from lbj._classifiers.base import Classifier, In, Out
 from lbj._classifiers.caching import remembering
 from lbj._classifiers.modes import current
-from lbj._classifiers.normalizers import OnLists, on_lists
+from lbj._classifiers.normalizers import OnLists, Shift, layers_of, on_lists
 from lbj._classifiers.package import Package, blame
 from lbj._classifiers.written import sense_result
 from lbj._errors import LbjError, brief
 from lbj._features.examples import Task
+from lbj._features.labels import Labels
 from lbj._features.values import Value, as_discrete
-from lbj._models.labels import Labels
+from lbj._parameters import is_count
 
 # Labels, and a score for each, where minus infinity means impossible. Once finished, a multi-label
 # row has two scores for each label: of leaving it out, and of giving it.
@@ -66,7 +67,12 @@ class Scoring(Classifier[In, Out], ABC):
 
     @cached_property
     def _normalizer(self) -> OnLists | None:
-        return None if self._make_normalizer is None else on_lists(self._chosen_normalizer())
+        return None if self._make_normalizer is None else self._on_lists(self._chosen_normalizer())
+
+    def _on_lists(self, normalizer: object) -> OnLists:
+        if self._is_multi and any(isinstance(each, Shift) for each in layers_of(normalizer)):
+            raise LbjError(f"{self.name} gives sets of labels, so Shift cannot take it. Use a function of (0, score).")
+        return on_lists(normalizer)
 
     def _chosen_normalizer(self) -> object:
         return self._make_normalizer and self._make_normalizer()
@@ -121,8 +127,8 @@ class Scoring(Classifier[In, Out], ABC):
 
     def top(self, item: In, /, k: int = 1) -> list[tuple[Any, float]]:
         """The `k` best labels with their scores, best first."""
-        if k < 0:
-            raise LbjError(f"{self.name}.top needs k to be 0 or more, not {k}.")
+        if not is_count(k, 0):
+            raise LbjError(f"{self.name}.top needs k to be a whole number, 0 or more, not {brief(k)}.")
         return sorted(self.scores(item).items(), key=lambda pair: -pair[1])[:k]
 
     def value_of(self, item: In, /, allowed: Iterable[Value] | None) -> Out:

@@ -45,31 +45,6 @@ class Stored(Generic[State], ABC):
     def _untrained(self) -> State:
         """The state when nothing trains it in the build, if that is usable."""
 
-    def save(self, path: str | os.PathLike[str], /) -> None:
-        """Write the model to one file, atomically."""
-        with self._lock:
-            content = self._to_save(self._load()).to_bytes()
-        try:
-            write_atomically(Path(path), content)
-        except OSError as error:
-            raise ModelError(f"The model of {self.name} cannot be saved to {path}: {error.strerror}.") from error
-
-    def load(self, path: str | os.PathLike[str], /) -> None:
-        """Replace the model with one that `save` wrote. No code runs from the file."""
-        try:
-            content = Path(path).read_bytes()
-        except OSError as error:
-            raise ModelError(f"The model of {self.name} cannot be read from {path}: {error.strerror}.") from error
-        with self._lock:
-            self._changed(self._fitted(self._from_bytes(content, str(path)), str(path)))
-
-    def _to_save(self, model: State) -> State:
-        return model
-
-    def _fitted(self, model: State, origin: str) -> State:
-        """A saved model may come from another version of the spec."""
-        return model
-
     def _load(self) -> State:
         with self._lock:
             if self._model is None:
@@ -106,3 +81,32 @@ class Stored(Generic[State], ABC):
                 self._in_package = False
                 self._changed(content and self._from_bytes(content, "the pickled model"))
                 self._revision = revision
+
+
+class Savable(Stored[State]):
+    """One that the application may train, and so may want to keep."""
+
+    def save(self, path: str | os.PathLike[str], /) -> None:
+        """Write the model to one file, atomically."""
+        with self._lock:
+            content = self._to_save(self._load()).to_bytes()
+        try:
+            write_atomically(Path(path), content)
+        except OSError as error:
+            raise ModelError(f"The model of {self.name} cannot be saved to {path}: {error.strerror}.") from error
+
+    def load(self, path: str | os.PathLike[str], /) -> None:
+        """Replace the model with one that `save` wrote. No code runs from the file."""
+        try:
+            content = Path(path).read_bytes()
+        except OSError as error:
+            raise ModelError(f"The model of {self.name} cannot be read from {path}: {error.strerror}.") from error
+        with self._lock:
+            self._changed(self._fitted(self._from_bytes(content, str(path)), str(path)))
+
+    def _to_save(self, model: State) -> State:
+        return model
+
+    def _fitted(self, model: State, origin: str) -> State:
+        """A saved model may come from another version of the spec."""
+        return model

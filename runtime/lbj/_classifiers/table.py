@@ -11,7 +11,7 @@ from lbj._classifiers.package import Package
 from lbj._classifiers.stored import Stored
 from lbj._errors import LbjError, ModelError, NotTrained, brief
 from lbj._learners import states
-from lbj._models import file
+from lbj._storage import file
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Table(Declared, Stored[Contents], Mapping[Any, Any]):
         value = self._compute()
         if isinstance(value, Set):
             # A set's order differs from one process to the next.
-            return Contents(self.name, dict.fromkeys(sorted(value, key=repr), True))
+            return Contents(self.name, dict.fromkeys(sorted(value, key=_spelling), True))
         if not isinstance(value, Mapping):
             raise LbjError(f"The table {self.name} must be a mapping or a set, not {brief(value)}.")
         return Contents(self.name, dict(value))
@@ -68,3 +68,10 @@ class Table(Declared, Stored[Contents], Mapping[Any, Any]):
 
     def _untrained(self) -> Contents:
         raise NotTrained(f"{self.name} has not been computed. {self._package.how_to_build}")
+
+
+def _spelling(item: object) -> str:
+    if isinstance(item, frozenset | tuple):
+        parts = [*map(_spelling, item)]
+        return repr(parts if isinstance(item, tuple) else sorted(parts))
+    return repr(item)

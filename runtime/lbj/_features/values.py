@@ -1,5 +1,6 @@
 """What counts as a discrete or a real value."""
 
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -31,8 +32,10 @@ def as_discrete(owner: str, value: object) -> Value | None:
         )
     elif isinstance(value, tuple):
         advice = "Join the parts into one string, or conjoin two classifiers with &&."
-    elif isinstance(value, list | set | frozenset | dict):
-        advice = "Use senseall to sense each item."
+    elif isinstance(value, Iterable) and not isinstance(value, bytes):
+        advice = "Use senseall, in a classifier declared with %, to sense each item; or return one value."
+    elif callable(value):
+        advice = "Call it."
     else:
         advice = "Convert it with str()."
     raise FeatureError(
@@ -52,7 +55,8 @@ def as_real(owner: str, value: Any) -> float | None:
     except (TypeError, ValueError, OverflowError):
         raise FeatureError(
             f"{owner} produced the {type(value).__name__} {brief(value)}, but a real value is a number. "
-            "Text needs a discrete or mixed% classifier; an inline one is written (discrete) { ... }."
+            "Convert digits with float() or row.number(column). "
+            "Words need a discrete or mixed% classifier; an inline one is written (discrete) { ... }."
         ) from None
     if not abs(number) <= LARGEST:
         raise FeatureError(

@@ -13,11 +13,11 @@ from lbj._classifiers.scoring import Scoring
 from lbj._errors import LbjError
 from lbj._inference.problem import Problem
 from lbj._inference.solution import Solution
+from lbj._inference.variables import values_of
 from lbj._logic.formulas import Verdict
-from lbj._logic.statements import Infeasible, Statement
-from lbj._logic.variables import values_of
 from lbj._metrics.measures import Metric
 from lbj._metrics.report import Report, printable
+from lbj._statements import Infeasible, Statement
 from lbj.data import Token
 
 _WIDEST_STATEMENT = 80
@@ -46,7 +46,7 @@ class InferenceReport:
     statements: Sequence[StatementCounts]
     # Heads whose hard statements had to be relaxed, and why the first did; heads that ran out of time.
     infeasible: int
-    first_conflict: str | None
+    _first_conflict: str | None
     unproved: int
     # How many heads each method solved.
     methods: Mapping[str, int]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import Any
@@ -88,10 +89,9 @@ class Constrained(Classifier[In, Out]):
         head = self._head_of(item)
         if head is None:
             return self._checked(self.local(item))
-        solutions, key = self._solutions(), key_for(head)
-        solution = solutions.get(key)
-        if solution is MISSING:
-            solutions.put(key, solution := self._inference.solve(head))
+        solutions = self._solutions()
+        if (solution := _recalled(solutions, head)) is None:
+            _keep(solutions, head, solution := self._inference.solve(head))
         return self._checked(solution[self._unconstrained, item])
 
     def _checked(self, answer: Any) -> Any:
@@ -114,9 +114,23 @@ class Constrained(Classifier[In, Out]):
 
     def _solved(self, heads: dict[Hashable, object]) -> dict[Hashable, Solution]:
         memo = self._solutions()
-        solutions = {key: memo.get(key) for key in heads}
-        unsolved = [key for key, solution in solutions.items() if solution is MISSING]
+        solutions = {key: found for key, head in heads.items() if (found := _recalled(memo, head)) is not None}
+        unsolved = [key for key in heads if key not in solutions]
         for key, solution in zip(unsolved, self._inference.solve_all(heads[key] for key in unsolved), strict=True):
-            memo.put(key, solution)
+            _keep(memo, heads[key], solution)
             solutions[key] = solution
         return solutions
+
+
+def _keep(memo: Memo, head: object, solution: Solution) -> None:
+    # A dict goes by identity, and applications often refill one.
+    memo.put(key_for(head), (solution, list(head.values()) if isinstance(head, dict) else None))
+
+
+def _recalled(memo: Memo, head: Any) -> Solution | None:
+    if (kept := memo.get(key_for(head))) is MISSING:
+        return None
+    values = kept[1]
+    is_same = values is None or (len(values) == len(head) and all(map(operator.is_, values, head.values())))
+    solution: Solution = kept[0]
+    return solution if is_same else None

@@ -16,8 +16,10 @@ from lbj._classifiers.learned import Learned
 from lbj._classifiers.package import blame
 from lbj._errors import NotTrained, TrainingError
 from lbj._features.examples import Rows
+from lbj._features.labels import Labels
 from lbj._features.lexicon import Lexicon, RowBuffer
 from lbj._features.sink import Sink
+from lbj._inference.grounder import Grounder
 from lbj._inference.grounding import Grounding
 from lbj._inference.objective import Layout, Scorer
 from lbj._inference.problem import Problem, choices_of
@@ -26,10 +28,8 @@ from lbj._joint.corpus import FIXED, LATENT, Corpus, Shape, Trainee
 from lbj._joint.model import JointModel
 from lbj._joint.tables import Table
 from lbj._logic.formulas import Verdict
-from lbj._logic.grounder import Grounder
-from lbj._logic.statements import FACTOR, Statement
 from lbj._models.dataset import FOLD
-from lbj._models.labels import Labels
+from lbj._statements import FACTOR, Statement
 
 if TYPE_CHECKING:
     from lbj._inference.inference import Inference

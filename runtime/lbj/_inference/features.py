@@ -8,10 +8,10 @@ from collections import defaultdict
 from lbj._classifiers import modes
 from lbj._classifiers.learned import Learned
 from lbj._features.sink import Sink
+from lbj._inference.grounder import Grounder
 from lbj._inference.objective import scale_of
 from lbj._joint.vectors import FIXED, Cell, Vector
-from lbj._logic.grounder import Grounder
-from lbj._logic.statements import LEARNED
+from lbj._statements import LEARNED
 
 
 def features_of(grounder: Grounder, values: array[int]) -> Vector:

@@ -19,9 +19,9 @@ from lbj._classifiers.memo import key_for
 from lbj._classifiers.package import blame
 from lbj._classifiers.scoring import Row
 from lbj._errors import ConstraintError, brief
+from lbj._features.labels import Labels
+from lbj._inference.grounder import Grounder
 from lbj._inference.objective import Objective, Scorer
-from lbj._logic.grounder import Grounder
-from lbj._models.labels import Labels
 
 Head = TypeVar("Head")
 

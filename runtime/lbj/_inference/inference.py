@@ -12,30 +12,31 @@ import numpy as np
 from lbj._classifiers import modes
 from lbj._classifiers.learned import DEFAULT_ROUNDS, check_rounds
 from lbj._classifiers.package import Package
-from lbj._classifiers.stored import Stored
+from lbj._classifiers.stored import Savable
 from lbj._errors import ConstraintError, ModelError, TrainingError, brief
 from lbj._features.examples import Task
 from lbj._inference.audit import InferenceReport, audit
 from lbj._inference.extraction import extract
+from lbj._inference.grounder import Grounder
 from lbj._inference.grounding import Grounding, Head
 from lbj._inference.invocable import Factor, Invocable
 from lbj._inference.objective import Objective, Scorer
 from lbj._inference.problem import Fixes, OnInfeasible, Problem, check_on_infeasible, checked_fix
 from lbj._inference.solution import Solution
+from lbj._inference.weights import InferenceWeights
 from lbj._joint import learners
 from lbj._joint.learners import Course, JointLearner
 from lbj._joint.model import JointModel
-from lbj._joint.vectors import InferenceWeights, Vector
+from lbj._joint.vectors import Vector
 from lbj._learners import recipes
 from lbj._logic import operands
-from lbj._logic.grounder import Grounder
-from lbj._logic.statements import AUTO, FACTOR, Infeasible
 from lbj._metrics.measures import Metric, metric_for
 from lbj._models.dataset import FOLD
 from lbj._solving.solvers import ILPInference, Solver
+from lbj._statements import AUTO, FACTOR, Infeasible
 
 
-class Inference(Invocable, Stored[JointModel], Generic[Head]):
+class Inference(Invocable, Savable[JointModel], Generic[Head]):
     """Maximises the variables' and the factors' scores, less the penalties, subject to the hard statements."""
 
     _is_model = True

@@ -10,7 +10,7 @@ from lbj._classifiers.declared import Declared
 from lbj._classifiers.package import Package
 from lbj._classifiers.scoring import Scoring
 from lbj._features.sink import Sink
-from lbj._logic.statements import Statement
+from lbj._statements import Statement
 
 if TYPE_CHECKING:
     from lbj._inference.objective import Objective

@@ -14,19 +14,19 @@ from typing import Any, TypeAlias
 from lbj._classifiers import modes
 from lbj._classifiers.declared import Declared
 from lbj._classifiers.learned import Learned
-from lbj._classifiers.normalizers import OnLists, Scale, on_lists
+from lbj._classifiers.normalizers import OnLists, Scale, affine
 from lbj._classifiers.package import blame
 from lbj._classifiers.scoring import Row, Scoring
 from lbj._errors import NotTrained
+from lbj._features.labels import Labels
 from lbj._features.sink import Sink
 from lbj._inference.invocable import Factor, Invocable
+from lbj._inference.variables import Source
 from lbj._joint.model import JointModel
 from lbj._joint.tables import Table, combinations
 from lbj._learners.linear import LinearFit
 from lbj._logic.factors import Potential
-from lbj._logic.statements import LEARNED, Statement
-from lbj._logic.variables import Source
-from lbj._models.labels import Labels
+from lbj._statements import LEARNED, Statement
 
 Scorer: TypeAlias = Scoring[Any, Any]
 
@@ -149,9 +149,9 @@ class Objective:
         elif isinstance(classifier, Learned) and not (
             classifier._is_multi or classifier._allowed or self.model.default
         ):
-            table, scale = self.table(classifier), scale_of(self.normalizer(classifier))
-            if table is not None and scale is not None:
-                source = Source(table.labels[0], classifier._extract, table.lexicon, table.weights, scale)
+            table = self.table(classifier)
+            if table is not None and (line := affine(self.normalizer(classifier), len(table.labels[0]))):
+                source = Source(table.labels[0], classifier._extract, table.lexicon, table.weights, *line)
         self.sources[classifier] = source
         return source
 
@@ -168,7 +168,7 @@ class Objective:
     def _scorer(self, classifier: Scorer) -> Callable[[Any, Row | None], Row]:
         holders = self.holders(classifier)
         chosen = self._normalizers.get(classifier) if holders else self.normalizer(classifier)
-        normalizer = None if chosen is None else on_lists(chosen)
+        normalizer = None if chosen is None else classifier._on_lists(chosen)
         if holders:
             return lambda item, raw: _summed(classifier, [each.row(classifier, item) for each in holders], normalizer)
         if (table := self.own_table(classifier)) is None:

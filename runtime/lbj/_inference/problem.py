@@ -17,19 +17,19 @@ from lbj._errors import ConstraintError, LbjError, SolverError, brief, did_you_m
 from lbj._features.values import text_of
 from lbj._files import write_atomically
 from lbj._inference.features import features_of
+from lbj._inference.grounder import Grounder
 from lbj._inference.grounding import Grounding
 from lbj._inference.objective import Scorer
 from lbj._inference.solution import Solution, parts_of
+from lbj._inference.variables import Variable
 from lbj._joint.vectors import Vector
-from lbj._logic.grounder import Grounder
-from lbj._logic.statements import GroundStatement, Infeasible, Statement
-from lbj._logic.variables import Variable
 from lbj._parameters import is_count
 from lbj._solving import conflicts, exact, factored
 from lbj._solving.answer import Answer
 from lbj._solving.program import LinearProgram
 from lbj._solving.ranked import runners_up
 from lbj._solving.solvers import BeamSearch, ILPInference, NotAChain, Solver, Viterbi
+from lbj._statements import GroundStatement, Infeasible, Statement
 
 if TYPE_CHECKING:
     import numpy as np

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any, NoReturn, TypeAlias
 
 from lbj._classifiers import modes
 from lbj._classifiers.memo import key_for
 from lbj._classifiers.scoring import Scoring
 from lbj._errors import ConstraintError, brief
-from lbj._logic.grounder import Grounder
-from lbj._logic.statements import GroundStatement
-from lbj._logic.variables import Variable
+from lbj._inference.grounder import Grounder
+from lbj._inference.variables import Variable
 from lbj._solving.answer import Answer
+from lbj._statements import GroundStatement
 
 Item: TypeAlias = tuple[tuple[Scoring[Any, Any], Any], Any]
 
@@ -39,6 +40,9 @@ class Solution:
 
     def __len__(self) -> int:
         return len(self._variables)
+
+    def __iter__(self) -> Iterator[Variable]:
+        return iter(self._variables)
 
     def __contains__(self, variable: tuple[Any, Any] | Variable) -> bool:
         classifier, item = parts_of(variable)

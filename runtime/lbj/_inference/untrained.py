@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 from lbj._classifiers.learned import Learned
 from lbj._classifiers.scoring import Row
 from lbj._errors import TrainingError
+from lbj._features.labels import Labels
 from lbj._inference.objective import Objective, Scorer, scale_of
+from lbj._inference.variables import Source
 from lbj._joint.model import JointModel
 from lbj._joint.tables import Table
-from lbj._logic.statements import Statement
-from lbj._logic.variables import Source
-from lbj._models.labels import Labels
+from lbj._statements import Statement
 
 if TYPE_CHECKING:
     from lbj._inference.inference import Inference

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from lbj._features.examples import Rows
+from lbj._features.labels import Labels
 from lbj._joint.tables import Table
-from lbj._models import bundles
-from lbj._models.labels import Labels
+from lbj._storage import bundles
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

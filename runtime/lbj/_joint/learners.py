@@ -21,10 +21,10 @@ from lbj._learners.linear import BIAS_ID
 from lbj._learners.weights import Weights
 from lbj._logic.factors import Factors, Potential
 from lbj._logic.formulas import Formulas, Rules
-from lbj._logic.statements import AUTO, LEARNED
 from lbj._parameters import Parameters, check_among, check_flag, check_number
 from lbj._solving import structure
 from lbj._solving.solvers import Solver
+from lbj._statements import AUTO, LEARNED
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -10,7 +10,7 @@ from typing import Any
 from lbj._errors import ModelError
 from lbj._joint.tables import Table
 from lbj._learners.recipes import Point
-from lbj._models import file
+from lbj._storage import file
 
 # Weights are stored as 32-bit differences from it.
 LARGEST_DEFAULT = 1000

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lbj._errors import ModelError
+from lbj._features.labels import Labels
 from lbj._features.lexicon import Lexicon
 from lbj._features.sink import Sink
 from lbj._learners.base import Arrays
@@ -17,7 +18,6 @@ from lbj._learners.checks import checked
 from lbj._learners.linear import weight_arrays, weights_from
 from lbj._learners.weights import Weights
 from lbj._limits import COMBINATIONS
-from lbj._models.labels import Labels
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -23,8 +23,8 @@ from lbj._parameters import Parameters, bad_parameter, check_flag
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from lbj._features.labels import Labels
     from lbj._features.values import Value
-    from lbj._models.labels import Labels
 
 Arrays: TypeAlias = "Mapping[str, NDArray[Any]]"
 # Told what share of the training is done.
@@ -72,6 +72,11 @@ class Fit(ABC):
     def own_labels(self) -> Labels | None:
         """For a learner that predicts labels which its examples need not have. It then gives rows and labels itself."""
         return None
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it may predict labels that are on no list."""
+        return False
 
     def keep_to_labels(self) -> None:
         """Make up no others, since the values are declared."""

@@ -211,4 +211,4 @@ class _Taught(Fit):
         return self._places[text_of(label)]
 
     def arrays(self) -> Arrays:
-        return states.pack(self._name, self._pupil.state())
+        return states.pack(f"The state of {self._name}", self._pupil.state())

@@ -97,10 +97,6 @@ def one_in(name: str, start: Any, end: Any, step: Any = None) -> Any:
     return one_of(name, _listed(*checked_range(start, end, step)))
 
 
-def steps(start: Any, end: Any, step: Any = None) -> list[Any]:
-    return list(_listed(*checked_range(start, end, step)))
-
-
 def checked_range(start: Any, end: Any, step: Any = None) -> tuple[type, Any, Any, int]:
     """The type, the first value, the step and the count. Counted in decimals, so that the end is reached exactly."""
     from decimal import Decimal

@@ -30,7 +30,7 @@ _DENSE_ADVICE = (
 def check_installed(learner: Algorithm, *modules: str) -> None:
     for module in modules:
         if importlib.util.find_spec(module) is None:
-            raise TrainingError(f'{type(learner).__name__} needs {module}. Install it: pip install "lbjc[sklearn]"')
+            raise TrainingError(f"{type(learner).__name__} needs {module}. Install it: pip install scikit-learn skops")
 
 
 def refuse_online(learner: Algorithm) -> TrainingError:

@@ -14,18 +14,19 @@ from lbj._learners.base import Arrays
 _COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 
 
-def pack(owner: str, state: object) -> Arrays:
+def pack(subject: str, state: object) -> Arrays:
+    """`subject` names the state in errors."""
     arrays: dict[str, Any] = {}
 
     def encoded(value: Any) -> object:
         if isinstance(value, np.generic):
             value = value.item()
         if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
-            _check_not_nan(owner, value)
+            _check_not_nan(subject, value)
             arrays[name := f"state {len(arrays)}"] = np.array(value, order="C")
             return {"array": name}
         if isinstance(value, float):
-            _check_not_nan(owner, value)
+            _check_not_nan(subject, value)
         if value is None or isinstance(value, str | int | float):
             return value
         if isinstance(value, Mapping):
@@ -36,7 +37,7 @@ def pack(owner: str, state: object) -> Arrays:
         if isinstance(value, set | frozenset):
             return {"set" if isinstance(value, set) else "frozenset": sorted(map(encoded, value), key=repr)}
         raise TrainingError(
-            f"{owner}.state gave the {type(value).__name__} {brief(value)}. A state holds only numbers, "
+            f"{subject} holds the {type(value).__name__} {brief(value)}. It may hold only numbers, "
             "text, None, lists, tuples, sets, dicts, and NumPy arrays of numbers."
         )
 
@@ -44,9 +45,9 @@ def pack(owner: str, state: object) -> Arrays:
     return {**arrays, "state": np.frombuffer(text.encode(), np.uint8)}
 
 
-def _check_not_nan(owner: str, value: Any) -> None:
+def _check_not_nan(subject: str, value: Any) -> None:
     if np.any(value != value) if isinstance(value, np.ndarray) else value != value:
-        raise TrainingError(f"{owner} diverged: its state holds NaN.")
+        raise TrainingError(f"{subject} holds NaN.")
 
 
 def unpack(arrays: Arrays) -> Any:

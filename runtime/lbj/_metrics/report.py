@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from lbj._features.labels import check_not_mixed
 from lbj._features.values import Value, sort_key, text_of
-from lbj._models.labels import check_not_mixed
 
 
 @dataclass(frozen=True)

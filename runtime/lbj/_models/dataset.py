@@ -11,13 +11,13 @@ import numpy as np
 
 from lbj._errors import TrainingError
 from lbj._features.examples import Examples, Rows, Task, Vocabulary
+from lbj._features.labels import Labels, check_not_mixed
 from lbj._features.lexicon import Lexicon, RowBuffer
 from lbj._features.sink import Sink
 from lbj._features.values import Value, text_of
 from lbj._learners.base import Algorithm
-from lbj._models import bundles
-from lbj._models.labels import Labels, check_not_mixed
 from lbj._models.model import Signature
+from lbj._storage import bundles
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

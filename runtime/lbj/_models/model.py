@@ -7,16 +7,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from lbj._aspects.fit import AspectFit
-from lbj._aspects.learner import MultiAspect
 from lbj._errors import ModelError
 from lbj._features.examples import Task, Vocabulary
+from lbj._features.labels import Labels
 from lbj._features.lexicon import Lexicon
 from lbj._learners import library
 from lbj._learners.base import Algorithm, Arrays, Fit
 from lbj._learners.recipes import Point
-from lbj._models import file
-from lbj._models.labels import Labels
+from lbj._storage import file
 
 
 @dataclass(frozen=True)
@@ -91,7 +89,10 @@ def _restore(
         labels = signature.declared
     point, described = file.point_in(header), header["learner"]
     vocabulary = signature.vocabulary(Lexicon.from_arrays(arrays["keys"], arrays["key_sizes"]), labels)
-    if described["name"] == MultiAspect.__name__ and signature.task is Task.LABEL:
+    if described["name"] == "MultiAspect" and signature.task is Task.LABEL:
+        # It brings the solvers with it, which other models do without.
+        from lbj._aspects.fit import AspectFit
+
         fit = AspectFit.restored(lambda: learner_at(point), vocabulary, arrays)
         return Model(signature, vocabulary.lexicon, labels, fit, point)
     try:

@@ -55,11 +55,11 @@ def _check(status: Any, action: str) -> None:
         raise SolverError(f"HiGHS failed to {action}.")
 
 
-class Model:
+class HighsModel:
     """A program's columns, with as many of its rows as have been added."""
 
     def __init__(self, program: LinearProgram, costs: NDArray[np.float64]) -> None:
-        self._program = program
+        self._program, self._is_integral = program, False
         self._highs: Any = highspy.Highs()  # type: ignore[no-untyped-call]
         self._all = np.arange(len(costs), dtype=np.int32)
         for option, value in _OPTIONS.items():
@@ -84,12 +84,13 @@ class Model:
         _check(self._highs.changeColBounds(column, lower, upper), "bound a column")
 
     def make_integral(self) -> None:
+        self._is_integral = True
         kinds = np.full(len(self._all), highspy.HighsVarType.kInteger.value, np.uint8)
         _check(self._highs.changeColsIntegrality(len(kinds), self._all, kinds), "make the columns integral")
 
     def run(self, seconds: float) -> Status:
-        # Its limit counts the time of all the runs of this model.
-        self._set("time_limit", max(seconds, 0) + self._highs.getRunTime())
+        # For a relaxation its limit counts all the runs of this model. The integer solver starts a clock of its own.
+        self._set("time_limit", max(seconds, 0) + (0 if self._is_integral else self._highs.getRunTime()))
         if self._highs.run() == highspy.HighsStatus.kError:
             # The thread pool is shared, and refuses a size other than the one that it was started with.
             self._set("threads", 0)
@@ -107,7 +108,7 @@ class Model:
 def lp_text(program: LinearProgram, best_total: float, names: Sequence[str]) -> bytes:
     """The whole program in LP format, as a maximisation of `best_total` less the cost."""
     # One more column, fixed at 1, carries the constant, since not every reader takes one.
-    model = Model(program, np.append(-program.costs, best_total - program.offset))
+    model = HighsModel(program, np.append(-program.costs, best_total - program.offset))
     highs = model._highs
     model.bound(len(names), 1, 1)
     _check(highs.changeObjectiveSense(highspy.ObjSense.kMaximize), "set the sense")

@@ -13,7 +13,7 @@ import numpy as np
 from lbj._errors import SolverError
 from lbj._logic.formulas import Formulas
 from lbj._solving.answer import Answer
-from lbj._solving.highs import Model, Status
+from lbj._solving.highs import HighsModel, Status
 from lbj._solving.program import COMBINATION, LinearProgram
 from lbj._solving.rounding import Rounder
 
@@ -76,7 +76,7 @@ class _Solver:
         self._scale = _LARGEST_COST / largest if largest else 1.0
         self._costs = np.clip(program.costs, -largest, largest) * self._scale
         self._is_added = program.is_equation | (len(program.lower) <= LAZY_ROWS_PER_COLUMN * len(self._costs))
-        self._model = Model(program, self._costs)
+        self._model = HighsModel(program, self._costs)
         self._model.add_rows(np.flatnonzero(self._is_added))
         self._relaxations, self._latest = 0, (self._costs < 0).astype(np.float64)
 

@@ -111,4 +111,4 @@ class BeamSearch(Solver):
 class Greedy(BeamSearch):
     """Gives each variable in turn its best value, given the earlier ones."""
 
-    width: int = field(default=1, init=False)
+    width: int = field(default=1, init=False, repr=False)

@@ -47,6 +47,9 @@ class WeightsView:
     ) -> None:
         self._model, self._changed, self._lock = model, changed, lock
 
+    # Python would otherwise try to iterate by index.
+    __iter__ = None
+
     def __getitem__(self, cell: Cell) -> float:
         model = self._model()
         label, feature = _located(model, cell)

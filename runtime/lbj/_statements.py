@@ -48,6 +48,8 @@ class GroundStatement:
 class Infeasible(LbjError):
     """Nothing satisfies the hard statements. Those in `conflict` clash, and would not without any one of them."""
 
+    __module__ = "lbj"
+
     def __init__(self, message: str, conflict: Sequence[GroundStatement] = ()) -> None:
         super().__init__(message)
         self.conflict = list(conflict)

@@ -3,11 +3,11 @@ from collections.abc import Callable
 from typing import Any
 
 from lbj._classifiers.scoring import Row, Scoring
+from lbj._features.labels import Labels
 from lbj._features.lexicon import Lexicon
 from lbj._features.sink import Sink
 from lbj._features.values import Value
 from lbj._learners.weights import Weights
-from lbj._models.labels import Labels
 
 class Source:
     def __init__(
@@ -17,6 +17,7 @@ class Source:
         lexicon: Lexicon | None = None,
         weights: Weights | None = None,
         scale: float = 1,
+        shifts: list[float] = ...,
     ) -> None: ...
 
 class Variable:

@@ -1,5 +1,7 @@
 """The variables of a ground problem, and where their scores come from."""
 
+from array import array
+
 cimport cython
 
 from lbj._classifiers.memo import key_for
@@ -11,8 +13,9 @@ from lbj._logic import operands
 cdef class Source:
     """Scores a classifier's variables with no Python object for a score. Without weights, they are all 0."""
 
-    def __init__(self, labels, extract=None, Lexicon lexicon=None, Weights weights=None, double scale=1):
+    def __init__(self, labels, extract=None, Lexicon lexicon=None, Weights weights=None, double scale=1, shifts=()):
         self.labels, self.extract, self.lexicon, self.weights, self.scale = labels, extract, lexicon, weights, scale
+        self.shifts = array("d", shifts or [0] * len(labels))
         self.values, self.by_text, self.is_boolean = labels.values, labels.by_text, are_boolean(labels.by_text)
 
 

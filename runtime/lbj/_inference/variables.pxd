@@ -16,6 +16,7 @@ cdef class Source:
     cdef Lexicon lexicon
     cdef Weights weights
     cdef double scale
+    cdef double[::1] shifts
     cdef tuple values
     cdef dict by_text
     cdef bint is_boolean

@@ -3,12 +3,12 @@ from typing import Any
 
 from lbj._classifiers.scoring import Row, Scoring
 from lbj._inference.objective import Layout, Objective
+from lbj._inference.variables import Variable
 from lbj._logic.clauses import Clauses
 from lbj._logic.connectives import Connectives
 from lbj._logic.factors import Factors
 from lbj._logic.formulas import Rules
-from lbj._logic.statements import Statement
-from lbj._logic.variables import Variable
+from lbj._statements import Statement
 
 class Grounder(Connectives):
     rules: Rules

@@ -15,7 +15,7 @@ from lbj._logic.clauses cimport Clauses
 from lbj._logic.connectives cimport Connectives, count_operand, literal_of
 from lbj._logic.factors cimport Factors, Potential
 from lbj._logic.formulas cimport FALSE, TRUE, Formulas, Rules
-from lbj._logic.variables cimport ABSENT, Source, Variable, are_boolean, find
+from lbj._inference.variables cimport ABSENT, Source, Variable, are_boolean, find
 from lbj._memory cimport reserve
 
 from lbj._classifiers.memo import key_for
@@ -184,7 +184,7 @@ cdef class Grounder(Connectives):
         variable.labels, variable.by_text = source.values, source.by_text
         cdef double* own = self.formulas.add_choice(size)
         for value in range(size):
-            own[value] = 0 if scores == NULL else source.scale * scores[value]
+            own[value] = 0 if scores == NULL else source.scale * scores[value] + source.shifts[value]
         self.formulas.rescored(variable._choice)
         return 0
 

@@ -1,0 +1,97 @@
+from . import data
+from ._aspects.learner import MultiAspect
+from ._aspects.metric import WAM
+from ._classifiers.base import Classifier
+from ._classifiers.modes import clear_caches, is_training
+from ._classifiers.normalizers import Log, Scale, Shift, Sigmoid, Softmax
+from ._errors import (
+    ConstraintError,
+    DataError,
+    FeatureError,
+    LbjError,
+    ModelError,
+    NotTrained,
+    SolverError,
+    TrainingError,
+)
+from ._inference.solution import Solution
+from ._joint.learners import HiddenMarkov, LocalPerceptron, StructuredPerceptron
+from ._joint.vectors import Vector
+from ._learners.bayes import NaiveBayes
+from ._learners.custom import Feature, Features, Learner
+from ._learners.estimators import Sklearn
+from ._learners.gradients import AdaGrad, StochasticGradientDescent
+from ._learners.margins import BinaryMIRA, PassiveAggressive, SparseConfidenceWeighted, SparseMIRA
+from ._learners.mux import MuxLearner
+from ._learners.networks import MultiLabelLearner, SparseNetworkLearner
+from ._learners.perceptrons import MulticlassPerceptron, SparseAveragedPerceptron, SparsePerceptron
+from ._learners.ridge import RidgeRegression
+from ._learners.scikit import LogisticRegression, SupportVectorMachine
+from ._learners.winnow import SparseWinnow
+from ._metrics.measures import F1, MAE, R2, RMSE, Accuracy, SpanF1
+from ._metrics.report import LabelScore, Report
+from ._models.dataset import FOLD
+from ._solving.solvers import BeamSearch, Greedy, ILPInference, Viterbi
+from ._statements import Infeasible
+
+__all__ = [
+    "F1",
+    "FOLD",
+    "MAE",
+    "R2",
+    "RMSE",
+    "WAM",
+    "Accuracy",
+    "AdaGrad",
+    "BeamSearch",
+    "BinaryMIRA",
+    "Classifier",
+    "ConstraintError",
+    "DataError",
+    "Feature",
+    "FeatureError",
+    "Features",
+    "Greedy",
+    "HiddenMarkov",
+    "ILPInference",
+    "Infeasible",
+    "LabelScore",
+    "LbjError",
+    "Learner",
+    "LocalPerceptron",
+    "Log",
+    "LogisticRegression",
+    "ModelError",
+    "MultiAspect",
+    "MultiLabelLearner",
+    "MulticlassPerceptron",
+    "MuxLearner",
+    "NaiveBayes",
+    "NotTrained",
+    "PassiveAggressive",
+    "Report",
+    "RidgeRegression",
+    "Scale",
+    "Shift",
+    "Sigmoid",
+    "Sklearn",
+    "Softmax",
+    "Solution",
+    "SolverError",
+    "SpanF1",
+    "SparseAveragedPerceptron",
+    "SparseConfidenceWeighted",
+    "SparseMIRA",
+    "SparseNetworkLearner",
+    "SparsePerceptron",
+    "SparseWinnow",
+    "StochasticGradientDescent",
+    "StructuredPerceptron",
+    "SupportVectorMachine",
+    "TrainingError",
+    "Vector",
+    "Viterbi",
+    "clear_caches",
+    "data",
+    "is_training",
+]

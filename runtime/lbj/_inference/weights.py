@@ -1,0 +1,242 @@
+"""An inference's weights, as a vector to read and write."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from lbj._classifiers.learned import Learned
+from lbj._errors import LbjError, MissingKey, NotTrained, brief, did_you_mean
+from lbj._features.labels import Labels
+from lbj._features.values import as_real, text_of
+from lbj._joint.model import LARGEST_DEFAULT, JointModel
+from lbj._joint.tables import UNKNOWN, Table
+from lbj._joint.vectors import FIXED, Cell, Key, Vector, cell_of
+from lbj._learners.linear import BIAS_ID
+
+if TYPE_CHECKING:
+    from lbj._inference.inference import Inference
+    from lbj._inference.objective import Scorer
+
+
+class InferenceWeights(Vector):
+    """The weights that an inference has now. The first write gives it its own copy of its classifiers'."""
+
+    def __init__(self, inference: Inference[Any]) -> None:
+        self._inference = inference
+
+    @property
+    def _cells(self) -> dict[Cell, float]:  # type: ignore[override]
+        objective = self._inference._objective
+        cells: dict[Cell, float] = {
+            (objective.penalty_name(key), (), None): weight for key, weight in objective.learned_penalties().items()
+        }
+        for name, table in objective.tables().items():
+            sizes, columns, _ = table.weights.arrays()
+            if table.weights.shared is not None:
+                # Smoothing gives every feature a weight for every label.
+                sizes = np.full(len(table.lexicon) + 1, table.weights.label_count, np.int32)
+                columns = np.tile(np.arange(table.weights.label_count, dtype=np.int32), len(sizes))
+            features = np.repeat(np.arange(len(sizes)) + BIAS_ID, sizes).tolist()
+            places = (
+                zip(*(axis.tolist() for axis in np.unravel_index(columns, [*map(len, table.labels)])), strict=True)
+                if len(columns)
+                else ()
+            )
+            for feature, column, indexes in zip(features, columns.tolist(), places, strict=True):
+                labels = tuple(each.values[index] for each, index in zip(table.labels, indexes, strict=True))
+                key = None if feature == BIAS_ID else table.lexicon.key(feature)
+                cells[name, labels, key] = objective.model.default + table.weights.get(feature, column)
+        return cells
+
+    def __repr__(self) -> str:
+        return f"<the weights of {self._inference.name}>"
+
+    def _named(self, key: Key) -> Cell:
+        owner, labels, feature = cell_of(key)
+        return owner if isinstance(owner, str) else self._inference._objective.name_of(owner), labels, feature
+
+    def __getitem__(self, key: Key) -> float:
+        """One that was never set has the default."""
+        return self._reader()(self._checked(self._named(key)))
+
+    def _checked(self, cell: Cell) -> Cell:
+        name, labels, _ = cell
+        arities = {FIXED[0]: 0, **self._inference._objective.arities()}
+        if (arity := arities.get(name, arities.get(name.partition("(")[0]))) is None:
+            raise MissingKey(f"{self._inference.name} has no weights for {name}.{did_you_mean(name, arities)}")
+        if name.partition("(")[0] in self._inference._objective.generic_factors() and (
+            not name.endswith(")") or name.count(", ") + 1 != arity
+        ):
+            example = f"{name.partition('(')[0]}({', '.join(['Tag'] * arity)})"
+            raise MissingKey(f'The weights of {name} go by the classifier of each variable, as in "{example}".')
+        if arity != len(labels) or None in labels:
+            raise MissingKey(f"A weight of {name} takes {arity} label{'s' * (arity != 1)}, not {brief(labels)}.")
+        return cell
+
+    def _reader(self) -> Callable[[Cell], float]:
+        objective = self._inference._objective
+        tables, penalties, default = objective.tables(), objective.learned_penalties(), objective.model.default
+
+        def read(cell: Cell) -> float:
+            name, labels, key = cell
+            if not labels:
+                return 1.0 if cell == FIXED else penalties[objective.penalty_key(name)]
+            if (table := tables.get(name)) is None or (column := _column(table, labels)) == UNKNOWN:
+                return default
+            feature = BIAS_ID if key is None else table.lexicon.find(key)
+            return default if feature is None else default + table.weights.get(feature, column)
+
+        return read
+
+    def __setitem__(self, key: Key, weight: float) -> None:
+        cell = self._checked(self._named(key))
+        self._check_labels(cell)
+        self._write({cell: self._number(weight)}, adds=False)
+
+    def _check_labels(self, cell: Cell) -> None:
+        """A mistyped label would otherwise become a new one."""
+        (name, labels, _), objective = cell, self._inference._objective
+        table = objective.tables().get(name)
+        for place, label in enumerate(labels):
+            if table is not None and table.labels[place].find(label) is not None:
+                continue
+            known = [*map(self._labels_of, self._classifiers_at(name, place))]
+            if known and None not in known:
+                allowed = Labels().extended({value for each in known if each for value in each.values})
+                if allowed.find(label) is None:
+                    raise MissingKey(
+                        f"{brief(label)} is not among the labels of {name}: {brief(list(allowed.values))}."
+                        f"{did_you_mean(text_of(label), allowed.by_text)}"
+                    )
+
+    def _classifiers_at(self, name: str, place: int) -> list[Scorer]:
+        """Those that this variable of a classifier or a factor may belong to."""
+        inference, name_of = self._inference, self._inference._objective.name_of
+        if factor := next((each for each in inference._own if name_of(each) == name), None):
+            return factor._classifiers
+        own = name.partition("(")[2].removesuffix(")").split(", ")[place] or name
+        return [each for each in inference._classifiers if name_of(each) == own]
+
+    def _labels_of(self, classifier: Scorer) -> Labels | None:
+        """None unless a declaration or training has settled them."""
+        if classifier._declared is not None or not isinstance(classifier, Learned):
+            return classifier._declared
+        objective = self._inference._objective
+        owned = objective.labels(classifier)
+        if owned is not None and (self._inference._make_learner or objective.holders(classifier)):
+            return owned
+        with contextlib.suppress(NotTrained):
+            model = classifier._load()
+            if not model.fit.is_open:
+                return model.labels.extended(owned.values if owned else ())
+        return None
+
+    def __iadd__(self, change: Vector) -> Self:
+        if not isinstance(change, Vector):
+            raise LbjError(f"Only a vector, such as p.features(a), can be added to weights, not {brief(change)}.")
+        self._write({cell: self._number(value) for cell, value in change._cells.items() if cell != FIXED}, adds=True)
+        return self
+
+    def __isub__(self, change: Vector) -> Self:
+        return self.__iadd__(-change)
+
+    def __rmatmul__(self, other: Vector) -> float:
+        return self @ other
+
+    def copy(self) -> Vector:
+        snapshot = Vector()
+        # Its zeros are kept, since they differ from a default that is not 0.
+        snapshot._cells = self._cells
+        return snapshot
+
+    def __copy__(self) -> Vector:
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> Vector:
+        return self.copy()
+
+    def _replace(self, vector: Vector) -> None:
+        if not isinstance(vector, Vector):
+            raise LbjError(f"Weights can be set only to a vector, not to {brief(vector)}.")
+        self._write(dict.fromkeys(self._cells, self.default) | vector._cells, adds=False)
+
+    @property
+    def default(self) -> float:
+        """The weight of every feature and combination that has none of its own."""
+        return self._inference._objective.model.default
+
+    @default.setter
+    def default(self, weight: float) -> None:
+        with self._inference._lock:
+            model, weight = self._owned(), self._number(weight)
+            if abs(weight) > LARGEST_DEFAULT:
+                raise LbjError(
+                    f"The default weight must be within {LARGEST_DEFAULT:,} of 0, or the others would lose their "
+                    "precision. To forbid something, use a rule or `allowed`."
+                )
+            tables = {name: table.shifted(model.default - weight) for name, table in model.tables.items()}
+            self._inference._changed(dataclasses.replace(model, tables=tables, default=weight))
+
+    def _number(self, weight: object) -> float:
+        return as_real(f"A change to {self._inference.name}.weights", weight) or 0.0
+
+    def _owned(self) -> JointModel:
+        objective = self._inference._objective
+        model = objective.model
+        copies = {
+            name: each.extended(name, each.labels)
+            for name, each in objective.tables().items()
+            if name not in model.tables
+        }
+        return dataclasses.replace(model, tables=model.tables | copies, penalties=dict(model.penalties))
+
+    def _write(self, cells: Mapping[Cell, float], *, adds: bool) -> None:
+        by_owner: defaultdict[str, list[Cell]] = defaultdict(list)
+        for cell in cells:
+            by_owner[cell[0]].append(cell)
+        by_owner.pop(FIXED[0], None)
+        with self._inference._lock:
+            model, objective, read = self._owned(), self._inference._objective, self._reader()
+            for name, own in by_owner.items():
+                if self._checked(own[0])[1]:
+                    model.tables[name] = self._table_for(model, name, {cell[1] for cell in own})
+            for name, own in by_owner.items():
+                if not own[0][1]:
+                    model.penalties[objective.penalty_key(name)] = cells[own[0]] + (read(own[0]) if adds else 0)
+                    continue
+                table = model.tables[name]
+                for cell in own:
+                    feature, column = (
+                        BIAS_ID if cell[2] is None else table.lexicon.add(cell[2]),
+                        _column(table, cell[1]),
+                    )
+                    table.weights.set(
+                        feature, column, cells[cell] + (table.weights.get(feature, column) if adds else -model.default)
+                    )
+            self._inference._changed(model)
+
+    def _table_for(self, model: JointModel, name: str, combinations: set[tuple[Any, ...]]) -> Table:
+        labels = [Labels().extended({*column}) for column in zip(*combinations, strict=True)]
+        classifier = self._inference._objective.weighted().get(name)
+        if isinstance(classifier, Learned) and classifier._declared is not None:
+            for label in labels[0].values:
+                classifier._declared.index(name, label)
+        if (table := model.tables.get(name)) is None:
+            return Table.blank(name, labels)
+        is_known = all(new.by_text.keys() <= own.by_text.keys() for own, new in zip(table.labels, labels, strict=True))
+        return table if is_known else table.extended(name, labels)
+
+
+def _column(table: Table, labels: tuple[Any, ...]) -> int:
+    column = 0
+    for own, label in zip(table.labels, labels, strict=True):
+        if (index := own.find(label)) is None:
+            return UNKNOWN
+        column = column * len(own) + index
+    return column

@@ -1,0 +1,1 @@
+"""Arrays as bytes: the model file, and what the build keeps for itself."""

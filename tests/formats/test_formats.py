@@ -1,0 +1,87 @@
+"""What a release stored must open whole in every later one. Never build these folders again."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+import lbj
+from lbj import _generated
+from lbj._classifiers.package import FORMAT as PACKAGE_FORMAT
+from lbj._learners.base import Algorithm
+from lbj._storage.file import FORMAT as MODEL_FORMAT
+
+FOLDERS = sorted(path for path in Path(__file__).parent.iterdir() if path.name.isdecimal())
+PROBES = [("red apple", "fruit red"), ("the green car é", "thing green"), ("red thing", "thing red")]
+
+
+def observed(package):
+    """Every declaration's answers, as flat lists that JSON can hold."""
+    found = {"LIMIT": [package.LIMIT], "Lengths": [repr(dict(package.Lengths))]}
+    for name, declared in vars(package).items():
+        if isinstance(declared, lbj.Classifier) and not name.startswith("_"):
+            results = [declared(x) for x in PROBES]
+            if hasattr(declared, "scores") and name != "Ridge":
+                results += [declared.scores(x) for x in PROBES]
+            found[name] = list(flat([results, declared.features(PROBES[1]) if name != "Outside" else []]))
+        elif hasattr(declared, "solve"):
+            solution = declared.solve(PROBES)
+            found[name] = list(flat([solution.objective, [value for _, value in solution.items()]]))
+    return found
+
+
+def flat(value):
+    if isinstance(value, dict | list | tuple | frozenset):
+        for part in (
+            value.items() if isinstance(value, dict) else sorted(value) if isinstance(value, frozenset) else value
+        ):
+            yield from flat(part)
+    else:
+        yield value
+
+
+def check(package, folder):
+    expected = json.loads((folder / "expected.json").read_text("utf-8"))
+    assert observed(package) == {
+        name: [pytest.approx(value, rel=1e-5, abs=1e-6) if isinstance(value, float) else value for value in values]
+        for name, values in expected.items()
+    }
+
+
+@pytest.fixture(params=FOLDERS, ids=lambda folder: folder.name)
+def folder(request):
+    return request.param
+
+
+def test_a_stored_package_gives_its_answers_and_goes_on_learning(project, folder):
+    for name in ("stored", "base"):
+        shutil.copytree(folder / name, project.folder / name)
+    package = project.load("stored")
+    check(package, folder)
+    for learner in (package.Perceptron, package.Bayes, package.Confident, package.Ada, package.Own):
+        before = learner.scores(PROBES[2])
+        learner.train([("red thing", "thing green"), PROBES[2]] * 3)
+        assert learner.scores(PROBES[2]) != before
+
+
+def test_its_spec_still_compiles_and_takes_the_stored_models(project, folder):
+    shutil.copytree(folder, project.folder, dirs_exist_ok=True)
+    assert "stale" not in project.lbjc("predict", "stored.lbj", "Final", "--from", "DATA").err
+    project.report("-DLIMIT=2", name="stored.lbj")
+    package = project.load("stored")
+    for model in (folder / "stored" / "models").iterdir():
+        # A table has no `load`.
+        if not model.name.startswith("Lengths"):
+            getattr(package, model.name.partition("-")[0]).load(model)
+    check(package, folder)
+
+
+def test_the_newest_folder_covers_the_present_formats():
+    assert int(FOLDERS[-1].name) == MODEL_FORMAT == PACKAGE_FORMAT
+    text = (FOLDERS[-1] / "stored" / "__init__.py").read_text("utf-8")
+    learners = {
+        name for name in lbj.__all__ if isinstance(each := getattr(lbj, name), type) and issubclass(each, Algorithm)
+    }
+    assert {*_generated.__all__, *learners} - {"MulticlassPerceptron"} <= set(re.findall(r"\w+", text))
