@@ -24,6 +24,7 @@ from lbj._inference.problem import choices_of
 from lbj._inference.solution import Solution
 from lbj._inference.variables import Variable
 from lbj._learners.linear import LinearFit
+from lbj._logic import evaluation
 from lbj._statements import GroundStatement, Infeasible
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
@@ -107,7 +108,7 @@ def _overruled(problem: GroundProblem, solution: Solution, variable: Variable) -
     chosen, restored = solution._assignment, array("i", solution._assignment)
     for choice in choices_of(variable):
         restored[choice] = solution._local[choice]
-    before, after = (set(problem._formulas.broken(rules, values)) for values in (chosen, restored))
+    before, after = (set(evaluation.broken(problem._formulas, rules, values)) for values in (chosen, restored))
     # A negative penalty is a reward for failing.
     worse = [index for index in sorted(before ^ after) if (rules[index][1] > 0) == (index in after)]
     factors = []

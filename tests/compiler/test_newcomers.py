@@ -33,6 +33,10 @@ LEARN = "discrete A(tuple x) <- learn "
         (LEARN + "Label using Words from DATA {1, 2} rounds end", "{{1, 2}}"),
         (LEARN + "Label using Words with Perceptron() end", "MulticlassPerceptron"),
         (LEARN + "Label using Words from DATA normalizedby Shift([1]) end", "for each of 'down', 'up'"),
+        (
+            "discrete% A(tuple x) <- learn { sense x[1] } using Words from DATA normalizedby Shift([1, 2]) end",
+            "Use a function of (0, score)",
+        ),
         ("real A(tuple x) <- learn { return '3' } using Words from DATA end", "float("),
         (LEARN + "{ return x[:1][0].split() } using Words from DATA end", "return one value"),
         (LEARN + "Label using { sense x[0].strip } from DATA end", "Call it"),

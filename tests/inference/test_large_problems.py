@@ -12,6 +12,7 @@ from support import ROOT
 
 import lbj
 from lbj._inference import grounding
+from lbj._logic import evaluation
 from lbj._logic.formulas import Formulas, Rules
 from lbj._solving.program import LinearProgram
 from lbj._solving.rounding import Rounder
@@ -88,7 +89,7 @@ def test_a_rounded_point_meets_every_rule(counts):
     width = len(program.costs)
     point = Rounder(program).rounded(np.arange(width), np.zeros(width, np.uint8), math.inf)
     assert point is not None or counts
-    assert point is None or not formulas.broken(rules, program.decode(formulas, point))
+    assert point is None or not evaluation.broken(formulas, rules, program.decode(formulas, point))
 
 
 def test_a_head_that_cannot_be_read_twice_is_not_taken_for_an_empty_one(project, monkeypatch):

@@ -189,15 +189,21 @@ def test_classifiers_reach_workers_with_what_they_learned_since(project, mood):
         "app.py",
         """
         import multiprocessing
+        import lbj
         from spec_lbj import DATA, Mood
 
         if __name__ == "__main__":
             Mood.train([*DATA, ("meh", "flat")])
             with multiprocessing.get_context("spawn").Pool(1) as pool:
                 print(pool.map(Mood, [("meh",), ("bad poor",)]))
+                Mood.forget()
+                try:
+                    pool.map(Mood, [("meh",)])
+                except lbj.NotTrained:
+                    print("forgotten")
         """,
     )
-    assert project.python("app.py").out == "['flat', 'down']\n"
+    assert project.python("app.py").out == "['flat', 'down']\nforgotten\n"
 
 
 def test_test_labels_of_another_type_are_an_error(project):

@@ -16,6 +16,7 @@ from lbj._errors import LbjError
 from lbj._features import matrices
 from lbj._features.examples import Rows
 from lbj._features.values import Value
+from lbj._logic import evaluation
 from lbj._logic.formulas import Formulas, Rules
 from lbj._solving import exact
 from lbj._solving.ranked import runners_up
@@ -136,7 +137,11 @@ class Decoder:
             return
         others = runners_up(formulas, rules, exact.NO_FACTORS, found, range(len(starts)), lambda: math.inf)
         while found is not None:
-            score = formulas.score(found) - sum(rules[index][1] for index in formulas.broken(rules, found)) + self.bonus
+            score = (
+                formulas.score(found)
+                - sum(rules[index][1] for index in evaluation.broken(formulas, rules, found))
+                + self.bonus
+            )
             if score <= above:
                 return
             if found.tobytes() not in self._known:

@@ -14,7 +14,8 @@ from lbj._errors import LbjError
 from lbj._inference.problem import Problem
 from lbj._inference.solution import Solution
 from lbj._inference.variables import values_of
-from lbj._logic.formulas import Verdict
+from lbj._logic import evaluation
+from lbj._logic.evaluation import Verdict
 from lbj._metrics.measures import Metric
 from lbj._metrics.report import Report, printable
 from lbj._statements import Infeasible, Statement
@@ -130,7 +131,8 @@ class _Auditor:
         if grounder.premises is None or not grounder.statements:
             return
         premises, formulas = (
-            grounder.formulas.verdicts(rules, solution._local) for rules in (grounder.premises, grounder.rules)
+            evaluation.verdicts(grounder.formulas, rules, solution._local)
+            for rules in (grounder.premises, grounder.rules)
         )
         for (statement, premise, formula), count in Counter(
             zip(grounder.statements, premises, formulas, strict=True)

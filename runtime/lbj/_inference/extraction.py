@@ -27,7 +27,7 @@ from lbj._inference.untrained import NewLabels, Unlabelled, Untrained
 from lbj._joint.corpus import FIXED, LATENT, Corpus, Shape, Trainee
 from lbj._joint.model import JointModel
 from lbj._joint.tables import Table
-from lbj._logic.formulas import Verdict
+from lbj._logic.evaluation import Verdict
 from lbj._models.dataset import FOLD
 from lbj._statements import FACTOR, Statement
 

@@ -11,6 +11,7 @@ from lbj._features.sink import Sink
 from lbj._inference.grounder import Grounder
 from lbj._inference.objective import scale_of
 from lbj._joint.vectors import FIXED, Cell, Vector
+from lbj._logic import evaluation
 from lbj._statements import LEARNED
 
 
@@ -54,7 +55,7 @@ def features_of(grounder: Grounder, values: array[int]) -> Vector:
             else:
                 cells[FIXED] += grounder.factors.potentials[factor].array.reshape([*map(len, layout.labels)])[indexes]
     learned = {index: statement.key or "" for index, statement in grounder.keyed if statement.kind == LEARNED}
-    for index in formulas.broken(grounder.rules, values):
+    for index in evaluation.broken(formulas, grounder.rules, values):
         if index in learned:
             cells[objective.penalty_name(learned[index]), (), None] -= 1
         else:

@@ -23,6 +23,7 @@ from lbj._inference.objective import Scorer
 from lbj._inference.solution import Solution, parts_of
 from lbj._inference.variables import Variable
 from lbj._joint.vectors import Vector
+from lbj._logic import evaluation
 from lbj._parameters import is_count
 from lbj._solving import conflicts, exact, factored
 from lbj._solving.answer import Answer
@@ -208,7 +209,9 @@ class Problem:
         """The objective, over what the assignment covers. It is -inf if a hard statement fails."""
         self._refresh()
         values = self._encoded(assignment, strict=True)
-        return self._gain(values) - sum(self._rules[i][1] for i in self._formulas.broken(self._rules, values))
+        return self._gain(values) - sum(
+            self._rules[i][1] for i in evaluation.broken(self._formulas, self._rules, values)
+        )
 
     def features(self, assignment: Assignment) -> Vector:
         """The vector whose product with the inference's weights is the assignment's score."""
@@ -254,7 +257,7 @@ class Problem:
                 f"{self._grounding.name} found no answer for {brief(self._head)} "
                 f"in its time limit of {getattr(self._inference._solver, 'time_limit', None)} s."
             )
-        broken = self._formulas.broken(self._rules, answer.assignment) if len(self._rules) else ()
+        broken = evaluation.broken(self._formulas, self._rules, answer.assignment) if len(self._rules) else ()
         violated = list(self._explained(broken)) if broken else []
         objective = self._gain(answer.assignment)
         for statement in violated:
@@ -312,7 +315,7 @@ class Problem:
         possible = [
             value if self._formulas.is_possible(choice, value) else UNKNOWN for choice, value in enumerate(values)
         ]
-        return self._formulas.verdicts(self._rules, array("i", possible))
+        return evaluation.verdicts(self._formulas, self._rules, array("i", possible))
 
 
 def choices_of(variable: Variable) -> range:

@@ -24,6 +24,8 @@ from lbj._logic.formulas cimport Choice, Formulas, Rules
 from lbj._memory cimport prefetch, reserve
 from lbj._solving.elimination cimport Elimination
 
+from lbj._logic import evaluation
+
 cdef enum:
     FIXED = -1
     LATENT = -1
@@ -287,8 +289,8 @@ cdef class Rounds:
         cdef int difference
         if not problem.penalties.shape[0]:
             return 0
-        cdef bytearray right = problem.formulas.verdicts(problem.rules, listed(self.wanted, count))
-        cdef bytearray wrong = problem.formulas.verdicts(problem.rules, listed(self.predicted, count))
+        cdef bytearray right = evaluation.verdicts(problem.formulas, problem.rules, listed(self.wanted, count))
+        cdef bytearray wrong = evaluation.verdicts(problem.formulas, problem.rules, listed(self.predicted, count))
         for i in range(0, problem.penalties.shape[0], 2):
             difference = right[problem.penalties[i]] - wrong[problem.penalties[i]]
             if difference:

@@ -61,6 +61,9 @@ cdef class Rules:
     cpdef int add(self, int32_t literal, double weight) except -1
 
 
+cdef int check_assignment(Formulas formulas, const int32_t[::1] assignment) except -1
+
+
 cdef inline bint leaf_has(const Node* leaf, const int32_t* parts, int32_t value) noexcept:
     cdef Py_ssize_t i
     if leaf.kind == ATOM:

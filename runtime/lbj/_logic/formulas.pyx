@@ -15,7 +15,7 @@ from array import array
 
 cimport cython
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY
 from libc.stdint cimport INT32_MAX
 from libc.stdlib cimport abs, qsort
 from libc.string cimport memcmp, memcpy, memset
@@ -28,12 +28,6 @@ cdef enum:
     # Copying only short ORs into their parents keeps the graph linear in the formula's size.
     LONGEST_FLATTENED = 16
     SHORT = 24
-
-# What `verdicts` says of a literal.
-cpdef enum Verdict:
-    FAILS = 0
-    HOLDS = 1
-    UNKNOWN = 2
 
 cdef Py_ssize_t most_terms = 0
 
@@ -373,59 +367,6 @@ cdef class Formulas:
         """The literal that `wanted` or more of these hold."""
         cdef int32_t[::1] listed = array("i", [*literals, FALSE])
         return self.at_least(wanted, &listed[0], listed.shape[0], 1)
-
-    def verdicts(self, Rules rules not None, const int32_t[::1] assignment not None):
-        """A Verdict for each rule: unknown if it reads a value of -1.
-
-        This is the plain evaluator against which every solver's answer is checked.
-        """
-        check_assignment(self, assignment)
-        cdef bytearray states = bytearray(self.node_count), result = bytearray(rules.count)
-        cdef char* state = states
-        cdef Py_ssize_t number, i, holding
-        cdef bint unknown
-        cdef int32_t literal
-        cdef Node* node
-        state[TRUE] = HOLDS
-        for number in range(2, self.node_count):
-            node = &self.nodes[number]
-            if node.kind <= SET:
-                literal = assignment[node.subject]
-                state[number] = UNKNOWN if literal < 0 else leaf_has(node, self.parts, literal)
-                continue
-            holding, unknown = 0, False
-            for i in range(node.start, node.start + node.size):
-                literal = self.parts[i]
-                unknown |= state[abs(literal)] == UNKNOWN
-                holding += state[abs(literal)] == (literal > 0)
-            state[number] = UNKNOWN if unknown else holding >= (1 if node.kind == OR else node.subject)
-        for i in range(rules.count):
-            literal = rules.literals[i]
-            result[i] = UNKNOWN if state[abs(literal)] == UNKNOWN else state[abs(literal)] == (literal > 0)
-        return result
-
-    def cost(self, Rules rules not None, const int32_t[::1] assignment not None, bint scored):
-        """What the assignment gives up against each choice's best value and each rule's better outcome.
-
-        Summing only these differences keeps small ones exact beside large scores.
-        """
-        cdef bytearray verdicts = self.verdicts(rules, assignment)
-        cdef Py_ssize_t i
-        cdef double total = 0
-        cdef const double* scores
-        for i in range(self.choice_count if scored else 0):
-            scores = self.scores + self.choices[i].offset
-            total += scores[self.choices[i].best] - scores[assignment[i]]
-        for i in range(rules.count):
-            if (verdicts[i] == FAILS) == (rules.weights[i] > 0):
-                total += fabs(rules.weights[i])
-        return total
-
-    def broken(self, Rules rules not None, assignment):
-        """The indexes of the rules that fail."""
-        cdef bytearray verdicts = self.verdicts(rules, assignment)
-        cdef Py_ssize_t i
-        return [i for i in range(rules.count) if verdicts[i] == FAILS]
 
 
 cdef int check_assignment(Formulas formulas, const int32_t[::1] assignment) except -1:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Sequence
 
+from lbj._logic import evaluation
 from lbj._logic.factors import Factors
 from lbj._logic.formulas import Formulas, Rules
 from lbj._solving import exact
@@ -46,7 +47,9 @@ def relaxed(formulas: Formulas, rules: Rules, factors: Factors, firm: Collection
         return fewest
     limited = Rules(rule for index, rule in enumerate(rules) if index not in yielding)
     limited.add(
-        formulas.enough(len(yielding) - round(formulas.cost(counted, fewest.assignment, False)), yielding.values()),
+        formulas.enough(
+            len(yielding) - round(evaluation.cost(formulas, counted, fewest.assignment, False)), yielding.values()
+        ),
         math.inf,
     )
     best = exact.solve(formulas, limited, factors, deadline=deadline)

@@ -7,6 +7,7 @@ import time
 from array import array
 from dataclasses import replace
 
+from lbj._logic import evaluation
 from lbj._logic.clauses import Clauses
 from lbj._logic.factors import Factors
 from lbj._logic.formulas import Formulas, Rules
@@ -34,7 +35,7 @@ def solve(
     # A long chain has many faults to repair, which multiply in a search. One pass along it costs less.
     if is_large and not (pairs := Graph(formulas, rules, factors, 2, True)).wide:
         line = Elimination(pairs, None, 0)
-        if line.is_affordable and formulas.cost(rules, formulas.best_values(), False):
+        if line.is_affordable and evaluation.cost(formulas, rules, formulas.best_values(), False):
             return structure.answer_by(line)
     answer = _repaired(formulas, rules, scored, deadline)
     if answer.is_proved:
@@ -46,7 +47,7 @@ def solve(
 
     program = LinearProgram.of(formulas, rules, scored=scored)
     return ilp.solve(
-        formulas, program, lambda values: formulas.cost(rules, values, scored), answer.assignment, deadline
+        formulas, program, lambda values: evaluation.cost(formulas, rules, values, scored), answer.assignment, deadline
     )
 
 
@@ -54,7 +55,7 @@ def solve_with_clauses(formulas: Formulas, rules: Rules, clauses: Clauses, deadl
     from lbj._solving import ilp
 
     def cost(values: array[int]) -> float:
-        return formulas.cost(rules, values, True) if clauses.hold(formulas, values) else math.inf
+        return evaluation.cost(formulas, rules, values, True) if clauses.hold(formulas, values) else math.inf
 
     if not cost(local := formulas.best_values()):
         return Answer(local, True, "the local choice")

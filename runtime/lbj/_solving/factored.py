@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lbj._logic import evaluation
 from lbj._logic.factors import Factors
 from lbj._logic.formulas import Formulas, Rules
 from lbj._solving import structure
@@ -38,7 +39,7 @@ def solve(
         answer = structure.answer_by(plan)
         if not left_out or (known := answer.assignment) is None:
             return answer
-        cost = formulas.cost(Rules(rules[index] for index in left_out), known, False)
+        cost = evaluation.cost(formulas, Rules(rules[index] for index in left_out), known, False)
         if cost == 0:
             return answer
         known = known if cost < math.inf else None
@@ -53,7 +54,7 @@ def _by_highs(formulas: Formulas, rules: Rules, factors: Factors, known: array[i
     program, most = program_of(formulas, rules, factors), best_total(factors)
 
     def cost(assignment: array[int]) -> float:
-        return formulas.cost(rules, assignment, True) + max(most - factors.score(formulas, assignment), 0)
+        return evaluation.cost(formulas, rules, assignment, True) + max(most - factors.score(formulas, assignment), 0)
 
     return ilp.solve(formulas, program, cost, known, deadline)
 

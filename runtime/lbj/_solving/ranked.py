@@ -8,6 +8,7 @@ import math
 from array import array
 from collections.abc import Callable, Iterator, Sequence
 
+from lbj._logic import evaluation
 from lbj._logic.factors import Factors
 from lbj._logic.formulas import Formulas, Rules
 from lbj._solving import exact
@@ -51,7 +52,7 @@ def _by_partition(
                 narrowed.add(each, math.inf)
             answer = exact.solve(formulas, narrowed, factors)
             if (found := answer.assignment) is not None:
-                cost = formulas.cost(rules, found, True) - factors.score(formulas, found)
+                cost = evaluation.cost(formulas, rules, found, True) - factors.score(formulas, found)
                 heapq.heappush(waiting, (cost, next(ties), answer, [*fixed, -literal]))
             fixed.append(literal)
         if not waiting:

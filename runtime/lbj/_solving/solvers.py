@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 
 from lbj._errors import SolverError, brief
+from lbj._logic import evaluation
 from lbj._logic.factors import Factors
 from lbj._logic.formulas import Formulas, Rules
 from lbj._parameters import Parameters, is_count
@@ -98,7 +99,7 @@ class BeamSearch(Solver):
 
     def _solve(self, formulas: Formulas, rules: Rules, factors: Factors, deadline: float) -> Answer:
         found = beam.search(formulas, rules, factors, self.width)
-        if found is not None and formulas.cost(rules, found, False) < math.inf:
+        if found is not None and evaluation.cost(formulas, rules, found, False) < math.inf:
             return Answer(found, False, "beam search" if self.width > 1 else "greedy search")
         # Every path met a hard rule, and answers must obey them.
         return exact.solve(formulas, rules, factors)

@@ -1,0 +1,13 @@
+from array import array
+from enum import IntEnum
+
+from lbj._logic.formulas import Formulas, Rules
+
+class Verdict(IntEnum):
+    FAILS = 0
+    HOLDS = 1
+    UNKNOWN = 2
+
+def verdicts(formulas: Formulas, rules: Rules, assignment: array[int]) -> bytearray: ...
+def cost(formulas: Formulas, rules: Rules, assignment: array[int], scored: bool) -> float: ...
+def broken(formulas: Formulas, rules: Rules, assignment: array[int]) -> list[int]: ...
