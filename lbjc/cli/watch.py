@@ -101,7 +101,9 @@ class _Build:
 
 def watch(spec: Path, arguments: Sequence[str], *, poll: bool, force: bool) -> None:
     """Runs until it is interrupted. `arguments` are those of `lbjc build`; `force` is for the first build only."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A script's background jobs start with SIGINT ignored.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
     watcher = _Watcher(spec, poll)
     with tempfile.TemporaryDirectory() as scratch, contextlib.suppress(KeyboardInterrupt):
         result = Path(scratch, "result.json")
