@@ -9,7 +9,7 @@ import os
 import statistics
 import sys
 
-from harness import Result, build, copy_example, main, median_seconds, run
+from harness import Result, build, copy_example, ewt, main, median_seconds, run
 
 import lbj
 from lbj.data import read_conllu, tokens
@@ -41,7 +41,7 @@ def measure(folder, spec, name, repeats):
 
 def study(tags, data, scratch, repeats):
     split = os.environ.get("POS_SPLIT", "test")
-    train, test = (data / "ud-ewt" / f"en_ewt-ud-{each}.conllu.gz" for each in ("train", split))
+    train, test = ewt(data, "train"), ewt(data, split)
     for title, (spec, name) in TAGGERS.items():
         folder, label = copy_example("pos", scratch), f"EWT {split} {tags.upper()}, {title}"
         built = build(folder / f"{spec}.lbj", TRAIN=train, TEST=test, TAGS=tags)

@@ -4,7 +4,7 @@ import sys
 from collections import Counter, defaultdict
 from itertools import combinations
 
-from harness import Result, build, copy_example, imported, main, median_seconds, run
+from harness import Result, build, copy_example, ewt, imported, main, median_seconds, run
 
 import lbj
 
@@ -13,7 +13,7 @@ RULES = ("filter", "overlap", "repeated core role", "reference", "continuation",
 
 
 def joined(data, folder, split):
-    propbank, conllu = data / "propbank-ewt" / "ewt-gold_skel.tar.gz", data / "ud-ewt" / f"en_ewt-ud-{split}.conllu.gz"
+    propbank, conllu = data / "propbank-ewt" / "ewt-gold_skel.tar.gz", ewt(data, split)
     run(sys.executable, folder / "join_ewt.py", propbank, conllu, folder / f"{split}.txt")
     return folder / f"{split}.txt"
 

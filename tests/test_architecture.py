@@ -6,7 +6,7 @@ from support import MOOD, ROOT
 
 import lbj
 import lbj.data
-from lbjc.analysis.scope import LIBRARY_NAMES
+from lbjc.analysis.scope import _DATA_NAMES, LIBRARY_NAMES
 
 STAGES = [
     "diagnostics",
@@ -80,6 +80,7 @@ def test_the_public_names_are_the_listed_ones():
         assert {name for name in {*dir(package), *vars(package)} if not name.startswith("_")} == set(package.__all__)
         assert all(getattr(package, name) is not None for name in package.__all__)
     assert set(lbj.__all__) >= LIBRARY_NAMES
+    assert set(lbj.data.__all__) == set(_DATA_NAMES)
 
 
 def test_checking_a_spec_and_calling_a_classifier_load_only_what_they_need(project):

@@ -117,7 +117,6 @@ def _is_decided_by_files(program: Program) -> bool:
         return False
     constants = {param.name.text for param in program.params} | {"Path", "true", "false", "range"}
     return all(
-        param.default.reads.keys() <= constants
-        and not any(isinstance(node, ast.Attribute) for node in param.default.walk())
+        param.code.reads.keys() <= constants and not any(isinstance(node, ast.Attribute) for node in param.code.walk())
         for param in program.params
     )

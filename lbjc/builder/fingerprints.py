@@ -198,7 +198,7 @@ class Fingerprints:
         value = self._value(program, param.name.text)
         text = plain_text(value, program.folder)
         if text is None:
-            node = self._tree_node(program, label, param.default)
+            node = self._tree_node(program, label, param.code)
             node.ingredients[label] += self._defines.get(param.name.text, "")
             node.ingredients |= self.read_by(program, param)
             return node
@@ -207,7 +207,7 @@ class Fingerprints:
         return _Node({label: digest(text), **named}, [], [])
 
     def read_by(self, program: Program, param: nodes.Param) -> dict[str, str]:
-        last = program.source.line_of(param.default.span.end)
+        last = program.source.line_of(param.code.span.end)
         return self._read_on(program, range(param.name.span.line, last + 1))
 
     def _read_on(self, program: Program, lines: range) -> dict[str, str]:

@@ -57,10 +57,11 @@ def check_odd_labels(session: Session, name: str, place: Span, labels: Iterable[
 def check_params(session: Session) -> None:
     """Warn of those that an application could not evaluate without the project's files."""
     program, inputs = session.program, session.workspace.inputs
-    carried = {key for each in program.resources for key in inputs.tree(program.folder / each.path)}
     for param in program.params:
-        read = session.fingerprints.read_by(program, param).keys() - carried
-        if paths := sorted(key.partition(":")[2] for key in read if key.startswith(FILE)):
+        if not (read := session.fingerprints.read_by(program, param)):
+            continue
+        carried = {key for each in program.resources for key in inputs.tree(program.folder / each.path)}
+        if paths := sorted(key.partition(":")[2] for key in read.keys() - carried if key.startswith(FILE)):
             session.warn(Problem.PARAM_READS_FILE.at(param.name.span, name=param.name.text, path=paths[0]))
 
 

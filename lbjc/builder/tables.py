@@ -15,7 +15,7 @@ class TableSteps:
     is_trained = True
 
     def __init__(self, session: Session, table: nodes.Table) -> None:
-        self._session, self._name, self._value = session, table.name.text, table.value
+        self._session, self._name, self._value = session, table.name.text, table.code
 
     def check(self) -> None:
         """It has no clauses."""

@@ -59,13 +59,13 @@ class ViewWriter:
             return RulesWriter(self._program, self._names, unit).view()
         name = unit.name.text
         if isinstance(unit, nodes.Table):
-            given = (self._names.package, literal(name), f"lambda: {expression(unit.value)}")
+            given = (self._names.package, literal(name), f"lambda: {expression(unit.code)}")
             return View(
                 "constant", origin(unit.name.span), name, "", f"{self._names.runtime}.Table", given, doc=unit.doc
             )
         if isinstance(unit, nodes.Param):
             overrides = map(literal, self._bindings.overrides.get(name, ()))
-            constructor, arguments = "param", (literal(name), expression(unit.default), *overrides)
+            constructor, arguments = "param", (literal(name), expression(unit.code), *overrides)
         else:
             constructor, arguments = "resource", (literal(self._bindings.resources.get(name, unit.path)),)
         constructor = f"{self._names.package}.{constructor}"

@@ -12,7 +12,7 @@ from lbjc.editors.layout import Item, Piece, Role, State, items_of
 from lbjc.editors.local_names import local_names
 from lbjc.editors.resolution import Resolver
 from lbjc.editors.symbols import Symbol
-from lbjc.syntax.scanner import CLOSERS, Kind, Token, scan
+from lbjc.syntax.scanner import CLOSERS, Kind, Token, is_in_name, scan
 
 _OPEN_FIELD = re.compile(r"""(?i)r?fr?["'].*(?<!\{)\{(?!\{)([^{}]*)""", re.DOTALL)
 _LEARNER = re.compile(r"with\s+(?:new\s+)?([\w.]+)")
@@ -26,7 +26,7 @@ class Cursor:
         self.source, self.offset = source, offset
         self.resolver = Resolver(source, buffers)
         end = offset
-        while end < len(source.text) and _is_in_name(source.text[end]):
+        while end < len(source.text) and is_in_name(source.text[end]):
             end += 1
         # The name that it is in or next to, which may be empty.
         self.word = source.span(_name_start(source.text, offset), end)
@@ -130,12 +130,8 @@ def dotted_name(source: Source, end: int) -> str:
     return unicodedata.normalize("NFKC", source.text[start:end])
 
 
-def _is_in_name(character: str) -> bool:
-    return f"a{character}".isidentifier()
-
-
 def _name_start(text: str, end: int) -> int:
-    while end and _is_in_name(text[end - 1]):
+    while end and is_in_name(text[end - 1]):
         end -= 1
     return end
 

@@ -10,14 +10,13 @@ from typing import Any
 from lbj._classifiers import modes
 from lbj._classifiers.base import Classifier, Tested
 from lbj._classifiers.scoring import Row, Scoring
-from lbj._inference.audit import InferenceReport, audit
+from lbj._inference.audit import InferenceReport
 from lbj._inference.constrained import Constrained
 from lbj._inference.inference import Inference
 from lbj._inference.objective import Objective
 from lbj._metrics.measures import Metric
 from lbj._metrics.report import Report
 from lbj._models.dataset import FOLD
-from lbj._statements import FACTOR
 from lbjc.builder.events import Observer
 from lbjc.builder.sources import objects_of
 
@@ -83,12 +82,9 @@ def run_classifier(classifier: Classifier[Any, Any], objects: Iterable[Any], dat
 
 
 def run_inference(inference: Inference[Any], observer: Observer) -> InferenceRun:
-    """As `Inference.test` does, which keeps no objects."""
     heads = read(inference, "testFrom")
-    statements = [each for each in inference._statements() if each.kind != FACTOR]
-    with modes.entered(modes.Mode()), observer.counting(f"{inference.name}: test", heads) as counted:
-        problems = inference._problems(dataclasses.replace(inference._grounding, auditing=True), counted)
-        report = audit(inference.name, problems, statements, inference._metric, keeps_pairs=True)
+    with observer.counting(f"{inference.name}: test", heads) as counted:
+        report = inference._audited(counted, inference._metric, keeps_pairs=True)
     data = f"the testFrom data of {inference.name}"
     runs = [
         Run(classifier, data, inference._metric or classifier._metric, tested, without, inference)

@@ -16,7 +16,7 @@ from lbjc.diagnostics.diagnostic import Diagnostic, Failure
 from lbjc.diagnostics.source import Source
 from lbjc.syntax.habits import hint_outside_python
 from lbjc.syntax.nesting import too_many_brackets
-from lbjc.syntax.scanner import CLOSERS, WORD, Kind, scan
+from lbjc.syntax.scanner import CLOSERS, WORD, Kind, is_in_name, scan
 
 # What each of the grammar's regular expressions matches. Those left out only continue what came before.
 _WORDS = {
@@ -61,7 +61,7 @@ def parse_items(source: Source) -> list[Any]:
 
 def _lettered(text: str) -> str:
     """With a letter for each character that Python allows in a name and `\\w` does not. Only offsets are read back."""
-    return re.sub(r"[^\x00-\x7f\w]", lambda sign: "é" if f"a{sign[0]}".isidentifier() else sign[0], text)
+    return re.sub(r"[^\x00-\x7f\w]", lambda sign: "é" if is_in_name(sign[0]) else sign[0], text)
 
 
 def _too_deep_at(source: Source) -> int:
@@ -127,7 +127,7 @@ def _wants_operand(named: list[str], words: list[str]) -> bool:
 
 def _shown(found: str) -> str:
     """A word in backticks, or the name of a character that may not look like what it is."""
-    if (found[0].isascii() and found[0].isprintable()) or f"a{found[0]}".isidentifier():
+    if (found[0].isascii() and found[0].isprintable()) or is_in_name(found[0]):
         return f"`{found}`"
     return f"U+{ord(found[0]):04X} {unicodedata.name(found[0], '')}".rstrip()
 

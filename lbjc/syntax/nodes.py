@@ -225,23 +225,15 @@ class Package:
 @dataclass(frozen=True)
 class Param:
     name: Name
-    default: Code
+    code: Code
     doc: str | None
-
-    @property
-    def code(self) -> Code:
-        return self.default
 
 
 @dataclass(frozen=True)
 class Table:
     name: Name
-    value: Code
+    code: Code
     doc: str | None
-
-    @property
-    def code(self) -> Code:
-        return self.value
 
 
 @dataclass(frozen=True)

@@ -108,3 +108,8 @@ def is_keyword(tokens: Sequence[Token], *keywords: str) -> bool:
         return True
     is_assignment = following.kind is Kind.SIGN and following.text.endswith("=")
     return not is_assignment and following.text not in (".", ",", ":")
+
+
+def is_in_name(character: str) -> bool:
+    """Whether Python allows it after a name's first letter."""
+    return f"a{character}".isidentifier()

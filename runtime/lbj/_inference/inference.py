@@ -109,10 +109,14 @@ class Inference(Invocable, Savable[JointModel], Generic[Head]):
     def test(self, heads: Iterable[Head], /, metric: Callable[..., float] | None = None) -> InferenceReport:
         """Score each classifier without and with the inference, and count what each statement did."""
         measure = self._metric if metric is None else metric_for(self.name, Task.LABEL, metric)
+        return self._audited(heads, measure, keeps_pairs=False)
+
+    def _audited(self, heads: Iterable[Head], metric: Metric | None, *, keeps_pairs: bool) -> InferenceReport:
         with modes.entered(modes.Mode()):
             grounding = dataclasses.replace(self._grounding, auditing=True)
             problems = self._problems(grounding, (head for head in heads if head is not FOLD))
-            return audit(self.name, problems, [each for each in self._statements() if each.kind != FACTOR], measure)
+            statements = [each for each in self._statements() if each.kind != FACTOR]
+            return audit(self.name, problems, statements, metric, keeps_pairs=keeps_pairs)
 
     def train(self, heads: Iterable[Head], /, rounds: int = DEFAULT_ROUNDS) -> None:
         """Set the `auto` penalties from these heads, and go on training jointly if `learn` names a learner."""
