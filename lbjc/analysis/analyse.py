@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import ast
-import os
 from collections.abc import Mapping
-from pathlib import Path
 
 from lbjc.analysis.bodies import called_names, check_calls
 from lbjc.analysis.classifiers import lower, lower_inputs
@@ -15,6 +13,7 @@ from lbjc.analysis.program import Classifier, Learned, Program, Unit, Use, Writt
 from lbjc.analysis.rules import check_rules
 from lbjc.analysis.scope import Report, Scope
 from lbjc.diagnostics.catalogue import Problem
+from lbjc.paths import spec_folder
 from lbjc.syntax import nodes
 from lbjc.syntax.python import Code
 
@@ -49,7 +48,7 @@ def analyse(spec: nodes.Spec, specs: Mapping[str, Program | None], report: Repor
     _check_cache_fields(classifiers, report)
     return Program(
         source=spec.source,
-        folder=Path(os.path.abspath(spec.source.path.parent)),
+        folder=spec_folder(spec.source.path),
         package=scope.package(),
         imports=tuple(item.code for item in spec.items if isinstance(item, nodes.Import)),
         imported_specs=tuple(program for program in specs.values() if program is not None),

@@ -1,141 +1,221 @@
-"""Which top-level Python statements make each module-level name what it is.
+"""Which top-level Python statements may make each module-level name what it is.
 
-Where the syntax cannot tell whether a statement changes an object, it is taken to.
+Nothing here guesses at aliases. Code can change only the objects that it can reach, and it reaches them by name. So
+a statement is taken to change every name that it mentions, itself or through the functions that it mentions, unless
+that name's value cannot change. Statements that share such a name form a group, which counts as a whole. A statement
+that mentions a module or a classifier could reach anything, so its group counts for every step.
 """
 
 from __future__ import annotations
 
 import ast
 import builtins
-import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from lbjc.analysis.graphs import reachable
+from lbjc.analysis.graphs import components, reachable
 from lbjc.analysis.program import Program
+from lbjc.analysis.scope import LIBRARY_NAMES
 from lbjc.syntax import nodes
+from lbjc.syntax.python import Code
+from lbjc.syntax.scopes import Names, dotted_name, names_in
 
-# Stands for every step: what a statement does is not tied to any name that the spec uses.
+# Stands for every step.
 EVERYTHING = "*"
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _DEFINITIONS = (*_FUNCTIONS, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
-_READING_METHODS = frozenset(
-    {"copy", "findall", "format", "get", "items", "join", "keys", "match", "search", "split", "sub", "union", "values"}
+# What these hold keeps no state for other code to see, and changes nothing but its arguments and files.
+_STATELESS = frozenset(
+    """
+    abc collections contextlib.contextmanager csv.DictReader csv.reader dataclasses functools itertools json lbj math
+    os.environ.__getitem__ os.environ.get os.getenv os.path pathlib random.Random re string typing unicodedata
+    """.split()  # noqa: SIM905
 )
+_REFLECTION = {"__import__", "delattr", "eval", "exec", "globals", "locals", "setattr", "vars"}
+_STATELESS_BUILTINS = frozenset(dir(builtins)) - _REFLECTION | {"__file__"}
 
 
 @dataclass(frozen=True, eq=False)
 class TopStatement:
     node: ast.stmt
-    lines: range
+    lines: range = range(0)
+    # The name of the param that it stands for.
+    param: str | None = None
+
+    @cached_property
+    def names(self) -> Names:
+        return names_in([self.node])
 
     @property
-    def mentions(self) -> set[str]:
-        return _free_names(self.node)
+    def mentions(self) -> frozenset[str]:
+        return (self.names.reads | self.names.binds) - {self.param}
 
 
-def statements_by_name(program: Program, used: Iterable[str]) -> dict[str, list[TopStatement]]:
-    """For each name, in order, the statements that bind it or may change it. `used` are those that the spec reads."""
-    blocks = [*program.imports, *(unit.code for unit in program.units if isinstance(unit, nodes.PythonBlock))]
-    statements = [
-        TopStatement(part, range(code.span_of(first).line, code.span.source.line_of(code.span_of(node).end) + 1))
-        for code in blocks
-        for node in code.statements
-        for first in [*getattr(node, "decorator_list", ()), node][:1]
-        for part in _one_import_each(node)
-    ]
-    effects = _Effects([each.node for each in statements])
-    read = {*used, *(name for each in statements for name in each.mentions)}
-    by_name: defaultdict[str, list[TopStatement]] = defaultdict(list)
-    for statement in statements:
-        names = _bound(statement.node) | effects.changed_by(statement.node)
-        for name in {EVERYTHING} if isinstance(statement.node, _IMPORTS) and not names & read else names:
-            by_name[name].append(statement)
-    return dict(by_name)
+def statements_by_name(program: Program, used: Iterable[str]) -> dict[str, Sequence[TopStatement]]:
+    """For each name, the statements of its group, in order. `used` are the names that the spec reads."""
+    statements = list(_statements_of(program))
+    implicit = {name: f"lbj.{name}" for name in LIBRARY_NAMES} | {"Path": "pathlib.Path"}
+    known = {name: origin for name, origin in implicit.items() if name in program.implicit_names}
+    constants = {*program.implicit_names, *(each.name.text for each in program.resources)} - known.keys()
+    module = _Module(statements, known, constants)
+    groups = module.groups()
+    read = {*used, *(name for each in statements for name in each.names.reads)}
+    imports: defaultdict[str, list[TopStatement]] = defaultdict(list)
+    # Their order is taken not to matter. One that nothing uses is there for its effects.
+    for each in sorted(module.imports, key=lambda each: ast.dump(each.node)):
+        for name in each.names.binds & read or [EVERYTHING]:
+            imports[name].append(each)
+    return groups | {name: [*found, *groups.get(name, ())] for name, found in imports.items()}
 
 
-class _Effects:
-    def __init__(self, statements: Sequence[ast.stmt]) -> None:
-        self._definitions = {each.name: each for each in statements if isinstance(each, _DEFINITIONS)}
-        self._modules = {
-            name: _top_module(each) for each in statements if isinstance(each, _IMPORTS) for name in _bound(each)
-        }
-        others = [each for each in statements if not isinstance(each, (*_DEFINITIONS, *_IMPORTS))]
-        self._mutable = {name for each in others if not _is_constant(each) for name in _bound(each)}
-        # For each name, those whose objects it may be, or be a part of.
-        self._sources: defaultdict[str, set[str]] = defaultdict(set)
-        for node in (node for each in others for node in ast.walk(each)):
-            source = node.iter if isinstance(node, ast.For) else node.value if isinstance(node, ast.Assign) else None
-            if isinstance(node, ast.For | ast.Assign) and source is not None:
-                for name in _bound(node.target if isinstance(node, ast.For) else node):
-                    self._sources[name] |= _shared_by(source) & self._mutable
-
-    def changed_by(self, statement: ast.stmt) -> set[str]:
-        running = list(_running_parts(statement))
-        called = reachable(
-            _names(running), lambda name: _free_names(self._definitions[name]) if name in self._definitions else ()
-        )
-        definitions = [self._definitions[name] for name in called if name in self._definitions]
-        changed = set[str]().union(
-            *map(self._changed, running), *(self._changed(each) & _free_names(each) for each in definitions)
-        )
-        # A decorator or a base class may keep a register.
-        keepers = [*getattr(statement, "decorator_list", ()), *getattr(statement, "bases", ())]
-        changed |= {name for each in keepers if (name := _root(each)) and self._may_keep_register(name)}
-        changed = set(reachable(changed, lambda name: self._sources.get(name, ())))
-        modules = {self._modules[name] for name in changed if name in self._modules}
-        return changed | {name for name, module in self._modules.items() if module in modules}
-
-    def _may_keep_register(self, name: str) -> bool:
-        if name in self._definitions:
-            return "subclass" in ast.dump(self._definitions[name])
-        return name in self._mutable or self._modules.get(name, "builtins") not in sys.stdlib_module_names
-
-    def _changed(self, tree: ast.AST) -> set[str]:
-        """The names whose objects this code may change, or that it rebinds from inside a function."""
-        changed: set[str | None] = set()
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
-                changed.add(_root(node))
-            elif isinstance(node, ast.Global):
-                changed.update(node.names)
-            elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-                # A call whose result is dropped is made for its effect.
-                changed |= {_root(node.value.func), *_arguments(node.value)}
-            elif isinstance(node, ast.Call) and getattr(node.func, "attr", None) not in _READING_METHODS:
-                is_builtin = isinstance(node.func, ast.Name) and hasattr(builtins, node.func.id)
-                changed |= set() if is_builtin else {_root(node.func), *_arguments(node)} & self._mutable
-        return {name for name in changed if name}
+def has_effects(tree: ast.Module) -> bool:
+    """Whether importing this module may change anything outside it."""
+    running = (node for node in tree.body if not _is_main_guard(node))
+    statements = [TopStatement(part) for node in running for part in _one_import_each(node)]
+    return EVERYTHING in _Module(statements, {}, set()).groups()
 
 
-def _arguments(call: ast.Call) -> set[str]:
-    return set[str]().union(*map(_shared_by, [*call.args, *(keyword.value for keyword in call.keywords)]))
+def _statements_of(program: Program) -> Iterator[TopStatement]:
+    line_of = program.source.line_of
+    for unit in (*program.imports, *program.units):
+        if isinstance(unit, nodes.Param):
+            assert unit.code.expression is not None
+            node = ast.Assign([ast.Name(unit.name.text, ast.Store())], unit.code.expression, lineno=1)
+            yield TopStatement(node, range(unit.name.span.line, line_of(unit.code.span.end) + 1), unit.name.text)
+        code = unit.code if isinstance(unit, nodes.PythonBlock) else unit
+        for each in code.statements if isinstance(code, Code) else ():
+            assert isinstance(code, Code)
+            first = [*getattr(each, "decorator_list", ()), each][0]
+            lines = range(code.span_of(first).line, line_of(code.span_of(each).end) + 1)
+            yield from (TopStatement(part, lines) for part in _one_import_each(each))
 
 
-def _shared_by(node: ast.expr) -> set[str]:
-    """The names whose objects, or parts of them, this expression may give without copying."""
-    if isinstance(node, ast.List | ast.Tuple | ast.Dict):
-        return set[str]().union(*map(_shared_by, node.values if isinstance(node, ast.Dict) else node.elts))
-    is_access = not isinstance(node, ast.Call) or getattr(node.func, "attr", None) in (
-        "get",
-        "items",
-        "values",
-        "setdefault",
-    )
-    return {name} if is_access and (name := _root(node)) else set()
+class _Module:
+    def __init__(self, statements: Sequence[TopStatement], known: Mapping[str, str], constants: set[str]) -> None:
+        """`known` gives the full names of what is in scope with no import."""
+        self.imports = [each for each in statements if isinstance(each.node, _IMPORTS)]
+        self._others = [each for each in statements if not isinstance(each.node, _IMPORTS)]
+        self._binders: defaultdict[str, list[TopStatement]] = defaultdict(list)
+        for each in self._others:
+            for name in each.names.binds:
+                self._binders[name].append(each)
+        self._origins = {name: {origin} for name, origin in known.items()}
+        for name, origin in (_origin(each.node) for each in self.imports):
+            self._origins.setdefault(name, set()).add(origin)
+        self._constants = constants | {name for name in self._binders if self._is_constant(name, constants)}
+
+    def groups(self) -> dict[str, Sequence[TopStatement]]:
+        links: defaultdict[str | int, list[str | int]] = defaultdict(list)
+        for index, each in enumerate(self._others):
+            for name in self._changed_by(each):
+                links[index].append(name)
+                links[name].append(index)
+        groups: dict[str, Sequence[TopStatement]] = {}
+        for group in components(list(links), links.__getitem__):
+            members = [self._others[index] for index in sorted(each for each in group if isinstance(each, int))]
+            groups |= {name: members for name in group if isinstance(name, str)}
+        return groups
+
+    def _is_constant(self, name: str, constants: set[str]) -> bool:
+        """Whether it is bound once, to a literal or to a function that has no state of its own."""
+        (first, *more) = self._binders[name]
+        node = first.node
+        is_assigned = isinstance(node, ast.AnnAssign) or (isinstance(node, ast.Assign) and len(node.targets) == 1)
+        value = getattr(node, "value", None) if is_assigned else node
+        if more or name in self._origins or _own_names(first) != {name}:
+            return False
+        if isinstance(value, (*_FUNCTIONS, ast.Lambda)):
+            return not getattr(value, "decorator_list", ()) and all(map(_is_literal, _running_parts(value)))
+        if isinstance(value, ast.Call) and self._origins.get(dotted_name(value.func)) == {"pathlib.Path"}:
+            return all(map(_is_literal, value.args))
+        return _is_literal(value) or (isinstance(value, ast.Name) and value.id in constants)
+
+    def _changed_by(self, statement: TopStatement) -> set[str]:
+        own = _own_names(statement)
+        if (own and own <= self._constants) or self._only_defines(statement):
+            return own
+        reached = reachable([statement], self._functions_in)
+        names = {name for each in reached for name in each.names.reads | each.names.binds}
+        is_contained = all(self._is_contained(each.node, each.names.reads) for each in reached)
+        return (names & self._binders.keys()) - self._constants | (set() if is_contained else {EVERYTHING})
+
+    def _functions_in(self, statement: TopStatement) -> Iterator[TopStatement]:
+        """Any that it mentions may be called."""
+        for name in sorted(statement.names.reads):
+            binders = self._binders.get(name, ())
+            yield from (each for each in binders if isinstance(each.node, _DEFINITIONS) or name in self._constants)
+
+    def _only_defines(self, statement: TopStatement) -> bool:
+        """Whether it is a function or a class, none of whose own code runs as it is defined."""
+        if not isinstance(statement.node, _DEFINITIONS):
+            return False
+        parts = list(_running_parts(statement.node))
+        found = (node for part in parts for node in ast.walk(part))
+        read = {node.id for node in found if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+        return not read & self._binders.keys() and all(self._is_contained(part, read) for part in parts)
+
+    def _is_contained(self, tree: ast.AST, reads: Iterable[str]) -> bool:
+        """Whether it can reach objects only through the names that this module assigns."""
+        foreign = {name for name in reads if name in self._origins or name not in self._binders} - self._constants
+        pending = [tree]
+        while pending:
+            node = pending.pop()
+            if isinstance(node, _IMPORTS) or _reaches_inside(node):
+                return False
+            is_item = isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load)
+            name = dotted_name(node.value if isinstance(node, ast.Subscript) else node)
+            if name.partition(".")[0] not in foreign:
+                pending += _evaluated_children(node)
+            elif not self._is_stateless(name + ".__getitem__" * is_item):
+                return False
+            elif isinstance(node, ast.Subscript):
+                pending.append(node.slice)
+        return True
+
+    def _is_stateless(self, name: str) -> bool:
+        root, *rest = name.split(".")
+        if root not in self._origins:
+            return root in _STATELESS_BUILTINS and EVERYTHING not in self._origins
+        whole = [[*origin.split("."), *rest] for origin in self._origins[root]]
+        return all(any(".".join(each[: size + 1]) in _STATELESS for size in range(len(each))) for each in whole)
 
 
-def _is_constant(statement: ast.stmt) -> bool:
-    value = statement.value if isinstance(statement, ast.Assign | ast.AnnAssign) else None
-    is_path = isinstance(value, ast.Call) and _root(value.func) == "Path"
-    return is_path or isinstance(value, ast.Constant | ast.JoinedStr | ast.Lambda)
+def _reaches_inside(node: ast.AST) -> bool:
+    """Whether it may give state to a function or a module, which count as constant."""
+    if not isinstance(node, ast.Attribute):
+        return False
+    is_special = node.attr.startswith("__") and node.attr not in ("__init__", "__name__")
+    return is_special or (not isinstance(node.ctx, ast.Load) and dotted_name(node.value) != "self")
 
 
-def _top_module(node: ast.Import | ast.ImportFrom) -> str:
-    return (node.module or "" if isinstance(node, ast.ImportFrom) else node.names[0].name).partition(".")[0]
+def _own_names(statement: TopStatement) -> set[str]:
+    """Those that it binds as it runs, which leaves out the `global` statements of a function."""
+    return {statement.node.name} if isinstance(statement.node, _DEFINITIONS) else set(statement.names.binds)
+
+
+def _is_literal(node: ast.AST | None) -> bool:
+    if isinstance(node, ast.Tuple):
+        return all(map(_is_literal, node.elts))
+    return isinstance(node.operand if isinstance(node, ast.UnaryOp) else node, ast.Constant)
+
+
+def _is_main_guard(node: ast.stmt) -> bool:
+    guard = ast.parse("__name__ == '__main__'", mode="eval").body
+    return isinstance(node, ast.If) and not node.orelse and ast.dump(node.test) == ast.dump(guard)
+
+
+def _origin(node: ast.stmt) -> tuple[str, str]:
+    """The name that an import of one thing binds, and what that stands for."""
+    assert isinstance(node, _IMPORTS)
+    alias = node.names[0]
+    if isinstance(node, ast.ImportFrom):
+        return alias.asname or alias.name, f"{'.' * node.level}{node.module}.{alias.name}"
+    top = alias.name.partition(".")[0]
+    return (alias.asname, alias.name) if alias.asname else (top, top)
 
 
 def _one_import_each(node: ast.stmt) -> list[ast.stmt]:
@@ -146,46 +226,18 @@ def _one_import_each(node: ast.stmt) -> list[ast.stmt]:
     return [node]
 
 
+def _evaluated_children(node: ast.AST) -> list[ast.AST]:
+    """All but annotations."""
+    skipped = (getattr(node, "annotation", None), getattr(node, "returns", None))
+    return [child for child in ast.iter_child_nodes(node) if child not in skipped]
+
+
 def _running_parts(node: ast.AST) -> Iterator[ast.AST]:
     """What is evaluated when the statement is reached, which leaves out the bodies of its functions."""
-    if isinstance(node, _FUNCTIONS):
-        yield from (*node.decorator_list, *node.args.defaults, *filter(None, node.args.kw_defaults))
+    yield from getattr(node, "decorator_list", ())
+    if isinstance(node, (*_FUNCTIONS, ast.Lambda)):
+        yield from (*node.args.defaults, *filter(None, node.args.kw_defaults))
     elif isinstance(node, ast.ClassDef):
-        yield from (*node.decorator_list, *node.bases, *(part for each in node.body for part in _running_parts(each)))
+        yield from (*node.bases, *node.keywords, *(part for each in node.body for part in _running_parts(each)))
     else:
-        yield node
-
-
-def _names(trees: Iterable[ast.AST]) -> set[str]:
-    return {node.id for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Name)}
-
-
-def _free_names(node: ast.AST) -> set[str]:
-    names = _names([node])
-    if isinstance(node, _FUNCTIONS) and not any(isinstance(each, ast.Global) for each in ast.walk(node)):
-        parameters = {each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg)}
-        return (names - parameters - set().union(*map(_bound, node.body))) | _names(_running_parts(node))
-    if isinstance(node, ast.For):
-        return (names - _bound(node.target)) | _names([node.iter])
-    if isinstance(node, ast.With):
-        own = set[str]().union(*(_bound(item.optional_vars) for item in node.items if item.optional_vars))
-        return (names - own) | _names(item.context_expr for item in node.items)
-    return names
-
-
-def _bound(node: ast.AST) -> set[str]:
-    if isinstance(node, _DEFINITIONS):
-        return {node.name}
-    if isinstance(node, ast.alias):
-        return {node.asname or node.name.partition(".")[0]}
-    if isinstance(node, ast.Name):
-        return set() if isinstance(node.ctx, ast.Load) else {node.id}
-    if isinstance(node, ast.comprehension | ast.Lambda):
-        return set()
-    return set().union(*map(_bound, ast.iter_child_nodes(node)))
-
-
-def _root(node: ast.AST) -> str | None:
-    while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
-        node = node.func if isinstance(node, ast.Call) else node.value
-    return node.id if isinstance(node, ast.Name) else None
+        yield from _evaluated_children(node) if isinstance(node, ast.AnnAssign) else [node]

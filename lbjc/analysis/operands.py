@@ -17,6 +17,7 @@ from lbjc.syntax.formula_depth import depth_of
 from lbjc.syntax.formulas import Formula
 from lbjc.syntax.nesting import formula_too_deep
 from lbjc.syntax.python import Code
+from lbjc.syntax.scopes import dotted_name
 
 _BY_IDENTITY = (ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp, ast.GeneratorExp, ast.Lambda)
 _NO_EFFECT = (ast.Compare, ast.BoolOp, ast.UnaryOp, ast.Name)
@@ -28,7 +29,7 @@ def learned_callees(scope: Scope, classifiers: Mapping[str, Classifier]) -> Gath
     def callees(caller: str) -> list[str]:
         classifier = classifiers.get(caller)
         if helper := scope.definition_named(caller):
-            return [ast.unparse(node.func) for node in ast.walk(helper) if isinstance(node, ast.Call)]
+            return [dotted_name(node.func) for node in ast.walk(helper) if isinstance(node, ast.Call)]
         if classifier is None or classifier.is_variable:
             return []
         called = (each for code in classifier.codes for each in called_names(code))
@@ -168,7 +169,7 @@ class OperandChecker:
                 isinstance(plain, ast.ClassDef)
                 and not plain.bases
                 and not plain.decorator_list
-                and "__eq__" not in ast.unparse(plain)
+                and "__eq__" not in ast.dump(plain)
             ):
                 self._report(Problem.FRESH_OBJECT.at(operand.span_of(node)))
             else:

@@ -20,6 +20,7 @@ from lbjc.syntax import formulas, nodes
 from lbjc.syntax.formulas import Formula
 from lbjc.syntax.parser import value_text
 from lbjc.syntax.python import Code
+from lbjc.syntax.scopes import dotted_name
 
 # Labels are checked against only so many of the classifiers that one parameter is given, to stay linear in time.
 _MOST_PASSED = 100
@@ -129,7 +130,7 @@ def _classifiers_behind(
             for parameter, argument in zip(scope.rules[call.name].parameters, call.arguments, strict=False):
                 if named := global_name(call.code, argument):
                     passed[call.name, parameter.name.text].append((None, named))
-                elif (local := (caller, ast.unparse(argument))) in parameters:
+                elif (local := (caller, dotted_name(argument))) in parameters:
                     passed[call.name, parameter.name.text].append(local)
     return Gathered(
         lambda place: passed.get(place, ()), lambda place: [] if place in parameters else [place[1]], _MOST_PASSED

@@ -11,11 +11,12 @@ import filelock
 
 from lbj._errors import LbjError
 from lbj._storage.file import SUFFIX
+from lbjc.analysis.effects import EVERYTHING
 from lbjc.analysis.program import Program
 from lbjc.builder import output, shortcut
 from lbjc.builder.delegation import delegate_to
 from lbjc.builder.events import Observer, Outcome, Request
-from lbjc.builder.inputs import CACHE, FILE, SOURCES, Inputs, digest
+from lbjc.builder.inputs import CACHE, FILE, SOURCES, Inputs, digest, is_on_disk, kind_of
 from lbjc.builder.project import Project
 from lbjc.builder.schedule import Schedule
 from lbjc.builder.session import Session, Workers
@@ -42,8 +43,7 @@ def build(request: Request, observer: Observer, outcome: Outcome) -> Program:
         with project.sessions(workers) as sessions:
             built = [(session, _contents(project, session)) for session in sessions]
         if not request.dry_run:
-            for session, contents in built:
-                _publish(session, project.folder_of(session.program), contents)
+            _publish(built)
             shortcut.remember(request, outcome, request.train and all(map(_is_decided_by_files, project.programs)))
     return project.programs[-1]
 
@@ -70,6 +70,7 @@ def _workers(request: Request, folder: Path, observer: Observer) -> Iterator[Wor
 def taking_turns(spec_folder: Path, observer: Observer) -> Iterator[None]:
     lock = filelock.FileLock(spec_folder / CACHE / "lock")
     try:
+        (spec_folder / CACHE).mkdir(exist_ok=True)
         lock.acquire(blocking=False)
     except filelock.Timeout:
         observer.waiting("another build in this folder")
@@ -89,26 +90,41 @@ def _contents(project: Project, session: Session) -> output.Contents:
     Schedule(session).run()
     models = session.workspace.models[program]
     files = {name: f"models/{name}-{digest(content)}{SUFFIX}" for name, content in models.items()}
-    bindings = Bindings(project.spec_folder(program), settled, gathered.copies, files, session.labels)
+    versions = {name: _version(session, program, name) for name in (*program.names, *program.declarations, EVERYTHING)}
+    borrowed = {
+        name: {f"{other.package}.{each}": _version(session, other, each) for other, each in places if "." not in each}
+        for name in (models if program.imported_specs else ())
+        for places in [session.fingerprints.borrowed(program, name)]
+    }
+    spec_folder = project.spec_folder(program)
+    bindings = Bindings(spec_folder, settled, gathered.copies, files, session.labels, versions, borrowed)
     stored = {**gathered.files, **{files[name]: models[name] for name in models}}
-    return output.Contents(generate(program, bindings).text, _history(project, session), stored)
+    text, history = generate(program, bindings).text, _history(project, session)
+    return output.Contents(project.folder_of(program), program.source.whole_file, text, history, stored)
+
+
+def _version(session: Session, program: Program, name: str) -> str:
+    return digest(repr([session.fingerprints.own(program, name), session.model_digest(program, name)[1]]))
 
 
 def _history(project: Project, session: Session) -> output.History:
     inputs, own = project.inputs, session.program.with_imports()
     later = {inputs.key(FILE, each.folder / each.source.path.name) for each in project.programs if each not in own}
-    read = {key: content for key, content in inputs.seen.items() if key not in later and not key.startswith(SOURCES)}
+    on_disk = {key: content for key, content in inputs.seen.items() if is_on_disk(key) and kind_of(key) != SOURCES}
+    read = {key: content for key, content in on_disk.items() if key not in later}
     tuning = {name: ranking for name, ranking in session.outcome.tuning.items() if name in session.program.declarations}
     return output.History(read, tuning)
 
 
-def _publish(session: Session, folder: Path, contents: output.Contents) -> None:
-    written = Inputs(session.workspace.inputs.folder)
-    for path in output.publish(folder, contents, session.program.source.whole_file):
-        written.digest(written.key(FILE, path))
-    session.outcome.written |= written.seen
-    session.outcome.packages.append(str(folder))
-    session.cache.remove_all_but(session.steps)
+def _publish(built: list[tuple[Session, output.Contents]]) -> None:
+    output.publish([contents for _, contents in built])
+    for session, contents in built:
+        written = Inputs(session.workspace.inputs.folder)
+        for path in output.files_of(contents.folder):
+            written.digest(written.key(FILE, path))
+        session.outcome.written |= written.seen
+        session.outcome.packages.append(str(contents.folder))
+        session.cache.remove_all_but(session.steps)
 
 
 def _is_decided_by_files(program: Program) -> bool:

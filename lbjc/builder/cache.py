@@ -11,6 +11,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+from lbj._files import replace
 from lbjc.builder.inputs import CACHE, digest
 from lbjc.builder.planning import Record
 
@@ -30,7 +31,7 @@ class Cache:
         partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
         try:
             partial.write_bytes(content)
-            partial.replace(path)
+            replace(partial, path)
         finally:
             partial.unlink(missing_ok=True)
 

@@ -1,7 +1,6 @@
 """Removing what lbjc wrote for a spec, and nothing else."""
 
 import contextlib
-import os
 from pathlib import Path
 
 from lbjc.analysis.loader import read_source
@@ -11,12 +10,13 @@ from lbjc.builder.cache import Cache
 from lbjc.builder.events import Observer
 from lbjc.builder.inputs import CACHE
 from lbjc.packages import package_of
+from lbjc.paths import spec_folder
 
 
 def clean(spec: Path, home: Path | None, observer: Observer) -> list[Path]:
     """Returns the folders that it emptied of lbjc's files. The spec need not compile."""
     read_source(spec)
-    folder, package = Path(os.path.abspath(spec.parent)), package_of(spec)
+    folder, package = spec_folder(spec), package_of(spec)
     cache, cleaned = Cache(folder, package), []
     with taking_turns(folder, observer):
         if not output.belongs_to_another((home or folder) / package, spec) and output.remove(

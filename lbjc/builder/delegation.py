@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
@@ -66,7 +65,7 @@ class _Errand:
 
 def delegate_to(pool: Pool, request: Request) -> Callable[[Plan], Callable[[], Ran | None]]:
     """Whatever goes wrong there, the answer is None, and the build runs the step itself."""
-    shell_folder = Path(os.path.abspath(os.curdir))
+    shell_folder = Path.cwd()
 
     def delegate(plan: Plan) -> Callable[[], Ran | None]:
         workspace, package = plan.session.workspace, plan.session.program.package

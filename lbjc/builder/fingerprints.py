@@ -12,15 +12,15 @@ import enum
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import Any, TypeAlias
 
 from lbjc.analysis.effects import EVERYTHING, TopStatement, statements_by_name
 from lbjc.analysis.graphs import reachable
 from lbjc.analysis.program import Classifier, Constrained, Learned, Program, Rules, Use
-from lbjc.builder.inputs import MODULE, Inputs, digest
-from lbjc.builder.modules import Modules, imported_by
+from lbjc.builder.inputs import FILE, MODULE, UNSEEN, Inputs, digest, kind_of
+from lbjc.builder.modules import Modules, imported_by, words_in
 from lbjc.builder.recording import Read
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import formulas, nodes
@@ -28,6 +28,29 @@ from lbjc.syntax.python import Code
 from lbjc.syntax.senses import Sense
 
 Place: TypeAlias = tuple[Program, str]
+
+# Stands for the line of a read that was made on another thread.
+_ANY_LINE = -1
+# Code that has one of these words may reach any name of its spec. A module's `globals` are its own.
+_FINDS_MODULES = frozenset({"__import__", "import_module", "importlib.import_module", "sys.modules"})
+_FINDS_NAMES = _FINDS_MODULES | {"eval", "exec", "globals"}
+# These open files from compiled code, where no audit event shows it.
+_NATIVE_READERS = frozenset(
+    {
+        "cv2",
+        "dbm",
+        "duckdb",
+        "fasttext",
+        "h5py",
+        "kenlm",
+        "lmdb",
+        "lxml",
+        "polars",
+        "pyarrow",
+        "sentencepiece",
+        "shelve",
+    }
+)
 
 
 def pieces(value: Any) -> Iterator[Any]:
@@ -102,9 +125,13 @@ def _label(program: Program, name: str) -> str:
 
 @dataclasses.dataclass
 class _Node:
-    ingredients: dict[str, str]
-    mentions: list[Place]
-    modules: list[str]
+    ingredients: dict[str, str] = dataclasses.field(default_factory=dict)
+    mentions: list[Place] = dataclasses.field(default_factory=list)
+    # What it may depend on without naming it. Their models need not be trained first: a call would be noticed.
+    doubts: list[Place] = dataclasses.field(default_factory=list)
+    modules: list[str] = dataclasses.field(default_factory=list)
+    # Its strings, any of which may name a file.
+    texts: set[str] = dataclasses.field(default_factory=set)
 
 
 class Fingerprints:
@@ -123,9 +150,14 @@ class Fingerprints:
         # What was read while importing, by the module's key, or by the spec and its line.
         self._module_reads: dict[str, set[str]] = {}
         self._line_reads: dict[Program, list[tuple[int, str]]] = {each: [] for each in self._programs.values()}
+        self._groups: dict[int, _Node] = {}
 
-    def note_import(self, reads: Iterable[Read], spec_line: Callable[[str, int], tuple[Program, int] | None]) -> None:
+    def note_import(
+        self, program: Program, reads: Iterable[Read], spec_line: Callable[[str, int], tuple[Program, int] | None]
+    ) -> None:
         for read in reads:
+            if not read.holders:
+                self._line_reads[program].append((_ANY_LINE, read.key))
             for file, line in read.holders:
                 if place := spec_line(file, line):
                     self._line_reads[place[0]].append((place[1], read.key))
@@ -136,21 +168,52 @@ class Fingerprints:
         self, program: Program, trees: Mapping[str, object], *, names: Iterable[str] = (), with_gold: bool = False
     ) -> tuple[dict[str, str], list[Place]]:
         """The ingredients of these labelled trees and names, and the trained declarations that they reach."""
+        ingredients, named, places = self._gather(program, trees, names, with_gold)
+        return ingredients, [each for each in places if is_trained(*each) and (each in named or each[0] is not program)]
+
+    def own(self, program: Program, name: str) -> list[str]:
+        """The digests of a name's own definition, without what that uses."""
+        return sorted(self._node((program, name)).ingredients.values())
+
+    def borrowed(self, program: Program, name: str) -> list[Place]:
+        """The names of other specs that decide what a declaration's model is given."""
+        table = program.tables.get(name)
+        _, named, places = self._gather(program, {"own:expression": table and table.code}, [name], False)
+        uses_others = any(owner is not program for owner, _ in named)
+        return [place for place in places if uses_others and place[0] is not program]
+
+    def _gather(
+        self, program: Program, trees: Mapping[str, object], names: Iterable[str], with_gold: bool
+    ) -> tuple[dict[str, str], set[Place], list[Place]]:
+        """The ingredients, the places that are reached by name, and all the places that may matter."""
         own = [self._tree_node(program, label, tree) for label, tree in trees.items()]
 
-        def mentions(place: Place) -> list[Place]:
-            return self._node(place).mentions + (self._gold_node(place).mentions if with_gold else [])
+        def nodes_at(place: Place) -> list[_Node]:
+            return [self._node(place), self._gold_node(place)] if with_gold else [self._node(place)]
 
+        starts = [*((program, name) for name in names), *(place for node in own for place in node.mentions)]
+        named = reachable(starts, lambda place: [each for node in nodes_at(place) for each in node.mentions])
         places = reachable(
-            [*((program, name) for name in (EVERYTHING, *names)), *(place for node in own for place in node.mentions)],
-            mentions,
+            [*named, (program, EVERYTHING), *(place for node in own for place in node.doubts)],
+            lambda place: [each for node in nodes_at(place) for each in (*node.mentions, *node.doubts)],
         )
-        found = [*own, *map(self._node, places), *map(self._gold_node, places if with_gold else ())]
+        found = [*own, *(node for place in places for node in nodes_at(place))]
         ingredients = {label: content for node in found for label, content in node.ingredients.items()}
-        ingredients |= self._modules.ingredients(name for node in found for name in node.modules)
+        modules = self._modules.reached(name for node in found for name in node.modules)
+        ingredients |= self._modules.ingredients(modules)
         held = reachable(ingredients, lambda key: sorted(self._module_reads.get(key, ())))
         ingredients |= {key: self._inputs.digest(key) for key in held if key not in ingredients}
-        return ingredients, [place for place in places if is_trained(*place)]
+        return ingredients | self._read_natively(found, modules), set(named), places
+
+    def _read_natively(self, found: list[_Node], modules: list[str]) -> dict[str, str]:
+        """The files that the code names, if it has a library that reads them unseen."""
+        readers = sorted(_NATIVE_READERS.intersection(modules))
+        if not readers:
+            return {}
+        in_modules = (_texts_in(ast.walk(self._modules.tree(name))) for name in modules)
+        paths = (self._inputs.folder / text for text in set[str]().union(*in_modules, *(each.texts for each in found)))
+        files = sorted(self._inputs.key(FILE, path) for path in paths if os.path.isfile(path))  # noqa: PTH113 (never raises)
+        return {key: self._inputs.digest(key) for key in files or [f"{UNSEEN}:{readers[0]}"]}
 
     def _node(self, place: Place) -> _Node:
         if place not in self._nodes:
@@ -161,7 +224,7 @@ class Fingerprints:
         """What a classifier is tested against, and by."""
         classifier = place[0].classifiers.get(place[1])
         if classifier is None or classifier.labeler is None:
-            return _Node({}, [], [])
+            return _Node()
         metric = classifier.clauses.metric
         return self._tree_node(
             place[0], f"name:the labeler or metric of {_label(*place)}", (classifier.labeler, metric)
@@ -169,42 +232,61 @@ class Fingerprints:
 
     def _named(self, program: Program, name: str) -> _Node:
         label, statements = f"name:{_label(program, name)}", self._statements[program].get(name, [])
-        node = _Node({}, [], [])
+        node = _Node()
         if unit := program.declarations.get(name):
             node = self._tree_node(program, label, prediction_tree(unit))
             if isinstance(unit, Classifier) and isinstance(unit.definition, Constrained):
                 node.mentions.append((program, unit.definition.inference))
             if isinstance(unit, Rules) and isinstance(unit.declaration, nodes.Inference):
                 node.mentions += [(program, target.text) for target, _ in unit.declaration.normalizers if target]
-        for param in (each for each in program.params if each.name.text == name):
-            node = self._param(program, label, param)
+        elif (value := self._plain_param(program, name)) is not None:
+            return value
+        elif name == EVERYTHING:
+            node = self._of_every_step(program, statements)
+        elif statements:
+            node = self._group_node(program, label, statements)
         for resource in (each for each in program.resources if each.name.text == name):
             node.ingredients |= self._inputs.tree(program.folder / resource.path)
+            node.texts.add(resource.path)
         if name in program.imported:
-            node.mentions += [program.imported[name], (program.imported[name][0], EVERYTHING)]
-        elif "." in name:
+            node.mentions.append(program.imported[name])
+        if "." in name:
             node.mentions.append((program, name.partition(".")[0]))
-        for statement in statements:
-            self._add_statement(program, node, statement)
-        if statements:
-            label = f"name:an import of {program.source.path.name}" if name == EVERYTHING else label
-            dumps = [ast.dump(each.node) for each in statements]
-            node.ingredients[label] = digest(
-                repr([node.ingredients.get(label), sorted(dumps) if name == EVERYTHING else dumps])
-            )
         return node
 
-    def _param(self, program: Program, label: str, param: nodes.Param) -> _Node:
-        value = self._value(program, param.name.text)
-        text = plain_text(value, program.folder)
-        if text is None:
-            node = self._tree_node(program, label, param.code)
-            node.ingredients[label] += self._defines.get(param.name.text, "")
-            node.ingredients |= self.read_by(program, param)
-            return node
+    def _plain_param(self, program: Program, name: str) -> _Node | None:
+        """A param that is only data is known by its value, however that came about."""
+        if all(param.name.text != name for param in program.params):
+            return None
+        value = self._value(program, name)
+        if (text := plain_text(value, program.folder)) is None:
+            return None
         # A file that a param names counts even if it is read from C, where no event shows it.
         named = self._inputs.tree(value) if isinstance(value, Path) and value.is_file() else {}
-        return _Node({label: digest(text), **named}, [], [])
+        texts = {str(value)} if isinstance(value, str | Path) else set()
+        return _Node({f"name:{_label(program, name)}": digest(text), **named}, texts=texts)
+
+    def _of_every_step(self, program: Program, statements: Sequence[TopStatement]) -> _Node:
+        """The code that may change anything as the spec is imported."""
+        node = self._group_node(program, f"name:the top-level Python of {program.source.path.name}", statements)
+        node.ingredients |= self._read_on(program, range(_ANY_LINE, 0))
+        node.doubts += [(other, EVERYTHING) for other in program.imported_specs]
+        codes = [*program.imports, *(unit.code for unit in program.units if isinstance(unit, nodes.PythonBlock))]
+        imported = self._modules.reached(imported_by(part for code in codes for part in code.walk()))
+        self._add_modules(program, node, list(filter(self._modules.has_effects, imported)))
+        return node
+
+    def _group_node(self, program: Program, label: str, statements: Sequence[TopStatement]) -> _Node:
+        # Many names may share one group.
+        if id(statements) not in self._groups or not statements:
+            node = self._groups[id(statements)] = _Node()
+            for statement in statements:
+                self._add_statement(program, node, statement)
+            dumps = [(ast.dump(each.node), self._defines.get(each.param or "")) for each in statements]
+            node.ingredients[""] = digest(repr(dumps))
+        shared = self._groups[id(statements)]
+        ingredients = {key or label: content for key, content in shared.ingredients.items()}
+        return _Node(ingredients, [*shared.mentions], [*shared.doubts], [*shared.modules], {*shared.texts})
 
     def read_by(self, program: Program, param: nodes.Param) -> dict[str, str]:
         last = program.source.line_of(param.code.span.end)
@@ -215,36 +297,43 @@ class Fingerprints:
 
     def _add_statement(self, program: Program, node: _Node, statement: TopStatement) -> None:
         node.mentions += [(program, name) for name in sorted(statement.mentions & program.names)]
-        self._add_imports(node, list(ast.walk(statement.node)))
+        self._add_code(program, node, list(ast.walk(statement.node)))
         if not isinstance(statement.node, ast.Import | ast.ImportFrom):
-            node.ingredients |= self._read_on(program, statement.lines)
+            read = self._read_on(program, statement.lines)
+            # What a plain param found out in ways that cannot be seen shows in its value.
+            is_plain = self._plain_param(program, statement.param or "") is not None
+            node.ingredients |= {key: each for key, each in read.items() if not is_plain or kind_of(key) != UNSEEN}
 
-    def _add_imports(self, node: _Node, parts: list[ast.AST]) -> None:
-        direct = list(imported_by(parts))
+    def _add_modules(self, program: Program, node: _Node, direct: list[str]) -> None:
         node.modules += direct
         for name in self._modules.reached(direct):
             # One of the user's modules imports a spec, and may use any of it.
             if name not in direct and name in self._programs and name in sys.modules:
-                node.mentions += [
-                    (self._programs[name], each) for each in (*sorted(self._programs[name].names), EVERYTHING)
-                ]
+                node.mentions += _all_of(self._programs[name])
+            if _FINDS_MODULES & self._modules.words(name):
+                node.doubts += _all_of(program)
+
+    def _add_code(self, program: Program, node: _Node, parts: list[ast.AST]) -> None:
+        node.texts |= _texts_in(parts)
+        node.doubts += _all_of(program) if _FINDS_NAMES & words_in(parts) else []
+        self._add_modules(program, node, list(imported_by(parts)))
         for part in parts:
             aliases = part.names if isinstance(part, ast.Import | ast.ImportFrom) else []
             for alias in aliases:
                 other = self._programs.get((part.module or "") if isinstance(part, ast.ImportFrom) else alias.name)
                 if other is not None:
                     is_whole = isinstance(part, ast.Import) or alias.name == "*"
-                    node.mentions += [
-                        (other, name) for name in (*(sorted(other.names) if is_whole else [alias.name]), EVERYTHING)
-                    ]
+                    node.mentions += _all_of(other) if is_whole else [(other, alias.name)]
 
     def _tree_node(self, program: Program, label: str, tree: object) -> _Node:
-        node, texts = _Node({}, [], []), []
+        node, texts = _Node(), []
         for piece in pieces(tree):
             if isinstance(piece, Code):
                 texts.append([ast.dump(statement) for statement in piece.statements])
-                node.mentions += [(program, name) for name in piece.reads if name in program.names]
-                self._add_imports(node, list(piece.walk()))
+                node.mentions += [
+                    (program, name) for name in (*piece.reads, *sorted(piece.binds)) if name in program.names
+                ]
+                self._add_code(program, node, list(piece.walk()))
             elif isinstance(piece, Use):
                 texts.append([piece.name])
                 node.mentions.append((program, piece.name))
@@ -252,6 +341,14 @@ class Fingerprints:
                 texts.append([repr(piece)])
         node.ingredients[label] = digest(repr(texts))
         return node
+
+
+def _all_of(program: Program) -> list[Place]:
+    return [(program, name) for name in sorted(program.names)]
+
+
+def _texts_in(parts: Iterable[ast.AST]) -> set[str]:
+    return {part.value for part in parts if isinstance(part, ast.Constant) and isinstance(part.value, str)}
 
 
 def _all_reads(program: Program) -> Iterator[str]:

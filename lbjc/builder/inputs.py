@@ -20,6 +20,11 @@ FILE, FOLDER = "file", "folder"
 MODULE = "module"
 # The names of the specs and modules in a folder, which decide what an import finds.
 SOURCES = "sources"
+# Whether a path is a file, a folder or nothing.
+ENTRY = "entry"
+# Those that are not on disk: an environment variable; a file that an import wrote and then read, named by its
+# content; and a way of reading that cannot be followed, such as a child process.
+VARIABLE, SCRATCH, UNSEEN = "variable", "scratch", "unseen"
 
 _DIGEST_LENGTH = 16
 
@@ -32,6 +37,14 @@ def digest(content: bytes | str) -> str:
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:_DIGEST_LENGTH]
+
+
+def kind_of(key: str) -> str:
+    return key.partition(":")[0]
+
+
+def is_on_disk(key: str) -> bool:
+    return kind_of(key) not in (VARIABLE, SCRATCH, UNSEEN)
 
 
 def is_generated(path: Path) -> bool:
@@ -49,11 +62,12 @@ class Inputs:
         self._digests: dict[str, str] = {}
 
     def key(self, kind: str, path: str | Path) -> str:
-        is_local = Path(path).absolute().is_relative_to(self.folder)
-        return f"{kind}:{Path(os.path.relpath(path, self.folder) if is_local else os.path.abspath(path)).as_posix()}"
+        """It keeps each `..`, whose meaning depends on the links before it."""
+        whole = Path(path).absolute()
+        return f"{kind}:{(whole.relative_to(self.folder) if whole.is_relative_to(self.folder) else whole).as_posix()}"
 
     def path(self, key: str) -> Path:
-        return Path(os.path.normpath(self.folder / key.partition(":")[2]))
+        return self.folder / key.partition(":")[2]
 
     def digest(self, key: str) -> str:
         """The content when this build first looked."""
@@ -61,7 +75,10 @@ class Inputs:
             kind, _, name = key.partition(":")
             if kind == MODULE:
                 self.digest(f"{FILE}:{name}")
-            self._digests[key] = _probe(kind, self.path(key))
+            if is_on_disk(key):
+                self._digests[key] = probe(kind, self.path(key))
+            else:
+                self._digests[key] = digest(repr(os.environ.get(name)) if kind == VARIABLE else name)
             if kind != MODULE:
                 self.seen[key] = self._digests[key]
         return self._digests[key]
@@ -75,8 +92,11 @@ class Inputs:
         return found
 
 
-def _probe(kind: str, path: Path) -> str:
+def probe(kind: str, path: Path) -> str:
+    """The content as it is now."""
     try:
+        if kind == ENTRY:
+            return MISSING if is_generated(path) or not path.exists() else FOLDER if path.is_dir() else FILE
         if kind in (FOLDER, SOURCES):
             entries = (entry for entry in path.iterdir() if kind == FOLDER or _is_source(entry))
             return digest(repr(sorted(entry.name for entry in entries if not is_generated(entry))))

@@ -14,9 +14,14 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
+from lbjc.analysis.effects import has_effects
 from lbjc.analysis.graphs import reachable
 from lbjc.builder.inputs import MANIFEST, MODULE, Inputs
 from lbjc.packages import OWN_PACKAGES, own_folders
+from lbjc.syntax.scopes import dotted_name
+
+# The audit event for an import that finds nothing, with the module's name and the folders of its parent.
+MISSING_MODULE = "lbjc.missing_module"
 
 _LIBRARY_FOLDERS = tuple(
     folder + os.sep for folder in (sysconfig.get_path("stdlib"), sysconfig.get_path("platstdlib"), *own_folders())
@@ -45,6 +50,8 @@ class FreshFinder:
 
     def find_spec(self, name: str, path: Sequence[str] | None = None, target: object = None) -> Any:
         spec = _find(name, path)
+        if spec is None:
+            sys.audit(MISSING_MODULE, name, path)
         if spec is None or is_library(spec.origin or next(iter(spec.submodule_search_locations or ()), "<")):
             return spec
         if isinstance(spec.loader, importlib.machinery.SourceFileLoader) and spec.origin:
@@ -95,10 +102,18 @@ def imported_by(nodes: Iterable[ast.AST], package: str = "") -> Iterator[str]:
             yield from (".".join(parts[:size]) for size in range(1, len(parts) + 1) if parts[0])
 
 
+def words_in(nodes: Iterable[ast.AST]) -> set[str]:
+    """The names that they use or import, with their dots."""
+    return {node.name if isinstance(node, ast.alias) else dotted_name(node) for node in nodes}
+
+
 class Modules:
     def __init__(self, inputs: Inputs, generated: Iterable[str]) -> None:
         self._inputs, self._skipped = inputs, {*generated, *OWN_PACKAGES}
         self._spec = functools.cache(self._locate)
+        self.tree = functools.cache(self._parse)
+        self.words = functools.cache(lambda name: words_in(ast.walk(self.tree(name))))
+        self.has_effects = functools.cache(self._has_effects)
         self._imports = functools.cache(self._read_imports)
 
     def ingredients(self, names: Iterable[str]) -> dict[str, str]:
@@ -132,14 +147,22 @@ class Modules:
             return _find(name, folders and list(folders)) if folders or not parent else None
         return None
 
-    def _read_imports(self, name: str) -> list[str]:
+    def _parse(self, name: str) -> ast.Module:
+        """Empty unless it is one of the user's own."""
         spec = self._spec(name)
-        if spec is None or not (spec.origin or "").endswith(".py") or is_library(spec.origin):
-            return []
+        if spec is not None and (spec.origin or "").endswith(".py") and not is_library(spec.origin):
+            with contextlib.suppress(OSError, SyntaxError, ValueError):
+                return ast.parse(Path(spec.origin).read_bytes())
+        return ast.Module([], [])
+
+    def _has_effects(self, name: str) -> bool:
         try:
-            return list(imported_by(ast.walk(ast.parse(Path(spec.origin).read_bytes())), spec.parent))
-        except (OSError, SyntaxError, ValueError):
-            return []
+            return has_effects(self.tree(name))
+        except (SyntaxError, RecursionError):
+            return True
+
+    def _read_imports(self, name: str) -> list[str]:
+        return list(imported_by(ast.walk(self.tree(name)), getattr(self._spec(name), "parent", "")))
 
 
 def _version(name: str) -> str:

@@ -1,8 +1,8 @@
 """Writing a package, so that at every moment it is the whole old one or the whole new one.
 
 Models and resources have names that come from their content, so new ones can stand beside the old.
-Replacing `__init__.py`, which names them, is the one step that switches over. The manifest lists
-what lbjc wrote, and nothing else is ever removed.
+Replacing `__init__.py`, which names them, is the one step that switches over. No package switches
+until all are written. The manifest lists what lbjc wrote, and nothing else is ever removed.
 """
 
 from __future__ import annotations
@@ -11,19 +11,21 @@ import contextlib
 import json
 import os
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from lbj._files import write_atomically
+from lbj._classifiers.package import RESOURCES
+from lbj._files import is_held, staged
+from lbjc import paths
 from lbjc.builder.inputs import MANIFEST
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.diagnostics.source import Span
 from lbjc.packages import package_of
 
-_MODULE = "__init__.py"
+_MODULE, _MARKER = "__init__.py", "py.typed"
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,9 @@ class History:
 
 @dataclass(frozen=True)
 class Contents:
+    folder: Path
+    # The whole of its spec.
+    place: Span
     module: str
     history: History
     # By their paths in the package: bytes, a file to copy, or None for a folder.
@@ -45,7 +50,7 @@ class Contents:
 def belongs_to_another(folder: Path, spec: Path) -> Path | None:
     """The spec that built this package, if that is not `spec` and still generates it."""
     with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
-        owner = Path(os.path.normpath(folder / json.loads((folder / MANIFEST).read_bytes())["spec"]))
+        owner = paths.absolute(folder / json.loads((folder / MANIFEST).read_bytes())["spec"])
         if not owner.samefile(spec) and package_of(owner) == folder.name:
             return owner
     return None
@@ -83,30 +88,59 @@ def _is_leftover(name: str) -> bool:
     return name == "__pycache__" or (name.startswith(".") and name.endswith(".partial"))
 
 
-def publish(folder: Path, contents: Contents, place: Span) -> list[Path]:
-    """Returns the package's files."""
-    check_ours(folder, place)
+def publish(packages: Sequence[Contents]) -> None:
+    for each in packages:
+        check_ours(each.folder, each.place)
+    with contextlib.ExitStack() as staging:
+        switches = []
+        for each in packages:
+            with _reported(each):
+                _write_files(each)
+                for name, content in {_MODULE: each.module.encode(), MANIFEST: _manifest(each, each.history)}.items():
+                    switches.append((each, staging.enter_context(_staged(each.folder / name, content))))
+        for each, switch in switches:
+            with _reported(each):
+                switch()
+    for each in packages:
+        # If this fails, the next build tries again.
+        with contextlib.suppress(OSError):
+            _tidy(each)
+
+
+def files_of(folder: Path) -> list[Path]:
+    return [folder / name for name in (_MODULE, MANIFEST, *_listed(folder))]
+
+
+@contextlib.contextmanager
+def _reported(contents: Contents) -> Iterator[None]:
     try:
-        _publish(folder, contents, Path(os.path.relpath(place.source.path, folder)).as_posix())
-        return [folder / name for name in (_MODULE, MANIFEST, *_listed(folder))]
+        yield
     except OSError as error:
-        raise Failure(Problem.UNWRITABLE_OUTPUT.at(place, path=folder, reason=error.strerror or error)) from None
+        reason = error.strerror or error
+        raise Failure(Problem.UNWRITABLE_OUTPUT.at(contents.place, path=contents.folder, reason=reason)) from None
 
 
-def _publish(folder: Path, contents: Contents, spec: str) -> None:
-    files = {**contents.files, "py.typed": b""}
-    old = _listed(folder)
+def _write_files(contents: Contents) -> None:
+    folder, files = contents.folder, {**contents.files, _MARKER: b""}
     folder.mkdir(parents=True, exist_ok=True)
-    if not files.keys() <= set(old):
+    if not files.keys() <= set(_listed(folder)):
         # Listed first, so that the next build can tidy up if this one is killed.
-        _write_if_changed(folder / MANIFEST, _manifest(spec, [*old, *files], history_of(folder) or History({}, {})))
+        _write(folder / MANIFEST, _manifest(contents, history_of(folder) or History({}, {})))
     for name, content in files.items():
         (folder / name if content is None else (folder / name).parent).mkdir(parents=True, exist_ok=True)
         if content is not None:
-            _write_if_changed(folder / name, content if isinstance(content, bytes) else content.read_bytes())
-    _write_if_changed(folder / _MODULE, contents.module.encode())
-    _remove(folder, {*old, *_partials(folder)} - files.keys())
-    _write_if_changed(folder / MANIFEST, _manifest(spec, files, contents.history))
+            _write(folder / name, content if isinstance(content, bytes) else content.read_bytes())
+
+
+def _tidy(contents: Contents) -> None:
+    """Remove the files of earlier builds, but for the resources that a running application holds."""
+    folder = contents.folder
+    old = {*_listed(folder), *_partials(folder)} - {*contents.files, _MARKER}
+    homes = {"/".join(name.split("/")[:2]) for name in old if name.startswith(f"{RESOURCES}/")}
+    held = tuple(f"{home}/" for home in homes if is_held(folder / home))
+    kept = {name for name in old if name.startswith(held)}
+    _remove(folder, old - kept)
+    _write(folder / MANIFEST, _manifest(contents, contents.history, kept))
 
 
 def remove(folder: Path) -> bool:
@@ -126,20 +160,28 @@ def _partials(folder: Path) -> list[str]:
     return [path.relative_to(folder).as_posix() for path in folder.rglob(f".*.{'[0-9a-f]' * 12}.partial")]
 
 
-def _manifest(spec: str, files: Iterable[str], history: History) -> bytes:
-    manifest = {"spec": spec, "files": sorted({*files}), **vars(history)}
-    return json.dumps(manifest, indent=2, sort_keys=True).encode() + b"\n"
+def _manifest(contents: Contents, history: History, older: Iterable[str] | None = None) -> bytes:
+    """`older` are the files of earlier builds that are still there: by default, all that are listed."""
+    files = {*contents.files, _MARKER, *(_listed(contents.folder) if older is None else older)}
+    spec = contents.place.source.path
+    way = paths.relative(paths.spec_folder(spec) / spec.name, paths.real(contents.folder))
+    return json.dumps({"spec": way, "files": sorted(files), **vars(history)}, indent=2, sort_keys=True).encode() + b"\n"
 
 
-def _write_if_changed(path: Path, content: bytes) -> None:
+def _write(path: Path, content: bytes) -> None:
+    with _staged(path, content) as switch:
+        switch()
+
+
+def _staged(path: Path, content: bytes) -> contextlib.AbstractContextManager[Callable[[], None]]:
     modified = None
     if path.exists():
         if path.read_bytes() == content:
-            return
+            return contextlib.nullcontext(lambda: None)
         if path.suffix == ".py":
             # Python trusts a .pyc whose source has the same size, and the same time to the second.
             modified = max(time.time(), int(path.stat().st_mtime) + 1)
-    write_atomically(path, content, modified=modified)
+    return staged(path, content, modified=modified)
 
 
 def _remove(folder: Path, names: Iterable[str]) -> None:

@@ -11,6 +11,7 @@ PENDING = "pending"
 
 _MOST_REASONS = 3
 _SUBJECTS = {
+    "entry": "whether {} exists",
     "file": "{}",
     "folder": "the folder {}",
     "model": "the model of {}",
@@ -18,7 +19,10 @@ _SUBJECTS = {
     "name": "{}",
     "own": "its {}",
     "package": "the version of {}",
+    "scratch": "a file that the spec wrote",
     "tool": "{}",
+    "unseen": "{}",
+    "variable": "the environment variable {}",
 }
 
 

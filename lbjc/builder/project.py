@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from lbjc import paths
 from lbjc.analysis.loader import load, read_source
 from lbjc.analysis.program import Program
 from lbjc.builder import output, resources
@@ -25,12 +26,16 @@ from lbjc.diagnostics.source import Source
 class Project:
     def __init__(self, request: Request, observer: Observer, outcome: Outcome) -> None:
         self._request, self._observer, self._outcome = request, observer, outcome
-        self.inputs = inputs = Inputs(Path(os.path.abspath(request.spec.parent)))
+        self.inputs = inputs = Inputs(paths.spec_folder(request.spec))
         outcome.inputs, outcome.rewritable = inputs.seen, inputs.rewritable
-        inputs.digest(inputs.key(SOURCES, inputs.folder))
-        self._home = inputs.folder if request.output is None else Path(os.path.abspath(request.output))
+        for folder in [
+            inputs.folder,
+            *(Path(each) for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each),
+        ]:
+            inputs.digest(inputs.key(SOURCES, folder))
+        self._home = inputs.folder if request.output is None else paths.real(request.output)
         # For each param that -D sets: its text, and what that means as a path.
-        self.overrides = {name: (text, os.path.abspath(text)) for name, text in request.defines.items()}
+        self.overrides = {name: (text, str(paths.absolute(text))) for name, text in request.defines.items()}
         self.programs: list[Program] = []
         self.resources: dict[Program, resources.Resources] = {}
 
@@ -44,7 +49,7 @@ class Project:
             output.check_ours(self.folder_of(program), program.source.whole_file)
 
     def _read(self, path: Path) -> Source:
-        self.inputs.digest(self.inputs.key(FILE, path))
+        self.inputs.digest(self.inputs.key(FILE, self.inputs.folder / path.name))
         return read_source(path)
 
     def _check_defines(self) -> None:
@@ -63,7 +68,7 @@ class Project:
 
     def spec_folder(self, program: Program) -> str:
         """As its package sees it."""
-        return Path(os.path.relpath(program.folder, self.folder_of(program))).as_posix()
+        return paths.relative(program.folder, paths.real(self.folder_of(program)))
 
     @contextlib.contextmanager
     def sessions(self, workers: Workers) -> Iterator[Iterator[Session]]:
@@ -75,7 +80,8 @@ class Project:
             def imported(program: Program) -> Session:
                 gathered = self.resources[program] = resources.gather(program, self.inputs)
                 module = generate(program, Bindings(self.spec_folder(program), self.overrides, gathered.originals))
-                fingerprints.note_import(workspace.add(program, module, self.folder_of(program)), workspace.spec_line)
+                reads = workspace.add(program, module, self.folder_of(program))
+                fingerprints.note_import(program, reads, workspace.spec_line)
                 return Session(program, self._request, workspace, fingerprints, self._observer, self._outcome, workers)
 
             yield map(imported, self.programs)

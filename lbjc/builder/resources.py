@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from lbj._classifiers.package import RESOURCES
 from lbjc.analysis.program import Program
 from lbjc.builder.inputs import FILE, Inputs, digest, is_generated
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
+from lbjc.paths import absolute
 
 
 @dataclass(frozen=True)
@@ -24,14 +25,14 @@ class Resources:
 def gather(program: Program, inputs: Inputs) -> Resources:
     resources = Resources({}, {}, {})
     for resource in program.resources:
-        path = Path(os.path.normpath(program.folder / resource.path))
         try:
-            inputs.tree(path)
+            inputs.tree(program.folder / resource.path)
+            path = absolute(program.folder / resource.path)
             entries = dict(_entries(path, path.name))
             listing = [(name, entry and _content(entry, inputs)) for name, entry in entries.items()]
         except (OSError, ValueError) as error:
             raise Failure(Problem.MISSING_RESOURCE.at(resource.name.span, reason=error)) from None
-        home = f"resources/{digest(repr(listing).encode())}"
+        home = f"{RESOURCES}/{digest(repr(listing).encode())}"
         resources.originals[resource.name.text] = str(path)
         resources.copies[resource.name.text] = f"{home}/{path.name}"
         resources.files.update({f"{home}/{name}": entry for name, entry in entries.items()})

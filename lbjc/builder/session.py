@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from lbjc.analysis.program import Program
 from lbjc.builder.cache import Cache
 from lbjc.builder.events import Observer, Outcome, Request, Step
 from lbjc.builder.fingerprints import Fingerprints, Place
-from lbjc.builder.inputs import digest
+from lbjc.builder.inputs import FILE, UNSEEN, digest, kind_of
 from lbjc.builder.planning import PENDING, Record, in_words, reasons
 from lbjc.builder.recording import recording
 from lbjc.builder.workspace import Workspace
@@ -166,7 +166,15 @@ class Plan:
             for name in called:
                 session.ensure(name)
             seen |= dict(session.model_digest(session.program, name) for name in called)
-        return reasons(record, ingredients, seen, session.program.package)
+        found = reasons(record, ingredients, seen, session.program.package)
+        return found or [f"lbjc cannot see what {means} reads" for means in self._unseen({**ingredients, **seen})]
+
+    def _unseen(self, labels: Collection[str]) -> list[str]:
+        """The ways in which it reads that cannot be followed, unless the spec says what it depends on."""
+        unit = self.session.program.declarations.get(self.name)
+        # A table has no `depends` clause.
+        is_told = unit.clauses.depends is not None if unit else any(kind_of(each) == FILE for each in self._ingredients)
+        return [] if is_told else [each.partition(":")[2] for each in labels if kind_of(each) == UNSEEN]
 
     def earlier_facts(self, *, despite: Iterable[str]) -> Any:
         """The facts of its last run, if only these ingredients have changed. It then depends on what that read."""
@@ -196,6 +204,7 @@ class Plan:
                 Record(self._ingredients, {**self._inherited, **observed}, made.digest, made.summary, made.facts),
                 made.output,
             )
+            self._warn_of_unseen([*self._ingredients, *observed])
         if made is not None or session.request.dry_run:
             seconds = time.perf_counter() - self._started if self.will_run else 0
             summary = made.summary if made else ""
@@ -203,6 +212,14 @@ class Plan:
             session.outcome.steps.append(step)
             session.observer.finished(step)
         return made
+
+    def _warn_of_unseen(self, labels: Collection[str]) -> None:
+        program = self.session.program
+        table = program.tables.get(self.name)
+        place = table.name.span if table else program.declarations[self.name].span
+        hint = "name the file in a `Path` param, and use that" if table else None
+        for means in self._unseen(labels) if self.stage != "test" else ():
+            self.session.warn(Problem.UNSEEN_READS.at(place, name=self.name, means=means, hint=hint))
 
     def _keep(self, record: Record, output: bytes) -> None:
         try:

@@ -11,11 +11,12 @@ from pathlib import Path
 
 from lbjc.builder.cache import Cache
 from lbjc.builder.events import Observer, Outcome, Request, Step
-from lbjc.builder.inputs import Inputs, digest
+from lbjc.builder.inputs import UNSEEN, Inputs, digest, kind_of
 from lbjc.builder.planning import in_words
 from lbjc.diagnostics.diagnostic import Diagnostic, Severity
 from lbjc.diagnostics.source import Source
 from lbjc.packages import own_folders, package_of
+from lbjc.paths import real, spec_folder
 
 
 @functools.cache
@@ -57,9 +58,10 @@ def remember(request: Request, outcome: Outcome, may_replay: bool) -> None:
         [each.code, str(each.span.source.path), each.span.start, each.span.end, each.message, each.hint, each.notes]
         for each in outcome.warnings
     ]
+    may_replay &= not any(kind_of(key) == UNSEEN for key in outcome.inputs)
     stored = dataclasses.asdict(dataclasses.replace(outcome, warnings=[]))
     with contextlib.suppress(OSError):
-        home = request.output and os.path.abspath(request.output)
+        home = request.output and str(real(request.output))
         _cache(request).write_json("build", "stamp", [may_replay and _circumstances(request), stored, warnings, home])
 
 
@@ -69,7 +71,7 @@ def replay(request: Request, observer: Observer, outcome: Outcome) -> bool:
     if stamp is None or stamp[0] != _circumstances(request):
         return False
     _, stored, warnings, _ = stamp
-    inputs = Inputs(Path(os.path.abspath(request.spec.parent)))
+    inputs = Inputs(spec_folder(request.spec))
     if any(inputs.digest(key) != content for key, content in {**stored["inputs"], **stored["written"]}.items()):
         return False
     vars(outcome).update(stored)

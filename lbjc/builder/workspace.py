@@ -48,13 +48,13 @@ class Workspace:
             for program in self._modules:
                 sys.modules.pop(program.package, None)
 
-    def add(self, program: Program, module: Module, folder: Path) -> list[Read]:
+    def add(self, program: Program, module: Module, folder: Path) -> Collection[Read]:
         """Import `module` as the program's package, as if it were in `folder`. Returns what that read."""
         file = str(folder / "__init__.py")
         self.start_step(runs_users_code=False)
         self._modules[program], self.models[program] = (module, file), {}
         self.faults.register(file, program.source, module)
-        with recording(self.inputs, with_holders=True) as reads:
+        with recording(self.inputs, is_import=True) as reads:
             self._run(program)
         return reads
 

@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -24,14 +25,19 @@ from watchdog.observers.polling import PollingObserver
 
 from lbjc.builder.inputs import FILE, SOURCES, Inputs
 from lbjc.diagnostics.render import inert
+from lbjc.paths import real, spec_folder
 
 _QUIET_SECONDS = 0.05
 _POLL_SECONDS = 0.5
+# With very many inputs, it rests for this many times as long as it takes to look at their folders.
+_IDLE_SHARE = 20
 
 
 class _Events(FileSystemEventHandler):
     def __init__(self, poll: bool) -> None:
         self.woken = threading.Event()
+        self._paths: Sequence[Path] = ()
+        self._identities: dict[Path, int] = {}
         self._observer = PollingObserver(timeout=_POLL_SECONDS) if poll else Observer()
         self._observer.start()
 
@@ -42,15 +48,34 @@ class _Events(FileSystemEventHandler):
 
     def follow(self, paths: Sequence[Path]) -> None:
         """Watch folders, not files: an atomic save replaces the file, and a missing one may appear."""
-        places = {place for path in paths for each in (path, path.resolve()) for place in (each, each.parent)}
-        folders = {next(each for each in (place, *place.parents) if each.is_dir()) for place in places}
+        self._paths = paths
+        self._identities = self._folders()
         # A folder that was deleted and made again needs a new watch.
         self._observer.unschedule_all()
-        for folder in sorted(folders):
+        for folder in sorted(self._identities):
             try:
                 self._observer.schedule(self, str(folder))
             except OSError as error:
                 print(f"lbjc: cannot watch {inert(str(folder))}: {error.strerror}. Try --poll.", file=sys.stderr)
+
+    def _folders(self) -> dict[Path, int]:
+        """Those that hold the paths or what they link to, each with its inode."""
+        places = {place for path in self._paths for each in (path, real(path)) for place in (each, each.parent)}
+        found = {}
+        for folder in {next(filter(os.path.isdir, (place, *place.parents)), place) for place in places}:
+            with contextlib.suppress(OSError):
+                found[folder] = folder.stat().st_ino
+        return found
+
+    def wait(self) -> None:
+        """No event tells of a watched folder that is moved away, or of a link to it that is changed."""
+        pause = _POLL_SECONDS
+        # A wait with no end would also ignore Ctrl-C on Windows.
+        while not self.woken.wait(pause):
+            started = time.monotonic()
+            if self._folders() != self._identities:
+                return
+            pause = max(_POLL_SECONDS, _IDLE_SHARE * (time.monotonic() - started))
 
     def settle(self) -> None:
         """Wait for a burst of events to end, though not for ever."""
@@ -125,9 +150,11 @@ def watch(spec: Path, arguments: Sequence[str], *, poll: bool, force: bool) -> N
 class _Watcher:
     def __init__(self, spec: Path, poll: bool) -> None:
         self.events = _Events(poll)
-        self._folder = Path(os.path.abspath(spec.parent))
+        self._folder = spec_folder(spec)
         inputs = Inputs(self._folder)
-        self._inputs = dict.fromkeys([inputs.key(FILE, spec), inputs.key(SOURCES, self._folder)], "")
+        self._inputs = dict.fromkeys(
+            [inputs.key(FILE, self._folder / spec.name), inputs.key(SOURCES, self._folder)], ""
+        )
         self._rewritable: list[str] = []
         self._metrics: dict[str, dict[str, float]] = {}
         self._follow()
@@ -156,7 +183,7 @@ class _Watcher:
 
     def wait_for_change(self) -> None:
         while not self._has_changed():
-            self.events.woken.wait()
+            self.events.wait()
             self.events.settle()
             self._follow()
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import lbjc.builder.build  # noqa: F401 (loaded while waiting)
 from lbjc.builder.events import Outcome
+from lbjc.builder.inputs import is_on_disk
 from lbjc.cli.main import main
 
 if __name__ == "__main__":
@@ -15,5 +16,6 @@ if __name__ == "__main__":
         try:
             raise SystemExit(main(["build", *sys.argv[2:]], outcome))
         finally:
-            told = {"inputs": outcome.inputs, "rewritable": outcome.rewritable, "metrics": outcome.metrics}
+            inputs = {key: content for key, content in outcome.inputs.items() if is_on_disk(key)}
+            told = {"inputs": inputs, "rewritable": outcome.rewritable, "metrics": outcome.metrics}
             Path(sys.argv[1]).write_text(json.dumps(told))

@@ -14,6 +14,7 @@ from lbjc.diagnostics.source import Span
 from lbjc.syntax import formulas
 from lbjc.syntax.formulas import AND, IFF, IMPLIES, NOT, OR, Connective, Formula, Quantified
 from lbjc.syntax.python import Code
+from lbjc.syntax.scopes import dotted_name
 
 
 class FormulaWriter:
@@ -74,7 +75,7 @@ class FormulaWriter:
         """The list of a quantifier's formulas. The commonest kinds are made with no Python call for each item."""
         variable = body.left if isinstance(body, formulas.Equal) else getattr(body, "operand", None)
         call = variable.expression if variable in self._rules.variables else None
-        if isinstance(call, ast.Call) and ast.unparse(call.args[0]) == target and target.isidentifier():
+        if isinstance(call, ast.Call) and dotted_name(call.args[0]) == target and target.isidentifier():
             assert variable is not None
             if isinstance(body, formulas.Truth):
                 return f"{self._g}.each_holds({self.python(variable, call.func)}, {self.python(items)})"

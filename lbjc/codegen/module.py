@@ -13,7 +13,7 @@ from lbjc.codegen import text
 from lbjc.codegen.names import Names
 from lbjc.codegen.views import Bindings, ViewWriter
 
-PACKAGE_FORMAT = 1
+PACKAGE_FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,6 @@ def generate(program: Program, bindings: Bindings) -> Module:
         units=[writer.view(unit) for unit in program.units],
     )
     plain, runs = text.finish(marked)
-    line_map = templates.get_template("line_map.py.jinja").render(names=names, runs=runs)
+    line_map = templates.get_template("line_map.py.jinja").render(names=names, bindings=bindings, runs=runs)
     spec_lines = {first + step: line + step for first, line, count in runs for step in range(count)}
     return Module(plain + line_map, spec_lines)

@@ -42,6 +42,9 @@ class Bindings:
     models: Mapping[str, str] = field(default_factory=dict)
     # The labels that training met, which give their classifiers' types.
     labels: Mapping[str, Sequence[nodes.Value]] = field(default_factory=dict)
+    # A digest of each name's definition; and for each model, those of the other packages' names that it relies on.
+    versions: Mapping[str, str] = field(default_factory=dict)
+    borrowed: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
 
 class ViewWriter:

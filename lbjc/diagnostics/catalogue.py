@@ -293,6 +293,11 @@ class Problem(Enum):
         "make it a `table`, or the file a `resource`",
         Severity.WARNING,
     )
+    UNSEEN_READS = (
+        "{name} uses {means}, whose reads lbjc cannot see, so its steps run at every build",
+        "add a `depends` clause that gives the files that it reads, or a version of the data",
+        Severity.WARNING,
+    )
     NO_FEATURES = (
         "no example of {name} has any feature",
         "check what its `using` clause senses",

@@ -19,6 +19,7 @@ from lbj._classifiers.declared import Declared
 from lbj._classifiers.package import Package, imported_packages
 from lbj._errors import DataError
 from lbj._models.dataset import FOLD
+from lbjc import paths
 from lbjc.analysis.loader import read_source
 from lbjc.builder import output, shortcut
 from lbjc.builder.faults import Faults
@@ -93,8 +94,8 @@ class Built:
 def opened(spec: Path, home: Path | None, warn: Callable[[Diagnostic], None]) -> Iterator[Built]:
     """`home` is the folder that holds the package. By default it is where the last build wrote."""
     source, name = read_source(spec), package_of(spec)
-    spec_folder = Path(os.path.abspath(spec.parent))
-    folder = Path(os.path.abspath(home or shortcut.last_home(spec) or spec_folder), name)
+    spec_folder = paths.spec_folder(spec)
+    folder = paths.real(home or shortcut.last_home(spec) or spec_folder) / name
     history = output.history_of(folder)
     if history is None or output.belongs_to_another(folder, spec):
         raise Failure(Problem.NOT_BUILT.at(source.whole_file, path=folder, spec=spec))
@@ -119,7 +120,8 @@ def _register(faults: Faults, package: Package, spec_folder: Path) -> None:
 
 
 def _json_lines() -> Iterator[Any]:
-    for number, line in enumerate(sys.stdin, 1):
+    # JSON is UTF-8, whatever the locale.
+    for number, line in enumerate(sys.stdin.buffer, 1):
         try:
             if line.strip():
                 yield json.loads(line)

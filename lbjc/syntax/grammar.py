@@ -16,7 +16,7 @@ from lbjc.diagnostics.diagnostic import Diagnostic, Failure
 from lbjc.diagnostics.source import Source
 from lbjc.syntax.habits import hint_outside_python
 from lbjc.syntax.nesting import too_many_brackets
-from lbjc.syntax.scanner import CLOSERS, WORD, Kind, is_in_name, scan
+from lbjc.syntax.scanner import CLOSERS, WORD, Kind, is_in_name, scan, without_fields
 
 # What each of the grammar's regular expressions matches. Those left out only continue what came before.
 _WORDS = {
@@ -52,7 +52,7 @@ def parse_items(source: Source) -> list[Any]:
         raise Failure(Problem.UNREADABLE_SPEC.at(place, reason="it holds a NUL character"))
     try:
         # An empty file parses to a string.
-        return list(getattr(_metamodel().model_from_str(_lettered(source.text)), "items", []))
+        return list(getattr(_metamodel().model_from_str(_lettered(without_fields(source.text))), "items", []))
     except textx.TextXSyntaxError as error:
         raise Failure(_explained(source, error)) from None
     except RecursionError:

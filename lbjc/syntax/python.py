@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import itertools
 import re
-import symtable
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,6 +17,7 @@ from lbjc.diagnostics.source import Span
 from lbjc.syntax.habits import hint_inside_python
 from lbjc.syntax.nesting import deepest_beyond_limit, python_too_deep
 from lbjc.syntax.scanner import Kind, scan
+from lbjc.syntax.scopes import Names, as_module, is_future, names_in
 
 _JAVA = re.compile(
     r"""
@@ -30,8 +30,6 @@ _JAVA = re.compile(
 )
 # Only the text near an error is searched, since that takes quadratic time.
 _JAVA_REACH = 1000
-# The alias leaves the name `annotations` to the spec.
-_FUTURE_NAME = "__future_annotations__"
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 
 
@@ -243,44 +241,27 @@ def _with_names(
 ) -> Code:
     if node := deepest_beyond_limit(statements):
         raise python_too_deep(_span_of(parsed, node))
-    module = ast.parse(f"from __future__ import annotations as {_FUTURE_NAME}")
     if parameters is None:
-        future = [each for each in statements if isinstance(each, ast.ImportFrom) and each.module == "__future__"]
         # The generated module has its own, which must come first.
-        edits += tuple(Edit(_span_of(parsed, each).start, _span_of(parsed, each).end, "pass") for each in future)
-        module.body += [statement for statement in statements if statement not in future]
-    else:
-        (function,) = ast.parse(f"def _({', '.join(parameters)}): pass").body
-        assert isinstance(function, ast.FunctionDef)
-        function.body = statements
-        module.body.append(function)
-    top = _symbols(parsed, module)
-    if parameters is not None:
-        top = next(table for table in top.get_children() if table.get_name() == "_")
-    reads, at_once, binds = _global_names(top)
+        spans = [_span_of(parsed, each) for each in statements if is_future(each)]
+        edits += tuple(Edit(span.start, span.end, "pass") for span in spans)
+    found = _checked_names(parsed, statements, parameters)
     first_uses: dict[str, Span] = {}
     names = (node for statement in statements for node in ast.walk(statement) if isinstance(node, ast.Name))
     for name in sorted(names, key=lambda node: (node.lineno, node.col_offset)):
-        if name.id in reads and name.id not in first_uses:
+        if name.id in found.reads and name.id not in first_uses:
             first_uses[name.id] = _span_of(parsed, name)
     return Code(
-        parsed.span,
-        tuple(statements),
-        edits,
-        first_uses,
-        frozenset(at_once),
-        frozenset(binds),
-        frozenset(_local_names(top)),
-        parsed,
+        parsed.span, tuple(statements), edits, first_uses, found.reads_at_once, found.binds, found.variables, parsed
     )
 
 
-def _symbols(parsed: _Parsed, module: ast.Module) -> symtable.SymbolTable:
+def _checked_names(parsed: _Parsed, statements: list[ast.stmt], parameters: Sequence[str] | None) -> Names:
     try:
         with warnings.catch_warnings(action="ignore"):
             # Only compiling finds a `break` outside a loop, and the like.
-            compile(module, "<spec>", "exec", dont_inherit=True)
-            return symtable.symtable(ast.unparse(module), "<spec>", "exec")
+            compile(as_module(statements, parameters), "<spec>", "exec", dont_inherit=True)
+            return names_in(statements, parameters)
     except (RecursionError, MemoryError):
         raise python_too_deep(parsed.span) from None
     except ValueError as error:
@@ -288,35 +269,3 @@ def _symbols(parsed: _Parsed, module: ast.Module) -> symtable.SymbolTable:
     except SyntaxError as error:
         place = parsed.span.source.span(parsed.offset(error.lineno or 1, (error.offset or 1) - 1))
         raise Failure(Problem.PYTHON_SYNTAX.at(place, reason=_reason(error))) from None
-
-
-def _local_names(table: symtable.SymbolTable) -> Iterator[str]:
-    if isinstance(table, symtable.Function) and ".0" not in table.get_identifiers():
-        yield from table.get_locals()
-    for child in table.get_children():
-        yield from _local_names(child)
-
-
-def _global_names(top: symtable.SymbolTable) -> tuple[set[str], set[str], set[str]]:
-    reads: set[str] = set()
-    at_once: set[str] = set()
-    binds: set[str] = set()
-    pending = [(top, True)]
-    while pending:
-        table, runs_at_once = pending.pop()
-        for symbol in table.get_symbols():
-            # is_global() takes any table called "top" for the module's.
-            if (
-                table.get_type() == "module"
-                or symbol.is_declared_global()
-                or not (symbol.is_local() or symbol.is_free())
-            ):
-                if symbol.is_referenced():
-                    reads.add(symbol.get_name())
-                    at_once.update([symbol.get_name()] if runs_at_once else [])
-                if symbol.is_assigned() or symbol.is_imported():
-                    binds.add(symbol.get_name())
-        for child in table.get_children():
-            is_inline = child.get_type() == "class" or ".0" in child.get_identifiers()
-            pending.append((child, runs_at_once and is_inline))
-    return reads, at_once, binds - {_FUTURE_NAME}

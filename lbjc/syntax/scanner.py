@@ -3,7 +3,12 @@
 Python's tokenizer is no help here, since it rejects what is not Python.
 """
 
+import ast
+import contextlib
+import itertools
 import re
+import sys
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -32,6 +37,13 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
+# From Python 3.12 on, an f-string's fields may hold its own quotes, and line breaks.
+_FIELDS_ARE_FREE = sys.version_info >= (3, 12)
+_OPEN_FIELD = re.compile(
+    r"""(?i: [ft]r? | r[ft] ) (?P<quote> ["'] ) (?: (?P=quote){2} | (?: \\[^{] | (?!(?P=quote)) [^{\n] )*+ \{ )""",
+    re.VERBOSE,
+)
+_MOST_QUOTES_IN_FIELDS = 100
 _BLOCK_WORDS = frozenset(
     {"if", "elif", "else", "for", "while", "with", "try", "except", "finally", "def", "class", "case"}
 )
@@ -55,13 +67,39 @@ class Token:
 
 def scan(text: str, start: int = 0, end: int | None = None) -> Iterator[Token]:
     """The tokens from `start` to `end`, without comments, or line breaks inside brackets."""
-    depth = 0
-    for match in _TOKEN.finditer(text, start, len(text) if end is None else end):
-        if match.lastgroup == "skip" or (match.lastgroup == "newline" and depth):
+    depth, end = 0, len(text) if end is None else end
+    while match := _TOKEN.match(text, start, end):
+        first, start, kind = match.start(), match.end(), match.lastgroup
+        if kind == "skip" or (kind == "newline" and depth):
             continue
+        if _FIELDS_ARE_FREE and (closed := _end_of_fields(text, first, end)):
+            start, kind = closed, "string"
         depth -= depth > 0 and match[0] in CLOSERS.values()
-        yield Token(Kind(match.lastgroup), match[0], match.start(), match.end(), depth)
+        yield Token(Kind(kind), text[first:start], first, start, depth)
         depth += match[0] in CLOSERS
+
+
+def _end_of_fields(text: str, start: int, end: int) -> int | None:
+    """Where an f-string ends, if a valid one starts here: at the first quote at which Python accepts it."""
+    if opening := _OPEN_FIELD.match(text, start, end):
+        quotes = re.compile(opening["quote"]).finditer(text, opening.end(), end)
+        for quote in itertools.islice(quotes, _MOST_QUOTES_IN_FIELDS):
+            with (
+                contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError),
+                warnings.catch_warnings(action="ignore"),
+            ):
+                ast.parse(text[start : quote.end()], mode="eval")
+                return quote.end()
+    return None
+
+
+def without_fields(text: str) -> str:
+    """With empty brackets in place of each f-string that a reader of plain strings would end too soon."""
+    characters = list(text)
+    for token in scan(text) if _FIELDS_ARE_FREE else ():
+        if token.kind is Kind.STRING and (plain := _TOKEN.match(text, token.start)) and plain.end() != token.end:
+            characters[token.start : token.end] = "(" + re.sub(".", " ", token.text[1:-1]) + ")"
+    return "".join(characters)
 
 
 def statements(tokens: Sequence[Token]) -> Iterator[Sequence[Token]]:

@@ -19,6 +19,9 @@ from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 from lbj._classifiers.declared import Declared
 from lbj._learners.base import Progress
 
+# A pool there waits on all its processes at once, and takes no more.
+_MOST_ON_WINDOWS = 61
+
 Result = TypeVar("Result")
 Work: TypeAlias = Callable[[bytes, Progress], Result]
 
@@ -87,7 +90,7 @@ class Cores:
         import multiprocessing
         from concurrent.futures import ProcessPoolExecutor
 
-        self.size = size
+        self.size = size = min(size, _MOST_ON_WINDOWS) if sys.platform == "win32" else size
         others = set(multiprocessing.active_children())
         sys.stdout.flush()
         context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import traceback
 import weakref
@@ -12,9 +13,12 @@ from types import TracebackType
 from typing import Any, TypeVar, cast
 
 from lbj._errors import LbjError, ModelError, brief
+from lbj._files import hold
 from lbj._statements import Statement
 
-FORMAT = 1
+FORMAT = 2
+# The folder of a package that holds a folder for each version of each resource.
+RESOURCES = "resources"
 
 _Default = TypeVar("_Default")
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -45,7 +49,11 @@ class Package:
         self.module, self.spec, self.models = module, spec, models
         self.folder = Path(file).absolute().parent
         self.declarations: dict[str, object] = {}
-        self._spec_folder = Path(os.path.normpath(self.folder / spec_folder))
+        # A digest of each name's definition; and for each model, those of the other packages' names that it relies on.
+        self.versions: Mapping[str, str] = {}
+        self.borrowed: dict[str, Mapping[str, str]] = {}
+        # Across a symbolic link the two differ. Format 1 meant the first, and later formats mean the second.
+        self._spec_folder = Path((os.path.normpath if format == 1 else os.path.realpath)(self.folder / spec_folder))
         self._runs: Iterable[tuple[int, int, int]] = ()
         _packages[file] = self
 
@@ -66,10 +74,13 @@ class Package:
         return Statement(constraint, self.spec, line, text, names, **penalty)
 
     def resource(self, file: str) -> Path:
+        if file.startswith(f"{RESOURCES}/"):
+            hold(self.folder.joinpath(*file.split("/")[:2]), self)
         return self.folder / file
 
     def read_model(self, name: str) -> tuple[bytes, str]:
         """The bytes of a classifier's model, and where they were."""
+        self._check_borrowed(name)
         # A file's name comes from its content, so this code can only find the model it was built with.
         path = self.folder / self.models[name]
         try:
@@ -79,6 +90,14 @@ class Package:
                 f"The model of {name}, {path}, cannot be read: {error.strerror}. If {self.module} was "
                 f"rebuilt after this process imported it, restart the process. Otherwise: {self.how_to_build}"
             ) from None
+
+    def _check_borrowed(self, name: str) -> None:
+        for borrowed, version in self.borrowed.get(name, {}).items():
+            module, _, own = borrowed.rpartition(".")
+            other = _packages.get(str(importlib.import_module(module).__file__))
+            if other is None or other.versions.get(own) != version:
+                what = f"the top-level Python of {module}" if own == "*" else borrowed
+                raise ModelError(f"{name} was trained with another version of {what}. {self.how_to_build}")
 
     @property
     def how_to_build(self) -> str:
