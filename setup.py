@@ -9,14 +9,18 @@ from setuptools import Extension, setup
 RUNTIME = Path("runtime")
 # Fused multiply-adds would round differently from one processor to the next.
 FLAGS = [] if os.name == "nt" else ["-O3", "-g0", "-ffp-contract=off", "-fvisibility=hidden"]
+# For `scripts/test-with sanitizer`.
+IS_CHECKED = bool(os.environ.get("LBJC_CHECK_MEMORY"))
+CHECKS = ["-O1", "-g", "-fsanitize=address", "-fno-omit-frame-pointer"] if IS_CHECKED else []
 
 extensions = [
     Extension(
         ".".join(source.relative_to(RUNTIME).with_suffix("").parts),
         [source.as_posix()],
-        include_dirs=[source.parent.as_posix()],
-        depends=[header.as_posix() for header in source.parent.glob("*.h")],
-        extra_compile_args=FLAGS,
+        include_dirs=[source.parent.as_posix(), "runtime/lbj"],
+        depends=[header.as_posix() for header in RUNTIME.rglob("*.h")],
+        extra_compile_args=FLAGS + CHECKS,
+        extra_link_args=CHECKS,
     )
     for source in sorted(RUNTIME.rglob("*.pyx"))
 ]
@@ -29,9 +33,9 @@ setup(
         compiler_directives={
             "language_level": 3,
             "binding": False,
-            "boundscheck": False,
+            "boundscheck": IS_CHECKED,
             "wraparound": False,
-            "initializedcheck": False,
+            "initializedcheck": IS_CHECKED,
             "cdivision": True,
             "auto_pickle": False,
         },

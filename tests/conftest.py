@@ -9,6 +9,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--times", type=int, default=1, help="run the random edits and requests this many times as long")
+
+
+@pytest.fixture
+def times(request):
+    return request.config.getoption("--times")
+
+
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     """An empty folder, which is the working one. What a test imports from it is forgotten afterwards."""

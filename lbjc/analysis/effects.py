@@ -124,7 +124,8 @@ class _Module:
         """Whether it is bound once, to a literal or to a function that has no state of its own."""
         (first, *more) = self._binders[name]
         node = first.node
-        is_assigned = isinstance(node, ast.AnnAssign) or (isinstance(node, ast.Assign) and len(node.targets) == 1)
+        targets = node.targets if isinstance(node, ast.Assign) else [getattr(node, "target", None)]
+        is_assigned = isinstance(node, ast.Assign | ast.AnnAssign) and [*map(type, targets)] == [ast.Name]
         value = getattr(node, "value", None) if is_assigned else node
         if more or name in self._origins or _own_names(first) != {name}:
             return False

@@ -40,7 +40,7 @@ def read_source(path: Path) -> Source:
 def examine(path: Path, read: Callable[[Path], Source] = read_source) -> tuple[Program | None, list[Diagnostic]]:
     """As much of the program as could be made out, and all its faults. No user code runs."""
     loader = _Loader(read)
-    with _deep_recursion():
+    with deep_recursion():
         return loader.load(path), in_file_order(loader.diagnostics)
 
 
@@ -53,7 +53,8 @@ def load(path: Path, read: Callable[[Path], Source] = read_source) -> tuple[Prog
 
 
 @contextmanager
-def _deep_recursion() -> Iterator[None]:
+def deep_recursion() -> Iterator[None]:
+    """Room for the deepest syntax that a spec may have."""
     usual = sys.getrecursionlimit()
     sys.setrecursionlimit(max(usual, _RECURSION_LIMIT))
     try:

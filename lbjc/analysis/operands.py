@@ -69,6 +69,17 @@ class OperandChecker:
             check_calls(scope, code)
             self._note_classifiers(code)
             self._check_python(code, code.expression if code in operands else None, is_body=code is body.code)
+        for operand in sorted(operands, key=lambda each: each.span.start):
+            self._check_helpers(operand)
+
+    def _check_helpers(self, operand: Code) -> None:
+        """Inside a larger expression, a helper is suspect only if it calls one of this body's own classifiers."""
+        for call in (node for node in operand.walk() if isinstance(node, ast.Call)):
+            callee = global_name(operand, call.func)
+            if not callee or self._scope.has_variables(callee) or not (learned := self._learned_callees(callee)):
+                continue
+            if call is operand.expression or learned[0] in self.classifiers:
+                self._report(Problem.HIDDEN_PREDICTION.at(operand.span_of(call.func), name=callee, learned=learned[0]))
 
     def _note_classifiers(self, code: Code) -> None:
         """Those that are called or passed on. `Tag.local(t)` and `Tag.labels` make no variable."""
@@ -130,9 +141,6 @@ class OperandChecker:
             self._report(Problem.PARAMETER_COUNT.at(operand.span, hint=f"write `{name}(x)`"))
         if not isinstance(call, ast.Call):
             return
-        callee = global_name(operand, call.func)
-        if callee and not (use and use.is_variable) and (learned := self._learned_callees(callee)):
-            self._report(Problem.HIDDEN_PREDICTION.at(operand.span_of(call.func), name=callee, learned=learned[0]))
         if not takes_one(call):
             return
         if use is None:

@@ -18,6 +18,7 @@ from typing import Any, TypeAlias
 
 from lbjc.analysis.effects import EVERYTHING, TopStatement, statements_by_name
 from lbjc.analysis.graphs import reachable
+from lbjc.analysis.loader import deep_recursion
 from lbjc.analysis.program import Classifier, Constrained, Learned, Program, Rules, Use
 from lbjc.builder.inputs import FILE, MODULE, UNSEEN, Inputs, digest, kind_of
 from lbjc.builder.modules import Modules, imported_by, words_in
@@ -31,9 +32,9 @@ Place: TypeAlias = tuple[Program, str]
 
 # Stands for the line of a read that was made on another thread.
 _ANY_LINE = -1
-# Code that has one of these words may reach any name of its spec. A module's `globals` are its own.
+# Code that has one of these words may reach any module that its spec imports, or any name of its spec.
 _FINDS_MODULES = frozenset({"__import__", "import_module", "importlib.import_module", "sys.modules"})
-_FINDS_NAMES = _FINDS_MODULES | {"eval", "exec", "globals"}
+_FINDS_NAMES = frozenset({"eval", "exec", "globals", "sys.modules"})
 # These open files from compiled code, where no audit event shows it.
 _NATIVE_READERS = frozenset(
     {
@@ -135,6 +136,7 @@ class _Node:
 
 
 class Fingerprints:
+    @deep_recursion()
     def __init__(
         self,
         programs: Iterable[Program],
@@ -171,6 +173,7 @@ class Fingerprints:
         ingredients, named, places = self._gather(program, trees, names, with_gold)
         return ingredients, [each for each in places if is_trained(*each) and (each in named or each[0] is not program)]
 
+    @deep_recursion()
     def own(self, program: Program, name: str) -> list[str]:
         """The digests of a name's own definition, without what that uses."""
         return sorted(self._node((program, name)).ingredients.values())
@@ -182,6 +185,7 @@ class Fingerprints:
         uses_others = any(owner is not program for owner, _ in named)
         return [place for place in places if uses_others and place[0] is not program]
 
+    @deep_recursion()
     def _gather(
         self, program: Program, trees: Mapping[str, object], names: Iterable[str], with_gold: bool
     ) -> tuple[dict[str, str], set[Place], list[Place]]:
@@ -271,8 +275,7 @@ class Fingerprints:
         node = self._group_node(program, f"name:the top-level Python of {program.source.path.name}", statements)
         node.ingredients |= self._read_on(program, range(_ANY_LINE, 0))
         node.doubts += [(other, EVERYTHING) for other in program.imported_specs]
-        codes = [*program.imports, *(unit.code for unit in program.units if isinstance(unit, nodes.PythonBlock))]
-        imported = self._modules.reached(imported_by(part for code in codes for part in code.walk()))
+        imported = self._modules.reached(_imports_of(program))
         self._add_modules(program, node, list(filter(self._modules.has_effects, imported)))
         return node
 
@@ -311,11 +314,13 @@ class Fingerprints:
             if name not in direct and name in self._programs and name in sys.modules:
                 node.mentions += _all_of(self._programs[name])
             if _FINDS_MODULES & self._modules.words(name):
-                node.doubts += _all_of(program)
+                node.modules += _imports_of(program)
 
     def _add_code(self, program: Program, node: _Node, parts: list[ast.AST]) -> None:
         node.texts |= _texts_in(parts)
-        node.doubts += _all_of(program) if _FINDS_NAMES & words_in(parts) else []
+        words = words_in(parts)
+        node.doubts += _all_of(program) if _FINDS_NAMES & words else []
+        node.modules += _imports_of(program) if _FINDS_MODULES & words else []
         self._add_modules(program, node, list(imported_by(parts)))
         for part in parts:
             aliases = part.names if isinstance(part, ast.Import | ast.ImportFrom) else []
@@ -345,6 +350,11 @@ class Fingerprints:
 
 def _all_of(program: Program) -> list[Place]:
     return [(program, name) for name in sorted(program.names)]
+
+
+def _imports_of(program: Program) -> list[str]:
+    codes = [*program.imports, *(unit.code for unit in program.units if isinstance(unit, nodes.PythonBlock))]
+    return list(imported_by(part for code in codes for part in code.walk()))
 
 
 def _texts_in(parts: Iterable[ast.AST]) -> set[str]:

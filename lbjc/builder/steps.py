@@ -21,7 +21,7 @@ from lbjc.training.workers import Job, Work
 
 # Raise these when the same spec and data would give other examples, or the same examples another model.
 EXTRACTION_VERSION = 4
-TRAINING_VERSION = 2
+TRAINING_VERSION = 3
 
 # Whether a model can be trained before this declaration's.
 ComesFirst: TypeAlias = Callable[[Place], bool]

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from lbj._classifiers import modes
 from lbjc.builder.fingerprints import Place
 from lbjc.builder.session import Made, Session
-from lbjc.builder.steps import ComesFirst, Training
+from lbjc.builder.steps import TRAINING_VERSION, ComesFirst, Training
 from lbjc.syntax import nodes
 
 
@@ -24,6 +24,7 @@ class TableSteps:
         return self._session.fingerprints.of(self._session.program, {"own:expression": self._value})
 
     def train(self, ingredients: Mapping[str, str], reached: list[Place], comes_first: ComesFirst) -> Training:
+        ingredients = {**ingredients, "tool:lbjc's training": str(TRAINING_VERSION)}
         step = self._session.plan(self._name, "compute", ingredients, filter(comes_first, reached)).delegated()
         yield
         made = step.finish(self.make)

@@ -201,7 +201,7 @@ class Problem(Enum):
     WRONG_COMPARISON = "{name} returns {declared}", "{advice}"
     HIDDEN_PREDICTION = (
         "{name} is written by hand, so it is a constant here, though it calls {learned}",
-        "write the rule over `{learned}(x)`, so that inference can change it",
+        "write the rule over `{learned}(x)`, so that inference can change it, or call `{learned}.local(x)`",
         Severity.WARNING,
     )
     LOOSE_QUANTIFIER = (

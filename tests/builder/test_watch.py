@@ -115,3 +115,18 @@ def test_a_folder_that_is_deleted_and_made_again_is_still_watched(project, start
     time.sleep(0.5)
     project.write("data/train", "ax by cz")
     assert "3 examples" in watcher.until()
+
+
+@pytest.mark.parametrize("moved", ["data/sets/now", "data/sets"])
+def test_a_data_folder_that_is_replaced_by_moving_is_followed(project, start, moved):
+    project.write("my project/spec.lbj", SPEC.replace("data/train", "data/sets/now/train"))
+    project.write("data/sets/now/train", "ax by")
+    watcher = start()
+    watcher.until()
+    project.write("data/sets/now/train".replace(moved, "new"), "ay bx")
+    Path(moved).rename("old")
+    Path("new").rename(moved)
+    watcher.until("1.0000 -> 0.0000")
+    watcher.until()
+    project.write("data/sets/now/train", "ax by")
+    assert "0.0000 -> 1.0000" in watcher.until()

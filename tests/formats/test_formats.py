@@ -20,6 +20,8 @@ PROBES = [("red apple", "fruit red"), ("the green car é", "thing green"), ("red
 def observed(package):
     """Every declaration's answers, as flat lists that JSON can hold."""
     found = {"LIMIT": [package.LIMIT], "Lengths": [repr(dict(package.Lengths))]}
+    if hasattr(package, "Arrays"):
+        found["Arrays"] = [repr((each.dtype.name, each.tolist())) for each in package.Arrays.values()]
     for name, declared in vars(package).items():
         if isinstance(declared, lbj.Classifier) and not name.startswith("_"):
             results = [declared(x) for x in PROBES]
@@ -73,7 +75,7 @@ def test_its_spec_still_compiles_and_takes_the_stored_models(project, folder):
     package = project.load("stored")
     for model in (folder / "stored" / "models").iterdir():
         # A table has no `load`.
-        if not model.name.startswith("Lengths"):
+        if not model.name.startswith(("Lengths", "Arrays")):
             getattr(package, model.name.partition("-")[0]).load(model)
     check(package, folder)
 

@@ -255,7 +255,8 @@ def test_misleading_spellings_are_errors(project, body, message):
 def test_a_helper_that_hides_a_prediction_and_a_computed_misspelling_draw_warnings(project):
     helper = "    python {\n        def begins(w):\n            return Tag(w) == 'B'\n    }\n    param BAD = 'o'"
     project.write("spec.lbj", inference("begins(s[0]) => Tag(s[0]) !: BAD;", "testFrom [[B]]") + helper)
-    warnings = project.lbjc("build", "spec.lbj").err
+    with pytest.warns(UserWarning, match="calls Tag through a helper"):
+        warnings = project.lbjc("build", "spec.lbj").err
     assert "begins is written by hand" in warnings and "Tag never produces 'o'" in warnings
 
 

@@ -5,6 +5,9 @@ import itertools
 import math
 import pickle
 import random
+import re
+import shutil
+import subprocess
 import weakref
 
 import highspy
@@ -237,6 +240,29 @@ def test_the_written_program_has_the_same_optimum(project):
     solver.run()
     solution = problem.solve()
     assert solver.getObjectiveValue() == pytest.approx(solution.objective) == problem.score(solution)
+
+
+@pytest.mark.parametrize(
+    ("command", "optimum"),
+    [
+        ("cbc problem.lp solve solution answer", r"objective value +(\S+)"),
+        ("glpsol --lp problem.lp -o answer", r"= (\S+) .MAX"),
+    ],
+)
+@pytest.mark.parametrize("rules", ["", "true; atmost 1 of (x in [0, 1]) B(x); B(1) => !B(2); B(2) => !B(0);"])
+def test_other_solvers_find_the_written_programs_integer_optimum(project, command, optimum, rules):
+    if shutil.which(command.split()[0]) is None:
+        pytest.skip(f"{command.split()[0]} is not installed")
+    spec = project.build(
+        f"""
+        discrete{{false, true}} B(int n) <- scores {{ return {{False: -0.5, True: 1.0}} }}
+        inference M head int n {{ subjectto {{ forall (x in range(n)) out B(x); {rules} }} }}
+        """
+    )
+    spec.M.problem(3).write_lp("problem.lp")
+    subprocess.run(command.split(), check=True, capture_output=True)
+    found = re.search(optimum, (project.folder / "answer").read_text())
+    assert float(found[1]) == pytest.approx(spec.M.solve(3).objective)
 
 
 def test_ties_are_broken_the_same_way_in_every_process(project):

@@ -139,7 +139,7 @@ def test_one_model_runs_under_each_learner(project, learner, solver):
     assert metrics["accuracy"] > 0.6 and metrics["accuracy"] > metrics["local_accuracy"]
     tokens = [token for each in spec.DEV for token in each]
     assert spec.Chunk.test(tokens).accuracy == metrics["accuracy"] and spec.Chunk.labels == ("B", "I", "O")
-    with pytest.raises(lbj.NotTrained, match="keeps the weights to itself"):
+    with pytest.raises(lbj.NotTrained, match="M trained it, and keeps the weights"):
         spec.Tag(tokens[0])
 
 

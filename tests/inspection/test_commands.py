@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -106,3 +107,11 @@ def test_a_constrained_classifier_borrows_data_and_keeps_its_own_gold_values(pro
     for name, expected in {"Plain": (2, 0.5), "Own": (2, 1), "Unmentioned": (3, 1)}.items():
         found = lines(project.lbjc("test", "spec.lbj", name, "--json"))[0][name]
         assert (found["count"], found["metrics"]["accuracy"]) == expected
+
+
+def test_standard_input_is_utf_8_whatever_the_locale(project):
+    project.build("discrete Size(str x) <- { return len(x) }")
+    command = [sys.executable, "-m", "lbjc", "predict", "spec.lbj", "Size", "--from", "-"]
+    environment = {**os.environ, "PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run(command, input='"café"\n'.encode(), capture_output=True, env=environment, check=True)
+    assert json.loads(done.stdout)["prediction"] == 4

@@ -1,6 +1,7 @@
 """Learners from scikit-learn, and users' own."""
 
 import importlib.util
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -254,3 +255,35 @@ def test_an_estimators_parameters_name_the_users_labels(spec, labels):
     for label in labels:
         estimator = svm.SVC(C=0.01, class_weight={label: 1000})
         assert set(trained(spec, lbj.Sklearn(estimator), data).batch(data)) == {label}
+
+
+@pytest.mark.parametrize("threshold", [0.1, 0.9])
+def test_an_estimator_with_a_threshold_of_its_own_gives_its_own_answers(project, threshold):
+    spec = project.build(
+        f"""
+        from sklearn import linear_model, model_selection
+        python {{
+            DATA = [(n / 50, (n * 7 % 10) < n / 10) for n in range(100)]
+            BASE = linear_model.LogisticRegression()
+            ESTIMATOR = model_selection.FixedThresholdClassifier(BASE, threshold={threshold})
+        }}
+        discrete Y(tuple x) <- learn {{ return x[1] }} using (real) {{ return x[0] }}
+            with Sklearn(ESTIMATOR) from DATA end
+        """
+    )
+    estimator, matrix = spec.Y.learner.estimator, [[x] for x, _ in spec.DATA]
+    expected = estimator.predict(matrix).tolist()
+    assert expected != (estimator.decision_function(matrix) > 0).tolist()
+    assert spec.Y.batch(spec.DATA) == [spec.Y.top(x, 1)[0][0] for x in spec.DATA] == expected
+
+
+def test_liblinear_trains_the_same_model_on_several_threads_at_once(project):
+    learners = "".join(
+        f"discrete Y{n}(int x) <- learn {{ return x * x % 7 }} using F with SupportVectorMachine() end\n"
+        for n in range(4)
+    )
+    spec = project.build("discrete% F(int x) <- { senseall [x * n % 9973 for n in range(1, 30)] }\n" + learners)
+    classifiers = [getattr(spec, f"Y{n}") for n in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda each: each.train(range(2000)), classifiers))
+    assert all(each.scores(5) == spec.Y0.scores(5) for each in classifiers)

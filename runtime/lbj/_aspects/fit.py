@@ -92,7 +92,7 @@ class AspectFit(Fit):
     def trained(self, examples: Examples, rounds: Sequence[int], progress: Progress) -> Iterator[AspectFit]:
         return (AspectFit(self._make_learner, each) for each in self.learner._learn(examples, rounds, progress))
 
-    def learn(self, examples: Examples) -> None:
+    def learn(self, examples: Examples) -> Fit:
         raise refuse_online(self.learner)
 
     def score_rows(self, rows: Rows) -> NDArray[np.float64]:

@@ -6,11 +6,13 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
 from lbj._classifiers import modes
+from lbj._classifiers.calls import Function
 from lbj._classifiers.declared import Declared
 from lbj._classifiers.package import Package, blame
+from lbj._classifiers.snapshots import Snapshot
 from lbj._errors import LbjError
 from lbj._features.examples import Task
 from lbj._features.labels import Values
@@ -40,7 +42,7 @@ class Tested:
         return metric(self.gold, self.predicted, self.objects)
 
 
-class Classifier(Declared, Generic[In, Out]):
+class Classifier(Declared, Function, Generic[In, Out]):
     """A function from an object to features, declared in a spec."""
 
     # The result for an object, and its features. Subclasses set both to the fastest that serve.
@@ -65,12 +67,9 @@ class Classifier(Declared, Generic[In, Out]):
     def __repr__(self) -> str:
         return f"<{self._returns} classifier {self._package.module}.{self.name}>"
 
-    def __call__(self, item: In, /) -> Out:
-        try:
-            return self._compute(item)
-        except Exception as error:
-            blame(error, self.name, item)
-            raise
+    if TYPE_CHECKING:
+
+        def __call__(self, item: In, /) -> Out: ...
 
     def batch(self, items: Iterable[In], /) -> list[Out]:
         """The result for each object."""
@@ -80,6 +79,21 @@ class Classifier(Declared, Generic[In, Out]):
         if isinstance(items, str | PurePath) and os.path.isfile(items):  # noqa: PTH113 (never raises)
             raise LbjError(f"{self.name}.{method} takes an iterable of objects, such as read_csv(path), not a path.")
         return items
+
+    def _gathered(self, items: Iterable[In]) -> Iterator[In]:
+        """The objects, for a caller that reads ahead. One that is refilled as it is read would answer for them all."""
+        if isinstance(items, list | tuple):
+            yield from items
+            return
+        last = None
+        for item in items:
+            if last is not None and last.subject is item and not last.is_unchanged():
+                raise LbjError(
+                    f"{self.name}.batch reads ahead, so it cannot take one {type(item).__name__} that is refilled "
+                    "for each object. Give it a copy each time."
+                )
+            last = Snapshot(item) if isinstance(item, dict | list) else None
+            yield item
 
     def _batch(self, items: Iterable[In], positions: Sequence[int] | None) -> list[Out]:
         """`positions` are the objects' places in the user's data, if some were skipped."""

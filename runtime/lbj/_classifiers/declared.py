@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import importlib
+import importlib.util
+import sys
 from typing import Any, Self
 
-from lbj._classifiers.package import Package
+from lbj._classifiers.package import Package, imported_packages
 from lbj._classifiers.stored import Stored
 
 
@@ -16,18 +17,38 @@ class Declared:
         self._package = package
         package.declarations[name] = self
 
+    def _trains(self, classifier: Any) -> bool:
+        """Whether it has weights of its own for this classifier, as an inference may."""
+        return False
+
     def __reduce__(self) -> tuple[Any, ...]:
         # A worker imports the package, so only models that differ from its files need to travel.
-        stored = (each for each in self._package.declarations.values() if isinstance(each, Stored))
-        changed = {each.name: changes for each in stored if (changes := each._changes())}
+        # Any package's may matter, since features can reach another through any module.
+        stored = (each for package in imported_packages() for each in package.declarations.values())
+        changed = [
+            (each._package.module, each.name, changes)
+            for each in stored
+            if isinstance(each, Stored)
+            and (each._package is self._package or _is_importable(each))
+            and (changes := each._changes())
+        ]
         return _imported, (self._package.module, self.name, changed)
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
 
-def _imported(module: str, name: str, changed: dict[str, object]) -> object:
+def _is_importable(stored: Stored[Any]) -> bool:
+    return getattr(sys.modules.get(stored._package.module), stored.name, None) is stored
+
+
+def _imported(module: str, name: str, changed: Any) -> object:
     package = importlib.import_module(module)
-    for changed_name, changes in changed.items():
-        getattr(package, changed_name)._adopt(changes)
+    # Pickles that package format 1 wrote have only their own package's changes, by name.
+    for owner, changed_name, changes in (
+        [(module, *each) for each in changed.items()] if isinstance(changed, dict) else changed
+    ):
+        # One that this process cannot import cannot be called here either.
+        if owner in sys.modules or importlib.util.find_spec(owner):
+            getattr(importlib.import_module(owner), changed_name)._adopt(changes)
     return getattr(package, name)

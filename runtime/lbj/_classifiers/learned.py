@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
 from lbj._classifiers import modes
 from lbj._classifiers.base import In, Out, none_labelled, strengths_by_name
-from lbj._classifiers.package import Package, blame
+from lbj._classifiers.declared import Declared
+from lbj._classifiers.package import Package, blame, imported_packages
 from lbj._classifiers.scoring import Row, Scoring
 from lbj._classifiers.stored import Savable
 from lbj._classifiers.views import LexiconView, WeightsView, contributions
@@ -60,9 +61,9 @@ class Learned(Scoring[In, Out], Savable[Model]):
         is_tuned: bool = False,
         **declaration: Any,
     ) -> None:
+        self._train_on, self._rounds, self._depends = train_on, rounds, depends
         super().__init__(package, name, **declaration)
         self._extract, self._make_learner, self._make_metric = extract, learner, metric
-        self._train_on, self._rounds, self._depends = train_on, rounds, depends
         self._prune, self._validation, self._tune_on, self._is_tuned = prune, validation, tune_on, is_tuned
         self._is_cached = bool(declaration.get("cached") or declaration.get("field"))
         self._signature = Signature(name, self._task, self._declared)
@@ -78,11 +79,6 @@ class Learned(Scoring[In, Out], Savable[Model]):
         with recipes.at(self._load().point if self._is_tuned else {}):
             return super()._chosen_normalizer()
 
-    def _changed(self, model: Model | None) -> None:
-        # Another model may have been tuned to another normalizer.
-        vars(self).pop("_normalizer", None)
-        super()._changed(model)
-
     # Prediction
 
     @property
@@ -90,7 +86,27 @@ class Learned(Scoring[In, Out], Savable[Model]):
         return self._task is Task.LABEL and self._allowed is None and self._make_normalizer is None
 
     def _predictor(self) -> Callable[[Any], Any]:
-        return self._best if self._is_plain else super()._predictor()
+        predict = self._best if self._is_plain else super()._predictor()
+
+        def checked(item: In) -> Any:
+            self._check_trained()
+            return predict(item)
+
+        return checked if self._train_on is None else predict
+
+    def _trainer(self) -> Any:
+        """The inference that has trained it, if nothing else has."""
+        if self._train_on is not None or self._revision is not None or self._labeler is None:
+            return None
+        declared = (each for package in imported_packages() for each in list(package.declarations.values()))
+        return next((each for each in declared if isinstance(each, Declared) and each._trains(self)), None)
+
+    def _check_trained(self) -> None:
+        if (trainer := self._trainer()) is not None:
+            raise NotTrained(
+                f"{self.name} has no model of its own: {trainer.name} trained it, and keeps the weights. Declare "
+                f"`{self._returns} Best(...) <- {trainer.name}({self.name})`, and call Best(x) or Best.local(x)."
+            )
 
     def _best(self, item: In) -> Value:
         model = self._model or self._load()
@@ -132,6 +148,7 @@ class Learned(Scoring[In, Out], Savable[Model]):
         return dataset.depends_on_mode or has_own_labels or bool(self._allowed or self._make_normalizer)
 
     def _batch(self, items: Iterable[In], positions: Sequence[int] | None) -> list[Out]:
+        self._check_trained()
         model = None if self._is_cached else self._load()
         if model is not None and model.fit.batch_size is not None:
             return self._in_batches(items, model.fit.batch_size)
@@ -151,8 +168,10 @@ class Learned(Scoring[In, Out], Savable[Model]):
     @property
     def labels(self) -> tuple[Any, ...]:
         """The labels, as declared, or else sorted. Those learned later come last."""
-        labels_of = modes.current.labels_of
-        labels = self._declared or (labels_of(self) if labels_of else None)
+        rules = modes.current.rules
+        labels = self._declared or (rules.labels_of(self) if rules else None)
+        if labels is None and (trainer := self._trainer()) is not None:
+            labels = trainer._labels_of(self)
         return (self._load().labels if labels is None else labels).values
 
     def features(self, item: In, /) -> dict[str, float]:
@@ -171,7 +190,7 @@ class Learned(Scoring[In, Out], Savable[Model]):
     @property
     def weights(self) -> WeightsView:
         """The weights, to read and write as `weights[label, feature]`."""
-        return WeightsView(self._load_or_start, self._changed, self._lock)
+        return WeightsView(self._load_or_start, self._changed, self._changing)
 
     @property
     def lexicon(self) -> LexiconView:
@@ -209,7 +228,7 @@ class Learned(Scoring[In, Out], Savable[Model]):
 
     def add_label(self, label: Value, /) -> None:
         """Let it predict one more label, in this process, with no retraining."""
-        with self._lock:
+        with self._training:
             model, value = self._load(), as_discrete(f"{self.name}.add_label", label)
             if value is None:
                 raise LbjError("None is not a label.")
@@ -224,28 +243,51 @@ class Learned(Scoring[In, Out], Savable[Model]):
 
     # Training
 
+    @contextlib.contextmanager
+    def _changing(self) -> Iterator[None]:
+        """For a change that is made in place."""
+        with self._training, self._lock:
+            yield
+
     def learn(self, item: In, /) -> None:
-        """Take one online step on a labelled object. An unlabelled one is skipped."""
-        with self._lock:
+        """Take one online step on a labelled object, or skip an unlabelled one. If it fails, the model is as it was."""
+        # The user's code runs first, since it may itself change the model.
+        sink = Sink()
+        with modes.entered(modes.Mode(training=self)):
+            try:
+                if item is FOLD or (gold := self._gold()(item)) is None:
+                    return
+                self._extract(item, sink)
+            except Exception as error:
+                blame(error, self.name, item, 0)
+                raise
+        with self._changing():
             model = self._present()
-            dataset = self._extract_all([item], model, [model.learner])
-            if len(dataset.examples):
-                model.fit.learn(dataset.examples)
-                self._changed(Model(self._signature, dataset.lexicon, dataset.labels, model.fit, model.point))
+            known = len(model.lexicon)
+            try:
+                builder = DatasetBuilder(self._signature, [model.learner], model.lexicon, model.labels)
+                builder.add(sink, gold)
+                dataset = builder.finish(depends_on_mode=False)
+                fit = model.fit.learn(dataset.examples)
+            except BaseException:
+                model.lexicon.truncate(known)
+                raise
+            self._changed(Model(self._signature, model.lexicon, dataset.labels, fit, model.point))
 
     def train(self, items: Iterable[In], /, rounds: int = DEFAULT_ROUNDS) -> None:
-        """Go on training, for `rounds` passes over these objects. If it fails, the model is as it was."""
+        """Go on training, for `rounds` passes over these objects. The old model serves until that has succeeded."""
         check_rounds(self.name, rounds)
-        with self._lock:
-            model = self._present()
+        with self._training:
+            model, revision = self._present(), self._revision
             dataset = self._extract_all(self._objects(items, "train"), model, [model.learner])
             check_has_examples(self.name, dataset)
+            self._check_unchanged(revision)
             (fit,) = model.fit.trained(dataset.examples, [rounds], lambda share: None)
             self._changed(Model(self._signature, dataset.lexicon, dataset.labels, fit, model.point))
 
     def forget(self) -> None:
         """Drop all that was learned, in this process. Tuned parameters stay."""
-        with self._lock:
+        with self._changing():
             if self._is_tuned:
                 with contextlib.suppress(ModelError):
                     self._tuned = self._load().learner, self._load().point
@@ -254,7 +296,7 @@ class Learned(Scoring[In, Out], Savable[Model]):
 
     def _extract_all(self, items: Iterable[In], model: Model | None, learners: Sequence[Algorithm]) -> Dataset:
         gold_of, extract, sink = self._gold(), self._extract, Sink()
-        lexicon, labels = (model.lexicon, model.labels) if model else (Lexicon(), self._declared or Labels())
+        lexicon, labels = (model.lexicon.copy(), model.labels) if model else (Lexicon(), self._declared or Labels())
         builder = DatasetBuilder(self._signature, learners, lexicon, labels)
         add, mode, sentence = builder.add, modes.Mode(training=self), None
         with modes.entered(mode):
@@ -322,7 +364,7 @@ class Learned(Scoring[In, Out], Savable[Model]):
         if self._declared is None:
             raise NotTrained(
                 f"{self.name} has not been trained. Call {self.name}.train(objects) or {self.name}.load(path), "
-                "or give it a `from` clause and build again. An inference that trains it keeps the weights to itself."
+                "or give it a `from` clause and build again."
             )
         return self._blank()
 

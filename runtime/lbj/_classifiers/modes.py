@@ -8,12 +8,13 @@ from __future__ import annotations
 import threading
 import weakref
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any
+from typing import Any, Protocol
 
 from lbj._classifiers.memo import Memo
 from lbj._features.labels import Labels
+from lbj._locks import ForkSafeLock
 
 
 class Mode:
@@ -34,11 +35,21 @@ class Mode:
         self.stamp = object()
 
 
-_lock = threading.Lock()
+_lock = ForkSafeLock()
+# Stands for the present state of all the models. Read it before anything that is derived from them.
+version = object()
 _modes: weakref.WeakSet[Mode] = weakref.WeakSet()
 
 # The only mode that is shared by threads, and that believes a `cachedin` value it did not write.
 APPLICATION = Mode()
+
+
+class RunningRules(Protocol):
+    def labels_of(self, classifier: Any) -> Labels | None:
+        """The labels that the inference has for it, if they are not the classifier's own."""
+
+    def note_call(self, classifier: Any) -> None:
+        """It has been called for a prediction, and not as a variable."""
 
 
 class _Current(threading.local):
@@ -47,8 +58,8 @@ class _Current(threading.local):
     depth = 0
     # What is on its way out to the outermost of them.
     unwinding: BaseException | None = None
-    # While an inference's statements run: the labels that it has for a classifier, if not the classifier's own.
-    labels_of: Callable[[Any], Labels | None] | None = None
+    # The head whose statements are running, if any.
+    rules: RunningRules | None = None
 
 
 current = _Current()
@@ -81,6 +92,8 @@ def learner_in_training() -> object:
 
 def clear_caches() -> None:
     """Forget every cached value and solution. Call it after changing an object that they came from."""
+    global version
     with _lock:
+        version = object()
         for mode in _modes:
             mode.forget()

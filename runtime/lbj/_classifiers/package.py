@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePath
-from types import TracebackType
+from types import FrameType, TracebackType
 from typing import Any, TypeVar, cast
 
 from lbj._errors import LbjError, ModelError, brief
@@ -49,6 +49,8 @@ class Package:
         self.module, self.spec, self.models = module, spec, models
         self.folder = Path(file).absolute().parent
         self.declarations: dict[str, object] = {}
+        # The warnings that have been given, each as a classifier's name and a line.
+        self.warned: set[tuple[str, int]] = set()
         # A digest of each name's definition; and for each model, those of the other packages' names that it relies on.
         self.versions: Mapping[str, str] = {}
         self.borrowed: dict[str, Mapping[str, str]] = {}
@@ -151,9 +153,12 @@ def culprit_of(error: BaseException) -> Culprit | None:
     return vars(error).get("_lbj_culprit")
 
 
+def line_in_spec(frame: FrameType, generated: int) -> tuple[Package, int] | None:
+    package = _packages.get(frame.f_code.co_filename)
+    line = package and package.spec_lines().get(generated)
+    return (package, line) if package and line else None
+
+
 def _innermost_place(trace: TracebackType | None) -> str | None:
-    for frame, generated in reversed(list(traceback.walk_tb(trace))):
-        package = _packages.get(frame.f_code.co_filename)
-        if package is not None and (line := package.spec_lines().get(generated)) is not None:
-            return f"{package.spec}:{line}: raised from this line of the spec"
-    return None
+    places = (line_in_spec(*each) for each in reversed(list(traceback.walk_tb(trace))))
+    return next((f"{each[0].spec}:{each[1]}: raised from this line of the spec" for each in places if each), None)

@@ -6,7 +6,6 @@ import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
 from typing import Any, TypeAlias, cast
 
 from lbj._classifiers import modes
@@ -49,6 +48,7 @@ class Scoring(Classifier[In, Out], ABC):
         self._task = Task(returns)
         self._has_labels, self._is_multi = self._task is not Task.NUMBER, self._task is Task.LABEL_SET
         self._allowed, self._make_normalizer = allowed, normalizer
+        self._made_normalizer: tuple[object, OnLists] | None = None
         self._predict = remembering(name, self._predictor(), cached, field)
         self._compute = self._predict_in_any_mode
         self._sense = sense_result(name, returns, self._compute)
@@ -65,9 +65,15 @@ class Scoring(Classifier[In, Out], ABC):
     def _raw_rows(self, items: Sequence[In]) -> list[Row]:
         return [self._raw_row(item) for item in items]
 
-    @cached_property
+    @property
     def _normalizer(self) -> OnLists | None:
-        return None if self._make_normalizer is None else self._on_lists(self._chosen_normalizer())
+        if self._make_normalizer is None:
+            return None
+        # Another model may have been tuned to another normalizer.
+        made, version = self._made_normalizer, modes.version
+        if made is None or made[0] is not version:
+            made = self._made_normalizer = version, self._on_lists(self._chosen_normalizer())
+        return made[1]
 
     def _on_lists(self, normalizer: object) -> OnLists:
         if self._is_multi and any(isinstance(each, Shift) for each in layers_of(normalizer)):
@@ -95,7 +101,7 @@ class Scoring(Classifier[In, Out], ABC):
 
     def _in_batches(self, items: Iterable[In], size: int) -> list[Out]:
         results: list[Out] = []
-        remaining = iter(items)
+        remaining = self._gathered(items)
         while chunk := list(itertools.islice(remaining, size)):
             try:
                 with modes.predicting():
@@ -110,12 +116,32 @@ class Scoring(Classifier[In, Out], ABC):
 
     def local(self, item: In, /) -> Out:
         """The plain prediction, for use inside a constraint."""
-        return self(item)
+        try:
+            result: Out = self._predict_in_any_mode(item)
+        except Exception as error:
+            blame(error, self.name, item)
+            raise
+        return result
+
+    def _report_calls(self) -> None:
+        """From now on, tell the rules that call it. Only a classifier that rules name pays for the check."""
+        self._compute = self._predict_for_rules
+
+    def _predict_for_rules(self, item: In) -> Any:
+        if (rules := current.rules) is not None:
+            rules.note_call(self)
+        elif current.mode.predicting is None:
+            return self._predict(item)
+        return self._predict_in_any_mode(item)
+
+    def _check_trained(self) -> None:
+        """Raise NotTrained if its own scores mean nothing."""
 
     def scores(self, item: In, /) -> dict[Any, float]:
         """The score of each label that this object may get."""
         if not self._has_labels:
             raise LbjError(f"{self.name} predicts a number, so it has no labels to score.")
+        self._check_trained()
         try:
             with modes.predicting():
                 labels, scores = self._finished(self._raw_row(item), item, self._normalizer)

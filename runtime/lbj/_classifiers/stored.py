@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import os
-import threading
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
 from lbj._classifiers import modes
 from lbj._classifiers.package import Package
-from lbj._errors import ModelError, NotTrained
+from lbj._errors import ModelError, NotTrained, TrainingError
 from lbj._files import write_atomically
+from lbj._locks import ForkSafeLock
 
 
 class Storable(Protocol):
@@ -36,7 +36,9 @@ class Stored(Generic[State], ABC):
         self._in_package = in_package
         # Names the state once it differs from the package's file.
         self._revision: bytes | None = None
-        self._lock = threading.RLock()
+        # Those who change the state take turns, which may be long. Predictions wait only for the second lock, which
+        # is held to read the package's file, to swap the state, or to change it in place.
+        self._training, self._lock = ForkSafeLock(), ForkSafeLock()
 
     @abstractmethod
     def _from_bytes(self, content: bytes, origin: str) -> State: ...
@@ -46,6 +48,8 @@ class Stored(Generic[State], ABC):
         """The state when nothing trains it in the build, if that is usable."""
 
     def _load(self) -> State:
+        if (model := self._model) is not None:
+            return model
         with self._lock:
             if self._model is None:
                 self._model = self._read() if self._in_package else self._untrained()
@@ -63,9 +67,13 @@ class Stored(Generic[State], ABC):
             raise ModelError(f"The model of {self.name} is unusable. {error} {self._package.how_to_build}") from None
 
     def _changed(self, model: State | None) -> None:
-        self._model = model
-        self._revision = os.urandom(16)
+        with self._lock:
+            self._model, self._revision = model, os.urandom(16)
         modes.clear_caches()
+
+    def _check_unchanged(self, revision: bytes | None) -> None:
+        if revision != self._revision:
+            raise TrainingError(f"{self.name} was changed by its own data or features while train() read them.")
 
     def _changes(self) -> object:
         """What `_adopt` needs to bring a fresh import up to date, if anything."""
@@ -76,7 +84,7 @@ class Stored(Generic[State], ABC):
 
     def _adopt(self, changes: Any) -> None:
         revision, content = changes
-        with self._lock:
+        with self._training:
             if revision != self._revision:
                 self._in_package = False
                 self._changed(content and self._from_bytes(content, "the pickled model"))
@@ -91,6 +99,10 @@ class Savable(Stored[State]):
         with self._lock:
             content = self._to_save(self._load()).to_bytes()
         try:
+            self._from_bytes(content, "The model")
+        except ModelError as error:
+            raise ModelError(f"{self.name} was not saved, since it could not be loaded again. {error}") from error
+        try:
             write_atomically(Path(path), content)
         except OSError as error:
             raise ModelError(f"The model of {self.name} cannot be saved to {path}: {error.strerror}.") from error
@@ -101,7 +113,7 @@ class Savable(Stored[State]):
             content = Path(path).read_bytes()
         except OSError as error:
             raise ModelError(f"The model of {self.name} cannot be read from {path}: {error.strerror}.") from error
-        with self._lock:
+        with self._training:
             self._changed(self._fitted(self._from_bytes(content, str(path)), str(path)))
 
     def _to_save(self, model: State) -> State:

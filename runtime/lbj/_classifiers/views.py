@@ -43,9 +43,9 @@ class WeightsView:
         self,
         model: Callable[[], Model],
         changed: Callable[[Model], None],
-        lock: AbstractContextManager[object],
+        locked: Callable[[], AbstractContextManager[object]],
     ) -> None:
-        self._model, self._changed, self._lock = model, changed, lock
+        self._model, self._changed, self._locked = model, changed, locked
 
     # Python would otherwise try to iterate by index.
     __iter__ = None
@@ -57,7 +57,7 @@ class WeightsView:
         return 0.0 if index is None else _weights_of(model).get(index, label)
 
     def __setitem__(self, cell: Cell, weight: float) -> None:
-        with self._lock:
+        with self._locked():
             model = self._model()
             label, feature = _located(model, cell)
             number = as_real(f"An assignment to {model.signature.name}.weights", weight) or 0.0

@@ -266,6 +266,19 @@ cdef class Lexicon:
             intern(lexicon, self.text + self.bounds[ids[i]], self.bounds[ids[i] + 1] - self.bounds[ids[i]])
         return lexicon
 
+    def copy(self):
+        return self.subset(np.arange(self.count, dtype=np.int32))
+
+    def truncate(self, Py_ssize_t count):
+        """Drop all but the first `count` keys. No key was placed past a later one, so the latest can simply go."""
+        cdef uint64_t at
+        while self.count > max(count, 0):
+            at = hash_of(self.text + self.bounds[self.count - 1], self.bounds[self.count] - self.bounds[self.count - 1])
+            while <uint32_t> self.slots[at & self.mask] != <uint32_t> self.count:
+                at += 1
+            self.slots[at & self.mask] = 0
+            self.count -= 1
+
     def __reduce__(self):
         return lexicon_from_arrays, self.arrays()
 

@@ -15,6 +15,7 @@ from libc.math cimport fabs
 from libc.string cimport memcpy
 
 from lbj._memory cimport reserve
+from lbj._stack cimport check_stack
 
 from lbj._errors import FeatureError, brief
 from lbj._features.values import as_discrete, as_real, is_float, text_of
@@ -221,6 +222,7 @@ cdef class Sink:
     def each(self, sense, item, /):
         """Add all that `sense` finds in `item`, or nothing if it raises."""
         cdef Py_ssize_t first = self.count
+        check_stack()
         try:
             sense(item, self)
         except BaseException:
@@ -233,6 +235,7 @@ cdef class Sink:
         if name is None:
             return
         name = name if type(name) is str or type(name) is int else as_discrete(owner, name)
+        check_stack()
         try:
             sense(item, self)
         except BaseException:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from lbj._classifiers import modes
 from lbj._classifiers.base import Classifier, In, Out
@@ -13,6 +12,7 @@ from lbj._classifiers.caching import remembering
 from lbj._classifiers.memo import MISSING, Memo, key_for
 from lbj._classifiers.package import Package
 from lbj._classifiers.scoring import Scoring
+from lbj._classifiers.snapshots import Snapshot, is_same
 from lbj._classifiers.written import sense_result
 from lbj._inference.inference import Inference
 from lbj._inference.solution import Solution
@@ -40,7 +40,8 @@ class Constrained(Classifier[In, Out]):
         super().__init__(package, name, returns=returns, **declaration)
         self._get_inference, self._get_unconstrained, self._finder = inference, classifier, finder
         self._has_field = field is not None
-        self._compute = remembering(name, self._answer, cached, field)
+        self._remembered = remembering(name, self._answer, cached, field)
+        self._compute = self._answer_cached if cached or field else self._answer
         self._sense = sense_result(name, returns, self._compute)
 
     @cached_property
@@ -63,7 +64,7 @@ class Constrained(Classifier[In, Out]):
             result: Out = (
                 classifier._best_of(objective.row(classifier, item))
                 if objective.is_owned(classifier)
-                else classifier(item)
+                else classifier.local(item)
             )
         return result
 
@@ -90,9 +91,20 @@ class Constrained(Classifier[In, Out]):
         if head is None:
             return self._checked(self.local(item))
         solutions = self._solutions()
-        if (solution := _recalled(solutions, head)) is None:
-            _keep(solutions, head, solution := self._inference.solve(head))
-        return self._checked(solution[self._unconstrained, item])
+        kept = _recalled(solutions, head)
+        if kept is None or not kept.answers_for(head, self._unconstrained, item):
+            # Noticing a change has dropped the memos.
+            solutions = self._solutions()
+            kept = _keep(solutions, head, self._inference.solve(head))
+        return self._checked(kept.solution[self._unconstrained, item])
+
+    def _answer_cached(self, item: In) -> Any:
+        with modes.predicting():
+            if (head := self._head_of(item)) is not None:
+                kept = _recalled(self._solutions(), head)
+                if kept is not None and not kept.answers_for(head, self._unconstrained, item):
+                    return self._answer(item)
+            return self._remembered(item)
 
     def _checked(self, answer: Any) -> Any:
         if self._declared is not None:
@@ -103,34 +115,57 @@ class Constrained(Classifier[In, Out]):
     def _batch(self, items: Iterable[In], positions: Sequence[int] | None) -> list[Out]:
         if self._has_field:
             return super()._batch(items, positions)
-        listed = list(items)
+        listed, classifier = list(self._gathered(items)), self._unconstrained
         with modes.predicting():
             heads = self._each(self._head_of, listed, positions)
-            solutions = self._solved({key_for(head): head for head in heads if head is not None})
-            return [
-                self._checked(self.local(item) if head is None else solutions[key_for(head)][self._unconstrained, item])
-                for item, head in zip(listed, heads, strict=True)
-            ]
+            solved = self._solved(heads)
+            answers = []
+            for item, head in zip(listed, heads, strict=True):
+                kept = None if head is None else solved[key_for(head)]
+                is_own = kept is not None and kept.answers_for(head, classifier, item)
+                answers.append(
+                    self._checked(kept.solution[classifier, item]) if kept and is_own else self._answer(item)
+                )
+            return answers
 
-    def _solved(self, heads: dict[Hashable, object]) -> dict[Hashable, Solution]:
+    def _solved(self, heads: Iterable[object]) -> dict[Hashable, _Kept]:
+        """A solution for the first of each set of equal heads."""
+        firsts: dict[Hashable, object] = {}
+        for head in heads:
+            if head is not None:
+                firsts.setdefault(key_for(head), head)
         memo = self._solutions()
-        solutions = {key: found for key, head in heads.items() if (found := _recalled(memo, head)) is not None}
-        unsolved = [key for key in heads if key not in solutions]
-        for key, solution in zip(unsolved, self._inference.solve_all(heads[key] for key in unsolved), strict=True):
-            _keep(memo, heads[key], solution)
-            solutions[key] = solution
-        return solutions
+        recalled = {key: _recalled(memo, head) for key, head in firsts.items()}
+        solved = {key: kept for key, kept in recalled.items() if kept and is_same(kept.head.subject, firsts[key])}
+        unsolved, memo = [key for key in firsts if key not in solved], self._solutions()
+        for key, solution in zip(unsolved, self._inference.solve_all(firsts[key] for key in unsolved), strict=True):
+            solved[key] = _keep(memo, firsts[key], solution)
+        return solved
 
 
-def _keep(memo: Memo, head: object, solution: Solution) -> None:
-    # A dict goes by identity, and applications often refill one.
-    memo.put(key_for(head), (solution, list(head.values()) if isinstance(head, dict) else None))
+class _Kept(NamedTuple):
+    solution: Solution
+    head: Snapshot
+
+    def answers_for(self, head: object, classifier: Scoring[Any, Any], item: object) -> bool:
+        """A head that is only equal to this one may hold other objects. But a finder may make one for each call."""
+        if is_same(self.head.subject, head):
+            return True
+        variable = self.solution._variable(classifier, item)
+        return variable is not None and is_same(variable.item, item)
 
 
-def _recalled(memo: Memo, head: Any) -> Solution | None:
-    if (kept := memo.get(key_for(head))) is MISSING:
+def _keep(memo: Memo, head: object, solution: Solution) -> _Kept:
+    memo.put(key_for(head), kept := _Kept(solution, Snapshot(head)))
+    return kept
+
+
+def _recalled(memo: Memo, head: object) -> _Kept | None:
+    if (found := memo.get(key_for(head))) is MISSING:
         return None
-    values = kept[1]
-    is_same = values is None or (len(values) == len(head) and all(map(operator.is_, values, head.values())))
-    solution: Solution = kept[0]
-    return solution if is_same else None
+    kept: _Kept = found
+    if kept.head.is_unchanged():
+        return kept
+    # Applications often refill one object. Any `cached` value may have come from what it held before.
+    modes.current.mode.forget()
+    return None

@@ -23,6 +23,7 @@ class Grounder(Connectives):
     arguments: list[tuple[Any, ...]]
     keyed: list[tuple[int, Statement]]
     objective: Objective
+    is_scoring: bool
     def __init__(
         self, score: Callable[[Scoring[Any, Any], Any], Row], objective: Objective, auditing: bool, in_full: int
     ) -> None: ...

@@ -17,6 +17,7 @@ from lbj._logic.factors cimport Factors, Potential
 from lbj._logic.formulas cimport FALSE, TRUE, Formulas, Rules
 from lbj._inference.variables cimport ABSENT, Source, Variable, are_boolean, find
 from lbj._memory cimport reserve
+from lbj._stack cimport check_stack
 
 from lbj._classifiers.memo import key_for
 from lbj._classifiers.package import blame
@@ -76,6 +77,8 @@ cdef class Grounder(Connectives):
     cdef readonly list keyed
     # The objective of the outermost inference, and that of the one whose statements are running.
     cdef readonly object objective
+    # Whether a variable's features are running, and not the rules themselves.
+    cdef readonly bint is_scoring
     cdef object owner, score
     cdef dict sources
     cdef set entered
@@ -141,11 +144,14 @@ cdef class Grounder(Connectives):
         variable.classifier, variable.item = classifier, item
         source = self.sources.get(classifier, self)
         source = self.objective.source(classifier) if source is self else source
+        check_stack()
+        self.is_scoring = True
         if source is None:
             self.add_from_row(variable)
             variable.labels, variable.by_text = variable._labels.values, variable._labels.by_text
         else:
             self.add_from_source(variable, <Source> source)
+        self.is_scoring = False
         if (<Source> source).is_boolean if source is not None else not variable._is_multi and are_boolean(variable.by_text):
             true_value = variable.by_text.get("true")
             variable.truth = FALSE if true_value is None else self.formulas.atom(variable._choice, true_value)
@@ -344,6 +350,7 @@ cdef class Grounder(Connectives):
         if ground is None:
             raise ConstraintError(f"Only a constraint, a factor or an inference follows `@`, not {brief(constraint)}.")
         cdef Py_ssize_t before = self.passed
+        check_stack()
         if len(arguments) == 1:
             ground(self, arguments[0])
         else:

@@ -22,6 +22,7 @@ from lbj._errors import ConstraintError, brief
 from lbj._features.labels import Labels
 from lbj._inference.grounder import Grounder
 from lbj._inference.objective import Objective, Scorer
+from lbj._inference.running import RunningRules
 
 Head = TypeVar("Head")
 
@@ -114,15 +115,18 @@ class _Attempt(Generic[Head]):
         grounding = self._grounding
         grounder = Grounder(score, grounding.objective, grounding.auditing, grounding.in_full)
         current = modes.current
-        outer, labels_of = current.mode, current.labels_of
-        current.mode, current.labels_of = outer.predicting or outer, grounding.objective.labels
+        outer, outer_rules = current.mode, current.rules
+        current.mode = outer.predicting or outer
+        rules = current.rules = RunningRules(grounder)
         try:
             grounding.body(grounder, self._head)
         except Exception as error:
             blame(error, grounding.name, self._head, self._position)
             raise
         finally:
-            current.mode, current.labels_of = outer, labels_of
+            current.mode, current.rules = outer, outer_rules
+        if rules.constants:
+            rules.warn_of_constants()
         return grounder
 
     def _score_or_queue(self, classifier: Scorer, item: object) -> Row:

@@ -15,6 +15,7 @@ from lbj._classifiers.package import Package
 from lbj._classifiers.stored import Savable
 from lbj._errors import ConstraintError, ModelError, TrainingError, brief
 from lbj._features.examples import Task
+from lbj._features.labels import Labels
 from lbj._inference.audit import InferenceReport, audit
 from lbj._inference.extraction import extract
 from lbj._inference.grounder import Grounder
@@ -64,7 +65,8 @@ class Inference(Invocable, Savable[JointModel], Generic[Head]):
         self._make_learner, self._rounds, self._make_metric = learner, rounds, metric
         self._train_on, self._test_on, self._tune_on = train_on, test_on, tune_on
         self._depends, self._validation = depends, validation
-        self._present: Grounding[Head] | None = None
+        # The grounding, with the version of the models that it was made for.
+        self._present: tuple[object, Grounding[Head]] | None = None
         self._start_storage(in_package=train_on is not None)
 
     def problem(self, head: Head, /) -> Problem:
@@ -121,8 +123,8 @@ class Inference(Invocable, Savable[JointModel], Generic[Head]):
     def train(self, heads: Iterable[Head], /, rounds: int = DEFAULT_ROUNDS) -> None:
         """Set the `auto` penalties from these heads, and go on training jointly if `learn` names a learner."""
         check_rounds(self.name, rounds)
-        with self._lock:
-            present = self._load()
+        with self._training:
+            present, revision = self._load(), self._revision
             with recipes.at(present.point):
                 learner = self._chosen_learner()
             if learner is None and not any(each.kind == AUTO for each in self._keyed.values()):
@@ -134,6 +136,7 @@ class Inference(Invocable, Savable[JointModel], Generic[Head]):
             tuned = {key: present.penalties.get(key, 0.0) for key, each in self._keyed.items() if each.weight}
             course = Course(corpus, np.arange(len(corpus)), self._training_solver, tuned, continues=True)
             (model,) = learners.models(learner, course, [rounds], lambda share: None)
+            self._check_unchanged(revision)
             self._changed(dataclasses.replace(present, penalties=model.penalties, tables=present.tables | model.tables))
 
     @property
@@ -162,10 +165,21 @@ class Inference(Invocable, Savable[JointModel], Generic[Head]):
 
     @property
     def _grounding(self) -> Grounding[Head]:
-        present = self._present
-        if present is None or present.objective.stamp is not modes.APPLICATION.stamp:
-            present = self._present = Grounding(self._body, Objective(self, self._load(), self._make_normalizers()))
-        return present
+        present, version = self._present, modes.version
+        if present is None or present[0] is not version:
+            objective = Objective(self, self._load(), self._make_normalizers())
+            present = self._present = version, Grounding(self._body, objective)
+        return present[1]
+
+    def _trains(self, classifier: Scorer) -> bool:
+        if classifier not in self._classifiers or classifier._labeler is None:
+            return False
+        if self._revision is None:
+            return self._make_learner is not None and self._train_on is not None
+        return self._objective.own_table(classifier) is not None
+
+    def _labels_of(self, classifier: Scorer) -> Labels | None:
+        return self._objective.labels(classifier)
 
     @property
     def _for_solving(self) -> Grounding[Head]:

@@ -11,7 +11,6 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, TypeAlias
 
-from lbj._classifiers import modes
 from lbj._classifiers.declared import Declared
 from lbj._classifiers.learned import Learned
 from lbj._classifiers.normalizers import OnLists, Scale, affine
@@ -93,8 +92,9 @@ class Objective:
     def __init__(self, owner: Invocable, model: JointModel, normalizers: Mapping[Scorer | None, object]) -> None:
         """`normalizers` has those of the classifiers that the inference names, and under None, that of the others."""
         self.owner, self.model, self._normalizers = owner, model, normalizers
-        self.stamp = modes.APPLICATION.stamp
         self.parts = owner._part_objectives()
+        for classifier in owner._classifiers:
+            classifier._report_calls()
         self.sources: dict[Scorer, Source | None] = {}
         self.layouts = _Layouts(self)
         self._scorers: dict[Scorer, Callable[[Any, Row | None], Row]] = {}

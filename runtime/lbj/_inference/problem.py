@@ -27,6 +27,7 @@ from lbj._logic import evaluation
 from lbj._parameters import is_count
 from lbj._solving import conflicts, exact, factored
 from lbj._solving.answer import Answer
+from lbj._solving.lp_format import lp_text
 from lbj._solving.program import LinearProgram
 from lbj._solving.ranked import runners_up
 from lbj._solving.solvers import BeamSearch, ILPInference, NotAChain, Solver, Viterbi
@@ -223,8 +224,6 @@ class Problem:
 
     def write_lp(self, path: str | os.PathLike[str]) -> None:
         """Write the whole integer program in LP format. Its optimum is the solution's objective."""
-        from lbj._solving.highs import lp_text
-
         self._refresh()
         best = self._formulas.best_values()
         program = factored.program_of(self._formulas, self._rules, self._factors, range(len(best)))

@@ -32,11 +32,14 @@ class Solution:
     def __getitem__(self, variable: tuple[Any, Any] | Variable) -> Any:
         """An object that the problem does not mention gets its best label."""
         classifier, item = parts_of(variable)
-        found = self._tables.get(classifier, {}).get(key_for(item))
+        found = self._variable(classifier, item)
         if found is not None:
             return found._read(self._assignment)
         with modes.predicting():
             return classifier._best_of(self._row(classifier, item))
+
+    def _variable(self, classifier: Scoring[Any, Any], item: object) -> Variable | None:
+        return self._tables.get(classifier, {}).get(key_for(item))
 
     def __len__(self) -> int:
         return len(self._variables)
@@ -45,8 +48,7 @@ class Solution:
         return iter(self._variables)
 
     def __contains__(self, variable: tuple[Any, Any] | Variable) -> bool:
-        classifier, item = parts_of(variable)
-        return key_for(item) in self._tables.get(classifier, {})
+        return self._variable(*parts_of(variable)) is not None
 
     def __repr__(self) -> str:
         shown = brief([(variable, variable._read(self._assignment)) for variable in self._variables[:7]])

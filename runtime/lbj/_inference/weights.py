@@ -173,7 +173,7 @@ class InferenceWeights(Vector):
 
     @default.setter
     def default(self, weight: float) -> None:
-        with self._inference._lock:
+        with self._inference._training, self._inference._lock:
             model, weight = self._owned(), self._number(weight)
             if abs(weight) > LARGEST_DEFAULT:
                 raise LbjError(
@@ -201,11 +201,14 @@ class InferenceWeights(Vector):
         for cell in cells:
             by_owner[cell[0]].append(cell)
         by_owner.pop(FIXED[0], None)
-        with self._inference._lock:
+        with self._inference._training, self._inference._lock:
             model, objective, read = self._owned(), self._inference._objective, self._reader()
+            # All are checked before any is written.
             for name, own in by_owner.items():
                 if self._checked(own[0])[1]:
                     model.tables[name] = self._table_for(model, name, {cell[1] for cell in own})
+                for cell in own:
+                    self._number(cells[cell] + read(cell) if adds else cells[cell])
             for name, own in by_owner.items():
                 if not own[0][1]:
                     model.penalties[objective.penalty_key(name)] = cells[own[0]] + (read(own[0]) if adds else 0)

@@ -58,8 +58,8 @@ class Fit(ABC):
         """What this would be after each of these ascending numbers of rounds. It is left as it is."""
 
     @abstractmethod
-    def learn(self, examples: Examples) -> None:
-        """Take one online step for each example, in order."""
+    def learn(self, examples: Examples) -> Fit:
+        """Take one online step for each example, in order. The result replaces this one, unless the step fails."""
 
     @abstractmethod
     def score_rows(self, rows: Rows) -> NDArray[np.floating[Any]]:

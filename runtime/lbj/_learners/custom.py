@@ -23,6 +23,9 @@ from lbj._learners.base import Algorithm, Arrays, Fit, Progress, Shuffling
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+# Copying a learner before each online step would take quadratic time.
+_STEPS_BETWEEN_COPIES = 1000
+
 
 class Feature:
     """One feature of an example. `str` gives its readable name; a part that it lacks is None."""
@@ -138,19 +141,27 @@ class Learner(Algorithm):
         return _Taught(self, pupil, vocabulary)
 
 
+def _teach(pupil: Learner, examples: list[tuple[Features, Any]]) -> None:
+    for features, gold in examples:
+        pupil.learn(features, gold)
+    pupil.finish()
+
+
 class _Taught(Fit):
     learner: Learner
 
     def __init__(self, learner: Learner, pupil: Learner, vocabulary: Vocabulary) -> None:
         super().__init__(learner)
         self._pupil, self._name = pupil, type(learner).__name__
-        self._adopt(vocabulary)
-
-    def _adopt(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
+        # To undo a step that fails: a copy of the pupil, and the steps that it has taken since.
+        self._earlier: Learner | None = None
+        self._steps: list[list[tuple[Features, Any]]] = []
         self._places = {text_of(label): place for place, label in enumerate(vocabulary.labels)}
 
     def shown(self) -> Algorithm:
+        # The caller may change it.
+        self._earlier = None
         return self._pupil
 
     def trained(self, examples: Examples, rounds: Sequence[int], progress: Progress) -> Iterator[_Taught]:
@@ -167,11 +178,22 @@ class _Taught(Fit):
             pupil.finish()
             yield _Taught(self.learner, pupil, examples.vocabulary)
 
-    def learn(self, examples: Examples) -> None:
-        self._adopt(examples.vocabulary)
-        for features, gold in zip(self._each(examples.features), examples.golds(), strict=True):
-            self._pupil.learn(features, gold)
-        self._pupil.finish()
+    def learn(self, examples: Examples) -> _Taught:
+        if self._earlier is None or len(self._steps) >= _STEPS_BETWEEN_COPIES:
+            self._earlier, self._steps = copy.deepcopy(self._pupil), []
+        taught = _Taught(self.learner, self._pupil, examples.vocabulary)
+        step = list(zip(taught._each(examples.features), examples.golds(), strict=True))
+        try:
+            _teach(self._pupil, step)
+        except BaseException:
+            pupil, self._earlier = self._earlier, None
+            for earlier in self._steps:
+                _teach(pupil, earlier)
+            self._pupil = pupil
+            raise
+        self._steps.append(step)
+        taught._earlier, taught._steps = self._earlier, self._steps
+        return taught
 
     def _each(self, rows: Rows) -> list[Features]:
         ids = rows.ids.view()

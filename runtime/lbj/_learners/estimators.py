@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _SMALLEST_PROBABILITY = 1e-12
+# These give the label with the best score, so there is no need to ask them twice.
+_PREDICT_THE_BEST = frozenset({"LinearClassifierMixin.predict", "ForestClassifier.predict", "_BaseNB.predict"})
 # Parts of scikit-learn whose modules or classes may act on the world.
 _NOT_FOR_MODELS = frozenset({"_build_utils", "_testing", "callback", "conftest", "datasets", "externals", "tests"})
 _INERT_TYPES = frozenset(
@@ -84,7 +86,7 @@ class _Fitted(Fit):
             return np.arange(len(labels))
         return np.array(labels if len({*map(type, labels)}) == 1 else [*map(text_of, labels)])
 
-    def learn(self, examples: Examples) -> None:
+    def learn(self, examples: Examples) -> Fit:
         raise refuse_online(self.learner)
 
     def _inputs(self, rows: Rows, width: int) -> Any:
@@ -136,7 +138,17 @@ def _label_scores(estimator: Any, matrix: Any, places: Mapping[Any, int]) -> NDA
         scores[:, met] = np.log(np.maximum(estimator.predict_proba(matrix), _SMALLEST_PROBABILITY))
     else:
         scores[:, met] = estimator.predict(matrix)[:, None] == estimator.classes_
+        return scores
+    if not isinstance(estimator, int) and getattr(estimator.predict, "__qualname__", "") not in _PREDICT_THE_BEST:
+        _raise_to_the_top(scores, [places[each] for each in np.asarray(estimator.predict(matrix)).ravel().tolist()])
     return scores
+
+
+def _raise_to_the_top(scores: NDArray[np.float64], predicted: list[int]) -> None:
+    """An estimator may predict by a threshold of its own, or break ties its own way. Its answer must score best."""
+    rows = np.flatnonzero(scores.argmax(axis=1) != predicted)
+    best = scores[rows].max(axis=1, initial=NEVER)
+    scores[rows, np.array(predicted, int)[rows]] = best + 1e-6 * np.maximum(np.abs(best), 1)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -15,7 +16,7 @@ from lbj._features.examples import Examples, Rows, Vocabulary
 from lbj._learners import kernels
 from lbj._learners.base import Algorithm, Arrays, Fit, Progress, Shuffling, reporting_divergence
 from lbj._learners.checks import checked
-from lbj._learners.weights import Weights
+from lbj._learners.weights import Checkpoint, Weights
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -53,6 +54,18 @@ class Scales:
         matrices.track_scales(examples.features, self.counts, self.squares, self._rates)
         return self._rates
 
+    def checkpoint(self, features: NDArray[np.int32]) -> Callable[[], None]:
+        """A function that undoes what has since been counted of these features."""
+        arrays, known = vars(self).copy(), features[features < len(self.counts)]
+        values = {name: each[known] for name, each in arrays.items()}
+
+        def restore() -> None:
+            vars(self).update(arrays)
+            for name, each in arrays.items():
+                each[known] = values[name]
+
+        return restore
+
 
 def weight_arrays(weights: Weights, prefix: str = "weight") -> Arrays:
     return dict(zip((f"{prefix}_counts", f"{prefix}_labels", f"{prefix}s"), weights.arrays(), strict=True))
@@ -89,13 +102,29 @@ class LinearFit(Fit):
                     raise FloatingPointError
                 yield fit
 
-    def learn(self, examples: Examples) -> None:
-        # If the step fails, the model keeps its old labels, and so must the weights.
-        working = copy.copy(self)
-        with reporting_divergence(self.learner):
-            working.widen(examples.label_count)
-            self.learner._learn(working, examples)
-        vars(self).update(vars(working))
+    def learn(self, examples: Examples) -> Self:
+        with self.stepping(examples) as stepped:
+            return stepped
+
+    @contextlib.contextmanager
+    def stepping(self, examples: Examples) -> Iterator[Self]:
+        """Take the step, in place since a copy would cost too much, and undo it if it or the block fails."""
+        working, features = copy.copy(self), examples.features.ids
+        # Threads that hold the old model keep its labels, and so its weights must.
+        working.widen(examples.label_count)
+        checkpoints = [Checkpoint(working.weights, features), Checkpoint(working.tally, features)]
+        restore_scales = working.scales.checkpoint(features)
+        try:
+            with reporting_divergence(self.learner):
+                self.learner._learn(working, examples)
+                if not all(each.is_finite() for each in checkpoints):
+                    raise FloatingPointError
+            yield working
+        except BaseException:
+            for each in checkpoints:
+                each.restore()
+            restore_scales()
+            raise
 
     def widen(self, label_count: int) -> None:
         known = self.weights.label_count

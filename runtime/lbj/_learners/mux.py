@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import copy
+import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -85,13 +85,18 @@ class _MuxFit(Fit):
             progress(done / (2 * len(examples)))
         return (_MuxFit(self.learner, stage) for stage in stages)
 
-    def learn(self, examples: Examples) -> None:
-        # If one step fails, no sub-learner may be left with a new label.
-        stepped = {}
-        for first, part, own in self._shares(examples):
-            stepped[first] = replace(part, fit=copy.copy(part.fit))
-            stepped[first].fit.learn(own)
-        self._parts.update(stepped)
+    def learn(self, examples: Examples) -> _MuxFit:
+        # If one step fails, those before it are undone too.
+        with contextlib.ExitStack() as steps:
+            stepped = {
+                first: replace(part, fit=steps.enter_context(part.fit.stepping(own)))
+                for first, part, own in self._shares(examples)
+            }
+        is_wider = stepped[ABSENT].fit.weights.label_count > self._parts[ABSENT].fit.weights.label_count
+        # Threads that hold the old model keep its labels.
+        fit = _MuxFit(self.learner, dict(self._parts)) if is_wider else self
+        fit._parts.update(stepped)
+        return fit
 
     def score_rows(self, rows: Rows) -> NDArray[np.float32]:
         general = self._parts[ABSENT]

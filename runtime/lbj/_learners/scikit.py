@@ -17,6 +17,7 @@ from lbj._features.examples import Examples, Rows, Task
 from lbj._learners.base import Algorithm
 from lbj._learners.linear import NEVER, BatchLearner, LinearFit
 from lbj._learners.weights import Weights
+from lbj._locks import ForkSafeLock
 from lbj._parameters import check_among, check_count, check_number
 
 # What scikit-learn raises for data or parameters that it cannot use.
@@ -25,6 +26,7 @@ _DENSE_ADVICE = (
     " In a pipeline, wrap the step that gives sparse output: "
     "make_column_transformer((step, slice(0, None)), sparse_threshold=0)."
 )
+_fitting = ForkSafeLock()
 
 
 def check_installed(learner: Algorithm, *modules: str) -> None:
@@ -59,10 +61,13 @@ def unit_targets(examples: Examples) -> Iterator[Any]:
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Sums that are split among threads round differently from one machine to the next."""
+    """Sums that are split among threads round differently from one machine to the next.
+
+    Fits also take turns. LIBLINEAR and LIBSVM have one random generator for the whole process.
+    """
     from threadpoolctl import threadpool_limits
 
-    with threadpool_limits(1):
+    with _fitting, threadpool_limits(1):
         yield
 
 
@@ -155,4 +160,6 @@ class LogisticRegression(_Regularised):
     def _estimator(self, task: Task) -> Any:
         from sklearn import linear_model
 
-        return linear_model.LogisticRegression(C=self.C, class_weight=self.class_weight, max_iter=self.max_iter)
+        estimator = linear_model.LogisticRegression(class_weight=self.class_weight, max_iter=self.max_iter)
+        # scikit-learn 1.10 replaces C with its inverse.
+        return estimator.set_params(**{"alpha": 1 / self.C} if "alpha" in estimator.get_params() else {"C": self.C})

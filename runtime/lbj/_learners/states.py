@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import math
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,15 +18,16 @@ _COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozens
 
 def pack(subject: str, state: object) -> Arrays:
     """`subject` names the state in errors."""
-    arrays: dict[str, Any] = {}
+    # Arrays of one type are stored end to end, since a file's header has room for only so many.
+    arrays: defaultdict[str, list[Any]] = defaultdict(list)
 
     def encoded(value: Any) -> object:
         if isinstance(value, np.generic):
             value = value.item()
         if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
             _check_not_nan(subject, value)
-            arrays[name := f"state {len(arrays)}"] = np.array(value, order="C")
-            return {"array": name}
+            arrays[value.dtype.name].append(np.asarray(value).reshape(-1))
+            return {"next": [value.dtype.name, value.shape]}
         if isinstance(value, float):
             _check_not_nan(subject, value)
         if value is None or isinstance(value, str | int | float):
@@ -42,7 +45,8 @@ def pack(subject: str, state: object) -> Arrays:
         )
 
     text = json.dumps(encoded(state), separators=(",", ":"))
-    return {**arrays, "state": np.frombuffer(text.encode(), np.uint8)}
+    joined = {f"state {kind}": np.concatenate(parts) for kind, parts in arrays.items()}
+    return {**joined, "state": np.frombuffer(text.encode(), np.uint8)}
 
 
 def _check_not_nan(subject: str, value: Any) -> None:
@@ -56,6 +60,11 @@ def unpack(arrays: Arrays) -> Any:
 
     def decoded(tagged: dict[str, Any]) -> object:
         ((kind, content),) = tagged.items()
+        if kind == "next":
+            name, shape = f"state {content[0]}", content[1]
+            taken, unused[name] = unused[name][: math.prod(shape)], unused[name][math.prod(shape) :]
+            return taken.reshape([*map(abs, shape)]).copy()
+        # Model format 1 stored each by itself.
         if kind == "array":
             return unused.pop(content).copy()
         return dict(content) if kind == "dict" else _COLLECTIONS[kind](content)

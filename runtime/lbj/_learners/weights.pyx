@@ -18,6 +18,7 @@ from lbj._features.lexicon cimport Lexicon
 from lbj._features.matrices cimport strength_at
 from lbj._features.sink cimport Sink
 from lbj._memory cimport prefetch, reserve
+from lbj._stack cimport check_stack
 
 from lbj._errors import LbjError, TrainingError
 
@@ -219,6 +220,15 @@ cdef Table copy_table(Table source, Py_ssize_t labels, float* scratch):
     return target
 
 
+cdef bint is_finite(Table table, Pair* found) noexcept:
+    cdef Py_ssize_t feature, i
+    for feature in range(BIAS, table.span_count - 1):
+        for i in range(nonzero(table, feature, found)):
+            if not isfinite(found[i].weight):
+                return False
+    return True
+
+
 cdef inline Py_ssize_t first_best(const float* scores, Py_ssize_t count) noexcept:
     cdef Py_ssize_t label = 0
     cdef float most = largest(scores, count)
@@ -323,6 +333,7 @@ cdef class Weights:
     def best_of_each(self, Lexicon lexicon not None, extract, items, tuple labels not None, list results not None, /):
         """Add each object's best label to `results`. If one raises, that is returned with it."""
         cdef Sink sink = Sink()
+        check_stack()
         for item in items:
             try:
                 extract(item, sink)
@@ -357,13 +368,7 @@ cdef class Weights:
         self.steps = 0
 
     def is_finite(self):
-        cdef Py_ssize_t feature, i
-        cdef Pair* found = <Pair*> self.scratch
-        for feature in range(BIAS, self.current.span_count - 1):
-            for i in range(nonzero(self.current, feature, found)):
-                if not isfinite(found[i].weight):
-                    return False
-        return True
+        return is_finite(self.current, <Pair*> self.scratch)
 
     def copy(self):
         """The mean weights, with nothing left to average."""
@@ -430,3 +435,65 @@ cdef int check_cell(Table table, Py_ssize_t feature, Py_ssize_t label) except -1
     if feature < BIAS or not 0 <= label < table.labels:
         raise IndexError((feature, label))
     return 0
+
+
+cdef Table excerpt(Table table, const int32_t[::1] features, Pair* found):
+    """The weights of the bias, and of these features under their places in the list."""
+    if table is None:
+        return None
+    cdef Table part = Table(table.labels)
+    cdef Py_ssize_t place, i, feature
+    part.cover(features.shape[0])
+    for place in range(BIAS, features.shape[0]):
+        feature = BIAS if place == BIAS else features[place]
+        for i in range(nonzero(table, feature, found) if BIAS <= feature < table.span_count - 1 else 0):
+            new_cell(part, &part.spans[place + 1], found[i].label)[0] = found[i].weight
+    return part
+
+
+cdef int put_back(Table table, Table part, const int32_t[::1] features, Py_ssize_t span_count, Pair* found) except -1:
+    cdef Py_ssize_t place, i, feature
+    table.span_count = span_count
+    for place in range(BIAS, features.shape[0]):
+        feature = BIAS if place == BIAS else features[place]
+        if BIAS <= feature < span_count - 1:
+            for i in range(nonzero(table, feature, found)):
+                table.cell(feature, found[i].label)[0] = 0
+            for i in range(nonzero(part, place, found)):
+                table.cell(feature, found[i].label)[0] = found[i].weight
+    return 0
+
+
+@cython.final
+cdef class Checkpoint:
+    """All that a step on these features can change, so that it can be undone in time that follows their number."""
+
+    cdef Weights weights
+    cdef const int32_t[::1] features
+    cdef Table current, lag
+    cdef Py_ssize_t current_spans, lag_spans
+    cdef int64_t steps
+    cdef float[::1] common
+
+    def __cinit__(self, Weights weights not None, const int32_t[::1] features not None):
+        self.weights, self.features, self.steps, self.common = weights, features, weights.steps, weights.common
+        self.current = excerpt(weights.current, features, <Pair*> weights.scratch)
+        self.lag = excerpt(weights.lag, features, <Pair*> weights.scratch)
+        self.current_spans = weights.current.span_count
+        self.lag_spans = 0 if weights.lag is None else weights.lag.span_count
+
+    def is_finite(self):
+        """Whether those weights are finite now."""
+        cdef Pair* found = <Pair*> self.weights.scratch
+        if not is_finite(excerpt(self.weights.current, self.features, found), found):
+            return False
+        return self.weights.lag is None or is_finite(excerpt(self.weights.lag, self.features, found), found)
+
+    def restore(self):
+        cdef Weights weights = self.weights
+        put_back(weights.current, self.current, self.features, self.current_spans, <Pair*> weights.scratch)
+        if self.lag is None:
+            weights.lag = None
+        else:
+            put_back(weights.lag, self.lag, self.features, self.lag_spans, <Pair*> weights.scratch)
+        weights.steps, weights.common = self.steps, self.common

@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import math
-import tempfile
-from collections.abc import Sequence
 from enum import Enum, auto
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import highspy
@@ -103,21 +100,3 @@ class HighsModel:
     def point(self) -> NDArray[np.float64] | None:
         solution = self._highs.getSolution()
         return np.array(solution.col_value) if solution.value_valid else None
-
-
-def lp_text(program: LinearProgram, best_total: float, names: Sequence[str]) -> bytes:
-    """The whole program in LP format, as a maximisation of `best_total` less the cost."""
-    # One more column, fixed at 1, carries the constant, since not every reader takes one.
-    model = HighsModel(program, np.append(-program.costs, best_total - program.offset))
-    highs = model._highs
-    model.bound(len(names), 1, 1)
-    _check(highs.changeObjectiveSense(highspy.ObjSense.kMaximize), "set the sense")
-    model.add_rows(np.arange(len(program.lower)))
-    model.make_integral()
-    for column, name in enumerate([*names, "one"]):
-        _check(highs.passColName(column, name), "name a column")
-    with tempfile.TemporaryDirectory() as folder:
-        # HiGHS picks the format from the suffix.
-        path = Path(folder, "problem.lp")
-        _check(highs.writeModel(str(path)), "write the model")
-        return path.read_bytes()

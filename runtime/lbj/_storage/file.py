@@ -22,7 +22,7 @@ from lbj._errors import ModelError
 from lbj._learners.base import Arrays
 from lbj._learners.recipes import Point, stored_point
 
-FORMAT = 1
+FORMAT = 2
 SUFFIX = ".lbjmodel"
 
 _MAGIC = b"LBJMODEL"

@@ -1,0 +1,132 @@
+"""Telling whether two objects are the very same, and whether one still holds what it held."""
+
+cimport cython
+from cpython.buffer cimport PyObject_CheckBuffer
+from cpython.dict cimport PyDict_Next
+from cpython.object cimport PyObject
+from cpython.sequence cimport PySequence_Fast_GET_SIZE, PySequence_Fast_ITEMS
+
+import functools
+from collections import deque
+from types import MemberDescriptorType
+
+cdef object MISSING = object()
+cdef tuple CONTAINERS = (dict, list, tuple, set, deque)
+
+
+cpdef bint is_same(left, right) except -1:
+    """Text and numbers go by value, and tuples by their parts, since programs make those afresh."""
+    cdef Py_ssize_t i
+    if left is right:
+        return True
+    if type(left) is not type(right):
+        return False
+    if not isinstance(left, tuple):
+        return is_scalar(left) and left == right
+    if len(<tuple> left) != len(<tuple> right):
+        return False
+    for i in range(len(<tuple> left)):
+        if not is_same((<tuple> left)[i], (<tuple> right)[i]):
+            return False
+    return True
+
+
+cdef inline bint is_scalar(value) noexcept:
+    return type(value) is str or type(value) is int or type(value) is float or type(value) is bytes
+
+
+@functools.lru_cache(maxsize=256)
+def slots_of(kind):
+    return [each for base in kind.__mro__ for each in vars(base).values() if type(each) is MemberDescriptorType]
+
+
+cdef object contents_of(holder):
+    """A list of what it holds, or an array's bytes."""
+    if isinstance(holder, dict):
+        return [*dict.keys(holder), *dict.values(holder)]
+    if isinstance(holder, CONTAINERS):
+        return list(holder)
+    return holder.tobytes() if hasattr(holder, "tobytes") else bytes(holder)
+
+
+cdef list slot_values(subject, list slots):
+    cdef list values = []
+    for slot in slots:
+        try:
+            values.append(slot.__get__(subject))
+        except AttributeError:
+            values.append(MISSING)
+    return values
+
+
+cdef bint are_same(now, list then) except -1:
+    """`now` is a list or a tuple."""
+    cdef Py_ssize_t i
+    cdef PyObject** items = PySequence_Fast_ITEMS(now)
+    cdef PyObject** earlier = PySequence_Fast_ITEMS(then)
+    if PySequence_Fast_GET_SIZE(now) != len(then):
+        return False
+    for i in range(len(then)):
+        if items[i] != earlier[i] and not is_same(<object> items[i], <object> earlier[i]):
+            return False
+    return True
+
+
+cdef bint is_same_dict(now, list then) except -1:
+    cdef Py_ssize_t position = 0, i = 0, size = len(then) // 2
+    cdef PyObject* key
+    cdef PyObject* value
+    while PyDict_Next(now, &position, &key, &value):
+        if i == size or not (is_same(<object> key, then[i]) and is_same(<object> value, then[size + i])):
+            return False
+        i += 1
+    return i == size
+
+
+@cython.final
+cdef class Snapshot:
+    """What an object holds: its own attributes, and all that is in its dicts, lists, sets and arrays, at any depth.
+
+    Other objects inside it go by identity. Their attributes may lead to the whole of a program's data.
+    """
+
+    cdef readonly object subject
+    cdef list holders, contents, slots, slotted
+
+    def __init__(self, subject):
+        cdef list pending = [subject]
+        cdef set seen = set()
+        self.subject, self.holders, self.contents = subject, [], []
+        if not is_scalar(subject) and not isinstance(subject, CONTAINERS):
+            self.slots = slots_of(type(subject))
+            self.slotted = slot_values(subject, self.slots)
+            pending += [*self.slotted, getattr(subject, "__dict__", None)]
+        while pending:
+            holder = pending.pop()
+            if is_scalar(holder) or not (isinstance(holder, CONTAINERS) or PyObject_CheckBuffer(holder)):
+                continue
+            if id(holder) in seen:
+                continue
+            seen.add(id(holder))
+            held = contents_of(holder)
+            if not isinstance(holder, tuple):
+                self.holders.append(holder)
+                self.contents.append(held)
+            if type(held) is list:
+                pending += held
+
+    def is_unchanged(self):
+        cdef Py_ssize_t i
+        if self.slots and not are_same(slot_values(self.subject, self.slots), self.slotted):
+            return False
+        for i in range(len(self.holders)):
+            holder, held = self.holders[i], self.contents[i]
+            if type(held) is not list:
+                if contents_of(holder) != held:
+                    return False
+            elif isinstance(holder, dict):
+                if not is_same_dict(holder, held):
+                    return False
+            elif not are_same(holder if type(holder) is list else list(holder), held):
+                return False
+        return True
