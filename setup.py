@@ -1,10 +1,10 @@
-"""Compiles the Cython kernels. All metadata is in setup.cfg."""
+"""Compiles the Cython kernels. The metadata is in setup.cfg."""
 
 import os
 from pathlib import Path
 
 from Cython.Build import cythonize
-from setuptools import Extension, setup
+from setuptools import Extension, find_packages, setup
 
 RUNTIME = Path("runtime")
 # Fused multiply-adds would round differently from one processor to the next.
@@ -26,6 +26,7 @@ extensions = [
 ]
 
 setup(
+    packages=[*find_packages("runtime"), *find_packages(include=["lbjc*"]), "lbjc_templates"],
     ext_modules=cythonize(
         extensions,
         build_dir="build/cython",

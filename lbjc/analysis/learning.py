@@ -48,7 +48,7 @@ def check_clauses(scope: Scope, name: str, clauses: nodes.Clauses, more_tuned: I
 
 def _check_range(scope: Scope, span: Span, parts: Sequence[Span]) -> None:
     from lbj import LbjError
-    from lbj._learners.recipes import checked_range
+    from lbj._grids import checked_range
 
     with contextlib.suppress(ValueError, TypeError, SyntaxError):
         try:

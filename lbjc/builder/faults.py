@@ -11,8 +11,8 @@ from pathlib import Path
 
 import lbj
 import lbjc
-from lbj._classifiers.package import culprit_of
-from lbj._classifiers.stored import Unbuilt
+from lbj._packages.package import culprit_of
+from lbj._packages.store import Unbuilt
 from lbjc.codegen.module import Module
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Diagnostic, Failure

@@ -9,10 +9,11 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from lbj import _grids as recipes
 from lbj._classifiers.learned import DEFAULT_ROUNDS, Learned, check_rounds
-from lbj._learners import library, recipes
+from lbj._grids import Point
+from lbj._learners import library
 from lbj._learners.base import Algorithm
-from lbj._learners.recipes import Point
 from lbj._parameters import spelled
 from lbjc.builder.fingerprints import plain_text
 from lbjc.builder.inputs import digest
@@ -51,7 +52,7 @@ class Recipe:
         return f"{self}, at {', '.join(text for _, text in self.point.values())}"
 
     def __str__(self) -> str:
-        takes_rounds = getattr(self.learner, "_takes_rounds", False)
+        takes_rounds = getattr(self.learner, "takes_rounds", False)
         parts = [
             self.learner and spelled(self.learner),
             takes_rounds and f"{self.rounds} round{'s' * (self.rounds != 1)}",
@@ -76,7 +77,7 @@ def grid_of(
         with blaming("rounds"):
             rounds = runtime._rounds() if runtime._rounds else DEFAULT_ROUNDS
             check_rounds(runtime.name, rounds)
-        recipe = Recipe({}, learner, known_as, int(rounds) if learner and learner._takes_rounds else 1)
+        recipe = Recipe({}, learner, known_as, int(rounds) if learner and learner.takes_rounds else 1)
         if not isinstance(runtime, Learned):
             with blaming("penalties"):
                 return replace(recipe, penalties=runtime._tuned_penalties())

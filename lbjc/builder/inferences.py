@@ -39,8 +39,8 @@ class InferenceSteps(Steps):
                 on_lists(normalizer)
 
     @property
-    def _starts_trained(self) -> bool:
-        return any(recipe.learner and recipe.learner._starts_trained for recipe in self._recipes)
+    def starts_trained(self) -> bool:
+        return any(recipe.learner and recipe.learner.starts_trained for recipe in self._recipes)
 
     def training_ingredients(self) -> tuple[dict[str, str], list[Place]]:
         program = self._session.program
@@ -50,9 +50,9 @@ class InferenceSteps(Steps):
     def train(self, ingredients: Mapping[str, str], reached: list[Place], comes_first: ComesFirst) -> Training:
         session, name = self._session, self._name
         if self._is_joint:
-            ingredients = {**ingredients, "own:learner's start": "trained" if self._starts_trained else "zero"}
+            ingredients = {**ingredients, "own:learner's start": "trained" if self.starts_trained else "zero"}
         upstream = list(filter(comes_first, reached))
-        if self._is_joint and not self._starts_trained:
+        if self._is_joint and not self.starts_trained:
             # It has no use for the models of the classifiers that it trains. Any that it does call is noticed.
             named = {each.name for each in self._runtime._classifiers if each._labeler is not None}
             upstream = [place for place in upstream if place[0] is not session.program or place[1] not in named]
@@ -68,7 +68,7 @@ class InferenceSteps(Steps):
                 )
             for number in unused:
                 session.warn(Problem.AUTO_WITHOUT_INSTANCES.at(self._statement_place(number), name=name))
-        if self._validation is not None and self._starts_trained:
+        if self._validation is not None and self.starts_trained:
             session.warn(Problem.START_SAW_FOLDS.at(self._learner_place, name=name))
         recipe = self._tune(corpus, upstream) if self._clauses.is_validated else self._recipes[0]
         return (yield from self._trained(corpus, recipe, self._task, is_built_in=True, keeps_point=self._is_joint))
@@ -85,7 +85,7 @@ class InferenceSteps(Steps):
             extracted = extract(
                 inference,
                 objects_of(self._name, "from", inference._train_on),
-                JointModel(self._name) if self._starts_trained else None,
+                JointModel(self._name) if self.starts_trained else None,
                 is_joint=self._is_joint,
                 counted=lambda heads: bars.enter_context(session.observer.counting(f"{self._name}: extract", heads)),
             )

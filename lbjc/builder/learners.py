@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from lbj._classifiers import learned, modes
+from lbj._classifiers import learned
+from lbj._classifiers.dataset import Dataset, check_label_count
 from lbj._classifiers.normalizers import Shift, layers_of
 from lbj._errors import LbjError
 from lbj._features.examples import Task
 from lbj._features.labels import Labels
 from lbj._learners import library
 from lbj._metrics import measures
-from lbj._models.dataset import Dataset, check_label_count
+from lbj._packages import modes
 from lbjc.analysis.program import Classifier, Learned
 from lbjc.builder import late_checks
 from lbjc.builder.fingerprints import Place
@@ -44,7 +45,7 @@ class LearnerSteps(Steps):
         return self._session.fingerprints.of(self._session.program, trees)
 
     def train(self, ingredients: Mapping[str, str], reached: list[Place], comes_first: ComesFirst) -> Training:
-        if any(recipe.learner._reads_firsts for recipe in self._recipes):
+        if any(recipe.learner.reads_firsts for recipe in self._recipes):
             ingredients = {**ingredients, "own:first features": "kept"}
         examples = yield from self._extracted(ingredients, filter(comes_first, reached))
         if examples is not None:
@@ -87,12 +88,12 @@ class LearnerSteps(Steps):
             late_checks.check_odd_labels(self._session, self._name, self._classifier.span, labels)
         self._check_shifts(labels)
         known = set(Labels(labels).by_text)
-        for label in sorted(getattr(self._runtime._metric, "_ignored", known) - known):
+        for label in sorted(getattr(self._runtime._metric, "ignored", known) - known):
             assert self._clauses.metric is not None
             late_checks.warn_of_label(self._session, self._clauses.metric.span, self._name, label, known)
 
     def _check_shifts(self, labels: list[Any]) -> None:
-        if self._clauses.normalizer is None or self._recipes[0].learner._has_own_labels:
+        if self._clauses.normalizer is None or self._recipes[0].learner.adds_labels:
             return
         with self._faults_at(self._clauses.normalizer):
             for layer in layers_of(self._runtime._make_normalizer()):
@@ -118,7 +119,7 @@ class LearnerSteps(Steps):
             assert examples is not None
             with self._faults_at(clauses.learner):
                 for recipe in self._recipes:
-                    recipe.learner._check_available()
+                    recipe.learner.check_available()
             return ClassifierTrials(
                 session,
                 self._runtime,
@@ -147,7 +148,7 @@ class LearnerSteps(Steps):
         return pruned
 
     def _task(self, recipe: Recipe) -> tasks.Training:
-        recipe.learner._check_available()
+        recipe.learner.check_available()
         is_built_in = library.is_built_in(recipe.learner)
         # The spec's own class has been defined afresh since the recipe was made.
         learner = recipe.learner if is_built_in else self._runtime._learner_at(recipe.point)

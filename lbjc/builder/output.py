@@ -16,8 +16,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from lbj._classifiers.package import RESOURCES
 from lbj._files import is_held, staged
+from lbj._packages.package import RESOURCES
 from lbjc import paths
 from lbjc.builder.inputs import MANIFEST
 from lbjc.diagnostics.catalogue import Problem

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from lbj._classifiers.package import RESOURCES
+from lbj._packages.package import RESOURCES
 from lbjc.analysis.program import Program
 from lbjc.builder.inputs import FILE, Inputs, digest, is_generated
 from lbjc.diagnostics.catalogue import Problem

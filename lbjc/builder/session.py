@@ -9,8 +9,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from lbj._classifiers.stored import Unbuilt
 from lbj._learners.base import Progress
+from lbj._packages.store import Unbuilt
 from lbjc.analysis.program import Program
 from lbjc.builder.cache import Cache
 from lbjc.builder.events import Observer, Outcome, Request, Step

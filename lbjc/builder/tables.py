@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from lbj._classifiers import modes
+from lbj._packages import modes
 from lbjc.builder.fingerprints import Place
 from lbjc.builder.session import Made, Session
 from lbjc.builder.steps import TRAINING_VERSION, ComesFirst, Training

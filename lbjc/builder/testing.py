@@ -7,8 +7,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from lbj._classifiers import modes
 from lbj._inference.audit import StatementCounts, in_words, statement_table
+from lbj._packages import modes
 from lbjc.analysis.program import Classifier, Program
 from lbjc.builder.fingerprints import dependencies
 from lbjc.builder.inferences import statement_number

@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from lbj._classifiers import modes
 from lbj._classifiers.base import Tested, none_labelled
+from lbj._classifiers.dataset import FOLD, Dataset
 from lbj._classifiers.learned import Learned
-from lbj._classifiers.stored import Unbuilt
 from lbj._errors import LbjError
 from lbj._features.examples import Rows
 from lbj._inference import extraction
 from lbj._inference.inference import Inference
 from lbj._joint.corpus import Corpus
 from lbj._metrics.measures import Metric
-from lbj._models.dataset import FOLD, Dataset
+from lbj._packages import modes
+from lbj._packages.store import Unbuilt
 from lbjc.builder.grid import Recipe
 from lbjc.builder.session import Session
 from lbjc.builder.sources import objects_of
@@ -67,7 +67,7 @@ class ClassifierTrials:
         with faults.reported(clauses.folds.span):
             self._fold_of = validation.assign(count, dataset.fold_starts.tolist(), dataset.sentence_starts.tolist())
         gold, objects = dataset.examples.golds(), []
-        if self._needs_calls or self._metric._needs_objects:
+        if self._needs_calls or self._metric.needs_objects:
             with faults.reported(clauses.train_on.span), modes.entered(modes.Mode(training=self._runtime)):
                 again = self._labelled("from", self._runtime._train_on)
                 check_same_again(again.gold == gold or [*map(str, again.gold)] == [*map(str, gold)])
@@ -180,4 +180,4 @@ class InferenceTrials:
             reports = runtime.test(self._held_out[fold], self._metric).constrained.values()
             if not reports:
                 raise LbjError(f"{runtime.name} has nothing to be tuned on: no held-out variable has a gold value.")
-        return statistics.fmean(each.metrics[self._metric._name] for each in reports)
+        return statistics.fmean(each.metrics[self._metric.name] for each in reports)

@@ -59,7 +59,7 @@ class Tuning:
             Entry(index, recipe.spelled_out() if texts[str(recipe)] > 1 else str(recipe), *made.facts[recipe.key])
             for index, recipe in enumerate(self.recipes)
         ]
-        ranking = Ranking(self.name, self.metric._name, self.metric._lower_is_better, validation, entries)
+        ranking = Ranking(self.name, self.metric.name, self.metric.lower_is_better, validation, entries)
         if failed := [entry for entry in entries if entry.failure]:
             facts: dict[str, Any] = {"count": len(failed), "total": len(entries), "recipe": failed[0].recipe}
             session.warn(Problem.POINTS_FAILED.at(self.place, notes=[failed[0].failure or ""], **facts))

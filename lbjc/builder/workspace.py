@@ -14,8 +14,8 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from lbj._classifiers.package import package_at
-from lbj._classifiers.stored import Stored
+from lbj._packages.package import package_at
+from lbj._packages.store import Stored
 from lbjc.analysis.program import Program
 from lbjc.builder.faults import Faults
 from lbjc.builder.inputs import Inputs

@@ -11,11 +11,11 @@ from typing import Any
 
 import lbj
 import lbj.data
-from lbj._classifiers.declared import Declared
 from lbj._classifiers.normalizers import Normalizer
 from lbj._joint.learners import JointLearner
 from lbj._learners.base import Algorithm
 from lbj._metrics.measures import Metric
+from lbj._packages.declaration import Declared
 from lbj._solving.solvers import Solver
 from lbjc.analysis.scope import LIBRARY_NAMES
 from lbjc.editors.symbols import Category, Symbol

@@ -6,9 +6,8 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from lbj._classifiers import modes
 from lbj._classifiers.base import Classifier
-from lbj._classifiers.package import blame
+from lbj._classifiers.dataset import FOLD
 from lbj._classifiers.scoring import Scoring
 from lbj._errors import brief
 from lbj._features.values import sort_key
@@ -18,7 +17,8 @@ from lbj._inference.constraint import Constraint
 from lbj._inference.inference import Inference
 from lbj._inference.solution import Solution
 from lbj._metrics.report import Report
-from lbj._models.dataset import FOLD
+from lbj._packages import modes
+from lbj._packages.package import blame
 from lbj.data import Token
 from lbjc.builder.sources import objects_of
 from lbjc.diagnostics.catalogue import Problem

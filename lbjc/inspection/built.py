@@ -15,10 +15,10 @@ from types import ModuleType
 from typing import Any
 
 import lbj.data
-from lbj._classifiers.declared import Declared
-from lbj._classifiers.package import Package, imported_packages
+from lbj._classifiers.dataset import FOLD
 from lbj._errors import DataError
-from lbj._models.dataset import FOLD
+from lbj._packages.declaration import Declared
+from lbj._packages.package import Package, imported_packages
 from lbjc import paths
 from lbjc.analysis.loader import read_source
 from lbjc.builder import output, shortcut

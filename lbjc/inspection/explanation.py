@@ -9,10 +9,8 @@ from array import array
 from dataclasses import dataclass, field
 from typing import Any
 
-from lbj._classifiers import modes
 from lbj._classifiers.base import Classifier
 from lbj._classifiers.learned import Learned
-from lbj._classifiers.memo import key_for
 from lbj._classifiers.scoring import Scoring
 from lbj._errors import brief
 from lbj._features.names import BIAS
@@ -23,8 +21,10 @@ from lbj._inference.problem import Problem as GroundProblem
 from lbj._inference.problem import choices_of
 from lbj._inference.solution import Solution
 from lbj._inference.variables import Variable
-from lbj._learners.linear import LinearFit
+from lbj._learners.linear.fit import LinearFit
 from lbj._logic import evaluation
+from lbj._packages import modes
+from lbj._packages.memo import key_for
 from lbj._statements import GroundStatement, Infeasible
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure

@@ -58,7 +58,7 @@ def curves(retraining: Retraining, recipe: Recipe, data: str, progress: Progress
     last = by_size[retraining.count] = by_rounds[recipe.rounds]
     if recipe.rounds == 1:
         by_rounds = {}
-        why = "is trained for one round" if recipe.learner._takes_rounds else "takes all the examples at once"
+        why = "is trained for one round" if recipe.learner.takes_rounds else "takes all the examples at once"
         remarks.append(f"There is no curve by rounds, since {type(recipe.learner).__name__} {why}.")
     if not all(math.isclose(last[key], score, rel_tol=_TOLERANCE) for key, score in retraining.built.items()):
         remarks.append(

@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 
-from lbj._classifiers import modes
 from lbj._classifiers.base import Tested
+from lbj._classifiers.dataset import Dataset
 from lbj._classifiers.learned import Learned, check_has_examples
-from lbj._classifiers.stored import Stored
 from lbj._errors import LbjError, TrainingError
 from lbj._features.examples import Rows, Task
 from lbj._inference.extraction import extract
@@ -20,7 +19,8 @@ from lbj._inference.inference import Inference
 from lbj._joint.model import JointModel
 from lbj._learners.base import Progress
 from lbj._metrics.measures import Metric
-from lbj._models.dataset import Dataset
+from lbj._packages import modes
+from lbj._packages.store import Stored
 from lbjc.builder.events import Observer
 from lbjc.builder.grid import Recipe
 from lbjc.builder.sources import objects_of
@@ -73,7 +73,7 @@ def scores_under(inference: Inference[Any], heads: Sequence[Any], classifiers: S
 
 
 def _metric_name(classifier: Any, metric: Metric | None) -> str:
-    return metric._name if metric else _DEFAULT_METRICS[classifier._returns]
+    return metric.name if metric else _DEFAULT_METRICS[classifier._returns]
 
 
 @contextlib.contextmanager
@@ -109,7 +109,7 @@ class ClassifierRetraining:
         if classifier._needs_calls(dataset, [learner]):
             return None
         with _standing_in(classifier, None), modes.entered(modes.Mode()):
-            rows = classifier._rows_of(self._held_out.objects, dataset.lexicon, learner._reads_firsts)
+            rows = classifier._rows_of(self._held_out.objects, dataset.lexicon, learner.reads_firsts)
             # If its model has been loaded again, its features read its own predictions.
             return rows if classifier._model is None else None
 
@@ -154,7 +154,7 @@ class InferenceRetraining:
             corpus = extract(
                 inference,
                 objects_of(inference.name, "from", inference._train_on),
-                JointModel(inference.name) if recipe.learner._starts_trained else None,
+                JointModel(inference.name) if recipe.learner.starts_trained else None,
                 is_joint=True,
                 counted=lambda heads: bars.enter_context(observer.counting(f"{inference.name}: extract", heads)),
             ).corpus

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lbj._classifiers import modes
 from lbj._classifiers.base import Classifier, Tested
+from lbj._classifiers.dataset import FOLD
 from lbj._classifiers.scoring import Row, Scoring
 from lbj._inference.audit import InferenceReport
 from lbj._inference.constrained import Constrained
@@ -16,7 +16,7 @@ from lbj._inference.inference import Inference
 from lbj._inference.objective import Objective
 from lbj._metrics.measures import Metric
 from lbj._metrics.report import Report
-from lbj._models.dataset import FOLD
+from lbj._packages import modes
 from lbjc.builder.events import Observer
 from lbjc.builder.sources import objects_of
 

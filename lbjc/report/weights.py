@@ -12,8 +12,8 @@ from lbj._classifiers.learned import Learned
 from lbj._features.lexicon import Lexicon
 from lbj._features.names import name_of
 from lbj._inference.inference import Inference
-from lbj._learners.linear import LinearFit
-from lbj._learners.weights import Weights
+from lbj._learners.linear.fit import LinearFit
+from lbj._learners.linear.weights import Weights
 from lbjc.report.findings import Missing, TopFeatures
 from lbjc.report.wording import NONE, label_text, shortened
 

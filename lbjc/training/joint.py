@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lbj._errors import TrainingError
+from lbj._grids import Point
 from lbj._joint import learners
 from lbj._joint.corpus import Corpus
-from lbj._joint.learners import Course, JointLearner
+from lbj._joint.learners import JointLearner, JointRun
 from lbj._learners.base import Progress
-from lbj._learners.recipes import Point
 from lbj._solving.solvers import Solver
 
 if TYPE_CHECKING:
@@ -29,16 +29,16 @@ class JointTrial:
     rounds: Sequence[int]
     is_held_out: NDArray[np.bool_] | None = None
 
-    def course(self, content: bytes) -> Course:
+    def run(self, content: bytes) -> JointRun:
         corpus = Corpus.from_bytes(content)
         heads = np.arange(len(corpus)) if self.is_held_out is None else np.flatnonzero(~self.is_held_out)
-        return Course(corpus, heads, self.solver, self.tuned)
+        return JointRun(corpus, heads, self.solver, self.tuned)
 
     def __call__(self, content: bytes, progress: Progress) -> list[Any]:
         """For each number of rounds, the model; or if training failed, the error."""
         results: list[Any] = []
         try:
-            for model in learners.models(self.learner, self.course(content), self.rounds, progress):
+            for model in learners.models(self.learner, self.run(content), self.rounds, progress):
                 results.append(model.to_bytes())
         except TrainingError as error:
             results += [TrainingError(str(error))] * (len(self.rounds) - len(results))
@@ -51,9 +51,9 @@ class JointTraining:
     point: Point
 
     def __call__(self, content: bytes, progress: Progress) -> tuple[bytes, list[str], list[str]]:
-        trial, course = self.trial, self.trial.course(content)
-        (model,) = learners.models(trial.learner, course, trial.rounds, progress)
-        remarks = [f"solved by {' and '.join(sorted(course.methods))}"] if course.methods else []
+        trial, run = self.trial, self.trial.run(content)
+        (model,) = learners.models(trial.learner, run, trial.rounds, progress)
+        remarks = [f"solved by {' and '.join(sorted(run.methods))}"] if run.methods else []
         remarks += [
             f"{key.partition('.')[2]} = {weight:.3g}"
             for key, weight in model.penalties.items()

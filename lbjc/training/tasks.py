@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lbj._classifiers.dataset import Dataset
+from lbj._classifiers.model import Model, Signature
 from lbj._errors import TrainingError
 from lbj._features.examples import Examples, Rows, Task
 from lbj._features.labels import Labels
+from lbj._grids import Point
 from lbj._learners import library
 from lbj._learners.base import Algorithm, Fit, Progress
-from lbj._learners.recipes import Point
-from lbj._models.dataset import Dataset
-from lbj._models.model import Model, Signature
 from lbjc.training.pruning import Pruning
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def _check_restores(fit: Fit, examples: Examples) -> None:
     """Storing is up to the user's code, and the application must get what was trained."""
     rows = examples.features.select(np.linspace(0, len(examples) - 1, _ROWS_CHECKED, dtype=np.int64))
     labels = (fit.own_labels() or Labels(examples.vocabulary.labels)).values
-    restored = fit.learner._restore(dataclasses.replace(examples.vocabulary, labels=labels), fit.arrays())
+    restored = fit.learner.restored_fit(dataclasses.replace(examples.vocabulary, labels=labels), fit.arrays())
     if not np.allclose(restored.score_rows(rows), fit.score_rows(rows), rtol=1e-4, atol=1e-6):
         raise TrainingError(
             f"{type(fit.learner).__name__} gives other scores once it is stored and restored. "
@@ -109,7 +109,7 @@ class Trial:
 
 
 def _fits(learner: Algorithm, examples: Examples, rounds: Sequence[int], progress: Progress) -> Iterator[Fit]:
-    return learner._start(examples.vocabulary).trained(examples, rounds, progress)
+    return learner.new_fit(examples.vocabulary).trained(examples, rounds, progress)
 
 
 def _predictions(fit: Fit, rows: Rows, examples: Examples) -> list[Any]:

@@ -16,8 +16,8 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
-from lbj._classifiers.declared import Declared
 from lbj._learners.base import Progress
+from lbj._packages.declaration import Declared
 
 # A pool there waits on all its processes at once, and takes no more.
 _MOST_ON_WINDOWS = 61

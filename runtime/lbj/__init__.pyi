@@ -2,7 +2,7 @@ from . import data
 from ._aspects.learner import MultiAspect
 from ._aspects.metric import WAM
 from ._classifiers.base import Classifier
-from ._classifiers.modes import clear_caches, is_training
+from ._classifiers.dataset import FOLD
 from ._classifiers.normalizers import Log, Scale, Shift, Sigmoid, Softmax
 from ._errors import (
     ConstraintError,
@@ -17,20 +17,20 @@ from ._errors import (
 from ._inference.solution import Solution
 from ._joint.learners import HiddenMarkov, LocalPerceptron, StructuredPerceptron
 from ._joint.vectors import Vector
-from ._learners.bayes import NaiveBayes
-from ._learners.custom import Feature, Features, Learner
-from ._learners.estimators import Sklearn
-from ._learners.gradients import AdaGrad, StochasticGradientDescent
-from ._learners.margins import BinaryMIRA, PassiveAggressive, SparseConfidenceWeighted, SparseMIRA
-from ._learners.mux import MuxLearner
-from ._learners.networks import MultiLabelLearner, SparseNetworkLearner
-from ._learners.perceptrons import MulticlassPerceptron, SparseAveragedPerceptron, SparsePerceptron
-from ._learners.ridge import RidgeRegression
-from ._learners.scikit import LogisticRegression, SupportVectorMachine
-from ._learners.winnow import SparseWinnow
+from ._learners.linear.bayes import NaiveBayes
+from ._learners.linear.gradients import AdaGrad, StochasticGradientDescent
+from ._learners.linear.margins import BinaryMIRA, PassiveAggressive, SparseConfidenceWeighted, SparseMIRA
+from ._learners.linear.mux import MuxLearner
+from ._learners.linear.networks import MultiLabelLearner, SparseNetworkLearner
+from ._learners.linear.perceptrons import MulticlassPerceptron, SparseAveragedPerceptron, SparsePerceptron
+from ._learners.linear.ridge import RidgeRegression
+from ._learners.linear.scikit import LogisticRegression, SupportVectorMachine
+from ._learners.linear.winnow import SparseWinnow
+from ._learners.outside.custom import Feature, Features, Learner
+from ._learners.outside.estimators import Sklearn
 from ._metrics.measures import F1, MAE, R2, RMSE, Accuracy, SpanF1
 from ._metrics.report import LabelScore, Report
-from ._models.dataset import FOLD
+from ._packages.modes import clear_caches, is_training
 from ._solving.solvers import BeamSearch, Greedy, ILPInference, Viterbi
 from ._statements import Infeasible
 

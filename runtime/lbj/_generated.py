@@ -8,7 +8,6 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from lbj._classifiers.learned import Learned
-from lbj._classifiers.package import Package
 from lbj._classifiers.scored import Scored
 from lbj._classifiers.table import Table
 from lbj._classifiers.written import Generator, Valued, array_items, conjunction_value, in_context
@@ -16,7 +15,8 @@ from lbj._features.labels import Values
 from lbj._features.sink import Sink
 from lbj._features.sink import discrete_value as as_discrete
 from lbj._features.values import as_real
-from lbj._learners.recipes import Nested, one_in, one_of
+from lbj._grids import Nested, one_in, one_of
+from lbj._packages.package import Package
 from lbj._parameters import configured
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support import NOISY
 
 import lbj
-from lbj._learners import recipes
+from lbj import _grids as recipes
 from lbjc.training.folds import Validation
 
 

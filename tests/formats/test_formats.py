@@ -9,8 +9,8 @@ import pytest
 
 import lbj
 from lbj import _generated
-from lbj._classifiers.package import FORMAT as PACKAGE_FORMAT
 from lbj._learners.base import Algorithm
+from lbj._packages.package import FORMAT as PACKAGE_FORMAT
 from lbj._storage.file import FORMAT as MODEL_FORMAT
 
 FOLDERS = sorted(path for path in Path(__file__).parent.iterdir() if path.name.isdecimal())

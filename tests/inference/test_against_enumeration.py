@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lbj
-from lbj._solving import exact, ilp
+from lbj._solving import exact
+from lbj._solving.ilp import branching as ilp
 
 LABELS = {"Tag": ["a", "b", "c", "d"], "Flag": [False, True]}
 VARIABLES = [("Tag", 0), ("Tag", 1), ("Tag", 2), ("Flag", 0), ("Flag", 1), ("Flag", 2)]

@@ -10,7 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lbj
-from lbj._solving import factored, ilp, structure
+from lbj._solving.elimination import ordering as structure
+from lbj._solving.ilp import branching as ilp
+from lbj._solving.ilp import factors as factored
 
 HEADER = r"""
 python { SCORES, ALLOWED = {}, {} }

@@ -14,8 +14,8 @@ import lbj
 from lbj._inference import grounding
 from lbj._logic import evaluation
 from lbj._logic.formulas import Formulas, Rules
-from lbj._solving.program import LinearProgram
-from lbj._solving.rounding import Rounder
+from lbj._solving.ilp.program import LinearProgram
+from lbj._solving.ilp.rounding import Rounder
 
 CLUSTERS = (ROOT / "benchmarks" / "specs" / "clusters.lbj").read_text()
 MIXED = """

@@ -6,7 +6,7 @@ import pytest
 from support import ROOT
 
 from lbj import LbjError, TrainingError, _limits
-from lbj._learners import recipes
+from lbj import _grids as recipes
 
 SPEC = """
     from itertools import count

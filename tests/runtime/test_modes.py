@@ -8,7 +8,7 @@ import pytest
 from support import MOOD
 
 import lbj
-from lbj._classifiers.memo import GENERATION
+from lbj._packages.memo import GENERATION
 
 # The labels are noise, so only a leak can score much above a half.
 NOISE = """

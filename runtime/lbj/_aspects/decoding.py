@@ -87,7 +87,7 @@ class Decoder:
         """Each label's. Changing one aspect mends a rule, so its distance is one part in the number of aspects."""
         penalties = np.zeros(len(self.tuples))
         for rule in self.rules:
-            penalties[rule._is_broken(self.space, self.tuples)] += self._cost(rule)
+            penalties[rule.is_broken(self.space, self.tuples)] += self._cost(rule)
         return penalties
 
     def _cost(self, rule: Rule) -> float:
@@ -113,9 +113,9 @@ class Decoder:
             if not self.is_legal[place]:
                 reasons[place] = "it is not among `labels`"
             elif own[0, 0] == UNSEEN:
-                reasons[place] = self.space.stranger(split(labels[place])) or ""
+                reasons[place] = self.space.unknown_aspect(split(labels[place])) or ""
             elif not self.is_candidate[place]:
-                broken = [each for each in self.rules if each._is_broken(self.space, own)[0]]
+                broken = [each for each in self.rules if each.is_broken(self.space, own)[0]]
                 reasons[place] = f"it breaks the rule {max(broken, key=lambda each: each.weight)}"
             elif firsts.setdefault(own.tobytes(), place) != place:
                 reasons[place] = f"it has the same aspects as {labels[firsts[own.tobytes()]]!r}"

@@ -22,12 +22,13 @@ from lbj._features.labels import Labels
 from lbj._features.lexicon import Lexicon
 from lbj._features.sink import Sink
 from lbj._features.values import LARGEST, Value, as_discrete, text_of
-from lbj._learners import kernels, states
 from lbj._learners.base import Algorithm, Arrays, Fit, Progress
-from lbj._learners.checks import checked
-from lbj._learners.linear import weight_arrays, weights_from
-from lbj._learners.scikit import refuse_online
-from lbj._learners.weights import Weights
+from lbj._learners.linear import kernels
+from lbj._learners.linear.fit import weight_arrays, weights_from
+from lbj._learners.linear.scikit import refuse_online
+from lbj._learners.linear.weights import Weights
+from lbj._storage import states
+from lbj._storage.checks import checked
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -73,7 +74,7 @@ class AspectFit(Fit):
     @cached_property
     def learner(self) -> MultiAspect:  # type: ignore[override]
         learner: Any = self._make_learner()
-        if not learner._has_own_labels:
+        if not learner.adds_labels:
             raise LbjError(f"This model was trained by MultiAspect, but the spec gives {type(learner).__name__}.")
         return cast("MultiAspect", learner)
 
@@ -90,7 +91,7 @@ class AspectFit(Fit):
         return None if self._state is None else self._state.labels
 
     def trained(self, examples: Examples, rounds: Sequence[int], progress: Progress) -> Iterator[AspectFit]:
-        return (AspectFit(self._make_learner, each) for each in self.learner._learn(examples, rounds, progress))
+        return (AspectFit(self._make_learner, each) for each in self.learner.trained(examples, rounds, progress))
 
     def learn(self, examples: Examples) -> Fit:
         raise refuse_online(self.learner)
@@ -164,14 +165,14 @@ class AspectFit(Fit):
     def with_label(self, label: Value) -> AspectFit:
         learned = self._learned
         decoder, space, split = learned.decoder, learned.decoder.space, aspects_of(self.learner.aspects, label)
-        if stranger := space.stranger(split):
-            raise LbjError(f"{label!r} cannot be added, since {stranger}. Train on examples that have it.")
+        if unknown_aspect := space.unknown_aspect(split):
+            raise LbjError(f"{label!r} cannot be added, since {unknown_aspect}. Train on examples that have it.")
         labels, added = learned.labels.extended([label]), space.tuples([split])
         place, more = labels.index("add_label", label), len(labels) - len(learned.labels)
         tuples = np.vstack([decoder.tuples, added[:more]])
         is_legal = np.append(decoder.is_legal, [True] * more).astype(bool)
         is_legal[place] = True
-        kept = [*decoder.rules[: learned.own_rules], *rules.sparing(decoder.rules[learned.own_rules :], space, added)]
+        kept = [*decoder.rules[: learned.own_rules], *rules.kept_by(decoder.rules[learned.own_rules :], space, added)]
         decoder = replace(
             decoder, tuples=tuples, is_legal=is_legal, counts=np.pad(decoder.counts, (0, more)), rules=kept
         )

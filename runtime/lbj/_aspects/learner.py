@@ -18,10 +18,10 @@ from lbj._errors import TrainingError, brief, did_you_mean
 from lbj._features.examples import Examples, Task, Vocabulary
 from lbj._features.labels import Labels, check_unmixed
 from lbj._features.values import Value, as_discrete, text_of
-from lbj._learners import kernels
 from lbj._learners.base import Algorithm, Arrays, Fit, Progress, reporting_divergence
-from lbj._learners.perceptrons import MulticlassPerceptron
-from lbj._learners.weights import Weights
+from lbj._learners.linear import kernels
+from lbj._learners.linear.perceptrons import MulticlassPerceptron
+from lbj._learners.linear.weights import Weights
 from lbj._parameters import bad_parameter, check_among, check_count, check_flag, check_number
 
 if TYPE_CHECKING:
@@ -52,8 +52,8 @@ class MultiAspect(Algorithm):
     null_penalty: float | None = None
     base: MulticlassPerceptron = _PERCEPTRON
 
-    _tasks = frozenset({Task.LABEL})
-    _has_own_labels = True
+    tasks = frozenset({Task.LABEL})
+    adds_labels = True
 
     def __post_init__(self) -> None:
         if not callable(self.aspects):
@@ -90,10 +90,10 @@ class MultiAspect(Algorithm):
             name: value for name, value in super()._parameters().items() if name not in ("aspects", "labels", "compose")
         }
 
-    def _start(self, vocabulary: Vocabulary) -> Fit:
+    def new_fit(self, vocabulary: Vocabulary) -> Fit:
         return AspectFit(lambda: self, None)
 
-    def _restore(self, vocabulary: Vocabulary, arrays: Arrays) -> Fit:
+    def restored_fit(self, vocabulary: Vocabulary, arrays: Arrays) -> Fit:
         return AspectFit.restored(lambda: self, vocabulary, arrays)
 
     def _rules_for(
@@ -108,7 +108,7 @@ class MultiAspect(Algorithm):
             rule if has_weight else rules.weighed(rule, space, tuples, counts)
             for rule, has_weight in (rules.written(each, space) for each in self.rules)
         ]
-        return own + rules.sparing(mined, space, known)
+        return own + rules.kept_by(mined, space, known)
 
     def _decoder(self, labels: Sequence[Value], examples: Examples) -> Decoder:
         split = [aspects_of(self.aspects, label) for label in labels]
@@ -159,7 +159,7 @@ class MultiAspect(Algorithm):
         trained = self._aspect_weights(own, examples.select(np.flatnonzero(~is_out)), rounds)
         return [calibration.Trial(own, kernels.score_rows(weights, rows), labels[is_out]) for weights in trained]
 
-    def _learn(self, examples: Examples, rounds: Sequence[int], progress: Progress) -> Iterator[Trained]:
+    def trained(self, examples: Examples, rounds: Sequence[int], progress: Progress) -> Iterator[Trained]:
         check_unmixed("MultiAspect's `labels` and its examples", [*examples.vocabulary.labels, *(self.labels or ())])
         labels = Labels(examples.vocabulary.labels).extended(self.labels or ())
         decoder, folds = self._decoder(labels.values, examples), []

@@ -26,7 +26,7 @@ class WAM(Metric):
     aspects: Callable[[Any], Mapping[str, Any]]
     weights: Mapping[str, float] | None = None
 
-    _tasks = frozenset({Task.LABEL})
+    tasks = frozenset({Task.LABEL})
 
     def __post_init__(self) -> None:
         if not callable(self.aspects):

@@ -37,7 +37,7 @@ class Rule:
 
         return printable(f"{side(self.premise) or 'true'} => {side(self.conclusion)}")
 
-    def _is_broken(self, space: Space, tuples: NDArray[np.int32]) -> NDArray[np.bool_]:
+    def is_broken(self, space: Space, tuples: NDArray[np.int32]) -> NDArray[np.bool_]:
         def holds(values: Mapping[str, Value | None]) -> NDArray[np.bool_]:
             places = [space.place(name, value) for name, value in values.items()]
             return np.asarray((tuples[:, [space.names.index(name) for name in values]] == places).all(axis=1))
@@ -61,13 +61,13 @@ class RuleTable(list[Rule]):
 
 def weighed(rule: Rule, space: Space, tuples: NDArray[np.int32], counts: NDArray[np.int64]) -> Rule:
     """With the weight `-log P(a training example breaks it)`."""
-    broken = int(counts[rule._is_broken(space, tuples)].sum())
+    broken = int(counts[rule.is_broken(space, tuples)].sum())
     return Rule(rule.premise, rule.conclusion, math.log(counts.sum() / broken) if broken else math.inf)
 
 
-def sparing(mined: Iterable[Rule], space: Space, tuples: NDArray[np.int32]) -> list[Rule]:
+def kept_by(mined: Iterable[Rule], space: Space, tuples: NDArray[np.int32]) -> list[Rule]:
     """A legal label is a fact, so a mined rule may not forbid it merely because training lacks it."""
-    return [each for each in mined if each.weight < math.inf or not each._is_broken(space, tuples).any()]
+    return [each for each in mined if each.weight < math.inf or not each.is_broken(space, tuples).any()]
 
 
 def written(given: Any, space: Space) -> tuple[Rule, bool]:

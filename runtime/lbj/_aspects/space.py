@@ -84,12 +84,12 @@ class Space:
         """For each label, the place of each aspect's value. Those of a label that it cannot express are UNSEEN."""
         unseen = [UNSEEN] * len(self.names)
         rows = [
-            unseen if self.stranger(each) else [self.place(name, each.get(name)) for name in self.names]
+            unseen if self.unknown_aspect(each) else [self.place(name, each.get(name)) for name in self.names]
             for each in labels
         ]
         return np.array(rows, np.int32).reshape(len(rows), len(self.names))
 
-    def stranger(self, label: Aspects) -> str | None:
+    def unknown_aspect(self, label: Aspects) -> str | None:
         """In words, a value of this label that training never met."""
         for name in dict.fromkeys([*label, *self.names]):
             if self.place(name, value := label.get(name)) == UNSEEN:

@@ -8,18 +8,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
-from lbj._classifiers import modes
-from lbj._classifiers.calls import Function
-from lbj._classifiers.declared import Declared
-from lbj._classifiers.package import Package, blame
-from lbj._classifiers.snapshots import Snapshot
+from lbj._classifiers.dataset import FOLD
 from lbj._errors import LbjError
 from lbj._features.examples import Task
 from lbj._features.labels import Values
 from lbj._features.names import name_of
 from lbj._features.sink import Sink
 from lbj._metrics import measures, report
-from lbj._models.dataset import FOLD
+from lbj._packages import modes
+from lbj._packages.calls import Function
+from lbj._packages.declaration import Declared
+from lbj._packages.package import Package, blame
+from lbj._packages.snapshots import Snapshot
 
 In = TypeVar("In", contravariant=True)
 Out = TypeVar("Out")
@@ -128,9 +128,7 @@ class Classifier(Declared, Function, Generic[In, Out]):
     def test(self, items: Iterable[In], /, metric: Callable[..., float] | None = None) -> report.Report:
         """Score the predictions for these objects against their gold values. `metric` adds a figure."""
         measure = self._metric if metric is None else measures.metric_for(self.name, Task(self._returns), metric)
-        tested = self._tested(
-            self._objects(items, "test"), keeps_objects=measure is not None and measure._needs_objects
-        )
+        tested = self._tested(self._objects(items, "test"), keeps_objects=measure is not None and measure.needs_objects)
         return self._measured(self.name, tested, measure)
 
     def _tested(self, items: Iterable[In], *, keeps_objects: bool) -> Tested:
@@ -170,7 +168,7 @@ class Classifier(Declared, Function, Generic[In, Out]):
         plain = _REPORTS[self._returns](name, tested.gold, tested.predicted, tested.unlabelled)
         if metric is None:
             return plain
-        return replace(plain, metrics={**plain.metrics, metric._name: tested.score(metric)})
+        return replace(plain, metrics={**plain.metrics, metric.name: tested.score(metric)})
 
     def _results_to_test(self, items: Iterable[In], positions: Sequence[int]) -> list[Any]:
         return self._batch(items, positions)

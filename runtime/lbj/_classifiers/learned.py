@@ -7,12 +7,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
-from lbj._classifiers import modes
+from lbj import _grids as recipes
 from lbj._classifiers.base import In, Out, none_labelled, strengths_by_name
-from lbj._classifiers.declared import Declared
-from lbj._classifiers.package import Package, blame, imported_packages
+from lbj._classifiers.dataset import FOLD, Dataset, DatasetBuilder, check_label_count
+from lbj._classifiers.model import Model, Signature
 from lbj._classifiers.scoring import Row, Scoring
-from lbj._classifiers.stored import Savable
 from lbj._classifiers.views import LexiconView, WeightsView, contributions
 from lbj._errors import LbjError, ModelError, NotTrained, TrainingError, brief
 from lbj._features.examples import Rows, Task
@@ -20,13 +19,15 @@ from lbj._features.labels import Labels
 from lbj._features.lexicon import Lexicon, RowBuffer
 from lbj._features.sink import Sink
 from lbj._features.values import Value, as_discrete
-from lbj._learners import library, recipes
+from lbj._grids import Point
+from lbj._learners import library
 from lbj._learners.base import Algorithm
-from lbj._learners.linear import LinearFit
-from lbj._learners.recipes import Point
+from lbj._learners.linear.fit import LinearFit
 from lbj._metrics.measures import Metric, metric_for
-from lbj._models.dataset import FOLD, Dataset, DatasetBuilder, check_label_count
-from lbj._models.model import Model, Signature
+from lbj._packages import modes
+from lbj._packages.declaration import Declared
+from lbj._packages.package import Package, blame, imported_packages
+from lbj._packages.store import Savable
 from lbj._parameters import is_count
 from lbj.data import Token
 
@@ -128,7 +129,7 @@ class Learned(Scoring[In, Out], Savable[Model]):
 
     def _raw_rows(self, items: Sequence[In]) -> list[Row]:
         model = self._model or self._load()
-        rows = self._rows_of(items, model.lexicon, model.learner._reads_firsts)
+        rows = self._rows_of(items, model.lexicon, model.learner.reads_firsts)
         return [(model.labels, scores) for scores in model.fit.score_rows(rows).tolist()]
 
     def _rows_of(self, items: Iterable[In], lexicon: Lexicon, keeps_firsts: bool) -> Rows:
@@ -144,7 +145,7 @@ class Learned(Scoring[In, Out], Savable[Model]):
 
     def _needs_calls(self, dataset: Dataset, learners: Iterable[Algorithm]) -> bool:
         """Whether predicting from extracted rows could differ from calling it."""
-        has_own_labels = any(each._has_own_labels for each in learners)
+        has_own_labels = any(each.adds_labels for each in learners)
         return dataset.depends_on_mode or has_own_labels or bool(self._allowed or self._make_normalizer)
 
     def _batch(self, items: Iterable[In], positions: Sequence[int] | None) -> list[Out]:
@@ -323,7 +324,7 @@ class Learned(Scoring[In, Out], Savable[Model]):
         learner, point = self._tuned or (self._learner_at({}), {})
         lexicon, labels = Lexicon(), self._declared or Labels()
         return Model(
-            self._signature, lexicon, labels, learner._start(self._signature.vocabulary(lexicon, labels)), point
+            self._signature, lexicon, labels, learner.new_fit(self._signature.vocabulary(lexicon, labels)), point
         )
 
     def _learner_at(self, point: Point) -> Algorithm:
@@ -339,7 +340,7 @@ class Learned(Scoring[In, Out], Savable[Model]):
         if not isinstance(learner, Algorithm):
             advice = " Wrap it: Sklearn(...)." if hasattr(learner, "get_params") else ""
             raise TrainingError(f"{self.name}'s `with` clause gives {brief(learner)}, which is not a learner.{advice}")
-        if self._task not in learner._tasks:
+        if self._task not in learner.tasks:
             raise TrainingError(
                 f"{type(learner).__name__} cannot learn {self.name}, which returns {self._returns}. "
                 f"Use {type(library.DEFAULTS[self._task]).__name__}(), which is the default."

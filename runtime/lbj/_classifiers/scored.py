@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from lbj._classifiers import modes
 from lbj._classifiers.base import In, Out
-from lbj._classifiers.memo import MISSING, Memo, key_for
-from lbj._classifiers.package import Package
 from lbj._classifiers.scoring import IMPOSSIBLE, Row, Scoring
 from lbj._errors import FeatureError, LbjError, brief
 from lbj._features.labels import Labels, check_not_mixed
 from lbj._features.values import Value, as_discrete, text_of
+from lbj._packages import modes
+from lbj._packages.memo import MISSING, Memo, key_for
+from lbj._packages.package import Package
 
 _LAYOUTS_KEPT = 1024
 

@@ -8,17 +8,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias, cast
 
-from lbj._classifiers import modes
 from lbj._classifiers.base import Classifier, In, Out
-from lbj._classifiers.caching import remembering
-from lbj._classifiers.modes import current
 from lbj._classifiers.normalizers import OnLists, Shift, layers_of, on_lists
-from lbj._classifiers.package import Package, blame
 from lbj._classifiers.written import sense_result
 from lbj._errors import LbjError, brief
 from lbj._features.examples import Task
 from lbj._features.labels import Labels
 from lbj._features.values import Value, as_discrete
+from lbj._packages import modes
+from lbj._packages.caching import remembering
+from lbj._packages.modes import current
+from lbj._packages.package import Package, blame
 from lbj._parameters import is_count
 
 # Labels, and a score for each, where minus infinity means impossible. Once finished, a multi-label

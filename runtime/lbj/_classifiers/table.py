@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from typing import Any
 
-from lbj._classifiers.declared import Declared
-from lbj._classifiers.package import Package
-from lbj._classifiers.stored import Stored
 from lbj._errors import LbjError, ModelError, NotTrained, brief
-from lbj._learners import states
-from lbj._storage import file
+from lbj._packages.declaration import Declared
+from lbj._packages.package import Package
+from lbj._packages.store import Stored
+from lbj._storage import file, states
 
 
 @dataclass(frozen=True)

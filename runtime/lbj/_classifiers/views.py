@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from typing import TypeAlias
 
+from lbj._classifiers.model import Model
 from lbj._errors import LbjError, MissingKey, brief
 from lbj._features.examples import Task
 from lbj._features.lexicon import Lexicon
 from lbj._features.names import BIAS, key_of, name_of
 from lbj._features.values import Value, as_discrete, as_real
-from lbj._learners.linear import BIAS_ID, LinearFit
-from lbj._learners.weights import Weights
-from lbj._models.model import Model
+from lbj._learners.linear.fit import BIAS_ID, LinearFit
+from lbj._learners.linear.weights import Weights
 
 # A regression has no labels, so a feature alone is enough.
 Cell: TypeAlias = tuple[Value | None, str] | str

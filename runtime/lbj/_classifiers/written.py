@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 from lbj._classifiers.base import Classifier, In, Out, Sense, strengths_by_name
-from lbj._classifiers.caching import Cache, remembering
-from lbj._classifiers.package import Package
 from lbj._errors import FeatureError
 from lbj._features.names import quoted
 from lbj._features.sink import Sink, check_senseall
 from lbj._features.values import Value, as_discrete, as_real, text_of
+from lbj._packages.caching import Cache, remembering
+from lbj._packages.package import Package
 
 
 class Valued(Classifier[In, Out]):

@@ -150,7 +150,7 @@ class _Auditor:
             before, after = self.values[classifier]
             places = [place for place, gold in enumerate(golds) if gold is not None]
             before.unlabelled = after.unlabelled = before.unlabelled + len(golds) - len(places)
-            if self._keeps_objects or getattr(self.metric_of(classifier), "_needs_objects", False):
+            if self._keeps_objects or getattr(self.metric_of(classifier), "needs_objects", False):
                 if all(isinstance(variable.item, Token) for variable in variables):
                     # Spans are read in the order of the tokens, whichever a rule mentioned first.
                     places.sort(key=[variable.item.index for variable in variables].__getitem__)

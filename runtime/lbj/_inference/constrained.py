@@ -6,17 +6,17 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from lbj._classifiers import modes
 from lbj._classifiers.base import Classifier, In, Out
-from lbj._classifiers.caching import remembering
-from lbj._classifiers.memo import MISSING, Memo, key_for
-from lbj._classifiers.package import Package
 from lbj._classifiers.scoring import Scoring
-from lbj._classifiers.snapshots import Snapshot, is_same
 from lbj._classifiers.written import sense_result
 from lbj._inference.inference import Inference
 from lbj._inference.solution import Solution
 from lbj._metrics.measures import Metric
+from lbj._packages import modes
+from lbj._packages.caching import remembering
+from lbj._packages.memo import MISSING, Memo, key_for
+from lbj._packages.package import Package
+from lbj._packages.snapshots import Snapshot, is_same
 
 # A solution holds on to all of its head's objects, so fewer are kept than plain results.
 SOLUTIONS_KEPT = 1024

@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lbj._classifiers import modes
+from lbj._classifiers.dataset import FOLD
 from lbj._classifiers.learned import Learned
-from lbj._classifiers.package import blame
 from lbj._errors import NotTrained, TrainingError
 from lbj._features.examples import Rows
 from lbj._features.labels import Labels
@@ -21,14 +20,15 @@ from lbj._features.lexicon import Lexicon, RowBuffer
 from lbj._features.sink import Sink
 from lbj._inference.grounder import Grounder
 from lbj._inference.grounding import Grounding
-from lbj._inference.objective import Layout, Scorer
+from lbj._inference.objective import FactorTemplate, Scorer
 from lbj._inference.problem import Problem, choices_of
 from lbj._inference.untrained import NewLabels, Unlabelled, Untrained
 from lbj._joint.corpus import FIXED, LATENT, Corpus, Shape, Trainee
 from lbj._joint.model import JointModel
-from lbj._joint.tables import Table
+from lbj._joint.tables import WeightTable
 from lbj._logic.evaluation import Verdict
-from lbj._models.dataset import FOLD
+from lbj._packages import modes
+from lbj._packages.package import blame
 from lbj._statements import FACTOR, Statement
 
 if TYPE_CHECKING:
@@ -43,7 +43,12 @@ class _Gatherer:
     """One trainee's rows."""
 
     def __init__(
-        self, number: int, name: str, start: Table | None, owner: object, sense: Callable[[Any, Sink], None] | None
+        self,
+        number: int,
+        name: str,
+        start: WeightTable | None,
+        owner: object,
+        sense: Callable[[Any, Sink], None] | None,
     ) -> None:
         self.number, self.name, self.start, self.owner, self._sense = number, name, start, owner, sense
         self.lexicon = Lexicon() if start is None else Lexicon.from_arrays(*start.lexicon.arrays())
@@ -79,7 +84,7 @@ class _Extractor:
         self._keys = {key: place for place, key in enumerate(inference._keyed)}
         self._gatherers: dict[object, _Gatherer] = {}
         self._layouts: dict[tuple[Any, ...], int] = {}
-        self._layout_numbers: dict[Layout, int] = {}
+        self._layout_numbers: dict[FactorTemplate, int] = {}
         self._fixed_scores: dict[bytes, int] = {}
         self._shapes: dict[Shape, int] = {}
         self._head_shapes, self._golds, self._counts = array("i"), array("i"), array("i")
@@ -215,7 +220,7 @@ class _Extractor:
         )
         return self._shapes.setdefault(shape, len(self._shapes))
 
-    def _layout_number(self, layout: Layout, potential: Any) -> int:
+    def _layout_number(self, layout: FactorTemplate, potential: Any) -> int:
         if layout.owner is not self._inference:
             return -1 - self._fixed_scores.setdefault(potential.array.tobytes(), len(self._fixed_scores))
         if layout not in self._layout_numbers:
@@ -257,7 +262,7 @@ class _Extractor:
                 for place in zip(*met, strict=True)
             ]
             is_multi, scale = False, 1.0
-        blank = Table.blank(name, labels)
+        blank = WeightTable.blank(name, labels)
         table = (start or blank).copied_onto(blank.labels, gatherer.lexicon)
         return Trainee(name, not isinstance(owner, Learned), is_multi, scale, table, Rows(*gatherer.rows.arrays()))
 

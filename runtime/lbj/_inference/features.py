@@ -5,13 +5,13 @@ from __future__ import annotations
 from array import array
 from collections import defaultdict
 
-from lbj._classifiers import modes
 from lbj._classifiers.learned import Learned
 from lbj._features.sink import Sink
 from lbj._inference.grounder import Grounder
 from lbj._inference.objective import scale_of
 from lbj._joint.vectors import FIXED, Cell, Vector
 from lbj._logic import evaluation
+from lbj._packages import modes
 from lbj._statements import LEARNED
 
 

@@ -2,7 +2,7 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 from lbj._classifiers.scoring import Row, Scoring
-from lbj._inference.objective import Layout, Objective
+from lbj._inference.objective import FactorTemplate, Objective
 from lbj._inference.variables import Variable
 from lbj._logic.clauses import Clauses
 from lbj._logic.connectives import Connectives
@@ -19,7 +19,7 @@ class Grounder(Connectives):
     objects: list[Any]
     strangers: set[tuple[Scoring[Any, Any], str]] | None
     factors: Factors
-    layouts: list[Layout]
+    layouts: list[FactorTemplate]
     arguments: list[tuple[Any, ...]]
     keyed: list[tuple[int, Statement]]
     objective: Objective

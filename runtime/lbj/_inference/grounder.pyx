@@ -19,8 +19,8 @@ from lbj._inference.variables cimport ABSENT, Source, Variable, are_boolean, fin
 from lbj._memory cimport reserve
 from lbj._stack cimport check_stack
 
-from lbj._classifiers.memo import key_for
-from lbj._classifiers.package import blame
+from lbj._packages.memo import key_for
+from lbj._packages.package import blame
 from lbj._classifiers.scoring import Scoring
 from lbj._errors import ConstraintError, brief
 from lbj._limits import FACTORS, STATEMENTS, TERMS, VARIABLES

@@ -14,15 +14,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
-from lbj._classifiers import modes
-from lbj._classifiers.memo import key_for
-from lbj._classifiers.package import blame
 from lbj._classifiers.scoring import Row
 from lbj._errors import ConstraintError, brief
 from lbj._features.labels import Labels
 from lbj._inference.grounder import Grounder
 from lbj._inference.objective import Objective, Scorer
 from lbj._inference.running import RunningRules
+from lbj._packages import modes
+from lbj._packages.memo import key_for
+from lbj._packages.package import blame
 
 Head = TypeVar("Head")
 

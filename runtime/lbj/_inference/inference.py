@@ -9,10 +9,9 @@ from typing import Any, Generic
 
 import numpy as np
 
-from lbj._classifiers import modes
+from lbj import _grids as recipes
+from lbj._classifiers.dataset import FOLD
 from lbj._classifiers.learned import DEFAULT_ROUNDS, check_rounds
-from lbj._classifiers.package import Package
-from lbj._classifiers.stored import Savable
 from lbj._errors import ConstraintError, ModelError, TrainingError, brief
 from lbj._features.examples import Task
 from lbj._features.labels import Labels
@@ -26,13 +25,14 @@ from lbj._inference.problem import Fixes, OnInfeasible, Problem, check_on_infeas
 from lbj._inference.solution import Solution
 from lbj._inference.weights import InferenceWeights
 from lbj._joint import learners
-from lbj._joint.learners import Course, JointLearner
+from lbj._joint.learners import JointLearner, JointRun
 from lbj._joint.model import JointModel
 from lbj._joint.vectors import Vector
-from lbj._learners import recipes
 from lbj._logic import operands
 from lbj._metrics.measures import Metric, metric_for
-from lbj._models.dataset import FOLD
+from lbj._packages import modes
+from lbj._packages.package import Package
+from lbj._packages.store import Savable
 from lbj._solving.solvers import ILPInference, Solver
 from lbj._statements import AUTO, FACTOR, Infeasible
 
@@ -134,8 +134,8 @@ class Inference(Invocable, Savable[JointModel], Generic[Head]):
                 )
             corpus = extract(self, heads, present, is_joint=learner is not None).corpus
             tuned = {key: present.penalties.get(key, 0.0) for key, each in self._keyed.items() if each.weight}
-            course = Course(corpus, np.arange(len(corpus)), self._training_solver, tuned, continues=True)
-            (model,) = learners.models(learner, course, [rounds], lambda share: None)
+            run = JointRun(corpus, np.arange(len(corpus)), self._training_solver, tuned, continues=True)
+            (model,) = learners.models(learner, run, [rounds], lambda share: None)
             self._check_unchanged(revision)
             self._changed(dataclasses.replace(present, penalties=model.penalties, tables=present.tables | model.tables))
 

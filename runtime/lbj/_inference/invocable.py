@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from lbj._classifiers.declared import Declared
-from lbj._classifiers.package import Package
 from lbj._classifiers.scoring import Scoring
 from lbj._features.sink import Sink
+from lbj._packages.declaration import Declared
+from lbj._packages.package import Package
 from lbj._statements import Statement
 
 if TYPE_CHECKING:

@@ -11,10 +11,8 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, TypeAlias
 
-from lbj._classifiers.declared import Declared
 from lbj._classifiers.learned import Learned
 from lbj._classifiers.normalizers import OnLists, Scale, affine
-from lbj._classifiers.package import blame
 from lbj._classifiers.scoring import Row, Scoring
 from lbj._errors import NotTrained
 from lbj._features.labels import Labels
@@ -22,9 +20,11 @@ from lbj._features.sink import Sink
 from lbj._inference.invocable import Factor, Invocable
 from lbj._inference.variables import Source
 from lbj._joint.model import JointModel
-from lbj._joint.tables import Table, combinations
-from lbj._learners.linear import LinearFit
+from lbj._joint.tables import WeightTable, combinations
+from lbj._learners.linear.fit import LinearFit
 from lbj._logic.factors import Potential
+from lbj._packages.declaration import Declared
+from lbj._packages.package import blame
 from lbj._statements import LEARNED, Statement
 
 Scorer: TypeAlias = Scoring[Any, Any]
@@ -34,7 +34,7 @@ _MOST_LAYOUTS = 4096
 _UNSCORED = Potential([0])
 
 
-class Layout:
+class FactorTemplate:
     """A factor, for variables of these classifiers and labels."""
 
     def __init__(
@@ -45,7 +45,7 @@ class Layout:
         self.name += f"({', '.join(map(objective.name_of, classifiers))})" if factor._is_generic else ""
         combinations(self.name, labels)
         self.sense = factor._inputs and factor._inputs()
-        self._table = objective.model.tables.get(self.name) or Table.blank(self.name, [Labels()] * len(labels))
+        self._table = objective.model.tables.get(self.name) or WeightTable.blank(self.name, [Labels()] * len(labels))
         self._columns, self._default = self._table.columns(labels), objective.model.default
         is_same_for_all = self.sense is None or not (self._default or len(self._table.lexicon))
         self.shared = _UNSCORED if objective.is_listing else self._scored(Sink()) if is_same_for_all else None
@@ -67,14 +67,14 @@ class Layout:
         return Potential(self._table.scores(sink, self._default)[self._columns])
 
 
-class _Layouts(dict[tuple[Any, ...], Layout]):
+class _Templates(dict[tuple[Any, ...], FactorTemplate]):
     def __init__(self, objective: Objective) -> None:
         self._objective = objective
 
-    def __missing__(self, key: tuple[Any, ...]) -> Layout:
+    def __missing__(self, key: tuple[Any, ...]) -> FactorTemplate:
         if len(self) >= _MOST_LAYOUTS:
             self.clear()
-        layout = self[key] = Layout(self._objective, key[0], key[1::2], key[2::2])
+        layout = self[key] = FactorTemplate(self._objective, key[0], key[1::2], key[2::2])
         return layout
 
 
@@ -96,7 +96,7 @@ class Objective:
         for classifier in owner._classifiers:
             classifier._report_calls()
         self.sources: dict[Scorer, Source | None] = {}
-        self.layouts = _Layouts(self)
+        self.layouts = _Templates(self)
         self._scorers: dict[Scorer, Callable[[Any, Row | None], Row]] = {}
 
     def name_of(self, declared: Declared) -> str:
@@ -115,7 +115,7 @@ class Objective:
         """The invoked inferences that own its weights."""
         return [part for part in self.parts if part.own_table(classifier) is not None]
 
-    def own_table(self, classifier: Scorer) -> Table | None:
+    def own_table(self, classifier: Scorer) -> WeightTable | None:
         return self.model.tables.get(self.name_of(classifier)) if isinstance(classifier, Learned) else None
 
     def is_owned(self, classifier: Scorer) -> bool:
@@ -132,14 +132,16 @@ class Objective:
         chosen = next((each for each in choices if each is not None), None)
         return classifier._chosen_normalizer() if chosen is None and classifier._make_normalizer else chosen
 
-    def table(self, classifier: Scorer) -> Table | None:
+    def table(self, classifier: Scorer) -> WeightTable | None:
         """The weights that its scores come from, unless they are not linear or are another inference's."""
         if not isinstance(classifier, Learned) or self.holders(classifier):
             return None
         if (owned := self.own_table(classifier)) is not None:
             return owned
         model = classifier._load()
-        return Table((model.labels,), model.lexicon, model.fit.weights) if isinstance(model.fit, LinearFit) else None
+        return (
+            WeightTable((model.labels,), model.lexicon, model.fit.weights) if isinstance(model.fit, LinearFit) else None
+        )
 
     def source(self, classifier: Scorer) -> Source | None:
         """The fast way to its scores, where there is one."""
@@ -210,12 +212,12 @@ class Objective:
         """The classifiers whose scores are the weights times their features."""
         return {name: classifier for name, (classifier, _) in self._weighted.items()}
 
-    def tables(self) -> dict[str, Table]:
+    def tables(self) -> dict[str, WeightTable]:
         return {name: table for name, (_, table) in self._weighted.items() if table is not None} | self.model.tables
 
     @cached_property
-    def _weighted(self) -> dict[str, tuple[Scorer, Table | None]]:
-        found: dict[str, tuple[Scorer, Table | None]] = {}
+    def _weighted(self) -> dict[str, tuple[Scorer, WeightTable | None]]:
+        found: dict[str, tuple[Scorer, WeightTable | None]] = {}
         for classifier in self.owner._classifiers:
             if scale_of(self.normalizer(classifier)) is not None:
                 # One that is not trained yet has weights as soon as any are written.

@@ -12,7 +12,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from lbj._classifiers.memo import key_for
 from lbj._errors import ConstraintError, LbjError, SolverError, brief, did_you_mean
 from lbj._features.values import text_of
 from lbj._files import write_atomically
@@ -24,11 +23,13 @@ from lbj._inference.solution import Solution, parts_of
 from lbj._inference.variables import Variable
 from lbj._joint.vectors import Vector
 from lbj._logic import evaluation
+from lbj._packages.memo import key_for
 from lbj._parameters import is_count
-from lbj._solving import conflicts, exact, factored
+from lbj._solving import conflicts, exact
 from lbj._solving.answer import Answer
-from lbj._solving.lp_format import lp_text
-from lbj._solving.program import LinearProgram
+from lbj._solving.ilp import factors as factored
+from lbj._solving.ilp.lp_format import lp_text
+from lbj._solving.ilp.program import LinearProgram
 from lbj._solving.ranked import runners_up
 from lbj._solving.solvers import BeamSearch, ILPInference, NotAChain, Solver, Viterbi
 from lbj._statements import GroundStatement, Infeasible, Statement
@@ -150,7 +151,7 @@ class Problem:
 
     def _solved(self, solver: Solver, on_infeasible: OnInfeasible) -> Solution:
         check_on_infeasible(on_infeasible)
-        deadline = solver._deadline()
+        deadline = solver.deadline()
         if len(clauses := self._grounder.clauses):
             if not len(self._factors):
                 answer = exact.solve_with_clauses(self._formulas, self._rules, clauses, deadline)
@@ -158,9 +159,9 @@ class Problem:
                     return self._solution(answer)
             # Factors and conflicts need every statement.
             self._adopt(*self._grounding.again_in_full(self._head, self._grounder))
-            deadline = solver._deadline()
+            deadline = solver.deadline()
         try:
-            answer = solver._solve(self._formulas, self._rules, self._factors, deadline)
+            answer = solver.solve(self._formulas, self._rules, self._factors, deadline)
         except NotAChain as fault:
             raise self._not_a_chain(fault) from None
         if answer.assignment is not None or not answer.is_proved:
@@ -176,7 +177,7 @@ class Problem:
         """Refuse now what the solver would refuse in training, where statements are no longer known."""
         try:
             if isinstance(solver := self._inference._solver, Viterbi):
-                solver._plan(self._formulas, self._rules, self._factors)
+                solver.plan(self._formulas, self._rules, self._factors)
         except NotAChain as fault:
             raise self._not_a_chain(fault) from None
 
@@ -201,7 +202,7 @@ class Problem:
         solver = self._inference._training_solver
         first = self._solved(ILPInference() if isinstance(solver, BeamSearch) else solver, "raise")
         choices = [choice for variable in distinct for choice in choices_of(variable)]
-        others = runners_up(self._formulas, self._rules, self._factors, first._assignment, choices, solver._deadline)
+        others = runners_up(self._formulas, self._rules, self._factors, first._assignment, choices, solver.deadline)
         found = [first, *map(self._solution, itertools.islice(others, max(k - 1, 0)))][:k]
         # Under a time limit, a later answer may be the better one.
         return found if all(each.optimal for each in found) else sorted(found, key=lambda each: -each.objective)

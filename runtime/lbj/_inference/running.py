@@ -12,10 +12,10 @@ import traceback
 import warnings
 from types import FrameType
 
-from lbj._classifiers.package import Package, line_in_spec
 from lbj._features.labels import Labels
 from lbj._inference.grounder import Grounder
 from lbj._inference.objective import Scorer
+from lbj._packages.package import Package, line_in_spec
 
 # A call that passes through one of these is for a classifier's own prediction, or for a factor's features.
 _PREDICTING = frozenset(

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NoReturn, TypeAlias
 
-from lbj._classifiers import modes
-from lbj._classifiers.memo import key_for
 from lbj._classifiers.scoring import Scoring
 from lbj._errors import ConstraintError, brief
 from lbj._inference.grounder import Grounder
 from lbj._inference.variables import Variable
+from lbj._packages import modes
+from lbj._packages.memo import key_for
 from lbj._solving.answer import Answer
 from lbj._statements import GroundStatement
 

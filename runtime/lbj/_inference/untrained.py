@@ -16,7 +16,7 @@ from lbj._features.labels import Labels
 from lbj._inference.objective import Objective, Scorer, scale_of
 from lbj._inference.variables import Source
 from lbj._joint.model import JointModel
-from lbj._joint.tables import Table
+from lbj._joint.tables import WeightTable
 from lbj._statements import Statement
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class Untrained(Objective):
         self._scorers.clear()
         return has_grown
 
-    def start_table(self, name: str, classifier: Scorer | None = None) -> Table | None:
+    def start_table(self, name: str, classifier: Scorer | None = None) -> WeightTable | None:
         if self._start is None or classifier is None:
             return None if self._start is None else self._start.model.tables.get(name)
         if isinstance(classifier, Learned) and classifier._train_on is None and classifier._revision is None:

@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t
 
 from lbj._features.lexicon cimport Lexicon
-from lbj._learners.weights cimport Weights
+from lbj._learners.linear.weights cimport Weights
 
 cdef enum:
     ABSENT = -1

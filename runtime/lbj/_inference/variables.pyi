@@ -7,7 +7,7 @@ from lbj._features.labels import Labels
 from lbj._features.lexicon import Lexicon
 from lbj._features.sink import Sink
 from lbj._features.values import Value
-from lbj._learners.weights import Weights
+from lbj._learners.linear.weights import Weights
 
 class Source:
     def __init__(

@@ -4,7 +4,7 @@ from array import array
 
 cimport cython
 
-from lbj._classifiers.memo import key_for
+from lbj._packages.memo import key_for
 from lbj._errors import brief
 from lbj._logic import operands
 

@@ -15,9 +15,9 @@ from lbj._errors import LbjError, MissingKey, NotTrained, brief, did_you_mean
 from lbj._features.labels import Labels
 from lbj._features.values import as_real, text_of
 from lbj._joint.model import LARGEST_DEFAULT, JointModel
-from lbj._joint.tables import UNKNOWN, Table
+from lbj._joint.tables import UNKNOWN, WeightTable
 from lbj._joint.vectors import FIXED, Cell, Key, Vector, cell_of
-from lbj._learners.linear import BIAS_ID
+from lbj._learners.linear.fit import BIAS_ID
 
 if TYPE_CHECKING:
     from lbj._inference.inference import Inference
@@ -224,19 +224,19 @@ class InferenceWeights(Vector):
                     )
             self._inference._changed(model)
 
-    def _table_for(self, model: JointModel, name: str, combinations: set[tuple[Any, ...]]) -> Table:
+    def _table_for(self, model: JointModel, name: str, combinations: set[tuple[Any, ...]]) -> WeightTable:
         labels = [Labels().extended({*column}) for column in zip(*combinations, strict=True)]
         classifier = self._inference._objective.weighted().get(name)
         if isinstance(classifier, Learned) and classifier._declared is not None:
             for label in labels[0].values:
                 classifier._declared.index(name, label)
         if (table := model.tables.get(name)) is None:
-            return Table.blank(name, labels)
+            return WeightTable.blank(name, labels)
         is_known = all(new.by_text.keys() <= own.by_text.keys() for own, new in zip(table.labels, labels, strict=True))
         return table if is_known else table.extended(name, labels)
 
 
-def _column(table: Table, labels: tuple[Any, ...]) -> int:
+def _column(table: WeightTable, labels: tuple[Any, ...]) -> int:
     column = 0
     for own, label in zip(table.labels, labels, strict=True):
         if (index := own.find(label)) is None:

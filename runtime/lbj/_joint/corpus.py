@@ -10,7 +10,7 @@ import numpy as np
 
 from lbj._features.examples import Rows
 from lbj._features.labels import Labels
-from lbj._joint.tables import Table
+from lbj._joint.tables import WeightTable
 from lbj._storage import bundles
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class Trainee:
     is_multi: bool
     scale: float
     # Its labels and features, with the weights that training may start from.
-    table: Table
+    table: WeightTable
     # One for each instance; none for a factor without features.
     rows: Rows
 
@@ -110,7 +110,7 @@ class Corpus:
                 arrays[f"rows {number} bounds"], arrays[f"rows {number} ids"], arrays.get(f"rows {number} strengths")
             )
             trainees.append(
-                Trainee(owner, is_factor, is_multi, scale, Table.unpacked(str(number), labels, arrays), rows)
+                Trainee(owner, is_factor, is_multi, scale, WeightTable.unpacked(str(number), labels, arrays), rows)
             )
         return Corpus(
             name=name,

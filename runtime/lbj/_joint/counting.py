@@ -11,17 +11,17 @@ import numpy as np
 from lbj._errors import TrainingError
 from lbj._features.examples import Examples, Rows, Task, Vocabulary
 from lbj._joint.corpus import FIXED, LATENT, Corpus, Shape, Trainee
-from lbj._joint.tables import Table
-from lbj._learners import kernels
-from lbj._learners.linear import BIAS_ID
-from lbj._learners.weights import Weights
+from lbj._joint.tables import WeightTable
+from lbj._learners.linear import kernels
+from lbj._learners.linear.fit import BIAS_ID
+from lbj._learners.linear.weights import Weights
 from lbj._logic.formulas import Formulas
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 
-def frequencies(corpus: Corpus, heads: NDArray[np.int64], smoothing: float) -> dict[str, Table]:
+def frequencies(corpus: Corpus, heads: NDArray[np.int64], smoothing: float) -> dict[str, WeightTable]:
     for each in corpus.trainees:
         if each.is_multi:
             raise TrainingError(f"HiddenMarkov cannot train {each.name}, which gives sets of labels.")
@@ -73,7 +73,7 @@ class _Tally:
             rows[owner] += 1
 
 
-def _table(trainee: Trainee, seen: NDArray[np.int64], smoothing: float, needs_prior: bool) -> Table:
+def _table(trainee: Trainee, seen: NDArray[np.int64], smoothing: float, needs_prior: bool) -> WeightTable:
     table, columns = trainee.table, seen[:, 1].astype(np.int32)
     width = table.weights.label_count
     weights = Weights(width)

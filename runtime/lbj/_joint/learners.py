@@ -15,14 +15,14 @@ import numpy as np
 from lbj._joint import counting, rounds
 from lbj._joint.corpus import LATENT, Corpus, Shape
 from lbj._joint.model import JointModel
-from lbj._joint.tables import Table
+from lbj._joint.tables import WeightTable
 from lbj._learners.base import Progress, Shuffling, reporting_divergence
-from lbj._learners.linear import BIAS_ID
-from lbj._learners.weights import Weights
+from lbj._learners.linear.fit import BIAS_ID
+from lbj._learners.linear.weights import Weights
 from lbj._logic.factors import Factors, Potential
 from lbj._logic.formulas import Formulas, Rules
 from lbj._parameters import Parameters, check_among, check_flag, check_number
-from lbj._solving import structure
+from lbj._solving.elimination import ordering as structure
 from lbj._solving.solvers import Solver
 from lbj._statements import AUTO, LEARNED
 
@@ -33,7 +33,7 @@ _HEADS_AT_A_TIME = 512
 
 
 @dataclass(frozen=True)
-class Course:
+class JointRun:
     """One run of training."""
 
     corpus: Corpus
@@ -60,14 +60,14 @@ class Course:
 
 
 class JointLearner(Parameters, ABC):
-    _takes_rounds: ClassVar[bool] = True
+    takes_rounds: ClassVar[bool] = True
 
     @property
-    def _starts_trained(self) -> bool:
+    def starts_trained(self) -> bool:
         return False
 
     @abstractmethod
-    def _train(self, course: Course, counts: Sequence[int], progress: Progress) -> Iterator[JointModel]:
+    def train(self, run: JointRun, counts: Sequence[int], progress: Progress) -> Iterator[JointModel]:
         """The model after each of these ascending numbers of rounds."""
 
 
@@ -90,26 +90,24 @@ class _Perceptron(Shuffling, JointLearner):
         check_among(self, "start", ["zero", "trained"])
 
     @property
-    def _starts_trained(self) -> bool:
+    def starts_trained(self) -> bool:
         return self.start == "trained"
 
-    def _train(self, course: Course, counts: Sequence[int], progress: Progress) -> Iterator[JointModel]:
-        corpus, from_start = course.corpus, course.continues or self._starts_trained
+    def train(self, run: JointRun, counts: Sequence[int], progress: Progress) -> Iterator[JointModel]:
+        corpus, from_start = run.corpus, run.continues or self.starts_trained
         tables = [
             each.table.copied_onto(each.table.labels, each.table.lexicon)
             if from_start
-            else Table(each.table.labels, each.table.lexicon, Weights(each.table.weights.label_count))
+            else WeightTable(each.table.labels, each.table.lexicon, Weights(each.table.weights.label_count))
             for each in corpus.trainees
         ]
-        penalties, learned = course.penalties(from_start=from_start), Weights(len(corpus.keys))
+        penalties, learned = run.penalties(from_start=from_start), Weights(len(corpus.keys))
         places = {key: place for place, (key, kind) in enumerate(corpus.keys.items()) if kind == LEARNED}
         for key, place in places.items():
             learned.set(BIAS_ID, place, penalties[key])
-        loop = self._loop(course, tables, penalties, learned)
+        loop = self._loop(run, tables, penalties, learned)
         with reporting_divergence(self):
-            for _ in self._run_rounds(
-                lambda order: loop.take_steps(course.heads[order]), len(course.heads), counts, progress
-            ):
+            for _ in self.run_rounds(lambda order: loop.take_steps(run.heads[order]), len(run.heads), counts, progress):
                 if not all(table.weights.is_finite() for table in tables):
                     raise FloatingPointError
                 means = {each.name: table.compacted() for each, table in zip(corpus.trainees, tables, strict=True)}
@@ -117,9 +115,9 @@ class _Perceptron(Shuffling, JointLearner):
                 yield JointModel(corpus.name, weights, means, corpus.default if from_start else 0.0)
 
     def _loop(
-        self, course: Course, tables: list[Table], penalties: Mapping[str, float], learned: Weights
+        self, run: JointRun, tables: list[WeightTable], penalties: Mapping[str, float], learned: Weights
     ) -> rounds.Rounds:
-        corpus, solver = course.corpus, course.solver
+        corpus, solver = run.corpus, run.solver
         trainees = [
             rounds.Trainee(table.weights, each.rows, len(table.lexicon), each.scale, each.is_multi)
             for each, table in zip(corpus.trainees, tables, strict=True)
@@ -129,14 +127,14 @@ class _Perceptron(Shuffling, JointLearner):
         ]
         fixed = [Potential(np.frombuffer(scores)) for scores in corpus.fixed_scores]
         structures: list[rounds.Structure | None] = [None] * len(corpus.distinct_shapes)
-        for number in np.unique(corpus.shapes[course.heads]).tolist():
+        for number in np.unique(corpus.shapes[run.heads]).tolist():
             each = structures[number] = _structure(corpus.distinct_shapes[number], fixed, corpus.keys, penalties)
-            each.plan = None if self._is_local else solver._plan(each.formulas, each.rules, each.factors)
-            course.methods.update([] if each.plan is None else [structure.method_of(each.plan)])
+            each.plan = None if self._is_local else solver.plan(each.formulas, each.rules, each.factors)
+            run.methods.update([] if each.plan is None else [structure.method_of(each.plan)])
 
         def solve(problem: rounds.Structure, rules: Rules | None = None) -> array[int] | None:
-            answer = solver._solve(problem.formulas, rules or problem.rules, problem.factors, solver._deadline())
-            course.methods[answer.method] += 1
+            answer = solver.solve(problem.formulas, rules or problem.rules, problem.factors, solver.deadline())
+            run.methods[answer.method] += 1
             return answer.assignment
 
         def complete(problem: rounds.Structure, gold: array[int]) -> array[int] | None:
@@ -190,21 +188,21 @@ class HiddenMarkov(JointLearner):
 
     smoothing: float = 0.1
 
-    _takes_rounds = False
+    takes_rounds = False
 
     def __post_init__(self) -> None:
         check_number(self, "smoothing", above=0)
 
-    def _train(self, course: Course, counts: Sequence[int], progress: Progress) -> Iterator[JointModel]:
-        tables = counting.frequencies(course.corpus, course.heads, self.smoothing)
+    def train(self, run: JointRun, counts: Sequence[int], progress: Progress) -> Iterator[JointModel]:
+        tables = counting.frequencies(run.corpus, run.heads, self.smoothing)
         progress(1)
-        return iter([JointModel(course.corpus.name, course.penalties(from_start=False), tables)] * len(counts))
+        return iter([JointModel(run.corpus.name, run.penalties(from_start=False), tables)] * len(counts))
 
 
 def models(
-    learner: JointLearner | None, course: Course, counts: Sequence[int], progress: Progress
+    learner: JointLearner | None, run: JointRun, counts: Sequence[int], progress: Progress
 ) -> Iterator[JointModel]:
     """Without a learner, only the penalties are set."""
     if learner is not None:
-        return learner._train(course, counts, progress)
-    return iter([JointModel(course.corpus.name, course.penalties(from_start=True))] * len(counts))
+        return learner.train(run, counts, progress)
+    return iter([JointModel(run.corpus.name, run.penalties(from_start=True))] * len(counts))

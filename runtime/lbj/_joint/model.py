@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from lbj._errors import ModelError
-from lbj._joint.tables import Table
-from lbj._learners.recipes import Point
+from lbj._grids import Point
+from lbj._joint.tables import WeightTable
 from lbj._storage import file
 
 # Weights are stored as 32-bit differences from it.
@@ -24,7 +24,7 @@ class JointModel:
     # For each statement's key, its weight.
     penalties: dict[str, float] = field(default_factory=dict)
     # For each classifier and factor that it owns the weights of.
-    tables: dict[str, Table] = field(default_factory=dict)
+    tables: dict[str, WeightTable] = field(default_factory=dict)
     default: float = 0.0
     point: Point = field(default_factory=dict)
     # For each key, its statement as it read when the model was saved.
@@ -66,7 +66,7 @@ class JointModel:
                 name,
                 {key: math.inf if weight == "hard" else _finite(weight) for key, weight in header["penalties"].items()},
                 {
-                    str(owner): Table.unpacked(str(number), labels, arrays)
+                    str(owner): WeightTable.unpacked(str(number), labels, arrays)
                     for number, (owner, labels) in enumerate(header["tables"])
                 },
                 _finite(header["default"], LARGEST_DEFAULT),

@@ -6,10 +6,10 @@ from numpy.typing import NDArray
 
 from lbj._features.examples import Rows
 from lbj._joint.corpus import Corpus
-from lbj._learners.weights import Weights
+from lbj._learners.linear.weights import Weights
 from lbj._logic.factors import Factors
 from lbj._logic.formulas import Formulas, Rules
-from lbj._solving.elimination import Elimination
+from lbj._solving.elimination.plan import Elimination
 
 class Trainee:
     def __init__(self, weights: Weights, rows: Rows, features: int, scale: float, is_multi: bool) -> None: ...

@@ -17,12 +17,12 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
 from lbj._features.matrices cimport Matrix, Row, matrix_of, row_at
-from lbj._learners.steps cimport check_finite, squared_length
-from lbj._learners.weights cimport BIAS, Weights
+from lbj._learners.linear.steps cimport check_finite, squared_length
+from lbj._learners.linear.weights cimport BIAS, Weights
 from lbj._logic.factors cimport Factors, Potential
 from lbj._logic.formulas cimport Choice, Formulas, Rules
 from lbj._memory cimport prefetch, reserve
-from lbj._solving.elimination cimport Elimination
+from lbj._solving.elimination.plan cimport Elimination
 
 from lbj._logic import evaluation
 

@@ -14,10 +14,10 @@ from lbj._features.labels import Labels
 from lbj._features.lexicon import Lexicon
 from lbj._features.sink import Sink
 from lbj._learners.base import Arrays
-from lbj._learners.checks import checked
-from lbj._learners.linear import weight_arrays, weights_from
-from lbj._learners.weights import Weights
+from lbj._learners.linear.fit import weight_arrays, weights_from
+from lbj._learners.linear.weights import Weights
 from lbj._limits import COMBINATIONS
+from lbj._storage.checks import checked
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -33,7 +33,7 @@ def combinations(name: str, labels: Sequence[Labels]) -> int:
 
 
 @dataclass(frozen=True)
-class Table:
+class WeightTable:
     """It has a column for each combination of its variables' labels, with the last variable varying fastest."""
 
     labels: tuple[Labels, ...]
@@ -41,8 +41,8 @@ class Table:
     weights: Weights
 
     @staticmethod
-    def blank(name: str, labels: Sequence[Labels]) -> Table:
-        return Table(tuple(labels), Lexicon(), Weights(combinations(name, labels)))
+    def blank(name: str, labels: Sequence[Labels]) -> WeightTable:
+        return WeightTable(tuple(labels), Lexicon(), Weights(combinations(name, labels)))
 
     def columns(self, labels: Sequence[Labels]) -> NDArray[np.int32]:
         """Its column for each combination of these labels, or UNKNOWN."""
@@ -63,39 +63,41 @@ class Table:
         shift = default and default * (1 + sum(strength for _, strength in sink.items()))
         return self.weights.score_array(self.lexicon, sink) + shift
 
-    def extended(self, name: str, labels: Sequence[Labels]) -> Table:
+    def extended(self, name: str, labels: Sequence[Labels]) -> WeightTable:
         """A copy, which also has these labels."""
-        wider = Table.blank(name, [own.extended(more.values) for own, more in zip(self.labels, labels, strict=True)])
+        wider = WeightTable.blank(
+            name, [own.extended(more.values) for own, more in zip(self.labels, labels, strict=True)]
+        )
         return self.copied_onto(wider.labels, Lexicon.from_arrays(*self.lexicon.arrays()))
 
-    def copied_onto(self, labels: tuple[Labels, ...], lexicon: Lexicon) -> Table:
+    def copied_onto(self, labels: tuple[Labels, ...], lexicon: Lexicon) -> WeightTable:
         """With labels that include its own, and a lexicon that starts with its own."""
         sizes, columns, values = self.weights.arrays()
         count = math.prod(map(len, labels))
-        moved = Table(labels, lexicon, Weights(0)).columns(self.labels)
+        moved = WeightTable(labels, lexicon, Weights(0)).columns(self.labels)
         if UNKNOWN in moved:
             raise ModelError("The loaded weights are for labels that are not declared.")
         weights = Weights.from_arrays(count, sizes, moved[columns], values)
         if (shared := self.weights.shared) is not None:
             weights.share(np.bincount(moved, shared, count).astype(np.float32))
-        return Table(labels, lexicon, weights)
+        return WeightTable(labels, lexicon, weights)
 
-    def shifted(self, change: float) -> Table:
+    def shifted(self, change: float) -> WeightTable:
         """With `change` added to each weight that is stored."""
         sizes, columns, values = self.weights.arrays()
         return self._with(self.lexicon, sizes, columns, values + np.float32(change))
 
-    def compacted(self) -> Table:
+    def compacted(self) -> WeightTable:
         """With the mean weights, and only the features that have any."""
         sizes, columns, values = self.weights.arrays()
         used = np.flatnonzero(sizes[1:]).astype(np.int32)
         return self._with(self.lexicon.subset(used), sizes[np.append(0, used + 1)], columns, values)
 
-    def _with(self, lexicon: Lexicon, *arrays: Any) -> Table:
+    def _with(self, lexicon: Lexicon, *arrays: Any) -> WeightTable:
         weights = Weights.from_arrays(self.weights.label_count, *arrays)
         if (shared := self.weights.shared) is not None:
             weights.share(shared)
-        return Table(self.labels, lexicon, weights)
+        return WeightTable(self.labels, lexicon, weights)
 
     def packed(self, prefix: str) -> tuple[object, Arrays]:
         keys, key_sizes = self.lexicon.arrays()
@@ -104,7 +106,7 @@ class Table:
         return [each.values for each in self.labels], {f"{prefix} {name}": array for name, array in arrays.items()}
 
     @staticmethod
-    def unpacked(prefix: str, header: Any, arrays: Arrays) -> Table:
+    def unpacked(prefix: str, header: Any, arrays: Arrays) -> WeightTable:
         own = {name: arrays[key] for name in _ARRAYS if (key := f"{prefix} {name}") in arrays}
         labels, lexicon = tuple(map(Labels.stored, header)), Lexicon.from_arrays(own["keys"], own["key_sizes"])
         if not labels or not all(labels):
@@ -112,4 +114,4 @@ class Table:
         weights = weights_from(own, combinations(prefix, labels), lexicon)
         if "shared" in own:
             weights.share(checked(own, "shared", np.float32, weights.label_count))
-        return Table(labels, lexicon, weights)
+        return WeightTable(labels, lexicon, weights)

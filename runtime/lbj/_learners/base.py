@@ -67,7 +67,7 @@ class Fit(ABC):
 
     @abstractmethod
     def arrays(self) -> Arrays:
-        """All that `Algorithm._restore` needs."""
+        """All that `Algorithm.restored_fit` needs."""
 
     def own_labels(self) -> Labels | None:
         """For a learner that predicts labels which its examples need not have. It then gives rows and labels itself."""
@@ -96,7 +96,7 @@ class Fit(ABC):
         """A function that gives one row of scores for what a sink holds, and empties it."""
 
         def score(lexicon: Lexicon, sink: Sink) -> list[float]:
-            rows = RowBuffer(lexicon, grows=False, keeps_firsts=self.learner._reads_firsts)
+            rows = RowBuffer(lexicon, grows=False, keeps_firsts=self.learner.reads_firsts)
             rows.append(sink)
             scores: list[float] = self.score_rows(Rows(*rows.arrays()))[0].tolist()
             return scores
@@ -112,24 +112,24 @@ class Fit(ABC):
 class Algorithm(Parameters, ABC):
     """What a `with` clause gives."""
 
-    _tasks: ClassVar[frozenset[Task]]
-    _most_labels: ClassVar[int | None] = None
-    _takes_rounds: ClassVar[bool] = True
-    _reads_firsts: ClassVar[bool] = False
-    _has_own_labels: ClassVar[bool] = False
+    tasks: ClassVar[frozenset[Task]]
+    most_labels: ClassVar[int | None] = None
+    takes_rounds: ClassVar[bool] = True
+    reads_firsts: ClassVar[bool] = False
+    adds_labels: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         if {"learn", "scores"} & vars(cls).keys() and not hasattr(cls, "restore"):
             raise TrainingError(f"{cls.__name__} would not use its own methods. Have it subclass lbj.Learner.")
 
-    def _check_available(self) -> None:
+    def check_available(self) -> None:
         """Raise TrainingError if training needs a library that is not installed."""
 
     @abstractmethod
-    def _start(self, vocabulary: Vocabulary) -> Fit: ...
+    def new_fit(self, vocabulary: Vocabulary) -> Fit: ...
 
     @abstractmethod
-    def _restore(self, vocabulary: Vocabulary, arrays: Arrays) -> Fit: ...
+    def restored_fit(self, vocabulary: Vocabulary, arrays: Arrays) -> Fit: ...
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -147,7 +147,7 @@ class Shuffling(Parameters):
         if not isinstance(self.seed, numbers.Integral) or not 0 <= self.seed < 2**32:
             raise bad_parameter(self, "seed", "a whole number from 0 to 4294967295")
 
-    def _run_rounds(
+    def run_rounds(
         self, take_steps: Callable[[NDArray[np.int64]], object], count: int, rounds: Sequence[int], progress: Progress
     ) -> Iterator[bool]:
         """Pauses after each of these numbers of rounds, and says whether it was the last."""

@@ -7,15 +7,15 @@ import numpy as np
 
 from lbj._features.examples import Task
 from lbj._learners.base import Algorithm
-from lbj._learners.bayes import NaiveBayes
-from lbj._learners.gradients import AdaGrad, StochasticGradientDescent
-from lbj._learners.margins import BinaryMIRA, PassiveAggressive, SparseConfidenceWeighted, SparseMIRA
-from lbj._learners.mux import MuxLearner
-from lbj._learners.networks import MultiLabelLearner, SparseNetworkLearner
-from lbj._learners.perceptrons import MulticlassPerceptron, SparseAveragedPerceptron, SparsePerceptron
-from lbj._learners.ridge import RidgeRegression
-from lbj._learners.scikit import LogisticRegression, SupportVectorMachine
-from lbj._learners.winnow import SparseWinnow
+from lbj._learners.linear.bayes import NaiveBayes
+from lbj._learners.linear.gradients import AdaGrad, StochasticGradientDescent
+from lbj._learners.linear.margins import BinaryMIRA, PassiveAggressive, SparseConfidenceWeighted, SparseMIRA
+from lbj._learners.linear.mux import MuxLearner
+from lbj._learners.linear.networks import MultiLabelLearner, SparseNetworkLearner
+from lbj._learners.linear.perceptrons import MulticlassPerceptron, SparseAveragedPerceptron, SparsePerceptron
+from lbj._learners.linear.ridge import RidgeRegression
+from lbj._learners.linear.scikit import LogisticRegression, SupportVectorMachine
+from lbj._learners.linear.winnow import SparseWinnow
 
 # Those whose parameters are plain data, so that a model file holds all of them.
 LEARNERS: dict[str, type[Algorithm]] = {

@@ -21,15 +21,15 @@ _LABELS = frozenset({Task.LABEL, Task.LABEL_SET})
 
 
 class Metric(Parameters, ABC):
-    _tasks: ClassVar[frozenset[Task]] = _LABELS
-    _lower_is_better: ClassVar[bool] = False
-    _needs_objects: ClassVar[bool] = False
+    tasks: ClassVar[frozenset[Task]] = _LABELS
+    lower_is_better: ClassVar[bool] = False
+    needs_objects: ClassVar[bool] = False
 
     @abstractmethod
     def __call__(self, gold: Sequence[Any], predicted: Sequence[Any], objects: Sequence[Any] = ()) -> float: ...
 
     @property
-    def _name(self) -> str:
+    def name(self) -> str:
         """Its key among a report's metrics."""
         return type(self).__name__.lower()
 
@@ -66,17 +66,17 @@ class F1(Metric):
         check_number(self, "beta", above=0)
 
     @property
-    def _ignored(self) -> set[str]:
+    def ignored(self) -> set[str]:
         return {*map(text_of, [self.ignore] if isinstance(self.ignore, str | int) else self.ignore)}
 
     @property
-    def _name(self) -> str:
+    def name(self) -> str:
         # The plain averages are in every report, and these must not pass for them.
         is_plain = self.average != "macro" or self.ignore == ()
         return f"{'' if self.average == 'micro' else self.average + '_'}f{self.beta:g}{'' if is_plain else '_ignoring'}"
 
     def __call__(self, gold: Sequence[Any], predicted: Sequence[Any], objects: Sequence[Any] = ()) -> float:
-        ignored = self._ignored
+        ignored = self.ignored
         if self.average == "samples":
             pairs = ([_texts(each) - ignored for each in pair] for pair in zip(gold, predicted, strict=True))
             scores = [LabelScore(len(truth & guess), len(guess), len(truth)) for truth, guess in pairs]
@@ -102,9 +102,9 @@ class SpanF1(Metric):
     A span ends where the objects' `.sentence` changes.
     """
 
-    _tasks = frozenset({Task.LABEL})
-    _needs_objects = True
-    _name = "span_f1"
+    tasks = frozenset({Task.LABEL})
+    needs_objects = True
+    name = "span_f1"
 
     def __call__(self, gold: Sequence[Any], predicted: Sequence[Any], objects: Sequence[Any] = ()) -> float:
         sentences = [getattr(each, "sentence", None) for each in objects]
@@ -138,22 +138,22 @@ def _meaning(tag: object) -> tuple[str | None, bool, bool]:
 
 @dataclass(frozen=True)
 class _OfNumbers(Metric):
-    _tasks = frozenset({Task.NUMBER})
+    tasks = frozenset({Task.NUMBER})
 
     def __call__(self, gold: Sequence[Any], predicted: Sequence[Any], objects: Sequence[Any] = ()) -> float:
-        return report.number_report("a metric", gold, predicted, 0).metrics[self._name]
+        return report.number_report("a metric", gold, predicted, 0).metrics[self.name]
 
 
 class RMSE(_OfNumbers):
     """The root of the mean squared error. Tuning picks the lowest."""
 
-    _lower_is_better = True
+    lower_is_better = True
 
 
 class MAE(_OfNumbers):
     """The mean absolute error. Tuning picks the lowest."""
 
-    _lower_is_better = True
+    lower_is_better = True
 
 
 class R2(_OfNumbers):
@@ -164,11 +164,11 @@ class R2(_OfNumbers):
 class _Function(Metric):
     function: Callable[..., Any]
 
-    _tasks = frozenset(Task)
-    _needs_objects = True
+    tasks = frozenset(Task)
+    needs_objects = True
 
     @property
-    def _name(self) -> str:
+    def name(self) -> str:
         name = getattr(self.function, "__name__", type(self.function).__name__)
         # It must not pass for a figure that every report has.
         is_taken = name in ("accuracy", "macro_f1", "micro_f1", "rmse", "mae", "r2")
@@ -182,7 +182,7 @@ class _Function(Metric):
             given.pop()
         score = self.function(*given)
         if not isinstance(score, numbers.Real) or not math.isfinite(score):
-            raise LbjError(f"The metric {self._name} must return a finite number, not {brief(score)}.")
+            raise LbjError(f"The metric {self.name} must return a finite number, not {brief(score)}.")
         return float(score)
 
 
@@ -195,7 +195,7 @@ def metric_for(owner: str, task: Task, given: object) -> Metric:
     if not callable(given):
         raise LbjError(f"{brief(given)} is not a metric, such as F1(), or a function of (gold, predicted, objects).")
     metric = given if isinstance(given, Metric) else _Function(given)
-    if task not in metric._tasks:
+    if task not in metric.tasks:
         raise LbjError(
             f"{type(metric).__name__} cannot score {owner}, which returns {task.value}. "
             f"Use {type(DEFAULTS[task]).__name__}(), which is the default."

@@ -11,11 +11,12 @@ from lbj._logic import evaluation
 from lbj._logic.clauses import Clauses
 from lbj._logic.factors import Factors
 from lbj._logic.formulas import Formulas, Rules
-from lbj._solving import factored, structure
 from lbj._solving.answer import Answer
-from lbj._solving.elimination import Elimination
-from lbj._solving.graph import Graph
-from lbj._solving.program import LinearProgram
+from lbj._solving.elimination import ordering as structure
+from lbj._solving.elimination.graph import Graph
+from lbj._solving.elimination.plan import Elimination
+from lbj._solving.ilp import factors as factored
+from lbj._solving.ilp.program import LinearProgram
 from lbj._solving.search import search
 
 # The search may take about as long as HiGHS would need to start on the problem.
@@ -43,7 +44,7 @@ def solve(
     if scored and not (pairs := Graph(formulas, rules, factors, 2, True)).wide and (plan := structure.plan_for(pairs)):
         return structure.answer_by(plan)
     # Most applications never get here, and so never load HiGHS.
-    from lbj._solving import ilp
+    from lbj._solving.ilp import branching as ilp
 
     program = LinearProgram.of(formulas, rules, scored=scored)
     return ilp.solve(
@@ -52,7 +53,7 @@ def solve(
 
 
 def solve_with_clauses(formulas: Formulas, rules: Rules, clauses: Clauses, deadline: float) -> Answer:
-    from lbj._solving import ilp
+    from lbj._solving.ilp import branching as ilp
 
     def cost(values: array[int]) -> float:
         return evaluation.cost(formulas, rules, values, True) if clauses.hold(formulas, values) else math.inf

@@ -24,7 +24,7 @@ def runners_up(
     choices: Sequence[int],
     deadline: Callable[[], float],
 ) -> Iterator[Answer]:
-    if ILPInference()._plan(formulas, rules, factors) is not None:
+    if ILPInference().plan(formulas, rules, factors) is not None:
         yield from _by_partition(formulas, rules, factors, best, choices)
         return
     rules = rules.copy()

@@ -13,23 +13,24 @@ from lbj._logic import evaluation
 from lbj._logic.factors import Factors
 from lbj._logic.formulas import Formulas, Rules
 from lbj._parameters import Parameters, is_count
-from lbj._solving import beam, exact, structure
+from lbj._solving import beam, exact
 from lbj._solving.answer import Answer
-from lbj._solving.elimination import Elimination
-from lbj._solving.graph import Graph
+from lbj._solving.elimination import ordering as structure
+from lbj._solving.elimination.graph import Graph
+from lbj._solving.elimination.plan import Elimination
 
 _WIDEST_BEAM = 100_000
 
 
 class Solver(Parameters, ABC):
     @abstractmethod
-    def _solve(self, formulas: Formulas, rules: Rules, factors: Factors, deadline: float) -> Answer: ...
+    def solve(self, formulas: Formulas, rules: Rules, factors: Factors, deadline: float) -> Answer: ...
 
-    def _deadline(self) -> float:
+    def deadline(self) -> float:
         """For a problem that starts now, on the monotonic clock."""
         return math.inf
 
-    def _plan(self, formulas: Formulas, rules: Rules, factors: Factors) -> Elimination | None:
+    def plan(self, formulas: Formulas, rules: Rules, factors: Factors) -> Elimination | None:
         """A plan that gives its answer whatever the scores and the weights are, if there is one."""
         graph = Graph(formulas, rules, factors, gives_up=True)
         return None if graph.wide else structure.plan_for(graph)
@@ -46,15 +47,15 @@ class ILPInference(Solver):
         if limit is not None and not (isinstance(limit, numbers.Real) and float(limit) > 0):
             raise SolverError(f"ILPInference's time_limit must be a number of seconds above 0, not {brief(limit)}.")
 
-    def _deadline(self) -> float:
+    def deadline(self) -> float:
         return math.inf if self.time_limit is None else time.monotonic() + self.time_limit
 
-    def _solve(self, formulas: Formulas, rules: Rules, factors: Factors, deadline: float) -> Answer:
+    def solve(self, formulas: Formulas, rules: Rules, factors: Factors, deadline: float) -> Answer:
         return exact.solve(formulas, rules, factors, deadline=deadline)
 
-    def _plan(self, formulas: Formulas, rules: Rules, factors: Factors) -> Elimination | None:
+    def plan(self, formulas: Formulas, rules: Rules, factors: Factors) -> Elimination | None:
         # Without factors, repairing the local answer is faster.
-        return super()._plan(formulas, rules, factors) if len(factors) else None
+        return super().plan(formulas, rules, factors) if len(factors) else None
 
 
 class NotAChain(Exception):
@@ -68,11 +69,11 @@ class NotAChain(Exception):
 class Viterbi(Solver):
     """Exact inference that insists on chains: factors and rules may tie only neighbours."""
 
-    def _solve(self, formulas: Formulas, rules: Rules, factors: Factors, deadline: float) -> Answer:
-        plan = self._plan(formulas, rules, factors)
+    def solve(self, formulas: Formulas, rules: Rules, factors: Factors, deadline: float) -> Answer:
+        plan = self.plan(formulas, rules, factors)
         return Answer(None, True, "Viterbi") if plan is None else structure.answer_by(plan)
 
-    def _plan(self, formulas: Formulas, rules: Rules, factors: Factors) -> Elimination | None:
+    def plan(self, formulas: Formulas, rules: Rules, factors: Factors) -> Elimination | None:
         graph = Graph(formulas, rules, factors, 2, True)
         if graph.wide and rules[graph.wide[0]][0] == -1:
             return None  # A hard rule is the constant false.
@@ -97,14 +98,14 @@ class BeamSearch(Solver):
         if not is_count(self.width) or self.width > _WIDEST_BEAM:
             raise SolverError(f"BeamSearch's width must be from 1 to {_WIDEST_BEAM:,}, not {brief(self.width)}.")
 
-    def _solve(self, formulas: Formulas, rules: Rules, factors: Factors, deadline: float) -> Answer:
+    def solve(self, formulas: Formulas, rules: Rules, factors: Factors, deadline: float) -> Answer:
         found = beam.search(formulas, rules, factors, self.width)
         if found is not None and evaluation.cost(formulas, rules, found, False) < math.inf:
             return Answer(found, False, "beam search" if self.width > 1 else "greedy search")
         # Every path met a hard rule, and answers must obey them.
         return exact.solve(formulas, rules, factors)
 
-    def _plan(self, formulas: Formulas, rules: Rules, factors: Factors) -> None:
+    def plan(self, formulas: Formulas, rules: Rules, factors: Factors) -> None:
         return None
 
 

@@ -19,8 +19,8 @@ import numpy as np
 import safetensors.numpy
 
 from lbj._errors import ModelError
+from lbj._grids import Point, stored_point
 from lbj._learners.base import Arrays
-from lbj._learners.recipes import Point, stored_point
 
 FORMAT = 2
 SUFFIX = ".lbjmodel"

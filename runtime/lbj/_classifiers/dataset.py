@@ -1,0 +1,159 @@
+"""Gathering labelled objects into examples."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lbj._classifiers.model import Signature
+from lbj._errors import TrainingError
+from lbj._features.examples import Examples, Rows, Task, Vocabulary
+from lbj._features.labels import Labels, check_not_mixed
+from lbj._features.lexicon import Lexicon, RowBuffer
+from lbj._features.sink import Sink
+from lbj._features.values import Value, text_of
+from lbj._learners.base import Algorithm
+from lbj._storage import bundles
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+class _Fold:
+    def __repr__(self) -> str:
+        return "lbj.FOLD"
+
+    def __reduce__(self) -> str:
+        return "FOLD"
+
+
+FOLD: Any = _Fold()
+"""What a reader yields between the folds of `cval K "manual"`. Everything else skips it."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    examples: Examples
+    labels: Labels
+    # Where the reader marked a new fold, and where each run of tokens from one sentence starts.
+    fold_starts: NDArray[np.int64]
+    sentence_starts: NDArray[np.int64]
+    # Whether any code asked if it was training, so that an object's features may differ in prediction.
+    depends_on_mode: bool = False
+    unlabelled: int = 0
+
+    @property
+    def lexicon(self) -> Lexicon:
+        return self.examples.vocabulary.lexicon
+
+    def to_bytes(self) -> bytes:
+        examples, (keys, key_sizes) = self.examples, self.lexicon.arrays()
+        arrays = {**vars(examples.features), "label_bounds": examples.labels.bounds, "labels": examples.labels.ids}
+        arrays |= {"numbers": examples.numbers, "folds": self.fold_starts, "sentences": self.sentence_starts}
+        header = [examples.vocabulary.task.value, self.labels.values, self.labels.declared, self.depends_on_mode]
+        return bundles.pack(header, {**arrays, "keys": keys, "key_sizes": key_sizes})
+
+    @staticmethod
+    def from_bytes(content: bytes) -> Dataset:
+        (task, values, declared, depends_on_mode), arrays = bundles.unpack(content)
+        vocabulary = Vocabulary(Task(task), Lexicon.from_arrays(arrays["keys"], arrays["key_sizes"]), tuple(values))
+        features = Rows(arrays["bounds"], arrays["ids"], arrays.get("strengths"), arrays.get("firsts"))
+        examples = Examples(vocabulary, features, Rows(arrays["label_bounds"], arrays["labels"]), arrays["numbers"])
+        return Dataset(
+            examples, Labels(values, declared=declared), arrays["folds"], arrays["sentences"], depends_on_mode
+        )
+
+
+class DatasetBuilder:
+    def __init__(self, signature: Signature, learners: Sequence[Algorithm], lexicon: Lexicon, labels: Labels) -> None:
+        """The examples must suit each of `learners`."""
+        self.unlabelled = 0
+        self._signature, self._learners, self._lexicon, self._known = signature, learners, lexicon, labels
+        self._rows = RowBuffer(lexicon, keeps_firsts=any(each.reads_firsts for each in learners))
+        self._fold_starts, self._sentence_starts = array("q"), array("q")
+        self._numbers = array("d")
+        # Labels are numbered as they are met, and renumbered once all are known.
+        self._met: list[Value] = []
+        self._met_by_value: dict[Value, int] = {}
+        self._met_by_text: dict[str, int] = {}
+        self._label_ids = array("i")
+        self._label_bounds = array("q", [0])
+        self.add = {
+            Task.LABEL: self._add_with_label,
+            Task.LABEL_SET: self._add_with_label_set,
+            Task.NUMBER: self._add_with_number,
+        }[signature.task]
+
+    def _add_with_label(self, sink: Sink, gold: Any) -> None:
+        number = self._met_by_value.get(gold)
+        if number is None or type(gold) is not type(self._met[number]):
+            number = self._meet(gold)
+        self._label_ids.append(number)
+        self._rows.append(sink)
+
+    def _add_with_label_set(self, sink: Sink, gold: Any) -> None:
+        self._label_ids.extend({self._meet(label) for label in gold})
+        self._label_bounds.append(len(self._label_ids))
+        self._rows.append(sink)
+
+    def _add_with_number(self, sink: Sink, gold: Any) -> None:
+        self._numbers.append(gold)
+        self._rows.append(sink)
+
+    def _meet(self, label: Value) -> int:
+        number = self._met_by_value.get(label, self._met_by_text.get(text_of(label)))
+        if number is not None:
+            check_not_mixed(self._signature.name, label, self._met[number])
+            return number
+        self._check_new(label)
+        number = self._met_by_value[label] = self._met_by_text[text_of(label)] = len(self._met)
+        self._met.append(label)
+        return number
+
+    def _check_new(self, label: Value) -> None:
+        name = self._signature.name
+        if self._known.declared:
+            self._known.index(name, label)
+            return
+        for earlier in self._known.values:
+            if earlier == label or text_of(earlier) == text_of(label):
+                check_not_mixed(name, label, earlier)
+        for learner in self._learners:
+            if learner.most_labels is not None:
+                check_label_count(name, learner, self._known.extended([*self._met, label]))
+
+    def start_fold(self) -> None:
+        self._fold_starts.append(len(self._rows))
+
+    def start_sentence(self) -> None:
+        self._sentence_starts.append(len(self._rows))
+
+    def finish(self, *, depends_on_mode: bool) -> Dataset:
+        features = Rows(*self._rows.arrays())
+        labels = self._known.extended(self._met)
+        if self._met and all(isinstance(label, bool) for label in labels.values):
+            labels = labels if labels.declared else self._known.extended([False, True])
+        indexes = np.array([labels.index(self._signature.name, label) for label in self._met], np.int32)
+        ids = indexes[np.frombuffer(self._label_ids, np.int32)]
+        if self._signature.task is Task.LABEL_SET:
+            bounds = np.frombuffer(self._label_bounds, np.int64)
+            ids = ids[np.lexsort((ids, np.repeat(np.arange(len(features)), np.diff(bounds))))]
+        else:
+            bounds = np.arange(len(ids) + 1, dtype=np.int64)
+        numbers = np.frombuffer(self._numbers, np.float64)
+        examples = Examples(self._signature.vocabulary(self._lexicon, labels), features, Rows(bounds, ids), numbers)
+        starts = (np.array(each, np.int64) for each in (self._fold_starts, self._sentence_starts))
+        return Dataset(examples, labels, next(starts), next(starts), depends_on_mode, self.unlabelled)
+
+
+def check_label_count(name: str, learner: Algorithm, labels: Labels) -> None:
+    if learner.most_labels is not None and len(labels) > learner.most_labels:
+        kind = type(getattr(learner, "base", learner)).__name__
+        raise TrainingError(
+            f"{kind} tells two labels apart, but {name} has {', '.join(map(repr, labels.values))}. "
+            f"Use SparseNetworkLearner({kind}()) or MulticlassPerceptron()."
+        )

@@ -1,0 +1,108 @@
+"""Everything that one learned classifier has learned."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from lbj._errors import ModelError
+from lbj._features.examples import Task, Vocabulary
+from lbj._features.labels import Labels
+from lbj._features.lexicon import Lexicon
+from lbj._grids import Point
+from lbj._learners import library
+from lbj._learners.base import Algorithm, Arrays, Fit
+from lbj._storage import file
+
+
+@dataclass(frozen=True)
+class Signature:
+    """What a model must agree on with the classifier that uses it."""
+
+    name: str
+    task: Task
+    declared: Labels | None
+
+    def vocabulary(self, lexicon: Lexicon, labels: Labels) -> Vocabulary:
+        return Vocabulary(self.task, lexicon, labels.values)
+
+
+class Model:
+    def __init__(self, signature: Signature, lexicon: Lexicon, labels: Labels, fit: Fit, point: Point) -> None:
+        """`point` is where tuning left its `{{ }}` sets."""
+        self.signature, self.lexicon, self.fit, self.point = signature, lexicon, fit, point
+        own = fit.own_labels()
+        self.labels, self.has_own_labels = labels if own is None else own, own is not None
+        if own is not None and signature.declared is not None:
+            fit.keep_to_labels()
+            for label in own.values:
+                signature.declared.index(signature.name, label)
+        # Bound now, so that a thread which holds this model never sees labels that were added later.
+        self.choose, self.score = fit.chooser(), fit.scorer()
+
+    @property
+    def learner(self) -> Algorithm:
+        return self.fit.learner
+
+    def to_bytes(self, code: str | None = None) -> bytes:
+        """`code` stands for the user's code that the learner runs, so that a change to it is a change to the model."""
+        keys, key_sizes = self.lexicon.arrays()
+        header = {
+            "kind": "classifier",
+            "name": self.signature.name,
+            "returns": self.signature.task.value,
+            "labels": self.labels.values,
+            "learner": library.describe(self.learner),
+            "point": self.point,
+            **({} if code is None else {"code": code}),
+        }
+        return file.pack(header, {"keys": keys, "key_sizes": key_sizes, **self.fit.arrays()})
+
+    @staticmethod
+    def from_bytes(
+        content: bytes, signature: Signature, origin: str, learner_at: Callable[[Point], Algorithm]
+    ) -> Model:
+        """`learner_at` evaluates the `with` clause, for a learner that a file can only name."""
+        header, arrays = file.unpack(content, origin)
+        with file.damage_reported(origin):
+            return _restore(header, arrays, signature, origin, learner_at)
+
+
+def _restore(
+    header: Any, arrays: Arrays, signature: Signature, origin: str, learner_at: Callable[[Point], Algorithm]
+) -> Model:
+    if (header["kind"], header["name"]) != ("classifier", signature.name):
+        raise ModelError(f"{origin} is the model of {header['name']}, not of {signature.name}.")
+    if header["returns"] != signature.task.value:
+        raise ModelError(
+            f"{origin} is a {header['returns']} model, but {signature.name} returns {signature.task.value}."
+        )
+    labels = Labels.stored(header["labels"])
+    if signature.declared is not None:
+        if labels.values != signature.declared.values:
+            raise ModelError(
+                f"{origin} has the labels {list(labels.values)}, "
+                f"but {signature.name} declares {list(signature.declared.values)}."
+            )
+        labels = signature.declared
+    point, described = file.point_in(header), header["learner"]
+    vocabulary = signature.vocabulary(Lexicon.from_arrays(arrays["keys"], arrays["key_sizes"]), labels)
+    if described["name"] == "MultiAspect" and signature.task is Task.LABEL:
+        # It brings the solvers with it, which other models do without.
+        from lbj._aspects.fit import AspectFit
+
+        fit = AspectFit.restored(lambda: learner_at(point), vocabulary, arrays)
+        return Model(signature, vocabulary.lexicon, labels, fit, point)
+    try:
+        learner = library.from_description(described) if library.is_whole(described) else learner_at(point)
+    except ModelError:
+        raise
+    except Exception as error:
+        raise ModelError(f"The learner of {origin} cannot be made again. {error}") from error
+    if library.describe(learner)["name"] != described["name"]:
+        raise ModelError(f"{origin} was trained by {described['name']}, but the spec gives {type(learner).__name__}.")
+    if signature.task not in learner.tasks or not 0 < vocabulary.outputs <= (learner.most_labels or math.inf):
+        raise ValueError("its learner does not fit its labels")
+    return Model(signature, vocabulary.lexicon, labels, learner.restored_fit(vocabulary, arrays), point)

@@ -1,0 +1,1 @@
+"""Learners whose scores are weights times features, and their kernels."""

@@ -1,0 +1,38 @@
+"""Training about the mean of each feature that every example has, such as a year."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from lbj._features.examples import Examples
+from lbj._learners.linear.fit import BIAS_ID, LinearFit, Scales
+
+
+def centred(
+    fit: LinearFit, examples: Examples, train: Callable[[Examples], Iterator[LinearFit]]
+) -> Iterator[LinearFit]:
+    """What `train` makes of the examples once they are moved. The biases move too, so scores keep their meaning."""
+    rows, width = examples.features, examples.feature_count
+    if rows.strengths is None or not (is_dense := np.bincount(rows.ids, minlength=width) == len(rows)).any():
+        yield from train(examples)
+        return
+    means = np.bincount(rows.ids, rows.strengths, width) / len(rows) * is_dense
+
+    def move_biases(moved: LinearFit, sign: int) -> None:
+        weights = moved.weights
+        for label in range(weights.label_count):
+            shift = sum(weights.get(feature, label) * means[feature] for feature in np.flatnonzero(means).tolist())
+            weights.set(BIAS_ID, label, weights.get(BIAS_ID, label) + sign * shift)
+
+    # Later online steps see the strengths unmoved, so the scales that are kept must too.
+    kept, fit.scales = fit.scales, Scales()
+    kept.rates(examples)
+    move_biases(fit, 1)
+    strengths = (rows.strengths - means[rows.ids]).astype(np.float32)
+    for trained in train(replace(examples, features=replace(rows, strengths=strengths))):
+        move_biases(trained, -1)
+        trained.scales = kept
+        yield trained

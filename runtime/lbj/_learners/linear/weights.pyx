@@ -1,0 +1,499 @@
+"""A linear model's weights, in memory that follows the weights in use.
+
+A feature that was never updated takes no weights. With many labels, a feature keeps a short list
+of (label, weight) pairs until a dense vector would be about as small. Frequent features end up
+dense, where summing vectorises, and the long tail stays sparse.
+"""
+
+import numpy as np
+
+cimport cython
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from libc.float cimport FLT_MAX
+from libc.math cimport fabsf, isfinite
+from libc.stdint cimport UINT32_MAX
+from libc.string cimport memcpy, memset
+
+from lbj._features.lexicon cimport Lexicon
+from lbj._features.matrices cimport strength_at
+from lbj._features.sink cimport Sink
+from lbj._memory cimport prefetch, reserve
+from lbj._stack cimport check_stack
+
+from lbj._errors import LbjError, TrainingError
+
+cdef extern from "sums.h":
+    float largest "lbj_largest"(const float* scores, Py_ssize_t count) noexcept
+    void add_scaled "lbj_add_scaled"(float* sums, const float* weights, float strength, Py_ssize_t size) noexcept
+    void sum_dense "lbj_sum_dense"(float* sums, const float* pool, const void* spans, const int32_t* ids,
+                                   const float* strengths, Py_ssize_t count, Py_ssize_t blocks) noexcept
+
+cdef enum:
+    BLOCK = 4
+    DENSE = -1
+    FEW_LABELS = 32  # up to here, dense vectors cost less than the branches that sparse ones need
+
+
+cdef struct Pair:
+    int32_t label
+    float weight
+
+
+cdef inline float* weights_at(Cells table, Span span) noexcept:
+    return table.pool + <Py_ssize_t> span.block * BLOCK
+
+
+cdef uint32_t new_block(Cells table, Py_ssize_t floats) except? 0:
+    cdef Py_ssize_t start = table.pool_size
+    if start // BLOCK >= UINT32_MAX:
+        raise MemoryError()
+    reserve(&table.pool, &table.pool_room, start + floats, sizeof(float))
+    memset(table.pool + start, 0, floats * sizeof(float))
+    table.pool_size += floats
+    return <uint32_t> (start // BLOCK)
+
+
+cdef int outgrow(Cells table, Span* span) except -1:
+    """Move a full list of pairs to one twice as long, or to a dense vector."""
+    cdef Py_ssize_t i
+    cdef bint dense = span.size * 4 >= table.stride
+    cdef uint32_t block = new_block(table, table.stride if dense else max(BLOCK, 4 * span.size))
+    cdef Pair* pairs = <Pair*> weights_at(table, span[0])
+    span.block = block
+    if dense:
+        for i in range(span.size):
+            weights_at(table, span[0])[pairs[i].label] = pairs[i].weight
+        span.size = DENSE
+    else:
+        memcpy(weights_at(table, span[0]), pairs, span.size * sizeof(Pair))
+    return 0
+
+
+cdef inline float* new_cell(Cells table, Span* span, Py_ssize_t label) except NULL:
+    """For a label that the span does not list. With no search, a long list is filled in linear time."""
+    # Lists have room for 2, 4, 8... pairs.
+    if span.size == DENSE:
+        if span.block == 0:
+            span.block = new_block(table, table.stride)
+    elif span.size != 1 and span.size & (span.size - 1) == 0:
+        outgrow(table, span)
+    if span.size == DENSE:
+        return weights_at(table, span[0]) + label
+    cdef Pair* pair = <Pair*> weights_at(table, span[0]) + span.size
+    span.size += 1
+    pair[0] = Pair(<int32_t> label, 0)
+    return &pair.weight
+
+
+cdef inline int add_to(Cells table, Py_ssize_t feature, Py_ssize_t label, float amount) except -1:
+    cdef Span span = table.spans[feature + 1]
+    cdef float* cell = weights_at(table, span) + label if span.size == DENSE and span.block else table.cell(feature, label)
+    cell[0] += amount
+    return 0
+
+
+cdef inline Py_ssize_t nonzero(Cells table, Py_ssize_t feature, Pair* found) noexcept:
+    """Copy a feature's weights that are not zero into `found`, and count them."""
+    cdef Span span = table.spans[feature + 1]
+    cdef float* weights = weights_at(table, span)
+    cdef Py_ssize_t i, count = 0
+    if span.block == 0:
+        return 0
+    for i in range(table.labels if span.size == DENSE else span.size):
+        found[count] = Pair(<int32_t> i, weights[i]) if span.size == DENSE else (<Pair*> weights)[i]
+        count += found[count].weight != 0
+    return count
+
+
+cdef int add_table(Cells target, Cells source, double factor, Pair* found) except -1:
+    cdef Py_ssize_t feature, i
+    cdef float* cell
+    target.cover(source.span_count - 1)
+    for feature in range(BIAS, source.span_count - 1):
+        for i in range(nonzero(source, feature, found)):
+            cell = target.cell(feature, found[i].label)
+            cell[0] = <float> (cell[0] + factor * found[i].weight)
+    return 0
+
+
+@cython.final
+cdef class Cells:
+    """A sparse matrix of features by labels. The feature -1 is the bias."""
+
+    def __cinit__(self, Py_ssize_t labels):
+        if labels < 0:
+            raise ValueError("a negative number of labels")
+        self.labels = labels
+        self.stride = max(BLOCK, (labels + BLOCK - 1) // BLOCK * BLOCK)
+        # Block 0 holds the zeros that all untouched features share. An empty list needs none.
+        new_block(self, self.stride if labels <= FEW_LABELS else BLOCK)
+        self.cover(0)
+
+    def __dealloc__(self):
+        PyMem_Free(self.spans)
+        PyMem_Free(self.pool)
+
+    cdef int cover(self, Py_ssize_t features) except -1:
+        reserve(&self.spans, &self.span_room, features + 1, sizeof(Span))
+        while self.span_count <= features:
+            self.spans[self.span_count] = Span(0, DENSE if self.labels <= FEW_LABELS else 0)
+            self.span_count += 1
+        return 0
+
+    cdef void sum(self, Row row, float* scores) noexcept:
+        cdef Py_ssize_t i, j, position
+        cdef float strength
+        cdef Span span
+        cdef Pair* pairs
+        while row.size and row.ids[row.size - 1] + 1 >= self.span_count:
+            row.size -= 1
+        if self.labels <= FEW_LABELS:
+            sum_dense(scores, self.pool, self.spans, row.ids, row.strengths, row.size, self.stride // BLOCK)
+            return
+        memset(scores, 0, self.stride * sizeof(float))
+        for i in range(BIAS, row.size):
+            position = 0 if i == BIAS else row.ids[i] + 1
+            strength = 1 if i == BIAS or row.strengths == NULL else row.strengths[i]
+            span = self.spans[position]
+            if span.size == DENSE:
+                add_scaled(scores, weights_at(self, span), strength, self.stride)
+            else:
+                pairs = <Pair*> weights_at(self, span)
+                for j in range(span.size):
+                    scores[pairs[j].label] += strength * pairs[j].weight
+
+    cdef void expect(self, Row soon, Row later) noexcept:
+        """Start fetching the weights of a row that is about to be summed, and the spans of a later one."""
+        cdef Py_ssize_t i
+        cdef float* weights
+        cdef const Span* spans = self.spans + 1
+        cdef Py_ssize_t last = self.stride - 1 if self.labels <= FEW_LABELS else 0
+        for i in range(later.size):
+            prefetch(spans + later.ids[i])
+        for i in range(soon.size):
+            weights = weights_at(self, spans[soon.ids[i]])
+            prefetch(weights)
+            prefetch(weights + last)
+
+    cdef float* cell(self, Py_ssize_t feature, Py_ssize_t label) except NULL:
+        """Where a covered feature's weight is, until the next call."""
+        cdef Span* span = &self.spans[feature + 1]
+        cdef Pair* pairs
+        cdef Py_ssize_t i
+        if span.size != DENSE:
+            pairs = <Pair*> weights_at(self, span[0])
+            for i in range(span.size):
+                if pairs[i].label == label:
+                    return &pairs[i].weight
+        return new_cell(self, span, label)
+
+    cdef float get(self, Py_ssize_t feature, Py_ssize_t label) noexcept:
+        cdef Py_ssize_t i
+        if feature + 1 >= self.span_count:
+            return 0
+        cdef Span span = self.spans[feature + 1]
+        cdef Pair* pairs = <Pair*> weights_at(self, span)
+        if span.size == DENSE:
+            return weights_at(self, span)[label]
+        for i in range(span.size):
+            if pairs[i].label == label:
+                return pairs[i].weight
+        return 0
+
+
+cdef float* new_scratch(Cells table) except NULL:
+    """Room for two vectors of scores, or for all of one feature's pairs. Not zeroed, it takes no pages until used."""
+    cdef float* scratch = <float*> PyMem_Malloc(2 * table.stride * sizeof(float))
+    if scratch == NULL:
+        raise MemoryError()
+    return scratch
+
+
+cdef Cells copy_table(Cells source, Py_ssize_t labels, float* scratch):
+    cdef Cells target = Cells(labels)
+    cdef Pair* found = <Pair*> scratch
+    cdef Py_ssize_t position, i
+    target.cover(source.span_count - 1)
+    for position in range(source.span_count):
+        for i in range(nonzero(source, position - 1, found)):
+            new_cell(target, &target.spans[position], found[i].label)[0] = found[i].weight
+    return target
+
+
+cdef bint is_finite(Cells table, Pair* found) noexcept:
+    cdef Py_ssize_t feature, i
+    for feature in range(BIAS, table.span_count - 1):
+        for i in range(nonzero(table, feature, found)):
+            if not isfinite(found[i].weight):
+                return False
+    return True
+
+
+cdef inline Py_ssize_t first_best(const float* scores, Py_ssize_t count) noexcept:
+    cdef Py_ssize_t label = 0
+    cdef float most = largest(scores, count)
+    while scores[label] < most:
+        label += 1
+    return label
+
+
+cdef inline Row row_of(Lexicon lexicon, Sink sink) except *:
+    lexicon.encode(sink, False)
+    return Row(sink.ids, sink.strengths, sink.row_size)
+
+
+@cython.final
+cdef class Weights:
+    """A table that can be trained, and read as the mean of its states after each step so far.
+
+    No method lets go of the interpreter lock while it uses the scratch space or a pointer into the
+    pool, which makes prediction safe from several threads.
+    """
+
+    def __cinit__(self, Py_ssize_t labels):
+        self.current = Cells(labels)
+        self.scratch = new_scratch(self.current)
+        self.common = None
+
+    def __dealloc__(self):
+        PyMem_Free(self.scratch)
+
+    @property
+    def label_count(self):
+        return self.current.labels
+
+    def share(self, weights):
+        """Let every feature have these weights, one for each label, on top of its own. Copies do not keep them."""
+        common = np.zeros(self.current.stride, np.float32)
+        common[:self.current.labels] = weights
+        self.common = common
+
+    @property
+    def shared(self):
+        return None if self.common is None else np.array(self.common[:self.current.labels])
+
+    def widened(self, Py_ssize_t labels):
+        """A copy with more labels, whose weights start at zero."""
+        cdef Weights wider = Weights(max(labels, self.current.labels))
+        wider.current = copy_table(self.current, wider.current.labels, self.scratch)
+        wider.lag = None if self.lag is None else copy_table(self.lag, wider.current.labels, self.scratch)
+        wider.steps = self.steps
+        return wider
+
+    cdef int update(self, Row row, const float* rates, Py_ssize_t label, float change, bint averaged) except -1:
+        """Add `change` times the row, and times each feature's rate if there are any, to a label."""
+        cdef Py_ssize_t i, feature, features = row.ids[row.size - 1] + 1 if row.size else 0
+        cdef float amount
+        if averaged and self.lag is None:
+            self.lag = Cells(self.current.labels)
+        self.current.cover(features)
+        if averaged:
+            self.lag.cover(features)
+        for i in range(BIAS, row.size):
+            feature = BIAS if i == BIAS else row.ids[i]
+            amount = change
+            if i != BIAS and row.strengths != NULL:
+                amount *= row.strengths[i]
+            if i != BIAS and rates != NULL:
+                amount *= rates[feature]
+            add_to(self.current, feature, label, amount)
+            if averaged:
+                add_to(self.lag, feature, label, amount * self.steps)
+        return 0
+
+    cdef float* score_current(self, Row row) noexcept:
+        cdef Py_ssize_t i
+        cdef float total = 0
+        self.current.sum(row, self.scratch)
+        if self.common is not None:
+            for i in range(row.size):
+                total += strength_at(row, i)
+            add_scaled(self.scratch, &self.common[0], total, self.current.stride)
+        return self.scratch
+
+    cdef float* score(self, Row row) except NULL:
+        cdef float* lagging = self.scratch + self.current.stride
+        cdef Py_ssize_t label
+        cdef int overflowed = 0
+        self.score_current(row)
+        if self.lag is not None:
+            self.lag.sum(row, lagging)
+            add_scaled(self.scratch, lagging, -1.0 / self.steps, self.current.stride)
+        # The solvers rely on this. With no early exit, the loop vectorises.
+        for label in range(self.current.stride):
+            overflowed |= not fabsf(self.scratch[label]) <= FLT_MAX
+        if overflowed:
+            raise LbjError("A score grew past what a float holds. Scale the real features down.")
+        return self.scratch
+
+    def best(self, Lexicon lexicon not None, Sink sink not None, /):
+        """The index of the first of the best labels for what the sink holds. Empties the sink."""
+        return first_best(self.score(row_of(lexicon, sink)), self.current.labels)
+
+    def best_of_each(self, Lexicon lexicon not None, extract, items, tuple labels not None, list results not None, /):
+        """Add each object's best label to `results`. If one raises, that is returned with it."""
+        cdef Sink sink = Sink()
+        check_stack()
+        for item in items:
+            try:
+                extract(item, sink)
+                results.append(labels[first_best(self.score(row_of(lexicon, sink)), len(labels))])
+            except Exception as error:
+                return error, item
+
+    def scores(self, Lexicon lexicon not None, Sink sink not None, /):
+        """A list of each label's score for what the sink holds. Empties the sink."""
+        cdef Py_ssize_t label, labels = self.current.labels
+        cdef list scores = [None] * labels
+        cdef float* sums = self.score(row_of(lexicon, sink))
+        for label in range(labels):
+            scores[label] = sums[label]
+        return scores
+
+    def score_array(self, Lexicon lexicon not None, Sink sink not None, /):
+        """The same as an array, with a 0 at its end."""
+        result = np.zeros(self.current.labels + 1)
+        cdef double[::1] scores = result
+        cdef float* sums = self.score(row_of(lexicon, sink))
+        cdef Py_ssize_t label
+        for label in range(self.current.labels):
+            scores[label] = sums[label]
+        return result
+
+    def settle(self):
+        """Make the mean the current weights, and start averaging afresh."""
+        if self.lag is not None:
+            add_table(self.current, self.lag, -1.0 / self.steps, <Pair*> self.scratch)
+        self.lag = None
+        self.steps = 0
+
+    def is_finite(self):
+        return is_finite(self.current, <Pair*> self.scratch)
+
+    def copy(self):
+        """The mean weights, with nothing left to average."""
+        cdef Weights copied = Weights(self.current.labels)
+        copied.current = copy_table(self.current, self.current.labels, self.scratch)
+        copied.lag, copied.steps = self.lag, self.steps
+        copied.settle()
+        return copied
+
+    def get(self, Py_ssize_t feature, Py_ssize_t label):
+        check_cell(self.current, feature, label)
+        cdef double weight = self.current.get(feature, label) + common_weight(self, feature, label)
+        return weight if self.lag is None else weight - self.lag.get(feature, label) / <double> self.steps
+
+    def set(self, Py_ssize_t feature, Py_ssize_t label, float weight):
+        check_cell(self.current, feature, label)
+        if self.lag is not None and self.lag.get(feature, label) != 0:
+            self.lag.cell(feature, label)[0] = 0
+        self.current.cover(feature + 1)
+        self.current.cell(feature, label)[0] = weight - common_weight(self, feature, label)
+
+    def arrays(self):
+        """For the bias and then each feature, how many weights are in use; their labels; their values."""
+        cdef Cells table = self.current if self.lag is None else (<Weights> self.copy()).current
+        cdef Pair* found = <Pair*> self.scratch
+        cdef Py_ssize_t position, i, total = 0
+        cdef int32_t[::1] sizes = np.empty(table.span_count, np.int32)
+        for position in range(table.span_count):
+            sizes[position] = <int32_t> nonzero(table, position - 1, found)
+            total += sizes[position]
+        cdef int32_t[::1] labels = np.empty(total, np.int32)
+        cdef float[::1] values = np.empty(total, np.float32)
+        total = 0
+        for position in range(table.span_count):
+            for i in range(nonzero(table, position - 1, found)):
+                labels[total], values[total] = found[i].label, found[i].weight
+                total += 1
+        return np.asarray(sizes), np.asarray(labels), np.asarray(values)
+
+    @staticmethod
+    def from_arrays(Py_ssize_t label_count, const int32_t[::1] sizes not None,
+                    const int32_t[::1] labels not None, const float[::1] values not None):
+        cdef Weights weights = Weights(label_count)
+        cdef Py_ssize_t position, i, start = 0
+        weights.current.cover(sizes.shape[0] - 1)
+        for position in range(sizes.shape[0]):
+            if not 0 <= sizes[position] <= min(labels.shape[0], values.shape[0]) - start:
+                raise ValueError("the weights are cut short")
+            for i in range(start, start + sizes[position]):
+                if not 0 <= labels[i] < label_count:
+                    raise ValueError("a weight's label is out of range")
+                if not isfinite(values[i]):
+                    raise TrainingError("A weight has diverged: it is not finite.")
+                new_cell(weights.current, &weights.current.spans[position], labels[i])[0] = values[i]
+            start += sizes[position]
+        return weights
+
+
+cdef float common_weight(Weights weights, Py_ssize_t feature, Py_ssize_t label) noexcept:
+    return 0 if weights.common is None or feature == BIAS else weights.common[label]
+
+
+cdef int check_cell(Cells table, Py_ssize_t feature, Py_ssize_t label) except -1:
+    if feature < BIAS or not 0 <= label < table.labels:
+        raise IndexError((feature, label))
+    return 0
+
+
+cdef Cells excerpt(Cells table, const int32_t[::1] features, Pair* found):
+    """The weights of the bias, and of these features under their places in the list."""
+    if table is None:
+        return None
+    cdef Cells part = Cells(table.labels)
+    cdef Py_ssize_t place, i, feature
+    part.cover(features.shape[0])
+    for place in range(BIAS, features.shape[0]):
+        feature = BIAS if place == BIAS else features[place]
+        for i in range(nonzero(table, feature, found) if BIAS <= feature < table.span_count - 1 else 0):
+            new_cell(part, &part.spans[place + 1], found[i].label)[0] = found[i].weight
+    return part
+
+
+cdef int put_back(Cells table, Cells part, const int32_t[::1] features, Py_ssize_t span_count, Pair* found) except -1:
+    cdef Py_ssize_t place, i, feature
+    table.span_count = span_count
+    for place in range(BIAS, features.shape[0]):
+        feature = BIAS if place == BIAS else features[place]
+        if BIAS <= feature < span_count - 1:
+            for i in range(nonzero(table, feature, found)):
+                table.cell(feature, found[i].label)[0] = 0
+            for i in range(nonzero(part, place, found)):
+                table.cell(feature, found[i].label)[0] = found[i].weight
+    return 0
+
+
+@cython.final
+cdef class Checkpoint:
+    """All that a step on these features can change, so that it can be undone in time that follows their number."""
+
+    cdef Weights weights
+    cdef const int32_t[::1] features
+    cdef Cells current, lag
+    cdef Py_ssize_t current_spans, lag_spans
+    cdef int64_t steps
+    cdef float[::1] common
+
+    def __cinit__(self, Weights weights not None, const int32_t[::1] features not None):
+        self.weights, self.features, self.steps, self.common = weights, features, weights.steps, weights.common
+        self.current = excerpt(weights.current, features, <Pair*> weights.scratch)
+        self.lag = excerpt(weights.lag, features, <Pair*> weights.scratch)
+        self.current_spans = weights.current.span_count
+        self.lag_spans = 0 if weights.lag is None else weights.lag.span_count
+
+    def is_finite(self):
+        """Whether those weights are finite now."""
+        cdef Pair* found = <Pair*> self.weights.scratch
+        if not is_finite(excerpt(self.weights.current, self.features, found), found):
+            return False
+        return self.weights.lag is None or is_finite(excerpt(self.weights.lag, self.features, found), found)
+
+    def restore(self):
+        cdef Weights weights = self.weights
+        put_back(weights.current, self.current, self.features, self.current_spans, <Pair*> weights.scratch)
+        if self.lag is None:
+            weights.lag = None
+        else:
+            put_back(weights.lag, self.lag, self.features, self.lag_spans, <Pair*> weights.scratch)
+        weights.steps, weights.common = self.steps, self.common

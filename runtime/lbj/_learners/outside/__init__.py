@@ -1,0 +1,1 @@
+"""Learners from outside lbj: the user's own, and scikit-learn's estimators."""

@@ -1,0 +1,236 @@
+"""Users' own learners."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+import itertools
+import math
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self, overload
+
+import numpy as np
+
+from lbj._errors import LbjError, brief
+from lbj._features.examples import Examples, Rows, Task, Vocabulary
+from lbj._features.lexicon import Lexicon
+from lbj._features.names import name_of, parts_of
+from lbj._features.values import Value, as_discrete, as_real, text_of
+from lbj._learners.base import Algorithm, Arrays, Fit, Progress, Shuffling
+from lbj._storage import states
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+# Copying a learner before each online step would take quadratic time.
+_STEPS_BETWEEN_COPIES = 1000
+
+
+class Feature:
+    """One feature of an example. `str` gives its readable name; a part that it lacks is None."""
+
+    __slots__ = ("_lexicon", "id", "strength")
+
+    def __init__(self, lexicon: Lexicon, id: int, strength: float) -> None:
+        self._lexicon, self.id, self.strength = lexicon, id, strength
+
+    @property
+    def classifier(self) -> str:
+        return parts_of(self._lexicon.key(self.id))[0]
+
+    @property
+    def name(self) -> str | None:
+        return parts_of(self._lexicon.key(self.id))[1]
+
+    @property
+    def value(self) -> str | None:
+        return parts_of(self._lexicon.key(self.id))[2]
+
+    def __str__(self) -> str:
+        return name_of(self._lexicon.key(self.id))
+
+    def __repr__(self) -> str:
+        return f"<Feature {self.id}: {self} * {self.strength:g}>"
+
+
+class Features(Sequence[Feature]):
+    """An example's features, by ascending id. `ids` and `strengths` are arrays of them all."""
+
+    __slots__ = ("_lexicon", "ids", "strengths")
+
+    def __init__(self, lexicon: Lexicon, ids: NDArray[np.int32], strengths: NDArray[np.float32]) -> None:
+        self._lexicon, self.ids, self.strengths = lexicon, ids, strengths
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __iter__(self) -> Iterator[Feature]:
+        return (Feature(self._lexicon, *each) for each in zip(self.ids.tolist(), self.strengths.tolist(), strict=True))
+
+    @overload
+    def __getitem__(self, index: int) -> Feature: ...
+    @overload
+    def __getitem__(self, index: slice) -> Features: ...
+    def __getitem__(self, index: int | slice) -> Feature | Features:
+        if isinstance(index, slice):
+            return Features(self._lexicon, self.ids[index], self.strengths[index])
+        return Feature(self._lexicon, int(self.ids[index]), float(self.strengths[index]))
+
+    def __repr__(self) -> str:
+        return f"Features({list(self)})"
+
+
+class Learner(Algorithm):
+    """The base of your own learners. The object in a `with` clause is copied, and the copies are trained."""
+
+    shuffle: bool = True
+    seed: int = 0
+
+    tasks = frozenset(Task)
+
+    _given: dict[str, Any]
+
+    def __new__(cls, *arguments: Any, **named: Any) -> Self:
+        learner = super().__new__(cls, **named)
+        # What it was made from, since it may keep that in any form.
+        names = list(inspect.signature(cls.__init__).parameters)[1:]
+        vars(learner)["_given"] = dict(zip(names, arguments, strict=False)) | named
+        return learner
+
+    def _parameters(self) -> dict[str, Any]:
+        return self._given
+
+    def _with(self, settings: dict[str, Any]) -> Any:
+        return type(self)(**self._given | settings)
+
+    def _pupil(self) -> Self:
+        pupil = copy.deepcopy(self)
+        # A table on the class would be shared by all the folds, and let each see the others' gold values.
+        for kind in type(self).__mro__[: type(self).__mro__.index(Learner)]:
+            for name, value in vars(kind).items():
+                if isinstance(value, dict | list | set | np.ndarray) and not name.startswith("__"):
+                    vars(pupil).setdefault(name, copy.deepcopy(value))
+        return pupil
+
+    @abstractmethod
+    def learn(self, features: Features, label: Any) -> None:
+        """Take in one example, with its label, its frozenset of labels or its number."""
+
+    def finish(self) -> None:
+        """Called when training ends, before any scores are asked for."""
+
+    @abstractmethod
+    def scores(self, features: Features) -> Mapping[Any, float] | float:
+        """A score for each label that the example may get, or the number."""
+
+    @abstractmethod
+    def state(self) -> Any:
+        """All that it has learned, as JSON values, tuples, sets and NumPy arrays."""
+
+    @abstractmethod
+    def restore(self, state: Any) -> None:
+        """Take back what `state` gave."""
+
+    def new_fit(self, vocabulary: Vocabulary) -> Fit:
+        return _Taught(self, self._pupil(), vocabulary)
+
+    def restored_fit(self, vocabulary: Vocabulary, arrays: Arrays) -> Fit:
+        pupil = self._pupil()
+        pupil.restore(states.unpack(arrays))
+        return _Taught(self, pupil, vocabulary)
+
+
+def _teach(pupil: Learner, examples: list[tuple[Features, Any]]) -> None:
+    for features, gold in examples:
+        pupil.learn(features, gold)
+    pupil.finish()
+
+
+class _Taught(Fit):
+    learner: Learner
+
+    def __init__(self, learner: Learner, pupil: Learner, vocabulary: Vocabulary) -> None:
+        super().__init__(learner)
+        self._pupil, self._name = pupil, type(learner).__name__
+        self._vocabulary = vocabulary
+        # To undo a step that fails: a copy of the pupil, and the steps that it has taken since.
+        self._earlier: Learner | None = None
+        self._steps: list[list[tuple[Features, Any]]] = []
+        self._places = {text_of(label): place for place, label in enumerate(vocabulary.labels)}
+
+    def shown(self) -> Algorithm:
+        # The caller may change it.
+        self._earlier = None
+        return self._pupil
+
+    def trained(self, examples: Examples, rounds: Sequence[int], progress: Progress) -> Iterator[_Taught]:
+        working = _Taught(self.learner, copy.deepcopy(self._pupil), examples.vocabulary)
+        rows, golds = working._each(examples.features), examples.golds()
+
+        def take_steps(order: NDArray[np.int64]) -> None:
+            for index in order.tolist():
+                working._pupil.learn(rows[index], golds[index])
+
+        shuffling = Shuffling(shuffle=self.learner.shuffle, seed=self.learner.seed)
+        for is_last in shuffling.run_rounds(take_steps, len(examples), rounds, progress):
+            pupil = working._pupil if is_last else copy.deepcopy(working._pupil)
+            pupil.finish()
+            yield _Taught(self.learner, pupil, examples.vocabulary)
+
+    def learn(self, examples: Examples) -> _Taught:
+        if self._earlier is None or len(self._steps) >= _STEPS_BETWEEN_COPIES:
+            self._earlier, self._steps = copy.deepcopy(self._pupil), []
+        taught = _Taught(self.learner, self._pupil, examples.vocabulary)
+        step = list(zip(taught._each(examples.features), examples.golds(), strict=True))
+        try:
+            _teach(self._pupil, step)
+        except BaseException:
+            pupil, self._earlier = self._earlier, None
+            for earlier in self._steps:
+                _teach(pupil, earlier)
+            self._pupil = pupil
+            raise
+        self._steps.append(step)
+        taught._earlier, taught._steps = self._earlier, self._steps
+        return taught
+
+    def _each(self, rows: Rows) -> list[Features]:
+        ids = rows.ids.view()
+        strengths = np.ones(len(ids), np.float32) if rows.strengths is None else rows.strengths.view()
+        # Later rounds and folds read the same memory.
+        ids.flags.writeable = strengths.flags.writeable = False
+        bounds, lexicon = rows.bounds.tolist(), self._vocabulary.lexicon
+        return [Features(lexicon, ids[start:end], strengths[start:end]) for start, end in itertools.pairwise(bounds)]
+
+    def score_rows(self, rows: Rows) -> NDArray[np.float64]:
+        scores = [self._checked(self._pupil.scores(features)) for features in self._each(rows)]
+        return np.array(scores, np.float64).reshape(len(rows), self._vocabulary.outputs)
+
+    def _checked(self, result: Any) -> list[float]:
+        owner, task = f"{self._name}.scores", self._vocabulary.task
+        if task is Task.NUMBER:
+            if (number := as_real(owner, result)) is None:
+                raise LbjError(f"{owner} must return a number, not None.")
+            return [number]
+        if not isinstance(result, Mapping):
+            raise LbjError(f"{owner} must return a mapping of label to score, not {brief(result)}.")
+        scores = [-math.inf] * len(self._places)
+        for label, score in result.items():
+            # Most are plain, and need no converting.
+            if type(label) is str and type(score) is float and -1e38 < score < 1e38 and label in self._places:
+                scores[self._places[label]] = score
+                continue
+            scores[self._place(owner, as_discrete(owner, label))] = (
+                score if score == -math.inf else as_real(owner, score) or 0.0
+            )
+        has_none = task is Task.LABEL and max(scores, default=0) == -math.inf
+        return [0.0] * len(scores) if has_none else scores
+
+    def _place(self, owner: str, label: Value | None) -> int:
+        if label is None or text_of(label) not in self._places:
+            raise LbjError(f"{owner} gave a score to {label!r}, but the labels are {brief(self._vocabulary.labels)}.")
+        return self._places[text_of(label)]
+
+    def arrays(self) -> Arrays:
+        return states.pack(f"The state of {self._name}", self._pupil.state())

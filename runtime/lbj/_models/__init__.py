@@ -1,1 +1,0 @@
-"""A trained classifier's state, in memory and on disk."""

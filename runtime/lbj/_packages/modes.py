@@ -1,0 +1,99 @@
+"""Whether the current thread is predicting, testing or extracting training examples.
+
+Each mode has its own caches, so nothing computed from gold values can reach a prediction.
+"""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, Protocol
+
+from lbj._features.labels import Labels
+from lbj._locks import ForkSafeLock
+from lbj._packages.memo import Memo
+
+
+class Mode:
+    def __init__(self, training: object = None) -> None:
+        """`training` is the learner whose examples are being extracted, if any."""
+        self.training = training
+        # Whether any code has asked, and so may act differently in another mode.
+        self.was_asked = False
+        self.forget()
+        # The mode that holds inside a learned classifier's prediction.
+        self.predicting: Mode | None = None if training is None else Mode()
+        with _lock:
+            _modes.add(self)
+
+    def forget(self) -> None:
+        self.memos: defaultdict[object, Memo] = defaultdict(Memo)
+        # Marks the values kept outside the memos since they were last dropped.
+        self.stamp = object()
+
+
+_lock = ForkSafeLock()
+# Stands for the present state of all the models. Read it before anything that is derived from them.
+version = object()
+_modes: weakref.WeakSet[Mode] = weakref.WeakSet()
+
+# The only mode that is shared by threads, and that believes a `cachedin` value it did not write.
+APPLICATION = Mode()
+
+
+class RunningRules(Protocol):
+    def labels_of(self, classifier: Any) -> Labels | None:
+        """The labels that the inference has for it, if they are not the classifier's own."""
+
+    def note_call(self, classifier: Any) -> None:
+        """It has been called for a prediction, and not as a variable."""
+
+
+class _Current(threading.local):
+    mode = APPLICATION
+    # How many cached calls are under way.
+    depth = 0
+    # What is on its way out to the outermost of them.
+    unwinding: BaseException | None = None
+    # The head whose statements are running, if any.
+    rules: RunningRules | None = None
+
+
+current = _Current()
+
+
+@contextmanager
+def entered(mode: Mode) -> Iterator[None]:
+    outer = current.mode
+    current.mode = mode
+    try:
+        yield
+    finally:
+        current.mode = outer
+
+
+def predicting() -> AbstractContextManager[None]:
+    return entered(current.mode.predicting or current.mode)
+
+
+def is_training() -> bool:
+    """Whether a learner's training examples are being extracted, in this thread."""
+    return learner_in_training() is not None
+
+
+def learner_in_training() -> object:
+    mode = current.mode
+    mode.was_asked = True
+    return mode.training
+
+
+def clear_caches() -> None:
+    """Forget every cached value and solution. Call it after changing an object that they came from."""
+    global version
+    with _lock:
+        version = object()
+        for mode in _modes:
+            mode.forget()

@@ -1,0 +1,83 @@
+"""Finding an order in which a problem's choices are cheap to eliminate."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Sequence
+
+from lbj._solving.answer import Answer
+from lbj._solving.elimination.graph import Graph
+from lbj._solving.elimination.plan import Elimination
+
+# Elimination may take about as many sums as HiGHS would need time for: some to start, and some for each column.
+BUDGET = 3e6
+BUDGET_PER_CELL = 50
+
+
+def plan_for(graph: Graph) -> Elimination | None:
+    if (plan := Elimination(graph, None, 0)).is_affordable:
+        return plan
+    sizes, scopes = graph.formulas.sizes(), graph.all_scopes()
+    budget = BUDGET + BUDGET_PER_CELL * sum(math.prod(sizes[each] for each in {*scope}) for scope in scopes)
+    order = _smallest_first(sizes, scopes, budget)
+    return plan if order is not None and (plan := Elimination(graph, order, budget)).is_affordable else None
+
+
+def answer_by(plan: Elimination) -> Answer:
+    return Answer(plan.solve(), True, method_of(plan))
+
+
+def method_of(plan: Elimination) -> str:
+    return "Viterbi" if plan.is_forest else "variable elimination"
+
+
+def _smallest_first(sizes: Sequence[int], scopes: Sequence[tuple[int, ...]], budget: float) -> list[int] | None:
+    """Each time, a leaf, or else the choice whose message is smallest."""
+    neighbours: list[set[int]] = [set() for _ in sizes]
+    for scope in scopes:
+        for choice in scope:
+            neighbours[choice].update(other for other in scope if other != choice)
+
+    def message_size(choice: int) -> float:
+        near = neighbours[choice]
+        return 0 if len(near) <= 1 else math.inf if len(near) > 30 else math.prod(sizes[other] for other in near)
+
+    waiting = [(message_size(choice), choice) for choice in range(len(sizes))]
+    heapq.heapify(waiting)
+    order: dict[int, None] = {}
+    while waiting:
+        size, choice = heapq.heappop(waiting)
+        if choice in order or size != message_size(choice):
+            continue
+        budget -= size * sizes[choice]
+        if budget < 0:
+            return None
+        order[choice] = None
+        for other in neighbours[choice]:
+            neighbours[other] |= neighbours[choice]
+            neighbours[other] -= {other, choice}
+            heapq.heappush(waiting, (message_size(other), other))
+    return list(order)
+
+
+def first_off_chain(scopes: Sequence[tuple[int, ...]]) -> tuple[int, str] | None:
+    """The first term with which these are no longer chains, and what it does."""
+    neighbours: dict[int, set[int]] = {}
+    # For each end of a chain, its other end.
+    ends: dict[int, int] = {}
+    for term, scope in enumerate(scopes):
+        first, *others = sorted({*scope})
+        if len(others) > 1:
+            return term, "ties more than two variables"
+        if not others or (second := others[0]) in neighbours.get(first, ()):
+            continue
+        for one, other in ((first, second), (second, first)):
+            neighbours.setdefault(one, set()).add(other)
+            if len(neighbours[one]) > 2:
+                return term, "gives a variable a third neighbour"
+        if ends.get(first) == second:
+            return term, "closes a loop"
+        left, right = ends.pop(first, first), ends.pop(second, second)
+        ends[left], ends[right] = right, left
+    return None

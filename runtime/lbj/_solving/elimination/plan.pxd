@@ -1,0 +1,31 @@
+from libc.stdint cimport int32_t, int64_t
+
+from lbj._solving.elimination.graph cimport Graph
+
+
+cdef struct Bucket:
+    int32_t choice
+    int32_t start  # of its message's choices in `scopes`
+    int32_t arity
+    int32_t first_part
+    int32_t part_count
+    int64_t offset  # of its message among all of them
+
+
+cdef struct Part:
+    int32_t source  # a term, or -1 less the bucket whose message it is
+    int32_t strides  # where its stride for each of the message's choices starts; -1 if it reads none of them
+    int64_t own_stride
+
+
+cdef class Elimination:
+    cdef Graph graph
+    cdef Bucket* buckets
+    cdef Part* parts
+    cdef int32_t* scopes
+    cdef int64_t* strides
+    cdef Py_ssize_t part_count, scope_count, stride_count, scope_room, stride_room, most_parts, most_values
+    cdef int64_t message_size
+    cdef readonly bint is_affordable, is_forest, is_in_line
+
+    cdef bint run(self, int32_t* values) except -1

@@ -1,0 +1,1 @@
+"""Exact inference by integer linear programming: the translation to rows, and HiGHS."""

@@ -1,0 +1,102 @@
+"""The only module that talks to HiGHS. It reports failures as return codes, so each is checked."""
+
+from __future__ import annotations
+
+import math
+from enum import Enum, auto
+from typing import TYPE_CHECKING, Any
+
+import highspy
+import numpy as np
+
+from lbj._errors import SolverError
+from lbj._solving.ilp.program import LinearProgram
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+class Status(Enum):
+    OPTIMAL = auto()
+    INFEASIBLE = auto()
+    OUT_OF_TIME = auto()
+
+
+_STATUSES = {
+    highspy.HighsModelStatus.kOptimal: Status.OPTIMAL,
+    highspy.HighsModelStatus.kInfeasible: Status.INFEASIBLE,
+    # Every column is bounded, so this can only mean infeasible.
+    highspy.HighsModelStatus.kUnboundedOrInfeasible: Status.INFEASIBLE,
+    highspy.HighsModelStatus.kTimeLimit: Status.OUT_OF_TIME,
+}
+_OPTIONS = {
+    "output_flag": False,
+    # With the default gaps it can call a worse answer optimal.
+    "mip_rel_gap": 0.0,
+    "mip_abs_gap": 0.0,
+    # Presolve has given false verdicts, and costs more than it saves on these programs.
+    "presolve": "off",
+    # Only the proof counts here, and these heuristics slow it.
+    "mip_heuristic_effort": 0.0,
+    "mip_heuristic_run_feasibility_jump": False,
+    "mip_heuristic_run_rens": False,
+    "mip_heuristic_run_rins": False,
+    "mip_heuristic_run_root_reduced_cost": False,
+    # A process that forks after a threaded solve hangs.
+    "threads": 1,
+}
+
+
+def _check(status: Any, action: str) -> None:
+    if status == highspy.HighsStatus.kError:
+        raise SolverError(f"HiGHS failed to {action}.")
+
+
+class HighsModel:
+    """A program's columns, with as many of its rows as have been added."""
+
+    def __init__(self, program: LinearProgram, costs: NDArray[np.float64]) -> None:
+        self._program, self._is_integral = program, False
+        self._highs: Any = highspy.Highs()  # type: ignore[no-untyped-call]
+        self._all = np.arange(len(costs), dtype=np.int32)
+        for option, value in _OPTIONS.items():
+            self._set(option, value)
+        _check(self._highs.addVars(len(costs), np.zeros(len(costs)), np.ones(len(costs))), "add the columns")
+        _check(self._highs.changeColsCost(len(costs), self._all, costs), "set the costs")
+
+    def _set(self, option: str, value: object) -> None:
+        _check(self._highs.setOptionValue(option, value), f"set {option}")
+
+    def add_rows(self, rows: NDArray[np.int64]) -> None:
+        program = self._program
+        sizes = program.bounds[rows + 1] - program.bounds[rows]
+        starts = (np.cumsum(sizes) - sizes).astype(np.int32)
+        entries = np.repeat(program.bounds[rows] - starts, sizes) + np.arange(sizes.sum())
+        lower = program.lower[rows].astype(np.float64)
+        upper = np.where(program.is_equation[rows], lower, math.inf)
+        columns, coefficients = program.columns[entries], program.coefficients[entries].astype(np.float64)
+        _check(self._highs.addRows(len(rows), lower, upper, len(entries), starts, columns, coefficients), "add rows")
+
+    def bound(self, column: int, lower: float, upper: float) -> None:
+        _check(self._highs.changeColBounds(column, lower, upper), "bound a column")
+
+    def make_integral(self) -> None:
+        self._is_integral = True
+        kinds = np.full(len(self._all), highspy.HighsVarType.kInteger.value, np.uint8)
+        _check(self._highs.changeColsIntegrality(len(kinds), self._all, kinds), "make the columns integral")
+
+    def run(self, seconds: float) -> Status:
+        # For a relaxation its limit counts all the runs of this model. The integer solver starts a clock of its own.
+        self._set("time_limit", max(seconds, 0) + (0 if self._is_integral else self._highs.getRunTime()))
+        if self._highs.run() == highspy.HighsStatus.kError:
+            # The thread pool is shared, and refuses a size other than the one that it was started with.
+            self._set("threads", 0)
+            _check(self._highs.run(), "solve")
+        status = self._highs.getModelStatus()
+        if status not in _STATUSES:
+            raise SolverError(f"HiGHS stopped with the status {self._highs.modelStatusToString(status)!r}.")
+        return _STATUSES[status]
+
+    def point(self) -> NDArray[np.float64] | None:
+        solution = self._highs.getSolution()
+        return np.array(solution.col_value) if solution.value_valid else None

@@ -1,0 +1,33 @@
+"""A program in CPLEX's LP format, in only the forms that HiGHS, CBC and GLPK all read alike.
+
+HiGHS's own writer shortens the names of sections, which CBC takes for variables, and leaves rows empty.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+
+from lbj._solving.ilp.program import LinearProgram
+
+# A column that is fixed at 1 carries the constant, since not every reader takes one.
+_ONE = "one"
+_TERMS_TO_A_LINE = 2
+
+
+def lp_text(program: LinearProgram, best_total: float, names: Sequence[str]) -> bytes:
+    """The whole program, as a maximisation of `best_total` less the cost."""
+    gains = [*zip((-program.costs).tolist(), names, strict=True), (best_total - program.offset, _ONE)]
+    lines = ["Maximize", " objective:", *_sum(gains), "Subject To", f" constant: {_ONE} = 1"]
+    columns, coefficients = program.columns.tolist(), program.coefficients.tolist()
+    for row, (start, end) in enumerate(itertools.pairwise(program.bounds.tolist())):
+        terms = [(coefficients[entry], names[columns[entry]]) for entry in range(start, end)]
+        sign = "=" if program.is_equation[row] else ">="
+        lines += [f" r{row}:", *_sum(terms or [(0, _ONE)]), f"  {sign} {program.lower[row]}"]
+    return "\n".join([*lines, "Binaries", *(f" {name}" for name in (*names, _ONE)), "End", ""]).encode()
+
+
+def _sum(terms: Iterable[tuple[float, str]]) -> Iterator[str]:
+    """Some readers take no line longer than 510 characters."""
+    texts = [f"{'-' if weight < 0 else '+'} {abs(float(weight))!r} {name}" for weight, name in terms]
+    return ("  " + " ".join(texts[at : at + _TERMS_TO_A_LINE]) for at in range(0, len(texts), _TERMS_TO_A_LINE))
