@@ -128,7 +128,7 @@ BORROWED = ["Mux", "Bayes", "Open", "Many"]
 NUMBERS = [0, 1, -1, 2, 3, 33, 0.5, -2, 1e-30, 1e-320, 1e6, 9e37, 3e38, -3e38, 1e308, -1e308, 2**31 - 1, 2**62, 10**400]
 NUMBERS += [math.inf, -math.inf, math.nan]
 ODDITIES = [*NUMBERS, None, True, False, "", "a", "1", "hard", "\ud800", "MultiAspect", [], {}, [[]], ["a"], [0, ""]]
-DTYPES = ["bool", "uint8", "int32", "uint32", "int64", "float16", "float32", "float64", "complex64"]
+DTYPES = ["bool", "uint8", "int32", "uint32", "int64", "float16", "float32", "float64"]
 
 
 # Each mutation takes `pick`, which chooses one item of a sequence.
@@ -263,14 +263,14 @@ class Trials:
 
         model, path = getattr(self.spec, name), self.folder / "forged"
         own, stranger = (self.folder / each for each in (name, pick([*LEARNERS, *INFERENCES])))
-        before = model._load()
+        before = model._core.store.load()
         # NumPy warns of the overflows that forged numbers bring.
         with warnings.catch_warnings(action="ignore"):
             path.write_bytes(forged(own.read_bytes(), stranger.read_bytes(), pick))
             try:
                 model.load(path)
             except lbj.ModelError:
-                assert model._load() is before
+                assert model._core.store.load() is before
                 return False
             try:
                 for use in uses(self.spec, name, self.folder / "saved"):

@@ -48,7 +48,7 @@ def check_clauses(scope: Scope, name: str, clauses: nodes.Clauses, more_tuned: I
 
 def _check_range(scope: Scope, span: Span, parts: Sequence[Span]) -> None:
     from lbj import LbjError
-    from lbj._grids import checked_range
+    from lbj._tools import checked_range
 
     with contextlib.suppress(ValueError, TypeError, SyntaxError):
         try:
@@ -70,7 +70,7 @@ def check_parameters(scope: Scope, code: Code, settings: Sequence[tuple[str, Cod
 
 def _check_parameter(scope: Scope, callee: str, name: str, span: Span) -> None:
     import lbj
-    from lbj._parameters import check_names
+    from lbj._tools import check_names
 
     try:
         check_names(getattr(lbj, callee), [name])

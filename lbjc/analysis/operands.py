@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Mapping
 
-from lbj._limits import DEEPEST_FORMULA
+from lbj._tools import DEEPEST_FORMULA
 from lbjc.analysis.bodies import called_classifier, called_names, check_calls, constant_value, global_name, takes_one
 from lbjc.analysis.graphs import Gathered
 from lbjc.analysis.program import Classifier, Use

@@ -9,23 +9,24 @@ from pathlib import Path, PurePath
 
 import filelock
 
-from lbj._errors import LbjError
-from lbj._storage.file import SUFFIX
+from lbj import LbjError
+from lbj._tools import SUFFIX
 from lbjc.analysis.effects import EVERYTHING
 from lbjc.analysis.program import Program
-from lbjc.builder import output, shortcut
+from lbjc.builder import output
 from lbjc.builder.delegation import delegate_to
 from lbjc.builder.events import Observer, Outcome, Request
-from lbjc.builder.inputs import CACHE, FILE, SOURCES, Inputs, digest, is_on_disk, kind_of
 from lbjc.builder.project import Project
-from lbjc.builder.schedule import Schedule
-from lbjc.builder.session import Session, Workers
+from lbjc.builder.steps.schedule import Schedule
+from lbjc.builder.steps.session import Session, Workers
+from lbjc.builder.tracking import shortcut
+from lbjc.builder.tracking.inputs import CACHE, FILE, SOURCES, Inputs, digest, is_on_disk, kind_of
+from lbjc.builder.workers import cores
 from lbjc.codegen.module import generate
 from lbjc.codegen.views import Bindings
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.diagnostics.source import Source
-from lbjc.training.workers import cores
 
 
 def build(request: Request, observer: Observer, outcome: Outcome) -> Program:
@@ -56,7 +57,7 @@ def _workers(request: Request, folder: Path, observer: Observer) -> Iterator[Wor
         if request.scheduler is None or not is_needed:
             yield Workers(local, delegate)
             return
-        from lbjc.training.cluster import Cluster
+        from lbjc.builder.cluster import Cluster
 
         try:
             cluster = Cluster(request.scheduler, lambda: observer.waiting("a worker to join the scheduler"))

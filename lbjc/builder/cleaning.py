@@ -6,9 +6,9 @@ from pathlib import Path
 from lbjc.analysis.loader import read_source
 from lbjc.builder import output
 from lbjc.builder.build import taking_turns
-from lbjc.builder.cache import Cache
 from lbjc.builder.events import Observer
-from lbjc.builder.inputs import CACHE
+from lbjc.builder.tracking.cache import Cache
+from lbjc.builder.tracking.inputs import CACHE
 from lbjc.packages import package_of
 from lbjc.paths import spec_folder
 

@@ -8,15 +8,15 @@ from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from lbj._learners.base import Progress
+from lbj._tools import Progress
 from lbjc.builder.events import Item, Outcome, Request, Step
-from lbjc.builder.inputs import Inputs
 from lbjc.builder.project import Project
-from lbjc.builder.schedule import steps_of
-from lbjc.builder.session import Plan, Ran, Workers
-from lbjc.builder.testing import tests_of
+from lbjc.builder.steps.schedule import steps_of
+from lbjc.builder.steps.session import Plan, StepRun, Workers
+from lbjc.builder.steps.testing import tests_of
+from lbjc.builder.tracking.inputs import Inputs
+from lbjc.builder.workers import Pool, pack
 from lbjc.diagnostics.diagnostic import Diagnostic
-from lbjc.training.workers import Pool, pack
 
 
 class _Silence:
@@ -44,7 +44,7 @@ class _Errand:
     offered: list[str]
     models: Mapping[str, Mapping[str, bytes]]
 
-    def __call__(self, content: bytes, progress: Progress) -> tuple[Ran, Inputs]:
+    def __call__(self, content: bytes, progress: Progress) -> tuple[StepRun, Inputs]:
         with contextlib.chdir(self.shell_folder):
             project = Project(self.request, _Silence(), Outcome())
             project.load()
@@ -54,20 +54,20 @@ class _Errand:
                     session.workspace.offer_models(session.program)
                     if session.program.package == self.package:
                         break
-                # A model that is not here yet is for the build itself to see to.
-                session.ensure = lambda name: [name]
-                if self.stage == "test":
-                    return session.run(tests_of(session)[self.name].make, self.offered), project.inputs
-                steps = steps_of(session)[self.name]
+                steps = tests_of(session)[self.name] if self.stage == "test" else steps_of(session)[self.name]
                 steps.check()
-                return session.run(steps.make, self.offered), project.inputs
+                try:
+                    needed = next(session.run(steps.make, self.offered))
+                except StopIteration as finished:
+                    return finished.value, project.inputs
+                raise LookupError(f"the build itself must provide the model of {needed}")
 
 
-def delegate_to(pool: Pool, request: Request) -> Callable[[Plan], Callable[[], Ran | None]]:
+def delegate_to(pool: Pool, request: Request) -> Callable[[Plan], Callable[[], StepRun | None]]:
     """Whatever goes wrong there, the answer is None, and the build runs the step itself."""
     shell_folder = Path.cwd()
 
-    def delegate(plan: Plan) -> Callable[[], Ran | None]:
+    def delegate(plan: Plan) -> Callable[[], StepRun | None]:
         workspace, package = plan.session.workspace, plan.session.program.package
         models = {program.package: dict(each) for program, each in workspace.models.items()}
         models[package] = {name: model for name, model in models[package].items() if name in plan.models}
@@ -77,7 +77,7 @@ def delegate_to(pool: Pool, request: Request) -> Callable[[Plan], Callable[[], R
         except BrokenExecutor:
             return lambda: None
 
-        def wait() -> Ran | None:
+        def wait() -> StepRun | None:
             try:
                 ran, theirs = future.result()
             except Exception:
@@ -86,7 +86,7 @@ def delegate_to(pool: Pool, request: Request) -> Callable[[Plan], Callable[[], R
             if any(workspace.inputs.digest(key) != content for key, content in theirs.seen.items()):
                 return None
             workspace.inputs.rewritable.extend(theirs.rewritable)
-            result: Ran = ran
+            result: StepRun = ran
             return result
 
         return wait

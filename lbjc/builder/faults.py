@@ -11,8 +11,7 @@ from pathlib import Path
 
 import lbj
 import lbjc
-from lbj._packages.package import culprit_of
-from lbj._packages.store import Unbuilt
+from lbj._tools import Unbuilt, culprit_of
 from lbjc.codegen.module import Module
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Diagnostic, Failure

@@ -16,10 +16,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from lbj._files import is_held, staged
-from lbj._packages.package import RESOURCES
+from lbj._tools import RESOURCES, is_held, staged
 from lbjc import paths
-from lbjc.builder.inputs import MANIFEST
+from lbjc.builder.tracking.inputs import MANIFEST
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.diagnostics.source import Span

@@ -12,9 +12,9 @@ from lbjc.analysis.loader import load, read_source
 from lbjc.analysis.program import Program
 from lbjc.builder import output, resources
 from lbjc.builder.events import Observer, Outcome, Request
-from lbjc.builder.fingerprints import Fingerprints
-from lbjc.builder.inputs import FILE, SOURCES, Inputs
-from lbjc.builder.session import Session, Workers
+from lbjc.builder.steps.session import Session, Workers
+from lbjc.builder.tracking.fingerprints import Fingerprints
+from lbjc.builder.tracking.inputs import FILE, SOURCES, Inputs
 from lbjc.builder.workspace import Workspace
 from lbjc.codegen.module import generate
 from lbjc.codegen.views import Bindings

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from lbj._packages.package import RESOURCES
+from lbj._tools import RESOURCES
 from lbjc.analysis.program import Program
-from lbjc.builder.inputs import FILE, Inputs, digest, is_generated
+from lbjc.builder.tracking.inputs import FILE, Inputs, digest, is_generated
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.paths import absolute

@@ -14,13 +14,12 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from lbj._packages.package import package_at
-from lbj._packages.store import Stored
+from lbj._tools import Instance, Origin, Package
 from lbjc.analysis.program import Program
 from lbjc.builder.faults import Faults
-from lbjc.builder.inputs import Inputs
-from lbjc.builder.modules import importing_from
-from lbjc.builder.recording import Read, recording
+from lbjc.builder.tracking.inputs import Inputs
+from lbjc.builder.tracking.modules import importing_from
+from lbjc.builder.tracking.recording import Read, recording
 from lbjc.codegen.module import Module
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
@@ -37,6 +36,9 @@ class Workspace:
         self.models: dict[Program, dict[str, bytes]] = {}
         self._modules: dict[Program, tuple[Module, str]] = {}
         self._is_used = False
+        # For each package, the models that may be loaded, if not all.
+        self._offered: dict[str, Collection[str] | None] = {}
+        self._origin = Origin(Instance(), models=self._model)
 
     @contextlib.contextmanager
     def entered(self) -> Iterator[None]:
@@ -77,19 +79,21 @@ class Workspace:
         if self._is_used:
             self._finder.forget()
             linecache.clearcache()
+            self._origin = Origin(Instance(), models=self._model)
             for program in self._modules:
                 self._run(program)
         self._is_used = runs_users_code
 
     def offer_models(self, program: Program, names: Collection[str] | None = None) -> None:
         """Let only these of the program's models be loaded, or all of them, as an application would load them."""
-        package, models = package_at(self._modules[program][1]), self.models[program]
-        package.models = {name: name for name in models if names is None or name in names}
-        vars(package)["read_model"] = lambda name: (models[name], name)
-        for name in models.keys() - package.models.keys():
-            hidden = package.declarations[name]
-            assert isinstance(hidden, Stored)
-            hidden._model = None
+        self._offered[program.package] = names
+        for name in () if names is None else self.models[program].keys() - names:
+            self._origin.packages[program.package].declarations[name].store.state = None
+
+    def _model(self, package: Package, name: str) -> bytes | None:
+        offered = self._offered[package.module]
+        models = next(models for program, models in self.models.items() if program.package == package.module)
+        return models.get(name) if offered is None or name in offered else None
 
     def _run(self, program: Program) -> None:
         module, file = self._modules[program]
@@ -98,7 +102,10 @@ class Workspace:
         except SyntaxError as error:
             place = program.source.line_span(module.spec_lines.get(error.lineno or 0, 1))
             raise Failure(Problem.PYTHON_SYNTAX.at(place, reason=error.msg)) from None
-        package = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(program.package, None, origin=file))
+        spec = importlib.machinery.ModuleSpec(program.package, None, origin=file, loader_state=self._origin)
+        package = importlib.util.module_from_spec(spec)
+        # A model that it used as it was imported would be missing from a clean build.
+        self._offered[program.package] = ()
         package.__file__ = file
         sys.modules[program.package] = package
         with self.faults.reported(program.source.whole_file):

@@ -9,8 +9,8 @@ from argparse import Namespace
 from contextlib import nullcontext
 from pathlib import Path
 
-from lbjc.builder import shortcut
 from lbjc.builder.events import Outcome, Request, Step
+from lbjc.builder.tracking import shortcut
 from lbjc.cli.terminal import Terminal, output_to_stderr, show_diagnostics
 from lbjc.diagnostics.render import inert
 

@@ -7,10 +7,9 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from lbj._errors import brief
-from lbj._features.values import text_of
+from lbj._tools import Ruling, brief, text_of
 from lbjc.inspection.answers import as_json
-from lbjc.inspection.explanation import Contrast, Explanation, Ruling
+from lbjc.inspection.explanation import Contrast, Explanation
 
 _LABELS_SHOWN = 5
 

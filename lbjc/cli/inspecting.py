@@ -39,13 +39,15 @@ def test(options: Namespace) -> None:
 
 
 def _figures(report: Any) -> Iterator[tuple[str, dict[str, Any]]]:
+    from lbj._tools import metrics_of
+
     is_inference = hasattr(report, "constrained")
     for each in report.constrained.values() if is_inference else [report]:
         labels = [
             {"label": label, **{key: getattr(score, key) for key in ("precision", "recall", "f1", "support")}}
             for label, score in each.labels.items()
         ]
-        metrics = report._metrics()[each.name] if is_inference else each.metrics
+        metrics = metrics_of(report)[each.name] if is_inference else each.metrics
         yield each.name, {"count": each.count, "metrics": metrics, "labels": labels}
 
 

@@ -23,7 +23,7 @@ from watchdog.events import FileSystemEvent, FileSystemEventHandler
 from watchdog.observers import Observer
 from watchdog.observers.polling import PollingObserver
 
-from lbjc.builder.inputs import FILE, SOURCES, Inputs
+from lbjc.builder.tracking.inputs import FILE, SOURCES, Inputs
 from lbjc.diagnostics.render import inert
 from lbjc.paths import real, spec_folder
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import lbjc.builder.build  # noqa: F401 (loaded while waiting)
 from lbjc.builder.events import Outcome
-from lbjc.builder.inputs import is_on_disk
+from lbjc.builder.tracking.inputs import is_on_disk
 from lbjc.cli.main import main
 
 if __name__ == "__main__":

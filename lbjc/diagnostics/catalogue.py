@@ -351,7 +351,7 @@ class Problem(Enum):
 
 def suggestion(word: str, candidates: Iterable[str]) -> str | None:
     """A hint that names the candidate which `word` most likely misspells."""
-    from lbj._errors import closest
+    from lbj._tools import closest
 
     match = closest(word, candidates)
     return None if match is None else f"did you mean `{match}`?"

@@ -11,12 +11,7 @@ from typing import Any
 
 import lbj
 import lbj.data
-from lbj._classifiers.normalizers import Normalizer
-from lbj._joint.learners import JointLearner
-from lbj._learners.base import Algorithm
-from lbj._metrics.measures import Metric
-from lbj._packages.declaration import Declared
-from lbj._solving.solvers import Solver
+from lbj._tools import Algorithm, Declared, JointLearner, Metric, Normalizer, Solver
 from lbjc.analysis.scope import LIBRARY_NAMES
 from lbjc.editors.symbols import Category, Symbol
 

@@ -6,30 +6,31 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from lbj._classifiers.base import Classifier
-from lbj._classifiers.dataset import FOLD
-from lbj._classifiers.scoring import Scoring
-from lbj._errors import brief
-from lbj._features.values import sort_key
-from lbj._inference.audit import InferenceReport
-from lbj._inference.constrained import Constrained
-from lbj._inference.constraint import Constraint
-from lbj._inference.inference import Inference
-from lbj._inference.solution import Solution
-from lbj._metrics.report import Report
-from lbj._packages import modes
-from lbj._packages.package import blame
+from lbj import FOLD, Report, Solution
+from lbj._tools import (
+    ClassifierCore,
+    ConstrainedCore,
+    Constraint,
+    Declaration,
+    InferenceCore,
+    InferenceReport,
+    Mode,
+    Scorer,
+    blame,
+    brief,
+    entered,
+    sort_key,
+)
 from lbj.data import Token
-from lbjc.builder.sources import objects_of
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.inspection.built import Built
 
 
 def has_gold(declared: Any) -> bool:
-    if isinstance(declared, Constrained) and declared._labeler is None:
-        declared = declared._unconstrained
-    return isinstance(declared, Inference) or getattr(declared, "_labeler", None) is not None
+    if isinstance(declared, ConstrainedCore) and declared.labeler is None:
+        declared = declared.unconstrained
+    return isinstance(declared, InferenceCore) or getattr(declared, "labeler", None) is not None
 
 
 def tests(built: Built, name: str | None, expression: str | None) -> Iterator[Report | InferenceReport]:
@@ -39,7 +40,7 @@ def tests(built: Built, name: str | None, expression: str | None) -> Iterator[Re
         chosen = [built.find(name, "classifier with gold values, or inference,", has_gold)]
     else:
         testable: list[Any] = [each for each in built.declarations.values() if has_gold(each)]
-        chosen = [each for each in testable if each._test_on] or (testable if expression else [])
+        chosen = [each for each in testable if each.clauses.test_on] or (testable if expression else [])
     if not chosen:
         raise Failure(Problem.NO_TEST_DATA.at(built.source.whole_file, name="the spec"))
     given = None if expression is None else built.objects(expression)
@@ -47,7 +48,7 @@ def tests(built: Built, name: str | None, expression: str | None) -> Iterator[Re
     objects = list(given) if given is not None and len(chosen) > 1 else given
     for declared in chosen:
         with built.reported():
-            report = own_test(built, declared) if objects is None else declared.test(objects)
+            report = own_test(built, declared) if objects is None else declared.public.test(objects)
         yield report
 
 
@@ -55,21 +56,21 @@ def own_test(built: Built, declared: Any) -> Any:
     """On the spec's own data. A constrained classifier borrows that of its inference, or else of its classifier."""
     owners: list[Any] = [
         declared,
-        *([declared._inference, declared._unconstrained] if isinstance(declared, Constrained) else []),
+        *([declared.inference, declared.unconstrained] if isinstance(declared, ConstrainedCore) else []),
     ]
-    with built.in_spec_folder(), modes.entered(modes.Mode()):
-        for owner in (each for each in owners if each._test_on):
-            objects = objects_of(owner.name, "testFrom", owner._test_on)
-            are_heads = owner is not declared and isinstance(owner, Inference) and declared._finder is not None
+    with built.in_spec_folder(), entered(Mode()):
+        for owner in (each for each in owners if each.clauses.test_on):
+            objects = owner.objects("testFrom")
+            are_heads = owner is not declared and isinstance(owner, InferenceCore) and declared.finder is not None
             if not are_heads or (objects := list(_objects_in(declared, objects))):
-                return declared.test(objects)
+                return declared.public.test(objects)
     raise Failure(Problem.NO_TEST_DATA.at(built.source.whole_file, name=declared.name))
 
 
-def _objects_in(constrained: Constrained[Any, Any], heads: Iterable[Any]) -> Iterator[Any]:
+def _objects_in(constrained: ConstrainedCore, heads: Iterable[Any]) -> Iterator[Any]:
     for head in (each for each in heads if each is not FOLD):
-        variables = constrained._inference.problem(head).variables
-        items = [each.item for each in variables if each.classifier is constrained._unconstrained]
+        variables = constrained.inference.grounded(head).grounder.variables
+        items = [each.item for each in variables if each.scorer is constrained.unconstrained]
         # Spans are read in the order of the tokens, whichever a rule mentioned first.
         yield from sorted(items, key=lambda item: item.index if isinstance(item, Token) else 0)
 
@@ -77,10 +78,10 @@ def _objects_in(constrained: Constrained[Any, Any], heads: Iterable[Any]) -> Ite
 def predictions(built: Built, name: str, expression: str, top: int, at_a_time: int) -> Iterator[list[dict[str, Any]]]:
     """JSON for each object, some at a time."""
     declared = built.find(name, "classifier, constraint or inference", _can_predict)
-    if top and not (isinstance(declared, Scoring) and declared._has_labels):
+    if top and not (isinstance(declared, Scorer) and declared.has_variables):
         hint = (
-            f"name `{declared._unconstrained.name}` for those before inference"
-            if isinstance(declared, Constrained)
+            f"name `{declared.unconstrained.name}` for those before inference"
+            if isinstance(declared, ConstrainedCore)
             else None
         )
         raise Failure(Problem.NO_SCORES.at(built.source.whole_file, name=name, hint=hint))
@@ -89,23 +90,25 @@ def predictions(built: Built, name: str, expression: str, top: int, at_a_time: i
         with built.reported():
             answers = _answers(declared, chunk, range(done, done + len(chunk)))
             for answer, item in zip(answers, chunk, strict=True) if top else ():
-                answer["top"] = declared.top(item, top)
+                answer["top"] = declared.public.top(item, top)
         yield [{"index": index, **answer} for index, answer in enumerate(answers, done)]
         done += len(chunk)
 
 
-def _can_predict(declared: object) -> bool:
-    return isinstance(declared, Classifier | Constraint | Inference)
+def _can_predict(declared: Declaration) -> bool:
+    return isinstance(declared, ClassifierCore | InferenceCore) or isinstance(declared.public, Constraint)
 
 
 def _answers(declared: Any, items: list[Any], positions: range) -> list[dict[str, Any]]:
-    if isinstance(declared, Classifier):
-        return [{"prediction": as_json(each)} for each in declared._batch(items, positions)]
+    if isinstance(declared, ClassifierCore):
+        return [{"prediction": as_json(each)} for each in declared.batch(items, positions)]
     answers = []
     for position, item in zip(positions, items, strict=True):
         try:
-            is_inference = isinstance(declared, Inference)
-            answers.append(_solution_json(declared.solve(item)) if is_inference else {"prediction": declared(item)})
+            is_inference = isinstance(declared, InferenceCore)
+            answers.append(
+                _solution_json(declared.solve(item)) if is_inference else {"prediction": declared.public(item)}
+            )
         except Exception as error:
             blame(error, declared.name, item, position)
             raise

@@ -15,18 +15,16 @@ from types import ModuleType
 from typing import Any
 
 import lbj.data
-from lbj._classifiers.dataset import FOLD
-from lbj._errors import DataError
-from lbj._packages.declaration import Declared
-from lbj._packages.package import Package, imported_packages
+from lbj import FOLD, DataError
+from lbj._tools import BY_IMPORT, Declaration, Declared, Package, core_of, objects_in
 from lbjc import paths
 from lbjc.analysis.loader import read_source
-from lbjc.builder import output, shortcut
+from lbjc.builder import output
 from lbjc.builder.faults import Faults
-from lbjc.builder.inputs import Inputs
-from lbjc.builder.modules import importing_from
-from lbjc.builder.planning import changes_in_words
-from lbjc.builder.sources import objects_of
+from lbjc.builder.tracking import shortcut
+from lbjc.builder.tracking.inputs import Inputs
+from lbjc.builder.tracking.modules import importing_from
+from lbjc.builder.tracking.planning import changes_in_words
 from lbjc.codegen.module import Module
 from lbjc.diagnostics.catalogue import Problem, suggestion
 from lbjc.diagnostics.diagnostic import Diagnostic, Failure
@@ -47,10 +45,10 @@ class Built:
     faults: Faults
 
     @property
-    def declarations(self) -> dict[str, Any]:
+    def declarations(self) -> dict[str, Declaration]:
         """Its own, and those that it imports by name. Inline classifiers are left out."""
         named = vars(self.module).items()
-        return {name: each for name, each in named if isinstance(each, Declared) and "#" not in each.name}
+        return {name: core_of(each) for name, each in named if isinstance(each, Declared) and "#" not in each.name}
 
     def find(self, name: str, what: str, suits: Callable[[Any], bool]) -> Any:
         names = [each for each, declared in self.declarations.items() if suits(declared)]
@@ -80,8 +78,8 @@ class Built:
         if os.path.exists(place.text) and place.text not in names:  # noqa: PTH110 (never raises)
             raise Failure(Problem.BAD_FROM.at(place, reason="this is a path", example=f"read_csv({place.text!r})"))
         try:
-            return objects_of(
-                "the command", "--from", lambda: eval(compile(place.text.strip(), "<--from>", "eval"), names)
+            return objects_in(
+                eval(compile(place.text.strip(), "<--from>", "eval"), names), "the command's `--from` clause"
             )
         except (SyntaxError, NameError) as error:
             if isinstance(error, NameError) and str(error.name) not in place.text:
@@ -106,7 +104,7 @@ def opened(spec: Path, home: Path | None, warn: Callable[[Diagnostic], None]) ->
     with importing_from(folder.parent, spec_folder):
         with contextlib.chdir(spec_folder), faults.reported(source.whole_file):
             module = importlib.import_module(name)
-        for package in imported_packages():
+        for package in list(BY_IMPORT.packages.values()):
             _register(faults, package, spec.parent)
         yield Built(source, spec_folder, module, history, staleness, faults)
 

@@ -2,30 +2,23 @@
 
 from __future__ import annotations
 
-import contextlib
 import itertools
 import math
-from array import array
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-from lbj._classifiers.base import Classifier
-from lbj._classifiers.learned import Learned
-from lbj._classifiers.scoring import Scoring
-from lbj._errors import brief
-from lbj._features.names import BIAS
-from lbj._features.values import Value
-from lbj._inference.constrained import Constrained
-from lbj._inference.objective import Objective
-from lbj._inference.problem import Problem as GroundProblem
-from lbj._inference.problem import choices_of
-from lbj._inference.solution import Solution
-from lbj._inference.variables import Variable
-from lbj._learners.linear.fit import LinearFit
-from lbj._logic import evaluation
-from lbj._packages import modes
-from lbj._packages.memo import key_for
-from lbj._statements import GroundStatement, Infeasible
+from lbj._tools import (
+    BIAS,
+    ClassifierCore,
+    ConstrainedCore,
+    LearnedCore,
+    Objective,
+    Ruling,
+    Scorer,
+    Value,
+    brief,
+    ruling_on,
+)
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.inspection.built import Built
@@ -38,21 +31,6 @@ class Contrast:
     label: Value | None
     rival: Value | None
     parts: dict[str, tuple[float, float]]
-
-
-@dataclass(frozen=True)
-class Ruling:
-    """What an inference made of the local choice."""
-
-    inference: str
-    local: Any
-    is_mentioned: bool = True
-    # Were only this value put back: the statements that would then cost more, and each factor's loss.
-    statements: list[GroundStatement] = field(default_factory=list)
-    factors: list[tuple[str, float]] = field(default_factory=list)
-    # The best answer that keeps it: what that loses, which is infinite if there is none, and what else differs.
-    loss: float = 0.0
-    others: list[tuple[str, Any, Any]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -69,63 +47,30 @@ class Explanation:
 
 
 def explain(built: Built, name: str, expression: str, index: int) -> Explanation:
-    classifier = built.find(name, "classifier", lambda each: isinstance(each, Classifier))
+    classifier = built.find(name, "classifier", lambda each: isinstance(each, ClassifierCore))
     count = 0
     for count, item in enumerate(itertools.islice(built.objects(expression), index + 1), 1):
         if count > index:
             with built.reported():
-                return (_constrained if isinstance(classifier, Constrained) else _plain)(classifier, item)
+                return (_constrained if isinstance(classifier, ConstrainedCore) else _plain)(classifier, item)
     raise Failure(Problem.NO_SUCH_OBJECT.at(built.source.whole_file, index=index, count=count))
 
 
 def _plain(classifier: Any, item: object) -> Explanation:
-    answer = classifier(item)
-    scores = classifier.scores(item) if isinstance(classifier, Scoring) and classifier._has_labels else {}
+    answer = classifier.public(item)
+    scores = classifier.scores(item) if isinstance(classifier, Scorer) and classifier.has_variables else {}
     return _explained(classifier.name, classifier, item, answer, scores, [], None)
 
 
-def _constrained(constrained: Constrained[Any, Any], item: object) -> Explanation:
-    inference, classifier, head = constrained._inference, constrained._unconstrained, constrained._head_of(item)
-    objective = inference._objective
-    with modes.predicting():
-        labels, row = objective.row(classifier, item)
-    local = classifier._best_of((labels, row))
-    own = [given - left for left, given in zip(row[::2], row[1::2], strict=True)] if classifier._is_multi else row
+def _constrained(constrained: ConstrainedCore, item: object) -> Explanation:
+    classifier, objective = constrained.unconstrained, constrained.inference.objective
+    labels, row = objective.row(classifier, item)
+    local = classifier.best_of((labels, row))
+    own = [given - left for left, given in zip(row[::2], row[1::2], strict=True)] if classifier.is_multi else row
     scores = {label: score for label, score in zip(labels.values, own, strict=True) if score > -math.inf}
-    answer, ruling = local, Ruling(inference.name, local, is_mentioned=False)
-    if head is not None:
-        problem = inference.problem(head)
-        solution = problem._answer()
-        if (variable := solution._tables.get(classifier, {}).get(key_for(item))) is not None:
-            answer = solution[variable]
-            ruling = Ruling(inference.name, local) if answer == local else _overruled(problem, solution, variable)
+    answer, ruling = ruling_on(constrained, item, local)
     owners = objective.holders(classifier) or [objective] * (objective.own_table(classifier) is not None)
     return _explained(constrained.name, classifier, item, answer, scores, owners, ruling)
-
-
-def _overruled(problem: GroundProblem, solution: Solution, variable: Variable) -> Ruling:
-    inference, rules, local = problem._inference, problem._rules, variable._read(solution._local)
-    chosen, restored = solution._assignment, array("i", solution._assignment)
-    for choice in choices_of(variable):
-        restored[choice] = solution._local[choice]
-    before, after = (set(evaluation.broken(problem._formulas, rules, values)) for values in (chosen, restored))
-    # A negative penalty is a reward for failing.
-    worse = [index for index in sorted(before ^ after) if (rules[index][1] > 0) == (index in after)]
-    factors = []
-    for factor in (each for each in problem.factors if variable in each.variables):
-        now, then = (
-            factor.scores[tuple(values[each._choice] for each in factor.variables)] for values in (chosen, restored)
-        )
-        factors += [(f"{factor.name} over {', '.join(map(repr, factor.variables))}", float(now - then))] * bool(
-            now > then
-        )
-    loss, others = math.inf, []
-    with contextlib.suppress(Infeasible):
-        kept = inference.solve(problem._head, fix=[(variable.classifier, variable.item, local)])
-        loss = solution.objective - kept.objective
-        differing = (each for each in problem.variables if each != variable and each in kept)
-        others = [(repr(each), solution[each], kept[each]) for each in differing if solution[each] != kept[each]]
-    return Ruling(inference.name, local, True, list(problem._explained(worse)), factors, loss, others)
 
 
 def _explained(
@@ -139,15 +84,15 @@ def _explained(
 ) -> Explanation:
     """`owners` are those that have weights of their own for the classifier."""
     ranked = dict(sorted(scores.items(), key=lambda pair: -pair[1]))
-    is_learned = isinstance(classifier, Learned)
-    features = classifier.features(item) if is_learned or not isinstance(classifier, Scoring) else {}
-    if not (owners or (is_learned and isinstance(classifier._load().fit, LinearFit))):
+    is_learned = isinstance(classifier, LearnedCore)
+    features = classifier.features(item) if is_learned or not isinstance(classifier, Scorer) else {}
+    if not (owners or (is_learned and classifier.store.load().fit.has_weights)):
         return Explanation(name, brief(item), answer, ranked, [], features, ruling)
 
     def weight(label: Value | None, feature: str) -> float:
         if owners:
-            return sum(getattr(each.owner, "weights")[classifier, label, feature] for each in owners)  # noqa: B009
-        return float(classifier.weights[label, feature])
+            return sum(each.owner.public.weights[classifier.public, label, feature] for each in owners)
+        return float(classifier.public.weights[label, feature])
 
     contrasts = []
     for label, rival in _pairs(classifier, answer, list(ranked)):
@@ -159,10 +104,10 @@ def _explained(
     return Explanation(name, brief(item), answer, ranked, contrasts, {}, ruling)
 
 
-def _pairs(classifier: Learned[Any, Any], answer: Any, ranked: list[Value]) -> list[tuple[Value | None, Value | None]]:
-    if not classifier._has_labels:
+def _pairs(classifier: LearnedCore, answer: Any, ranked: list[Value]) -> list[tuple[Value | None, Value | None]]:
+    if not classifier.has_variables:
         return [(None, None)]
-    if classifier._is_multi:
+    if classifier.is_multi:
         given, left_out = [each for each in ranked if each in answer], [each for each in ranked if each not in answer]
         return [(label, None) for label in (*given, *left_out[:1])]
     return [(answer, next((each for each in ranked if each != answer), None))]

@@ -8,10 +8,14 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import TypeAlias
 
-from lbj._classifiers.base import Tested
-from lbj._features.examples import Task
-from lbj._features.values import Value, sort_key, text_of
-from lbj._metrics.report import LabelScore, Report
+from lbj import LabelScore, Report
+from lbj._tools import (
+    Task,
+    Tested,
+    Value,
+    sort_key,
+    text_of,
+)
 from lbjc.report.findings import Confusion, Evaluation, Figure, LabelRow, Missing, Mistakes, Scatter
 from lbjc.report.runs import Run
 from lbjc.report.wording import NONE, label_text, labels_in
@@ -42,7 +46,7 @@ def evaluation(run: Run, mistakes: Mistakes | Missing) -> Evaluation:
     ]
 
     def compared(tested: Tested) -> Confusion | Scatter:
-        task = Task(run.classifier._returns)
+        task = Task(run.classifier.returns)
         return _scatter(tested) if task is Task.NUMBER else _confusion(tested, names, task is Task.LABEL_SET)
 
     return Evaluation(

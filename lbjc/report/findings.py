@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from lbj._inference.audit import StatementCounts
-from lbj._metrics.report import LabelScore
+from lbj import LabelScore
+from lbj._tools import StatementCounts
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ class Tuning:
 
 
 @dataclass(frozen=True)
-class Rules:
+class RuleCounts:
     heads: int
     methods: str
     infeasible: int
@@ -154,7 +154,7 @@ class Section:
     kind: str
     doc: str | None
     parts: Sequence[Part]
-    rules: Rules | Missing | None
+    rules: RuleCounts | Missing | None
     curves: Curves | Missing | None
     tuning: Tuning | Missing | None
 

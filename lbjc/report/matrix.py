@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lbjc.report.findings import Confusion
-from lbjc.report.layout import text_width
+from lbjc.report.placement import text_width
 from lbjc.report.wording import shortened
 
 _GRID = 880

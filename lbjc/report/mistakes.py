@@ -5,9 +5,11 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from lbj._classifiers.scoring import Row
-from lbj._features.examples import Task
-from lbj._features.values import text_of
+from lbj._tools import (
+    Row,
+    Task,
+    text_of,
+)
 from lbjc.report.findings import Mistake, Mistakes
 from lbjc.report.runs import Run
 from lbjc.report.wording import answer_text, in_context, labels_in
@@ -17,7 +19,7 @@ _ROWS_AT_A_TIME = 4096
 
 
 def mistakes(run: Run) -> Mistakes:
-    tested, task = run.tested, Task(run.classifier._returns)
+    tested, task = run.tested, Task(run.classifier.returns)
     pairs = list(zip(tested.gold, tested.predicted, strict=True))
     if task is Task.NUMBER:
         errors = (abs(gold - (guess or 0.0)) for gold, guess in pairs)

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from lbj._files import write_atomically
+from lbj._tools import write_atomically
 from lbjc.builder.events import Observer
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lbj._aspects.fit import AspectFit
-from lbj._classifiers.learned import Learned
-from lbj._features.lexicon import Lexicon
-from lbj._features.names import name_of
-from lbj._inference.inference import Inference
-from lbj._learners.linear.fit import LinearFit
-from lbj._learners.linear.weights import Weights
+from lbj._tools import (
+    InferenceCore,
+    LearnedCore,
+    Lexicon,
+    Weights,
+    name_of,
+)
 from lbjc.report.findings import Missing, TopFeatures
 from lbjc.report.wording import NONE, label_text, shortened
 
@@ -27,33 +27,29 @@ _LONGEST_FEATURE = 100
 _NOISE = 1e-9
 
 
-def own_features(classifier: Learned[Any, Any]) -> TopFeatures | Missing:
-    model = classifier._load()
-    fit, lexicon = model.fit, model.lexicon
-    if isinstance(fit, AspectFit):
-        aspects = fit._learned.decoder.space.values
-        groups = [
-            [f"{aspect} = {NONE if value is None else label_text(value)}" for value in values]
-            for aspect, values in aspects.items()
-        ]
-        return _by_label(fit._learned.weights, lexicon, groups, is_relative=True)
-    if not isinstance(fit, LinearFit):
-        return Missing(f"{type(model.learner).__name__} does not keep a vector of weights for each label.")
-    if not classifier._has_labels:
-        (column,) = _columns(fit.weights, [1], is_relative=False)
+def own_features(classifier: LearnedCore) -> TopFeatures | Missing:
+    model = classifier.store.load()
+    if (columns := model.predictor.columns()) is None:
+        return Missing(f"{model.learner.name} does not keep a vector of weights for each label.")
+    if not classifier.has_variables:
+        (column,), lexicon = _columns(columns.weights, [1], is_relative=False), model.lexicon
         lowering = [(name, -weight) for name, weight in _largest(-column, lexicon)]
         return TopFeatures([("raises it", _largest(column, lexicon)), ("lowers it", lowering)], 2, len(lexicon), False)
-    return _by_label(fit.weights, lexicon, [[*map(label_text, model.labels.values)]], not classifier._is_multi)
+    groups = [
+        [f"{name} = " * (name is not None) + (NONE if value is None else label_text(value)) for value in values]
+        for name, values in columns.groups
+    ]
+    return _by_label(columns.weights, model.lexicon, groups, not classifier.is_multi)
 
 
-def features_under(inference: Inference[Any], classifier: Any) -> TopFeatures | Missing | None:
-    objective = inference._objective
+def features_under(inference: InferenceCore, classifier: Any) -> TopFeatures | Missing | None:
+    objective = inference.objective
     if (table := objective.own_table(classifier)) is not None:
         labels = [*map(label_text, table.labels[0].values)]
-        return _by_label(table.weights, table.lexicon, [labels], not classifier._is_multi)
+        return _by_label(table.weights, table.lexicon, [labels], not classifier.is_multi)
     if holders := objective.holders(classifier):
         return Missing(f"The weights are those of {' and '.join(each.owner.name for each in holders)}.")
-    if isinstance(classifier, Learned) and classifier._train_on is not None:
+    if isinstance(classifier, LearnedCore) and classifier.clauses.train_on is not None:
         return Missing(f"The weights are {classifier.name}'s own, and its section shows them.")
     return None
 

@@ -7,9 +7,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from lbj._errors import brief
-from lbj._features.values import Value, sort_key, text_of
-from lbj._metrics.report import printable
+from lbj._tools import Value, brief, printable, sort_key, text_of, words_of
 from lbj.data import Token
 
 NONE = "(none)"
@@ -45,8 +43,7 @@ def in_context(item: object) -> tuple[str, str, str]:
     """What comes before an object, the object, and what comes after. A token alone would say too little."""
     if not isinstance(item, Token):
         return "", shortened(_described(item)), ""
-    column = "form" if "form" in item._columns else item._columns[0]
-    words = [shortened(str(getattr(each, column)), 40) for each in item.sentence.tokens]
+    words = [shortened(word, 40) for word in words_of(item.sentence)]
     start, end = max(item.index - _WORDS_AROUND, 0), item.index + 1 + _WORDS_AROUND
     before = ["…"] * (start > 0) + words[start : item.index]
     after = words[item.index + 1 : end] + ["…"] * (end < len(words))

@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable
 from typing import Literal
 
-from lbj._limits import DEEPEST_FORMULA, DEEPEST_QUANTIFIERS
+from lbj._tools import DEEPEST_FORMULA, DEEPEST_QUANTIFIERS
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Diagnostic, Failure
 from lbjc.diagnostics.source import Source, Span

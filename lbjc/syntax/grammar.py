@@ -10,7 +10,7 @@ from typing import Any
 
 import textx
 
-from lbj._limits import DEEPEST_BRACKETS
+from lbj._tools import DEEPEST_BRACKETS
 from lbjc.diagnostics.catalogue import Problem, suggestion
 from lbjc.diagnostics.diagnostic import Diagnostic, Failure
 from lbjc.diagnostics.source import Source

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable
 
-from lbj._limits import DEEPEST_BRACKETS, DEEPEST_FORMULA, DEEPEST_SYNTAX
+from lbj._tools import DEEPEST_BRACKETS, DEEPEST_FORMULA, DEEPEST_SYNTAX
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.diagnostics.source import Span

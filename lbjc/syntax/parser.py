@@ -9,7 +9,7 @@ import re
 from typing import Any
 
 from lbj import LbjError
-from lbj._limits import DEEPEST_BRACKETS, SPEC_SIZE
+from lbj._tools import DEEPEST_BRACKETS, SPEC_SIZE
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Diagnostic, Failure
 from lbjc.diagnostics.source import Source, Span

@@ -1,8 +1,7 @@
 from . import data
+from ._api.classifiers import Classifier
 from ._aspects.learner import MultiAspect
 from ._aspects.metric import WAM
-from ._classifiers.base import Classifier
-from ._classifiers.dataset import FOLD
 from ._classifiers.normalizers import Log, Scale, Shift, Sigmoid, Softmax
 from ._errors import (
     ConstraintError,
@@ -30,7 +29,10 @@ from ._learners.outside.custom import Feature, Features, Learner
 from ._learners.outside.estimators import Sklearn
 from ._metrics.measures import F1, MAE, R2, RMSE, Accuracy, SpanF1
 from ._metrics.report import LabelScore, Report
-from ._packages.modes import clear_caches, is_training
+from ._packages.declaration import FOLD
+from ._packages.instances import clear_caches
+from ._packages.loading import load
+from ._packages.modes import is_training
 from ._solving.solvers import BeamSearch, Greedy, ILPInference, Viterbi
 from ._statements import Infeasible
 
@@ -94,4 +96,5 @@ __all__ = [
     "clear_caches",
     "data",
     "is_training",
+    "load",
 ]

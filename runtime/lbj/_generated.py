@@ -7,10 +7,8 @@ its meaning for as long as its package format is read.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from lbj._classifiers.learned import Learned
-from lbj._classifiers.scored import Scored
-from lbj._classifiers.table import Table
-from lbj._classifiers.written import Generator, Valued, array_items, conjunction_value, in_context
+from lbj._api.classifiers import Generator, Learned, Scored, Table, Valued
+from lbj._classifiers.written import array_items, conjunction_value, in_context
 from lbj._features.labels import Values
 from lbj._features.sink import Sink
 from lbj._features.sink import discrete_value as as_discrete
@@ -20,11 +18,8 @@ from lbj._packages.package import Package
 from lbj._parameters import configured
 
 if TYPE_CHECKING:
-    from lbj._inference.constrained import Constrained
-    from lbj._inference.constraint import Constraint
+    from lbj._api.inferences import Constrained, Constraint, Factor, Inference
     from lbj._inference.grounder import Grounder
-    from lbj._inference.inference import Inference
-    from lbj._inference.invocable import Factor
 
 __all__ = [
     "Any",
@@ -52,17 +47,11 @@ __all__ = [
     "one_of",
 ]
 
-_MODULES = {
-    "Constrained": "constrained",
-    "Constraint": "constraint",
-    "Factor": "invocable",
-    "Grounder": "grounder",
-    "Inference": "inference",
-}
-
 
 def __getattr__(name: str) -> Any:
     """A package with no rules need not load all that solves them."""
-    if name not in _MODULES:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"lbj._inference.{_MODULES[name]}"), name)
+    return getattr(
+        importlib.import_module("lbj._inference.grounder" if name == "Grounder" else "lbj._api.inferences"), name
+    )

@@ -20,7 +20,7 @@ class ForkSafeLock:
     def __exit__(self, *error: object) -> None:
         self._lock.release()
 
-    def _free(self) -> None:
+    def free(self) -> None:
         # Only the thread that forked goes on in the child. It keeps the locks that it holds itself.
         if self._lock.acquire(blocking=False):
             self._lock.release()
@@ -30,7 +30,7 @@ class ForkSafeLock:
 
 def _free_all() -> None:
     for lock in _locks:
-        lock._free()
+        lock.free()
 
 
 if hasattr(os, "register_at_fork"):

@@ -33,6 +33,10 @@ class Parameters:
             if field.init and (type(value) is not type(field.default) or value != field.default)
         }
 
+    def _spelled(self) -> str:
+        listed = ", ".join(f"{name}={spelled(each)}" for name, each in self._parameters().items())
+        return f"{type(self).__name__}({listed})"
+
     def _with(self, settings: dict[str, Any]) -> Any:
         return dataclasses.replace(self, **settings)  # type: ignore[type-var]
 
@@ -41,9 +45,7 @@ def spelled(value: object) -> str:
     """A short way to write it."""
     if not isinstance(value, Parameters):
         return getattr(value, "__name__", None) or re.sub(r" at 0x\w+", "", " ".join(repr(value).split()))[:_LONGEST]
-    return (
-        f"{type(value).__name__}({', '.join(f'{name}={spelled(each)}' for name, each in value._parameters().items())})"
-    )
+    return value._spelled()  # noqa: SLF001
 
 
 def _names(kind: type[Any]) -> list[str]:
@@ -68,7 +70,7 @@ def _refuse_unknown(kind: type, names: Iterable[str], known: Collection[str]) ->
 
 def configured(thing: Any, /, **settings: Any) -> Any:
     """What `with thing { name = value }` means, for a class or an instance."""
-    return thing._with(settings) if isinstance(thing, Parameters) else thing(**settings)
+    return thing._with(settings) if isinstance(thing, Parameters) else thing(**settings)  # noqa: SLF001
 
 
 def check_number(owner: object, name: str, *, above: float = -math.inf, least: float = -math.inf) -> None:

@@ -10,8 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lbjc.builder import shortcut, steps, testing
-from lbjc.builder.planning import PENDING, Record, reasons
+from lbjc.builder.steps import testing, training
+from lbjc.builder.tracking import shortcut
+from lbjc.builder.tracking.planning import PENDING, Record, reasons
 
 SPEC = """
 from lbj.data import Row, read_csv
@@ -333,7 +334,7 @@ def test_an_upgrade_retrains_only_if_training_changed(built, monkeypatch):
         monkeypatch.setattr(module, "lbjc_identity", lambda: "newer")
     assert ran(built) == {"A test": "lbjc changed", "M test": "lbjc changed"}
     monkeypatch.setattr(shortcut, "lbjc_identity", lambda: "newest")
-    monkeypatch.setattr(steps, "TRAINING_VERSION", 0)
+    monkeypatch.setattr(training, "TRAINING_VERSION", 0)
     assert ran(built) == {f"{name} train": "lbjc's training changed" for name in "ABCD"}
 
 

@@ -11,7 +11,7 @@ from support import NOISY
 
 import lbj
 from lbj import _grids as recipes
-from lbjc.training.folds import Validation
+from lbj._training.folds import Validation
 
 
 def spec_with(clauses, source="DATA"):

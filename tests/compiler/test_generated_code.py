@@ -86,7 +86,9 @@ def test_a_variable_never_leaks_from_one_pasted_body_into_the_next(project):
 
 def test_a_learner_makes_one_call_for_its_plain_features(project):
     spec = project.build((ROOT / "specs" / "pos" / "pos.lbj").read_text(), "--no-train")
-    assert not {"Word", "Window", "_Word_value", "_Window_features"} & set(spec.Tag._extract.__code__.co_names)
+    assert not {"Word", "Window", "_Word_value", "_Window_features"} & set(
+        spec.Tag._core.extractor.sense.__code__.co_names
+    )
 
 
 def test_the_package_is_the_same_wherever_and_whenever_it_is_built(project):

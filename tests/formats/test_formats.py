@@ -62,6 +62,7 @@ def test_a_stored_package_gives_its_answers_and_goes_on_learning(project, folder
         shutil.copytree(folder / name, project.folder / name)
     package = project.load("stored")
     check(package, folder)
+    check(lbj.load(folder / "stored"), folder)
     for learner in (package.Perceptron, package.Bayes, package.Confident, package.Ada, package.Own):
         before = learner.scores(PROBES[2])
         learner.train([("red thing", "thing green"), PROBES[2]] * 3)

@@ -3,6 +3,7 @@
 import itertools
 import math
 import random
+import weakref
 
 import pytest
 from hypothesis import given, settings
@@ -10,7 +11,8 @@ from hypothesis import strategies as st
 
 import lbj
 from lbj._solving import exact
-from lbj._solving.ilp import branching as ilp
+from lbj._solving.ilp import branching
+from lbj._solving.ilp.highs import HighsModel
 
 LABELS = {"Tag": ["a", "b", "c", "d"], "Flag": [False, True]}
 VARIABLES = [("Tag", 0), ("Tag", 1), ("Tag", 2), ("Flag", 0), ("Flag", 1), ("Flag", 2)]
@@ -21,14 +23,42 @@ discrete{false, true} Flag(int i) <- scores { return SCORES["Flag", i] }
 constraint Differ(Classifier C, int i, int j) { C(i) !: C(j); }
 """
 # For each path: the search's budget, how many relaxations to try, and the rows a column that make rows lazy.
+# The search's budget, the most relaxations, and the rows to a column beyond which they are lazy; and what must be seen.
 PATHS = {
-    "search": (10**12, 2000, 4),
-    "relaxation": (-(10**12), 2000, math.inf),
-    "lazy rows": (-(10**12), 2000, 0),
-    "integer program": (-(10**12), 0, math.inf),
-    "integer program with lazy rows": (-(10**12), 1, 0),
-    "search, then HiGHS": (40, 2000, 4),
+    "search": (10**12, 2000, 4, {"branch and bound"}),
+    "relaxation": (-(10**12), 2000, math.inf, {"HiGHS"}),
+    "lazy rows": (-(10**12), 2000, 0, {"HiGHS", "late rows"}),
+    "integer program": (-(10**12), 0, math.inf, {"HiGHS", "integers"}),
+    "integer program with lazy rows": (-(10**12), 0, 0, {"HiGHS", "late rows", "integers"}),
+    "search, then HiGHS": (40, 2000, math.inf, {"branch and bound", "HiGHS"}),
 }
+
+
+@pytest.fixture(params=PATHS)
+def path(request, monkeypatch):
+    """Sends problems down one path, and afterwards checks that they took it and no other."""
+    budget, relaxations, laziness, expected = PATHS[request.param]
+    monkeypatch.setattr(exact, "SEARCH_BUDGET", budget)
+    monkeypatch.setattr(exact, "SEARCH_BUDGET_PER_RULE", 0)
+    monkeypatch.setattr(branching, "RELAXATIONS", relaxations)
+    monkeypatch.setattr(branching, "LAZY_ROWS_PER_COLUMN", laziness)
+    seen, models = set(), weakref.WeakSet()
+
+    def spy(owner, name, event):
+        original = getattr(owner, name)
+
+        def spied(*arguments, **named):
+            result = original(*arguments, **named)
+            seen.add(event(arguments[0], result))
+            return result
+
+        monkeypatch.setattr(owner, name, spied)
+
+    spy(exact, "solve", lambda problem, answer: None if answer.assignment is None else answer.method)
+    spy(HighsModel, "make_integral", lambda model, result: "integers")
+    spy(HighsModel, "add_rows", lambda model, result: "late rows" if model in models else models.add(model))
+    yield
+    assert seen - {None, "the local choice", "Viterbi", "variable elimination"} == expected
 
 
 def formula(chance, depth, names):
@@ -114,15 +144,9 @@ def enumerated(scores, instances):
     return results
 
 
-@pytest.mark.parametrize("path", PATHS)
 @settings(max_examples=12)
 @given(seed=st.integers(0, 10**6))
-def test_the_optimum_the_k_best_and_infeasibility_equal_enumeration(project, monkeypatch, path, seed):
-    monkeypatch.setattr(exact, "SEARCH_BUDGET_PER_RULE", 0)
-    for module, name, value in zip(
-        (exact, ilp, ilp), ("SEARCH_BUDGET", "RELAXATIONS", "LAZY_ROWS_PER_COLUMN"), PATHS[path], strict=True
-    ):
-        monkeypatch.setattr(module, name, value)
+def test_the_optimum_the_k_best_and_infeasibility_equal_enumeration(project, path, seed):
     chance = random.Random(seed)
     scales = [(1, 0), (1e-7, 0), (1, 1e5), (1e-7, 1e5)] * 2
     models = [random_model(chance, f"M{number}", scale) for number, (scale, _) in enumerate(scales)]
@@ -159,10 +183,7 @@ def check(spec, inference, instances, scale):
         assert len({tuple(value for _, value in each.items()) for each in solutions}) == len(solutions)
 
 
-@pytest.mark.parametrize("path", PATHS)
-def test_every_count_in_every_position(project, monkeypatch, path):
-    monkeypatch.setattr(exact, "SEARCH_BUDGET", PATHS[path][0])
-    monkeypatch.setattr(ilp, "RELAXATIONS", PATHS[path][1])
+def test_every_count_in_every_position(project, path):
     positions = {
         "{}": lambda count, flag: count,
         "!({})": lambda count, flag: not count,

@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lbj
-from lbj._solving.elimination import ordering as structure
+from lbj._solving.elimination import ordering
 from lbj._solving.ilp import branching as ilp
-from lbj._solving.ilp import factors as factored
+from lbj._solving.ilp import lowering
 
 HEADER = r"""
 python { SCORES, ALLOWED = {}, {} }
@@ -56,10 +56,10 @@ def no_plan(graph):
 
 PATHS = {
     "elimination": {},
-    "linear program": {(structure, "plan_for"): no_plan},
-    "integer program": {(structure, "plan_for"): no_plan, (ilp, "RELAXATIONS"): 0},
-    "sparse tables": {(structure, "plan_for"): no_plan, (factored, "LARGEST_DENSE"): 0},
-    "some rules left out": {(structure, "BUDGET"): 20, (structure, "BUDGET_PER_CELL"): 0},
+    "linear program": {(ordering, "plan_for"): no_plan},
+    "integer program": {(ordering, "plan_for"): no_plan, (ilp, "RELAXATIONS"): 0},
+    "sparse tables": {(ordering, "plan_for"): no_plan, (lowering, "LARGEST_DENSE"): 0},
+    "some rules left out": {(ordering, "BUDGET"): 20, (ordering, "BUDGET_PER_CELL"): 0},
 }
 
 

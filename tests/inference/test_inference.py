@@ -14,8 +14,8 @@ import highspy
 import pytest
 
 import lbj
+from lbj._api.inferences import Inference
 from lbj._inference.constrained import SOLUTIONS_KEPT
-from lbj._inference.inference import Inference
 from lbj._solving import exact
 
 CHUNKS = """

@@ -169,9 +169,12 @@ def test_progress_is_told_and_the_built_models_are_back_afterwards(project):
     watcher = Watcher()
     with opened(Path("spec.lbj"), None, watcher.warn) as built:
         owners = built.module.Chain, built.module.Mood
-        models = [each._load() for each in owners]
+        models = [each._core.store.load() for each in owners]
         write_report(built, Path("spec.html"), watcher, with_curves=True)
-        assert all(each._model is model and each._revision is None for each, model in zip(owners, models, strict=True))
+        assert all(
+            each._core.store.state is model and each._core.store.revision is None
+            for each, model in zip(owners, models, strict=True)
+        )
     assert sorted(watcher.shares) == ["Chain: curves", "Mood: curves"]
     assert all(shares == sorted(shares) and shares[-1] == 1 for shares in watcher.shares.values())
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from lbjc.report.charts import rounded_axis
 from lbjc.report.findings import Node
-from lbjc.report.layout import laid_out
+from lbjc.report.placement import laid_out
 
 
 @pytest.mark.parametrize("count", [1, 5, 20, 60])

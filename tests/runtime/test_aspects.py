@@ -223,7 +223,7 @@ def test_aspects_must_be_a_dict(project):
 def test_other_learners_have_no_aspects(project):
     code = project.build(spec().replace("MultiAspect(split, )", "NaiveBayes()")).Code
     assert not hasattr(code, "rules")
-    with pytest.raises(lbj.LbjError, match="not MultiAspect"):
+    with pytest.raises(lbj.LbjError, match="has no `aspects`, and its learner does not add one"):
         code.aspects(("a",))
 
 

@@ -162,7 +162,7 @@ def test_a_readable_name_leads_back_to_its_key(texts):
 
 def test_eight_threads_share_one_load(project, monkeypatch):
     mood = project.build(MOOD).Mood
-    read, loads, answers = mood._package.read_model, [], []
+    read, loads, answers = mood._core.package.read_model, [], []
     gate, slow = threading.Barrier(8), threading.Event()
 
     def counted(name):
@@ -174,7 +174,7 @@ def test_eight_threads_share_one_load(project, monkeypatch):
         gate.wait()
         answers.append(mood.batch([("good new",), ("bad",)] * 500))
 
-    monkeypatch.setattr(mood._package, "read_model", counted)
+    monkeypatch.setattr(mood._core.package, "read_model", counted)
     threads = [threading.Thread(target=predict) for _ in range(8)]
     for thread in threads:
         thread.start()

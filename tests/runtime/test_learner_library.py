@@ -10,7 +10,9 @@ from sklearn.naive_bayes import MultinomialNB
 from vectors import VECTORS, WIDTH, assert_scores, dataset, dense, reference, trained
 
 import lbj
-from lbj._learners.library import LEARNERS
+from lbj._learners.library import named
+
+LEARNERS = {name: kind for name in lbj.__all__ if (kind := named(name)) and kind.is_plain}
 
 CLASSIFYING = [name for name in LEARNERS if name not in ("RidgeRegression", "MultiLabelLearner")]
 

@@ -13,7 +13,7 @@ def test_another_process_in_another_folder_gets_the_same_scores(project, tmp_pat
     script = """
         import sys
         from spec_lbj import DATA, Mood
-        print(Mood._model, [name for name in ("textx", "jinja2", "highspy", "lbjc") if name in sys.modules])
+        print(Mood._core.store.state, [name for name in ("textx", "jinja2", "highspy", "lbjc") if name in sys.modules])
         print(Mood.scores(("good bad poor",)), Mood.test(DATA).accuracy)
     """
     result = project.python("-c", script, cwd=tmp_path_factory.mktemp("elsewhere"))

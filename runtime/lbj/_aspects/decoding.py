@@ -18,6 +18,7 @@ from lbj._features.examples import Rows
 from lbj._features.values import Value
 from lbj._logic import evaluation
 from lbj._logic.formulas import Formulas, Rules
+from lbj._logic.problem import GroundProblem
 from lbj._solving import exact
 from lbj._solving.ranked import runners_up
 
@@ -133,9 +134,9 @@ class Decoder:
         for aspect, start, end in self._wide_aspects:
             best = np.argsort(-terms[start:end], kind="stable")[: self.top_k].tolist()
             rules.add(formulas.enough(1, [formulas.atom(aspect, value) for value in best]), math.inf)
-        if (found := exact.solve(formulas, rules).assignment) is None:
+        if (found := exact.solve(problem := GroundProblem(formulas, rules)).assignment) is None:
             return
-        others = runners_up(formulas, rules, exact.NO_FACTORS, found, range(len(starts)), lambda: math.inf)
+        others = runners_up(problem, found, range(len(starts)), lambda: math.inf)
         while found is not None:
             score = (
                 formulas.score(found)

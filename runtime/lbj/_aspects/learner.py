@@ -11,18 +11,20 @@ import numpy as np
 
 from lbj._aspects import calibration, rules, training
 from lbj._aspects.decoding import Decoder
-from lbj._aspects.fit import AspectFit, Trained
+from lbj._aspects.fit import AspectFit, Trained, restored
+from lbj._aspects.members import AspectMembers
 from lbj._aspects.rules import Rule
 from lbj._aspects.space import UNSEEN, Space, aspects_of, check_weights
 from lbj._errors import TrainingError, brief, did_you_mean
 from lbj._features.examples import Examples, Task, Vocabulary
 from lbj._features.labels import Labels, check_unmixed
 from lbj._features.values import Value, as_discrete, text_of
-from lbj._learners.base import Algorithm, Arrays, Fit, Progress, reporting_divergence
+from lbj._learners.base import Algorithm, Fit, Progress, reporting_divergence
 from lbj._learners.linear import kernels
 from lbj._learners.linear.perceptrons import MulticlassPerceptron
 from lbj._learners.linear.weights import Weights
 from lbj._parameters import bad_parameter, check_among, check_count, check_flag, check_number
+from lbj._storage.file import Arrays
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -53,7 +55,7 @@ class MultiAspect(Algorithm):
     base: MulticlassPerceptron = _PERCEPTRON
 
     tasks = frozenset({Task.LABEL})
-    adds_labels = True
+    adds_labels, is_plain = True, False
 
     def __post_init__(self) -> None:
         if not callable(self.aspects):
@@ -91,10 +93,18 @@ class MultiAspect(Algorithm):
         }
 
     def new_fit(self, vocabulary: Vocabulary) -> Fit:
-        return AspectFit(lambda: self, None)
+        return AspectFit(MultiAspect, lambda: self, None)
 
     def restored_fit(self, vocabulary: Vocabulary, arrays: Arrays) -> Fit:
-        return AspectFit.restored(lambda: self, vocabulary, arrays)
+        return AspectFit(MultiAspect, lambda: self, restored(vocabulary, arrays))
+
+    @classmethod
+    def restored_alone(cls, make: Callable[[], Algorithm], vocabulary: Vocabulary, arrays: Arrays) -> Fit:
+        return AspectFit(cls, make, restored(vocabulary, arrays))
+
+    @classmethod
+    def members(cls, classifier: Any) -> AspectMembers:
+        return AspectMembers(classifier)
 
     def _rules_for(
         self, space: Space, tuples: NDArray[np.int32], is_legal: Any, counts: NDArray[np.int64]

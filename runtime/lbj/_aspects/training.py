@@ -5,7 +5,6 @@ from __future__ import annotations
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -13,11 +12,12 @@ import numpy as np
 from lbj._aspects.decoding import Decoder
 from lbj._features.examples import Examples, Rows
 from lbj._joint import rounds as joint
+from lbj._joint.corpus import Heads
 from lbj._learners.linear.fit import LinearFit
 from lbj._learners.linear.perceptrons import MulticlassPerceptron
 from lbj._learners.linear.weights import Weights
-from lbj._logic.factors import Factors
 from lbj._logic.formulas import Formulas, Rules
+from lbj._logic.problem import GroundProblem
 
 
 def apart(base: MulticlassPerceptron, decoder: Decoder, examples: Examples, rounds: Sequence[int]) -> Iterator[Weights]:
@@ -41,14 +41,14 @@ def together(
     decoder, sizes, count = replace(decoder, is_legal=decoder.counts > 0), decoder.space.sizes.tolist(), len(examples)
     weights = [Weights(size) for size in sizes]
     variables = np.arange(len(sizes), dtype=np.int32).repeat(2)
-    problem = joint.Structure(Formulas.of_sizes(sizes), Rules(), Factors(), variables, variables[:0], variables[:0])
+    problem = joint.Structure(GroundProblem(Formulas.of_sizes(sizes), Rules()), variables, variables[:0], variables[:0])
 
-    def solve(problem: joint.Structure) -> array[int]:
-        terms = decoder.terms(np.frombuffer(problem.formulas.pieces()[3]))
+    def solve(structure: joint.Structure) -> array[int]:
+        terms = decoder.terms(np.frombuffer(structure.problem.packed().scores))
         best = int((scores := decoder.label_scores(terms)).argmax())
         return array("i", next(decoder.new_combinations(terms, scores[best]), [decoder.tuples[best].tolist()])[0])
 
-    heads: Any = SimpleNamespace(
+    heads = Heads(
         shapes=np.zeros(count, np.int32),
         golds=decoder.tuples[examples.labels.ids].reshape(-1),
         gold_starts=np.arange(count, dtype=np.int64) * len(sizes),

@@ -5,28 +5,23 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
-from lbj._classifiers.dataset import FOLD
+from lbj._blame import blame
 from lbj._errors import LbjError
 from lbj._features.examples import Task
+from lbj._features.extractor import Extractor
 from lbj._features.labels import Values
 from lbj._features.names import name_of
 from lbj._features.sink import Sink
 from lbj._metrics import measures, report
 from lbj._packages import modes
-from lbj._packages.calls import Function
-from lbj._packages.declaration import Declared
-from lbj._packages.package import Package, blame
+from lbj._packages.declaration import FOLD, Declaration, core_of
 from lbj._packages.snapshots import Snapshot
 
-In = TypeVar("In", contravariant=True)
-Out = TypeVar("Out")
-
 Sense: TypeAlias = Callable[[Any, Sink], None]
-# Declarations come in any order, so one names another through a function.
-Labeler: TypeAlias = "Callable[[], Classifier[Any, Any]]"
 
 
 @dataclass
@@ -42,45 +37,32 @@ class Tested:
         return metric(self.gold, self.predicted, self.objects)
 
 
-class Classifier(Declared, Function, Generic[In, Out]):
-    """A function from an object to features, declared in a spec."""
-
+class ClassifierCore(Declaration):
     # The result for an object, and its features. Subclasses set both to the fastest that serve.
-    _compute: Callable[[Any], Out]
-    _sense: Sense
+    compute: Callable[[Any], Any]
+    sense: Sense
+    # Whether its calls in a formula are variables.
+    has_variables = False
 
     def __init__(
         self,
-        package: Package,
-        name: str,
-        *,
+        *head: Any,
         returns: str,
-        doc: str | None = None,
         values: Values | None = None,
-        labeler: Labeler | None = None,
-        test_on: Callable[[], Iterable[In]] | None = None,
+        labeler: Callable[[], Any] | None = None,
+        **more: Any,
     ) -> None:
-        super().__init__(package, name, doc)
-        self._returns, self._labeler, self._test_on = returns, labeler, test_on
-        self._declared = None if values is None else values.labels
+        """Declarations come in any order, so one names its labeler through a function."""
+        super().__init__(*head, **more)
+        self.returns, self.labeler = returns, labeler
+        self.declared = None if values is None else values.labels
 
-    def __repr__(self) -> str:
-        return f"<{self._returns} classifier {self._package.module}.{self.name}>"
-
-    if TYPE_CHECKING:
-
-        def __call__(self, item: In, /) -> Out: ...
-
-    def batch(self, items: Iterable[In], /) -> list[Out]:
-        """The result for each object."""
-        return self._batch(self._objects(items, "batch"), None)
-
-    def _objects(self, items: Iterable[In], method: str) -> Iterable[In]:
+    def checked_objects(self, items: Iterable[Any], method: str) -> Iterable[Any]:
         if isinstance(items, str | PurePath) and os.path.isfile(items):  # noqa: PTH113 (never raises)
             raise LbjError(f"{self.name}.{method} takes an iterable of objects, such as read_csv(path), not a path.")
         return items
 
-    def _gathered(self, items: Iterable[In]) -> Iterator[In]:
+    def gathered(self, items: Iterable[Any]) -> Iterator[Any]:
         """The objects, for a caller that reads ahead. One that is refilled as it is read would answer for them all."""
         if isinstance(items, list | tuple):
             yield from items
@@ -95,11 +77,11 @@ class Classifier(Declared, Function, Generic[In, Out]):
             last = Snapshot(item) if isinstance(item, dict | list) else None
             yield item
 
-    def _batch(self, items: Iterable[In], positions: Sequence[int] | None) -> list[Out]:
+    def batch(self, items: Iterable[Any], positions: Sequence[int] | None) -> list[Any]:
         """`positions` are the objects' places in the user's data, if some were skipped."""
-        return self._each(self._compute, items, positions)
+        return self.each(self.compute, items, positions)
 
-    def _each(self, compute: Callable[[In], Any], items: Iterable[In], positions: Sequence[int] | None) -> list[Any]:
+    def each(self, compute: Callable[[Any], Any], items: Iterable[Any], positions: Sequence[int] | None) -> list[Any]:
         results: list[Any] = []
         for item in items:
             try:
@@ -109,39 +91,31 @@ class Classifier(Declared, Function, Generic[In, Out]):
                 raise
         return results
 
-    def features(self, item: In, /) -> dict[str, float]:
-        """Each feature's readable name, with its strength."""
-        return strengths_by_name(self._sensed(self._sense, item))
+    def features(self, item: object) -> dict[str, float]:
+        return strengths_by_name(Extractor(self.name, self.sense).sensed(item))
 
-    @property
     def labels(self) -> tuple[Any, ...]:
-        """The values that this classifier can return."""
-        if self._declared is None:
+        if self.declared is None:
             raise LbjError(f'{self.name} has no list of labels. Declare one: discrete{{"a", "b"}}.')
-        return self._declared.values
+        return self.declared.values
 
-    @property
-    def is_training(self) -> bool:
-        """Whether this classifier's training examples are being extracted, in this thread."""
-        return modes.learner_in_training() is self
+    def test(self, items: Iterable[Any], metric: measures.Metric | None) -> report.Report:
+        tested = self.tested(items, keeps_objects=metric is not None and metric.needs_objects)
+        return self.measured(self.name, tested, metric)
 
-    def test(self, items: Iterable[In], /, metric: Callable[..., float] | None = None) -> report.Report:
-        """Score the predictions for these objects against their gold values. `metric` adds a figure."""
-        measure = self._metric if metric is None else measures.metric_for(self.name, Task(self._returns), metric)
-        tested = self._tested(self._objects(items, "test"), keeps_objects=measure is not None and measure.needs_objects)
-        return self._measured(self.name, tested, measure)
-
-    def _tested(self, items: Iterable[In], *, keeps_objects: bool) -> Tested:
+    def tested(self, items: Iterable[Any], *, keeps_objects: bool) -> Tested:
         tested, positions = Tested(), list[int]()
         with modes.entered(modes.Mode()):
-            tested.predicted = self._results_to_test(self._labelled(items, tested, positions, keeps_objects), positions)
+            tested.predicted = self.results_to_test(self.labelled(items, tested, positions, keeps_objects), positions)
         if not tested.gold:
             raise LbjError(f"{self.name} has nothing to be tested on: {none_labelled(tested.unlabelled)}.")
         return tested
 
-    def _labelled(self, items: Iterable[In], tested: Tested, positions: list[int], keeps_objects: bool) -> Iterator[In]:
+    def labelled(
+        self, items: Iterable[Any], tested: Tested, positions: list[int], keeps_objects: bool
+    ) -> Iterator[Any]:
         """The objects that have gold values. Those go to `tested`, and their places to `positions`."""
-        gold_of = self._gold()
+        gold_of = self.gold()
         for position, item in enumerate(items):
             if item is FOLD:
                 continue
@@ -159,40 +133,33 @@ class Classifier(Declared, Function, Generic[In, Out]):
                 tested.objects.append(item)
             yield item
 
-    @property
-    def _metric(self) -> measures.Metric | None:
+    @cached_property
+    def metric(self) -> measures.Metric | None:
         """What its `testingMetric` clause gives."""
-        return None
+        clause = self.clauses.metric
+        return None if clause is None else measures.metric_for(self.name, Task(self.returns), clause())
 
-    def _measured(self, name: str, tested: Tested, metric: measures.Metric | None) -> report.Report:
-        plain = _REPORTS[self._returns](name, tested.gold, tested.predicted, tested.unlabelled)
+    def measured(self, name: str, tested: Tested, metric: measures.Metric | None) -> report.Report:
+        plain = _REPORTS[self.returns](name, tested.gold, tested.predicted, tested.unlabelled)
         if metric is None:
             return plain
         return replace(plain, metrics={**plain.metrics, metric.name: tested.score(metric)})
 
-    def _results_to_test(self, items: Iterable[In], positions: Sequence[int]) -> list[Any]:
-        return self._batch(items, positions)
+    def results_to_test(self, items: Iterable[Any], positions: Sequence[int]) -> list[Any]:
+        return self.batch(items, positions)
 
-    def _gold(self) -> Callable[[Any], Any]:
+    def gold(self) -> Callable[[Any], Any]:
         """The function that gives an object's gold value, or None if it is unlabelled."""
-        if self._labeler is None:
+        if self.labeler is None:
             raise LbjError(f"{self.name} has no gold values. Name a labeler after `learn` or `labeledby`.")
-        labeler = self._labeler()
-        return labeler._as_labels if self._returns == Task.LABEL_SET.value else labeler._compute
+        labeler = core_of(self.labeler())
+        gold: Callable[[Any], Any] = labeler.as_labels if self.returns == Task.LABEL_SET.value else labeler.compute
+        return gold
 
-    def _as_labels(self, item: Any) -> Any:
+    def as_labels(self, item: Any) -> Any:
         """The result as a collection of labels, or None for an unlabelled object."""
-        value: Any = self._compute(item)
+        value: Any = self.compute(item)
         return value if value is None or isinstance(value, list | frozenset) else [value]
-
-    def _sensed(self, sense: Sense, item: object) -> Sink:
-        sink = Sink()
-        try:
-            sense(item, sink)
-        except Exception as error:
-            blame(error, self.name, item)
-            raise
-        return sink
 
 
 _REPORTS: dict[str, Callable[[str, Any, Any, int], report.Report]] = {

@@ -3,36 +3,28 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lbj._blame import blame
 from lbj._classifiers.model import Signature
 from lbj._errors import TrainingError
 from lbj._features.examples import Examples, Rows, Task, Vocabulary
+from lbj._features.extractor import Extractor
 from lbj._features.labels import Labels, check_not_mixed
 from lbj._features.lexicon import Lexicon, RowBuffer
 from lbj._features.sink import Sink
 from lbj._features.values import Value, text_of
 from lbj._learners.base import Algorithm
+from lbj._packages.declaration import FOLD
 from lbj._storage import bundles
+from lbj.data import Token
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-
-class _Fold:
-    def __repr__(self) -> str:
-        return "lbj.FOLD"
-
-    def __reduce__(self) -> str:
-        return "FOLD"
-
-
-FOLD: Any = _Fold()
-"""What a reader yields between the folds of `cval K "manual"`. Everything else skips it."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +63,7 @@ class Dataset:
 class DatasetBuilder:
     def __init__(self, signature: Signature, learners: Sequence[Algorithm], lexicon: Lexicon, labels: Labels) -> None:
         """The examples must suit each of `learners`."""
-        self.unlabelled = 0
+        self._unlabelled = self._position = 0
         self._signature, self._learners, self._lexicon, self._known = signature, learners, lexicon, labels
         self._rows = RowBuffer(lexicon, keeps_firsts=any(each.reads_firsts for each in learners))
         self._fold_starts, self._sentence_starts = array("q"), array("q")
@@ -82,27 +74,49 @@ class DatasetBuilder:
         self._met_by_text: dict[str, int] = {}
         self._label_ids = array("i")
         self._label_bounds = array("q", [0])
-        self.add = {
-            Task.LABEL: self._add_with_label,
-            Task.LABEL_SET: self._add_with_label_set,
-            Task.NUMBER: self._add_with_number,
+        self._add_gold: Callable[[Any], None] = {
+            Task.LABEL: self._add_label,
+            Task.LABEL_SET: self._add_label_set,
+            Task.NUMBER: self._numbers.append,
         }[signature.task]
 
-    def _add_with_label(self, sink: Sink, gold: Any) -> None:
+    def add(self, sink: Sink, gold: Any) -> None:
+        self._add_gold(gold)
+        self._rows.append(sink)
+
+    def add_all(self, items: Iterable[Any], gold_of: Callable[[Any], Any], extractor: Extractor) -> None:
+        extractor.extend(self._rows, self._labelled(items, gold_of), lambda index: self._position)
+
+    def _labelled(self, items: Iterable[Any], gold_of: Callable[[Any], Any]) -> Iterator[Any]:
+        """The objects that have gold values, which it keeps."""
+        add_gold, sentence, count = self._add_gold, None, len(self._rows)
+        for self._position, item in enumerate(items):
+            if item is FOLD:
+                self._fold_starts.append(count)
+                continue
+            try:
+                if (gold := gold_of(item)) is None:
+                    self._unlabelled += 1
+                    continue
+                add_gold(gold)
+            except Exception as error:
+                blame(error, self._signature.name, item, self._position)
+                raise
+            if isinstance(item, Token) and item.sentence is not sentence:
+                sentence = item.sentence
+                self._sentence_starts.append(count)
+            count += 1
+            yield item
+
+    def _add_label(self, gold: Any) -> None:
         number = self._met_by_value.get(gold)
         if number is None or type(gold) is not type(self._met[number]):
             number = self._meet(gold)
         self._label_ids.append(number)
-        self._rows.append(sink)
 
-    def _add_with_label_set(self, sink: Sink, gold: Any) -> None:
+    def _add_label_set(self, gold: Any) -> None:
         self._label_ids.extend({self._meet(label) for label in gold})
         self._label_bounds.append(len(self._label_ids))
-        self._rows.append(sink)
-
-    def _add_with_number(self, sink: Sink, gold: Any) -> None:
-        self._numbers.append(gold)
-        self._rows.append(sink)
 
     def _meet(self, label: Value) -> int:
         number = self._met_by_value.get(label, self._met_by_text.get(text_of(label)))
@@ -126,12 +140,6 @@ class DatasetBuilder:
             if learner.most_labels is not None:
                 check_label_count(name, learner, self._known.extended([*self._met, label]))
 
-    def start_fold(self) -> None:
-        self._fold_starts.append(len(self._rows))
-
-    def start_sentence(self) -> None:
-        self._sentence_starts.append(len(self._rows))
-
     def finish(self, *, depends_on_mode: bool) -> Dataset:
         features = Rows(*self._rows.arrays())
         labels = self._known.extended(self._met)
@@ -147,7 +155,7 @@ class DatasetBuilder:
         numbers = np.frombuffer(self._numbers, np.float64)
         examples = Examples(self._signature.vocabulary(self._lexicon, labels), features, Rows(bounds, ids), numbers)
         starts = (np.array(each, np.int64) for each in (self._fold_starts, self._sentence_starts))
-        return Dataset(examples, labels, next(starts), next(starts), depends_on_mode, self.unlabelled)
+        return Dataset(examples, labels, next(starts), next(starts), depends_on_mode, self._unlabelled)
 
 
 def check_label_count(name: str, learner: Algorithm, labels: Labels) -> None:

@@ -13,8 +13,9 @@ from lbj._features.labels import Labels
 from lbj._features.lexicon import Lexicon
 from lbj._grids import Point
 from lbj._learners import library
-from lbj._learners.base import Algorithm, Arrays, Fit
+from lbj._learners.base import Algorithm, Fit
 from lbj._storage import file
+from lbj._storage.file import Arrays
 
 
 @dataclass(frozen=True)
@@ -33,14 +34,14 @@ class Model:
     def __init__(self, signature: Signature, lexicon: Lexicon, labels: Labels, fit: Fit, point: Point) -> None:
         """`point` is where tuning left its `{{ }}` sets."""
         self.signature, self.lexicon, self.fit, self.point = signature, lexicon, fit, point
-        own = fit.own_labels()
-        self.labels, self.has_own_labels = labels if own is None else own, own is not None
-        if own is not None and signature.declared is not None:
-            fit.keep_to_labels()
-            for label in own.values:
+        self.predictor = fit.predictor(lexicon, signature.declared or labels)
+        self.labels = self.predictor.labels
+        if signature.declared is not None and self.labels is not signature.declared:
+            for label in self.labels.values:
                 signature.declared.index(signature.name, label)
-        # Bound now, so that a thread which holds this model never sees labels that were added later.
-        self.choose, self.score = fit.chooser(), fit.scorer()
+
+    def with_fit(self, fit: Fit, lexicon: Lexicon, labels: Labels) -> Model:
+        return Model(self.signature, lexicon, labels, fit, self.point)
 
     @property
     def learner(self) -> Algorithm:
@@ -89,11 +90,10 @@ def _restore(
         labels = signature.declared
     point, described = file.point_in(header), header["learner"]
     vocabulary = signature.vocabulary(Lexicon.from_arrays(arrays["keys"], arrays["key_sizes"]), labels)
-    if described["name"] == "MultiAspect" and signature.task is Task.LABEL:
-        # It brings the solvers with it, which other models do without.
-        from lbj._aspects.fit import AspectFit
-
-        fit = AspectFit.restored(lambda: learner_at(point), vocabulary, arrays)
+    kind = library.named(described["name"])
+    if kind and (fit := kind.restored_alone(lambda: learner_at(point), vocabulary, arrays)):
+        if signature.task not in kind.tasks:
+            raise ValueError("its learner does not fit its labels")
         return Model(signature, vocabulary.lexicon, labels, fit, point)
     try:
         learner = library.from_description(described) if library.is_whole(described) else learner_at(point)
@@ -102,7 +102,7 @@ def _restore(
     except Exception as error:
         raise ModelError(f"The learner of {origin} cannot be made again. {error}") from error
     if library.describe(learner)["name"] != described["name"]:
-        raise ModelError(f"{origin} was trained by {described['name']}, but the spec gives {type(learner).__name__}.")
+        raise ModelError(f"{origin} was trained by {described['name']}, but the spec gives {learner.name}.")
     if signature.task not in learner.tasks or not 0 < vocabulary.outputs <= (learner.most_labels or math.inf):
         raise ValueError("its learner does not fit its labels")
     return Model(signature, vocabulary.lexicon, labels, learner.restored_fit(vocabulary, arrays), point)

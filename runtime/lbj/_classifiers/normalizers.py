@@ -79,7 +79,7 @@ class Log(_Wrapping):
 
     def _apply(self, scores: list[float]) -> list[float]:
         inner = _instance(self.inner)
-        return inner._logarithms(scores) if isinstance(inner, Normalizer) else _logarithms(self._inner(scores))
+        return inner._logarithms(scores) if isinstance(inner, Normalizer) else _logarithms(self._inner(scores))  # noqa: SLF001
 
 
 @dataclass(frozen=True)
@@ -149,7 +149,7 @@ def on_lists(normalizer: Any) -> OnLists:
     """What a `normalizedby` clause gave, as a function on lists."""
     normalizer = _instance(normalizer)
     if isinstance(normalizer, Normalizer):
-        return normalizer._apply
+        return normalizer._apply  # noqa: SLF001
     if not callable(normalizer):
         raise LbjError(f"{brief(normalizer)} is not a normalizer, such as Softmax(), or a function of an array.")
     return partial(_through_array, normalizer)

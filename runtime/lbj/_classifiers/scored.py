@@ -7,53 +7,49 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from lbj._classifiers.base import In, Out
-from lbj._classifiers.scoring import IMPOSSIBLE, Row, Scoring
+from lbj._classifiers.scoring import IMPOSSIBLE, Scorer
 from lbj._errors import FeatureError, LbjError, brief
 from lbj._features.labels import Labels, check_not_mixed
 from lbj._features.values import Value, as_discrete, text_of
-from lbj._packages import modes
+from lbj._learners.base import Row
 from lbj._packages.memo import MISSING, Memo, key_for
-from lbj._packages.package import Package
 
 _LAYOUTS_KEPT = 1024
 
 
-class Scored(Scoring[In, Out]):
+class ScoredCore(Scorer):
     def __init__(
         self,
-        package: Package,
-        name: str,
-        *,
+        *head: Any,
         score: Callable[[Any], Any],
         batch_size: Callable[[], object] | None = None,
         cached: bool = False,
         field: str | None = None,
         **declaration: Any,
     ) -> None:
-        super().__init__(package, name, cached=cached, field=field, **declaration)
+        super().__init__(*head, cached=cached, field=field, **declaration)
         self._score, self._make_batch_size = score, batch_size
         self._has_field, self._keeps_rows = field is not None, cached or field is not None
         # For each set of keys that the body has returned: the labels, and the place of each key among them.
         self._layouts = Memo(_LAYOUTS_KEPT)
 
     @cached_property
-    def _batch_size(self) -> int | None:  # type: ignore[override]
+    def batch_size(self) -> int | None:
         size = self._make_batch_size and self._make_batch_size()
         if size is None or (type(size) is int and size > 0):
             return size
         raise LbjError(f"{self.name}'s batch size must be a whole number, 1 or more, not {brief(size)}.")
 
-    def _raw_row(self, item: In) -> Row:
-        if self._batch_size is None and not self._keeps_rows:
+    def raw_row(self, item: Any) -> Row:
+        if self.batch_size is None and not self._keeps_rows:
             return self._row_from(self._score(item))
-        return self._raw_rows([item])[0]
+        return self.raw_rows([item])[0]
 
-    def _raw_rows(self, items: Sequence[In]) -> list[Row]:
+    def raw_rows(self, items: Sequence[Any]) -> list[Row]:
         """There are no more of them than fit one batch."""
         if not self._keeps_rows:
             return self._computed(items)
-        memo = modes.current.mode.memos[self]
+        memo = self.instance.memos().by_cache[self]
         rows = {key: memo.get(key) for key in map(key_for, items)}
         missing = {key: item for item in items if rows[key := key_for(item)] is MISSING}
         for key, row in zip(missing, self._computed([*missing.values()]) if missing else (), strict=True):
@@ -61,8 +57,8 @@ class Scored(Scoring[In, Out]):
             rows[key] = row
         return [rows[key_for(item)] for item in items]
 
-    def _computed(self, items: Sequence[In]) -> list[Row]:
-        if self._batch_size is None:
+    def _computed(self, items: Sequence[Any]) -> list[Row]:
+        if self.batch_size is None:
             return [self._row_from(self._score(item)) for item in items]
         results = self._score(list(items))
         if isinstance(results, Mapping) or not isinstance(results, Iterable):
@@ -83,7 +79,7 @@ class Scored(Scoring[In, Out]):
         scores = [IMPOSSIBLE] * len(labels.values)
         for place, score in zip(places, result.values(), strict=True):
             scores[place] = score if type(score) is float and score < math.inf else self._number(score)
-        if not self._is_multi and max(scores, default=IMPOSSIBLE) == IMPOSSIBLE:
+        if not self.is_multi and max(scores, default=IMPOSSIBLE) == IMPOSSIBLE:
             raise FeatureError(f"{self.name} returned {brief(result)}, which leaves no label possible.")
         return labels, scores
 
@@ -94,7 +90,7 @@ class Scored(Scoring[In, Out]):
             if label is None:
                 raise FeatureError(f"{self.name} gave a score to None, which is not a label.")
             check_not_mixed(self.name, label, by_text.setdefault(text_of(label), label))
-        labels = self._declared or Labels().extended(by_text.values())
+        labels = self.declared or Labels().extended(by_text.values())
         return labels, [labels.index(self.name, label) for label in by_text.values()]
 
     def _number(self, score: Any) -> float:
@@ -105,7 +101,7 @@ class Scored(Scoring[In, Out]):
             pass
         raise FeatureError(f"{self.name} gave the score {brief(score)}. A score is finite, or -inf for impossible.")
 
-    def _batch(self, items: Iterable[In], positions: Sequence[int] | None) -> list[Out]:
-        if self._batch_size is None or self._has_field:
-            return super()._batch(items, positions)
-        return self._in_batches(items, self._batch_size)
+    def batch(self, items: Iterable[Any], positions: Sequence[int] | None) -> list[Any]:
+        if self.batch_size is None or self._has_field:
+            return super().batch(items, positions)
+        return self.in_batches(items, self.batch_size)

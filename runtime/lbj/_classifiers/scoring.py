@@ -6,87 +6,85 @@ import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeAlias, cast
+from typing import Any
 
-from lbj._classifiers.base import Classifier, In, Out
+from lbj._blame import blame
+from lbj._classifiers.base import ClassifierCore
 from lbj._classifiers.normalizers import OnLists, Shift, layers_of, on_lists
 from lbj._classifiers.written import sense_result
 from lbj._errors import LbjError, brief
 from lbj._features.examples import Task
 from lbj._features.labels import Labels
-from lbj._features.values import Value, as_discrete
+from lbj._features.values import as_discrete
+from lbj._learners.base import Row
 from lbj._packages import modes
 from lbj._packages.caching import remembering
+from lbj._packages.calls import Function
+from lbj._packages.declaration import core_of
 from lbj._packages.modes import current
-from lbj._packages.package import Package, blame
-from lbj._parameters import is_count
-
-# Labels, and a score for each, where minus infinity means impossible. Once finished, a multi-label
-# row has two scores for each label: of leaving it out, and of giving it.
-Row: TypeAlias = tuple[Labels, list[float]]
 
 IMPOSSIBLE = -math.inf
 
 
-class Scoring(Classifier[In, Out], ABC):
-    # How many objects it prefers to score at a time, if more than one.
-    _batch_size: int | None = None
-
+class Scorer(ClassifierCore, ABC):
     def __init__(
         self,
-        package: Package,
-        name: str,
-        *,
+        *head: Any,
         returns: str,
-        allowed: Callable[[In], object] | None = None,
+        allowed: Callable[[Any], object] | None = None,
         normalizer: Callable[[], object] | None = None,
         cached: bool = False,
         field: str | None = None,
         **declaration: Any,
     ) -> None:
-        super().__init__(package, name, returns=returns, **declaration)
-        self._task = Task(returns)
-        self._has_labels, self._is_multi = self._task is not Task.NUMBER, self._task is Task.LABEL_SET
-        self._allowed, self._make_normalizer = allowed, normalizer
+        super().__init__(*head, returns=returns, **declaration)
+        self.task = Task(returns)
+        self.has_variables, self.is_multi = self.task is not Task.NUMBER, self.task is Task.LABEL_SET
+        self.allowed, self.make_normalizer = allowed, normalizer
         self._made_normalizer: tuple[object, OnLists] | None = None
-        self._predict = remembering(name, self._predictor(), cached, field)
-        self._compute = self._predict_in_any_mode
-        self._sense = sense_result(name, returns, self._compute)
+        self._predict = remembering(self.instance, self.name, self._predictor(), cached, field)
+        self.compute = self._predict_in_any_mode
+        self.sense = sense_result(self.name, returns, self.compute)
 
     @abstractmethod
-    def _raw_row(self, item: In) -> Row:
+    def raw_row(self, item: Any) -> Row:
         """The scores before `allowed` and any normalizer. The mode is already one of prediction."""
 
     @property
-    def _is_free(self) -> bool:
+    def batch_size(self) -> int | None:
+        """How many objects it prefers to score at a time, if more than one."""
+        return None
+
+    @property
+    def is_free(self) -> bool:
         """Whether every value scores 0 for every object."""
         return False
 
-    def _raw_rows(self, items: Sequence[In]) -> list[Row]:
-        return [self._raw_row(item) for item in items]
+    def raw_rows(self, items: Sequence[Any]) -> list[Row]:
+        return [self.raw_row(item) for item in items]
 
     @property
-    def _normalizer(self) -> OnLists | None:
-        if self._make_normalizer is None:
+    def normalizer(self) -> OnLists | None:
+        if self.make_normalizer is None:
             return None
         # Another model may have been tuned to another normalizer.
-        made, version = self._made_normalizer, modes.version
+        made, version = self._made_normalizer, self.instance.version
         if made is None or made[0] is not version:
-            made = self._made_normalizer = version, self._on_lists(self._chosen_normalizer())
+            made = self._made_normalizer = version, self.on_lists(self.chosen_normalizer())
         return made[1]
 
-    def _on_lists(self, normalizer: object) -> OnLists:
-        if self._is_multi and any(isinstance(each, Shift) for each in layers_of(normalizer)):
+    def on_lists(self, normalizer: object) -> OnLists:
+        if self.is_multi and any(isinstance(each, Shift) for each in layers_of(normalizer)):
             raise LbjError(f"{self.name} gives sets of labels, so Shift cannot take it. Use a function of (0, score).")
         return on_lists(normalizer)
 
-    def _chosen_normalizer(self) -> object:
-        return self._make_normalizer and self._make_normalizer()
+    def chosen_normalizer(self) -> object:
+        return self.make_normalizer and self.make_normalizer()
 
     def _predictor(self) -> Callable[[Any], Any]:
-        return lambda item: self._answer_from(self._raw_row(item), item)
+        return lambda item: self._answer_from(self.raw_row(item), item)
 
-    def _predict_in_any_mode(self, item: In) -> Any:
+    def _predict_in_any_mode(self, item: Any) -> Any:
         mode = current.mode
         if mode.predicting is None:
             return self._predict(item)
@@ -96,91 +94,78 @@ class Scoring(Classifier[In, Out], ABC):
         finally:
             current.mode = mode
 
-    def _batch(self, items: Iterable[In], positions: Sequence[int] | None) -> list[Out]:
-        return self._each(self._predict if current.mode.predicting is None else self._compute, items, positions)
+    def batch(self, items: Iterable[Any], positions: Sequence[int] | None) -> list[Any]:
+        return self.each(self._predict if current.mode.predicting is None else self.compute, items, positions)
 
-    def _in_batches(self, items: Iterable[In], size: int) -> list[Out]:
-        results: list[Out] = []
-        remaining = self._gathered(items)
+    def in_batches(self, items: Iterable[Any], size: int) -> list[Any]:
+        results: list[Any] = []
+        remaining = self.gathered(items)
         while chunk := list(itertools.islice(remaining, size)):
             try:
                 with modes.predicting():
-                    results += map(self._answer_from, self._raw_rows(chunk), chunk)
+                    results += map(self._answer_from, self.raw_rows(chunk), chunk)
             except Exception as error:
                 blame(error, self.name, chunk)
                 raise
         return results
 
-    def _answer_from(self, raw: Row, item: In) -> Any:
-        return self._best_of(self._finished(raw, item, self._normalizer)) if self._has_labels else raw[1][0]
+    def _answer_from(self, raw: Row, item: Any) -> Any:
+        return self.best_of(self.finished(raw, item, self.normalizer)) if self.has_variables else raw[1][0]
 
-    def local(self, item: In, /) -> Out:
-        """The plain prediction, for use inside a constraint."""
+    def local(self, item: Any, /) -> Any:
         try:
-            result: Out = self._predict_in_any_mode(item)
+            return self._predict_in_any_mode(item)
         except Exception as error:
             blame(error, self.name, item)
             raise
-        return result
 
-    def _report_calls(self) -> None:
+    def report_calls(self) -> None:
         """From now on, tell the rules that call it. Only a classifier that rules name pays for the check."""
-        self._compute = self._predict_for_rules
+        self.compute = self._predict_for_rules
 
-    def _predict_for_rules(self, item: In) -> Any:
+    def _predict_for_rules(self, item: Any) -> Any:
         if (rules := current.rules) is not None:
             rules.note_call(self)
         elif current.mode.predicting is None:
             return self._predict(item)
         return self._predict_in_any_mode(item)
 
-    def _check_trained(self) -> None:
+    def check_trained(self) -> None:
         """Raise NotTrained if its own scores mean nothing."""
 
-    def scores(self, item: In, /) -> dict[Any, float]:
-        """The score of each label that this object may get."""
-        if not self._has_labels:
+    def scores(self, item: Any, /) -> dict[Any, float]:
+        if not self.has_variables:
             raise LbjError(f"{self.name} predicts a number, so it has no labels to score.")
-        self._check_trained()
+        self.check_trained()
         try:
             with modes.predicting():
-                labels, scores = self._finished(self._raw_row(item), item, self._normalizer)
+                labels, scores = self.finished(self.raw_row(item), item, self.normalizer)
         except Exception as error:
             blame(error, self.name, item)
             raise
-        scored = zip(labels.values, scores[1::2] if self._is_multi else scores, strict=True)
+        scored = zip(labels.values, scores[1::2] if self.is_multi else scores, strict=True)
         return {label: score for label, score in scored if score != IMPOSSIBLE}
 
-    def top(self, item: In, /, k: int = 1) -> list[tuple[Any, float]]:
-        """The `k` best labels with their scores, best first."""
-        if not is_count(k, 0):
-            raise LbjError(f"{self.name}.top needs k to be a whole number, 0 or more, not {brief(k)}.")
-        return sorted(self.scores(item).items(), key=lambda pair: -pair[1])[:k]
+    def finished(self, raw: Row, item: Any, normalizer: OnLists | None) -> Row:
+        """The row with `allowed` and the normalizer applied.
 
-    def value_of(self, item: In, /, allowed: Iterable[Value] | None) -> Out:
-        """The best label among `allowed`."""
-        scores = self.scores(item)
-        labels = Labels(scores)
-        among = [labels.values[index] for index in self._among(labels, allowed, at_least_one=True)]
-        return cast("Out", max(among, key=scores.__getitem__))
-
-    def _finished(self, raw: Row, item: In, normalizer: OnLists | None) -> Row:
-        """The row with `allowed` and the normalizer applied."""
+        For a set of labels it then has two scores for each: of leaving it out, and of giving it.
+        """
         labels, scores = raw
-        permitted = None if self._allowed is None else self._permitted(labels, item)
-        if self._is_multi:
+        permitted = None if self.allowed is None else self._permitted(labels, item)
+        if self.is_multi:
             pairs = [[0.0, score] for score in _restricted(scores, permitted)]
-            return labels, [score for pair in pairs for score in self._normalized(pair, normalizer)]
+            return labels, [score for pair in pairs for score in self.normalized(pair, normalizer)]
         if normalizer is None and permitted is None:
             return raw
         if permitted is None:
-            return labels, self._normalized(scores, normalizer)
-        scores = _restricted(self._normalized(scores, normalizer), permitted)
+            return labels, self.normalized(scores, normalizer)
+        scores = _restricted(self.normalized(scores, normalizer), permitted)
         if max(scores) == IMPOSSIBLE:
             raise LbjError(f"{self.name} has no label to give: every one is impossible once normalized.")
         return labels, scores
 
-    def _normalized(self, scores: list[float], normalizer: OnLists | None) -> list[float]:
+    def normalized(self, scores: list[float], normalizer: OnLists | None) -> list[float]:
         if normalizer is None:
             return scores
         result = normalizer(scores)
@@ -190,19 +175,19 @@ class Scoring(Classifier[In, Out], ABC):
             raise LbjError(f"The normalizer of {self.name} turned {brief(scores)} into {brief(result)}.")
         return result
 
-    def _best_of(self, row: Row) -> Any:
+    def best_of(self, row: Row) -> Any:
         labels, scores = row
-        if self._is_multi:
+        if self.is_multi:
             return frozenset(label for i, label in enumerate(labels.values) if scores[2 * i + 1] > scores[2 * i])
         return labels.values[scores.index(max(scores))]
 
-    def _permitted(self, labels: Labels, item: In) -> Sequence[int]:
-        allowed = self._allowed and self._allowed(item)
+    def _permitted(self, labels: Labels, item: Any) -> Sequence[int]:
+        allowed = self.allowed and self.allowed(item)
         if callable(allowed):
-            allowed = allowed._as_labels(item) if isinstance(allowed, Classifier) else allowed(item)
-        return self._among(labels, allowed, at_least_one=not self._is_multi)
+            allowed = core_of(allowed).as_labels(item) if isinstance(allowed, Function) else allowed(item)
+        return self.among(labels, allowed, at_least_one=not self.is_multi)
 
-    def _among(self, labels: Labels, allowed: Any, *, at_least_one: bool) -> Sequence[int]:
+    def among(self, labels: Labels, allowed: Any, *, at_least_one: bool) -> Sequence[int]:
         """The indexes, ascending, of the labels that `allowed` holds."""
         if allowed is None:
             allowed = labels.values

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Set
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass
 from typing import Any
 
-from lbj._errors import LbjError, ModelError, NotTrained, brief
-from lbj._packages.declaration import Declared
+from lbj._errors import LbjError, ModelError, brief
+from lbj._packages.declaration import Declaration
 from lbj._packages.package import Package
-from lbj._packages.store import Stored
+from lbj._packages.store import Store
 from lbj._storage import file, states
 
 
@@ -22,34 +22,14 @@ class Contents:
         return file.pack({"kind": "table", "name": self.name}, states.pack(f"The table {self.name}", self.entries))
 
 
-class Table(Declared, Stored[Contents], Mapping[Any, Any]):
-    # A declaration is one object, whatever it holds.
-    __eq__, __hash__ = object.__eq__, object.__hash__
+class TableCore(Declaration):
+    store: Store[Contents]
 
-    def __init__(self, package: Package, name: str, compute: Callable[[], object]) -> None:
-        super().__init__(package, name)
-        self._compute = compute
-        self._start_storage(in_package=True)
+    def __init__(self, public: object, package: Package, name: str, compute: Callable[[], object]) -> None:
+        super().__init__(public, package, name)
+        self._compute, self.store = compute, Store(package, name, self._from_bytes, None)
 
-    def __repr__(self) -> str:
-        return f"<table {self._package.module}.{self.name}>"
-
-    def __getitem__(self, key: Any) -> Any:
-        return (self._model or self._load()).entries[key]
-
-    def __contains__(self, key: object) -> bool:
-        return key in (self._model or self._load()).entries
-
-    def get(self, key: Any, default: Any = None, /) -> Any:
-        return (self._model or self._load()).entries.get(key, default)
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._load().entries)
-
-    def __len__(self) -> int:
-        return len(self._load().entries)
-
-    def _computed(self) -> Contents:
+    def computed(self) -> Contents:
         value = self._compute()
         if isinstance(value, Set):
             # A set's order differs from one process to the next.
@@ -64,9 +44,6 @@ class Table(Declared, Stored[Contents], Mapping[Any, Any]):
             raise ModelError(f"{origin} is not the table {self.name}.")
         with file.damage_reported(origin):
             return Contents(self.name, dict(states.unpack(arrays)))
-
-    def _untrained(self) -> Contents:
-        raise NotTrained(f"{self.name} has not been computed. {self._package.how_to_build}")
 
 
 def _spelling(item: object) -> str:

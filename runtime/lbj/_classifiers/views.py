@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager
 from typing import TypeAlias
 
 from lbj._classifiers.model import Model
@@ -14,6 +13,7 @@ from lbj._features.names import BIAS, key_of, name_of
 from lbj._features.values import Value, as_discrete, as_real
 from lbj._learners.linear.fit import BIAS_ID, LinearFit
 from lbj._learners.linear.weights import Weights
+from lbj._packages.store import Store
 
 # A regression has no labels, so a feature alone is enough.
 Cell: TypeAlias = tuple[Value | None, str] | str
@@ -39,13 +39,8 @@ class LexiconView(Mapping[str, int]):
 class WeightsView:
     """`weights[label, feature]`. A feature that training never met has the weight 0."""
 
-    def __init__(
-        self,
-        model: Callable[[], Model],
-        changed: Callable[[Model], None],
-        locked: Callable[[], AbstractContextManager[object]],
-    ) -> None:
-        self._model, self._changed, self._locked = model, changed, locked
+    def __init__(self, model: Callable[[], Model], store: Store[Model]) -> None:
+        self._model, self._store = model, store
 
     # Python would otherwise try to iterate by index.
     __iter__ = None
@@ -57,13 +52,13 @@ class WeightsView:
         return 0.0 if index is None else _weights_of(model).get(index, label)
 
     def __setitem__(self, cell: Cell, weight: float) -> None:
-        with self._locked():
+        with self._store.changing():
             model = self._model()
             label, feature = _located(model, cell)
             number = as_real(f"An assignment to {model.signature.name}.weights", weight) or 0.0
             index = BIAS_ID if feature == BIAS else model.lexicon.add(key_of(feature))
             _weights_of(model).set(index, label, number)
-            self._changed(model)
+            self._store.replace(model)
 
 
 def contributions(weights: WeightsView, label: Value | None, strengths: Mapping[str, float]) -> dict[str, float]:
@@ -85,6 +80,6 @@ def _located(model: Model, cell: Cell) -> tuple[int, str]:
 
 def _weights_of(model: Model) -> Weights:
     if not isinstance(model.fit, LinearFit):
-        learner = type(model.learner).__name__
+        learner = model.learner.name
         raise LbjError(f"{model.signature.name} has no weights: {learner} does not keep one vector for each label.")
     return model.fit.weights

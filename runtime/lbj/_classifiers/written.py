@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
-from lbj._classifiers.base import Classifier, In, Out, Sense, strengths_by_name
+from lbj._classifiers.base import ClassifierCore, Sense, strengths_by_name
 from lbj._errors import FeatureError
 from lbj._features.names import quoted
 from lbj._features.sink import Sink, check_senseall
 from lbj._features.values import Value, as_discrete, as_real, text_of
 from lbj._packages.caching import Cache, remembering
-from lbj._packages.package import Package
 
 
-class Valued(Classifier[In, Out]):
+class ValuedCore(ClassifierCore):
     """A classifier of one value or of an array, which `compute` returns.
 
     Its features are that value under its own name, unless `sense` gives others.
@@ -22,53 +21,49 @@ class Valued(Classifier[In, Out]):
 
     def __init__(
         self,
-        package: Package,
-        name: str,
-        *,
+        *head: Any,
         returns: str,
-        compute: Callable[[In], Any],
-        sense: Callable[[In, Sink], None] | None = None,
+        compute: Callable[[Any], Any],
+        sense: Callable[[Any, Sink], None] | None = None,
         cached: bool = False,
         field: str | None = None,
         **declaration: Any,
     ) -> None:
-        super().__init__(package, name, returns=returns, **declaration)
-        self._compute = lookup = remembering(name, compute, cached, field)
+        super().__init__(*head, returns=returns, **declaration)
+        self.compute = lookup = remembering(self.instance, self.name, compute, cached, field)
         if cached and returns.endswith("[]"):
-            self._compute = lambda item: lookup(item).copy()
+            self.compute = lambda item: lookup(item).copy()
         if sense is None:
-            self._sense = sense_result(name, returns, lookup)
+            self.sense = sense_result(self.name, returns, lookup)
         else:
-            self._sense = _remembering_features(name, sense) if cached or field else sense
+            self.sense = _remembering_features(self, sense) if cached or field else sense
 
 
-class Generator(Classifier[In, dict[str, float]]):
+class GeneratorCore(ClassifierCore):
     """A classifier of any number of named features, which `sense` adds to a sink."""
 
     def __init__(
         self,
-        package: Package,
-        name: str,
-        *,
-        sense: Callable[[In, Sink], None],
+        *head: Any,
+        sense: Callable[[Any, Sink], None],
         cached: bool = False,
         **declaration: Any,
     ) -> None:
-        super().__init__(package, name, **declaration)
+        super().__init__(*head, **declaration)
         self._uncached = sense
-        self._sense = _remembering_features(name, sense) if cached else sense
-        self._compute = self._strengths
+        self.sense = _remembering_features(self, sense) if cached else sense
+        self.compute = self._strengths
 
-    def _strengths(self, item: In) -> dict[str, float]:
+    def _strengths(self, item: Any) -> dict[str, float]:
         sink = Sink()
-        self._sense(item, sink)
+        self.sense(item, sink)
         own = f"{self.name}:"
         return {name.removeprefix(own): strength for name, strength in strengths_by_name(sink).items()}
 
-    def _results_to_test(self, items: Iterable[In], positions: Sequence[int]) -> list[Any]:
-        return self._each(lambda item: frozenset(self._as_labels(item) or ()), items, positions)
+    def results_to_test(self, items: Iterable[Any], positions: Sequence[int]) -> list[Any]:
+        return self.each(lambda item: frozenset(self.as_labels(item) or ()), items, positions)
 
-    def _as_labels(self, item: Any) -> list[Value] | None:
+    def as_labels(self, item: Any) -> list[Value] | None:
         sink = _LabelSink()
         self._uncached(item, sink)
         if sink.mark():
@@ -121,13 +116,13 @@ def sense_result(name: str, returns: str, compute: Callable[[Any], Any]) -> Sens
     return lambda item, sink: sink.all_real(name, dict(enumerate(compute(item))))
 
 
-def _remembering_features(name: str, sense: Sense) -> Sense:
+def _remembering_features(classifier: ClassifierCore, sense: Sense) -> Sense:
     def extract(item: object) -> list[tuple[bytes, float]]:
         sink = Sink()
         sense(item, sink)
         return sink.items()
 
-    lookup = Cache(name, extract).get
+    lookup = Cache(classifier.instance, classifier.name, extract).get
     return lambda item, sink: sink.extend(lookup(item))
 
 

@@ -1,7 +1,13 @@
+from typing import Protocol
+
 import numpy as np
 from numpy.typing import NDArray
 
-from lbj._features.examples import Rows
+class Rows(Protocol):
+    @property
+    def bounds(self) -> NDArray[np.int64]: ...
+    @property
+    def ids(self) -> NDArray[np.int32]: ...
 
 def select(
     rows: Rows, indexes: NDArray[np.int64]

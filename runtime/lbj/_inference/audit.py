@@ -5,20 +5,23 @@ from __future__ import annotations
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any
 
 from lbj._classifiers.base import Tested
-from lbj._classifiers.scoring import Scoring
+from lbj._classifiers.scoring import Scorer
 from lbj._errors import LbjError
-from lbj._inference.problem import Problem
+from lbj._inference.heads import GroundHead
+from lbj._inference.inference import InferenceCore
 from lbj._inference.solution import Solution
 from lbj._inference.variables import values_of
 from lbj._logic import evaluation
 from lbj._logic.evaluation import Verdict
 from lbj._metrics.measures import Metric
 from lbj._metrics.report import Report, printable
-from lbj._statements import Infeasible, Statement
+from lbj._packages import modes
+from lbj._packages.declaration import FOLD, core_of
+from lbj._statements import FACTOR, Infeasible, Statement
 from lbj.data import Token
 
 _WIDEST_STATEMENT = 80
@@ -45,24 +48,11 @@ class InferenceReport:
     local: Mapping[str, Report]
     constrained: Mapping[str, Report]
     statements: Sequence[StatementCounts]
-    # Heads whose hard statements had to be relaxed, and why the first did; heads that ran out of time.
+    # Heads whose hard statements had to be relaxed, and heads that ran out of time.
     infeasible: int
-    _first_conflict: str | None
     unproved: int
     # How many heads each method solved.
     methods: Mapping[str, int]
-    # By classifier: the labels that it had, and those that a formula compared it with in vain.
-    _labels_met: Mapping[str, set[str]] = field(repr=False)
-    _strangers: Mapping[str, set[str]] = field(repr=False)
-    # Each classifier's objects, gold values and predictions, without the inference and with it, if they were asked for.
-    _pairs: Mapping[Scoring[Any, Any], tuple[Tested, Tested]] = field(repr=False)
-
-    def _metrics(self) -> dict[str, dict[str, float]]:
-        """As `--json` gives them."""
-        return {
-            each.name: {**each.metrics, **{f"local_{key}": value for key, value in self.local[name].metrics.items()}}
-            for name, each in self.constrained.items()
-        }
 
     def __str__(self) -> str:
         lines = [f"{report}\n" for report in self.constrained.values()]
@@ -76,6 +66,28 @@ class InferenceReport:
                 f"  {name} {key}: {before[key]:.4f} without, {value:.4f} with" for key, value in report.metrics.items()
             ]
         return "\n".join([*lines, *statement_table(self.statements)])
+
+
+@dataclass(frozen=True)
+class Audit:
+    """The report, with what only the compiler's tools need."""
+
+    report: InferenceReport
+    # Why the first head that had no answer had none.
+    first_conflict: str | None
+    # By classifier: the labels that it had, and those that a formula compared it with in vain.
+    labels_met: Mapping[str, set[str]]
+    unknown_labels: Mapping[str, set[str]]
+    # Each classifier's objects, gold values and predictions, without the inference and with it.
+    pairs: Mapping[Scorer, tuple[Tested, Tested]]
+
+
+def metrics_of(report: InferenceReport) -> dict[str, dict[str, float]]:
+    """As `--json` gives them."""
+    return {
+        each.name: {**each.metrics, **{f"local_{key}": value for key, value in report.local[name].metrics.items()}}
+        for name, each in report.constrained.items()
+    }
 
 
 def in_words(methods: Mapping[str, int]) -> str:
@@ -92,16 +104,17 @@ def statement_table(statements: Sequence[StatementCounts]) -> list[str]:
 
 
 class _Auditor:
-    def __init__(self, statements: Iterable[Statement], metric: Metric | None, keeps_objects: bool) -> None:
-        self._metric, self._keeps_objects = metric, keeps_objects
+    def __init__(self, inference: InferenceCore, metric: Metric | None, keeps_objects: bool) -> None:
+        self._inference, self._metric, self._keeps_objects = inference, metric, keeps_objects
         self.methods: Counter[str] = Counter()
         self.counts: dict[Statement, StatementCounts] = {}
-        for statement in statements:
+        # They are listed even if they have no instances.
+        for statement in (each for each in inference.statements() if each.kind != FACTOR):
             self._counts_of(statement)
         # For each classifier: without the inference, and with it.
-        self.values: defaultdict[Scoring[Any, Any], tuple[Tested, Tested]] = defaultdict(lambda: (Tested(), Tested()))
+        self.values: defaultdict[Scorer, tuple[Tested, Tested]] = defaultdict(lambda: (Tested(), Tested()))
         self.labels_met: defaultdict[str, set[str]] = defaultdict(set)
-        self.strangers: defaultdict[str, set[str]] = defaultdict(set)
+        self.unknown_labels: defaultdict[str, set[str]] = defaultdict(set)
         self.heads = self.infeasible = self.unproved = 0
         self.first_conflict: str | None = None
 
@@ -112,26 +125,26 @@ class _Auditor:
             )
         return self.counts[statement]
 
-    def add(self, problem: Problem) -> None:
+    def add(self, ground: GroundHead) -> None:
         self.heads += 1
-        grounder = problem._grounder
+        grounder = ground.grounder
         if self.first_conflict is None:
             try:
-                solution = problem._answer()
+                solution = self._inference.answer(ground)
             except Infeasible as error:
                 self.first_conflict = str(error)
         if self.first_conflict is not None:
-            solution = problem._answer("relax")
+            solution = self._inference.answer(ground, "relax")
         self.infeasible += any(statement.weight == math.inf for statement in solution.violated)
         self.unproved += not solution.optimal
         self.methods[solution.method] += 1
-        self._add_values(problem, solution)
-        for classifier, text in grounder.strangers or ():
-            self.strangers[classifier.name].add(text)
+        self._add_values(ground, solution)
+        for classifier, text in grounder.unknown_labels or ():
+            self.unknown_labels[classifier.name].add(text)
         if grounder.premises is None or not grounder.statements:
             return
         premises, formulas = (
-            evaluation.verdicts(grounder.formulas, rules, solution._local)
+            evaluation.verdicts(grounder.formulas, rules, core_of(solution).local)
             for rules in (grounder.premises, grounder.rules)
         )
         for (statement, premise, formula), count in Counter(
@@ -142,11 +155,11 @@ class _Auditor:
             counts.vacuous += count * (premise == Verdict.FAILS)
             counts.violated += count * (formula == Verdict.FAILS)
 
-    def _add_values(self, problem: Problem, solution: Solution) -> None:
-        for classifier, by_item in problem._grounder.tables.items():
-            for labels in {variable._labels for variable in by_item.values()}:
+    def _add_values(self, ground: GroundHead, solution: Solution) -> None:
+        for classifier, by_item in ground.grounder.tables.items():
+            for labels in {variable.label_set for variable in by_item.values()}:
                 self.labels_met[classifier.name].update(labels.by_text)
-        for classifier, variables, golds in problem._golds():
+        for classifier, variables, golds in ground.golds():
             before, after = self.values[classifier]
             places = [place for place, gold in enumerate(golds) if gold is not None]
             before.unlabelled = after.unlabelled = before.unlabelled + len(golds) - len(places)
@@ -157,47 +170,34 @@ class _Auditor:
                 before.objects += [variables[place].item for place in places]
             variables = [variables[place] for place in places]
             before.gold += [golds[place] for place in places]
-            before.predicted += values_of(variables, solution._local)
-            after.predicted += values_of(variables, solution._assignment)
+            before.predicted += values_of(variables, core_of(solution).local)
+            after.predicted += values_of(variables, core_of(solution).assignment)
             after.gold, after.objects = before.gold, before.objects
 
-    def metric_of(self, classifier: Any) -> Metric | None:
-        own: Metric | None = classifier._metric
-        return self._metric or own
+    def metric_of(self, classifier: Scorer) -> Metric | None:
+        return self._metric or classifier.metric
 
 
 def audit(
-    name: str,
-    problems: Iterable[Problem],
-    statements: Iterable[Statement],
-    metric: Metric | None,
-    *,
-    keeps_pairs: bool = False,
-) -> InferenceReport:
-    """`statements` are listed even if they have no instances."""
-    auditor = _Auditor(statements, metric, keeps_pairs)
-    for problem in problems:
-        auditor.add(problem)
+    inference: InferenceCore, heads: Iterable[Any], metric: Metric | None, *, keeps_objects: bool = False
+) -> Audit:
+    name, auditor = inference.name, _Auditor(inference, metric, keeps_objects)
+    with modes.entered(modes.Mode()):
+        grounding = replace(inference.grounding, auditing=True)
+        for ground in GroundHead.each(grounding, (head for head in heads if head is not FOLD)):
+            auditor.add(ground)
     if not auditor.heads:
         raise LbjError(f"{name} has nothing to be tested on: the data has no heads.")
     local, constrained = {}, {}
     for classifier, (before, after) in auditor.values.items():
         if before.gold:
             measure = auditor.metric_of(classifier)
-            local[classifier.name] = classifier._measured(classifier.name, before, measure)
-            constrained[classifier.name] = classifier._measured(f"{name}({classifier.name})", after, measure)
+            local[classifier.name] = classifier.measured(classifier.name, before, measure)
+            constrained[classifier.name] = classifier.measured(f"{name}({classifier.name})", after, measure)
     counts = sorted(auditor.counts.values(), key=lambda each: (each.file, each.line))
-    return InferenceReport(
-        name,
-        auditor.heads,
-        local,
-        constrained,
-        counts,
-        auditor.infeasible,
-        auditor.first_conflict,
-        auditor.unproved,
-        dict(auditor.methods.most_common()),
-        auditor.labels_met,
-        auditor.strangers,
-        {classifier: pair for classifier, pair in auditor.values.items() if keeps_pairs and pair[0].gold},
+    methods = dict(auditor.methods.most_common())
+    report = InferenceReport(
+        name, auditor.heads, local, constrained, counts, auditor.infeasible, auditor.unproved, methods
     )
+    pairs = {classifier: pair for classifier, pair in auditor.values.items() if pair[0].gold}
+    return Audit(report, auditor.first_conflict, auditor.labels_met, auditor.unknown_labels, pairs)

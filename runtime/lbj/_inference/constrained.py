@@ -6,125 +6,120 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from lbj._classifiers.base import Classifier, In, Out
-from lbj._classifiers.scoring import Scoring
+from lbj._classifiers.base import ClassifierCore
+from lbj._classifiers.scoring import Scorer
 from lbj._classifiers.written import sense_result
-from lbj._inference.inference import Inference
-from lbj._inference.solution import Solution
+from lbj._inference.inference import InferenceCore
+from lbj._inference.solution import Solution, SolutionCore
 from lbj._metrics.measures import Metric
 from lbj._packages import modes
 from lbj._packages.caching import remembering
+from lbj._packages.declaration import core_of
+from lbj._packages.instances import Instance
 from lbj._packages.memo import MISSING, Memo, key_for
-from lbj._packages.package import Package
 from lbj._packages.snapshots import Snapshot, is_same
 
 # A solution holds on to all of its head's objects, so fewer are kept than plain results.
 SOLUTIONS_KEPT = 1024
 
 
-class Constrained(Classifier[In, Out]):
+class ConstrainedCore(ClassifierCore):
     def __init__(
         self,
-        package: Package,
-        name: str,
-        *,
+        *head: Any,
         returns: str,
-        inference: Callable[[], Inference[Any]],
-        classifier: Callable[[], Scoring[Any, Any]],
+        inference: Callable[[], Any],
+        classifier: Callable[[], Any],
         finder: str | None = None,
         cached: bool = False,
         field: str | None = None,
         **declaration: Any,
     ) -> None:
         """`finder` names the inference's head finder. Without one, the object is the head."""
-        super().__init__(package, name, returns=returns, **declaration)
-        self._get_inference, self._get_unconstrained, self._finder = inference, classifier, finder
+        super().__init__(*head, returns=returns, **declaration)
+        self._get_inference, self._get_unconstrained, self.finder = inference, classifier, finder
         self._has_field = field is not None
-        self._remembered = remembering(name, self._answer, cached, field)
-        self._compute = self._answer_cached if cached or field else self._answer
-        self._sense = sense_result(name, returns, self._compute)
+        self._remembered = remembering(self.instance, self.name, self._answer, cached, field)
+        self.compute = self._answer_cached if cached or field else self._answer
+        self.sense = sense_result(self.name, returns, self.compute)
 
     @cached_property
-    def _inference(self) -> Inference[Any]:
-        return self._get_inference()
+    def inference(self) -> InferenceCore:
+        inference: InferenceCore = core_of(self._get_inference())
+        return inference
 
     @cached_property
-    def _unconstrained(self) -> Scoring[Any, Any]:
-        return self._get_unconstrained()
+    def unconstrained(self) -> Scorer:
+        scorer: Scorer = core_of(self._get_unconstrained())
+        return scorer
 
-    @property
     def labels(self) -> tuple[Any, ...]:
-        owned = self._inference._objective.labels(self._unconstrained)
-        return self._unconstrained.labels if owned is None else owned.values
+        owned = self.inference.objective.labels(self.unconstrained)
+        return self.unconstrained.labels() if owned is None else owned.values
 
-    def local(self, item: In, /) -> Out:
-        """The prediction without the inference's rules and factors."""
-        classifier, objective = self._unconstrained, self._inference._objective
+    def local(self, item: Any, /) -> Any:
+        classifier, objective = self.unconstrained, self.inference.objective
         with modes.predicting():
-            result: Out = (
-                classifier._best_of(objective.row(classifier, item))
-                if objective.is_owned(classifier)
-                else classifier.local(item)
-            )
-        return result
+            if objective.is_owned(classifier):
+                return classifier.best_of(objective.row(classifier, item))
+            return classifier.local(item)
 
-    def _gold(self) -> Callable[[Any], Any]:
-        return self._unconstrained._gold() if self._labeler is None else super()._gold()
+    def gold(self) -> Callable[[Any], Any]:
+        return self.unconstrained.gold() if self.labeler is None else super().gold()
 
-    @property
-    def _metric(self) -> Metric | None:
-        return self._inference._metric or self._unconstrained._metric
+    @cached_property
+    def metric(self) -> Metric | None:
+        return self.inference.metric or self.unconstrained.metric
 
-    def _head_of(self, item: In) -> object:
-        return item if self._finder is None else self._inference._finders[self._finder](item)
+    def head_of(self, item: Any) -> object:
+        return item if self.finder is None else self.inference.finders[self.finder](item)
 
     def _solutions(self) -> Memo:
-        mode = modes.current.mode
-        memos = (mode.predicting or mode).memos
-        return memos.get(self._inference) or memos.setdefault(self._inference, Memo(SOLUTIONS_KEPT))
+        memos = self.instance.memos().by_cache
+        return memos.get(self.inference) or memos.setdefault(self.inference, Memo(SOLUTIONS_KEPT))
 
-    def _answer(self, item: In) -> Any:
+    def _answer(self, item: Any) -> Any:
         if modes.current.mode.predicting is not None:
             with modes.predicting():
                 return self._answer(item)
-        head = self._head_of(item)
+        head = self.head_of(item)
         if head is None:
             return self._checked(self.local(item))
         solutions = self._solutions()
-        kept = _recalled(solutions, head)
-        if kept is None or not kept.answers_for(head, self._unconstrained, item):
+        kept = _recalled(self.instance, solutions, head)
+        if kept is None or not kept.answers_for(head, self.unconstrained, item):
             # Noticing a change has dropped the memos.
             solutions = self._solutions()
-            kept = _keep(solutions, head, self._inference.solve(head))
-        return self._checked(kept.solution[self._unconstrained, item])
+            kept = _keep(solutions, head, self.inference.solve(head))
+        return self._checked(kept.solution.value(self.unconstrained, item))
 
-    def _answer_cached(self, item: In) -> Any:
+    def _answer_cached(self, item: Any) -> Any:
         with modes.predicting():
-            if (head := self._head_of(item)) is not None:
-                kept = _recalled(self._solutions(), head)
-                if kept is not None and not kept.answers_for(head, self._unconstrained, item):
+            if (head := self.head_of(item)) is not None:
+                kept = _recalled(self.instance, self._solutions(), head)
+                if kept is not None and not kept.answers_for(head, self.unconstrained, item):
                     return self._answer(item)
             return self._remembered(item)
 
     def _checked(self, answer: Any) -> Any:
-        if self._declared is not None:
+        if self.declared is not None:
             for label in answer if isinstance(answer, frozenset) else [answer]:
-                self._declared.index(self.name, label)
+                self.declared.index(self.name, label)
         return answer
 
-    def _batch(self, items: Iterable[In], positions: Sequence[int] | None) -> list[Out]:
+    def batch(self, items: Iterable[Any], positions: Sequence[int] | None) -> list[Any]:
         if self._has_field:
-            return super()._batch(items, positions)
-        listed, classifier = list(self._gathered(items)), self._unconstrained
+            return super().batch(items, positions)
+        listed, classifier = list(self.gathered(items)), self.unconstrained
         with modes.predicting():
-            heads = self._each(self._head_of, listed, positions)
+            heads = self.each(self.head_of, listed, positions)
             solved = self._solved(heads)
             answers = []
             for item, head in zip(listed, heads, strict=True):
                 kept = None if head is None else solved[key_for(head)]
                 is_own = kept is not None and kept.answers_for(head, classifier, item)
                 answers.append(
-                    self._checked(kept.solution[classifier, item]) if kept and is_own else self._answer(item)
+                    self._checked(kept.solution.value(classifier, item)) if kept and is_own else self._answer(item)
                 )
             return answers
 
@@ -135,37 +130,37 @@ class Constrained(Classifier[In, Out]):
             if head is not None:
                 firsts.setdefault(key_for(head), head)
         memo = self._solutions()
-        recalled = {key: _recalled(memo, head) for key, head in firsts.items()}
+        recalled = {key: _recalled(self.instance, memo, head) for key, head in firsts.items()}
         solved = {key: kept for key, kept in recalled.items() if kept and is_same(kept.head.subject, firsts[key])}
         unsolved, memo = [key for key in firsts if key not in solved], self._solutions()
-        for key, solution in zip(unsolved, self._inference.solve_all(firsts[key] for key in unsolved), strict=True):
+        for key, solution in zip(unsolved, self.inference.solve_all(firsts[key] for key in unsolved), strict=True):
             solved[key] = _keep(memo, firsts[key], solution)
         return solved
 
 
 class _Kept(NamedTuple):
-    solution: Solution
+    solution: SolutionCore
     head: Snapshot
 
-    def answers_for(self, head: object, classifier: Scoring[Any, Any], item: object) -> bool:
+    def answers_for(self, head: object, classifier: Scorer, item: object) -> bool:
         """A head that is only equal to this one may hold other objects. But a finder may make one for each call."""
         if is_same(self.head.subject, head):
             return True
-        variable = self.solution._variable(classifier, item)
+        variable = self.solution.variable(classifier, item)
         return variable is not None and is_same(variable.item, item)
 
 
 def _keep(memo: Memo, head: object, solution: Solution) -> _Kept:
-    memo.put(key_for(head), kept := _Kept(solution, Snapshot(head)))
+    memo.put(key_for(head), kept := _Kept(core_of(solution), Snapshot(head)))
     return kept
 
 
-def _recalled(memo: Memo, head: object) -> _Kept | None:
+def _recalled(instance: Instance, memo: Memo, head: object) -> _Kept | None:
     if (found := memo.get(key_for(head))) is MISSING:
         return None
     kept: _Kept = found
     if kept.head.is_unchanged():
         return kept
     # Applications often refill one object. Any `cached` value may have come from what it held before.
-    modes.current.mode.forget()
+    instance.forget()
     return None

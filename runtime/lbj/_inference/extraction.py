@@ -7,32 +7,30 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from lbj._classifiers.dataset import FOLD
-from lbj._classifiers.learned import Learned
+from lbj._classifiers.learned import LearnedCore
+from lbj._classifiers.scoring import Scorer
 from lbj._errors import NotTrained, TrainingError
 from lbj._features.examples import Rows
+from lbj._features.extractor import Extractor
 from lbj._features.labels import Labels
 from lbj._features.lexicon import Lexicon, RowBuffer
-from lbj._features.sink import Sink
 from lbj._inference.grounder import Grounder
 from lbj._inference.grounding import Grounding
-from lbj._inference.objective import FactorTemplate, Scorer
-from lbj._inference.problem import Problem, choices_of
+from lbj._inference.heads import GroundHead
+from lbj._inference.inference import InferenceCore
+from lbj._inference.objective import FactorTemplate
 from lbj._inference.untrained import NewLabels, Unlabelled, Untrained
-from lbj._joint.corpus import FIXED, LATENT, Corpus, Shape, Trainee
+from lbj._joint.corpus import FIXED, LATENT, Corpus, Heads, Shape, Trainee
 from lbj._joint.model import JointModel
 from lbj._joint.tables import WeightTable
 from lbj._logic.evaluation import Verdict
 from lbj._packages import modes
-from lbj._packages.package import blame
+from lbj._packages.declaration import FOLD
 from lbj._statements import FACTOR, Statement
-
-if TYPE_CHECKING:
-    from lbj._inference.inference import Inference
 
 Counted = Callable[[Sequence[Any]], Iterable[Any]]
 
@@ -48,23 +46,16 @@ class _Gatherer:
         name: str,
         start: WeightTable | None,
         owner: object,
-        sense: Callable[[Any, Sink], None] | None,
+        extractor: Extractor | None,
     ) -> None:
-        self.number, self.name, self.start, self.owner, self._sense = number, name, start, owner, sense
-        self.lexicon = Lexicon() if start is None else Lexicon.from_arrays(*start.lexicon.arrays())
+        self.number, self.name, self.start, self.owner, self._extractor = number, name, start, owner, extractor
+        self.lexicon = Lexicon() if start is None else start.lexicon.copy()
         self.rows, self._mode = RowBuffer(self.lexicon), modes.Mode(training=owner)
 
     def extract(self, items: Iterable[Any]) -> None:
-        sense, append, sink = self._sense, self.rows.append, Sink()
-        assert sense is not None
-        with modes.entered(self._mode):
-            for item in items:
-                try:
-                    sense(item, sink)
-                except Exception as error:
-                    blame(error, self.name, item)
-                    raise
-                append(sink)
+        if self._extractor is not None:
+            with modes.entered(self._mode):
+                self._extractor.extend(self.rows, items)
 
 
 @dataclass(frozen=True)
@@ -77,11 +68,11 @@ class Extracted:
     out_of_reach: Counter[str]
 
 
-class _Extractor:
-    def __init__(self, inference: Inference[Any], objective: Untrained) -> None:
+class _CorpusBuilder:
+    def __init__(self, inference: InferenceCore, objective: Untrained) -> None:
         self._inference, self._objective = inference, objective
-        self._grounding = Grounding(inference._body, objective)
-        self._keys = {key: place for place, key in enumerate(inference._keyed)}
+        self.grounding = Grounding(inference.body, objective)
+        self._keys = {key: place for place, key in enumerate(inference.keyed)}
         self._gatherers: dict[object, _Gatherer] = {}
         self._layouts: dict[tuple[Any, ...], int] = {}
         self._layout_numbers: dict[FactorTemplate, int] = {}
@@ -94,15 +85,14 @@ class _Extractor:
         self._out_of_reach: Counter[str] = Counter()
 
     def add_all(self, heads: Iterable[Any]) -> None:
-        for head, grounder in self._grounding.each(heads):
-            problem = Problem(self._inference, self._grounding, head, grounder)
-            gold = self.gold(problem)
-            self._count(problem, gold)
+        for ground in GroundHead.each(self.grounding, heads):
+            gold = self.gold(ground)
+            self._count(ground, gold)
             self._gold_starts.append(len(self._golds))
             self._golds += gold
             if self._objective.is_joint:
-                self._gather(grounder)
-                self._head_shapes.append(self._shape(problem))
+                self._gather(ground.grounder)
+                self._head_shapes.append(self._shape(ground))
 
     def add_all_without_rules(self, heads: Iterable[Any]) -> bool:
         """In one pass, if the heads turn out to have only factors, and variables to be trained.
@@ -115,7 +105,7 @@ class _Extractor:
         kind_of_head: list[int] = []
         golds: defaultdict[Scorer, list[Any]] = defaultdict(list)
         owners: list[Scorer] = []
-        for head, grounder in Grounding(self._inference._body, listing, auditing=True).each(heads):
+        for head, grounder in Grounding(self._inference.body, listing, auditing=True).each(heads):
             if (
                 len(grounder.rules)
                 or listing.was_asked
@@ -123,53 +113,53 @@ class _Extractor:
                 or not all(map(objective.is_plain, grounder.tables))
             ):
                 return False
-            classifiers = [each.classifier for each in grounder.variables]
-            kind = (*grounder.factors.pieces(), *classifiers, *grounder.layouts)
+            classifiers = [each.scorer for each in grounder.variables]
+            kind = (*grounder.factors.pieces(), *classifiers, *grounder.templates)
             kind_of_head.append(kinds.setdefault(kind, (len(kinds), head))[0])
             self._gold_starts.append(len(owners))
             owners += classifiers
-            for classifier, _, own in Problem(self._inference, self._grounding, head, grounder)._golds():
+            for classifier, _, own in GroundHead(self.grounding, head, grounder).golds():
                 golds[classifier] += own
             self._gather(grounder)
         objective.meet(golds)
         indexes = {each: _indexes(objective.found[each], own) for each, own in golds.items()}
         self._golds = array("i", map(next, map(indexes.__getitem__, owners)))
         self._counts = array("i", [0, 0]) * (len(self._keys) * len(kind_of_head))
-        problems = self._inference._problems(self._grounding, [head for _, head in kinds.values()])
+        problems = GroundHead.each(self.grounding, [head for _, head in kinds.values()])
         self._head_shapes = array("i", map(list(map(self._shape, problems)).__getitem__, kind_of_head))
         return True
 
-    def gold(self, problem: Problem) -> array[int]:
-        values = array("i", [LATENT]) * len(problem._formulas.best_values())
-        for classifier, variables, golds in problem._golds():
+    def gold(self, ground: GroundHead) -> array[int]:
+        values = array("i", [LATENT]) * len(ground.problem.formulas.best_values())
+        for classifier, variables, golds in ground.golds():
             is_trained = self._objective.is_trained(classifier)
             for variable, gold in zip(variables, golds, strict=True):
                 if gold is None:
                     continue
-                if variable._is_multi:
-                    given = {variable._find(label) for label in gold}
+                if variable.is_multi:
+                    given = {variable.index_of(label) for label in gold}
                     for place in range(len(variable.labels)):
-                        values[variable._choice + place] = place in given
+                        values[variable.first_choice + place] = place in given
                     is_known = None not in given
-                elif is_known := (found := variable._find(gold)) is not None:
-                    values[variable._choice] = found
+                elif is_known := (found := variable.index_of(gold)) is not None:
+                    values[variable.first_choice] = found
                 if is_trained and not is_known:
                     raise NewLabels
-                if self._objective.is_joint and (classifier._allowed or not is_trained):
+                if self._objective.is_joint and (classifier.allowed or not is_trained):
                     # Training towards what no answer can reach would push its weights up without end.
                     barred = [
-                        each for each in choices_of(variable) if not problem._formulas.is_possible(each, values[each])
+                        each for each in variable.choices if not ground.problem.formulas.is_possible(each, values[each])
                     ]
                     self._out_of_reach[classifier.name] += bool(barred)
                     for choice in barred:
                         values[choice] = LATENT
         return values
 
-    def _count(self, problem: Problem, gold: array[int]) -> None:
+    def _count(self, ground: GroundHead, gold: array[int]) -> None:
         """Instances that fold to constants, or that read a variable with no gold value, are left out."""
-        grounder, counts = problem._grounder, [0, 0] * len(self._keys)
+        grounder, counts = ground.grounder, [0, 0] * len(self._keys)
         if len(grounder.rules):
-            verdicts = problem._verdicts(gold)
+            verdicts = ground.verdicts(gold)
             for index, statement in grounder.keyed:
                 if abs(grounder.rules[index][0]) != 1 and verdicts[index] != Verdict.UNKNOWN:
                     counts[2 * self._key_place(statement)] += verdicts[index] == Verdict.FAILS
@@ -188,45 +178,43 @@ class _Extractor:
         objective = self._objective
         self._row_starts.append([len(each.rows) for each in self._gatherers.values()])
         for classifier, by_item in grounder.tables.items():
-            if isinstance(classifier, Learned) and objective.is_trained(classifier):
-                gatherer = self._gatherer(classifier, objective.name_of(classifier), classifier, classifier._extract)
+            if isinstance(classifier, LearnedCore) and objective.is_trained(classifier):
+                gatherer = self._gatherer(classifier, objective.name_of(classifier), classifier, classifier.extractor)
                 gatherer.extract([each.item for each in by_item.values()])
-        own = [each for each in dict.fromkeys(grounder.layouts) if each.owner is self._inference]
-        for name, layout in {each.name: each for each in own}.items():
-            gatherer = self._gatherer(name, name, layout.factor, layout.sense)
-            if layout.sense is not None:
-                instances = zip(grounder.layouts, grounder.arguments, strict=True)
+        own = [each for each in dict.fromkeys(grounder.templates) if each.owner is self._inference]
+        for name, template in {each.name: each for each in own}.items():
+            gatherer = self._gatherer(name, name, template.factor, template.extractor)
+            if template.extractor is not None:
+                instances = zip(grounder.templates, grounder.arguments, strict=True)
                 gatherer.extract(given[-1] for each, given in instances if each.name == name and each in own)
 
-    def _gatherer(self, key: object, name: str, owner: object, sense: Any) -> _Gatherer:
+    def _gatherer(self, key: object, name: str, owner: object, extractor: Extractor | None) -> _Gatherer:
         if key not in self._gatherers:
-            start = self._objective.start_table(name, owner if isinstance(owner, Learned) else None)
-            self._gatherers[key] = _Gatherer(len(self._gatherers), name, start, owner, sense)
+            start = self._objective.start_table(name, owner if isinstance(owner, LearnedCore) else None)
+            self._gatherers[key] = _Gatherer(len(self._gatherers), name, start, owner, extractor)
         return self._gatherers[key]
 
-    def _shape(self, problem: Problem) -> int:
-        problem._check_shape()
-        grounder = problem._grounder
+    def _shape(self, ground: GroundHead) -> int:
+        ground.check_shape(self._inference.built_in_solver)
+        grounder = ground.grounder
         numbers = {each: self._gatherers[each].number if each in self._gatherers else FIXED for each in grounder.tables}
         shape = Shape(
-            *grounder.formulas.pieces(),
-            *grounder.rules.pieces(),
-            *grounder.factors.pieces(),
+            ground.problem.packed(),
             array(
-                "i", [each for own in grounder.variables for each in (numbers[own.classifier], own._choice)]
+                "i", [each for own in grounder.variables for each in (numbers[own.scorer], own.first_choice)]
             ).tobytes(),
-            array("i", map(self._layout_number, grounder.layouts, grounder.factors.potentials)).tobytes(),
+            array("i", map(self._layout_number, grounder.templates, grounder.factors.potentials)).tobytes(),
             array("i", [each for index, own in grounder.keyed for each in (index, self._key_place(own))]).tobytes(),
         )
         return self._shapes.setdefault(shape, len(self._shapes))
 
-    def _layout_number(self, layout: FactorTemplate, potential: Any) -> int:
-        if layout.owner is not self._inference:
+    def _layout_number(self, template: FactorTemplate, potential: Any) -> int:
+        if template.owner is not self._inference:
             return -1 - self._fixed_scores.setdefault(potential.array.tobytes(), len(self._fixed_scores))
-        if layout not in self._layout_numbers:
-            key = self._gatherers[layout.name].number, *(each.values for each in layout.labels)
-            self._layout_numbers[layout] = self._layouts.setdefault(key, len(self._layouts))
-        return self._layout_numbers[layout]
+        if template not in self._layout_numbers:
+            key = self._gatherers[template.name].number, *(each.values for each in template.labels)
+            self._layout_numbers[template] = self._layouts.setdefault(key, len(self._layouts))
+        return self._layout_numbers[template]
 
     def finish(self, start: JointModel | None, fold_starts: list[int]) -> Extracted:
         layouts = [(number, tuple(map(Labels, labels))) for number, *labels in self._layouts]
@@ -235,7 +223,7 @@ class _Extractor:
             row_starts[head, : len(starts)] = starts
         corpus = Corpus(
             name=self._inference.name,
-            keys={key: statement.kind for key, statement in self._inference._keyed.items()},
+            keys={key: statement.kind for key, statement in self._inference.keyed.items()},
             counts=np.array(self._counts, np.int32).reshape(len(self._gold_starts), len(self._keys), 2),
             fold_starts=np.array(fold_starts, np.int64),
             penalties=start.penalties if start else {},
@@ -244,17 +232,19 @@ class _Extractor:
             layouts=layouts,
             fixed_scores=list(self._fixed_scores),
             distinct_shapes=list(self._shapes),
-            shapes=np.array(self._head_shapes, np.int32),
-            gold_starts=np.array(self._gold_starts, np.int64),
-            row_starts=row_starts,
-            golds=np.array(self._golds, np.int32),
+            heads=Heads(
+                np.array(self._head_shapes, np.int32),
+                np.array(self._gold_starts, np.int64),
+                row_starts,
+                np.array(self._golds, np.int32),
+            ),
         )
-        return Extracted(corpus, self._breaking, int((corpus.golds != LATENT).sum()), +self._out_of_reach)
+        return Extracted(corpus, self._breaking, int((corpus.heads.golds != LATENT).sum()), +self._out_of_reach)
 
     def _trainee(self, gatherer: _Gatherer, layouts: list[tuple[int, tuple[Labels, ...]]]) -> Trainee:
         name, owner, start = gatherer.name, gatherer.owner, gatherer.start
-        if isinstance(owner, Learned):
-            labels, is_multi, scale = [self._objective.found[owner]], owner._is_multi, self._objective.scale(owner)
+        if isinstance(owner, LearnedCore):
+            labels, is_multi, scale = [self._objective.found[owner]], owner.is_multi, self._objective.scale(owner)
         else:
             met = [own for number, own in layouts if number == gatherer.number] + ([start.labels] if start else [])
             labels = [
@@ -264,7 +254,7 @@ class _Extractor:
             is_multi, scale = False, 1.0
         blank = WeightTable.blank(name, labels)
         table = (start or blank).copied_onto(blank.labels, gatherer.lexicon)
-        return Trainee(name, not isinstance(owner, Learned), is_multi, scale, table, Rows(*gatherer.rows.arrays()))
+        return Trainee(name, not isinstance(owner, LearnedCore), is_multi, scale, table, Rows(*gatherer.rows.arrays()))
 
 
 def _indexes(labels: Labels, golds: list[Any]) -> Any:
@@ -272,33 +262,31 @@ def _indexes(labels: Labels, golds: list[Any]) -> Any:
     return map(places.__getitem__, golds)
 
 
-def _find_labels(inference: Inference[Any], objective: Untrained, heads: Sequence[Any]) -> None:
+def _find_labels(inference: InferenceCore, objective: Untrained, heads: Sequence[Any]) -> None:
     golds: defaultdict[Scorer, list[Any]] = defaultdict(list)
-    for problem in inference._problems(Grounding(inference._body, Unlabelled(objective)), heads):
-        for classifier, _, own in problem._golds():
+    for ground in GroundHead.each(Grounding(inference.body, Unlabelled(objective)), heads):
+        for classifier, _, own in ground.golds():
             if objective.is_trained(classifier):
-                golds[classifier] += [label for gold in own for label in gold or ()] if classifier._is_multi else own
+                golds[classifier] += [label for gold in own for label in gold or ()] if classifier.is_multi else own
     if not objective.meet(golds):
         raise TrainingError(f"{inference.name} met other labels each time that it ran. Give it lists, not iterators.")
 
 
-def gives_golds(inference: Inference[Any], heads: Sequence[Any], corpus: Corpus) -> bool:
+def gives_golds(inference: InferenceCore, heads: Sequence[Any], corpus: Corpus) -> bool:
     """Whether these seem to be the corpus's heads, in its order. A sample tells a shuffled reader from a steady one."""
     start = JointModel(inference.name, tables={each.name: each.table for each in corpus.trainees})
-    extractor = _Extractor(inference, Untrained(inference, start if corpus.trainees else None, bool(corpus.trainees)))
+    builder = _CorpusBuilder(inference, Untrained(inference, start if corpus.trainees else None, bool(corpus.trainees)))
     sample = slice(None, None, max(len(heads) // _HEADS_COMPARED, 1))
-    stored = [each.tolist() for each in np.split(corpus.golds, corpus.gold_starts[1:])[sample]]
+    stored = [each.tolist() for each in np.split(corpus.heads.golds, corpus.heads.gold_starts[1:])[sample]]
     try:
         with modes.entered(modes.Mode()):
-            return [
-                extractor.gold(each).tolist() for each in inference._problems(extractor._grounding, heads[sample])
-            ] == stored
+            return [builder.gold(each).tolist() for each in GroundHead.each(builder.grounding, heads[sample])] == stored
     except NewLabels:
         return False
 
 
 def extract(
-    inference: Inference[Any],
+    inference: InferenceCore,
     given: Iterable[Any],
     start: JointModel | None,
     *,
@@ -320,15 +308,15 @@ def extract(
     return extracted
 
 
-def _filled(inference: Inference[Any], objective: Untrained, heads: Sequence[Any], counted: Counted) -> _Extractor:
-    has_rules = any(each.kind != FACTOR for each in inference._statements())
-    extractor = _Extractor(inference, objective)
-    if objective.is_joint and not has_rules and extractor.add_all_without_rules(counted(heads)):
-        return extractor
+def _filled(inference: InferenceCore, objective: Untrained, heads: Sequence[Any], counted: Counted) -> _CorpusBuilder:
+    has_rules = any(each.kind != FACTOR for each in inference.statements())
+    builder = _CorpusBuilder(inference, objective)
+    if objective.is_joint and not has_rules and builder.add_all_without_rules(counted(heads)):
+        return builder
     while True:
-        extractor = _Extractor(inference, objective)
+        builder = _CorpusBuilder(inference, objective)
         try:
-            extractor.add_all(counted(heads))
-            return extractor
+            builder.add_all(counted(heads))
+            return builder
         except NewLabels:
             _find_labels(inference, objective, heads)

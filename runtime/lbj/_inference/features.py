@@ -5,7 +5,7 @@ from __future__ import annotations
 from array import array
 from collections import defaultdict
 
-from lbj._classifiers.learned import Learned
+from lbj._classifiers.learned import LearnedCore
 from lbj._features.sink import Sink
 from lbj._inference.grounder import Grounder
 from lbj._inference.objective import scale_of
@@ -29,31 +29,31 @@ def features_of(grounder: Grounder, values: array[int]) -> Vector:
     unweighted = array("i", values)
     with modes.predicting():
         for variable in grounder.variables:
-            classifier = variable.classifier
-            if classifier not in names or not isinstance(classifier, Learned):
+            classifier = variable.scorer
+            if classifier not in names or not isinstance(classifier, LearnedCore):
                 continue
-            sink = classifier._sensed(classifier._extract, variable.item)
-            for place in range(len(variable.labels) if variable._is_multi else 1):
-                value = values[choice := variable._choice + place]
+            sink = classifier.extractor.sensed(variable.item)
+            for place in range(len(variable.labels) if variable.is_multi else 1):
+                value = values[choice := variable.first_choice + place]
                 if formulas.is_possible(choice, value):
                     unweighted[choice] = -1
-                    if value or not variable._is_multi:
+                    if value or not variable.is_multi:
                         add(
                             names[classifier],
-                            (variable.labels[place if variable._is_multi else value],),
+                            (variable.labels[place if variable.is_multi else value],),
                             sink,
                             scales[classifier],
                         )
         cells[FIXED] += formulas.score(unweighted)
-        for factor, (layout, arguments) in enumerate(zip(grounder.layouts, grounder.arguments, strict=True)):
+        for factor, (template, arguments) in enumerate(zip(grounder.templates, grounder.arguments, strict=True)):
             indexes = tuple(values[choice] for choice in grounder.factors.scope(factor))
             if min(indexes) < 0:
                 continue
-            if layout.owner is objective.owner:
-                labels = tuple(each.values[index] for each, index in zip(layout.labels, indexes, strict=True))
-                add(layout.name, labels, layout.sensed(arguments), 1)
+            if template.owner is objective.owner:
+                labels = tuple(each.values[index] for each, index in zip(template.labels, indexes, strict=True))
+                add(template.name, labels, template.sensed(arguments), 1)
             else:
-                cells[FIXED] += grounder.factors.potentials[factor].array.reshape([*map(len, layout.labels)])[indexes]
+                cells[FIXED] += grounder.factors.potentials[factor].array.reshape([*map(len, template.labels)])[indexes]
     learned = {index: statement.key or "" for index, statement in grounder.keyed if statement.kind == LEARNED}
     for index in evaluation.broken(formulas, grounder.rules, values):
         if index in learned:

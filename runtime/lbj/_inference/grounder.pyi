@@ -1,9 +1,10 @@
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
-from lbj._classifiers.scoring import Row, Scoring
+from lbj._classifiers.scoring import Scorer
 from lbj._inference.objective import FactorTemplate, Objective
 from lbj._inference.variables import Variable
+from lbj._learners.base import Row
 from lbj._logic.clauses import Clauses
 from lbj._logic.connectives import Connectives
 from lbj._logic.factors import Factors
@@ -14,18 +15,18 @@ class Grounder(Connectives):
     rules: Rules
     clauses: Clauses
     variables: list[Variable]
-    tables: dict[Scoring[Any, Any], dict[Hashable, Variable]]
+    tables: dict[Scorer, dict[Hashable, Variable]]
     statements: list[Statement]
     objects: list[Any]
-    strangers: set[tuple[Scoring[Any, Any], str]] | None
+    unknown_labels: set[tuple[Scorer, str]] | None
     factors: Factors
-    layouts: list[FactorTemplate]
+    templates: list[FactorTemplate]
     arguments: list[tuple[Any, ...]]
     keyed: list[tuple[int, Statement]]
     objective: Objective
     is_scoring: bool
     def __init__(
-        self, score: Callable[[Scoring[Any, Any], Any], Row], objective: Objective, auditing: bool, in_full: int
+        self, score: Callable[[Scorer, Any], Row], objective: Objective, auditing: bool, in_full: int
     ) -> None: ...
     def term(self, callee: Callable[[Any], object], item: object, /) -> Any: ...
     def truth(self, value: object, /) -> bool: ...

@@ -4,7 +4,7 @@ Generated packages call its methods by name, those of `Connectives` too: their s
 """
 
 cimport cython
-from cpython.object cimport PyObject, PyObject_TypeCheck, PyTypeObject
+from cpython.object cimport PyObject
 from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
@@ -16,12 +16,11 @@ from lbj._logic.connectives cimport Connectives, count_operand, literal_of
 from lbj._logic.factors cimport Factors, Potential
 from lbj._logic.formulas cimport FALSE, TRUE, Formulas, Rules
 from lbj._inference.variables cimport ABSENT, Source, Variable, are_boolean, find
+from lbj._packages.calls cimport Function
 from lbj._memory cimport reserve
 from lbj._stack cimport check_stack
 
 from lbj._packages.memo import key_for
-from lbj._packages.package import blame
-from lbj._classifiers.scoring import Scoring
 from lbj._errors import ConstraintError, brief
 from lbj._limits import FACTORS, STATEMENTS, TERMS, VARIABLES
 from lbj._logic import operands
@@ -30,7 +29,6 @@ cdef enum:
     RECENT = 512
     CLAUSES_TO_A_STATEMENT = 4
 
-cdef object SCORING = Scoring
 cdef Py_ssize_t most_statements = 0, most_variables = 0, most_factors = 0, most_cells = 0
 
 
@@ -69,10 +67,10 @@ cdef class Grounder(Connectives):
     # For each rule its statement; and end to end, the objects that each statement names.
     cdef readonly list statements, objects
     # When auditing, each classifier with the text of a label that it was compared with and did not have.
-    cdef readonly set strangers
+    cdef readonly set unknown_labels
     cdef readonly Factors factors
-    # For each factor, its layout and its arguments.
-    cdef readonly list layouts, arguments
+    # For each factor, its template and its arguments.
+    cdef readonly list templates, arguments
     # The rules whose weights are the outermost inference's to learn, each as its index and its statement.
     cdef readonly list keyed
     # The objective of the outermost inference, and that of the one whose statements are running.
@@ -84,7 +82,7 @@ cdef class Grounder(Connectives):
     cdef set entered
     # Most factors are laid out like the one before.
     cdef tuple last_key
-    cdef object last_layout
+    cdef object last_template
     cdef Potential last_shared
     cdef Sink sink
     # While a constraint is run for its truth inside a connective, its statements' formulas.
@@ -96,10 +94,10 @@ cdef class Grounder(Connectives):
         """`score(classifier, item)` gives labels and scores, for the classifiers that the objective has no Source for."""
         self.formulas, self.rules, self.factors = Formulas(), Rules(), Factors()
         self.clauses, self.in_full = Clauses(), in_full
-        self.layouts, self.arguments, self.keyed = [], [], []
+        self.templates, self.arguments, self.keyed = [], [], []
         self.variables, self.tables, self.statements, self.objects = [], {}, [], []
         self.premises = Rules() if auditing else None
-        self.strangers = set() if auditing else None
+        self.unknown_labels = set() if auditing else None
         self.premise = TRUE
         self.score, self.objective, self.owner, self.sources = score, objective, objective, objective.sources
         self.sink, self.last_key = Sink(), ()
@@ -121,40 +119,41 @@ cdef class Grounder(Connectives):
         return variable
 
     cdef Variable look_up(self, object callee, object item):
-        if not PyObject_TypeCheck(callee, <PyTypeObject*> SCORING):
+        if not isinstance(callee, Function):
             return None
-        cdef dict table = self.tables.get(callee)
+        scorer = (<Function> callee)._core
+        cdef dict table = self.tables.get(scorer)
         if table is None:
-            if not callee._has_labels:
+            if not scorer.has_variables:
                 return None
-            table = self.tables[callee] = {}
+            table = self.tables[scorer] = {}
         key = item
         try:
             found = table.get(key)
         except TypeError:
             key = key_for(item)
             found = table.get(key)
-        return self.new_variable(callee, item, table, key) if found is None else <Variable> found
+        return self.new_variable(callee, scorer, item, table, key) if found is None else <Variable> found
 
-    cdef Variable new_variable(self, object classifier, object item, dict table, object key):
+    cdef Variable new_variable(self, object callee, object classifier, object item, dict table, object key):
         global most_variables
         if len(self.variables) >= most_variables:
             most_variables = VARIABLES.check(len(self.variables) + 1, last=classifier.name)
         cdef Variable variable = Variable.__new__(Variable)
-        variable.classifier, variable.item = classifier, item
+        variable.classifier, variable.scorer, variable.item = callee, classifier, item
         source = self.sources.get(classifier, self)
         source = self.objective.source(classifier) if source is self else source
         check_stack()
         self.is_scoring = True
         if source is None:
             self.add_from_row(variable)
-            variable.labels, variable.by_text = variable._labels.values, variable._labels.by_text
+            variable.labels, variable.by_text = variable.label_set.values, variable.label_set.by_text
         else:
             self.add_from_source(variable, <Source> source)
         self.is_scoring = False
-        if (<Source> source).is_boolean if source is not None else not variable._is_multi and are_boolean(variable.by_text):
+        if (<Source> source).is_boolean if source is not None else not variable.is_multi and are_boolean(variable.by_text):
             true_value = variable.by_text.get("true")
-            variable.truth = FALSE if true_value is None else self.formulas.atom(variable._choice, true_value)
+            variable.truth = FALSE if true_value is None else self.formulas.atom(variable.first_choice, true_value)
         table[key] = variable
         self.variables.append(variable)
         return variable
@@ -163,14 +162,14 @@ cdef class Grounder(Connectives):
         cdef Py_ssize_t choice, value
         cdef list scores
         cdef double* own
-        variable._labels, scores = variable._row = self.score(variable.classifier, variable.item)
-        variable._is_multi, variable._choice = variable.classifier._is_multi, <int32_t> self.formulas.choice_count
-        cdef Py_ssize_t size = 2 if variable._is_multi else len(scores)
-        for choice in range(len(scores) // 2 if variable._is_multi else 1):
+        variable.label_set, scores = variable.row = self.score(variable.scorer, variable.item)
+        variable.is_multi, variable.first_choice = variable.scorer.is_multi, <int32_t> self.formulas.choice_count
+        cdef Py_ssize_t size = 2 if variable.is_multi else len(scores)
+        for choice in range(len(scores) // 2 if variable.is_multi else 1):
             own = self.formulas.add_choice(size)
             for value in range(size):
                 own[value] = scores[choice * size + value]
-            self.formulas.rescored(variable._choice + choice)
+            self.formulas.rescored(variable.first_choice + choice)
         return 0
 
     cdef int add_from_source(self, Variable variable, Source source) except -1:
@@ -178,26 +177,21 @@ cdef class Grounder(Connectives):
         cdef const float* scores = NULL
         cdef Sink sink = self.sink
         if source.weights is not None:
-            try:
-                source.extract(variable.item, sink)
-            except Exception as error:
-                self.sink = Sink()
-                blame(error, variable.classifier.name, variable.item)
-                raise
+            source.extractor.fill_blaming(variable.item, sink, None, 0)
             source.lexicon.encode(sink, False)
             scores = source.weights.score(Row(sink.ids, sink.strengths, sink.row_size))
-        variable._labels, variable._choice = source.labels, <int32_t> self.formulas.choice_count
+        variable.label_set, variable.first_choice = source.labels, <int32_t> self.formulas.choice_count
         variable.labels, variable.by_text = source.values, source.by_text
         cdef double* own = self.formulas.add_choice(size)
         for value in range(size):
             own[value] = 0 if scores == NULL else source.scale * scores[value] + source.shifts[value]
-        self.formulas.rescored(variable._choice)
+        self.formulas.rescored(variable.first_choice)
         return 0
 
     cdef inline int32_t index_of(self, Variable variable, object label) except -2:
         cdef int32_t index = find(variable, label)
-        if index == ABSENT and self.strangers is not None and label is not None:
-            self.strangers.add((variable.classifier, operands.label_text(label)))
+        if index == ABSENT and self.unknown_labels is not None and label is not None:
+            self.unknown_labels.add((variable.scorer, operands.label_text(label)))
         return index
 
     def term(self, callee, item, /):
@@ -239,12 +233,12 @@ cdef class Grounder(Connectives):
             variable = self.variable(callee, item)
             if not formulas:
                 value = evaluate()
-            if type(value) is not str or variable._is_multi:
+            if type(value) is not str or variable.is_multi:
                 formulas.append(self.compare(variable, value))
                 continue
             if variable.by_text is not known:
                 known, index = variable.by_text, self.index_of(variable, value)
-            formulas.append(FALSE if index == ABSENT else self.formulas.atom(variable._choice, index))
+            formulas.append(FALSE if index == ABSENT else self.formulas.atom(variable.first_choice, index))
         return formulas
 
     def equal(self, left, right, /):
@@ -257,7 +251,7 @@ cdef class Grounder(Connectives):
 
     cdef int32_t compare(self, Variable variable, object other) except 0:
         cdef int32_t value
-        if variable._is_multi:
+        if variable.is_multi:
             raise ConstraintError(f"{variable!r} is a set of labels. Write `has` to ask for one of them.")
         if type(other) is not str:
             if type(other) is Variable:
@@ -265,25 +259,25 @@ cdef class Grounder(Connectives):
             if type(other) is set or type(other) is tuple or type(other) is list or operands.is_listing(other):
                 return self.one_of(variable, other)
         value = self.index_of(variable, other)
-        return FALSE if value == ABSENT else self.formulas.atom(variable._choice, value)
+        return FALSE if value == ABSENT else self.formulas.atom(variable.first_choice, value)
 
     cdef int32_t one_of(self, Variable variable, object labels) except 0:
         cdef int32_t value
-        cdef char* marks = self.formulas.blank_marks(variable._choice)
+        cdef char* marks = self.formulas.blank_marks(variable.first_choice)
         for label in labels:
             value = self.index_of(variable, label)
             if value != ABSENT:
                 marks[value] = True
-        return self.formulas.marked(variable._choice)
+        return self.formulas.marked(variable.first_choice)
 
     cdef int32_t agree(self, Variable left, Variable right) except 0:
         # "Each value of one implies the same of the other" is tighter than "they share some value".
         cdef int32_t pair[2]
         cdef list implications = []
-        if right._is_multi:
+        if right.is_multi:
             return self.compare(right, left)
         for text, value in left.by_text.items():
-            pair[0] = -self.formulas.atom(left._choice, value)
+            pair[0] = -self.formulas.atom(left.first_choice, value)
             pair[1] = self.compare(right, text) if text in right.by_text else FALSE
             implications.append(self.formulas.any_of(pair, 2, 1))
         self.gather(implications)
@@ -295,10 +289,10 @@ cdef class Grounder(Connectives):
             count_operand(self)
             return operands.constant_has(labels, label)
         variable = labels
-        if not variable._is_multi:
+        if not variable.is_multi:
             raise ConstraintError(f"{variable!r} has one label. Compare it with `::`.")
         cdef int32_t index = self.index_of(variable, label)
-        return FALSE if index == ABSENT else self.formulas.atom(variable._choice + index, 1)
+        return FALSE if index == ABSENT else self.formulas.atom(variable.first_choice + index, 1)
 
     def nested(self, constraint, /, *arguments):
         """`@constraint(...)` inside a connective: the conjunction of its statements."""
@@ -396,26 +390,26 @@ cdef class Grounder(Connectives):
         reserve(&self.literals, &self.literal_room, arity, sizeof(int32_t))
         for i in range(arity):
             variable = self.variable(calls[2 * i], calls[2 * i + 1])
-            if variable is None or variable._is_multi:
+            if variable is None or variable.is_multi:
                 raise ConstraintError(
                     f"{factor.name} takes learned or `scores` classifiers of one label, not {brief(calls[2 * i])}."
                 )
-            self.literals[i] = variable._choice
-            if not (is_like_last and self.last_key[2 * i + 1] is calls[2 * i] and self.last_key[2 * i + 2] is variable._labels):
+            self.literals[i] = variable.first_choice
+            if not (is_like_last and self.last_key[2 * i + 1] is calls[2 * i] and self.last_key[2 * i + 2] is variable.label_set):
                 is_like_last = False
         if not is_like_last:
-            labels = [self.variable(calls[2 * i], calls[2 * i + 1])._labels for i in range(arity)]
+            labels = [self.variable(calls[2 * i], calls[2 * i + 1]).label_set for i in range(arity)]
             self.last_key = (factor, *[part for pair in zip(calls[::2], labels) for part in pair])
-            self.last_layout = self.owner.layouts[self.last_key]
-            self.last_shared = self.last_layout.shared
-        layout, potential = self.last_layout, self.last_shared
+            self.last_template = self.owner.templates[self.last_key]
+            self.last_shared = self.last_template.shared
+        template, potential = self.last_template, self.last_shared
         if potential is None:
-            potential = layout.potential(arguments)
+            potential = template.potential(arguments)
             self.cells += potential.size
             if self.cells > most_cells:
                 most_cells = TERMS.check(self.cells, what="factors' tables")
         self.factors.add(self.literals, arity, potential)
-        self.layouts.append(layout)
+        self.templates.append(template)
         self.arguments.append(arguments)
 
     def compose(self, objective, body, head, /):
@@ -435,6 +429,6 @@ cdef class Grounder(Connectives):
         cdef Variable variable = self.variable(callee, item)
         if variable is None:
             raise ConstraintError(f"`out` takes a learned or `scores` classifier of labels, not {brief(callee)}.")
-        variable._is_out = True
+        variable.is_out = True
         self.count_statement("`out`")
         return True

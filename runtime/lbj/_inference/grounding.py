@@ -14,15 +14,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
-from lbj._classifiers.scoring import Row
+from lbj._blame import blame
+from lbj._classifiers.scoring import Scorer
 from lbj._errors import ConstraintError, brief
 from lbj._features.labels import Labels
 from lbj._inference.grounder import Grounder
-from lbj._inference.objective import Objective, Scorer
+from lbj._inference.objective import Objective
 from lbj._inference.running import RunningRules
+from lbj._learners.base import Row
 from lbj._packages import modes
 from lbj._packages.memo import key_for
-from lbj._packages.package import blame
 
 Head = TypeVar("Head")
 
@@ -51,7 +52,7 @@ class Grounding(Generic[Head]):
         return self.objective.owner.name
 
     @cached_property
-    def sparing(self) -> Grounding[Head]:
+    def compact(self) -> Grounding[Head]:
         return replace(self, in_full=RULES_IN_FULL)
 
     def again_in_full(self, head: Head, first: Grounder) -> tuple[Grounding[Head], Grounder]:
@@ -130,7 +131,7 @@ class _Attempt(Generic[Head]):
         return grounder
 
     def _score_or_queue(self, classifier: Scorer, item: object) -> Row:
-        if classifier._batch_size is None or self._grounding.objective.is_owned(classifier):
+        if classifier.batch_size is None or self._grounding.objective.is_owned(classifier):
             return self._grounding.objective.row(classifier, item)
         key = key_for(item)
         self._requests[classifier, key] = self._queues.setdefault(classifier, {}).setdefault(key, _Request(item))
@@ -142,19 +143,19 @@ class _Attempt(Generic[Head]):
             return self._grounding.objective.row(classifier, item, request.row)
         earlier = self._first.tables.get(classifier, {}).get(key)
         return (
-            self._grounding.objective.row(classifier, item) if earlier is None or earlier._row is None else earlier._row
+            self._grounding.objective.row(classifier, item) if earlier is None or earlier.row is None else earlier.row
         )
 
 
 def _run_batches(queues: dict[Scorer, dict[Hashable, _Request]], *, only_full: bool) -> None:
     for classifier, queue in queues.items():
-        size = classifier._batch_size or 1
+        size = classifier.batch_size or 1
         while len(queue) >= (size if only_full else 1):
             requests = [queue.pop(key) for key in list(itertools.islice(queue, size))]
             items = [request.item for request in requests]
             try:
                 with modes.predicting():
-                    rows = classifier._raw_rows(items)
+                    rows = classifier.raw_rows(items)
             except Exception as error:
                 blame(error, classifier.name, items)
                 raise

@@ -9,28 +9,27 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
-from lbj._classifiers.learned import Learned
+from lbj._blame import blame
+from lbj._classifiers.learned import LearnedCore
 from lbj._classifiers.normalizers import OnLists, Scale, affine
-from lbj._classifiers.scoring import Row, Scoring
+from lbj._classifiers.scoring import Scorer
 from lbj._errors import NotTrained
 from lbj._features.labels import Labels
 from lbj._features.sink import Sink
-from lbj._inference.invocable import Factor, Invocable
+from lbj._inference.rule_sets import FactorCore, RuleSet
 from lbj._inference.variables import Source
 from lbj._joint.model import JointModel
 from lbj._joint.tables import WeightTable, combinations
+from lbj._learners.base import Row
 from lbj._learners.linear.fit import LinearFit
 from lbj._logic.factors import Potential
-from lbj._packages.declaration import Declared
-from lbj._packages.package import blame
+from lbj._packages.declaration import Declaration, core_of
 from lbj._statements import LEARNED, Statement
 
-Scorer: TypeAlias = Scoring[Any, Any]
-
-# Classifiers whose labels differ from one object to the next could otherwise make layouts without end.
-_MOST_LAYOUTS = 4096
+# Classifiers whose labels differ from one object to the next could otherwise make templates without end.
+_MOST_TEMPLATES = 4096
 _UNSCORED = Potential([0])
 
 
@@ -38,27 +37,20 @@ class FactorTemplate:
     """A factor, for variables of these classifiers and labels."""
 
     def __init__(
-        self, objective: Objective, factor: Factor, classifiers: tuple[Scorer, ...], labels: tuple[Labels, ...]
+        self, objective: Objective, factor: FactorCore, classifiers: tuple[Scorer, ...], labels: tuple[Labels, ...]
     ) -> None:
         self.factor, self.labels, self.owner = factor, labels, objective.owner
         self.name = objective.name_of(factor)
-        self.name += f"({', '.join(map(objective.name_of, classifiers))})" if factor._is_generic else ""
+        self.name += f"({', '.join(map(objective.name_of, classifiers))})" if factor.is_generic else ""
         combinations(self.name, labels)
-        self.sense = factor._inputs and factor._inputs()
+        self.extractor = factor.extractor
         self._table = objective.model.tables.get(self.name) or WeightTable.blank(self.name, [Labels()] * len(labels))
         self._columns, self._default = self._table.columns(labels), objective.model.default
-        is_same_for_all = self.sense is None or not (self._default or len(self._table.lexicon))
+        is_same_for_all = self.extractor is None or not (self._default or len(self._table.lexicon))
         self.shared = _UNSCORED if objective.is_listing else self._scored(Sink()) if is_same_for_all else None
 
     def sensed(self, arguments: tuple[Any, ...]) -> Sink:
-        sink = Sink()
-        try:
-            if self.sense is not None:
-                self.sense(arguments[-1], sink)
-        except Exception as error:
-            blame(error, self.factor.name, arguments[-1])
-            raise
-        return sink
+        return Sink() if self.extractor is None else self.extractor.sensed(arguments[-1])
 
     def potential(self, arguments: tuple[Any, ...]) -> Potential:
         return self._scored(self.sensed(arguments))
@@ -72,10 +64,12 @@ class _Templates(dict[tuple[Any, ...], FactorTemplate]):
         self._objective = objective
 
     def __missing__(self, key: tuple[Any, ...]) -> FactorTemplate:
-        if len(self) >= _MOST_LAYOUTS:
+        if len(self) >= _MOST_TEMPLATES:
             self.clear()
-        layout = self[key] = FactorTemplate(self._objective, key[0], key[1::2], key[2::2])
-        return layout
+        template = self[key] = FactorTemplate(
+            self._objective, core_of(key[0]), tuple(map(core_of, key[1::2])), key[2::2]
+        )
+        return template
 
 
 def scale_of(normalizer: object) -> float | None:
@@ -89,24 +83,26 @@ class Objective:
     # Whether it only lists the variables, and so scores nothing.
     is_listing = False
 
-    def __init__(self, owner: Invocable, model: JointModel, normalizers: Mapping[Scorer | None, object]) -> None:
+    def __init__(self, owner: RuleSet, model: JointModel, normalizers: Mapping[Scorer | None, object]) -> None:
         """`normalizers` has those of the classifiers that the inference names, and under None, that of the others."""
-        self.owner, self.model, self._normalizers = owner, model, normalizers
-        self.parts = owner._part_objectives()
-        for classifier in owner._classifiers:
-            classifier._report_calls()
+        self.owner, self.model, self.normalizers = owner, model, normalizers
+        invoked: list[Any] = owner.reached(through_models=True)[1:]
+        # Those of the inferences that it invokes.
+        self.parts: list[Objective] = [each.objective for each in invoked if each.is_model]
+        for classifier in owner.classifiers:
+            classifier.report_calls()
         self.sources: dict[Scorer, Source | None] = {}
-        self.layouts = _Templates(self)
+        self.templates = _Templates(self)
         self._scorers: dict[Scorer, Callable[[Any, Row | None], Row]] = {}
 
-    def name_of(self, declared: Declared) -> str:
+    def name_of(self, declared: Declaration) -> str:
         """Namesakes from other specs are told apart by their packages."""
-        has_namesake = declared._package is not self.owner._package and declared.name in self._repeated_names
-        return f"{declared._package.module}.{declared.name}" if has_namesake else declared.name
+        has_namesake = declared.package is not self.owner.package and declared.name in self._repeated_names
+        return f"{declared.package.module}.{declared.name}" if has_namesake else declared.name
 
     @cached_property
     def _repeated_names(self) -> set[str]:
-        names = [each.name for each in (*self.owner._classifiers, *self.owner._own)]
+        names = [each.name for each in (*self.owner.classifiers, *self.owner.own)]
         return {name for name in names if names.count(name) > 1}
 
     # Variables
@@ -116,7 +112,7 @@ class Objective:
         return [part for part in self.parts if part.own_table(classifier) is not None]
 
     def own_table(self, classifier: Scorer) -> WeightTable | None:
-        return self.model.tables.get(self.name_of(classifier)) if isinstance(classifier, Learned) else None
+        return self.model.tables.get(self.name_of(classifier)) if isinstance(classifier, LearnedCore) else None
 
     def is_owned(self, classifier: Scorer) -> bool:
         return any(each.own_table(classifier) is not None for each in (self, *self.parts))
@@ -127,18 +123,18 @@ class Objective:
         return next((table.labels[0] for table in tables if table is not None), None)
 
     def normalizer(self, classifier: Scorer) -> object:
-        near = [self, *(part for part in self.parts if classifier in part.owner._classifiers)]
-        choices = [each._normalizers.get(key) for key in (classifier, None) for each in near]
+        near = [self, *(part for part in self.parts if classifier in part.owner.classifiers)]
+        choices = [each.normalizers.get(key) for key in (classifier, None) for each in near]
         chosen = next((each for each in choices if each is not None), None)
-        return classifier._chosen_normalizer() if chosen is None and classifier._make_normalizer else chosen
+        return classifier.chosen_normalizer() if chosen is None and classifier.make_normalizer else chosen
 
     def table(self, classifier: Scorer) -> WeightTable | None:
         """The weights that its scores come from, unless they are not linear or are another inference's."""
-        if not isinstance(classifier, Learned) or self.holders(classifier):
+        if not isinstance(classifier, LearnedCore) or self.holders(classifier):
             return None
         if (owned := self.own_table(classifier)) is not None:
             return owned
-        model = classifier._load()
+        model = classifier.store.load()
         return (
             WeightTable((model.labels,), model.lexicon, model.fit.weights) if isinstance(model.fit, LinearFit) else None
         )
@@ -146,14 +142,14 @@ class Objective:
     def source(self, classifier: Scorer) -> Source | None:
         """The fast way to its scores, where there is one."""
         holders, source = self.holders(classifier), None
-        if len(holders) == 1 and classifier not in self._normalizers:
+        if len(holders) == 1 and classifier not in self.normalizers:
             source = holders[0].source(classifier)
-        elif isinstance(classifier, Learned) and not (
-            classifier._is_multi or classifier._allowed or self.model.default
+        elif isinstance(classifier, LearnedCore) and not (
+            classifier.is_multi or classifier.allowed or self.model.default
         ):
             table = self.table(classifier)
             if table is not None and (line := affine(self.normalizer(classifier), len(table.labels[0]))):
-                source = Source(table.labels[0], classifier._extract, table.lexicon, table.weights, *line)
+                source = Source(table.labels[0], classifier.extractor, table.lexicon, table.weights, *line)
         self.sources[classifier] = source
         return source
 
@@ -169,18 +165,18 @@ class Objective:
 
     def _scorer(self, classifier: Scorer) -> Callable[[Any, Row | None], Row]:
         holders = self.holders(classifier)
-        chosen = self._normalizers.get(classifier) if holders else self.normalizer(classifier)
-        normalizer = None if chosen is None else classifier._on_lists(chosen)
+        chosen = self.normalizers.get(classifier) if holders else self.normalizer(classifier)
+        normalizer = None if chosen is None else classifier.on_lists(chosen)
         if holders:
             return lambda item, raw: _summed(classifier, [each.row(classifier, item) for each in holders], normalizer)
         if (table := self.own_table(classifier)) is None:
-            return lambda item, raw: classifier._finished(raw or classifier._raw_row(item), item, normalizer)
-        assert isinstance(classifier, Learned)
-        extract = classifier._extract
+            return lambda item, raw: classifier.finished(raw or classifier.raw_row(item), item, normalizer)
+        assert isinstance(classifier, LearnedCore)
+        extractor = classifier.extractor
 
         def score(item: Any, raw: Row | None) -> Row:
-            extract(item, sink := Sink())
-            return classifier._finished(
+            sink = extractor.sensed(item)
+            return classifier.finished(
                 (table.labels[0], table.scores(sink, self.model.default)[:-1].tolist()), item, normalizer
             )
 
@@ -198,13 +194,14 @@ class Objective:
         return weight or 0.0
 
     def learned_penalties(self) -> dict[str, float]:
-        return {key: self.weight(each) for key, each in self.owner._keyed.items() if each.kind == LEARNED}
+        return {key: self.weight(each) for key, each in self.owner.keyed.items() if each.kind == LEARNED}
 
     def penalty_name(self, key: str) -> str:
-        return key.removeprefix(f"{self.owner._package.module}.")
+        """A key starts with its package, which is left out if it is the inference's own."""
+        return key.partition(".")[2] if self.owner.keyed[key].file == self.owner.package.spec else key
 
     def penalty_key(self, name: str) -> str:
-        return name if name in self.owner._keyed else f"{self.owner._package.module}.{name}"
+        return next((key for key in self.owner.keyed if self.penalty_name(key) == name), name)
 
     # The weights, as a vector sees them
 
@@ -218,7 +215,7 @@ class Objective:
     @cached_property
     def _weighted(self) -> dict[str, tuple[Scorer, WeightTable | None]]:
         found: dict[str, tuple[Scorer, WeightTable | None]] = {}
-        for classifier in self.owner._classifiers:
+        for classifier in self.owner.classifiers:
             if scale_of(self.normalizer(classifier)) is not None:
                 # One that is not trained yet has weights as soon as any are written.
                 found[self.name_of(classifier)] = classifier, None
@@ -230,10 +227,10 @@ class Objective:
         return found
 
     def generic_factors(self) -> set[str]:
-        return {self.name_of(each) for each in self.owner._own if isinstance(each, Factor) and each._is_generic}
+        return {self.name_of(each) for each in self.owner.own if isinstance(each, FactorCore) and each.is_generic}
 
     def arities(self) -> dict[str, int]:
-        factors = {self.name_of(each): each._arity for each in self.owner._own if isinstance(each, Factor)}
+        factors = {self.name_of(each): each.arity for each in self.owner.own if isinstance(each, FactorCore)}
         return (
             dict.fromkeys(self._weighted, 1)
             | factors
@@ -243,15 +240,13 @@ class Objective:
 
 def _summed(classifier: Scorer, rows: list[Row], normalizer: OnLists | None) -> Row:
     """Over the first row's labels."""
-    labels, width = rows[0][0], 2 if classifier._is_multi else 1
+    labels, width = rows[0][0], 2 if classifier.is_multi else 1
     totals = list(rows[0][1])
     for other, scores in rows[1:]:
         for text in labels.by_text.keys() & other.by_text.keys():
             for side in range(width):
                 totals[width * labels.by_text[text] + side] += scores[width * other.by_text[text] + side]
-    size = 2 if classifier._is_multi else len(totals)
+    size = 2 if classifier.is_multi else len(totals)
     return labels, [
-        each
-        for at in range(0, len(totals), size)
-        for each in classifier._normalized(totals[at : at + size], normalizer)
+        each for at in range(0, len(totals), size) for each in classifier.normalized(totals[at : at + size], normalizer)
     ]

@@ -12,14 +12,14 @@ import traceback
 import warnings
 from types import FrameType
 
+from lbj._blame import LineMap, line_in_spec
+from lbj._classifiers.scoring import Scorer
 from lbj._features.labels import Labels
 from lbj._inference.grounder import Grounder
-from lbj._inference.objective import Scorer
-from lbj._packages.package import Package, line_in_spec
 
 # A call that passes through one of these is for a classifier's own prediction, or for a factor's features.
 _PREDICTING = frozenset(
-    {"lbj._classifiers.scoring", "lbj._classifiers.learned", "lbj._inference.constrained", "lbj._inference.objective"}
+    {"lbj._classifiers.scoring", "lbj.classifiers.learned", "lbj._inference.constrained", "lbj._inference.objective"}
 )
 
 
@@ -29,7 +29,7 @@ class RunningRules:
     def __init__(self, grounder: Grounder) -> None:
         self._grounder = grounder
         # Each classifier that a helper called, with the line of the rule that called the helper.
-        self.constants: dict[Scorer, tuple[Package, int] | None] = {}
+        self.constants: dict[Scorer, tuple[LineMap, int] | None] = {}
 
     def labels_of(self, classifier: Scorer) -> Labels | None:
         return self._grounder.objective.labels(classifier)
@@ -60,7 +60,7 @@ def _module_of(frame: FrameType) -> object:
     return frame.f_globals.get("__name__")
 
 
-def _innermost_rule(frames: list[FrameType], grounder: Grounder) -> tuple[Package, int] | None:
+def _innermost_rule(frames: list[FrameType], grounder: Grounder) -> tuple[LineMap, int] | None:
     """Only the functions that rules compile to have the grounder."""
     rules = (frame for frame in frames if any(each is grounder for each in frame.f_locals.values()))
     return next(filter(None, (line_in_spec(frame, frame.f_lineno) for frame in rules)), None)

@@ -2,56 +2,66 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any, NoReturn, TypeAlias
+from array import array
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
-from lbj._classifiers.scoring import Scoring
+from lbj._classifiers.scoring import Scorer
 from lbj._errors import ConstraintError, brief
-from lbj._inference.grounder import Grounder
 from lbj._inference.variables import Variable
+from lbj._learners.base import Row
 from lbj._packages import modes
 from lbj._packages.memo import key_for
 from lbj._solving.answer import Answer
 from lbj._statements import GroundStatement
 
-Item: TypeAlias = tuple[tuple[Scoring[Any, Any], Any], Any]
+Item: TypeAlias = tuple[tuple[Any, Any], Any]
+
+
+class SolutionCore(NamedTuple):
+    """The formulas are not kept: they can be far larger than the answer."""
+
+    variables: list[Variable]
+    tables: dict[Scorer, dict[Hashable, Variable]]
+    row: Callable[[Scorer, Any], Row]
+    # With the rules, and without.
+    assignment: array[int]
+    local: array[int]
+
+    def variable(self, classifier: Scorer, item: object) -> Variable | None:
+        return self.tables.get(classifier, {}).get(key_for(item))
+
+    def value(self, classifier: Scorer, item: object) -> Any:
+        if (found := self.variable(classifier, item)) is not None:
+            return found.value_in(self.assignment)
+        with modes.predicting():
+            return classifier.best_of(self.row(classifier, item))
 
 
 class Solution:
     """A value for each variable: `solution[Tag, token]`."""
 
-    __slots__ = ("_assignment", "_local", "_row", "_tables", "_variables", "method", "objective", "optimal", "violated")
+    __slots__ = ("_core", "method", "objective", "optimal", "violated")
 
-    def __init__(self, grounder: Grounder, answer: Answer, objective: float, violated: list[GroundStatement]) -> None:
-        assert answer.assignment is not None
-        # The formulas are not kept: they can be far larger than the answer.
-        self._variables, self._tables, self._row = grounder.variables, grounder.tables, grounder.objective.row
-        self._assignment, self._local = answer.assignment, grounder.formulas.best_values()
+    def __init__(self, core: SolutionCore, answer: Answer, objective: float, violated: list[GroundStatement]) -> None:
+        self._core = core
         self.objective, self.optimal, self.method, self.violated = objective, answer.is_proved, answer.method, violated
 
     def __getitem__(self, variable: tuple[Any, Any] | Variable) -> Any:
         """An object that the problem does not mention gets its best label."""
-        classifier, item = parts_of(variable)
-        found = self._variable(classifier, item)
-        if found is not None:
-            return found._read(self._assignment)
-        with modes.predicting():
-            return classifier._best_of(self._row(classifier, item))
-
-    def _variable(self, classifier: Scoring[Any, Any], item: object) -> Variable | None:
-        return self._tables.get(classifier, {}).get(key_for(item))
+        return self._core.value(*parts_of(variable))
 
     def __len__(self) -> int:
-        return len(self._variables)
+        return len(self._core.variables)
 
     def __iter__(self) -> Iterator[Variable]:
-        return iter(self._variables)
+        return iter(self._core.variables)
 
     def __contains__(self, variable: tuple[Any, Any] | Variable) -> bool:
-        return self._variable(*parts_of(variable)) is not None
+        return self._core.variable(*parts_of(variable)) is not None
 
     def __repr__(self) -> str:
-        shown = brief([(variable, variable._read(self._assignment)) for variable in self._variables[:7]])
+        shown = brief([(each, each.value_in(self._core.assignment)) for each in self._core.variables[:7]])
         return f"<Solution objective={self.objective:.6g} optimal={self.optimal} {shown}>"
 
     def __reduce__(self) -> NoReturn:
@@ -59,21 +69,27 @@ class Solution:
 
     def items(self) -> list[Item]:
         """`((classifier, object), value)` for each variable, in order of first mention."""
-        return [((each.classifier, each.item), each._read(self._assignment)) for each in self._variables]
+        assignment = self._core.assignment
+        return [((each.classifier, each.item), each.value_in(assignment)) for each in self._core.variables]
 
     @property
     def changed(self) -> list[Item]:
         """The items whose values differ from the local predictions."""
-        pairs = zip(self.items(), self._variables, strict=True)
-        return [item for item, variable in pairs if item[1] != variable._read(self._local)]
+        pairs = zip(self.items(), self._core.variables, strict=True)
+        return [item for item, variable in pairs if item[1] != variable.value_in(self._core.local)]
 
 
-def parts_of(variable: object) -> tuple[Scoring[Any, Any], Any]:
+def scorer_of(classifier: object) -> Any:
+    """The core of what users hold. A constrained classifier stands for the one that it constrains."""
+    core = getattr(classifier, "_core", None)
+    return getattr(core, "unconstrained", core)
+
+
+def parts_of(variable: object) -> tuple[Scorer, Any]:
     if isinstance(variable, Variable):
-        return variable.classifier, variable.item
+        return variable.scorer, variable.item
     if isinstance(variable, tuple) and len(variable) == 2:
-        # A constrained classifier stands for the one that it constrains.
-        classifier = getattr(variable[0], "_unconstrained", variable[0])
-        if isinstance(classifier, Scoring) and classifier._has_labels:
-            return classifier, variable[1]
+        scorer = scorer_of(variable[0])
+        if isinstance(scorer, Scorer) and scorer.has_variables:
+            return scorer, variable[1]
     raise ConstraintError(f"A variable is a learned or `scores` classifier and an object, not {brief(variable)}.")

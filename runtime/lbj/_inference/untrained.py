@@ -7,20 +7,19 @@ have been read. So heads may first be run over with no labels at all, to list th
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from lbj._classifiers.learned import Learned
-from lbj._classifiers.scoring import Row
+from lbj._classifiers.learned import LearnedCore
+from lbj._classifiers.scoring import Scorer
 from lbj._errors import TrainingError
 from lbj._features.labels import Labels
-from lbj._inference.objective import Objective, Scorer, scale_of
+from lbj._inference.inference import InferenceCore
+from lbj._inference.objective import Objective, scale_of
 from lbj._inference.variables import Source
 from lbj._joint.model import JointModel
 from lbj._joint.tables import WeightTable
+from lbj._learners.base import Row
 from lbj._statements import Statement
-
-if TYPE_CHECKING:
-    from lbj._inference.inference import Inference
 
 _NO_LABELS = Labels()
 
@@ -28,21 +27,21 @@ _NO_LABELS = Labels()
 class Untrained(Objective):
     """Scores all that is to be trained as 0."""
 
-    def __init__(self, inference: Inference[Any], start: JointModel | None, is_joint: bool) -> None:
+    def __init__(self, inference: InferenceCore, start: JointModel | None, is_joint: bool) -> None:
         """Without `start`, training starts from zero. Where it has no weights, the classifier's own are taken."""
         kept = JointModel(inference.name) if is_joint or start is None else start
-        super().__init__(inference, kept, inference._make_normalizers())
+        super().__init__(inference, kept, inference.normalizers())
         self.is_joint = is_joint
-        self._start = None if start is None else Objective(inference, start, self._normalizers)
+        self._start = None if start is None else Objective(inference, start, self.normalizers)
         self.found: dict[Scorer, Labels] = {}
 
     def is_trained(self, classifier: Scorer) -> bool:
-        is_labelled = isinstance(classifier, Learned) and classifier._labeler is not None
+        is_labelled = isinstance(classifier, LearnedCore) and classifier.labeler is not None
         return self.is_joint and is_labelled and not self.holders(classifier)
 
     def is_plain(self, classifier: Scorer) -> bool:
         """Whether all its variables are alike, but for their features."""
-        return self.is_trained(classifier) and not (classifier._is_multi or classifier._allowed)
+        return self.is_trained(classifier) and not (classifier.is_multi or classifier.allowed)
 
     def meet(self, golds: Mapping[Scorer, list[Any]]) -> bool:
         """Add these labels to their classifiers', and say whether any was new."""
@@ -63,7 +62,11 @@ class Untrained(Objective):
     def start_table(self, name: str, classifier: Scorer | None = None) -> WeightTable | None:
         if self._start is None or classifier is None:
             return None if self._start is None else self._start.model.tables.get(name)
-        if isinstance(classifier, Learned) and classifier._train_on is None and classifier._revision is None:
+        if (
+            isinstance(classifier, LearnedCore)
+            and classifier.clauses.train_on is None
+            and classifier.store.revision is None
+        ):
             return self._start.own_table(classifier)
         if (table := self._start.table(classifier)) is None:
             raise TrainingError(f"Joint training cannot start from the model of {name}, which is not linear.")
@@ -77,7 +80,7 @@ class Untrained(Objective):
             return super().labels(classifier)
         if classifier not in self.found:
             start = self.start_table(self.name_of(classifier), classifier)
-            self.found[classifier] = classifier._declared or (start.labels[0] if start else _NO_LABELS)
+            self.found[classifier] = classifier.declared or (start.labels[0] if start else _NO_LABELS)
         return self.found[classifier]
 
     def scale(self, classifier: Scorer) -> float:
@@ -93,14 +96,14 @@ class Untrained(Objective):
             return super().source(classifier)
         if not len(labels := self.labels(classifier) or _NO_LABELS):
             raise NewLabels
-        self.sources[classifier] = None if classifier._is_multi or classifier._allowed else Source(labels)
+        self.sources[classifier] = None if classifier.is_multi or classifier.allowed else Source(labels)
         return self.sources[classifier]
 
     def _scorer(self, classifier: Scorer) -> Callable[[Any, Row | None], Row]:
         if not self.is_trained(classifier):
             return super()._scorer(classifier)
         labels = self.found[classifier]
-        return lambda item, raw: classifier._finished((labels, [0.0] * len(labels)), item, None)
+        return lambda item, raw: classifier.finished((labels, [0.0] * len(labels)), item, None)
 
     def weight(self, statement: Statement) -> float:
         return 0.0
@@ -126,7 +129,7 @@ class Unlabelled(Objective):
         return self._real.labels(classifier)
 
     def source(self, classifier: Scorer) -> Source | None:
-        self.sources[classifier] = None if classifier._is_multi else Source(_NO_LABELS)
+        self.sources[classifier] = None if classifier.is_multi else Source(_NO_LABELS)
         return self.sources[classifier]
 
     def is_owned(self, classifier: Scorer) -> bool:

@@ -1,5 +1,6 @@
 from libc.stdint cimport int32_t
 
+from lbj._features.extractor cimport Extractor
 from lbj._features.lexicon cimport Lexicon
 from lbj._learners.linear.weights cimport Weights
 
@@ -12,7 +13,8 @@ cdef inline bint are_boolean(dict by_text) except -1:
 
 
 cdef class Source:
-    cdef object labels, extract
+    cdef object labels
+    cdef Extractor extractor
     cdef Lexicon lexicon
     cdef Weights weights
     cdef double scale
@@ -23,18 +25,19 @@ cdef class Source:
 
 
 cdef class Variable:
-    cdef readonly object classifier, item
+    # The classifier as users hold it, and its core.
+    cdef readonly object classifier, scorer, item
     cdef readonly tuple labels
-    cdef readonly int32_t _choice
-    cdef readonly bint _is_multi, _is_out
-    cdef readonly object _labels
+    cdef readonly int32_t first_choice
+    cdef readonly bint is_multi, is_out
+    cdef readonly object label_set
     # What `score` gave, unless a Source scored it.
-    cdef readonly object _row
+    cdef readonly object row
     cdef dict by_text
     # Its literal as a Boolean, or None if it is not one.
     cdef object truth
 
-    cpdef object _read(self, assignment)
+    cpdef object value_in(self, assignment)
 
 
 cdef int32_t find(Variable variable, object label) except -2

@@ -1,19 +1,19 @@
 from array import array
-from collections.abc import Callable
 from typing import Any
 
-from lbj._classifiers.scoring import Row, Scoring
+from lbj._classifiers.scoring import Scorer
+from lbj._features.extractor import Extractor
 from lbj._features.labels import Labels
 from lbj._features.lexicon import Lexicon
-from lbj._features.sink import Sink
 from lbj._features.values import Value
+from lbj._learners.base import Row
 from lbj._learners.linear.weights import Weights
 
 class Source:
     def __init__(
         self,
         labels: Labels,
-        extract: Callable[[Any, Sink], None] | None = None,
+        extractor: Extractor | None = None,
         lexicon: Lexicon | None = None,
         weights: Weights | None = None,
         scale: float = 1,
@@ -21,15 +21,17 @@ class Source:
     ) -> None: ...
 
 class Variable:
-    classifier: Scoring[Any, Any]
+    classifier: Any
+    scorer: Scorer
+    choices: range
     item: Any
     labels: tuple[Value, ...]
-    _choice: int
-    _is_multi: bool
-    _is_out: bool
-    _labels: Labels
-    _row: Row | None
-    def _find(self, label: object) -> int | None: ...
-    def _read(self, assignment: array[int]) -> Any: ...
+    first_choice: int
+    is_multi: bool
+    is_out: bool
+    label_set: Labels
+    row: Row | None
+    def index_of(self, label: object) -> int | None: ...
+    def value_in(self, assignment: array[int]) -> Any: ...
 
 def values_of(variables: list[Variable], assignment: array[int]) -> list[Any]: ...

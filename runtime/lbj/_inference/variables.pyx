@@ -13,8 +13,8 @@ from lbj._logic import operands
 cdef class Source:
     """Scores a classifier's variables with no Python object for a score. Without weights, they are all 0."""
 
-    def __init__(self, labels, extract=None, Lexicon lexicon=None, Weights weights=None, double scale=1, shifts=()):
-        self.labels, self.extract, self.lexicon, self.weights, self.scale = labels, extract, lexicon, weights, scale
+    def __init__(self, labels, Extractor extractor=None, Lexicon lexicon=None, Weights weights=None, double scale=1, shifts=()):
+        self.labels, self.extractor, self.lexicon, self.weights, self.scale = labels, extractor, lexicon, weights, scale
         self.shifts = array("d", shifts or [0] * len(labels))
         self.values, self.by_text, self.is_boolean = labels.values, labels.by_text, are_boolean(labels.by_text)
 
@@ -23,32 +23,36 @@ cdef class Source:
 cdef class Variable:
     """A classifier applied to an object. A multi-label one has a two-valued choice for each label."""
 
+    @property
+    def choices(self):
+        return range(self.first_choice, self.first_choice + (len(self.labels) if self.is_multi else 1))
+
     def __repr__(self):
-        return f"{self.classifier.name}({brief(self.item)})"
+        return f"{self.scorer.name}({brief(self.item)})"
 
     def __eq__(self, other):
         if type(other) is not Variable:
             return NotImplemented
-        return self.classifier is other.classifier and key_for(self.item) == key_for(other.item)
+        return self.scorer is other.scorer and key_for(self.item) == key_for(other.item)
 
     def __hash__(self):
-        return hash((self.classifier, key_for(self.item)))
+        return hash((self.scorer, key_for(self.item)))
 
-    def _find(self, label):
+    def index_of(self, label):
         """The label's index, or None."""
         cdef int32_t index = find(self, label)
         return None if index == ABSENT else index
 
-    cpdef object _read(self, assignment):
-        if not self._is_multi:
-            return self.labels[assignment[self._choice]]
-        return frozenset([label for i, label in enumerate(self.labels) if assignment[self._choice + i] == 1])
+    cpdef object value_in(self, assignment):
+        if not self.is_multi:
+            return self.labels[assignment[self.first_choice]]
+        return frozenset([label for i, label in enumerate(self.labels) if assignment[self.first_choice + i] == 1])
 
 
 def values_of(list variables not None, assignment):
     cdef const int32_t[::1] values = assignment
     cdef Variable variable
-    return [variable._read(assignment) if variable._is_multi else variable.labels[values[variable._choice]]
+    return [variable.value_in(assignment) if variable.is_multi else variable.labels[values[variable.first_choice]]
             for variable in variables]
 
 

@@ -6,33 +6,32 @@ import contextlib
 import dataclasses
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
-from lbj._classifiers.learned import Learned
+from lbj._classifiers.learned import LearnedCore
+from lbj._classifiers.scoring import Scorer
 from lbj._errors import LbjError, MissingKey, NotTrained, brief, did_you_mean
 from lbj._features.labels import Labels
 from lbj._features.values import as_real, text_of
+from lbj._inference.inference import InferenceCore
+from lbj._inference.solution import scorer_of
 from lbj._joint.model import LARGEST_DEFAULT, JointModel
 from lbj._joint.tables import UNKNOWN, WeightTable
-from lbj._joint.vectors import FIXED, Cell, Key, Vector, cell_of
+from lbj._joint.vectors import FIXED, Cell, Key, Vector, cell_of, cells_of, vector_of
 from lbj._learners.linear.fit import BIAS_ID
-
-if TYPE_CHECKING:
-    from lbj._inference.inference import Inference
-    from lbj._inference.objective import Scorer
 
 
 class InferenceWeights(Vector):
     """The weights that an inference has now. The first write gives it its own copy of its classifiers'."""
 
-    def __init__(self, inference: Inference[Any]) -> None:
+    def __init__(self, inference: InferenceCore) -> None:
         self._inference = inference
 
     @property
     def _cells(self) -> dict[Cell, float]:  # type: ignore[override]
-        objective = self._inference._objective
+        objective = self._inference.objective
         cells: dict[Cell, float] = {
             (objective.penalty_name(key), (), None): weight for key, weight in objective.learned_penalties().items()
         }
@@ -59,7 +58,7 @@ class InferenceWeights(Vector):
 
     def _named(self, key: Key) -> Cell:
         owner, labels, feature = cell_of(key)
-        return owner if isinstance(owner, str) else self._inference._objective.name_of(owner), labels, feature
+        return owner if isinstance(owner, str) else self._inference.objective.name_of(scorer_of(owner)), labels, feature
 
     def __getitem__(self, key: Key) -> float:
         """One that was never set has the default."""
@@ -67,10 +66,10 @@ class InferenceWeights(Vector):
 
     def _checked(self, cell: Cell) -> Cell:
         name, labels, _ = cell
-        arities = {FIXED[0]: 0, **self._inference._objective.arities()}
+        arities = {FIXED[0]: 0, **self._inference.objective.arities()}
         if (arity := arities.get(name, arities.get(name.partition("(")[0]))) is None:
             raise MissingKey(f"{self._inference.name} has no weights for {name}.{did_you_mean(name, arities)}")
-        if name.partition("(")[0] in self._inference._objective.generic_factors() and (
+        if name.partition("(")[0] in self._inference.objective.generic_factors() and (
             not name.endswith(")") or name.count(", ") + 1 != arity
         ):
             example = f"{name.partition('(')[0]}({', '.join(['Tag'] * arity)})"
@@ -80,7 +79,7 @@ class InferenceWeights(Vector):
         return cell
 
     def _reader(self) -> Callable[[Cell], float]:
-        objective = self._inference._objective
+        objective = self._inference.objective
         tables, penalties, default = objective.tables(), objective.learned_penalties(), objective.model.default
 
         def read(cell: Cell) -> float:
@@ -101,7 +100,7 @@ class InferenceWeights(Vector):
 
     def _check_labels(self, cell: Cell) -> None:
         """A mistyped label would otherwise become a new one."""
-        (name, labels, _), objective = cell, self._inference._objective
+        (name, labels, _), objective = cell, self._inference.objective
         table = objective.tables().get(name)
         for place, label in enumerate(labels):
             if table is not None and table.labels[place].find(label) is not None:
@@ -117,30 +116,30 @@ class InferenceWeights(Vector):
 
     def _classifiers_at(self, name: str, place: int) -> list[Scorer]:
         """Those that this variable of a classifier or a factor may belong to."""
-        inference, name_of = self._inference, self._inference._objective.name_of
-        if factor := next((each for each in inference._own if name_of(each) == name), None):
-            return factor._classifiers
+        inference, name_of = self._inference, self._inference.objective.name_of
+        if factor := next((each for each in inference.own if name_of(each) == name), None):
+            return factor.classifiers
         own = name.partition("(")[2].removesuffix(")").split(", ")[place] or name
-        return [each for each in inference._classifiers if name_of(each) == own]
+        return [each for each in inference.classifiers if name_of(each) == own]
 
     def _labels_of(self, classifier: Scorer) -> Labels | None:
         """None unless a declaration or training has settled them."""
-        if classifier._declared is not None or not isinstance(classifier, Learned):
-            return classifier._declared
-        objective = self._inference._objective
+        if classifier.declared is not None or not isinstance(classifier, LearnedCore):
+            return classifier.declared
+        objective = self._inference.objective
         owned = objective.labels(classifier)
-        if owned is not None and (self._inference._make_learner or objective.holders(classifier)):
+        if owned is not None and (self._inference.clauses.learner or objective.holders(classifier)):
             return owned
         with contextlib.suppress(NotTrained):
-            model = classifier._load()
-            if not model.fit.is_open:
+            model = classifier.store.load()
+            if not model.predictor.is_open:
                 return model.labels.extended(owned.values if owned else ())
         return None
 
     def __iadd__(self, change: Vector) -> Self:
         if not isinstance(change, Vector):
             raise LbjError(f"Only a vector, such as p.features(a), can be added to weights, not {brief(change)}.")
-        self._write({cell: self._number(value) for cell, value in change._cells.items() if cell != FIXED}, adds=True)
+        self._write({cell: self._number(value) for cell, value in cells_of(change).items() if cell != FIXED}, adds=True)
         return self
 
     def __isub__(self, change: Vector) -> Self:
@@ -150,10 +149,7 @@ class InferenceWeights(Vector):
         return self @ other
 
     def copy(self) -> Vector:
-        snapshot = Vector()
-        # Its zeros are kept, since they differ from a default that is not 0.
-        snapshot._cells = self._cells
-        return snapshot
+        return vector_of(self._cells)
 
     def __copy__(self) -> Vector:
         return self.copy()
@@ -161,19 +157,14 @@ class InferenceWeights(Vector):
     def __deepcopy__(self, memo: object) -> Vector:
         return self.copy()
 
-    def _replace(self, vector: Vector) -> None:
-        if not isinstance(vector, Vector):
-            raise LbjError(f"Weights can be set only to a vector, not to {brief(vector)}.")
-        self._write(dict.fromkeys(self._cells, self.default) | vector._cells, adds=False)
-
     @property
     def default(self) -> float:
         """The weight of every feature and combination that has none of its own."""
-        return self._inference._objective.model.default
+        return self._inference.objective.model.default
 
     @default.setter
     def default(self, weight: float) -> None:
-        with self._inference._training, self._inference._lock:
+        with self._inference.store.changing():
             model, weight = self._owned(), self._number(weight)
             if abs(weight) > LARGEST_DEFAULT:
                 raise LbjError(
@@ -181,13 +172,13 @@ class InferenceWeights(Vector):
                     "precision. To forbid something, use a rule or `allowed`."
                 )
             tables = {name: table.shifted(model.default - weight) for name, table in model.tables.items()}
-            self._inference._changed(dataclasses.replace(model, tables=tables, default=weight))
+            self._inference.store.replace(dataclasses.replace(model, tables=tables, default=weight))
 
     def _number(self, weight: object) -> float:
         return as_real(f"A change to {self._inference.name}.weights", weight) or 0.0
 
     def _owned(self) -> JointModel:
-        objective = self._inference._objective
+        objective = self._inference.objective
         model = objective.model
         copies = {
             name: each.extended(name, each.labels)
@@ -201,8 +192,8 @@ class InferenceWeights(Vector):
         for cell in cells:
             by_owner[cell[0]].append(cell)
         by_owner.pop(FIXED[0], None)
-        with self._inference._training, self._inference._lock:
-            model, objective, read = self._owned(), self._inference._objective, self._reader()
+        with self._inference.store.changing():
+            model, objective, read = self._owned(), self._inference.objective, self._reader()
             # All are checked before any is written.
             for name, own in by_owner.items():
                 if self._checked(own[0])[1]:
@@ -222,18 +213,28 @@ class InferenceWeights(Vector):
                     table.weights.set(
                         feature, column, cells[cell] + (table.weights.get(feature, column) if adds else -model.default)
                     )
-            self._inference._changed(model)
+            self._inference.store.replace(model)
 
     def _table_for(self, model: JointModel, name: str, combinations: set[tuple[Any, ...]]) -> WeightTable:
         labels = [Labels().extended({*column}) for column in zip(*combinations, strict=True)]
-        classifier = self._inference._objective.weighted().get(name)
-        if isinstance(classifier, Learned) and classifier._declared is not None:
+        classifier = self._inference.objective.weighted().get(name)
+        if isinstance(classifier, LearnedCore) and classifier.declared is not None:
             for label in labels[0].values:
-                classifier._declared.index(name, label)
+                classifier.declared.index(name, label)
         if (table := model.tables.get(name)) is None:
             return WeightTable.blank(name, labels)
         is_known = all(new.by_text.keys() <= own.by_text.keys() for own, new in zip(table.labels, labels, strict=True))
         return table if is_known else table.extended(name, labels)
+
+
+def assign(inference: InferenceCore, vector: Vector) -> None:
+    """`inference.weights = vector`."""
+    if not isinstance(vector, Vector):
+        raise LbjError(f"Weights can be set only to a vector, not to {brief(vector)}.")
+    # `+=` has already done its work.
+    if getattr(vector, "_inference", None) is not inference:
+        weights = InferenceWeights(inference)
+        weights._write(dict.fromkeys(cells_of(weights), weights.default) | cells_of(vector), adds=False)  # noqa: SLF001
 
 
 def _column(table: WeightTable, labels: tuple[Any, ...]) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from lbj._features.examples import Rows
 from lbj._features.labels import Labels
 from lbj._joint.tables import WeightTable
+from lbj._logic.problem import PackedProblem
 from lbj._storage import bundles
 
 if TYPE_CHECKING:
@@ -21,22 +22,26 @@ LATENT = -1
 
 
 class Shape(NamedTuple):
-    """A ground problem with its learned scores left at 0, as bytes. Heads that ground alike share one."""
+    """A head's ground problem, with its learned scores left at 0. Heads that ground alike share one."""
 
-    nodes: bytes
-    parts: bytes
-    choices: bytes
-    scores: bytes
-    literals: bytes
-    weights: bytes
-    scopes: bytes
-    starts: bytes
+    problem: PackedProblem
     # The rest are int32. For each variable, its trainee or FIXED, and its first choice.
     variables: bytes
     # For each factor, its layout; or -1 less the place of its fixed scores.
     layouts: bytes
     # For each rule whose weight is to be set, its index and the place of its key.
     keyed: bytes
+
+
+@dataclass(frozen=True)
+class Heads:
+    """For each head: its shape, where its gold values start, and where its rows start in each trainee's."""
+
+    shapes: NDArray[np.int32]
+    gold_starts: NDArray[np.int64]
+    row_starts: NDArray[np.int64]
+    # The gold values, end to end.
+    golds: NDArray[np.int32]
 
 
 @dataclass(frozen=True)
@@ -69,18 +74,14 @@ class Corpus:
     layouts: list[tuple[int, tuple[Labels, ...]]]
     fixed_scores: list[bytes]
     distinct_shapes: list[Shape]
-    # For each head: its shape, where its gold values start, and where its rows start in each trainee's.
-    shapes: NDArray[np.int32]
-    gold_starts: NDArray[np.int64]
-    row_starts: NDArray[np.int64]
-    golds: NDArray[np.int32]
+    heads: Heads
 
     def __len__(self) -> int:
         return len(self.counts)
 
     def to_bytes(self) -> bytes:
-        pieces = [*self.fixed_scores, *itertools.chain.from_iterable(self.distinct_shapes)]
-        arrays: dict[str, Any] = {name: getattr(self, name) for name in _ARRAYS}
+        pieces = [*self.fixed_scores, *(piece for each in self.distinct_shapes for piece in (*each.problem, *each[1:]))]
+        arrays: dict[str, Any] = {"counts": self.counts, "fold_starts": self.fold_starts, **vars(self.heads)}
         arrays |= {
             "pieces": np.frombuffer(b"".join(pieces), np.uint8),
             "sizes": np.array([*map(len, pieces)], np.int64),
@@ -104,7 +105,9 @@ class Corpus:
         name, keys, penalties, default, fixed = header["plain"]
         ends = np.cumsum(arrays["sizes"]).tolist()
         pieces = [arrays["pieces"][start:end].tobytes() for start, end in itertools.pairwise([0, *ends])]
-        width, trainees = len(Shape._fields), []
+        size, trainees = len(PackedProblem._fields), []
+        width = size + len(Shape._fields) - 1
+        shapes = (pieces[start : start + width] for start in range(fixed, len(pieces), width))
         for number, (owner, is_factor, is_multi, scale, labels) in enumerate(header["trainees"]):
             rows = Rows(
                 arrays[f"rows {number} bounds"], arrays[f"rows {number} ids"], arrays.get(f"rows {number} strengths")
@@ -120,9 +123,8 @@ class Corpus:
             trainees=trainees,
             layouts=[(trainee, tuple(map(Labels, labels))) for trainee, labels in header["layouts"]],
             fixed_scores=pieces[:fixed],
-            distinct_shapes=[Shape(*pieces[start : start + width]) for start in range(fixed, len(pieces), width)],
-            **{each: arrays[each] for each in _ARRAYS},
+            distinct_shapes=[Shape(PackedProblem(*each[:size]), *each[size:]) for each in shapes],
+            counts=arrays["counts"],
+            fold_starts=arrays["fold_starts"],
+            heads=Heads(*(arrays[each.name] for each in fields(Heads))),
         )
-
-
-_ARRAYS = ("counts", "fold_starts", "shapes", "gold_starts", "row_starts", "golds")

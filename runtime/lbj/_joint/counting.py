@@ -49,12 +49,12 @@ class _Tally:
 
     def add(self, head: int) -> None:
         corpus = self._corpus
-        shape: Shape = corpus.distinct_shapes[corpus.shapes[head]]
-        sizes, rows = Formulas.from_pieces(*shape[:4]).sizes(), corpus.row_starts[head].tolist()
-        gold = corpus.golds[corpus.gold_starts[head] :][: len(sizes)].tolist()
+        shape: Shape = corpus.distinct_shapes[corpus.heads.shapes[head]]
+        sizes, rows = Formulas.from_pieces(*shape.problem[:4]).sizes(), corpus.heads.row_starts[head].tolist()
+        gold = corpus.heads.golds[corpus.heads.gold_starts[head] :][: len(sizes)].tolist()
         variables, scopes, starts, layouts = (
             np.frombuffer(piece, np.int32).tolist()
-            for piece in (shape.variables, shape.scopes, shape.starts, shape.layouts)
+            for piece in (shape.variables, shape.problem.scopes, shape.problem.starts, shape.layouts)
         )
         owners = dict(zip(variables[1::2], variables[::2], strict=True))
         instances = [(owner, gold[choice]) for choice, owner in owners.items() if owner != FIXED]

@@ -19,10 +19,9 @@ from lbj._joint.tables import WeightTable
 from lbj._learners.base import Progress, Shuffling, reporting_divergence
 from lbj._learners.linear.fit import BIAS_ID
 from lbj._learners.linear.weights import Weights
-from lbj._logic.factors import Factors, Potential
-from lbj._logic.formulas import Formulas, Rules
+from lbj._logic.factors import Potential
 from lbj._parameters import Parameters, check_among, check_flag, check_number
-from lbj._solving.elimination import ordering as structure
+from lbj._solving.elimination import ordering
 from lbj._solving.solvers import Solver
 from lbj._statements import AUTO, LEARNED
 
@@ -61,6 +60,10 @@ class JointRun:
 
 class JointLearner(Parameters, ABC):
     takes_rounds: ClassVar[bool] = True
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__
 
     @property
     def starts_trained(self) -> bool:
@@ -127,40 +130,36 @@ class _Perceptron(Shuffling, JointLearner):
         ]
         fixed = [Potential(np.frombuffer(scores)) for scores in corpus.fixed_scores]
         structures: list[rounds.Structure | None] = [None] * len(corpus.distinct_shapes)
-        for number in np.unique(corpus.shapes[run.heads]).tolist():
+        for number in np.unique(corpus.heads.shapes[run.heads]).tolist():
             each = structures[number] = _structure(corpus.distinct_shapes[number], fixed, corpus.keys, penalties)
-            each.plan = None if self._is_local else solver.plan(each.formulas, each.rules, each.factors)
-            run.methods.update([] if each.plan is None else [structure.method_of(each.plan)])
+            each.plan = None if self._is_local else solver.plan(each.problem)
+            run.methods.update([] if each.plan is None else [ordering.method_of(each.plan)])
 
-        def solve(problem: rounds.Structure, rules: Rules | None = None) -> array[int] | None:
-            answer = solver.solve(problem.formulas, rules or problem.rules, problem.factors, solver.deadline())
+        def solve(structure: rounds.Structure, gold: array[int] | None = None) -> array[int] | None:
+            problem = structure.problem
+            if gold is not None:
+                problem = problem.requiring(
+                    problem.formulas.atom(*each) for each in enumerate(gold) if each[1] != LATENT
+                )
+            answer = solver.solve(problem, solver.deadline())
             run.methods[answer.method] += 1
             return answer.assignment
 
-        def complete(problem: rounds.Structure, gold: array[int]) -> array[int] | None:
-            rules = problem.rules.copy()
-            for choice, value in enumerate(gold):
-                if value != LATENT:
-                    rules.add(problem.formulas.atom(choice, value), math.inf)
-            return solve(problem, rules)
-
         settings = self.learning_rate, self.margin, self.average, self._is_local
-        return rounds.Rounds(corpus, trainees, layouts, structures, learned, solve, complete, *settings)
+        return rounds.Rounds(corpus.heads, trainees, layouts, structures, learned, solve, solve, *settings)
 
 
 def _structure(
     shape: Shape, fixed: Sequence[Potential], kinds: Mapping[str, str], penalties: Mapping[str, float]
 ) -> rounds.Structure:
     layouts, keyed = np.frombuffer(shape.layouts, np.int32), np.frombuffer(shape.keyed, np.int32).reshape(-1, 2)
-    weights = np.frombuffer(shape.weights).copy()
+    weights = np.frombuffer(shape.problem.weights).copy()
     weights[keyed[:, 0]] = np.array([penalties[key] for key in kinds])[keyed[:, 1]]
     is_learned = np.array([kind == LEARNED for kind in kinds.values()], bool)
     # Each step puts in the potentials that are learned.
     potentials = [fixed[-1 - layout] if layout < 0 else _UNSCORED for layout in layouts.tolist()]
     return rounds.Structure(
-        Formulas.from_pieces(*shape[:4]),
-        Rules.from_pieces(shape.literals, weights.tobytes()),
-        Factors.from_pieces(shape.scopes, shape.starts, potentials),
+        shape.problem._replace(weights=weights.tobytes()).unpacked(potentials),
         np.frombuffer(shape.variables, np.int32),
         layouts,
         keyed[is_learned[keyed[:, 1]]].reshape(-1),

@@ -5,10 +5,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbj._features.examples import Rows
-from lbj._joint.corpus import Corpus
+from lbj._joint.corpus import Heads
 from lbj._learners.linear.weights import Weights
-from lbj._logic.factors import Factors
-from lbj._logic.formulas import Formulas, Rules
+from lbj._logic.problem import GroundProblem
 from lbj._solving.elimination.plan import Elimination
 
 class Trainee:
@@ -18,15 +17,11 @@ class Columns:
     def __init__(self, trainee: Trainee, columns: NDArray[np.int32]) -> None: ...
 
 class Structure:
-    formulas: Formulas
-    rules: Rules
-    factors: Factors
+    problem: GroundProblem
     plan: Elimination | None
     def __init__(
         self,
-        formulas: Formulas,
-        rules: Rules,
-        factors: Factors,
+        problem: GroundProblem,
         variables: NDArray[np.int32],
         layouts: NDArray[np.int32],
         penalties: NDArray[np.int32],
@@ -35,7 +30,7 @@ class Structure:
 class Rounds:
     def __init__(
         self,
-        corpus: Corpus,
+        heads: Heads,
         trainees: list[Trainee],
         layouts: list[Columns],
         structures: list[Structure | None],

@@ -106,19 +106,19 @@ cdef class Columns:
 cdef class Structure:
     """A ground problem whose learned scores were left at 0. Heads that ground alike share one."""
 
-    cdef readonly Formulas formulas
-    cdef readonly Rules rules
-    cdef readonly Factors factors
+    cdef readonly object problem
+    cdef Formulas formulas
+    cdef Rules rules
+    cdef Factors factors
     cdef bytes base
     # For each variable its trainee and its first choice; for each factor its columns; each learned penalty's rule and number.
     cdef const int32_t[::1] variables, layouts, penalties
     cdef public Elimination plan
 
-    def __init__(self, Formulas formulas not None, Rules rules not None, Factors factors not None, variables, layouts,
-                 penalties):
-        self.formulas, self.rules, self.factors = formulas, rules, factors
+    def __init__(self, problem, variables, layouts, penalties):
+        self.problem, self.formulas, self.rules, self.factors = problem, problem.formulas, problem.rules, problem.factors
         self.variables, self.layouts, self.penalties = variables, layouts, penalties
-        self.base = formulas.pieces()[3]
+        self.base = self.formulas.pieces()[3]
 
 
 @cython.final
@@ -137,12 +137,12 @@ cdef class Rounds:
     cdef int32_t* wanted
     cdef Py_ssize_t row_room, predicted_room, wanted_room
 
-    def __init__(self, corpus, list trainees, list layouts, list structures, Weights penalties, solve, complete,
+    def __init__(self, heads, list trainees, list layouts, list structures, Weights penalties, solve, complete,
                  double learning_rate, double margin, bint averaged, bint is_local):
         """`solve(structure)` and `complete(structure, gold)` give an assignment, or None."""
         self.trainees, self.layouts, self.structures, self.penalties = trainees, layouts, structures, penalties
-        self.shapes, self.golds = corpus.shapes, corpus.golds
-        self.gold_starts, self.row_starts = corpus.gold_starts, corpus.row_starts
+        self.shapes, self.golds = heads.shapes, heads.golds
+        self.gold_starts, self.row_starts = heads.gold_starts, heads.row_starts
         self.solve, self.complete = solve, complete
         self.learning_rate, self.margin, self.averaged, self.is_local = learning_rate, margin, averaged, is_local
 

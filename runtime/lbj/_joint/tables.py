@@ -13,11 +13,11 @@ from lbj._errors import ModelError
 from lbj._features.labels import Labels
 from lbj._features.lexicon import Lexicon
 from lbj._features.sink import Sink
-from lbj._learners.base import Arrays
 from lbj._learners.linear.fit import weight_arrays, weights_from
 from lbj._learners.linear.weights import Weights
 from lbj._limits import COMBINATIONS
 from lbj._storage.checks import checked
+from lbj._storage.file import Arrays
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

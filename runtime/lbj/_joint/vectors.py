@@ -29,7 +29,7 @@ def cell_of(key: Key) -> tuple[Any, tuple[Any, ...], bytes | None]:
     labels = tuple(
         as_discrete("A weight's name", label) for label in (key[1] if isinstance(key[1], tuple) else [key[1]])
     )
-    return getattr(key[0], "_unconstrained", key[0]), labels, None if feature == BIAS else key_of(feature)
+    return key[0], labels, None if feature == BIAS else key_of(feature)
 
 
 def _key_of(cell: Cell) -> Key:
@@ -63,7 +63,8 @@ class Vector(Mapping[Any, float]):
 
     def _named(self, key: Key) -> Cell:
         owner, labels, feature = cell_of(key)
-        return getattr(owner, "name", owner), labels, feature
+        core = getattr(owner, "_core", owner)
+        return getattr(getattr(core, "unconstrained", core), "name", owner), labels, feature
 
     def __repr__(self) -> str:
         return f"Vector({brief(dict(self))})"
@@ -103,3 +104,14 @@ class Vector(Mapping[Any, float]):
 
     def _reader(self) -> Callable[[Cell], float]:
         return lambda cell: self._cells.get(cell, 0.0)
+
+
+def cells_of(vector: Vector) -> dict[Cell, float]:
+    return vector._cells  # noqa: SLF001
+
+
+def vector_of(cells: dict[Cell, float]) -> Vector:
+    """Its zeros are kept, since they differ from a default that is not 0."""
+    vector = Vector()
+    vector._cells = cells  # noqa: SLF001
+    return vector

@@ -8,17 +8,18 @@ from __future__ import annotations
 import dataclasses
 import numbers
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
 from lbj._errors import TrainingError
 from lbj._features.examples import Examples, Rows, Task, Vocabulary
-from lbj._features.lexicon import Lexicon, RowBuffer
-from lbj._features.sink import Sink
+from lbj._features.extractor import Extractor
+from lbj._features.lexicon import Lexicon
 from lbj._parameters import Parameters, bad_parameter, check_flag
+from lbj._storage.file import Arrays
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -26,7 +27,8 @@ if TYPE_CHECKING:
     from lbj._features.labels import Labels
     from lbj._features.values import Value
 
-Arrays: TypeAlias = "Mapping[str, NDArray[Any]]"
+# Labels, and a score for each, where minus infinity means impossible.
+Row: TypeAlias = "tuple[Labels, list[float]]"
 # Told what share of the training is done.
 Progress: TypeAlias = Callable[[float], None]
 
@@ -49,6 +51,8 @@ class Fit(ABC):
 
     # How many objects it prefers to score at a time, if more than one.
     batch_size: ClassVar[int | None] = None
+    # Whether it has one vector of weights for each label.
+    has_weights: ClassVar[bool] = False
 
     def __init__(self, learner: Algorithm) -> None:
         self.learner = learner
@@ -69,44 +73,50 @@ class Fit(ABC):
     def arrays(self) -> Arrays:
         """All that `Algorithm.restored_fit` needs."""
 
-    def own_labels(self) -> Labels | None:
-        """For a learner that predicts labels which its examples need not have. It then gives rows and labels itself."""
-        return None
+    def predictor(self, lexicon: Lexicon, labels: Labels) -> Predictor:
+        return Predictor(self, lexicon, labels)
 
-    @property
-    def is_open(self) -> bool:
-        """Whether it may predict labels that are on no list."""
-        return False
-
-    def keep_to_labels(self) -> None:
-        """Make up no others, since the values are declared."""
-        raise NotImplementedError
-
-    def row(self, lexicon: Lexicon, sink: Sink) -> tuple[Labels, list[float]]:
-        raise NotImplementedError
-
-    def predict(self, lexicon: Lexicon, sink: Sink) -> Value:
-        raise NotImplementedError
-
-    def shown(self) -> Algorithm:
+    def shown(self) -> object:
         """What `.learner` gives."""
         return self.learner
 
-    def scorer(self) -> Callable[[Lexicon, Sink], list[float]]:
-        """A function that gives one row of scores for what a sink holds, and empties it."""
+    @property
+    def kind(self) -> type[Algorithm]:
+        return type(self.learner)
 
-        def score(lexicon: Lexicon, sink: Sink) -> list[float]:
-            rows = RowBuffer(lexicon, grows=False, keeps_firsts=self.learner.reads_firsts)
-            rows.append(sink)
-            scores: list[float] = self.score_rows(Rows(*rows.arrays()))[0].tolist()
-            return scores
 
-        return score
+class Predictor:
+    """Answers for objects, from a fit. It keeps the labels that it was made with, though learning adds more."""
 
-    def chooser(self) -> Callable[[Lexicon, Sink], int]:
-        """A function like the scorer that gives the first of the best labels."""
-        score = self.scorer()
-        return lambda lexicon, sink: (scores := score(lexicon, sink)).index(max(scores))
+    # Whether it may predict labels that are on no list.
+    is_open = False
+    # A way to predict for many objects that is faster than one call for each, if there is one.
+    best_of_each: Callable[[Extractor, Iterable[Any], Callable[[int], int]], list[Value]] | None = None
+
+    def __init__(self, fit: Fit, lexicon: Lexicon, labels: Labels) -> None:
+        self._fit, self._lexicon, self.labels = fit, lexicon, labels
+
+    def rows(self, extractor: Extractor, items: Sequence[Any]) -> list[Row]:
+        rows = extractor.rows(items, self._lexicon, self._fit.learner.reads_firsts)
+        return [(self.labels, scores) for scores in self._fit.score_rows(rows).tolist()]
+
+    def row(self, extractor: Extractor, item: object) -> Row:
+        return self.rows(extractor, [item])[0]
+
+    def best(self, extractor: Extractor, item: object) -> Value:
+        """The first of the best labels."""
+        labels, scores = self.row(extractor, item)
+        return labels.values[scores.index(max(scores))]
+
+    def columns(self) -> Columns | None:
+        """None unless it has a vector of weights for each of the things that it scores."""
+        return None
+
+
+class Columns(NamedTuple):
+    weights: Any
+    # What the columns stand for, in groups that compete: values, each under the name of what it is a value of, if any.
+    groups: list[tuple[str | None, Sequence[Value | None]]]
 
 
 class Algorithm(Parameters, ABC):
@@ -116,11 +126,28 @@ class Algorithm(Parameters, ABC):
     most_labels: ClassVar[int | None] = None
     takes_rounds: ClassVar[bool] = True
     reads_firsts: ClassVar[bool] = False
+    # Whether it predicts labels that its examples need not have.
     adds_labels: ClassVar[bool] = False
+    # Whether its parameters are plain data, so that a model file holds all of them.
+    is_plain: ClassVar[bool] = True
 
     def __init_subclass__(cls) -> None:
-        if {"learn", "scores"} & vars(cls).keys() and not hasattr(cls, "restore"):
+        if {"learn", "scores"} & vars(cls).keys():
             raise TrainingError(f"{cls.__name__} would not use its own methods. Have it subclass lbj.Learner.")
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__
+
+    @classmethod
+    def restored_alone(cls, make: Callable[[], Algorithm], vocabulary: Vocabulary, arrays: Arrays) -> Fit | None:
+        """For a learner that can predict without evaluating its `with` clause, which `make` does."""
+        return None
+
+    @classmethod
+    def members(cls, classifier: Any) -> object:
+        """An object whose public attributes become those of the classifiers that it trains."""
+        return None
 
     def check_available(self) -> None:
         """Raise TrainingError if training needs a library that is not installed."""

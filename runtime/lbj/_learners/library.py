@@ -1,60 +1,34 @@
-"""The built-in learners, and how a model file names one."""
+"""The built-in learners, and how a model file names one. They are those that `lbj` exports."""
 
 import dataclasses
 from typing import Any
 
 import numpy as np
 
+import lbj
 from lbj._features.examples import Task
 from lbj._learners.base import Algorithm
-from lbj._learners.linear.bayes import NaiveBayes
-from lbj._learners.linear.gradients import AdaGrad, StochasticGradientDescent
-from lbj._learners.linear.margins import BinaryMIRA, PassiveAggressive, SparseConfidenceWeighted, SparseMIRA
-from lbj._learners.linear.mux import MuxLearner
-from lbj._learners.linear.networks import MultiLabelLearner, SparseNetworkLearner
-from lbj._learners.linear.perceptrons import MulticlassPerceptron, SparseAveragedPerceptron, SparsePerceptron
-from lbj._learners.linear.ridge import RidgeRegression
-from lbj._learners.linear.scikit import LogisticRegression, SupportVectorMachine
-from lbj._learners.linear.winnow import SparseWinnow
 
-# Those whose parameters are plain data, so that a model file holds all of them.
-LEARNERS: dict[str, type[Algorithm]] = {
-    learner.__name__: learner
-    for learner in (
-        AdaGrad,
-        BinaryMIRA,
-        LogisticRegression,
-        MulticlassPerceptron,
-        MultiLabelLearner,
-        MuxLearner,
-        NaiveBayes,
-        PassiveAggressive,
-        RidgeRegression,
-        SparseAveragedPerceptron,
-        SparseConfidenceWeighted,
-        SparseMIRA,
-        SparseNetworkLearner,
-        SparsePerceptron,
-        SparseWinnow,
-        StochasticGradientDescent,
-        SupportVectorMachine,
-    )
-}
+_DEFAULTS = {Task.LABEL: "MulticlassPerceptron", Task.LABEL_SET: "MultiLabelLearner", Task.NUMBER: "RidgeRegression"}
 
-DEFAULTS: dict[Task, Algorithm] = {
-    Task.LABEL: MulticlassPerceptron(),
-    Task.LABEL_SET: MultiLabelLearner(),
-    Task.NUMBER: RidgeRegression(),
-}
+
+def named(name: str) -> type[Algorithm] | None:
+    found = getattr(lbj, name) if name in lbj.__all__ else None
+    return found if isinstance(found, type) and issubclass(found, Algorithm) else None
+
+
+def default_for(task: Task) -> Algorithm:
+    learner: Algorithm = getattr(lbj, _DEFAULTS[task])()
+    return learner
 
 
 def describe(value: Any) -> Any:
     """A learner, or one of its parameters, as JSON. One that only its spec can make has no parameters."""
     if not isinstance(value, Algorithm):
         return value.item() if isinstance(value, np.generic) else value
-    built_in: Any = next((kind for kind in type(value).__mro__ if kind in LEARNERS.values()), None)
-    if built_in is None:
-        return {"name": type(value).__name__}
+    built_in: Any = next((kind for kind in type(value).__mro__ if named(kind.__name__) is kind), None)
+    if built_in is None or not value.is_plain:
+        return {"name": value.name}
     parameters = {field.name: describe(getattr(value, field.name)) for field in dataclasses.fields(built_in)}
     return {"name": built_in.__name__, "parameters": parameters}
 
@@ -73,4 +47,6 @@ def from_description(description: Any) -> Any:
     if not isinstance(description, dict):
         return description
     parameters = {name: from_description(value) for name, value in description["parameters"].items()}
-    return LEARNERS[description["name"]](**parameters)
+    if (kind := named(description["name"])) is None or not kind.is_plain:
+        raise KeyError(description["name"])
+    return kind(**parameters)

@@ -1,9 +1,7 @@
 from array import array
-from typing import Any
 
 from lbj._logic.formulas import Formulas
 
 class Clauses:
     def __len__(self) -> int: ...
     def hold(self, formulas: Formulas, assignment: array[int]) -> bool: ...
-    def added_to(self, formulas: Formulas, program: object) -> dict[str, Any]: ...

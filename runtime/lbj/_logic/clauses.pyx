@@ -3,11 +3,8 @@
 Nothing says which statement made one, so they serve only for solving.
 """
 
-import numpy as np
-
 cimport cython
 from cpython.mem cimport PyMem_Free
-from libc.stdint cimport INT32_MAX
 from libc.stdlib cimport abs
 
 from lbj._logic.formulas cimport ATOM, OR, Node
@@ -54,29 +51,3 @@ cdef class Clauses:
             else:
                 is_met = False
         return True
-
-    def added_to(self, Formulas formulas not None, program):
-        """The arrays of a program's rows, and then of these. It must have columns for every choice."""
-        cdef const int32_t[::1] choices = program.choices, values = program.values
-        cdef int32_t[::1] column_of = np.zeros(formulas.node_count, np.int32)
-        cdef Py_ssize_t i, row = len(program.lower), entry = len(program.columns)
-        if entry + self.size >= INT32_MAX:
-            raise MemoryError()
-        for i in range(choices.shape[0]):
-            if choices[i] >= 0 and formulas.choices[choices[i]].first_atom:
-                column_of[formulas.choices[choices[i]].first_atom + values[i]] = <int32_t> i
-        arrays = {name: np.pad(getattr(program, name), (0, self.count)) for name in ("bounds", "lower", "is_equation")}
-        for name in ("columns", "coefficients"):
-            arrays[name] = np.pad(getattr(program, name), (0, self.size - self.count))
-        cdef int32_t[::1] bounds = arrays["bounds"], lower = arrays["lower"]
-        cdef int32_t[::1] columns = arrays["columns"], coefficients = arrays["coefficients"]
-        for i in range(self.size):
-            if self.literals[i]:
-                columns[entry], coefficients[entry] = column_of[abs(self.literals[i])], 1 if self.literals[i] > 0 else -1
-                lower[row] -= self.literals[i] < 0
-                entry += 1
-            else:
-                lower[row] += 1
-                row += 1
-                bounds[row] = <int32_t> entry
-        return arrays

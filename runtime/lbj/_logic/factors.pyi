@@ -3,7 +3,7 @@ from array import array
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lbj._logic.formulas import Formulas
+from lbj._logic.formulas import Formulas, Rules
 
 class Potential:
     array: NDArray[np.float64]
@@ -17,3 +17,5 @@ class Factors:
     def pieces(self) -> tuple[bytes, bytes]: ...
     @staticmethod
     def from_pieces(scopes: bytes, starts: bytes, potentials: list[Potential]) -> Factors: ...
+
+def check_consistent(formulas: Formulas, rules: Rules, factors: Factors, scope_size: int) -> None: ...

@@ -4,7 +4,9 @@ import numpy as np
 
 cimport cython
 from cpython.mem cimport PyMem_Free
+from libc.stdlib cimport abs
 
+from lbj._logic.formulas cimport ATOM, CONSTANT, SET, Choice, Node, Rules
 from lbj._memory cimport bytes_of, fill, reserve
 
 
@@ -77,3 +79,34 @@ cdef class Factors:
         self.count = fill(&self.starts, &self.start_room, starts, sizeof(int32_t)) - 1
         self.potentials = potentials
         return self
+
+
+def check_consistent(Formulas formulas not None, Rules rules not None, Factors factors not None, Py_ssize_t scope_size):
+    """Raise ValueError unless every index in a problem that was read back points inside it."""
+    cdef Py_ssize_t i, j
+    cdef bint fits = factors.starts[0] == 0 and factors.starts[factors.count] == scope_size
+    cdef Choice choice
+    cdef Node node
+    for i in range(formulas.choice_count):
+        choice = formulas.choices[i]
+        fits &= 0 <= choice.offset <= formulas.score_count - choice.size and 0 <= choice.best < max(choice.size, 1)
+        fits &= 0 <= choice.first_atom <= (formulas.node_count - choice.size if choice.first_atom else 0)
+    for i in range(formulas.node_count):
+        node = formulas.nodes[i]
+        if node.kind == ATOM or node.kind == SET:
+            fits &= 0 <= node.subject < formulas.choice_count
+        if node.kind == ATOM:
+            fits = fits and 0 <= node.start < formulas.choices[node.subject].size
+        elif node.kind != CONSTANT:
+            fits &= 0 <= node.start <= formulas.part_count - node.size
+            for j in range(node.start, node.start + node.size if fits else 0):
+                fits &= (0 <= formulas.parts[j] < formulas.choices[node.subject].size if node.kind == SET
+                         else 0 < abs(formulas.parts[j]) < i)
+    for i in range(rules.count):
+        fits &= 0 < abs(rules.literals[i]) < formulas.node_count
+    for i in range(factors.count):
+        fits &= factors.starts[i] <= factors.starts[i + 1]
+    for i in range(scope_size):
+        fits &= 0 <= factors.scopes[i] < formulas.choice_count
+    if not fits:
+        raise ValueError("a stored problem is inconsistent")

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+LAYOUT: str
+
 class Formulas:
     def atom(self, choice: int, value: int) -> int: ...
     def pieces(self) -> tuple[bytes, bytes, bytes, bytes]: ...

@@ -30,6 +30,10 @@ cdef enum:
     SHORT = 24
 
 cdef Py_ssize_t most_terms = 0
+cdef Node any_node
+cdef Choice any_choice
+# What `pieces` dumps. A build's cached examples are dropped when it changes.
+LAYOUT = repr([sizeof(Node), *<dict> any_node, sizeof(Choice), *<dict> any_choice])
 
 
 cdef inline int check_room(Formulas self, Py_ssize_t more) except -1:

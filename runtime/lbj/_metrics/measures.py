@@ -186,7 +186,11 @@ class _Function(Metric):
         return float(score)
 
 
-DEFAULTS: dict[Task, Metric] = {Task.LABEL: Accuracy(), Task.LABEL_SET: F1(), Task.NUMBER: RMSE()}
+_DEFAULTS: dict[Task, Metric] = {Task.LABEL: Accuracy(), Task.LABEL_SET: F1(), Task.NUMBER: RMSE()}
+
+
+def default_metric(returns: str) -> Metric:
+    return _DEFAULTS[Task(returns)]
 
 
 def metric_for(owner: str, task: Task, given: object) -> Metric:
@@ -198,6 +202,6 @@ def metric_for(owner: str, task: Task, given: object) -> Metric:
     if task not in metric.tasks:
         raise LbjError(
             f"{type(metric).__name__} cannot score {owner}, which returns {task.value}. "
-            f"Use {type(DEFAULTS[task]).__name__}(), which is the default."
+            f"Use {type(_DEFAULTS[task]).__name__}(), which is the default."
         )
     return metric

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from lbj._errors import LbjError, brief
+from lbj._packages.instances import Instance
 from lbj._packages.memo import GENERATION, MISSING, key_for
 from lbj._packages.modes import APPLICATION, Mode, current
 
@@ -26,11 +27,12 @@ class _TooDeep(BaseException):
 class Cache:
     """Remembers what `compute` returns for each object, in each mode."""
 
-    def __init__(self, name: str, compute: Callable[[Any], Any]) -> None:
-        self._name, self._compute = name, compute
+    def __init__(self, instance: Instance, name: str, compute: Callable[[Any], Any]) -> None:
+        self.instance, self.name, self._compute = instance, name, compute
 
     def get(self, item: object) -> Any:
-        memo = current.mode.memos[self]
+        instance = self.instance
+        memo = (instance.application if current.mode is APPLICATION else instance.memos()).by_cache[self]
         try:
             # Most calls are hits on a hashable object.
             return memo.younger[item]
@@ -46,13 +48,13 @@ class Cache:
                 raise current.unwinding
             current.depth = depth + 1
             try:
-                value = self._computed(item) if depth else self._compute_outermost(item)
+                value = self.computed(item) if depth else self._compute_outermost(item)
             finally:
                 current.depth = depth
             memo.put(key, value)
         return value
 
-    def _computed(self, item: object) -> Any:
+    def computed(self, item: object) -> Any:
         current.unwinding = None
         value = self._compute(item)
         if current.unwinding is not None:
@@ -62,7 +64,7 @@ class Cache:
 
     def _compute_outermost(self, item: object) -> Any:
         try:
-            return self._computed(item)
+            return self.computed(item)
         except _TooDeep as deeper:
             calls = [(self, item, current.mode), deeper.call]
         outer = current.mode
@@ -77,12 +79,13 @@ def _answer_innermost_first(calls: list[tuple[Cache, object, Mode]]) -> Any:
     while True:
         cache, item, mode = next(reversed(waiting.values()))
         current.mode = mode
+        memo = cache.instance.memos().by_cache[cache]
         try:
-            value = cache._computed(item)
+            value = cache.computed(item)
         except _TooDeep as deeper:
             if key_for(deeper.call) in waiting or len(waiting) * _DEEPEST > _LONGEST_CHAIN:
                 raise LbjError(
-                    f"{cache._name} needs its own answer to classify {brief(item)}, so it would never finish. "
+                    f"{cache.name} needs its own answer to classify {brief(item)}, so it would never finish. "
                     "A classifier may read its answers in one direction only, such as for earlier tokens."
                 ) from None
             waiting[key_for(deeper.call)] = deeper.call
@@ -90,7 +93,7 @@ def _answer_innermost_first(calls: list[tuple[Cache, object, Mode]]) -> Any:
         waiting.popitem()
         if not waiting:
             return value
-        mode.memos[cache].put(key_for(item), value)
+        memo.put(key_for(item), value)
 
 
 class FieldCache:
@@ -100,9 +103,9 @@ class FieldCache:
     one that the application put there stands, except in builds and tests.
     """
 
-    def __init__(self, name: str, compute: Callable[[Any], Any], field: str) -> None:
-        self._name = name
-        self._cache = Cache(name, compute)
+    def __init__(self, instance: Instance, name: str, compute: Callable[[Any], Any], field: str) -> None:
+        self._name, self._instance = name, instance
+        self._cache = Cache(instance, name, compute)
         *self._path, self._attribute = field.split(".")
         self._written: dict[int, tuple[object, object, object]] = {}
         self._held: dict[int, object] = {}
@@ -114,14 +117,13 @@ class FieldCache:
         holder = item
         for attribute in self._path:
             holder = getattr(holder, attribute)
-        stored = getattr(holder, self._attribute, None)
+        stored, stamp = getattr(holder, self._attribute, None), self._instance.memos().stamp
         if stored is not None:
-            written, stamp, _ = self._written.get(id(holder), (None, None, None))
+            written, then, _ = self._written.get(id(holder), (None, None, None))
             if written is not stored:
                 return stored if mode is APPLICATION else self._cache.get(item)
-            if stamp is mode.stamp:
+            if then is stamp:
                 return stored
-        stamp = mode.stamp
         value = self._cache.get(item)
         self._write(holder, value, stamp)
         return value
@@ -152,8 +154,10 @@ class FieldCache:
                     setattr(oldest, self._attribute, None)
 
 
-def remembering(name: str, compute: Callable[[Any], Any], cached: bool, field: str | None) -> Callable[[Any], Any]:
+def remembering(
+    instance: Instance, name: str, compute: Callable[[Any], Any], cached: bool, field: str | None
+) -> Callable[[Any], Any]:
     """`compute`, behind the cache that its declaration asks for."""
     if field is not None:
-        return FieldCache(name, compute, field).get
-    return Cache(name, compute).get if cached else compute
+        return FieldCache(instance, name, compute, field).get
+    return Cache(instance, name, compute).get if cached else compute

@@ -1,6 +1,5 @@
-from collections.abc import Callable
 from typing import Any
 
 class Function:
-    _compute: Callable[[Any], Any]
+    _core: Any
     def __call__(self, item: Any, /) -> Any: ...

@@ -1,54 +1,112 @@
-"""What every declaration of a spec is at run time: one named object in its package."""
+"""What every declaration of a spec is at run time.
+
+Each is two objects. The `Declared` one is what users hold, and has only the members that the manual describes. Its
+core, a `Declaration`, does the work, and is what the rest of the runtime and the compiler's tools use.
+"""
 
 from __future__ import annotations
 
-import importlib.util
-import sys
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol, Self, TypeVar
 
-from lbj._packages.package import Package, imported_packages
-from lbj._packages.store import Stored
+from lbj._errors import LbjError, brief
+from lbj._packages import modes
+from lbj._packages.package import Package
+from lbj._packages.store import Change, Store
+
+Core = TypeVar("Core", covariant=True)
+
+_DATA_CLAUSES = {"from": "train_on", "tuneOn": "tune_on", "testFrom": "test_on"}
 
 
-class Declared:
-    def __init__(self, package: Package, name: str, doc: str | None = None) -> None:
-        self.name = self.__name__ = name
-        self.__doc__ = doc
-        self._package = package
+class _Fold:
+    def __repr__(self) -> str:
+        return "lbj.FOLD"
+
+    def __reduce__(self) -> str:
+        return "FOLD"
+
+
+FOLD: Any = _Fold()
+"""What a reader yields between the folds of `cval K "manual"`. Everything else skips it."""
+
+
+@dataclass(frozen=True)
+class Clauses:
+    """Those of `learn`, and `testFrom`. Each is a function, which is called only if it is needed."""
+
+    learner: Callable[[], object] | None = None
+    train_on: Callable[[], object] | None = None
+    rounds: Callable[[], int] | None = None
+    depends: Callable[[], object] | None = None
+    prune: Callable[[], tuple[Any, Any, Any]] | None = None
+    validation: Callable[[], Mapping[str, Any]] | None = None
+    tune_on: Callable[[], object] | None = None
+    test_on: Callable[[], object] | None = None
+    metric: Callable[[], object] | None = None
+    # Whether any has a `{{ }}` set.
+    is_tuned: bool = False
+
+
+class Declaration:
+    # Its trained state, if it can have one.
+    store: Store[Any] | None = None
+
+    def __init__(self, public: Any, package: Package, name: str, **clauses: Any) -> None:
+        self.public, self.package, self.name, self.clauses = public, package, name, Clauses(**clauses)
+        self.instance = package.origin.instance
         package.declarations[name] = self
 
-    def _trains(self, classifier: Any) -> bool:
+    def objects(self, keyword: str) -> Iterable[Any]:
+        """What its `from`, `tuneOn` or `testFrom` clause gives."""
+        return objects_in(getattr(self.clauses, _DATA_CLAUSES[keyword])(), f"{self.name}'s `{keyword}` clause")
+
+    def read(self, keyword: str) -> list[Any]:
+        """The same as a test would see them, without the marks between folds."""
+        with modes.entered(modes.Mode()):
+            return [each for each in self.objects(keyword) if each is not FOLD]
+
+    def weighs(self, classifier: Any) -> bool:
         """Whether it has weights of its own for this classifier, as an inference may."""
         return False
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        # A worker imports the package, so only models that differ from its files need to travel.
-        # Any package's may matter, since features can reach another through any module.
-        stored = (each for package in imported_packages() for each in package.declarations.values())
-        changed = [
-            (each._package.module, each.name, changes)
-            for each in stored
-            if isinstance(each, Stored)
-            and (each._package is self._package or _is_importable(each))
-            and (changes := each._changes())
-        ]
-        return _imported, (self._package.module, self.name, changed)
+    def adopt(self, change: Change) -> None:
+        """Take the state that another process sent."""
+        revision, content = change
+        assert self.store is not None
+        with self.store.training:
+            if revision != self.store.revision:
+                self.store.replace(content and self.store.decode(content, "the pickled model"), revision)
+
+
+def objects_in(given: Any, source: str) -> Iterable[Any]:
+    if isinstance(given, str | bytes) or not (hasattr(given, "__iter__") or hasattr(given, "__getitem__")):
+        raise LbjError(f"{source} gives {brief(given)}, but it needs an iterable of objects, such as read_csv(path).")
+    objects: Iterable[Any] = given
+    return objects
+
+
+class Declared:
+    _kind: ClassVar[Callable[..., Declaration]]
+    _core: Any
+
+    def __init__(self, package: Package, name: str, /, *arguments: Any, doc: str | None = None, **named: Any) -> None:
+        self.name = self.__name__ = name
+        self.__doc__ = doc
+        self._core = type(self)._kind(self, package, name, *arguments, **named)  # noqa: SLF001
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__.lower()} {self._core.package.module}.{self.name}>"
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
 
-def _is_importable(stored: Stored[Any]) -> bool:
-    return getattr(sys.modules.get(stored._package.module), stored.name, None) is stored
+class _HasCore(Protocol[Core]):
+    @property
+    def _core(self) -> Core: ...
 
 
-def _imported(module: str, name: str, changed: Any) -> object:
-    package = importlib.import_module(module)
-    # Pickles that package format 1 wrote have only their own package's changes, by name.
-    for owner, changed_name, changes in (
-        [(module, *each) for each in changed.items()] if isinstance(changed, dict) else changed
-    ):
-        # One that this process cannot import cannot be called here either.
-        if owner in sys.modules or importlib.util.find_spec(owner):
-            getattr(importlib.import_module(owner), changed_name)._adopt(changes)
-    return getattr(package, name)
+def core_of(public: _HasCore[Core]) -> Core:
+    return public._core  # noqa: SLF001

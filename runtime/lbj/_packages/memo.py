@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable
 from typing import Any
 
@@ -58,3 +59,15 @@ class Memo:
         if len(self.younger) >= self._size:
             self._older, self.younger = self.younger, {}
         self.younger[key] = value
+
+
+class Memos:
+    """All that one instance's caches hold in one mode, for one version of its models."""
+
+    __slots__ = ("by_cache", "stamp", "version")
+
+    def __init__(self, version: object) -> None:
+        self.version = version
+        self.by_cache: defaultdict[object, Memo] = defaultdict(Memo)
+        # Marks the values that are kept outside the memos, and are as old as they are.
+        self.stamp = object()

@@ -6,15 +6,12 @@ Each mode has its own caches, so nothing computed from gold values can reach a p
 from __future__ import annotations
 
 import threading
-import weakref
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Protocol
 
 from lbj._features.labels import Labels
-from lbj._locks import ForkSafeLock
-from lbj._packages.memo import Memo
+from lbj._packages.memo import Memos
 
 
 class Mode:
@@ -23,22 +20,11 @@ class Mode:
         self.training = training
         # Whether any code has asked, and so may act differently in another mode.
         self.was_asked = False
-        self.forget()
+        # By instance. The application's are kept by each instance itself, so that they are freed with it.
+        self.memos: dict[object, Memos] = {}
         # The mode that holds inside a learned classifier's prediction.
         self.predicting: Mode | None = None if training is None else Mode()
-        with _lock:
-            _modes.add(self)
 
-    def forget(self) -> None:
-        self.memos: defaultdict[object, Memo] = defaultdict(Memo)
-        # Marks the values kept outside the memos since they were last dropped.
-        self.stamp = object()
-
-
-_lock = ForkSafeLock()
-# Stands for the present state of all the models. Read it before anything that is derived from them.
-version = object()
-_modes: weakref.WeakSet[Mode] = weakref.WeakSet()
 
 # The only mode that is shared by threads, and that believes a `cachedin` value it did not write.
 APPLICATION = Mode()
@@ -88,12 +74,3 @@ def learner_in_training() -> object:
     mode = current.mode
     mode.was_asked = True
     return mode.training
-
-
-def clear_caches() -> None:
-    """Forget every cached value and solution. Call it after changing an object that they came from."""
-    global version
-    with _lock:
-        version = object()
-        for mode in _modes:
-            mode.forget()

@@ -1,19 +1,21 @@
-"""A generated package's link to its files and to the spec that it came from."""
+"""A generated package's link to its files, to its instance, and to the spec that it came from."""
 
 from __future__ import annotations
 
 import importlib
 import os
-import traceback
+import sys
 import weakref
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path, PurePath
-from types import FrameType, TracebackType
+from types import ModuleType
 from typing import Any, TypeVar, cast
 
-from lbj._errors import LbjError, ModelError, brief
+from lbj._blame import PACKAGE
+from lbj._errors import LbjError, ModelError, NotTrained, brief
 from lbj._files import hold
+from lbj._packages.instances import IMPORTED, Instance
 from lbj._statements import Statement
 
 FORMAT = 2
@@ -23,20 +25,27 @@ RESOURCES = "resources"
 _Default = TypeVar("_Default")
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
-_packages: weakref.WeakValueDictionary[str, Package] = weakref.WeakValueDictionary()
+
+class Unbuilt(NotTrained):
+    """Tells the builder what to train first."""
+
+    name: str
 
 
-@dataclass(frozen=True)
-class Culprit:
-    """The object that a classifier failed on, and its position among those it was given."""
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """What a package is made with. Whoever runs its module passes this as the `loader_state` of the module's spec."""
 
-    classifier: str
-    shown: str
-    position: int | None
+    instance: Instance
+    # Gives another package of the same instance.
+    import_module: Callable[[str], ModuleType] = importlib.import_module
+    # Gives a model's bytes by its name, or None if there is no such model yet. By default they are read from its files.
+    models: Callable[[Package, str], bytes | None] | None = None
+    # All that have been made with it, by name.
+    packages: weakref.WeakValueDictionary[str, Package] = field(default_factory=weakref.WeakValueDictionary)
 
-    def __str__(self) -> str:
-        which = "" if self.position is None else f"example {self.position + 1:,}, "
-        return f"{self.classifier} was given {which}{self.shown}"
+
+BY_IMPORT = Origin(IMPORTED)
 
 
 class Package:
@@ -44,12 +53,19 @@ class Package:
         self, module: str, file: str, *, format: int, spec: str, spec_folder: str, models: Mapping[str, str]
     ) -> None:
         """`spec_folder` and the files in `models` are relative to the package's folder."""
+        # A module that `lbj.load` runs has a suffix, to keep it apart from the imported one.
+        self.module, self.spec, self.models = module.partition("#")[0], spec, models
         if format > FORMAT:
-            raise LbjError(f"{module} has package format {format}, and this lbjc reads up to {FORMAT}. Upgrade it.")
-        self.module, self.spec, self.models = module, spec, models
+            raise LbjError(
+                f"{self.module} has package format {format}, and this lbjc reads up to {FORMAT}. Upgrade it."
+            )
+        self.namespace = sys._getframe(1).f_globals
+        self.namespace[PACKAGE] = self
+        given = getattr(self.namespace.get("__spec__"), "loader_state", None)
+        self.origin = given if isinstance(given, Origin) else BY_IMPORT
+        self.origin.packages[self.module] = self
         self.folder = Path(file).absolute().parent
-        self.declarations: dict[str, object] = {}
-        # The warnings that have been given, each as a classifier's name and a line.
+        self.declarations: dict[str, Any] = {}
         self.warned: set[tuple[str, int]] = set()
         # A digest of each name's definition; and for each model, those of the other packages' names that it relies on.
         self.versions: Mapping[str, str] = {}
@@ -57,7 +73,6 @@ class Package:
         # Across a symbolic link the two differ. Format 1 meant the first, and later formats mean the second.
         self._spec_folder = Path((os.path.normpath if format == 1 else os.path.realpath)(self.folder / spec_folder))
         self._runs: Iterable[tuple[int, int, int]] = ()
-        _packages[file] = self
 
     def map_lines(self, *runs: tuple[int, int, int]) -> None:
         """Each run is a first generated line, its line in the spec, and a number of lines."""
@@ -80,8 +95,16 @@ class Package:
             hold(self.folder.joinpath(*file.split("/")[:2]), self)
         return self.folder / file
 
+    def companions(self) -> list[Package]:
+        """Itself, and the other packages of its instance."""
+        return list(dict.fromkeys([self, *self.origin.packages.values()]))
+
     def read_model(self, name: str) -> tuple[bytes, str]:
-        """The bytes of a classifier's model, and where they were."""
+        """The bytes of a declaration's model, and where they were."""
+        if self.origin.models is not None and (content := self.origin.models(self, name)) is not None:
+            return content, name
+        if name not in self.models:
+            raise self.unbuilt(name)
         self._check_borrowed(name)
         # A file's name comes from its content, so this code can only find the model it was built with.
         path = self.folder / self.models[name]
@@ -93,10 +116,15 @@ class Package:
                 f"rebuilt after this process imported it, restart the process. Otherwise: {self.how_to_build}"
             ) from None
 
+    def unbuilt(self, name: str) -> Unbuilt:
+        error = Unbuilt(f"{name} has no model yet. {self.how_to_build}")
+        error.name = name
+        return error
+
     def _check_borrowed(self, name: str) -> None:
         for borrowed, version in self.borrowed.get(name, {}).items():
             module, _, own = borrowed.rpartition(".")
-            other = _packages.get(str(importlib.import_module(module).__file__))
+            other = package_of(self.origin.import_module(module))
             if other is None or other.versions.get(own) != version:
                 what = f"the top-level Python of {module}" if own == "*" else borrowed
                 raise ModelError(f"{name} was trained with another version of {what}. {self.how_to_build}")
@@ -108,12 +136,9 @@ class Package:
         return f"Run `lbjc build {shlex.quote(self.spec)}`."
 
 
-def package_at(file: str) -> Package:
-    return _packages[file]
-
-
-def imported_packages() -> list[Package]:
-    return list(_packages.values())
+def package_of(module: ModuleType) -> Package | None:
+    """None unless lbjc generated it."""
+    return vars(module).get(PACKAGE)
 
 
 def _converted(name: str, default: Any, text: str) -> object:
@@ -133,32 +158,3 @@ def _converted(name: str, default: Any, text: str) -> object:
     except (KeyError, ValueError, TypeError, SyntaxError, ArithmeticError):
         pass
     raise LbjError(f"-D {name}={text} does not fit the default, {brief(default)}, whose type is {kind.__name__}.")
-
-
-def blame(error: BaseException, classifier: str, item: object, position: int | None = None) -> None:
-    """Add notes that give the spec line and the object at fault. Inner calls come first, and win."""
-    culprit = Culprit(classifier, brief(item), position)
-    earlier = culprit_of(error)
-    if earlier is None:
-        place = _innermost_place(error.__traceback__)
-        if place is not None:
-            error.add_note(place)
-    elif position is None or earlier.position is not None:
-        return
-    error.add_note(str(culprit))
-    vars(error)["_lbj_culprit"] = culprit
-
-
-def culprit_of(error: BaseException) -> Culprit | None:
-    return vars(error).get("_lbj_culprit")
-
-
-def line_in_spec(frame: FrameType, generated: int) -> tuple[Package, int] | None:
-    package = _packages.get(frame.f_code.co_filename)
-    line = package and package.spec_lines().get(generated)
-    return (package, line) if package and line else None
-
-
-def _innermost_place(trace: TracebackType | None) -> str | None:
-    places = (line_in_spec(*each) for each in reversed(list(traceback.walk_tb(trace))))
-    return next((f"{each[0].spec}:{each[1]}: raised from this line of the spec" for each in places if each), None)

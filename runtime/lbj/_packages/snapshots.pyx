@@ -6,11 +6,12 @@ from cpython.dict cimport PyDict_Next
 from cpython.object cimport PyObject
 from cpython.sequence cimport PySequence_Fast_GET_SIZE, PySequence_Fast_ITEMS
 
-import functools
+import weakref
 from collections import deque
 from types import MemberDescriptorType
 
 cdef object MISSING = object()
+cdef object SLOTS = weakref.WeakKeyDictionary()
 cdef tuple CONTAINERS = (dict, list, tuple, set, deque)
 
 
@@ -35,9 +36,13 @@ cdef inline bint is_scalar(value) noexcept:
     return type(value) is str or type(value) is int or type(value) is float or type(value) is bytes
 
 
-@functools.lru_cache(maxsize=256)
-def slots_of(kind):
-    return [each for base in kind.__mro__ for each in vars(base).values() if type(each) is MemberDescriptorType]
+cdef list slots_of(kind):
+    """Their names, since anything else would keep the class alive."""
+    names = SLOTS.get(kind)
+    if names is None:
+        members = [pair for base in kind.__mro__ for pair in vars(base).items()]
+        names = SLOTS[kind] = [name for name, each in members if type(each) is MemberDescriptorType]
+    return names
 
 
 cdef object contents_of(holder):
@@ -50,13 +55,7 @@ cdef object contents_of(holder):
 
 
 cdef list slot_values(subject, list slots):
-    cdef list values = []
-    for slot in slots:
-        try:
-            values.append(slot.__get__(subject))
-        except AttributeError:
-            values.append(MISSING)
-    return values
+    return [getattr(subject, name, MISSING) for name in slots]
 
 
 cdef bint are_same(now, list then) except -1:

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Generic, Protocol, TypeAlias, TypeVar
 
-from lbj._errors import ModelError, NotTrained, TrainingError
+from lbj._errors import ModelError, TrainingError
 from lbj._files import write_atomically
 from lbj._locks import ForkSafeLock
-from lbj._packages import modes
 from lbj._packages.package import Package
 
 
@@ -19,106 +19,97 @@ class Storable(Protocol):
 
 
 State = TypeVar("State", bound=Storable)
+# A revision, and its bytes unless the state was dropped.
+Change: TypeAlias = tuple[bytes, bytes | None]
 
 
-class Unbuilt(NotTrained):
-    """Tells the builder what to train first."""
-
-    name: str
-
-
-class Stored(Generic[State], ABC):
-    name: str
-    _package: Package
-
-    def _start_storage(self, *, in_package: bool) -> None:
-        self._model: State | None = None
-        self._in_package = in_package
+class Store(Generic[State]):
+    def __init__(
+        self, package: Package, name: str, decode: Callable[[bytes, str], State], untrained: Callable[[], State] | None
+    ) -> None:
+        """`decode` takes bytes and their origin. `untrained` gives the state if the build makes none."""
+        self._package, self._name, self.decode, self.untrained = package, name, decode, untrained
+        # None until it is loaded.
+        self.state: State | None = None
         # Names the state once it differs from the package's file.
-        self._revision: bytes | None = None
+        self.revision: bytes | None = None
         # Those who change the state take turns, which may be long. Predictions wait only for the second lock, which
         # is held to read the package's file, to swap the state, or to change it in place.
-        self._training, self._lock = ForkSafeLock(), ForkSafeLock()
+        self.training, self._lock = ForkSafeLock(), ForkSafeLock()
+        self._is_withheld = False
 
-    @abstractmethod
-    def _from_bytes(self, content: bytes, origin: str) -> State: ...
-
-    @abstractmethod
-    def _untrained(self) -> State:
-        """The state when nothing trains it in the build, if that is usable."""
-
-    def _load(self) -> State:
-        if (model := self._model) is not None:
-            return model
+    def load(self) -> State:
+        if (state := self.state) is not None:
+            return state
         with self._lock:
-            if self._model is None:
-                self._model = self._read() if self._in_package else self._untrained()
-            return self._model
+            if self._is_withheld:
+                raise self._package.unbuilt(self._name)
+            if self.state is None:
+                self.state = self.untrained() if self.untrained else self._read()
+            return self.state
 
     def _read(self) -> State:
-        if self.name not in self._package.models:
-            error = Unbuilt(f"{self.name} has no model yet. {self._package.how_to_build}")
-            error.name = self.name
-            raise error
-        content, origin = self._package.read_model(self.name)
+        content, origin = self._package.read_model(self._name)
         try:
-            return self._from_bytes(content, origin)
+            return self.decode(content, origin)
         except ModelError as error:
-            raise ModelError(f"The model of {self.name} is unusable. {error} {self._package.how_to_build}") from None
+            raise ModelError(f"The model of {self._name} is unusable. {error} {self._package.how_to_build}") from None
 
-    def _changed(self, model: State | None) -> None:
+    def replace(self, state: State | None, revision: bytes | None = None) -> None:
         with self._lock:
-            self._model, self._revision = model, os.urandom(16)
-        modes.clear_caches()
+            self.state, self.revision = state, revision or os.urandom(16)
+        self._package.origin.instance.changed()
 
-    def _check_unchanged(self, revision: bytes | None) -> None:
-        if revision != self._revision:
-            raise TrainingError(f"{self.name} was changed by its own data or features while train() read them.")
+    @contextlib.contextmanager
+    def changing(self) -> Iterator[None]:
+        """For a change that is made in place."""
+        with self.training, self._lock:
+            yield
 
-    def _changes(self) -> object:
-        """What `_adopt` needs to bring a fresh import up to date, if anything."""
-        with self._lock:
-            if self._revision is None:
-                return None
-            return self._revision, None if self._model is None else self._model.to_bytes()
+    def check_unchanged(self, revision: bytes | None) -> None:
+        if revision != self.revision:
+            raise TrainingError(f"{self._name} was changed by its own data or features while train() read them.")
 
-    def _adopt(self, changes: Any) -> None:
-        revision, content = changes
-        with self._training:
-            if revision != self._revision:
-                self._in_package = False
-                self._changed(content and self._from_bytes(content, "the pickled model"))
-                self._revision = revision
-
-
-class Savable(Stored[State]):
-    """One that the application may train, and so may want to keep."""
-
-    def save(self, path: str | os.PathLike[str], /) -> None:
-        """Write the model to one file, atomically."""
-        with self._lock:
-            content = self._to_save(self._load()).to_bytes()
+    @contextlib.contextmanager
+    def standing_in(self, state: State | None) -> Iterator[None]:
+        """Have another state for a while. With None, using it raises Unbuilt."""
+        usual, revision = self.state, self.revision
         try:
-            self._from_bytes(content, "The model")
+            self._is_withheld = state is None
+            self.replace(state)
+            yield
+        finally:
+            self.replace(usual)
+            self.revision, self._is_withheld = revision, False
+
+    def change(self) -> Change | None:
+        """What another process needs to bring its copy up to date, if anything."""
+        with self._lock:
+            return (
+                None
+                if self.revision is None
+                else (self.revision, None if self.state is None else self.state.to_bytes())
+            )
+
+    def save(self, path: str | os.PathLike[str], prepare: Callable[[State], State] = lambda state: state) -> None:
+        with self._lock:
+            content = prepare(self.load()).to_bytes()
+        try:
+            self.decode(content, "The model")
         except ModelError as error:
-            raise ModelError(f"{self.name} was not saved, since it could not be loaded again. {error}") from error
+            raise ModelError(f"{self._name} was not saved, since it could not be loaded again. {error}") from error
         try:
             write_atomically(Path(path), content)
         except OSError as error:
-            raise ModelError(f"The model of {self.name} cannot be saved to {path}: {error.strerror}.") from error
+            raise ModelError(f"The model of {self._name} cannot be saved to {path}: {error.strerror}.") from error
 
-    def load(self, path: str | os.PathLike[str], /) -> None:
-        """Replace the model with one that `save` wrote. No code runs from the file."""
+    def restore(
+        self, path: str | os.PathLike[str], adapt: Callable[[State, str], State] = lambda state, origin: state
+    ) -> None:
+        """A saved model may come from another version of the spec, and so need adapting."""
         try:
             content = Path(path).read_bytes()
         except OSError as error:
-            raise ModelError(f"The model of {self.name} cannot be read from {path}: {error.strerror}.") from error
-        with self._training:
-            self._changed(self._fitted(self._from_bytes(content, str(path)), str(path)))
-
-    def _to_save(self, model: State) -> State:
-        return model
-
-    def _fitted(self, model: State, origin: str) -> State:
-        """A saved model may come from another version of the spec."""
-        return model
+            raise ModelError(f"The model of {self._name} cannot be read from {path}: {error.strerror}.") from error
+        with self.training:
+            self.replace(adapt(self.decode(content, str(path)), str(path)))

@@ -1,72 +1,134 @@
-"""The exact solver: the cheapest method that can prove its answer."""
+"""The exact solver. It tries the methods that suit a problem, cheapest first, until one proves its answer.
+
+A method takes the problem, and returns None if it does not apply after all. HiGHS comes last, and always applies.
+"""
 
 from __future__ import annotations
 
 import math
 import time
 from array import array
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from lbj._logic import evaluation
-from lbj._logic.clauses import Clauses
-from lbj._logic.factors import Factors
-from lbj._logic.formulas import Formulas, Rules
+from lbj._logic.formulas import Rules
+from lbj._logic.problem import GroundProblem
 from lbj._solving.answer import Answer
-from lbj._solving.elimination import ordering as structure
+from lbj._solving.elimination import ordering
 from lbj._solving.elimination.graph import Graph
 from lbj._solving.elimination.plan import Elimination
-from lbj._solving.ilp import factors as factored
-from lbj._solving.ilp.program import LinearProgram
+from lbj._solving.ilp import lowering
 from lbj._solving.search import search
 
 # The search may take about as long as HiGHS would need to start on the problem.
 SEARCH_BUDGET = 300_000
 SEARCH_BUDGET_PER_RULE = 100
 
-NO_FACTORS = Factors()
+_LOCAL = "the local choice"
 
 
-def solve(
-    formulas: Formulas, rules: Rules, factors: Factors = NO_FACTORS, *, scored: bool = True, deadline: float = math.inf
-) -> Answer:
+@dataclass(slots=True)
+class _Attempt:
+    problem: GroundProblem
+    scored: bool
+    deadline: float
+    # The best answer so far.
+    known: array[int] | None = None
+
+
+def solve(problem: GroundProblem, *, scored: bool = True, deadline: float = math.inf) -> Answer:
     """Unless `scored`, only the rules count. `deadline` is on the monotonic clock."""
-    if len(factors):
-        return factored.solve(formulas, rules, factors, deadline, lambda: _repaired(formulas, rules, True, deadline))
-    is_large = scored and SEARCH_BUDGET_PER_RULE * len(rules) > SEARCH_BUDGET
+    attempt = _Attempt(problem, scored, deadline)
+    for method in _methods_for(problem, scored):
+        if (answer := method(attempt)) is not None:
+            if answer.is_proved:
+                return answer
+            attempt.known = answer.assignment
+    return _by_highs(attempt)
+
+
+def _methods_for(problem: GroundProblem, scored: bool) -> tuple[Callable[[_Attempt], Answer | None], ...]:
+    if len(problem.clauses):
+        return (_by_local_choice,)
+    if len(problem.factors):
+        return _by_elimination, _by_any_answer
+    if not scored:
+        return (_by_search,)
     # A long chain has many faults to repair, which multiply in a search. One pass along it costs less.
-    if is_large and not (pairs := Graph(formulas, rules, factors, 2, True)).wide:
-        line = Elimination(pairs, None, 0)
-        if line.is_affordable and evaluation.cost(formulas, rules, formulas.best_values(), False):
-            return structure.answer_by(line)
-    answer = _repaired(formulas, rules, scored, deadline)
-    if answer.is_proved:
-        return answer
-    if scored and not (pairs := Graph(formulas, rules, factors, 2, True)).wide and (plan := structure.plan_for(pairs)):
-        return structure.answer_by(plan)
-    # Most applications never get here, and so never load HiGHS.
-    from lbj._solving.ilp import branching as ilp
-
-    program = LinearProgram.of(formulas, rules, scored=scored)
-    return ilp.solve(
-        formulas, program, lambda values: evaluation.cost(formulas, rules, values, scored), answer.assignment, deadline
-    )
+    is_large = SEARCH_BUDGET_PER_RULE * len(problem.rules) > SEARCH_BUDGET
+    return (_along_a_chain, _by_search, _over_pairs) if is_large else (_by_search, _over_pairs)
 
 
-def solve_with_clauses(formulas: Formulas, rules: Rules, clauses: Clauses, deadline: float) -> Answer:
-    from lbj._solving.ilp import branching as ilp
-
-    def cost(values: array[int]) -> float:
-        return evaluation.cost(formulas, rules, values, True) if clauses.hold(formulas, values) else math.inf
-
-    if not cost(local := formulas.best_values()):
-        return Answer(local, True, "the local choice")
-    program = LinearProgram.of(formulas, rules, choices=range(len(local)))
-    return ilp.solve(formulas, replace(program, **clauses.added_to(formulas, program)), cost, None, deadline)
+def _by_local_choice(attempt: _Attempt) -> Answer | None:
+    local = attempt.problem.formulas.best_values()
+    return None if _cost(attempt.problem, local, True) else Answer(local, True, _LOCAL)
 
 
-def _repaired(formulas: Formulas, rules: Rules, scored: bool, deadline: float) -> Answer:
+def _by_search(attempt: _Attempt) -> Answer:
+    formulas, rules, _, _ = attempt.problem
     # Under a time limit, up to half of it may go to having some answer to fall back on.
-    patience = -math.inf if deadline == math.inf else (time.monotonic() + deadline) / 2
+    patience = -math.inf if attempt.deadline == math.inf else (time.monotonic() + attempt.deadline) / 2
     budget = SEARCH_BUDGET + SEARCH_BUDGET_PER_RULE * len(rules)
-    found, is_proved = search(formulas, rules, scored, budget, patience)
-    return Answer(found, is_proved, "the local choice" if found == formulas.best_values() else "branch and bound")
+    found, is_proved = search(formulas, rules, attempt.scored, budget, patience)
+    return Answer(found, is_proved, _LOCAL if found == formulas.best_values() else "branch and bound")
+
+
+def _by_any_answer(attempt: _Attempt) -> Answer | None:
+    """One to fall back on under a time limit. The search leaves out the factors, so it proves nothing."""
+    if attempt.known is not None or attempt.deadline == math.inf:
+        return None
+    return _by_search(attempt)._replace(is_proved=False)
+
+
+def _along_a_chain(attempt: _Attempt) -> Answer | None:
+    formulas, rules, factors, _ = attempt.problem
+    if (pairs := Graph(formulas, rules, factors, 2, True)).wide or not (
+        line := Elimination(pairs, None, 0)
+    ).is_affordable:
+        return None
+    return ordering.answer_by(line) if evaluation.cost(formulas, rules, formulas.best_values(), False) else None
+
+
+def _over_pairs(attempt: _Attempt) -> Answer | None:
+    formulas, rules, factors, _ = attempt.problem
+    plan = None if (pairs := Graph(formulas, rules, factors, 2, True)).wide else ordering.plan_for(pairs)
+    return None if plan is None else ordering.answer_by(plan)
+
+
+def _by_elimination(attempt: _Attempt) -> Answer | None:
+    """It leaves out the rules that are too wide. If its answer breaks none of them, that is the optimum."""
+    formulas, rules, factors, _ = attempt.problem
+    graph = Graph(formulas, rules, factors)
+    plan, left_out = ordering.plan_for(graph), set(graph.wide)
+    if plan is None:
+        # Rules that fit inside factors add no ties, so the factors alone may still be cheap.
+        left_out = {*range(len(rules))} - lowering.Folding(graph, rules, factors).folded
+        if (plan := ordering.plan_for(Graph(formulas, lowering.without(rules, left_out), factors))) is None:
+            return None
+    answer = ordering.answer_by(plan)
+    if not left_out or answer.assignment is None:
+        return answer
+    cost = evaluation.cost(formulas, Rules(rules[index] for index in left_out), answer.assignment, False)
+    return answer._replace(is_proved=cost == 0) if cost < math.inf else None
+
+
+def _by_highs(attempt: _Attempt) -> Answer:
+    # Most applications never get here, and so never load HiGHS.
+    from lbj._solving.ilp import branching
+
+    problem, scored = attempt.problem, attempt.scored
+    problem = lowering.with_large_tables_as_rules(problem) if len(problem.factors) else problem
+    program, most = lowering.program_of(problem, scored=scored), lowering.best_total(problem.factors)
+
+    def cost(assignment: array[int]) -> float:
+        return _cost(problem, assignment, scored) + max(most - problem.factors.score(problem.formulas, assignment), 0)
+
+    return branching.solve(problem.formulas, program, cost, attempt.known, attempt.deadline)
+
+
+def _cost(problem: GroundProblem, assignment: array[int], scored: bool) -> float:
+    """What it loses to the rules, and if `scored`, against each choice's best value."""
+    formulas, rules, _, clauses = problem
+    is_barred = len(clauses) and not clauses.hold(formulas, assignment)
+    return math.inf if is_barred else evaluation.cost(formulas, rules, assignment, scored)

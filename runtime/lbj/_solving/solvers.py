@@ -10,12 +10,11 @@ from dataclasses import dataclass, field
 
 from lbj._errors import SolverError, brief
 from lbj._logic import evaluation
-from lbj._logic.factors import Factors
-from lbj._logic.formulas import Formulas, Rules
+from lbj._logic.problem import GroundProblem
 from lbj._parameters import Parameters, is_count
 from lbj._solving import beam, exact
 from lbj._solving.answer import Answer
-from lbj._solving.elimination import ordering as structure
+from lbj._solving.elimination import ordering
 from lbj._solving.elimination.graph import Graph
 from lbj._solving.elimination.plan import Elimination
 
@@ -24,16 +23,16 @@ _WIDEST_BEAM = 100_000
 
 class Solver(Parameters, ABC):
     @abstractmethod
-    def solve(self, formulas: Formulas, rules: Rules, factors: Factors, deadline: float) -> Answer: ...
+    def solve(self, problem: GroundProblem, deadline: float) -> Answer: ...
 
     def deadline(self) -> float:
         """For a problem that starts now, on the monotonic clock."""
         return math.inf
 
-    def plan(self, formulas: Formulas, rules: Rules, factors: Factors) -> Elimination | None:
+    def plan(self, problem: GroundProblem) -> Elimination | None:
         """A plan that gives its answer whatever the scores and the weights are, if there is one."""
-        graph = Graph(formulas, rules, factors, gives_up=True)
-        return None if graph.wide else structure.plan_for(graph)
+        graph = Graph(problem.formulas, problem.rules, problem.factors, gives_up=True)
+        return None if graph.wide else ordering.plan_for(graph)
 
 
 @dataclass(frozen=True)
@@ -50,12 +49,12 @@ class ILPInference(Solver):
     def deadline(self) -> float:
         return math.inf if self.time_limit is None else time.monotonic() + self.time_limit
 
-    def solve(self, formulas: Formulas, rules: Rules, factors: Factors, deadline: float) -> Answer:
-        return exact.solve(formulas, rules, factors, deadline=deadline)
+    def solve(self, problem: GroundProblem, deadline: float) -> Answer:
+        return exact.solve(problem, deadline=deadline)
 
-    def plan(self, formulas: Formulas, rules: Rules, factors: Factors) -> Elimination | None:
+    def plan(self, problem: GroundProblem) -> Elimination | None:
         # Without factors, repairing the local answer is faster.
-        return super().plan(formulas, rules, factors) if len(factors) else None
+        return super().plan(problem) if len(problem.factors) else None
 
 
 class NotAChain(Exception):
@@ -69,11 +68,12 @@ class NotAChain(Exception):
 class Viterbi(Solver):
     """Exact inference that insists on chains: factors and rules may tie only neighbours."""
 
-    def solve(self, formulas: Formulas, rules: Rules, factors: Factors, deadline: float) -> Answer:
-        plan = self.plan(formulas, rules, factors)
-        return Answer(None, True, "Viterbi") if plan is None else structure.answer_by(plan)
+    def solve(self, problem: GroundProblem, deadline: float) -> Answer:
+        plan = self.plan(problem)
+        return Answer(None, True, "Viterbi") if plan is None else ordering.answer_by(plan)
 
-    def plan(self, formulas: Formulas, rules: Rules, factors: Factors) -> Elimination | None:
+    def plan(self, problem: GroundProblem) -> Elimination | None:
+        formulas, rules, factors, _ = problem
         graph = Graph(formulas, rules, factors, 2, True)
         if graph.wide and rules[graph.wide[0]][0] == -1:
             return None  # A hard rule is the constant false.
@@ -81,11 +81,11 @@ class Viterbi(Solver):
             raise NotAChain(None, graph.wide[0], "ties more than two variables")
         if (in_line := Elimination(graph, None, 0)).is_in_line:
             return in_line
-        if found := structure.first_off_chain(graph.all_scopes()):
+        if found := ordering.first_off_chain(graph.all_scopes()):
             term, fault = found
             rule = next((rule for own, rule, _ in graph.placed_rules() if own == term), 0)
             raise NotAChain(term if term < len(factors) else None, rule, fault)
-        return structure.plan_for(graph)
+        return ordering.plan_for(graph)
 
 
 @dataclass(frozen=True)
@@ -98,14 +98,15 @@ class BeamSearch(Solver):
         if not is_count(self.width) or self.width > _WIDEST_BEAM:
             raise SolverError(f"BeamSearch's width must be from 1 to {_WIDEST_BEAM:,}, not {brief(self.width)}.")
 
-    def solve(self, formulas: Formulas, rules: Rules, factors: Factors, deadline: float) -> Answer:
+    def solve(self, problem: GroundProblem, deadline: float) -> Answer:
+        formulas, rules, factors, _ = problem
         found = beam.search(formulas, rules, factors, self.width)
         if found is not None and evaluation.cost(formulas, rules, found, False) < math.inf:
             return Answer(found, False, "beam search" if self.width > 1 else "greedy search")
         # Every path met a hard rule, and answers must obey them.
-        return exact.solve(formulas, rules, factors)
+        return exact.solve(problem)
 
-    def plan(self, formulas: Formulas, rules: Rules, factors: Factors) -> None:
+    def plan(self, problem: GroundProblem) -> None:
         return None
 
 

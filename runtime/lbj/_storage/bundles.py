@@ -23,7 +23,8 @@ def pack(header: object, arrays: Mapping[str, Any]) -> bytes:
 
 def unpack(content: bytes) -> tuple[Any, dict[str, Any]]:
     header, layout = json.loads(content[content.rindex(b"\n") :])
-    arrays, start = {}, 0
+    arrays: dict[str, Any] = {}
+    start = 0
     for name, kind, shape in layout:
         arrays[name] = np.ndarray(shape, kind, content, start)
         start += arrays[name].nbytes

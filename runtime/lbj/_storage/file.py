@@ -11,16 +11,20 @@ Nothing in it is code, and equal models give equal bytes.
 import hashlib
 import json
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import safetensors.numpy
 
 from lbj._errors import ModelError
 from lbj._grids import Point, stored_point
-from lbj._learners.base import Arrays
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Arrays: TypeAlias = "Mapping[str, NDArray[Any]]"
 
 FORMAT = 2
 SUFFIX = ".lbjmodel"

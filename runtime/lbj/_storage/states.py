@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from lbj._errors import TrainingError, brief
-from lbj._learners.base import Arrays
+from lbj._storage.file import Arrays
 
 _COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 

@@ -69,8 +69,7 @@ class Sentence:
         return self.tokens[index]
 
     def __repr__(self) -> str:
-        shown = "form" if "form" in self._columns else self._columns[0]
-        return f"Sentence({brief(' '.join(str(getattr(token, shown)) for token in self.tokens))})"
+        return f"Sentence({brief(' '.join(words_of(self)))})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Following each token's links would recurse once for each token.
@@ -136,3 +135,9 @@ def read_columns(
 def tokens(sentences: Iterable[Sentence]) -> Iterator[Token]:
     """The tokens of these sentences."""
     return itertools.chain.from_iterable(sentence.tokens for sentence in sentences)
+
+
+def words_of(sentence: Sentence) -> list[str]:
+    """Its `form` column, or else its first."""
+    columns = sentence._columns  # noqa: SLF001
+    return [str(getattr(token, "form" if "form" in columns else columns[0])) for token in sentence.tokens]

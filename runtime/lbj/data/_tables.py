@@ -190,7 +190,7 @@ def _rows(source: Source, records: _Records, names: tuple[str, ...], header: lis
         row = Row(zip(names, cells, strict=False))
         if has_unnamed:
             del row[""]
-        row._source, row._line = source, line
+        row._source, row._line = source, line  # noqa: SLF001
         yield row
 
 

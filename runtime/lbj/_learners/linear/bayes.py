@@ -14,11 +14,11 @@ from lbj._errors import TrainingError
 from lbj._features.examples import Examples, Task, Vocabulary
 from lbj._features.names import name_of
 from lbj._features.values import LARGEST
-from lbj._learners.base import Arrays
 from lbj._learners.linear import kernels
 from lbj._learners.linear.fit import BIAS_ID, NEVER, BatchLearner, LinearFit, LinearLearner
 from lbj._parameters import check_number
 from lbj._storage.checks import checked
+from lbj._storage.file import Arrays
 
 
 class _Counts(LinearFit):

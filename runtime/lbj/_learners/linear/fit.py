@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import functools
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,16 +14,18 @@ import numpy as np
 
 from lbj._features import matrices
 from lbj._features.examples import Examples, Rows, Vocabulary
-from lbj._learners.base import Algorithm, Arrays, Fit, Progress, Shuffling, reporting_divergence
+from lbj._learners.base import Algorithm, Columns, Fit, Predictor, Progress, Row, Shuffling, reporting_divergence
 from lbj._learners.linear import kernels
 from lbj._learners.linear.weights import Checkpoint, Weights
 from lbj._storage.checks import checked
+from lbj._storage.file import Arrays
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from lbj._features.extractor import Extractor
+    from lbj._features.labels import Labels
     from lbj._features.lexicon import Lexicon
-    from lbj._features.sink import Sink
 
 # Takes a step for each of the examples that it is given the indexes of.
 Stepper: TypeAlias = "Callable[[NDArray[np.int64]], None]"
@@ -38,7 +41,7 @@ class Scales:
     def __init__(self, counts: NDArray[np.float32] | None = None, squares: NDArray[np.float64] | None = None) -> None:
         self.counts = np.zeros(0, np.float32) if counts is None else counts.copy()
         self.squares = np.zeros(0) if squares is None else squares.copy()
-        self._rates = (1 / np.maximum(self.squares, 1e-30)).astype(np.float32)
+        self._rates: NDArray[np.float32] = (1 / np.maximum(self.squares, 1e-30)).astype(np.float32)
 
     def rates(self, examples: Examples) -> NDArray[np.float32] | None:
         """Each feature's rate once these examples are counted, or None while all strengths are 1."""
@@ -79,6 +82,7 @@ def weights_from(arrays: Arrays, label_count: int, lexicon: Lexicon, prefix: str
 
 class LinearFit(Fit):
     learner: LinearLearner
+    has_weights = True
 
     def __init__(self, learner: LinearLearner) -> None:
         super().__init__(learner)
@@ -136,11 +140,8 @@ class LinearFit(Fit):
     def score_rows(self, rows: Rows) -> NDArray[np.float32]:
         return kernels.score_rows(self.weights, rows)
 
-    def scorer(self) -> Callable[[Lexicon, Sink], list[float]]:
-        return self.weights.scores
-
-    def chooser(self) -> Callable[[Lexicon, Sink], int]:
-        return self.weights.best
+    def predictor(self, lexicon: Lexicon, labels: Labels) -> Predictor:
+        return _LinearPredictor(self, lexicon, labels)
 
     def arrays(self) -> Arrays:
         tally = weight_arrays(self.tally, "tallied") if self.learner.keeps_tally else {}
@@ -154,6 +155,22 @@ class LinearFit(Fit):
         counts = checked(arrays, "scale_counts", np.float32, None, least=0)
         self.scales = Scales(counts, checked(arrays, "scale_squares", np.float64, len(counts), least=0))
         return self
+
+
+class _LinearPredictor(Predictor):
+    """One object at a time is fastest, since its features never leave the cache."""
+
+    def __init__(self, fit: LinearFit, lexicon: Lexicon, labels: Labels) -> None:
+        super().__init__(fit, lexicon, labels)
+        self._weights = fit.weights
+        vars(self)["best"] = functools.partial(fit.weights.best, lexicon, labels.values)
+        self.best_of_each = functools.partial(fit.weights.best_of_each, lexicon, labels.values)
+
+    def row(self, extractor: Extractor, item: object) -> Row:
+        return self.labels, self._weights.scores(self._lexicon, extractor.sensed(item))
+
+    def columns(self) -> Columns:
+        return Columns(self._weights, [(None, self.labels.values)])
 
 
 class LinearLearner(Algorithm):

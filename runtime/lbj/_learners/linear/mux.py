@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lbj._features.examples import ABSENT, Examples, Rows, Task, Vocabulary
-from lbj._learners.base import Algorithm, Arrays, Fit, Progress
+from lbj._learners.base import Algorithm, Fit, Progress
 from lbj._learners.linear.fit import NEVER, LinearFit, LinearLearner
 from lbj._learners.linear.perceptrons import MulticlassPerceptron
 from lbj._parameters import bad_parameter
 from lbj._storage.checks import checked
+from lbj._storage.file import Arrays
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -72,7 +73,7 @@ class _MuxFit(Fit):
     def _shares(self, examples: Examples) -> Iterator[tuple[int, _Part, Examples]]:
         groups = {**dict(_groups(examples.features.firsts)), ABSENT: np.arange(len(examples))}
         for first, indexes in groups.items():
-            part = self._parts.get(first) or self.learner._blank_part(examples.vocabulary)
+            part = self._parts.get(first) or self.learner.blank_part(examples.vocabulary)
             yield first, *part.meeting(examples.select(indexes))
 
     def trained(self, examples: Examples, rounds: Sequence[int], progress: Progress) -> Iterator[_MuxFit]:
@@ -95,7 +96,7 @@ class _MuxFit(Fit):
         is_wider = stepped[ABSENT].fit.weights.label_count > self._parts[ABSENT].fit.weights.label_count
         # Threads that hold the old model keep its labels.
         fit = _MuxFit(self.learner, dict(self._parts)) if is_wider else self
-        fit._parts.update(stepped)
+        fit._parts.update(stepped)  # noqa: SLF001
         return fit
 
     def score_rows(self, rows: Rows) -> NDArray[np.float32]:
@@ -143,11 +144,11 @@ class MuxLearner(Algorithm):
     def check_available(self) -> None:
         self.base.check_available()
 
-    def _blank_part(self, vocabulary: Vocabulary) -> _Part:
+    def blank_part(self, vocabulary: Vocabulary) -> _Part:
         return _Part.of(self.base.new_fit(vocabulary), np.zeros(0, np.int32))
 
     def new_fit(self, vocabulary: Vocabulary) -> Fit:
-        return _MuxFit(self, {ABSENT: self._blank_part(vocabulary)})
+        return _MuxFit(self, {ABSENT: self.blank_part(vocabulary)})
 
     def restored_fit(self, vocabulary: Vocabulary, arrays: Arrays) -> Fit:
         shapes = checked(arrays, "parts", np.int32, None, 2)

@@ -14,12 +14,13 @@ from libc.math cimport fabsf, isfinite
 from libc.stdint cimport UINT32_MAX
 from libc.string cimport memcpy, memset
 
+from lbj._features.extractor cimport Extractor
 from lbj._features.lexicon cimport Lexicon
 from lbj._features.matrices cimport strength_at
 from lbj._features.sink cimport Sink
 from lbj._memory cimport prefetch, reserve
-from lbj._stack cimport check_stack
 
+from lbj._blame import blame
 from lbj._errors import LbjError, TrainingError
 
 cdef extern from "sums.h":
@@ -326,20 +327,23 @@ cdef class Weights:
             raise LbjError("A score grew past what a float holds. Scale the real features down.")
         return self.scratch
 
-    def best(self, Lexicon lexicon not None, Sink sink not None, /):
-        """The index of the first of the best labels for what the sink holds. Empties the sink."""
-        return first_best(self.score(row_of(lexicon, sink)), self.current.labels)
-
-    def best_of_each(self, Lexicon lexicon not None, extract, items, tuple labels not None, list results not None, /):
-        """Add each object's best label to `results`. If one raises, that is returned with it."""
+    def best(self, Lexicon lexicon not None, tuple labels not None, Extractor extractor not None, item, /):
+        """The first of the best labels."""
         cdef Sink sink = Sink()
-        check_stack()
+        extractor.fill(item, sink)
+        return labels[first_best(self.score(row_of(lexicon, sink)), len(labels))]
+
+    def best_of_each(self, Lexicon lexicon not None, tuple labels not None, Extractor extractor not None, items, where, /):
+        cdef Sink sink = Sink()
+        cdef list results = []
         for item in items:
+            extractor.fill_blaming(item, sink, where, len(results))
             try:
-                extract(item, sink)
                 results.append(labels[first_best(self.score(row_of(lexicon, sink)), len(labels))])
-            except Exception as error:
-                return error, item
+            except LbjError as error:
+                blame(error, extractor.name, item, where(len(results)))
+                raise
+        return results
 
     def scores(self, Lexicon lexicon not None, Sink sink not None, /):
         """A list of each label's score for what the sink holds. Empties the sink."""

@@ -6,7 +6,7 @@ import copy
 import inspect
 import itertools
 import math
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, overload
 
@@ -17,8 +17,10 @@ from lbj._features.examples import Examples, Rows, Task, Vocabulary
 from lbj._features.lexicon import Lexicon
 from lbj._features.names import name_of, parts_of
 from lbj._features.values import Value, as_discrete, as_real, text_of
-from lbj._learners.base import Algorithm, Arrays, Fit, Progress, Shuffling
+from lbj._learners.base import Algorithm, Fit, Progress, Shuffling
+from lbj._parameters import Parameters, spelled
 from lbj._storage import states
+from lbj._storage.file import Arrays
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -81,13 +83,11 @@ class Features(Sequence[Feature]):
         return f"Features({list(self)})"
 
 
-class Learner(Algorithm):
+class Learner(Parameters, ABC):
     """The base of your own learners. The object in a `with` clause is copied, and the copies are trained."""
 
     shuffle: bool = True
     seed: int = 0
-
-    tasks = frozenset(Task)
 
     _given: dict[str, Any]
 
@@ -103,15 +103,6 @@ class Learner(Algorithm):
 
     def _with(self, settings: dict[str, Any]) -> Any:
         return type(self)(**self._given | settings)
-
-    def _pupil(self) -> Self:
-        pupil = copy.deepcopy(self)
-        # A table on the class would be shared by all the folds, and let each see the others' gold values.
-        for kind in type(self).__mro__[: type(self).__mro__.index(Learner)]:
-            for name, value in vars(kind).items():
-                if isinstance(value, dict | list | set | np.ndarray) and not name.startswith("__"):
-                    vars(pupil).setdefault(name, copy.deepcopy(value))
-        return pupil
 
     @abstractmethod
     def learn(self, features: Features, label: Any) -> None:
@@ -132,6 +123,31 @@ class Learner(Algorithm):
     def restore(self, state: Any) -> None:
         """Take back what `state` gave."""
 
+
+class UsersAlgorithm(Algorithm):
+    """Stands for a `Learner`, whose attributes are the user's to choose."""
+
+    tasks, is_plain = frozenset(Task), False
+
+    def __init__(self, learner: Learner) -> None:
+        self.given = learner
+
+    @property
+    def name(self) -> str:
+        return type(self.given).__name__
+
+    def _spelled(self) -> str:
+        return spelled(self.given)
+
+    def _pupil(self) -> Learner:
+        pupil, kinds = copy.deepcopy(self.given), type(self.given).__mro__
+        # A table on the class would be shared by all the folds, and let each see the others' gold values.
+        for kind in kinds[: kinds.index(Learner)]:
+            for name, value in vars(kind).items():
+                if isinstance(value, dict | list | set | np.ndarray) and not name.startswith("__"):
+                    vars(pupil).setdefault(name, copy.deepcopy(value))
+        return pupil
+
     def new_fit(self, vocabulary: Vocabulary) -> Fit:
         return _Taught(self, self._pupil(), vocabulary)
 
@@ -141,6 +157,15 @@ class Learner(Algorithm):
         return _Taught(self, pupil, vocabulary)
 
 
+def _each(rows: Rows, lexicon: Lexicon) -> list[Features]:
+    ids = rows.ids.view()
+    strengths = np.ones(len(ids), np.float32) if rows.strengths is None else rows.strengths.view()
+    # Later rounds and folds read the same memory.
+    ids.flags.writeable = strengths.flags.writeable = False
+    bounds = rows.bounds.tolist()
+    return [Features(lexicon, ids[start:end], strengths[start:end]) for start, end in itertools.pairwise(bounds)]
+
+
 def _teach(pupil: Learner, examples: list[tuple[Features, Any]]) -> None:
     for features, gold in examples:
         pupil.learn(features, gold)
@@ -148,41 +173,40 @@ def _teach(pupil: Learner, examples: list[tuple[Features, Any]]) -> None:
 
 
 class _Taught(Fit):
-    learner: Learner
+    learner: UsersAlgorithm
 
-    def __init__(self, learner: Learner, pupil: Learner, vocabulary: Vocabulary) -> None:
+    def __init__(self, learner: UsersAlgorithm, pupil: Learner, vocabulary: Vocabulary) -> None:
         super().__init__(learner)
-        self._pupil, self._name = pupil, type(learner).__name__
+        self._pupil, self._name = pupil, learner.name
         self._vocabulary = vocabulary
         # To undo a step that fails: a copy of the pupil, and the steps that it has taken since.
         self._earlier: Learner | None = None
         self._steps: list[list[tuple[Features, Any]]] = []
         self._places = {text_of(label): place for place, label in enumerate(vocabulary.labels)}
 
-    def shown(self) -> Algorithm:
+    def shown(self) -> object:
         # The caller may change it.
         self._earlier = None
         return self._pupil
 
     def trained(self, examples: Examples, rounds: Sequence[int], progress: Progress) -> Iterator[_Taught]:
-        working = _Taught(self.learner, copy.deepcopy(self._pupil), examples.vocabulary)
-        rows, golds = working._each(examples.features), examples.golds()
+        learning, golds = copy.deepcopy(self._pupil), examples.golds()
+        rows = _each(examples.features, examples.vocabulary.lexicon)
 
         def take_steps(order: NDArray[np.int64]) -> None:
             for index in order.tolist():
-                working._pupil.learn(rows[index], golds[index])
+                learning.learn(rows[index], golds[index])
 
-        shuffling = Shuffling(shuffle=self.learner.shuffle, seed=self.learner.seed)
+        shuffling = Shuffling(shuffle=self.learner.given.shuffle, seed=self.learner.given.seed)
         for is_last in shuffling.run_rounds(take_steps, len(examples), rounds, progress):
-            pupil = working._pupil if is_last else copy.deepcopy(working._pupil)
+            pupil = learning if is_last else copy.deepcopy(learning)
             pupil.finish()
             yield _Taught(self.learner, pupil, examples.vocabulary)
 
     def learn(self, examples: Examples) -> _Taught:
         if self._earlier is None or len(self._steps) >= _STEPS_BETWEEN_COPIES:
             self._earlier, self._steps = copy.deepcopy(self._pupil), []
-        taught = _Taught(self.learner, self._pupil, examples.vocabulary)
-        step = list(zip(taught._each(examples.features), examples.golds(), strict=True))
+        step = list(zip(_each(examples.features, examples.vocabulary.lexicon), examples.golds(), strict=True))
         try:
             _teach(self._pupil, step)
         except BaseException:
@@ -192,19 +216,12 @@ class _Taught(Fit):
             self._pupil = pupil
             raise
         self._steps.append(step)
-        taught._earlier, taught._steps = self._earlier, self._steps
+        taught = _Taught(self.learner, self._pupil, examples.vocabulary)
+        vars(taught).update(_earlier=self._earlier, _steps=self._steps)
         return taught
 
-    def _each(self, rows: Rows) -> list[Features]:
-        ids = rows.ids.view()
-        strengths = np.ones(len(ids), np.float32) if rows.strengths is None else rows.strengths.view()
-        # Later rounds and folds read the same memory.
-        ids.flags.writeable = strengths.flags.writeable = False
-        bounds, lexicon = rows.bounds.tolist(), self._vocabulary.lexicon
-        return [Features(lexicon, ids[start:end], strengths[start:end]) for start, end in itertools.pairwise(bounds)]
-
     def score_rows(self, rows: Rows) -> NDArray[np.float64]:
-        scores = [self._checked(self._pupil.scores(features)) for features in self._each(rows)]
+        scores = [self._checked(self._pupil.scores(features)) for features in _each(rows, self._vocabulary.lexicon)]
         return np.array(scores, np.float64).reshape(len(rows), self._vocabulary.outputs)
 
     def _checked(self, result: Any) -> list[float]:

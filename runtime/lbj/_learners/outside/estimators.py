@@ -13,7 +13,7 @@ import numpy as np
 from lbj._errors import LbjError, TrainingError
 from lbj._features.examples import Examples, Rows, Task, Vocabulary
 from lbj._features.values import text_of
-from lbj._learners.base import Algorithm, Arrays, Fit, Progress
+from lbj._learners.base import Algorithm, Fit, Progress
 from lbj._learners.linear.fit import NEVER
 from lbj._learners.linear.scikit import (
     REFUSALS,
@@ -24,8 +24,10 @@ from lbj._learners.linear.scikit import (
     refuse_online,
     unit_targets,
 )
+from lbj._learners.outside.custom import Learner
 from lbj._parameters import bad_parameter
 from lbj._storage.checks import checked
+from lbj._storage.file import Arrays
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -55,7 +57,7 @@ class _Fitted(Fit):
         )
         self._places = {each: place for place, each in enumerate(self._classes(vocabulary).tolist())}
 
-    def shown(self) -> Algorithm:
+    def shown(self) -> object:
         is_one = len(self._estimators) == 1 and not isinstance(self._estimators[0], int)
         return replace(self.learner, estimator=self._estimators[0]) if is_one else self.learner
 
@@ -117,7 +119,7 @@ class _Fitted(Fit):
 
         with refusals_reported(self.learner.estimator, Exception):
             content = skops.io.dumps(self._estimators)
-            untrusted = self.learner._untrusted(content)[1]
+            untrusted = self.learner.untrusted_types(content)[1]
         if untrusted:
             raise TrainingError(
                 f"The trained {type(self.learner.estimator).__name__} holds {', '.join(untrusted)}, which lbj would "
@@ -159,10 +161,10 @@ class Sklearn(Algorithm):
     _: KW_ONLY
     trusted: Iterable[str] = ()
 
-    takes_rounds = False
+    takes_rounds = is_plain = False
 
     def __post_init__(self) -> None:
-        if isinstance(self.estimator, Algorithm):
+        if isinstance(self.estimator, Algorithm | Learner):
             kind = type(self.estimator).__name__
             raise TrainingError(
                 f"This {kind} is lbj's own, and needs no Sklearn(). Import scikit-learn's to wrap that."
@@ -197,7 +199,7 @@ class Sklearn(Algorithm):
         # They are saved uncompressed.
         if sum(each.file_size for each in zipfile.ZipFile(io.BytesIO(content)).infolist()) > len(content):
             raise ValueError("its estimator unpacks to more than its size")
-        trusted, untrusted = self._untrusted(content)
+        trusted, untrusted = self.untrusted_types(content)
         if untrusted:
             raise ValueError(f"it holds {', '.join(untrusted)}, which its estimator has no use for")
         estimators = skops.io.loads(content, trusted=trusted)
@@ -207,20 +209,25 @@ class Sklearn(Algorithm):
         width = checked(arrays, "width", np.int64, 1, least=0, most=len(vocabulary.lexicon))
         return _Fitted(self, vocabulary, estimators, int(width[0]))
 
-    def _untrusted(self, content: bytes) -> tuple[list[str], list[str]]:
+    def untrusted_types(self, content: bytes) -> tuple[list[str], list[str]]:
         """Of the types in it that skops does not vouch for, those that the spec does, and the others."""
         import skops.io
 
-        written = {*self.trusted, *_INERT_TYPES, *skops.io.get_untrusted_types(data=skops.io.dumps(self.estimator))}
+        written = {
+            *self.trusted,
+            *_INERT_TYPES,
+            *skops.io.get_untrusted_types(data=skops.io.dumps(self.estimator)),
+        }
         found = skops.io.get_untrusted_types(data=content)
         trusted = [name for name in found if name in written or _is_class_of_sklearn(name)]
         return trusted, [name for name in found if name not in trusted]
 
 
 def _is_class_of_sklearn(name: str) -> bool:
-    module, _, attribute = name.rpartition(".")
+    # Some releases name the module of their compiled losses without its package.
+    module, _, attribute = (f"sklearn._loss.{name}" if name.startswith("_loss.") else name).rpartition(".")
     if not module.startswith("sklearn.") or _NOT_FOR_MODELS & {*module.split(".")}:
         return False
     found = getattr(importlib.import_module(module), attribute, None)
     # A module also holds what it imports.
-    return isinstance(found, type) and found.__module__ == module
+    return isinstance(found, type) and found.__module__ == name.rpartition(".")[0]

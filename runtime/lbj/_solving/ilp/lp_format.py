@@ -6,17 +6,28 @@ HiGHS's own writer shortens the names of sections, which CBC takes for variables
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator
 
-from lbj._solving.ilp.program import LinearProgram
+from lbj._logic.problem import GroundProblem
+from lbj._solving.ilp import lowering
 
 # A column that is fixed at 1 carries the constant, since not every reader takes one.
 _ONE = "one"
 _TERMS_TO_A_LINE = 2
 
 
-def lp_text(program: LinearProgram, best_total: float, names: Sequence[str]) -> bytes:
-    """The whole program, as a maximisation of `best_total` less the cost."""
+def lp_text(problem: GroundProblem, name_of: Callable[[int, int], str]) -> bytes:
+    """The whole program, whose optimum is the problem's. `name_of` describes a choice and a value."""
+    best = problem.formulas.best_values()
+    program = lowering.program_of(problem, choices=range(len(best)))
+    rewards = sum(-weight for _, weight in problem.rules if weight < 0)
+    best_total = problem.formulas.score(best) + lowering.best_total(problem.factors) + rewards
+    meanings = enumerate(zip(program.choices.tolist(), program.values.tolist(), strict=True))
+    names = [
+        f"q{column}" if choice < 0 else re.sub(r"[^A-Za-z0-9]", "_", f"x{column}_{name_of(choice, value)}")[:200]
+        for column, (choice, value) in meanings
+    ]
     gains = [*zip((-program.costs).tolist(), names, strict=True), (best_total - program.offset, _ONE)]
     lines = ["Maximize", " objective:", *_sum(gains), "Subject To", f" constant: {_ONE} = 1"]
     columns, coefficients = program.columns.tolist(), program.coefficients.tolist()

@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lbj._logic.clauses import Clauses
 from lbj._logic.formulas import Formulas, Rules
 
 def translate(
     formulas: Formulas, rules: Rules, scored: bool, choices: Iterable[int]
 ) -> tuple[float, NDArray[Any], NDArray[Any], NDArray[Any]]: ...
+def with_clauses(clauses: Clauses, formulas: Formulas, program: object) -> dict[str, Any]: ...
 def decode(
     formulas: Formulas, choices: NDArray[np.int32], values: NDArray[np.int32], point: NDArray[np.float64]
 ) -> array[int]: ...

@@ -15,6 +15,7 @@ from libc.stdint cimport INT32_MAX, int32_t, int64_t
 from libc.stdlib cimport abs
 from libc.string cimport memcpy
 
+from lbj._logic.clauses cimport Clauses
 from lbj._logic.formulas cimport ATOM, CONSTANT, OR, SET, Choice, Formulas, Node, Rules
 from lbj._memory cimport reserve
 
@@ -267,6 +268,33 @@ def decode(Formulas formulas not None, const int32_t[:] choices, const int32_t[:
                 value += 1
         largest[choices[column]], chosen[choices[column]] = point[column], value
     return assignment
+
+
+def with_clauses(Clauses clauses not None, Formulas formulas not None, program):
+    """The arrays of a program's rows, and then of the clauses. It must have columns for every choice."""
+    cdef const int32_t[::1] choices = program.choices, values = program.values
+    cdef int32_t[::1] column_of = np.zeros(formulas.node_count, np.int32)
+    cdef Py_ssize_t i, row = len(program.lower), entry = len(program.columns)
+    if entry + clauses.size >= INT32_MAX:
+        raise MemoryError()
+    for i in range(choices.shape[0]):
+        if choices[i] >= 0 and formulas.choices[choices[i]].first_atom:
+            column_of[formulas.choices[choices[i]].first_atom + values[i]] = <int32_t> i
+    arrays = {name: np.pad(getattr(program, name), (0, clauses.count)) for name in ("bounds", "lower", "is_equation")}
+    for name in ("columns", "coefficients"):
+        arrays[name] = np.pad(getattr(program, name), (0, clauses.size - clauses.count))
+    cdef int32_t[::1] bounds = arrays["bounds"], lower = arrays["lower"]
+    cdef int32_t[::1] columns = arrays["columns"], coefficients = arrays["coefficients"]
+    for i in range(clauses.size):
+        if clauses.literals[i]:
+            columns[entry], coefficients[entry] = column_of[abs(clauses.literals[i])], 1 if clauses.literals[i] > 0 else -1
+            lower[row] -= clauses.literals[i] < 0
+            entry += 1
+        else:
+            lower[row] += 1
+            row += 1
+            bounds[row] = <int32_t> entry
+    return arrays
 
 
 def shortfalls(const int32_t[::1] bounds, const int32_t[::1] columns, const int32_t[::1] coefficients,

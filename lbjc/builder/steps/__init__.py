@@ -1,0 +1,1 @@
+"""The steps of a build, and the order in which they run."""

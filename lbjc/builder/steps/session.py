@@ -1,0 +1,246 @@
+"""One program's steps within a build: each is planned, and then run or taken from the cache."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Generator, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+from lbj._tools import Progress, Unbuilt, core_of
+from lbjc.analysis.program import Program
+from lbjc.builder.events import Observer, Outcome, Request, Step
+from lbjc.builder.tracking.cache import Cache
+from lbjc.builder.tracking.fingerprints import Fingerprints, Place
+from lbjc.builder.tracking.inputs import FILE, UNSEEN, digest, kind_of
+from lbjc.builder.tracking.planning import PENDING, Record, in_words, reasons
+from lbjc.builder.tracking.recording import recording
+from lbjc.builder.workers import Job, Pool, Result, Task
+from lbjc.builder.workspace import Workspace
+from lbjc.diagnostics.catalogue import Problem
+from lbjc.diagnostics.diagnostic import Diagnostic, Failure
+from lbjc.diagnostics.source import Span
+
+_PYTHON = {"tool:the version of Python": "{}.{}".format(*sys.version_info)}
+
+
+Value = TypeVar("Value")
+# Steps are generators. They yield None to pause while a worker is busy, or the name of a model that they need. The
+# scheduler trains that, or if it is already under way, sends back the names of all that are.
+Work: TypeAlias = Generator[str | None, list[str] | None, Value]
+
+
+class StepResult(NamedTuple):
+    output: bytes
+    summary: str
+    # JSON, for what must be said again when the step is skipped.
+    facts: Any = None
+    # Of the output; the session fills it in.
+    digest: str = ""
+
+
+class StepRun(NamedTuple):
+    result: StepResult
+    # The digests of what it was seen to use.
+    observed: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Workers:
+    # Where training goes, if not here.
+    pool: Pool | None = None
+    # Starts a step that runs the user's code in another process, and gives a function that waits for it.
+    delegate: Callable[[Plan], Callable[[], StepRun | None]] | None = None
+    is_remote: bool = False
+
+    @property
+    def size(self) -> int:
+        return self.pool.size if self.pool else 1
+
+
+@dataclass
+class Session:
+    program: Program
+    request: Request
+    workspace: Workspace
+    fingerprints: Fingerprints
+    observer: Observer
+    outcome: Outcome
+    workers: Workers
+    # Whether other declarations' steps are being run beside the present one's.
+    has_company: bool = False
+    steps: set[str] = field(default_factory=set)
+    # Those of each learner's examples.
+    labels: dict[str, list[Any]] = field(default_factory=dict)
+    # For each inference and each classifier's name, the labels that training and the test met.
+    labels_met: defaultdict[str, dict[str, list[str]]] = field(default_factory=lambda: defaultdict(dict))
+
+    def __post_init__(self) -> None:
+        self.cache, self.faults = Cache(self.program.folder, self.program.package), self.workspace.faults
+
+    def value(self, name: str) -> Any:
+        return self.workspace.value(self.program, name)
+
+    def warn(self, diagnostic: Diagnostic) -> None:
+        if diagnostic not in self.outcome.warnings:
+            self.outcome.warnings.append(diagnostic)
+            self.observer.warn(diagnostic)
+
+    def core(self, name: str) -> Any:
+        """Ask for it each time, since the module may have been imported afresh."""
+        return core_of(self.value(name))
+
+    def plan(self, name: str, stage: str, ingredients: Mapping[str, str], upstream: Iterable[Place] = ()) -> Work[Plan]:
+        """Ask for the models that a step depends on, and then decide whether it must run."""
+        upstream = list(upstream)
+        models = [model for program, model in upstream if program is self.program]
+        for model in models:
+            yield model
+        digests = dict(self.model_digest(*place) for place in upstream)
+        plan = Plan(self, name, stage, {**ingredients, **_PYTHON, **digests}, models)
+        for model in plan.called_before():
+            yield model
+        plan.decide()
+        return plan
+
+    def job(self, task: Task[Result], content: bytes, *, is_alone: bool = False) -> Job[Result]:
+        """A task that `is_alone` gains nothing from another core."""
+        stays = is_alone and not (self.has_company or self.workers.is_remote)
+        return Job(task, content, None if stays else self.workers.pool, self.workspace.own_modules())
+
+    def result(self, job: Job[Result], place: Span, progress: Progress) -> Result:
+        with self.faults.reported(place):
+            result = job.result(progress)
+        if job.setback is not None:
+            reason = " ".join(f"{type(job.setback).__name__}: {job.setback}".split())[:300]
+            if not any(each.code == Problem.RAN_HERE.code and each.span == place for each in self.outcome.warnings):
+                self.warn(Problem.RAN_HERE.at(place, reason=reason))
+        return result
+
+    def model_digest(self, program: Program, name: str) -> tuple[str, str]:
+        model = self.workspace.models[program].get(name)
+        return f"model:{program.package}.{name}", PENDING if model is None else digest(model)
+
+    def run(self, make: Callable[[], StepResult], models: list[str], *, runs_users_code: bool = True) -> Work[StepRun]:
+        """Learners in a cycle need not really call each other, so their models are offered only when asked for."""
+        called: list[str] = []
+        while True:
+            self.workspace.start_step(runs_users_code=runs_users_code)
+            try:
+                with recording(self.workspace.inputs) as reads:
+                    self.workspace.offer_models(self.program, [*models, *called])
+                    result = make()
+            except Failure as failure:
+                cause = failure.__cause__
+                if not isinstance(cause, Unbuilt) or cause.name in called:
+                    raise
+                if (waiting := (yield cause.name)) is not None:
+                    first, names = failure.diagnostics[0], [*waiting[waiting.index(cause.name) :], cause.name]
+                    raise Failure(
+                        Problem.UNTRAINED_CYCLE.at(
+                            first.span, name=cause.name, cycle=" -> ".join(names), notes=first.notes
+                        )
+                    ) from None
+                called.append(cause.name)
+                continue
+            observed = {read.key: self.workspace.inputs.digest(read.key) for read in reads}
+            observed |= dict(self.model_digest(self.program, name) for name in called)
+            return StepRun(result._replace(digest=digest(result.output)), observed)
+
+
+class Plan:
+    """One step, and why it must run."""
+
+    def __init__(
+        self, session: Session, name: str, stage: str, ingredients: Mapping[str, str], models: list[str]
+    ) -> None:
+        self.session, self.name, self.stage, self.models = session, name, stage, models
+        self._ingredients, self._key = ingredients, f"{name} {stage}"
+        session.steps.add(self._key)
+        self._record: Record | None
+        self._record, self._output = session.cache.read(self._key) or (None, b"")
+        self._inherited: Mapping[str, str] = {}
+        self._wait: Callable[[], StepRun | None] = lambda: None
+
+    def called_before(self) -> list[str]:
+        """The models that it was seen to call last time. Only a step that is otherwise unchanged still would."""
+        observed = self._record.observed if self._record else {}
+        called = [label.partition(".")[2] for label in observed if kind_of(label) == "model"]
+        return called if called and not self._reasons(self._ingredients, with_models=False) else []
+
+    def decide(self) -> None:
+        self._found, self._started = self._reasons(self._ingredients), time.perf_counter()
+        self.will_run = bool(self._found) and self.session.request.runs_steps
+
+    def _reasons(self, ingredients: Mapping[str, str], *, with_models: bool = True) -> list[str]:
+        session, record = self.session, self._record
+        if session.request.force:
+            return ["--force was given"]
+        seen = dict(record.observed) if record else {}
+        seen |= {key: session.workspace.inputs.digest(key) for key in seen if kind_of(key) != "model"}
+        found = reasons(record, ingredients, seen, session.program.package)
+        if with_models and not found:
+            called = (label.partition(".")[2] for label in seen if kind_of(label) == "model")
+            seen |= dict(session.model_digest(session.program, name) for name in called)
+            found = reasons(record, ingredients, seen, session.program.package)
+        return found or [f"lbjc cannot see what {means} reads" for means in self._unseen({**ingredients, **seen})]
+
+    def _unseen(self, labels: Collection[str]) -> list[str]:
+        """The ways in which it reads that cannot be followed, unless the spec says what it depends on."""
+        unit = self.session.program.declarations.get(self.name)
+        # A table has no `depends` clause.
+        is_told = unit.clauses.depends is not None if unit else any(kind_of(each) == FILE for each in self._ingredients)
+        return [] if is_told else [each.partition(":")[2] for each in labels if kind_of(each) == UNSEEN]
+
+    def earlier_facts(self, *, despite: Iterable[str]) -> Any:
+        """The facts of its last run, if only these ingredients have changed. It then depends on what that read."""
+        record = self._record
+        if record is None or self._reasons(
+            {**self._ingredients, **{each: record.ingredients[each] for each in despite}}
+        ):
+            return None
+        self._inherited = record.observed
+        return record.facts
+
+    def delegate(self) -> None:
+        """Start it in another process, if that leaves this one free for other steps."""
+        if self.will_run and self.session.has_company and self.session.workers.delegate:
+            self._wait = self.session.workers.delegate(self)
+
+    def finish(self, make: Callable[[], StepResult], *, runs_users_code: bool = True) -> Work[StepResult | None]:
+        """The step's result, or None if it is stale and this build runs nothing."""
+        session, record, result = self.session, self._record, None
+        if not self._found and record is not None:
+            result = StepResult(self._output, record.summary, record.facts, record.output)
+        elif self.will_run:
+            self._output = b""
+            result, observed = self._wait() or (
+                yield from session.run(make, self.models, runs_users_code=runs_users_code)
+            )
+            observed = {**self._inherited, **observed}
+            self._keep(Record(self._ingredients, observed, result.digest, result.summary, result.facts), result.output)
+            self._warn_of_unseen([*self._ingredients, *observed])
+        if result is not None or session.request.dry_run:
+            seconds = time.perf_counter() - self._started if self.will_run else 0
+            summary = result.summary if result else ""
+            step = Step(self.name, self.stage, self.will_run, in_words(self._found), seconds, summary, result is None)
+            session.outcome.steps.append(step)
+            session.observer.finished(step)
+        return result
+
+    def _warn_of_unseen(self, labels: Collection[str]) -> None:
+        program = self.session.program
+        table = program.tables.get(self.name)
+        place = table.name.span if table else program.declarations[self.name].span
+        hint = "name the file in a `Path` param, and use that" if table else None
+        for means in self._unseen(labels) if self.stage != "test" else ():
+            self.session.warn(Problem.UNSEEN_READS.at(place, name=self.name, means=means, hint=hint))
+
+    def _keep(self, record: Record, output: bytes) -> None:
+        try:
+            self.session.cache.write(self._key, record, output)
+        except OSError as error:
+            place = self.session.program.source.whole_file
+            self.session.warn(Problem.UNWRITABLE_CACHE.at(place, reason=error.strerror or error))

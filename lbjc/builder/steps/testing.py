@@ -1,0 +1,124 @@
+"""The `test` step of a classifier or an inference."""
+
+from __future__ import annotations
+
+import dataclasses
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any
+
+from lbj._tools import Mode, StatementCounts, audit, entered, in_words, metrics_of, statement_number, statement_table
+from lbjc.analysis.program import Classifier, Program
+from lbjc.builder.steps.late_checks import check_computed_labels
+from lbjc.builder.steps.session import Session, StepResult, Work
+from lbjc.builder.tracking.fingerprints import dependencies
+from lbjc.builder.tracking.shortcut import lbjc_identity
+from lbjc.diagnostics.catalogue import Problem
+from lbjc.syntax.python import Code
+
+
+def tests_of(session: Session) -> dict[str, Test]:
+    program = session.program
+    return {
+        name: (_ClassifierTest if name in program.classifiers else _InferenceTest)(session, name, clause)
+        for name, clause in tested(program).items()
+    }
+
+
+def tested(program: Program) -> dict[str, Code]:
+    """The declarations that have a `testFrom` clause, with it."""
+    return {name: unit.test_on for name, unit in program.declarations.items() if unit.test_on is not None}
+
+
+class Test(ABC):
+    def __init__(self, session: Session, name: str, clause: Code) -> None:
+        self._session, self._name, self._clause = session, name, clause
+        self._unit = session.program.declarations[name]
+
+    @abstractmethod
+    def _measure(self, core: Any, objects: Iterable[Any]) -> StepResult: ...
+
+    @abstractmethod
+    def _tell(self, text: str, facts: Any) -> None: ...
+
+    def check(self) -> None:  # noqa: B027
+        """It has no clauses of its own."""
+
+    def run(self) -> Work[None]:
+        """Pauses once it may have handed its work to a worker."""
+        session, unit = self._session, self._unit
+        trees = {"own:`testFrom` clause": self._clause, "own:metric": unit.clauses.metric}
+        # A plain classifier's score does not depend on the gold values of those that it calls.
+        is_plain = isinstance(unit, Classifier) and unit.labeler is not None
+        ingredients, upstream = session.fingerprints.of(
+            session.program,
+            {**trees, "own:labels": getattr(unit, "labeler", None)},
+            names=[self._name],
+            with_gold=not is_plain,
+        )
+        if unit.clauses.depends is not None:
+            with session.faults.reported(unit.clauses.depends.span):
+                ingredients |= dependencies(session.workspace.inputs, session.core(self._name).clauses.depends())
+        step = yield from session.plan(self._name, "test", ingredients | {"tool:lbjc": lbjc_identity()}, upstream)
+        step.delegate()
+        yield None
+        if (result := (yield from step.finish(self.make))) is not None:
+            self._tell(result.output.decode("utf-8", "surrogatepass"), result.facts)
+
+    def make(self) -> StepResult:
+        session, core = self._session, self._session.core(self._name)
+        with session.faults.reported(self._clause.span, for_example=self._unit.span):
+            with entered(Mode()):
+                objects = core.objects("testFrom")
+            with session.observer.counting(f"{self._name}: test", objects) as counted:
+                return self._measure(core, counted)
+
+
+class _ClassifierTest(Test):
+    def _measure(self, core: Any, objects: Iterable[Any]) -> StepResult:
+        report = core.test(objects, core.metric)
+        return StepResult(
+            str(report).encode("utf-8", "surrogatepass"), f"{report.count:,} examples", dict(report.metrics)
+        )
+
+    def _tell(self, text: str, facts: Any) -> None:
+        self._session.outcome.reports.append(text)
+        self._session.outcome.add_metrics({self._name: facts})
+
+
+class _InferenceTest(Test):
+    def _measure(self, core: Any, objects: Iterable[Any]) -> StepResult:
+        report = (found := audit(core, objects, core.metric)).report
+        facts = {
+            "metrics": metrics_of(report),
+            "statements": [(statement_number(core, each), dataclasses.asdict(each)) for each in report.statements],
+            "labels": {each: sorted(labels) for each, labels in found.labels_met.items()},
+            "unknown_labels": {
+                each: sorted(labels - found.labels_met[each]) for each, labels in found.unknown_labels.items()
+            },
+            "conflict": found.first_conflict,
+            "infeasible": report.infeasible,
+            "count": report.count,
+        }
+        text = str(dataclasses.replace(report, statements=[]))
+        summary = f"{report.count:,} heads, solved by {in_words(report.methods)}"
+        return StepResult(text.encode("utf-8", "surrogatepass"), summary, facts)
+
+    def _tell(self, text: str, facts: Any) -> None:
+        session, name = self._session, self._name
+        statements = session.core(name).statements()
+        counts = [StatementCounts(**stored) for _, stored in facts["statements"]]
+        for each, (number, _) in zip(counts, facts["statements"], strict=True):
+            if number is not None:
+                each.line, each.text = statements[number].line, statements[number].text
+        counts.sort(key=lambda each: (each.file, each.line))
+        session.outcome.reports.append("\n".join([text, *statement_table(counts)]))
+        session.outcome.add_metrics(facts["metrics"])
+        session.outcome.statements[name] = [dataclasses.asdict(each) for each in counts]
+        met = session.labels_met[name]
+        met |= facts["labels"]
+        check_computed_labels(session, self._unit.span, facts["unknown_labels"], met)
+        if facts["conflict"] is not None:
+            notes = [line.strip() for line in facts["conflict"].split("\n")]
+            figures = {"heads": facts["infeasible"], "total": facts["count"]}
+            session.warn(Problem.INFEASIBLE_HEADS.at(self._clause.span, name=name, notes=notes, **figures))

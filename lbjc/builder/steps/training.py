@@ -1,0 +1,199 @@
+"""The steps of a learned classifier or an inference: extract, tune, prune and train."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from typing import Any, TypeAlias
+
+from lbj._tools import LAYOUT, Algorithm, Fitted, Recipe, Trainer, current, describe, is_built_in, pruned
+from lbjc.builder.steps.session import Session, StepResult, Work
+from lbjc.builder.steps.tuning import Tuning
+from lbjc.builder.tracking.fingerprints import Place, dependencies, plain_text
+from lbjc.builder.tracking.inputs import digest
+from lbjc.builder.tracking.planning import PENDING
+from lbjc.builder.workers import Job
+from lbjc.diagnostics.catalogue import Problem
+from lbjc.diagnostics.source import Span
+from lbjc.syntax import nodes
+from lbjc.syntax.python import Code
+
+# Raise these when the same spec and data would give other examples, or the same examples another model.
+EXTRACTION_VERSION = 5
+TRAINING_VERSION = 3
+
+# Whether a model can be trained before this declaration's.
+ComesFirst: TypeAlias = Callable[[Place], bool]
+
+
+class Steps(ABC):
+    _trainer_class: Callable[..., Trainer]
+    # Whether tuning and extraction read the gold values of the classifiers that it names.
+    _reads_gold = False
+
+    def __init__(self, session: Session, name: str, place: Span, clauses: nodes.Clauses) -> None:
+        self._session, self._name, self._place, self._clauses = session, name, place, clauses
+        self._learner_place = clauses.learner.span if clauses.learner else place
+        self.is_trained = clauses.train_on is not None
+        # By the names that the trainer blames them under.
+        self._codes = {**vars(clauses), "prune": next(iter(clauses.prune), None), "validation": clauses.folds}
+
+    @abstractmethod
+    def _trees(self) -> dict[str, object]:
+        """What its examples come from, beside its `from` clause."""
+
+    @abstractmethod
+    def _extraction_needs(self, upstream: list[Place]) -> tuple[dict[str, str], list[Place]]:
+        """What its recipes add to the ingredients, and which of the models upstream it needs."""
+
+    @abstractmethod
+    def _training_ingredients(self) -> dict[str, str]:
+        """What decides its model, beside its examples and its recipe."""
+
+    @abstractmethod
+    def _review(self, facts: Mapping[str, Any]) -> None:
+        """Warn of what extraction found."""
+
+    @property
+    def _trainer(self) -> Any:
+        return self._trainer_class(self._session.core(self._name), self._blaming)
+
+    def _blaming(self, clause: str) -> AbstractContextManager[None]:
+        code = self._codes.get(clause)
+        reads_objects = clause in ("train_on", "tune_on")
+        return self._session.faults.reported(
+            code.span if code else self._place, for_example=self._place if reads_objects else None
+        )
+
+    def ingredients(self) -> tuple[dict[str, str], list[Place]]:
+        trees = {**self._trees(), "own:`from` clause": self._clauses.train_on}
+        return self._session.fingerprints.of(self._session.program, trees, with_gold=self._reads_gold)
+
+    def check(self) -> None:
+        """Find faults in the clauses before anything is trained."""
+        trainer, by_key = self._trainer, dict[str, Recipe]()
+        for recipe in trainer.grid(_identities(self._session, self._clauses)):
+            by_key.setdefault(recipe.key, recipe)
+        self._recipes, self._metric = list(by_key.values()), trainer.tuning_metric()
+        self._validation, depends = trainer.validation(), trainer.core.clauses.depends
+        with self._blaming("depends"):
+            self._depends = dependencies(self._session.workspace.inputs, depends()) if depends else {}
+
+    def make(self) -> StepResult:
+        """Extract the examples. Another process may be asked to."""
+        observer, title = self._session.observer, f"{self._name}: extract"
+        found = self._trainer.extract(self._recipes, lambda items: observer.counting(title, items))
+        return StepResult(found.content, found.summary, found.facts)
+
+    def train(
+        self, ingredients: Mapping[str, str], reached: list[Place], comes_first: ComesFirst
+    ) -> Work[bytes | None]:
+        more, upstream = self._extraction_needs(list(filter(comes_first, reached)))
+        version = {"tool:lbjc's extraction": f"{EXTRACTION_VERSION} {digest(LAYOUT)}"}
+        step = yield from self._session.plan(
+            self._name, "extract", {**ingredients, **more, **self._depends, **version}, upstream
+        )
+        step.delegate()
+        yield None
+        if (examples := (yield from step.finish(self.make))) is not None:
+            self._review(examples.facts)
+        recipe = (yield from self._tune(examples, comes_first)) if self._clauses.is_validated else self._recipes[0]
+        if self._clauses.prune:
+            examples = yield from self._prune(examples, recipe)
+        return (yield from self._fit(examples, recipe))
+
+    def _made_from(self, examples: StepResult | None) -> dict[str, str]:
+        own = {"own:examples": examples.digest if examples else PENDING, "tool:lbjc's training": str(TRAINING_VERSION)}
+        return own | self._depends | self._training_ingredients()
+
+    def _tune(self, examples: StepResult | None, comes_first: ComesFirst) -> Work[Recipe | None]:
+        session, clauses = self._session, self._clauses
+        trees = {
+            "own:labeler": self._trees().get("own:labels"),
+            "own:`tuneOn` clause": clauses.tune_on or clauses.train_on,
+            "own:metric": clauses.metric,
+        }
+        ingredients, reached = session.fingerprints.of(
+            session.program, trees, names=[self._name], with_gold=self._reads_gold
+        )
+        _, upstream = self._extraction_needs(list(filter(comes_first, reached)))
+        tuning = Tuning(session, self._name, self._learner_place, self._recipes, self._validation, self._metric)
+        content = examples.output if examples else b""
+        return (
+            yield from tuning.best(ingredients | self._made_from(examples), upstream, lambda: self._trainer, content)
+        )
+
+    def _prune(self, examples: StepResult | None, recipe: Recipe | None) -> Work[StepResult | None]:
+        def make() -> StepResult:
+            assert examples and recipe and recipe.pruning
+            found = pruned(examples.output, recipe.pruning)
+            return StepResult(found.content, found.summary, found.facts)
+
+        ingredients = self._made_from(examples) | {"own:pruning": str(recipe.pruning) if recipe else PENDING}
+        step = yield from self._session.plan(self._name, "prune", ingredients)
+        kept = yield from step.finish(make, runs_users_code=False)
+        if kept is not None and kept.facts["has_lost_all"]:
+            self._session.warn(Problem.ALL_PRUNED.at(self._clauses.prune[-1].span, name=self._name))
+        return kept
+
+    def _fit(self, examples: StepResult | None, recipe: Recipe | None) -> Work[bytes | None]:
+        session, settings = self._session, dict.fromkeys(["own:learner", "own:rounds"], PENDING)
+        is_users = recipe is not None and isinstance(recipe.learner, Algorithm) and not is_built_in(recipe.learner)
+        if recipe is not None:
+            # Only what the spec must make again needs to know its point.
+            keeps_point = is_users or recipe.normalizer or (self._reads_gold and recipe.learner)
+            recipe = dataclasses.replace(recipe, pruning=None, point=recipe.point if keeps_point else {})
+            settings = {"own:learner": repr([recipe.run, recipe.point]), "own:rounds": str(recipe.rounds)}
+        step = yield from session.plan(self._name, "train", self._made_from(examples) | settings)
+
+        def start() -> Job[list[Fitted]]:
+            assert examples is not None and recipe is not None
+            fitting = self._trainer.fitting(None, recipe=recipe, rounds=[recipe.rounds], is_final=True)
+            return session.job(fitting, examples.output, is_alone=True)
+
+        def make() -> StepResult:
+            with session.observer.working(f"{self._name}: train") as progress:
+                (fitted,) = session.result(early or start(), self._learner_place, progress)
+            summary = ", ".join(filter(None, [str(recipe), *fitted.remarks])) or "nothing to set"
+            return StepResult(fitted.model, summary, fitted.warnings)
+
+        early = start() if step.will_run and session.has_company else None
+        yield None
+        result = yield from step.finish(make, runs_users_code=is_users)
+        for message in result.facts if result else ():
+            session.warn(Problem.LEARNER_WARNING.at(self._learner_place, message=message))
+        return result and result.output
+
+
+def _identities(session: Session, clauses: nodes.Clauses) -> Callable[[Any], str]:
+    """A function that gives the identity of a learner that the `with` clause has just made.
+
+    One that the spec defines is known by its code, and by the clause with each set's value in its place.
+    """
+    own = "own:`with` clause"
+    code, _ = session.fingerprints.of(session.program, {own: (clauses.learner, clauses.settings)})
+    whole = code.pop(own)
+    frames = [(name, _outside_sets(each)) for name, each in (("", clauses.learner), *clauses.settings) if each]
+
+    def identity(learner: Any) -> str:
+        if not isinstance(learner, Algorithm):
+            return repr(learner)
+        if is_built_in(learner):
+            return json.dumps(describe(learner))
+        walk = current()
+        values = plain_text(walk.values, session.program.folder)
+        return digest(repr([sorted(code.items()), (frames, values) if values else (whole, walk.reached)]))
+
+    return identity
+
+
+def _outside_sets(code: Code) -> str:
+    text = code.span.text
+    for each in code.sets:
+        start, end = each.span.start - code.span.start, each.span.end - code.span.start
+        text = text[:start] + "\0" * (end - start) + text[end:]
+    return re.sub("\0+", "\0", text)

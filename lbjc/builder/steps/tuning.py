@@ -1,0 +1,106 @@
+"""The `tune` step: score each point of the grid on held-out data, and pick the best."""
+
+from __future__ import annotations
+
+import itertools
+import statistics
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from lbj import TrainingError
+from lbj._tools import Fitted, HeldOut, Metric, Recipe, Trainer, Validation
+from lbjc.builder.steps.ranking import Entry, Ranking
+from lbjc.builder.steps.session import Session, StepResult, Work
+from lbjc.builder.tracking.fingerprints import Place
+from lbjc.builder.tracking.inputs import digest
+from lbjc.builder.workers import Job
+from lbjc.diagnostics.catalogue import Problem
+from lbjc.diagnostics.source import Span
+
+_JOBS_PER_WORKER = 4
+
+
+@dataclass(frozen=True)
+class Tuning:
+    session: Session
+    name: str
+    place: Span
+    recipes: Sequence[Recipe]
+    validation: Validation | None
+    metric: Metric
+
+    def best(
+        self, ingredients: Mapping[str, str], upstream: Iterable[Place], trainer: Callable[[], Trainer], examples: bytes
+    ) -> Work[Recipe | None]:
+        """None if the step is stale and this build runs nothing."""
+        session, validation = self.session, self.validation
+        ingredients = {**ingredients, "own:folds": repr(validation and (validation.folds, validation.split))}
+        grid = {"own:grid": digest(repr([recipe.key for recipe in self.recipes]))}
+        step = yield from session.plan(self.name, "tune", ingredients | grid, upstream)
+        result = yield from step.finish(
+            lambda: self._search(trainer(), examples, step.earlier_facts(despite=grid) or {})
+        )
+        if result is None:
+            return None
+        texts = Counter(map(str, self.recipes))
+        entries = [
+            Entry(index, recipe.spelled_out() if texts[str(recipe)] > 1 else str(recipe), *result.facts[recipe.key])
+            for index, recipe in enumerate(self.recipes)
+        ]
+        ranking = Ranking(self.name, self.metric.name, self.metric.lower_is_better, validation, entries)
+        if failed := [entry for entry in entries if entry.failure]:
+            facts: dict[str, Any] = {"count": len(failed), "total": len(entries), "recipe": failed[0].recipe}
+            session.warn(Problem.POINTS_FAILED.at(self.place, notes=[failed[0].failure or ""], **facts))
+        session.outcome.reports.append(str(ranking))
+        session.outcome.tuning[self.name] = ranking.as_json()
+        session.outcome.add_metrics({self.name: ranking.metrics()})
+        return self.recipes[ranking.entries[0].index]
+
+    def _search(self, trainer: Trainer, examples: bytes, known: Mapping[str, Any]) -> StepResult:
+        """Its facts are the scores, or the failure, of every point that has been tried on these examples."""
+        runs: defaultdict[str, list[Recipe]] = defaultdict(list)
+        for recipe in (each for each in self.recipes if each.key not in known):
+            runs[recipe.run].append(recipe)
+        scores: defaultdict[str, list[float]] = defaultdict(list)
+        failures: dict[str, str] = {}
+        splits, metric = trainer.splits(examples, self.recipes), trainer.tuning_metric()
+        session, total = self.session, len(runs) * len(splits)
+        with session.observer.working(f"{self.name}: tune") as progress:
+            for done, (run, split, job) in enumerate(self._jobs(trainer, examples, splits, runs.values())):
+                results = session.result(job, self.place, lambda share, done=done: progress((done + share) / total))  # type: ignore[misc]
+                by_rounds = dict(zip(_rounds_of(run), results, strict=True))
+                for recipe in run:
+                    if (fitted := by_rounds[recipe.rounds]).failure is not None:
+                        failures[recipe.key] = fitted.failure
+                    else:
+                        scores[recipe.key].append(
+                            statistics.fmean(trainer.score_fit(fitted, split, recipe, metric).values())
+                        )
+                progress((done + 1) / total)
+        facts = {**known, **{key: [each] for key, each in scores.items()}}
+        facts |= {key: [[], failure] for key, failure in failures.items()}
+        if not any(facts[recipe.key][0] for recipe in self.recipes):
+            with session.faults.reported(self.place):
+                raise TrainingError(facts[self.recipes[0].key][1])
+        reused = sum(recipe.key in known for recipe in self.recipes)
+        parts = [f"{len(self.recipes):,} point{'s' * (len(self.recipes) > 1)}", f"{total:,} run{'s' * (total != 1)}"]
+        return StepResult(b"", ", ".join(parts + [f"{reused:,} known from before"] * (reused > 0)), facts)
+
+    def _jobs(
+        self, trainer: Trainer, examples: bytes, splits: list[HeldOut], runs: Iterable[list[Recipe]]
+    ) -> Iterator[tuple[list[Recipe], HeldOut, Job[list[Fitted]]]]:
+        """In order, with only a few started ahead, since each may bring back a model."""
+        ahead = _JOBS_PER_WORKER * self.session.workers.size
+        started: deque[tuple[list[Recipe], HeldOut, Job[list[Fitted]]]] = deque()
+        for run, split in itertools.product(runs, splits):
+            fitting = trainer.fitting(split, recipe=run[0], rounds=_rounds_of(run), left_out=split.mask)
+            started.append((run, split, self.session.job(fitting, examples)))
+            if len(started) > ahead:
+                yield started.popleft()
+        yield from started
+
+
+def _rounds_of(run: Iterable[Recipe]) -> list[int]:
+    return sorted({recipe.rounds for recipe in run})

@@ -1,0 +1,371 @@
+"""The ingredients of a step: everything that its result depends on, each with a digest of its content.
+
+They are found by following names from the step's own code. A label starts with its kind:
+`name:` a declaration or Python name, `model:`, `package:`, or an input's key.
+"""
+
+from __future__ import annotations
+
+import ast
+import dataclasses
+import enum
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path, PurePath
+from typing import Any, TypeAlias
+
+from lbjc.analysis.effects import EVERYTHING, TopStatement, statements_by_name
+from lbjc.analysis.graphs import reachable
+from lbjc.analysis.loader import deep_recursion
+from lbjc.analysis.program import Classifier, Constrained, Learned, Program, Rules, Use
+from lbjc.builder.tracking.inputs import FILE, MODULE, UNSEEN, Inputs, digest, kind_of
+from lbjc.builder.tracking.modules import Modules, imported_by, words_in
+from lbjc.builder.tracking.recording import Read
+from lbjc.diagnostics.source import Span
+from lbjc.syntax import formulas, nodes
+from lbjc.syntax.python import Code
+from lbjc.syntax.senses import Sense
+
+Place: TypeAlias = tuple[Program, str]
+
+# Stands for the line of a read that was made on another thread.
+_ANY_LINE = -1
+# Code that has one of these words may reach any module that its spec imports, or any name of its spec.
+_FINDS_MODULES = frozenset({"__import__", "import_module", "importlib.import_module", "sys.modules"})
+_FINDS_NAMES = frozenset({"eval", "exec", "globals", "sys.modules"})
+# These open files from compiled code, where no audit event shows it.
+_NATIVE_READERS = frozenset(
+    {
+        "cv2",
+        "dbm",
+        "duckdb",
+        "fasttext",
+        "h5py",
+        "kenlm",
+        "lmdb",
+        "lxml",
+        "polars",
+        "pyarrow",
+        "sentencepiece",
+        "shelve",
+    }
+)
+
+
+def pieces(value: Any) -> Iterator[Any]:
+    """A syntax tree, flattened, without its positions, comments and annotations."""
+    if isinstance(value, Code | Use | str | int | None | enum.Enum):
+        yield value
+    elif isinstance(value, Sense):
+        yield value.is_all
+    elif isinstance(value, nodes.Parameter):
+        yield from (value.name.text, value.type_name)
+    elif isinstance(value, formulas.Penalty) and value.is_tuned:
+        # Its values belong to the grid.
+        yield from ("tuned", *pieces(value.body))
+    elif isinstance(value, formulas.Statement):
+        yield from pieces(value.formula)
+    elif dataclasses.is_dataclass(value) and not isinstance(value, Span):
+        yield type(value).__name__
+        yield from pieces([getattr(value, field.name) for field in dataclasses.fields(value) if field.name != "doc"])
+    elif isinstance(value, list | tuple | dict):
+        yield len(value)
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from pieces(part)
+
+
+def plain_text(value: object, folder: Path) -> str | None:
+    """A stable spelling of a value that is only data, or None."""
+    if isinstance(value, PurePath):
+        return f"Path({str(value.relative_to(folder) if value.is_relative_to(folder) else value)!r})"
+    if type(value) in (list, tuple, set, frozenset, dict):
+        assert isinstance(value, Iterable)
+        parts = [plain_text(part, folder) for part in (value.items() if isinstance(value, dict) else value)]
+        texts = [part for part in parts if part is not None]
+        ordered = sorted(texts) if isinstance(value, set | frozenset) else texts
+        return f"{type(value).__name__}({','.join(ordered)})" if len(texts) == len(parts) else None
+    return repr(value) if value is None or type(value) in (str, bytes, int, float, bool, range) else None
+
+
+def is_trained(program: Program, name: str) -> bool:
+    unit = program.declarations.get(name)
+    return name in program.tables or (unit is not None and unit.clauses.train_on is not None)
+
+
+def dependencies(inputs: Inputs, value: object) -> dict[str, str]:
+    """The ingredients that the value of a `depends` clause stands for."""
+    found = {"own:`depends` value": digest(plain_text(value, inputs.folder) or repr(value))}
+    for each in value if isinstance(value, list | tuple | set | frozenset) else [value]:
+        if isinstance(each, Path) or (isinstance(each, str) and each and os.path.exists(each)):  # noqa: PTH110 (never raises)
+            found |= inputs.tree(Path(each))
+    return found
+
+
+def prediction_tree(unit: Classifier | Rules) -> object:
+    """The part of a declaration that decides its results, given its model."""
+    if isinstance(unit, Rules):
+        declaration = unit.declaration
+        if isinstance(declaration, nodes.Inference):
+            return dataclasses.replace(declaration, learning=nodes.Clauses(), test_on=None)
+        return (
+            (dataclasses.replace(declaration, features=None), unit.inputs)
+            if isinstance(declaration, nodes.Factor)
+            else declaration
+        )
+    definition: object = unit.definition
+    if isinstance(definition, Learned):
+        definition = definition.features, unit.clauses.allowed, unit.clauses.normalizer
+    return unit.returns, unit.parameter.name.text, unit.cached, unit.cache_field, definition
+
+
+def _label(program: Program, name: str) -> str:
+    return f"{program.package}.{name}"
+
+
+@dataclasses.dataclass
+class _Node:
+    ingredients: dict[str, str] = dataclasses.field(default_factory=dict)
+    mentions: list[Place] = dataclasses.field(default_factory=list)
+    # What it may depend on without naming it. Their models need not be trained first: a call would be noticed.
+    doubts: list[Place] = dataclasses.field(default_factory=list)
+    modules: list[str] = dataclasses.field(default_factory=list)
+    # Its strings, any of which may name a file.
+    texts: set[str] = dataclasses.field(default_factory=set)
+
+
+class Fingerprints:
+    @deep_recursion()
+    def __init__(
+        self,
+        programs: Iterable[Program],
+        inputs: Inputs,
+        defines: Mapping[str, str],
+        value: Callable[[Program, str], object],
+    ) -> None:
+        self._programs = {program.package: program for program in programs}
+        self._inputs, self._defines, self._value = inputs, defines, value
+        self._modules = Modules(inputs, self._programs)
+        self._statements = {each: statements_by_name(each, _all_reads(each)) for each in self._programs.values()}
+        self._nodes: dict[Place, _Node] = {}
+        # What was read while importing, by the module's key, or by the spec and its line.
+        self._module_reads: dict[str, set[str]] = {}
+        self._line_reads: dict[Program, list[tuple[int, str]]] = {each: [] for each in self._programs.values()}
+        self._groups: dict[int, _Node] = {}
+
+    def note_import(
+        self, program: Program, reads: Iterable[Read], spec_line: Callable[[str, int], tuple[Program, int] | None]
+    ) -> None:
+        for read in reads:
+            if not read.holders:
+                self._line_reads[program].append((_ANY_LINE, read.key))
+            for file, line in read.holders:
+                if place := spec_line(file, line):
+                    self._line_reads[place[0]].append((place[1], read.key))
+                else:
+                    self._module_reads.setdefault(self._inputs.key(MODULE, file), set()).add(read.key)
+
+    def of(
+        self, program: Program, trees: Mapping[str, object], *, names: Iterable[str] = (), with_gold: bool = False
+    ) -> tuple[dict[str, str], list[Place]]:
+        """The ingredients of these labelled trees and names, and the trained declarations that they reach."""
+        ingredients, named, places = self._gather(program, trees, names, with_gold)
+        return ingredients, [each for each in places if is_trained(*each) and (each in named or each[0] is not program)]
+
+    @deep_recursion()
+    def own(self, program: Program, name: str) -> list[str]:
+        """The digests of a name's own definition, without what that uses."""
+        return sorted(self._node((program, name)).ingredients.values())
+
+    def borrowed(self, program: Program, name: str) -> list[Place]:
+        """The names of other specs that decide what a declaration's model is given."""
+        table = program.tables.get(name)
+        _, named, places = self._gather(program, {"own:expression": table and table.code}, [name], False)
+        uses_others = any(owner is not program for owner, _ in named)
+        return [place for place in places if uses_others and place[0] is not program]
+
+    @deep_recursion()
+    def _gather(
+        self, program: Program, trees: Mapping[str, object], names: Iterable[str], with_gold: bool
+    ) -> tuple[dict[str, str], set[Place], list[Place]]:
+        """The ingredients, the places that are reached by name, and all the places that may matter."""
+        own = [self._tree_node(program, label, tree) for label, tree in trees.items()]
+
+        def nodes_at(place: Place) -> list[_Node]:
+            return [self._node(place), self._gold_node(place)] if with_gold else [self._node(place)]
+
+        starts = [*((program, name) for name in names), *(place for node in own for place in node.mentions)]
+        named = reachable(starts, lambda place: [each for node in nodes_at(place) for each in node.mentions])
+        places = reachable(
+            [*named, (program, EVERYTHING), *(place for node in own for place in node.doubts)],
+            lambda place: [each for node in nodes_at(place) for each in (*node.mentions, *node.doubts)],
+        )
+        found = [*own, *(node for place in places for node in nodes_at(place))]
+        ingredients = {label: content for node in found for label, content in node.ingredients.items()}
+        modules = self._modules.reached(name for node in found for name in node.modules)
+        ingredients |= self._modules.ingredients(modules)
+        held = reachable(ingredients, lambda key: sorted(self._module_reads.get(key, ())))
+        ingredients |= {key: self._inputs.digest(key) for key in held if key not in ingredients}
+        return ingredients | self._read_natively(found, modules), set(named), places
+
+    def _read_natively(self, found: list[_Node], modules: list[str]) -> dict[str, str]:
+        """The files that the code names, if it has a library that reads them unseen."""
+        readers = sorted(_NATIVE_READERS.intersection(modules))
+        if not readers:
+            return {}
+        in_modules = (_texts_in(ast.walk(self._modules.tree(name))) for name in modules)
+        paths = (self._inputs.folder / text for text in set[str]().union(*in_modules, *(each.texts for each in found)))
+        files = sorted(self._inputs.key(FILE, path) for path in paths if os.path.isfile(path))  # noqa: PTH113 (never raises)
+        return {key: self._inputs.digest(key) for key in files or [f"{UNSEEN}:{readers[0]}"]}
+
+    def _node(self, place: Place) -> _Node:
+        if place not in self._nodes:
+            self._nodes[place] = self._named(*place)
+        return self._nodes[place]
+
+    def _gold_node(self, place: Place) -> _Node:
+        """What a classifier is tested against, and by."""
+        classifier = place[0].classifiers.get(place[1])
+        if classifier is None or classifier.labeler is None:
+            return _Node()
+        metric = classifier.clauses.metric
+        return self._tree_node(
+            place[0], f"name:the labeler or metric of {_label(*place)}", (classifier.labeler, metric)
+        )
+
+    def _named(self, program: Program, name: str) -> _Node:
+        label, statements = f"name:{_label(program, name)}", self._statements[program].get(name, [])
+        node = _Node()
+        if unit := program.declarations.get(name):
+            node = self._tree_node(program, label, prediction_tree(unit))
+            if isinstance(unit, Classifier) and isinstance(unit.definition, Constrained):
+                node.mentions.append((program, unit.definition.inference))
+            if isinstance(unit, Rules) and isinstance(unit.declaration, nodes.Inference):
+                node.mentions += [(program, target.text) for target, _ in unit.declaration.normalizers if target]
+        elif (value := self._plain_param(program, name)) is not None:
+            return value
+        elif name == EVERYTHING:
+            node = self._of_every_step(program, statements)
+        elif statements:
+            node = self._group_node(program, label, statements)
+        for resource in (each for each in program.resources if each.name.text == name):
+            node.ingredients |= self._inputs.tree(program.folder / resource.path)
+            node.texts.add(resource.path)
+        if name in program.imported:
+            node.mentions.append(program.imported[name])
+        if "." in name:
+            node.mentions.append((program, name.partition(".")[0]))
+        return node
+
+    def _plain_param(self, program: Program, name: str) -> _Node | None:
+        """A param that is only data is known by its value, however that came about."""
+        if all(param.name.text != name for param in program.params):
+            return None
+        value = self._value(program, name)
+        if (text := plain_text(value, program.folder)) is None:
+            return None
+        # A file that a param names counts even if it is read from C, where no event shows it.
+        named = self._inputs.tree(value) if isinstance(value, Path) and value.is_file() else {}
+        texts = {str(value)} if isinstance(value, str | Path) else set()
+        return _Node({f"name:{_label(program, name)}": digest(text), **named}, texts=texts)
+
+    def _of_every_step(self, program: Program, statements: Sequence[TopStatement]) -> _Node:
+        """The code that may change anything as the spec is imported."""
+        node = self._group_node(program, f"name:the top-level Python of {program.source.path.name}", statements)
+        node.ingredients |= self._read_on(program, range(_ANY_LINE, 0))
+        node.doubts += [(other, EVERYTHING) for other in program.imported_specs]
+        imported = self._modules.reached(_imports_of(program))
+        self._add_modules(program, node, list(filter(self._modules.has_effects, imported)))
+        return node
+
+    def _group_node(self, program: Program, label: str, statements: Sequence[TopStatement]) -> _Node:
+        # Many names may share one group.
+        if id(statements) not in self._groups or not statements:
+            node = self._groups[id(statements)] = _Node()
+            for statement in statements:
+                self._add_statement(program, node, statement)
+            dumps = [(ast.dump(each.node), self._defines.get(each.param or "")) for each in statements]
+            node.ingredients[""] = digest(repr(dumps))
+        shared = self._groups[id(statements)]
+        ingredients = {key or label: content for key, content in shared.ingredients.items()}
+        return _Node(ingredients, [*shared.mentions], [*shared.doubts], [*shared.modules], {*shared.texts})
+
+    def read_by(self, program: Program, param: nodes.Param) -> dict[str, str]:
+        last = program.source.line_of(param.code.span.end)
+        return self._read_on(program, range(param.name.span.line, last + 1))
+
+    def _read_on(self, program: Program, lines: range) -> dict[str, str]:
+        return {key: self._inputs.digest(key) for line, key in self._line_reads[program] if line in lines}
+
+    def _add_statement(self, program: Program, node: _Node, statement: TopStatement) -> None:
+        node.mentions += [(program, name) for name in sorted(statement.mentions & program.names)]
+        self._add_code(program, node, list(ast.walk(statement.node)))
+        if not isinstance(statement.node, ast.Import | ast.ImportFrom):
+            read = self._read_on(program, statement.lines)
+            # What a plain param found out in ways that cannot be seen shows in its value.
+            is_plain = self._plain_param(program, statement.param or "") is not None
+            node.ingredients |= {key: each for key, each in read.items() if not is_plain or kind_of(key) != UNSEEN}
+
+    def _add_modules(self, program: Program, node: _Node, direct: list[str]) -> None:
+        node.modules += direct
+        for name in self._modules.reached(direct):
+            # One of the user's modules imports a spec, and may use any of it.
+            if name not in direct and name in self._programs and name in sys.modules:
+                node.mentions += _all_of(self._programs[name])
+            if _FINDS_MODULES & self._modules.words(name):
+                node.modules += _imports_of(program)
+
+    def _add_code(self, program: Program, node: _Node, parts: list[ast.AST]) -> None:
+        node.texts |= _texts_in(parts)
+        words = words_in(parts)
+        node.doubts += _all_of(program) if _FINDS_NAMES & words else []
+        node.modules += _imports_of(program) if _FINDS_MODULES & words else []
+        self._add_modules(program, node, list(imported_by(parts)))
+        for part in parts:
+            aliases = part.names if isinstance(part, ast.Import | ast.ImportFrom) else []
+            for alias in aliases:
+                other = self._programs.get((part.module or "") if isinstance(part, ast.ImportFrom) else alias.name)
+                if other is not None:
+                    is_whole = isinstance(part, ast.Import) or alias.name == "*"
+                    node.mentions += _all_of(other) if is_whole else [(other, alias.name)]
+
+    def _tree_node(self, program: Program, label: str, tree: object) -> _Node:
+        node, texts = _Node(), []
+        for piece in pieces(tree):
+            if isinstance(piece, Code):
+                texts.append([ast.dump(statement) for statement in piece.statements])
+                node.mentions += [
+                    (program, name) for name in (*piece.reads, *sorted(piece.binds)) if name in program.names
+                ]
+                self._add_code(program, node, list(piece.walk()))
+            elif isinstance(piece, Use):
+                texts.append([piece.name])
+                node.mentions.append((program, piece.name))
+            else:
+                texts.append([repr(piece)])
+        node.ingredients[label] = digest(repr(texts))
+        return node
+
+
+def _all_of(program: Program) -> list[Place]:
+    return [(program, name) for name in sorted(program.names)]
+
+
+def _imports_of(program: Program) -> list[str]:
+    codes = [*program.imports, *(unit.code for unit in program.units if isinstance(unit, nodes.PythonBlock))]
+    return list(imported_by(part for code in codes for part in code.walk()))
+
+
+def _texts_in(parts: Iterable[ast.AST]) -> set[str]:
+    return {part.value for part in parts if isinstance(part, ast.Constant) and isinstance(part.value, str)}
+
+
+def _all_reads(program: Program) -> Iterator[str]:
+    """Every word that could be a use of a name, in a type too."""
+    tuned = [code for unit in program.rules.values() for code in unit.codes if code.sets]
+    for piece in pieces([*tuned, *(unit.declaration if isinstance(unit, Rules) else unit for unit in program.units)]):
+        if isinstance(piece, Code):
+            yield from piece.spelled
+        elif isinstance(piece, Use | str):
+            yield from re.findall(r"\w+", piece if isinstance(piece, str) else piece.name)

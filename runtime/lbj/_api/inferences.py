@@ -1,0 +1,115 @@
+"""Constraints, factors, inferences and constrained classifiers."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable, Iterable
+from typing import Any, Generic, cast
+
+from lbj._api.classifiers import Classifier, In, Out, Portable
+from lbj._classifiers.learned import DEFAULT_ROUNDS
+from lbj._features.examples import Task
+from lbj._inference.audit import InferenceReport, audit
+from lbj._inference.constrained import ConstrainedCore
+from lbj._inference.grounding import Grounding, Head
+from lbj._inference.heads import Fixes, GroundHead, OnInfeasible
+from lbj._inference.inference import InferenceCore
+from lbj._inference.objective import Objective
+from lbj._inference.problem import Problem
+from lbj._inference.rule_sets import FactorCore, RuleSet
+from lbj._inference.solution import Solution
+from lbj._inference.weights import InferenceWeights, assign
+from lbj._joint.model import JointModel
+from lbj._joint.vectors import Vector
+from lbj._metrics.measures import metric_for
+
+
+class _Invocable(Portable):
+    _core: RuleSet
+
+    def __init__(self, *head: Any, **more: Any) -> None:
+        super().__init__(*head, **more)
+        # What `@` calls.
+        self._ground = self._core.ground_within if isinstance(self._core, InferenceCore) else self._core.body
+
+
+class Constraint(_Invocable):
+    _kind = RuleSet
+
+    def __call__(self, *arguments: Any) -> bool:
+        """Whether the unconstrained predictions satisfy its hard statements."""
+        core = self._core
+        objective = Objective(core, JointModel(self.name, dict.fromkeys(core.keyed, 0.0)), {})
+        grounding = Grounding[Any](lambda grounder, given: core.body(grounder, *given), objective)
+        problem = GroundHead(grounding, arguments, grounding.one(arguments)).problem
+        return all(problem.rules[index][1] < math.inf for index in problem.broken(problem.formulas.best_values()))
+
+
+class Factor(_Invocable):
+    """Scores each combination of its variables' values. Its weights belong to the inference that invokes it."""
+
+    _kind = FactorCore
+
+
+class Inference(_Invocable, Generic[Head]):
+    """Maximises the variables' and the factors' scores, less the penalties, subject to the hard statements."""
+
+    _kind = InferenceCore
+    _core: InferenceCore
+
+    def problem(self, head: Head, /) -> Problem:
+        """The ground problem."""
+        return self._core.problem(self._core.grounded(head))
+
+    def solve(self, head: Head, /, fix: Fixes = (), on_infeasible: OnInfeasible = "raise") -> Solution:
+        """The best solution, computed afresh. Each of `fix` is `(classifier, object, value)`."""
+        return self._core.solve(head, fix, on_infeasible)
+
+    def solve_all(self, heads: Iterable[Head], /, on_infeasible: OnInfeasible = "raise") -> list[Solution]:
+        """A solution for each head. "relax" breaks as few hard statements as it can."""
+        return self._core.solve_all(heads, on_infeasible)
+
+    def best(self, head: Head, /, k: int) -> list[Solution]:
+        """The `k` best solutions that differ in a scored or `out` variable, best first. There may be fewer."""
+        return self.problem(head).best(k)
+
+    def test(self, heads: Iterable[Head], /, metric: Callable[..., float] | None = None) -> InferenceReport:
+        """Score each classifier without and with the inference, and count what each statement did."""
+        measure = self._core.metric if metric is None else metric_for(self.name, Task.LABEL, metric)
+        return audit(self._core, heads, measure).report
+
+    def train(self, heads: Iterable[Head], /, rounds: int = DEFAULT_ROUNDS) -> None:
+        """Set the `auto` penalties from these heads, and go on training jointly if `learn` names a learner."""
+        # Most applications only predict.
+        from lbj._training.inferences import train_further
+
+        train_further(self._core, heads, rounds)
+
+    @property
+    def weights(self) -> InferenceWeights:
+        """A sparse vector, to read and write."""
+        return InferenceWeights(self._core)
+
+    @weights.setter
+    def weights(self, vector: Vector) -> None:
+        assign(self._core, vector)
+
+    def save(self, path: str | os.PathLike[str], /) -> None:
+        """Write its penalties and the weights that it owns to one file, atomically."""
+        self._core.store.save(path, self._core.to_save)
+
+    def load(self, path: str | os.PathLike[str], /) -> None:
+        """Replace them with those that `save` wrote. No code runs from the file."""
+        self._core.store.restore(path, self._core.fitted)
+
+
+class Constrained(Classifier[In, Out]):
+    """A classifier whose answers obey an inference's rules."""
+
+    _kind = ConstrainedCore
+    _core: ConstrainedCore
+
+    def local(self, item: In, /) -> Out:
+        """The prediction without the inference's rules and factors."""
+        return cast("Out", self._core.local(item))

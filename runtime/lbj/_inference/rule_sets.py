@@ -1,0 +1,70 @@
+"""What may follow `@`: a constraint, a factor or an inference."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+from lbj._classifiers.base import Sense
+from lbj._classifiers.scoring import Scorer
+from lbj._features.extractor import Extractor
+from lbj._packages.declaration import Declaration, core_of
+from lbj._statements import Statement
+
+
+class RuleSet(Declaration):
+    # Whether what it invokes is scored by its own weights, and not by its caller's.
+    is_model = False
+
+    def __init__(
+        self,
+        *head: Any,
+        ground: Callable[..., None],
+        statements: Iterable[Statement],
+        constraints: Callable[[], Iterable[Any]] = tuple,
+        classifiers: Callable[[], Iterable[Any]] = tuple,
+        **clauses: Any,
+    ) -> None:
+        """`constraints` and `classifiers` are those that it names."""
+        super().__init__(*head, **clauses)
+        self.body, self.own_statements = ground, tuple(statements)
+        self.invoked, self.named_classifiers = constraints, classifiers
+
+    def reached(self, *, through_models: bool) -> list[RuleSet]:
+        """Itself, and all that it invokes by name."""
+        found: list[RuleSet] = [self]
+        for each in found:
+            if through_models or each is self or not each.is_model:
+                found += [inner for inner in dict.fromkeys(map(core_of, each.invoked())) if inner not in found]
+        return found
+
+    def statements(self) -> list[Statement]:
+        return [statement for each in self.reached(through_models=True) for statement in each.own_statements]
+
+    @cached_property
+    def own(self) -> list[RuleSet]:
+        """Those whose factors and penalties are its own to weigh."""
+        return [each for each in self.reached(through_models=False) if each is self or not each.is_model]
+
+    @cached_property
+    def keyed(self) -> Mapping[str, Statement]:
+        return {each.key: each for owner in self.own for each in owner.own_statements if each.key is not None}
+
+    @cached_property
+    def classifiers(self) -> list[Scorer]:
+        named = (each for owner in self.reached(through_models=True) for each in owner.named_classifiers())
+        return list(dict.fromkeys(map(core_of, named)))
+
+
+class FactorCore(RuleSet):
+    def __init__(
+        self, *head: Any, arity: int, is_generic: bool = False, inputs: Callable[[], Sense] | None = None, **more: Any
+    ) -> None:
+        """One that `is_generic` has other weights for each set of classifiers that it is given."""
+        super().__init__(*head, **more)
+        self.arity, self.is_generic, self._inputs = arity, is_generic, inputs
+
+    @cached_property
+    def extractor(self) -> Extractor | None:
+        return None if self._inputs is None else Extractor(self.name, self._inputs())

@@ -1,0 +1,69 @@
+"""A ground problem: all that a solver is given. It knows nothing of objects, classifiers or inferences."""
+
+from __future__ import annotations
+
+import math
+from array import array
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from lbj._logic import evaluation
+from lbj._logic.clauses import Clauses
+from lbj._logic.factors import Factors, Potential, check_consistent
+from lbj._logic.formulas import Formulas, Rules
+
+
+class GroundProblem(NamedTuple):
+    """Maximise the scores of the choices and of the factors, less the weights of the rules that are broken."""
+
+    formulas: Formulas
+    rules: Rules
+    factors: Factors = Factors()
+    # More hard rules, of a very large problem.
+    clauses: Clauses = Clauses()
+
+    def with_rules(self, rules: Iterable[tuple[int, float]]) -> GroundProblem:
+        """In place of its own."""
+        return self._replace(rules=rules if isinstance(rules, Rules) else Rules(rules))
+
+    def requiring(self, literals: Iterable[int]) -> GroundProblem:
+        rules = self.rules.copy()
+        for literal in literals:
+            rules.add(literal, math.inf)
+        return self._replace(rules=rules)
+
+    def gain(self, assignment: array[int]) -> float:
+        """The objective, before any penalties."""
+        return self.formulas.score(assignment) + self.factors.score(self.formulas, assignment)
+
+    def broken(self, assignment: array[int]) -> list[int]:
+        """The indexes of the rules that it breaks."""
+        return evaluation.broken(self.formulas, self.rules, assignment) if len(self.rules) else []
+
+    def packed(self) -> PackedProblem:
+        return PackedProblem(*self.formulas.pieces(), *self.rules.pieces(), *self.factors.pieces())
+
+
+class PackedProblem(NamedTuple):
+    """All but its factors' scores, as bytes that can be compared and stored, in the layout `formulas.LAYOUT`."""
+
+    nodes: bytes
+    parts: bytes
+    choices: bytes
+    scores: bytes
+    literals: bytes
+    weights: bytes
+    scopes: bytes
+    starts: bytes
+
+    def unpacked(self, potentials: list[Potential]) -> GroundProblem:
+        formulas = Formulas.from_pieces(self.nodes, self.parts, self.choices, self.scores)
+        if len(self.weights) != 2 * len(self.literals) or len(self.starts) != 4 * (len(potentials) + 1):
+            raise ValueError("the parts of a stored problem differ in length")
+        rules, factors = (
+            Rules.from_pieces(self.literals, self.weights),
+            Factors.from_pieces(self.scopes, self.starts, potentials),
+        )
+        # The kernels check no bounds.
+        check_consistent(formulas, rules, factors, len(self.scopes) // 4)
+        return GroundProblem(formulas, rules, factors)

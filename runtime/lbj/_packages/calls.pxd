@@ -1,0 +1,2 @@
+cdef class Function:
+    cdef public object _core

@@ -1,0 +1,219 @@
+"""Training a learned classifier."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from lbj import _grids as grids
+from lbj._classifiers.base import Tested, none_labelled
+from lbj._classifiers.dataset import Dataset, check_label_count
+from lbj._classifiers.learned import LearnedCore
+from lbj._classifiers.model import Model, Signature
+from lbj._classifiers.normalizers import Shift, layers_of
+from lbj._errors import LbjError, TrainingError
+from lbj._features.examples import Examples, Rows, Task
+from lbj._features.labels import Labels
+from lbj._learners import library
+from lbj._learners.base import Fit, Progress
+from lbj._metrics import measures
+from lbj._metrics.measures import Metric
+from lbj._packages import modes
+from lbj._packages.package import Unbuilt
+from lbj._parameters import spelled
+from lbj._training.pruning import Pruning
+from lbj._training.recipes import Recipe
+from lbj._training.trainer import (
+    Counting,
+    Extent,
+    Extraction,
+    Fitted,
+    Fitting,
+    HeldOut,
+    Scores,
+    Trainer,
+    check_same_again,
+)
+
+_ROWS_AT_A_TIME = 8192
+_ROWS_CHECKED = 20
+
+
+class ClassifierTrainer(Trainer):
+    core: LearnedCore
+    unit = "examples"
+
+    def _completed(self, recipe: Recipe) -> Recipe:
+        core, spelling = self.core, None
+        with self.blaming("prune"):
+            if pruning := (Pruning(*core.clauses.prune()) if core.clauses.prune else None):
+                pruning.check(core.task)
+        with self.blaming("normalizer"):
+            if core.make_normalizer is not None:
+                reached = grids.current().reached
+                before = len(reached)
+                core.on_lists(normalizer := core.make_normalizer())
+                spelling = spelled(normalizer) if len(reached) > before else None
+        return replace(recipe, pruning=pruning, normalizer=spelling)
+
+    def tuning_metric(self) -> Metric:
+        with self.blaming("metric"):
+            return self.core.metric or measures.default_metric(self.core.returns)
+
+    def extract(self, recipes: Sequence[Recipe], counting: Counting) -> Extraction:
+        core = self.core
+        with self.blaming("train_on"):
+            with modes.entered(modes.Mode(training=core)):
+                items = core.objects("from")
+            with counting(items) as counted:
+                dataset = core.dataset(counted, [recipe.learner for recipe in recipes])
+        examples, labels = dataset.examples, dataset.labels
+        has_one_label = core.task is Task.LABEL and examples.labels.ids.min() == examples.labels.ids.max()
+        only_label = repr(labels.values[examples.labels.ids[0]]) if has_one_label else None
+        parts = [f"{len(examples):,} examples", f"{examples.feature_count:,} features"]
+        parts += [f"{len(labels):,} labels"] if len(labels) else []
+        parts += [f"{dataset.unlabelled:,} unlabelled skipped"] if dataset.unlabelled else []
+        facts = {"features": examples.feature_count, "only_label": only_label, "labels": labels.values}
+        return Extraction(dataset.to_bytes(), ", ".join(parts), facts)
+
+    def check_labels(self, recipes: Sequence[Recipe], labels: Sequence[Any]) -> None:
+        """Refuse a learner or a normalizer that does not suit the labels that were extracted."""
+        core = self.core
+        with self.blaming("learner"):
+            for recipe in recipes:
+                check_label_count(core.name, recipe.learner, Labels(labels))
+        with self.blaming("normalizer"):
+            for layer in layers_of(core.make_normalizer()) if core.make_normalizer else ():
+                if (
+                    isinstance(layer, Shift)
+                    and len(layer.amounts) != len(labels)
+                    and not recipes[0].learner.adds_labels
+                ):
+                    raise LbjError(f"Shift needs an amount for each of {', '.join(map(repr, labels))}, in that order.")
+
+    def extent(self, content: bytes) -> Extent:
+        dataset = Dataset.from_bytes(content)
+        return Extent(len(dataset.examples), dataset.fold_starts.tolist(), dataset.sentence_starts.tolist())
+
+    def _can_use_rows(self, dataset: Dataset, recipes: Sequence[Recipe]) -> bool:
+        """Whether predicting from extracted rows must give what calling it would."""
+        adds_labels = any(each.learner.adds_labels for each in recipes)
+        return not (dataset.depends_on_mode or adds_labels or self.core.allowed or self.core.make_normalizer)
+
+    def _labelled(self, items: Iterable[Any]) -> Tested:
+        found = Tested()
+        found.objects = list(self.core.labelled(items, found, [], False))
+        return found
+
+    def _own_examples(self, content: bytes, recipes: Sequence[Recipe]) -> HeldOut:
+        dataset, objects = Dataset.from_bytes(content), []
+        gold, by_rows = dataset.examples.golds(), self._can_use_rows(dataset, recipes)
+        if not by_rows or self.tuning_metric().needs_objects:
+            with modes.entered(modes.Mode(training=self.core)):
+                again = self._labelled(self.core.objects("from"))
+            check_same_again(again.gold == gold or [*map(str, again.gold)] == [*map(str, gold)])
+            objects = again.objects
+        return HeldOut(objects, gold, by_rows=by_rows)
+
+    def held_out(self, content: bytes, recipes: Sequence[Recipe], objects: Sequence[Any]) -> HeldOut:
+        core, dataset, rows = self.core, Dataset.from_bytes(content), None
+        with modes.entered(modes.Mode()):
+            found = self._labelled(objects)
+            if not found.gold:
+                raise LbjError(f"{core.name} has nothing to be tuned on: {none_labelled(found.unlabelled)}.")
+            try:
+                # With no model of its own to call, features that read its predictions give themselves away.
+                with core.store.standing_in(None):
+                    if self._can_use_rows(dataset, recipes):
+                        keeps_firsts = dataset.examples.features.firsts is not None
+                        rows = core.extractor.rows(found.objects, dataset.lexicon, keeps_firsts)
+            except Unbuilt as error:
+                if error.name != core.name:
+                    raise
+        return HeldOut(found.objects, found.gold, by_rows=rows is not None, rows=rows)
+
+    def fitting(self, held_out: HeldOut | None, **settings: Any) -> Fitting:
+        recipe: Recipe = settings.pop("recipe")
+        with self.blaming("learner"):
+            recipe.learner.check_available()
+            # The spec's own class may have been defined afresh since the recipe was made.
+            learner = recipe.learner if library.is_built_in(recipe.learner) else self.core.learner_at(recipe.point)
+        by_rows, rows = (held_out.by_rows, held_out.rows) if held_out else (False, None)
+        recipe = replace(recipe, learner=learner)
+        return _Fitting(recipe=recipe, signature=self.core.signature, predicts=by_rows, rows=rows, **settings)
+
+    def score(self, held_out: HeldOut, metric: Metric | None, predictions: list[Any] | None = None) -> Scores:
+        if predictions is None:
+            tested = self.core.tested(held_out.objects, keeps_objects=True)
+        else:
+            tested = Tested(list(held_out.gold), predictions, list(held_out.objects))
+        metric = metric or self.tuning_metric()
+        with self.blaming("metric"):
+            return {(self.core.name, metric.name): tested.score(metric)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Fitting(Fitting):
+    signature: Signature
+    # Whether it gives predictions: for these rows, or else for the examples that it leaves out.
+    predicts: bool
+    rows: Rows | None
+
+    def _fit(self, content: bytes, progress: Progress) -> Iterator[Fitted]:
+        dataset, recipe, rows = Dataset.from_bytes(content), self.recipe, self.rows
+        examples, learner = dataset.examples, recipe.learner
+        if self.left_out is not None:
+            rows = examples.features.select(np.flatnonzero(self.left_out)) if rows is None else rows
+            examples = examples.select(np.flatnonzero(~self.left_out))
+        if not self.is_final:
+            examples = recipe.pruning.kept(examples) if recipe.pruning else examples
+            features = examples.used_features()
+            rows = None if rows is None else rows.within(features, examples.feature_count)
+            examples = examples.within(features)
+        for fit in learner.new_fit(examples.vocabulary).trained(examples, self.rounds, progress):
+            if self.predicts and rows is not None:
+                yield Fitted(predictions=_predictions(fit, rows, examples))
+                continue
+            model = Model(self.signature, examples.vocabulary.lexicon, dataset.labels, fit, recipe.point)
+            is_users = self.is_final and not library.is_built_in(learner)
+            if is_users:
+                _check_restores(model, examples)
+            yield Fitted(model.to_bytes(recipe.run if is_users else None))
+
+
+def _check_restores(model: Model, examples: Examples) -> None:
+    """Storing is up to the user's code, and the application must get what was trained."""
+    rows, fit = examples.features.select(np.linspace(0, len(examples) - 1, _ROWS_CHECKED, dtype=np.int64)), model.fit
+    restored = fit.learner.restored_fit(replace(examples.vocabulary, labels=model.labels.values), fit.arrays())
+    if not np.allclose(restored.score_rows(rows), fit.score_rows(rows), rtol=1e-4, atol=1e-6):
+        raise TrainingError(
+            f"{fit.learner.name} gives other scores once it is stored and restored. "
+            "Its `state` must return all that it learned, and its `restore` must take that back."
+        )
+
+
+def _predictions(fit: Fit, rows: Rows, examples: Examples) -> list[Any]:
+    task, labels = examples.vocabulary.task, examples.vocabulary.labels
+    predicted: list[Any] = []
+    for start in range(0, len(rows), _ROWS_AT_A_TIME):
+        scores = fit.score_rows(rows.select(np.arange(start, min(start + _ROWS_AT_A_TIME, len(rows)))))
+        if task is Task.NUMBER:
+            predicted += scores[:, 0].tolist()
+        elif task is Task.LABEL:
+            predicted += [labels[index] for index in scores.argmax(axis=1).tolist()]
+        else:
+            predicted += [frozenset(labels[index] for index in np.flatnonzero(row > 0).tolist()) for row in scores]
+    return predicted
+
+
+def pruned(content: bytes, pruning: Pruning) -> Extraction:
+    """Without the rare features."""
+    dataset = Dataset.from_bytes(content)
+    kept = pruning.kept(dataset.examples)
+    examples = kept.within(kept.used_features())
+    summary = f"{examples.feature_count:,} of {kept.feature_count:,} features kept"
+    facts = {"has_lost_all": kept.feature_count > 0 == examples.feature_count}
+    return Extraction(replace(dataset, examples=examples).to_bytes(), summary, facts)

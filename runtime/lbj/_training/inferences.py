@@ -1,0 +1,150 @@
+"""Training an inference: its `auto` penalties, and with a joint learner, its classifiers and factors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from lbj import _grids as grids
+from lbj._classifiers.learned import check_rounds
+from lbj._classifiers.normalizers import on_lists
+from lbj._errors import LbjError, TrainingError
+from lbj._inference.audit import StatementCounts, audit
+from lbj._inference.extraction import extract, gives_golds
+from lbj._inference.inference import InferenceCore
+from lbj._joint import learners
+from lbj._joint.corpus import Corpus
+from lbj._joint.learners import JointRun
+from lbj._joint.model import JointModel
+from lbj._learners.base import Progress
+from lbj._logic import operands
+from lbj._metrics import measures
+from lbj._metrics.measures import Metric
+from lbj._solving.solvers import Solver
+from lbj._statements import AUTO, Statement
+from lbj._training.recipes import Recipe
+from lbj._training.trainer import (
+    Counting,
+    Extent,
+    Extraction,
+    Fitted,
+    Fitting,
+    HeldOut,
+    Scores,
+    Trainer,
+    check_same_again,
+)
+
+
+class InferenceTrainer(Trainer):
+    core: InferenceCore
+    unit = "heads"
+
+    def _completed(self, recipe: Recipe) -> Recipe:
+        with self.blaming(""):
+            tuned = {key: operands.weight(each.weight()) for key, each in self.core.keyed.items() if each.weight}
+        return replace(recipe, penalties=tuned)
+
+    def check_clauses(self) -> None:
+        with self.blaming("solver"):
+            _ = self.core.solver
+        with self.blaming("normalizer"):
+            for normalizer in self.core.normalizers().values():
+                on_lists(normalizer)
+
+    def tuning_metric(self) -> Metric:
+        with self.blaming("metric"):
+            return self.core.metric or measures.Accuracy()
+
+    def extract(self, recipes: Sequence[Recipe], counting: Counting) -> Extraction:
+        core, is_joint = self.core, self.core.clauses.learner is not None
+        start = JointModel(core.name) if any(each.learner and each.learner.starts_trained for each in recipes) else None
+        with self.blaming("train_on"), ExitStack() as bars:
+            heads = core.objects("from")
+            found = extract(
+                core, heads, start, is_joint=is_joint, counted=lambda own: bars.enter_context(counting(own))
+            )
+        corpus = found.corpus
+        counted = zip(core.keyed.values(), corpus.counts[:, :, 1].sum(axis=0), strict=True)
+        facts = {
+            "heads": len(corpus),
+            "breaking": [(statement_number(core, each), heads) for each, heads in found.heads_breaking.items()],
+            "unused": [statement_number(core, each) for each, count in counted if each.kind == AUTO and not count],
+            "labels": {each.name: list(each.table.labels[0].by_text) for each in corpus.trainees if not each.is_factor},
+            "out_of_reach": dict(found.out_of_reach),
+        }
+        features = sum(len(each.table.lexicon) for each in corpus.trainees)
+        summary = f"{len(corpus):,} heads" + f", {found.golds:,} gold values, {features:,} features" * is_joint
+        return Extraction(corpus.to_bytes(), summary, facts)
+
+    def extent(self, content: bytes) -> Extent:
+        corpus = Corpus.from_bytes(content)
+        return Extent(len(corpus), corpus.fold_starts.tolist())
+
+    def _own_examples(self, content: bytes, recipes: Sequence[Recipe]) -> HeldOut:
+        heads, corpus = self.core.read("from"), Corpus.from_bytes(content)
+        check_same_again(len(heads) == len(corpus) and gives_golds(self.core, heads, corpus))
+        return HeldOut(heads)
+
+    def fitting(self, held_out: HeldOut | None, **settings: Any) -> Fitting:
+        return _Fitting(solver=self.core.built_in_solver, **settings)
+
+    def score(self, held_out: HeldOut, metric: Metric | None, predictions: list[Any] | None = None) -> Scores:
+        metric, scores = metric or self.core.metric, {}
+        audited = audit(self.core, held_out.objects, metric)
+        for classifier in audited.pairs:
+            name = (metric or classifier.metric or measures.default_metric(classifier.returns)).name
+            scores[classifier.name, name] = audited.report.constrained[classifier.name].metrics[name]
+        if not scores:
+            raise LbjError(f"{self.core.name} has nothing to be tuned on: no held-out variable has a gold value.")
+        return scores
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Fitting(Fitting):
+    solver: Solver
+
+    def _fit(self, content: bytes, progress: Progress) -> Iterator[Fitted]:
+        corpus, recipe = Corpus.from_bytes(content), self.recipe
+        heads = np.arange(len(corpus)) if self.left_out is None else np.flatnonzero(~self.left_out)
+        run = JointRun(corpus, heads, self.solver, recipe.penalties)
+        for model in learners.models(recipe.learner, run, self.rounds, progress):
+            remarks = [f"solved by {' and '.join(sorted(run.methods))}"] if run.methods else []
+            found = {key: weight for key, weight in model.penalties.items() if key not in recipe.penalties}
+            remarks += [f"{key.partition('.')[2]} = {weight:.3g}" for key, weight in found.items()]
+            yield Fitted(replace(model, point=recipe.point).to_bytes(), remarks=remarks)
+
+
+def train_further(inference: InferenceCore, heads: Iterable[Any], rounds: int) -> None:
+    """An application's `train`, which goes on from the present model."""
+    check_rounds(inference.name, rounds)
+    store, keyed = inference.store, inference.keyed
+    with store.training:
+        present, revision = store.load(), store.revision
+        with grids.at(present.point):
+            learner = inference.chosen_learner()
+        if learner is None and not any(each.kind == AUTO for each in keyed.values()):
+            raise TrainingError(
+                f"{inference.name} has no `penalty auto` and no joint learner, so it has nothing to train. "
+                "Name one in its `learn` clause."
+            )
+        corpus = extract(inference, heads, present, is_joint=learner is not None).corpus
+        tuned = {key: present.penalties.get(key, 0.0) for key, each in keyed.items() if each.weight}
+        run = JointRun(corpus, np.arange(len(corpus)), inference.built_in_solver, tuned, continues=True)
+        (model,) = learners.models(learner, run, [rounds], lambda share: None)
+        store.check_unchanged(revision)
+        store.replace(replace(present, penalties=model.penalties, tables=present.tables | model.tables))
+
+
+def statement_number(inference: InferenceCore, statement: Statement | StatementCounts) -> int | None:
+    """Cached facts name statements by this, so that moving them about runs nothing again.
+
+    It is None for a statement of a constraint that is not invoked by name.
+    """
+    places = [(each.file, each.line, each.text) for each in inference.statements()]
+    place = statement.file, statement.line, statement.text
+    return places.index(place) if place in places else None

@@ -1,0 +1,207 @@
+"""What can be trained. A trainer extracts examples once, as bytes, and then makes and scores any number of fits.
+
+A fitting needs only those bytes, and none of the user's objects or files, so it can be sent to a worker.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+
+import numpy as np
+
+from lbj import _grids as grids
+from lbj._classifiers.learned import DEFAULT_ROUNDS, check_rounds
+from lbj._errors import LbjError, TrainingError
+from lbj._features.examples import Rows
+from lbj._learners.base import Progress
+from lbj._metrics.measures import Metric
+from lbj._parameters import spelled
+from lbj._training.folds import Validation
+from lbj._training.recipes import Recipe
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+# By the names of a classifier and of its metric.
+Scores: TypeAlias = Mapping[tuple[str, str], float]
+# Takes the name of a field of `Clauses`, or nothing for the declaration itself. Errors inside it are that clause's.
+Blaming: TypeAlias = Callable[[str], AbstractContextManager[None]]
+# Counts objects as they pass.
+Counting: TypeAlias = Callable[[Iterable[Any]], AbstractContextManager[Iterable[Any]]]
+
+
+@dataclass(frozen=True)
+class Extraction:
+    content: bytes
+    summary: str
+    # JSON, for the build to warn from.
+    facts: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Extent:
+    """How many examples or heads there are, where the reader marked folds, and where each sentence starts."""
+
+    count: int
+    fold_starts: Sequence[int]
+    unit_starts: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """What fits are scored on."""
+
+    objects: Sequence[Any]
+    gold: Sequence[Any] = ()
+    # Which of the extracted examples these are, if they are a fold.
+    mask: NDArray[np.bool_] | None = None
+    # Whether a fitting can predict for them from rows: these, or else the fold's. If not, each model is called.
+    by_rows: bool = False
+    rows: Rows | None = None
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A model, or its predictions for the held-out rows, or why training failed."""
+
+    model: bytes = b""
+    predictions: list[Any] | None = None
+    failure: str | None = None
+    remarks: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fitting(ABC):
+    """One run of training, which gives a result after each of these ascending numbers of rounds."""
+
+    recipe: Recipe
+    rounds: Sequence[int]
+    left_out: NDArray[np.bool_] | None = None
+    # A trial's failure is one of its results. That of the final fitting, whose model is kept, is raised.
+    is_final: bool = False
+
+    @abstractmethod
+    def _fit(self, content: bytes, progress: Progress) -> Iterator[Fitted]: ...
+
+    def __call__(self, content: bytes, progress: Progress) -> list[Fitted]:
+        results: list[Fitted] = []
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("default", UserWarning)
+            try:
+                results += self._fit(content, progress)
+            except TrainingError as error:
+                if self.is_final:
+                    raise
+                results += [Fitted(failure=str(error))] * (len(self.rounds) - len(results))
+        # What a library says of its own future is for lbjc to act on.
+        told = (each for each in caught if not issubclass(each.category, DeprecationWarning))
+        messages = list(dict.fromkeys(" ".join(str(each.message).split()) for each in told))
+        return [replace(each, warnings=messages) for each in results]
+
+
+@dataclass
+class Trainer(ABC):
+    core: Any
+    blaming: Blaming = field(default=lambda clause: nullcontext())
+
+    # What it counts.
+    unit: ClassVar[str]
+
+    def grid(self, identity: Callable[[Any], str] = spelled) -> list[Recipe]:
+        """The recipe at each point. `identity` is equal for learners that must train alike."""
+
+        def present() -> Recipe:
+            with self.blaming("learner"):
+                known_as = identity(learner := self.core.chosen_learner())
+            with self.blaming("rounds"):
+                rounds = self.core.clauses.rounds() if self.core.clauses.rounds else DEFAULT_ROUNDS
+                check_rounds(self.core.name, rounds)
+            return self._completed(
+                Recipe({}, learner, known_as, int(rounds) if learner and learner.takes_rounds else 1)
+            )
+
+        with self.blaming("learner"):
+            return [replace(recipe, point=point) for point, recipe in grids.grid(present)]
+
+    @abstractmethod
+    def _completed(self, recipe: Recipe) -> Recipe:
+        """With what its other clauses give at the present point."""
+
+    def validation(self) -> Validation | None:
+        with self.blaming("validation"):
+            return Validation(**self.core.clauses.validation()) if self.core.clauses.validation else None
+
+    @abstractmethod
+    def tuning_metric(self) -> Metric: ...
+
+    @abstractmethod
+    def extract(self, recipes: Sequence[Recipe], counting: Counting) -> Extraction:
+        """From its `from` clause, for any of these recipes."""
+
+    @abstractmethod
+    def extent(self, content: bytes) -> Extent: ...
+
+    def splits(self, content: bytes, recipes: Sequence[Recipe]) -> list[HeldOut]:
+        """What tuning scores on: the folds of `cval`, or the objects of `tuneOn`."""
+        if (validation := self.validation()) is None:
+            with self.blaming("tune_on"):
+                return [self.held_out(content, recipes, self.core.read("tuneOn"))]
+        extent = self.extent(content)
+        with self.blaming("validation"):
+            fold_of = validation.assign(extent.count, extent.fold_starts, extent.unit_starts)
+        with self.blaming("train_on"):
+            whole = self._own_examples(content, recipes)
+        return [
+            HeldOut(_among(whole.objects, mask), _among(whole.gold, mask), mask, whole.by_rows)
+            for mask in (fold_of == fold for fold in range(validation.folds))
+        ]
+
+    @abstractmethod
+    def _own_examples(self, content: bytes, recipes: Sequence[Recipe]) -> HeldOut:
+        """All that was extracted. The objects are read again if they are needed."""
+
+    def held_out(self, content: bytes, recipes: Sequence[Recipe], objects: Sequence[Any]) -> HeldOut:
+        return HeldOut(objects)
+
+    @abstractmethod
+    def fitting(self, held_out: HeldOut | None, **settings: Any) -> Fitting:
+        """`settings` are the fields of `Fitting`."""
+
+    @abstractmethod
+    def score(self, held_out: HeldOut, metric: Metric | None, predictions: list[Any] | None = None) -> Scores:
+        """Of these predictions, or else of its present model. Without `metric`, each classifier has its own."""
+
+    def score_fit(self, fitted: Fitted, held_out: HeldOut, recipe: Recipe, metric: Metric | None) -> Scores:
+        with self.standing_in(fitted, recipe):
+            return self.score(held_out, metric, fitted.predictions)
+
+    @contextlib.contextmanager
+    def standing_in(self, fitted: Fitted, recipe: Recipe) -> Iterator[None]:
+        """Let a trial's model answer for the declaration, if the trial gave one."""
+        store = self.core.store
+        with self.blaming(""), contextlib.ExitStack() as stack:
+            if fitted.predictions is None:
+                model = store.decode(fitted.model, "a trial's model")
+                # Recipes that differ only in their normalizers share a trial.
+                model.point = recipe.point
+                stack.enter_context(store.standing_in(model))
+            yield
+
+
+def _among(values: Sequence[Any], mask: NDArray[np.bool_]) -> list[Any]:
+    return [values[index] for index in np.flatnonzero(mask).tolist()] if len(values) else []
+
+
+def check_same_again(is_same: bool) -> None:
+    if not is_same:
+        raise LbjError(
+            "`cval` read the `from` clause again, to call each fold's model, and got other examples. "
+            "The reader must give the same ones in the same order: seed any shuffling."
+        )

@@ -1,0 +1,131 @@
+"""`lbj.load`: models as values."""
+
+import gc
+import pickle
+import shutil
+import sys
+import weakref
+
+import pytest
+
+import lbj
+from lbj._packages import loading
+
+BASE = """
+    python { CALLS = [] }
+    discrete Low(tuple x) cached <- learn { return x[1] } using { CALLS.append(x); sense x[0] }
+        from [("a", "old"), ("b", "new")] end
+"""
+SPEC = """
+    from dataclasses import dataclass
+    from base_lbj import Low, CALLS
+    import helper
+    python {
+        @dataclass
+        class Item:
+            __slots__ = ("word",)
+            word: str
+    }
+    resource WORDS = "words"
+    table Sizes = {"a": 1}
+    discrete Said(tuple x) <- { return helper.say(Sizes["a"], WORDS.read_text()) }
+    inference Rules head tuple x { subjectto { penalty learn : Low(x) :: "old"; } }
+    discrete Final(tuple x) <- Rules(Low)
+    inference Slots head Item i { subjectto { out Low((i.word,)); } }
+    discrete Size(Item i) <- scores { return {1: 1} }
+    discrete Kept(Item i) <- Slots(Size)
+"""
+SWAPPED = [("a", "new"), ("b", "old")] * 20
+A = ("a",)
+
+
+@pytest.fixture
+def imported(project):
+    project.write("base.lbj", BASE)
+    project.write("words", "one")
+    project.write("helper.py", "class Own: pass\ndef say(size, word): return f'{size} {word}'")
+    return project.build(SPEC)
+
+
+def test_each_instance_has_its_own_models_caches_and_imported_packages(imported):
+    first, second = lbj.load("spec_lbj"), lbj.load("spec_lbj")
+    assert [each.Final(A) for each in (first, second, imported)] == ["old"] * 3
+    calls = len(second.CALLS)
+    first.Low.train(SWAPPED)
+    assert [each.Final(A) for each in (first, second, imported)] == ["new", "old", "old"]
+    assert len(second.CALLS) == calls and first.CALLS is not second.CALLS
+    assert set(dir(first)) >= {name for name in dir(imported) if not name.startswith("__")}
+    assert first.__name__ == "spec_lbj" and sys.modules["spec_lbj"] is imported
+    assert not [name for name in sys.modules if "#" in name]
+
+
+def test_a_rebuild_disturbs_no_instance_and_the_next_has_all_of_it(project, imported):
+    old = lbj.load("spec_lbj")
+    project.write("base.lbj", BASE.replace('"old"), ("b", "new"', '"new"), ("b", "old"'))
+    project.write("words", "two")
+    project.build(SPEC.replace('{"a": 1}', '{"a": 2}'))
+    new = lbj.load("spec_lbj")
+    assert [(each.Final(A), each.Said(A)) for each in (old, new)] == [("old", "1 one"), ("new", "2 two")]
+
+
+def test_a_build_that_ends_while_it_loads(project, imported, monkeypatch):
+    builds, read_models = ['{"a": 2}'], loading._Loader.read_models
+
+    def interrupted(loader):
+        _ = loader.main
+        if builds:
+            project.build(SPEC.replace('{"a": 1}', builds.pop()))
+        read_models(loader)
+
+    monkeypatch.setattr(loading._Loader, "read_models", interrupted)
+    assert lbj.load("spec_lbj").Sizes["a"] == 2
+
+
+def test_a_dropped_instance_is_freed(imported):
+    instance = lbj.load("spec_lbj")
+    instance.Final(A), instance.Kept(instance.Item("a")), instance.Low.test([("a", "old")])
+    kept = [weakref.ref(each) for each in (instance, instance.Low, instance.Item, instance.Low._core.store.state)]
+    del instance
+    # A class that a weak table knew goes in a second pass.
+    gc.collect(), gc.collect()
+    assert [each() for each in kept] == [None] * 4
+
+
+def test_the_users_modules_are_shared_unless_they_are_others(project, imported):
+    assert lbj.load("spec_lbj").helper.Own is imported.helper.Own
+    for name in ("spec_lbj", "base_lbj"):
+        shutil.copytree(name, f"v2/{name}")
+    project.write("v2/helper/__init__.py", "from .speech import say")
+    project.write("v2/helper/speech.py", "def say(size, word): return 'other'")
+    (project.folder / "v2/spec_lbj").rename("v2/model")
+    other = lbj.load("v2/model")
+    assert (other.Said(A), imported.Said(A)) == ("other", "1 one") and other.Rules.weights["Rules#1"] == 0
+
+
+def test_a_module_that_imports_a_spec_leads_to_the_instances_own(project, imported):
+    project.write("helper.py", "from base_lbj import Low\ndef say(size, word): return Low(('a',))")
+    imported, instance = project.build(SPEC), lbj.load("spec_lbj")
+    instance.Low.train(SWAPPED)
+    assert (instance.Said(A), imported.Said(A)) == ("new", "old")
+
+
+def test_an_instance_travels_whole_to_another_process(project, imported):
+    instance = lbj.load("spec_lbj")
+    instance.Low.train(SWAPPED)
+    assert pickle.loads(pickle.dumps(instance.Final)) is instance.Final
+    (project.folder / "sent").write_bytes(pickle.dumps([instance.Final, instance.Said]))
+    project.build(SPEC.replace('{"a": 1}', '{"a": 2}'))
+    script = "import pickle; print([each(('a',)) for each in pickle.load(open('sent', 'rb'))])"
+    assert project.python("-c", script).out == "['new', '1 one']\n"
+
+
+def test_a_pickle_of_the_first_release_opens(imported):
+    assert pickle.loads(b"clbj._classifiers.declared\n_imported\n(Vspec_lbj\nVFinal\n(dtR.") is imported.Final
+
+
+def test_errors_name_the_spec_and_the_folder(imported):
+    with pytest.raises(IndexError) as caught:
+        lbj.load("spec_lbj").Final(())
+    assert "base.lbj:2: raised from this line of the spec" in caught.value.__notes__
+    with pytest.raises(lbj.ModelError, match=r"spec\.lbj is not a package that lbjc built"):
+        lbj.load("spec.lbj")
