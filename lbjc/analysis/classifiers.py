@@ -40,9 +40,7 @@ def lower_inputs(scope: Scope, factor: nodes.Factor) -> list[Classifier]:
     assert factor.features is not None
     returns = ReturnType(Kind.MIXED, Shape.NAMED)
     whole = nodes.Classifier(factor.name, returns, factor.parameters[-1], factor.features, None, False, None, None)
-    lowering = _Lowering(scope, whole)
-    lowering._hide(lowering._features(factor.features, returns), returns, factor.features.span)
-    return lowering._hidden
+    return _Lowering(scope, whole).lower_hidden()
 
 
 class _Lowering:
@@ -82,6 +80,11 @@ class _Lowering:
             clauses=clauses,
         )
         return [*self._hidden, own]
+
+    def lower_hidden(self) -> list[Classifier]:
+        expression = self._declaration.expression
+        self._hide(self._features(expression, self._returns), self._returns, expression.span)
+        return self._hidden
 
     def _clauses(self) -> nodes.Clauses:
         declaration, test_on = self._declaration, self._declaration.test_on

@@ -20,7 +20,7 @@ from lbjc.syntax.inferences import read_constraint, read_factor, read_inference
 from lbjc.syntax.nesting import too_many_brackets
 from lbjc.syntax.nodes import value_text as value_text
 from lbjc.syntax.python import Code, parse_block
-from lbjc.syntax.reader import Reader, rule_of
+from lbjc.syntax.reader import Reader, children_of, rule_of
 from lbjc.syntax.scanner import CLOSERS, scan
 
 _COMMENT = re.compile(r"(?:#|//).*|/\*[\s\S]*?\*/")
@@ -35,7 +35,7 @@ def parse(source: Source) -> tuple[nodes.Spec, list[Diagnostic]]:
     previous_end = 0
     for node in parse_items(source):
         span = reader.span(node)
-        _check_brackets(source, node, 0)
+        _check_brackets(reader, node, 0)
         items.append(_item(reader, node, doc_in(source.text[previous_end : span.start])))
         previous_end = span.end
     return nodes.Spec(source, tuple(items)), reader.diagnostics
@@ -50,22 +50,20 @@ def check_size(source: Source) -> int:
         raise Failure(Problem.OVER_LIMIT.at(source.whole_file, fault=fault, remedy=remedy)) from None
 
 
-def _check_brackets(source: Source, node: Any, depth: int) -> None:
+def _check_brackets(reader: Reader, node: Any, depth: int) -> None:
     """Comments differ inside Python and outside, so only the grammar knows which brackets count."""
+    source, span = reader.source, reader.span(node)
     if rule_of(node) in _PYTHON_RULES:
-        start, end = node._tx_position, node._tx_position_end
-        if depth + sum(source.text.count(bracket, start, end) for bracket in CLOSERS) > DEEPEST_BRACKETS:
-            for token in scan(source.text, start, end):
+        if depth + sum(map(span.text.count, CLOSERS)) > DEEPEST_BRACKETS:
+            for token in scan(source.text, span.start, span.end):
                 if token.text in CLOSERS and depth + token.depth >= DEEPEST_BRACKETS:
                     raise too_many_brackets(source.span(token.start))
         return
     depth += rule_of(node) == "Group"
     if depth > DEEPEST_BRACKETS:
-        raise too_many_brackets(source.span(node._tx_position))
-    for value in (getattr(node, name) for name in node._tx_attrs):
-        for child in value if isinstance(value, list) else [value]:
-            if hasattr(child, "_tx_attrs"):
-                _check_brackets(source, child, depth)
+        raise too_many_brackets(source.span(span.start))
+    for child in children_of(node):
+        _check_brackets(reader, child, depth)
 
 
 def doc_in(gap: str) -> str | None:

@@ -24,6 +24,12 @@ def rule_of(node: Any) -> str:
     return type(node).__name__
 
 
+def children_of(node: Any) -> list[Any]:
+    values = (getattr(node, name) for name in node._tx_attrs)  # noqa: SLF001
+    parts = (part for value in values for part in (value if isinstance(value, list) else [value]))
+    return [part for part in parts if hasattr(part, "_tx_attrs")]
+
+
 class Reader:
     """Collects faults and goes on, so that one run reports them all."""
 
@@ -42,7 +48,7 @@ class Reader:
             return placeholder
 
     def span(self, node: Any) -> Span:
-        return self.source.span(node._tx_position, node._tx_position_end)
+        return self.source.span(node._tx_position, node._tx_position_end)  # noqa: SLF001
 
     def name(self, node: Any) -> nodes.Name:
         return name_at(self.span(node))
@@ -62,7 +68,8 @@ class Reader:
         return found
 
     def keyword_span(self, clause: Any) -> Span:
-        return self.source.span(clause._tx_position, clause._tx_position + len(clause.keyword))
+        start = self.span(clause).start
+        return self.source.span(start, start + len(clause.keyword))
 
     def parameters(self, brackets: Span) -> list[nodes.Parameter]:
         """The parameters in `(Type name, ...)`."""
