@@ -6,20 +6,14 @@ import re
 import unicodedata
 from pathlib import Path
 
+from lbjc.syntax.scanner import COMMENT, STRING, WORD
+
 OWN_PACKAGES = ("lbj", "lbjc", "lbjc_templates")
 # Far more than a spec that compiles, so that a huge file beside one costs little.
 _MOST_READ = 2**25
 
-# Comments and strings are matched only to be passed over.
-_PACKAGE_LINE = re.compile(
-    r"""
-    ^[ \t]*+package[ \t]++(?P<name>(?:\w|[^\x00-\x7f\s])++)[ \t]*+(?=[;\#/]|$)
-    | (?:\#|//).* | /\*[\s\S]*?(?:\*/|\Z)
-    | (?P<quotes>"{3}|'{3})(?:\\[\s\S]|[^\\])*?(?:(?P=quotes)|\\?\Z)
-    | "(?:[^"\\\n]|\\[\s\S])*+"? | '(?:[^'\\\n]|\\[\s\S])*+'?
-    """,
-    re.MULTILINE | re.VERBOSE,
-)
+# Comments and strings, closed or not, are matched only to be passed over.
+_PACKAGE_LINE = rf"(?m)^[ \t]*+package[ \t]++(?P<name>{WORD})[ \t]*+(?=[;#/]|$)|{COMMENT}|/\*[\s\S]*|{STRING}|[\"'].*"
 
 
 def default_package(spec: Path) -> str:
@@ -29,7 +23,7 @@ def default_package(spec: Path) -> str:
 
 def named_package(text: str) -> str | None:
     """The name on a line that holds only `package name`."""
-    names = (match["name"] for match in _PACKAGE_LINE.finditer(text if "package" in text else ""))
+    names = (match["name"] for match in re.finditer(_PACKAGE_LINE, text)) if "package" in text else ()
     return unicodedata.normalize("NFKC", next(filter(None, names), "")) or None
 
 

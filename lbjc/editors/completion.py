@@ -10,20 +10,20 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from lbjc.diagnostics.source import Span
-from lbjc.editors import keywords
 from lbjc.editors.cursor import Cursor
 from lbjc.editors.layout import FEATURE_CLAUSES, Context, Role
 from lbjc.editors.navigation import keyword_symbol
 from lbjc.editors.symbols import Category, Symbol
+from lbjc.syntax import keywords
 from lbjc.syntax.nodes import Value
 from lbjc.syntax.parser import value_text
-from lbjc.syntax.scanner import scan
+from lbjc.syntax.scanner import QUOTED, WORD, scan
 
 _LABEL_PLACE = re.compile(
-    r"""
-    (?P<closer>\)) \s* (?: :: | !: | has\b ) \s*
-    (?: [{\[(] \s* (?: (?: "[^"\n]*" | '[^'\n]*' | -?\w+ ) \s*,\s* )* )?
-    (?P<typed> "[^"\n]* | '[^'\n]* | \w* ) \Z
+    rf"""
+    (?P<closer>\)) \s* (?: {"|".join(keywords.COMPARISONS)} | has\b ) \s*
+    (?: [{{\[(] \s* (?: (?: {QUOTED} | -?{WORD} ) \s*,\s* )* )?
+    (?P<typed> "[^"\n]* | '[^'\n]* | (?:{WORD})? ) \Z
     """,
     re.VERBOSE,
 )
@@ -32,15 +32,8 @@ _PYTHON_WORDS = [
     *(Symbol(name, Category.FUNCTION) for name in dir(builtins) if name[0].islower()),
 ]
 # The parts of the library that suit a clause.
-_SUITED = {
-    (Context.LEARN, "with"): Category.LEARNER,
-    (Context.JOINT_LEARN, "with"): Category.JOINT_LEARNER,
-    (Context.INFERENCE, "with"): Category.SOLVER,
-    (Context.LEARN, "testingMetric"): Category.METRIC,
-    (Context.JOINT_LEARN, "testingMetric"): Category.METRIC,
-    (Context.LEARN, "normalizedby"): Category.NORMALIZER,
-    (Context.INFERENCE, "normalizedby"): Category.NORMALIZER,
-}
+_SUITED = {"testingMetric": Category.METRIC, "normalizedby": Category.NORMALIZER}
+_AFTER_WITH = {Context.JOINT_LEARN: Category.JOINT_LEARNER, Context.INFERENCE: Category.SOLVER}
 _PYTHON_CATEGORIES = (Category.CONSTANT, Category.VARIABLE, Category.FUNCTION, Category.CLASS, Category.MODULE)
 _INVOCABLE = (Category.CONSTRAINT, Category.FACTOR, Category.INFERENCE)
 
@@ -77,7 +70,7 @@ def _labels(cursor: Cursor) -> list[Completion]:
         return []
     quote = place["typed"][:1] if place["typed"].startswith(("'", '"')) else ""
     # Editors close a quote as it is opened.
-    rest = re.compile(rf"[\w-]*{quote}").match(text, cursor.offset) if quote else None
+    rest = re.compile(rf"(?:{WORD}|-)*+{quote}").match(text, cursor.offset) if quote else None
     span = cursor.source.span(place.start("typed"), rest.end() if rest else cursor.offset)
     labels = cursor.resolver.with_labels(classifier).labels
     literals = [_literal(label, quote) for label in labels if isinstance(label, str) or not quote]
@@ -157,7 +150,8 @@ def _operands(cursor: Cursor) -> dict[str, Symbol]:
         if state.clause == "<-" and cursor.item.keyword != "factor":
             return words | _names(cursor, [Category.INFERENCE]) | _keywords(keywords.EXPRESSIONS)
         return words
-    if suited := _SUITED.get((state.context, state.clause)):
+    suited = _AFTER_WITH.get(state.context, Category.LEARNER) if state.clause == "with" else _SUITED.get(state.clause)
+    if suited:
         return _names(cursor, [suited]) | _names(cursor, _PYTHON_CATEGORIES)
     return _names(cursor, _PYTHON_CATEGORIES)
 
@@ -175,8 +169,7 @@ def _clauses(cursor: Cursor) -> dict[str, Symbol]:
             return _keywords(keywords.USING)
         case Context.LEARN | Context.JOINT_LEARN:
             words = _keywords(keywords.LEARN_CLAUSES if state.context is Context.LEARN else keywords.JOINT_CLAUSES)
-            unwanted = ("using",) if state.clause == "from" else ("using", "rounds")
-            return {word: symbol for word, symbol in words.items() if word not in unwanted}
+            return words | {"rounds": keyword_symbol("rounds", keywords.ROUNDS)} if state.clause == "from" else words
         case Context.INFERENCE:
             return _keywords(keywords.INFERENCE_CLAUSES) | _names(cursor, (Category.CLASSIFIER, Category.CLASS))
     return _keywords(keywords.DECLARATIONS)

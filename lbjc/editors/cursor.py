@@ -12,12 +12,14 @@ from lbjc.editors.layout import Item, Piece, Role, State, items_of
 from lbjc.editors.local_names import local_names
 from lbjc.editors.resolution import Resolver
 from lbjc.editors.symbols import Symbol
-from lbjc.syntax.scanner import CLOSERS, Kind, Token, is_in_name, scan
+from lbjc.syntax.scanner import CLOSERS, FIELDS_PREFIX, STRING, WORDS_AND_DOTS, Kind, Token, is_in_name, scan
 
-_OPEN_FIELD = re.compile(r"""(?i)r?fr?["'].*(?<!\{)\{(?!\{)([^{}]*)""", re.DOTALL)
-_LEARNER = re.compile(r"with\s+(?:new\s+)?([\w.]+)")
+# An f-string, up to a place in one of its fields that is in no string of the field's own.
+_OPEN_FIELD = re.compile(rf"""(?s){FIELDS_PREFIX}["'].*(?<!\{{)\{{(?!\{{)(?:{STRING}|[^{{}}"'])*+""")
+_LEARNER = re.compile(rf"with\s+(?:new\s+)?{WORDS_AND_DOTS}")
 _IMPORT = re.compile(
-    r"[ \t]*(?:from[ \t]+(?P<module>[\w.]+)[ \t]+import\b(?P<names>[^;]*)|(?:from|import)[ \t]+[\w.]*)"
+    rf"[ \t]*(?:from[ \t]+(?P<module>{WORDS_AND_DOTS})[ \t]+import\b(?P<names>[^;]*)"
+    rf"|(?:from|import)[ \t]+(?:{WORDS_AND_DOTS})?)"
 )
 
 
@@ -69,8 +71,7 @@ class Cursor:
         if self.python is None:
             return self.piece is not None and _holds_text(self.piece, start)
         if (opened := self._open_string(self.python.span)) is not None:
-            field = _OPEN_FIELD.fullmatch(opened)
-            return field is None or any(token.text in ('"', "'") for token in scan(field[1]))
+            return not _OPEN_FIELD.fullmatch(opened)
         last = self.before[-1].end if self.before else self.python.span.start
         return "#" in self.source.text[last:start].rpartition("\n")[2]
 
@@ -95,7 +96,7 @@ class Cursor:
 
     def symbol_ending_at(self, end: int) -> Symbol | None:
         """What the dotted name that ends there stands for."""
-        return self.resolver.find(dotted_name(self.source, end).split("."), self.scope)
+        return self.resolver.find(dotted_name(self.source, end), self.scope)
 
     def callee(self) -> Symbol | None:
         """What would take the word as the name of an argument or a setting."""

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from lbjc.editors import keywords
 from lbjc.editors.layout import Piece, Role
+from lbjc.syntax import keywords
 from lbjc.syntax.formula_tokens import FormulaTokens
 from lbjc.syntax.scanner import Token, is_keyword, scan, statements
 
@@ -37,4 +37,4 @@ def _starting_at(tokens: FormulaTokens, index: int) -> list[int]:
     if tokens.is_penalty(index):
         is_word = tokens[index + 1].text in keywords.WEIGHTS and tokens[index + 2].text == ":"
         return [index, index + 1] if is_word else [index]
-    return [index] if tokens.is_operator(index) or tokens.is_out(index) or tokens[index].text == "!" else []
+    return [index] if tokens.is_operator(index) or (tokens.is_prefix(index) and tokens[index].text != "@") else []

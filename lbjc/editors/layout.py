@@ -12,38 +12,25 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from lbjc.diagnostics.source import Source, Span
-from lbjc.editors import keywords
-from lbjc.syntax.scanner import CLOSERS, scan
+from lbjc.syntax import keywords
+from lbjc.syntax.scanner import CLOSERS, IMPORT_WORDS, NAME, WORDS_AND_DOTS, Kind, scan, spec_token
 
-IDENTIFIER = r"[^\W\d][\w\u0300-\u036f\u0900-\u0dff]*"
-
-_TOKEN = re.compile(
-    rf"""
-    (?P<COMMENT> (?:\#|//).* | /\*[\s\S]*?\*/ | /\*.* )
-    | (?P<STRING> [rR]? (?: "(?:[^"\\\n]|\\.)*"? | '(?:[^'\\\n]|\\.)*'? ))
-    | (?P<NUMBER> [-+]? (?: \d[\d_]*\.?[\d_]* | \.\d[\d_]* ) (?:[eE][-+]?\d+)? )
-    | (?P<WORD> {IDENTIFIER} )
-    | (?P<SIGN> <- | && | \S )
-    """,
-    re.VERBOSE,
-)
+_DECLARED = rf"(?!(?:and|or|in|if|is)[ \t(]){NAME}"
 # These can be neither Python nor a clause, so they start a declaration whatever is still open.
 _DECLARATION = re.compile(
     rf"""
-    (?:discrete|real|mixed) (?: [ \t]*\{{ | (?:[ \t]*(?:%|\[\])[ \t]*|[ \t]+) (?!(?:and|or|in|if|is)\b) {IDENTIFIER}\( )
-    | (?:param|table|resource) [ \t]+ {IDENTIFIER} [ \t]* =
-    | (?:constraint|factor) [ \t]+ (?!(?:and|or|in|if|is)\b) {IDENTIFIER} [ \t]* \(
-    | inference [ \t]+ {IDENTIFIER} [ \t]+ head\b
+    (?:{"|".join(keywords.KINDS)}) (?: [ \t]*\{{ | (?:[ \t]*(?:%|\[\])[ \t]*|[ \t]+) {_DECLARED}\( )
+    | (?:{"|".join(keywords.CONSTANTS)}) [ \t]+ {NAME} [ \t]* =
+    | (?:constraint|factor) [ \t]+ {_DECLARED} [ \t]* \(
+    | inference [ \t]+ {NAME} [ \t]+ head\b
     | python [ \t]* \{{
     | /\*\*
     """,
     re.VERBOSE,
 )
-_FROM_IMPORT = re.compile(r"from[ \t]+[\w.]+[ \t]+import\b")
-_IMPORT_WORDS = re.compile(r"(?:[^\n;#/(\\]|\\\n)*")
-_NEW = re.compile(r"new\s+[^\W\d][\w.]*\s*\(")
-_CALLED = ("(", ".", "[")
-_COMPLETE_KEYWORDS = ("end", "rounds", "round", "cached")
+_FROM_IMPORT = re.compile(rf"from[ \t]+{WORDS_AND_DOTS}[ \t]+import\b")
+_IMPORT_WORDS = re.compile(IMPORT_WORDS)
+_NEW = re.compile(rf"new\s+(?={NAME}){WORDS_AND_DOTS}\s*\(")
 # The clauses that hold classifiers, and not Python.
 FEATURE_CLAUSES = ("<-", "learn", "using")
 
@@ -112,18 +99,20 @@ class Item:
         return next((piece for piece in self.pieces if piece.role is role), None)
 
 
+_IN_EXPRESSION = keywords.EXPRESSIONS | keywords.BATCH | keywords.USING
+_IN_LEARN = keywords.LEARN_CLAUSES | keywords.OBSOLETE_CLAUSES | keywords.ROUNDS
 _KEYWORDS_OF = {
     Context.TOP: {},
-    Context.HEADER: {**keywords.MODIFIERS, **keywords.HEAD},
-    Context.EXPRESSION: {**keywords.EXPRESSIONS, **keywords.BATCH, **keywords.USING, **keywords.TEST_FROM},
-    Context.LEARN: {**keywords.EXPRESSIONS, **keywords.BATCH, **keywords.LEARN_CLAUSES, **keywords.TOLERATED},
+    Context.HEADER: keywords.MODIFIERS | keywords.HEAD,
+    Context.EXPRESSION: _IN_EXPRESSION | keywords.TEST_FROM,
+    Context.LEARN: _IN_EXPRESSION | _IN_LEARN,
     Context.INFERENCE: keywords.INFERENCE_CLAUSES,
-    Context.JOINT_LEARN: {**keywords.LEARN_CLAUSES, **keywords.TOLERATED},
+    Context.JOINT_LEARN: _IN_LEARN,
 }
 
 
 def keywords_of(context: Context) -> keywords.Keywords:
-    return {**keywords.DECLARATIONS, **keywords.TOLERATED, **_KEYWORDS_OF[context]}
+    return keywords.DECLARATIONS | keywords.NEW | _KEYWORDS_OF[context]
 
 
 @functools.lru_cache(maxsize=32)
@@ -143,78 +132,77 @@ class _Cutter:
         self._outer: list[Context] = []
 
     def cut(self) -> list[Item]:
-        while token := _TOKEN.search(self._text, self._position):
-            role = Role[token.lastgroup or ""]
-            if role is Role.COMMENT:
-                self._add(role, *token.span(), self._state)
-            elif role is Role.WORD:
-                self._word(token)
-            elif role is Role.SIGN:
-                self._sign(token)
+        while token := spec_token(self._text, self._position):
+            span, state = self._source.span(token.start, token.end), self._state
+            if token.kind is Kind.WORD:
+                self._word(span)
+            elif token.kind is Kind.SIGN:
+                self._sign(span)
             else:
-                self._add(role, *token.span(), State(self._state.context, self._state.clause))
+                after = state if token.kind is Kind.COMMENT else State(state.context, state.clause)
+                self._add(Role[token.kind.name], span, after)
         return self._items
 
-    def _add(self, role: Role, start: int, end: int, after: State) -> None:
-        self._items[-1].pieces.append(Piece(role, self._source.span(start, end), self._state, after))
-        self._position, self._state = end, after
+    def _add(self, role: Role, span: Span, after: State) -> None:
+        self._items[-1].pieces.append(Piece(role, span, self._state, after))
+        self._position, self._state = span.end, after
         if role is not Role.COMMENT:
-            self._previous = "" if role.is_python else self._text[start:end]
+            self._previous = "" if role.is_python else span.text
 
-    def _word(self, token: re.Match[str]) -> None:
-        word, state = token[0], self._state
+    def _word(self, token: Span) -> None:
+        word, state = token.text, self._state
         if self._starts_item(token):
             self._start_item(token)
         elif state.context is Context.HEADER and state.clause == self._items[-1].keyword:
             context = Context.TOP if state.clause == "package" else Context.HEADER
-            self._add(Role.DECLARED, *token.span(), State(context))
-        elif (word in keywords.KINDS and self._previous == "(") or _NEW.match(self._text, token.start()):
-            self._add(Role.KEYWORD, *token.span(), state)
+            self._add(Role.DECLARED, token, State(context))
+        elif (word in keywords.KINDS and self._previous == "(") or _NEW.match(self._text, token.start):
+            self._add(Role.KEYWORD, token, state)
         elif self._is_keyword(token):
-            self._add(Role.KEYWORD, *token.span(), self._after_keyword(word))
+            self._add(Role.KEYWORD, token, self._after_keyword(word))
         else:
             # In an inference, a word after a whole clause starts a head finder.
             is_finder = state.context is Context.INFERENCE and not state.wants_operand
-            self._add(Role.WORD, *token.span(), State(state.context, "" if is_finder else state.clause))
+            self._add(Role.WORD, token, State(state.context, "" if is_finder else state.clause))
 
-    def _starts_item(self, token: re.Match[str]) -> bool:
-        word, state = token[0], self._state
+    def _starts_item(self, token: Span) -> bool:
+        word, state = token.text, self._state
         if word not in keywords.DECLARATIONS or self._previous == "(":
             return False
-        if word == "import" or _FROM_IMPORT.match(self._text, token.start()):
-            return True
-        if _starts_declaration(self._text, token.start()):
+        is_import = word == "import" or _FROM_IMPORT.match(self._text, token.start)
+        if is_import or _starts_declaration(self._text, token.start):
             return True
         return not state.wants_operand and state.context in (Context.TOP, Context.EXPRESSION)
 
-    def _start_item(self, token: re.Match[str]) -> None:
-        word = token[0]
+    def _start_item(self, token: Span) -> None:
+        word = token.text
         self._items.append(Item(word))
         self._state, self._outer = State(), []
-        if word not in ("import", "from"):
-            self._add(Role.KEYWORD, *token.span(), State(Context.HEADER, word, wants_operand=True))
+        if word not in keywords.IMPORTS:
+            self._add(Role.KEYWORD, token, State(Context.HEADER, word, wants_operand=True))
             return
-        words = _IMPORT_WORDS.match(self._text, token.end())
-        end = words.end() if words else token.end()
+        words = _IMPORT_WORDS.match(self._text, token.end)
+        end = words.end() if words else token.end
         if self._text.startswith("(", end):
             end = _python_end(self._text, end + 1, ")")
             end += self._text.startswith(")", end)
-        self._add(Role.IMPORT, token.start(), end, State())
+        self._add(Role.IMPORT, self._source.span(token.start, end), State())
 
-    def _is_keyword(self, token: re.Match[str]) -> bool:
-        word, state = token[0], self._state
-        if word not in _KEYWORDS_OF[state.context] or word == "new" or self._previous == ".":
+    def _is_keyword(self, token: Span) -> bool:
+        word, state = token.text, self._state
+        if word not in _KEYWORDS_OF[state.context] or self._previous == ".":
             return False
         if word in keywords.EXPRESSIONS and state.context is not Context.INFERENCE:
             return state.wants_operand and state.clause in FEATURE_CLAUSES
         if word == "batch":
             return self._previous == "scores"
         # As in the grammar: `from rounds` and `allowed allowed(x)` name the user's own things.
-        is_name = word in ("rounds", "round", "head", "cached") or self._text.startswith(_CALLED, token.end())
-        return not (state.wants_operand and is_name)
+        is_reserved = isinstance(_KEYWORDS_OF[state.context][word], keywords.Reserved)
+        return not state.wants_operand or (is_reserved and not self._text.startswith(("(", ".", "["), token.end))
 
     def _after_keyword(self, word: str) -> State:
         context, clause = self._state.context, word
+        ends_form = keywords_of(context)[word].form.endswith(word)
         if word == "learn":
             self._outer.append(context)
             context = Context.JOINT_LEARN if context is Context.INFERENCE else Context.LEARN
@@ -223,45 +211,43 @@ class _Cutter:
             clause = "" if context is Context.INFERENCE else "<-"
         elif word in ("scores", "batch"):
             clause = self._state.clause
-        is_complete = word in _COMPLETE_KEYWORDS or (word == "learn" and context is Context.JOINT_LEARN)
+        is_complete = ends_form or (word == "learn" and context is Context.JOINT_LEARN)
         return State(context, clause, not is_complete)
 
-    def _sign(self, token: re.Match[str]) -> None:
-        sign, state, keyword = token[0], self._state, self._items[-1].keyword
+    def _sign(self, token: Span) -> None:
+        sign, state, keyword = token.text, self._state, self._items[-1].keyword
         in_header = state.context is Context.HEADER
         if sign == "=" and in_header and keyword in ("param", "table"):
-            self._add(Role.SIGN, *token.span(), state)
-            self._add(Role.VALUE, token.end(), _python_end(self._text, token.end(), "\n"), State())
-        elif sign == "=" and in_header:
-            self._add(Role.SIGN, *token.span(), State())
+            self._add(Role.SIGN, token, state)
+            self._add(Role.VALUE, self._source.span(token.end, _python_end(self._text, token.end, "\n")), State())
+        elif (sign == "=" and in_header) or (sign == "}" and keyword == "inference"):
+            self._add(Role.SIGN, token, State())
         elif sign == "<-":
             self._outer = []
-            self._add(Role.SIGN, *token.span(), State(Context.EXPRESSION, "<-", wants_operand=True))
+            self._add(Role.SIGN, token, State(Context.EXPRESSION, "<-", wants_operand=True))
         elif sign == "{" and in_header and keyword == "inference":
-            self._add(Role.SIGN, *token.span(), State(Context.INFERENCE))
-        elif sign == "}" and keyword == "inference":
-            self._add(Role.SIGN, *token.span(), State())
+            self._add(Role.SIGN, token, State(Context.INFERENCE))
         elif sign == "(" and state.wants_operand and state.clause in FEATURE_CLAUSES and self._previous != "batch":
-            self._add(Role.SIGN, *token.span(), state)
+            self._add(Role.SIGN, token, state)
         elif sign in CLOSERS:
             self._brackets(token)
         else:
             wants_operand = sign in (",", "&&", ".") or (sign == "%" and state.wants_operand)
-            self._add(Role.SIGN, *token.span(), State(state.context, state.clause, wants_operand))
+            self._add(Role.SIGN, token, State(state.context, state.clause, wants_operand))
 
-    def _brackets(self, token: re.Match[str]) -> None:
-        state, role, closer = self._state, self._role_inside(token[0]), CLOSERS[token[0]]
-        end = _python_end(self._text, token.end(), closer)
+    def _brackets(self, token: Span) -> None:
+        state, role, closer = self._state, self._role_inside(token.text), CLOSERS[token.text]
+        end = _python_end(self._text, token.end, closer)
         if state.context is Context.HEADER and role in (Role.MODULE, Role.RULES):
             after = State()
         else:
             # A return type's brackets come before the name.
             is_unnamed = state.context is Context.HEADER and state.clause in keywords.KINDS
             after = State(state.context, state.clause, is_unnamed)
-        self._add(Role.SIGN, *token.span(), state)
-        self._add(role, token.end(), end, after)
+        self._add(Role.SIGN, token, state)
+        self._add(role, self._source.span(token.end, end), after)
         if self._text.startswith(closer, end):
-            self._add(Role.SIGN, end, end + 1, after)
+            self._add(Role.SIGN, self._source.span(end), after)
 
     def _role_inside(self, opener: str) -> Role:
         state, keyword = self._state, self._items[-1].keyword

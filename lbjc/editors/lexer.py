@@ -11,14 +11,15 @@ from pygments.lexers.python import PythonLexer
 from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation, String, Whitespace, _TokenType
 
 from lbjc.diagnostics.source import Source
-from lbjc.editors import keywords
 from lbjc.editors.embedded import own_tokens
 from lbjc.editors.layout import Context, Item, Piece, Role, items_of
+from lbjc.syntax import keywords
+from lbjc.syntax.scanner import without_marks
 
 _Tokens: TypeAlias = Iterator[tuple[int, _TokenType, str]]
 
 _PYTHON = PythonLexer()
-_DECLARED = {"package": Name.Namespace, "param": Name.Constant, "table": Name.Constant, "resource": Name.Constant}
+_DECLARED = {"package": Name.Namespace} | dict.fromkeys(keywords.CONSTANTS, Name.Constant)
 
 
 class LbjLexer(Lexer):
@@ -76,5 +77,7 @@ def _embedded(piece: Piece) -> _Tokens:
 
 
 def _python(text: str, start: int, end: int) -> _Tokens:
-    for offset, kind, value in _PYTHON.get_tokens_unprocessed(text[start:end]):
+    # Python's lexer would end `@name` at a combining mark.
+    for offset, kind, masked in _PYTHON.get_tokens_unprocessed(without_marks(text[start:end])):
+        value = text[start + offset : start + offset + len(masked)]
         yield start + offset, Keyword.Constant if kind is Name and value in ("true", "false") else kind, value

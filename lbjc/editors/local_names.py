@@ -9,10 +9,9 @@ from lbjc.diagnostics.source import Source, Span
 from lbjc.editors.layout import Context, Item, Piece, Role
 from lbjc.editors.python_names import abridged, outer_statements
 from lbjc.editors.symbols import Category, Symbol
+from lbjc.syntax.keywords import QUANTIFIERS
 from lbjc.syntax.reader import is_usable, name_at
 from lbjc.syntax.scanner import Kind, Token, scan, statements
-
-_BINDER_STARTS = ("forall", "exists", "of")
 
 
 def local_names(item: Item, piece: Piece | None, offset: int) -> dict[str, Symbol]:
@@ -36,14 +35,11 @@ def _function_at(piece: Piece | None, offset: int) -> Span | None:
 def _parameters(item: Item, piece: Piece | None) -> Iterator[Symbol]:
     if listed := item.first(Role.PARAMETERS):
         source = listed.span.source
-        tokens = scan(source.text, listed.span.start - 1, listed.span.end)
-        for is_comma, group in itertools.groupby(
-            list(tokens)[1:], lambda token: token.text == "," and token.depth == 1
-        ):
+        _, *tokens = scan(source.text, listed.span.start - 1, listed.span.end)
+        for is_comma, group in itertools.groupby(tokens, lambda token: token.text == "," and token.depth == 1):
             if not is_comma and len(words := list(group)) > 1:
-                yield _parameter(
-                    source.span(words[0].start, words[-2].end), source.span(words[-1].start, words[-1].end)
-                )
+                name = source.span(words[-1].start, words[-1].end)
+                yield _parameter(source.span(words[0].start, words[-2].end), name)
     elif item.keyword == "inference":
         code = item.code
         # A head finder's parameter, like the head, stands just before a brace.
@@ -96,7 +92,7 @@ def _bound_by(tokens: Sequence[Token], index: int) -> Sequence[Token]:
         return tokens[index + 1 : index + 2]
     if text in ("for", "lambda"):
         return list(itertools.takewhile(_may_be_in_target, following))
-    if text == "(" and (previous in _BINDER_STARTS or previous.isdigit()):
+    if text == "(" and (previous in (*QUANTIFIERS, "of") or previous.isdigit()):
         names = list(itertools.takewhile(_may_be_in_target, following))
         is_binder = [token.text for token in tokens[index + 1 + len(names) :][:1]] == ["in"]
         has_type = len(names) > 1 and names[0].kind is names[1].kind is Kind.WORD

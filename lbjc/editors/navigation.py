@@ -5,18 +5,18 @@ from __future__ import annotations
 import re
 
 from lbjc.diagnostics.source import Span
-from lbjc.editors import keywords
 from lbjc.editors.cursor import Cursor, dotted_name
 from lbjc.editors.embedded import own_tokens
 from lbjc.editors.layout import Role, keywords_of
 from lbjc.editors.symbols import Category, Symbol
+from lbjc.syntax import keywords
 
 _EQUALS = re.compile(r"[ \t]*=(?![=>])")
 _IN_BODIES = {**keywords.SENSES, **keywords.FORMULAS, **keywords.WEIGHTS, **keywords.OPERATORS}
 
 
 def keyword_symbol(word: str, table: keywords.Keywords) -> Symbol:
-    return Symbol(word, Category.KEYWORD, *table[word], is_markdown=True)
+    return Symbol(word, Category.KEYWORD, table[word].form, table[word].doc, is_markdown=True)
 
 
 def meaning_at(cursor: Cursor) -> tuple[Span, Symbol] | None:
@@ -45,7 +45,7 @@ def _symbol(cursor: Cursor) -> Symbol | None:
         if module is None or not statement["module"]:
             return module
         if not statement["names"].rstrip().endswith(" as"):
-            return cursor.resolver.find([name], cursor.resolver.attributes(module))
+            return cursor.resolver.find(name, cursor.resolver.attributes(module))
     if _EQUALS.match(cursor.source.text, word.end) and (callee := cursor.callee()):
         return next((argument for argument in callee.arguments if argument.name == name), None)
     return cursor.symbol_ending_at(word.end)

@@ -13,17 +13,18 @@ import lbj
 from lbj import _generated as runtime
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.diagnostics.source import Source
-from lbjc.editors.layout import IDENTIFIER, Context, Item, Piece, Role, items_of
+from lbjc.editors.layout import Context, Item, Piece, Role, items_of
 from lbjc.editors.python_names import abridged, defined_in
 from lbjc.editors.symbols import Category, Symbol
+from lbjc.syntax.keywords import CONSTANTS
 from lbjc.syntax.nodes import Value
 from lbjc.syntax.parser import doc_in, literal_value
 from lbjc.syntax.python import parse_expression
 from lbjc.syntax.reader import name_at
+from lbjc.syntax.scanner import DOTTED_NAME
 
-_DOTTED = rf"{IDENTIFIER}(?:\.{IDENTIFIER})*"
-_CONSTRAINED = re.compile(rf"{_DOTTED}\s*\(\s*({_DOTTED})\s*\)")
-_LABELER = re.compile(rf"learn\s+({_DOTTED})\s+using\b")
+_CONSTRAINED = re.compile(rf"{DOTTED_NAME}\s*\(\s*({DOTTED_NAME})\s*\)")
+_LABELER = re.compile(rf"learn\s+({DOTTED_NAME})\s+using\b")
 _RULES = {
     "constraint": (Category.CONSTRAINT, runtime.Constraint),
     "factor": (Category.FACTOR, runtime.Factor),
@@ -54,19 +55,15 @@ def _declaration(item: Item, name: Piece, doc: str) -> Symbol:
     code = item.code
     extent = name.span.source.span(code[0].span.start, code[-1].span.start + len(code[-1].span.text.rstrip()))
     symbol = Symbol(name_at(name.span).text, Category.CONSTANT, doc=doc, span=name.span, extent=extent)
-    if item.keyword in ("param", "table", "resource"):
+    if item.keyword in CONSTANTS:
         return replace(symbol, signature=abridged(extent.text))
-    header = list(itertools.takewhile(_is_in_header, code))
+    header = list(itertools.takewhile(lambda piece: piece.after.context is Context.HEADER, code))
     signature = " ".join(extent.source.text[extent.start : header[-1].span.end].split()).removesuffix("{").rstrip()
     if item.keyword in _RULES:
         category, methods = _RULES[item.keyword]
         return replace(symbol, category=category, signature=signature, runtime=methods)
     symbol = replace(symbol, category=Category.CLASSIFIER, signature=signature, labels=tuple(_labels(header)))
     return _defined_by(symbol, code[len(header) + 1 :])
-
-
-def _is_in_header(piece: Piece) -> bool:
-    return piece.after.context is Context.HEADER
 
 
 def _defined_by(classifier: Symbol, expression: list[Piece]) -> Symbol:

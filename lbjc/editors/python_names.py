@@ -10,13 +10,13 @@ from collections.abc import Iterable, Iterator
 
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.diagnostics.source import Span
-from lbjc.editors.layout import IDENTIFIER
 from lbjc.editors.symbols import Category, Origin, Symbol
 from lbjc.syntax.python import Code, parse_block
 from lbjc.syntax.reader import name_at
+from lbjc.syntax.scanner import NAME
 
-_DEFINITION = re.compile(rf"(?:async\s+)?(?P<keyword>def|class)[\s\\]+(?P<name>{IDENTIFIER})")
-_ASSIGNMENT = re.compile(rf"(?P<keyword>)(?P<name>{IDENTIFIER})[ \t]*(?::.*)?=")
+_DEFINITION = re.compile(rf"(?:async\s+)?(?P<keyword>def|class)[\s\\]+(?P<name>{NAME})")
+_ASSIGNMENT = re.compile(rf"(?P<keyword>)(?P<name>{NAME})[ \t]*(?::.*)?=")
 _CATEGORIES = {"def": Category.FUNCTION, "class": Category.CLASS, "": Category.VARIABLE}
 _LONGEST_SIGNATURE = 200
 
@@ -34,7 +34,7 @@ def defined_in(span: Span) -> list[Symbol]:
 
 def outer_statements(span: Span) -> list[Span]:
     """The top-level statements, as far as indentation shows them."""
-    lines = list(re.finditer(r"(?m)^([ \t]*)(?=[^\W\d])", span.text))
+    lines = list(re.finditer(rf"(?m)^([ \t]*)(?={NAME})", span.text))
     starts = [span.start + line.end() for line in lines if len(line[1]) <= len(lines[0][1])]
     return [span.source.span(start, end) for start, end in itertools.pairwise([*starts, span.end])]
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import unicodedata
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -43,10 +43,11 @@ class Resolver:
                     names |= {name: each for name, each in offered if name not in names and not name.startswith("_")}
         return self._names[source.path]
 
-    def find(self, path: Sequence[str], scope: dict[str, Symbol]) -> Symbol | None:
-        """What a dotted name stands for."""
-        symbol = scope.get(path[0])
-        for name in path[1:]:
+    def find(self, dotted: str, scope: dict[str, Symbol]) -> Symbol | None:
+        """What a dotted name stands for. Like Python, it takes a name in its normal form."""
+        first, *rest = unicodedata.normalize("NFKC", dotted).split(".")
+        symbol = scope.get(first)
+        for name in rest:
             symbol = symbol and self._attribute(self.followed(symbol), name)
         return symbol and self.followed(symbol)
 
@@ -77,7 +78,7 @@ class Resolver:
 
     def attributes(self, symbol: Symbol) -> dict[str, Symbol]:
         if symbol.type_name and symbol.span:
-            kind = self.find(symbol.type_name.split("."), self.in_scope(symbol.span.source))
+            kind = self.find(symbol.type_name, self.in_scope(symbol.span.source))
             return self.attributes(kind) if kind else {}
         if symbol.runtime is not None:
             return library.attributes(symbol.runtime)
@@ -86,6 +87,7 @@ class Resolver:
         return {child.name: child for child in symbol.children}
 
     def module(self, name: str, importer: Source) -> Symbol | None:
+        name = unicodedata.normalize("NFKC", name)
         if name in library.MODULES:
             return library.described(name, library.MODULES[name])
         level = len(name) - len(name.lstrip("."))
@@ -114,7 +116,7 @@ class Resolver:
         seen: set[Span] = set()
         while other and not other.labels and other.labels_from and other.span and other.span not in seen:
             seen.add(other.span)
-            other = self.find(other.labels_from.split("."), self.in_scope(other.span.source))
+            other = self.find(other.labels_from, self.in_scope(other.span.source))
         return replace(classifier, labels=other.labels) if other else classifier
 
     def place_of(self, symbol: Symbol) -> Span | None:
@@ -124,5 +126,5 @@ class Resolver:
         source = source_at(path, {}) if path and path.suffix == ".py" else None
         if source is None or symbol.category is Category.MODULE:
             return source.whole_file if source else None
-        found = self.find(getattr(symbol.runtime, "__qualname__", "").split("."), self._defined(source))
+        found = self.find(getattr(symbol.runtime, "__qualname__", ""), self._defined(source))
         return found.span if found else None

@@ -8,25 +8,11 @@ from typing import Any
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import nodes
+from lbjc.syntax.keywords import LEARN_CLAUSES, OBSOLETE_CLAUSES
 from lbjc.syntax.python import Code
 from lbjc.syntax.reader import Reader, is_usable, name_at
 from lbjc.syntax.scanner import scan, statements
 from lbjc.syntax.sets import parse_tunable
-
-_INSTEAD_OF_LBJ = {
-    "evaluate": "write `allowed EXPR`, with the labels that an object may get",
-    "preExtract": "remove it: examples are always extracted once, before the first round",
-    "progressOutput": "remove it: progress is shown whenever the build runs in a terminal",
-    "encoding": "remove it: features are always Unicode, and readers take `encoding=`",
-}
-# The fewest and the most arguments, and an example.
-_FORMS = {
-    "prune": (3, 3, 'prune "global" "count" 2'),
-    "cval": (1, 2, 'cval 5 "random"'),
-    "alpha": (1, 1, "alpha 0.05"),
-    "tuneOn": (1, 1, "tuneOn read_csv(DEV)"),
-    "testingMetric": (1, 1, "testingMetric F1()"),
-}
 
 
 def read_clauses(reader: Reader, clauses: Iterable[Any], parameter: str) -> nodes.Clauses:
@@ -34,10 +20,10 @@ def read_clauses(reader: Reader, clauses: Iterable[Any], parameter: str) -> node
     listed: dict[str, list[Code]] = {}
     for keyword, clause in found.items():
         place = reader.keyword_span(clause)
-        if keyword in _INSTEAD_OF_LBJ:
-            reader.report(Problem.LBJ_CLAUSE.at(place, clause=keyword, advice=_INSTEAD_OF_LBJ[keyword]))
-        elif keyword in _FORMS:
-            fewest, most, example = _FORMS[keyword]
+        if keyword in OBSOLETE_CLAUSES:
+            reader.report(Problem.LBJ_CLAUSE.at(place, clause=keyword, advice=OBSOLETE_CLAUSES[keyword].advice))
+        elif arguments := LEARN_CLAUSES[keyword].arguments:
+            fewest, most, example = arguments
             read = read_tunable if keyword == "prune" else read_value
             if fewest <= len(clause.arguments) <= most:
                 listed[keyword] = [read(reader, reader.span(each)) for each in clause.arguments]

@@ -9,7 +9,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, cast
 
 from lbj._tools import DEEPEST_FORMULA, DEEPEST_QUANTIFIERS
 from lbjc.diagnostics.catalogue import Problem
@@ -17,8 +17,9 @@ from lbjc.diagnostics.diagnostic import Diagnostic, Failure
 from lbjc.diagnostics.source import Source, Span
 from lbjc.syntax import formulas
 from lbjc.syntax.formula_depth import height_of
-from lbjc.syntax.formula_tokens import COMPARISONS, CONNECTIVES, COUNTERS, QUANTIFIERS, FormulaTokens
+from lbjc.syntax.formula_tokens import FormulaTokens
 from lbjc.syntax.formulas import AND, IFF, IMPLIES, NOT, OR, Connective, Formula
+from lbjc.syntax.keywords import COMPARISONS, CONNECTIVES, COUNTERS, QUANTIFIERS, WEIGHTS
 from lbjc.syntax.nesting import formula_too_deep, too_deep
 from lbjc.syntax.python import Code, parse_expression
 from lbjc.syntax.reader import is_usable, name_at
@@ -94,12 +95,10 @@ class FormulaParser:
             advice = _INSTEAD[ast.And if found == "and" else ast.Or]
             return Failure(Problem.PYTHON_CONNECTIVE.at(place, word=f"`{found}`", advice=advice))
         if found in COMPARISONS:
-            return Failure(
-                Problem.PYTHON_CONNECTIVE.at(place, word="a second comparison", advice="join them with `/\\` or `\\/`")
-            )
-        return Failure(
-            Problem.FORMULA_SYNTAX.at(place, expected=expected, found=f"`{found}`" if found else "the body's end")
-        )
+            advice = "join them with `/\\` or `\\/`"
+            return Failure(Problem.PYTHON_CONNECTIVE.at(place, word="a second comparison", advice=advice))
+        shown = f"`{found}`" if found else "the body's end"
+        return Failure(Problem.FORMULA_SYNTAX.at(place, expected=expected, found=shown))
 
     def _formula(self) -> Formula:
         formula = self._implication()
@@ -176,25 +175,20 @@ class FormulaParser:
         start, self._at = self._at, operand_end(self._tokens, self._at)
         if self._at == start:
             raise self._unexpected("a formula")
-        first = self._tokens[start].text
+        tokens = self._tokens
         try:
             return self._python(start, self._at)
         except Failure:
-            if first in (*QUANTIFIERS, *COUNTERS, "penalty"):
+            if (first := tokens[start].text) in (*QUANTIFIERS, *COUNTERS, "penalty"):
                 raise Failure(Problem.QUANTIFIER_SYNTAX.at(self._span(start, start + 1), keyword=first)) from None
-            for index in self._tokens.level(start, self._at):
-                if advice := _FOREIGN.get(self._tokens[index].text + self._tokens[index + 1].text) or _FOREIGN.get(
-                    self._tokens[index].text
-                ):
-                    place = self._span(index, index + 1)
-                    raise Failure(
-                        Problem.FORMULA_SYNTAX.at(place, expected="a formula", found=f"`{place.text}`", hint=advice)
-                    ) from None
-            if any(self._tokens.is_formula_group(index) for index in self._tokens.level(start, self._at)):
-                advice = "write `/\\`, `\\/` and `!` between formulas"
-                raise Failure(
-                    Problem.PYTHON_CONNECTIVE.at(self._span(start, self._at), word="Python", advice=advice)
-                ) from None
+            for at in tokens.level(start, self._at):
+                if advice := _FOREIGN.get(tokens[at].text + tokens[at + 1].text) or _FOREIGN.get(tokens[at].text):
+                    place = self._span(at, at + 1)
+                    fault = Problem.FORMULA_SYNTAX.at(place, expected="a formula", found=f"`{place.text}`", hint=advice)
+                    raise Failure(fault) from None
+            if any(map(tokens.is_formula_group, tokens.level(start, self._at))):
+                place, advice = self._span(start, self._at), "write `/\\`, `\\/` and `!` between formulas"
+                raise Failure(Problem.PYTHON_CONNECTIVE.at(place, word="Python", advice=advice)) from None
             raise
 
     def _python(self, start: int, stop: int) -> Code:
@@ -255,13 +249,8 @@ class FormulaParser:
         start, colon = self._at, self._tokens.colon_of(self._at)
         assert colon is not None
         written, variables = self._span(start + 1, colon), self._variables_in(start + 1, colon)
-        weight: Code | Literal["auto", "learn"] = (
-            "auto"
-            if written.text == "auto"
-            else "learn"
-            if written.text == "learn"
-            else parse_tunable(written, variables, is_plain=True)
-        )
+        word = cast(Literal["auto", "learn"], written.text)
+        weight = word if word in WEIGHTS else parse_tunable(written, variables, is_plain=True)
         if isinstance(weight, Code) and weight.sets and (local := weight.spelled & {*variables}):
             hint = f"a tuned weight is one number for the whole model, so it cannot use `{min(local)}`"
             raise Failure(Problem.MISPLACED_SET.at(written, hint=hint))

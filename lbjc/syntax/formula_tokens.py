@@ -5,12 +5,10 @@ from __future__ import annotations
 import keyword
 from collections.abc import Sequence
 
+from lbjc.syntax.keywords import COMPARISONS, CONNECTIVES, COUNTERS, QUANTIFIERS
 from lbjc.syntax.scanner import CLOSERS, Kind, Token, first_colon, is_keyword
 
-COMPARISONS = ("::", "!:")
-CONNECTIVES = ("/\\", "\\/", "=>", "<=>")
-QUANTIFIERS = ("forall", "exists")
-COUNTERS = ("atleast", "atmost", "exactly")
+_PYTHON_SYNTAX = frozenset(keyword.kwlist) - {"True", "False", "None"}
 # The most tokens in a count or a weight. Without a bound, a line of keywords would take quadratic time.
 _LOOKAHEAD = 200
 
@@ -41,9 +39,6 @@ class FormulaTokens:
     def __getitem__(self, index: int) -> Token:
         return self._tokens[index] if 0 <= index < len(self._tokens) else self._last
 
-    def between(self, start: int, stop: int) -> Sequence[Token]:
-        return self._tokens[start:stop]
-
     def after(self, index: int) -> int:
         """The index after a token, or after the brackets that it opens."""
         return self._closers.get(index, index) + 1
@@ -58,9 +53,7 @@ class FormulaTokens:
 
     def ends_operand(self, index: int) -> bool:
         token = self[index]
-        is_name = token.kind is Kind.WORD and (
-            token.text in ("True", "False", "None") or not keyword.iskeyword(token.text)
-        )
+        is_name = token.kind is Kind.WORD and token.text not in _PYTHON_SYNTAX
         return is_name or token.kind is Kind.STRING or token.text in (*CLOSERS.values(), "...", ".")
 
     def _follows_binder(self, index: int) -> bool:
@@ -75,18 +68,17 @@ class FormulaTokens:
     def is_operator(self, index: int) -> bool:
         return self[index].text in (*COMPARISONS, *CONNECTIVES) or self.is_has(index)
 
+    def is_prefix(self, index: int) -> bool:
+        """Whether it is a word or a sign that starts a formula."""
+        is_word = self.binder_of(index) is not None or self.is_penalty(index) or self.is_out(index)
+        return is_word or self[index].text in ("@", "!")
+
     def has_formula_syntax(self, start: int, stop: int) -> bool:
-        if (
-            self[start].text in ("@", "!")
-            or self.binder_of(start) is not None
-            or self.is_penalty(start)
-            or self.is_out(start)
-        ):
-            return True
-        return any(self.is_operator(index) or self.is_formula_group(index) for index in self.level(start, stop))
+        level = self.level(start, stop)
+        return self.is_prefix(start) or any(self.is_operator(index) or self.is_formula_group(index) for index in level)
 
     def _is_keyword(self, index: int, *keywords: str) -> bool:
-        return is_keyword(self.between(index, index + 3), *keywords)
+        return is_keyword(self._tokens[index : index + 3], *keywords)
 
     def _rest_of_formula(self, index: int) -> list[int]:
         indexes: list[int] = []

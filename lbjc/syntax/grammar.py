@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+import string
 import unicodedata
 from importlib import resources
 from typing import Any
@@ -14,9 +15,10 @@ from lbj._tools import DEEPEST_BRACKETS
 from lbjc.diagnostics.catalogue import Problem, suggestion
 from lbjc.diagnostics.diagnostic import Diagnostic, Failure
 from lbjc.diagnostics.source import Source
+from lbjc.syntax import keywords, scanner
 from lbjc.syntax.habits import hint_outside_python
 from lbjc.syntax.nesting import too_many_brackets
-from lbjc.syntax.scanner import CLOSERS, WORD, Kind, is_in_name, scan, without_fields
+from lbjc.syntax.scanner import CLOSERS, WORD, Kind, is_in_name, scan, without_fields, without_marks
 
 # What each of the grammar's regular expressions matches. Those left out only continue what came before.
 _WORDS = {
@@ -30,15 +32,41 @@ _WORDS = {
     "Quoted": "a string",
     "Rounds": "`rounds`",
 }
+# Where this word may come, so may too many others to list. What to say was expected, and a hint.
+_SUMMARIES = {
+    "end": (["a clause", "`end`"], "`learn` takes clauses such as `from`, `with` and `testFrom`, then `end`"),
+    "param": (["a declaration"], "start with a return type, or a word such as `import`, `param` or `constraint`"),
+    "subjectto": (
+        ["a clause", "`}`"],
+        "an inference holds head finders, `subjectto`, `normalizedby`, `with`, `learn` and `testFrom`",
+    ),
+}
 _EXPRESSION_GOES_ON = frozenset({*"*+-/%|:", "if", "or", "and"})
-_KEYWORDS = ("subjectto", "normalizedby", "discrete", "real", "mixed", "import", "rounds")
+_KEYWORDS = ("subjectto", "normalizedby", *keywords.KINDS, "import", "rounds")
 _FOUND = re.compile(rf"{WORD}|<-|[^ \t\r\n]")
+
+
+def _placeholders() -> dict[str, str]:
+    """For lbj.tx: the scanner's patterns, the sections of the keyword table, and the clauses of `learn` by form."""
+    clauses = keywords.LEARN_CLAUSES | keywords.OBSOLETE_CLAUSES
+    outside = keywords.KINDS | keywords.USING | clauses
+    reserved = {word for word, keyword in outside.items() if isinstance(keyword, keywords.Reserved)}
+    lists = vars(keywords) | {"RESERVED": sorted(reserved), "UNRESERVED_CLAUSES": sorted(clauses.keys() - reserved)}
+    patterns = {name: "|".join(words) or "(?!)" for name, words in lists.items() if name.isupper()}
+    patterns |= {name: pattern for name, pattern in vars(scanner).items() if name.isupper() and type(pattern) is str}
+    fewest = {word: keyword.arguments[0] for word, keyword in clauses.items() if keyword.arguments}
+    fewest |= dict.fromkeys(keywords.OBSOLETE_CLAUSES, 0)
+    values = [word for word, keyword in clauses.items() if keyword.form == f"{word} EXPR" and word not in fewest]
+    return {name: "(?:" + pattern.replace("/", r"\/") + ")" for name, pattern in patterns.items()} | {
+        "VALUE_CLAUSE": " | ".join(map(repr, values)),
+        "LIST_CLAUSE": " | ".join(rf"keyword=/{word}\b/" + " (arguments=Argument)?" * n for word, n in fewest.items()),
+    }
 
 
 @functools.cache
 def _metamodel() -> Any:
-    grammar = resources.files(__package__).joinpath("lbj.tx").read_text(encoding="utf-8")
-    return textx.metamodel_from_str(grammar, autokwd=True, auto_init_attributes=False)
+    grammar = string.Template(resources.files(__package__).joinpath("lbj.tx").read_text(encoding="utf-8"))
+    return textx.metamodel_from_str(grammar.substitute(_placeholders()), autokwd=True, auto_init_attributes=False)
 
 
 # What textX's own tools find, through an entry point.
@@ -51,17 +79,12 @@ def parse_items(source: Source) -> list[Any]:
         place = source.span(source.text.index("\0"))
         raise Failure(Problem.UNREADABLE_SPEC.at(place, reason="it holds a NUL character"))
     try:
-        # An empty file parses to a string.
-        return list(getattr(_metamodel().model_from_str(_lettered(without_fields(source.text))), "items", []))
+        # Only offsets are read back. An empty file parses to a string.
+        return list(getattr(_metamodel().model_from_str(without_marks(without_fields(source.text))), "items", []))
     except textx.TextXSyntaxError as error:
         raise Failure(_explained(source, error)) from None
     except RecursionError:
         raise too_many_brackets(source.span(_too_deep_at(source))) from None
-
-
-def _lettered(text: str) -> str:
-    """With a letter for each character that Python allows in a name and `\\w` does not. Only offsets are read back."""
-    return re.sub(r"[^\x00-\x7f\w]", lambda sign: "é" if is_in_name(sign[0]) else sign[0], text)
 
 
 def _too_deep_at(source: Source) -> int:
@@ -87,25 +110,10 @@ def _explained(source: Source, error: Any) -> Diagnostic:
     words = [literal for literal in literals if literal.isalpha()]
     if words:
         literals = [literal for literal in literals if literal not in (",", "&&", ".", "[", ";")]
+    everything = list(dict.fromkeys([*named, *(f"`{literal}`" for literal in literals)]))
+    expected, hint = next((summary for word, summary in _SUMMARIES.items() if word in words), (everything, ""))
     if "end" in words and found is not None and found[0] in _EXPRESSION_GOES_ON:
-        expected, hint = ["a clause", "`end`"], "in a clause, put brackets round an expression that has an operator"
-    elif "end" in words:
-        expected, hint = (
-            ["a clause", "`end`"],
-            "`learn` takes clauses such as `from`, `with` and `testFrom`, then `end`",
-        )
-    elif "param" in words:
-        expected, hint = (
-            ["a declaration"],
-            "start with a return type, or a word such as `import`, `param` or `constraint`",
-        )
-    elif "subjectto" in words:
-        expected, hint = (
-            ["a clause", "`}`"],
-            "an inference holds head finders, `subjectto`, `normalizedby`, `with`, `learn` and `testFrom`",
-        )
-    else:
-        expected, hint = list(dict.fromkeys([*named, *(f"`{literal}`" for literal in literals)])), ""
+        hint = "in a clause, put brackets round an expression that has an operator"
     if found is None:
         place, shown = source.span(max(0, len(source.text.rstrip()) - 1)), "the end of the file"
     else:

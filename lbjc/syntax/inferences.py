@@ -10,6 +10,7 @@ from lbjc.diagnostics.diagnostic import Failure
 from lbjc.syntax import nodes
 from lbjc.syntax.clauses import read_clauses, read_settings, read_value
 from lbjc.syntax.formulas import Out, RuleBody, Statement
+from lbjc.syntax.keywords import CLASSIFIER_CLAUSES
 from lbjc.syntax.python import Code
 from lbjc.syntax.reader import Reader, is_usable
 from lbjc.syntax.rules import parse_rules
@@ -95,21 +96,10 @@ def _finder(reader: Reader, clause: Any) -> nodes.Finder:
     return nodes.Finder(parameter, reader.body(clause.body, parameter.name.text))
 
 
-_ELSEWHERE = {
-    "testFrom": "put it after the `end`",
-    "normalizedby": "put it after the `end`",
-    "allowed": "put it in the classifier's own `learn`",
-    "prune": "joint training keeps only the features that get a weight",
-}
-
-
 def _learning(reader: Reader, learn: Any) -> nodes.Clauses:
-    for clause in (each for each in learn.clauses if each.keyword in _ELSEWHERE):
-        reader.report(
-            Problem.MISPLACED_CLAUSE.at(
-                reader.keyword_span(clause), clause=clause.keyword, advice=_ELSEWHERE[clause.keyword]
-            )
-        )
+    for clause in (each for each in learn.clauses if each.keyword in CLASSIFIER_CLAUSES):
+        advice = CLASSIFIER_CLAUSES[clause.keyword].advice
+        reader.report(Problem.MISPLACED_CLAUSE.at(reader.keyword_span(clause), clause=clause.keyword, advice=advice))
     clauses = read_clauses(reader, learn.clauses, "_")
     if clauses.train_on is None:
         hint = "write `learn from HEADS end`"

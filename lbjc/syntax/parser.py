@@ -21,9 +21,8 @@ from lbjc.syntax.nesting import too_many_brackets
 from lbjc.syntax.nodes import value_text as value_text
 from lbjc.syntax.python import Code, parse_block
 from lbjc.syntax.reader import Reader, children_of, rule_of
-from lbjc.syntax.scanner import CLOSERS, scan
+from lbjc.syntax.scanner import CLOSERS, COMMENT, scan
 
-_COMMENT = re.compile(r"(?:#|//).*|/\*[\s\S]*?\*/")
 _PYTHON_RULES = frozenset({"Count", "Curly", "RestOfLine", "Round", "Value"})
 
 
@@ -68,7 +67,7 @@ def _check_brackets(reader: Reader, node: Any, depth: int) -> None:
 
 def doc_in(gap: str) -> str | None:
     """The last `/** */` comment among those before a declaration."""
-    docs = [comment for comment in _COMMENT.findall(gap) if comment.startswith("/**") and comment != "/**/"]
+    docs = [comment for comment in re.findall(COMMENT, gap) if comment.startswith("/**") and comment != "/**/"]
     if not docs:
         return None
     return inspect.cleandoc(re.sub(r"(?m)^[ \t]*\*(?: |$)", "", docs[-1][3:-2])).strip() or None
@@ -83,9 +82,8 @@ def _item(reader: Reader, node: Any, doc: str | None) -> nodes.Item:
         case "Param" | "Table" as rule:
             rest = reader.span(node.value)
             value = rest.source.span(rest.start + 1, rest.start + len(rest.text.rstrip().removesuffix(";")))
-            return (nodes.Param if rule == "Param" else nodes.Table)(
-                reader.name(node.name), reader.expression(value), doc
-            )
+            constant = nodes.Param if rule == "Param" else nodes.Table
+            return constant(reader.name(node.name), reader.expression(value), doc)
         case "Resource":
             path = reader.expression(reader.span(node.path)).expression
             return nodes.Resource(reader.name(node.name), ast.literal_eval(path) if path else "", doc)

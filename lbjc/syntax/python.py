@@ -198,10 +198,7 @@ def _masked(span: Span, masks: Sequence[Edit]) -> str:
 
 
 def _span_of(parsed: _Parsed, node: Any) -> Span:
-    start, end = (
-        parsed.offset(node.lineno, node.col_offset),
-        parsed.offset(node.end_lineno, node.end_col_offset),
-    )
+    start, end = parsed.offset(node.lineno, node.col_offset), parsed.offset(node.end_lineno, node.end_col_offset)
     return parsed.span.source.span(start, end)
 
 
@@ -229,10 +226,8 @@ def _reason(error: SyntaxError) -> str:
 def _without_strings(text: str) -> str:
     characters = [char if char == "\n" else " " for char in text]
     for token in scan(text):
-        if token.kind is not Kind.STRING:
-            characters[token.start : token.end] = token.text
-        else:
-            characters[token.start] = "0"
+        shown = "0" if token.kind is Kind.STRING else token.text
+        characters[token.start : token.start + len(shown)] = shown
     return "".join(characters)
 
 

@@ -11,8 +11,9 @@ from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.diagnostics.source import Span
 from lbjc.syntax.formula_parser import FormulaParser
-from lbjc.syntax.formula_tokens import COMPARISONS, CONNECTIVES, COUNTERS, FormulaTokens
+from lbjc.syntax.formula_tokens import FormulaTokens
 from lbjc.syntax.formulas import RuleBody, Statement
+from lbjc.syntax.keywords import COMPARISONS, CONNECTIVES, COUNTERS, QUANTIFIERS
 from lbjc.syntax.python import Code, Edit, parse_block
 from lbjc.syntax.reader import Reader
 from lbjc.syntax.scanner import Kind, Token, is_header, scan, statement_end
@@ -60,7 +61,7 @@ def _joining_quantifiers(tokens: list[Token]) -> list[Token]:
     joined = {
         first.end
         for first, second, third in zip(words, words[1:], words[2:], strict=False)
-        if (first.text in ("forall", "exists", "of") and second.text == "(") or (second.text, third.text) == ("of", "(")
+        if (first.text in (*QUANTIFIERS, "of") and second.text == "(") or (second.text, third.text) == ("of", "(")
     }
     kept: list[Token] = []
     for token in tokens:
@@ -79,13 +80,9 @@ def _extents(span: Span, listed: Sequence[Token], tokens: FormulaTokens) -> Iter
     while start < len(listed):
         stop = statement_end(listed, start)
         if stop > start and is_header(listed[start:stop], tokens[stop]):
-            if operator := next(
-                (at for at in tokens.level(start + 1, stop) if tokens.is_operator(at) or tokens.is_formula_group(at)),
-                None,
-            ):
-                raise Failure(
-                    Problem.FORMULA_IN_PYTHON.at(span.source.span(tokens[operator].start, tokens[operator].end))
-                )
+            for at in tokens.level(start + 1, stop):
+                if tokens.is_operator(at) or tokens.is_formula_group(at):
+                    raise Failure(Problem.FORMULA_IN_PYTHON.at(span.source.span(tokens[at].start, tokens[at].end)))
         elif stop > start and _is_formula(span, tokens, start, stop):
             stop = _formula_end(tokens, start)
             yield start, stop
@@ -104,7 +101,7 @@ def _is_formula(span: Span, tokens: FormulaTokens, start: int, stop: int) -> boo
         return False
     if tokens.has_formula_syntax(start, stop) or following in (*COMPARISONS, *CONNECTIVES):
         return True
-    if tokens[start].text in (*COUNTERS, "forall", "exists", "penalty") and tokens[start + 1].kind is Kind.WORD:
+    if tokens[start].text in (*COUNTERS, *QUANTIFIERS, "penalty") and tokens[start + 1].kind is Kind.WORD:
         return True
     return following == ";" and _is_expression(span.source.text[tokens[start].start : tokens[stop - 1].end])
 

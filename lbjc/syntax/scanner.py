@@ -1,4 +1,4 @@
-"""Just enough of a Python tokenizer to find lbjc's own statements inside Python code.
+"""Words, numbers, strings and comments, in a spec and in the Python inside it. Any text can be scanned.
 
 Python's tokenizer is no help here, since it rejects what is not Python.
 """
@@ -17,7 +17,18 @@ CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 # As in Python's tokenizer, a word takes any character beyond ASCII: `\w` leaves out the marks of most scripts.
 WORD = r"(?:\w|[^\x00-\x7f\s])++"
-# One that is never closed may match too, or each escaped quote in it would start another search for the end.
+NAME = rf"(?!\d){WORD}"
+DOTTED_NAME = rf"{NAME}(?:\.{NAME})*"
+# A dotted name that may be unfinished, or a relative module.
+WORDS_AND_DOTS = rf"(?:{WORD}|\.)++"
+NUMBER = r"[-+]?(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*)(?:[eE][-+]?\d+)?"
+PYTHON_COMMENT = r"\#.*"
+COMMENT = rf"{PYTHON_COMMENT}|//.*|/\*[\s\S]*?\*/"
+# An import after its first word, up to any bracket.
+IMPORT_WORDS = r"(?:[^\n;#/(\\]|\\\n)*"
+# A string outside Python.
+QUOTED = r"""[rR]?(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')"""
+# A string inside Python. If never closed it may still match, or each escaped quote would start another search.
 STRING = "|".join(
     pattern.replace("Q", quote)
     for pattern in (
@@ -29,7 +40,7 @@ STRING = "|".join(
 
 _TOKEN = re.compile(
     rf"""
-    (?P<skip> [ \t\f]+ | \\\n | \#.* )
+    (?P<skip> [ \t\f]+ | \\\n | {PYTHON_COMMENT} )
     | (?P<string> [rRbBuUfFtT]{{0,2}} (?: {STRING} ))
     | (?P<word> {WORD} )
     | (?P<newline> \n )
@@ -37,16 +48,19 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
+# A comment or a string that is never closed ends with its line.
+_SPEC_TOKEN = (
+    rf"(?P<comment>{COMMENT}|/\*.*)|(?P<string>{QUOTED}|[rR]?[\"'].*)|(?P<number>{NUMBER})|(?P<word>{NAME})"
+    r"|(?P<sign><-|&&|\S)"
+)
+FIELDS_PREFIX = "(?i:[ft]r?|r[ft])"
 # From Python 3.12 on, an f-string's fields may hold its own quotes, and line breaks.
 _FIELDS_ARE_FREE = sys.version_info >= (3, 12)
 _OPEN_FIELD = re.compile(
-    r"""(?i: [ft]r? | r[ft] ) (?P<quote> ["'] ) (?: (?P=quote){2} | (?: \\[^{] | (?!(?P=quote)) [^{\n] )*+ \{ )""",
-    re.VERBOSE,
+    FIELDS_PREFIX + r"""(?P<quote> ["'] ) (?: (?P=quote){2} | (?: \\[^{] | (?!(?P=quote)) [^{\n] )*+ \{ )""", re.VERBOSE
 )
 _MOST_QUOTES_IN_FIELDS = 100
-_BLOCK_WORDS = frozenset(
-    {"if", "elif", "else", "for", "while", "with", "try", "except", "finally", "def", "class", "case"}
-)
+_BLOCK_WORDS = {"if", "elif", "else", "for", "while", "with", "try", "except", "finally", "def", "class", "case"}
 
 
 class Kind(Enum):
@@ -54,6 +68,9 @@ class Kind(Enum):
     WORD = "word"
     NEWLINE = "newline"
     SIGN = "sign"
+    # Only outside Python. Inside, comments are skipped and digits are words.
+    COMMENT = "comment"
+    NUMBER = "number"
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,22 +83,31 @@ class Token:
 
 
 def scan(text: str, start: int = 0, end: int | None = None) -> Iterator[Token]:
-    """The tokens from `start` to `end`, without comments, or line breaks inside brackets."""
+    """Python's tokens from `start` to `end`, without comments, or line breaks inside brackets."""
     depth, end = 0, len(text) if end is None else end
     while match := _TOKEN.match(text, start, end):
         first, start, kind = match.start(), match.end(), match.lastgroup
         if kind == "skip" or (kind == "newline" and depth):
             continue
-        if _FIELDS_ARE_FREE and (closed := _end_of_fields(text, first, end)):
+        if closed := _end_of_fields(text, first, end):
             start, kind = closed, "string"
         depth -= depth > 0 and match[0] in CLOSERS.values()
         yield Token(Kind(kind), text[first:start], first, start, depth)
         depth += match[0] in CLOSERS
 
 
+def spec_token(text: str, start: int) -> Token | None:
+    """The next token outside Python."""
+    if not (match := re.compile(_SPEC_TOKEN).search(text, start)):
+        return None
+    closed = _end_of_fields(text, match.start(), len(text))
+    kind, end = (Kind.STRING, closed) if closed else (Kind(match.lastgroup), match.end())
+    return Token(kind, text[match.start() : end], match.start(), end, 0)
+
+
 def _end_of_fields(text: str, start: int, end: int) -> int | None:
     """Where an f-string ends, if a valid one starts here: at the first quote at which Python accepts it."""
-    if opening := _OPEN_FIELD.match(text, start, end):
+    if _FIELDS_ARE_FREE and (opening := _OPEN_FIELD.match(text, start, end)):
         quotes = re.compile(opening["quote"]).finditer(text, opening.end(), end)
         for quote in itertools.islice(quotes, _MOST_QUOTES_IN_FIELDS):
             with (
@@ -100,6 +126,11 @@ def without_fields(text: str) -> str:
         if token.kind is Kind.STRING and (plain := _TOKEN.match(text, token.start)) and plain.end() != token.end:
             characters[token.start : token.end] = "(" + re.sub(".", " ", token.text[1:-1]) + ")"
     return "".join(characters)
+
+
+def without_marks(text: str) -> str:
+    """For patterns that trust `\\w`: a letter for each mark of a name, and `?` for each sign that no name may hold."""
+    return re.sub(r"[^\x00-\x7f\w\s]", lambda sign: "é" if is_in_name(sign[0]) else "?", text)
 
 
 def statements(tokens: Sequence[Token]) -> Iterator[Sequence[Token]]:

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.diagnostics.source import Span
+from lbjc.syntax.keywords import SENSES
 from lbjc.syntax.python import Code, Edit, parse_block
 from lbjc.syntax.scanner import Token, first_colon, is_keyword, scan, statements
-
-_KEYWORDS = ("sense", "senseall")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +38,7 @@ class Body:
 
 def parse_body(span: Span, parameter: str) -> Body:
     tokens = list(scan(span.source.text, span.start, span.end))
-    found = [statement for statement in statements(tokens) if is_keyword(statement, *_KEYWORDS)]
+    found = [statement for statement in statements(tokens) if is_keyword(statement, *SENSES)]
     for token in (token for statement in found for token in statement if token.text == "=" and not token.depth):
         place = span.source.span(token.start)
         raise Failure(Problem.PYTHON_SYNTAX.at(place, reason="`=` in a `sense`", hint="write `sense name : value`"))

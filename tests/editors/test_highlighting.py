@@ -2,6 +2,7 @@
 
 import json
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -12,10 +13,9 @@ from support import ROOT
 
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.diagnostics.source import Source
-from lbjc.editors import keywords
 from lbjc.editors.lexer import LbjLexer
 from lbjc.editors.outline import outline
-from lbjc.syntax.formula_tokens import COMPARISONS, CONNECTIVES, COUNTERS, QUANTIFIERS
+from lbjc.syntax import keywords
 from lbjc.syntax.parser import parse
 
 SPECS = {path.name: path.read_text(encoding="utf-8") for path in sorted(ROOT.glob("specs/*/*.lbj"))}
@@ -99,9 +99,8 @@ def test_the_outline_agrees_with_the_parser(name):
 def test_every_keyword_is_described():
     grammar = (ROOT / "lbjc/syntax/lbj.tx").read_text(encoding="utf-8")
     quoted = re.findall(r"'([A-Za-z]+)'", grammar)
-    listed = [word for group in re.findall(r"\(\?:([A-Za-z|]+)\)", grammar) for word in group.split("|")]
-    assert {"table", "tuneOn"} <= {*quoted, *listed}
-    assert {*quoted, *listed, *COMPARISONS, *CONNECTIVES, *COUNTERS, *QUANTIFIERS} - DESCRIBED == set()
+    assert "table" in quoted
+    assert set(quoted) - DESCRIBED == set()
 
 
 def patterns(rule):
@@ -115,9 +114,18 @@ def patterns(rule):
 
 def test_the_textmate_grammar_has_every_keyword():
     grammar = json.loads((ROOT / "editors/lbj.tmLanguage.json").read_text())
-    text = re.sub(r"\\[a-z]", " ", " ".join(patterns(grammar))).replace("rounds?", "rounds round")
+    text = re.sub(r"\\[a-z]", " ", " ".join(patterns(grammar)))
     assert {word for word in DESCRIBED if word.isalpha()} - set(re.findall(r"\w+", text)) == set()
     assert set(re.findall(r'"include": "#([^"]+)"', json.dumps(grammar))) == set(grammar["repository"])
+
+
+def test_the_textmate_grammar_is_up_to_date(monkeypatch):
+    script = runpy.run_path(str(ROOT / "scripts/textmate.py"))
+    text = script["GRAMMAR"].read_text(encoding="utf-8")
+    assert script["updated"](text) == text, "run scripts/textmate.py"
+    monkeypatch.setitem(keywords.QUANTIFIERS, "distinct", keywords.Keyword("distinct (x in xs) V", ""))
+    changed = set(patterns(json.loads(script["updated"](text)))) - set(patterns(json.loads(text)))
+    assert len(changed) == 2 and all("distinct" in pattern for pattern in changed)
 
 
 def test_the_extension_names_files_that_agree_with_it():
