@@ -6,14 +6,9 @@ import re
 import unicodedata
 from pathlib import Path
 
-from lbjc.syntax.scanner import COMMENT, STRING, WORD
-
 OWN_PACKAGES = ("lbj", "lbjc", "lbjc_templates")
 # Far more than a spec that compiles, so that a huge file beside one costs little.
 _MOST_READ = 2**25
-
-# Comments and strings, closed or not, are matched only to be passed over.
-_PACKAGE_LINE = rf"(?m)^[ \t]*+package[ \t]++(?P<name>{WORD})[ \t]*+(?=[;#/]|$)|{COMMENT}|/\*[\s\S]*|{STRING}|[\"'].*"
 
 
 def default_package(spec: Path) -> str:
@@ -23,7 +18,13 @@ def default_package(spec: Path) -> str:
 
 def named_package(text: str) -> str | None:
     """The name on a line that holds only `package name`."""
-    names = (match["name"] for match in re.finditer(_PACKAGE_LINE, text)) if "package" in text else ()
+    if "package" not in text:
+        return None
+    from lbjc.syntax.scanner import COMMENT, STRING, WORD  # Late, to spare most builds that change nothing.
+
+    # Comments and strings, closed or not, are matched only to be passed over.
+    line = rf"(?m)^[ \t]*+package[ \t]++(?P<name>{WORD})[ \t]*+(?=[;#/]|$)|{COMMENT}|/\*[\s\S]*|{STRING}|[\"'].*"
+    names = (match["name"] for match in re.finditer(line, text))
     return unicodedata.normalize("NFKC", next(filter(None, names), "")) or None
 
 
