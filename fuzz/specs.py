@@ -11,8 +11,11 @@ import tempfile
 import warnings
 from pathlib import Path
 
+from lbjc.syntax import keywords
+
 ROOT = Path(__file__).resolve().parent.parent
 WORDS = [
+    *sorted({*keywords.DECLARATIONS, *keywords.LEARN_CLAUSES, *keywords.OBSOLETE_CLAUSES}),
     *sorted(set(re.findall(r"[a-z]{3,}[A-Za-z]*(?=['|)])", (ROOT / "lbjc/syntax/lbj.tx").read_text(encoding="utf-8")))),
     *re.findall(
         r"\S+",

@@ -8,7 +8,7 @@ from support import MOOD, ROOT
 
 import lbj
 import lbj.data
-from lbjc.analysis.scope import _DATA_NAMES, LIBRARY_NAMES
+from lbjc.analysis.scope import _DATA_NAMES
 
 LAYERS = {
     "lbjc": "diagnostics syntax analysis codegen builder inspection report editors cli",
@@ -104,7 +104,6 @@ def test_the_public_names_are_the_listed_ones():
     for package in (lbj, lbj.data):
         assert {name for name in {*dir(package), *vars(package)} if not name.startswith("_")} == set(package.__all__)
         assert all(getattr(package, name) is not None for name in package.__all__)
-    assert set(lbj.__all__) >= LIBRARY_NAMES
     assert set(lbj.data.__all__) == set(_DATA_NAMES)
 
 

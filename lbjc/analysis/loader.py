@@ -14,7 +14,7 @@ from lbjc.analysis.scope import imported_modules
 from lbjc.diagnostics.catalogue import Problem, suggestion
 from lbjc.diagnostics.diagnostic import Diagnostic, Failure, has_errors, in_file_order
 from lbjc.diagnostics.source import Source, Span
-from lbjc.packages import package_of
+from lbjc.syntax.packages import package_of
 from lbjc.syntax.parser import check_size, parse
 
 # textX takes about a dozen frames for each level of brackets.

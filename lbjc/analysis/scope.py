@@ -10,62 +10,23 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import TypeAlias
 
+import lbj
 from lbjc.analysis.program import Program, Use
 from lbjc.diagnostics.catalogue import Problem, suggestion
 from lbjc.diagnostics.diagnostic import Diagnostic
 from lbjc.diagnostics.source import Span
-from lbjc.packages import OWN_PACKAGES, default_package, named_package
 from lbjc.syntax import nodes
+from lbjc.syntax.packages import OWN_PACKAGES, default_package, named_package
 from lbjc.syntax.python import Code
 from lbjc.syntax.reader import is_usable
 
 Report: TypeAlias = Callable[[Diagnostic], None]
 
-# In scope without an import: these from `lbj`, and three more.
-LIBRARY_NAMES = frozenset(
-    {
-        "Accuracy",
-        "AdaGrad",
-        "BeamSearch",
-        "BinaryMIRA",
-        "Classifier",
-        "F1",
-        "Greedy",
-        "HiddenMarkov",
-        "ILPInference",
-        "LocalPerceptron",
-        "Log",
-        "LogisticRegression",
-        "MAE",
-        "MultiAspect",
-        "MultiLabelLearner",
-        "MulticlassPerceptron",
-        "MuxLearner",
-        "NaiveBayes",
-        "PassiveAggressive",
-        "R2",
-        "RMSE",
-        "RidgeRegression",
-        "Scale",
-        "Shift",
-        "Sigmoid",
-        "Sklearn",
-        "Softmax",
-        "SpanF1",
-        "SparseAveragedPerceptron",
-        "SparseConfidenceWeighted",
-        "SparseMIRA",
-        "SparseNetworkLearner",
-        "SparsePerceptron",
-        "SparseWinnow",
-        "StochasticGradientDescent",
-        "StructuredPerceptron",
-        "SupportVectorMachine",
-        "Viterbi",
-        "WAM",
-        "is_training",
-    }
+# In scope without an import: the learners, solvers, metrics and normalizers of `lbj`, and a few more.
+_TO_IMPORT = (
+    "FOLD Feature Features Infeasible LabelScore Learner NotTrained Report Solution Vector clear_caches data load"
 )
+LIBRARY_NAMES = frozenset(name for name in lbj.__all__ if not name.endswith("Error")) - {*_TO_IMPORT.split()}
 IMPLICIT_NAMES = LIBRARY_NAMES | {"Path", "true", "false"}
 
 _PYTHON_NAMES = frozenset(dir(builtins)) | {"__file__", "__builtins__", "__path__", "__class__"}

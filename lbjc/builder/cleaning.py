@@ -9,8 +9,8 @@ from lbjc.builder.build import taking_turns
 from lbjc.builder.events import Observer
 from lbjc.builder.tracking.cache import Cache
 from lbjc.builder.tracking.inputs import CACHE
-from lbjc.packages import package_of
 from lbjc.paths import spec_folder
+from lbjc.syntax.packages import package_of
 
 
 def clean(spec: Path, home: Path | None, observer: Observer) -> list[Path]:

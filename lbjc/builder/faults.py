@@ -16,7 +16,7 @@ from lbjc.codegen.module import Module
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Diagnostic, Failure
 from lbjc.diagnostics.source import Source, Span
-from lbjc.packages import package_of
+from lbjc.syntax.packages import package_of
 
 _OWN_FOLDERS = tuple(folder + os.sep for package in (lbj, lbjc) for folder in package.__path__)
 _MOST_FRAMES = 4

@@ -22,7 +22,7 @@ from lbjc.builder.tracking.inputs import MANIFEST
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.diagnostics.source import Span
-from lbjc.packages import package_of
+from lbjc.syntax.packages import package_of
 
 _MODULE, _MARKER = "__init__.py", "py.typed"
 

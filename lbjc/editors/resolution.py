@@ -12,7 +12,7 @@ from lbjc.editors import library
 from lbjc.editors.files import Buffers, source_at
 from lbjc.editors.outline import outline
 from lbjc.editors.symbols import Category, Origin, Symbol
-from lbjc.packages import package_of
+from lbjc.syntax.packages import package_of
 
 
 class Resolver:

@@ -29,7 +29,7 @@ from lbjc.codegen.module import Module
 from lbjc.diagnostics.catalogue import Problem, suggestion
 from lbjc.diagnostics.diagnostic import Diagnostic, Failure
 from lbjc.diagnostics.source import Source, Span
-from lbjc.packages import package_of
+from lbjc.syntax.packages import package_of
 
 STANDARD_INPUT = "-"
 

@@ -5,16 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbj import TrainingError
 from lbj._tools import Fitted, HeldOut, Progress, Recipe, Scores, Trainer, Validation
 from lbjc.report.findings import Curves, Series
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _MOST_ROUNDS_SCORED = 6
 # Together they cost less than one more run on all the data.

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbj._tools import (
     InferenceCore,
@@ -16,9 +17,6 @@ from lbj._tools import (
 )
 from lbjc.report.findings import Missing, TopFeatures
 from lbjc.report.wording import NONE, label_text, shortened
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _FEATURES_PER_LABEL = 8
 _MOST_LABELS = 300

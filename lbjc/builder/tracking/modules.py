@@ -17,7 +17,7 @@ from typing import Any
 from lbjc.analysis.effects import has_effects
 from lbjc.analysis.graphs import reachable
 from lbjc.builder.tracking.inputs import MANIFEST, MODULE, Inputs
-from lbjc.packages import OWN_PACKAGES, own_folders
+from lbjc.syntax.packages import OWN_PACKAGES, own_folders
 from lbjc.syntax.scopes import dotted_name
 
 # The audit event for an import that finds nothing, with the module's name and the folders of its parent.

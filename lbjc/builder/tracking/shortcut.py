@@ -15,8 +15,8 @@ from lbjc.builder.tracking.inputs import UNSEEN, Inputs, digest, kind_of
 from lbjc.builder.tracking.planning import in_words
 from lbjc.diagnostics.diagnostic import Diagnostic, Severity
 from lbjc.diagnostics.source import Source
-from lbjc.packages import own_folders, package_of
 from lbjc.paths import real, spec_folder
+from lbjc.syntax.packages import own_folders, package_of
 
 
 @functools.cache

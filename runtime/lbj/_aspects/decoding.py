@@ -6,9 +6,10 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbj._aspects.rules import Rule
 from lbj._aspects.space import UNSEEN, Aspects, Space
@@ -21,9 +22,6 @@ from lbj._logic.formulas import Formulas, Rules
 from lbj._logic.problem import GroundProblem
 from lbj._solving import exact
 from lbj._solving.ranked import runners_up
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 Vector: TypeAlias = "NDArray[np.float64]"
 

@@ -8,9 +8,10 @@ import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbj._aspects import rules
 from lbj._aspects.decoding import Decoder, Vector
@@ -29,9 +30,6 @@ from lbj._learners.linear.weights import Weights
 from lbj._storage import states
 from lbj._storage.checks import checked
 from lbj._storage.file import Arrays
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _NEW_LABELS_SCORED = 10
 _STORED = (

@@ -5,9 +5,10 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbj._aspects import calibration, rules, training
 from lbj._aspects.decoding import Decoder
@@ -25,9 +26,6 @@ from lbj._learners.linear.perceptrons import MulticlassPerceptron
 from lbj._learners.linear.weights import Weights
 from lbj._parameters import bad_parameter, check_among, check_count, check_flag, check_number
 from lbj._storage.file import Arrays
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _PERCEPTRON = MulticlassPerceptron()
 _MOST_REPORTED = 5

@@ -5,17 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbj._aspects.space import UNSEEN, Space
 from lbj._errors import TrainingError, brief, did_you_mean
 from lbj._features.values import Value, text_of
 from lbj._metrics.report import printable
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 LONGEST_PREMISE = 3
 # A rule is kept only if a shorter one would expect this many more labels to break it than do.

@@ -5,17 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from numbers import Real
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbj._errors import LbjError, brief, did_you_mean
 from lbj._features.labels import Labels
 from lbj._features.values import Value, as_discrete, sort_key, text_of
 from lbj._parameters import Parameters, bad_parameter
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 # Without its null aspects.
 Aspects: TypeAlias = dict[str, Value]

@@ -5,9 +5,10 @@ from __future__ import annotations
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbj._blame import blame
 from lbj._classifiers.model import Signature
@@ -22,9 +23,6 @@ from lbj._learners.base import Algorithm
 from lbj._packages.declaration import FOLD
 from lbj._storage import bundles
 from lbj.data import Token
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 
 @dataclass(frozen=True)

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import itertools
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbj._features.examples import Rows
 from lbj._features.labels import Labels
 from lbj._joint.tables import WeightTable
 from lbj._logic.problem import PackedProblem
 from lbj._storage import bundles
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 FIXED = -1
 LATENT = -1

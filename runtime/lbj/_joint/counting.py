@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
-from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbj._errors import TrainingError
 from lbj._features.examples import Examples, Rows, Task, Vocabulary
@@ -16,9 +16,6 @@ from lbj._learners.linear import kernels
 from lbj._learners.linear.fit import BIAS_ID
 from lbj._learners.linear.weights import Weights
 from lbj._logic.formulas import Formulas
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 
 def frequencies(corpus: Corpus, heads: NDArray[np.int64], smoothing: float) -> dict[str, WeightTable]:

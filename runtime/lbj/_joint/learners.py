@@ -8,9 +8,10 @@ from array import array
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbj._joint import counting, rounds
 from lbj._joint.corpus import LATENT, Corpus, Shape
@@ -24,9 +25,6 @@ from lbj._parameters import Parameters, check_among, check_flag, check_number
 from lbj._solving.elimination import ordering
 from lbj._solving.solvers import Solver
 from lbj._statements import AUTO, LEARNED
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _HEADS_AT_A_TIME = 512
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbj._errors import ModelError
 from lbj._features.labels import Labels
@@ -18,9 +19,6 @@ from lbj._learners.linear.weights import Weights
 from lbj._limits import COMBINATIONS
 from lbj._storage.checks import checked
 from lbj._storage.file import Arrays
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 UNKNOWN = -1
 _ARRAYS = ("keys", "key_sizes", "shared", "weight_counts", "weight_labels", "weights")

@@ -13,16 +13,14 @@ import json
 import struct
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import safetensors.numpy
+from numpy.typing import NDArray
 
 from lbj._errors import ModelError
 from lbj._grids import Point, stored_point
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 Arrays: TypeAlias = "Mapping[str, NDArray[Any]]"
 

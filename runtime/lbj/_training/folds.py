@@ -7,16 +7,13 @@ import numbers
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbj._errors import TrainingError, brief
 from lbj._parameters import is_count
 from lbj._training.pruning import check_word
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbj import _grids as grids
 from lbj._classifiers.learned import DEFAULT_ROUNDS, check_rounds
@@ -24,9 +25,6 @@ from lbj._metrics.measures import Metric
 from lbj._parameters import spelled
 from lbj._training.folds import Validation
 from lbj._training.recipes import Recipe
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 # By the names of a classifier and of its metric.
 Scores: TypeAlias = Mapping[tuple[str, str], float]

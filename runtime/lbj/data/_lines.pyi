@@ -1,7 +1,7 @@
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TextIO
+from typing import Any, TextIO, TypeVar
 
-from lbj.data._sentences import Sentence, Token
+_Token = TypeVar("_Token")
 
 class Layout:
     @property
@@ -9,8 +9,8 @@ class Layout:
     def __init__(self, columns: tuple[str, ...]) -> None: ...
 
 def linked_tokens(
-    kind: type[Token], columns: tuple[str, ...], rows: Iterable[Sequence[str]], sentence: Sentence
-) -> list[Token]: ...
+    kind: type[_Token], columns: tuple[str, ...], rows: Iterable[Sequence[str]], sentence: object
+) -> list[_Token]: ...
 def conllu_sentences(
     path: object, file: TextIO, layout: Layout
 ) -> Iterator[tuple[list[list[Any]], dict[str, str]]]: ...

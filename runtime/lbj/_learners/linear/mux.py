@@ -5,9 +5,10 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbj._features.examples import ABSENT, Examples, Rows, Task, Vocabulary
 from lbj._learners.base import Algorithm, Fit, Progress
@@ -16,9 +17,6 @@ from lbj._learners.linear.perceptrons import MulticlassPerceptron
 from lbj._parameters import bad_parameter
 from lbj._storage.checks import checked
 from lbj._storage.file import Arrays
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _PERCEPTRON = MulticlassPerceptron()
 

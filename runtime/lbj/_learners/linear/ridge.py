@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbj._features import matrices
 from lbj._features.examples import Examples, Rows, Task
 from lbj._learners.linear import kernels
 from lbj._learners.linear.fit import BIAS_ID, BatchLearner, LinearFit
 from lbj._parameters import check_number
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 Vector: TypeAlias = "NDArray[np.float64]"
 

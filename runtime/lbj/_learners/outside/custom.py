@@ -8,9 +8,10 @@ import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self, overload
+from typing import Any, Self, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbj._errors import LbjError, brief
 from lbj._features.examples import Examples, Rows, Task, Vocabulary
@@ -21,9 +22,6 @@ from lbj._learners.base import Algorithm, Fit, Progress, Shuffling
 from lbj._parameters import Parameters, spelled
 from lbj._storage import states
 from lbj._storage.file import Arrays
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 # Copying a learner before each online step would take quadratic time.
 _STEPS_BETWEEN_COPIES = 1000

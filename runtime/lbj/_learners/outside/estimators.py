@@ -6,9 +6,10 @@ import importlib
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbj._errors import LbjError, TrainingError
 from lbj._features.examples import Examples, Rows, Task, Vocabulary
@@ -28,9 +29,6 @@ from lbj._learners.outside.custom import Learner
 from lbj._parameters import bad_parameter
 from lbj._storage.checks import checked
 from lbj._storage.file import Arrays
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _SMALLEST_PROBABILITY = 1e-12
 # These give the label with the best score, so there is no need to ask them twice.

@@ -6,9 +6,10 @@ import math
 import time
 from array import array
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbj._errors import SolverError
 from lbj._logic.formulas import Formulas
@@ -16,9 +17,6 @@ from lbj._solving.answer import Answer
 from lbj._solving.ilp.highs import HighsModel, Status
 from lbj._solving.ilp.program import COMBINATION, LinearProgram
 from lbj._solving.ilp.rounding import Rounder
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 # What an assignment costs, as the program counts it.
 Cost: TypeAlias = "Callable[[array[int]], float]"

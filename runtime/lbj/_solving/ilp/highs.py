@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import math
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import highspy
 import numpy as np
+from numpy.typing import NDArray
 
 from lbj._errors import SolverError
 from lbj._solving.ilp.program import LinearProgram
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 
 class Status(Enum):

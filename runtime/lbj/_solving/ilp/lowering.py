@@ -7,9 +7,10 @@ from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbj._logic.factors import Factors
 from lbj._logic.formulas import Rules
@@ -17,9 +18,6 @@ from lbj._logic.problem import GroundProblem
 from lbj._solving.elimination.graph import Graph
 from lbj._solving.ilp import translation
 from lbj._solving.ilp.program import CostTables, LinearProgram
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 # A larger table, if few of its scores differ from the usual one, gets a column for only those.
 LARGEST_DENSE = 20_000

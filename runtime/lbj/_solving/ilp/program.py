@@ -5,15 +5,13 @@ from __future__ import annotations
 from array import array
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbj._logic.formulas import Formulas, Rules
 from lbj._solving.ilp import translation
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 # For some choices, the cost of each combination of their values.
 CostTables: TypeAlias = "Mapping[tuple[int, ...], NDArray[np.float64]]"
