@@ -1,18 +1,18 @@
 """The edits that turn a body's `sense` and `return` statements into plain Python."""
 
-from __future__ import annotations
-
 import ast
 from collections import Counter
 from collections.abc import Iterator
 
 from lbjc.analysis.graphs import Gathered
 from lbjc.analysis.program import Classifier, Program, Use, Written
+from lbjc.codegen.layout import BREAK, CLOSE, OPEN, call
 from lbjc.codegen.names import Names
-from lbjc.codegen.text import literal
-from lbjc.syntax.nodes import Kind
-from lbjc.syntax.python import Code, Edit
-from lbjc.syntax.senses import Sense
+from lbjc.codegen.text import literal, user_code
+from lbjc.diagnostics.source import Span
+from lbjc.syntax.nodes import Kind, Shape
+from lbjc.syntax.python import Edit
+from lbjc.syntax.senses import Body
 
 
 class BodyWriter:
@@ -28,87 +28,79 @@ class BodyWriter:
         if use.origin is None or not self._ambiguous(use.origin):
             return function
         program, name = use.origin
-        return f"{self._names.runtime}.in_context({literal(program.package)}, {literal(name)}, {function})"
+        return call(f"{self._names.runtime}.in_context", literal(program.package), literal(name), function)
 
-    def checker(self, classifier: Classifier) -> str:
-        """The start of a call that checks one of the classifier's values."""
-        if classifier.returns.values is not None:
-            return f"{self._names.private(classifier.name, 'values')}.one("
-        return f"{self._names.runtime}.as_{classifier.returns.kind}({literal(classifier.name)}, "
+    def value(self, classifier: Classifier, written: Written) -> str:
+        """The body of the function that computes one value, or an array of them."""
+        body, names, name, kind = written.body, self._names, literal(classifier.name), classifier.returns.kind
+        check, span_of = self._listed(classifier) or _start(f"{names.runtime}.as_{kind}", name), body.code.span_of
+        if classifier.returns.shape is Shape.ONE:
+            checked = (node for node in body.returns if node.value and kind is not Kind.MIXED)
+            pairs = (_passing(span_of(node), f"return {check}", span_of(node.value)) for node in checked)
+            return user_code(body.code, [edit for pair in pairs for edit in pair])
+        values, item, items = names.private("values"), names.private("item"), f"{names.runtime}.array_items"
+        edits = _replacing(body, body.returns, f"return {values}")
+        for sense in body.senses:
+            each = f"{values}.extend({check}{item}{CLOSE}) for {item} in {_start(items, name)}"
+            edits += [Edit(sense.span.start, sense.keyword.end, each if sense.is_all else f"{values}.append({check}")]
+            edits += [Edit(sense.span.end, sense.span.end, f"{CLOSE}))")]
+        return f"{values}: {names.any} = []\n{user_code(body.code, edits)}\nreturn {values}"
 
-    def checked_returns(self, classifier: Classifier, written: Written) -> Iterator[Edit]:
-        if classifier.returns.kind is not Kind.MIXED:
-            for node in written.body.returns:
-                if node.value is not None:
-                    yield from _around(written.body.code, node, node.value, f"return {self.checker(classifier)}", ")")
+    def features(self, classifier: Classifier, written: Written) -> str:
+        """`return None` is how a labeler of sets says that an object is unlabelled."""
+        body, absent = written.body, f"return {self._names.out}.absent()"
+        returns = _replacing(body, [node for node in body.returns if node.value], absent)
+        return user_code(body.code, [*self.senses(classifier, written), *returns])
 
     def sensed_returns(self, classifier: Classifier, written: Written) -> Iterator[Edit]:
         """For a body whose every `return` is the last thing that it does."""
-        code = written.body.code
-        before, after = f"{self._names.out}.{classifier.returns.kind}({literal(classifier.name)}, ", ")"
-        if classifier.returns.values is not None:
-            before, after = before + self.checker(classifier), "))"
+        span_of, start = written.body.code.span_of, self._sink(classifier.returns.kind, classifier)
         for node in written.body.returns:
             if node.value is None or (isinstance(node.value, ast.Constant) and node.value.value is None):
-                yield Edit(code.span_of(node).start, code.span_of(node).end, "pass")
+                yield from _replacing(written.body, [node], "pass")
             else:
-                yield from _around(code, node, node.value, before, after)
-
-    def array_senses(self, classifier: Classifier, written: Written) -> Iterator[Edit]:
-        values, code = self._names.private("values"), written.body.code
-        for sense in written.body.senses:
-            before, after = f"{values}.append({self.checker(classifier)}", "))"
-            if sense.is_all:
-                item = self._names.private("item")
-                items = f"{self._names.runtime}.array_items({literal(classifier.name)}, "
-                before = f"{values}.extend({self.checker(classifier)}{item}) for {item} in {items}"
-            yield Edit(sense.keyword.start, sense.keyword.end, before)
-            yield Edit(sense.span.end, sense.span.end, after)
-        for node in written.body.returns:
-            yield Edit(code.span_of(node).start, code.span_of(node).end, f"return {values}")
+                yield from _passing(span_of(node), start + self._listed(classifier), span_of(node.value))
 
     def senses(self, classifier: Classifier, written: Written) -> Iterator[Edit]:
+        kind = classifier.returns.kind
         for sense in written.body.senses:
-            if sense in written.sensed:
-                yield from self._sense_classifier(classifier, written.body.code, sense, written.sensed[sense])
+            value = sense.span.source.span((sense.colon or sense.keyword).end, sense.span.end)
+            method = f"all_{kind}" if sense.is_all else f"named_{kind}" if sense.colon else "flag"
+            start, inner = self._sink(method, classifier), self._listed(classifier, "each" if sense.is_all else "one")
+            if use := written.sensed.get(sense):
+                assert isinstance(sense.value, ast.Call)
+                value, inner = written.body.code.span_of(sense.value.args[0]), f"{self.sense_function(use)},{BREAK}"
+                start = self._sink("refer", classifier) if sense.colon else _start(f"{self._names.out}.each")
+            if sense.colon:
+                yield Edit(sense.span.start, sense.keyword.end, start)
+                yield from _passing(value.source.span(sense.colon.start, sense.span.end), f",{BREAK}{inner}", value, 1)
             else:
-                yield from self._sense_value(classifier, sense)
+                yield from _passing(sense.span, start + inner, value)
 
-    def absent_returns(self, written: Written) -> Iterator[Edit]:
-        """`return None` is how a labeler of sets says that an object is unlabelled."""
-        for node in written.body.returns:
-            if node.value is not None:
-                span = written.body.code.span_of(node)
-                yield Edit(span.start, span.end, f"return {self._names.out}.absent()")
+    def _sink(self, method: str, classifier: Classifier) -> str:
+        return _start(f"{self._names.out}.{method}", literal(classifier.name))
 
-    def _sense_value(self, classifier: Classifier, sense: Sense) -> Iterator[Edit]:
-        kind, check, after = classifier.returns.kind, "", ")"
-        if classifier.returns.values is not None:
-            values = self._names.private(classifier.name, "values")
-            check, after = f"{values}.{'each' if sense.is_all else 'one'}(", "))"
-        method = f"all_{kind}" if sense.is_all else f"named_{kind}" if sense.colon else "flag"
-        call = f"{self._names.out}.{method}({literal(classifier.name)}, "
-        yield Edit(sense.keyword.start, sense.keyword.end, call if sense.colon else call + check)
-        if sense.colon:
-            yield Edit(sense.colon.start, sense.colon.end, f", {check}")
-        yield Edit(sense.span.end, sense.span.end, after)
+    def _listed(self, classifier: Classifier, method: str = "one") -> str:
+        """The start of a call that checks against the classifier's declared values, if it has any."""
+        is_free = classifier.returns.values is None
+        return "" if is_free else _start(f"{self._names.private(classifier.name, 'values')}.{method}")
 
-    def _sense_classifier(self, classifier: Classifier, code: Code, sense: Sense, use: Use) -> Iterator[Edit]:
-        assert isinstance(sense.value, ast.Call)
-        argument, out, function = code.span_of(sense.value.args[0]), self._names.out, self.sense_function(use)
-        if sense.colon:
-            yield Edit(sense.keyword.start, sense.keyword.end, f"{out}.refer({literal(classifier.name)}, ")
-            yield Edit(sense.colon.start, argument.start, f", {function}, ")
-        else:
-            yield Edit(sense.keyword.start, argument.start, f"{out}.each({function}, ")
-        yield Edit(argument.end, sense.span.end, ")")
+
+def _start(function: str, *arguments: str) -> str:
+    """A call, up to its last argument, which is the user's text."""
+    return f"{function}({OPEN}" + "".join(f"{argument},{BREAK}" for argument in arguments)
+
+
+def _passing(whole: Span, start: str, value: Span, already_open: int = 0) -> list[Edit]:
+    """Keeps only `value`, as the last argument of the calls that `start` opens."""
+    closers = f"{CLOSE})" * (already_open + start.count(OPEN) - start.count(CLOSE))
+    return [Edit(whole.start, value.start, start), Edit(value.end, whole.end, closers)]
+
+
+def _replacing(body: Body, returns: list[ast.Return], text: str) -> list[Edit]:
+    return [Edit(span.start, span.end, text) for span in map(body.code.span_of, returns)]
 
 
 def _parts(place: tuple[Program, str]) -> list[tuple[Program, str]]:
     program, name = place
     return [use.origin or (program, use.name) for use in program.classifiers[name].parts]
-
-
-def _around(code: Code, statement: ast.stmt, value: ast.expr, before: str, after: str) -> list[Edit]:
-    outer, inner = code.span_of(statement), code.span_of(value)
-    return [Edit(outer.start, inner.start, before), Edit(inner.end, outer.end, after)]

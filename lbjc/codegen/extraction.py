@@ -4,16 +4,14 @@ For a learner it is fused: the bodies of its features are pasted into one functi
 costs one call. A body that needs a scope of its own, or a cache, is called instead.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections import Counter, deque
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from lbjc.analysis.program import AllOf, Classifier, Features, Learned, Program, Use, Written, uses_in
 from lbjc.codegen.bodies import BodyWriter
 from lbjc.codegen.inlining import bound_names, can_inline, renaming
+from lbjc.codegen.layout import call
 from lbjc.codegen.names import Names
 from lbjc.codegen.text import literal, origin, user_code
 from lbjc.syntax.nodes import Kind, Shape
@@ -26,12 +24,6 @@ _DEEPEST_PASTED = 8
 
 # A line, or an expression to write there with the number of conjunctions around it.
 _Step = str | tuple[Features, int]
-
-
-@dataclass(frozen=True)
-class Extraction:
-    parameter: str
-    body: str
 
 
 def senses_its_parts(classifier: Classifier) -> bool:
@@ -53,8 +45,16 @@ class ExtractionWriter:
         self._item = self._local(owner.parameter.name.text)
         self._names_of_item = {self._item}
 
-    def write(self) -> Extraction:
-        return Extraction(self._item, "\n".join(self._lines()) or "pass")
+    def write(self) -> tuple[str, str]:
+        """The function's parameter and body. Without recursion, since pasted composites may chain to any depth."""
+        lines: list[str] = []
+        pending: list[_Step] = [(self._features, 0)]
+        while pending:
+            if isinstance(step := pending.pop(), str):
+                lines.append(step)
+            else:
+                pending += reversed(list(self._steps(*step)))
+        return self._item, "\n".join(lines)
 
     def _find_pastable(self) -> dict[str, Classifier]:
         """The nearest first, while there is room."""
@@ -81,18 +81,6 @@ class ExtractionWriter:
         self._taken.add(name)
         return name
 
-    def _lines(self) -> Iterator[str]:
-        """Without recursion, since each composite that is pasted may name the next, to any depth."""
-        pending: list[Iterator[_Step]] = [iter([(self._features, 0)])]
-        while pending:
-            step = next(pending[-1], None)
-            if step is None:
-                pending.pop()
-            elif isinstance(step, str):
-                yield step
-            else:
-                pending.append(self._steps(*step))
-
     def _steps(self, features: Features, depth: int) -> Iterator[_Step]:
         out = self._names.out
         if isinstance(features, Use):
@@ -100,8 +88,7 @@ class ExtractionWriter:
         elif isinstance(features, AllOf):
             yield from ((part, depth) for part in features.parts)
         else:
-            suffix = [str(depth + 1)] if depth else []
-            left, right = self._names.private("left", *suffix), self._names.private("right", *suffix)
+            left, right = (self._names.private(side + f"_{depth + 1}" * bool(depth)) for side in ("left", "right"))
             yield f"{left} = {out}.mark()"
             yield features.parts[0], depth + 1
             for part in features.parts[1:]:
@@ -116,8 +103,7 @@ class ExtractionWriter:
         if isinstance(definition, Features):
             yield definition, depth
         elif classifier and isinstance(definition, Written) and (body := self._pasted(classifier, definition)):
-            yield f"# {classifier.name}"
-            yield from body
+            yield from (f"# {classifier.name}", *body)
         else:
             yield f"{origin(use.span)}{self._call(use)}"
 
@@ -125,24 +111,23 @@ class ExtractionWriter:
         names, classifier = self._names, self._program.classifiers.get(use.name)
         if classifier is not None and isinstance(classifier.definition, Written) and not classifier.is_cached:
             if classifier.returns.shape is Shape.NAMED:
-                return f"{names.private(use.name, 'features')}({self._item}, {names.out})"
+                return call(names.private(use.name, "features"), self._item, names.out)
             if classifier.returns.shape is Shape.ONE:
                 value = f"{names.private(use.name, 'value')}({self._item})"
-                return f"{names.out}.{classifier.returns.kind}({literal(use.name)}, {value})"
-        return f"{self._bodies.sense_function(use)}({self._item}, {names.out})"
+                return call(f"{names.out}.{classifier.returns.kind}", literal(use.name), value)
+        return call(self._bodies.sense_function(use), self._item, names.out)
 
     def _pasted(self, classifier: Classifier, written: Written) -> list[str] | None:
         code, parameter = written.body.code, classifier.parameter.name.text
         own = bound_names(code)
-        lines = []
         needs_name = parameter in own or (parameter in code.spelled and parameter not in self._names_of_item)
         local = {name: self._local(name) for name in sorted(own | ({parameter} if needs_name else set()))}
         renames = renaming(code, {name: new for name, new in local.items() if new != name})
         if renames is None:
             return None
-        if needs_name:
-            lines.append(f"{local[parameter]} = {self._item}")
-            self._names_of_item.update([] if parameter in own else [local[parameter]])
+        lines = [f"{local[parameter]} = {self._item}"] if needs_name else []
+        if needs_name and parameter not in own:
+            self._names_of_item.add(local[parameter])
         edits = [*self._bodies.senses(classifier, written), *self._bodies.sensed_returns(classifier, written)]
         return [*lines, user_code(code, [*renames, *edits]) or "pass"]
 
@@ -157,8 +142,6 @@ def _size_of(classifier: Classifier, room: int) -> int:
 
 def _may_paste(classifier: Classifier) -> bool:
     definition = classifier.definition
-    if classifier.is_cached or not isinstance(definition, Written | Features):
-        return False
     if isinstance(definition, Written):
-        return classifier.returns.shape is not Shape.ARRAY and can_inline(definition.body)
-    return senses_its_parts(classifier)
+        return not classifier.is_cached and classifier.returns.shape is not Shape.ARRAY and can_inline(definition.body)
+    return not classifier.is_cached and isinstance(definition, Features) and senses_its_parts(classifier)

@@ -1,7 +1,5 @@
 """Whether a body means the same when it is pasted into another function, and with what new names."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -9,27 +7,17 @@ from lbjc.syntax.python import Code, Edit
 from lbjc.syntax.senses import Body
 
 # These bind names where no ast.Name shows it, or look at their function's variables.
-_OWN_SCOPE_NEEDED = (
-    ast.AsyncFunctionDef,
-    ast.ClassDef,
-    ast.Delete,
-    ast.FunctionDef,
-    ast.Global,
-    ast.Import,
-    ast.ImportFrom,
-    ast.Match,
-)
-_INTROSPECTION = frozenset({"dir", "eval", "exec", "locals", "vars"})
+_DEFINITIONS = ast.AsyncFunctionDef | ast.ClassDef | ast.FunctionDef | ast.Import | ast.ImportFrom
+_OWN_SCOPE_NEEDED = _DEFINITIONS | ast.Delete | ast.Global | ast.Match
+INTROSPECTION = frozenset({"dir", "eval", "exec", "locals", "vars"})
 
 
 def can_inline(body: Body) -> bool:
     code = body.code
-    if any(
-        isinstance(node, _OWN_SCOPE_NEEDED) or (isinstance(node, ast.ExceptHandler) and node.name)
-        for node in code.walk()
-    ):
+    handlers = (node for node in code.walk() if isinstance(node, ast.ExceptHandler))
+    if any(isinstance(node, _OWN_SCOPE_NEEDED) for node in code.walk()) or any(node.name for node in handlers):
         return False
-    is_plain = not _INTROSPECTION & code.reads.keys() and not bound_names(code) & code.reads.keys()
+    is_plain = not INTROSPECTION & code.reads.keys() and not bound_names(code) & code.reads.keys()
     return is_plain and set(body.returns) <= set(_last_statements(code.statements))
 
 

@@ -1,15 +1,16 @@
 """The arguments that carry the clauses of `learn`, and their `{{ }}` sets."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator, Sequence
 
+from lbjc.codegen.layout import BREAK, CLOSE, OPEN, call, group, wrappable
 from lbjc.codegen.names import Names
-from lbjc.codegen.pieces import expression, thunks
-from lbjc.codegen.text import literal
+from lbjc.codegen.text import expression, literal
 from lbjc.syntax import nodes
 from lbjc.syntax.python import Code, Edit
+
+# The clauses that are passed as they stand, under the names of their fields.
+_PLAIN = ("train_on", "test_on", "depends", "tune_on", "metric")
 
 
 class ClauseWriter:
@@ -19,45 +20,35 @@ class ClauseWriter:
         self._set_names = (literal(f"{prefix}{number}") for number in itertools.count(1))
 
     def arguments(self, clauses: nodes.Clauses) -> dict[str, str]:
-        arguments = thunks(
-            train_on=clauses.train_on,
-            test_on=clauses.test_on,
-            depends=clauses.depends,
-            tune_on=clauses.tune_on,
-            metric=clauses.metric,
-        )
-        if clauses.learner is not None:
-            arguments["learner"] = self.configured(clauses.learner, clauses.settings)
-        if clauses.rounds is not None:
-            arguments["rounds"] = f"lambda: {self.tunable(clauses.rounds)}"
-        if clauses.prune:
-            arguments["prune"] = f"lambda: ({', '.join(map(self.tunable, clauses.prune))})"
-        if clauses.normalizer is not None:
-            arguments["normalizer"] = f"lambda: {self.tunable(clauses.normalizer)}"
-        if clauses.folds is not None:
-            given = {"folds": clauses.folds, "split": clauses.split, "alpha": clauses.alpha}
-            listed = ", ".join(f"{literal(name)}: {expression(code)}" for name, code in given.items() if code)
-            arguments["validation"] = f"lambda: {{{listed}}}"
-        return arguments
+        """Empty for a clause that is left out. Sets are numbered in this order."""
+        validation = {"folds": clauses.folds, "split": clauses.split, "alpha": clauses.alpha}
+        pairs = (f"{literal(name)}: {expression(code)}" for name, code in validation.items() if code)
+        return {name: self.thunk(getattr(clauses, name)) for name in _PLAIN} | {
+            "learner": self.thunk(clauses.learner, clauses.settings),
+            "rounds": self.thunk(clauses.rounds),
+            "prune": f"lambda: {call('', *map(self._tunable, clauses.prune))}" if clauses.prune else "",
+            "normalizer": self.thunk(clauses.normalizer),
+            "validation": f"lambda: {group('{', pairs, '}')}" if clauses.folds else "",
+        }
 
-    def configured(self, code: Code, settings: Sequence[tuple[str, Code]]) -> str:
-        """The argument for a `with` clause."""
-        if not settings:
-            return f"lambda: {self.tunable(code)}"
-        thing = self.tunable(code)
-        listed = ", ".join(f"{name}={self.tunable(value)}" for name, value in settings)
-        return f"lambda: {self._runtime}.configured({thing}, {listed})"
+    def thunk(self, code: Code | None, settings: Sequence[tuple[str, Code]] = ()) -> str:
+        """An argument that is evaluated only when it is needed. `settings` are those of a `with` clause."""
+        if code is None:
+            return ""
+        parts = [self._tunable(code), *(f"{name}={self._tunable(value)}" for name, value in settings)]
+        return f"lambda: {call(f'{self._runtime}.configured', *parts) if settings else wrappable(*parts)}"
 
-    def tunable(self, code: Code) -> str:
+    def _tunable(self, code: Code) -> str:
         return expression(code, list(self._edits(code)))
 
     def _edits(self, code: Code) -> Iterator[Edit]:
         for tuned in code.sets:
-            start, end, name = tuned.span.start, tuned.span.end, next(self._set_names)
-            call, closer = (f"one_in({name}, ", ")") if tuned.signs else (f"one_of({name}, [", "])")
-            yield from (Edit(start, start + 2, f"{self._runtime}.{call}"), Edit(end - 2, end, closer))
-            yield from (Edit(sign.start, sign.end, ",") for sign in tuned.signs)
-            for part in () if tuned.signs else tuned.parts:
+            name, parts = next(self._set_names), tuned.parts
+            start, end = (f"one_in({name}, ", ")") if tuned.signs else (f"one_of({name}, [", "])")
+            yield Edit(tuned.span.start, parts[0].start, f"{self._runtime}.{start}{OPEN}")
+            yield from (Edit(left.end, right.start, f",{BREAK}") for left, right in itertools.pairwise(parts))
+            yield Edit(parts[-1].end, tuned.span.end, CLOSE + end)
+            for part in () if tuned.signs else parts:
                 if any(part.start <= inner.span.start < part.end for inner in code.sets):
                     yield Edit(part.start, part.start, f"{self._runtime}.Nested(lambda: ")
                     yield Edit(part.end, part.end, ")")

@@ -1,17 +1,16 @@
 """Rendering a program's module through the templates."""
 
-from __future__ import annotations
-
 import functools
+import re
 from dataclasses import dataclass
 
 import jinja2
 
 from lbjc.analysis.program import Program
 from lbjc.analysis.scope import LIBRARY_NAMES
-from lbjc.codegen import text
+from lbjc.codegen import layout, text
 from lbjc.codegen.names import Names
-from lbjc.codegen.views import Bindings, ViewWriter
+from lbjc.codegen.views import Bindings, views_of
 
 PACKAGE_FORMAT = 2
 
@@ -25,33 +24,23 @@ class Module:
 
 @functools.cache
 def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("lbjc_templates", "."),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters.update(indented=text.indented, literal=text.literal, docstring=text.docstring)
+    loader = jinja2.PackageLoader("lbjc_templates", "package")
+    # Each build compiles the templates that it uses, and optimizing them costs more than it saves.
+    environment = jinja2.Environment(loader=loader, undefined=jinja2.StrictUndefined, optimized=False)
+    environment.trim_blocks = environment.lstrip_blocks = environment.keep_trailing_newline = True
+    filters = text.docstring, text.entries, text.expression, text.indented, text.literal, text.origin, text.user_code
+    environment.filters.update({each.__name__: each for each in (*filters, text.long_literal, layout.packed)})
+    environment.filters["given"] = lambda arguments: re.sub(r"(?m)^    \w+=,\n", "", arguments)
+    environment.globals.update(call=layout.call, group=layout.group, wrappable=layout.wrappable)
     return environment
 
 
 def generate(program: Program, bindings: Bindings) -> Module:
     """The same program and bindings always give the same text."""
-    names = Names(program)
-    writer = ViewWriter(program, names, bindings)
-    templates = _environment()
-    marked = templates.get_template("module.py.jinja").render(
-        names=names,
-        format=PACKAGE_FORMAT,
-        spec=program.source.path.name,
-        bindings=bindings,
-        implicit=program.implicit_names,
-        library=[name for name in program.implicit_names if name in LIBRARY_NAMES],
-        imports=[text.user_code(code) for code in program.imports],
-        units=[writer.view(unit) for unit in program.units],
-    )
-    plain, runs = text.finish(marked)
-    line_map = templates.get_template("line_map.py.jinja").render(names=names, bindings=bindings, runs=runs)
+    names, template = Names(program), _environment().get_template
+    context = {"names": names, "lbj": names.runtime, "package": names.package, "program": program, "bindings": bindings}
+    library, units = sorted(LIBRARY_NAMES & {*program.implicit_names}), views_of(program, names, bindings)
+    marked = template("module.py.jinja").render(context, library=library, units=units, format=PACKAGE_FORMAT)
+    plain, runs = layout.finish(marked)
     spec_lines = {first + step: line + step for first, line, count in runs for step in range(count)}
-    return Module(plain + line_map, spec_lines)
+    return Module(plain + template("line_map.py.jinja").render(context, runs=runs), spec_lines)

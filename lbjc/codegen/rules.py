@@ -1,170 +1,178 @@
 """Constraints, factors and inferences. A body becomes a function that tells a grounder what it reaches."""
 
-from __future__ import annotations
-
 import ast
-import re
+import itertools
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from lbjc.analysis.program import Program, Rules
-from lbjc.codegen.factors import factor_arguments, factor_body
-from lbjc.codegen.formulas import FormulaWriter
+from lbjc.codegen.formulas import FormulaWriter, call_parts, comprehension, for_clause
+from lbjc.codegen.inlining import INTROSPECTION
+from lbjc.codegen.layout import INDENT, WIDTH, call, group, wrappable
 from lbjc.codegen.learning import ClauseWriter
 from lbjc.codegen.names import Names
-from lbjc.codegen.pieces import Function, View, annotation, expression, thunks
-from lbjc.codegen.text import literal, origin, user_code
+from lbjc.codegen.statements import Place, spliced
+from lbjc.codegen.text import expression, indented, literal, long_literal, origin
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import formulas, nodes
-from lbjc.syntax.formulas import Formula, Statement
-from lbjc.syntax.python import Code, Edit
+from lbjc.syntax.formulas import AND, Connective, Formula, Invoke, Penalty, Quantified
+from lbjc.syntax.python import Code
 from lbjc.syntax.scanner import Kind, scan
 
-_LINE_END = re.compile(r"[^\S\n]*(?:#|\n|\Z)")
 
-
-class RulesWriter:
+class RulesView:
     def __init__(self, program: Program, names: Names, rules: Rules) -> None:
-        self._program, self._names, self._rules = program, names, rules
-        self._declaration, self._g = rules.declaration, names.grounder
-        # Each statement's variable, with its definition.
-        self._statements: dict[str, str] = {}
-        self._keys = 0
-        self._loops = [node for node in rules.declaration.body.code.walk() if isinstance(node, ast.For)]
-
-    def view(self) -> View:
-        names, declaration, name = self._names, self._declaration, self._rules.name
-        parameters = [f"{self._g}: {names.runtime}.Grounder", *map(self._typed, declaration.parameters)]
-        ground = Function(names.private(name, "ground"), ", ".join(parameters), "None", self._body())
-        arguments = {"ground": ground.name, "statements": f"[{', '.join(self._statements)}]"}
-        for argument, listed in (("constraints", self._rules.invoked), ("classifiers", self._rules.classifiers)):
-            arguments |= {argument: f"lambda: [{', '.join(listed)}]"} if listed else {}
-        kind, generic, finders = type(declaration).__name__, "", {}
+        self._program, self._names, self._rules, self._g = program, names, rules, names.grounder
+        declaration, body = rules.declaration, rules.declaration.body
+        # The names that the function's Python uses. A quantifier's variable must not become one of these.
+        declared = (name for node in body.code.walk() if isinstance(node, ast.Global) for name in node.names)
+        self._taken = {*body.code.variables, *declared, *(name for code in body.codes for name in code.reads)}
+        self._formulas, self._keys, self._lines = FormulaWriter(names, rules), itertools.count(1), Counter[int]()
+        # Each statement's variable, with its constructor and arguments.
+        self.constants: dict[str, tuple[str, list[str]]] = {}
+        self.types = f"[{names.annotation(declaration.head)}]" if isinstance(declaration, nodes.Inference) else ""
+        self.parameters = [f"{self._g}: {names.runtime}.Grounder", *map(names.typed, declaration.parameters)]
+        finders = enumerate(getattr(declaration, "finders", ()), 1)
+        self.finders = {names.private(rules.name, "head", str(number)): each for number, each in finders}
+        parameters = tuple(each.name.text for each in declaration.parameters)
         if isinstance(declaration, nodes.Factor):
-            arguments |= factor_arguments(names, self._rules, declaration)
-        if isinstance(declaration, nodes.Inference):
-            generic = f"[{annotation(self._program, names, declaration.head)}]"
-            finders = {
-                finder.parameter.type_name: self._finder(number, finder)
-                for number, finder in enumerate(declaration.finders, 1)
-            }
-            arguments |= self._clauses(declaration, finders)
-        if declaration.doc:
-            arguments["doc"] = literal(declaration.doc)
-        return View(
-            template="declaration",
-            origin=origin(self._rules.span),
-            variable=name,
-            annotation=f"{names.runtime}.{kind}{generic}",
-            constructor=f"{names.runtime}.{kind}",
-            arguments=(names.package, literal(name), *(f"{key}={value}" for key, value in arguments.items())),
-            functions=(ground, *finders.values()),
-            code="\n".join(f"{variable} = {definition}" for variable, definition in self._statements.items()),
-            doc=declaration.doc,
-        )
+            self.body, constants = self._factor(declaration, parameters), {*declaration.variables} - rules.variables
+            self.is_generic = any(isinstance(each.expression, ast.Call) for each in constants)
+        else:
+            self.body = spliced(body, parameters, self._block)
 
-    def _body(self) -> str:
-        declaration = self._declaration
-        if not isinstance(declaration, nodes.Factor):
-            return user_code(declaration.body.code, list(map(self._edit, declaration.body.statements))) or "pass"
-        names = tuple(each.name.text for each in declaration.parameters)
-        text = f"{self._rules.name} <- {', '.join(_on_one_line(each.span) for each in declaration.variables)}"
-        self._statement(self._rules.span.line, f"factor {text}", names, ['kind="factor"'])
-        return factor_body(self._names, self._rules, declaration)
+    def keywords(self) -> dict[str, str]:
+        """The arguments of an inference that carry its clauses."""
+        inference, names = self._rules.declaration, self._names
+        if not isinstance(inference, nodes.Inference):
+            return {}
+        finders = (f"{literal(each.parameter.type_name)}: {name}" for name, each in self.finders.items())
+        pairs = (f"{name.text if name else None}: {expression(code)}" for name, code in inference.normalizers)
+        return {
+            "finders": group("{", finders, "}") if inference.finders else "",
+            "normalizers": f"lambda: {group('{', pairs, '}')}" if inference.normalizers else "",
+            "solver": ClauseWriter(names).thunk(inference.solver, inference.settings),
+            **ClauseWriter(names).arguments(replace(inference.learning, test_on=inference.test_on)),
+        }
 
-    def _typed(self, parameter: nodes.Parameter) -> str:
-        return f"{parameter.name.text}: {annotation(self._program, self._names, parameter)}"
+    def _factor(self, factor: nodes.Factor, parameters: tuple[str, ...]) -> str:
+        text = f"factor {self._rules.name} <- {', '.join(_on_one_line(each.span) for each in factor.variables)}"
+        self._describe(self._rules.span.line, text, parameters, ['kind="factor"'])
+        arguments = f"({parameters[0]},)" if len(parameters) == 1 else call("", *parameters)
+        calls = (part for each in factor.variables for part in call_parts(each))
+        return origin(self._rules.span) + call(f"{self._g}.factor", self._rules.name, arguments, *calls)
 
-    def _finder(self, number: int, finder: nodes.Finder) -> Function:
-        name = self._names.private(self._rules.name, "head", str(number))
-        return Function(name, self._typed(finder.parameter), f"{self._names.runtime}.Any", user_code(finder.body.code))
+    def _block(self, formula: Formula, at: Place) -> str:
+        code = self._stated(formula, replace(at, room=max(at.room, 0)))
+        if at.room < 0 or isinstance(formula, Invoke | formulas.Out):
+            return code
+        text, room = _on_one_line(at.span), max(WIDTH - len(INDENT) * at.level, WIDTH // 2)
+        comment = f"# Line {at.span.line}: {text if text.isprintable() else repr(text)}"
+        return f"{comment if len(comment) <= room else comment[: room - 3] + '...'}\n{code}"
 
-    def _clauses(self, inference: nodes.Inference, finders: dict[str, Function]) -> dict[str, str]:
-        arguments = {}
-        if finders:
-            arguments["finders"] = f"{{{', '.join(f'{literal(kind)}: {each.name}' for kind, each in finders.items())}}}"
-        if inference.normalizers:
-            pairs = (f"{name.text if name else None}: {expression(code)}" for name, code in inference.normalizers)
-            arguments["normalizers"] = f"lambda: {{{', '.join(pairs)}}}"
-        if inference.solver is not None:
-            arguments["solver"] = ClauseWriter(self._names).configured(inference.solver, inference.settings)
-        return arguments | ClauseWriter(self._names).arguments(inference.learning) | thunks(test_on=inference.test_on)
-
-    def _edit(self, statement: Statement) -> Edit:
-        writer = FormulaWriter(self._names, self._rules, statement.span)
-        text = self._stated(writer, statement, statement.formula, tuple(self._bound_at(statement)), None)
-        ends_line = _LINE_END.match(statement.span.source.text, statement.end)
-        return Edit(statement.span.start, statement.end, text if ends_line else f"{text};")
-
-    def _bound_at(self, statement: Statement) -> Iterator[str]:
-        """The parameters, and the variables of the loops around the statement."""
-        code = self._declaration.body.code
-        yield from (parameter.name.text for parameter in self._declaration.parameters)
-        for loop in self._loops:
-            if code.span_of(loop.body[0]).start <= statement.span.start < code.span_of(loop.body[-1]).end:
-                targets = (node for node in ast.walk(loop.target) if isinstance(node, ast.Name))
-                yield from (node.id for node in targets if isinstance(node.ctx, ast.Store))
-
-    def _stated(
-        self,
-        writer: FormulaWriter,
-        statement: Statement,
-        formula: Formula,
-        bound: tuple[str, ...],
-        weight: str | formulas.Penalty | None,
-    ) -> str:
-        """An expression that states the formula. `weight` is Python, or a penalty whose weight is in the model."""
-        g = self._g
+    def _stated(self, formula: Formula, at: Place) -> str:
         match formula:
-            case formulas.Quantified("forall", _, target, names, items, body):
-                inner = self._stated(writer, statement, body, (*bound, *names), weight)
-                return f"[{inner} for {target} in {writer.iterable(items)}]"
-            case formulas.Penalty(written, body) if formula.is_tuned or not isinstance(written, Code):
-                return self._stated(writer, statement, body, bound, formula)
-            case formulas.Penalty(Code() as written, body):
-                if not isinstance(body, formulas.Quantified) or isinstance(written.expression, ast.Constant):
-                    return self._stated(writer, statement, body, bound, writer.python(written))
-                # The weight is evaluated once, outside the loops.
-                name, value = self._names.private("weight"), writer.python(written)
-                return f"({name} := ({value}), {self._stated(writer, statement, body, bound, name)})"
-            case formulas.Out(call):
-                return f"{g}.out({writer.call_parts(call)})"
-            case formulas.Invoke(call) if weight is None:
-                return f"{g}.invoke({writer.call_parts(call)})"
-            case formulas.Connective(formulas.AND, parts) if weight is None and _invokes(formula):
-                # Stated part by part, the invoked constraints keep their own statements and penalties.
-                stated = [self._stated(writer, statement, part, bound, None) for part in parts]
-                return f"({' and '.join(f'({each} or True)' if each.startswith('[') else each for each in stated)})"
-        names = tuple(dict.fromkeys(bound))
-        more = self._keyed(weight) if isinstance(weight, formulas.Penalty) else []
-        variable = self._statement(statement.span.line, _on_one_line(statement.span), names, more)
-        method, first = ("require", "") if weight is None else ("auto", "") if more else ("penalty", f"{weight}, ")
-        return f"{g}.{method}({variable}, {first}{', '.join([writer.formula(formula, is_whole=True), *names])})"
+            case Quantified("forall"):
+                return self._forall(formula, at)
+            case Penalty(Code() as weight, body) if not formula.is_tuned:
+                return self._weighted(weight, body, at)
+            case Penalty(_, body):
+                return self._stated(body, replace(at, weight=formula))
+            case formulas.Out(variable):
+                return call(f"{self._g}.out", *call_parts(variable))
+            case Invoke(invoked) if at.weight is None:
+                return call(f"{self._g}.invoke", *call_parts(invoked))
+            case Connective() if at.weight is None and len(parts := list(_conjuncts(formula))) > 1:
+                return self._in_turn(parts, at)
+        names = tuple(dict.fromkeys(at.bound))
+        keyed = self._keyed(at.weight) if isinstance(at.weight, Penalty) else []
+        statement = self._describe(at.span.line, _on_one_line(at.span), names, keyed)
+        method = f"{self._g}.{'auto' if keyed else 'penalty' if at.weight else 'require'}"
+        first = [statement, at.weight] if isinstance(at.weight, str) else [statement]
+        constants, rest = self._formulas.split_premise(formula) if at.room else ([], formula)
+        stated = call(method, *first, self._formulas.whole(rest if constants else formula), *names)
+        if not constants:
+            return stated
+        # A test counts the instances whose premise is false, so the grounder must hear of those too.
+        vacuous = origin(at.span) + call(method, *first, "True", *names)
+        return f"if {_all_of(*map(self._formulas.whole, constants))}:\n{indented(stated)}\nelse:\n{indented(vacuous)}"
 
-    def _keyed(self, penalty: formulas.Penalty) -> list[str]:
-        self._keys += 1
-        key = f"{self._program.package}.{self._rules.name}#{self._keys}"
-        if isinstance(penalty.weight, Code):
-            weight = ClauseWriter(self._names, f"{key}.").tunable(penalty.weight)
-            return [f"key={literal(key)}", 'kind="tuned"', f"weight=lambda: {weight}"]
-        return [f"key={literal(key)}", f"kind={literal(penalty.weight)}"]
+    def _forall(self, forall: Quantified, at: Place) -> str:
+        needs_scope = self._needs_scope(forall, at)
+        room, items = at.room - 1 - needs_scope, expression(forall.items)
+        body = self._stated(forall.body, replace(at, bound=(*at.bound, *forall.names), room=max(room, 0)))
+        if room < 0:
+            return comprehension(body, forall)
+        function, source = self._names.private("forall", *forall.names), self._names.private("items")
+        loop = f"{for_clause(forall, source if needs_scope else wrappable(items))}:\n{indented(body)}"
+        return f"def {function}({source}):\n{indented(loop)}\n{call(function, items)}" if needs_scope else loop
 
-    def _statement(self, line: int, text: str, names: tuple[str, ...], more: list[str]) -> str:
-        name = self._rules.name
-        facts = [*map(literal, (name, line, text, *names)), *more]
-        definition = f"{self._names.package}.statement({', '.join(facts)})"
-        variable = self._names.private(name, str(len(self._statements) + 1))
-        self._statements[variable] = definition
+    def _needs_scope(self, forall: Quantified, at: Place) -> bool:
+        """Whether other code could tell if its variables were the function's. Renaming them would spoil messages."""
+        codes = (code for part in formulas.walk(forall.body) for code in formulas.own_codes(part))
+        closures = (node for code in codes for node in code.walk() if isinstance(node, ast.Lambda | ast.GeneratorExp))
+        captured = {node.id for closure in closures for node in ast.walk(closure) if isinstance(node, ast.Name)}
+        return bool(self._taken & {*forall.names, *INTROSPECTION} or {*forall.names} & {*captured, *at.bound})
+
+    def _weighted(self, weight: Code, body: Formula, at: Place) -> str:
+        """A weight is evaluated once, before the loops or the premise that follow it."""
+        is_block = _is_forall(body) or self._formulas.split_premise(body)[0]
+        if not is_block or isinstance(weight.expression, ast.Constant):
+            return self._stated(body, replace(at, weight=expression(weight)))
+        name = self._names.private("weight")
+        stated = self._stated(body, replace(at, weight=origin(weight.span) + name))
+        if not at.room:
+            return call(f"(lambda {name}: {stated})", expression(weight))
+        return f"{origin(weight.span)}{name} = {wrappable(expression(weight))}\n{stated}"
+
+    def _in_turn(self, parts: list[Formula], at: Place) -> str:
+        """Stated part by part, invoked constraints keep their own statements. A False formula stops the rest."""
+        if not at.room:
+            stated = ((self._stated(part, at), _is_forall(part)) for part in parts)
+            return _all_of(*(f"({text} or True)" if is_list else text for text, is_list in stated))
+        tests = (number for number, part in enumerate(parts[:-1]) if not (_is_forall(part) or isinstance(part, Invoke)))
+        first = next(tests, len(parts))
+        lines = [self._stated(part, at) for part in parts[:first]]
+        if parts[first:]:
+            lines.append(f"if {self._stated(parts[first], replace(at, room=0))}:")
+            lines.append(indented(self._in_turn(parts[first + 1 :], replace(at, room=at.room - 1))))
+        return "\n".join(lines)
+
+    def _keyed(self, penalty: Penalty) -> list[str]:
+        key = f"{self._program.package}.{self._rules.name}#{next(self._keys)}"
+        if isinstance(penalty.weight, str):
+            return [f"key={literal(key)}", f"kind={literal(penalty.weight)}"]
+        weight = ClauseWriter(self._names, f"{key}.").thunk(penalty.weight)
+        return [f"key={literal(key)}", 'kind="tuned"', f"weight={weight}"]
+
+    def _describe(self, line: int, text: str, names: tuple[str, ...], keywords: list[str]) -> str:
+        self._lines[line] += 1
+        part = ["part", str(self._lines[line])] if self._lines[line] > 1 else []
+        variable = self._names.private(self._rules.name, "line", str(line), *part)
+        arguments = [str(line), long_literal(text), *map(literal, names), *keywords]
+        self.constants[variable] = f"{self._names.package}.statement", arguments
         return variable
 
 
-def _invokes(formula: Formula) -> bool:
-    return any(isinstance(part, formulas.Invoke) for part in formulas.walk(formula))
+def _conjuncts(formula: Formula) -> Iterator[Formula]:
+    """The parts of a conjunction that invokes a constraint. Any other formula is stated whole."""
+    invokes = any(isinstance(part, Invoke) for part in formulas.walk(formula))
+    if invokes and isinstance(formula, Connective) and formula.sign == AND:
+        yield from (each for part in formula.parts for each in _conjuncts(part))
+    else:
+        yield formula
+
+
+def _is_forall(formula: Formula) -> bool:
+    return isinstance(formula, Quantified) and formula.keyword == "forall"
+
+
+def _all_of(first: str, *rest: str) -> str:
+    return wrappable(first, *(f"and {test}" for test in rest)) if rest else first
 
 
 def _on_one_line(span: Span) -> str:
     """Its text, without its comments and line breaks."""
-    text, end = "", span.start
-    for token in scan(span.source.text, span.start, span.end):
-        if token.kind is not Kind.NEWLINE:
-            text, end = text + " " * (token.start > end) + token.text, token.end
-    return text
+    tokens = [token for token in scan(span.source.text, span.start, span.end) if token.kind is not Kind.NEWLINE]
+    return tokens[0].text + "".join(" " * (one.end < two.start) + two.text for one, two in itertools.pairwise(tokens))
