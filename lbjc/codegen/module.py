@@ -28,6 +28,7 @@ def _environment() -> jinja2.Environment:
     # Each build compiles the templates that it uses, and optimizing them costs more than it saves.
     environment = jinja2.Environment(loader=loader, undefined=jinja2.StrictUndefined, optimized=False)
     environment.trim_blocks = environment.lstrip_blocks = environment.keep_trailing_newline = True
+    environment.auto_reload = False
     filters = text.docstring, text.entries, text.expression, text.indented, text.literal, text.origin, text.user_code
     environment.filters.update({each.__name__: each for each in (*filters, text.long_literal, layout.packed)})
     environment.filters["given"] = lambda arguments: re.sub(r"(?m)^    \w+=,\n", "", arguments)
