@@ -296,7 +296,7 @@ cdef class Lexicon:
         for index in range(sizes.shape[0]):
             if sizes[index] > text.shape[0] - start:
                 raise ValueError("the lexicon is cut short")
-            key = <const char*> &text[start]
+            key = <const char*> &text[start] if sizes[index] else <const char*> ""
             if find(lexicon, key, sizes[index], hash_of(key, sizes[index])) >= 0:
                 raise ValueError("the lexicon repeats a feature")
             steps += append(lexicon, key, sizes[index])

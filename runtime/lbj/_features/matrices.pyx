@@ -10,8 +10,10 @@ cdef Matrix matrix_of(object rows) except *:
     cdef const int64_t[::1] bounds = rows.bounds
     cdef const int32_t[::1] ids = rows.ids
     cdef const float[::1] strengths = rows.strengths
-    cdef Matrix matrix = Matrix(&bounds[0], &ids[0], NULL)
-    if strengths is not None:
+    cdef Matrix matrix = Matrix(&bounds[0], NULL, NULL)
+    if ids.shape[0]:
+        matrix.ids = &ids[0]
+    if strengths is not None and strengths.shape[0]:
         matrix.strengths = &strengths[0]
     return matrix
 
@@ -27,11 +29,12 @@ def select(rows, const int64_t[::1] indexes not None):
             raise IndexError(indexes[i])
         bounds[i + 1] = bounds[i] + row_at(matrix, indexes[i]).size
     cdef int32_t[::1] ids = np.empty(bounds[indexes.shape[0]], np.int32)
-    cdef float[::1] strengths = None if matrix.strengths == NULL else np.empty(ids.shape[0], np.float32)
+    cdef float[::1] strengths = None if rows.strengths is None else np.empty(ids.shape[0], np.float32)
     for i in range(indexes.shape[0]):
         row = row_at(matrix, indexes[i])
-        memcpy(&ids[bounds[i]], row.ids, row.size * sizeof(int32_t))
-        if row.strengths != NULL:
+        if row.size:
+            memcpy(&ids[bounds[i]], row.ids, row.size * sizeof(int32_t))
+        if row.size and row.strengths != NULL:
             memcpy(&strengths[bounds[i]], row.strengths, row.size * sizeof(float))
     return np.asarray(bounds), np.asarray(ids), None if strengths is None else np.asarray(strengths)
 

@@ -313,5 +313,6 @@ cdef object listed(const int32_t* values, Py_ssize_t count):
 
 cdef bint copy_into(int32_t* values, const int32_t[::1] assignment) noexcept:
     if assignment is not None:
-        memcpy(values, &assignment[0], assignment.shape[0] * sizeof(int32_t))
+        if assignment.shape[0]:
+            memcpy(values, &assignment[0], assignment.shape[0] * sizeof(int32_t))
     return assignment is not None

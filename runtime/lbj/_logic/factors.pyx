@@ -17,7 +17,7 @@ cdef class Potential:
     def __cinit__(self, scores):
         self.array = np.array(scores, np.float64).reshape(-1)
         cdef double[::1] view = self.array
-        self.data, self.size = &view[0], view.shape[0]
+        self.data, self.size = &view[0] if view.shape[0] else NULL, view.shape[0]
 
 
 @cython.final

@@ -18,7 +18,7 @@ cdef extern from "sums.h":
 
 
 cdef inline const float* start_of(const float[::1] rates) noexcept:
-    if rates is None:
+    if rates is None or not rates.shape[0]:
         return NULL
     return &rates[0]
 

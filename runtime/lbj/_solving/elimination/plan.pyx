@@ -326,4 +326,4 @@ cdef class Elimination:
         """The best assignment, or None if the tables allow none."""
         assignment = array("i", bytes(4 * self.graph.formulas.choice_count))
         cdef int32_t[::1] values = assignment
-        return assignment if self.run(&values[0]) else None
+        return assignment if self.run(&values[0] if values.shape[0] else NULL) else None

@@ -13,8 +13,7 @@ _package = _lbj.Package(
     format=2,
     spec="base.lbj",
     spec_folder="..",
-    models={
-    },
+    models={},
 )
 
 
@@ -23,17 +22,19 @@ def _Size_value(x: tuple) -> _lbj.Any:
 
 
 Size: _lbj.Valued[tuple, float] = _lbj.Valued(
-    _package, "Size", returns="real", compute=_Size_value
+    _package,
+    "Size",
+    returns="real",
+    compute=_Size_value,
 )
 
 
 # Packages that import this one check that these are what their models were trained with.
 _package.versions = {
-    "*": "e2382e3f822b31dc",
-    "Size": "d2e1a85a3ea9dccd",
+    "*": "e2382e3f822b31dc", "Size": "d2e1a85a3ea9dccd",
 }
 
 # For errors: each run is a line of this file, its line in the spec, and a number of lines.
 _package.map_lines(
-    (22, 3, 1), (25, 3, 1),
+    (21, 3, 1), (24, 3, 1),
 )

@@ -5,7 +5,30 @@
 
 from __future__ import annotations
 
-from lbj import AdaGrad, BinaryMIRA, HiddenMarkov, LogisticRegression, MultiAspect, MultiLabelLearner, MuxLearner, NaiveBayes, PassiveAggressive, RidgeRegression, Scale, Sklearn, Softmax, SparseAveragedPerceptron, SparseConfidenceWeighted, SparseMIRA, SparseNetworkLearner, SparsePerceptron, SparseWinnow, StochasticGradientDescent, StructuredPerceptron, SupportVectorMachine
+from lbj import (
+    AdaGrad,
+    BinaryMIRA,
+    HiddenMarkov,
+    LogisticRegression,
+    MultiAspect,
+    MultiLabelLearner,
+    MuxLearner,
+    NaiveBayes,
+    PassiveAggressive,
+    RidgeRegression,
+    Scale,
+    Sklearn,
+    Softmax,
+    SparseAveragedPerceptron,
+    SparseConfidenceWeighted,
+    SparseMIRA,
+    SparseNetworkLearner,
+    SparsePerceptron,
+    SparseWinnow,
+    StochasticGradientDescent,
+    StructuredPerceptron,
+    SupportVectorMachine,
+)
 from lbj import _generated as _lbj
 import numpy as np
 import lbj
@@ -21,7 +44,7 @@ _package = _lbj.Package(
     models={
         "Ada": "models/Ada-e96d71f396913963.lbjmodel",
         "Arrays": "models/Arrays-7507a56465599270.lbjmodel",
-        "Aspects": "models/Aspects-fd847405824a2f52.lbjmodel",
+        "Aspects": "models/Aspects-e7c7bd9e0a2b123c.lbjmodel",
         "Averaged": "models/Averaged-a012efad9585a4a9.lbjmodel",
         "Bayes": "models/Bayes-809bec24200fb012.lbjmodel",
         "Binary": "models/Binary-ee95e5d125aefc3d.lbjmodel",
@@ -35,7 +58,7 @@ _package = _lbj.Package(
         "Mira": "models/Mira-bdc95848eb1cce18.lbjmodel",
         "Mux": "models/Mux-bf9605d8839b011d.lbjmodel",
         "Network": "models/Network-2456615edf5bac97.lbjmodel",
-        "Own": "models/Own-d93fb8ae7aa2678f.lbjmodel",
+        "Own": "models/Own-8e32eabc1422b617.lbjmodel",
         "Passive": "models/Passive-9a15736edfc861f1.lbjmodel",
         "Perceptron": "models/Perceptron-e32900667c98023b.lbjmodel",
         "Plain": "models/Plain-4ac5ce472c8bb4a9.lbjmodel",
@@ -44,28 +67,30 @@ _package = _lbj.Package(
         "Svm": "models/Svm-ae8eeba5e64c81b5.lbjmodel",
         "Topics": "models/Topics-59f19da2a8695efb.lbjmodel",
         "Winnow": "models/Winnow-8cd826cb1cb2555f.lbjmodel",
-        "Wrapped": "models/Wrapped-50bff40401813321.lbjmodel",
+        "Wrapped": "models/Wrapped-dc62ba893b0f7efe.lbjmodel",
     },
 )
-_package.borrowed["Chain"] = {
-    "base.*": "e2382e3f822b31dc",
-    "base.Size": "d2e1a85a3ea9dccd",
-}
-_package.borrowed["Perceptron"] = {
-    "base.*": "e2382e3f822b31dc",
-    "base.Size": "d2e1a85a3ea9dccd",
-}
-_package.borrowed["Rules"] = {
-    "base.*": "e2382e3f822b31dc",
-    "base.Size": "d2e1a85a3ea9dccd",
-}
+_package.borrowed["Chain"] = {"base.*": "e2382e3f822b31dc", "base.Size": "d2e1a85a3ea9dccd"}
+_package.borrowed["Perceptron"] = {"base.*": "e2382e3f822b31dc", "base.Size": "d2e1a85a3ea9dccd"}
+_package.borrowed["Rules"] = {"base.*": "e2382e3f822b31dc", "base.Size": "d2e1a85a3ea9dccd"}
 
 
-DATA = _package.param("DATA", [("red apple", "fruit red"), ("green apple", "fruit green"), ("red car", "thing red"), ("green car é", "thing green")])
+DATA = _package.param(
+    "DATA",
+    [("red apple", "fruit red"), ("green apple", "fruit green"), ("red car", "thing red"), ("green car é", "thing green")],
+)
 LIMIT = _package.param("LIMIT", 1, "2")
 STOP = _package.resource("resources/4b3a2770d791c509/stop.txt")
-Lengths = _lbj.Table(_package, "Lengths", lambda: {word: (len(word), {word[0]}) for text, _ in DATA for word in text.split()})
-Arrays = _lbj.Table(_package, "Arrays", lambda: {n: np.arange(2 * n, dtype=kind).reshape(n, 2) for n, kind in enumerate(["f4", "i8", "f4"])})
+Lengths = _lbj.Table(
+    _package,
+    "Lengths",
+    lambda: {word: (len(word), {word[0]}) for text, _ in DATA for word in text.split()},
+)
+Arrays = _lbj.Table(
+    _package,
+    "Arrays",
+    lambda: {n: np.arange(2 * n, dtype=kind).reshape(n, 2) for n, kind in enumerate(["f4", "i8", "f4"])},
+)
 
 
 def parts(label):
@@ -107,7 +132,10 @@ def _Size_value(x: tuple) -> _lbj.Any:
 
 
 Size: _lbj.Valued[tuple, float] = _lbj.Valued(
-    _package, "Size", returns="real", compute=_Size_value
+    _package,
+    "Size",
+    returns="real",
+    compute=_Size_value,
 )
 
 
@@ -116,7 +144,10 @@ def _First_value(x: tuple) -> _lbj.Any:
 
 
 First: _lbj.Valued[tuple, _lbj.Any] = _lbj.Valued(
-    _package, "First", returns="discrete", compute=_First_value
+    _package,
+    "First",
+    returns="discrete",
+    compute=_First_value,
 )
 
 
@@ -139,7 +170,10 @@ def _Label_value(x: tuple) -> _lbj.Any:
 
 
 Label: _lbj.Valued[tuple, _lbj.Any] = _lbj.Valued(
-    _package, "Label", returns="discrete", compute=_Label_value
+    _package,
+    "Label",
+    returns="discrete",
+    compute=_Label_value,
 )
 
 
@@ -150,7 +184,10 @@ def _Letters_value(x: tuple) -> _lbj.Any:
 
 
 Letters: _lbj.Valued[tuple, list[_lbj.Any]] = _lbj.Valued(
-    _package, "Letters", returns="discrete[]", compute=_Letters_value
+    _package,
+    "Letters",
+    returns="discrete[]",
+    compute=_Letters_value,
 )
 
 
@@ -160,7 +197,10 @@ def _Counts_features(x: tuple, _out: _lbj.Sink) -> None:
 
 
 Counts: _lbj.Generator[tuple] = _lbj.Generator(
-    _package, "Counts", returns="real%", sense=_Counts_features
+    _package,
+    "Counts",
+    returns="real%",
+    sense=_Counts_features,
 )
 
 
@@ -171,7 +211,10 @@ def _Named_features(x: tuple, _out: _lbj.Sink) -> None:
 
 
 Named: _lbj.Generator[tuple] = _lbj.Generator(
-    _package, "Named", returns="discrete%", sense=_Named_features
+    _package,
+    "Named",
+    returns="discrete%",
+    sense=_Named_features,
 )
 
 
@@ -184,7 +227,10 @@ def _Mixed_features(x: tuple, _out: _lbj.Sink) -> None:
 
 
 Mixed: _lbj.Generator[tuple] = _lbj.Generator(
-    _package, "Mixed", returns="mixed%", sense=_Mixed_features
+    _package,
+    "Mixed",
+    returns="mixed%",
+    sense=_Mixed_features,
 )
 
 
@@ -214,7 +260,10 @@ def _All_1_value(x: tuple) -> _lbj.Any:
 
 
 _All_1: _lbj.Valued[tuple, _lbj.Any] = _lbj.Valued(
-    _package, "All#1", returns="mixed", compute=_All_1_value
+    _package,
+    "All#1",
+    returns="mixed",
+    compute=_All_1_value,
 )
 
 
@@ -234,7 +283,10 @@ def _All_features(x: tuple, _out: _lbj.Sink) -> None:
 
 
 All: _lbj.Generator[tuple] = _lbj.Generator(
-    _package, "All", returns="mixed%", sense=_All_features
+    _package,
+    "All",
+    returns="mixed%",
+    sense=_All_features,
 )
 
 
@@ -532,7 +584,10 @@ def _Many_1_value(x: tuple) -> _lbj.Any:
 
 
 _Many_1: _lbj.Valued[tuple, _lbj.Any] = _lbj.Valued(
-    _package, "Many#1", returns="discrete", compute=_Many_1_value
+    _package,
+    "Many#1",
+    returns="discrete",
+    compute=_Many_1_value,
 )
 
 
@@ -561,7 +616,10 @@ def _Topics_1_features(x: tuple, _out: _lbj.Sink) -> None:
 
 
 _Topics_1: _lbj.Generator[tuple] = _lbj.Generator(
-    _package, "Topics#1", returns="discrete%", sense=_Topics_1_features
+    _package,
+    "Topics#1",
+    returns="discrete%",
+    sense=_Topics_1_features,
 )
 
 
@@ -607,8 +665,8 @@ Own: _lbj.Learned[tuple, str] = _lbj.Learned(
     labeler=lambda: Label,
     train_on=lambda: DATA,
     tune_on=lambda: DATA,
-    learner=lambda: _lbj.one_of("1", [ _lbj.Nested(lambda: Counting(_lbj.one_of("2", [2, 3]))), Counting() ]),
-    rounds=lambda: _lbj.one_in("3", 1 , 2),
+    learner=lambda: _lbj.one_of("1", [_lbj.Nested(lambda: Counting(_lbj.one_of("2", [2, 3]))), Counting()]),
+    rounds=lambda: _lbj.one_in("3", 1, 2),
     prune=lambda: ("global", "count", 1),
     is_tuned=True,
 )
@@ -624,8 +682,8 @@ Outside: _lbj.Scored[tuple, str] = _lbj.Scored(
     "Outside",
     returns="discrete",
     score=_Outside_scores,
-    values=_Outside_values,
     batch_size=lambda: 2,
+    values=_Outside_values,
 )
 
 
@@ -634,7 +692,10 @@ def _Follows_1_features(b: tuple, _out: _lbj.Sink) -> None:
 
 
 _Follows_1: _lbj.Generator[tuple] = _lbj.Generator(
-    _package, "Follows#1", returns="mixed%", sense=_Follows_1_features
+    _package,
+    "Follows#1",
+    returns="mixed%",
+    sense=_Follows_1_features,
 )
 
 
@@ -649,15 +710,22 @@ Final: _lbj.Constrained[tuple, str] = _lbj.Constrained(
 
 
 def _Follows_ground(_g: _lbj.Grounder, a: tuple, b: tuple) -> None:
-    _g.factor(Follows, (a, b,), Perceptron, a, Perceptron, b)
+    _g.factor(Follows, (a, b), Perceptron, a, Perceptron, b)
 
 
-_Follows_1_2 = _package.statement("Follows", 90, "factor Follows <- Perceptron(a), Perceptron(b)", "a", "b", kind="factor")
+_Follows_line_90 = _package.statement(
+    "Follows",
+    90,
+    "factor Follows <- Perceptron(a), Perceptron(b)",
+    "a",
+    "b",
+    kind="factor",
+)
 Follows: _lbj.Factor = _lbj.Factor(
     _package,
     "Follows",
     ground=_Follows_ground,
-    statements=[_Follows_1_2],
+    statements=[_Follows_line_90],
     classifiers=lambda: [Perceptron],
     arity=2,
     inputs=lambda: _Follows_1._sense,
@@ -665,15 +733,21 @@ Follows: _lbj.Factor = _lbj.Factor(
 
 
 def _Differ_ground(_g: _lbj.Grounder, a: tuple, b: tuple) -> None:
-    _g.require(_Differ_1, _g.or_(_g.not_(_g.equal(_g.term(Outside, a), _g.term(Outside, b))), _g.truth(len(a[0]) == len(b[0]))), a, b);
+    # Line 91: Outside(a) !: Outside(b) \/ len(a[0]) == len(b[0])
+    _g.require(
+        _Differ_line_91,
+        _g.or_(_g.not_(_g.equal(_g.term(Outside, a), _g.term(Outside, b))), _g.truth(len(a[0]) == len(b[0]))),
+        a,
+        b,
+    )
 
 
-_Differ_1 = _package.statement("Differ", 91, "Outside(a) !: Outside(b) \\/ len(a[0]) == len(b[0])", "a", "b")
+_Differ_line_91 = _package.statement("Differ", 91, "Outside(a) !: Outside(b) \\/ len(a[0]) == len(b[0])", "a", "b")
 Differ: _lbj.Constraint = _lbj.Constraint(
     _package,
     "Differ",
     ground=_Differ_ground,
-    statements=[_Differ_1],
+    statements=[_Differ_line_91],
     classifiers=lambda: [Outside],
 )
 
@@ -681,15 +755,25 @@ Differ: _lbj.Constraint = _lbj.Constraint(
 def _Chain_ground(_g: _lbj.Grounder, xs: list) -> None:
     for a, b in zip(xs, xs[1:]):
         _g.invoke(Follows, a, b)
-        _g.auto(_Chain_1, _g.not_(_g.equal(_g.term(Perceptron, a), _g.term(Perceptron, b))), xs, a, b)
+        # Line 97: penalty learn : Perceptron(a) !: Perceptron(b)
+        _g.auto(_Chain_line_97, _g.not_(_g.equal(_g.term(Perceptron, a), _g.term(Perceptron, b))), xs, a, b)
 
 
-_Chain_1 = _package.statement("Chain", 97, "penalty learn : Perceptron(a) !: Perceptron(b)", "xs", "a", "b", key="stored.Chain#1", kind="learn")
+_Chain_line_97 = _package.statement(
+    "Chain",
+    97,
+    "penalty learn : Perceptron(a) !: Perceptron(b)",
+    "xs",
+    "a",
+    "b",
+    key="stored.Chain#1",
+    kind="learn",
+)
 Chain: _lbj.Inference[list] = _lbj.Inference(
     _package,
     "Chain",
     ground=_Chain_ground,
-    statements=[_Chain_1],
+    statements=[_Chain_line_97],
     constraints=lambda: [Follows],
     classifiers=lambda: [Perceptron],
     train_on=lambda: [DATA],
@@ -698,7 +782,9 @@ Chain: _lbj.Inference[list] = _lbj.Inference(
 
 
 def _Markov_ground(_g: _lbj.Grounder, xs: list) -> None:
-    [_g.out(Mira, x) for x in xs];
+    # Line 103: forall (x in xs) out Mira(x)
+    for x in xs:
+        _g.out(Mira, x)
 
 
 Markov: _lbj.Inference[list] = _lbj.Inference(
@@ -712,33 +798,83 @@ Markov: _lbj.Inference[list] = _lbj.Inference(
 )
 
 
-def _Rules_ground(_g: _lbj.Grounder, xs: list) -> None:
-    _g.invoke(Chain, xs)
-    _g.require(_Rules_1, _g.exists(_g.each_holds(Passive, xs)), xs)
-    _g.require(_Rules_2, _g.atleast(1, _g.each_says(Outside, xs, lambda: "b")), xs)
-    _g.require(_Rules_3, _g.atmost(3, [_g.has(_g.term(Topics, x), "red") for x in xs]), xs)
-    _g.penalty(_Rules_4, 0.5, _g.exactly(1, [_g.iff(_g.holds(Binary, x), _g.not_(_g.holds(Passive, x))) for x in xs]), xs)
-    [_g.auto(_Rules_5, _g.rule(_g.holds(Binary, x), _g.says(Perceptron, x, {"fruit red"})), xs, x) for x in xs]
-    _g.require(_Rules_6, _g.or_(_g.holds(Passive, xs[0]), _g.and_(_g.holds(Binary, xs[0]), _g.implies(_g.holds(Plain, xs[0]), _g.nested(Differ, xs[0], xs[1])))), xs)
-    _g.require(_Rules_7, _g.or_(_g.holds(Plain, xs[0]), _g.forall([_g.equal("a", _g.term(Outside, x)) for x in xs])), xs)
-
-
 def _Rules_head_1(x: tuple) -> _lbj.Any:
     return [x, DATA[0]]
 
 
-_Rules_1 = _package.statement("Rules", 111, "exists (x in xs) Passive(x)", "xs")
-_Rules_2 = _package.statement("Rules", 112, 'atleast 1 of (x in xs) Outside(x) :: "b"', "xs")
-_Rules_3 = _package.statement("Rules", 113, 'atmost 3 of (x in xs) Topics(x) has "red"', "xs")
-_Rules_4 = _package.statement("Rules", 114, "penalty 0.5 : exactly 1 of (x in xs) (Binary(x) <=> !Passive(x))", "xs")
-_Rules_5 = _package.statement("Rules", 115, 'penalty auto : forall (x in xs) Binary(x) => Perceptron(x) :: {"fruit red"}', "xs", "x", key="stored.Rules#1", kind="auto")
-_Rules_6 = _package.statement("Rules", 116, "Passive(xs[0]) \\/ (Binary(xs[0]) /\\ (Plain(xs[0]) => @Differ(xs[0], xs[1])))", "xs")
-_Rules_7 = _package.statement("Rules", 117, 'Plain(xs[0]) \\/ (forall (x in xs) "a" :: Outside(x))', "xs")
+def _Rules_ground(_g: _lbj.Grounder, xs: list) -> None:
+    _g.invoke(Chain, xs)
+    # Line 111: exists (x in xs) Passive(x)
+    _g.require(_Rules_line_111, _g.exists(_g.each_holds(Passive, xs)), xs)
+    # Line 112: atleast 1 of (x in xs) Outside(x) :: "b"
+    _g.require(_Rules_line_112, _g.atleast(1, _g.each_says(Outside, xs, lambda: "b")), xs)
+    # Line 113: atmost 3 of (x in xs) Topics(x) has "red"
+    _g.require(_Rules_line_113, _g.atmost(3, [_g.has(_g.term(Topics, x), "red") for x in xs]), xs)
+    # Line 114: penalty 0.5 : exactly 1 of (x in xs) (Binary(x) <=> !Passive(x))
+    _g.penalty(
+        _Rules_line_114,
+        0.5,
+        _g.exactly(1, [_g.iff(_g.holds(Binary, x), _g.not_(_g.holds(Passive, x))) for x in xs]),
+        xs,
+    )
+    # Line 115: penalty auto : forall (x in xs) Binary(x) => Perceptron(x) :: {"fruit red"}
+    for x in xs:
+        _g.auto(_Rules_line_115, _g.rule(_g.holds(Binary, x), _g.says(Perceptron, x, {"fruit red"})), xs, x)
+    # Line 116: Passive(xs[0]) \/ (Binary(xs[0]) /\ (Plain(xs[0]) => @Differ(xs[0], xs[1])))
+    _g.require(
+        _Rules_line_116,
+        _g.or_(
+            _g.holds(Passive, xs[0]),
+            _g.and_(_g.holds(Binary, xs[0]), _g.implies(_g.holds(Plain, xs[0]), _g.nested(Differ, xs[0], xs[1]))),
+        ),
+        xs,
+    )
+    # Line 117: Plain(xs[0]) \/ (forall (x in xs) "a" :: Outside(x))
+    _g.require(
+        _Rules_line_117,
+        _g.or_(_g.holds(Plain, xs[0]), _g.forall([_g.equal("a", _g.term(Outside, x)) for x in xs])),
+        xs,
+    )
+
+
+_Rules_line_111 = _package.statement("Rules", 111, "exists (x in xs) Passive(x)", "xs")
+_Rules_line_112 = _package.statement("Rules", 112, 'atleast 1 of (x in xs) Outside(x) :: "b"', "xs")
+_Rules_line_113 = _package.statement("Rules", 113, 'atmost 3 of (x in xs) Topics(x) has "red"', "xs")
+_Rules_line_114 = _package.statement(
+    "Rules",
+    114,
+    "penalty 0.5 : exactly 1 of (x in xs) (Binary(x) <=> !Passive(x))",
+    "xs",
+)
+_Rules_line_115 = _package.statement(
+    "Rules",
+    115,
+    'penalty auto : forall (x in xs) Binary(x) => Perceptron(x) :: {"fruit red"}',
+    "xs",
+    "x",
+    key="stored.Rules#1",
+    kind="auto",
+)
+_Rules_line_116 = _package.statement(
+    "Rules",
+    116,
+    "Passive(xs[0]) \\/ (Binary(xs[0]) /\\ (Plain(xs[0]) => @Differ(xs[0], xs[1])))",
+    "xs",
+)
+_Rules_line_117 = _package.statement("Rules", 117, 'Plain(xs[0]) \\/ (forall (x in xs) "a" :: Outside(x))', "xs")
 Rules: _lbj.Inference[list] = _lbj.Inference(
     _package,
     "Rules",
     ground=_Rules_ground,
-    statements=[_Rules_1, _Rules_2, _Rules_3, _Rules_4, _Rules_5, _Rules_6, _Rules_7],
+    statements=[
+        _Rules_line_111,
+        _Rules_line_112,
+        _Rules_line_113,
+        _Rules_line_114,
+        _Rules_line_115,
+        _Rules_line_116,
+        _Rules_line_117,
+    ],
     constraints=lambda: [Chain, Differ],
     classifiers=lambda: [Passive, Outside, Topics, Binary, Perceptron, Plain],
     finders={"tuple": _Rules_head_1},
@@ -749,91 +885,52 @@ Rules: _lbj.Inference[list] = _lbj.Inference(
 
 # Packages that import this one check that these are what their models were trained with.
 _package.versions = {
-    "*": "e2382e3f822b31dc",
-    "Ada": "219e52f721a17a03",
-    "All": "22e56d87d3e0d807",
-    "All#1": "d4faff42e6d25abe",
-    "Arrays": "0334a6f068c9c52e",
-    "Aspects": "b53d52bae16c69f7",
-    "Averaged": "68e6edfafefa56a3",
-    "BaseSize": "347522b3aef17e52",
-    "Bayes": "63457d87e7d38fe4",
-    "Binary": "3dc4507bfb9ee73b",
-    "Both": "ffed637e7dcb87ce",
-    "Chain": "d3be980c16fdfbee",
-    "Confident": "e659573a26e9e81a",
-    "Counting": "94bfddb8bccb7acb",
-    "Counts": "6f036a96462678a2",
-    "DATA": "bb28644aae02b520",
-    "Descent": "e18b173e1ab4bfdb",
-    "Differ": "d7705d9bfa9cc19a",
-    "Final": "bc9d56244cb95eb4",
-    "First": "193fbce85832be36",
-    "Follows": "250a653537b40f0a",
-    "Follows#1": "3e638dc903ed98da",
-    "LIMIT": "4a40e2d5f5696116",
-    "Label": "4dd3d08b050f2fcb",
-    "Lengths": "a5337fd0494e56f3",
-    "Letters": "0412088ddb58faab",
-    "Logistic": "107a88611047803a",
-    "Many": "aa1fbf8706cb4ecd",
-    "Many#1": "5547689845c34ea9",
-    "Markov": "035016d5f0d597f2",
-    "Mira": "42b3fa9701235a47",
-    "Mixed": "c7a7d93bc40483ef",
-    "MultinomialNB": "f81bc8981c9a8361",
-    "Mux": "80d96564980336c2",
-    "Named": "ebc5a121c2469289",
-    "Network": "88928cbabb1c6c5e",
-    "Outside": "ba9d8e182fa45139",
-    "Own": "f5815ee32775f282",
-    "Passive": "57d6a9e454c053fc",
-    "Perceptron": "e3edf7eec891693b",
-    "Plain": "1e626cb13743effc",
-    "Red": "ff0cd26fc4e5996b",
-    "Ridge": "ff06179fea08e1e4",
-    "Rules": "8517c2fb83125409",
-    "STOP": "b339ec75c626c66b",
-    "Size": "27db66c726c79834",
-    "Svm": "ee18617270c18309",
-    "Topics": "e32ab9c8f66f168b",
-    "Topics#1": "5c9b032911355032",
-    "Winnow": "92b08f35d737859d",
-    "Words": "84c52512287c7b70",
-    "Wrapped": "73293976cf7e973b",
-    "lbj": "7fb31a869316262b",
-    "np": "90a370cfffcc80e3",
-    "parts": "908770898f9bd5ff",
+    "*": "e2382e3f822b31dc", "Ada": "219e52f721a17a03", "All": "22e56d87d3e0d807", "All#1": "d4faff42e6d25abe",
+    "Arrays": "0334a6f068c9c52e", "Aspects": "45e64d934fd89307", "Averaged": "68e6edfafefa56a3",
+    "BaseSize": "347522b3aef17e52", "Bayes": "63457d87e7d38fe4", "Binary": "3dc4507bfb9ee73b",
+    "Both": "ffed637e7dcb87ce", "Chain": "d3be980c16fdfbee", "Confident": "e659573a26e9e81a",
+    "Counting": "94bfddb8bccb7acb", "Counts": "6f036a96462678a2", "DATA": "bb28644aae02b520",
+    "Descent": "e18b173e1ab4bfdb", "Differ": "d7705d9bfa9cc19a", "Final": "bc9d56244cb95eb4",
+    "First": "193fbce85832be36", "Follows": "250a653537b40f0a", "Follows#1": "3e638dc903ed98da",
+    "LIMIT": "4a40e2d5f5696116", "Label": "4dd3d08b050f2fcb", "Lengths": "a5337fd0494e56f3",
+    "Letters": "0412088ddb58faab", "Logistic": "107a88611047803a", "Many": "aa1fbf8706cb4ecd",
+    "Many#1": "5547689845c34ea9", "Markov": "035016d5f0d597f2", "Mira": "42b3fa9701235a47", "Mixed": "c7a7d93bc40483ef",
+    "MultinomialNB": "f81bc8981c9a8361", "Mux": "80d96564980336c2", "Named": "ebc5a121c2469289",
+    "Network": "88928cbabb1c6c5e", "Outside": "ba9d8e182fa45139", "Own": "45d3467786c33062",
+    "Passive": "57d6a9e454c053fc", "Perceptron": "e3edf7eec891693b", "Plain": "1e626cb13743effc",
+    "Red": "ff0cd26fc4e5996b", "Ridge": "ff06179fea08e1e4", "Rules": "8517c2fb83125409", "STOP": "b339ec75c626c66b",
+    "Size": "27db66c726c79834", "Svm": "ee18617270c18309", "Topics": "e32ab9c8f66f168b", "Topics#1": "5c9b032911355032",
+    "Winnow": "92b08f35d737859d", "Words": "84c52512287c7b70", "Wrapped": "787b49a556d92d77", "lbj": "7fb31a869316262b",
+    "np": "90a370cfffcc80e3", "parts": "908770898f9bd5ff",
 }
 
 # For errors: each run is a line of this file, its line in the spec, and a number of lines.
 _package.map_lines(
-    (10, 5, 3), (13, 9, 1), (64, 11, 5), (71, 18, 19), (93, 39, 1), (96, 39, 1),
-    (106, 40, 1), (109, 40, 1), (115, 41, 1), (118, 41, 1), (124, 42, 1), (128, 42, 1),
-    (138, 43, 1), (141, 43, 1), (148, 44, 1), (152, 44, 1), (158, 46, 2), (162, 45, 1),
-    (168, 50, 3), (173, 49, 1), (179, 55, 5), (186, 54, 1), (192, 61, 1), (197, 61, 1),
-    (199, 61, 1), (200, 61, 1), (203, 61, 1), (213, 62, 1), (216, 62, 1), (222, 62, 1),
-    (223, 62, 1), (224, 62, 1), (225, 62, 1), (226, 62, 1), (227, 62, 1), (229, 62, 1),
-    (231, 62, 1), (232, 62, 1), (233, 62, 1), (236, 62, 1), (242, 62, 1), (244, 40, 1),
-    (245, 62, 1), (247, 46, 2), (250, 50, 3), (253, 62, 1), (256, 41, 1), (258, 62, 1),
-    (259, 62, 1), (261, 62, 1), (264, 64, 1), (270, 64, 1), (275, 65, 1), (278, 65, 1),
-    (284, 65, 1), (285, 65, 1), (290, 66, 1), (293, 66, 1), (299, 66, 1), (300, 66, 1),
-    (301, 66, 1), (306, 67, 1), (310, 67, 1), (317, 67, 1), (318, 67, 1), (323, 68, 1),
-    (327, 68, 1), (334, 68, 1), (335, 68, 1), (340, 69, 1), (344, 69, 1), (351, 69, 1),
-    (352, 69, 1), (357, 70, 1), (361, 70, 1), (368, 70, 1), (369, 70, 1), (374, 71, 1),
-    (378, 71, 1), (385, 71, 1), (386, 71, 1), (391, 72, 1), (395, 72, 1), (402, 72, 1),
-    (403, 72, 1), (408, 73, 1), (411, 73, 1), (417, 73, 1), (418, 73, 1), (423, 74, 1),
-    (426, 74, 1), (432, 74, 1), (433, 74, 1), (438, 75, 1), (441, 75, 1), (447, 75, 1),
-    (448, 75, 1), (449, 75, 1), (455, 41, 1), (456, 76, 1), (459, 76, 1), (465, 76, 1),
-    (466, 76, 1), (471, 77, 1), (474, 77, 1), (480, 77, 1), (481, 77, 1), (486, 78, 1),
-    (489, 78, 1), (495, 78, 1), (496, 78, 1), (501, 79, 1), (504, 79, 1), (510, 79, 1),
-    (511, 79, 1), (516, 80, 1), (519, 80, 1), (525, 80, 1), (526, 80, 1), (531, 81, 1),
-    (534, 81, 1), (542, 40, 1), (545, 41, 1), (546, 81, 1), (549, 81, 1), (555, 81, 1),
-    (560, 82, 1), (563, 82, 1), (569, 82, 1), (572, 82, 1), (578, 82, 1), (579, 82, 1),
-    (584, 83, 1), (587, 83, 1), (593, 83, 1), (594, 83, 1), (599, 85, 1), (602, 84, 1),
-    (608, 85, 1), (609, 85, 1), (610, 85, 1), (611, 85, 2), (618, 88, 1), (622, 88, 1),
-    (628, 88, 1), (633, 90, 1), (636, 90, 1), (641, 123, 1), (652, 90, 1), (656, 90, 1),
-    (668, 91, 1), (672, 91, 1), (682, 95, 3), (688, 93, 1), (695, 99, 1), (696, 99, 1),
-    (701, 103, 1), (704, 102, 1), (710, 104, 1), (711, 104, 1), (716, 110, 8), (727, 108, 1),
-    (737, 107, 1), (745, 119, 2),
+    (33, 5, 3), (36, 9, 1), (78, 11, 1), (79, 11, 1), (80, 11, 1), (81, 11, 4), (85, 14, 1), (86, 14, 1), (87, 14, 1),
+    (88, 14, 2), (90, 15, 1), (91, 15, 1), (92, 15, 1), (93, 15, 1), (96, 18, 19), (118, 39, 1), (121, 39, 1),
+    (131, 40, 1), (134, 40, 1), (143, 41, 1), (146, 41, 1), (155, 42, 1), (159, 42, 1), (169, 43, 1), (172, 43, 1),
+    (182, 44, 1), (186, 44, 1), (195, 46, 2), (199, 45, 1), (208, 50, 3), (213, 49, 1), (222, 55, 5), (229, 54, 1),
+    (238, 61, 1), (243, 61, 1), (245, 61, 1), (246, 61, 1), (249, 61, 1), (259, 62, 1), (262, 62, 1), (271, 62, 1),
+    (272, 62, 1), (273, 62, 1), (274, 62, 1), (275, 62, 1), (276, 62, 1), (278, 62, 1), (280, 62, 1), (281, 62, 1),
+    (282, 62, 1), (285, 62, 1), (294, 62, 1), (296, 40, 1), (297, 62, 1), (299, 46, 2), (302, 50, 3), (305, 62, 1),
+    (308, 41, 1), (310, 62, 1), (311, 62, 1), (313, 62, 1), (316, 64, 1), (322, 64, 1), (327, 65, 1), (330, 65, 1),
+    (336, 65, 1), (337, 65, 1), (342, 66, 1), (345, 66, 1), (351, 66, 1), (352, 66, 1), (353, 66, 1), (358, 67, 1),
+    (362, 67, 1), (369, 67, 1), (370, 67, 1), (375, 68, 1), (379, 68, 1), (386, 68, 1), (387, 68, 1), (392, 69, 1),
+    (396, 69, 1), (403, 69, 1), (404, 69, 1), (409, 70, 1), (413, 70, 1), (420, 70, 1), (421, 70, 1), (426, 71, 1),
+    (430, 71, 1), (437, 71, 1), (438, 71, 1), (443, 72, 1), (447, 72, 1), (454, 72, 1), (455, 72, 1), (460, 73, 1),
+    (463, 73, 1), (469, 73, 1), (470, 73, 1), (475, 74, 1), (478, 74, 1), (484, 74, 1), (485, 74, 1), (490, 75, 1),
+    (493, 75, 1), (499, 75, 1), (500, 75, 1), (501, 75, 1), (507, 41, 1), (508, 76, 1), (511, 76, 1), (517, 76, 1),
+    (518, 76, 1), (523, 77, 1), (526, 77, 1), (532, 77, 1), (533, 77, 1), (538, 78, 1), (541, 78, 1), (547, 78, 1),
+    (548, 78, 1), (553, 79, 1), (556, 79, 1), (562, 79, 1), (563, 79, 1), (568, 80, 1), (571, 80, 1), (577, 80, 1),
+    (578, 80, 1), (583, 81, 1), (586, 81, 1), (597, 40, 1), (600, 41, 1), (601, 81, 1), (604, 81, 1), (610, 81, 1),
+    (615, 82, 1), (618, 82, 1), (627, 82, 1), (630, 82, 1), (636, 82, 1), (637, 82, 1), (642, 83, 1), (645, 83, 1),
+    (651, 83, 1), (652, 83, 1), (657, 85, 1), (660, 84, 1), (666, 85, 1), (667, 85, 1), (668, 85, 1), (669, 85, 2),
+    (676, 88, 1), (680, 88, 1), (685, 88, 1), (691, 90, 1), (694, 90, 1), (702, 123, 1), (713, 90, 1), (724, 90, 1),
+    (737, 91, 1), (738, 91, 1), (739, 91, 1), (740, 91, 1), (741, 91, 1), (742, 91, 1), (746, 91, 1), (756, 95, 2),
+    (759, 97, 1), (772, 93, 1), (779, 99, 1), (780, 99, 1), (786, 103, 1), (787, 103, 1), (790, 102, 1), (796, 104, 1),
+    (797, 104, 1), (802, 108, 1), (806, 110, 1), (808, 111, 1), (810, 112, 1), (812, 113, 1), (814, 114, 1),
+    (815, 114, 1), (816, 114, 1), (817, 114, 1), (818, 114, 1), (819, 114, 1), (821, 115, 1), (822, 115, 1),
+    (824, 116, 1), (825, 116, 1), (826, 116, 1), (827, 116, 1), (828, 116, 1), (829, 116, 1), (830, 116, 1),
+    (831, 116, 1), (833, 117, 1), (834, 117, 1), (835, 117, 1), (836, 117, 1), (837, 117, 1), (865, 107, 1),
+    (881, 119, 2),
 )
