@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -65,11 +66,28 @@ def statements_by_name(program: Program, used: Iterable[str]) -> dict[str, Seque
     groups = module.groups()
     read = {*used, *(name for each in statements for name in each.names.reads)}
     imports: defaultdict[str, list[TopStatement]] = defaultdict(list)
-    # Their order is taken not to matter. One that nothing uses is there for its effects.
     for each in sorted(module.imports, key=lambda each: ast.dump(each.node)):
-        for name in each.names.binds & read or [EVERYTHING]:
+        is_standard = _origin(each.node)[1].partition(".")[0] in sys.stdlib_module_names
+        # One that nothing uses is there for its effects.
+        for name in each.names.binds & read or ([] if is_standard and not _is_star(each) else [EVERYTHING]):
             imports[name].append(each)
-    return groups | {name: [*found, *groups.get(name, ())] for name, found in imports.items()}
+    places, stars = {each: place for place, each in enumerate(statements)}, [*filter(_is_star, module.imports)]
+    for name in [*imports, *(groups.keys() - imports.keys())]:
+        found, group = imports.get(name, []), groups.get(name, ())
+        if name == EVERYTHING:
+            groups[name] = [*(each for each in found if not _is_star(each)), *stars, *group]
+        elif found and (stars or group or len({_origin(each.node) for each in found}) > 1):
+            # The order of imports matters only where they may bind a name that something else does.
+            groups[name] = sorted([*found, *stars, *group], key=places.__getitem__)
+        elif found:
+            groups[name] = found
+        elif later := [each for each in stars if places[each] > places[group[0]]]:
+            groups[name] = sorted([*later, *group], key=places.__getitem__)
+    return groups
+
+
+def _is_star(statement: TopStatement) -> bool:
+    return isinstance(statement.node, ast.ImportFrom) and statement.node.names[0].name == "*"
 
 
 def has_effects(tree: ast.Module) -> bool:

@@ -27,9 +27,9 @@ if TYPE_CHECKING:
     from lbj._grids import checked_range, current
     from lbj._inference.audit import InferenceReport, StatementCounts, audit, in_words, metrics_of, statement_table
     from lbj._inference.constrained import ConstrainedCore
+    from lbj._inference.explanations import Ruling, ruling_on
     from lbj._inference.inference import InferenceCore
     from lbj._inference.objective import Objective
-    from lbj._inference.rulings import Ruling, ruling_on
     from lbj._joint.learners import JointLearner
     from lbj._learners.base import Algorithm, Progress, Row
     from lbj._learners.library import describe, is_built_in

@@ -211,3 +211,27 @@ def test_a_running_application_keeps_its_resources_until_it_ends(project):
     gc.collect()
     project.report("--force")
     assert [path.read_text() for path in Path("spec_lbj/resources").rglob("list")] == ["eel"]
+
+
+@pytest.mark.parametrize(
+    "binders",
+    [
+        ("from one import word", "from two import word"),
+        ("from one import *", "from two import *"),
+        ("from one import word", "from two import *"),
+        ("from one import word", "def word(): return 'two'"),
+        ("from one import *", "def word(): return 'two'"),
+    ],
+)
+def test_the_order_of_the_statements_that_bind_one_name(project, binders):
+    for name in ("one", "two"):
+        project.write(f"{name}.py", f"def word(): return {name!r}")
+    for (first, second), last in ((binders, "two"), (binders[::-1], "one")):
+        spec = project.build(f"python {{\n    {first}\n    {second}\n}}" + learner("A", "word()"))
+        assert list(spec.A.lexicon) == [f"A#2:{last}"]
+
+
+def test_the_first_use_of_a_standard_module_runs_nothing(project):
+    project.build("import os" + learner("A", "x"))
+    project.write("spec.lbj", "import os\nparam P = os.environ.get('UNSET')" + learner("A", "x"))
+    assert not extracted(project)

@@ -5,6 +5,7 @@ import pickle
 import shutil
 import sys
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -56,7 +57,6 @@ def test_each_instance_has_its_own_models_caches_and_imported_packages(imported)
     assert len(second.CALLS) == calls and first.CALLS is not second.CALLS
     assert set(dir(first)) >= {name for name in dir(imported) if not name.startswith("__")}
     assert first.__name__ == "spec_lbj" and sys.modules["spec_lbj"] is imported
-    assert not [name for name in sys.modules if "#" in name]
 
 
 def test_a_rebuild_disturbs_no_instance_and_the_next_has_all_of_it(project, imported):
@@ -69,7 +69,7 @@ def test_a_rebuild_disturbs_no_instance_and_the_next_has_all_of_it(project, impo
 
 
 def test_a_build_that_ends_while_it_loads(project, imported, monkeypatch):
-    builds, read_models = ['{"a": 2}'], loading._Loader.read_models
+    builds, read_models = ['{"a": 2}'], loading.Loader.read_models
 
     def interrupted(loader):
         _ = loader.main
@@ -77,7 +77,7 @@ def test_a_build_that_ends_while_it_loads(project, imported, monkeypatch):
             project.build(SPEC.replace('{"a": 1}', builds.pop()))
         read_models(loader)
 
-    monkeypatch.setattr(loading._Loader, "read_models", interrupted)
+    monkeypatch.setattr(loading.Loader, "read_models", interrupted)
     assert lbj.load("spec_lbj").Sizes["a"] == 2
 
 
@@ -89,6 +89,7 @@ def test_a_dropped_instance_is_freed(imported):
     # A class that a weak table knew goes in a second pass.
     gc.collect(), gc.collect()
     assert [each() for each in kept] == [None] * 4
+    assert not [name for name in sys.modules if "#" in name]
 
 
 def test_the_users_modules_are_shared_unless_they_are_others(project, imported):
@@ -102,17 +103,57 @@ def test_the_users_modules_are_shared_unless_they_are_others(project, imported):
     assert (other.Said(A), imported.Said(A)) == ("other", "1 one") and other.Rules.weights["Rules#1"] == 0
 
 
-def test_a_module_that_imports_a_spec_leads_to_the_instances_own(project, imported):
-    project.write("helper.py", "from base_lbj import Low\ndef say(size, word): return Low(('a',))")
+@pytest.mark.parametrize(
+    "helper",
+    [
+        "from base_lbj import Low\ndef say(size, word): return Low(('a',))",
+        "def say(size, word):\n    from base_lbj import Low\n    return Low(('a',))",
+        "import app.direct\ndef say(size, word): return app.direct.Low(('a',))",
+        "from app import direct, kinds\ndef say(size, word): return direct.Low(('a',))",
+    ],
+)
+def test_a_module_that_imports_a_spec_leads_to_the_instances_own(project, imported, helper):
+    project.write("app/direct.py", "from base_lbj import Low")
+    project.write("app/kinds.py", "class Kind: pass")
+    project.write("helper.py", helper + "\nfrom app.kinds import Kind")
     imported, instance = project.build(SPEC), lbj.load("spec_lbj")
     instance.Low.train(SWAPPED)
-    assert (instance.Said(A), imported.Said(A)) == ("new", "old")
+    assert (instance.Said(A), imported.Said(A)) == ("new", "old") and instance.helper.Kind is imported.helper.Kind
+
+
+@pytest.mark.parametrize("first", ["lbj.load('spec_lbj')", "__import__('spec_lbj')"])
+def test_a_module_that_was_edited_since_the_process_imported_it_is_run_again(project, imported, first):
+    edit = "open('helper.py', 'w').write('def say(size, word): return \"edited\"')"
+    script = f"import lbj; old = {first}; {edit}; print(old.Said(()), lbj.load('spec_lbj').Said(()))"
+    assert project.python("-c", script).out == "1 one edited\n"
+
+
+def test_another_version_behind_a_link_that_is_swapped(project, imported):
+    project.write("lib/speech.py", "def say(size, word): return word")
+    project.write("helper.py", "def say(size, word):\n    from lib import speech\n    return speech.say(size, word)")
+    project.build(SPEC)
+    shutil.copytree(project.folder, other := project.folder.with_name(project.folder.name + "2"))
+    (other / "lib/speech.py").write_text("import time\ntime.sleep(0.05)\ndef say(size, word): return 'other ' + word")
+    (link := project.folder / "current").symlink_to(other)
+    instance = lbj.load("current/spec_lbj")
+    link.unlink()
+    (other / "lib/speech.py").unlink()
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(instance.Said, [A] * 4)) == ["other one"] * 4
+
+
+def test_an_imported_package_that_stands_elsewhere_is_still_its_own(imported):
+    shutil.copytree("spec_lbj", "only/spec_lbj")
+    instance = lbj.load("only/spec_lbj/resources/..")
+    instance.Low.train(SWAPPED)
+    assert (instance.Final(A), imported.Final(A)) == ("new", "old")
 
 
 def test_an_instance_travels_whole_to_another_process(project, imported):
     instance = lbj.load("spec_lbj")
     instance.Low.train(SWAPPED)
     assert pickle.loads(pickle.dumps(instance.Final)) is instance.Final
+    assert pickle.loads(pickle.dumps(instance.Item("a"))) == instance.Item("a")
     (project.folder / "sent").write_bytes(pickle.dumps([instance.Final, instance.Said]))
     project.build(SPEC.replace('{"a": 1}', '{"a": 2}'))
     script = "import pickle; print([each(('a',)) for each in pickle.load(open('sent', 'rb'))])"

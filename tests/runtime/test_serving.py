@@ -1,10 +1,13 @@
 """Answers while objects are reused, models change, and things fail."""
 
+import inspect
 import os
 import pickle
 import sys
 import threading
+import tracemalloc
 import warnings
+from collections import UserDict
 
 import numpy as np
 import pytest
@@ -46,6 +49,16 @@ class Slotted:
     __slots__ = ("spam",)
 
 
+class Frame:
+    """Like a row of pandas, it keeps its cells inside another object."""
+
+    def __init__(self):
+        self.inner = Plain()
+
+    def __array__(self):
+        return np.array([self.inner.spam, "text"], object)
+
+
 class Plain:
     pass
 
@@ -60,6 +73,9 @@ class Plain:
         (np.zeros(1), lambda m, spam: m.fill(spam), lambda m: m[0]),
         (Plain(), lambda m, spam: setattr(m, "spam", spam), lambda m: m.spam),
         (Slotted(), lambda m, spam: setattr(m, "spam", spam), lambda m: m.spam),
+        (Frame(), lambda m, spam: setattr(m.inner, "spam", spam), lambda m: m.inner.spam),
+        ([UserDict()], lambda m, spam: m[0].update(spam=spam), lambda m: m[0]["spam"]),
+        ([np.zeros(5000)], lambda m, spam: m[0].fill(spam), lambda m: m[0][-1]),
     ],
 )
 def test_a_head_that_is_refilled_is_solved_again_and_no_other_is(project, head, fill, read):
@@ -71,10 +87,27 @@ def test_a_head_that_is_refilled_is_solved_again_and_no_other_is(project, head, 
     assert len(spec.SOLVED) == 3
 
 
-def test_equal_heads_of_other_types_are_other_heads(project):
-    spec = project.build(HEADS.replace(" cached", ""))
+@pytest.mark.parametrize("modifier", ["", "cached"])
+def test_equal_heads_of_other_types_are_other_heads(project, modifier):
+    spec = project.build(HEADS.replace(" cached", "").replace("Final(object m)", f"Final(object m) {modifier}"))
     spec.READ[0] = lambda m: m is True
-    assert [spec.Final(1), spec.Final(True)] == spec.Final.batch([1, True]) == ["ham", "spam"]
+    heads = [1, True, True, 1]
+    assert [*map(spec.Final, heads)] == spec.Final.batch(heads) == ["ham", "spam", "spam", "ham"]
+
+
+def test_an_array_that_heads_share_is_not_copied_for_each(project):
+    spec, shared = project.build(HEADS), np.zeros(100_000)
+    spec.READ[0] = lambda m: 1
+    spec.Final([])
+    tracemalloc.start()
+    answers = [spec.Final([number, shared]) for number in range(50)]
+    size, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert answers == ["spam"] * 50 and size < 3 * shared.nbytes
+
+
+def test_a_classifier_has_a_signature(project):
+    assert str(inspect.signature(project.build(PLAIN).Y)) == "(item, /)"
 
 
 def test_a_finder_that_makes_its_head_afresh_still_shares_one_solution(project):

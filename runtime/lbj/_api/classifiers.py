@@ -19,7 +19,7 @@ from lbj._features.labels import Labels
 from lbj._features.values import Value
 from lbj._metrics.measures import metric_for
 from lbj._metrics.report import Report
-from lbj._packages import loading, modes
+from lbj._packages import modes, pickling
 from lbj._packages.calls import Function
 from lbj._packages.declaration import Declared
 from lbj._parameters import is_count
@@ -32,7 +32,7 @@ class Portable(Declared):
     """It can be sent to other processes."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return loading.reduced(self._core)
+        return pickling.reduce_declaration(self._core)
 
 
 class Classifier(Portable, Function, Generic[In, Out]):
@@ -47,6 +47,12 @@ class Classifier(Portable, Function, Generic[In, Out]):
 
     def __repr__(self) -> str:
         return f"<{self._core.returns} classifier {self._core.package.module}.{self.name}>"
+
+    @property
+    def __signature__(self) -> Any:
+        import inspect
+
+        return inspect.signature(lambda item, /: None)
 
     if TYPE_CHECKING:
 

@@ -15,9 +15,9 @@ from lbj._inference.constrained import ConstrainedCore
 from lbj._inference.grounding import Grounding, Head
 from lbj._inference.heads import Fixes, GroundHead, OnInfeasible
 from lbj._inference.inference import InferenceCore
+from lbj._inference.invocables import FactorCore, RuleSet
 from lbj._inference.objective import Objective
 from lbj._inference.problem import Problem
-from lbj._inference.rule_sets import FactorCore, RuleSet
 from lbj._inference.solution import Solution
 from lbj._inference.weights import InferenceWeights, assign
 from lbj._joint.model import JointModel

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from lbj._packages.loading import imported
+from lbj._packages.pickling import restore_imported
 
 
 def _imported(module: str, name: str, changed: dict[str, Any]) -> object:
-    return imported(module, name, [(module, *each) for each in changed.items()])
+    return restore_imported(module, name, [(module, *each) for each in changed.items()])

@@ -21,6 +21,8 @@ from lbj._packages.snapshots import Snapshot, is_same
 
 # A solution holds on to all of its head's objects, so fewer are kept than plain results.
 SOLUTIONS_KEPT = 1024
+# The key of the snapshot that was taken last.
+_LATEST = object()
 
 
 class ConstrainedCore(ClassifierCore):
@@ -39,7 +41,7 @@ class ConstrainedCore(ClassifierCore):
         super().__init__(*head, returns=returns, **declaration)
         self._get_inference, self._get_unconstrained, self.finder = inference, classifier, finder
         self._has_field = field is not None
-        self._remembered = remembering(self.instance, self.name, self._answer, cached, field)
+        self._remembered = remembering(self.instance, self.name, self._answer, cached, field, by_identity=True)
         self.compute = self._answer_cached if cached or field else self._answer
         self.sense = sense_result(self.name, returns, self.compute)
 
@@ -96,9 +98,8 @@ class ConstrainedCore(ClassifierCore):
     def _answer_cached(self, item: Any) -> Any:
         with modes.predicting():
             if (head := self.head_of(item)) is not None:
-                kept = _recalled(self.instance, self._solutions(), head)
-                if kept is not None and not kept.answers_for(head, self.unconstrained, item):
-                    return self._answer(item)
+                # This drops the cache if the head has been refilled.
+                _recalled(self.instance, self._solutions(), head)
             return self._remembered(item)
 
     def _checked(self, answer: Any) -> Any:
@@ -151,7 +152,9 @@ class _Kept(NamedTuple):
 
 
 def _keep(memo: Memo, head: object, solution: Solution) -> _Kept:
-    memo.put(key_for(head), kept := _Kept(core_of(solution), Snapshot(head)))
+    latest = memo.younger.get(_LATEST)
+    memo.put(key_for(head), kept := _Kept(core_of(solution), Snapshot(head, latest)))
+    memo.younger[_LATEST] = kept.head
     return kept
 
 

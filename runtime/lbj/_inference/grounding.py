@@ -19,8 +19,8 @@ from lbj._classifiers.scoring import Scorer
 from lbj._errors import ConstraintError, brief
 from lbj._features.labels import Labels
 from lbj._inference.grounder import Grounder
+from lbj._inference.helper_calls import RunningRules
 from lbj._inference.objective import Objective
-from lbj._inference.running import RunningRules
 from lbj._learners.base import Row
 from lbj._packages import modes
 from lbj._packages.memo import key_for

@@ -13,9 +13,9 @@ from lbj._features.examples import Task
 from lbj._inference.grounder import Grounder
 from lbj._inference.grounding import Grounding
 from lbj._inference.heads import Fixes, GroundHead, OnInfeasible, check_on_infeasible, checked_fix
+from lbj._inference.invocables import FactorCore, RuleSet
 from lbj._inference.objective import Objective
 from lbj._inference.problem import Problem, solved_by_user
-from lbj._inference.rule_sets import FactorCore, RuleSet
 from lbj._inference.solution import Solution
 from lbj._joint.learners import JointLearner
 from lbj._joint.model import JointModel

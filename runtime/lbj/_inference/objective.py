@@ -18,7 +18,7 @@ from lbj._classifiers.scoring import Scorer
 from lbj._errors import NotTrained
 from lbj._features.labels import Labels
 from lbj._features.sink import Sink
-from lbj._inference.rule_sets import FactorCore, RuleSet
+from lbj._inference.invocables import FactorCore, RuleSet
 from lbj._inference.variables import Source
 from lbj._joint.model import JointModel
 from lbj._joint.tables import WeightTable, combinations

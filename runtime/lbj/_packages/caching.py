@@ -10,6 +10,7 @@ from lbj._errors import LbjError, brief
 from lbj._packages.instances import Instance
 from lbj._packages.memo import GENERATION, MISSING, key_for
 from lbj._packages.modes import APPLICATION, Mode, current
+from lbj._packages.snapshots import is_same
 
 # A tagger that reads its previous tag recurses once for each token. Past this depth the innermost
 # call is answered first, from the outermost one's frame, so the stack stays short.
@@ -96,6 +97,24 @@ def _answer_innermost_first(calls: list[tuple[Cache, object, Mode]]) -> Any:
         memo.put(key_for(item), value)
 
 
+class _Itself:
+    """Equal only to one that holds the very same object."""
+
+    __slots__ = ("item",)
+
+    def __init__(self, item: object) -> None:
+        self.item = item
+
+    def __hash__(self) -> int:
+        return hash(key_for(self.item))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Itself) and is_same(self.item, other.item)
+
+    def __repr__(self) -> str:
+        return repr(self.item)
+
+
 class FieldCache:
     """Keeps a classifier's results in an attribute of each object, where None means empty.
 
@@ -103,9 +122,8 @@ class FieldCache:
     one that the application put there stands, except in builds and tests.
     """
 
-    def __init__(self, instance: Instance, name: str, compute: Callable[[Any], Any], field: str) -> None:
-        self._name, self._instance = name, instance
-        self._cache = Cache(instance, name, compute)
+    def __init__(self, instance: Instance, name: str, lookup: Callable[[Any], Any], field: str) -> None:
+        self._name, self._instance, self._lookup = name, instance, lookup
         *self._path, self._attribute = field.split(".")
         self._written: dict[int, tuple[object, object, object]] = {}
         self._held: dict[int, object] = {}
@@ -113,7 +131,7 @@ class FieldCache:
     def get(self, item: object) -> Any:
         mode = current.mode
         if mode.training is not None:
-            return self._cache.get(item)
+            return self._lookup(item)
         holder = item
         for attribute in self._path:
             holder = getattr(holder, attribute)
@@ -121,10 +139,10 @@ class FieldCache:
         if stored is not None:
             written, then, _ = self._written.get(id(holder), (None, None, None))
             if written is not stored:
-                return stored if mode is APPLICATION else self._cache.get(item)
+                return stored if mode is APPLICATION else self._lookup(item)
             if then is stamp:
                 return stored
-        value = self._cache.get(item)
+        value = self._lookup(item)
         self._write(holder, value, stamp)
         return value
 
@@ -155,9 +173,17 @@ class FieldCache:
 
 
 def remembering(
-    instance: Instance, name: str, compute: Callable[[Any], Any], cached: bool, field: str | None
+    instance: Instance,
+    name: str,
+    compute: Callable[[Any], Any],
+    cached: bool,
+    field: str | None,
+    *,
+    by_identity: bool = False,
 ) -> Callable[[Any], Any]:
-    """`compute`, behind the cache that its declaration asks for."""
-    if field is not None:
-        return FieldCache(instance, name, compute, field).get
-    return Cache(instance, name, compute).get if cached else compute
+    """`compute`, behind the cache that its declaration asks for. Equal objects share a result, unless `by_identity`."""
+    if not cached and field is None:
+        return compute
+    get = Cache(instance, name, (lambda own: compute(own.item)) if by_identity else compute).get
+    lookup = (lambda item: get(_Itself(item))) if by_identity else get
+    return lookup if field is None else FieldCache(instance, name, lookup, field).get

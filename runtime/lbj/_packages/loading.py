@@ -8,35 +8,34 @@ import importlib.util
 import os
 import sys
 import weakref
-from collections import deque
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from lbj._errors import ModelError
-from lbj._packages.declaration import Declaration, Declared
+from lbj._locks import ForkSafeLock
+from lbj._packages.declaration import Declaration
 from lbj._packages.instances import Instance
-from lbj._packages.package import BY_IMPORT, Origin, Package, package_of
-
-MANIFEST = "lbjc.json"
+from lbj._packages.package import Origin, Package
+from lbj._packages.sources import MANIFEST, is_generated, own_sources
 
 _ATTEMPTS = 3
 # By their tokens, so that a declaration which is pickled and comes back finds its own instance.
-_loaders: weakref.WeakValueDictionary[str, _Loader] = weakref.WeakValueDictionary()
-# A worker is sent the same instance with each task, and nothing else there keeps it.
-_received: deque[_Loader] = deque(maxlen=2)
+LOADERS: weakref.WeakValueDictionary[str, Loader] = weakref.WeakValueDictionary()
 
 
 def load(path: str | os.PathLike[str], /) -> Any:
     """A new instance of the generated package in this folder, with its own models, tables and caches."""
-    folder = Path(path).absolute()
-    if not _is_generated(folder):
+    folder = Path(path).resolve()
+    if not is_generated(folder):
         raise ModelError(
             f"{path} is not a package that lbjc built. Give a folder such as spec_lbj, which has {MANIFEST}."
         )
+    name = folder.name.replace(".", "_")
     for attempt in range(1, _ATTEMPTS + 1):
-        loader = _Loader(folder, os.urandom(8).hex(), {})
+        loader = Loader(Contents(name, os.urandom(8).hex(), own_sources(name, folder), {}))
         try:
             loader.read_models()
             if attempt == _ATTEMPTS or loader.is_current():
@@ -48,25 +47,32 @@ def load(path: str | os.PathLike[str], /) -> Any:
     return loader.main
 
 
-def _is_generated(folder: Path) -> bool:
-    return (folder / MANIFEST).is_file() and (folder / "__init__.py").is_file()
+@dataclass(frozen=True)
+class Contents:
+    """All that an instance is made from."""
+
+    name: str
+    token: str
+    # Each of its own modules' file and text.
+    sources: dict[str, tuple[Path, bytes]]
+    # By package and declaration. Those that are not here are read from their files.
+    models: dict[tuple[str, str], bytes]
 
 
-class _Loader:
+class Loader:
     """Runs one instance's modules. Their `import` statements come here first."""
 
-    def __init__(self, folder: Path, token: str, files: dict[str, bytes]) -> None:
-        """`files` has each source and model by its path. Those that it lacks are read, and added."""
-        self.folder, self.token, self.files = folder, token, files
+    def __init__(self, contents: Contents) -> None:
+        self.contents, self._sources = contents, contents.sources
         self.origin = Origin(Instance(), self._module, self._model)
         self._modules: dict[str, ModuleType] = {}
         self._builtins = {**vars(builtins), "__import__": self._import}
-        _loaders[token] = self
+        self._lock = ForkSafeLock()
+        LOADERS[contents.token] = self
 
     @property
     def main(self) -> ModuleType:
-        name = self.folder.name.replace(".", "_")
-        return self._modules.get(name) or self._run(name, self.folder / "__init__.py")
+        return self._module(self.contents.name)
 
     def read_models(self) -> None:
         _ = self.main
@@ -75,117 +81,56 @@ class _Loader:
                 declaration.store.load()
 
     def is_current(self) -> bool:
-        return all(Path(name).read_bytes() == content for name, content in self.files.items() if name.endswith(".py"))
+        return all(not source or file.read_bytes() == source for file, source in self._sources.values())
 
     def _model(self, package: Package, name: str) -> bytes | None:
-        return self.files.get(str(package.folder / package.models.get(name, "")))
+        return self.contents.models.get((package.module, name))
 
     def _import(
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Sequence[str] = (), level: int = 0
     ) -> ModuleType:
-        whole = importlib.util.resolve_name("." * level + name, (globals or {}).get("__package__"))
-        if not self._is_own(whole.partition(".")[0]):
+        whole = importlib.util.resolve_name("." * level + name, (globals or {}).get("__package__")) if level else name
+        if whole.partition(".")[0] not in self._sources:
             return builtins.__import__(name, globals, None, fromlist, level)
         module = self._module(whole)
         for part in fromlist or ():
-            if not hasattr(module, part) and self._find(f"{whole}.{part}"):
+            if not hasattr(module, part) and (f"{whole}.{part}" in self._sources or _has_submodule(module, part)):
                 self._module(f"{whole}.{part}")
         return module if fromlist else self._module(whole.partition(".")[0])
 
-    def _is_own(self, name: str) -> bool:
-        """Whether it stands beside the package, and the process's module of that name will not do."""
-        if name in self._modules or str(self.folder.parent / name / "__init__.py") in self.files:
-            return True
-        if (file := self._find(name)) is None or name in sys.stdlib_module_names or "site-packages" in file.parts:
-            return file is not None and _is_generated(file.parent)
-        usual = getattr(sys.modules.get(name), "__spec__", None) or importlib.util.find_spec(name)
-        if _is_generated(file.parent) or usual is None or not usual.origin or not file.samefile(usual.origin):
-            return True
-        # Sharing it lets the application use its classes, but it must not lead to another instance's models.
-        values = vars(importlib.import_module(name)).values()
-        return any(isinstance(each, Declared) or (isinstance(each, ModuleType) and package_of(each)) for each in values)
-
-    def _find(self, name: str) -> Path | None:
-        base = self.folder.parent.joinpath(*name.split("."))
-        candidates = (base / "__init__.py", base.with_suffix(".py"))
-        return next((each for each in candidates if str(each) in self.files or each.is_file()), None)
-
     def _module(self, name: str) -> ModuleType:
         parent, _, own = name.rpartition(".")
-        holder = self._module(parent) if parent else None
-        if name not in self._modules:
-            if (file := self._find(name)) is None:
-                return importlib.import_module(name)
-            self._run(name, file)
-            if holder is not None:
-                setattr(holder, own, self._modules[name])
-        return self._modules[name]
+        with self._lock:
+            holder = self._module(parent) if parent in self._sources else None
+            if name not in self._modules:
+                self._modules[name] = self._run(name) if name in self._sources else importlib.import_module(name)
+                if holder is not None:
+                    setattr(holder, own, self._modules[name])
+            return self._modules[name]
 
-    def _run(self, name: str, file: Path) -> ModuleType:
-        source = self.files[str(file)] = self.files.get(str(file)) or file.read_bytes()
-        # Dataclasses look for their module in sys.modules, where it must not take the imported one's place.
-        unique = f"{name}#{self.token}"
+    def _run(self, name: str) -> ModuleType:
+        file, source = self._sources[name]
         spec = importlib.machinery.ModuleSpec(name, None, origin=str(file), loader_state=self.origin)
         spec.submodule_search_locations = [str(file.parent)] if file.name == "__init__.py" else None
-        module = self._modules[name] = sys.modules[unique] = importlib.util.module_from_spec(spec)
+        module = self._modules[name] = importlib.util.module_from_spec(spec)
+        # Dataclasses and pickle look for a class's module in sys.modules, where it must not take the imported one's
+        # place, nor be kept alive.
+        unique = f"{name.replace('.', '/')}#{self.contents.token}"
+        sys.modules[unique] = weakref.proxy(module)
+        weakref.finalize(module, sys.modules.pop, unique, None)
         vars(module).update(__name__=unique, __file__=str(file), __builtins__=self._builtins)
         try:
             exec(compile(source, file, "exec", dont_inherit=True), vars(module))
         except BaseException:
             del self._modules[name]
             raise
-        finally:
-            del sys.modules[unique]
         module.__name__ = name
         return module
 
 
+def _has_submodule(module: ModuleType, name: str) -> bool:
+    return importlib.machinery.PathFinder.find_spec(name, getattr(module, "__path__", [])) is not None
+
+
 def declarations_in(origin: Origin) -> list[Declaration]:
     return [each for package in list(origin.packages.values()) for each in package.declarations.values()]
-
-
-def reduced(declaration: Declaration) -> tuple[Any, ...]:
-    """How to pickle it. Any package's models may matter, since features can reach another through any module."""
-    package, declarations = declaration.package, declarations_in(declaration.package.origin)
-    loader = next((each for each in list(_loaders.values()) if each.origin is package.origin), None)
-    if loader is None:
-        # A worker imports the packages, so only the models that differ from their files need to travel.
-        importable = {package_of(sys.modules[name]) for name in BY_IMPORT.packages if name in sys.modules}
-        own = [
-            *package.declarations.values(),
-            *(each for each in declarations if each.package in importable - {package}),
-        ]
-        return imported, (package.module, declaration.name, _changes(own))
-    # The folder may have been built again since, so all of it travels.
-    files = dict(loader.files)
-    for each in declarations:
-        if each.store and each.store.revision is None and each.name in each.package.models:
-            files[str(each.package.folder / each.package.models[each.name])] = each.store.load().to_bytes()
-    return _loaded, (loader.folder, loader.token, files, package.module, declaration.name, _changes(declarations))
-
-
-def _changes(declarations: list[Declaration]) -> list[tuple[str, str, Any]]:
-    stored = (each for each in declarations if each.store is not None)
-    return [
-        (each.package.module, each.name, change) for each in stored if each.store and (change := each.store.change())
-    ]
-
-
-def imported(module: str, name: str, changes: list[tuple[str, str, Any]]) -> object:
-    found = importlib.import_module(module)
-    for owner, changed, change in changes:
-        # One that this process cannot import cannot be called here either.
-        if (owner in sys.modules or importlib.util.find_spec(owner)) and (
-            package := package_of(importlib.import_module(owner))
-        ):
-            package.declarations[changed].adopt(change)
-    return getattr(found, name)
-
-
-def _loaded(folder: Path, token: str, files: dict[str, bytes], module: str, name: str, changes: Any) -> object:
-    if (loader := _loaders.get(token)) is None:
-        _received.append(loader := _Loader(folder, token, files))
-        _ = loader.main
-    for owner, changed, change in changes:
-        loader.origin.packages[owner].declarations[changed].adopt(change)
-    return loader.origin.packages[module].declarations[name].public

@@ -16,6 +16,7 @@ from lbj._blame import PACKAGE
 from lbj._errors import LbjError, ModelError, NotTrained, brief
 from lbj._files import hold
 from lbj._packages.instances import IMPORTED, Instance
+from lbj._packages.sources import note_modules
 from lbj._statements import Statement
 
 FORMAT = 2
@@ -77,6 +78,8 @@ class Package:
     def map_lines(self, *runs: tuple[int, int, int]) -> None:
         """Each run is a first generated line, its line in the spec, and a number of lines."""
         self._runs = runs
+        # This is a module's last statement, so it has imported what it will.
+        note_modules(self.folder.parent)
 
     def spec_lines(self) -> dict[int, int]:
         return {first + step: line + step for first, line, count in self._runs for step in range(count)}

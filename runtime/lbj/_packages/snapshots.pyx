@@ -7,12 +7,16 @@ from cpython.object cimport PyObject
 from cpython.sequence cimport PySequence_Fast_GET_SIZE, PySequence_Fast_ITEMS
 
 import weakref
-from collections import deque
+from collections import ChainMap, UserDict, UserList, deque
 from types import MemberDescriptorType
 
 cdef object MISSING = object()
 cdef object SLOTS = weakref.WeakKeyDictionary()
 cdef tuple CONTAINERS = (dict, list, tuple, set, deque)
+cdef tuple WRAPPERS = (ChainMap, UserDict, UserList)
+
+cdef enum:
+    LARGE = 1000
 
 
 cpdef bint is_same(left, right) except -1:
@@ -51,7 +55,14 @@ cdef object contents_of(holder):
         return [*dict.keys(holder), *dict.values(holder)]
     if isinstance(holder, CONTAINERS):
         return list(holder)
-    return holder.tobytes() if hasattr(holder, "tobytes") else bytes(holder)
+    if PyObject_CheckBuffer(holder):
+        return holder.tobytes() if hasattr(holder, "tobytes") else bytes(holder)
+    try:
+        array = holder.__array__()
+        return repr(array.tolist()) if array.dtype.hasobject else array.tobytes()
+    except (TypeError, RuntimeError):
+        # Such as a tensor on another device. It equals nothing, so it counts as changed.
+        return object()
 
 
 cdef list slot_values(subject, list slots):
@@ -86,28 +97,43 @@ cdef bint is_same_dict(now, list then) except -1:
 cdef class Snapshot:
     """What an object holds: its own attributes, and all that is in its dicts, lists, sets and arrays, at any depth.
 
-    Other objects inside it go by identity. Their attributes may lead to the whole of a program's data.
+    Other objects inside it go by identity. Their attributes may lead to the whole of a program's data. So does a
+    large container that an `earlier` snapshot of another object holds too, such as a vocabulary.
     """
 
     cdef readonly object subject
     cdef list holders, contents, slots, slotted
+    cdef dict large, shared
 
-    def __init__(self, subject):
+    def __init__(self, subject, Snapshot earlier=None):
         cdef list pending = [subject]
         cdef set seen = set()
-        self.subject, self.holders, self.contents = subject, [], []
+        cdef dict others = {} if earlier is None else earlier.shared if earlier.subject is subject else earlier.large
+        self.subject, self.holders, self.contents, self.large, self.shared = subject, [], [], {}, {}
         if not is_scalar(subject) and not isinstance(subject, CONTAINERS):
             self.slots = slots_of(type(subject))
             self.slotted = slot_values(subject, self.slots)
-            pending += [*self.slotted, getattr(subject, "__dict__", None)]
+            # A frame's own attributes are caches, which reading it fills.
+            pending += [] if hasattr(type(subject), "__array__") else [*self.slotted, getattr(subject, "__dict__", None)]
+        plain = None
         while pending:
             holder = pending.pop()
-            if is_scalar(holder) or not (isinstance(holder, CONTAINERS) or PyObject_CheckBuffer(holder)):
+            if is_scalar(holder) or type(holder) is plain:
+                continue
+            if isinstance(holder, WRAPPERS):
+                holder = vars(holder)
+            if not (isinstance(holder, CONTAINERS) or PyObject_CheckBuffer(holder) or hasattr(type(holder), "__array__")):
+                plain = type(holder)
                 continue
             if id(holder) in seen:
                 continue
             seen.add(id(holder))
+            if id(holder) in others and holder is not subject:
+                self.large[id(holder)] = self.shared[id(holder)] = holder
+                continue
             held = contents_of(holder)
+            if type(held) is not object and len(held) > LARGE:
+                self.large[id(holder)] = holder
             if not isinstance(holder, tuple):
                 self.holders.append(holder)
                 self.contents.append(held)

@@ -14,7 +14,6 @@ from lbj._classifiers.learned import check_rounds
 from lbj._classifiers.normalizers import on_lists
 from lbj._errors import LbjError, TrainingError
 from lbj._inference.audit import StatementCounts, audit
-from lbj._inference.extraction import extract, gives_golds
 from lbj._inference.inference import InferenceCore
 from lbj._joint import learners
 from lbj._joint.corpus import Corpus
@@ -26,6 +25,7 @@ from lbj._metrics import measures
 from lbj._metrics.measures import Metric
 from lbj._solving.solvers import Solver
 from lbj._statements import AUTO, Statement
+from lbj._training.corpora import extract, gives_golds
 from lbj._training.recipes import Recipe
 from lbj._training.trainer import (
     Counting,

@@ -23,7 +23,6 @@ from lbj._inference.grounding import Grounding
 from lbj._inference.heads import GroundHead
 from lbj._inference.inference import InferenceCore
 from lbj._inference.objective import FactorTemplate
-from lbj._inference.untrained import NewLabels, Unlabelled, Untrained
 from lbj._joint.corpus import FIXED, LATENT, Corpus, Heads, Shape, Trainee
 from lbj._joint.model import JointModel
 from lbj._joint.tables import WeightTable
@@ -31,6 +30,7 @@ from lbj._logic.evaluation import Verdict
 from lbj._packages import modes
 from lbj._packages.declaration import FOLD
 from lbj._statements import FACTOR, Statement
+from lbj._training.objectives import NewLabels, Unlabelled, Untrained
 
 Counted = Callable[[Sequence[Any]], Iterable[Any]]
 
