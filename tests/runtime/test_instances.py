@@ -85,11 +85,12 @@ def test_a_dropped_instance_is_freed(imported):
     instance = lbj.load("spec_lbj")
     instance.Final(A), instance.Kept(instance.Item("a")), instance.Low.test([("a", "old")])
     kept = [weakref.ref(each) for each in (instance, instance.Low, instance.Item, instance.Low._core.store.state)]
+    module = instance.Item.__module__
     del instance
     # A class that a weak table knew goes in a second pass.
     gc.collect(), gc.collect()
     assert [each() for each in kept] == [None] * 4
-    assert not [name for name in sys.modules if "#" in name]
+    assert module not in sys.modules
 
 
 def test_the_users_modules_are_shared_unless_they_are_others(project, imported):

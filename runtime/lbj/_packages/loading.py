@@ -19,7 +19,7 @@ from lbj._locks import ForkSafeLock
 from lbj._packages.declaration import Declaration
 from lbj._packages.instances import Instance
 from lbj._packages.package import Origin, Package
-from lbj._packages.sources import MANIFEST, is_generated, own_sources
+from lbj._packages.sources import MANIFEST, is_generated, note_modules, own_sources
 
 _ATTEMPTS = 3
 # By their tokens, so that a declaration which is pickled and comes back finds its own instance.
@@ -38,6 +38,7 @@ def load(path: str | os.PathLike[str], /) -> Any:
         loader = Loader(Contents(name, os.urandom(8).hex(), own_sources(name, folder), {}))
         try:
             loader.read_models()
+            note_modules(folder.parent)
             if attempt == _ATTEMPTS or loader.is_current():
                 break
         except ModelError:

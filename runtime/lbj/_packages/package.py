@@ -79,7 +79,8 @@ class Package:
         """Each run is a first generated line, its line in the spec, and a number of lines."""
         self._runs = runs
         # This is a module's last statement, so it has imported what it will.
-        note_modules(self.folder.parent)
+        if self.origin is BY_IMPORT:
+            note_modules(self.folder.parent)
 
     def spec_lines(self) -> dict[int, int]:
         return {first + step: line + step for first, line, count in self._runs for step in range(count)}

@@ -97,7 +97,8 @@ def note_modules(folder: Path) -> None:
         start = f"{folder}{os.sep}"
         for name, module in list(sys.modules.items()):
             file = vars(module).get("__file__") if type(module) is ModuleType else None
-            if isinstance(file, str) and file.startswith(start + name.partition(".")[0]) and module not in _texts:
+            is_beside = isinstance(file, str) and file.startswith(start + name.partition(".")[0])
+            if file and is_beside and module not in _texts and not is_generated(Path(file).parent):
                 with contextlib.suppress(OSError):
                     _texts[module] = Path(file).read_bytes()
 
