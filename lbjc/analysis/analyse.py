@@ -9,7 +9,7 @@ from lbjc.analysis.bodies import called_names, check_calls
 from lbjc.analysis.classifiers import lower, lower_inputs
 from lbjc.analysis.graphs import cycles, tangles
 from lbjc.analysis.order import definition_order, mentions_of
-from lbjc.analysis.program import Classifier, Learned, Program, Unit, Use, Written
+from lbjc.analysis.program import Classifier, Learned, Program, Unit, Use, uses_on_the_object
 from lbjc.analysis.rules import check_rules
 from lbjc.analysis.scope import Report, Scope
 from lbjc.diagnostics.catalogue import Problem
@@ -59,6 +59,7 @@ def analyse(spec: nodes.Spec, specs: Mapping[str, Program | None], report: Repor
         names=frozenset(scope.names),
         imported=scope.imported,
         undefined_types=frozenset(undefined_types),
+        library=scope.library,
         mentions=mentions,
     )
 
@@ -84,7 +85,7 @@ def _check_cycles(classifiers: Mapping[str, Classifier], report: Report) -> None
     def components(name: str) -> list[str]:
         """Those that are run on the same object, whatever it is."""
         classifier = classifiers[name]
-        parts = [] if isinstance(classifier.definition, Written) else classifier.parts
+        parts = uses_on_the_object(classifier.features) if classifier.features else ()
         return [use.name for use in parts if use.name in classifiers]
 
     def uncached_callees(name: str) -> list[str]:

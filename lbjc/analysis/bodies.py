@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from lbjc.analysis import library
 from lbjc.analysis.program import Use, Written
 from lbjc.analysis.scope import Scope
 from lbjc.diagnostics.catalogue import Problem
@@ -29,7 +30,9 @@ def check_body(scope: Scope, name: str, returns: ReturnType, body: Body) -> Writ
         if not (isinstance(result, ast.Constant) and result.value is None):
             scope.report(Problem.RETURN_IN_GENERATOR.at(code.span_of(result), name=name, declared=returns))
     sensed = {sense: use for sense in body.senses if (use := _check_sense(scope, name, returns, code, sense))}
-    return Written(body, sensed)
+    called = {sense: _called_text(scope, code, sense.value) for sense in body.senses if returns.shape is Shape.NAMED}
+    counted = {sense: name for sense, name in called.items() if name and library.CLASSIFIERS[name].returns.shape}
+    return Written(body, sensed, counted)
 
 
 def check_returning(scope: Scope, name: str, body: Body, returns: ReturnType | None = None) -> None:
@@ -64,6 +67,16 @@ def check_calls(scope: Scope, code: Code) -> None:
     for node in code.walk():
         if isinstance(node, ast.Call) and called_classifier(scope, code, node) and not takes_one(node):
             scope.report(Problem.PARAMETER_COUNT.at(code.span_of(node)))
+        elif isinstance(node, ast.Call) and (name := _called_text(scope, code, node)):
+            signature, is_known = library.CLASSIFIERS[name], ast.Starred not in map(type, node.args)
+            if is_known and (node.keywords or len(node.args) != len(signature.example)):
+                place, example = code.span_of(node), library.example_of(name)
+                scope.report(Problem.WRONG_ARGUMENTS.at(place, name=name, wanted=signature.wanted, example=example))
+
+
+def _called_text(scope: Scope, code: Code, node: ast.AST) -> str | None:
+    """The classifier of `lbj.text` that `node` is a call of, if any."""
+    return scope.library.get(global_name(code, node.func) or "") if isinstance(node, ast.Call) else None
 
 
 def takes_one(call: ast.Call) -> bool:

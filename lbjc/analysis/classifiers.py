@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 
+from lbjc.analysis.applied import check_offsets, lower_applied
 from lbjc.analysis.bodies import check_body, check_returning
 from lbjc.analysis.learning import check_clauses
 from lbjc.analysis.program import (
@@ -14,9 +15,10 @@ from lbjc.analysis.program import (
     Learned,
     Pairings,
     Scores,
+    Shifted,
     Use,
     Written,
-    uses_in,
+    uses_on_the_object,
 )
 from lbjc.analysis.scope import Scope
 from lbjc.analysis.types import common_kind, fits, type_of
@@ -51,7 +53,7 @@ class _Lowering:
         self._is_resolved = True
 
     def lower(self) -> list[Classifier]:
-        declaration, expression = self._declaration, self._declaration.expression
+        declaration, expression = self._declaration, self._settled(self._declaration.expression)
         labeler = self._labeler()
         returns, clauses = self._returns, self._clauses()
         definition: Written | Learned | Scores | Constrained | Features
@@ -81,6 +83,16 @@ class _Lowering:
         )
         return [*self._hidden, own]
 
+    def _settled(self, expression: nodes.Expression) -> nodes.Expression:
+        """`A(b)` may be a constrained classifier or an applied one. The first name decides, or else the second."""
+        if not isinstance(expression, nodes.Constrained) or self._scope.find_rules(expression.inference.text):
+            return expression
+        first, second = expression.inference, expression.classifier
+        is_part = second.text.partition(".")[0] == self._declaration.parameter.name.text
+        is_applied = first.text in self._scope.library or self._scope.find_classifier(first.text, first.span)
+        is_classifier = not is_part and self._scope.find_classifier(second.text, second.span)
+        return expression.as_applied if is_part or (is_applied and not is_classifier) else expression
+
     def lower_hidden(self) -> list[Classifier]:
         expression = self._declaration.expression
         self._hide(self._features(expression, self._returns), self._returns, expression.span)
@@ -94,7 +106,11 @@ class _Lowering:
             return dataclasses.replace(learn.clauses, test_on=learn.clauses.test_on or test_on)
         clauses = nodes.Clauses(test_on=test_on)
         check_clauses(self._scope, self._name, clauses)
-        if test_on and not declaration.labeled_by and not isinstance(declaration.expression, nodes.Constrained):
+        if (
+            test_on
+            and not declaration.labeled_by
+            and not isinstance(self._settled(declaration.expression), nodes.Constrained)
+        ):
             self._report(Problem.NO_LABELER.at(test_on.span, name=self._name, hint="add `labeledby Gold` before `<-`"))
         return clauses
 
@@ -106,7 +122,7 @@ class _Lowering:
         if holder != parameter or not path:
             self._report(Problem.BAD_CACHE_FIELD.at(field.span, parameter=parameter))
         if self._returns.shape is Shape.NAMED and not isinstance(
-            self._declaration.expression, nodes.Learn | nodes.Scores | nodes.Constrained
+            self._settled(self._declaration.expression), nodes.Learn | nodes.Scores | nodes.Constrained
         ):
             self._report(Problem.GENERATOR_IN_FIELD.at(field.span))
         return path
@@ -120,7 +136,8 @@ class _Lowering:
 
     def _features(self, expression: nodes.Expression, context: ReturnType) -> Features:
         """`context` is the type from which inline bodies take theirs."""
-        match expression:
+        parameter = self._declaration.parameter
+        match expression := self._settled(expression):
             case nodes.Composite(parts):
                 return AllOf(tuple(self._features(part, context) for part in parts))
             case nodes.Conjunction(parts, span):
@@ -128,13 +145,16 @@ class _Lowering:
             case nodes.Inline(body, returns, span):
                 returns = returns or _inline_type(expression, context)
                 return self._hide(check_body(self._scope, self._name, returns, body), returns, span)
-            case nodes.Reference(name):
+            case nodes.Shifted(operand, offsets):
+                check_offsets(self._scope, offsets, parameter)
+                return Shifted(self._features(operand, context), offsets)
+            case nodes.Reference(name) if name.text not in self._scope.library:
                 if use := self._scope.classifier(name):
                     return use
-            case nodes.Constrained(_, argument) if argument.text == self._declaration.parameter.name.text:
-                self._report(
-                    Problem.NESTED_LEARN.at(expression.span, hint=f"for a feature, drop the `({argument.text})`")
-                )
+            case nodes.Reference(name) | nodes.Applied(name):
+                applied = nodes.Applied(name, getattr(expression, "arguments", ()), expression.span)
+                if found := lower_applied(self._scope, applied, parameter):
+                    return found
             case _:
                 self._report(Problem.NESTED_LEARN.at(expression.span))
         self._is_resolved = False
@@ -222,7 +242,7 @@ class _Lowering:
         # What a discrete learner predicts says nothing of its features, so a float among them is real.
         context = ReturnType(common_kind([self._returns.kind, Kind.REAL]), Shape.NAMED)
         features = self._features(learn.features, context)
-        for use in uses_in(features):
+        for use in uses_on_the_object(features):
             if labeler is not None and use.name == labeler.name:
                 self._report(Problem.OWN_LABEL.at(use.span, name=name))
         check_clauses(self._scope, name, clauses)

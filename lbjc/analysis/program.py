@@ -6,6 +6,7 @@ uses of classifiers, and a labeler is always one classifier.
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -43,7 +44,33 @@ class Pairings:
     span: Span
 
 
-Features: TypeAlias = Use | AllOf | Pairings
+@dataclass(frozen=True)
+class Applied:
+    """A classifier, given a part of the object."""
+
+    use: Use
+    part: Code
+
+
+@dataclass(frozen=True)
+class Text:
+    """One of `lbj.text`, by its name there and as this spec spells it. Without a part, it is given the object."""
+
+    name: str
+    spelled: str
+    returns: nodes.ReturnType
+    part: Code | None
+    arguments: tuple[Code, ...]
+    span: Span
+
+
+@dataclass(frozen=True)
+class Shifted:
+    operand: Features
+    offsets: Code
+
+
+Features: TypeAlias = Use | AllOf | Pairings | Applied | Text | Shifted
 
 
 @dataclass(frozen=True)
@@ -51,6 +78,8 @@ class Written:
     body: Body
     # The statements that sense another classifier's features.
     sensed: Mapping[Sense, Use]
+    # The same for those of `lbj.text` that give several features.
+    counted: Mapping[Sense, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -104,9 +133,18 @@ class Classifier:
                 return [body.code]
             case Scores(body, size):
                 return [body.code, *filter(None, [size])]
-            case Learned():
-                return self.clauses.codes
-        return []
+            case Learned(features):
+                return [*self.clauses.codes, *codes_in(features)]
+            case Constrained():
+                return []
+        return list(codes_in(self.definition))
+
+    @property
+    def features(self) -> Features | None:
+        """The expression that it is made of, or that it learns from."""
+        if isinstance(self.definition, Learned):
+            return self.definition.features
+        return self.definition if isinstance(self.definition, Features) else None
 
     @property
     def parts(self) -> list[Use]:
@@ -193,6 +231,8 @@ class Program:
     names: frozenset[str]
     imported: Mapping[str, tuple[Program, str]]
     undefined_types: frozenset[Code]
+    # The names of `lbj.text`, by their spellings here.
+    library: Mapping[str, str]
     # For each module-level name and hidden classifier, those that its definition mentions.
     mentions: Mapping[str, frozenset[str]]
 
@@ -221,9 +261,42 @@ class Program:
         return [each for (each,) in components([self], lambda program: program.imported_specs)]
 
 
+def walk(features: Features) -> Iterator[Features]:
+    """Itself and all that is in it, in order."""
+    yield features
+    if isinstance(features, AllOf | Pairings):
+        for part in features.parts:
+            yield from walk(part)
+    elif isinstance(features, Applied | Shifted):
+        yield from walk(features.use if isinstance(features, Applied) else features.operand)
+
+
 def uses_in(features: Features) -> Iterator[Use]:
+    return (each for each in walk(features) if isinstance(each, Use))
+
+
+def uses_on_the_object(features: Features) -> Iterator[Use]:
+    """Those that are given neither a part of it nor a neighbour."""
     if isinstance(features, Use):
         yield features
-    else:
+    elif isinstance(features, AllOf | Pairings):
         for part in features.parts:
-            yield from uses_in(part)
+            yield from uses_on_the_object(part)
+    elif isinstance(features, Shifted) and 0 in (literal_numbers(features.offsets) or ()):
+        yield from uses_on_the_object(features.operand)
+
+
+def literal_numbers(code: Code) -> list[object] | None:
+    """The items of a literal, or the literal itself. None if it must be evaluated."""
+    try:
+        value = ast.literal_eval(code.expression) if code.expression else None
+    except (ValueError, TypeError, OverflowError):
+        return None
+    return None if not code.is_valid else list(value) if isinstance(value, list | tuple | set) else [value]
+
+
+def codes_in(features: Features) -> Iterator[Code]:
+    for each in walk(features):
+        if isinstance(each, Applied | Text) and each.part is not None:
+            yield each.part
+        yield from each.arguments if isinstance(each, Text) else [each.offsets] if isinstance(each, Shifted) else ()

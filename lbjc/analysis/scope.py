@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import TypeAlias
 
 import lbj
+from lbjc.analysis import library
 from lbjc.analysis.program import Program, Use
 from lbjc.diagnostics.catalogue import Problem, suggestion
 from lbjc.diagnostics.diagnostic import Diagnostic
@@ -24,7 +25,7 @@ Report: TypeAlias = Callable[[Diagnostic], None]
 
 # In scope without an import: the learners, solvers, metrics and normalizers of `lbj`, and a few more.
 _TO_IMPORT = (
-    "FOLD Feature Features Infeasible LabelScore Learner NotTrained Report Solution Vector clear_caches data load"
+    "FOLD Feature Features Infeasible LabelScore Learner NotTrained Report Solution Vector clear_caches data load text"
 )
 LIBRARY_NAMES = frozenset(name for name in lbj.__all__ if not name.endswith("Error")) - {*_TO_IMPORT.split()}
 IMPLICIT_NAMES = LIBRARY_NAMES | {"Path", "true", "false"}
@@ -40,6 +41,7 @@ _HINTS = {
     "lbj": "add `import lbj`",
     "sense": "`sense` starts a statement in a classifier's body, and takes a feature's name",
     **{name: f"add `from lbj.data import {name}`" for name in _DATA_NAMES},
+    **{name: f"add `from lbj.text import {name}`" for name in library.NAMES},
 }
 
 
@@ -65,6 +67,7 @@ class Scope:
         self.classifiers: dict[str, nodes.Classifier] = {}
         self.rules: dict[str, nodes.Invocable] = {}
         self.imported: dict[str, tuple[Program, str]] = {}
+        self.library: dict[str, str] = {}
         self.implicit_names: set[str] = set()
         self._spec, self._specs = spec, specs
         # Names whose meaning a reported fault has hidden, and whether there may be names beyond those known.
@@ -105,7 +108,9 @@ class Scope:
         for alias in node.names:
             module = alias.name if isinstance(node, ast.Import) else node.module or ""
             program, bound = self._specs.get(module), alias.asname or alias.name
-            if program is None:
+            if program is None and module in ("lbj", library.MODULE):
+                self._import_library(node, alias, code)
+            elif program is None:
                 self._is_open |= alias.name == "*"
                 self._unknowable.update([bound] if module in self._specs else [])
             elif isinstance(node, ast.Import):
@@ -121,8 +126,30 @@ class Scope:
                 self.report(Problem.NOT_IN_SPEC.at(code.span_of(alias), spec=spec, name=alias.name, hint=hint))
                 self._unknowable.add(bound)
 
+    def _import_library(self, node: ast.Import | ast.ImportFrom, alias: ast.alias, code: Code) -> None:
+        whole = f"{node.module}.{alias.name}" if isinstance(node, ast.ImportFrom) else alias.name
+        bound = alias.asname or alias.name
+        for name in sorted(library.NAMES):
+            full = f"{library.MODULE}.{name}"
+            if whole == f"{library.MODULE}.*":
+                self.names.setdefault(name, code.span_of(alias))
+                self._note_library(name, name)
+            elif f"{full}.".startswith(f"{whole}."):
+                self._note_library(bound + full.removeprefix(whole), name)
+        self._is_open |= whole == "lbj.*"
+        if whole.startswith(f"{library.MODULE}.") and alias.name not in (*library.NAMES, "*"):
+            hint = self.suggestion(alias.name, library.NAMES) or f"it has {', '.join(sorted(library.NAMES))}"
+            self.report(Problem.NOT_IN_SPEC.at(code.span_of(alias), spec=library.MODULE, name=alias.name, hint=hint))
+            self._unknowable.add(bound)
+
+    def _note_library(self, spelled: str, name: str) -> None:
+        if name in library.CLASSIFIERS and spelled not in self.classifiers and spelled not in self.rules:
+            self.library[spelled] = name
+            self.imported.pop(spelled, None)
+
     def _import_declarations(self, program: Program, names: Mapping[str, str]) -> None:
         for here, there in names.items():
+            self._note_library(here, program.library.get(there, ""))
             origin = (
                 (program, there)
                 if there in program.classifiers or there in program.rules
@@ -130,6 +157,7 @@ class Scope:
             )
             if origin is not None and here not in self.classifiers and here not in self.rules:
                 self.imported[here] = origin
+                self.library.pop(here, None)
 
     def package(self) -> str:
         named = [item.name for item in self._spec.items if isinstance(item, nodes.Package)]
@@ -188,7 +216,8 @@ class Scope:
         """Like `find_classifier`, for a name that must be one."""
         use = self.find_classifier(name.text, name.span)
         if use is None and not self.is_unknowable(name.text):
-            hint = self.suggestion(name.text, self.classifiers, self.imported)
+            hint = _HINTS[name.text] if name.text in library.NAMES - self.names.keys() else None
+            hint = hint or self.suggestion(name.text, self.classifiers, self.imported, self.library)
             self.report(Problem.NOT_A_CLASSIFIER.at(name.span, name=name.text, hint=hint))
         return use
 

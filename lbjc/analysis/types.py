@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable
 
-from lbjc.analysis.program import AllOf, Features, Use
+from lbjc.analysis.program import AllOf, Applied, Features, Shifted, Text, Use
 from lbjc.syntax.nodes import Kind, ReturnType, Shape
 
 
 def type_of(features: Features) -> ReturnType:
-    if isinstance(features, Use):
+    if isinstance(features, Use | Text):
         return features.returns
+    if isinstance(features, Applied):
+        return features.use.returns
+    if isinstance(features, Shifted):
+        return ReturnType(type_of(features.operand).kind, Shape.NAMED)
     parts = [type_of(part) for part in features.parts]
     kinds = {part.kind for part in parts}
     if isinstance(features, AllOf):

@@ -71,6 +71,9 @@ class BodyWriter:
                 assert isinstance(sense.value, ast.Call)
                 value, inner = written.body.code.span_of(sense.value.args[0]), f"{self.sense_function(use)},{BREAK}"
                 start = self._sink("refer", classifier) if sense.colon else _start(f"{self._names.out}.each")
+            elif name := written.counted.get(sense):
+                inner = f"{self._names.runtime}.sense_counts({literal(name)}),{BREAK}"
+                start = self._sink("refer", classifier) if sense.colon else _start(f"{self._names.out}.each")
             if sense.colon:
                 yield Edit(sense.span.start, sense.keyword.end, start)
                 yield from _passing(value.source.span(sense.colon.start, sense.span.end), f",{BREAK}{inner}", value, 1)

@@ -8,7 +8,7 @@ import itertools
 from collections import Counter, deque
 from collections.abc import Iterator
 
-from lbjc.analysis.program import AllOf, Classifier, Features, Learned, Program, Use, Written, uses_in
+from lbjc.analysis.program import AllOf, Classifier, Features, Learned, Pairings, Program, Use, Written, uses_in
 from lbjc.codegen.bodies import BodyWriter
 from lbjc.codegen.inlining import bound_names, can_inline, renaming
 from lbjc.codegen.layout import call
@@ -88,6 +88,7 @@ class ExtractionWriter:
         elif isinstance(features, AllOf):
             yield from ((part, depth) for part in features.parts)
         else:
+            assert isinstance(features, Pairings)
             left, right = (self._names.private(side + f"_{depth + 1}" * bool(depth)) for side in ("left", "right"))
             yield f"{left} = {out}.mark()"
             yield features.parts[0], depth + 1

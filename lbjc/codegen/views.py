@@ -4,12 +4,25 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from lbjc.analysis.program import Classifier, Constrained, Features, Learned, Program, Rules, Use, Written, uses_in
+from lbjc.analysis.program import (
+    Applied,
+    Classifier,
+    Constrained,
+    Features,
+    Learned,
+    Pairings,
+    Program,
+    Rules,
+    Text,
+    Use,
+    Written,
+)
 from lbjc.codegen.bodies import BodyWriter
 from lbjc.codegen.extraction import ExtractionWriter, senses_its_parts
 from lbjc.codegen.layout import call, wrappable
 from lbjc.codegen.learning import ClauseWriter
 from lbjc.codegen.names import Names
+from lbjc.codegen.plans import PlanWriter
 from lbjc.codegen.rules import RulesView
 from lbjc.codegen.text import expression, literal, origin
 from lbjc.syntax import nodes
@@ -34,7 +47,8 @@ class Bindings:
 
 class Function(NamedTuple):
     name: str
-    parameters: list[str]
+    # None for a plan, whose body is its expression.
+    parameters: list[str] | None
     returns: str
     body: str
 
@@ -42,10 +56,11 @@ class Function(NamedTuple):
 def views_of(program: Program, names: Names, bindings: Bindings) -> Iterator[tuple[str, object, object, str | None]]:
     """Each unit, after the name of its template; then its view, if it needs one, and its documentation."""
     bodies = BodyWriter(program, names)
+    plans = PlanWriter(program, names, bodies)
     for unit in program.units:
         if isinstance(unit, Classifier):
             kind = Written if isinstance(unit.definition, Features) else type(unit.definition)
-            yield kind.__name__.lower(), unit, ClassifierView(program, names, bindings, bodies, unit), unit.doc
+            yield kind.__name__.lower(), unit, ClassifierView(program, names, bindings, bodies, plans, unit), unit.doc
         elif isinstance(unit, Rules):
             yield type(unit.declaration).__name__.lower(), unit, RulesView(program, names, unit), unit.declaration.doc
         else:
@@ -53,7 +68,10 @@ def views_of(program: Program, names: Names, bindings: Bindings) -> Iterator[tup
 
 
 class ClassifierView:
-    def __init__(self, program: Program, names: Names, bindings: Bindings, bodies: BodyWriter, own: Classifier) -> None:
+    def __init__(
+        self, program: Program, names: Names, bindings: Bindings, bodies: BodyWriter, plans: PlanWriter, own: Classifier
+    ) -> None:
+        self._plans = plans
         self._program, self._names, self._bindings, self._bodies, self._own = program, names, bindings, bodies, own
         self.parameter, self.item_type = own.parameter.name.text, names.annotation(own.parameter)
         # The variables that are defined before it, each with its constructor and arguments.
@@ -80,21 +98,37 @@ class ClassifierView:
         if isinstance(definition, Written):
             body = self._bodies.value(own, definition)
         elif isinstance(definition, Features):
-            parameter = names.private("item")
-            calls = [f"{names.classifier(use.name)}({parameter})" for use in uses_in(definition)]
-            if not isinstance(definition, Use):
+            parameter = parameter if own.codes else names.private("item")
+            calls = [self._value_of(each, parameter) for each in _operands(definition)]
+            if isinstance(definition, Pairings):
                 calls = [call(f"{names.runtime}.conjunction_value", literal(own.name), *calls)]
             for values in self.constants:
                 calls = [call(f"{values}.{'each' if own.returns.shape is Shape.ARRAY else 'one'}", *calls)]
             body = f"{origin(own.span)}return {calls[0]}"
         return Function(names.private(own.name, "value"), [f"{parameter}: {self.item_type}"], self._names.any, body)
 
+    def _value_of(self, operand: Features, item: str) -> str:
+        names = self._names
+        if isinstance(operand, Text):
+            return call(
+                operand.spelled, expression(operand.part) if operand.part else item, *map(expression, operand.arguments)
+            )
+        if isinstance(operand, Applied):
+            absent = ["[]"] if operand.use.returns.shape is Shape.ARRAY else []
+            return call(f"{names.runtime}.applied_value", operand.use.name, expression(operand.part), *absent)
+        assert isinstance(operand, Use)
+        return f"{names.classifier(operand.name)}({item})"
+
     def features(self) -> Function | None:
         """The function that adds its features, or its model's input, to a sink."""
         own, names, definition = self._own, self._names, self._own.definition
         if isinstance(definition, Written) and own.returns.shape is Shape.NAMED:
             parameter, body = self.parameter, self._bodies.features(own, definition)
-        elif isinstance(definition, Learned) or (isinstance(definition, Features) and senses_its_parts(own)):
+        elif own.features and (isinstance(definition, Learned) or senses_its_parts(own)):
+            if self._plans.is_needed(own):
+                return Function(
+                    names.private(own.name, "features"), None, "", self._plans.write(own.features, self.parameter)
+                )
             parameter, body = ExtractionWriter(self._program, names, self._bodies, own).write()
         else:
             return None
@@ -112,3 +146,9 @@ class ClassifierView:
             "cached": "True" if own.cached else "",
             "field": literal(own.cache_field) if own.cache_field else "",
         }
+
+
+def _operands(features: Features) -> list[Features]:
+    return (
+        [each for part in features.parts for each in _operands(part)] if isinstance(features, Pairings) else [features]
+    )

@@ -120,6 +120,12 @@ class Problem(Enum):
         Severity.WARNING,
     )
 
+    # Applied classifiers and `at`
+    WRONG_ARGUMENTS = "{name} takes {wanted}", "write it as in `{example}`"
+    NAMED_ARGUMENT = "a classifier's arguments have no names", "give them in order, as in `NGrams(r['text'], 1, 2)`"
+    VARYING_ARGUMENT = "this is evaluated only once, so it cannot use `{parameter}`", "use a constant, or write a body"
+    BAD_OFFSETS = "`at` takes whole numbers, each once", "write `at -1`, or `at (-2, -1, 1, 2)`"
+
     # learn
     NESTED_LEARN = (
         "`learn`, `scores` or `Inference(Name)` must be a declaration's whole expression",

@@ -107,6 +107,7 @@ def _explained(source: Source, error: Any) -> Diagnostic:
             return Problem.UNCLOSED_BRACKET.at(source.span(unclosed), bracket=bracket, closer=CLOSERS[bracket])
 
     # Once an expression is whole, the signs that could extend it are seldom what was meant.
+    literals = [literal for literal in literals if literal != "at"]
     words = [literal for literal in literals if literal.isalpha()]
     if words:
         literals = [literal for literal in literals if literal not in (",", "&&", ".", "[", ";")]

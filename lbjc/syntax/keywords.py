@@ -60,6 +60,9 @@ EXPRESSIONS: Keywords = {
     "learn": Keyword("learn [LABELER] using FEATURES ... end", "A classifier that is learned from data."),
     "scores": Keyword("scores [batch N] { ... }", "A classifier whose body returns a mapping of label to score."),
 }
+AT = {
+    "at": Keyword("FEATURES at (-1, 1)", "Those of the tokens so many places away. Past the edge there is one feature.")
+}
 BATCH = {"batch": Keyword("scores batch N { ... }", "The body takes a list of up to `N` objects, and returns a list.")}
 USING: Keywords = {"using": Reserved("using FEATURES", "The classifiers whose features are weighed.")}
 NEW = {"new": Keyword("new Learner(...)", "Allowed before a call, and ignored.")}

@@ -77,6 +77,20 @@ class Reference:
 
 
 @dataclass(frozen=True)
+class Applied:
+    name: Name
+    arguments: tuple[Code, ...]
+    span: Span
+
+
+@dataclass(frozen=True)
+class Shifted:
+    operand: Expression
+    offsets: Code
+    span: Span
+
+
+@dataclass(frozen=True)
 class Inline:
     body: Body
     returns: ReturnType | None
@@ -142,12 +156,15 @@ class Scores:
 
 @dataclass(frozen=True)
 class Constrained:
+    """`Inference(Name)`, unless analysis finds that the first name is a classifier."""
+
     inference: Name
     classifier: Name
+    as_applied: Applied
     span: Span
 
 
-Expression: TypeAlias = Reference | Inline | Composite | Conjunction | Learn | Scores | Constrained
+Expression: TypeAlias = Reference | Applied | Shifted | Inline | Composite | Conjunction | Learn | Scores | Constrained
 
 
 @dataclass(frozen=True)

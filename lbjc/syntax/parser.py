@@ -58,7 +58,7 @@ def _check_brackets(reader: Reader, node: Any, depth: int) -> None:
                 if token.text in CLOSERS and depth + token.depth >= DEEPEST_BRACKETS:
                     raise too_many_brackets(source.span(token.start))
         return
-    depth += rule_of(node) == "Group"
+    depth += len(node.offsets) if rule_of(node) == "Shifted" else rule_of(node) == "Group"
     if depth > DEEPEST_BRACKETS:
         raise too_many_brackets(source.span(span.start))
     for child in children_of(node):
@@ -176,7 +176,18 @@ def _expression(reader: Reader, node: Any, parameter: str) -> nodes.Expression:
         case "Group":
             return _expression(reader, node.expression, parameter)
         case "Reference" if node.constrained:
-            return nodes.Constrained(reader.name(node.name), reader.name(node.constrained), span)
+            name, argument = reader.name(node.name), reader.name(node.constrained)
+            applied = nodes.Applied(name, (reader.expression(argument.span, parameter),), span)
+            return nodes.Constrained(name, argument, applied, span)
+        case "Reference" if node.arguments:
+            arguments = (read_value(reader, each, parameter) for each in reader.arguments(reader.span(node.arguments)))
+            return nodes.Applied(reader.name(node.name), tuple(arguments), span)
+        case "Shifted":
+            shifted = _expression(reader, node.operand, parameter)
+            for offsets in map(reader.span, node.offsets):
+                whole = span.source.span(span.start, offsets.end)
+                shifted = nodes.Shifted(shifted, read_value(reader, offsets, parameter), whole)
+            return shifted
         case "Reference":
             return nodes.Reference(reader.name(node.name))
         case "Scores":

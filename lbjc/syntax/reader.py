@@ -73,9 +73,20 @@ class Reader:
 
     def parameters(self, brackets: Span) -> list[nodes.Parameter]:
         """The parameters in `(Type name, ...)`."""
+        return [*map(self.parameter, self._between_commas(brackets))]
+
+    def arguments(self, brackets: Span) -> list[Span]:
+        """An argument's name, as in `most=3`, is reported and left out."""
+        groups = self._between_commas(brackets)
+        for tokens in (each for each in groups if len(each) > 2 and each[1].text == "=" != each[2].text):
+            self.report(Problem.NAMED_ARGUMENT.at(self.source.span(tokens[0].start, tokens[1].end)))
+            del tokens[:2]
+        return [self.source.span(tokens[0].start, tokens[-1].end) for tokens in groups]
+
+    def _between_commas(self, brackets: Span) -> list[list[Token]]:
         tokens = list(scan(self.source.text, brackets.start, brackets.end))[1:-1]
         groups = itertools.groupby(tokens, lambda token: token.text == "," and token.depth == 1)
-        return [self.parameter(list(group)) for is_comma, group in groups if not is_comma]
+        return [list(group) for is_comma, group in groups if not is_comma]
 
     def parameter(self, tokens: Sequence[Token]) -> nodes.Parameter:
         whole = self.source.span(tokens[0].start, tokens[-1].end)

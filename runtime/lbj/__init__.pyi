@@ -1,4 +1,4 @@
-from . import data
+from . import data, text
 from ._api.classifiers import Classifier
 from ._aspects.learner import MultiAspect
 from ._aspects.metric import WAM
@@ -97,4 +97,5 @@ __all__ = [
     "data",
     "is_training",
     "load",
+    "text",
 ]

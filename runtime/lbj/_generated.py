@@ -8,7 +8,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from lbj._api.classifiers import Generator, Learned, Scored, Table, Valued
-from lbj._classifiers.written import array_items, conjunction_value, in_context
+from lbj._classifiers.written import applied_value, array_items, conjunction_value, in_context, sense_counts
 from lbj._features.labels import Values
 from lbj._features.sink import Sink
 from lbj._features.sink import discrete_value as as_discrete
@@ -20,9 +20,14 @@ from lbj._parameters import configured
 if TYPE_CHECKING:
     from lbj._api.inferences import Constrained, Constraint, Factor, Inference
     from lbj._inference.grounder import Grounder
+    from lbj._plans.expressions import AllOf, Applied, At, Pairings, Part, Text
+    from lbj._plans.plan import Plan
 
 __all__ = [
+    "AllOf",
     "Any",
+    "Applied",
+    "At",
     "Constrained",
     "Constraint",
     "Factor",
@@ -32,11 +37,16 @@ __all__ = [
     "Learned",
     "Nested",
     "Package",
+    "Pairings",
+    "Part",
+    "Plan",
     "Scored",
     "Sink",
     "Table",
+    "Text",
     "Valued",
     "Values",
+    "applied_value",
     "array_items",
     "as_discrete",
     "as_real",
@@ -45,13 +55,20 @@ __all__ = [
     "in_context",
     "one_in",
     "one_of",
+    "sense_counts",
 ]
+
+
+_HOMES = {
+    **dict.fromkeys(["Constrained", "Constraint", "Factor", "Inference"], "lbj._api.inferences"),
+    **dict.fromkeys(["AllOf", "Applied", "At", "Pairings", "Part", "Text"], "lbj._plans.expressions"),
+    "Grounder": "lbj._inference.grounder",
+    "Plan": "lbj._plans.plan",
+}
 
 
 def __getattr__(name: str) -> Any:
     """A package with no rules need not load all that solves them."""
-    if name not in __all__:
+    if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(
-        importlib.import_module("lbj._inference.grounder" if name == "Grounder" else "lbj._api.inferences"), name
-    )
+    return getattr(importlib.import_module(_HOMES[name]), name)

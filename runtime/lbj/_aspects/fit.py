@@ -147,7 +147,7 @@ class _AspectPredictor(Predictor):
         return Columns(self._trained.weights, [*self._trained.decoder.space.values.items()])
 
     def _raw(self, extractor: Extractor, item: object) -> Vector:
-        return self._trained.weights.score_array(self._lexicon, extractor.sensed(item))[:-1]
+        return self._trained.weights.score_array(self._lexicon, extractor.sensed(item, self._lexicon))[:-1]
 
     def row(self, extractor: Extractor, item: object) -> tuple[Labels, list[float]]:
         labels, decoder = self._trained.labels, self._trained.decoder

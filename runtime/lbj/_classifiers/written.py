@@ -146,6 +146,15 @@ def in_context(owner: str, name: str, sense: Sense) -> Sense:
     return lambda item, sink: sink.refer(owner, name, sense, item)
 
 
+def applied_value(classifier: Callable[[Any], Any], part: object, absent: object = None) -> Any:
+    return absent if part is None else classifier(part)
+
+
+def sense_counts(owner: str) -> Sense:
+    """Senses what one of `lbj.text` returned."""
+    return lambda counts, sink: sink.all_real(owner, counts)
+
+
 def conjunction_value(owner: str, *parts: Value | float | None) -> Any:
     """The one value of a conjunction: its real parts multiplied, or if there are none, its texts joined."""
     texts: list[str] = []

@@ -1,9 +1,15 @@
+from lbj._features.lexicon cimport Lexicon
 from lbj._features.sink cimport Sink
+
+
+cdef class Compiled:
+    cdef int gather(self, object item, Sink sink, Lexicon lexicon, bint grow) except -1
 
 
 cdef class Extractor:
     cdef readonly str name
     cdef readonly object sense
+    cdef Compiled compiled
 
-    cdef int fill(self, object item, Sink sink) except -1
-    cdef int fill_blaming(self, object item, Sink sink, object where, Py_ssize_t index) except -1
+    cdef int fill(self, object item, Sink sink, Lexicon lexicon, bint grow) except -1
+    cdef int fill_blaming(self, object item, Sink sink, Lexicon lexicon, bint grow, object where, Py_ssize_t index) except -1

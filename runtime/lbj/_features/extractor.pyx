@@ -2,11 +2,18 @@
 
 cimport cython
 
+from lbj._features.lexicon cimport RowBuffer
 from lbj._stack cimport check_stack
 
 from lbj._blame import blame
 from lbj._features.examples import Rows
-from lbj._features.lexicon import RowBuffer
+
+
+cdef class Compiled:
+    """A function that senses, and can go straight to ids if it knows the lexicon."""
+
+    cdef int gather(self, object item, Sink sink, Lexicon lexicon, bint grow) except -1:
+        raise NotImplementedError
 
 
 @cython.final
@@ -17,36 +24,39 @@ cdef class Extractor:
     """
 
     def __init__(self, str name not None, sense):
-        self.name, self.sense = name, sense
+        self.name, self.sense, self.compiled = name, sense, sense if isinstance(sense, Compiled) else None
 
-    cdef int fill(self, object item, Sink sink) except -1:
+    cdef int fill(self, object item, Sink sink, Lexicon lexicon, bint grow) except -1:
+        """Given a lexicon, the sink is good only for that one's `encode`."""
         check_stack()
+        if self.compiled is not None and lexicon is not None:
+            return self.compiled.gather(item, sink, lexicon, grow)
         self.sense(item, sink)
         return 0
 
-    cdef int fill_blaming(self, object item, Sink sink, object where, Py_ssize_t index) except -1:
+    cdef int fill_blaming(self, object item, Sink sink, Lexicon lexicon, bint grow, object where, Py_ssize_t index) except -1:
         try:
-            self.fill(item, sink)
+            self.fill(item, sink, lexicon, grow)
         except Exception as error:
-            sink.count = sink.text_size = 0
+            sink.count = sink.text_size = sink.entry_count = 0
             blame(error, self.name, item, None if where is None else where(index))
             raise
         return 0
 
-    def sensed(self, item):
-        """A sink with one object's features."""
+    def sensed(self, item, Lexicon lexicon=None):
+        """A sink with one object's features. It is faster given the lexicon that will encode them, but then has no keys."""
         cdef Sink sink = Sink()
-        self.fill_blaming(item, sink, None, 0)
+        self.fill_blaming(item, sink, lexicon, False, None, 0)
         return sink
 
-    def extend(self, rows, items, where=None):
-        """Add a row to a RowBuffer for each object."""
+    def extend(self, RowBuffer rows not None, items, where=None):
+        """Add a row for each object."""
         cdef Sink sink = Sink()
         cdef Py_ssize_t index
-        append = rows.append
+        cdef Lexicon lexicon = rows.lexicon if rows.firsts is None else None
         for index, item in enumerate(items):
-            self.fill_blaming(item, sink, where, index)
-            append(sink)
+            self.fill_blaming(item, sink, lexicon, rows.grows, where, index)
+            rows.append(sink)
 
     def rows(self, items, lexicon, bint keeps_firsts):
         """With only the features that the lexicon has."""

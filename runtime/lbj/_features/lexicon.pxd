@@ -10,4 +10,17 @@ cdef class Lexicon:
     cdef Py_ssize_t count, text_room, bounds_room
     cdef uint64_t mask
 
+    # What a plan remembers of its ids, or None.
+    cdef object memo
+
+    cdef int look_up(self, Sink sink, Py_ssize_t first, bint grow) except -1
     cdef int encode(self, Sink sink, bint grow) except -1
+
+
+cdef class RowBuffer:
+    cdef Lexicon lexicon
+    cdef bytearray bounds, ids, strengths, firsts
+    cdef int64_t size
+    cdef bint all_ones, grows
+
+    cpdef append(self, Sink sink)

@@ -8,7 +8,7 @@ import numpy as np
 
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
-from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Malloc
 from libc.stdint cimport INT32_MAX, uint8_t, uint32_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcmp, memcpy
@@ -16,18 +16,20 @@ from libc.string cimport memcmp, memcpy
 from lbj._features.sink cimport Sensed
 from lbj._memory cimport prefetch, reserve
 
+cdef extern from "sorting.h":
+    void sort_ids "lbj_sort_ids"(const uint64_t* entries, Py_ssize_t count, int32_t* ids, int32_t* spare, int32_t limit) noexcept
+
 cdef enum:
-    SHORT_ROW = 48  # up to here an insertion sort beats qsort
+    ONE = 0x3F800000  # the bits of a strength of 1
     MOST_MEAN_STEPS = 256  # to a free slot; keys that were not made to collide take less than one
 
 cdef uint64_t UPPER = 0xFFFFFFFF00000000ULL
-cdef uint64_t UNKNOWN = 0xFFFFFFFFFFFFFFFFULL
 
 
 cdef struct NewKey:
     const char* data
     Py_ssize_t size
-    Sensed* sensed
+    double strength
 
 
 cdef inline uint64_t mix(uint64_t state, uint64_t word) noexcept:
@@ -129,7 +131,7 @@ cdef int compare_keys(const void* a, const void* b) noexcept nogil:
 
 
 cdef int compare_entries(const void* a, const void* b) noexcept nogil:
-    cdef uint64_t left = (<const Sensed*> a).scratch, right = (<const Sensed*> b).scratch
+    cdef uint64_t left = (<const uint64_t*> a)[0], right = (<const uint64_t*> b)[0]
     return (left > right) - (left < right)
 
 
@@ -140,64 +142,49 @@ cdef inline uint64_t entry_of(Py_ssize_t index, float strength) noexcept:
     return <uint64_t> index << 32 | bits
 
 
-cdef int intern_unknown(Lexicon lexicon, Sink sink, Py_ssize_t unknown) except -1:
-    cdef Py_ssize_t i, found = 0
-    cdef Sensed* sensed
-    cdef NewKey* keys = <NewKey*> PyMem_Calloc(unknown, sizeof(NewKey))
+cdef int intern_unknown(Lexicon lexicon, Sink sink, const Sensed* unknown, Py_ssize_t count) except -1:
+    cdef Py_ssize_t i
+    cdef NewKey* keys = <NewKey*> PyMem_Malloc(count * sizeof(NewKey))
     if keys == NULL:
         raise MemoryError()
     try:
-        for i in range(sink.count):
-            sensed = &sink.sensed[i]
-            if sensed.scratch == UNKNOWN:
-                keys[found] = NewKey(sink.text + sensed.start, sensed.size, sensed)
-                found += 1
-        qsort(keys, found, sizeof(NewKey), compare_keys)
-        for i in range(found):
-            sensed = keys[i].sensed
-            sensed.scratch = entry_of(intern(lexicon, keys[i].data, keys[i].size), <float> sensed.strength)
+        for i in range(count):
+            keys[i] = NewKey(sink.text + unknown[i].start, unknown[i].size, unknown[i].strength)
+        qsort(keys, count, sizeof(NewKey), compare_keys)
+        for i in range(count):
+            sink.entries[sink.entry_count] = entry_of(intern(lexicon, keys[i].data, keys[i].size), <float> keys[i].strength)
+            sink.entry_count += 1
     finally:
         PyMem_Free(keys)
     return 0
 
 
-cdef inline void sort_entries(Sensed* sensed, Py_ssize_t count) noexcept:
-    cdef Py_ssize_t i, j
-    cdef uint64_t entry
-    if count > SHORT_ROW:
-        qsort(sensed, count, sizeof(Sensed), compare_entries)
-        return
-    for i in range(1, count):
-        entry = sensed[i].scratch
-        j = i
-        while j > 0 and sensed[j - 1].scratch > entry:
-            sensed[j].scratch = sensed[j - 1].scratch
-            j -= 1
-        sensed[j].scratch = entry
-
-
-cdef inline int gather_row(Sink sink, Py_ssize_t count) except -1:
-    cdef Py_ssize_t i, size = 0
-    cdef int32_t index
-    cdef uint32_t bits
-    cdef float strength
-    cdef bint all_ones = True
-    reserve(&sink.ids, &sink.ids_room, count, sizeof(int32_t))
-    reserve(&sink.strengths, &sink.strengths_room, count, sizeof(float))
+cdef inline int gather_row(Sink sink, int32_t limit) except -1:
+    """Sort the entries, whose ids are below `limit`, and add up the repeats."""
+    cdef Py_ssize_t i, size = 0, count = sink.entry_count
+    cdef uint32_t bits, others = 0
+    reserve(&sink.ids, &sink.ids_room, count + 8, sizeof(int32_t))
+    reserve(&sink.strengths, &sink.strengths_room, count + 8, sizeof(float))
+    cdef int32_t* ids = sink.ids
+    cdef float* strengths = sink.strengths
     for i in range(count):
-        index = <int32_t> (sink.sensed[i].scratch >> 32)
-        bits = <uint32_t> sink.sensed[i].scratch
-        memcpy(&strength, &bits, 4)
-        if size > 0 and sink.ids[size - 1] == index:
-            sink.strengths[size - 1] += strength
-            all_ones = False
+        others |= <uint32_t> sink.entries[i] ^ ONE
+    if others:
+        qsort(sink.entries, count, sizeof(uint64_t), compare_entries)
+        for i in range(count):
+            ids[i], bits = <int32_t> (sink.entries[i] >> 32), <uint32_t> sink.entries[i]
+            memcpy(strengths + i, &bits, 4)
+    else:
+        sort_ids(sink.entries, count, ids, <int32_t*> strengths, limit)
+        for i in range(count):
+            strengths[i] = 1
+    for i in range(count):
+        if size and ids[size - 1] == ids[i]:
+            strengths[size - 1] += strengths[i]
         else:
-            sink.ids[size] = index
-            sink.strengths[size] = strength
-            all_ones &= strength == 1
+            ids[size], strengths[size] = ids[i], strengths[i]
             size += 1
-    sink.row_size = size
-    sink.all_ones = all_ones
+    sink.row_size, sink.all_ones, sink.entry_count = size, size == count and not others, 0
     return 0
 
 
@@ -221,25 +208,31 @@ cdef class Lexicon:
     def __len__(self):
         return self.count
 
+    cdef int look_up(self, Sink sink, Py_ssize_t first, bint grow) except -1:
+        """Turn the sink's keys from this mark on into entries. Unknown keys are added or dropped."""
+        cdef Py_ssize_t i, index, unknown = 0, count = sink.count - first
+        cdef Sensed* sensed = sink.sensed + first
+        reserve(&sink.entries, &sink.entry_room, sink.entry_count + count, sizeof(uint64_t))
+        sink.count = first
+        for i in range(count):
+            sensed[i].hash = hash_of(sink.text + sensed[i].start, sensed[i].size)
+            prefetch(&self.slots[sensed[i].hash & self.mask])
+        for i in range(count):
+            index = find(self, sink.text + sensed[i].start, sensed[i].size, sensed[i].hash)
+            if index < 0:
+                sensed[unknown] = sensed[i]
+                unknown += 1
+            else:
+                sink.entries[sink.entry_count] = entry_of(index, <float> sensed[i].strength)
+                sink.entry_count += 1
+        return intern_unknown(self, sink, sensed, unknown) if grow and unknown else 0
+
     cdef int encode(self, Sink sink, bint grow) except -1:
-        """Turn what the sink holds into its row, and empty it. Unknown keys are added or dropped."""
-        cdef Py_ssize_t i, index, unknown = 0, count = sink.count
-        cdef Sensed* sensed
-        for i in range(count):
-            sensed = &sink.sensed[i]
-            sensed.scratch = hash_of(sink.text + sensed.start, sensed.size)
-            prefetch(&self.slots[sensed.scratch & self.mask])
-        for i in range(count):
-            sensed = &sink.sensed[i]
-            index = find(self, sink.text + sensed.start, sensed.size, sensed.scratch)
-            sensed.scratch = UNKNOWN if index < 0 else entry_of(index, <float> sensed.strength)
-            unknown += index < 0
-        if grow and unknown:
-            intern_unknown(self, sink, unknown)
-            unknown = 0
-        sort_entries(sink.sensed, count)
-        sink.count = sink.text_size = 0
-        return gather_row(sink, count - unknown)
+        """Turn what the sink holds into its row, and empty it."""
+        if sink.count:
+            self.look_up(sink, 0, grow)
+        sink.text_size = 0
+        return gather_row(sink, <int32_t> self.count)
 
     def find(self, bytes key not None):
         """The key's id, or None."""
@@ -272,6 +265,7 @@ cdef class Lexicon:
     def truncate(self, Py_ssize_t count):
         """Drop all but the first `count` keys. No key was placed past a later one, so the latest can simply go."""
         cdef uint64_t at
+        self.memo = None
         while self.count > max(count, 0):
             at = hash_of(self.text + self.bounds[self.count - 1], self.bounds[self.count] - self.bounds[self.count - 1])
             while <uint32_t> self.slots[at & self.mask] != <uint32_t> self.count:
@@ -314,11 +308,6 @@ def lexicon_from_arrays(text, sizes):
 cdef class RowBuffer:
     """Collects rows in CSR form. Strengths take no space until one differs from 1."""
 
-    cdef Lexicon lexicon
-    cdef bytearray bounds, ids, strengths, firsts
-    cdef int64_t size
-    cdef bint all_ones, grows
-
     def __cinit__(self, Lexicon lexicon not None, *, bint grows=True, bint keeps_firsts=False):
         """Unless it `grows`, features that the lexicon does not have are dropped."""
         self.lexicon, self.grows = lexicon, grows
@@ -331,7 +320,7 @@ cdef class RowBuffer:
     def __len__(self):
         return len(self.bounds) // sizeof(int64_t) - 1
 
-    def append(self, Sink sink not None, /):
+    cpdef append(self, Sink sink):
         """Add the sink's features as a row, and empty the sink."""
         cdef Sensed first = sink.sensed[0] if sink.count else Sensed(0, 0, 0, 0)
         cdef int32_t first_id

@@ -12,9 +12,7 @@ from cpython.long cimport PyLong_AsLongAndOverflow
 from cpython.mem cimport PyMem_Free
 from libc.float cimport FLT_MAX
 from libc.math cimport fabs
-from libc.string cimport memcpy
 
-from lbj._memory cimport reserve
 from lbj._stack cimport check_stack
 
 from lbj._errors import FeatureError, brief
@@ -22,12 +20,6 @@ from lbj._features.values import as_discrete, as_real, is_float, text_of
 from lbj._limits import PAIRINGS
 
 cdef enum:
-    NOTHING = 0
-    NAME = 0xFF
-    VALUE = 0xFE
-    OPEN = 0xFD
-    CLOSE = 0xFC
-    AND = 0xFB
     BYTES_TO_A_FEATURE = 100
 
 cdef enum Kind:
@@ -47,26 +39,6 @@ cdef inline double strength_for(str owner, object value) except? -1:
     if (type(value) is float and fabs(<double> value) <= FLT_MAX) or type(value) is bool:
         return <double> value
     return as_real(owner, value)
-
-
-cdef inline int write_bytes(Sink sink, unsigned char sign, const char* data, Py_ssize_t size) except -1:
-    reserve(&sink.text, &sink.text_room, sink.text_size + size + 1, 1)
-    cdef char* end = sink.text + sink.text_size
-    end[0] = <char> sign
-    end += sign != NOTHING
-    sink.text_size += size + (sign != NOTHING)
-    # Most parts are short, and two moves that overlap cost less than a call.
-    if size > 16:
-        memcpy(end, data, size)
-    elif size >= 8:
-        memcpy(end, data, 8)
-        memcpy(end + size - 8, data + size - 8, 8)
-    elif size >= 4:
-        memcpy(end, data, 4)
-        memcpy(end + size - 4, data + size - 4, 4)
-    elif size:
-        end[0], end[size // 2], end[size - 1] = data[0], data[size // 2], data[size - 1]
-    return 0
 
 
 cdef inline int write(Sink sink, unsigned char sign, str owner, object value) except -1:
@@ -99,19 +71,6 @@ cdef int write_other(Sink sink, unsigned char sign, str owner, object value) exc
     cdef str text = value if type(value) is str else text_of(as_discrete(owner, value))
     cdef bytes encoded = text.encode("utf-8", "surrogatepass")
     return write_bytes(sink, sign, encoded, len(encoded))
-
-
-cdef inline int write_again(Sink sink, unsigned char sign, Sensed earlier) except -1:
-    # Grow first: the bytes to copy move with the buffer.
-    reserve(&sink.text, &sink.text_room, sink.text_size + earlier.size + 1, 1)
-    return write_bytes(sink, sign, sink.text + earlier.start, earlier.size)
-
-
-cdef inline int finish(Sink sink, Py_ssize_t start, double strength) except -1:
-    reserve(&sink.sensed, &sink.sensed_room, sink.count + 1, sizeof(Sensed))
-    sink.sensed[sink.count] = Sensed(start, sink.text_size - start, strength, 0)
-    sink.count += 1
-    return 0
 
 
 cdef inline int add(Sink sink, str owner, object name, object value, double strength) except -1:
@@ -182,6 +141,7 @@ cdef class Sink:
     def __dealloc__(self):
         PyMem_Free(self.text)
         PyMem_Free(self.sensed)
+        PyMem_Free(self.entries)
         PyMem_Free(self.ids)
         PyMem_Free(self.strengths)
 
@@ -257,7 +217,7 @@ cdef class Sink:
         """The position of the next feature."""
         return self.count
 
-    def conjoin(self, Py_ssize_t left, Py_ssize_t right, /):
+    cpdef conjoin(self, Py_ssize_t left, Py_ssize_t right):
         """Replace the features from mark `left` to mark `right`, and those since, by their pairings."""
         cdef Py_ssize_t i, j, start, end = self.count
         cdef double strength

@@ -177,7 +177,7 @@ cdef class Grounder(Connectives):
         cdef const float* scores = NULL
         cdef Sink sink = self.sink
         if source.weights is not None:
-            source.extractor.fill_blaming(variable.item, sink, None, 0)
+            source.extractor.fill_blaming(variable.item, sink, source.lexicon, False, None, 0)
             source.lexicon.encode(sink, False)
             scores = source.weights.score(Row(sink.ids, sink.strengths, sink.row_size))
         variable.label_set, variable.first_choice = source.labels, <int32_t> self.formulas.choice_count

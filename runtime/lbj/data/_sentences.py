@@ -9,7 +9,7 @@ import operator
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from lbj._errors import DataError, brief
+from lbj._errors import DataError, brief, did_you_mean
 from lbj.data._lines import Layout, column_sentences, conllu_sentences, linked_tokens
 from lbj.data._text import PathLike, column_names, opened
 
@@ -141,3 +141,11 @@ def words_of(sentence: Sentence) -> list[str]:
     """Its `form` column, or else its first."""
     columns = sentence._columns  # noqa: SLF001
     return [str(getattr(token, "form" if "form" in columns else columns[0])) for token in sentence.tokens]
+
+
+def explain_missing_column(error: AttributeError) -> None:
+    """If the error is that a token lacks a column, say which it has."""
+    if isinstance(token := error.obj, Token) and error.name is not None:
+        columns = token._columns  # noqa: SLF001
+        advice = did_you_mean(error.name, columns)
+        error.args = (f"A token has no column {error.name!r}. The columns are {', '.join(columns)}.{advice}",)

@@ -167,7 +167,7 @@ class _LinearPredictor(Predictor):
         self.best_of_each = functools.partial(fit.weights.best_of_each, lexicon, labels.values)
 
     def row(self, extractor: Extractor, item: object) -> Row:
-        return self.labels, self._weights.scores(self._lexicon, extractor.sensed(item))
+        return self.labels, self._weights.scores(self._lexicon, extractor.sensed(item, self._lexicon))
 
     def columns(self) -> Columns:
         return Columns(self._weights, [(None, self.labels.values)])

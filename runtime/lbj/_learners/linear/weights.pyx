@@ -330,14 +330,14 @@ cdef class Weights:
     def best(self, Lexicon lexicon not None, tuple labels not None, Extractor extractor not None, item, /):
         """The first of the best labels."""
         cdef Sink sink = Sink()
-        extractor.fill(item, sink)
+        extractor.fill(item, sink, lexicon, False)
         return labels[first_best(self.score(row_of(lexicon, sink)), len(labels))]
 
     def best_of_each(self, Lexicon lexicon not None, tuple labels not None, Extractor extractor not None, items, where, /):
         cdef Sink sink = Sink()
         cdef list results = []
         for item in items:
-            extractor.fill_blaming(item, sink, where, len(results))
+            extractor.fill_blaming(item, sink, lexicon, False, where, len(results))
             try:
                 results.append(labels[first_best(self.score(row_of(lexicon, sink)), len(labels))])
             except LbjError as error:

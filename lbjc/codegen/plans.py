@@ -1,0 +1,79 @@
+"""The description of a feature expression that the runtime compiles: one with `at`, a part, or any of `lbj.text`."""
+
+import ast
+
+from lbjc.analysis.graphs import Gathered
+from lbjc.analysis.program import AllOf, Applied, Classifier, Features, Pairings, Program, Shifted, Text, Use, walk
+from lbjc.codegen.bodies import BodyWriter
+from lbjc.codegen.layout import call, group, wrappable
+from lbjc.codegen.names import Names
+from lbjc.codegen.text import expression, literal, origin
+from lbjc.syntax.python import Code
+
+_Place = tuple[Program, str]
+
+
+class PlanWriter:
+    def __init__(self, program: Program, names: Names, bodies: BodyWriter) -> None:
+        self._program, self._names, self._bodies = program, names, bodies
+        self._compiled = Gathered(_composites_in, _compiled_forms, most=1)
+
+    def is_needed(self, classifier: Classifier) -> bool:
+        return bool(self._compiled((self._program, classifier.name)))
+
+    def write(self, features: Features, parameter: str) -> str:
+        if isinstance(features, AllOf | Pairings):
+            parts = group("[", [self.write(part, parameter) for part in features.parts], "]")
+            return f"{self._names.runtime}.{type(features).__name__}({parts})"
+        if isinstance(features, Shifted):
+            return self._call("At", self.write(features.operand, parameter), expression(features.offsets))
+        if isinstance(features, Text):
+            return self._text(features, parameter)
+        use = features if isinstance(features, Use) else features.use
+        program, name = use.origin or (self._program, use.name)
+        arguments = [origin(use.span) + literal(name), self._bodies.sense_function(use)]
+        if isinstance(features, Applied):
+            arguments += [self._part(features.part, parameter), *["cached=True"] * program.classifiers[name].cached]
+        return self._call("Applied", *arguments)
+
+    def _text(self, text: Text, parameter: str) -> str:
+        arguments = [origin(text.span) + literal(text.name), *([self._part(text.part, parameter)] if text.part else [])]
+        if text.arguments:
+            arguments.append(group("arguments=[", map(expression, text.arguments), "]"))
+        if len(text.arguments) == 1:
+            # Two mappings or lists give different features for one part.
+            label = f"{_text_of(text.part) if text.part else parameter}, {_text_of(text.arguments[0])}"
+            arguments.append(f"label={literal(label)}")
+        return self._call("Text", *arguments)
+
+    def _part(self, code: Code, parameter: str) -> str:
+        arguments = [literal(_text_of(code)), f"lambda {parameter}: {wrappable(expression(code))}"]
+        match code.expression:
+            case ast.Attribute(ast.Name(name), attribute) if name == parameter:
+                arguments.append(f"attribute={literal(attribute)}")
+            case ast.Subscript(ast.Name(name), ast.Constant(key)) if name == parameter and type(key) in (str, int):
+                arguments.append(f"key={literal(key)}")
+        return self._call("Part", *arguments)
+
+    def _call(self, kind: str, *arguments: str) -> str:
+        return call(f"{self._names.runtime}.{kind}", *arguments)
+
+
+def _text_of(code: Code) -> str:
+    """The same however it is laid out, since models store it."""
+    assert code.expression is not None
+    return ast.unparse(code.expression)
+
+
+def _composites_in(place: _Place) -> list[_Place]:
+    program, name = place
+    features = program.classifiers[name].features
+    uses = (each for each in (walk(features) if features else ()) if isinstance(each, Use))
+    places = (use.origin or (program, use.name) for use in uses)
+    return [(owner, own) for owner, own in places if isinstance(owner.classifiers[own].definition, Features)]
+
+
+def _compiled_forms(place: _Place) -> list[str]:
+    features = place[0].classifiers[place[1]].features
+    is_compiled = features and any(isinstance(each, Applied | Shifted | Text) for each in walk(features))
+    return [place[1]] if is_compiled else []

@@ -1,0 +1,208 @@
+"""From an expression to its nodes, and to the groups of features whose ids can be remembered.
+
+A term is remembered if its features depend on nothing but its inputs. An input is a column of the token at some offset.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Hashable, Iterator
+from typing import Any, NamedTuple
+
+from lbj._errors import FeatureError, brief
+from lbj._features.extractor import Compiled
+from lbj._parameters import is_count
+from lbj._plans.expressions import AllOf, Applied, At, Expression, Pairings, Part, Text
+from lbj._plans.library import reading_of
+from lbj._plans.nodes import Call, Column, Computed, Each, Input, Neighbour, Node, Pairs, Within
+
+# A memo's key has room for this many words, and for the numbers of this many groups.
+WIDEST_GROUP, MOST_GROUPS = 3, 255
+# Other composites are opened up while there is room. The rest are called, as one that refers to itself must be.
+_ROOM, _DEEPEST = 500, 8
+_FARTHEST = 10_000
+
+
+class Group(NamedTuple):
+    """Its node takes the tuple of all the inputs."""
+
+    inputs: tuple[int, ...]
+    node: Node
+
+
+class Linked(NamedTuple):
+    whole: Node
+    # The same features again: those that are computed each time, and those that are remembered.
+    rest: Node
+    groups: list[Group]
+    inputs: list[tuple[int, Column]]
+    # Whether a group holds the results of a `cached` classifier, and so lasts only as long as they do.
+    has_cached: bool
+
+
+class _Leaf(NamedTuple):
+    """Features of one column."""
+
+    column: Column
+    # Makes its node, for that column or for one that stands in for it.
+    node: Callable[[Column], Node]
+    is_pure: bool
+    is_cached: bool = False
+
+
+class _Shifted(NamedTuple):
+    operand: _Term
+    offset: int
+    edge_key: bytes | None
+
+
+class _Joined(NamedTuple):
+    parts: list[_Term]
+    is_paired: bool
+
+
+_Term = _Leaf | _Shifted | _Joined
+_WHOLE = Column()
+
+
+def link(expression: Expression) -> Linked:
+    whole = _Resolver().resolved(expression, 0)
+    rest: list[_Term] = []
+    grouped: dict[frozenset[tuple[int, Column]], list[_Term]] = {}
+    for term in _terms(whole):
+        own = frozenset(_inputs(term))
+        fits = 0 < len(own) <= WIDEST_GROUP and (own in grouped or len(grouped) < MOST_GROUPS)
+        (grouped.setdefault(own, []) if fits and _is_pure(term, False) else rest).append(term)
+    # In the order of a walk from the token, backwards and then forwards.
+    met = dict.fromkeys(each for terms in grouped.values() for term in terms for each in _inputs(term))
+    inputs = sorted(met, key=lambda each: (each[0] > 0, abs(each[0])))
+    places = {each: place for place, each in enumerate(inputs)}
+    groups = [
+        Group(tuple(sorted(map(places.__getitem__, own))), Each([_node(term, places) for term in terms]))
+        for own, terms in grouped.items()
+    ]
+    has_cached = any(leaf.is_cached for terms in grouped.values() for term in terms for leaf in _leaves(term))
+    return Linked(_node(whole), Each(map(_node, rest)), groups, inputs, has_cached)
+
+
+class _Resolver:
+    def __init__(self) -> None:
+        self._room = _ROOM
+        self._columns: dict[Hashable, Column] = {}
+
+    def resolved(self, expression: Expression, depth: int) -> _Term:
+        self._room -= 1
+        if isinstance(expression, AllOf | Pairings):
+            return _Joined([self.resolved(each, depth) for each in expression.parts], isinstance(expression, Pairings))
+        if isinstance(expression, At):
+            operand, label = self.resolved(expression.operand, depth), _label(expression.operand)
+            offsets = _checked(expression.offsets)
+            self._room -= (len(offsets) - 1) * sum(1 for _ in _leaves(operand))
+            return _Joined([_Shifted(operand, n, _at(n) + b"\xfd" + label + b"\xfc\xfeedge") for n in offsets], False)
+        if isinstance(expression, Text):
+            return self._text(expression)
+        return self._applied(expression, depth)
+
+    def _column(self, part: Part | None) -> Column:
+        if part is None:
+            return _WHOLE
+        function: Any = part.function
+        is_plain = part.attribute is not None or part.key is not None
+        key = (
+            (part.attribute, part.key)
+            if is_plain
+            else (id(function.__globals__), part.text, function.__code__.co_varnames[0])
+        )
+        return self._columns.setdefault(key, Computed(function, part.attribute, part.key))
+
+    def _text(self, text: Text) -> _Leaf:
+        reading, head, column = reading_of(text.name, text.arguments), _label(text), self._column(text.part)
+        column = reading.column(column) if reading.column else column
+        # Whole texts seldom come twice.
+        return _Leaf(column, lambda own: reading.node(own, head), is_pure=text.name != "NGrams")
+
+    def _applied(self, applied: Applied, depth: int) -> _Term:
+        sense, head, inner = applied.sense, _label(applied), None
+        if isinstance(sense, Compiled) and self._room > 0 and depth < _DEEPEST:
+            inner = self.resolved(getattr(sense, "expression"), depth + 1)  # noqa: B009 (a plan, which imports this)
+        called = Call(sense) if inner is None else _node(inner)
+        if applied.part is None:
+            return inner or _Leaf(_WHOLE, lambda _: called, is_pure=False)
+        is_own = inner is not None and _is_pure(inner, True) and all(each.column is _WHOLE for each in _leaves(inner))
+        owner = applied.name.encode()
+        return _Leaf(
+            self._column(applied.part),
+            lambda column: Within(column, called, head, owner=owner),
+            is_pure=applied.cached or is_own,
+            is_cached=applied.cached,
+        )
+
+
+def _checked(given: Any) -> list[int]:
+    offsets = list(given) if isinstance(given, Collection) else [given]
+    if not offsets or not all(is_count(each, -_FARTHEST) and each <= _FARTHEST for each in offsets):
+        raise FeatureError(f"`at` takes one or more whole numbers, within {_FARTHEST:,} of 0, not {brief(given)}.")
+    if len({*offsets}) < len(offsets):
+        raise FeatureError(f"`at` was given an offset twice, in {brief(given)}.")
+    return [*map(int, offsets)]
+
+
+def _at(offsets: object) -> bytes:
+    return b"at\xff" + str(offsets).encode()
+
+
+def _label(expression: Expression) -> bytes:
+    """How its features' keys start, or for several classifiers, how its edge is named."""
+    if isinstance(expression, AllOf | Pairings):
+        return (b", " if isinstance(expression, AllOf) else b"\xfb").join(map(_label, expression.parts))
+    if isinstance(expression, At):
+        return _at(",".join(map(str, _checked(expression.offsets)))) + b"\xfd" + _label(expression.operand) + b"\xfc"
+    label = getattr(expression, "label", "") or (expression.part.text if expression.part else "")
+    return expression.name.encode() + (b"\xfd" + label.encode("utf-8", "surrogatepass") + b"\xfc" if label else b"")
+
+
+def _terms(term: _Term) -> Iterator[_Term]:
+    """The smallest terms whose features add up to its own. Of a shifted composite, the first has the edge."""
+    if isinstance(term, _Joined) and not term.is_paired:
+        for part in term.parts:
+            yield from _terms(part)
+    elif isinstance(term, _Shifted):
+        for place, part in enumerate(list(_terms(term.operand)) or [term.operand]):
+            yield _Shifted(part, term.offset, None if place else term.edge_key)
+    else:
+        yield term
+
+
+def _leaves(term: _Term) -> Iterator[_Leaf]:
+    if isinstance(term, _Leaf):
+        yield term
+    else:
+        for part in term.parts if isinstance(term, _Joined) else [term.operand]:
+            yield from _leaves(part)
+
+
+def _is_pure(term: _Term, is_shifted: bool) -> bool:
+    """One shift inside another may pass the edge and come back, so no single offset stands for them."""
+    if isinstance(term, _Shifted):
+        return not is_shifted and any(_leaves(term)) and _is_pure(term.operand, True)
+    return term.is_pure if isinstance(term, _Leaf) else all(_is_pure(part, is_shifted) for part in term.parts)
+
+
+def _inputs(term: _Term, offset: int = 0) -> Iterator[tuple[int, Column]]:
+    if isinstance(term, _Leaf):
+        yield offset, term.column
+    elif isinstance(term, _Shifted):
+        yield from _inputs(term.operand, term.offset)
+    else:
+        yield from (each for part in term.parts for each in _inputs(part, offset))
+
+
+def _node(term: _Term, places: dict[tuple[int, Column], int] | None = None, offset: int = 0) -> Node:
+    """Given the places of the inputs, it reads them from their tuple, and not from the object."""
+    if isinstance(term, _Leaf):
+        return term.node(term.column if places is None else Input(places[offset, term.column]))
+    if isinstance(term, _Joined):
+        parts = [_node(part, places, offset) for part in term.parts]
+        return parts[0] if len(parts) == 1 else Pairs(parts) if term.is_paired else Each(parts)
+    column = Neighbour(term.offset) if places is None else Input(places[next(_inputs(term))])
+    operand = _node(term.operand, places, term.offset)
+    return Within(column, operand, _at(term.offset), edge_key=term.edge_key, is_guard=places is not None)

@@ -1,0 +1,221 @@
+"""The nodes of `lbj.text`. Each writes a string's UTF-8 into the sink once, and cuts its features from those bytes."""
+
+cimport cython
+from cpython.unicode cimport Py_UNICODE_ISALNUM, PyUnicode_DATA, PyUnicode_GET_LENGTH
+
+from lbj._features.sink cimport NAME, NOTHING, VALUE, Sensed, Sink, finish, write_again, write_bytes
+from lbj._memory cimport reserve
+from lbj._plans.nodes cimport Column, Node
+
+import unicodedata
+
+from lbj._errors import FeatureError, brief
+
+cdef extern from "Python.h":
+    bint PyUnicode_IS_COMPACT_ASCII(object text)
+
+# For each ASCII character, its lower case if `\w` matches it, and otherwise 0.
+cdef char WORD_LETTERS[128]
+for code in range(128):
+    WORD_LETTERS[code] = ord(chr(code).lower()) if chr(code).isalnum() or chr(code) == "_" else 0
+
+
+cdef inline int write_text(Sink sink, str text) except -1:
+    if PyUnicode_IS_COMPACT_ASCII(text):
+        return write_bytes(sink, NOTHING, <const char*> PyUnicode_DATA(text), PyUnicode_GET_LENGTH(text))
+    cdef bytes encoded = text.encode("utf-8", "surrogatepass")
+    return write_bytes(sink, NOTHING, encoded, len(encoded))
+
+
+cdef int write_words(Sink sink, str text) except -1:
+    """In lower case, with a space after each."""
+    cdef Py_ssize_t i, size = PyUnicode_GET_LENGTH(text)
+    cdef Py_UCS4 character
+    cdef bint is_inside = False
+    cdef const char* letters
+    cdef char* end
+    cdef char letter
+    if PyUnicode_IS_COMPACT_ASCII(text):
+        reserve(&sink.text, &sink.text_room, sink.text_size + size + 1, 1)
+        letters, end = <const char*> PyUnicode_DATA(text), sink.text + sink.text_size
+        for i in range(size):
+            letter = WORD_LETTERS[<unsigned char> letters[i]]
+            end[0] = letter if letter else c" "
+            end += (letter != 0) | is_inside
+            is_inside = letter != 0
+        end[0] = c" "
+        sink.text_size = end + is_inside - sink.text
+        return 0
+    text = text.lower() + " "
+    cdef list words = []
+    size = 0
+    for i, character in enumerate(text):
+        if not (Py_UNICODE_ISALNUM(character) or character == "_"):
+            if i > size:
+                words.append(text[size:i])
+            size = i + 1
+    words.append("")
+    return write_text(sink, " ".join(words))
+
+
+cdef inline Py_ssize_t after(const char* text, Py_ssize_t at, Py_ssize_t end) noexcept:
+    """Where the character after the one at `at` starts."""
+    at += 1
+    while at < end and text[at] & 0xC0 == 0x80:
+        at += 1
+    return at
+
+
+cpdef str shape_of(str text):
+    cdef list marks = []
+    cdef Py_UCS4 character, mark, last = 0
+    for character in text:
+        if character.isupper() or character.istitle():
+            mark = "X"
+        elif character.isalpha():
+            mark = "x"
+        elif character.isdigit():
+            mark = "d"
+        elif character > 127 and unicodedata.category(character).startswith("M"):
+            continue
+        else:
+            mark = character
+        if mark != last or not marks:
+            marks.append(mark)
+        last = mark
+    return "".join(marks)
+
+
+cpdef str checked_text(str name, object value):
+    if not isinstance(value, str):
+        advice = "Give it a column, such as t.form or r['text'], or convert the value with str()."
+        raise FeatureError(f"{name} takes a string, not the {type(value).__name__} {brief(value)}. {advice}")
+    return str.__str__(value)
+
+
+cdef class Spelling(Node):
+    """The keys of its features start with `head`. Those of several lengths have from `low` to `high` units."""
+
+    cdef Column column
+    cdef bytes head
+    cdef Py_ssize_t low, high
+
+    def __init__(self, Column column not None, bytes head not None, Py_ssize_t low=0, Py_ssize_t high=0):
+        self.column, self.head, self.low, self.high = column, head, low, high
+
+    cdef int run(self, object item, Sink sink) except -1:
+        value = self.column.get(item)
+        if value is None:
+            return 0
+        return self.spell(value if type(value) is str else checked_text(type(self).__name__, value), sink)
+
+    cdef int spell(self, str text, Sink sink) except -1:
+        raise NotImplementedError
+
+
+cdef inline int add_value(Sink sink, bytes head, str text) except -1:
+    cdef Py_ssize_t start = sink.text_size
+    write_bytes(sink, NOTHING, head, len(head))
+    write_bytes(sink, VALUE, "", 0)
+    write_text(sink, text)
+    return finish(sink, start, 1)
+
+
+cdef inline int add_cut(Sink sink, bytes head, Py_ssize_t begin, Py_ssize_t end) except -1:
+    """Add a feature that is named by these bytes of the sink's text."""
+    cdef Py_ssize_t start = sink.text_size
+    write_bytes(sink, NOTHING, head, len(head))
+    write_again(sink, NAME, Sensed(begin, end - begin, 0, 0))
+    return finish(sink, start, 1)
+
+
+@cython.final
+cdef class Word(Spelling):
+    cdef int spell(self, str text, Sink sink) except -1:
+        return add_value(sink, self.head, text)
+
+
+@cython.final
+cdef class Lower(Spelling):
+    cdef int spell(self, str text, Sink sink) except -1:
+        return add_value(sink, self.head, text.lower())
+
+
+@cython.final
+cdef class Shape(Spelling):
+    cdef int spell(self, str text, Sink sink) except -1:
+        return add_value(sink, self.head, shape_of(text))
+
+
+@cython.final
+cdef class Prefixes(Spelling):
+    cdef int spell(self, str text, Sink sink) except -1:
+        cdef Py_ssize_t length = 0, start = sink.text_size, at = start
+        write_text(sink, text)
+        cdef Py_ssize_t end = sink.text_size
+        while at < end and length < self.high:
+            at, length = after(sink.text, at, end), length + 1
+            if length >= self.low:
+                add_cut(sink, self.head, start, at)
+        return 0
+
+
+@cython.final
+cdef class Suffixes(Spelling):
+    cdef int spell(self, str text, Sink sink) except -1:
+        cdef Py_ssize_t length = 0, start = sink.text_size
+        write_text(sink, text)
+        cdef Py_ssize_t end = sink.text_size, at = end
+        while at > start and length < self.high:
+            at -= 1
+            if sink.text[at] & 0xC0 != 0x80:
+                length += 1
+                if length >= self.low:
+                    add_cut(sink, self.head, at, end)
+        return 0
+
+
+cdef inline Py_ssize_t next_space(const char* text, Py_ssize_t at) noexcept:
+    while text[at] != c" ":
+        at += 1
+    return at
+
+
+@cython.final
+cdef class NGrams(Spelling):
+    cdef int spell(self, str text, Sink sink) except -1:
+        cdef Py_ssize_t length, at, second, start = sink.text_size
+        write_words(sink, text)
+        cdef Py_ssize_t end = sink.text_size
+        while start < end:
+            at = second = next_space(sink.text, start) + 1
+            for length in range(1, self.high + 1):
+                if length >= self.low:
+                    add_cut(sink, self.head, start, at - 1)
+                if at == end or length == self.high:
+                    break
+                at = next_space(sink.text, at) + 1
+            start = second
+        return 0
+
+
+@cython.final
+cdef class CharNGrams(Spelling):
+    cdef int spell(self, str text, Sink sink) except -1:
+        cdef Py_ssize_t length, at, first, last, space, start = sink.text_size
+        write_words(sink, text)
+        cdef Py_ssize_t end = sink.text_size
+        while start < end:
+            space, first = next_space(sink.text, start), sink.text_size
+            write_again(sink, c"<", Sensed(start, space - start, 0, 0))
+            write_bytes(sink, c">", "", 0)
+            last = sink.text_size
+            while first < last:
+                at, length = first, 0
+                while at < last and length < self.high:
+                    at, length = after(sink.text, at, last), length + 1
+                    if length >= self.low:
+                        add_cut(sink, self.head, first, at)
+                first = after(sink.text, first, last)
+            start = space + 1
+        return 0

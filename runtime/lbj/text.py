@@ -1,0 +1,78 @@
+"""Classifiers of text, in any script. In a feature expression they are compiled. Elsewhere they are plain functions."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import PurePath
+from typing import Any
+
+from lbj._features.sink import Sink, discrete_value
+from lbj._plans.library import checked_mapping, reading_of
+from lbj._plans.nodes import Column
+from lbj._plans.phrases import Phrases
+from lbj._plans.spelling import checked_text, shape_of
+
+__all__ = ["CharNGrams", "Listed", "Lookup", "Lower", "NGrams", "Prefixes", "Shape", "Suffixes", "Word"]
+
+_LISTS_KEPT = 32
+# By the identity and the size of each collection, which is kept alive.
+_lists: dict[tuple[int, int], tuple[object, Phrases]] = {}
+
+
+def Word(text: str | None, /) -> str | None:
+    """The string itself."""
+    return None if text is None else checked_text("Word", text)
+
+
+def Lower(text: str | None, /) -> str | None:
+    """The string in lower case."""
+    return None if text is None else checked_text("Lower", text).lower()
+
+
+def Shape(text: str | None, /) -> str | None:
+    """Its runs of capitals, other letters and digits: `Covid-19` is `Xx-d`."""
+    return None if text is None else shape_of(checked_text("Shape", text))
+
+
+def Prefixes(text: str | None, least: int, most: int, /) -> dict[str, float]:
+    """Its first characters, for each length in the range."""
+    return _counts("Prefixes", text, least, most)
+
+
+def Suffixes(text: str | None, least: int, most: int, /) -> dict[str, float]:
+    """Its last characters, for each length in the range."""
+    return _counts("Suffixes", text, least, most)
+
+
+def NGrams(text: str | None, least: int, most: int, /) -> dict[str, float]:
+    """Its runs of words in lower case, for each length in the range."""
+    return _counts("NGrams", text, least, most)
+
+
+def CharNGrams(text: str | None, least: int, most: int, /) -> dict[str, float]:
+    """The runs of characters within each word in lower case, with `<` and `>` for its edges."""
+    return _counts("CharNGrams", text, least, most)
+
+
+def Lookup(text: object, mapping: Mapping[Any, Any], /) -> str | int | bool | None:
+    """The string's value in a mapping, such as its word cluster."""
+    return None if text is None else discrete_value("Lookup", checked_mapping(mapping).get(text))
+
+
+def Listed(token: object, phrases: Collection[Sequence[str]] | PurePath, /) -> dict[str, float]:
+    """Whether the token `begins` or `continues` a listed phrase, in any case."""
+    key = id(phrases), len(phrases) if isinstance(phrases, set | list | dict) else 0
+    if (kept := _lists.get(key)) is None:
+        if len(_lists) >= _LISTS_KEPT:
+            _lists.clear()
+        kept = _lists[key] = phrases, Phrases(phrases)
+    return {} if token is None else dict.fromkeys((kept[1].places(token) or "").split(), 1.0)
+
+
+def _counts(name: str, text: object, *lengths: int) -> dict[str, float]:
+    sink, counts = Sink(), dict[str, float]()
+    reading_of(name, lengths).node(Column(), b"")(text, sink)
+    for key, strength in sink.items():
+        cut = key[1:].decode("utf-8", "surrogatepass")
+        counts[cut] = counts.get(cut, 0.0) + strength
+    return counts
