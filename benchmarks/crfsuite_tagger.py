@@ -1,9 +1,11 @@
-"""The peer for specs/pos: the same features, as a python-crfsuite user would write them.
+"""The peer for specs/tagger.lbj and specs/plain_tagger.lbj: their features, as a python-crfsuite user would write them.
 
 As a program it trains on one CoNLL-U file, saves the model, and prints its accuracy on another.
 """
 
+import functools
 import gzip
+import itertools
 import sys
 
 import pycrfsuite
@@ -22,7 +24,35 @@ def read(path):
                 words, tags = [], []
 
 
+@functools.cache
+def shape(word):
+    marks = ("X" if c.isupper() else "x" if c.isalpha() else "d" if c.isdigit() else c for c in word)
+    return "".join(mark for mark, _ in itertools.groupby(marks))
+
+
 def features(words):
+    lowered = ["", "", *(word.lower() for word in words), "", ""]
+    return [
+        [
+            "word=" + word,
+            "shape=" + shape(word),
+            "-2=" + lowered[i],
+            "-1=" + lowered[i + 1],
+            "0=" + lowered[i + 2],
+            "+1=" + lowered[i + 3],
+            "+2=" + lowered[i + 4],
+            "prefix=" + word[:1],
+            "suffix=" + word[-1:],
+            "prefix=" + word[:2],
+            "suffix=" + word[-2:],
+            "prefix=" + word[:3],
+            "suffix=" + word[-3:],
+        ][: 7 + 2 * len(word)]
+        for i, word in enumerate(words)
+    ]
+
+
+def plain_features(words):
     lowered = ["", "", *(word.lower() for word in words), "", ""]
     return [
         [
@@ -50,7 +80,11 @@ def open_tagger(model):
     return tagger
 
 
-def main(train, test, model):
+FEATURES = {"tagger": features, "plain_tagger": plain_features}
+
+
+def main(train, test, model, spec):
+    features = FEATURES[spec]
     trainer = pycrfsuite.Trainer(algorithm="ap", params={"max_iterations": 10}, verbose=False)
     for words, tags in read(train):
         trainer.append(features(words), tags)

@@ -10,6 +10,7 @@ from harness import add_options, print_heading
 
 SCRIPTS = (
     "tagging",
+    "classification",
     "learning",
     "inference",
     "structure",

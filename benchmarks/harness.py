@@ -84,6 +84,23 @@ def median_seconds(tasks, repeats):
     return [statistics.median(taken) for taken in times]
 
 
+def first_passes(repeats, *calls):
+    """The median rate of each call of first_pass.py. They take turns, each time in a new process."""
+    script = Path(__file__).with_name("first_pass.py")
+    rates = [[float(run(sys.executable, script, *call).output) for call in calls] for _ in range(repeats)]
+    return [statistics.median(own) for own in zip(*rates, strict=True)]
+
+
+def rates(measure, own, peer, unit):
+    return Result(measure, *(f"{rate / 1000:,.0f}k {unit}/s" for rate in (own, peer)), f"{own / peer:.1f}x")
+
+
+def times(measure, ours, peers):
+    """The medians of two lists of runs."""
+    own, peer = (statistics.median(each.seconds for each in runs) for runs in (ours, peers))
+    return Result(measure, f"{own:.2f} s", f"{peer:.2f} s", f"{peer / own:.1f}x")
+
+
 def add_options(parser):
     parser.add_argument("data", type=Path, help="the folder of corpora, laid out as docs/benchmarks.md says")
     parser.add_argument("--repeats", type=int, default=5)

@@ -1,4 +1,4 @@
-"""A peer for specs/pos, as a scikit-learn user would write it. It takes the arguments of crfsuite_tagger.py."""
+"""A peer for specs/tagger.lbj, as a scikit-learn user would write it. Its arguments are two files and a model."""
 
 import pickle
 import sys

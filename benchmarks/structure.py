@@ -6,8 +6,7 @@ import statistics
 import sys
 
 import crfsuite_chunker
-import pycrfsuite
-from harness import Result, build, copy_example, copy_specs, imported, main, median_seconds, run
+from harness import Result, build, copy_example, copy_specs, first_passes, imported, main, rates, run, times
 
 import lbj
 from lbj.data import read_columns, tokens
@@ -28,27 +27,14 @@ def chain(data, scratch, repeats):
         folder = copy_specs(scratch)
         ours.append(build(folder / "window.lbj", **files))
         peers.append(run(sys.executable, crfsuite_chunker.__file__, *files.values(), model))
-    seconds, peer_seconds = (statistics.median(each.seconds for each in runs) for runs in (ours, peers))
-    yield Result("conll2000 cold build", f"{seconds:.2f} s", f"{peer_seconds:.2f} s", f"{peer_seconds / seconds:.1f}x")
+    yield times("conll2000 cold build", ours, peers)
     yield Result("The same, peak memory", *(f"{max(each.megabytes for each in runs):.0f} MB" for runs in (ours, peers)))
     sentences = list(read_columns(files["TEST"], "form pos chunk"))
     words = list(tokens(sentences))
     peer_f1 = lbj.SpanF1()([each.chunk for each in words], peers[-1].output.split(), words)
     yield Result("Chunk F1", f"{100 * metrics(ours[-1])['Chunking(Tag)']['span_f1']:.2f}", f"{100 * peer_f1:.2f}")
-
-    spec, tagger = imported(folder, "window_lbj"), pycrfsuite.Tagger()
-    tagger.open(str(model))
-    columns = list(crfsuite_chunker.read(files["TEST"]))
-    spec.Chunking.solve(sentences[0])
-    own, peer = median_seconds(
-        [
-            lambda: [[tag for _, tag in solution.items()] for solution in spec.Chunking.solve_all(sentences)],
-            lambda: [tagger.tag(crfsuite_chunker.features(forms, tags)) for forms, tags, _ in columns],
-        ],
-        2 * repeats,
-    )
-    rates = (f"{len(words) / taken / 1000:.0f}k tokens/s" for taken in (own, peer))
-    yield Result("Tagging through `solve_all`", *rates, f"{peer / own:.1f}x")
+    own, peer = first_passes(repeats, ("chunker", folder, files["TEST"]), ("crfsuite_chunks", model, files["TEST"]))
+    yield rates("Tagging through `solve_all`", own, peer, "tokens")
 
 
 def best_chunker(data, scratch, repeats):

@@ -1,4 +1,4 @@
-"""A peer for specs/pos, as a Vowpal Wabbit user would write it. It takes the arguments of crfsuite_tagger.py.
+"""A peer for specs/tagger.lbj, as a Vowpal Wabbit user would write it. Its arguments are two files and a model.
 
 The examples go to text files, which it reads itself. Later passes come from its cache.
 """
