@@ -30,7 +30,9 @@ def crfsuite(model, spec, test):
 def chunker(folder, test):
     chunking, sentences = imported(folder, "window_lbj").Chunking, list(read_columns(test, "form pos chunk"))
     chunking.solve(Sentence("form pos", [(".", ".")] * 2))
-    return sum(map(len, sentences)), lambda: [[tag for _, tag in each.items()] for each in chunking.solve_all(sentences)]
+    return sum(map(len, sentences)), lambda: [
+        [tag for _, tag in each.items()] for each in chunking.solve_all(sentences)
+    ]
 
 
 def crfsuite_chunks(model, test):

@@ -13,9 +13,9 @@ import builtins
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
+from lbj._tools import entity
 from lbjc.analysis.graphs import components, reachable
 from lbjc.analysis.program import Program
 from lbjc.analysis.scope import LIBRARY_NAMES
@@ -40,7 +40,7 @@ _REFLECTION = {"__import__", "delattr", "eval", "exec", "globals", "locals", "se
 _STATELESS_BUILTINS = frozenset(dir(builtins)) - _REFLECTION | {"__file__"}
 
 
-@dataclass(frozen=True, eq=False)
+@entity
 class TopStatement:
     node: ast.stmt
     lines: range = range(0)

@@ -13,6 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
+from lbj._tools import entity, record
 from lbjc.analysis.graphs import components
 from lbjc.diagnostics.source import Source, Span
 from lbjc.syntax import nodes
@@ -20,7 +21,7 @@ from lbjc.syntax.python import Code
 from lbjc.syntax.senses import Body, Sense
 
 
-@dataclass(frozen=True)
+@record
 class Use:
     """A classifier, as this spec spells it."""
 
@@ -33,18 +34,18 @@ class Use:
     is_variable: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class AllOf:
     parts: tuple[Features, ...]
 
 
-@dataclass(frozen=True)
+@record
 class Pairings:
     parts: tuple[Features, ...]
     span: Span
 
 
-@dataclass(frozen=True)
+@record
 class Applied:
     """A classifier, given a part of the object."""
 
@@ -52,7 +53,7 @@ class Applied:
     part: Code
 
 
-@dataclass(frozen=True)
+@record
 class Text:
     """One of `lbj.text`, by its name there and as this spec spells it. Without a part, it is given the object."""
 
@@ -64,7 +65,7 @@ class Text:
     span: Span
 
 
-@dataclass(frozen=True)
+@record
 class Shifted:
     operand: Features
     offsets: Code
@@ -73,7 +74,7 @@ class Shifted:
 Features: TypeAlias = Use | AllOf | Pairings | Applied | Text | Shifted
 
 
-@dataclass(frozen=True)
+@record
 class Written:
     body: Body
     # The statements that sense another classifier's features.
@@ -82,18 +83,18 @@ class Written:
     counted: Mapping[Sense, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@record
 class Learned:
     features: Features
 
 
-@dataclass(frozen=True)
+@record
 class Scores:
     body: Body
     batch_size: Code | None
 
 
-@dataclass(frozen=True)
+@record
 class Constrained:
     inference: str
     classifier: Use
@@ -159,7 +160,7 @@ class Classifier:
         return list(uses_in(self.definition))
 
 
-@dataclass(frozen=True)
+@record
 class LabelUse:
     """A literal label that a formula compares a classifier with."""
 
@@ -168,7 +169,7 @@ class LabelUse:
     span: Span
 
 
-@dataclass(frozen=True, eq=False)
+@entity
 class Rules:
     """A constraint, a factor or an inference, with what was found out about its body."""
 
@@ -214,7 +215,7 @@ class Rules:
 Unit: TypeAlias = nodes.Param | nodes.Table | nodes.Resource | nodes.PythonBlock | Classifier | Rules
 
 
-@dataclass(frozen=True, eq=False)
+@entity
 class Program:
     source: Source
     folder: Path  # the spec's, absolute

@@ -5,8 +5,8 @@ from __future__ import annotations
 import ast
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
+from lbj._tools import record
 from lbjc.analysis.bodies import check_calls, check_returning, global_name
 from lbjc.analysis.graphs import Gathered, cycles
 from lbjc.analysis.invocations import Reach
@@ -26,7 +26,7 @@ from lbjc.syntax.scopes import dotted_name
 _MOST_PASSED = 100
 
 
-@dataclass(frozen=True)
+@record
 class _Invocation:
     name: str
     code: Code

@@ -5,10 +5,9 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
-from lbj._tools import Progress
+from lbj._tools import Progress, record
 from lbjc.builder.events import Item, Outcome, Request, Step
 from lbjc.builder.project import Project
 from lbjc.builder.steps.schedule import steps_of
@@ -34,7 +33,7 @@ class _Silence:
     def warn(self, diagnostic: Diagnostic) -> None: ...
 
 
-@dataclass(frozen=True)
+@record
 class _Errand:
     request: Request
     shell_folder: Path

@@ -8,13 +8,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
+from lbj._tools import record
+
 if TYPE_CHECKING:
     from lbjc.diagnostics.diagnostic import Diagnostic
 
 Item = TypeVar("Item")
 
 
-@dataclass(frozen=True)
+@record
 class Request:
     spec: Path
     defines: Mapping[str, str] = field(default_factory=dict)
@@ -30,7 +32,7 @@ class Request:
         return self.train and not self.dry_run
 
 
-@dataclass(frozen=True)
+@record
 class Step:
     name: str
     stage: str

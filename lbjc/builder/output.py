@@ -12,11 +12,10 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from lbj._tools import RESOURCES, is_held, staged
+from lbj._tools import RESOURCES, is_held, record, staged
 from lbjc import paths
 from lbjc.builder.tracking.inputs import MANIFEST
 from lbjc.diagnostics.catalogue import Problem
@@ -27,7 +26,7 @@ from lbjc.syntax.packages import package_of
 _MODULE, _MARKER = "__init__.py", "py.typed"
 
 
-@dataclass(frozen=True)
+@record
 class History:
     """What a package was built from: the digest of each input, by its key; and each declaration's ranking."""
 
@@ -35,7 +34,7 @@ class History:
     tuning: Mapping[str, Any]
 
 
-@dataclass(frozen=True)
+@record
 class Contents:
     folder: Path
     # The whole of its spec.

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
-from lbj._tools import RESOURCES
+from lbj._tools import RESOURCES, record
 from lbjc.analysis.program import Program
 from lbjc.builder.tracking.inputs import FILE, Inputs, digest, is_generated
 from lbjc.diagnostics.catalogue import Problem
@@ -14,7 +13,7 @@ from lbjc.diagnostics.diagnostic import Failure
 from lbjc.paths import absolute
 
 
-@dataclass(frozen=True)
+@record
 class Resources:
     # For each resource, where it is now and where it goes in the package.
     originals: dict[str, str]

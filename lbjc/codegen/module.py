@@ -2,10 +2,10 @@
 
 import functools
 import re
-from dataclasses import dataclass
 
 import jinja2
 
+from lbj._tools import record
 from lbjc.analysis.program import Program
 from lbjc.analysis.scope import LIBRARY_NAMES
 from lbjc.codegen import layout, text
@@ -15,7 +15,7 @@ from lbjc.codegen.views import Bindings, views_of
 PACKAGE_FORMAT = 2
 
 
-@dataclass(frozen=True)
+@record
 class Module:
     text: str
     # From each generated line that came from the spec to its line there.

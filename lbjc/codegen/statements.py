@@ -3,8 +3,9 @@
 import ast
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from lbj._tools import record
 from lbjc.codegen.layout import INDENT
 from lbjc.codegen.text import indented, origin, user_code
 from lbjc.diagnostics.source import Span
@@ -19,7 +20,7 @@ _PLACEHOLDER = re.compile("(?<! )( *+)(?:\0\\d+\1)?\0@(\\d+)\1")
 _MARGIN = re.compile(r"(?:\\\n)*([ \t\f]*)")
 
 
-@dataclass(frozen=True)
+@record
 class Place:
     """A statement, with what surrounds it or the part of it that is being written."""
 

@@ -1,9 +1,10 @@
 """The expressions and bodies that the templates are given for each unit of a program. Every string here is Python."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
+from lbj._tools import record
 from lbjc.analysis.program import (
     Applied,
     Classifier,
@@ -29,7 +30,7 @@ from lbjc.syntax import nodes
 from lbjc.syntax.nodes import Kind, Shape
 
 
-@dataclass(frozen=True)
+@record
 class Bindings:
     """What a build adds to a program. Paths are relative to the package, or absolute."""
 

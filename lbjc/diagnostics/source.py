@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from lbj._tools import record
+
 
 @dataclass(frozen=True, eq=False)
 class Source:
@@ -43,7 +45,7 @@ class Source:
         return Span(self, start + len(text) - len(text.lstrip()), start + len(text.rstrip()))
 
 
-@dataclass(frozen=True)
+@record
 class Span:
     """Offsets count code points; lines and columns count from 1."""
 

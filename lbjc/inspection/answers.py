@@ -101,7 +101,7 @@ def _can_predict(declared: Declaration) -> bool:
 
 def _answers(declared: Any, items: list[Any], positions: range) -> list[dict[str, Any]]:
     if isinstance(declared, ClassifierCore):
-        return [{"prediction": as_json(each)} for each in declared.batch(items, positions)]
+        return [{"prediction": as_json(each)} for each in declared.batch(items, positions.__getitem__)]
     answers = []
     for position, item in zip(positions, items, strict=True):
         try:

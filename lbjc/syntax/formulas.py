@@ -6,35 +6,36 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from lbj._tools import entity
 from lbjc.diagnostics.source import Span
 from lbjc.syntax.python import Code
 
 
-@dataclass(frozen=True, eq=False)
+@entity
 class Truth:
     """A Python expression or a Boolean variable, standing alone."""
 
     operand: Code
 
 
-@dataclass(frozen=True, eq=False)
+@entity
 class Equal:
     left: Code
     right: Code
 
 
-@dataclass(frozen=True, eq=False)
+@entity
 class Has:
     left: Code
     right: Code
 
 
-@dataclass(frozen=True, eq=False)
+@entity
 class Invoke:
     call: Code
 
 
-@dataclass(frozen=True, eq=False)
+@entity
 class Connective:
     """`sign` is the operator as it is written: `!`, `/\\`, `\\/`, `=>` or `<=>`."""
 
@@ -42,7 +43,7 @@ class Connective:
     parts: tuple[Formula, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@entity
 class Quantified:
     keyword: str
     count: Code | None
@@ -52,7 +53,7 @@ class Quantified:
     body: Formula
 
 
-@dataclass(frozen=True, eq=False)
+@entity
 class Penalty:
     weight: Code | Literal["auto", "learn"]
     body: Formula
@@ -74,14 +75,14 @@ Formula: TypeAlias = Truth | Equal | Has | Invoke | Connective | Quantified | Pe
 NOT, AND, OR, IMPLIES, IFF = "!", "/\\", "\\/", "=>", "<=>"
 
 
-@dataclass(frozen=True, eq=False)
+@entity
 class Statement:
     formula: Formula
     span: Span  # without its `;`
     end: int  # after its `;`
 
 
-@dataclass(frozen=True, eq=False)
+@entity
 class RuleBody:
     """Python, in which each constraint statement is masked by an empty expression."""
 

@@ -8,6 +8,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import TypeAlias
 
+from lbj._tools import entity, record
 from lbjc.diagnostics.source import Source, Span
 from lbjc.syntax.formulas import RuleBody
 from lbjc.syntax.python import Code
@@ -21,7 +22,7 @@ def value_text(value: Value) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-@dataclass(frozen=True)
+@record
 class Name:
     """An identifier, or several with dots between them, normalised as Python does."""
 
@@ -41,7 +42,7 @@ class Shape(StrEnum):
     NAMED = "%"
 
 
-@dataclass(frozen=True)
+@record
 class ReturnType:
     kind: Kind
     shape: Shape = Shape.ONE
@@ -55,7 +56,7 @@ class ReturnType:
         return {value_text(value): value for value in self.values or ()}
 
 
-@dataclass(frozen=True)
+@record
 class Parameter:
     type: Code
     name: Name
@@ -67,7 +68,7 @@ class Parameter:
         return written.attr if isinstance(written, ast.Attribute) else ast.unparse(written) if written else ""
 
 
-@dataclass(frozen=True)
+@record
 class Reference:
     name: Name
 
@@ -76,40 +77,40 @@ class Reference:
         return self.name.span
 
 
-@dataclass(frozen=True)
+@record
 class Applied:
     name: Name
     arguments: tuple[Code, ...]
     span: Span
 
 
-@dataclass(frozen=True)
+@record
 class Shifted:
     operand: Expression
     offsets: Code
     span: Span
 
 
-@dataclass(frozen=True)
+@record
 class Inline:
     body: Body
     returns: ReturnType | None
     span: Span
 
 
-@dataclass(frozen=True)
+@record
 class Composite:
     parts: tuple[Expression, ...]
     span: Span
 
 
-@dataclass(frozen=True)
+@record
 class Conjunction:
     parts: tuple[Expression, ...]
     span: Span
 
 
-@dataclass(frozen=True)
+@record
 class Clauses:
     """The clauses of `learn`. Each is a Python expression."""
 
@@ -139,7 +140,7 @@ class Clauses:
         return self.folds is not None or self.tune_on is not None
 
 
-@dataclass(frozen=True)
+@record
 class Learn:
     labeler: Expression | None
     features: Expression
@@ -147,14 +148,14 @@ class Learn:
     span: Span
 
 
-@dataclass(frozen=True)
+@record
 class Scores:
     body: Body
     batch_size: Code | None
     span: Span
 
 
-@dataclass(frozen=True)
+@record
 class Constrained:
     """`Inference(Name)`, unless analysis finds that the first name is a classifier."""
 
@@ -180,7 +181,7 @@ class Classifier:
     test_on: Code | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@entity
 class Constraint:
     name: Name
     parameters: tuple[Parameter, ...]
@@ -188,7 +189,7 @@ class Constraint:
     doc: str | None
 
 
-@dataclass(frozen=True, eq=False)
+@entity
 class Factor:
     name: Name
     parameters: tuple[Parameter, ...]
@@ -199,13 +200,13 @@ class Factor:
     doc: str | None
 
 
-@dataclass(frozen=True, eq=False)
+@entity
 class Finder:
     parameter: Parameter
     body: Body
 
 
-@dataclass(frozen=True, eq=False)
+@entity
 class Inference:
     name: Name
     head: Parameter
@@ -229,38 +230,38 @@ class Inference:
         return [*filter(None, named), *(code for _, code in (*self.normalizers, *self.settings))]
 
 
-@dataclass(frozen=True)
+@record
 class Import:
     code: Code
 
 
-@dataclass(frozen=True)
+@record
 class Package:
     name: Name
 
 
-@dataclass(frozen=True)
+@record
 class Param:
     name: Name
     code: Code
     doc: str | None
 
 
-@dataclass(frozen=True)
+@record
 class Table:
     name: Name
     code: Code
     doc: str | None
 
 
-@dataclass(frozen=True)
+@record
 class Resource:
     name: Name
     path: str
     doc: str | None
 
 
-@dataclass(frozen=True)
+@record
 class PythonBlock:
     code: Code
 
@@ -269,7 +270,7 @@ Invocable: TypeAlias = Constraint | Factor | Inference
 Item: TypeAlias = Import | Package | Param | Table | Resource | PythonBlock | Classifier | Invocable
 
 
-@dataclass(frozen=True)
+@record
 class Spec:
     source: Source
     items: tuple[Item, ...]

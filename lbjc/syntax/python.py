@@ -7,10 +7,11 @@ import itertools
 import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Any
 
+from lbj._tools import entity, record
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.diagnostics.source import Span
@@ -33,7 +34,7 @@ _JAVA_REACH = 1000
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 
 
-@dataclass(frozen=True)
+@record
 class Edit:
     """Replace the spec's text from `start` to `end`."""
 
@@ -42,7 +43,7 @@ class Edit:
     text: str
 
 
-@dataclass(frozen=True)
+@record
 class TuningSet:
     """`{{ }}`, with its values or a range's numbers. A range has signs between them."""
 
@@ -51,7 +52,7 @@ class TuningSet:
     signs: tuple[Span, ...]
 
 
-@dataclass(frozen=True)
+@record
 class _Parsed:
     """The text that `ast` saw: a prefix, and then one character for each of the span's."""
 
@@ -72,7 +73,7 @@ class _Parsed:
         return min(max(start + column, self.span.start), self.span.end)
 
 
-@dataclass(frozen=True, eq=False)
+@entity
 class Code:
     """Statements, or one expression as a statement."""
 

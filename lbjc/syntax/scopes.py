@@ -5,8 +5,9 @@ from __future__ import annotations
 import ast
 import symtable
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from lbj._tools import record
 
 # The alias leaves the name `annotations` to the spec.
 _FUTURE_NAME = "__future_annotations__"
@@ -14,7 +15,7 @@ _FUTURE_NAME = "__future_annotations__"
 _GENERIC_SCOPES = ("type parameter", "type parameters")
 
 
-@dataclass(frozen=True)
+@record
 class Names:
     reads: frozenset[str]
     # Those that are read as soon as the code runs, and not only when one of its functions is called.

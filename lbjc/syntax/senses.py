@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from lbj._tools import entity
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.diagnostics.source import Span
@@ -14,7 +14,7 @@ from lbjc.syntax.python import Code, Edit, parse_block
 from lbjc.syntax.scanner import Token, first_colon, is_keyword, scan, statements
 
 
-@dataclass(frozen=True, eq=False)
+@entity
 class Sense:
     """`sense value`, `sense name : value` or `senseall value`."""
 
@@ -26,7 +26,7 @@ class Sense:
     colon: Span | None
 
 
-@dataclass(frozen=True, eq=False)
+@entity
 class Body:
     code: Code
     senses: tuple[Sense, ...] = ()

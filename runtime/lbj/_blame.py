@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import traceback
 from collections.abc import Mapping
-from dataclasses import dataclass
-from types import FrameType, TracebackType
+from types import FrameType, FunctionType, TracebackType
 from typing import Protocol
 
 from lbj._errors import brief
+from lbj._records import record
 
 # The variable of a generated module that holds its package.
 PACKAGE = "__lbj_package__"
@@ -22,7 +22,7 @@ class LineMap(Protocol):
     def spec_lines(self) -> Mapping[int, int]: ...
 
 
-@dataclass(frozen=True)
+@record
 class Culprit:
     """The object that a classifier failed on, and its position among those it was given."""
 
@@ -47,6 +47,13 @@ def blame(error: BaseException, classifier: str, item: object, position: int | N
         return
     error.add_note(str(culprit))
     vars(error)["_lbj_culprit"] = culprit
+
+
+def raise_in(function: FunctionType, error: BaseException) -> None:
+    """Raise it as if from the function's first line. Compiled code has no frame that would lead to the spec."""
+    code = function.__code__
+    raising = compile("raise error", code.co_filename, "exec").replace(co_firstlineno=code.co_firstlineno)
+    exec(raising, function.__globals__, {"error": error})
 
 
 def culprit_of(error: BaseException) -> Culprit | None:

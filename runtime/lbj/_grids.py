@@ -18,6 +18,7 @@ from typing import Any, TypeAlias, TypeVar
 from lbj._errors import TrainingError, brief
 from lbj._limits import POINTS
 from lbj._parameters import spelled
+from lbj._records import record
 
 # For each set that was reached, by its name: the index of its value, and how that is spelled.
 Point: TypeAlias = Mapping[str, tuple[int, str]]
@@ -53,7 +54,7 @@ def at(point: Point) -> Iterator[Walk]:
         _walk.reset(token)
 
 
-@dataclass(frozen=True)
+@record
 class Nested:
     """An alternative that holds sets of its own, and so is evaluated only if it is picked."""
 

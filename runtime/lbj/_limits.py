@@ -5,9 +5,9 @@ A hot path keeps what `check` last returned, starting from 0, and calls it again
 
 import os
 import sys
-from dataclasses import dataclass
 
 from lbj._errors import ConstraintError, FeatureError, LbjError, TrainingError, brief
+from lbj._records import record
 
 # Python's parser takes 200 brackets, and the generated code adds its own. So these cannot be raised.
 DEEPEST_BRACKETS = 100
@@ -17,7 +17,7 @@ DEEPEST_SYNTAX = 250
 DEEPEST_QUANTIFIERS = 20 if sys.version_info >= (3, 12) else 89
 
 
-@dataclass(frozen=True)
+@record
 class Limit:
     variable: str
     default: int

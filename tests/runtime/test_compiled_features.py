@@ -192,10 +192,10 @@ def test_users_own_tokens_and_a_composite_that_refers_to_itself(project):
 def test_a_fault_is_reported_at_its_line(project, features, message):
     error = project.fail(
         f"{IMPORTS}param ZERO = 0\ndiscrete% Before(str w) <- Word at -1\n"
-        f"discrete Tag(Token t) <- learn {{ return t.tag }} using {features} "
+        f"discrete Tag(Token t) <- learn {{ return t.tag }} \nusing {features}\n"
         "from Sentence('form tag', [('a', 'b')]) end"
     )
-    assert message in error and error.startswith("spec.lbj:5:")
+    assert message in error and error.startswith("spec.lbj:6:")
 
 
 def test_an_edit_to_any_piece_extracts_again_and_layout_does_not(project):

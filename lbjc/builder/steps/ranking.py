@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from lbj._tools import Validation, printable
+from lbj._tools import Validation, printable, record
 
 _MOST_SHOWN = 20
 
 
-@dataclass(frozen=True)
+@record
 class Entry:
     index: int
     recipe: str

@@ -14,7 +14,6 @@ from lbjc.analysis.graphs import reachable
 from lbjc.analysis.program import Learned
 from lbjc.builder.steps import late_checks
 from lbjc.builder.steps.classifiers import ClassifierSteps
-from lbjc.builder.steps.inferences import InferenceSteps
 from lbjc.builder.steps.session import Session, Work
 from lbjc.builder.steps.tables import TableSteps
 from lbjc.builder.steps.testing import tests_of
@@ -31,6 +30,9 @@ def steps_of(session: Session) -> dict[str, Steps | TableSteps]:
             steps[name] = ClassifierSteps(session, classifier)
     for name, rules in session.program.rules.items():
         if isinstance(rules.declaration, nodes.Inference):
+            # A spec with no inference need not load all that solves them.
+            from lbjc.builder.steps.inferences import InferenceSteps
+
             steps[name] = InferenceSteps(session, rules.declaration)
     return steps
 

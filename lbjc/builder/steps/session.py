@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Generator, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from lbj._tools import Progress, Unbuilt, core_of
+from lbj._tools import Progress, Unbuilt, core_of, record
 from lbjc.analysis.program import Program
 from lbjc.builder.events import Observer, Outcome, Request, Step
 from lbjc.builder.tracking.cache import Cache
@@ -47,7 +47,7 @@ class StepRun(NamedTuple):
     observed: dict[str, str]
 
 
-@dataclass(frozen=True)
+@record
 class Workers:
     # Where training goes, if not here.
     pool: Pool | None = None

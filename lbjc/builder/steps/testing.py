@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Any
 
-from lbj._tools import Mode, StatementCounts, audit, entered, in_words, metrics_of, statement_number, statement_table
+from lbj._tools import Mode, entered
 from lbjc.analysis.program import Classifier, Program
 from lbjc.builder.steps.late_checks import check_computed_labels
 from lbjc.builder.steps.session import Session, StepResult, Work
@@ -88,6 +88,8 @@ class _ClassifierTest(Test):
 
 class _InferenceTest(Test):
     def _measure(self, core: Any, objects: Iterable[Any]) -> StepResult:
+        from lbj._tools import audit, in_words, metrics_of, statement_number
+
         report = (found := audit(core, objects, core.metric)).report
         facts = {
             "metrics": metrics_of(report),
@@ -105,6 +107,8 @@ class _InferenceTest(Test):
         return StepResult(text.encode("utf-8", "surrogatepass"), summary, facts)
 
     def _tell(self, text: str, facts: Any) -> None:
+        from lbj._tools import StatementCounts, statement_table
+
         session, name = self._session, self._name
         statements = session.core(name).statements()
         counts = [StatementCounts(**stored) for _, stored in facts["statements"]]

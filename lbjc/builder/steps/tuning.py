@@ -6,11 +6,10 @@ import itertools
 import statistics
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from lbj import TrainingError
-from lbj._tools import Fitted, HeldOut, Metric, Recipe, Trainer, Validation
+from lbj._tools import Fitted, HeldOut, Metric, Recipe, Trainer, Validation, record
 from lbjc.builder.steps.ranking import Entry, Ranking
 from lbjc.builder.steps.session import Session, StepResult, Work
 from lbjc.builder.tracking.fingerprints import Place
@@ -22,7 +21,7 @@ from lbjc.diagnostics.source import Span
 _JOBS_PER_WORKER = 4
 
 
-@dataclass(frozen=True)
+@record
 class Tuning:
     session: Session
     name: str

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
+
+from lbj._tools import record
 
 # In a dry run, the digest of what a stale step would make.
 PENDING = "pending"
@@ -26,7 +28,7 @@ _SUBJECTS = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Record:
     """A finished step."""
 

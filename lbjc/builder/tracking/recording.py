@@ -9,11 +9,11 @@ import re
 import sys
 import threading
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
 from pathlib import Path, PurePath
 from types import FrameType
 from typing import Any
 
+from lbj._tools import record
 from lbjc.builder.tracking.inputs import (
     CACHE,
     ENTRY,
@@ -41,7 +41,7 @@ _IMPORTERS = ("importlib", "_frozen_importlib", "lbjc.builder.tracking.modules")
 _ENVIRONMENT = ("os", "collections.abc", "_collections_abc", "posixpath", "ntpath")
 
 
-@dataclass(frozen=True)
+@record
 class Read:
     key: str
     # The top-level lines, by file, that were running. There are none on a thread that the user's code started.

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePath
 from typing import Any, TypeAlias
 
 from lbj._blame import blame
+from lbj._classifiers.labelled import Labelled
 from lbj._errors import LbjError
 from lbj._features.examples import Task
 from lbj._features.extractor import Extractor
@@ -18,7 +20,7 @@ from lbj._features.names import name_of
 from lbj._features.sink import Sink
 from lbj._metrics import measures, report
 from lbj._packages import modes
-from lbj._packages.declaration import FOLD, Declaration, core_of
+from lbj._packages.declaration import Declaration, core_of
 from lbj._packages.snapshots import Snapshot
 
 Sense: TypeAlias = Callable[[Any, Sink], None]
@@ -77,17 +79,19 @@ class ClassifierCore(Declaration):
             last = Snapshot(item) if isinstance(item, dict | list) else None
             yield item
 
-    def batch(self, items: Iterable[Any], positions: Sequence[int] | None) -> list[Any]:
-        """`positions` are the objects' places in the user's data, if some were skipped."""
+    def batch(self, items: Iterable[Any], positions: Callable[[int], int] | None) -> list[Any]:
+        """`positions` gives an object's place in the user's data from its index, if some were skipped."""
         return self.each(self.compute, items, positions)
 
-    def each(self, compute: Callable[[Any], Any], items: Iterable[Any], positions: Sequence[int] | None) -> list[Any]:
+    def each(
+        self, compute: Callable[[Any], Any], items: Iterable[Any], positions: Callable[[int], int] | None
+    ) -> list[Any]:
         results: list[Any] = []
         for item in items:
             try:
                 results.append(compute(item))
             except Exception as error:
-                blame(error, self.name, item, len(results) if positions is None else positions[len(results)])
+                blame(error, self.name, item, len(results) if positions is None else positions(len(results)))
                 raise
         return results
 
@@ -104,34 +108,16 @@ class ClassifierCore(Declaration):
         return self.measured(self.name, tested, metric)
 
     def tested(self, items: Iterable[Any], *, keeps_objects: bool) -> Tested:
-        tested, positions = Tested(), list[int]()
         with modes.entered(modes.Mode()):
-            tested.predicted = self.results_to_test(self.labelled(items, tested, positions, keeps_objects), positions)
-        if not tested.gold:
-            raise LbjError(f"{self.name} has nothing to be tested on: {none_labelled(tested.unlabelled)}.")
-        return tested
+            labelled = self.labelled(items)
+            given, objects = itertools.tee(labelled) if keeps_objects else (labelled, iter(()))
+            predicted = self.results_to_test(given, labelled.position)
+        if not labelled.golds:
+            raise LbjError(f"{self.name} has nothing to be tested on: {none_labelled(labelled.unlabelled)}.")
+        return Tested(labelled.golds, predicted, list(itertools.islice(objects, len(predicted))), labelled.unlabelled)
 
-    def labelled(
-        self, items: Iterable[Any], tested: Tested, positions: list[int], keeps_objects: bool
-    ) -> Iterator[Any]:
-        """The objects that have gold values. Those go to `tested`, and their places to `positions`."""
-        gold_of = self.gold()
-        for position, item in enumerate(items):
-            if item is FOLD:
-                continue
-            try:
-                gold = gold_of(item)
-            except Exception as error:
-                blame(error, self.name, item, position)
-                raise
-            if gold is None:
-                tested.unlabelled += 1
-                continue
-            tested.gold.append(frozenset(gold) if isinstance(gold, list) else gold)
-            positions.append(position)
-            if keeps_objects:
-                tested.objects.append(item)
-            yield item
+    def labelled(self, items: Iterable[Any]) -> Labelled:
+        return Labelled(self.name, items, self.gold(), lambda gold: frozenset(gold) if isinstance(gold, list) else gold)
 
     @cached_property
     def metric(self) -> measures.Metric | None:
@@ -145,7 +131,7 @@ class ClassifierCore(Declaration):
             return plain
         return replace(plain, metrics={**plain.metrics, metric.name: tested.score(metric)})
 
-    def results_to_test(self, items: Iterable[Any], positions: Sequence[int]) -> list[Any]:
+    def results_to_test(self, items: Iterable[Any], positions: Callable[[int], int]) -> list[Any]:
         return self.batch(items, positions)
 
     def gold(self) -> Callable[[Any], Any]:

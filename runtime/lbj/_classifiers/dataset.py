@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from array import array
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lbj._blame import blame
+from lbj._classifiers.labelled import Labelled
 from lbj._classifiers.model import Signature
 from lbj._errors import TrainingError
 from lbj._features.examples import Examples, Rows, Task, Vocabulary
@@ -20,12 +20,11 @@ from lbj._features.lexicon import Lexicon, RowBuffer
 from lbj._features.sink import Sink
 from lbj._features.values import Value, text_of
 from lbj._learners.base import Algorithm
-from lbj._packages.declaration import FOLD
+from lbj._records import record
 from lbj._storage import bundles
-from lbj.data import Token
 
 
-@dataclass(frozen=True)
+@record
 class Dataset:
     examples: Examples
     labels: Labels
@@ -50,7 +49,9 @@ class Dataset:
     @staticmethod
     def from_bytes(content: bytes) -> Dataset:
         (task, values, declared, depends_on_mode), arrays = bundles.unpack(content)
-        vocabulary = Vocabulary(Task(task), Lexicon.from_arrays(arrays["keys"], arrays["key_sizes"]), tuple(values))
+        vocabulary = Vocabulary(
+            Task(task), Lexicon.from_arrays(arrays["keys"], arrays["key_sizes"], True), tuple(values)
+        )
         features = Rows(arrays["bounds"], arrays["ids"], arrays.get("strengths"), arrays.get("firsts"))
         examples = Examples(vocabulary, features, Rows(arrays["label_bounds"], arrays["labels"]), arrays["numbers"])
         return Dataset(
@@ -61,60 +62,37 @@ class Dataset:
 class DatasetBuilder:
     def __init__(self, signature: Signature, learners: Sequence[Algorithm], lexicon: Lexicon, labels: Labels) -> None:
         """The examples must suit each of `learners`."""
-        self._unlabelled = self._position = 0
         self._signature, self._learners, self._lexicon, self._known = signature, learners, lexicon, labels
         self._rows = RowBuffer(lexicon, keeps_firsts=any(each.reads_firsts for each in learners))
-        self._fold_starts, self._sentence_starts = array("q"), array("q")
-        self._numbers = array("d")
         # Labels are numbered as they are met, and renumbered once all are known.
         self._met: list[Value] = []
         self._met_by_value: dict[Value, int] = {}
         self._met_by_text: dict[str, int] = {}
-        self._label_ids = array("i")
-        self._label_bounds = array("q", [0])
-        self._add_gold: Callable[[Any], None] = {
-            Task.LABEL: self._add_label,
-            Task.LABEL_SET: self._add_label_set,
-            Task.NUMBER: self._numbers.append,
-        }[signature.task]
+        converters: dict[Task, Callable[[Any], object]] = {
+            Task.LABEL: self._number_of,
+            Task.LABEL_SET: lambda gold: tuple({*map(self._meet, gold)}),
+            Task.NUMBER: float,
+        }
+        self._convert = converters[signature.task]
 
-    def add(self, sink: Sink, gold: Any) -> None:
-        self._add_gold(gold)
+    def of_one(self, sink: Sink, gold: Any) -> Dataset:
+        golds = [self._convert(gold)]
         self._rows.append(sink)
+        return self._finished(golds)
 
-    def add_all(self, items: Iterable[Any], gold_of: Callable[[Any], Any], extractor: Extractor) -> None:
-        extractor.extend(self._rows, self._labelled(items, gold_of), lambda index: self._position)
+    def of_all(self, items: Iterable[Any], gold_of: Callable[[Any], Any], extractor: Extractor) -> Dataset:
+        labelled = Labelled(self._signature.name, items, gold_of, self._convert)
+        extractor.extend(self._rows, labelled, labelled.position)
+        return replace(
+            self._finished(labelled.golds),
+            fold_starts=np.array(labelled.fold_starts, np.int64),
+            sentence_starts=np.array(labelled.sentence_starts, np.int64),
+            unlabelled=labelled.unlabelled,
+        )
 
-    def _labelled(self, items: Iterable[Any], gold_of: Callable[[Any], Any]) -> Iterator[Any]:
-        """The objects that have gold values, which it keeps."""
-        add_gold, sentence, count = self._add_gold, None, len(self._rows)
-        for self._position, item in enumerate(items):
-            if item is FOLD:
-                self._fold_starts.append(count)
-                continue
-            try:
-                if (gold := gold_of(item)) is None:
-                    self._unlabelled += 1
-                    continue
-                add_gold(gold)
-            except Exception as error:
-                blame(error, self._signature.name, item, self._position)
-                raise
-            if isinstance(item, Token) and item.sentence is not sentence:
-                sentence = item.sentence
-                self._sentence_starts.append(count)
-            count += 1
-            yield item
-
-    def _add_label(self, gold: Any) -> None:
+    def _number_of(self, gold: Any) -> int:
         number = self._met_by_value.get(gold)
-        if number is None or type(gold) is not type(self._met[number]):
-            number = self._meet(gold)
-        self._label_ids.append(number)
-
-    def _add_label_set(self, gold: Any) -> None:
-        self._label_ids.extend({self._meet(label) for label in gold})
-        self._label_bounds.append(len(self._label_ids))
+        return self._meet(gold) if number is None or type(gold) is not type(self._met[number]) else number
 
     def _meet(self, label: Value) -> int:
         number = self._met_by_value.get(label, self._met_by_text.get(text_of(label)))
@@ -138,22 +116,22 @@ class DatasetBuilder:
             if learner.most_labels is not None:
                 check_label_count(name, learner, self._known.extended([*self._met, label]))
 
-    def finish(self, *, depends_on_mode: bool) -> Dataset:
-        features = Rows(*self._rows.arrays())
+    def _finished(self, golds: list[Any]) -> Dataset:
+        features, task = Rows(*self._rows.arrays()), self._signature.task
         labels = self._known.extended(self._met)
         if self._met and all(isinstance(label, bool) for label in labels.values):
             labels = labels if labels.declared else self._known.extended([False, True])
         indexes = np.array([labels.index(self._signature.name, label) for label in self._met], np.int32)
-        ids = indexes[np.frombuffer(self._label_ids, np.int32)]
-        if self._signature.task is Task.LABEL_SET:
-            bounds = np.frombuffer(self._label_bounds, np.int64)
+        if task is Task.LABEL_SET:
+            ids = indexes[np.fromiter(itertools.chain.from_iterable(golds), np.int32)]
+            bounds = np.cumsum([0, *map(len, golds)], dtype=np.int64)
             ids = ids[np.lexsort((ids, np.repeat(np.arange(len(features)), np.diff(bounds))))]
         else:
+            ids = indexes[np.fromiter(golds if task is Task.LABEL else (), np.int32)]
             bounds = np.arange(len(ids) + 1, dtype=np.int64)
-        numbers = np.frombuffer(self._numbers, np.float64)
+        numbers = np.fromiter(golds if task is Task.NUMBER else (), np.float64)
         examples = Examples(self._signature.vocabulary(self._lexicon, labels), features, Rows(bounds, ids), numbers)
-        starts = (np.array(each, np.int64) for each in (self._fold_starts, self._sentence_starts))
-        return Dataset(examples, labels, next(starts), next(starts), depends_on_mode, self._unlabelled)
+        return Dataset(examples, labels, np.zeros(0, np.int64), np.zeros(0, np.int64))
 
 
 def check_label_count(name: str, learner: Algorithm, labels: Labels) -> None:

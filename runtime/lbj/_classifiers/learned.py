@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from lbj import _grids as grids
@@ -92,7 +93,7 @@ class LearnedCore(Scorer):
     def batch_size(self) -> int | None:
         return None if self.store.state is None else self.store.state.fit.batch_size
 
-    def batch(self, items: Iterable[Any], positions: Sequence[int] | None) -> list[Any]:
+    def batch(self, items: Iterable[Any], positions: Callable[[int], int] | None) -> list[Any]:
         self.check_trained()
         model = None if self._is_cached else self.store.load()
         if model is not None and model.fit.batch_size is not None:
@@ -100,7 +101,7 @@ class LearnedCore(Scorer):
         best_of_each = None if model is None else model.predictor.best_of_each
         if best_of_each is None or not self._is_plain or modes.current.mode.predicting:
             return super().batch(items, positions)
-        return best_of_each(self.extractor, items, int if positions is None else positions.__getitem__)
+        return best_of_each(self.extractor, items, positions or int)
 
     @property
     def is_free(self) -> bool:
@@ -134,8 +135,7 @@ class LearnedCore(Scorer):
             known = len(model.lexicon)
             try:
                 builder = DatasetBuilder(self.signature, [model.learner], model.lexicon, model.labels)
-                builder.add(sink, gold)
-                dataset = builder.finish(depends_on_mode=False)
+                dataset = builder.of_one(sink, gold)
                 fit = model.fit.learn(dataset.examples)
             except BaseException:
                 model.lexicon.truncate(known)
@@ -164,8 +164,8 @@ class LearnedCore(Scorer):
         lexicon, labels = (model.lexicon.copy(), model.labels) if model else (Lexicon(), self.declared or Labels())
         builder, mode = DatasetBuilder(self.signature, learners, lexicon, labels), modes.Mode(training=self)
         with modes.entered(mode):
-            builder.add_all(items, self.gold(), self.extractor)
-        dataset = builder.finish(depends_on_mode=mode.was_asked)
+            dataset = builder.of_all(items, self.gold(), self.extractor)
+        dataset = replace(dataset, depends_on_mode=mode.was_asked)
         if not len(dataset.examples):
             raise TrainingError(f"{self.name} has nothing to learn from: {none_labelled(dataset.unlabelled)}.")
         if not dataset.examples.label_count:

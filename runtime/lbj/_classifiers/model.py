@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from lbj._errors import ModelError
@@ -14,11 +13,12 @@ from lbj._features.lexicon import Lexicon
 from lbj._grids import Point
 from lbj._learners import library
 from lbj._learners.base import Algorithm, Fit
+from lbj._records import record
 from lbj._storage import file
 from lbj._storage.file import Arrays
 
 
-@dataclass(frozen=True)
+@record
 class Signature:
     """What a model must agree on with the classifier that uses it."""
 

@@ -94,7 +94,7 @@ class Scorer(ClassifierCore, ABC):
         finally:
             current.mode = mode
 
-    def batch(self, items: Iterable[Any], positions: Sequence[int] | None) -> list[Any]:
+    def batch(self, items: Iterable[Any], positions: Callable[[int], int] | None) -> list[Any]:
         return self.each(self._predict if current.mode.predicting is None else self.compute, items, positions)
 
     def in_batches(self, items: Iterable[Any], size: int) -> list[Any]:

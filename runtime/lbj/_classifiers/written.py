@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn
 
 from lbj._classifiers.base import ClassifierCore, Sense, strengths_by_name
@@ -60,7 +60,7 @@ class GeneratorCore(ClassifierCore):
         own = f"{self.name}:"
         return {name.removeprefix(own): strength for name, strength in strengths_by_name(sink).items()}
 
-    def results_to_test(self, items: Iterable[Any], positions: Sequence[int]) -> list[Any]:
+    def results_to_test(self, items: Iterable[Any], positions: Callable[[int], int]) -> list[Any]:
         return self.each(lambda item: frozenset(self.as_labels(item) or ()), items, positions)
 
     def as_labels(self, item: Any) -> list[Value] | None:

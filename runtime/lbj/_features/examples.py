@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import itertools
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from lbj._features import matrices
+from lbj._records import record
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -28,7 +29,7 @@ class Task(Enum):
     NUMBER = "real"
 
 
-@dataclass(frozen=True)
+@record
 class Rows:
     """A CSR matrix: row `i` has `ids[bounds[i]:bounds[i + 1]]`, ascending."""
 
@@ -64,7 +65,7 @@ class Rows:
         return rows if rows.ids.min(initial=0) > ABSENT else rows.keep(rows.ids > ABSENT)
 
 
-@dataclass(frozen=True)
+@record
 class Vocabulary:
     """What a learner's feature ids and label indexes stand for."""
 
@@ -77,7 +78,7 @@ class Vocabulary:
         return 1 if self.task is Task.NUMBER else len(self.labels)
 
 
-@dataclass(frozen=True)
+@record
 class Examples:
     """Feature rows, with a row of label indexes or a number for each."""
 

@@ -13,7 +13,7 @@ cdef class Lexicon:
     # What a plan remembers of its ids, or None.
     cdef object memo
 
-    cdef int look_up(self, Sink sink, Py_ssize_t first, bint grow) except -1
+    cdef int look_up(self, Sink sink, bint grow) except -1
     cdef int encode(self, Sink sink, bint grow) except -1
 
 

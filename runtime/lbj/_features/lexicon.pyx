@@ -8,18 +8,20 @@ import numpy as np
 
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
-from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Malloc
+from cpython.mem cimport PyMem_Free
 from libc.stdint cimport INT32_MAX, uint8_t, uint32_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcmp, memcpy
 
-from lbj._features.sink cimport Sensed
-from lbj._memory cimport prefetch, reserve
+from lbj._features.sink cimport UNKNOWN, Sensed
+from lbj._memory cimport allocate, prefetch, reserve
 
 cdef extern from "sorting.h":
     void sort_ids "lbj_sort_ids"(const uint64_t* entries, Py_ssize_t count, int32_t* ids, int32_t* spare, int32_t limit) noexcept
 
 cdef enum:
+    AHEAD = 16
+    FITS_CACHE = 4096  # keys
     ONE = 0x3F800000  # the bits of a strength of 1
     MOST_MEAN_STEPS = 256  # to a free slot; keys that were not made to collide take less than one
 
@@ -29,7 +31,7 @@ cdef uint64_t UPPER = 0xFFFFFFFF00000000ULL
 cdef struct NewKey:
     const char* data
     Py_ssize_t size
-    double strength
+    Sensed* sensed
 
 
 cdef inline uint64_t mix(uint64_t state, uint64_t word) noexcept:
@@ -52,10 +54,21 @@ cdef inline uint64_t hash_of(const char* data, Py_ssize_t size) noexcept:
     return mix(mix(state, word), 0)
 
 
+cdef inline uint64_t word_at(const char* data) noexcept:
+    cdef uint64_t word
+    memcpy(&word, data, 8)
+    return word
+
+
 cdef inline bint same(const char* left, const char* right, Py_ssize_t size) noexcept:
-    if 8 <= size <= 16:
-        return (memcmp(left, right, 8) == 0) & (memcmp(left + size - 8, right + size - 8, 8) == 0)
-    return memcmp(left, right, size) == 0
+    cdef Py_ssize_t at = 0
+    if size < 8:
+        return memcmp(left, right, size) == 0
+    cdef uint64_t differences = word_at(left + size - 8) ^ word_at(right + size - 8)
+    while at + 8 < size:
+        differences |= word_at(left + at) ^ word_at(right + at)
+        at += 8
+    return differences == 0
 
 
 cdef inline Py_ssize_t find(Lexicon lexicon, const char* data, Py_ssize_t size, uint64_t code) noexcept:
@@ -73,10 +86,12 @@ cdef inline Py_ssize_t find(Lexicon lexicon, const char* data, Py_ssize_t size, 
         at = (at + 1) & lexicon.mask
 
 
-cdef inline Py_ssize_t place(Lexicon lexicon, Py_ssize_t index) noexcept:
+cdef inline uint64_t hash_at(Lexicon lexicon, Py_ssize_t index) noexcept:
+    return hash_of(lexicon.text + lexicon.bounds[index], lexicon.bounds[index + 1] - lexicon.bounds[index])
+
+
+cdef inline Py_ssize_t place(Lexicon lexicon, Py_ssize_t index, uint64_t code) noexcept:
     """Returns how many slots it passed over."""
-    cdef int64_t start = lexicon.bounds[index]
-    cdef uint64_t code = hash_of(lexicon.text + start, lexicon.bounds[index + 1] - start)
     cdef uint64_t at = code & lexicon.mask
     while lexicon.slots[at] != 0:
         at = (at + 1) & lexicon.mask
@@ -84,42 +99,52 @@ cdef inline Py_ssize_t place(Lexicon lexicon, Py_ssize_t index) noexcept:
     return (at - code) & lexicon.mask
 
 
-cdef int make_room(Lexicon lexicon, Py_ssize_t keys) except -1:
-    """Keep the slots at most half full."""
-    cdef Py_ssize_t index, size = 64
+cdef int make_room(Lexicon lexicon, Py_ssize_t keys, bint checks=False) except -1:
+    """Keep the slots at most half full. There are none until they are needed."""
+    cdef Py_ssize_t index, steps = 0, size = 64
+    cdef uint64_t codes[AHEAD]
     if lexicon.slots != NULL and <uint64_t> (2 * keys) <= lexicon.mask:
         return 0
     while size <= 2 * keys:
         size *= 2
-    cdef uint64_t* slots = <uint64_t*> PyMem_Calloc(size, sizeof(uint64_t)) if keys < INT32_MAX else NULL
-    if slots == NULL:
+    if keys >= INT32_MAX:
         raise MemoryError()
+    cdef uint64_t* slots = <uint64_t*> allocate(size, sizeof(uint64_t))
     PyMem_Free(lexicon.slots)
-    lexicon.slots = slots
-    lexicon.mask = size - 1
-    for index in range(lexicon.count):
-        place(lexicon, index)
+    lexicon.slots, lexicon.mask = slots, size - 1
+    for index in range(-AHEAD, lexicon.count):
+        if index >= 0:
+            if checks and find(lexicon, lexicon.text + lexicon.bounds[index],
+                               lexicon.bounds[index + 1] - lexicon.bounds[index], codes[index % AHEAD]) >= 0:
+                raise ValueError("the lexicon repeats a feature")
+            steps += place(lexicon, index, codes[index % AHEAD])
+            if checks and steps > MOST_MEAN_STEPS * lexicon.count:
+                raise ValueError("the lexicon's features were made to collide")
+        if index + AHEAD < lexicon.count:
+            codes[(index + AHEAD) % AHEAD] = hash_at(lexicon, index + AHEAD)
+            prefetch(slots + (codes[(index + AHEAD) % AHEAD] & lexicon.mask))
     return 0
 
 
-cdef Py_ssize_t intern(Lexicon lexicon, const char* data, Py_ssize_t size) except -1:
-    cdef Py_ssize_t index = find(lexicon, data, size, hash_of(data, size))
+cdef Py_ssize_t intern(Lexicon lexicon, const char* data, Py_ssize_t size, uint64_t code) except -1:
+    make_room(lexicon, lexicon.count + 1)
+    cdef Py_ssize_t index = find(lexicon, data, size, code)
     if index >= 0:
         return index
     append(lexicon, data, size)
+    place(lexicon, lexicon.count - 1, code)
     return lexicon.count - 1
 
 
-cdef inline Py_ssize_t append(Lexicon lexicon, const char* data, Py_ssize_t size) except -1:
-    """Add a new key. Returns how many slots it passed over."""
+cdef inline int append(Lexicon lexicon, const char* data, Py_ssize_t size) except -1:
+    """Add a key, which has no slot yet."""
     cdef Py_ssize_t index = lexicon.count
-    make_room(lexicon, index + 1)
     reserve(&lexicon.bounds, &lexicon.bounds_room, index + 2, sizeof(int64_t))
     reserve(&lexicon.text, &lexicon.text_room, lexicon.bounds[index] + size, 1)
     memcpy(lexicon.text + lexicon.bounds[index], data, size)
     lexicon.bounds[index + 1] = lexicon.bounds[index] + size
     lexicon.count += 1
-    return place(lexicon, index)
+    return 0
 
 
 cdef int compare_keys(const void* a, const void* b) noexcept nogil:
@@ -142,18 +167,18 @@ cdef inline uint64_t entry_of(Py_ssize_t index, float strength) noexcept:
     return <uint64_t> index << 32 | bits
 
 
-cdef int intern_unknown(Lexicon lexicon, Sink sink, const Sensed* unknown, Py_ssize_t count) except -1:
-    cdef Py_ssize_t i
-    cdef NewKey* keys = <NewKey*> PyMem_Malloc(count * sizeof(NewKey))
-    if keys == NULL:
-        raise MemoryError()
+cdef int intern_unknown(Lexicon lexicon, Sink sink, Py_ssize_t unknown) except -1:
+    cdef Py_ssize_t i, found = 0
+    cdef NewKey* keys = <NewKey*> allocate(unknown, sizeof(NewKey))
     try:
-        for i in range(count):
-            keys[i] = NewKey(sink.text + unknown[i].start, unknown[i].size, unknown[i].strength)
-        qsort(keys, count, sizeof(NewKey), compare_keys)
-        for i in range(count):
-            sink.entries[sink.entry_count] = entry_of(intern(lexicon, keys[i].data, keys[i].size), <float> keys[i].strength)
-            sink.entry_count += 1
+        for i in range(sink.count):
+            if sink.sensed[i].entry == UNKNOWN:
+                keys[found] = NewKey(sink.text + sink.sensed[i].start, sink.sensed[i].size, &sink.sensed[i])
+                found += 1
+        qsort(keys, found, sizeof(NewKey), compare_keys)
+        for i in range(found):
+            keys[i].sensed.entry = entry_of(
+                intern(lexicon, keys[i].data, keys[i].size, hash_of(keys[i].data, keys[i].size)), <float> keys[i].sensed.strength)
     finally:
         PyMem_Free(keys)
     return 0
@@ -198,7 +223,6 @@ cdef class Lexicon:
         reserve(&self.text, &self.text_room, 1, 1)
         reserve(&self.bounds, &self.bounds_room, 1, sizeof(int64_t))
         self.bounds[0] = 0
-        make_room(self, 0)
 
     def __dealloc__(self):
         PyMem_Free(self.text)
@@ -208,40 +232,52 @@ cdef class Lexicon:
     def __len__(self):
         return self.count
 
-    cdef int look_up(self, Sink sink, Py_ssize_t first, bint grow) except -1:
-        """Turn the sink's keys from this mark on into entries. Unknown keys are added or dropped."""
-        cdef Py_ssize_t i, index, unknown = 0, count = sink.count - first
-        cdef Sensed* sensed = sink.sensed + first
+    cdef int look_up(self, Sink sink, bint grow) except -1:
+        """Give each of the sink's keys its entry, and add those to the sink's. Unknown keys are added or left out."""
+        cdef Py_ssize_t i, index, unknown = 0, count = sink.count
+        cdef Sensed* sensed = sink.sensed
+        cdef uint64_t slot
+        if self.slots == NULL:
+            make_room(self, self.count)
+        # A key is three reads away, each likely to miss the cache. In stages, all the keys wait together.
+        for i in range(count):
+            sensed[i].entry = hash_of(sink.text + sensed[i].start, sensed[i].size)
+            prefetch(&self.slots[sensed[i].entry & self.mask])
+        if self.count > FITS_CACHE:
+            for i in range(count):
+                prefetch(self.bounds + <uint32_t> self.slots[sensed[i].entry & self.mask])
+            for i in range(count):
+                slot = self.slots[sensed[i].entry & self.mask]
+                prefetch(self.text + self.bounds[<uint32_t> slot] - 1)
+        for i in range(count):
+            index = find(self, sink.text + sensed[i].start, sensed[i].size, sensed[i].entry)
+            sensed[i].entry = UNKNOWN if index < 0 else entry_of(index, <float> sensed[i].strength)
+            unknown += index < 0
+        if grow and unknown:
+            intern_unknown(self, sink, unknown)
         reserve(&sink.entries, &sink.entry_room, sink.entry_count + count, sizeof(uint64_t))
-        sink.count = first
         for i in range(count):
-            sensed[i].hash = hash_of(sink.text + sensed[i].start, sensed[i].size)
-            prefetch(&self.slots[sensed[i].hash & self.mask])
-        for i in range(count):
-            index = find(self, sink.text + sensed[i].start, sensed[i].size, sensed[i].hash)
-            if index < 0:
-                sensed[unknown] = sensed[i]
-                unknown += 1
-            else:
-                sink.entries[sink.entry_count] = entry_of(index, <float> sensed[i].strength)
-                sink.entry_count += 1
-        return intern_unknown(self, sink, sensed, unknown) if grow and unknown else 0
+            sink.entries[sink.entry_count] = sensed[i].entry
+            sink.entry_count += sensed[i].entry != UNKNOWN
+        sink.count = sink.text_size = 0
+        return 0
 
     cdef int encode(self, Sink sink, bint grow) except -1:
         """Turn what the sink holds into its row, and empty it."""
         if sink.count:
-            self.look_up(sink, 0, grow)
+            self.look_up(sink, grow)
         sink.text_size = 0
         return gather_row(sink, <int32_t> self.count)
 
     def find(self, bytes key not None):
         """The key's id, or None."""
+        make_room(self, self.count)
         cdef Py_ssize_t index = find(self, key, len(key), hash_of(key, len(key)))
         return None if index < 0 else index
 
     def add(self, bytes key not None):
         """The key's id, which is new if the key is."""
-        return intern(self, key, len(key))
+        return intern(self, key, len(key), hash_of(key, len(key)))
 
     def key(self, Py_ssize_t index):
         if not 0 <= index < self.count:
@@ -249,14 +285,13 @@ cdef class Lexicon:
         return self.text[self.bounds[index]:self.bounds[index + 1]]
 
     def subset(self, const int32_t[::1] ids not None):
-        """A lexicon of these keys, in this order."""
+        """A lexicon of these distinct keys, in this order."""
         cdef Lexicon lexicon = Lexicon()
         cdef Py_ssize_t i
-        make_room(lexicon, ids.shape[0])
         for i in range(ids.shape[0]):
             if not 0 <= ids[i] < self.count:
                 raise IndexError(ids[i])
-            intern(lexicon, self.text + self.bounds[ids[i]], self.bounds[ids[i] + 1] - self.bounds[ids[i]])
+            append(lexicon, self.text + self.bounds[ids[i]], self.bounds[ids[i] + 1] - self.bounds[ids[i]])
         return lexicon
 
     def copy(self):
@@ -266,8 +301,9 @@ cdef class Lexicon:
         """Drop all but the first `count` keys. No key was placed past a later one, so the latest can simply go."""
         cdef uint64_t at
         self.memo = None
+        make_room(self, self.count)
         while self.count > max(count, 0):
-            at = hash_of(self.text + self.bounds[self.count - 1], self.bounds[self.count] - self.bounds[self.count - 1])
+            at = hash_at(self, self.count - 1)
             while <uint32_t> self.slots[at & self.mask] != <uint32_t> self.count:
                 at += 1
             self.slots[at & self.mask] = 0
@@ -282,21 +318,21 @@ cdef class Lexicon:
         return copy_of(self.text, self.bounds[self.count], np.uint8), sizes
 
     @staticmethod
-    def from_arrays(const uint8_t[::1] text not None, const uint32_t[::1] sizes not None):
+    def from_arrays(const uint8_t[::1] text not None, const uint32_t[::1] sizes not None, bint is_trusted=False):
+        """The keys of one that `is_trusted` are known to be distinct."""
         cdef Lexicon lexicon = Lexicon()
-        cdef Py_ssize_t index, start = 0, steps = 0
-        cdef const char* key
-        make_room(lexicon, sizes.shape[0])
+        cdef Py_ssize_t index
+        reserve(&lexicon.bounds, &lexicon.bounds_room, sizes.shape[0] + 1, sizeof(int64_t))
+        reserve(&lexicon.text, &lexicon.text_room, text.shape[0], 1)
         for index in range(sizes.shape[0]):
-            if sizes[index] > text.shape[0] - start:
-                raise ValueError("the lexicon is cut short")
-            key = <const char*> &text[start] if sizes[index] else <const char*> ""
-            if find(lexicon, key, sizes[index], hash_of(key, sizes[index])) >= 0:
-                raise ValueError("the lexicon repeats a feature")
-            steps += append(lexicon, key, sizes[index])
-            if steps > MOST_MEAN_STEPS * sizes.shape[0]:
-                raise ValueError("the lexicon's features were made to collide")
-            start += sizes[index]
+            lexicon.bounds[index + 1] = lexicon.bounds[index] + sizes[index]
+        if lexicon.bounds[sizes.shape[0]] > text.shape[0]:
+            raise ValueError("the lexicon is cut short")
+        if text.shape[0]:
+            memcpy(lexicon.text, &text[0], text.shape[0])
+        lexicon.count = sizes.shape[0]
+        if not is_trusted:
+            make_room(lexicon, lexicon.count, True)
         return lexicon
 
 
@@ -322,13 +358,12 @@ cdef class RowBuffer:
 
     cpdef append(self, Sink sink):
         """Add the sink's features as a row, and empty the sink."""
-        cdef Sensed first = sink.sensed[0] if sink.count else Sensed(0, 0, 0, 0)
+        cdef bint has_any = sink.count > 0
         cdef int32_t first_id
         self.lexicon.encode(sink, self.grows)
         if self.firsts is not None:
-            # Emptying the sink has not overwritten its text.
-            first_id = -1 if not first.size else find(
-                self.lexicon, sink.text + first.start, first.size, hash_of(sink.text + first.start, first.size))
+            # Emptying the sink has left each key's entry.
+            first_id = <int32_t> (sink.sensed[0].entry >> 32) if has_any else -1
             extend(self.firsts, &first_id, sizeof(int32_t))
         if self.all_ones and not sink.all_ones:
             self.all_ones = False

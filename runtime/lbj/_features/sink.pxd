@@ -3,6 +3,9 @@ from libc.string cimport memcpy
 
 from lbj._memory cimport reserve
 
+cdef extern from "<stdint.h>":
+    const uint64_t UNKNOWN "UINT64_MAX"
+
 # The punctuation of keys.
 cdef enum:
     NOTHING = 0
@@ -17,7 +20,7 @@ cdef struct Sensed:
     Py_ssize_t start
     Py_ssize_t size
     double strength
-    uint64_t hash  # the lexicon's
+    uint64_t entry  # the lexicon's: a hash, and then an entry or UNKNOWN
 
 
 cdef class Sink:

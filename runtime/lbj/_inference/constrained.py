@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -108,7 +108,7 @@ class ConstrainedCore(ClassifierCore):
                 self.declared.index(self.name, label)
         return answer
 
-    def batch(self, items: Iterable[Any], positions: Sequence[int] | None) -> list[Any]:
+    def batch(self, items: Iterable[Any], positions: Callable[[int], int] | None) -> list[Any]:
         if self._has_field:
             return super().batch(items, positions)
         listed, classifier = list(self.gathered(items)), self.unconstrained

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 from lbj._classifiers.scoring import Scorer
 from lbj._errors import ConstraintError, brief
-from lbj._inference.variables import Variable
+from lbj._inference.variables import Variable, items_of
 from lbj._learners.base import Row
 from lbj._packages import modes
 from lbj._packages.memo import key_for
@@ -69,8 +69,7 @@ class Solution:
 
     def items(self) -> list[Item]:
         """`((classifier, object), value)` for each variable, in order of first mention."""
-        assignment = self._core.assignment
-        return [((each.classifier, each.item), each.value_in(assignment)) for each in self._core.variables]
+        return items_of(self._core.variables, self._core.assignment)
 
     @property
     def changed(self) -> list[Item]:

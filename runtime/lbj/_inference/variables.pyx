@@ -56,6 +56,12 @@ def values_of(list variables not None, assignment):
             for variable in variables]
 
 
+def items_of(list variables not None, assignment):
+    cdef Variable variable
+    cdef list values = values_of(variables, assignment)
+    return [((variable.classifier, variable.item), values[i]) for i, variable in enumerate(variables)]
+
+
 cdef int32_t find(Variable variable, object label) except -2:
     index = variable.by_text.get(label if type(label) is str else operands.label_text(label))
     return ABSENT if index is None else index

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from lbj._features.examples import Rows
 from lbj._features.labels import Labels
 from lbj._joint.tables import WeightTable
 from lbj._logic.problem import PackedProblem
+from lbj._records import record
 from lbj._storage import bundles
 
 FIXED = -1
@@ -31,7 +32,7 @@ class Shape(NamedTuple):
     keyed: bytes
 
 
-@dataclass(frozen=True)
+@record
 class Heads:
     """For each head: its shape, where its gold values start, and where its rows start in each trainee's."""
 
@@ -42,7 +43,7 @@ class Heads:
     golds: NDArray[np.int32]
 
 
-@dataclass(frozen=True)
+@record
 class Trainee:
     """A classifier or a factor to be trained."""
 
@@ -56,7 +57,7 @@ class Trainee:
     rows: Rows
 
 
-@dataclass(frozen=True)
+@record
 class Corpus:
     name: str
     # The keys of the penalties whose weights are set by training, each with its kind.
@@ -111,7 +112,14 @@ class Corpus:
                 arrays[f"rows {number} bounds"], arrays[f"rows {number} ids"], arrays.get(f"rows {number} strengths")
             )
             trainees.append(
-                Trainee(owner, is_factor, is_multi, scale, WeightTable.unpacked(str(number), labels, arrays), rows)
+                Trainee(
+                    owner,
+                    is_factor,
+                    is_multi,
+                    scale,
+                    WeightTable.unpacked(str(number), labels, arrays, is_trusted=True),
+                    rows,
+                )
             )
         return Corpus(
             name=name,

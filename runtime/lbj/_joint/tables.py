@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from lbj._features.sink import Sink
 from lbj._learners.linear.fit import weight_arrays, weights_from
 from lbj._learners.linear.weights import Weights
 from lbj._limits import COMBINATIONS
+from lbj._records import record
 from lbj._storage.checks import checked
 from lbj._storage.file import Arrays
 
@@ -30,7 +30,7 @@ def combinations(name: str, labels: Sequence[Labels]) -> int:
     return count
 
 
-@dataclass(frozen=True)
+@record
 class WeightTable:
     """It has a column for each combination of its variables' labels, with the last variable varying fastest."""
 
@@ -66,7 +66,7 @@ class WeightTable:
         wider = WeightTable.blank(
             name, [own.extended(more.values) for own, more in zip(self.labels, labels, strict=True)]
         )
-        return self.copied_onto(wider.labels, Lexicon.from_arrays(*self.lexicon.arrays()))
+        return self.copied_onto(wider.labels, self.lexicon.copy())
 
     def copied_onto(self, labels: tuple[Labels, ...], lexicon: Lexicon) -> WeightTable:
         """With labels that include its own, and a lexicon that starts with its own."""
@@ -104,9 +104,12 @@ class WeightTable:
         return [each.values for each in self.labels], {f"{prefix} {name}": array for name, array in arrays.items()}
 
     @staticmethod
-    def unpacked(prefix: str, header: Any, arrays: Arrays) -> WeightTable:
+    def unpacked(prefix: str, header: Any, arrays: Arrays, *, is_trusted: bool = False) -> WeightTable:
         own = {name: arrays[key] for name in _ARRAYS if (key := f"{prefix} {name}") in arrays}
-        labels, lexicon = tuple(map(Labels.stored, header)), Lexicon.from_arrays(own["keys"], own["key_sizes"])
+        labels, lexicon = (
+            tuple(map(Labels.stored, header)),
+            Lexicon.from_arrays(own["keys"], own["key_sizes"], is_trusted),
+        )
         if not labels or not all(labels):
             raise ValueError("its variables or their labels are missing")
         weights = weights_from(own, combinations(prefix, labels), lexicon)

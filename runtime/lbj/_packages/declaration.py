@@ -7,13 +7,13 @@ core, a `Declaration`, does the work, and is what the rest of the runtime and th
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol, Self, TypeVar
 
 from lbj._errors import LbjError, brief
 from lbj._packages import modes
 from lbj._packages.package import Package
 from lbj._packages.store import Change, Store
+from lbj._records import record
 
 Core = TypeVar("Core", covariant=True)
 
@@ -32,7 +32,7 @@ FOLD: Any = _Fold()
 """What a reader yields between the folds of `cval K "manual"`. Everything else skips it."""
 
 
-@dataclass(frozen=True)
+@record
 class Clauses:
     """Those of `learn`, and `testFrom`. Each is a function, which is called only if it is needed."""
 

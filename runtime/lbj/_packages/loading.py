@@ -9,7 +9,6 @@ import os
 import sys
 import weakref
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -20,6 +19,7 @@ from lbj._packages.declaration import Declaration
 from lbj._packages.instances import Instance
 from lbj._packages.package import Origin, Package
 from lbj._packages.sources import MANIFEST, is_generated, note_modules, own_sources
+from lbj._records import record
 
 _ATTEMPTS = 3
 # By their tokens, so that a declaration which is pickled and comes back finds its own instance.
@@ -48,7 +48,7 @@ def load(path: str | os.PathLike[str], /) -> Any:
     return loader.main
 
 
-@dataclass(frozen=True)
+@record
 class Contents:
     """All that an instance is made from."""
 

@@ -7,7 +7,7 @@ import os
 import sys
 import weakref
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path, PurePath
 from types import ModuleType
 from typing import Any, TypeVar, cast
@@ -17,6 +17,7 @@ from lbj._errors import LbjError, ModelError, NotTrained, brief
 from lbj._files import hold
 from lbj._packages.instances import IMPORTED, Instance
 from lbj._packages.sources import note_modules
+from lbj._records import entity
 from lbj._statements import Statement
 
 FORMAT = 2
@@ -33,7 +34,7 @@ class Unbuilt(NotTrained):
     name: str
 
 
-@dataclass(frozen=True, eq=False)
+@entity
 class Origin:
     """What a package is made with. Whoever runs its module passes this as the `loader_state` of the module's spec."""
 

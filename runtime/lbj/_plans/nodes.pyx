@@ -4,6 +4,7 @@ cimport cython
 from libc.string cimport memcmp
 
 from lbj._features.sink cimport CLOSE, NOTHING, OPEN, AND, Sensed, finish, write_again, write_bytes
+from lbj._slots cimport Slot, get_attribute
 from lbj._stack cimport check_stack
 
 from lbj._errors import FeatureError, brief
@@ -13,6 +14,7 @@ from lbj.data._sentences import explain_missing_column
 # Stands for the token past the end of a sentence.
 EDGE = object()
 cdef object edge = EDGE
+cdef Slot next_slot, previous_slot
 
 
 cdef class Column:
@@ -27,6 +29,7 @@ cdef class Computed(Column):
     """What a function gives. If that only reads an `attribute` or a `key`, it is called only to raise its error."""
 
     cdef object function, attribute, key
+    cdef Slot slot
 
     def __init__(self, function, attribute, key):
         self.function, self.attribute, self.key = function, attribute, key
@@ -34,7 +37,7 @@ cdef class Computed(Column):
     cdef object get(self, object item):
         try:
             if self.attribute is not None:
-                return getattr(item, self.attribute)
+                return get_attribute(item, self.attribute, &self.slot)
             if self.key is not None:
                 return item[self.key]
         except Exception:
@@ -80,7 +83,7 @@ cdef object step(object token, bint forwards):
     if token is edge:
         return token
     try:
-        token = token.next if forwards else token.previous
+        token = get_attribute(token, "next", &next_slot) if forwards else get_attribute(token, "previous", &previous_slot)
     except AttributeError as error:
         if error.name not in ("next", "previous"):
             raise

@@ -6,20 +6,21 @@ one is held across a node.
 """
 
 cimport cython
-from cpython.dict cimport PyDict_GetItemWithError
 from cpython.mem cimport PyMem_Free
 from cpython.object cimport PyObject
-from cpython.ref cimport Py_INCREF
+from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.stdint cimport int32_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from lbj._features.extractor cimport Compiled
 from lbj._features.lexicon cimport Lexicon
-from lbj._features.sink cimport Sink
+from lbj._features.sink cimport UNKNOWN, Sensed, Sink
 from lbj._memory cimport allocate, prefetch, reserve
 from lbj._plans.nodes cimport Column, Node, step
 
+from lbj._blame import raise_in
+from lbj._errors import LbjError
 from lbj._plans import linking, nodes
 
 cdef enum:
@@ -31,7 +32,8 @@ cdef enum:
     WORD_BITS = 18
     LONGEST_WORD = 64
     WIDEST_GROUP = 3
-    MOST_INPUTS = 768
+    MOST_GROUPS = 256
+    ONE = 0x3F800000  # the bits of a strength of 1
     # A memo with more bytes or words than this is dropped.
     MOST_BYTES = 1 << 24
     MOST_WORDS = 1 << 17
@@ -42,9 +44,29 @@ cdef enum:
 cdef object edge = nodes.EDGE
 
 
+cdef enum:
+    # A span's size, in place of a count.
+    UNSEEN = 0
+    SINGLE = -1  # its start is the id itself, whose strength is 1
+    EMPTY = -2
+
+
 cdef struct Span:
-    uint32_t start  # in the memo's entries; 0 if they are not known yet
-    uint32_t size
+    uint32_t start  # in the memo's entries
+    int32_t size
+
+
+cdef struct Word:
+    PyObject* text
+    uint32_t hash
+    int32_t number
+
+
+cdef struct Miss:
+    int32_t group
+    int32_t number
+    uint64_t key  # 0 if it is not to be remembered
+    Py_ssize_t first, end
 
 
 cdef struct Slot:
@@ -62,50 +84,89 @@ cdef class Memo:
     cdef object plan, stamp
     # The size of the lexicon when unknown keys were left out, or -1 if none ever were.
     cdef Py_ssize_t lexicon_size
-    cdef dict words
+    cdef Word* words
     # For each word, a span for each group of one input.
     cdef Span* spans
     cdef Slot* slots
     cdef uint64_t* entries
-    cdef Py_ssize_t width, span_room, slot_count, stored, entry_count, entry_room
+    cdef Py_ssize_t word_count, word_room, width, span_room, slot_count, stored, entry_count, entry_room
 
     def __cinit__(self, plan, stamp, Py_ssize_t width):
-        self.plan, self.stamp, self.width, self.lexicon_size, self.words = plan, stamp, width, -1, {}
+        self.plan, self.stamp, self.width, self.lexicon_size, self.word_count = plan, stamp, width, -1, FIRST_WORD
+        self.words, self.word_room = <Word*> allocate(FEWEST_SLOTS, sizeof(Word)), FEWEST_SLOTS
         self.spans, self.span_room = <Span*> allocate(FIRST_WORD * width, sizeof(Span)), FIRST_WORD * width
         self.slots, self.slot_count = <Slot*> allocate(FEWEST_SLOTS, sizeof(Slot)), FEWEST_SLOTS
-        self.entries, self.entry_count, self.entry_room = <uint64_t*> allocate(1, sizeof(uint64_t)), 1, 1
 
     def __dealloc__(self):
+        for i in range(self.word_room):
+            Py_XDECREF(self.words[i].text)
+        PyMem_Free(self.words)
         PyMem_Free(self.spans)
         PyMem_Free(self.slots)
         PyMem_Free(self.entries)
 
     cdef inline bint is_full(self) noexcept:
-        cdef Py_ssize_t words = len(self.words)
-        return words > MOST_WORDS or 8 * (words * self.width + self.entry_count) > MOST_BYTES
+        return self.word_count > MOST_WORDS or 8 * (self.word_count * self.width + self.entry_count) > MOST_BYTES
 
     cdef inline int32_t number(self, object value) except -2:
+        """A dict would do, but it reads memory in five places where this reads one."""
         if type(value) is not str:
             return EDGE if value is edge else ABSENT if value is None else OTHER
-        cdef PyObject* found = PyDict_GetItemWithError(self.words, value)
-        if found != NULL:
-            return <object> found
-        cdef Py_ssize_t number = FIRST_WORD + len(self.words)
-        if len(<str> value) > LONGEST_WORD or number >> WORD_BITS:
-            return OTHER
-        reserve(&self.spans, &self.span_room, (number + 1) * self.width, sizeof(Span))
-        memset(self.spans + number * self.width, 0, self.width * sizeof(Span))
-        self.words[value] = number
-        return <int32_t> number
+        cdef uint32_t code = <uint32_t> hash(value)
+        cdef Py_ssize_t at = code & (self.word_room - 1)
+        while self.words[at].text:
+            if self.words[at].text == <PyObject*> value or (self.words[at].hash == code and <str> self.words[at].text == <str> value):
+                return self.words[at].number
+            at = (at + 1) & (self.word_room - 1)
+        return OTHER if len(<str> value) > LONGEST_WORD or self.word_count >> WORD_BITS else self.add_word(value, code)
+
+    cdef int32_t add_word(self, str text, uint32_t code) except -2:
+        cdef Word* old = self.words
+        cdef Word word
+        cdef Py_ssize_t i, room = self.word_room
+        reserve(&self.spans, &self.span_room, (self.word_count + 1) * self.width, sizeof(Span))
+        memset(self.spans + self.word_count * self.width, 0, self.width * sizeof(Span))
+        if 2 * self.word_count > room:
+            self.words, self.word_room = <Word*> allocate(2 * room, sizeof(Word)), 2 * room
+            for i in range(room):
+                if old[i].text:
+                    self.place_word(old[i])
+            PyMem_Free(old)
+        Py_INCREF(text)
+        word.text, word.hash, word.number = <PyObject*> text, code, <int32_t> self.word_count
+        self.place_word(word)
+        self.word_count += 1
+        return word.number
+
+    cdef inline void place_word(self, Word word) noexcept:
+        cdef Py_ssize_t at = word.hash & (self.word_room - 1)
+        while self.words[at].text:
+            at = (at + 1) & (self.word_room - 1)
+        self.words[at] = word
 
     cdef inline Slot* slot(self, uint64_t key) noexcept:
         return self.slots + (key * 0x9E3779B97F4A7C15ULL >> 40 & (self.slot_count - 1))
 
-    cdef uint32_t keep(self, const uint64_t* entries, Py_ssize_t count) except 0:
-        reserve(&self.entries, &self.entry_room, self.entry_count + count, sizeof(uint64_t))
-        memcpy(self.entries + self.entry_count, entries, count * sizeof(uint64_t))
-        self.entry_count += count
-        return <uint32_t> (self.entry_count - count)
+    cdef int keep(self, const Sensed* sensed, Py_ssize_t count, Span* span) except -1:
+        cdef Py_ssize_t i, start = self.entry_count
+        reserve(&self.entries, &self.entry_room, start + count, sizeof(uint64_t))
+        for i in range(count):
+            self.entries[self.entry_count] = sensed[i].entry
+            self.entry_count += sensed[i].entry != UNKNOWN
+        span.start, span.size = <uint32_t> start, <int32_t> (self.entry_count - start) or EMPTY
+        if span.size == 1 and <uint32_t> self.entries[start] == ONE:
+            span.start, span.size, self.entry_count = self.entries[start] >> 32, SINGLE, start
+        return 0
+
+    cdef inline int recall(self, Span span, Sink sink) except -1:
+        cdef Py_ssize_t i
+        reserve(&sink.entries, &sink.entry_room, sink.entry_count + max(span.size, 1), sizeof(uint64_t))
+        sink.entries[sink.entry_count] = <uint64_t> span.start << 32 | ONE
+        sink.entry_count += span.size == SINGLE
+        for i in range(span.size):
+            sink.entries[sink.entry_count] = self.entries[span.start + i]
+            sink.entry_count += 1
+        return 0
 
     cdef int place(self, uint64_t key, Span span) except -1:
         cdef Slot* old = self.slots
@@ -170,38 +231,49 @@ cdef class Linked:
         return values
 
     cdef int gather(self, object item, Sink sink, Lexicon lexicon, bint grow, Memo memo) except -1:
-        cdef int32_t numbers[MOST_INPUTS]
+        cdef int32_t numbers[MOST_GROUPS * WIDEST_GROUP]
+        cdef Miss misses[MOST_GROUPS]
         cdef tuple values = self.read(item, memo, numbers)
-        cdef Py_ssize_t group, i, first, text_size, start
-        cdef int32_t signs, number = 0
-        cdef uint64_t key
+        cdef Py_ssize_t group, i, missed = 0
+        cdef int32_t signs, number
+        cdef Miss* miss
         cdef Span span
-        for group in range(len(self.nodes)):
-            key, signs, span.start = group + 1, 0, 0
+        for group in range(self.narrow_count):
+            number = numbers[self.groups[group].inputs[0]]
+            if number != OTHER and memo.spans[number * memo.width + group].size != UNSEEN:
+                memo.recall(memo.spans[number * memo.width + group], sink)
+            else:
+                misses[missed].group, misses[missed].number, misses[missed].key = <int32_t> group, number, number != OTHER
+                missed += 1
+        cdef uint64_t keys[MOST_GROUPS]
+        for group in range(self.narrow_count, len(self.nodes)):
+            keys[group], signs = group + 1, 0
             for i in range(self.groups[group].width):
                 number = numbers[self.groups[group].inputs[i]]
-                key, signs = key | <uint64_t> number << (8 + WORD_BITS * i), signs | number
-            if signs >= 0 and group < self.narrow_count:
-                span = memo.spans[number * memo.width + group]
-            elif signs >= 0 and memo.slot(key).key == key:
-                span = memo.slot(key).span
-            if span.start:
-                reserve(&sink.entries, &sink.entry_room, sink.entry_count + span.size, sizeof(uint64_t))
-                for i in range(span.size):
-                    sink.entries[sink.entry_count + i] = memo.entries[span.start + i]
-                sink.entry_count += span.size
-                continue
-            first, text_size, start = sink.count, sink.text_size, sink.entry_count
-            (<Node> self.nodes[group]).run(values, sink)
-            lexicon.look_up(sink, first, grow)
-            sink.text_size = text_size
-            if signs >= 0:
-                span.size = <uint32_t> (sink.entry_count - start)
-                span.start = memo.keep(sink.entries + start, span.size)
-                if group < self.narrow_count:
-                    memo.spans[number * memo.width + group] = span
-                else:
-                    memo.place(key, span)
+                keys[group], signs = keys[group] | <uint64_t> number << (8 + WORD_BITS * i), signs | number
+            keys[group] *= signs >= 0
+            prefetch(memo.slot(keys[group]))
+        for group in range(self.narrow_count, len(self.nodes)):
+            if keys[group] and memo.slot(keys[group]).key == keys[group]:
+                memo.recall(memo.slot(keys[group]).span, sink)
+            else:
+                misses[missed].group, misses[missed].key = <int32_t> group, keys[group]
+                missed += 1
+        if not missed:
+            return 0
+        # They are all looked up at once, so that they wait for memory together.
+        for i in range(missed):
+            misses[i].first = sink.count
+            (<Node> self.nodes[misses[i].group]).run(values, sink)
+            misses[i].end = sink.count
+        lexicon.look_up(sink, grow)
+        for i in range(missed):
+            miss = &misses[i]
+            if miss.key and miss.group < self.narrow_count:
+                memo.keep(sink.sensed + miss.first, miss.end - miss.first, &memo.spans[miss.number * memo.width + miss.group])
+            elif miss.key:
+                memo.keep(sink.sensed + miss.first, miss.end - miss.first, &span)
+                memo.place(miss.key, span)
         return 0
 
 
@@ -231,9 +303,18 @@ cdef class Plan(Compiled):
         return self.linked
 
     def __call__(self, item, Sink sink not None, /):
-        self.link().whole.run(item, sink)
+        try:
+            self.link().whole.run(item, sink)
+        except LbjError as error:
+            raise_in(self.describe, error)
 
     cdef int gather(self, object item, Sink sink, Lexicon lexicon, bint grow) except -1:
+        try:
+            return self.gather_with_memo(item, sink, lexicon, grow)
+        except LbjError as error:
+            raise_in(self.describe, error)
+
+    cdef inline int gather_with_memo(self, object item, Sink sink, Lexicon lexicon, bint grow) except -1:
         cdef Linked linked = self.link()
         linked.rest.run(item, sink)
         if not linked.nodes:

@@ -104,9 +104,8 @@ class ClassifierTrainer(Trainer):
         return not (dataset.depends_on_mode or adds_labels or self.core.allowed or self.core.make_normalizer)
 
     def _labelled(self, items: Iterable[Any]) -> Tested:
-        found = Tested()
-        found.objects = list(self.core.labelled(items, found, [], False))
-        return found
+        objects = list(labelled := self.core.labelled(items))
+        return Tested(labelled.golds, [], objects, labelled.unlabelled)
 
     def _own_examples(self, content: bytes, recipes: Sequence[Recipe]) -> HeldOut:
         dataset, objects = Dataset.from_bytes(content), []

@@ -6,7 +6,6 @@ import math
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -29,6 +28,7 @@ from lbj._joint.tables import WeightTable
 from lbj._logic.evaluation import Verdict
 from lbj._packages import modes
 from lbj._packages.declaration import FOLD
+from lbj._records import record
 from lbj._statements import FACTOR, Statement
 from lbj._training.objectives import NewLabels, Unlabelled, Untrained
 
@@ -58,7 +58,7 @@ class _Gatherer:
                 self._extractor.extend(self.rows, items)
 
 
-@dataclass(frozen=True)
+@record
 class Extracted:
     corpus: Corpus
     # For each hard statement that gold values break, in how many heads.

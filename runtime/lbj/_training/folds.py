@@ -6,17 +6,17 @@ import math
 import numbers
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lbj._errors import TrainingError, brief
 from lbj._parameters import is_count
+from lbj._records import record
 from lbj._training.pruning import check_word
 
 
-@dataclass(frozen=True)
+@record
 class Validation:
     folds: int
     split: str = "random"

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 import numbers
-from dataclasses import dataclass
 
 import numpy as np
 
 from lbj._errors import TrainingError, brief, did_you_mean
 from lbj._features.examples import Examples, Task
+from lbj._records import record
 
 
 def check_word(clause: str, word: object, options: tuple[str, ...]) -> None:
@@ -18,7 +18,7 @@ def check_word(clause: str, word: object, options: tuple[str, ...]) -> None:
         raise TrainingError(f"`{clause}` takes {listed} here, not {brief(word)}.{did_you_mean(str(word), options)}")
 
 
-@dataclass(frozen=True)
+@record
 class Pruning:
     scope: str
     strategy: str

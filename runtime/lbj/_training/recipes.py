@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from lbj._grids import Point
 from lbj._parameters import spelled
+from lbj._records import record
 from lbj._training.pruning import Pruning
 
 
-@dataclass(frozen=True)
+@record
 class Recipe:
     point: Point
     learner: Any

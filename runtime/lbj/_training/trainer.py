@@ -23,6 +23,7 @@ from lbj._features.examples import Rows
 from lbj._learners.base import Progress
 from lbj._metrics.measures import Metric
 from lbj._parameters import spelled
+from lbj._records import record
 from lbj._training.folds import Validation
 from lbj._training.recipes import Recipe
 
@@ -34,7 +35,7 @@ Blaming: TypeAlias = Callable[[str], AbstractContextManager[None]]
 Counting: TypeAlias = Callable[[Iterable[Any]], AbstractContextManager[Iterable[Any]]]
 
 
-@dataclass(frozen=True)
+@record
 class Extraction:
     content: bytes
     summary: str
@@ -42,7 +43,7 @@ class Extraction:
     facts: dict[str, Any]
 
 
-@dataclass(frozen=True)
+@record
 class Extent:
     """How many examples or heads there are, where the reader marked folds, and where each sentence starts."""
 
@@ -51,7 +52,7 @@ class Extent:
     unit_starts: Sequence[int] = ()
 
 
-@dataclass(frozen=True)
+@record
 class HeldOut:
     """What fits are scored on."""
 
@@ -64,7 +65,7 @@ class HeldOut:
     rows: Rows | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Fitted:
     """A model, or its predictions for the held-out rows, or why training failed."""
 

@@ -1,10 +1,24 @@
 """The loops that run once for each line of a corpus."""
 
-from cpython.object cimport Py_TYPE
+cimport cython
+from cpython.mem cimport PyMem_Free
+from cpython.object cimport PyObject, PyTypeObject
+from cpython.ref cimport Py_INCREF, Py_XDECREF
+from cpython.unicode cimport Py_UNICODE_ISSPACE, PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_Substring
+from libc.stdint cimport uint8_t, uint64_t
+from libc.string cimport memcmp
+
+from lbj._memory cimport allocate
+from lbj._slots cimport offset_of, set_field
 
 from lbj._errors import DataError, brief
 
+cdef extern from "Python.h":
+    bint PyUnicode_IS_COMPACT_ASCII(object text)
+    object PyType_GenericAlloc(type kind, Py_ssize_t items)
+
 cdef enum:
+    CELL_BITS = 14
     BLOCK = 65536
     CONLLU_WIDTH = 10
 
@@ -18,7 +32,59 @@ def blocks_of_lines(file):
     yield [""]
 
 
-cdef class Layout:
+cdef struct Cell:
+    uint64_t code  # up to eight characters, the text itself
+    Py_ssize_t size
+    PyObject* text
+
+
+@cython.final
+cdef class Splitter:
+    """`str.split`, but a cell that came lately is the same string again. That saves memory, and hashing it later."""
+
+    cdef Cell* cells
+    cdef str delimiter
+
+    def __cinit__(self, str delimiter):
+        self.cells, self.delimiter = <Cell*> allocate(1 << CELL_BITS, sizeof(Cell)), delimiter
+
+    def __dealloc__(self):
+        for i in range(1 << CELL_BITS if self.cells else 0):
+            Py_XDECREF(self.cells[i].text)
+        PyMem_Free(self.cells)
+
+    cdef list split(self, str line):
+        cdef bint at_spaces = self.delimiter is None
+        if not PyUnicode_IS_COMPACT_ASCII(line) or not (at_spaces or len(self.delimiter) == 1):
+            return line.split(self.delimiter)
+        cdef const uint8_t* text = <const uint8_t*> PyUnicode_DATA(line)
+        cdef Py_ssize_t start, at = 0, end = PyUnicode_GET_LENGTH(line)
+        cdef Py_UCS4 mark = 0 if at_spaces else self.delimiter[0]
+        cdef uint64_t code
+        cdef list found = []
+        while at <= end:
+            start, code = at, 0
+            while at < end and not (Py_UNICODE_ISSPACE(text[at]) if at_spaces else text[at] == mark):
+                code = (code << 8 | code >> 56) ^ text[at]
+                at += 1
+            if at > start or not at_spaces:
+                found.append(self.cell(line, text + start, start, at - start, code))
+            at += 1
+        return found
+
+    cdef inline object cell(self, str line, const uint8_t* text, Py_ssize_t start, Py_ssize_t size, uint64_t code):
+        cdef Cell* cell = self.cells + (code * 0x9E3779B97F4A7C15ULL >> (64 - CELL_BITS))
+        if cell.text and cell.code == code and cell.size == size:
+            if size <= 8 or memcmp(PyUnicode_DATA(<object> cell.text), text, size) == 0:
+                return <object> cell.text
+        made = PyUnicode_Substring(line, start, start + size)
+        Py_INCREF(made)
+        Py_XDECREF(cell.text)
+        cell.code, cell.size, cell.text = code, size, <PyObject*> made
+        return made
+
+
+cdef class Columns:
     """A file's columns. One whose name starts with `*` takes all the cells that the others leave."""
 
     cdef readonly tuple names
@@ -67,16 +133,17 @@ cdef int note(dict metadata, str comment) except -1:
     return 0
 
 
-def conllu_sentences(path, file, Layout layout not None):
+def conllu_sentences(path, file, Columns layout not None):
     """Each sentence's rows, and its comments."""
     cdef list rows = [], cells, lines
     cdef dict metadata = {}
     cdef str line
     cdef Py_ssize_t number = 0
+    cdef Splitter splitter = Splitter("\t")
     for lines in blocks_of_lines(file):
         for line in lines:
             number += 1
-            if not line or line.isspace():
+            if is_blank(line):
                 if rows:
                     yield layout.gathered(rows), metadata
                     rows, metadata = [], {}
@@ -84,7 +151,7 @@ def conllu_sentences(path, file, Layout layout not None):
             if line[0] == "#":
                 note(metadata, line[1:])
                 continue
-            cells = (line.rstrip(" ") if line[len(line) - 1] == " " else line).split("\t")
+            cells = splitter.split(line.rstrip(" ") if line[len(line) - 1] == " " else line)
             if not is_number(cells[0]) and is_number(cells[0].replace("-", "", 1).replace(".", "", 1)):
                 if len(cells) >= CONLLU_WIDTH:
                     continue
@@ -100,6 +167,10 @@ def conllu_sentences(path, file, Layout layout not None):
             rows.append(cells)
 
 
+cdef inline bint is_blank(str line) except -1:
+    return not line or (line[0].isspace() and line.isspace())
+
+
 cdef inline bint is_number(str text) except -1:
     cdef Py_UCS4 character
     for character in text:
@@ -108,16 +179,17 @@ cdef inline bint is_number(str text) except -1:
     return len(text) > 0
 
 
-def column_sentences(path, file, Layout layout not None, str delimiter, str comments):
+def column_sentences(path, file, Columns layout not None, str delimiter, str comments):
     """Each sentence's rows, and what the lines above it say."""
     cdef list rows = [], cells, lines
     cdef dict metadata = {}
     cdef str line
     cdef Py_ssize_t number = 0
+    cdef Splitter splitter = Splitter(delimiter)
     for lines in blocks_of_lines(file):
         for line in lines:
             number += 1
-            if not line or line.isspace() or (line[0] in "#-" and line.startswith(DOCUMENT_MARKS)):
+            if is_blank(line) or (line[0] in "#-" and line.startswith(DOCUMENT_MARKS)):
                 if rows:
                     yield layout.gathered(rows), metadata
                     rows, metadata = [], {}
@@ -129,7 +201,7 @@ def column_sentences(path, file, Layout layout not None, str delimiter, str comm
             if comments is not None and not rows and line.startswith(comments):
                 note(metadata, line[len(comments):])
                 continue
-            cells = (line.rstrip(" ") if line[len(line) - 1] == " " and delimiter != " " else line).split(delimiter)
+            cells = splitter.split(line.rstrip(" ") if line[len(line) - 1] == " " and delimiter != " " else line)
             if not layout.is_exactly(cells) and (fault := layout.misfit(cells, rows)):
                 advice = "If cells are empty or hold spaces, pass delimiter=."
                 if line[0] == "#" and comments is None:
@@ -140,29 +212,27 @@ def column_sentences(path, file, Layout layout not None, str delimiter, str comm
             rows.append(cells)
 
 
-cdef inline int fill(object slot, object token, object value) except -1:
-    # Going straight to the slot skips a look-up of its name for each cell.
-    return Py_TYPE(slot).tp_descr_set(slot, token, value)
-
-
 def linked_tokens(type kind not None, tuple columns not None, rows, sentence):
-    """A `kind` for each row, which knows its place, its sentence and its neighbours."""
-    cdef list slots = [getattr(kind, name) for name in columns], tokens = []
-    cdef Py_ssize_t column
-    index, owner, before, after = kind.index, kind.sentence, kind.previous, kind.next
+    """A `kind` for each row, which knows its place, its sentence and its neighbours. All those are its slots."""
+    cdef list offsets = [offset_of(<PyTypeObject*> kind, name) for name in (*columns, "index", "sentence", "previous", "next")]
+    cdef list tokens = []
+    cdef Py_ssize_t column, index, owner, before, after, width = len(columns)
+    if 0 in offsets:
+        raise TypeError("a token's attributes must be slots")
+    index, owner, before, after = offsets[width], offsets[width + 1], offsets[width + 2], offsets[width + 3]
     previous = None
     for row in rows:
-        if len(row) != len(slots) or isinstance(row, str):
+        if len(row) != width or isinstance(row, str):
             raise DataError(f"A token needs a cell for each of {columns}, not {brief(row)}.")
-        token = kind.__new__(kind)
-        for column in range(len(slots)):
-            fill(slots[column], token, row[column])
-        fill(index, token, len(tokens))
-        fill(owner, token, sentence)
-        fill(before, token, previous)
-        fill(after, token, None)
+        token = PyType_GenericAlloc(kind, 0)
+        for column in range(width):
+            set_field(token, offsets[column], row[column])
+        set_field(token, index, len(tokens))
+        set_field(token, owner, sentence)
+        set_field(token, before, previous)
+        set_field(token, after, None)
         if previous is not None:
-            fill(after, previous, token)
+            set_field(previous, after, token)
         tokens.append(token)
         previous = token
     return tokens

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from lbj._errors import DataError, brief, did_you_mean
-from lbj.data._lines import Layout, column_sentences, conllu_sentences, linked_tokens
+from lbj.data._lines import Columns, column_sentences, conllu_sentences, linked_tokens
 from lbj.data._text import PathLike, column_names, opened
 
 _CONLLU_COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
@@ -103,7 +103,7 @@ def read_conllu(
 
     `extra` names any columns after the tenth, as in `extra="roleset *roles"`; see `read_columns` for the star.
     """
-    layout = Layout(_CONLLU_COLUMNS + column_names(extra))
+    layout = Columns(_CONLLU_COLUMNS + column_names(extra))
     with opened(path, encoding, errors) as file:
         for rows, metadata in conllu_sentences(path, file, layout):
             yield Sentence(layout.names, rows, metadata)
@@ -126,7 +126,7 @@ def read_columns(
     """
     if "" in (delimiter, comments):
         raise DataError(f"Neither delimiter= nor comments= can be empty, for {path}. Leave it out.")
-    layout = Layout(column_names(columns))
+    layout = Columns(column_names(columns))
     with opened(path, encoding, errors) as file:
         for rows, metadata in column_sentences(path, file, layout, delimiter, comments):
             yield Sentence(layout.names, rows, metadata)

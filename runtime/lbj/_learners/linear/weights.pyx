@@ -8,6 +8,7 @@ dense, where summing vectorises, and the long tail stays sparse.
 import numpy as np
 
 cimport cython
+from cpython.list cimport PyList_GET_ITEM
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.float cimport FLT_MAX
 from libc.math cimport fabsf, isfinite
@@ -30,6 +31,7 @@ cdef extern from "sums.h":
                                    const float* strengths, Py_ssize_t count, Py_ssize_t blocks) noexcept
 
 cdef enum:
+    AHEAD = 6  # objects
     BLOCK = 4
     DENSE = -1
     FEW_LABELS = 32  # up to here, dense vectors cost less than the branches that sparse ones need
@@ -336,7 +338,11 @@ cdef class Weights:
     def best_of_each(self, Lexicon lexicon not None, tuple labels not None, Extractor extractor not None, items, where, /):
         cdef Sink sink = Sink()
         cdef list results = []
+        cdef list listed = items if type(items) is list else []
         for item in items:
+            if len(results) + AHEAD < len(listed):
+                prefetch(PyList_GET_ITEM(listed, len(results) + AHEAD))
+                prefetch(<char*> PyList_GET_ITEM(listed, len(results) + AHEAD) + 64)
             extractor.fill_blaming(item, sink, lexicon, False, where, len(results))
             try:
                 results.append(labels[first_best(self.score(row_of(lexicon, sink)), len(labels))])

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lbj._logic.formulas import Formulas, Rules
+from lbj._records import record
 from lbj._solving.ilp import translation
 
 # For some choices, the cost of each combination of their values.
@@ -20,7 +20,7 @@ COMBINATION = -2
 _FEASIBILITY = 1e-6
 
 
-@dataclass(frozen=True)
+@record
 class LinearProgram:
     """Minimise `offset + costs.x` over 0-1 columns, where each row is at least, or exactly, its `lower`."""
 

@@ -1,0 +1,14 @@
+from collections.abc import Callable, Iterable
+from typing import Any, Self
+
+class Labelled:
+    golds: list[Any]
+    fold_starts: list[int]
+    sentence_starts: list[int]
+    unlabelled: int
+    def __init__(
+        self, name: str, items: Iterable[Any], gold_of: Callable[[Any], Any], convert: Callable[[Any], object]
+    ) -> None: ...
+    def position(self, index: int) -> int: ...
+    def __iter__(self) -> Self: ...
+    def __next__(self) -> Any: ...
