@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from lbjc.diagnostics.source import Span
 from lbjc.editors.cursor import Cursor
-from lbjc.editors.layout import FEATURE_CLAUSES, Context, Role
+from lbjc.editors.layout import Context, Role, may_shift
 from lbjc.editors.navigation import keyword_symbol
 from lbjc.editors.symbols import Category, Symbol
 from lbjc.syntax import keywords
@@ -90,7 +90,7 @@ def _words(cursor: Cursor) -> dict[str, Symbol]:
         owner = cursor.symbol_ending_at(cursor.word.start - 1)
         return _public(cursor, cursor.resolver.attributes(owner)) if owner else {}
     if cursor.python is None:
-        return _operands(cursor) if cursor.state.wants_operand else _clauses(cursor)
+        return _operands(cursor) if cursor.state.wants_operand else _clauses(cursor) | _shifts(cursor)
     # A lone `from` is not yet an import.
     if cursor.python.role is Role.IMPORT:
         return _keywords(keywords.DECLARATIONS if cursor.python.span.start == cursor.word.start else {})
@@ -143,7 +143,7 @@ def _operands(cursor: Cursor) -> dict[str, Symbol]:
     state = cursor.state
     if state.clause in keywords.DECLARATIONS and state.context is Context.HEADER:
         return {}
-    if state.clause in (*FEATURE_CLAUSES, "labeledby"):
+    if state.wants_features or state.clause == "labeledby":
         words = _names(cursor, (Category.CLASSIFIER, Category.MODULE))
         if state.clause == "learn":
             return words | _keywords(keywords.USING)
@@ -154,6 +154,13 @@ def _operands(cursor: Cursor) -> dict[str, Symbol]:
     if suited:
         return _names(cursor, [suited]) | _names(cursor, _PYTHON_CATEGORIES)
     return _names(cursor, _PYTHON_CATEGORIES)
+
+
+def _shifts(cursor: Cursor) -> dict[str, Symbol]:
+    """A `learn` or a `scores` is a whole expression, so `at` cannot follow it."""
+    earlier = (piece for piece in cursor.item.code if piece.span.start < cursor.word.start)
+    is_whole = any(piece.role is Role.KEYWORD and piece.span.text in ("end", "scores") for piece in earlier)
+    return _keywords(keywords.AT) if may_shift(cursor.item, cursor.state) and not is_whole else {}
 
 
 def _clauses(cursor: Cursor) -> dict[str, Symbol]:

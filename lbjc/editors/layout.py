@@ -74,6 +74,12 @@ class State:
     context: Context = Context.TOP
     clause: str = ""
     wants_operand: bool = False
+    # The operand that follows `at` is Python, though its clause holds classifiers.
+    wants_offsets: bool = False
+
+    @property
+    def wants_features(self) -> bool:
+        return self.wants_operand and self.clause in FEATURE_CLAUSES and not self.wants_offsets
 
 
 @dataclass(frozen=True)
@@ -99,7 +105,7 @@ class Item:
         return next((piece for piece in self.pieces if piece.role is role), None)
 
 
-_IN_EXPRESSION = keywords.EXPRESSIONS | keywords.BATCH | keywords.USING
+_IN_EXPRESSION = keywords.EXPRESSIONS | keywords.AT | keywords.BATCH | keywords.USING
 _IN_LEARN = keywords.LEARN_CLAUSES | keywords.OBSOLETE_CLAUSES | keywords.ROUNDS
 _KEYWORDS_OF = {
     Context.TOP: {},
@@ -113,6 +119,12 @@ _KEYWORDS_OF = {
 
 def keywords_of(context: Context) -> keywords.Keywords:
     return keywords.DECLARATIONS | keywords.NEW | _KEYWORDS_OF[context]
+
+
+def may_shift(item: Item, state: State) -> bool:
+    """Whether `at` is a keyword there. Before its `using`, a factor lists variables, and not features."""
+    is_variable = item.keyword == "factor" and state.clause == "<-"
+    return state.clause in FEATURE_CLAUSES and not state.wants_operand and not is_variable
 
 
 @functools.lru_cache(maxsize=32)
@@ -193,7 +205,9 @@ class _Cutter:
         if word not in _KEYWORDS_OF[state.context] or self._previous == ".":
             return False
         if word in keywords.EXPRESSIONS and state.context is not Context.INFERENCE:
-            return state.wants_operand and state.clause in FEATURE_CLAUSES
+            return state.wants_features
+        if word in keywords.AT:
+            return may_shift(self._items[-1], state)
         if word == "batch":
             return self._previous == "scores"
         # As in the grammar: `from rounds` and `allowed allowed(x)` name the user's own things.
@@ -202,6 +216,8 @@ class _Cutter:
 
     def _after_keyword(self, word: str) -> State:
         context, clause = self._state.context, word
+        if word in keywords.AT:
+            return State(context, self._state.clause, wants_operand=True, wants_offsets=True)
         ends_form = keywords_of(context)[word].form.endswith(word)
         if word == "learn":
             self._outer.append(context)
@@ -227,7 +243,7 @@ class _Cutter:
             self._add(Role.SIGN, token, State(Context.EXPRESSION, "<-", wants_operand=True))
         elif sign == "{" and in_header and keyword == "inference":
             self._add(Role.SIGN, token, State(Context.INFERENCE))
-        elif sign == "(" and state.wants_operand and state.clause in FEATURE_CLAUSES and self._previous != "batch":
+        elif sign == "(" and state.wants_features and self._previous != "batch":
             self._add(Role.SIGN, token, state)
         elif sign in CLOSERS:
             self._brackets(token)
@@ -252,7 +268,7 @@ class _Cutter:
     def _role_inside(self, opener: str) -> Role:
         state, keyword = self._state, self._items[-1].keyword
         in_header = state.context is Context.HEADER
-        if opener != "{":
+        if opener != "{" or state.wants_offsets:
             return Role.PARAMETERS if opener == "(" and in_header and not state.clause else Role.VALUE
         if self._previous in keywords.KINDS:
             return Role.LABELS

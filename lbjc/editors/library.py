@@ -11,11 +11,13 @@ from typing import Any
 
 import lbj
 import lbj.data
+import lbj.text
 from lbj._tools import Algorithm, Declared, JointLearner, Metric, Normalizer, Solver
+from lbjc.analysis.library import CLASSIFIERS, MODULE, example_of
 from lbjc.analysis.scope import LIBRARY_NAMES
 from lbjc.editors.symbols import Category, Symbol
 
-MODULES = {"lbj": lbj, "lbj.data": lbj.data}
+MODULES = {"lbj": lbj, "lbj.data": lbj.data, "lbj.text": lbj.text}
 
 _CATEGORIES: dict[type, Category] = {
     Algorithm: Category.LEARNER,
@@ -65,6 +67,8 @@ def described(name: str, thing: Any) -> Symbol:
         return Symbol(name, Category.VARIABLE, name, _doc(thing), is_markdown=True)
     if not callable(thing):
         return Symbol(name, Category.VARIABLE, name)
+    if name in CLASSIFIERS and thing.__module__ == MODULE:
+        return _text_classifier(name, thing)
     category = Category.FUNCTION
     if isinstance(thing, type):
         category = next(category for base, category in _CATEGORIES.items() if issubclass(thing, base))
@@ -76,6 +80,12 @@ def described(name: str, thing: Any) -> Symbol:
     )
     signature = f"class {name}" if parameters is None else _signature(name, parameters)
     return Symbol(name, category, signature, _doc(thing), is_markdown=True, runtime=thing, arguments=arguments)
+
+
+def _text_classifier(name: str, function: Any) -> Symbol:
+    signature = f"{CLASSIFIERS[name].returns} {name}({', '.join(inspect.signature(function).parameters)})"
+    doc = f"{_doc(function)}\n\nFor example, `{example_of(name)}`."
+    return Symbol(name, Category.CLASSIFIER, signature, doc, is_markdown=True, runtime=function)
 
 
 def _doc(thing: Any) -> str:

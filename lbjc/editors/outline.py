@@ -63,17 +63,20 @@ def _declaration(item: Item, name: Piece, doc: str) -> Symbol:
         category, methods = _RULES[item.keyword]
         return replace(symbol, category=category, signature=signature, runtime=methods)
     symbol = replace(symbol, category=Category.CLASSIFIER, signature=signature, labels=tuple(_labels(header)))
-    return _defined_by(symbol, code[len(header) + 1 :])
+    parameters = item.first(Role.PARAMETERS)
+    return _defined_by(symbol, code[len(header) + 1 :], parameters.span.text.split()[-1:] if parameters else [])
 
 
-def _defined_by(classifier: Symbol, expression: list[Piece]) -> Symbol:
+def _defined_by(classifier: Symbol, expression: list[Piece], parameters: list[str]) -> Symbol:
     if not expression:
         return replace(classifier, runtime=lbj.Classifier)
     first = expression[0].span
     if first.text == "learn":
         labeler = _LABELER.match(first.source.text, first.start)
         return replace(classifier, runtime=runtime.Learned, labels_from=labeler[1] if labeler else None)
-    if constrained := _CONSTRAINED.match(first.source.text, first.start):
+    constrained = _CONSTRAINED.match(first.source.text, first.start)
+    # `Lower(t.form)` has the form of `Inference(Name)`.
+    if constrained and constrained[1].partition(".")[0] not in parameters:
         return replace(classifier, runtime=runtime.Constrained, labels_from=constrained[1])
     return replace(classifier, runtime=runtime.Scored if first.text == "scores" else lbj.Classifier)
 

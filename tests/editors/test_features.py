@@ -25,6 +25,8 @@ from words_lbj import Word as Form, shape
 from tools import clean
 from loop import circle
 from lbj.data import Token, read_csv
+from lbj.text import Lower, Suffixes as Ends
+import lbj.text
 /** How *many* <b>rounds</b>; see [x](y) and snake_case. */
 param ROUNDS = 5
 table COUNTS = dict(a=1)
@@ -71,6 +73,11 @@ def ask(editor, folder):
         (LEARN + "with ‸SparsePerceptron(", "learning_rate: float = 0.1"),
         (LEARN + "with SparsePerceptron(thick‸ness=", "thickness: float = 0.0"),
         (LEARN + "normalizedby ‸Softmax()", "Probabilities"),
+        (LEARN + "‸at -1", "so many places away"),
+        (LEARN + "at ‸ROUNDS", "param ROUNDS = 5"),
+        (LEARN + ", ‸Ends(t.form, 1, 3)", "discrete% Suffixes(text, least, most)"),
+        (LEARN + ", lbj.text.‸NGrams", "`NGrams(r['text'], 1, 2)`"),
+        (LEARN + ", Lower(‸t.form)", "Token t"),
         (LEARN + "‸from", "from EXPR [N rounds]"),
         ("‸from os import path", "A Python import"),
         ("real R(T t) <- Tag ‸testFrom", "Held-out"),
@@ -117,6 +124,10 @@ def test_text_and_unknown_attributes_mean_nothing(ask, marked):
         ("real R(helpers.Pair p) <- { p.‸first", "helpers.py", "«first»: str"),
         ("param P = ‸clean", "text.py", "def «clean»"),
         ("param P = tools.text.‸LIMIT", "text.py", "«LIMIT» = 3"),
+        (LEARN + ", ‸Ends(t.form, 1, 3)", "text.py", "def «Suffixes»"),
+        (LEARN + ", Lower(‸near(t).form)", "main.lbj", "def «near»"),
+        (LEARN + ", Lower(near(‸t).form)", "main.lbj", "L(Token «t»)"),
+        (LEARN + "at (1, ‸ROUNDS)", "main.lbj", "param «ROUNDS»"),
         (LEARN + "with ‸NaiveBayes", "bayes.py", "class «NaiveBayes»"),
     ],
 )
@@ -142,6 +153,21 @@ def test_definition(ask, marked, file, line):
         ("discrete D(Token t) <- learn Form ‸", "using", "end"),
         (LEARN + "&& ‸", "Tag Form", "end near"),
         (LEARN + "‸", "from with prune end", "rounds param"),
+        (LEARN + ", ‸", "Lower Ends", "Suffixes Shape at"),
+        (LEARN + ", lbj.text.‸", "Shape NGrams", "Sink"),
+        (LEARN + "a‸", "at allowed", "Lower"),
+        (LEARN + "at ‸", "ROUNDS", "Tag at learn"),
+        (LEARN + "at (1, ‸", "ROUNDS range", "at"),
+        (LEARN + "at -1 ‸", "at from", "Tag"),
+        (LEARN + "at ROUNDS, ‸", "Tag Lower", "ROUNDS"),
+        (LEARN + "from x ‸", "end", "at"),
+        (LEARN + "end ‸", "testFrom", "at"),
+        (LEARN + ", Ends(‸", "t near ROUNDS len", "text= least= at"),
+        (LEARN + ", Lower(t.‸", "previous", "Tag"),
+        ("discrete% D(Token t) <- (Tag, Lower(t.form)) ‸", "at testFrom", "Tag"),
+        ("factor F(Token t) <- Tag(t) ‸", "using", "at"),
+        ("factor F(Token t) <- Tag(t) using Open ‸", "at", "Tag"),
+        ("discrete D(Token t) <- Lower(t.form)\nparam P = D.‸", "features", "local"),
         (LEARN + "from re‸", "read_csv ROUNDS Later", "end"),
         (LEARN + "from x 5 ‸", "rounds", "using"),
         (LEARN + "with ‸", "NaiveBayes", "Viterbi F1 StructuredPerceptron"),
@@ -170,7 +196,8 @@ def test_definition(ask, marked, file, line):
         (RULE + "Final(t) :: ‸", '"B"', '"x"'),
         (RULE + "# Tag(t) :: ‸", "", '"B"'),
         ("from ‸", "words_lbj helpers tools lbj.data", "Tag"),
-        ("from lbj.‸", "data", "helpers"),
+        ("from lbj.‸", "data text", "helpers"),
+        ("from lbj.text import ‸", "Lower Listed", "Sink Token"),
         ("from lbj.data import Row, ‸", "read_conllu", "Tag"),
         ("from words_lbj import (\n    ‸\n)", "Word shape", "Tag"),
     ],

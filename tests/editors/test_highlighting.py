@@ -75,6 +75,12 @@ def test_every_unfinished_spec_is_lexed_whole():
         ("constraint C(T a) { out = 1\n out A(out); }", "out", [Name, Keyword, Name]),
         ("constraint C(T a) { penalty auto : atmost n of (b in a) A(b); }", "auto", [Keyword]),
         ("inference I head T t { subjectto { A(t) has 1; } }", "has", [Keyword]),
+        ("real% R(T x) <- at at at, at(x.at) at -1", "at", [Name, Keyword, Name, Name, Name, Keyword]),
+        ("real R(T x) <- learn L using { sense x } at 1 from at end", "at", [Keyword, Name]),
+        ("real% R(T x) <- A at (1, 4 // 2), B // half", "/", [Operator, Operator]),
+        ("real% R(T x) <- A at {1, sense}, { sense x }", "sense", [Name, Keyword]),
+        ("real% R(T x) <- A(x.size // 2)", "/", [Operator, Operator]),
+        ("factor F(T x) <- A(x), at(x) using B at 1", "at", [Name, Keyword]),
         ("python { def f(): return 1 }", "def", [Keyword]),
         ("real A(T x) <- { return f(\nreal B(T x) <- A", "B", [Name.Function]),
     ],
@@ -117,6 +123,22 @@ def test_the_textmate_grammar_has_every_keyword():
     text = re.sub(r"\\[a-z]", " ", " ".join(patterns(grammar)))
     assert {word for word in DESCRIBED if word.isalpha()} - set(re.findall(r"\w+", text)) == set()
     assert set(re.findall(r'"include": "#([^"]+)"', json.dumps(grammar))) == set(grammar["repository"])
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "Word «at» -1, Lower(t.form) «at» (1, 2) && { sense t } «at» WINDOW",
+        "learn at using at, cat at_most, t.at from at end",
+        "at «at» 1, at(t.form)",
+        "    «at» (-1, 1)",
+        "    at(t.form), at",
+    ],
+)
+def test_the_textmate_grammar_marks_at_only_after_an_operand(marked):
+    grammar = json.loads((ROOT / "editors/lbj.tmLanguage.json").read_text())
+    (pattern,) = (each for each in patterns(grammar) if "(?#AT)" in each)
+    assert re.sub(pattern, lambda found: found[0].replace("at", "«at»"), re.sub("[«»]", "", marked)) == marked
 
 
 def test_the_textmate_grammar_is_up_to_date(monkeypatch):
