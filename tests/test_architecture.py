@@ -59,7 +59,7 @@ def faults(texts):
                 yield f"{module} imports {imported}, which comes later"
         if top == "lbj" and other_top in ("lbjc", "jinja2"):
             yield f"the runtime's {module} imports {imported}"
-        if top == "lbjc" and other_top == "lbj" and other_part not in ("", "data", "_tools", "_generated"):
+        if top == "lbjc" and other_top == "lbj" and other_part not in ("", "data", "text", "_tools", "_generated"):
             yield f"{module} goes round lbj._tools to {imported}"
         if ONLY_IMPORTERS.get(other_top, module) != module:
             yield f"{module} imports {imported}"
