@@ -287,3 +287,31 @@ def test_liblinear_trains_the_same_model_on_several_threads_at_once(project):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda each: each.train(range(2000)), classifiers))
     assert all(each.scores(5) == spec.Y0.scores(5) for each in classifiers)
+
+
+def test_an_applied_classifier_has_a_name_and_a_value_like_any_other(project):
+    spec = project.build(
+        OWN
+        + """
+    from lbj.data import Sentence, Token
+    from lbj.text import Lower, Suffixes
+    discrete% Size(str w) <- { sense "n" : len(w) }
+    discrete% Both(str w) <- Lower, Size
+    discrete Tag(Token t) <- learn { return "A" }
+        using Lower(t.form), Lower(t.form[:1]), Suffixes(t.form, 1, 1), Size(t.form), Both(t.form),
+            Lower(t.form) at (-1, 1), Lower(t.form) && Size(t.form)
+        with Counting() from Sentence.of(["Ox", "Go"]).tokens[:1] 1 round
+    end
+    """
+    )
+    assert set(spec.Tag.learner.seen) == {
+        ("Lower(t.form)", None, "ox"),
+        ("Lower(t.form[:1])", None, "o"),
+        ("Suffixes(t.form)", "x", None),
+        ("Size(t.form)", "n", "2"),
+        ("Both(t.form)", "Both(t.form)(Lower=ox)", "ox"),
+        ("Both(t.form)", "Both(t.form)(Size:n=2)", "2"),
+        ("at", "at:-1(Lower(t.form))=edge", "edge"),
+        ("at", "at:1(Lower(t.form)=go)", "go"),
+        ("Lower(t.form)", "Lower(t.form)=ox & Size(t.form):n=2", None),
+    }

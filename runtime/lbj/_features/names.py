@@ -5,6 +5,7 @@ can imitate another feature. A readable name swaps those bytes for signs, and qu
 that holds one of the signs:
 
     Word=the    Words:card    Suffix:2=he    Context:-1(Word=the)    Word=the & Shape=x
+    Lower(t.form)=the    Suffixes(t.form):he    at:-1(Lower(t.form)=the)
 
 Keys are stored in models, so their spelling is part of the model format.
 """
@@ -20,6 +21,8 @@ BIAS = "(bias)"
 _SIGNS = {b"\xff": ":", b"\xfe": "=", b"\xfd": "(", b"\xfc": ")", b"\xfb": " & "}
 _BYTES = {sign: byte for byte, sign in _SIGNS.items()}
 _KEY_PUNCTUATION = re.compile(b"([\xfb-\xff])")
+# A context's bracket follows a name, so one that follows the classifier holds the part that it was applied to.
+_CLASSIFIER = re.compile(b"([^\xfb-\xff]*)(?:\xfd([^\xfb-\xff]*)\xfc)?")
 _NEEDS_QUOTES = re.compile(r'[:=()&"]')
 _NAME_PART = re.compile(r'( & |[:=()])|("(?:[^"\\]|\\.)*")|((?:(?! & )[^:=()&"])+)')
 
@@ -35,13 +38,19 @@ def name_of(key: bytes) -> str:
 
 
 def parts_of(key: bytes) -> tuple[str, str | None, str | None]:
-    """Its classifier, name and value. A pairing, or a feature in a context, has its whole readable name as its name."""
-    head, has_value, value = key.partition(b"\xfe")
-    classifier, has_name, name = head.partition(b"\xff")
-    if _KEY_PUNCTUATION.search(classifier + name + value):
+    """Its classifier, name and value. A pairing, or a feature in a context, has its whole readable name as its name.
+
+    An applied classifier includes its part, as in `Lower(t.form)`.
+    """
+    start = _CLASSIFIER.match(key)
+    assert start is not None
+    classifier = _text(start[1]) + ("" if start[2] is None else f"({_text(start[2])})")
+    head, has_value, value = key[start.end() :].partition(b"\xfe")
+    name = head.removeprefix(b"\xff")
+    if _KEY_PUNCTUATION.search(name + value):
         inner = _text(value.rstrip(b"\xfc")) if has_value and b"\xfb" not in key else None
-        return _text(_KEY_PUNCTUATION.split(key)[0]), name_of(key), inner
-    return _text(classifier), _text(name) if has_name else None, _text(value) if has_value else None
+        return classifier, name_of(key), inner
+    return classifier, _text(name) if head else None, _text(value) if has_value else None
 
 
 def _text(part: bytes) -> str:
