@@ -18,8 +18,10 @@ def copied(project, name):
 @pytest.mark.parametrize("spec", EXAMPLES, ids=lambda spec: spec.stem)
 def test_an_example_builds_with_no_arguments_and_its_application_runs(project, spec):
     copied(project, spec.parent.name)
-    result = project.lbjc("build", spec.name)
-    assert (result.status, result.err) == (0, "")
+    # The application uses the spec that is named after its folder.
+    for name in dict.fromkeys([spec.name, f"{spec.parent.name}.lbj"]):
+        result = project.lbjc("build", name)
+        assert (result.status, result.err) == (0, "")
     application = project.python("app.py")
     assert application.status == 0 and application.out.strip(), application.err
 

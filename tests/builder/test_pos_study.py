@@ -30,7 +30,9 @@ def test_the_taggers_beat_simpler_ones_on_a_part_of_ewt(example, corpora):
     for split, step in (("train", 16), ("dev", 8)):
         text = gzip.decompress((corpora / "ud-ewt" / f"en_ewt-ud-{split}.conllu.gz").read_bytes()).decode()
         example.write(f"{split}.conllu", "\n\n".join(text.split("\n\n")[::step]) + "\n\n")
+    options = "-DTRAIN=train.conllu", "-DTEST=dev.conllu"
+    plain = example.report(*options, name="pos.lbj")["metrics"]["Tag"]["accuracy"]
     for spec in ("greedy", "chain"):
-        metrics = example.report("-DTRAIN=train.conllu", "-DTEST=dev.conllu", name=f"{spec}.lbj")["metrics"]
+        metrics = example.report(*options, name=f"{spec}.lbj")["metrics"]
         accuracy = example.load(f"{spec}_lbj").Tagger.test(tokens(read_conllu("dev.conllu"))).accuracy
-        assert accuracy > metrics["Tag"]["accuracy"] + 0.01 > metrics["Baseline"]["accuracy"] + 0.03
+        assert accuracy > plain + 0.01 > metrics["Baseline"]["accuracy"] + 0.03

@@ -85,7 +85,7 @@ def test_a_variable_never_leaks_from_one_pasted_body_into_the_next(project):
 
 
 def test_a_learner_makes_one_call_for_its_plain_features(project):
-    spec = project.build((ROOT / "specs" / "pos" / "pos.lbj").read_text(), "--no-train")
+    spec = project.build((ROOT / "benchmarks" / "specs" / "plain_tagger.lbj").read_text(), "--no-train")
     assert not {"Word", "Window", "_Word_value", "_Window_features"} & set(
         spec.Tag._core.extractor.sense.__code__.co_names
     )
