@@ -82,7 +82,7 @@ def test_in_a_pipe_each_line_is_answered_at_once_and_only_answers_come_out(proje
 
 def test_a_fault_names_the_specs_line_and_the_object(tickets):
     result = tickets.lbjc("predict", "tickets.lbj", "Team", "--from", f"[*{TEST}] * 50 + [{{}}]")
-    assert result.status == 1 and result.err.startswith("tickets.lbj:15:17: error: KeyError: 'text'")
+    assert result.status == 1 and result.err.startswith("tickets.lbj:15:37: error: KeyError: 'text'")
     assert "Team was given example 601, {}" in result.err
     assert "nowhere.csv" in tickets.lbjc("test", "tickets.lbj", "--from", "read_csv('nowhere.csv')").err
     assert "read_csv('data/test.csv')" in tickets.lbjc("test", "tickets.lbj", "--from", "data/test.csv").err

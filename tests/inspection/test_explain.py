@@ -33,7 +33,7 @@ def test_the_parts_add_up_to_the_scores_of_the_answer_and_the_runner_up(tickets)
     totals = [sum(parts[side] for parts in contrast["parts"].values()) for side in (0, 1)]
     assert totals == pytest.approx([score for _, score in found["scores"][:2]], abs=1e-5)
     in_favour, against = text.split("For billing over sales")
-    assert "Words:quote" in in_favour and "Words:urgent" in against
+    assert "NGrams(t['text']):quote" in in_favour and "NGrams(t['text']):urgent" in against
 
 
 def test_an_overruled_choice_names_the_statement_its_line_and_its_objects(project):
@@ -83,3 +83,17 @@ def test_a_jointly_trained_model_is_explained_by_its_own_weights_and_factors(pro
 def test_each_kind_of_classifier_has_an_explanation(project, declaration, shown):
     project.build(TEXTS + "    " + declaration)
     assert shown in explained(project, "X", "DATA")[0]
+
+
+def test_parts_and_neighbours_are_explained_by_their_names(project):
+    project.build("""
+        from lbj.data import Sentence, Token
+        from lbj.text import Lower, Suffixes
+        param DATA = Sentence("form tag", [("The", "D"), ("dog", "N")]).tokens
+        discrete Tag(Token t) <- learn { return t.tag } using Suffixes(t.form[:2], 1, 1), Lower(t.form) at (-1, 1)
+            from DATA end
+    """)
+    _, found = explained(project, "Tag", "DATA", 1)
+    parts = found["contrasts"][0]["parts"]
+    assert set(parts) == {'Suffixes("t.form[:2]"):o', "at:-1(Lower(t.form)=the)", "at:1(Lower(t.form))=edge", "(bias)"}
+    assert sum(own for own, _ in parts.values()) == pytest.approx(found["scores"][0][1], abs=1e-5)
