@@ -23,6 +23,7 @@ WORDS = [
         sense senseall forall exists atleast atmost exactly of in has out penalty auto new true false Classifier
         return yield await async lambda global nonlocal del class def for if elif else while try except match case not
         :: !: /\ \/ => <=> <- -> && @ ! ; : , . * ** = := % [] {{ }} ( ) [ ] { } # // /* /** */ \ " ' f"{x}" '''
+        at -1 (-1,1) lbj.text Lower Lower(x.form) Suffixes(x,1,3) NGrams Lookup Listed
         x A A(x) (y:=1) (yield) *x 1e999 0x1f _ _lbj _out _g __debug__ __class__ annotations é ำ ้ ª 名
         """,
     ),
