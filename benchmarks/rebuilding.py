@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 
-from harness import LBJC, Result, build, copy_example, ewt, main, run
+from harness import LBJC, Result, build, copy_example, copy_specs, ewt, main, run
 
 
 def rebuilding(data, scratch, repeats):
@@ -25,6 +25,12 @@ def rebuilding(data, scratch, repeats):
     yield Result("EWT build, new margin", f"{changed:.2f} s", f"cold build {cold:.2f} s", f"{changed / cold:.0%}")
 
 
+def starting(data, scratch, repeats):
+    pairs = [(build(copy_specs(scratch) / "tiny.lbj"), run(sys.executable, "-c", "import numpy")) for _ in range(3 * repeats)]
+    tiny, numpy = (statistics.median(each.seconds for each in runs) for runs in zip(*pairs, strict=True))
+    yield Result("A tiny spec, cold build", f"{tiny:.2f} s", f"import numpy {numpy:.2f} s", f"{tiny / numpy:.0%}")
+
+
 def watching(data, scratch, repeats):
     spec, waits = copy_example("intents", scratch) / "intents.lbj", []
     cold = build(spec).seconds
@@ -36,7 +42,7 @@ def watching(data, scratch, repeats):
             # About as long as a person takes between saves.
             time.sleep(2)
             started = time.perf_counter()
-            spec.write_text(spec.read_text().replace("sense first : second", 'sense first : second + "x"'))
+            spec.write_text(spec.read_text().replace('r["text"]', 'r["text"] + " x"'))
             next(line for line in watcher.stderr if line.startswith("Intent accuracy"))
             waits.append(time.perf_counter() - started)
         watcher.terminate()
@@ -46,7 +52,7 @@ def watching(data, scratch, repeats):
     )
 
 
-BENCHMARKS = (rebuilding, watching)
+BENCHMARKS = (rebuilding, starting, watching)
 
 if __name__ == "__main__":
     main(*BENCHMARKS)

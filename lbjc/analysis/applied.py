@@ -26,6 +26,11 @@ def lower_applied(scope: Scope, applied: nodes.Applied, parameter: nodes.Paramet
         return None
     if name.text in scope.library:
         return _lower_text(scope, applied, parameter)
+    if isinstance(scope.find_rules(name.text), nodes.Inference):
+        inner = getattr(arguments[0].expression, "func", None) if arguments else None
+        hint = f"write `{name.text}({ast.unparse(inner) if inner else 'Name'})`, with no argument, as the whole body"
+        scope.report(Problem.NOT_A_CLASSIFIER.at(name.span, name=name.text, hint=hint))
+        return None
     if (use := scope.classifier(name)) is None:
         return None
     if len(arguments) != 1:

@@ -14,7 +14,6 @@ _OUTSIDE_PYTHON = {
     r"^\s*\0testFrom\b": "an inference's `testFrom` goes inside its braces",
     r"^\s*(param|table)\s+(\w+)\s*\0:": r"write `\1 \2 = ...`, with no type",
     r"^\s*inference\s+(\w+)\s*\0\(([^()]*)\)": r"write `inference \1 head \2 { ... }`",
-    r"<-\s*(\w+)\((\w+)\0\(": r"write `\1(\2)`, with no argument",
     r"\blearn\s+\0?[\"']|\blearn\s+\w+\0[.\[]": 'a labeler is a classifier, or a body such as `{ return x["label"] }`',
     r"\blearn\s+\w+\s+\0with\b": "features follow `using`; `with` names the algorithm",
     r"\busing\s+\0\[|\busing\b[\w\s,]*\0(?:\+|and\b)": "join features with `,`, as in `using Words, Bigrams`",

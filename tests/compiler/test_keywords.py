@@ -17,7 +17,7 @@ def clauses(monkeypatch):
 
     def read(text):
         (item,) = grammar.parse_items(Source(Path("a.lbj"), f"discrete tilt(T clip) <- learn tilt using {text} end"))
-        return [(each.keyword, len(each.arguments)) for each in item.expression.parts[0].parts[0].clauses]
+        return [(each.keyword, len(each.arguments)) for each in item.expression.parts[0].parts[0].operand.clauses]
 
     yield read
     grammar._metamodel.cache_clear()

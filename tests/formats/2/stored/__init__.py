@@ -32,6 +32,8 @@ from lbj import (
 from lbj import _generated as _lbj
 import numpy as np
 import lbj
+from lbj.data import Sentence, Token
+from lbj.text import CharNGrams, Listed, Lookup, Lower, NGrams, Prefixes, Shape, Suffixes, Word
 from sklearn.naive_bayes import MultinomialNB
 from base import Size as BaseSize
 
@@ -49,6 +51,7 @@ _package = _lbj.Package(
         "Bayes": "models/Bayes-809bec24200fb012.lbjmodel",
         "Binary": "models/Binary-ee95e5d125aefc3d.lbjmodel",
         "Chain": "models/Chain-2405de27b9caf9ee.lbjmodel",
+        "Compiled": "models/Compiled-d165459951d6a3c7.lbjmodel",
         "Confident": "models/Confident-7c9762ae8b00f787.lbjmodel",
         "Descent": "models/Descent-4eaea45243724a6e.lbjmodel",
         "Lengths": "models/Lengths-c474a449a7bad6fd.lbjmodel",
@@ -67,12 +70,12 @@ _package = _lbj.Package(
         "Svm": "models/Svm-ae8eeba5e64c81b5.lbjmodel",
         "Topics": "models/Topics-59f19da2a8695efb.lbjmodel",
         "Winnow": "models/Winnow-8cd826cb1cb2555f.lbjmodel",
-        "Wrapped": "models/Wrapped-dc62ba893b0f7efe.lbjmodel",
+        "Wrapped": "models/Wrapped-323ac00f65545405.lbjmodel",
     },
 )
-_package.borrowed["Chain"] = {"base.*": "e2382e3f822b31dc", "base.Size": "d2e1a85a3ea9dccd"}
-_package.borrowed["Perceptron"] = {"base.*": "e2382e3f822b31dc", "base.Size": "d2e1a85a3ea9dccd"}
-_package.borrowed["Rules"] = {"base.*": "e2382e3f822b31dc", "base.Size": "d2e1a85a3ea9dccd"}
+_package.borrowed["Chain"] = {"base.*": "e2382e3f822b31dc", "base.Size": "c343ae94c089a368"}
+_package.borrowed["Perceptron"] = {"base.*": "e2382e3f822b31dc", "base.Size": "c343ae94c089a368"}
+_package.borrowed["Rules"] = {"base.*": "e2382e3f822b31dc", "base.Size": "c343ae94c089a368"}
 
 
 DATA = _package.param(
@@ -287,6 +290,121 @@ All: _lbj.Generator[tuple] = _lbj.Generator(
     "All",
     returns="mixed%",
     sense=_All_features,
+)
+
+
+def _Initial_value(w: object) -> _lbj.Any:
+    return _lbj.as_discrete("Initial", w[0])
+
+
+Initial: _lbj.Valued[object, _lbj.Any] = _lbj.Valued(
+    _package,
+    "Initial",
+    returns="discrete",
+    compute=_Initial_value,
+    cached=True,
+)
+
+
+def _Last_value(x: tuple) -> _lbj.Any:
+    return _lbj.applied_value(Initial, x[0][-1])
+
+
+_Last_features = _lbj.Plan(
+    _package,
+    lambda: _lbj.Applied("Initial", Initial._sense, _lbj.Part("x[0][-1]", lambda x: x[0][-1]), cached=True),
+)
+Last: _lbj.Valued[tuple, _lbj.Any] = _lbj.Valued(
+    _package,
+    "Last",
+    returns="discrete",
+    compute=_Last_value,
+    sense=_Last_features,
+)
+
+
+def _Grams_features(x: tuple, _out: _lbj.Sink) -> None:
+    _out.refer("Grams", "grams", _lbj.sense_counts("NGrams"), NGrams(x[0], 1, 2))
+
+
+Grams: _lbj.Generator[tuple] = _lbj.Generator(
+    _package,
+    "Grams",
+    returns="discrete%",
+    sense=_Grams_features,
+)
+
+
+_Near_features = _lbj.Plan(
+    _package,
+    lambda: _lbj.AllOf([
+        _lbj.Pairings([
+            _lbj.At(_lbj.Text("Shape", _lbj.Part("t.form", lambda t: t.form, attribute="form")), (-1, 0)),
+            _lbj.Text("Lower", _lbj.Part("t.form", lambda t: t.form, attribute="form")),
+        ]),
+        _lbj.At(
+            _lbj.Applied(
+                "Initial",
+                Initial._sense,
+                _lbj.Part("t.form", lambda t: t.form, attribute="form"),
+                cached=True,
+            ),
+            1,
+        ),
+        _lbj.Text("Listed", arguments=[["red apple"]], label="t, ['red apple']"),
+    ]),
+)
+_Near: _lbj.Generator[Token] = _lbj.Generator(
+    _package,
+    "_Near",
+    returns="mixed%",
+    sense=_Near_features,
+)
+
+
+_Spelled_features = _lbj.Plan(
+    _package,
+    lambda: _lbj.AllOf([
+        _lbj.Text("Word", _lbj.Part("x[0]", lambda x: x[0], key=0)),
+        _lbj.Text("Prefixes", _lbj.Part("x[0]", lambda x: x[0], key=0), arguments=[1, 2]),
+        _lbj.Text("Suffixes", _lbj.Part("x[0]", lambda x: x[0], key=0), arguments=[1, 2]),
+        _lbj.Text("CharNGrams", _lbj.Part("x[0]", lambda x: x[0], key=0), arguments=[2, 3]),
+        _lbj.Text(
+            "Lookup",
+            _lbj.Part("x[0][:3]", lambda x: x[0][:3]),
+            arguments=[{"red": "warm"}],
+            label="x[0][:3], {'red': 'warm'}",
+        ),
+        _lbj.Applied(
+            "_Near",
+            _Near._sense,
+            _lbj.Part("Sentence.of(x[0].split())[1]", lambda x: Sentence.of(x[0].split())[1]),
+        ),
+    ]),
+)
+Spelled: _lbj.Generator[tuple] = _lbj.Generator(
+    _package,
+    "Spelled",
+    returns="mixed%",
+    sense=_Spelled_features,
+)
+
+
+_Compiled_features = _lbj.Plan(
+    _package,
+    lambda: _lbj.AllOf([
+        _lbj.Applied("Spelled", Spelled._sense),
+        _lbj.Applied("Grams", Grams._sense),
+        _lbj.Applied("Last", Last._sense),
+    ]),
+)
+Compiled: _lbj.Learned[tuple, str] = _lbj.Learned(
+    _package,
+    "Compiled",
+    returns="discrete",
+    extract=_Compiled_features,
+    labeler=lambda: Label,
+    train_on=lambda: DATA,
 )
 
 
@@ -713,9 +831,9 @@ def _Follows_ground(_g: _lbj.Grounder, a: tuple, b: tuple) -> None:
     _g.factor(Follows, (a, b), Perceptron, a, Perceptron, b)
 
 
-_Follows_line_90 = _package.statement(
+_Follows_line_101 = _package.statement(
     "Follows",
-    90,
+    101,
     "factor Follows <- Perceptron(a), Perceptron(b)",
     "a",
     "b",
@@ -725,7 +843,7 @@ Follows: _lbj.Factor = _lbj.Factor(
     _package,
     "Follows",
     ground=_Follows_ground,
-    statements=[_Follows_line_90],
+    statements=[_Follows_line_101],
     classifiers=lambda: [Perceptron],
     arity=2,
     inputs=lambda: _Follows_1._sense,
@@ -733,21 +851,21 @@ Follows: _lbj.Factor = _lbj.Factor(
 
 
 def _Differ_ground(_g: _lbj.Grounder, a: tuple, b: tuple) -> None:
-    # Line 91: Outside(a) !: Outside(b) \/ len(a[0]) == len(b[0])
+    # Line 102: Outside(a) !: Outside(b) \/ len(a[0]) == len(b[0])
     _g.require(
-        _Differ_line_91,
+        _Differ_line_102,
         _g.or_(_g.not_(_g.equal(_g.term(Outside, a), _g.term(Outside, b))), _g.truth(len(a[0]) == len(b[0]))),
         a,
         b,
     )
 
 
-_Differ_line_91 = _package.statement("Differ", 91, "Outside(a) !: Outside(b) \\/ len(a[0]) == len(b[0])", "a", "b")
+_Differ_line_102 = _package.statement("Differ", 102, "Outside(a) !: Outside(b) \\/ len(a[0]) == len(b[0])", "a", "b")
 Differ: _lbj.Constraint = _lbj.Constraint(
     _package,
     "Differ",
     ground=_Differ_ground,
-    statements=[_Differ_line_91],
+    statements=[_Differ_line_102],
     classifiers=lambda: [Outside],
 )
 
@@ -755,13 +873,13 @@ Differ: _lbj.Constraint = _lbj.Constraint(
 def _Chain_ground(_g: _lbj.Grounder, xs: list) -> None:
     for a, b in zip(xs, xs[1:]):
         _g.invoke(Follows, a, b)
-        # Line 97: penalty learn : Perceptron(a) !: Perceptron(b)
-        _g.auto(_Chain_line_97, _g.not_(_g.equal(_g.term(Perceptron, a), _g.term(Perceptron, b))), xs, a, b)
+        # Line 108: penalty learn : Perceptron(a) !: Perceptron(b)
+        _g.auto(_Chain_line_108, _g.not_(_g.equal(_g.term(Perceptron, a), _g.term(Perceptron, b))), xs, a, b)
 
 
-_Chain_line_97 = _package.statement(
+_Chain_line_108 = _package.statement(
     "Chain",
-    97,
+    108,
     "penalty learn : Perceptron(a) !: Perceptron(b)",
     "xs",
     "a",
@@ -773,7 +891,7 @@ Chain: _lbj.Inference[list] = _lbj.Inference(
     _package,
     "Chain",
     ground=_Chain_ground,
-    statements=[_Chain_line_97],
+    statements=[_Chain_line_108],
     constraints=lambda: [Follows],
     classifiers=lambda: [Perceptron],
     train_on=lambda: [DATA],
@@ -782,7 +900,7 @@ Chain: _lbj.Inference[list] = _lbj.Inference(
 
 
 def _Markov_ground(_g: _lbj.Grounder, xs: list) -> None:
-    # Line 103: forall (x in xs) out Mira(x)
+    # Line 114: forall (x in xs) out Mira(x)
     for x in xs:
         _g.out(Mira, x)
 
@@ -804,76 +922,76 @@ def _Rules_head_1(x: tuple) -> _lbj.Any:
 
 def _Rules_ground(_g: _lbj.Grounder, xs: list) -> None:
     _g.invoke(Chain, xs)
-    # Line 111: exists (x in xs) Passive(x)
-    _g.require(_Rules_line_111, _g.exists(_g.each_holds(Passive, xs)), xs)
-    # Line 112: atleast 1 of (x in xs) Outside(x) :: "b"
-    _g.require(_Rules_line_112, _g.atleast(1, _g.each_says(Outside, xs, lambda: "b")), xs)
-    # Line 113: atmost 3 of (x in xs) Topics(x) has "red"
-    _g.require(_Rules_line_113, _g.atmost(3, [_g.has(_g.term(Topics, x), "red") for x in xs]), xs)
-    # Line 114: penalty 0.5 : exactly 1 of (x in xs) (Binary(x) <=> !Passive(x))
+    # Line 122: exists (x in xs) Passive(x)
+    _g.require(_Rules_line_122, _g.exists(_g.each_holds(Passive, xs)), xs)
+    # Line 123: atleast 1 of (x in xs) Outside(x) :: "b"
+    _g.require(_Rules_line_123, _g.atleast(1, _g.each_says(Outside, xs, lambda: "b")), xs)
+    # Line 124: atmost 3 of (x in xs) Topics(x) has "red"
+    _g.require(_Rules_line_124, _g.atmost(3, [_g.has(_g.term(Topics, x), "red") for x in xs]), xs)
+    # Line 125: penalty 0.5 : exactly 1 of (x in xs) (Binary(x) <=> !Passive(x))
     _g.penalty(
-        _Rules_line_114,
+        _Rules_line_125,
         0.5,
         _g.exactly(1, [_g.iff(_g.holds(Binary, x), _g.not_(_g.holds(Passive, x))) for x in xs]),
         xs,
     )
-    # Line 115: penalty auto : forall (x in xs) Binary(x) => Perceptron(x) :: {"fruit red"}
+    # Line 126: penalty auto : forall (x in xs) Binary(x) => Perceptron(x) :: {"fruit red"}
     for x in xs:
-        _g.auto(_Rules_line_115, _g.rule(_g.holds(Binary, x), _g.says(Perceptron, x, {"fruit red"})), xs, x)
-    # Line 116: Passive(xs[0]) \/ (Binary(xs[0]) /\ (Plain(xs[0]) => @Differ(xs[0], xs[1])))
+        _g.auto(_Rules_line_126, _g.rule(_g.holds(Binary, x), _g.says(Perceptron, x, {"fruit red"})), xs, x)
+    # Line 127: Passive(xs[0]) \/ (Binary(xs[0]) /\ (Plain(xs[0]) => @Differ(xs[0], xs[1])))
     _g.require(
-        _Rules_line_116,
+        _Rules_line_127,
         _g.or_(
             _g.holds(Passive, xs[0]),
             _g.and_(_g.holds(Binary, xs[0]), _g.implies(_g.holds(Plain, xs[0]), _g.nested(Differ, xs[0], xs[1]))),
         ),
         xs,
     )
-    # Line 117: Plain(xs[0]) \/ (forall (x in xs) "a" :: Outside(x))
+    # Line 128: Plain(xs[0]) \/ (forall (x in xs) "a" :: Outside(x))
     _g.require(
-        _Rules_line_117,
+        _Rules_line_128,
         _g.or_(_g.holds(Plain, xs[0]), _g.forall([_g.equal("a", _g.term(Outside, x)) for x in xs])),
         xs,
     )
 
 
-_Rules_line_111 = _package.statement("Rules", 111, "exists (x in xs) Passive(x)", "xs")
-_Rules_line_112 = _package.statement("Rules", 112, 'atleast 1 of (x in xs) Outside(x) :: "b"', "xs")
-_Rules_line_113 = _package.statement("Rules", 113, 'atmost 3 of (x in xs) Topics(x) has "red"', "xs")
-_Rules_line_114 = _package.statement(
+_Rules_line_122 = _package.statement("Rules", 122, "exists (x in xs) Passive(x)", "xs")
+_Rules_line_123 = _package.statement("Rules", 123, 'atleast 1 of (x in xs) Outside(x) :: "b"', "xs")
+_Rules_line_124 = _package.statement("Rules", 124, 'atmost 3 of (x in xs) Topics(x) has "red"', "xs")
+_Rules_line_125 = _package.statement(
     "Rules",
-    114,
+    125,
     "penalty 0.5 : exactly 1 of (x in xs) (Binary(x) <=> !Passive(x))",
     "xs",
 )
-_Rules_line_115 = _package.statement(
+_Rules_line_126 = _package.statement(
     "Rules",
-    115,
+    126,
     'penalty auto : forall (x in xs) Binary(x) => Perceptron(x) :: {"fruit red"}',
     "xs",
     "x",
     key="stored.Rules#1",
     kind="auto",
 )
-_Rules_line_116 = _package.statement(
+_Rules_line_127 = _package.statement(
     "Rules",
-    116,
+    127,
     "Passive(xs[0]) \\/ (Binary(xs[0]) /\\ (Plain(xs[0]) => @Differ(xs[0], xs[1])))",
     "xs",
 )
-_Rules_line_117 = _package.statement("Rules", 117, 'Plain(xs[0]) \\/ (forall (x in xs) "a" :: Outside(x))', "xs")
+_Rules_line_128 = _package.statement("Rules", 128, 'Plain(xs[0]) \\/ (forall (x in xs) "a" :: Outside(x))', "xs")
 Rules: _lbj.Inference[list] = _lbj.Inference(
     _package,
     "Rules",
     ground=_Rules_ground,
     statements=[
-        _Rules_line_111,
-        _Rules_line_112,
-        _Rules_line_113,
-        _Rules_line_114,
-        _Rules_line_115,
-        _Rules_line_116,
-        _Rules_line_117,
+        _Rules_line_122,
+        _Rules_line_123,
+        _Rules_line_124,
+        _Rules_line_125,
+        _Rules_line_126,
+        _Rules_line_127,
+        _Rules_line_128,
     ],
     constraints=lambda: [Chain, Differ],
     classifiers=lambda: [Passive, Outside, Topics, Binary, Perceptron, Plain],
@@ -885,52 +1003,65 @@ Rules: _lbj.Inference[list] = _lbj.Inference(
 
 # Packages that import this one check that these are what their models were trained with.
 _package.versions = {
-    "*": "e2382e3f822b31dc", "Ada": "219e52f721a17a03", "All": "22e56d87d3e0d807", "All#1": "d4faff42e6d25abe",
+    "*": "e2382e3f822b31dc", "Ada": "219e52f721a17a03", "All": "22e56d87d3e0d807", "All#1": "ce40da50c9f6beab",
     "Arrays": "0334a6f068c9c52e", "Aspects": "45e64d934fd89307", "Averaged": "68e6edfafefa56a3",
     "BaseSize": "347522b3aef17e52", "Bayes": "63457d87e7d38fe4", "Binary": "3dc4507bfb9ee73b",
-    "Both": "ffed637e7dcb87ce", "Chain": "d3be980c16fdfbee", "Confident": "e659573a26e9e81a",
-    "Counting": "94bfddb8bccb7acb", "Counts": "6f036a96462678a2", "DATA": "bb28644aae02b520",
-    "Descent": "e18b173e1ab4bfdb", "Differ": "d7705d9bfa9cc19a", "Final": "bc9d56244cb95eb4",
-    "First": "193fbce85832be36", "Follows": "250a653537b40f0a", "Follows#1": "3e638dc903ed98da",
-    "LIMIT": "4a40e2d5f5696116", "Label": "4dd3d08b050f2fcb", "Lengths": "a5337fd0494e56f3",
-    "Letters": "0412088ddb58faab", "Logistic": "107a88611047803a", "Many": "aa1fbf8706cb4ecd",
-    "Many#1": "5547689845c34ea9", "Markov": "035016d5f0d597f2", "Mira": "42b3fa9701235a47", "Mixed": "c7a7d93bc40483ef",
-    "MultinomialNB": "f81bc8981c9a8361", "Mux": "80d96564980336c2", "Named": "ebc5a121c2469289",
-    "Network": "88928cbabb1c6c5e", "Outside": "ba9d8e182fa45139", "Own": "45d3467786c33062",
-    "Passive": "57d6a9e454c053fc", "Perceptron": "e3edf7eec891693b", "Plain": "1e626cb13743effc",
-    "Red": "ff0cd26fc4e5996b", "Ridge": "ff06179fea08e1e4", "Rules": "8517c2fb83125409", "STOP": "b339ec75c626c66b",
-    "Size": "27db66c726c79834", "Svm": "ee18617270c18309", "Topics": "e32ab9c8f66f168b", "Topics#1": "5c9b032911355032",
-    "Winnow": "92b08f35d737859d", "Words": "84c52512287c7b70", "Wrapped": "787b49a556d92d77", "lbj": "7fb31a869316262b",
-    "np": "90a370cfffcc80e3", "parts": "908770898f9bd5ff",
+    "Both": "ffed637e7dcb87ce", "Chain": "d3be980c16fdfbee", "CharNGrams": "989a52e65f8dd027",
+    "Compiled": "6fc30a6eb8cbbcdc", "Confident": "e659573a26e9e81a", "Counting": "94bfddb8bccb7acb",
+    "Counts": "3154aee92d94a253", "DATA": "bb28644aae02b520", "Descent": "e18b173e1ab4bfdb",
+    "Differ": "d7705d9bfa9cc19a", "Final": "bc9d56244cb95eb4", "First": "8471c95122615af6",
+    "Follows": "250a653537b40f0a", "Follows#1": "3e638dc903ed98da", "Grams": "e72ac6f21a3ca6c8",
+    "Initial": "219c5930dfe203f0", "LIMIT": "4a40e2d5f5696116", "Label": "adf3f3815adbc84e", "Last": "762d89b94a545692",
+    "Lengths": "a5337fd0494e56f3", "Letters": "ad8a05895fe8431d", "Listed": "df24b23e8a92625b",
+    "Logistic": "107a88611047803a", "Lookup": "3743a58b3bf38c35", "Lower": "b1a13ff672c9a153",
+    "Many": "aa1fbf8706cb4ecd", "Many#1": "7e5dd6f34282cb81", "Markov": "035016d5f0d597f2", "Mira": "42b3fa9701235a47",
+    "Mixed": "b60746ba963bbed4", "MultinomialNB": "f81bc8981c9a8361", "Mux": "80d96564980336c2",
+    "NGrams": "10fbf1326abd9db4", "Named": "2262a36d608d0189", "Network": "88928cbabb1c6c5e",
+    "Outside": "ba9d8e182fa45139", "Own": "45d3467786c33062", "Passive": "57d6a9e454c053fc",
+    "Perceptron": "e3edf7eec891693b", "Plain": "1e626cb13743effc", "Prefixes": "a309332870d6837c",
+    "Red": "16e8f2f392a4d00b", "Ridge": "ff06179fea08e1e4", "Rules": "8517c2fb83125409", "STOP": "b339ec75c626c66b",
+    "Sentence": "9115414e73de1d98", "Shape": "f4b090a25acdf2dd", "Size": "0fc1d5627bd4b3b0",
+    "Spelled": "9d62c7e75f969c53", "Suffixes": "805e972d3c3e51bc", "Svm": "ee18617270c18309",
+    "Token": "52f1856d55a40b56", "Topics": "e32ab9c8f66f168b", "Topics#1": "6a58a4c4e7f85493",
+    "Winnow": "92b08f35d737859d", "Word": "49a6f516164d4a3c", "Words": "9e1774f1bb79405e",
+    "Wrapped": "07511151f1b9dbd7", "_Near": "bcbd3fc53fa4864f", "lbj": "7fb31a869316262b", "np": "90a370cfffcc80e3",
+    "parts": "908770898f9bd5ff",
 }
 
 # For errors: each run is a line of this file, its line in the spec, and a number of lines.
 _package.map_lines(
-    (33, 5, 3), (36, 9, 1), (78, 11, 1), (79, 11, 1), (80, 11, 1), (81, 11, 4), (85, 14, 1), (86, 14, 1), (87, 14, 1),
-    (88, 14, 2), (90, 15, 1), (91, 15, 1), (92, 15, 1), (93, 15, 1), (96, 18, 19), (118, 39, 1), (121, 39, 1),
-    (131, 40, 1), (134, 40, 1), (143, 41, 1), (146, 41, 1), (155, 42, 1), (159, 42, 1), (169, 43, 1), (172, 43, 1),
-    (182, 44, 1), (186, 44, 1), (195, 46, 2), (199, 45, 1), (208, 50, 3), (213, 49, 1), (222, 55, 5), (229, 54, 1),
-    (238, 61, 1), (243, 61, 1), (245, 61, 1), (246, 61, 1), (249, 61, 1), (259, 62, 1), (262, 62, 1), (271, 62, 1),
-    (272, 62, 1), (273, 62, 1), (274, 62, 1), (275, 62, 1), (276, 62, 1), (278, 62, 1), (280, 62, 1), (281, 62, 1),
-    (282, 62, 1), (285, 62, 1), (294, 62, 1), (296, 40, 1), (297, 62, 1), (299, 46, 2), (302, 50, 3), (305, 62, 1),
-    (308, 41, 1), (310, 62, 1), (311, 62, 1), (313, 62, 1), (316, 64, 1), (322, 64, 1), (327, 65, 1), (330, 65, 1),
-    (336, 65, 1), (337, 65, 1), (342, 66, 1), (345, 66, 1), (351, 66, 1), (352, 66, 1), (353, 66, 1), (358, 67, 1),
-    (362, 67, 1), (369, 67, 1), (370, 67, 1), (375, 68, 1), (379, 68, 1), (386, 68, 1), (387, 68, 1), (392, 69, 1),
-    (396, 69, 1), (403, 69, 1), (404, 69, 1), (409, 70, 1), (413, 70, 1), (420, 70, 1), (421, 70, 1), (426, 71, 1),
-    (430, 71, 1), (437, 71, 1), (438, 71, 1), (443, 72, 1), (447, 72, 1), (454, 72, 1), (455, 72, 1), (460, 73, 1),
-    (463, 73, 1), (469, 73, 1), (470, 73, 1), (475, 74, 1), (478, 74, 1), (484, 74, 1), (485, 74, 1), (490, 75, 1),
-    (493, 75, 1), (499, 75, 1), (500, 75, 1), (501, 75, 1), (507, 41, 1), (508, 76, 1), (511, 76, 1), (517, 76, 1),
-    (518, 76, 1), (523, 77, 1), (526, 77, 1), (532, 77, 1), (533, 77, 1), (538, 78, 1), (541, 78, 1), (547, 78, 1),
-    (548, 78, 1), (553, 79, 1), (556, 79, 1), (562, 79, 1), (563, 79, 1), (568, 80, 1), (571, 80, 1), (577, 80, 1),
-    (578, 80, 1), (583, 81, 1), (586, 81, 1), (597, 40, 1), (600, 41, 1), (601, 81, 1), (604, 81, 1), (610, 81, 1),
-    (615, 82, 1), (618, 82, 1), (627, 82, 1), (630, 82, 1), (636, 82, 1), (637, 82, 1), (642, 83, 1), (645, 83, 1),
-    (651, 83, 1), (652, 83, 1), (657, 85, 1), (660, 84, 1), (666, 85, 1), (667, 85, 1), (668, 85, 1), (669, 85, 2),
-    (676, 88, 1), (680, 88, 1), (685, 88, 1), (691, 90, 1), (694, 90, 1), (702, 123, 1), (713, 90, 1), (724, 90, 1),
-    (737, 91, 1), (738, 91, 1), (739, 91, 1), (740, 91, 1), (741, 91, 1), (742, 91, 1), (746, 91, 1), (756, 95, 2),
-    (759, 97, 1), (772, 93, 1), (779, 99, 1), (780, 99, 1), (786, 103, 1), (787, 103, 1), (790, 102, 1), (796, 104, 1),
-    (797, 104, 1), (802, 108, 1), (806, 110, 1), (808, 111, 1), (810, 112, 1), (812, 113, 1), (814, 114, 1),
-    (815, 114, 1), (816, 114, 1), (817, 114, 1), (818, 114, 1), (819, 114, 1), (821, 115, 1), (822, 115, 1),
-    (824, 116, 1), (825, 116, 1), (826, 116, 1), (827, 116, 1), (828, 116, 1), (829, 116, 1), (830, 116, 1),
-    (831, 116, 1), (833, 117, 1), (834, 117, 1), (835, 117, 1), (836, 117, 1), (837, 117, 1), (865, 107, 1),
-    (881, 119, 2),
+    (33, 5, 5), (38, 11, 1), (81, 13, 1), (82, 13, 1), (83, 13, 1), (84, 13, 4), (88, 16, 1), (89, 16, 1), (90, 16, 1),
+    (91, 16, 2), (93, 17, 1), (94, 17, 1), (95, 17, 1), (96, 17, 1), (99, 20, 19), (121, 41, 1), (124, 41, 1),
+    (134, 42, 1), (137, 42, 1), (146, 43, 1), (149, 43, 1), (158, 44, 1), (162, 44, 1), (172, 45, 1), (175, 45, 1),
+    (185, 46, 1), (189, 46, 1), (198, 48, 2), (202, 47, 1), (211, 52, 3), (216, 51, 1), (225, 57, 5), (232, 56, 1),
+    (241, 63, 1), (246, 63, 1), (248, 63, 1), (249, 63, 1), (252, 63, 1), (262, 64, 1), (265, 64, 1), (274, 64, 1),
+    (275, 64, 1), (276, 64, 1), (277, 64, 1), (278, 64, 1), (279, 64, 1), (281, 64, 1), (283, 64, 1), (284, 64, 1),
+    (285, 64, 1), (288, 64, 1), (297, 66, 1), (300, 66, 1), (310, 67, 1), (313, 67, 1), (314, 67, 1), (315, 67, 1),
+    (316, 67, 1), (317, 67, 1), (327, 68, 1), (330, 68, 1), (338, 69, 1), (339, 69, 1), (340, 69, 1), (341, 69, 1),
+    (342, 69, 1), (343, 69, 1), (344, 69, 1), (345, 69, 1), (346, 69, 1), (347, 69, 1), (348, 69, 1), (349, 69, 1),
+    (350, 69, 1), (351, 69, 1), (352, 69, 1), (353, 69, 1), (354, 69, 1), (355, 69, 1), (356, 69, 1), (357, 69, 1),
+    (365, 71, 1), (366, 71, 1), (367, 71, 1), (368, 71, 1), (369, 71, 1), (370, 71, 1), (371, 71, 1), (372, 71, 1),
+    (373, 71, 1), (374, 71, 1), (375, 71, 1), (376, 71, 1), (377, 71, 2), (379, 72, 1), (380, 72, 1), (381, 72, 1),
+    (382, 72, 1), (383, 72, 1), (384, 72, 1), (385, 70, 1), (393, 74, 1), (394, 74, 1), (395, 74, 1), (396, 74, 1),
+    (397, 74, 1), (398, 74, 1), (399, 74, 1), (400, 74, 1), (401, 74, 1), (407, 74, 1), (412, 64, 1), (414, 42, 1),
+    (415, 64, 1), (417, 48, 2), (420, 52, 3), (423, 64, 1), (426, 43, 1), (428, 64, 1), (429, 64, 1), (431, 64, 1),
+    (434, 75, 1), (440, 75, 1), (445, 76, 1), (448, 76, 1), (454, 76, 1), (455, 76, 1), (460, 77, 1), (463, 77, 1),
+    (469, 77, 1), (470, 77, 1), (471, 77, 1), (476, 78, 1), (480, 78, 1), (487, 78, 1), (488, 78, 1), (493, 79, 1),
+    (497, 79, 1), (504, 79, 1), (505, 79, 1), (510, 80, 1), (514, 80, 1), (521, 80, 1), (522, 80, 1), (527, 81, 1),
+    (531, 81, 1), (538, 81, 1), (539, 81, 1), (544, 82, 1), (548, 82, 1), (555, 82, 1), (556, 82, 1), (561, 83, 1),
+    (565, 83, 1), (572, 83, 1), (573, 83, 1), (578, 84, 1), (581, 84, 1), (587, 84, 1), (588, 84, 1), (593, 85, 1),
+    (596, 85, 1), (602, 85, 1), (603, 85, 1), (608, 86, 1), (611, 86, 1), (617, 86, 1), (618, 86, 1), (619, 86, 1),
+    (625, 43, 1), (626, 87, 1), (629, 87, 1), (635, 87, 1), (636, 87, 1), (641, 88, 1), (644, 88, 1), (650, 88, 1),
+    (651, 88, 1), (656, 89, 1), (659, 89, 1), (665, 89, 1), (666, 89, 1), (671, 90, 1), (674, 90, 1), (680, 90, 1),
+    (681, 90, 1), (686, 91, 1), (689, 91, 1), (695, 91, 1), (696, 91, 1), (701, 92, 1), (704, 92, 1), (715, 42, 1),
+    (718, 43, 1), (719, 92, 1), (722, 92, 1), (728, 92, 1), (733, 93, 1), (736, 93, 1), (745, 93, 1), (748, 93, 1),
+    (754, 93, 1), (755, 93, 1), (760, 94, 1), (763, 94, 1), (769, 94, 1), (770, 94, 1), (775, 96, 1), (778, 95, 1),
+    (784, 96, 1), (785, 96, 1), (786, 96, 1), (787, 96, 2), (794, 99, 1), (798, 99, 1), (803, 99, 1), (809, 101, 1),
+    (812, 101, 1), (820, 134, 1), (831, 101, 1), (842, 101, 1), (855, 102, 1), (856, 102, 1), (857, 102, 1),
+    (858, 102, 1), (859, 102, 1), (860, 102, 1), (864, 102, 1), (874, 106, 2), (877, 108, 1), (890, 104, 1),
+    (897, 110, 1), (898, 110, 1), (904, 114, 1), (905, 114, 1), (908, 113, 1), (914, 115, 1), (915, 115, 1),
+    (920, 119, 1), (924, 121, 1), (926, 122, 1), (928, 123, 1), (930, 124, 1), (932, 125, 1), (933, 125, 1),
+    (934, 125, 1), (935, 125, 1), (936, 125, 1), (937, 125, 1), (939, 126, 1), (940, 126, 1), (942, 127, 1),
+    (943, 127, 1), (944, 127, 1), (945, 127, 1), (946, 127, 1), (947, 127, 1), (948, 127, 1), (949, 127, 1),
+    (951, 128, 1), (952, 128, 1), (953, 128, 1), (954, 128, 1), (955, 128, 1), (983, 118, 1), (999, 130, 2),
 )
