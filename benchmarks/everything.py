@@ -13,6 +13,8 @@ SCRIPTS = (
     "classification",
     "learning",
     "inference",
+    "hard",
+    "assistant",
     "structure",
     "aspects",
     "rebuilding",

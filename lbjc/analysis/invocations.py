@@ -37,6 +37,8 @@ class Reach:
             return f"the {type(declaration).__name__.lower()} {name}"
         if nodes.Factor in kinds or nodes.Inference in kinds:
             return f"{name}, which invokes a factor or an inference,"
+        if formulas.Objective in kinds:
+            return f"{name}, which has `maximize` or `minimize`,"
         has_any = formulas.Penalty in kinds or formulas.Out in kinds
         return f"{name}, which has `penalty` or `out`," if has_any else None
 

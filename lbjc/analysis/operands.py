@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 
 from lbj._tools import DEEPEST_FORMULA
 from lbjc.analysis.bodies import called_classifier, called_names, check_calls, constant_value, global_name, takes_one
@@ -36,6 +37,10 @@ def learned_callees(scope: Scope, classifiers: Mapping[str, Classifier]) -> Gath
         return [*(use.name for use in classifier.parts), *called]
 
     return Gathered(callees, lambda name: [name] if scope.has_variables(name) else [], most=1)
+
+
+def _are_numbers(texts: Collection[str]) -> bool:
+    return {*texts} <= {"true", "false"} or all(re.fullmatch(r"[-+]?[0-9]+", text) for text in texts)
 
 
 class OperandChecker:
@@ -162,6 +167,8 @@ class OperandChecker:
             advice = f"write `{use.name}(x) has label`"
         elif isinstance(formula, formulas.Truth) and not use.returns.by_text.keys() <= {"true", "false"}:
             advice = f"it is not Boolean, so write `{use.name}(x) :: label`"
+        elif isinstance(formula, formulas.Number) and not _are_numbers(use.returns.by_text):
+            advice = f"it is no number, so write `({use.name}(x) :: label)`, which counts as 1 or 0"
         if advice:
             self._report(Problem.WRONG_COMPARISON.at(use.span, name=use.name, declared=use.returns, advice=advice))
 

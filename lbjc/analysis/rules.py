@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from lbj._tools import record
+from lbjc.analysis.arithmetic import with_terms
 from lbjc.analysis.bodies import check_calls, check_returning, global_name
 from lbjc.analysis.graphs import Gathered, cycles
 from lbjc.analysis.invocations import Reach
@@ -35,6 +36,7 @@ class _Invocation:
 
 
 def check_rules(scope: Scope, classifiers: Mapping[str, Classifier], inputs: Mapping[str, Use]) -> dict[str, Rules]:
+    scope.rules.update({name: with_terms(scope, each) for name, each in scope.rules.items()})
     callees = learned_callees(scope, classifiers)
     checkers = {name: OperandChecker(scope, callees, each) for name, each in scope.rules.items()}
     invocations = {name: list(_invocations(scope, each)) for name, each in scope.rules.items()}
@@ -89,7 +91,7 @@ def _invocations(scope: Scope, declaration: nodes.Invocable) -> Iterator[_Invoca
         for formula, is_nested, is_conjunct in _placed(statement.formula, False, False):
             if isinstance(formula, formulas.Penalty) and isinstance(formula.weight, str):
                 _check_weight_word(scope, declaration.body.code, formula.weight, formula.span)
-            if isinstance(formula, formulas.Penalty | formulas.Out) and (is_nested or is_conjunct):
+            if isinstance(formula, formulas.Penalty | formulas.Out | formulas.Objective) and (is_nested or is_conjunct):
                 scope.report(Problem.NESTED_STATEMENT.at(formula.span, what=f"`{formula.span.text}`"))
             elif isinstance(formula, formulas.Invoke) and (name := _invoked(scope, formula.call)):
                 assert isinstance(formula.call.expression, ast.Call)

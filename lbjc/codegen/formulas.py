@@ -4,15 +4,18 @@ import ast
 import itertools
 import re
 from collections.abc import Sequence
+from types import UnionType
 
 from lbjc.analysis.program import Rules
-from lbjc.codegen.layout import call, group
+from lbjc.codegen.layout import call, group, wrappable
 from lbjc.codegen.names import Names
-from lbjc.codegen.text import expression, origin
+from lbjc.codegen.text import expression, literal, origin
 from lbjc.syntax import formulas
 from lbjc.syntax.formulas import AND, IMPLIES, NOT, OR, Connective, Formula, Quantified
 from lbjc.syntax.python import Code
 from lbjc.syntax.scopes import dotted_name
+
+_COUNTING = {"atleast": ">=", "atmost": "<=", "exactly": "=="}
 
 
 def call_parts(code: Code) -> list[str]:
@@ -21,25 +24,35 @@ def call_parts(code: Code) -> list[str]:
     return [expression(code, node=part) for part in (code.expression.func, *code.expression.args)]
 
 
-def for_clause(quantified: Quantified, items: str) -> str:
+def for_clause(quantified: Quantified | formulas.Loop, items: str) -> str:
     target = re.sub(r"^\(([^()]*)\)$", r"\1", quantified.target)
     return f"{origin(quantified.items.span)}for {target} in {items}"
 
 
 def comprehension(element: str, quantified: Quantified) -> str:
-    items = expression(quantified.items)
-    items = f"({items})" if isinstance(quantified.items.expression, ast.IfExp | ast.Lambda) else items
-    return origin(quantified.items.span) + group("[", [element, for_clause(quantified, items)], "]", comma="")
+    return origin(quantified.items.span) + group("[", [element, _looping(quantified)], "]", comma="")
+
+
+def _looping(loop: Quantified | formulas.Loop) -> str:
+    """As a clause of a comprehension."""
+    return for_clause(loop, _tight(loop.items, ast.IfExp | ast.Lambda))
+
+
+def _tight(code: Code, loose: UnionType) -> str:
+    """In brackets, if it is one of those kinds of expression."""
+    return f"({expression(code)})" if isinstance(code.expression, loose) else expression(code)
 
 
 class FormulaWriter:
     def __init__(self, names: Names, rules: Rules) -> None:
         self._names, self._rules, self._g = names, rules, names.grounder
 
-    def whole(self, formula: Formula) -> str:
-        """For all of a statement, whose premise a test wants to know."""
+    def whole(self, formula: Formula, *, is_per_unit: bool = False) -> str:
+        """For all of a statement, whose premise a test wants to know. That of an objective is a term."""
         self._temporaries = (self._names.private("part", str(number)) for number in itertools.count(1))
-        return self._formula(formula, is_whole=True)
+        if isinstance(formula, formulas.Objective):
+            return self._number(formula.term)
+        return self._misses(formula) if is_per_unit else self._formula(formula, is_whole=True)
 
     def _formula(self, formula: Formula, *, is_whole: bool = False) -> str:
         g = self._g
@@ -56,11 +69,64 @@ class FormulaWriter:
                 return call(f"{g}.nested", *call_parts(invoked))
             case Quantified(keyword, count):
                 return call(f"{g}.{keyword}", *([expression(count)] if count else []), self._instances(formula))
+            case formulas.Label(operand):
+                return self._term(operand)
+            case formulas.Compared():
+                return call(f"{g}.comparison", *self._chain(formula))
             case Connective(formulas.NOT | formulas.IFF as sign, parts):
                 return call(f"{g}.{'not_' if sign == NOT else 'iff'}", *map(self._formula, parts))
             case Connective(formulas.AND | formulas.OR as sign, parts):
                 return self._short_circuit("or_" if sign == OR else "and_", parts)
         return self._short_circuit("rule" if is_whole else "implies", _implication(formula))
+
+    def _misses(self, formula: Formula) -> str:
+        if isinstance(formula, formulas.Compared):
+            return call(f"{self._g}.misses", *self._chain(formula))
+        assert isinstance(formula, Quantified)
+        if formula.count is None:
+            return call(f"{self._g}.repeats", self._instances(formula))
+        sign = literal(_COUNTING[formula.keyword])
+        return call(f"{self._g}.count_misses", self._instances(formula), sign, expression(formula.count))
+
+    def _chain(self, compared: formulas.Compared) -> list[str]:
+        first, *others = map(self._number, compared.parts)
+        return [first, *(each for sign, term in zip(compared.signs, others, strict=True) for each in (literal(sign), term))]
+
+    def _number(self, term: Formula, *, is_operand: bool = False) -> str:
+        """A term. Python's own operators work on what the grounder gives."""
+        match term:
+            case formulas.Number(operand) if self._is_call(operand):
+                return call(f"{self._g}.number", *call_parts(operand))
+            case formulas.Number(operand):
+                loose = ast.BinOp | ast.UnaryOp | ast.BoolOp | ast.Compare | ast.IfExp | ast.Lambda
+                return _tight(operand, loose) if is_operand else expression(operand)
+            case formulas.Indicator(body):
+                return call(f"{self._g}.indicator", self._formula(body))
+            case formulas.Operation(signs, parts):
+                pieces = [self._number(part, is_operand=True) for part in parts]
+                pieces = [sign + " " * bool(at) + piece for at, (sign, piece) in enumerate(zip(signs, pieces, strict=True))]
+                return group("(", pieces, ")", comma="") if is_operand else wrappable(*pieces)
+        assert isinstance(term, formulas.Total)
+        return self._total(term)
+
+    def _total(self, total: formulas.Total) -> str:
+        first, term = total.clauses[0], total.term
+        assert isinstance(first, formulas.Loop)
+        if isinstance(term, formulas.Indicator) and not total.clauses[1:]:
+            return call(f"{self._g}.count", self._instances(Quantified("sum", None, first.target, (), first.items, term.body)))
+        clauses, conditions = [], []
+        for clause in total.clauses:
+            if isinstance(clause, formulas.Loop):
+                clauses.append(_looping(clause))
+            elif isinstance(clause, formulas.Truth) and self._is_constant(clause):
+                clauses.append(f"if {_tight(clause.operand, ast.IfExp | ast.Lambda)}")
+            elif clause is total.clauses[-1] and not self._may_be_constant(clause):
+                conditions.append(self._formula(clause))
+            else:
+                conditions.append(name := next(self._temporaries))
+                clauses.append(f"if ({name} := {self._formula(clause)}) is not False")
+        addend = call("", self._number(term), *conditions) if conditions else f"({self._number(term)},)"
+        return call(f"{self._g}.total", origin(first.items.span) + group("[", [addend, *clauses], "]", comma=""))
 
     def split_premise(self, formula: Formula) -> tuple[list[Formula], Formula]:
         """The Python constants that start an implication's premise, and what is left of it once they hold."""

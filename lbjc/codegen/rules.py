@@ -76,9 +76,13 @@ class RulesView:
             case Quantified("forall"):
                 return self._forall(formula, at)
             case Penalty(Code() as weight, body) if not formula.is_tuned:
-                return self._weighted(weight, body, at)
+                return self._weighted(weight, body, replace(at, is_per_unit=formula.is_per_unit))
             case Penalty(_, body):
-                return self._stated(body, replace(at, weight=formula))
+                return self._stated(body, replace(at, weight=formula, is_per_unit=formula.is_per_unit))
+            case formulas.Objective(keyword):
+                bound = tuple(dict.fromkeys(at.bound))
+                statement = self._describe(at.span.line, _on_one_line(at.span), bound, ['kind="objective"'])
+                return call(f"{self._g}.{keyword}", statement, self._formulas.whole(formula), *bound)
             case formulas.Out(variable):
                 return call(f"{self._g}.out", *call_parts(variable))
             case Invoke(invoked) if at.weight is None:
@@ -91,7 +95,8 @@ class RulesView:
         method = f"{self._g}.{'auto' if keyed else 'penalty' if at.weight else 'require'}"
         first = [statement, at.weight] if isinstance(at.weight, str) else [statement]
         constants, rest = self._formulas.split_premise(formula) if at.room else ([], formula)
-        stated = call(method, *first, self._formulas.whole(rest if constants else formula), *names)
+        whole = self._formulas.whole(rest if constants else formula, is_per_unit=at.is_per_unit)
+        stated = call(method, *first, whole, *names)
         if not constants:
             return stated
         # A test counts the instances whose premise is false, so the grounder must hear of those too.

@@ -32,6 +32,7 @@ class Place:
     room: int
     # Python, or a penalty whose weight is in the model.
     weight: str | Penalty | None = None
+    is_per_unit: bool = False
 
 
 def spliced(body: RuleBody, parameters: tuple[str, ...], write: Callable[[Formula, Place], str]) -> str:

@@ -194,6 +194,19 @@ class Problem(Enum):
         "this call of {name} is not a whole operand, so it would be a constant",
         "write `{name}(x) :: label`, or `{name}.local(x)` for the unconstrained prediction",
     )
+    PRODUCT_OF_VARIABLES = (
+        "a variable can be multiplied or divided only by a number",
+        "for two formulas, write `(F /\\ G)`; to count a term only where `F` holds, write `sum(TERM for ... if F)`",
+    )
+    NOT_A_TERM = (
+        "a formula cannot stand inside this Python",
+        "terms are joined by `+` and `-`, scaled by `*` and `/`, and added up by `sum(TERM for ... if F)`",
+    )
+    NOT_COMPARED = "this is a term, and not a formula", "compare it, as in `sum(...) <= 3`, or write `maximize` before it"
+    NO_UNIT = (
+        "`per unit` has nothing to measure here",
+        "it takes a comparison such as `sum(...) <= 40`, a count such as `atmost 3 of ...`, or `distinct`",
+    )
     MISSING_AT = "without `@`, this only checks the unconstrained predictions", "write `@{name}(...)`"
     NOT_A_CONSTRAINT = "`{name}` is not a constraint", "only a constraint, a factor or an inference follows `@`"
     ARGUMENT_COUNT = "{name} takes {wanted}", "pass them by position"

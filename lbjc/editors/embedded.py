@@ -25,7 +25,7 @@ def _formula_indexes(tokens: FormulaTokens) -> Iterator[int]:
     pending = [(0, len(tokens))]
     while pending:
         for index in tokens.level(*pending.pop()):
-            if tokens.is_formula_group(index):
+            if tokens.holds_formulas(index):
                 pending.append((index + 1, tokens.after(index) - 1))
             elif tokens[index - 1].text != ".":
                 yield from _starting_at(tokens, index)
@@ -35,6 +35,8 @@ def _starting_at(tokens: FormulaTokens, index: int) -> list[int]:
     if (binder := tokens.binder_of(index)) is not None:
         return [index, binder - 1] if tokens[binder - 1].text == "of" else [index]
     if tokens.is_penalty(index):
-        is_word = tokens[index + 1].text in keywords.WEIGHTS and tokens[index + 2].text == ":"
-        return [index, index + 1] if is_word else [index]
+        colon = tokens.colon_of(index) or index
+        stop = tokens.weight_end(index, colon)
+        is_word = tokens[index + 1].text in keywords.WEIGHTS and stop == index + 2
+        return [index, *[index + 1] * is_word, *range(stop, colon)]
     return [index] if tokens.is_operator(index) or (tokens.is_prefix(index) and tokens[index].text != "@") else []

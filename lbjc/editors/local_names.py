@@ -92,7 +92,7 @@ def _bound_by(tokens: Sequence[Token], index: int) -> Sequence[Token]:
         return tokens[index + 1 : index + 2]
     if text in ("for", "lambda"):
         return list(itertools.takewhile(_may_be_in_target, following))
-    if text == "(" and (previous in (*QUANTIFIERS, "of") or previous.isdigit()):
+    if text == "(" and (previous in (*QUANTIFIERS, "distinct", "of") or previous.isdigit()):
         names = list(itertools.takewhile(_may_be_in_target, following))
         is_binder = [token.text for token in tokens[index + 1 + len(names) :][:1]] == ["in"]
         has_type = len(names) > 1 and names[0].kind is names[1].kind is Kind.WORD

@@ -12,7 +12,7 @@ from lbjc.editors.symbols import Category, Symbol
 from lbjc.syntax import keywords
 
 _EQUALS = re.compile(r"[ \t]*=(?![=>])")
-_IN_BODIES = {**keywords.SENSES, **keywords.FORMULAS, **keywords.WEIGHTS, **keywords.OPERATORS}
+_IN_BODIES = {**keywords.SENSES, **keywords.FORMULAS, **keywords.WEIGHTS, **keywords.PER_UNIT, **keywords.OPERATORS}
 
 
 def keyword_symbol(word: str, table: keywords.Keywords) -> Symbol:

@@ -19,9 +19,9 @@ from lbjc.syntax import formulas
 from lbjc.syntax.formula_depth import height_of
 from lbjc.syntax.formula_tokens import FormulaTokens
 from lbjc.syntax.formulas import AND, IFF, IMPLIES, NOT, OR, Connective, Formula
-from lbjc.syntax.keywords import COMPARISONS, CONNECTIVES, COUNTERS, QUANTIFIERS, WEIGHTS
+from lbjc.syntax.keywords import ARITHMETIC, COMPARISONS, CONNECTIVES, COUNTERS, QUANTIFIERS, WEIGHTS
 from lbjc.syntax.nesting import formula_too_deep, too_deep
-from lbjc.syntax.python import Code, parse_expression
+from lbjc.syntax.python import Code, mask, parse_expression
 from lbjc.syntax.reader import is_usable, name_at
 from lbjc.syntax.scanner import CLOSERS, WORD, Kind
 from lbjc.syntax.sets import parse_tunable
@@ -61,6 +61,8 @@ class FormulaParser:
         # Those of the quantifiers around the part that is being read.
         self._quantified_names: frozenset[str] = frozenset()
         self._quantifiers = 0
+        # Inside a sum, where the formula that is being read stops.
+        self._stop = len(tokens)
         self._bracketed: set[Formula] = set()
 
     def statement(self) -> Formula:
@@ -77,8 +79,7 @@ class FormulaParser:
 
     def _next(self) -> str:
         """The next token's text, on this line or a later one."""
-        while self._tokens[self._at].text == "\n":
-            self._at += 1
+        self._at = self._tokens.following(self._at)
         return self._tokens[self._at].text
 
     def _take(self, text: str) -> bool:
@@ -134,7 +135,10 @@ class FormulaParser:
         if tokens.is_out(start):
             self._at += 1
             return formulas.Out(self._call("a classifier's call"), self._span(start, start + 1))
-        if tokens.is_formula_group(start):
+        if tokens.is_objective(start):
+            self._at += 1
+            return formulas.Objective(tokens[start].text, self._formula(), self._span(start, start + 1))
+        if tokens.is_formula_group(start) and tokens[tokens.following(tokens.after(start))].text not in ARITHMETIC:
             self._at += 1
             formula = self._formula()
             if not self._take(")"):
@@ -144,6 +148,9 @@ class FormulaParser:
         return self._comparison()
 
     def _comparison(self) -> Formula:
+        stop = min(operand_end(self._tokens, self._at), self._stop)
+        if self._tokens[stop].text not in (*COMPARISONS, "has") and (arithmetic := self._arithmetic(stop)):
+            return arithmetic
         left = self._operand()
         sign = self._next()
         if sign not in (*COMPARISONS, "has"):
@@ -155,6 +162,27 @@ class FormulaParser:
         if sign == "has":
             return formulas.Has(left, right)
         return formulas.Equal(left, right) if sign == "::" else Connective(NOT, (formulas.Equal(left, right),))
+
+    def _arithmetic(self, stop: int) -> Formula | None:
+        """The operand that ends there, if it has formulas inside and is Python without them."""
+        start, level = self._at, self._tokens.level(self._at, stop)
+        if not any(map(self._tokens.holds_formulas, level)) or any(self._tokens[at].text in ("@", "!") for at in level):
+            return None
+        extents = list(self._tokens.terms(start, stop))
+        spans = tuple(self._span(*each) for each in extents)
+        masks, variables = [mask(each.start, each.end) for each in spans], self._variables_in(start, stop)
+        try:
+            code = parse_expression(self._span(start, stop), variables, masks=masks, is_plain=True)
+        except Failure:
+            return None
+        parts, outer = [], (self._quantified_names, self._stop)
+        for span, (self._at, self._stop) in zip(spans, extents, strict=True):  # noqa: B020
+            self._quantified_names = outer[0] | loop_names_at(code, span)
+            parts.append(self._formula())
+            if self._at != self._stop:
+                raise self._unexpected("a connective")
+        self._at, (self._quantified_names, self._stop) = stop, outer
+        return formulas.Arithmetic(code, spans, tuple(parts))
 
     def _check_no_python_connective(self, operand: Code) -> None:
         node = operand.expression
@@ -172,8 +200,8 @@ class FormulaParser:
 
     def _operand(self) -> Code:
         self._next()
-        start, self._at = self._at, operand_end(self._tokens, self._at)
-        if self._at == start:
+        start, self._at = self._at, min(operand_end(self._tokens, self._at), self._stop)
+        if self._at <= start:
             raise self._unexpected("a formula")
         tokens = self._tokens
         try:
@@ -203,7 +231,7 @@ class FormulaParser:
         tokens, start = self._tokens, self._at
         word, middle, stop = tokens[start].text, tokens.in_of(binder), tokens.after(binder)
         assert middle is not None
-        count = None if word in QUANTIFIERS else self._python(start + 1, binder - (tokens[binder - 1].text == "of"))
+        count = None if word not in COUNTERS else self._python(start + 1, binder - (tokens[binder - 1].text == "of"))
         target, names = self._target(binder + 1, middle, word)
         if middle + 1 == stop - 1:
             raise Failure(Problem.QUANTIFIER_SYNTAX.at(self._span(binder, stop), keyword=word))
@@ -216,7 +244,7 @@ class FormulaParser:
         if self._quantifiers == DEEPEST_QUANTIFIERS:
             raise too_deep(self._span(start, start + 1), f"{DEEPEST_QUANTIFIERS} quantifiers")
         self._quantifiers += 1
-        body = self._formula()
+        body = formulas.Label(self._call("a classifier's call")) if word == "distinct" else self._formula()
         self._quantifiers -= 1
         self._quantified_names = outer
         is_loose = isinstance(body, Connective) and body.sign in (IMPLIES, IFF) and body not in self._bracketed
@@ -248,14 +276,28 @@ class FormulaParser:
     def _penalty(self) -> Formula:
         start, colon = self._at, self._tokens.colon_of(self._at)
         assert colon is not None
-        written, variables = self._span(start + 1, colon), self._variables_in(start + 1, colon)
+        stop = self._tokens.weight_end(start, colon)
+        written, variables = self._span(start + 1, stop), self._variables_in(start + 1, stop)
         word = cast(Literal["auto", "learn"], written.text)
         weight = word if word in WEIGHTS else parse_tunable(written, variables, is_plain=True)
         if isinstance(weight, Code) and weight.sets and (local := weight.spelled & {*variables}):
             hint = f"a tuned weight is one number for the whole model, so it cannot use `{min(local)}`"
             raise Failure(Problem.MISPLACED_SET.at(written, hint=hint))
         self._at = colon + 1
-        return formulas.Penalty(weight, self._formula(), self._span(start, start + 1))
+        return formulas.Penalty(weight, self._formula(), self._span(start, start + 1), stop < colon)
+
+
+def loop_names_at(code: Code, place: Span) -> frozenset[str]:
+    """The variables of the comprehensions around a place in the code."""
+    names: set[str] = set()
+    for node in code.walk():
+        if isinstance(node, ast.GeneratorExp | ast.ListComp):
+            whole, element = code.span_of(node), code.span_of(node.elt)
+            for loop in node.generators if whole.start <= place.start < whole.end else ():
+                # A loop's own items, and those of the loops before it, do not see its variables.
+                if place.start < element.end or place.start >= code.span_of(loop.iter).end:
+                    names.update(each.id for each in ast.walk(loop.target) if isinstance(each, ast.Name))
+    return frozenset(names)
 
 
 def operand_end(tokens: FormulaTokens, index: int) -> int:
@@ -264,7 +306,7 @@ def operand_end(tokens: FormulaTokens, index: int) -> int:
     while tokens[index].text not in ("", ";", *COMPARISONS, *CONNECTIVES, *CLOSERS.values()):
         if index > start and tokens.is_has(index):
             break
-        is_whole = tokens.ends_operand(index - 1) and tokens[index + 1].text != "."
+        is_whole = tokens.ends_operand(index - 1) and tokens[tokens.following(index + 1)].text not in (".", *ARITHMETIC)
         if tokens[index].kind is Kind.NEWLINE and is_whole:
             break
         index = tokens.after(index)

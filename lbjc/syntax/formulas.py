@@ -58,6 +58,7 @@ class Penalty:
     weight: Code | Literal["auto", "learn"]
     body: Formula
     span: Span
+    is_per_unit: bool = False
 
     @property
     def is_tuned(self) -> bool:
@@ -70,7 +71,81 @@ class Out:
     span: Span
 
 
-Formula: TypeAlias = Truth | Equal | Has | Invoke | Connective | Quantified | Penalty | Out
+@entity
+class Label:
+    """The body of `distinct`."""
+
+    operand: Code
+
+
+@entity
+class Objective:
+    keyword: str
+    term: Formula
+    span: Span
+
+
+@entity
+class Arithmetic:
+    """Python in which formulas stand as terms, each masked by an empty tuple.
+
+    Only analysis knows which calls are variables. It turns this, and any comparison of variables, into the nodes below.
+    """
+
+    code: Code
+    spans: tuple[Span, ...]
+    parts: tuple[Formula, ...]
+
+
+@entity
+class Number:
+    """A Python expression or a variable, as a term."""
+
+    operand: Code
+
+
+@entity
+class Indicator:
+    """A formula, as 1 or 0."""
+
+    body: Formula
+
+
+@entity
+class Operation:
+    """Each sign stands before its part. That of the first may be empty."""
+
+    signs: tuple[str, ...]
+    parts: tuple[Formula, ...]
+
+
+@entity
+class Loop:
+    target: str
+    items: Code
+
+
+@entity
+class Total:
+    """`sum(term for ... if ...)`. A clause is a Loop, or the formula of an `if`."""
+
+    term: Formula
+    clauses: tuple[Formula, ...]
+
+
+@entity
+class Compared:
+    """A sign stands between each two parts."""
+
+    signs: tuple[str, ...]
+    parts: tuple[Formula, ...]
+
+
+# Any part of a statement.
+Formula: TypeAlias = (
+    (Truth | Equal | Has | Invoke | Connective | Quantified | Label | Penalty | Out | Objective)
+    | (Arithmetic | Number | Indicator | Operation | Loop | Total | Compared)
+)
 
 NOT, AND, OR, IMPLIES, IFF = "!", "/\\", "\\/", "=>", "<=>"
 
@@ -96,9 +171,11 @@ class RuleBody:
 
 
 def parts_of(formula: Formula) -> tuple[Formula, ...]:
-    if isinstance(formula, Connective):
+    if isinstance(formula, Connective | Arithmetic | Operation | Compared):
         return formula.parts
-    return (formula.body,) if isinstance(formula, Quantified | Penalty) else ()
+    if isinstance(formula, Total | Objective):
+        return (*getattr(formula, "clauses", ()), formula.term)
+    return (formula.body,) if isinstance(formula, Quantified | Penalty | Indicator) else ()
 
 
 def walk(formula: Formula) -> Iterator[Formula]:
@@ -113,7 +190,7 @@ def operands_of(formula: Formula) -> tuple[Code, ...]:
         return formula.left, formula.right
     if isinstance(formula, Out):
         return (formula.call,)
-    return (formula.operand,) if isinstance(formula, Truth) else ()
+    return (formula.operand,) if isinstance(formula, Truth | Number | Label) else ()
 
 
 def own_codes(formula: Formula) -> list[Code]:
@@ -124,4 +201,6 @@ def own_codes(formula: Formula) -> list[Code]:
         others = (formula.weight,) if isinstance(formula.weight, Code) else ()
     elif isinstance(formula, Invoke):
         others = (formula.call,)
+    elif isinstance(formula, Loop | Arithmetic):
+        others = (formula.items if isinstance(formula, Loop) else formula.code,)
     return [*operands_of(formula), *filter(None, others)]

@@ -129,7 +129,16 @@ COUNTERS = {
     "exactly": Keyword("exactly n of (x in xs) F", "`F` holds for just `n` items."),
 }
 PREFIXES = {"out": Keyword("out Tag(x);", "Makes it a variable of the problem, though no rule mentions it.")}
-FORMULAS = (QUANTIFIERS | COUNTERS | PREFIXES) | {
+OBJECTIVES = {
+    "maximize": Keyword("maximize TERM;", "Adds the term to the objective."),
+    "minimize": Keyword("minimize TERM;", "Takes the term from the objective."),
+}
+PER_UNIT = {
+    word: Keyword("penalty W per unit : F;", "Costs `W` for each unit by which a comparison or a count misses.")
+    for word in ("per", "unit")
+}
+FORMULAS = (QUANTIFIERS | COUNTERS | PREFIXES | OBJECTIVES) | {
+    "distinct": Keyword("distinct (x in xs) Tag(x)", "No two have the same label."),
     "of": Keyword("atmost n of (x in xs) F", "Follows the count. It may be left out after a literal."),
     "has": Keyword('Topics(x) has "label"', "A multi-label classifier gives this label."),
     "penalty": Keyword("penalty W : F;", "A soft rule: the objective loses `W` when `F` is false."),
@@ -148,4 +157,6 @@ CONNECTIVES = {
     "=>": Keyword("F => G", "Implies."),
     "<=>": Keyword("F <=> G", "If and only if."),
 }
+# Python's signs that join terms, and those that compare them.
+ARITHMETIC = ("+", "-", "*", "/", "//", "%", "**", "<", "<=", "==", "!=", ">=", ">")
 OPERATORS = COMPARISONS | CONNECTIVES | {"!": Keyword("!F", "Not.")}

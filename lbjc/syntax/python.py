@@ -191,10 +191,15 @@ def parse_expression(
     return code
 
 
+def mask(start: int, end: int) -> Edit:
+    """An empty expression, in place of what is not Python."""
+    return Edit(start, end, "0" if end - start == 1 else f"({' ' * (end - start - 2)})")
+
+
 def _masked(span: Span, masks: Sequence[Edit]) -> str:
     characters = list(span.text)
-    for mask in masks:
-        characters[mask.start - span.start : mask.end - span.start] = mask.text
+    for each in masks:
+        characters[each.start - span.start : each.end - span.start] = each.text
     return "".join(characters)
 
 

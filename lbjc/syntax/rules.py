@@ -13,12 +13,12 @@ from lbjc.diagnostics.source import Span
 from lbjc.syntax.formula_parser import FormulaParser
 from lbjc.syntax.formula_tokens import FormulaTokens
 from lbjc.syntax.formulas import RuleBody, Statement
-from lbjc.syntax.keywords import COMPARISONS, CONNECTIVES, COUNTERS, QUANTIFIERS
-from lbjc.syntax.python import Code, Edit, parse_block
+from lbjc.syntax.keywords import ARITHMETIC, COMPARISONS, CONNECTIVES, COUNTERS, QUANTIFIERS
+from lbjc.syntax.python import Code, mask, parse_block
 from lbjc.syntax.reader import Reader
 from lbjc.syntax.scanner import Kind, Token, is_header, scan, statement_end
 
-_CONTINUING = (*COMPARISONS, *CONNECTIVES, ";", ".")
+_CONTINUING = (*COMPARISONS, *CONNECTIVES, ";", ".", "has")
 
 
 def parse_rules(reader: Reader, span: Span, parameters: Sequence[str]) -> RuleBody:
@@ -28,7 +28,7 @@ def parse_rules(reader: Reader, span: Span, parameters: Sequence[str]) -> RuleBo
     if extents is None:
         return RuleBody(Code(span))
     masks = [
-        _mask(tokens[start].start, tokens[stop].start if tokens[stop].text == ";" else tokens[stop - 1].end)
+        mask(tokens[start].start, tokens[stop].start if tokens[stop].text == ";" else tokens[stop - 1].end)
         for start, stop in extents
     ]
     code = reader.attempt(lambda: parse_block(span, parameters, masks=masks), Code(span))
@@ -37,7 +37,7 @@ def parse_rules(reader: Reader, span: Span, parameters: Sequence[str]) -> RuleBo
     for node in (each for each in code.walk() if isinstance(each, ast.ClassDef)):
         # The code for a formula needs the scope of a function.
         place = code.span_of(node)
-        first = bisect.bisect(masks, place.start, key=lambda mask: mask.start)
+        first = bisect.bisect(masks, place.start, key=lambda each: each.start)
         if first < len(masks) and masks[first].start < place.end:
             advice = "move it out of the class"
             reader.report(Problem.FORMULA_IN_PYTHON.at(span.source.span(masks[first].start), hint=advice))
@@ -70,10 +70,6 @@ def _joining_quantifiers(tokens: list[Token]) -> list[Token]:
     return kept
 
 
-def _mask(start: int, end: int) -> Edit:
-    return Edit(start, end, "0" if end - start == 1 else f"({' ' * (end - start - 2)})")
-
-
 def _extents(span: Span, listed: Sequence[Token], tokens: FormulaTokens) -> Iterator[tuple[int, int]]:
     """The first token of each constraint statement, and the one after its last, which should be its `;`."""
     start = 0
@@ -81,26 +77,22 @@ def _extents(span: Span, listed: Sequence[Token], tokens: FormulaTokens) -> Iter
         stop = statement_end(listed, start)
         if stop > start and is_header(listed[start:stop], tokens[stop]):
             for at in tokens.level(start + 1, stop):
-                if tokens.is_operator(at) or tokens.is_formula_group(at):
+                if tokens.is_operator(at) or tokens.holds_formulas(at):
                     raise Failure(Problem.FORMULA_IN_PYTHON.at(span.source.span(tokens[at].start, tokens[at].end)))
         elif stop > start and _is_formula(span, tokens, start, stop):
-            stop = _formula_end(tokens, start)
+            stop = _formula_end(span, tokens, start)
             yield start, stop
         start = stop + 1
 
 
-def _following(tokens: FormulaTokens, index: int) -> int:
-    while tokens[index].text == "\n":
-        index += 1
-    return index
-
-
 def _is_formula(span: Span, tokens: FormulaTokens, start: int, stop: int) -> bool:
-    following = tokens[_following(tokens, stop)].text
+    following = tokens[tokens.following(stop)].text
     if tokens[start].text == "@" and following in ("def", "class", "async"):
         return False
     if tokens.has_formula_syntax(start, stop) or following in (*COMPARISONS, *CONNECTIVES):
         return True
+    if _is_arithmetic(span, tokens, start, tokens.following(stop)) and tokens[stop].text == "\n":
+        return tokens[_formula_end(span, tokens, start)].text == ";"
     if tokens[start].text in (*COUNTERS, *QUANTIFIERS, "penalty") and tokens[start + 1].kind is Kind.WORD:
         return True
     return following == ";" and _is_expression(span.source.text[tokens[start].start : tokens[stop - 1].end])
@@ -114,19 +106,26 @@ def _is_expression(text: str) -> bool:
         return False
 
 
-def _formula_end(tokens: FormulaTokens, index: int) -> int:
+def _is_arithmetic(span: Span, tokens: FormulaTokens, start: int, index: int) -> bool:
+    """Whether a line that starts with this token goes on with a term. Python's own may start with a sign too."""
+    first, later = (span.source.span(tokens[at].start) for at in (start, min(index, len(tokens) - 1)))
+    return tokens[index].text in ARITHMETIC and (tokens[index].text not in ("+", "-", "*") or later.column > first.column)
+
+
+def _formula_end(span: Span, tokens: FormulaTokens, start: int) -> int:
     """The index of its `;`, or of the line break after which it is whole and nothing continues it."""
     # Whether the last thing was the head of a quantifier, whose bracket looks like the end of an operand.
-    body_start = None
+    index, body_start = start, None
     while tokens[index].text not in ("", ";"):
         if (binder := tokens.binder_of(index)) is not None:
             index = body_start = tokens.after(binder)
         elif tokens[index].text != "\n":
             index = tokens.after(index)
         else:
-            following = _following(tokens, index)
+            following = tokens.following(index)
             is_whole = index != body_start and tokens.ends_operand(index - 1) and not tokens.is_has(index - 1)
-            if not tokens[following].text or (is_whole and tokens[following].text not in (*_CONTINUING, "has")):
+            goes_on = tokens[following].text in _CONTINUING or _is_arithmetic(span, tokens, start, following)
+            if not tokens[following].text or (is_whole and not goes_on):
                 break
             index = following
     return index

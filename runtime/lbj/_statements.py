@@ -8,7 +8,7 @@ from typing import Any
 
 from lbj._errors import LbjError, brief
 
-AUTO, LEARNED, FACTOR = "auto", "learn", "factor"
+AUTO, LEARNED, FACTOR, OBJECTIVE = "auto", "learn", "factor", "objective"
 
 
 @dataclass(frozen=True, eq=False)

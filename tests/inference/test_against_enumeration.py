@@ -3,16 +3,12 @@
 import itertools
 import math
 import random
-import weakref
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lbj
-from lbj._solving import exact
-from lbj._solving.ilp import branching
-from lbj._solving.ilp.highs import HighsModel
 
 LABELS = {"Tag": ["a", "b", "c", "d"], "Flag": [False, True]}
 VARIABLES = [("Tag", 0), ("Tag", 1), ("Tag", 2), ("Flag", 0), ("Flag", 1), ("Flag", 2)]
@@ -22,43 +18,6 @@ discrete Tag(int i) <- scores { return SCORES["Tag", i] }
 discrete{false, true} Flag(int i) <- scores { return SCORES["Flag", i] }
 constraint Differ(Classifier C, int i, int j) { C(i) !: C(j); }
 """
-# For each path: the search's budget, how many relaxations to try, and the rows a column that make rows lazy.
-# The search's budget, the most relaxations, and the rows to a column beyond which they are lazy; and what must be seen.
-PATHS = {
-    "search": (10**12, 2000, 4, {"branch and bound"}),
-    "relaxation": (-(10**12), 2000, math.inf, {"HiGHS"}),
-    "lazy rows": (-(10**12), 2000, 0, {"HiGHS", "late rows"}),
-    "integer program": (-(10**12), 0, math.inf, {"HiGHS", "integers"}),
-    "integer program with lazy rows": (-(10**12), 0, 0, {"HiGHS", "late rows", "integers"}),
-    "search, then HiGHS": (40, 2000, math.inf, {"branch and bound", "HiGHS"}),
-}
-
-
-@pytest.fixture(params=PATHS)
-def path(request, monkeypatch):
-    """Sends problems down one path, and afterwards checks that they took it and no other."""
-    budget, relaxations, laziness, expected = PATHS[request.param]
-    monkeypatch.setattr(exact, "SEARCH_BUDGET", budget)
-    monkeypatch.setattr(exact, "SEARCH_BUDGET_PER_RULE", 0)
-    monkeypatch.setattr(branching, "RELAXATIONS", relaxations)
-    monkeypatch.setattr(branching, "LAZY_ROWS_PER_COLUMN", laziness)
-    seen, models = set(), weakref.WeakSet()
-
-    def spy(owner, name, event):
-        original = getattr(owner, name)
-
-        def spied(*arguments, **named):
-            result = original(*arguments, **named)
-            seen.add(event(arguments[0], result))
-            return result
-
-        monkeypatch.setattr(owner, name, spied)
-
-    spy(exact, "solve", lambda problem, answer: None if answer.assignment is None else answer.method)
-    spy(HighsModel, "make_integral", lambda model, result: "integers")
-    spy(HighsModel, "add_rows", lambda model, result: "late rows" if model in models else models.add(model))
-    yield
-    assert seen - {None, "the local choice", "Viterbi", "variable elimination"} == expected
 
 
 def formula(chance, depth, names):

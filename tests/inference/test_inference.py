@@ -283,6 +283,8 @@ def test_out_of_time_gives_the_best_answer_so_far_or_an_error(project, monkeypat
     monkeypatch.setattr(exact, "SEARCH_BUDGET", -(10**12))
     assert spec.M.problem(18).score(spec.M.solve(18)) > -math.inf
     monkeypatch.setattr("lbj._solving.ilp.branching._Solver._round", lambda *_: None)
+    assert spec.M.problem(18).score(spec.M.solve(18)) > -math.inf
+    monkeypatch.setattr(exact, "search", lambda *_: (None, False))
     with pytest.raises(lbj.SolverError, match="time limit"):
         spec.M.solve(18)
 

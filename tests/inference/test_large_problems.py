@@ -89,7 +89,7 @@ def test_a_rounded_point_meets_every_rule(counts):
     width = len(program.costs)
     point = Rounder(program).rounded(np.arange(width), np.zeros(width, np.uint8), math.inf)
     assert point is not None or counts
-    assert point is None or not evaluation.broken(formulas, rules, program.decode(formulas, point))
+    assert point is None or not evaluation.misses(formulas, rules, program.decode(formulas, point))
 
 
 def test_a_head_that_cannot_be_read_twice_is_not_taken_for_an_empty_one(project, monkeypatch):

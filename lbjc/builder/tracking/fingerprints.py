@@ -64,7 +64,7 @@ def pieces(value: Any) -> Iterator[Any]:
         yield from (value.name.text, value.type_name)
     elif isinstance(value, formulas.Penalty) and value.is_tuned:
         # Its values belong to the grid.
-        yield from ("tuned", *pieces(value.body))
+        yield from ("tuned", value.is_per_unit, *pieces(value.body))
     elif isinstance(value, formulas.Statement):
         yield from pieces(value.formula)
     elif dataclasses.is_dataclass(value) and not isinstance(value, Span):

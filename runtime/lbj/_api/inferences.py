@@ -43,7 +43,7 @@ class Constraint(_Invocable):
         objective = Objective(core, JointModel(self.name, dict.fromkeys(core.keyed, 0.0)), {})
         grounding = Grounding[Any](lambda grounder, given: core.body(grounder, *given), objective)
         problem = GroundHead(grounding, arguments, grounding.one(arguments)).problem
-        return all(problem.rules[index][1] < math.inf for index in problem.broken(problem.formulas.best_values()))
+        return math.inf not in problem.broken(problem.formulas.best_values()).values()
 
 
 class Factor(_Invocable):

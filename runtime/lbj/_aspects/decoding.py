@@ -134,11 +134,11 @@ class Decoder:
             rules.add(formulas.enough(1, [formulas.atom(aspect, value) for value in best]), math.inf)
         if (found := exact.solve(problem := GroundProblem(formulas, rules)).assignment) is None:
             return
-        others = runners_up(problem, found, range(len(starts)), lambda: math.inf)
+        others = runners_up(problem, found, range(len(starts)))
         while found is not None:
             score = (
                 formulas.score(found)
-                - sum(rules[index][1] for index in evaluation.broken(formulas, rules, found))
+                - sum(rules[index][1] for index in evaluation.misses(formulas, rules, found))
                 + self.bonus
             )
             if score <= above:

@@ -21,7 +21,7 @@ from lbj._metrics.measures import Metric
 from lbj._metrics.report import Report, printable
 from lbj._packages import modes
 from lbj._packages.declaration import FOLD, core_of
-from lbj._statements import FACTOR, Infeasible, Statement
+from lbj._statements import FACTOR, OBJECTIVE, Infeasible, Statement
 from lbj.data import Token
 
 _WIDEST_STATEMENT = 80
@@ -109,7 +109,7 @@ class _Auditor:
         self.methods: Counter[str] = Counter()
         self.counts: dict[Statement, StatementCounts] = {}
         # They are listed even if they have no instances.
-        for statement in (each for each in inference.statements() if each.kind != FACTOR):
+        for statement in (each for each in inference.statements() if each.kind not in (FACTOR, OBJECTIVE)):
             self._counts_of(statement)
         # For each classifier: without the inference, and with it.
         self.values: defaultdict[Scorer, tuple[Tested, Tested]] = defaultdict(lambda: (Tested(), Tested()))
@@ -147,9 +147,13 @@ class _Auditor:
             evaluation.verdicts(grounder.formulas, rules, core_of(solution).local)
             for rules in (grounder.premises, grounder.rules)
         )
+        for index in grounder.uncounted or ():
+            premises[index] = formulas[index] = Verdict.UNKNOWN
         for (statement, premise, formula), count in Counter(
             zip(grounder.statements, premises, formulas, strict=True)
         ).items():
+            if statement.kind == OBJECTIVE:
+                continue
             counts = self._counts_of(statement)
             counts.fired += count * (premise == Verdict.HOLDS)
             counts.vacuous += count * (premise == Verdict.FAILS)

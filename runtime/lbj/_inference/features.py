@@ -55,9 +55,9 @@ def features_of(grounder: Grounder, values: array[int]) -> Vector:
             else:
                 cells[FIXED] += grounder.factors.potentials[factor].array.reshape([*map(len, template.labels)])[indexes]
     learned = {index: statement.key or "" for index, statement in grounder.keyed if statement.kind == LEARNED}
-    for index in evaluation.broken(formulas, grounder.rules, values):
+    for index, miss in evaluation.misses(formulas, grounder.rules, values).items():
         if index in learned:
-            cells[objective.penalty_name(learned[index]), (), None] -= 1
+            cells[objective.penalty_name(learned[index]), (), None] -= miss
         else:
-            cells[FIXED] -= grounder.rules[index][1]
+            cells[FIXED] -= miss * grounder.rules[index][1]
     return Vector(cells)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import warnings
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -26,7 +27,7 @@ from lbj._solving import conflicts
 from lbj._solving.answer import Answer
 from lbj._solving.ranked import runners_up
 from lbj._solving.solvers import BeamSearch, ILPInference, NotAChain, Solver, Viterbi
-from lbj._statements import GroundStatement, Infeasible, Statement
+from lbj._statements import OBJECTIVE, GroundStatement, Infeasible, Statement
 
 OnInfeasible: TypeAlias = Literal["raise", "relax"]
 Fixes: TypeAlias = Iterable[tuple[Any, Any, Any]]
@@ -118,10 +119,16 @@ class GroundHead:
         distinct = (
             v for v in self.grounder.variables if v.is_out or not v.scorer.is_free or v.first_choice in in_factors
         )
-        first = self.solve(ILPInference() if isinstance(solver, BeamSearch) else solver)
+        deadline = solver.deadline()
+        found = [self.solve(ILPInference() if isinstance(solver, BeamSearch) else solver)][:k]
         choices = [choice for variable in distinct for choice in variable.choices]
-        others = runners_up(self.problem, core_of(first).assignment, choices, solver.deadline)
-        found = [first, *(self.solution(each, solver) for each in itertools.islice(others, max(k - 1, 0)))][:k]
+        others = runners_up(self.problem, core_of(found[0]).assignment, choices, k, deadline) if k > 1 else ()
+        for answer in itertools.islice(others, k - len(found)):
+            if answer.assignment is None:
+                message = f"{self.grounding.name} found only {len(found)} of {k} answers in its time limit."
+                warnings.warn(message, stacklevel=4)
+            else:
+                found.append(self.solution(answer, solver))
         # Under a time limit, a later answer may be the better one.
         return found if all(each.optimal for each in found) else sorted(found, key=lambda each: -each.objective)
 
@@ -133,13 +140,12 @@ class GroundHead:
                 f"in its time limit of {getattr(solver, 'time_limit', None)} s."
             )
         broken = self.problem.broken(answer.assignment)
-        violated = list(self.explained(broken)) if broken else []
-        objective, grounder = self.problem.gain(answer.assignment), self.grounder
-        for statement in violated:
-            if statement.weight < math.inf:
-                objective -= statement.weight
-            elif not may_break:
-                raise SolverError(f"The solver's answer breaks {statement}. This is a fault in lbjc.")
+        objective, grounder, violated = self.problem.gain(answer.assignment), self.grounder, []
+        if broken:
+            objective -= math.fsum(loss for loss in broken.values() if loss < math.inf)
+            violated = list(self.explained(self.stated(broken), broken))
+            if not may_break and (hard := next((each for each in violated if each.weight == math.inf), None)):
+                raise SolverError(f"The solver's answer breaks {hard}. This is a fault in lbjc.")
         local = grounder.formulas.best_values()
         core = SolutionCore(grounder.variables, grounder.tables, grounder.objective.row, answer.assignment, local)
         return Solution(core, answer, objective, violated)
@@ -153,13 +159,19 @@ class GroundHead:
             "\n".join([f"{self.grounding.name} has no answer for {brief(self.head)}. {clash}", *lines]), conflict
         )
 
-    def explained(self, indexes: Sequence[int]) -> Iterator[GroundStatement]:
+    def stated(self, indexes: Iterable[int]) -> list[int]:
+        """Without the rules that only carry a term of the objective."""
+        statements = self.grounder.statements
+        return [index for index in indexes if statements[index].kind != OBJECTIVE]
+
+    def explained(self, indexes: Sequence[int], losses: Mapping[int, float] | None = None) -> Iterator[GroundStatement]:
         statements, objects = self.grounder.statements, self.grounder.objects
         starts = array("q", itertools.accumulate([len(statement.names) for statement in statements], initial=0))
         for index in indexes:
             each = statements[index]
             bound = dict(zip(each.names, objects[starts[index] : starts[index + 1]], strict=True))
-            yield GroundStatement(each.constraint, each.file, each.line, each.text, bound, self.problem.rules[index][1])
+            weight = losses[index] if losses else self.problem.rules[index][1]
+            yield GroundStatement(each.constraint, each.file, each.line, each.text, bound, weight)
 
     def encoded(self, assignment: Assignment, *, strict: bool = False) -> array[int]:
         """The values as the solver numbers them. Those that are missing, or unless `strict` not labels, are unknown."""

@@ -19,7 +19,7 @@ from lbj._inference.grounder import Grounder
 
 # A call that passes through one of these is for a classifier's own prediction, or for a factor's features.
 _PREDICTING = frozenset(
-    {"lbj._classifiers.scoring", "lbj.classifiers.learned", "lbj._inference.constrained", "lbj._inference.objective"}
+    {"lbj._classifiers.scoring", "lbj._classifiers.learned", "lbj._inference.constrained", "lbj._inference.objective"}
 )
 
 

@@ -66,7 +66,7 @@ class Problem:
     def constraints(self) -> Iterator[GroundStatement]:
         """Each ground statement, except those that always hold."""
         ground = self._core
-        return ground.explained(range(len(ground.problem.rules)))
+        return ground.explained(ground.stated(range(len(ground.problem.rules))))
 
     @property
     def gold(self) -> dict[Variable, Any]:
@@ -87,7 +87,7 @@ class Problem:
         """The objective, over what the assignment covers. It is -inf if a hard statement fails."""
         ground = self._core
         problem, values = ground.problem, ground.encoded(assignment, strict=True)
-        return problem.gain(values) - sum(problem.rules[index][1] for index in problem.broken(values))
+        return problem.gain(values) - math.fsum(problem.broken(values).values())
 
     def features(self, assignment: Assignment) -> Vector:
         """The vector whose product with the inference's weights is the assignment's score."""

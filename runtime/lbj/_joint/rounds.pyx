@@ -286,13 +286,13 @@ cdef class Rounds:
 
     cdef int update_penalties(self, Structure problem) except -1:
         cdef Py_ssize_t i, count = problem.formulas.choice_count
-        cdef int difference
+        cdef double difference
         if not problem.penalties.shape[0]:
             return 0
-        cdef bytearray right = evaluation.verdicts(problem.formulas, problem.rules, listed(self.wanted, count))
-        cdef bytearray wrong = evaluation.verdicts(problem.formulas, problem.rules, listed(self.predicted, count))
+        cdef dict right = evaluation.misses(problem.formulas, problem.rules, listed(self.wanted, count))
+        cdef dict wrong = evaluation.misses(problem.formulas, problem.rules, listed(self.predicted, count))
         for i in range(0, problem.penalties.shape[0], 2):
-            difference = right[problem.penalties[i]] - wrong[problem.penalties[i]]
+            difference = wrong.get(problem.penalties[i], 0) - right.get(problem.penalties[i], 0)
             if difference:
                 self.penalties.update(
                     Row(NULL, NULL, 0), NULL, problem.penalties[i + 1], difference * self.learning_rate, self.averaged)

@@ -22,6 +22,8 @@ cdef class Connectives:
     cdef object junction(self, object formulas, object settling, int sign)
     cdef object implication(self, tuple formulas)
     cdef object counting(self, Py_ssize_t wanted, list formulas, int sign)
+    cdef list comparisons(self, tuple chain, bint per_unit)
+    cdef int32_t exceeds(self, object greater, object less, bint is_strict, bint per_unit) except 0
 
 
 cdef inline int count_operand(Connectives self) except -1:

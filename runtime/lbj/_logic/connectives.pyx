@@ -1,4 +1,4 @@
-"""The grounder's connectives and quantifiers.
+"""The grounder's connectives, quantifiers and comparisons.
 
 They take and return literals, which are ints. A formula that Python constants have settled is True or False
 instead, and only that makes a connective short-circuit.
@@ -7,6 +7,7 @@ instead, and only that makes a connective short-circuit.
 from cpython.mem cimport PyMem_Free
 
 from lbj._logic.formulas cimport TRUE
+from lbj._logic.sums cimport Sum, difference, not_negative
 from lbj._memory cimport reserve
 
 from lbj._limits import OPERANDS
@@ -101,3 +102,76 @@ cdef class Connectives:
 
     def exactly(self, count, list formulas not None, /):
         return self.junction((self.atleast(count, formulas), self.atmost(count, formulas)), False, -1)
+
+    # Arithmetic. A term is a number or a Sum, and Python's own operators combine them.
+
+    def indicator(self, formula, /):
+        """1 if it holds, and else 0."""
+        if formula is True or formula is False:
+            return int(formula)
+        cdef Sum term = Sum()
+        term.add(1, formula)
+        return term
+
+    def count(self, list formulas not None, /):
+        cdef Sum total = Sum()
+        for formula in formulas:
+            total.add(1, literal_of(formula))
+        return total
+
+    def total(self, list addends not None, /):
+        """Each is a tuple of a term, and the formulas that must hold for it to count."""
+        cdef Sum total = Sum()
+        cdef tuple addend
+        cdef int32_t pair[2]
+        cdef Py_ssize_t i, start
+        for addend in addends:
+            count_operand(self)
+            start = total.count
+            total.add_term(addend[0], 1)
+            if len(addend) > 1:
+                pair[0] = literal_of(addend[1] if len(addend) == 2 else self.junction(addend[1:], False, -1))
+                start, total.count = total.count, start
+                for i in range(total.count, start):
+                    pair[1] = total.addends[i].literal
+                    total.add(total.addends[i].coefficient, -self.formulas.any_of(pair, 2, -1))
+        return total
+
+    def comparison(self, *chain):
+        """Terms, with a sign between each two."""
+        cdef list formulas = self.comparisons(chain, False)
+        if not any([type(term) is Sum for term in chain]):
+            return FALSE not in formulas
+        return self.junction(formulas, False, -1)
+
+    def misses(self, *chain):
+        """The same for `per unit`: a list of formulas, whose misses add up to its own."""
+        return self.comparisons(chain, True)
+
+    def count_misses(self, list formulas not None, str sign not None, count, /):
+        """The same for a counting quantifier."""
+        operands.count(count, 0)
+        return self.comparisons((self.count(formulas), sign, count), True)
+
+    cdef list comparisons(self, tuple chain, bint per_unit):
+        cdef list formulas = []
+        cdef Py_ssize_t i
+        for i in range(1, len(chain), 2):
+            left, sign, right = chain[i - 1], chain[i], chain[i + 1]
+            if sign == "!=":
+                formulas.append(-self.junction(self.comparisons((left, "==", right), False), False, -1))
+                continue
+            if sign != "<=" and sign != "<":
+                formulas.append(self.exceeds(left, right, sign == ">", per_unit))
+            if sign != ">=" and sign != ">":
+                formulas.append(self.exceeds(right, left, sign == "<", per_unit))
+        return formulas
+
+    cdef int32_t exceeds(self, object greater, object less, bint is_strict, bint per_unit) except 0:
+        if is_strict and not per_unit:
+            return -self.exceeds(less, greater, False, False)
+        cdef Sum excess = difference(greater, less)
+        # Whole numbers must differ by 1. Any others may come as close as they like.
+        if is_strict and excess.is_whole():
+            excess.add(-1, TRUE)
+        return not_negative(self.formulas, excess, per_unit)

@@ -6,7 +6,7 @@ cimport cython
 from cpython.mem cimport PyMem_Free
 from libc.stdlib cimport abs
 
-from lbj._logic.formulas cimport ATOM, CONSTANT, SET, Choice, Node, Rules
+from lbj._logic.formulas cimport ATOM, CONSTANT, SET, Choice, Node, Rules, length_of
 from lbj._memory cimport bytes_of, fill, reserve
 
 
@@ -68,6 +68,20 @@ cdef class Factors:
             total += 0 if place < 0 else (<Potential> self.potentials[factor]).data[place]
         return total
 
+    def shortfall(self, Formulas formulas not None, const int32_t[::1] assignment not None):
+        """How far the factors' scores are below their best."""
+        cdef Py_ssize_t factor, i
+        cdef double most = 0, total = 0
+        cdef Potential potential = None
+        for factor in range(self.count):
+            if self.potentials[factor] is not potential:
+                potential = self.potentials[factor]
+                most = potential.data[0]
+                for i in range(potential.size):
+                    most = max(most, potential.data[i])
+            total += most - potential.data[self.cell(formulas, factor, &assignment[0])]
+        return total
+
     def pieces(self):
         """All that `from_pieces` needs but the potentials."""
         return bytes_of(self.scopes, self.starts[self.count] * 4), bytes_of(self.starts, (self.count + 1) * 4)
@@ -98,7 +112,7 @@ def check_consistent(Formulas formulas not None, Rules rules not None, Factors f
         if node.kind == ATOM:
             fits = fits and 0 <= node.start < formulas.choices[node.subject].size
         elif node.kind != CONSTANT:
-            fits &= 0 <= node.start <= formulas.part_count - node.size
+            fits &= 0 <= node.size and 0 <= node.start <= formulas.part_count - length_of(node.kind, node.size)
             for j in range(node.start, node.start + node.size if fits else 0):
                 fits &= (0 <= formulas.parts[j] < formulas.choices[node.subject].size if node.kind == SET
                          else 0 < abs(formulas.parts[j]) < i)

@@ -6,6 +6,7 @@ for "not". Nodes come after their parts, and equal nodes are stored once, so sub
     ATOM, SET   a leaf: the choice has this value, or one of these
     OR          some part holds. "And" is a negated OR of negated parts.
     AT_LEAST    `subject` or more of the parts hold, counting repeats
+    LINEAR      the coefficients of the parts that hold add up to a bound, or more
 
 Constants are folded away, and an OR has at most one leaf of each choice: a disjunction over one
 variable's values is one literal, which keeps the linear program tight.
@@ -15,7 +16,6 @@ from array import array
 
 cimport cython
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
-from libc.math cimport INFINITY
 from libc.stdint cimport INT32_MAX
 from libc.stdlib cimport abs, qsort
 from libc.string cimport memcmp, memcpy, memset
@@ -50,14 +50,14 @@ cdef inline int check_room(Formulas self, Py_ssize_t more) except -1:
 cdef inline uint64_t hash_of(int32_t kind, int32_t subject, const int32_t* parts, Py_ssize_t size) noexcept:
     cdef uint64_t state = (<uint64_t> subject << 3 | kind) * 0x9E3779B97F4A7C15ULL
     cdef Py_ssize_t i
-    for i in range(size):
+    for i in range(length_of(kind, size)):
         state = (state ^ <uint64_t> parts[i]) * 0x9E3779B97F4A7C15ULL
         state ^= state >> 32
     return state
 
 
 cdef inline int32_t new_node(Formulas self, Node node) except 0:
-    check_room(self, 1 + node.size)
+    check_room(self, 1 + length_of(node.kind, node.size))
     reserve(&self.nodes, &self.node_room, self.node_count + 1, sizeof(Node))
     self.nodes[self.node_count] = node
     self.node_count += 1
@@ -83,26 +83,6 @@ cdef int grow_table(Formulas self) except -1:
     PyMem_Free(self.table)
     self.table, self.table_size = table, size
     return 0
-
-
-cdef int32_t intern(Formulas self, int32_t kind, int32_t subject, const int32_t* parts, Py_ssize_t size) except 0:
-    cdef Node* node
-    if 2 * self.interned >= self.table_size:
-        grow_table(self)
-    cdef uint64_t at = hash_of(kind, subject, parts, size) & (self.table_size - 1)
-    while self.table[at]:
-        node = &self.nodes[self.table[at]]
-        if (node.kind == kind and node.subject == subject and node.size == size
-                and self.parts[node.start + size - 1] == parts[size - 1]
-                and memcmp(self.parts + node.start, parts, size * sizeof(int32_t)) == 0):
-            return self.table[at]
-        at = (at + 1) & (self.table_size - 1)
-    reserve(&self.parts, &self.part_room, self.part_count + size, sizeof(int32_t))
-    memcpy(self.parts + self.part_count, parts, size * sizeof(int32_t))
-    self.table[at] = new_node(self, Node(kind, subject, <int32_t> self.part_count, <int32_t> size))
-    self.part_count += size
-    self.interned += 1
-    return self.table[at]
 
 
 cdef int compare_keys(const void* a, const void* b) noexcept nogil:
@@ -226,7 +206,27 @@ cdef class Formulas:
             return self.atom(choice, self.values[0])
         if count == own.possible - 1:
             return -self.atom(choice, left_out)
-        return intern(self, SET, choice, self.values, count)
+        return self.intern(SET, choice, self.values, count)
+
+    cdef int32_t intern(self, int32_t kind, int32_t subject, const int32_t* parts, Py_ssize_t size) except 0:
+        cdef Node* node
+        cdef Py_ssize_t length = length_of(kind, size)
+        if 2 * self.interned >= self.table_size:
+            grow_table(self)
+        cdef uint64_t at = hash_of(kind, subject, parts, size) & (self.table_size - 1)
+        while self.table[at]:
+            node = &self.nodes[self.table[at]]
+            if (node.kind == kind and node.subject == subject and node.size == size
+                    and self.parts[node.start + length - 1] == parts[length - 1]
+                    and memcmp(self.parts + node.start, parts, length * sizeof(int32_t)) == 0):
+                return self.table[at]
+            at = (at + 1) & (self.table_size - 1)
+        reserve(&self.parts, &self.part_room, self.part_count + length, sizeof(int32_t))
+        memcpy(self.parts + self.part_count, parts, length * sizeof(int32_t))
+        self.table[at] = new_node(self, Node(kind, subject, <int32_t> self.part_count, <int32_t> size))
+        self.part_count += length
+        self.interned += 1
+        return self.table[at]
 
     cdef void drop_newest(self) noexcept:
         """It must be an inner node. Nothing was put in the table after it, so its slot can simply be emptied."""
@@ -274,7 +274,7 @@ cdef class Formulas:
             i = j
         if kept <= 1:
             return self.kept[0] if kept else FALSE
-        return intern(self, OR, 0, self.kept, kept)
+        return self.intern(OR, 0, self.kept, kept)
 
     cdef int32_t at_least(self, Py_ssize_t wanted, const int32_t* literals, Py_ssize_t count, int sign) except 0:
         """That `wanted` or more of the literals, each times `sign`, hold."""
@@ -294,7 +294,7 @@ cdef class Formulas:
                 return self.any_of(open, size, 1)
             if wanted == size:
                 return -self.any_of(open, size, -1)
-            return intern(self, AT_LEAST, <int32_t> wanted, open, size)
+            return self.intern(AT_LEAST, <int32_t> wanted, open, size)
         finally:
             PyMem_Free(open)
 
@@ -322,7 +322,7 @@ cdef class Formulas:
         return self
 
     def with_scores(self, const double[::1] scores not None):
-        """A copy with other scores, which must all be finite, as its own were."""
+        """A copy with other scores, which must be finite just where its own were."""
         cdef Formulas copied = Formulas.from_pieces(*self.pieces())
         cdef Py_ssize_t choice
         if scores.shape[0] != self.score_count:
@@ -422,3 +422,16 @@ cdef class Rules:
 
     def copy(self):
         return Rules.from_pieces(*self.pieces())
+
+    def only(self, indexes):
+        cdef Rules chosen = Rules()
+        cdef Py_ssize_t index
+        for index in indexes:
+            if not 0 <= index < self.count:
+                raise IndexError(index)
+            chosen.add(self.literals[index], self.weights[index])
+        return chosen
+
+    def without(self, indexes):
+        cdef set left_out = set(indexes)
+        return self.only([index for index in range(self.count) if index not in left_out])

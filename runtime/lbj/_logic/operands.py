@@ -1,15 +1,19 @@
 """What formulas do with plain Python values."""
 
+import contextlib
 import math
 import numbers
 import operator
-from collections.abc import Collection
-from typing import Any
+import re
+from collections.abc import Collection, Mapping
+from typing import Any, cast
 
 import numpy as np
 
 from lbj._errors import ConstraintError, FeatureError, brief
 from lbj._features.values import as_discrete, text_of
+
+_INTEGER = re.compile(r"[-+]?[0-9]{1,300}")
 
 
 def truth(value: object) -> bool:
@@ -57,6 +61,25 @@ def count(value: Any, most: int) -> int:
         return max(-1, min(operator.index(value), most + 1))
     except TypeError:
         raise ConstraintError(f"A quantifier counts to a whole number, not to {brief(value)}.") from None
+
+
+def number(value: Any) -> float:
+    if isinstance(value, numbers.Number | np.bool_) and not isinstance(value, complex | np.complexfloating):
+        with contextlib.suppress(OverflowError, ValueError):
+            if math.isfinite(found := float(cast("Any", value))):
+                return found
+    advice = " Convert it with float()." if isinstance(value, str) else ""
+    raise ConstraintError(f"Arithmetic in a rule takes finite numbers, not {brief(value)}.{advice}")
+
+
+def numbers_of(variable: object, indexes: Mapping[str, int]) -> tuple[float, ...]:
+    """The labels of a variable that stands in a sum, from the index of each one's text."""
+    if all(_INTEGER.fullmatch(text) for text in indexes):
+        return tuple(map(float, sorted(indexes, key=indexes.__getitem__)))
+    raise ConstraintError(
+        f"{variable!r} is no number: its labels are {brief(list(indexes))}. "
+        "Compare it with `::`. In brackets, that counts as 1 or 0."
+    )
 
 
 def weight(value: object) -> float:

@@ -36,9 +36,17 @@ class GroundProblem(NamedTuple):
         """The objective, before any penalties."""
         return self.formulas.score(assignment) + self.factors.score(self.formulas, assignment)
 
-    def broken(self, assignment: array[int]) -> list[int]:
-        """The indexes of the rules that it breaks."""
-        return evaluation.broken(self.formulas, self.rules, assignment) if len(self.rules) else []
+    def cost(self, assignment: array[int], *, scored: bool = True) -> float:
+        """What it gives up against the best of each rule and factor, and if `scored`, of each choice."""
+        formulas, rules, factors, clauses = self
+        if len(clauses) and not clauses.hold(formulas, assignment):
+            return math.inf
+        return evaluation.cost(formulas, rules, assignment, scored) + factors.shortfall(formulas, assignment)
+
+    def broken(self, assignment: array[int]) -> dict[int, float]:
+        """For the index of each rule that it breaks, what the objective loses."""
+        misses = evaluation.misses(self.formulas, self.rules, assignment) if len(self.rules) else {}
+        return {index: miss * self.rules[index][1] for index, miss in misses.items()}
 
     def packed(self) -> PackedProblem:
         return PackedProblem(*self.formulas.pieces(), *self.rules.pieces(), *self.factors.pieces())

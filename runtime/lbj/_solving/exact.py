@@ -12,18 +12,22 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from lbj._logic import evaluation
-from lbj._logic.formulas import Rules
 from lbj._logic.problem import GroundProblem
+from lbj._solving import patience, rewriting
 from lbj._solving.answer import Answer
-from lbj._solving.elimination import ordering
+from lbj._solving.elimination import ordering, relaxing
 from lbj._solving.elimination.graph import Graph
 from lbj._solving.elimination.plan import Elimination
-from lbj._solving.ilp import lowering
+from lbj._solving.elimination.relaxing import Relaxation
 from lbj._solving.search import search
 
 # The search may take about as long as HiGHS would need to start on the problem.
 SEARCH_BUDGET = 300_000
 SEARCH_BUDGET_PER_RULE = 100
+# With more rules than this, the first answer of a chain is sure to break many.
+_MANY_RULES = 3000
+# Of the time that is left, what HiGHS may take while there is no answer at all.
+_SHARE_FOR_PROOF = 0.8
 
 _LOCAL = "the local choice"
 
@@ -34,101 +38,119 @@ class _Attempt:
     scored: bool
     deadline: float
     # The best answer so far.
-    known: array[int] | None = None
+    known: Answer | None = None
+
+    def note(self, answer: Answer) -> None:
+        if answer.assignment is not None and (self.known is None or self._cost(answer) < self._cost(self.known)):
+            self.known = answer
+
+    def _cost(self, answer: Answer) -> float:
+        assert answer.assignment is not None
+        return self.problem.cost(answer.assignment, scored=self.scored)
 
 
 def solve(problem: GroundProblem, *, scored: bool = True, deadline: float = math.inf) -> Answer:
     """Unless `scored`, only the rules count. `deadline` is on the monotonic clock."""
-    attempt = _Attempt(problem, scored, deadline)
-    for method in _methods_for(problem, scored):
+    attempt = _Attempt(prepared(problem, scored=scored), scored, deadline)
+    for method in _methods_for(attempt.problem, scored):
         if (answer := method(attempt)) is not None:
             if answer.is_proved:
                 return answer
-            attempt.known = answer.assignment
+            attempt.note(answer)
     return _by_highs(attempt)
+
+
+def prepared(problem: GroundProblem, *, scored: bool = True) -> GroundProblem:
+    """With the same assignments, in the same order of merit."""
+    formulas, rules, factors, clauses = problem
+    if not len(rules):
+        return problem
+    plain = rewriting.with_plain_units(formulas, rules)
+    # Elimination makes its own tables of the rules over one choice.
+    if scored and not len(factors) and (folded := rewriting.folded(formulas, plain)):
+        return GroundProblem(*folded, factors, clauses)
+    return problem if plain is rules else problem.with_rules(plain)
 
 
 def _methods_for(problem: GroundProblem, scored: bool) -> tuple[Callable[[_Attempt], Answer | None], ...]:
     if len(problem.clauses):
         return (_by_local_choice,)
+    is_large = len(problem.rules) > _MANY_RULES
     if len(problem.factors):
-        return _by_elimination, _by_any_answer
-    if not scored:
-        return (_by_search,)
+        return (_by_narrow_rules, _by_factors) if is_large else (_by_factors, _by_narrow_rules)
     # A long chain has many faults to repair, which multiply in a search. One pass along it costs less.
-    is_large = SEARCH_BUDGET_PER_RULE * len(problem.rules) > SEARCH_BUDGET
-    return (_along_a_chain, _by_search, _over_pairs) if is_large else (_by_search, _over_pairs)
+    first = (_along_a_chain, _by_search) if is_large else (_by_search,)
+    return (*first, _by_narrow_rules) if scored else first
 
 
 def _by_local_choice(attempt: _Attempt) -> Answer | None:
     local = attempt.problem.formulas.best_values()
-    return None if _cost(attempt.problem, local, True) else Answer(local, True, _LOCAL)
+    return None if attempt.problem.cost(local) else Answer(local, True, _LOCAL)
 
 
-def _by_search(attempt: _Attempt) -> Answer:
+def _by_search(attempt: _Attempt, patient_until: float = -math.inf) -> Answer:
     formulas, rules, _, _ = attempt.problem
-    # Under a time limit, up to half of it may go to having some answer to fall back on.
-    patience = -math.inf if attempt.deadline == math.inf else (time.monotonic() + attempt.deadline) / 2
     budget = SEARCH_BUDGET + SEARCH_BUDGET_PER_RULE * len(rules)
-    found, is_proved = search(formulas, rules, attempt.scored, budget, patience)
+    found, is_proved = search(formulas, rules, attempt.scored, budget, patient_until)
     return Answer(found, is_proved, _LOCAL if found == formulas.best_values() else "branch and bound")
-
-
-def _by_any_answer(attempt: _Attempt) -> Answer | None:
-    """One to fall back on under a time limit. The search leaves out the factors, so it proves nothing."""
-    if attempt.known is not None or attempt.deadline == math.inf:
-        return None
-    return _by_search(attempt)._replace(is_proved=False)
 
 
 def _along_a_chain(attempt: _Attempt) -> Answer | None:
     formulas, rules, factors, _ = attempt.problem
-    if (pairs := Graph(formulas, rules, factors, 2, True)).wide or not (
-        line := Elimination(pairs, None, 0)
-    ).is_affordable:
+    if not evaluation.cost(formulas, rules, formulas.best_values(), False):
         return None
-    return ordering.answer_by(line) if evaluation.cost(formulas, rules, formulas.best_values(), False) else None
+    # Elimination counts the scores. Where only the rules should count, that does no harm if they are all hard.
+    if not attempt.scored and any(weight < math.inf for _, weight in rules):
+        return None
+    if (pairs := Graph(formulas, rules, factors, 2, True)).wide:
+        return None
+    return ordering.answer_by(line) if (line := Elimination(pairs, None, 0)).is_affordable else None
 
 
-def _over_pairs(attempt: _Attempt) -> Answer | None:
-    formulas, rules, factors, _ = attempt.problem
-    plan = None if (pairs := Graph(formulas, rules, factors, 2, True)).wide else ordering.plan_for(pairs)
-    return None if plan is None else ordering.answer_by(plan)
-
-
-def _by_elimination(attempt: _Attempt) -> Answer | None:
-    """It leaves out the rules that are too wide. If its answer breaks none of them, that is the optimum."""
-    formulas, rules, factors, _ = attempt.problem
-    graph = Graph(formulas, rules, factors)
-    plan, left_out = ordering.plan_for(graph), set(graph.wide)
-    if plan is None:
-        # Rules that fit inside factors add no ties, so the factors alone may still be cheap.
-        left_out = {*range(len(rules))} - lowering.Folding(graph, rules, factors).folded
-        if (plan := ordering.plan_for(Graph(formulas, lowering.without(rules, left_out), factors))) is None:
-            return None
-    answer = ordering.answer_by(plan)
-    if not left_out or answer.assignment is None:
+def _by_factors(attempt: _Attempt) -> Answer | None:
+    """A trained model's answer seldom breaks a rule, and finding that out costs less than making the rules' tables."""
+    formulas, rules, _, _ = attempt.problem
+    if (relaxation := relaxing.of_factors(attempt.problem, attempt.deadline)) is None:
+        return None
+    answer = ordering.answer_by(relaxation.plan)
+    if answer.assignment is None or not len(rules) or not evaluation.losing(formulas, rules, answer.assignment):
         return answer
-    cost = evaluation.cost(formulas, Rules(rules[index] for index in left_out), answer.assignment, False)
-    return answer._replace(is_proved=cost == 0) if cost < math.inf else None
+    relaxation.left_out = rewriting.conjuncts(formulas, rules)
+    broken = evaluation.losing(formulas, relaxation.left_out, answer.assignment)
+    if all(relaxation.left_out[index][1] < math.inf for index in broken):
+        attempt.note(answer._replace(is_proved=False))
+    return _proved(relaxation, relaxation.best(broken=broken))
+
+
+def _by_narrow_rules(attempt: _Attempt) -> Answer | None:
+    if (relaxation := relaxing.of_narrow_rules(attempt.problem, attempt.deadline)) is None:
+        return None
+    if not len(relaxation.left_out):
+        return ordering.answer_by(relaxation.plan)
+    if (found := relaxation.best()) is None and (found := relaxation.best_with_prices()) is None:
+        return Answer(relaxation.known, False, ordering.method_of(relaxation.plan))
+    return _proved(relaxation, found)
+
+
+def _proved(relaxation: Relaxation, found: list[array[int]] | None) -> Answer | None:
+    return None if found is None else Answer(found[0] if found else None, True, relaxation.method)
 
 
 def _by_highs(attempt: _Attempt) -> Answer:
     # Most applications never get here, and so never load HiGHS.
     from lbj._solving.ilp import branching
 
-    problem, scored = attempt.problem, attempt.scored
-    problem = lowering.with_large_tables_as_rules(problem) if len(problem.factors) else problem
-    program, most = lowering.program_of(problem, scored=scored), lowering.best_total(problem.factors)
-
-    def cost(assignment: array[int]) -> float:
-        return _cost(problem, assignment, scored) + max(most - problem.factors.score(problem.formulas, assignment), 0)
-
-    return branching.solve(problem.formulas, program, cost, attempt.known, attempt.deadline)
-
-
-def _cost(problem: GroundProblem, assignment: array[int], scored: bool) -> float:
-    """What it loses to the rules, and if `scored`, against each choice's best value."""
-    formulas, rules, _, clauses = problem
-    is_barred = len(clauses) and not clauses.hold(formulas, assignment)
-    return math.inf if is_barred else evaluation.cost(formulas, rules, assignment, scored)
+    problem, deadline = attempt.problem, attempt.deadline
+    if attempt.known is None and deadline < math.inf and len(problem.factors):
+        attempt.note(_by_search(attempt)._replace(is_proved=False))
+    if attempt.known is not None:
+        if patience.is_past(deadline):
+            return attempt.known
+        return branching.solve(problem, attempt.scored, attempt.known.assignment, deadline)
+    now = time.monotonic()
+    answer = branching.solve(problem, attempt.scored, None, deadline, now + _SHARE_FOR_PROOF * (deadline - now))
+    if answer.assignment is not None or answer.is_proved or len(problem.clauses):
+        return answer
+    # The search leaves out the factors, so it proves only that there is no answer.
+    answer = _by_search(attempt, deadline)
+    return answer._replace(is_proved=False) if len(problem.factors) and answer.assignment is not None else answer

@@ -2,49 +2,57 @@
 
 from __future__ import annotations
 
-import heapq
-import itertools
+import math
 from array import array
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from lbj._logic import evaluation
 from lbj._logic.problem import GroundProblem
-from lbj._solving import exact
+from lbj._solving import exact, patience, rewriting
 from lbj._solving.answer import Answer
-from lbj._solving.solvers import ILPInference
+from lbj._solving.elimination import relaxing
+from lbj._solving.elimination.relaxing import Relaxation
+
+# A search is first for no more answers than this, since `k` may be far more than there are, or than there is time for.
+_FIRST_COUNT = 128
 
 
 def runners_up(
-    problem: GroundProblem, best: array[int], choices: Sequence[int], deadline: Callable[[], float]
+    problem: GroundProblem, best: array[int], choices: Sequence[int], count: int = 4, deadline: float = math.inf
 ) -> Iterator[Answer]:
-    if ILPInference().plan(problem) is not None:
-        yield from _by_partition(problem, best, choices)
-        return
-    while True:
-        problem = problem.requiring([problem.formulas.differing(best, choices)])
-        answer = exact.solve(problem, deadline=deadline())
-        if answer.assignment is None and answer.is_proved:
+    """`count` is how many answers the caller expects to take, with the best. Past the deadline, one has no assignment."""
+    problem, telling = exact.prepared(problem), bytearray(len(best))
+    for choice in choices:
+        telling[choice] = True
+    given = {_told(best, choices): best}
+    relaxation, count = _relaxation(problem, deadline), min(count, _FIRST_COUNT)
+    while relaxation is not None:
+        arguments = count, None if all(telling) else telling
+        if (found := relaxation.best(*arguments)) is None and (found := relaxation.best_with_prices(*arguments)) is None:
+            break
+        for assignment in found:
+            if given.setdefault(_told(assignment, choices), assignment) is assignment:
+                yield Answer(assignment, True, relaxation.method)
+        if len(found) < count:
             return
+        count *= 4
+    problem = problem.requiring([problem.formulas.differing(each, choices) for each in given.values()])
+    while not patience.is_past(deadline):
+        answer = exact.solve(problem, deadline=deadline)
+        if answer.assignment is None:
+            if answer.is_proved:
+                return
+            break
         yield answer
-        best = answer.assignment or best
+        problem = problem.requiring([problem.formulas.differing(answer.assignment, choices)])
+    yield Answer(None, False, "")
 
 
-def _by_partition(problem: GroundProblem, best: array[int], choices: Sequence[int]) -> Iterator[Answer]:
-    """Lawler's method. Fixing single choices keeps a chain a chain, which a rule against a whole answer would not."""
-    formulas, rules, factors, _ = problem
-    waiting: list[tuple[float, int, Answer, list[int]]] = []
-    ties, fixed = itertools.count(), list[int]()
-    while True:
-        for literal in (formulas.atom(choice, best[choice]) for choice in choices):
-            if literal == 1 or literal in fixed:
-                continue
-            answer = exact.solve(problem.requiring([*fixed, -literal]))
-            if (found := answer.assignment) is not None:
-                cost = evaluation.cost(formulas, rules, found, True) - factors.score(formulas, found)
-                heapq.heappush(waiting, (cost, next(ties), answer, [*fixed, -literal]))
-            fixed.append(literal)
-        if not waiting:
-            return
-        _, _, answer, fixed = heapq.heappop(waiting)
-        yield answer
-        best = answer.assignment or best
+def _relaxation(problem: GroundProblem, deadline: float) -> Relaxation | None:
+    if (relaxation := relaxing.of_narrow_rules(problem, deadline)) is not None:
+        return relaxation
+    return relaxing.of_factors(problem.with_rules(rewriting.conjuncts(problem.formulas, problem.rules)), deadline)
+
+
+def _told(assignment: array[int], choices: Sequence[int]) -> bytes:
+    """The values that tell answers apart."""
+    return (assignment if len(choices) == len(assignment) else array("i", map(assignment.__getitem__, choices))).tobytes()

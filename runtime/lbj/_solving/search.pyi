@@ -3,5 +3,5 @@ from array import array
 from lbj._logic.formulas import Formulas, Rules
 
 def search(
-    formulas: Formulas, rules: Rules, scored: bool, budget: int, patience: float
+    formulas: Formulas, rules: Rules, scored: bool, budget: int, patient_until: float
 ) -> tuple[array[int] | None, bool]: ...

@@ -7,7 +7,6 @@ once it has been seen to fail. The search gives up when its budget
 of work is spent, and a linear program takes over.
 """
 
-import time
 from array import array
 
 cimport cython
@@ -16,11 +15,18 @@ from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport abs
 
-from lbj._logic.formulas cimport AT_LEAST, ATOM, CONSTANT, OR, SET, Choice, Formulas, Node, Rules, leaf_has
+from lbj._logic.evaluation cimport sum_of
+from lbj._logic.formulas cimport (
+    AT_LEAST, ATOM, CONSTANT, LINEAR, OR, SET, Choice, Formulas, Node, Rules, bound_of, coefficient_of, is_per_unit,
+    leaf_has, scale_of,
+)
 from lbj._memory cimport allocate
+
+from lbj._solving import patience
 
 cdef enum:
     DEEPEST = 4000
+    WORK_BETWEEN_PAUSES = 1 << 20
 
 # A branch that can gain less than this share of the cost is a tie.
 cdef double TIE = 1e-12
@@ -73,8 +79,8 @@ cdef class Search:
     cdef char* truths
     cdef int32_t* best_values
     cdef Py_ssize_t trail_size, repair_count, watched_count
-    cdef int64_t round, visit, work, budget, last_look
-    cdef double best_cost, patience
+    cdef int64_t round, visit, work, budget, last_look, next_pause
+    cdef double best_cost, patient_until
 
     def __cinit__(self, Formulas formulas not None, Rules rules not None, bint scored):
         cdef Py_ssize_t choice, value
@@ -129,7 +135,9 @@ cdef class Search:
         cdef Py_ssize_t i, missing = node.subject if node.kind == AT_LEAST else 1
         if node.kind == SET:
             return leaf_has(node, self.parts, self.choice_states[node.subject].value)
-        if state.evaluated != self.round:
+        if state.evaluated != self.round and node.kind == LINEAR:
+            state.evaluated, state.holds = self.round, self.shortfall(node) <= 0
+        elif state.evaluated != self.round:
             self.work += node.size
             for i in range(node.start, node.start + node.size):
                 missing -= self.holds(self.parts[i])
@@ -137,6 +145,14 @@ cdef class Search:
                     break
             state.evaluated, state.holds = self.round, not missing or node.kind == CONSTANT
         return state.holds
+
+    cdef double shortfall(self, const Node* node) noexcept:
+        cdef Py_ssize_t i
+        cdef double total = 0
+        self.work += node.size
+        for i in range(node.size):
+            total += coefficient_of(node, self.parts, i) * self.holds(self.parts[node.start + i])
+        return bound_of(node, self.parts) - total
 
     cdef void find_repairs(self, int32_t literal) noexcept:
         """Add leaves, one of which must flip if this failing literal is to hold."""
@@ -155,7 +171,7 @@ cdef class Search:
             return
         self.work += node.size
         for i in range(node.start, node.start + node.size):
-            part = sign * self.parts[i]
+            part = (sign if coefficient_of(node, self.parts, i - node.start) > 0 else -sign) * self.parts[i]
             if not self.holds(part):
                 self.find_repairs(part)
                 # A conjunction needs all its parts, so any one that fails will do.
@@ -219,10 +235,13 @@ cdef class Search:
         return total
 
     cdef inline double charge(self, Py_ssize_t rule, Branch* branch) noexcept:
-        cdef double merit, weight = fabs(self.rules.weights[rule]), share = weight
+        cdef const Node* node = &self.nodes[abs(self.rules.literals[rule])]
+        cdef double merit, share, weight = fabs(self.rules.weights[rule])
         cdef ChoiceState* state
         cdef Repair repair
         cdef Py_ssize_t i
+        # It cannot miss by less unless one of the same leaves flips.
+        share = weight = weight * self.shortfall(node) / scale_of(node, self.parts) if is_per_unit(node) else weight
         self.visit += 1
         self.repair_count = 0
         self.find_repairs(self.wanted(rule))
@@ -253,6 +272,9 @@ cdef class Search:
             if node.kind <= SET:
                 truths[number] = leaf_has(node, self.parts, self.choice_states[node.subject].value)
                 continue
+            if node.kind == LINEAR:
+                truths[number] = sum_of(node, self.parts, truths) >= bound_of(node, self.parts)
+                continue
             missing = node.subject if node.kind == AT_LEAST else 1
             for i in range(node.start, node.start + node.size):
                 missing -= truths[abs(self.parts[i])] == (self.parts[i] > 0)
@@ -267,7 +289,10 @@ cdef class Search:
         return self.watched_count > before
 
     cdef bint may_go_on(self) except -1:
-        return self.best_cost == INFINITY and time.monotonic() < self.patience
+        if self.work > self.next_pause:
+            self.next_pause = self.work + WORK_BETWEEN_PAUSES
+            self.patient_until = -INFINITY if patience.is_past(self.patient_until) else self.patient_until
+        return self.work <= self.budget or (self.best_cost == INFINITY and self.patient_until > -INFINITY)
 
     cdef bint explore(self, double spent, int depth) except -1:
         """Whether everything below was searched."""
@@ -288,7 +313,7 @@ cdef class Search:
                 for choice in range(self.formulas.choice_count):
                     self.best_values[choice] = self.choice_states[choice].value
                 break
-            if depth > DEEPEST or (self.work > self.budget and not self.may_go_on()):
+            if depth > DEEPEST or not self.may_go_on():
                 return False
             inner = self.trail_size
             if not self.explore(spent + self.restrict(branch.leaf, branch.flip_first), depth + 1):
@@ -299,14 +324,14 @@ cdef class Search:
         return True
 
 
-def search(Formulas formulas not None, Rules rules not None, bint scored, int64_t budget, double patience):
+def search(Formulas formulas not None, Rules rules not None, bint scored, int64_t budget, double patient_until):
     """The best assignment found, or None; and whether the search was complete.
 
     Unless `scored`, every possible value is as good as any other. While it has no assignment at
-    all, it goes on past its budget until the monotonic clock reaches `patience`.
+    all, it goes on past its budget until the monotonic clock reaches `patient_until`.
     """
     cdef Search state = Search(formulas, rules, scored)
-    state.budget, state.patience = budget, patience
+    state.budget, state.patient_until, state.next_pause = budget, patient_until, WORK_BETWEEN_PAUSES
     cdef bint is_complete = state.explore(0, 0)
     if state.best_cost == INFINITY:
         return None, is_complete

@@ -54,7 +54,9 @@ class ILPInference(Solver):
 
     def plan(self, problem: GroundProblem) -> Elimination | None:
         # Without factors, repairing the local answer is faster.
-        return super().plan(problem) if len(problem.factors) else None
+        plan = super().plan(problem) if len(problem.factors) else None
+        # Rules that tie far variables make a plan dear, and most answers obey them anyway.
+        return plan if plan is None or plan.is_forest or not len(problem.rules) else None
 
 
 class NotAChain(Exception):
@@ -83,7 +85,7 @@ class Viterbi(Solver):
             return in_line
         if found := ordering.first_off_chain(graph.all_scopes()):
             term, fault = found
-            rule = next((rule for own, rule, _ in graph.placed_rules() if own == term), 0)
+            rule = next((rule for own, rule, *_ in graph.placed_rules() if own == term), 0)
             raise NotAChain(term if term < len(factors) else None, rule, fault)
         return ordering.plan_for(graph)
 

@@ -16,7 +16,8 @@ from lbj._features import matrices
 from lbj._features.examples import Examples, Rows, Vocabulary
 from lbj._learners.base import Algorithm, Columns, Fit, Predictor, Progress, Row, Shuffling, reporting_divergence
 from lbj._learners.linear import kernels
-from lbj._learners.linear.weights import Checkpoint, Weights
+from lbj._learners.linear.checkpoints import Checkpoint
+from lbj._learners.linear.weights import Weights
 from lbj._storage.checks import checked
 from lbj._storage.file import Arrays
 

@@ -11,6 +11,11 @@ cdef struct Span:
     int32_t size  # the number of (label, weight) pairs, or DENSE
 
 
+cdef struct Pair:
+    int32_t label
+    float weight
+
+
 cdef class Cells:
     cdef Span* spans  # the bias first, then one for each feature
     cdef float* pool
@@ -34,3 +39,8 @@ cdef class Weights:
     cdef int update(self, Row row, const float* rates, Py_ssize_t label, float change, bint averaged) except -1
     cdef float* score_current(self, Row row) noexcept
     cdef float* score(self, Row row) except NULL
+
+
+cdef float* new_cell(Cells table, Span* span, Py_ssize_t label) except NULL
+cdef Py_ssize_t nonzero(Cells table, Py_ssize_t feature, Pair* found) noexcept
+cdef bint is_finite(Cells table, Pair* found) noexcept

@@ -9,16 +9,15 @@ cimport cython
 from cpython.mem cimport PyMem_Free
 from libc.math cimport INFINITY
 from libc.stdlib cimport abs
-from libc.string cimport memcmp, memset
+from libc.string cimport memcmp, memcpy, memset
 
 from lbj._logic.factors cimport Potential
-from lbj._logic.formulas cimport AT_LEAST, ATOM, OR, SET, TRUE, Node
+from lbj._logic.formulas cimport AT_LEAST, LINEAR, OR, SET, TRUE, Node, is_per_unit, length_of
 from lbj._memory cimport allocate, bytes_of, reserve
 
 from lbj._solving.elimination.truth_tables import FAILURES
 
 cdef enum:
-    MOST_NODES = 2048
     # A table over two choices is always worth its room. Wider ones soon cost more than a linear program's rows.
     MOST_PAIR_CELLS = 1 << 22
     MOST_CELLS = 1 << 15
@@ -27,14 +26,6 @@ cdef enum:
 @cython.final
 cdef class Reader:
     """Finds the choices and the shape of one formula after another."""
-
-    cdef Formulas formulas
-    cdef Py_ssize_t widest, arity, count, shape_room
-    cdef int32_t scope[WIDEST]
-    cdef int32_t visited[MOST_NODES]
-    cdef int32_t* numbers  # for each node that the formula has, its place among them, from 1
-    cdef int32_t* last_terms
-    cdef int32_t* shape
 
     def __cinit__(self, Formulas formulas, Py_ssize_t widest):
         self.formulas, self.widest = formulas, widest
@@ -75,7 +66,7 @@ cdef class Reader:
         self.numbers[number] = <int32_t> self.count
         return True
 
-    cdef inline Py_ssize_t place_of(self, int32_t choice) noexcept:
+    cdef Py_ssize_t place_of(self, int32_t choice) noexcept:
         cdef Py_ssize_t place = 0
         while place < self.arity and self.scope[place] < choice:
             place += 1
@@ -93,7 +84,7 @@ cdef class Reader:
         self.arity += 1
         return True
 
-    cdef bytes failing(self, int32_t literal):
+    cdef tuple failing(self, int32_t literal):
         """For the formula that was just found narrow. truth_tables.py says how a shape is written."""
         cdef Py_ssize_t i, j, size = 1 + self.arity
         cdef int32_t part
@@ -104,14 +95,17 @@ cdef class Reader:
             self.shape[1 + i] = self.formulas.choices[self.scope[i]].size
         for i in range(self.count):
             node = self.formulas.nodes[self.visited[i]]
-            reserve(&self.shape, &self.shape_room, size + node.size + 5, sizeof(int32_t))
-            self.shape[size] = node.subject if node.kind == AT_LEAST else node.kind == OR
-            self.shape[size + 1] = <int32_t> self.place_of(node.subject) if node.kind <= SET else 0
-            self.shape[size + 2], self.shape[size + 3] = max(node.size, 1), node.start
+            reserve(&self.shape, &self.shape_room, size + length_of(node.kind, node.size) + 5, sizeof(int32_t))
+            self.shape[size] = node.subject if node.kind == AT_LEAST else -1 if node.kind == LINEAR else node.kind == OR
+            self.shape[size + 1] = <int32_t> self.place_of(node.subject) if node.kind <= SET else is_per_unit(&node)
+            self.shape[size + 2], self.shape[size + 3] = node.size or node.kind <= SET, node.start
             for j in range(node.size):
                 part = self.formulas.parts[node.start + j]
                 self.shape[size + 3 + j] = part if node.kind == SET else self.numbers[abs(part)] * (1 if part > 0 else -1)
-            size += 3 + max(node.size, 1)
+            size += 3 + self.shape[size + 2]
+            if node.kind == LINEAR:
+                memcpy(self.shape + size, self.formulas.parts + node.start + node.size, (node.size + 2) * sizeof(double))
+                size += 2 * (node.size + 2)
         self.shape[size] = literal > 0
         return FAILURES[bytes_of(self.shape, (size + 1) * sizeof(int32_t))]
 
@@ -153,16 +147,21 @@ cdef Py_ssize_t term_for(Graph graph, Reader reader) except -1:
 cdef bint add_rule(Graph graph, Reader reader, int32_t rule, int32_t literal) except -1:
     """Whether all of it went into tables."""
     cdef Node node = graph.formulas.nodes[abs(literal)]
-    cdef bytes failing
+    cdef bytes failing, misses
     cdef Py_ssize_t i
     if abs(literal) == TRUE:
         return literal == TRUE or graph.rules.weights[rule] < INFINITY
+    if node.kind == LINEAR and not node.size:
+        return graph.rules.weights[rule] < INFINITY
     if reader.is_narrow(literal):
-        failing = reader.failing(literal)
-        graph.kept.append(failing)
+        failing, misses = table = reader.failing(literal)
+        graph.kept.append(table)
         reserve(&graph.entries, &graph.entry_room, graph.entry_count + 1, sizeof(Entry))
         graph.entries[graph.entry_count] = Entry(
-            <int32_t> term_for(graph, reader), rule, <const int32_t*> <const char*> failing, len(failing) // 4)
+            <int32_t> term_for(graph, reader), rule, <const int32_t*> <const char*> failing,
+            NULL, len(failing) // 4)
+        if misses:
+            graph.entries[graph.entry_count].misses = <const double*> <const char*> misses
         graph.entry_count += 1
         return True
     if literal > 0 or node.kind != OR or graph.rules.weights[rule] < INFINITY:
@@ -202,8 +201,12 @@ cdef class Graph:
         memset(tables, 0, self.table_size * sizeof(double))
         for i in range(self.entry_count):
             table, weight = tables + self.terms[self.entries[i].term].offset, self.rules.weights[self.entries[i].rule]
-            for j in range(self.entries[i].count):
-                table[self.entries[i].failing[j]] -= weight
+            if self.entries[i].misses == NULL:
+                for j in range(self.entries[i].count):
+                    table[self.entries[i].failing[j]] -= weight
+            else:
+                for j in range(self.entries[i].count):
+                    table[self.entries[i].failing[j]] -= weight * self.entries[i].misses[j]
 
     cdef const double* table(self, Py_ssize_t term, const double* tables) noexcept:
         if term < self.factors.count:
@@ -217,7 +220,7 @@ cdef class Graph:
                 for term in range(self.term_count)]
 
     def placed_rules(self):
-        """Each rule, or part of one, that is in a table: its term, its index and its failing places."""
+        """Each rule, or part of one, that is in a table: its term, its index, its failing places and its misses there."""
         cdef Py_ssize_t i
-        return [(self.entries[i].term, self.entries[i].rule, np.frombuffer(self.kept[i], np.int32))
-                for i in range(self.entry_count)]
+        return [(self.entries[i].term, self.entries[i].rule, np.frombuffer(failing, np.int32), np.frombuffer(misses) if misses else 1)
+                for i, (failing, misses) in enumerate(self.kept)]

@@ -18,8 +18,17 @@ cdef struct Part:
     int64_t own_stride
 
 
+cdef struct Space:
+    double* own  # each choice's scores, with the tables that read it alone
+    double* messages
+    double* tables
+    double* sums
+    const double** starts  # for each part of the present bucket that reads other choices
+    const Part** parts
+
+
 cdef class Elimination:
-    cdef Graph graph
+    cdef readonly Graph graph
     cdef Bucket* buckets
     cdef Part* parts
     cdef int32_t* scopes
@@ -28,4 +37,9 @@ cdef class Elimination:
     cdef int64_t message_size
     cdef readonly bint is_affordable, is_forest, is_in_line
 
+    # The best score that the last run found, less each choice's best.
+    cdef double total
+
+    cdef int forward(self, Space* space) except -1
+    cdef double outlook(self, Space* space, Py_ssize_t turn, const int32_t* values, double* totals) noexcept
     cdef bint run(self, int32_t* values) except -1

@@ -10,6 +10,7 @@ from array import array
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport INFINITY
+from libc.string cimport memcpy
 
 from lbj._logic.formulas cimport Choice
 from lbj._memory cimport allocate, reserve
@@ -134,15 +135,6 @@ cdef class Planner:
         return 0
 
 
-cdef struct Space:
-    double* own  # each choice's scores, with the tables that read it alone
-    double* messages
-    double* tables
-    double* sums
-    const double** starts  # for each part of the present bucket that reads other choices
-    const Part** parts
-
-
 cdef inline const double* table_of(Elimination plan, Space* space, const Part* part) noexcept:
     if part.source >= 0:
         return plan.graph.table(part.source, space.tables)
@@ -244,29 +236,6 @@ cdef inline void send_row(Elimination plan, Space* space, Py_ssize_t count, Py_s
         raise_to(message, space.sums, own[value], width)
 
 
-cdef int32_t best_value(Elimination plan, Space* space, const Bucket* bucket, const int32_t* values) noexcept:
-    """Given those of the choices that were eliminated later. It is -1 if none is possible."""
-    cdef Choice choice = plan.graph.formulas.choices[bucket.choice]
-    cdef double* own = space.own + choice.offset
-    cdef const double* table
-    cdef const Part* part
-    cdef Py_ssize_t i, j
-    cdef int32_t value
-    cdef double most
-    for i in range(bucket.first_part, bucket.first_part + bucket.part_count):
-        part = &plan.parts[i]
-        if part.strides >= 0:
-            table = table_of(plan, space, part)
-            for j in range(bucket.arity):
-                table += values[plan.scopes[bucket.start + j]] * plan.strides[part.strides + j]
-            add_to(own, table, part.own_stride, choice.size)
-    most = largest(own, choice.size)
-    for value in range(choice.size if most > -INFINITY else 0):
-        if own[value] == most:
-            return value
-    return -1
-
-
 @cython.final
 cdef class Elimination:
     def __cinit__(self, Graph graph not None, order, double budget):
@@ -296,10 +265,9 @@ cdef class Elimination:
         PyMem_Free(self.scopes)
         PyMem_Free(self.strides)
 
-    cdef bint run(self, int32_t* values) except -1:
-        """Whether there is an answer."""
-        cdef Py_ssize_t turn, count = self.graph.formulas.choice_count, scores = self.graph.formulas.score_count
-        cdef Space space
+    cdef int forward(self, Space* space) except -1:
+        """Send all the messages. The caller frees `space.own`."""
+        cdef Py_ssize_t turn, scores = self.graph.formulas.score_count
         if not self.is_affordable:
             raise ValueError("this plan was given up")
         space.own = <double*> PyMem_Malloc(
@@ -312,15 +280,53 @@ cdef class Elimination:
         space.starts = <const double**> (space.sums + self.most_values)
         space.parts = <const Part**> (space.starts + self.most_parts)
         self.graph.fill_tables(space.tables)
-        for turn in range(count):
-            send(self, &space, &self.buckets[turn])
-        while count:
-            values[self.buckets[count - 1].choice] = best_value(self, &space, &self.buckets[count - 1], values)
-            if values[self.buckets[count - 1].choice] < 0:
+        for turn in range(self.graph.formulas.choice_count):
+            send(self, space, &self.buckets[turn])
+        return 0
+
+    cdef double outlook(self, Space* space, Py_ssize_t turn, const int32_t* values, double* totals) noexcept:
+        """The best total that each value of a bucket's choice allows, given the values of later ones. Returns the largest."""
+        cdef const Bucket* bucket = &self.buckets[turn]
+        cdef Choice choice = self.graph.formulas.choices[bucket.choice]
+        cdef const double* table
+        cdef const Part* part
+        cdef Py_ssize_t i, j
+        if not choice.size:
+            return -INFINITY
+        memcpy(totals, space.own + choice.offset, choice.size * sizeof(double))
+        for i in range(bucket.first_part, bucket.first_part + bucket.part_count):
+            part = &self.parts[i]
+            if part.strides >= 0:
+                table = table_of(self, space, part)
+                for j in range(bucket.arity):
+                    table += values[self.scopes[bucket.start + j]] * self.strides[part.strides + j]
+                add_to(totals, table, part.own_stride, choice.size)
+        return largest(totals, choice.size)
+
+    cdef bint run(self, int32_t* values) except -1:
+        """Whether there is an answer."""
+        cdef Py_ssize_t turn = self.graph.formulas.choice_count
+        cdef int32_t value
+        cdef double most
+        cdef Space space
+        self.forward(&space)
+        self.total = 0
+        while turn:
+            most = self.outlook(&space, turn - 1, values, space.sums)
+            if not most > -INFINITY:
                 break
-            count -= 1
+            turn, value = turn - 1, 0
+            while space.sums[value] != most:
+                value += 1
+            values[self.buckets[turn].choice] = value
+            self.total += 0 if self.buckets[turn].arity else most
         PyMem_Free(space.own)
-        return count == 0
+        return turn == 0
+
+    def sequence(self):
+        """The choices, in the order in which they get their values: the reverse of their elimination."""
+        cdef Py_ssize_t turn
+        return array("i", [self.buckets[turn].choice for turn in range(self.graph.formulas.choice_count - 1, -1, -1)])
 
     def solve(self):
         """The best assignment, or None if the tables allow none."""

@@ -4,6 +4,7 @@ A formula's shape is a list of numbers that says nothing of which variables it i
 at every token. It is the number of choices, their sizes, the nodes with their parts first, and the formula's sign:
 
     a leaf          0, its choice's place, a count, and that many values
+    a LINEAR        -1, whether it is per unit, a count, that many literals, and then its numbers as doubles
     any other       how many parts must hold, 0, a count, and that many literals, with nodes counted from 1
 """
 
@@ -16,32 +17,44 @@ import numpy as np
 _MOST_BYTES = 32 * 2**20
 
 
-class _Failures(dict[bytes, bytes]):
-    """For each shape, the places of its failing combinations, as int32."""
+class _Failures(dict[bytes, tuple[bytes, bytes]]):
+    """For each shape: the places of its failing combinations, as int32; and if it is per unit, its misses there."""
 
     _bytes = 0
 
-    def __missing__(self, shape: bytes) -> bytes:
+    def __missing__(self, shape: bytes) -> tuple[bytes, bytes]:
         if self._bytes > _MOST_BYTES:
             self.clear()
             self._bytes = 0
-        places = self[shape] = _failing(np.frombuffer(shape, np.int32).tolist())
-        self._bytes += len(shape) + len(places) + 150
-        return places
+        places, misses = self[shape] = _failing(shape)
+        self._bytes += len(shape) + len(places) + len(misses) + 250
+        return places, misses
 
 
-def _failing(shape: list[int]) -> bytes:
+def _failing(packed: bytes) -> tuple[bytes, bytes]:
+    shape = np.frombuffer(packed, np.int32).tolist()
     sizes, at = shape[1 : 1 + shape[0]], 1 + shape[0]
     values = np.indices(sizes, sparse=True)
     truths: list[Any] = [None]
+    misses = None
     while at < len(shape) - 1:
         wanted, place, count = shape[at : at + 3]
-        parts, at = shape[at + 3 : at + 3 + count], at + 3 + count
-        if wanted:
-            truths.append(sum((truths[abs(part)] == (part > 0) for part in parts), np.int32(0)) >= wanted)
-        else:
+        parts, at, misses = shape[at + 3 : at + 3 + count], at + 3 + count, None
+        if not wanted:
             truths.append(np.isin(values[place], parts))
-    return np.flatnonzero(np.broadcast_to(truths[-1] != (shape[-1] > 0), sizes)).astype(np.int32).tobytes()
+            continue
+        coefficients, bound, scale = [1] * count, wanted, 1
+        if wanted < 0:
+            *coefficients, bound, scale = np.frombuffer(packed, np.float64, count + 2, 4 * at).tolist()
+            at += 2 * (count + 2)
+        total: Any = np.float64(0)
+        for coefficient, part in zip(coefficients, parts, strict=True):
+            total = total + coefficient * (truths[abs(part)] == (part > 0))
+        truths.append(total >= bound)
+        misses = (bound - total) / scale if place else None
+    places = np.flatnonzero(np.broadcast_to(truths[-1] != (shape[-1] > 0), sizes))
+    amounts = b"" if misses is None else np.broadcast_to(misses, sizes).reshape(-1)[places].tobytes()
+    return places.astype(np.int32).tobytes(), amounts
 
 
 FAILURES = _Failures()

@@ -5,21 +5,19 @@ from __future__ import annotations
 import math
 import time
 from array import array
-from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lbj._errors import SolverError
-from lbj._logic.formulas import Formulas
+from lbj._logic.problem import GroundProblem
 from lbj._solving.answer import Answer
+from lbj._solving.ilp import lowering
 from lbj._solving.ilp.highs import HighsModel, Status
-from lbj._solving.ilp.program import COMBINATION, LinearProgram
+from lbj._solving.ilp.lemmas import Lemmas
+from lbj._solving.ilp.program import REAL, LinearProgram
 from lbj._solving.ilp.rounding import Rounder
-
-# What an assignment costs, as the program counts it.
-Cost: TypeAlias = "Callable[[array[int]], float]"
+from lbj._solving.patience import OutOfTime
 
 _METHOD = "HiGHS"
 # HiGHS's tolerances are absolute, near 1e-7, so the largest cost is brought to this size.
@@ -33,56 +31,88 @@ RELAXATIONS = 2000
 _DEEPEST = 100
 _INTEGRAL = 1e-6
 _TIE = 1e-7
+# An answer that costs this much more than its point has been let through by HiGHS's tolerance.
+_MISJUDGED = 1e-4
 # A late answer is better than none, so rounding may overrun the limit by this many seconds.
 _GRACE = 10.0
 
 
-def solve(formulas: Formulas, program: LinearProgram, cost: Cost, known: array[int] | None, deadline: float) -> Answer:
-    """Improves on `known` until it is proved, or until the monotonic clock reaches `deadline`."""
-    if program.has_impossible_row:
-        return Answer(None, True, _METHOD)
-    least = math.inf if known is None else cost(known)
-    while True:
-        # No answer that pays more than a known one can win, so larger costs need not set the scale.
-        largest = min(2 * least, float(np.abs(program.costs).max(initial=0)))
-        solver = _Solver(formulas, program, cost, largest, known, deadline)
-        try:
-            solver.run()
-        except _OutOfTime:
-            return Answer(solver.best, False, _METHOD)
-        known, least = solver.best, solver.least
-        if not 0 < least < _COARSE * largest:
-            return Answer(known, True, _METHOD)
+def solve(
+    problem: GroundProblem, scored: bool, known: array[int] | None, deadline: float, without_answer: float = math.inf
+) -> Answer:
+    """Improves on `known` until it is proved, or until the monotonic clock reaches `deadline`.
+
+    While it has no answer, it gives up at the earlier time `without_answer`.
+    """
+    problem = lowering.with_large_tables_as_rules(problem) if len(problem.factors) else problem
+    record, program = _Record(problem, scored, deadline, without_answer), None
+    if known is not None:
+        record.consider(known)
+    try:
+        while record.least:
+            # No answer that pays more than a known one can win, so larger costs need not set the scale.
+            if program is None or program.has_weights:
+                program = record.program()
+            if program.has_impossible_row:
+                break
+            largest = min(2 * record.least, float(np.abs(program.costs).max(initial=0)))
+            try:
+                _Solver(program, record, largest).run()
+            except _Misled:
+                continue
+            if record.least >= _COARSE * largest:
+                break
+    except OutOfTime:
+        return Answer(record.best, False, _METHOD)
+    return Answer(record.best, True, _METHOD)
 
 
-class _OutOfTime(Exception):
-    pass
+class _Misled(Exception):
+    """The program lacked some lemmas."""
+
+
+class _Record:
+    """What outlasts each program: the best answer, and the lemmas."""
+
+    def __init__(self, problem: GroundProblem, scored: bool, deadline: float, without_answer: float) -> None:
+        self.problem, self._scored, self.lemmas = problem, scored, Lemmas()
+        self.last_deadline, self._without_answer = deadline, without_answer
+        self.best: array[int] | None = None
+        self.least = math.inf
+
+    @property
+    def deadline(self) -> float:
+        return min(self.last_deadline, self._without_answer) if self.best is None else self.last_deadline
+
+    def program(self) -> LinearProgram:
+        deadline = self.last_deadline + _GRACE * (self.best is None)
+        return lowering.program_of(
+            self.problem, scored=self._scored, most=2 * self.least, lemmas=self.lemmas.implied, deadline=deadline
+        )
+
+    def consider(self, assignment: array[int]) -> float:
+        if (cost := self.problem.cost(assignment, scored=self._scored)) < self.least:
+            self.best, self.least = assignment, cost
+        return cost
 
 
 class _Solver:
-    def __init__(
-        self,
-        formulas: Formulas,
-        program: LinearProgram,
-        cost: Cost,
-        largest: float,
-        known: array[int] | None,
-        deadline: float,
-    ) -> None:
-        self._formulas, self._program, self._cost, self.deadline = formulas, program, cost, deadline
-        self.best, self.least = known, math.inf if known is None else cost(known)
+    def __init__(self, program: LinearProgram, record: _Record, largest: float) -> None:
+        self._formulas, self._program, self._record = record.problem.formulas, program, record
         self._scale = _LARGEST_COST / largest if largest else 1.0
         self._costs = np.clip(program.costs, -largest, largest) * self._scale
         self._is_added = program.is_equation | (len(program.lower) <= LAZY_ROWS_PER_COLUMN * len(self._costs))
         self._model = HighsModel(program, self._costs)
         self._model.add_rows(np.flatnonzero(self._is_added))
         self._relaxations, self._latest = 0, (self._costs < 0).astype(np.float64)
+        # Seconds to leave for rounding.
+        self._reserve = 0.0
 
     def run(self) -> None:
-        """Leaves `best` optimal, or None if there is none."""
+        """Leaves the record's answer optimal, or None if there is none."""
         if not len(self._costs):
             self._consider(self._costs)
-        elif self.best is None and self.deadline < math.inf:
+        elif self._record.best is None and self._record.deadline < math.inf:
             self._search_with_fallback()
         else:
             self._search()
@@ -96,12 +126,12 @@ class _Solver:
 
     def _search_with_fallback(self) -> None:
         """Round the local answer first. If time runs out, round the latest relaxation too, in time set aside for it."""
-        rounder, limit, started = Rounder(self._program), self.deadline, time.monotonic()
+        rounder, limit, started = Rounder(self._program), self._record.last_deadline, time.monotonic()
         self._round(rounder, limit + _GRACE)
-        self.deadline -= time.monotonic() - started
+        self._reserve = time.monotonic() - started
         try:
             self._search()
-        except _OutOfTime:
+        except OutOfTime:
             self._round(rounder, limit + _GRACE)
             raise
 
@@ -120,7 +150,7 @@ class _Solver:
         if point is None:
             return True
         # Once the choices are whole, so are their combinations.
-        doubt = np.minimum(point, 1 - point) * (self._program.choices != COMBINATION)
+        doubt = np.minimum(point, 1 - point) * (self._program.choices != REAL)
         if doubt.max() < _INTEGRAL:
             self._accept(point)
             return True
@@ -138,17 +168,17 @@ class _Solver:
     def _optimum(self, *, is_whole: bool) -> NDArray[np.float64] | None:
         """The best point that meets every row, unless there is none, or it is no better than the best answer."""
         while True:
-            status, point = self._model.run(self.deadline - time.monotonic()), self._model.point()
+            status, point = self._model.run(self._record.deadline - self._reserve), self._model.point()
             if status is Status.INFEASIBLE:
-                if is_whole and self.best is not None:
+                if is_whole and self._record.best is not None:
                     raise SolverError("HiGHS called a problem infeasible, though it has a solution.")
                 return None
             if status is Status.OUT_OF_TIME or point is None:
                 if point is not None:
                     self._consider(point)
-                raise _OutOfTime
+                raise OutOfTime
             self._latest = point
-            if self._cost_at(point) >= self.least * self._scale - _TIE:
+            if self._cost_at(point) >= self._record.least * self._scale - _TIE:
                 return None
             broken = self._program.broken_rows(point)
             broken = broken[~self._is_added[broken]][: max(1000, 2 * len(point))]
@@ -162,13 +192,12 @@ class _Solver:
         return float((self._costs * (point - (self._costs < 0))).sum())
 
     def _accept(self, point: NDArray[np.float64]) -> None:
-        if not self._consider(point):
+        cost = self._record.consider(assignment := self._program.decode(self._formulas, point))
+        is_misjudged = self._program.has_weights and cost * self._scale > self._cost_at(point) + _MISJUDGED
+        if is_misjudged and self._record.lemmas.learn(self._formulas, assignment):
+            raise _Misled
+        if cost == math.inf:
             raise SolverError("HiGHS returned an answer that breaks a hard rule.")
 
-    def _consider(self, point: NDArray[np.float64]) -> bool:
-        """Keep the assignment nearest to the point if it is the best so far. Returns whether it is feasible."""
-        assignment = self._program.decode(self._formulas, point)
-        cost = self._cost(assignment)
-        if cost < self.least:
-            self.best, self.least = assignment, cost
-        return cost < math.inf
+    def _consider(self, point: NDArray[np.float64]) -> None:
+        self._record.consider(self._program.decode(self._formulas, point))

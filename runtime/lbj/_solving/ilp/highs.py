@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import threading
+import time
 from enum import Enum, auto
 from typing import Any
 
@@ -11,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbj._errors import SolverError
-from lbj._solving.ilp.program import LinearProgram
+from lbj._solving.ilp.program import REAL, LinearProgram
 
 
 class Status(Enum):
@@ -43,6 +45,8 @@ _OPTIONS = {
     # A process that forks after a threaded solve hangs.
     "threads": 1,
 }
+# A relaxation is solved this many seconds at a time, since Ctrl-C is heard only in between.
+_SLICE = 0.5
 
 
 def _check(status: Any, action: str) -> None:
@@ -70,9 +74,9 @@ class HighsModel:
         sizes = program.bounds[rows + 1] - program.bounds[rows]
         starts = (np.cumsum(sizes) - sizes).astype(np.int32)
         entries = np.repeat(program.bounds[rows] - starts, sizes) + np.arange(sizes.sum())
-        lower = program.lower[rows].astype(np.float64)
+        lower = program.lower[rows]
         upper = np.where(program.is_equation[rows], lower, math.inf)
-        columns, coefficients = program.columns[entries], program.coefficients[entries].astype(np.float64)
+        columns, coefficients = program.columns[entries], program.coefficients[entries]
         _check(self._highs.addRows(len(rows), lower, upper, len(entries), starts, columns, coefficients), "add rows")
 
     def bound(self, column: int, lower: float, upper: float) -> None:
@@ -80,20 +84,56 @@ class HighsModel:
 
     def make_integral(self) -> None:
         self._is_integral = True
-        kinds = np.full(len(self._all), highspy.HighsVarType.kInteger.value, np.uint8)
-        _check(self._highs.changeColsIntegrality(len(kinds), self._all, kinds), "make the columns integral")
+        whole = self._all[self._program.choices != REAL]
+        kinds = np.full(len(whole), highspy.HighsVarType.kInteger.value, np.uint8)
+        _check(self._highs.changeColsIntegrality(len(whole), whole, kinds), "make the columns integral")
 
-    def run(self, seconds: float) -> Status:
-        # For a relaxation its limit counts all the runs of this model. The integer solver starts a clock of its own.
-        self._set("time_limit", max(seconds, 0) + (0 if self._is_integral else self._highs.getRunTime()))
-        if self._highs.run() == highspy.HighsStatus.kError:
+    def run(self, deadline: float) -> Status:
+        """`deadline` is on the monotonic clock."""
+        while True:
+            seconds = max(deadline - time.monotonic(), 0)
+            if self._is_integral:
+                self._set("time_limit", seconds)
+                self._run_in_a_thread()
+            else:
+                # For a relaxation its limit counts all the runs of this model.
+                self._set("time_limit", min(seconds, _SLICE + self._highs.getRunTime() / 4) + self._highs.getRunTime())
+                _check(self._run(), "solve")
+            status = self._highs.getModelStatus()
+            if status not in _STATUSES:
+                raise SolverError(f"HiGHS stopped with the status {self._highs.modelStatusToString(status)!r}.")
+            if _STATUSES[status] is not Status.OUT_OF_TIME or self._is_integral or time.monotonic() >= deadline:
+                return _STATUSES[status]
+
+    def _run(self) -> Any:
+        if (status := self._highs.run()) == highspy.HighsStatus.kError:
             # The thread pool is shared, and refuses a size other than the one that it was started with.
             self._set("threads", 0)
-            _check(self._highs.run(), "solve")
-        status = self._highs.getModelStatus()
-        if status not in _STATUSES:
-            raise SolverError(f"HiGHS stopped with the status {self._highs.modelStatusToString(status)!r}.")
-        return _STATUSES[status]
+            return self._highs.run()
+        return status
+
+    def _run_in_a_thread(self) -> None:
+        """The integer solver cannot go on from where it stopped. So this thread waits, and hears Ctrl-C.
+
+        highspy's own way takes a lock that all models share, and prints.
+        """
+        self._highs.HandleUserInterrupt = True
+        statuses, finished = [], threading.Event()
+
+        def work() -> None:
+            try:
+                statuses.append(self._run())
+            finally:
+                finished.set()
+
+        threading.Thread(target=work).start()
+        try:
+            while not finished.wait(_SLICE):
+                pass
+        except BaseException:
+            self._highs.cancelSolve()
+            raise
+        _check(statuses[0] if statuses else highspy.HighsStatus.kError, "solve")
 
     def point(self) -> NDArray[np.float64] | None:
         solution = self._highs.getSolution()

@@ -15,40 +15,36 @@ from numpy.typing import NDArray
 from lbj._logic.factors import Factors
 from lbj._logic.formulas import Rules
 from lbj._logic.problem import GroundProblem
+from lbj._solving import patience
 from lbj._solving.elimination.graph import Graph
-from lbj._solving.ilp import translation
+from lbj._solving.ilp import rows
 from lbj._solving.ilp.program import CostTables, LinearProgram
 
 # A larger table, if few of its scores differ from the usual one, gets a column for only those.
 LARGEST_DENSE = 20_000
 
 
-def program_of(problem: GroundProblem, *, scored: bool = True, choices: Collection[int] = ()) -> LinearProgram:
-    """Of the choices that nothing reads, only `choices` get columns.
+def program_of(
+    problem: GroundProblem, *, choices: Collection[int] = (), deadline: float = math.inf, **settings: Any
+) -> LinearProgram:
+    """Of the choices that nothing reads, only `choices` get columns. The settings are for `LinearProgram.of`.
 
     On a chain this is the flow form, whose relaxation is integral: rules between neighbours are in the columns.
     """
     formulas, rules, factors, clauses = problem
     if len(clauses):
-        program = program_of(GroundProblem(formulas, rules, factors), choices=range(len(formulas.sizes())))
-        return replace(program, **translation.with_clauses(clauses, formulas, program))
+        program = LinearProgram.of(formulas, rules, choices=range(len(formulas.sizes())), **settings)
+        return replace(program, **rows.with_clauses(clauses, formulas, program))
     if not len(factors):
-        return LinearProgram.of(formulas, rules, scored=scored, choices=choices)
-    folding = Folding(Graph(formulas, rules, factors), rules, factors)
-    tables = folding.costs()
+        return LinearProgram.of(formulas, rules, choices=choices, **settings)
+    folding = _Folding(Graph(formulas, rules, factors), rules, factors)
+    tables = folding.costs(deadline)
     opened = sorted({*choices, *(choice for scope in tables for choice in scope)})
-    return LinearProgram.of(formulas, without(rules, folding.folded), choices=opened).with_tables(formulas, tables)
+    program = LinearProgram.of(formulas, rules.without(folding.folded), choices=opened, **settings)
+    return program.with_tables(formulas, tables, deadline)
 
 
-def best_total(factors: Factors) -> float:
-    return sum(float(potential.array.max()) for potential in factors.potentials)
-
-
-def without(rules: Rules, left_out: Collection[int]) -> Rules:
-    return Rules(rule for index, rule in enumerate(rules) if index not in left_out)
-
-
-class Folding:
+class _Folding:
     """Puts each rule into a factor that has all of its choices."""
 
     def __init__(self, graph: Graph, rules: Rules, factors: Factors) -> None:
@@ -59,12 +55,13 @@ class Folding:
             for choice in scope:
                 around[choice].append(scope)
         self._hosts = [next((each for each in around[scope[0]] if {*scope} <= {*each}), None) for scope in self._scopes]
-        homeless = {*graph.wide, *(rule for term, rule, _ in self._placed if self._hosts[term] is None)}
-        self.folded = {rule for _, rule, _ in self._placed} - homeless
+        homeless = {*graph.wide, *(rule for term, rule, *_ in self._placed if self._hosts[term] is None)}
+        self.folded = {rule for _, rule, *_ in self._placed} - homeless
 
-    def costs(self) -> CostTables:
+    def costs(self, deadline: float) -> CostTables:
         tables: dict[tuple[int, ...], NDArray[np.float64]] = {}
         for term, costs in self._each_cost():
+            patience.check(deadline)
             scope, host = self._scopes[term], self._hosts[term]
             assert host is not None
             axes = [host.index(choice) for choice in scope]
@@ -79,14 +76,14 @@ class Folding:
         for term, potential in enumerate(self._factors.potentials):
             yield term, potential.array.max() - potential.array
         of_rules: dict[int, NDArray[np.float64]] = {}
-        for term, rule, failing in self._placed:
+        for term, rule, failing, misses in self._placed:
             if rule in self.folded:
                 if term not in of_rules:
                     of_rules[term] = np.zeros(math.prod(self._sizes[choice] for choice in self._scopes[term]))
                 # A reward is lost wherever the rule holds.
                 weight = self._rules[rule][1]
                 of_rules[term] += max(-weight, 0)
-                of_rules[term][failing] += weight
+                of_rules[term][failing] += weight * misses
         yield from of_rules.items()
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from array import array
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
@@ -11,47 +12,63 @@ from numpy.typing import NDArray
 
 from lbj._logic.formulas import Formulas, Rules
 from lbj._records import record
+from lbj._solving import patience
+from lbj._solving.ilp import rows as row_loops
 from lbj._solving.ilp import translation
 
 # For some choices, the cost of each combination of their values.
 CostTables: TypeAlias = "Mapping[tuple[int, ...], NDArray[np.float64]]"
 
-COMBINATION = -2
+# In place of a choice: the column is for a miss or for a combination of values, and need not be made whole.
+REAL = -2
 _FEASIBILITY = 1e-6
 
 
 @record
 class LinearProgram:
-    """Minimise `offset + costs.x` over 0-1 columns, where each row is at least, or exactly, its `lower`."""
+    """Minimise `offset + costs.x` over columns from 0 to 1, where each row is at least, or exactly, its `lower`."""
 
     offset: float
     costs: NDArray[np.float64]
-    # What a column being 1 means. The choice is -1 for a column that stands for a formula, or else COMBINATION.
+    # What a column being 1 means. The choice is -1 for a column that stands for a formula, or else REAL.
     choices: NDArray[np.int32]
     values: NDArray[np.int32]
     bounds: NDArray[np.int32]
     columns: NDArray[np.int32]
-    coefficients: NDArray[np.int32]
-    lower: NDArray[np.int32]
+    coefficients: NDArray[np.float64]
+    lower: NDArray[np.float64]
     is_equation: NDArray[np.bool_]
+    # Whether it has rows of arithmetic, which HiGHS meets only to within its tolerance.
+    has_weights: bool
 
     @staticmethod
-    def of(formulas: Formulas, rules: Rules, *, scored: bool = True, choices: Iterable[int] = ()) -> LinearProgram:
-        """Of the choices that no rule reads, only `choices` get columns."""
-        offset, columns, rows, entries = translation.translate(formulas, rules, scored, choices)
+    def of(
+        formulas: Formulas,
+        rules: Rules,
+        *,
+        scored: bool = True,
+        choices: Iterable[int] = (),
+        most: float = math.inf,
+        lemmas: dict[int, dict[int, float]] | None = None,
+    ) -> LinearProgram:
+        """The arguments are those of `translation.translate`."""
+        offset, columns, rows, entries, has_weights = translation.translate(
+            formulas, rules, scored, choices, most, lemmas or {}
+        )
         return LinearProgram(
             offset=offset,
             costs=columns["cost"].copy(),
             choices=columns["choice"].copy(),
             values=columns["value"].copy(),
             bounds=np.concatenate([np.zeros(1, np.int32), rows["end"]]),
-            columns=entries["column"].copy(),
+            columns=entries["column"].astype(np.int32),
             coefficients=entries["coefficient"].copy(),
             lower=rows["lower"].copy(),
             is_equation=rows["is_equation"] != 0,
+            has_weights=has_weights,
         )
 
-    def with_tables(self, formulas: Formulas, tables: CostTables) -> LinearProgram:
+    def with_tables(self, formulas: Formulas, tables: CostTables, deadline: float) -> LinearProgram:
         """With a column for each possible combination. Those that have a value add up to that value's column."""
         sizes = formulas.sizes()
         own = {
@@ -62,6 +79,7 @@ class LinearProgram:
         entries: list[Any] = [np.zeros((3, 0), np.int32)]
         lower: list[int] = []
         for scope, table in tables.items():
+            patience.check(deadline)
             possible = [
                 [value for value in range(sizes[choice]) if formulas.is_possible(choice, value)] for choice in scope
             ]
@@ -79,7 +97,7 @@ class LinearProgram:
             costs.append(open_costs[cells])
             width += len(combined)
         rows, columns_of, coefficients = np.concatenate(entries, axis=1).astype(np.int32)
-        order, added = np.argsort(rows, kind="stable"), np.full(width - len(self.costs), COMBINATION, np.int32)
+        order, added = np.argsort(rows, kind="stable"), np.full(width - len(self.costs), REAL, np.int32)
         return LinearProgram(
             offset=self.offset,
             costs=np.concatenate(costs),
@@ -88,8 +106,9 @@ class LinearProgram:
             bounds=np.append(self.bounds, self.bounds[-1] + np.cumsum(np.bincount(rows))).astype(np.int32),
             columns=np.append(self.columns, columns_of[order]),
             coefficients=np.append(self.coefficients, coefficients[order]),
-            lower=np.append(self.lower, lower).astype(np.int32),
+            lower=np.append(self.lower, lower),
             is_equation=np.append(self.is_equation, np.ones(height, bool)),
+            has_weights=self.has_weights,
         )
 
     @property
@@ -98,11 +117,11 @@ class LinearProgram:
         return bool((self.bounds[1:] == self.bounds[:-1]).any())
 
     def decode(self, formulas: Formulas, point: NDArray[np.float64]) -> array[int]:
-        return translation.decode(formulas, self.choices, self.values, point)
+        return row_loops.decode(formulas, self.choices, self.values, point)
 
     def broken_rows(self, point: NDArray[np.float64]) -> NDArray[np.int64]:
         """The rows that the point falls short of, worst first."""
-        rows, gaps = translation.shortfalls(
+        rows, gaps = row_loops.shortfalls(
             self.bounds, self.columns, self.coefficients, self.lower, point, _FEASIBILITY
         )
         return rows[np.argsort(-gaps, kind="stable")]

@@ -4,20 +4,23 @@ A column whose preferred value leads straight to a contradiction gets the other,
 always succeeds where rules only say "these together imply that", as transitivity does.
 """
 
-import time
-
 import numpy as np
 
 cimport cython
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t
 
+from lbj._solving import patience
+
 cdef enum:
     OPEN = -1
+
+cdef double ROUNDING = 1e-12
 
 
 @cython.final
 cdef class Rounder:
-    cdef const int32_t[::1] bounds, columns, coefficients, lower
+    cdef const int32_t[::1] bounds, columns
+    cdef const double[::1] coefficients, lower
     cdef const uint8_t[::1] is_equation
     # For each column and value, the rows that the value makes harder to meet.
     cdef int64_t[::1] starts
@@ -61,7 +64,7 @@ cdef class Rounder:
             if self.values[column] == OPEN:
                 if not (self.attempt(column, preferred[column]) or self.attempt(column, not preferred[column])):
                     return None
-            if place % 256 == 255 and time.monotonic() > deadline:
+            if place % 256 == 255 and patience.is_past(deadline):
                 return None
         return np.asarray(self.values, np.float64)
 
@@ -96,7 +99,7 @@ cdef class Rounder:
     cdef inline bint enforce_side(self, Py_ssize_t row, int sign) noexcept:
         """Settle the columns that the row cannot do without. Returns whether it can still be met."""
         cdef Py_ssize_t i
-        cdef int64_t coefficient, largest = 0, slack = -sign * self.lower[row]
+        cdef double coefficient, largest = 0, slack = ROUNDING - sign * self.lower[row]
         for i in range(self.bounds[row], self.bounds[row + 1]):
             coefficient = sign * self.coefficients[i]
             if self.values[self.columns[i]] == OPEN:

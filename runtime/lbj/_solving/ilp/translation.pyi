@@ -9,17 +9,5 @@ from lbj._logic.clauses import Clauses
 from lbj._logic.formulas import Formulas, Rules
 
 def translate(
-    formulas: Formulas, rules: Rules, scored: bool, choices: Iterable[int]
-) -> tuple[float, NDArray[Any], NDArray[Any], NDArray[Any]]: ...
-def with_clauses(clauses: Clauses, formulas: Formulas, program: object) -> dict[str, Any]: ...
-def decode(
-    formulas: Formulas, choices: NDArray[np.int32], values: NDArray[np.int32], point: NDArray[np.float64]
-) -> array[int]: ...
-def shortfalls(
-    bounds: NDArray[np.int32],
-    columns: NDArray[np.int32],
-    coefficients: NDArray[np.int32],
-    lower: NDArray[np.int32],
-    point: NDArray[np.float64],
-    tolerance: float,
-) -> tuple[NDArray[np.int64], NDArray[np.float64]]: ...
+    formulas: Formulas, rules: Rules, scored: bool, choices: Iterable[int], most: float, lemmas: dict[int, dict[int, float]]
+) -> tuple[float, NDArray[Any], NDArray[Any], NDArray[Any], bool]: ...

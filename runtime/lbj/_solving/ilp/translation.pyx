@@ -3,7 +3,11 @@
 A choice has a column for each possible value and a row that picks one; a choice of two values has
 one column. A leaf is the sum of its columns, or one minus that. An inner literal gets a column `q`
 and rows for "q implies the literal", once however often it is used. The converse is never needed,
-since a literal is only ever wanted to hold. A soft rule costs its weight times `1 - q`.
+since a literal is only ever wanted to hold. A soft rule costs its weight times `1 - q`, and one that is per unit has a
+column for its miss, which need not be whole.
+
+Formulas over two choices are first made canonical, and hard rules that each forbid a pair are gathered into cliques.
+A row with weights may let in points that miss by less than HiGHS's tolerance. Lemmas then exclude those.
 """
 
 import numpy as np
@@ -15,13 +19,24 @@ from libc.stdint cimport INT32_MAX, int32_t, int64_t
 from libc.stdlib cimport abs
 from libc.string cimport memcpy
 
-from lbj._logic.clauses cimport Clauses
-from lbj._logic.formulas cimport ATOM, CONSTANT, OR, SET, Choice, Formulas, Node, Rules
+from lbj._logic.formulas cimport (
+    ATOM, CONSTANT, LINEAR, OR, SET, Choice, Formulas, Node, Rules, coefficient_of, is_per_unit, largest_miss, scale_of,
+    signed_bound,
+)
 from lbj._memory cimport reserve
+from lbj._solving.elimination.graph cimport Reader
+from lbj._solving.ilp.pairs cimport canonical
+
+from lbj._solving.ilp import cliques
 
 cdef enum:
     NONE = -1
     ALWAYS = -2  # in place of a column: the literal must hold
+    REAL = -2  # in place of a choice: the column need not be whole
+
+# HiGHS cannot tell a coefficient from 0 that is this much smaller than another in its row.
+cdef double NEGLIGIBLE = 1e-7
+cdef double ROUNDING = 1e-13
 
 
 cdef struct Column:
@@ -32,19 +47,23 @@ cdef struct Column:
 
 
 cdef struct Entry:
-    int32_t column
-    int32_t coefficient
+    double coefficient
+    int64_t column
 
 
 cdef struct RowEnd:
+    double lower
     int32_t end
-    int32_t lower
     int32_t is_equation
 
 
 cdef struct Task:
     int32_t literal
     int32_t guard
+
+
+cdef inline double within_reach(double coefficient) noexcept:
+    return min(max(coefficient, NEGLIGIBLE), 1 / NEGLIGIBLE)
 
 
 @cython.final
@@ -59,11 +78,16 @@ cdef class Translator:
     cdef int32_t* opened  # choices with columns, whose own rows are still to be written
     cdef Py_ssize_t column_count, entry_count, row_count, task_count, opened_count
     cdef Py_ssize_t column_room, entry_room, row_room, task_room, opened_room
-    cdef Py_ssize_t row_start, constant
-    cdef double offset
+    cdef Py_ssize_t row_start, read_count
+    cdef double constant, offset, most
+    cdef Reader reader
+    cdef dict lemmas
+    cdef list conflicts
+    cdef bint has_weights
 
-    def __cinit__(self, Formulas formulas not None, bint scored):
-        self.formulas, self.scored = formulas, scored
+    def __cinit__(self, Formulas formulas not None, bint scored, double most, dict lemmas):
+        self.formulas, self.scored, self.most, self.lemmas = formulas, scored, most, lemmas
+        self.reader, self.read_count, self.conflicts = Reader(formulas, 2), formulas.node_count, []
         self.value_columns = np.full(formulas.score_count, NONE, np.int32)
         self.literal_columns = np.full(2 * formulas.node_count, NONE, np.int32)
 
@@ -108,22 +132,27 @@ cdef class Translator:
         self.task_count += 1
         return 0
 
+    cdef inline Py_ssize_t slot_of(self, int32_t literal) except -1:
+        if 2 * abs(literal) >= self.literal_columns.shape[0]:
+            self.literal_columns = np.pad(self.literal_columns, (0, 2 * self.formulas.node_count), constant_values=NONE)
+        return 2 * <Py_ssize_t> abs(literal) + (literal < 0)
+
     cdef inline int32_t guard_of(self, int32_t literal) except -3:
         """The column that implies the literal, or ALWAYS."""
-        cdef Py_ssize_t slot = 2 * <Py_ssize_t> abs(literal) + (literal < 0)
+        cdef Py_ssize_t slot = self.slot_of(literal)
         if self.literal_columns[slot] == NONE:
             self.literal_columns[slot] = self.new_column(0, NONE, 0)
             self.schedule(literal, self.literal_columns[slot])
         return self.literal_columns[slot]
 
     cdef inline int require(self, int32_t literal) except -1:
-        cdef Py_ssize_t slot = 2 * <Py_ssize_t> abs(literal) + (literal < 0)
+        cdef Py_ssize_t slot = self.slot_of(literal)
         if self.literal_columns[slot] != ALWAYS:
             self.literal_columns[slot] = ALWAYS
             self.schedule(literal, ALWAYS)
         return 0
 
-    cdef inline int add_term(self, int32_t column, Py_ssize_t coefficient) except -1:
+    cdef inline int add_term(self, int32_t column, double coefficient) except -1:
         if column == ALWAYS:
             self.constant += coefficient
             return 0
@@ -133,20 +162,21 @@ cdef class Translator:
         self.columns[column].coefficient += coefficient
         return 0
 
-    cdef inline int add_literal(self, int32_t literal) except -1:
+    cdef inline int add_literal(self, int32_t literal, double coefficient=1) except -1:
         cdef Node node = self.formulas.nodes[abs(literal)]
-        cdef Py_ssize_t i, offset, sign = 1 if literal > 0 else -1
+        cdef Py_ssize_t i, offset
         if node.kind > SET:
-            return self.add_term(self.guard_of(literal), 1)
+            return self.add_term(self.guard_of(literal), coefficient)
         if node.kind == CONSTANT:
-            return self.add_term(ALWAYS, literal > 0)
+            return self.add_term(ALWAYS, coefficient * (literal > 0))
         self.open(node.subject)
         offset = self.formulas.choices[node.subject].offset
-        self.constant += literal < 0
+        if literal < 0:
+            self.constant, coefficient = self.constant + coefficient, -coefficient
         if node.kind == ATOM:
-            return self.add_term(self.value_columns[offset + node.start], sign)
+            return self.add_term(self.value_columns[offset + node.start], coefficient)
         for i in range(node.start, node.start + node.size):
-            self.add_term(self.value_columns[offset + self.formulas.parts[i]], sign)
+            self.add_term(self.value_columns[offset + self.formulas.parts[i]], coefficient)
         return 0
 
     cdef int end_row(self, bint is_equation) except -1:
@@ -154,16 +184,16 @@ cdef class Translator:
         cdef Py_ssize_t i, end = self.row_start
         cdef int32_t column
         for i in range(self.row_start, self.entry_count):
-            column = self.entries[i].column
+            column = <int32_t> self.entries[i].column
             if self.columns[column].coefficient != 0:
-                self.entries[end] = Entry(column, <int32_t> self.columns[column].coefficient)
+                self.entries[end] = Entry(self.columns[column].coefficient, column)
                 self.columns[column].coefficient = 0
                 end += 1
         if end >= INT32_MAX:
             raise MemoryError()
-        if end > self.row_start or self.constant < 0:
+        if end > self.row_start or self.constant < -NEGLIGIBLE:
             reserve(&self.rows, &self.row_room, self.row_count + 1, sizeof(RowEnd))
-            self.rows[self.row_count] = RowEnd(<int32_t> end, <int32_t> -self.constant, is_equation)
+            self.rows[self.row_count] = RowEnd(0 - self.constant, <int32_t> end, is_equation)
             self.row_count += 1
         self.row_start = self.entry_count = end
         self.constant = 0
@@ -171,11 +201,19 @@ cdef class Translator:
 
     cdef int write(self, Task task) except -1:
         """The rows for "the guard implies the literal"."""
+        # Newer nodes are canonical already, and the reader has no room for them.
+        if abs(task.literal) < self.read_count:
+            task.literal = canonical(self.reader, task.literal, task.guard == ALWAYS)
         cdef Node node = self.formulas.nodes[abs(task.literal)]
         cdef int32_t sign = 1 if task.literal > 0 else -1
         cdef Py_ssize_t i, wanted = 1
         if node.kind <= SET:
             self.add_literal(task.literal)
+        elif node.kind == LINEAR:
+            return self.write_weighted(task, NONE, 0)
+        elif task.guard == ALWAYS and task.literal > 0 and self.forbids_a_pair(node):
+            self.conflicts.append((-self.formulas.parts[node.start], -self.formulas.parts[node.start + 1]))
+            return 0
         elif node.kind == OR and sign < 0:
             # A row for each part of a conjunction is tighter than one row for all.
             for i in range(node.start, node.start + node.size):
@@ -194,10 +232,70 @@ cdef class Translator:
         self.add_term(task.guard, -wanted)
         return self.end_row(False)
 
+    cdef bint forbids_a_pair(self, Node clause) noexcept:
+        cdef Py_ssize_t i
+        cdef const Node* leaf
+        if clause.kind != OR or clause.size != 2:
+            return False
+        for i in range(clause.start, clause.start + 2):
+            leaf = &self.formulas.nodes[abs(self.formulas.parts[i])]
+            if leaf.kind != ATOM or (self.formulas.parts[i] > 0 and self.formulas.choices[leaf.subject].possible != 2):
+                return False
+        return True
+
+    cdef int write_weighted(self, Task task, int32_t miss_column, double room) except -1:
+        """The rows of a LINEAR, which may miss by `room` times that column."""
+        cdef Node node = self.formulas.nodes[abs(task.literal)]
+        cdef int sign = 1 if task.literal > 0 else -1
+        cdef double weight, unit = 0, bound = signed_bound(&node, self.formulas.parts, sign), spare = room
+        cdef Py_ssize_t i
+        self.has_weights = True
+        for i in range(node.size):
+            spare += max(sign * coefficient_of(&node, self.formulas.parts, i), 0)
+        spare += (ROUNDING * (spare + fabs(bound)) if room else 0) - bound
+        # A part that it cannot do without gets a row of its own, so that a huge weight does not swamp the others.
+        for i in range(node.size):
+            weight = sign * coefficient_of(&node, self.formulas.parts, i)
+            if fabs(weight) > spare:
+                self.add_literal(self.helping(node, i, weight))
+                self.add_term(task.guard, -1)
+                self.end_row(False)
+                bound -= max(weight, 0)
+            else:
+                bound, unit = bound - min(weight, 0), max(unit, fabs(weight))
+        if bound > 0:
+            unit = min(unit, bound) or bound
+            for i in range(node.size):
+                weight = sign * coefficient_of(&node, self.formulas.parts, i)
+                if fabs(weight) < NEGLIGIBLE * unit:
+                    self.constant += fabs(weight) / unit
+                elif fabs(weight) <= spare:
+                    self.add_literal(self.helping(node, i, weight), min(fabs(weight), bound) / unit)
+            if room:
+                self.add_term(miss_column, within_reach(room / unit))
+            self.add_term(task.guard, -bound / unit)
+            self.end_row(False)
+        for lemma, miss in self.lemmas.get(task.literal, {}).items():
+            self.add_literal(lemma)
+            if room:
+                self.add_term(miss_column, within_reach(room / miss))
+            self.add_term(task.guard, -1)
+            self.end_row(False)
+        return 0
+
+    cdef inline int32_t helping(self, Node node, Py_ssize_t index, double weight) noexcept:
+        return self.formulas.parts[node.start + index] * (1 if weight > 0 else -1)
+
     cdef int add_rule(self, int32_t literal, double weight) except -1:
         cdef int32_t guard
+        cdef Node node = self.formulas.nodes[abs(literal)]
+        cdef double units
         if weight == INFINITY:
             self.require(literal)
+        elif weight > 0 and is_per_unit(&node):
+            units = min(largest_miss(&node, self.formulas.parts), self.most / weight)
+            guard = self.new_column(weight * units, REAL, 0)
+            self.write_weighted(Task(literal, ALWAYS), guard, units * scale_of(&node, self.formulas.parts))
         elif weight != 0:
             guard = self.guard_of(literal if weight > 0 else -literal)
             if guard != ALWAYS:
@@ -206,6 +304,14 @@ cdef class Translator:
         while self.task_count:
             self.task_count -= 1
             self.write(self.tasks[self.task_count])
+        return 0
+
+    cdef int write_cliques(self) except -1:
+        for clique in cliques.cover(self.conflicts):
+            for literal in clique:
+                self.add_literal(literal, -1)
+            self.add_term(ALWAYS, 1)
+            self.end_row(False)
         return 0
 
     cdef int pick_one_value_each(self) except -1:
@@ -229,86 +335,25 @@ cdef object copied(const void* data, Py_ssize_t count, fields):
     return result
 
 
-def translate(Formulas formulas not None, Rules rules not None, bint scored, choices):
-    """The cost of all columns being 0, and record arrays of the columns, the rows and the rows' entries.
+def translate(Formulas formulas not None, Rules rules not None, bint scored, choices, double most, dict lemmas not None):
+    """The cost of all columns being 0; record arrays of the columns, the rows and their entries; and if any row has weights.
 
-    Choices that no rule reads are left out, unless they are among `choices`.
+    Choices that no rule reads are left out, unless they are among `choices`. Answers that cost over `most` may be too.
+    No rule that is per unit may have a negative weight.
     """
-    cdef Translator translator = Translator(formulas, scored)
+    cdef Translator translator = Translator(formulas, scored, most, lemmas)
     cdef Py_ssize_t i
     for i in choices:
         translator.open(<int32_t> i)
     for i in range(rules.count):
         translator.add_rule(rules.literals[i], rules.weights[i])
+    translator.write_cliques()
     translator.pick_one_value_each()
     return (
         translator.offset,
         copied(translator.columns, translator.column_count,
                [("cost", "f8"), ("scratch", "f8"), ("choice", "i4"), ("value", "i4")]),
-        copied(translator.rows, translator.row_count, [("end", "i4"), ("lower", "i4"), ("is_equation", "i4")]),
-        copied(translator.entries, translator.entry_count, [("column", "i4"), ("coefficient", "i4")]),
+        copied(translator.rows, translator.row_count, [("lower", "f8"), ("end", "i4"), ("is_equation", "i4")]),
+        copied(translator.entries, translator.entry_count, [("coefficient", "f8"), ("column", "i8")]),
+        translator.has_weights,
     )
-
-
-def decode(Formulas formulas not None, const int32_t[:] choices, const int32_t[:] values, const double[::1] point):
-    """The assignment nearest to a point, given each column's choice and value."""
-    assignment = formulas.best_values()
-    cdef int32_t[::1] chosen = assignment
-    cdef double[::1] largest = np.full(formulas.choice_count, -1.0)
-    cdef Py_ssize_t column
-    cdef int32_t value
-    cdef Choice choice
-    for column in range(point.shape[0]):
-        if choices[column] < 0 or point[column] <= largest[choices[column]]:
-            continue
-        choice, value = formulas.choices[choices[column]], values[column]
-        if choice.possible == 2 and point[column] <= 0.5:
-            value = 0
-            while not formulas.scores[choice.offset + value] > -INFINITY:
-                value += 1
-        largest[choices[column]], chosen[choices[column]] = point[column], value
-    return assignment
-
-
-def with_clauses(Clauses clauses not None, Formulas formulas not None, program):
-    """The arrays of a program's rows, and then of the clauses. It must have columns for every choice."""
-    cdef const int32_t[::1] choices = program.choices, values = program.values
-    cdef int32_t[::1] column_of = np.zeros(formulas.node_count, np.int32)
-    cdef Py_ssize_t i, row = len(program.lower), entry = len(program.columns)
-    if entry + clauses.size >= INT32_MAX:
-        raise MemoryError()
-    for i in range(choices.shape[0]):
-        if choices[i] >= 0 and formulas.choices[choices[i]].first_atom:
-            column_of[formulas.choices[choices[i]].first_atom + values[i]] = <int32_t> i
-    arrays = {name: np.pad(getattr(program, name), (0, clauses.count)) for name in ("bounds", "lower", "is_equation")}
-    for name in ("columns", "coefficients"):
-        arrays[name] = np.pad(getattr(program, name), (0, clauses.size - clauses.count))
-    cdef int32_t[::1] bounds = arrays["bounds"], lower = arrays["lower"]
-    cdef int32_t[::1] columns = arrays["columns"], coefficients = arrays["coefficients"]
-    for i in range(clauses.size):
-        if clauses.literals[i]:
-            columns[entry], coefficients[entry] = column_of[abs(clauses.literals[i])], 1 if clauses.literals[i] > 0 else -1
-            lower[row] -= clauses.literals[i] < 0
-            entry += 1
-        else:
-            lower[row] += 1
-            row += 1
-            bounds[row] = <int32_t> entry
-    return arrays
-
-
-def shortfalls(const int32_t[::1] bounds, const int32_t[::1] columns, const int32_t[::1] coefficients,
-               const int32_t[::1] lower, const double[::1] point, double tolerance):
-    """The rows that the point falls short of, and by how much."""
-    cdef Py_ssize_t row, i, count = 0
-    cdef double gap
-    cdef int64_t[::1] rows = np.empty(lower.shape[0], np.int64)
-    cdef double[::1] amounts = np.empty(lower.shape[0])
-    for row in range(lower.shape[0]):
-        gap = lower[row]
-        for i in range(bounds[row], bounds[row + 1]):
-            gap -= coefficients[i] * point[columns[i]]
-        if gap > tolerance:
-            rows[count], amounts[count] = row, gap
-            count += 1
-    return np.asarray(rows)[:count], np.asarray(amounts)[:count]

@@ -1,0 +1,40 @@
+from cpython.object cimport PyObject
+from libc.stdint cimport int32_t
+
+from lbj._features.sink cimport Sink
+from lbj._inference.variables cimport Source, Variable
+from lbj._logic.connectives cimport Connectives
+
+cdef enum:
+    RECENT = 512
+
+
+cdef class Atoms(Connectives):
+    # The variables in order of first mention, and for each classifier by their objects.
+    cdef readonly list variables
+    cdef readonly dict tables
+    # When auditing, each classifier with the text of a label that it was compared with and did not have.
+    cdef readonly set unknown_labels
+    # The objective of the outermost inference.
+    cdef readonly object objective
+    # Whether a variable's features are running, and not the rules themselves.
+    cdef readonly bint is_scoring
+    cdef object score
+    cdef dict sources
+    cdef Sink sink
+    # Variables by their objects' addresses, which saves hashing most of them. `variables` keeps them alive.
+    cdef PyObject* recent[RECENT]
+    # The labels of the last variable that stood for a number, and those numbers.
+    cdef tuple numbered, numbers
+
+    cdef Variable variable(self, object callee, object item)
+    cdef Variable look_up(self, object callee, object item)
+    cdef Variable new_variable(self, object callee, object classifier, object item, dict table, object key)
+    cdef int add_from_row(self, Variable variable) except -1
+    cdef int add_from_source(self, Variable variable, Source source) except -1
+    cdef int32_t index_of(self, Variable variable, object label) except -2
+    cdef object standing_alone(self, object callee, object item)
+    cdef int32_t compare(self, Variable variable, object other) except 0
+    cdef int32_t one_of(self, Variable variable, object labels) except 0
+    cdef int32_t agree(self, Variable left, Variable right) except 0
+    cdef list sharing(self, list given)

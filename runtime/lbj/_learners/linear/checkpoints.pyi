@@ -1,0 +1,9 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from lbj._learners.linear.weights import Weights
+
+class Checkpoint:
+    def __init__(self, weights: Weights, features: NDArray[np.int32]) -> None: ...
+    def is_finite(self) -> bool: ...
+    def restore(self) -> None: ...

@@ -1,0 +1,11 @@
+from array import array
+from collections.abc import Sequence
+
+from lbj._logic.formulas import Formulas, Rules
+
+class Counters:
+    # How many numbers a state has.
+    width: int
+    def __init__(
+        self, formulas: Formulas, rules: Rules, sequence: array[int], prices: Sequence[float] = ()
+    ) -> None: ...

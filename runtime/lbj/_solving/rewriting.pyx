@@ -1,0 +1,131 @@
+"""Other rules with the same best answers, which suit the solvers better."""
+
+import numpy as np
+
+from libc.math cimport INFINITY, fabs
+from libc.stdint cimport int32_t
+from libc.stdlib cimport abs
+
+from lbj._logic.formulas cimport (
+    ATOM, FALSE, OR, PER_UNIT, SET, TRUE, Choice, Formulas, Node, Rules, bound_of, coefficient_of, is_per_unit,
+    largest_miss, leaf_has, length_of, scale_of,
+)
+
+
+def conjuncts(Formulas formulas not None, Rules rules not None):
+    """A hard conjunction becomes its parts. Rules that cost nothing are dropped."""
+    cdef Rules split = Rules()
+    cdef bytearray seen = bytearray(2 * formulas.node_count)
+    cdef list waiting = []
+    cdef Py_ssize_t i, j
+    cdef int32_t literal
+    cdef const Node* node
+    for i in range(rules.count):
+        literal = rules.literals[i]
+        if rules.weights[i] < INFINITY:
+            if rules.weights[i] and abs(literal) != TRUE:
+                split.add(literal, rules.weights[i])
+            continue
+        while True:
+            node = &formulas.nodes[abs(literal)]
+            if literal != TRUE and not seen[2 * abs(literal) + (literal < 0)]:
+                seen[2 * abs(literal) + (literal < 0)] = True
+                if literal < 0 and node.kind == OR:
+                    for j in range(node.start + node.size - 1, node.start - 1, -1):
+                        waiting.append(-formulas.parts[j])
+                else:
+                    split.add(literal, INFINITY)
+            if not waiting:
+                break
+            literal = waiting.pop()
+    return split
+
+
+cdef bint is_plain(Formulas formulas, int32_t literal, double weight) noexcept:
+    cdef const Node* node = &formulas.nodes[abs(literal)]
+    return not is_per_unit(node) or weight == INFINITY or (weight >= 0 and can_hold(node, formulas.parts))
+
+
+cdef bint can_hold(const Node* node, const int32_t* parts) noexcept:
+    cdef Py_ssize_t i
+    cdef double most = 0
+    for i in range(node.size):
+        most += max(coefficient_of(node, parts, i), 0)
+    return most >= bound_of(node, parts)
+
+
+def with_plain_units(Formulas formulas not None, Rules rules not None):
+    """The rules that remain per unit are penalties, and can hold.
+
+    One that always fails is a cost for each part. A reward is all lost if its rule holds, and if not, a share is lost for
+    each part that helps the rule.
+    """
+    cdef Py_ssize_t i, j
+    cdef Node node
+    cdef int32_t pair[2]
+    cdef double coefficient, rate
+    cdef list found = [i for i in range(rules.count) if not is_plain(formulas, rules.literals[i], rules.weights[i])]
+    if not found:
+        return rules
+    cdef Rules rewritten = rules.without(found)
+    cdef int32_t[::1] copied
+    for i in found:
+        node, pair[0] = formulas.nodes[rules.literals[i]], FALSE
+        copied = np.array(<int32_t[:length_of(node.kind, node.size)]> (formulas.parts + node.start))
+        rate = rules.weights[i] / scale_of(&node, formulas.parts)
+        if can_hold(&node, formulas.parts):
+            pair[0] = formulas.intern(node.kind, node.subject & ~PER_UNIT, &copied[0], node.size)
+            rewritten.add(-pair[0], -rules.weights[i] * largest_miss(&node, formulas.parts))
+        for j in range(node.size):
+            coefficient = rate * coefficient_of(&node, formulas.parts, j)
+            pair[1] = copied[j] if coefficient > 0 else -copied[j]
+            rewritten.add(formulas.any_of(pair, 2, 1), fabs(coefficient))
+    return rewritten
+
+
+def folded(Formulas formulas not None, Rules rules not None):
+    """Formulas whose scores include the soft rules over one choice, and the other rules. It is None if there are none."""
+    cdef Py_ssize_t i, value
+    cdef const Node* leaf
+    cdef Choice choice
+    cdef list found = [i for i in range(rules.count)
+                       if rules.weights[i] < INFINITY and ATOM <= formulas.nodes[abs(rules.literals[i])].kind <= SET]
+    if not found:
+        return None
+    cdef double[::1] scores = np.empty(formulas.score_count)
+    for i in range(formulas.choice_count):
+        choice = formulas.choices[i]
+        for value in range(choice.offset, choice.offset + choice.size):
+            scores[value] = formulas.scores[value] - formulas.scores[choice.offset + choice.best]
+    for i in found:
+        leaf = &formulas.nodes[abs(rules.literals[i])]
+        choice = formulas.choices[leaf.subject]
+        # Only the worse outcome is changed, so the other scores stay exact beside a huge weight.
+        for value in range(choice.size):
+            if (leaf_has(leaf, formulas.parts, <int32_t> value) == (rules.literals[i] > 0)) == (rules.weights[i] < 0):
+                scores[choice.offset + value] -= fabs(rules.weights[i])
+    return formulas.with_scores(scores), rules.without(found)
+
+
+def choices_read(Formulas formulas not None, Rules rules not None):
+    """A list for each rule."""
+    cdef int32_t[::1] node_marks = np.zeros(formulas.node_count, np.int32)
+    cdef int32_t[::1] choice_marks = np.zeros(formulas.choice_count, np.int32)
+    cdef list found = [], own, waiting = []
+    cdef Py_ssize_t i, j, number
+    cdef const Node* node
+    for i in range(rules.count):
+        own = []
+        found.append(own)
+        waiting.append(abs(rules.literals[i]))
+        while waiting:
+            node = &formulas.nodes[<Py_ssize_t> waiting.pop()]
+            if ATOM <= node.kind <= SET and choice_marks[node.subject] <= i:
+                choice_marks[node.subject] = <int32_t> i + 1
+                own.append(node.subject)
+            for j in range(node.start, node.start + node.size if node.kind > SET else 0):
+                number = abs(formulas.parts[j])
+                if node_marks[number] <= i:
+                    node_marks[number] = <int32_t> i + 1
+                    waiting.append(number)
+    return found
