@@ -1,7 +1,8 @@
 """CP-SAT and toulbar2 on the hard problems, each on one thread and in the form that suits it.
 
-As a program it takes a peer, a workload and a file of pickled problems. For each it prints the seconds taken to model and
-solve it, and the labels, or null if the optimum was not proved in time. CP-SAT cannot share a process with highspy.
+As a program it takes a peer, a workload and a file of pickled problems. For each it prints the seconds taken to
+model and solve it, and the labels, or null if the optimum was not proved in time. CP-SAT cannot share a process with
+highspy.
 """
 
 import itertools

@@ -26,7 +26,9 @@ def rebuilding(data, scratch, repeats):
 
 
 def starting(data, scratch, repeats):
-    pairs = [(build(copy_specs(scratch) / "tiny.lbj"), run(sys.executable, "-c", "import numpy")) for _ in range(3 * repeats)]
+    pairs = [
+        (build(copy_specs(scratch) / "tiny.lbj"), run(sys.executable, "-c", "import numpy")) for _ in range(3 * repeats)
+    ]
     tiny, numpy = (statistics.median(each.seconds for each in runs) for runs in zip(*pairs, strict=True))
     yield Result("A tiny spec, cold build", f"{tiny:.2f} s", f"import numpy {numpy:.2f} s", f"{tiny / numpy:.0%}")
 

@@ -20,7 +20,8 @@ WORDS = [
     *re.findall(
         r"\S+",
         r"""
-        sense senseall forall exists atleast atmost exactly of in has out penalty auto new true false Classifier
+        sense senseall forall exists atleast atmost exactly of in has out penalty auto
+        per unit distinct maximize minimize sum new true false Classifier
         return yield await async lambda global nonlocal del class def for if elif else while try except match case not
         :: !: /\ \/ => <=> <- -> && @ ! ; : , . * ** = := % [] {{ }} ( ) [ ] { } # // /* /** */ \ " ' f"{x}" '''
         at -1 (-1,1) lbj.text Lower Lower(x.form) Suffixes(x,1,3) NGrams Lookup Listed

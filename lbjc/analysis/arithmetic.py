@@ -35,7 +35,9 @@ def with_terms(scope: Scope, declaration: nodes.Invocable) -> nodes.Invocable:
 class _Lowering:
     def __init__(self, scope: Scope, declaration: nodes.Invocable) -> None:
         self.scope = scope
-        self.classifier_parameters = {each.name.text for each in declaration.parameters if each.type_name == "Classifier"}
+        self.classifier_parameters = {
+            each.name.text for each in declaration.parameters if each.type_name == "Classifier"
+        }
 
     def formula(self, formula: Formula, per_unit: Span | None = None) -> Formula:
         """`per_unit` is the penalty that will measure it, if any."""
@@ -51,7 +53,9 @@ class _Lowering:
                 return replace(formula, body=self.formula(formula.body, per_unit if is_forall else None))
             case formulas.Penalty(weight, body, span, is_per_unit):
                 if is_per_unit and weight == "auto":
-                    self.scope.report(Problem.NO_UNIT.at(span, hint="`auto` counts instances; write `learn`, or a number"))
+                    self.scope.report(
+                        Problem.NO_UNIT.at(span, hint="`auto` counts instances; write `learn`, or a number")
+                    )
                 return replace(formula, body=self.formula(body, span if is_per_unit else None))
             case formulas.Objective(_, term):
                 return replace(formula, term=self._term(term))

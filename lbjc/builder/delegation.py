@@ -24,7 +24,7 @@ class _Silence:
 
     @contextlib.contextmanager
     def working(self, title: str) -> Iterator[Progress]:
-        yield lambda share: None
+        yield lambda *_: None
 
     def finished(self, step: Step) -> None: ...
 

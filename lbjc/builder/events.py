@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 from lbj._tools import record
 
 if TYPE_CHECKING:
+    from lbj._tools import Progress
     from lbjc.diagnostics.diagnostic import Diagnostic
 
 Item = TypeVar("Item")
@@ -68,7 +69,7 @@ class Observer(Protocol):
     def counting(self, title: str, items: Iterable[Item]) -> AbstractContextManager[Iterable[Item]]:
         """The items, counted as they pass."""
 
-    def working(self, title: str) -> AbstractContextManager[Callable[[float], None]]:
+    def working(self, title: str) -> AbstractContextManager[Progress]:
         """A function to be told what share of the work is done."""
 
     def finished(self, step: Step) -> None: ...

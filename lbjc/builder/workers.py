@@ -38,7 +38,7 @@ class Pool(Protocol):
 
 
 def run_packed(packed: bytes, content: bytes) -> Any:
-    return pickle.loads(packed)(content, lambda share: None)
+    return pickle.loads(packed)(content, lambda *_: None)
 
 
 def pack(task: Task[Any], own_modules: Collection[str]) -> bytes:

@@ -4,13 +4,21 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+import threading
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from lbjc.builder.events import Item, Step
 from lbjc.diagnostics.diagnostic import Diagnostic
 from lbjc.diagnostics.render import inert, render
+
+if TYPE_CHECKING:
+    from lbj._tools import Progress
+
+# In seconds. A step is called slow after the first, and in a log each later line waits twice as long, up to the second.
+FIRST_WAIT, _LONGEST_WAIT = 10.0, 60.0
 
 
 def show_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
@@ -34,8 +42,33 @@ def output_to_stderr() -> Iterator[TextIO]:
             os.dup2(saved.fileno(), 1)
 
 
+@contextmanager
+def _logged(title: str) -> Iterator[Progress]:
+    """A thread writes the lines, since one hard problem may take minutes and report nothing."""
+    started, finished, done, reason = time.monotonic(), threading.Event(), "running", ""
+
+    def note(share: float, remark: str = "") -> None:
+        nonlocal done, reason
+        done, reason = f"{int(100 * share)}% done", f"; {remark}" if remark else reason
+
+    def write() -> None:
+        wait = FIRST_WAIT
+        while not finished.wait(wait):
+            print(
+                inert(f"{title}: {done} after {time.monotonic() - started:.0f} s{reason}"), file=sys.stderr, flush=True
+            )
+            wait = min(2 * wait, _LONGEST_WAIT)
+
+    (writer := threading.Thread(target=write, daemon=True)).start()
+    try:
+        yield note
+    finally:
+        finished.set()
+        writer.join()
+
+
 class Terminal:
-    """Watches a build. Progress bars appear only when standard error is a terminal."""
+    """Watches a build. Progress is a bar if standard error is a terminal, and else a line now and then."""
 
     def __init__(self, *, show_steps: bool) -> None:
         self._show_steps = show_steps
@@ -43,7 +76,8 @@ class Terminal:
     @contextmanager
     def counting(self, title: str, items: Iterable[Item]) -> Iterator[Iterable[Item]]:
         if not sys.stderr.isatty():
-            yield items
+            with _logged(title):
+                yield items
             return
         from tqdm import tqdm
 
@@ -51,15 +85,20 @@ class Terminal:
             yield bar
 
     @contextmanager
-    def working(self, title: str) -> Iterator[Callable[[float], None]]:
+    def working(self, title: str) -> Iterator[Progress]:
         if not sys.stderr.isatty():
-            yield lambda share: None
+            with _logged(title) as progress:
+                yield progress
             return
         from tqdm import tqdm
 
-        with tqdm(desc=title, total=1000, leave=False, bar_format="{l_bar}{bar}| {elapsed}<{remaining}") as bar:
+        with tqdm(
+            desc=title, total=1000, leave=False, bar_format="{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
+        ) as bar:
 
-            def show(share: float) -> None:
+            def show(share: float, remark: str = "") -> None:
+                if remark and bar.format_dict["elapsed"] > FIRST_WAIT:
+                    bar.set_postfix_str(inert(remark), refresh=False)
                 bar.update(round(1000 * share) - bar.n)
 
             yield show

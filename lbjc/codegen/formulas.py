@@ -38,7 +38,7 @@ def _looping(loop: Quantified | formulas.Loop) -> str:
     return for_clause(loop, _tight(loop.items, ast.IfExp | ast.Lambda))
 
 
-def _tight(code: Code, loose: UnionType) -> str:
+def _tight(code: Code, loose: UnionType | type) -> str:
     """In brackets, if it is one of those kinds of expression."""
     return f"({expression(code)})" if isinstance(code.expression, loose) else expression(code)
 
@@ -90,7 +90,10 @@ class FormulaWriter:
 
     def _chain(self, compared: formulas.Compared) -> list[str]:
         first, *others = map(self._number, compared.parts)
-        return [first, *(each for sign, term in zip(compared.signs, others, strict=True) for each in (literal(sign), term))]
+        return [
+            first,
+            *(each for sign, term in zip(compared.signs, others, strict=True) for each in (literal(sign), term)),
+        ]
 
     def _number(self, term: Formula, *, is_operand: bool = False) -> str:
         """A term. Python's own operators work on what the grounder gives."""
@@ -104,7 +107,9 @@ class FormulaWriter:
                 return call(f"{self._g}.indicator", self._formula(body))
             case formulas.Operation(signs, parts):
                 pieces = [self._number(part, is_operand=True) for part in parts]
-                pieces = [sign + " " * bool(at) + piece for at, (sign, piece) in enumerate(zip(signs, pieces, strict=True))]
+                pieces = [
+                    sign + " " * bool(at) + piece for at, (sign, piece) in enumerate(zip(signs, pieces, strict=True))
+                ]
                 return group("(", pieces, ")", comma="") if is_operand else wrappable(*pieces)
         assert isinstance(term, formulas.Total)
         return self._total(term)
@@ -113,7 +118,9 @@ class FormulaWriter:
         first, term = total.clauses[0], total.term
         assert isinstance(first, formulas.Loop)
         if isinstance(term, formulas.Indicator) and not total.clauses[1:]:
-            return call(f"{self._g}.count", self._instances(Quantified("sum", None, first.target, (), first.items, term.body)))
+            return call(
+                f"{self._g}.count", self._instances(Quantified("sum", None, first.target, (), first.items, term.body))
+            )
         clauses, conditions = [], []
         for clause in total.clauses:
             if isinstance(clause, formulas.Loop):

@@ -202,7 +202,10 @@ class Problem(Enum):
         "a formula cannot stand inside this Python",
         "terms are joined by `+` and `-`, scaled by `*` and `/`, and added up by `sum(TERM for ... if F)`",
     )
-    NOT_COMPARED = "this is a term, and not a formula", "compare it, as in `sum(...) <= 3`, or write `maximize` before it"
+    NOT_COMPARED = (
+        "this is a term, and not a formula",
+        "compare it, as in `sum(...) <= 3`, or write `maximize` before it",
+    )
     NO_UNIT = (
         "`per unit` has nothing to measure here",
         "it takes a comparison such as `sum(...) <= 40`, a count such as `atmost 3 of ...`, or `distinct`",

@@ -59,7 +59,7 @@ def curves(retraining: Retraining, built: Scores, data: str, progress: Progress)
         nonlocal done
         scores: list[Scores | TrainingError] = []
         for fitted in retraining.fits(
-            counts, subsets.get(size), lambda share: progress((done + size * share / 2) / total)
+            counts, subsets.get(size), lambda share, *_: progress((done + size * share / 2) / total)
         ):
             scores.append(retraining.score(fitted) if fitted.failure is None else TrainingError(fitted.failure))
             progress((done + size * (1 + len(scores) / len(counts)) / 2) / total)

@@ -29,7 +29,9 @@ def _measured(formula: Formula, variables: Container[Code], calls: Container[Cod
     own = max((token.depth for span in spans for token in scan(span.source.text, span.start, span.end)), default=0)
     parts = formulas.parts_of(formula)
     if not isinstance(formula, Connective):
-        depth = max([own, *(depth_of(part, variables, calls) for part in parts)]) + (2 + isinstance(formula, formulas.Total)) * bool(parts)
+        depth = max([own, *(depth_of(part, variables, calls) for part in parts)]) + (
+            2 + isinstance(formula, formulas.Total)
+        ) * bool(parts)
         return depth, not any(operand in variables for operand in formulas.operands_of(formula))
     if formula.sign == IMPLIES and isinstance(parts[0], Connective) and parts[0].sign == AND:
         parts = (*parts[0].parts, parts[1])

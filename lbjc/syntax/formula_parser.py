@@ -176,7 +176,7 @@ class FormulaParser:
         except Failure:
             return None
         parts, outer = [], (self._quantified_names, self._stop)
-        for span, (self._at, self._stop) in zip(spans, extents, strict=True):  # noqa: B020
+        for span, (self._at, self._stop) in zip(spans, extents, strict=True):
             self._quantified_names = outer[0] | loop_names_at(code, span)
             parts.append(self._formula())
             if self._at != self._stop:
@@ -209,7 +209,10 @@ class FormulaParser:
         except Failure:
             if (first := tokens[start].text) in (*QUANTIFIERS, *COUNTERS, "penalty"):
                 raise Failure(Problem.QUANTIFIER_SYNTAX.at(self._span(start, start + 1), keyword=first)) from None
-            for at in tokens.level(start, self._at):
+            outer = tokens.level(start, self._at)
+            if not any(map(tokens.holds_formulas, outer)) and any(map(tokens.is_sum, range(start, self._at))):
+                raise Failure(Problem.NOT_A_TERM.at(self._span(start, self._at))) from None
+            for at in outer:
                 if advice := _FOREIGN.get(tokens[at].text + tokens[at + 1].text) or _FOREIGN.get(tokens[at].text):
                     place = self._span(at, at + 1)
                     fault = Problem.FORMULA_SYNTAX.at(place, expected="a formula", found=f"`{place.text}`", hint=advice)

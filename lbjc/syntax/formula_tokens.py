@@ -103,6 +103,9 @@ class FormulaTokens:
             index += 1
         return index
 
+    def is_sum(self, index: int) -> bool:
+        return index in self._sums
+
     def holds_formulas(self, index: int) -> bool:
         return index in self._formula_groups or index in self._sums
 

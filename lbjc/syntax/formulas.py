@@ -142,9 +142,8 @@ class Compared:
 
 
 # Any part of a statement.
-Formula: TypeAlias = (
-    (Truth | Equal | Has | Invoke | Connective | Quantified | Label | Penalty | Out | Objective)
-    | (Arithmetic | Number | Indicator | Operation | Loop | Total | Compared)
+Formula: TypeAlias = (Truth | Equal | Has | Invoke | Connective | Quantified | Label | Penalty | Out | Objective) | (
+    Arithmetic | Number | Indicator | Operation | Loop | Total | Compared
 )
 
 NOT, AND, OR, IMPLIES, IFF = "!", "/\\", "\\/", "=>", "<=>"

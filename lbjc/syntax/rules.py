@@ -89,6 +89,11 @@ def _is_formula(span: Span, tokens: FormulaTokens, start: int, stop: int) -> boo
     following = tokens[tokens.following(stop)].text
     if tokens[start].text == "@" and following in ("def", "class", "async"):
         return False
+    if sums := [at for at in range(start, stop) if tokens.is_sum(at)]:
+        if any(tokens[at].text in ("=", "+=", "-=") for at in tokens.level(start, stop)):
+            place, hint = span.source.span(tokens[sums[0]].start), "a term cannot be kept; write it in each rule"
+            raise Failure(Problem.FORMULA_IN_PYTHON.at(place, hint=hint))
+        return True
     if tokens.has_formula_syntax(start, stop) or following in (*COMPARISONS, *CONNECTIVES):
         return True
     if _is_arithmetic(span, tokens, start, tokens.following(stop)) and tokens[stop].text == "\n":
@@ -109,7 +114,9 @@ def _is_expression(text: str) -> bool:
 def _is_arithmetic(span: Span, tokens: FormulaTokens, start: int, index: int) -> bool:
     """Whether a line that starts with this token goes on with a term. Python's own may start with a sign too."""
     first, later = (span.source.span(tokens[at].start) for at in (start, min(index, len(tokens) - 1)))
-    return tokens[index].text in ARITHMETIC and (tokens[index].text not in ("+", "-", "*") or later.column > first.column)
+    return tokens[index].text in ARITHMETIC and (
+        tokens[index].text not in ("+", "-", "*") or later.column > first.column
+    )
 
 
 def _formula_end(span: Span, tokens: FormulaTokens, start: int) -> int:

@@ -49,7 +49,11 @@ def path(request, monkeypatch):
         monkeypatch.setattr(owner, name, spied)
 
     # Problems in which only the rules count are for conflicts, and are never eliminated.
-    spy(exact, "solve", lambda _, answer, named: named.get("scored", True) and answer.assignment and answer.method or None)
+    spy(
+        exact,
+        "solve",
+        lambda _, answer, named: (named.get("scored", True) and answer.assignment and answer.method) or None,
+    )
     spy(HighsModel, "make_integral", lambda *_: "integers")
     spy(HighsModel, "add_rows", lambda model, *_: "late rows" if model in models else models.add(model))
     yield

@@ -13,7 +13,8 @@ from support import ROOT
 import lbj
 from lbj._inference import grounding
 from lbj._logic import evaluation
-from lbj._logic.formulas import Formulas, Rules
+from lbj._logic.formulas import Formulas
+from lbj._logic.rules import Rules
 from lbj._solving.ilp.program import LinearProgram
 from lbj._solving.ilp.rounding import Rounder
 

@@ -37,6 +37,7 @@ def check_whole(spec, name="Word"):
         *["list", "str", "int", "float", "frozenset", "annotations", "match", "_"],
         *["Path", "Softmax", "Classifier", "true", "is_training", "lbj"],
         *["table", "end", "scores", "learn", "alpha", "real", "using", "out", "has", "new", "exists", "penalty"],
+        *["distinct", "maximize", "minimize", "per", "unit"],
         *["_lbj", "_package", "_out", "_g", "_item", "_f_1", "_Never_1", "_Guess_features"],
         *["ชื่อ", "नाम", "שֵׁם", "اِسْم", "ឈ្មោះ", "名前", "col·lecció", "e\u0301te\u0301", "end\u0301", "µ", "℘"],
     ],

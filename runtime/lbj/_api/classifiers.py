@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping, ValuesView
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast
 
 from lbj._classifiers.base import ClassifierCore
@@ -223,3 +223,9 @@ class Table(Portable, Mapping[Any, Any]):
 
     def __len__(self) -> int:
         return len(self._store.load().entries)
+
+    def values(self) -> ValuesView[Any]:
+        return self._store.load().entries.values()
+
+    def items(self) -> ItemsView[Any, Any]:
+        return self._store.load().entries.items()

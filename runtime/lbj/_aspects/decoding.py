@@ -18,8 +18,9 @@ from lbj._features import matrices
 from lbj._features.examples import Rows
 from lbj._features.values import Value
 from lbj._logic import evaluation
-from lbj._logic.formulas import Formulas, Rules
+from lbj._logic.formulas import Formulas
 from lbj._logic.problem import GroundProblem
+from lbj._logic.rules import Rules
 from lbj._solving import exact
 from lbj._solving.ranked import runners_up
 

@@ -13,11 +13,13 @@ from lbj._aspects.decoding import Decoder
 from lbj._features.examples import Examples, Rows
 from lbj._joint import rounds as joint
 from lbj._joint.corpus import Heads
+from lbj._learners.base import unwatched
 from lbj._learners.linear.fit import LinearFit
 from lbj._learners.linear.perceptrons import MulticlassPerceptron
 from lbj._learners.linear.weights import Weights
-from lbj._logic.formulas import Formulas, Rules
+from lbj._logic.formulas import Formulas
 from lbj._logic.problem import GroundProblem
+from lbj._logic.rules import Rules
 
 
 def apart(base: MulticlassPerceptron, decoder: Decoder, examples: Examples, rounds: Sequence[int]) -> Iterator[Weights]:
@@ -28,7 +30,7 @@ def apart(base: MulticlassPerceptron, decoder: Decoder, examples: Examples, roun
         own = replace(
             examples, vocabulary=vocabulary, labels=Rows(examples.labels.bounds, np.ascontiguousarray(values))
         )
-        fits: Iterator[LinearFit] = base.new_fit(vocabulary).trained(own, rounds, lambda share: None)
+        fits: Iterator[LinearFit] = base.new_fit(vocabulary).trained(own, rounds, unwatched)
         runs.append([(size, *fit.weights.arrays()) for fit in fits])
     return map(_side_by_side, zip(*runs, strict=True))
 
@@ -57,7 +59,7 @@ def together(
     trainees = [joint.Trainee(each, examples.features, examples.feature_count, 1, False) for each in weights]
     settings = base.learning_rate, base.margin, base.average, False
     loop = joint.Rounds(heads, trainees, [], [problem], Weights(0), solve, lambda *_: None, *settings)
-    for _ in base.run_rounds(loop.take_steps, count, rounds, lambda share: None):
+    for _ in base.run_rounds(loop.take_steps, count, rounds, unwatched):
         yield _side_by_side([(each.label_count, *each.arrays()) for each in weights])
 
 

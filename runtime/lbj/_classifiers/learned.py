@@ -21,7 +21,7 @@ from lbj._features.lexicon import Lexicon
 from lbj._features.values import Value
 from lbj._grids import Point
 from lbj._learners import library
-from lbj._learners.base import Algorithm, Row
+from lbj._learners.base import Algorithm, Row, unwatched
 from lbj._learners.outside.custom import Learner, UsersAlgorithm
 from lbj._packages import modes
 from lbj._packages.declaration import FOLD
@@ -148,7 +148,7 @@ class LearnedCore(Scorer):
             model, revision = self._present(), self.store.revision
             dataset = self.dataset(items, [model.learner], model)
             self.store.check_unchanged(revision)
-            (fit,) = model.fit.trained(dataset.examples, [rounds], lambda share: None)
+            (fit,) = model.fit.trained(dataset.examples, [rounds], unwatched)
             self.store.replace(model.with_fit(fit, dataset.lexicon, dataset.labels))
 
     def forget(self) -> None:

@@ -7,6 +7,7 @@ from lbj._inference.variables cimport ABSENT, are_boolean, find
 from lbj._logic.connectives cimport count_operand
 from lbj._logic.formulas cimport FALSE, TRUE
 from lbj._logic.sums cimport Sum
+from lbj._memory cimport reserve
 from lbj._packages.calls cimport Function
 from lbj._stack cimport check_stack
 
@@ -14,6 +15,9 @@ from lbj._errors import ConstraintError, brief
 from lbj._limits import VARIABLES
 from lbj._logic import operands
 from lbj._packages.memo import key_for
+
+cdef enum:
+    FEW = 32  # labels
 
 cdef Py_ssize_t most_variables = 0
 
@@ -166,18 +170,24 @@ cdef class Atoms(Connectives):
         cdef list formulas = []
         cdef Variable variable
         cdef dict known = None
-        cdef int32_t index = ABSENT
+        cdef int32_t indexes[FEW]
+        cdef Py_ssize_t count = 0
+        cdef bint is_one = False, is_few = False
         value = None
         for item in items:
             variable = self.variable(callee, item)
             if not formulas:
                 value = evaluate()
-            if type(value) is not str or variable.is_multi:
+                is_one, is_few = type(value) in (str, int), type(value) in (tuple, set, list) and len(value) <= FEW
+            if variable.is_multi or not (is_one or is_few):
                 formulas.append(self.compare(variable, value))
                 continue
             if variable.by_text is not known:
-                known, index = variable.by_text, self.index_of(variable, value)
-            formulas.append(FALSE if index == ABSENT else self.formulas.atom(variable.first_choice, index))
+                known, count = variable.by_text, 0
+                for label in (value,) if is_one else value:
+                    indexes[count] = self.index_of(variable, label)
+                    count += indexes[count] != ABSENT
+            formulas.append(self.formulas.among(variable.first_choice, indexes, count))
         return formulas
 
     def equal(self, left, right, /):
@@ -202,12 +212,13 @@ cdef class Atoms(Connectives):
 
     cdef int32_t one_of(self, Variable variable, object labels) except 0:
         cdef int32_t value
-        cdef char* marks = self.formulas.blank_marks(variable.first_choice)
+        cdef Py_ssize_t count = 0
         for label in labels:
             value = self.index_of(variable, label)
-            if value != ABSENT:
-                marks[value] = True
-        return self.formulas.marked(variable.first_choice)
+            reserve(&self.literals, &self.literal_room, count + 1, sizeof(int32_t))
+            self.literals[count] = value
+            count += value != ABSENT
+        return self.formulas.among(variable.first_choice, self.literals, count)
 
     cdef int32_t agree(self, Variable left, Variable right) except 0:
         # "Each value of one implies the same of the other" is tighter than "they share some value".

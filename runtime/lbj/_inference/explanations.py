@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 from array import array
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +15,7 @@ from lbj._inference.inference import InferenceCore
 from lbj._inference.solution import Solution
 from lbj._inference.variables import Variable
 from lbj._packages.declaration import core_of
-from lbj._statements import GroundStatement, Infeasible
+from lbj._statements import GroundStatement, Infeasible, Statement
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,6 @@ def _overruled(inference: InferenceCore, ground: GroundHead, solution: Solution,
     local, restored = variable.value_in(locals_), array("i", chosen)
     for choice in variable.choices:
         restored[choice] = locals_[choice]
-    before, after = set(ground.problem.broken(chosen)), set(ground.problem.broken(restored))
-    # A negative penalty is a reward for failing.
-    worse = [index for index in sorted(before ^ after) if (ground.problem.rules[index][1] > 0) == (index in after)]
     factors = []
     for factor in (each for each in inference.problem(ground).factors if variable in each.variables):
         places = [each.first_choice for each in factor.variables]
@@ -65,4 +63,16 @@ def _overruled(inference: InferenceCore, ground: GroundHead, solution: Solution,
         loss = solution.objective - kept.objective
         differing = (each for each in solution if each != variable and each in kept)
         others = [(repr(each), solution[each], kept[each]) for each in differing if solution[each] != kept[each]]
-    return Ruling(inference.name, local, True, list(ground.explained(worse)), factors, loss, others)
+    return Ruling(inference.name, local, True, _dearer(ground, chosen, restored), factors, loss, others)
+
+
+def _dearer(ground: GroundHead, chosen: array[int], restored: array[int]) -> list[GroundStatement]:
+    """The statements that would cost more. A term of the objective is many rules, and has their sum as its weight."""
+    before, after = ground.problem.broken(chosen), ground.problem.broken(restored)
+    extra = {index: after.get(index, 0) - before.get(index, 0) for index in sorted({*before, *after})}
+    stated = [index for index in ground.stated(extra) if extra[index] > 0]
+    terms: defaultdict[Statement, list[int]] = defaultdict(list)
+    for index in sorted(extra.keys() - {*ground.stated(extra)}):
+        terms[ground.grounder.statements[index]] += [index] * bool(extra[index])
+    totals = {own[0]: total for own in terms.values() if (total := sum(map(extra.__getitem__, own))) > 0}
+    return list(ground.explained([*stated, *totals], before | after | totals))

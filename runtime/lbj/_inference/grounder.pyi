@@ -1,14 +1,13 @@
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 from lbj._classifiers.scoring import Scorer
+from lbj._inference.atoms import Atoms
 from lbj._inference.objective import FactorTemplate, Objective
-from lbj._inference.variables import Variable
 from lbj._learners.base import Row
 from lbj._logic.clauses import Clauses
-from lbj._inference.atoms import Atoms
 from lbj._logic.factors import Factors
-from lbj._logic.formulas import Rules
+from lbj._logic.rules import Rules
 from lbj._statements import Statement
 
 class Grounder(Atoms):

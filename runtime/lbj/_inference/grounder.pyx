@@ -13,7 +13,8 @@ from lbj._inference.variables cimport Variable
 from lbj._logic.clauses cimport Clauses
 from lbj._logic.connectives cimport literal_of
 from lbj._logic.factors cimport Factors, Potential
-from lbj._logic.formulas cimport FALSE, TRUE, Formulas, Rules
+from lbj._logic.formulas cimport FALSE, TRUE, Formulas
+from lbj._logic.rules cimport Rules
 from lbj._logic.sums cimport Sum
 from lbj._memory cimport reserve
 from lbj._stack cimport check_stack

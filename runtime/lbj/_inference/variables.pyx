@@ -63,5 +63,7 @@ def items_of(list variables not None, assignment):
 
 
 cdef int32_t find(Variable variable, object label) except -2:
-    index = variable.by_text.get(label if type(label) is str else operands.label_text(label))
+    if type(label) is not str:
+        label = str(label) if type(label) is int else "true" if label is True else operands.label_text(label)
+    index = variable.by_text.get(label)
     return ABSENT if index is None else index

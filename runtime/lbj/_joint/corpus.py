@@ -30,6 +30,8 @@ class Shape(NamedTuple):
     layouts: bytes
     # For each rule whose weight is to be set, its index and the place of its key.
     keyed: bytes
+    # For each rule, the place of its statement among the inference's, or -1.
+    statements: bytes
 
 
 @record

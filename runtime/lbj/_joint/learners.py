@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from lbj._joint import counting, rounds
 from lbj._joint.corpus import LATENT, Corpus, Shape
 from lbj._joint.model import JointModel
+from lbj._joint.profiling import Profile
 from lbj._joint.tables import WeightTable
 from lbj._learners.base import Progress, Shuffling, reporting_divergence
 from lbj._learners.linear.fit import BIAS_ID
@@ -40,6 +41,8 @@ class JointRun:
     tuned: Mapping[str, float]
     # Whether to start from the corpus's weights, whatever the learner says.
     continues: bool = False
+    # As they are now written, to name one that makes training slow.
+    statements: Sequence[str] = ()
     # Filled in with the ways in which its problems were solved.
     methods: Counter[str] = field(default_factory=Counter)
 
@@ -106,9 +109,12 @@ class _Perceptron(Shuffling, JointLearner):
         places = {key: place for place, (key, kind) in enumerate(corpus.keys.items()) if kind == LEARNED}
         for key, place in places.items():
             learned.set(BIAS_ID, place, penalties[key])
-        loop = self._loop(run, tables, penalties, learned)
+        profile = Profile(run.statements, progress)
+        loop = self._loop(run, tables, penalties, learned, profile)
         with reporting_divergence(self):
-            for _ in self.run_rounds(lambda order: loop.take_steps(run.heads[order]), len(run.heads), counts, progress):
+            for _ in self.run_rounds(
+                lambda order: loop.take_steps(run.heads[order]), len(run.heads), counts, profile.advance
+            ):
                 if not all(table.weights.is_finite() for table in tables):
                     raise FloatingPointError
                 means = {each.name: table.compacted() for each, table in zip(corpus.trainees, tables, strict=True)}
@@ -116,7 +122,12 @@ class _Perceptron(Shuffling, JointLearner):
                 yield JointModel(corpus.name, weights, means, corpus.default if from_start else 0.0)
 
     def _loop(
-        self, run: JointRun, tables: list[WeightTable], penalties: Mapping[str, float], learned: Weights
+        self,
+        run: JointRun,
+        tables: list[WeightTable],
+        penalties: Mapping[str, float],
+        learned: Weights,
+        profile: Profile,
     ) -> rounds.Rounds:
         corpus, solver = run.corpus, run.solver
         trainees = [
@@ -128,8 +139,10 @@ class _Perceptron(Shuffling, JointLearner):
         ]
         fixed = [Potential(np.frombuffer(scores)) for scores in corpus.fixed_scores]
         structures: list[rounds.Structure | None] = [None] * len(corpus.distinct_shapes)
+        statements: dict[rounds.Structure, bytes] = {}
         for number in np.unique(corpus.heads.shapes[run.heads]).tolist():
             each = structures[number] = _structure(corpus.distinct_shapes[number], fixed, corpus.keys, penalties)
+            statements[each] = corpus.distinct_shapes[number].statements
             each.plan = None if self._is_local else solver.plan(each.problem)
             run.methods.update([] if each.plan is None else [ordering.method_of(each.plan)])
 
@@ -139,7 +152,10 @@ class _Perceptron(Shuffling, JointLearner):
                 problem = problem.requiring(
                     problem.formulas.atom(*each) for each in enumerate(gold) if each[1] != LATENT
                 )
-            answer = solver.solve(problem, solver.deadline())
+            with profile.solving(structure.problem, statements[structure]):
+                answer = solver.solve_again(
+                    problem, {} if gold is not None or structure.kept is None else structure.kept
+                )
             run.methods[answer.method] += 1
             return answer.assignment
 

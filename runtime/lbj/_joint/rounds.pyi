@@ -1,5 +1,6 @@
 from array import array
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ class Columns:
 
 class Structure:
     problem: GroundProblem
+    kept: dict[object, Any] | None
     plan: Elimination | None
     def __init__(
         self,

@@ -20,7 +20,8 @@ from lbj._features.matrices cimport Matrix, Row, matrix_of, row_at
 from lbj._learners.linear.steps cimport check_finite, squared_length
 from lbj._learners.linear.weights cimport BIAS, Weights
 from lbj._logic.factors cimport Factors, Potential
-from lbj._logic.formulas cimport Choice, Formulas, Rules
+from lbj._logic.formulas cimport Choice, Formulas
+from lbj._logic.rules cimport Rules
 from lbj._memory cimport prefetch, reserve
 from lbj._solving.elimination.plan cimport Elimination
 
@@ -114,11 +115,13 @@ cdef class Structure:
     # For each variable its trainee and its first choice; for each factor its columns; each learned penalty's rule and number.
     cdef const int32_t[::1] variables, layouts, penalties
     cdef public Elimination plan
+    # What the solver may keep between steps, unless the rules' weights change.
+    cdef readonly dict kept
 
     def __init__(self, problem, variables, layouts, penalties):
         self.problem, self.formulas, self.rules, self.factors = problem, problem.formulas, problem.rules, problem.factors
         self.variables, self.layouts, self.penalties = variables, layouts, penalties
-        self.base = self.formulas.pieces()[3]
+        self.base, self.kept = self.formulas.pieces()[3], None if len(penalties) else {}
 
 
 @cython.final

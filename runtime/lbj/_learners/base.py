@@ -10,7 +10,7 @@ import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -30,7 +30,15 @@ if TYPE_CHECKING:
 # Labels, and a score for each, where minus infinity means impossible.
 Row: TypeAlias = "tuple[Labels, list[float]]"
 # Told what share of the training is done.
-Progress: TypeAlias = Callable[[float], None]
+
+
+class Progress(Protocol):
+    def __call__(self, share: float, remark: str = "", /) -> None:
+        """`remark` says why the work is slow."""
+
+
+def unwatched(share: float, remark: str = "", /) -> None:
+    pass
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 from libc.stdint cimport int32_t
 
-from lbj._logic.formulas cimport FALSE, Formulas, Rules
+from lbj._logic.formulas cimport FALSE, Formulas
+from lbj._logic.rules cimport Rules
 
 
 cdef inline int32_t literal_of(object formula) except 0:

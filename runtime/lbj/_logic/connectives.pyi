@@ -1,6 +1,7 @@
 from typing import Any
 
-from lbj._logic.formulas import Formulas, Rules
+from lbj._logic.formulas import Formulas
+from lbj._logic.rules import Rules
 from lbj._logic.sums import Sum
 
 class Connectives:

@@ -16,6 +16,10 @@ from lbj._logic import operands
 cdef Py_ssize_t most_operands = 0
 
 
+cdef inline Py_ssize_t count_of(object count, Py_ssize_t most) except -2:
+    return count if type(count) is int and 0 <= count <= most else operands.count(count, most)
+
+
 cdef class Connectives:
     def __dealloc__(self):
         PyMem_Free(self.literals)
@@ -95,10 +99,10 @@ cdef class Connectives:
         return literal
 
     def atleast(self, count, list formulas not None, /):
-        return self.counting(operands.count(count, len(formulas)), formulas, 1)
+        return self.counting(count_of(count, len(formulas)), formulas, 1)
 
     def atmost(self, count, list formulas not None, /):
-        return self.counting(len(formulas) - operands.count(count, len(formulas)), formulas, -1)
+        return self.counting(len(formulas) - count_of(count, len(formulas)), formulas, -1)
 
     def exactly(self, count, list formulas not None, /):
         return self.junction((self.atleast(count, formulas), self.atmost(count, formulas)), False, -1)

@@ -1,6 +1,7 @@
 from libc.stdint cimport int32_t
 
-from lbj._logic.formulas cimport Formulas, Node, Rules, coefficient_of
+from lbj._logic.formulas cimport Formulas, Node, coefficient_of
+from lbj._logic.rules cimport Rules
 
 
 cpdef enum Verdict:

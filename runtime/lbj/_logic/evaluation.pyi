@@ -1,7 +1,8 @@
 from array import array
 from enum import IntEnum
 
-from lbj._logic.formulas import Formulas, Rules
+from lbj._logic.formulas import Formulas
+from lbj._logic.rules import Rules
 
 class Verdict(IntEnum):
     FAILS = 0

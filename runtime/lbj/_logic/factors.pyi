@@ -3,7 +3,8 @@ from array import array
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lbj._logic.formulas import Formulas, Rules
+from lbj._logic.formulas import Formulas
+from lbj._logic.rules import Rules
 
 class Potential:
     array: NDArray[np.float64]

@@ -6,7 +6,8 @@ cimport cython
 from cpython.mem cimport PyMem_Free
 from libc.stdlib cimport abs
 
-from lbj._logic.formulas cimport ATOM, CONSTANT, SET, Choice, Node, Rules, length_of
+from lbj._logic.formulas cimport ATOM, CONSTANT, SET, Choice, Node, length_of
+from lbj._logic.rules cimport Rules
 from lbj._memory cimport bytes_of, fill, reserve
 
 

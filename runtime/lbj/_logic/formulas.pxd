@@ -56,18 +56,11 @@ cdef class Formulas:
     cpdef int32_t atom(self, int32_t choice, int32_t value) except 0
     cdef char* blank_marks(self, int32_t choice) except NULL
     cdef int32_t marked(self, int32_t choice) except 0
+    cdef int32_t among(self, int32_t choice, const int32_t* values, Py_ssize_t count) except 0
     cdef int32_t intern(self, int32_t kind, int32_t subject, const int32_t* parts, Py_ssize_t size) except 0
     cdef void drop_newest(self) noexcept
     cdef int32_t any_of(self, const int32_t* literals, Py_ssize_t count, int sign) except 0
     cdef int32_t at_least(self, Py_ssize_t wanted, const int32_t* literals, Py_ssize_t count, int sign) except 0
-
-
-cdef class Rules:
-    cdef int32_t* literals
-    cdef double* weights
-    cdef Py_ssize_t count, literal_room, weight_room
-
-    cpdef int add(self, int32_t literal, double weight) except -1
 
 
 cdef int check_assignment(Formulas formulas, const int32_t[::1] assignment) except -1

@@ -208,6 +208,28 @@ cdef class Formulas:
             return -self.atom(choice, left_out)
         return self.intern(SET, choice, self.values, count)
 
+    cdef int32_t among(self, int32_t choice, const int32_t* values, Py_ssize_t count) except 0:
+        """As `marked`, from a list. A short one takes no pass over all the choice's values."""
+        cdef Py_ssize_t i, size = 0
+        cdef char* marks
+        if count <= 1:
+            return self.atom(choice, values[0]) if count else FALSE
+        if count <= SHORT and count + 1 < self.choices[choice].size == self.choices[choice].possible:
+            reserve(&self.keys, &self.key_room, count, sizeof(int64_t))
+            reserve(&self.values, &self.value_room, count, sizeof(int32_t))
+            for i in range(count):
+                self.keys[i] = values[i]
+            sort_keys(self.keys, count)
+            for i in range(count):
+                self.values[size] = <int32_t> self.keys[i]
+                size += not i or self.keys[i] != self.keys[i - 1]
+            if size > 1:
+                return self.intern(SET, choice, self.values, size)
+        marks = self.blank_marks(choice)
+        for i in range(count):
+            marks[values[i]] = True
+        return self.marked(choice)
+
     cdef int32_t intern(self, int32_t kind, int32_t subject, const int32_t* parts, Py_ssize_t size) except 0:
         cdef Node* node
         cdef Py_ssize_t length = length_of(kind, size)
@@ -381,57 +403,3 @@ cdef int check_assignment(Formulas formulas, const int32_t[::1] assignment) exce
         if assignment[choice] >= formulas.choices[choice].size:
             raise ValueError("this assignment is for other formulas")
     return 0
-
-
-@cython.final
-cdef class Rules:
-    """Literals, each with what is lost when it fails: infinity for a hard rule."""
-
-    def __init__(self, rules=()):
-        for literal, weight in rules:
-            self.add(literal, weight)
-
-    def __dealloc__(self):
-        PyMem_Free(self.literals)
-        PyMem_Free(self.weights)
-
-    cpdef int add(self, int32_t literal, double weight) except -1:
-        reserve(&self.literals, &self.literal_room, self.count + 1, sizeof(int32_t))
-        reserve(&self.weights, &self.weight_room, self.count + 1, sizeof(double))
-        self.literals[self.count], self.weights[self.count] = literal, weight
-        self.count += 1
-        return 0
-
-    def __len__(self):
-        return self.count
-
-    def __getitem__(self, Py_ssize_t index):
-        if not 0 <= index < self.count:
-            raise IndexError(index)
-        return self.literals[index], self.weights[index]
-
-    def pieces(self):
-        return bytes_of(self.literals, self.count * sizeof(int32_t)), bytes_of(self.weights, self.count * sizeof(double))
-
-    @staticmethod
-    def from_pieces(bytes literals, bytes weights):
-        cdef Rules self = Rules()
-        fill(&self.literals, &self.literal_room, literals, sizeof(int32_t))
-        self.count = fill(&self.weights, &self.weight_room, weights, sizeof(double))
-        return self
-
-    def copy(self):
-        return Rules.from_pieces(*self.pieces())
-
-    def only(self, indexes):
-        cdef Rules chosen = Rules()
-        cdef Py_ssize_t index
-        for index in indexes:
-            if not 0 <= index < self.count:
-                raise IndexError(index)
-            chosen.add(self.literals[index], self.weights[index])
-        return chosen
-
-    def without(self, indexes):
-        cdef set left_out = set(indexes)
-        return self.only([index for index in range(self.count) if index not in left_out])

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from lbj._logic import evaluation
 from lbj._logic.clauses import Clauses
 from lbj._logic.factors import Factors, Potential, check_consistent
-from lbj._logic.formulas import Formulas, Rules
+from lbj._logic.formulas import Formulas
+from lbj._logic.rules import Rules
 
 
 class GroundProblem(NamedTuple):

@@ -16,7 +16,8 @@ from libc.stdlib cimport abs
 from libc.string cimport memcpy
 
 from lbj._logic.factors cimport Factors, Potential
-from lbj._logic.formulas cimport SET, Formulas, Node, Rules, bound_of, coefficient_of, is_per_unit, leaf_has
+from lbj._logic.formulas cimport SET, Formulas, Node, bound_of, coefficient_of, is_per_unit, leaf_has
+from lbj._logic.rules cimport Rules
 from lbj._memory cimport allocate
 from lbj._solving.counters cimport Counters
 

@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from lbj._logic import evaluation
-from lbj._logic.formulas import Rules
 from lbj._logic.problem import GroundProblem
+from lbj._logic.rules import Rules
 from lbj._solving import exact, patience, rewriting
 from lbj._solving.answer import Answer
 
@@ -70,7 +70,7 @@ def _outwards(first: int, reads: Mapping[int, list[int]]) -> list[int]:
 
 
 def _shortest_clashing(order: list[int], clash: Callable[[Sequence[int]], bool], *, exactly: bool) -> list[int]:
-    """A start of this list that clashes, as the whole does. Unless `exactly`, it may be up to twice as long as needed."""
+    """A start of this list that clashes, as the whole does. Unless `exactly`, it may be twice as long as needed."""
     size = _FEW
     while size < len(order) and not clash(order[:size]):
         size *= 2

@@ -1,7 +1,8 @@
 from array import array
 from collections.abc import Sequence
 
-from lbj._logic.formulas import Formulas, Rules
+from lbj._logic.formulas import Formulas
+from lbj._logic.rules import Rules
 
 class Counters:
     # How many numbers a state has.

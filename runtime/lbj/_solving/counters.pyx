@@ -15,9 +15,8 @@ from cpython.mem cimport PyMem_Free
 from libc.math cimport INFINITY, fabs
 from libc.stdlib cimport abs, qsort
 
-from lbj._logic.formulas cimport (
-    CONSTANT, SET, Node, Rules, coefficient_of, is_per_unit, leaf_has, scale_of, signed_bound,
-)
+from lbj._logic.formulas cimport CONSTANT, SET, Node, coefficient_of, is_per_unit, leaf_has, scale_of, signed_bound
+from lbj._logic.rules cimport Rules
 from lbj._memory cimport reserve
 from lbj._stack cimport check_stack
 

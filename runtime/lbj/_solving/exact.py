@@ -7,13 +7,14 @@ from __future__ import annotations
 
 import math
 import time
-from array import array
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from lbj._logic import evaluation
 from lbj._logic.problem import GroundProblem
-from lbj._solving import patience, rewriting
+from lbj._logic.rules import Rules
+from lbj._solving import beam, patience, rewriting
 from lbj._solving.answer import Answer
 from lbj._solving.elimination import ordering, relaxing
 from lbj._solving.elimination.graph import Graph
@@ -31,14 +32,24 @@ _SHARE_FOR_PROOF = 0.8
 
 _LOCAL = "the local choice"
 
+Relaxations: TypeAlias = dict[object, Relaxation | None]
+
 
 @dataclass(slots=True)
 class _Attempt:
     problem: GroundProblem
     scored: bool
     deadline: float
+    relaxations: Relaxations
     # The best answer so far.
     known: Answer | None = None
+
+    def relaxed(self, relax: Callable[[GroundProblem], Relaxation | None]) -> Relaxation | None:
+        if relax not in self.relaxations:
+            self.relaxations[relax] = relax(self.problem)
+        if (relaxation := self.relaxations[relax]) is not None:
+            relaxation.deadline, relaxation.known = self.deadline, None
+        return relaxation
 
     def note(self, answer: Answer) -> None:
         if answer.assignment is not None and (self.known is None or self._cost(answer) < self._cost(self.known)):
@@ -49,9 +60,15 @@ class _Attempt:
         return self.problem.cost(answer.assignment, scored=self.scored)
 
 
-def solve(problem: GroundProblem, *, scored: bool = True, deadline: float = math.inf) -> Answer:
-    """Unless `scored`, only the rules count. `deadline` is on the monotonic clock."""
-    attempt = _Attempt(prepared(problem, scored=scored), scored, deadline)
+def solve(
+    problem: GroundProblem, *, scored: bool = True, deadline: float = math.inf, kept: Relaxations | None = None
+) -> Answer:
+    """Unless `scored`, only the rules count. `deadline` is on the monotonic clock.
+
+    A caller that solves one problem often, changing only its scores and factors in place, gives one dict as `kept`.
+    """
+    given, problem = problem, prepared(problem, scored=scored)
+    attempt = _Attempt(problem, scored, deadline, {} if kept is None or problem is not given else kept)
     for method in _methods_for(attempt.problem, scored):
         if (answer := method(attempt)) is not None:
             if answer.is_proved:
@@ -70,6 +87,13 @@ def prepared(problem: GroundProblem, *, scored: bool = True) -> GroundProblem:
     if scored and not len(factors) and (folded := rewriting.folded(formulas, plain)):
         return GroundProblem(*folded, factors, clauses)
     return problem if plain is rules else problem.with_rules(plain)
+
+
+def strained(problem: GroundProblem) -> list[int]:
+    """The indexes of the rules that make it hard: those that the best answer without any rules goes against."""
+    formulas, rules, factors, _ = problem
+    plan = ordering.plan_for(Graph(formulas, Rules(), factors))
+    return evaluation.losing(formulas, rules, (plan and plan.solve()) or formulas.best_values())
 
 
 def _methods_for(problem: GroundProblem, scored: bool) -> tuple[Callable[[_Attempt], Answer | None], ...]:
@@ -109,31 +133,23 @@ def _along_a_chain(attempt: _Attempt) -> Answer | None:
 
 def _by_factors(attempt: _Attempt) -> Answer | None:
     """A trained model's answer seldom breaks a rule, and finding that out costs less than making the rules' tables."""
-    formulas, rules, _, _ = attempt.problem
-    if (relaxation := relaxing.of_factors(attempt.problem, attempt.deadline)) is None:
-        return None
-    answer = ordering.answer_by(relaxation.plan)
-    if answer.assignment is None or not len(rules) or not evaluation.losing(formulas, rules, answer.assignment):
-        return answer
-    relaxation.left_out = rewriting.conjuncts(formulas, rules)
-    broken = evaluation.losing(formulas, relaxation.left_out, answer.assignment)
-    if all(relaxation.left_out[index][1] < math.inf for index in broken):
-        attempt.note(answer._replace(is_proved=False))
-    return _proved(relaxation, relaxation.best(broken=broken))
+    return _by_relaxing(attempt.relaxed(relaxing.of_factors), with_prices=False)
 
 
 def _by_narrow_rules(attempt: _Attempt) -> Answer | None:
-    if (relaxation := relaxing.of_narrow_rules(attempt.problem, attempt.deadline)) is None:
+    return _by_relaxing(attempt.relaxed(relaxing.of_narrow_rules), with_prices=True)
+
+
+def _by_relaxing(relaxation: Relaxation | None, *, with_prices: bool) -> Answer | None:
+    if relaxation is None:
         return None
     if not len(relaxation.left_out):
         return ordering.answer_by(relaxation.plan)
-    if (found := relaxation.best()) is None and (found := relaxation.best_with_prices()) is None:
+    if (found := relaxation.best()) is None and with_prices:
+        found = relaxation.best_with_prices()
+    if found is None:
         return Answer(relaxation.known, False, ordering.method_of(relaxation.plan))
-    return _proved(relaxation, found)
-
-
-def _proved(relaxation: Relaxation, found: list[array[int]] | None) -> Answer | None:
-    return None if found is None else Answer(found[0] if found else None, True, relaxation.method)
+    return Answer(found[0] if found else None, True, relaxation.method)
 
 
 def _by_highs(attempt: _Attempt) -> Answer:
@@ -142,7 +158,10 @@ def _by_highs(attempt: _Attempt) -> Answer:
 
     problem, deadline = attempt.problem, attempt.deadline
     if attempt.known is None and deadline < math.inf and len(problem.factors):
+        # Something to fall back on. The search has not yet run, since it leaves out the factors.
         attempt.note(_by_search(attempt)._replace(is_proved=False))
+        if attempt.known is None and (found := beam.search(*problem[:3], 1)) and problem.cost(found) < math.inf:
+            attempt.note(Answer(found, False, "greedy search"))
     if attempt.known is not None:
         if patience.is_past(deadline):
             return attempt.known

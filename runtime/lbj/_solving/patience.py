@@ -8,7 +8,7 @@ class OutOfTime(Exception):
 
 
 def is_past(deadline: float) -> bool:
-    """On the monotonic clock. Compiled loops ask now and then: as this is Python, other threads and Ctrl-C get a turn."""
+    """On the monotonic clock. As this is Python, a compiled loop that asks gives other threads and Ctrl-C a turn."""
     return time.monotonic() >= deadline
 
 

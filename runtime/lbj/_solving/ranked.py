@@ -7,10 +7,9 @@ from array import array
 from collections.abc import Iterator, Sequence
 
 from lbj._logic.problem import GroundProblem
-from lbj._solving import exact, patience, rewriting
+from lbj._solving import exact, patience
 from lbj._solving.answer import Answer
 from lbj._solving.elimination import relaxing
-from lbj._solving.elimination.relaxing import Relaxation
 
 # A search is first for no more answers than this, since `k` may be far more than there are, or than there is time for.
 _FIRST_COUNT = 128
@@ -19,15 +18,19 @@ _FIRST_COUNT = 128
 def runners_up(
     problem: GroundProblem, best: array[int], choices: Sequence[int], count: int = 4, deadline: float = math.inf
 ) -> Iterator[Answer]:
-    """`count` is how many answers the caller expects to take, with the best. Past the deadline, one has no assignment."""
+    """`count` is how many the caller expects to take, with the best. Past the deadline, one has no assignment."""
     problem, telling = exact.prepared(problem), bytearray(len(best))
     for choice in choices:
         telling[choice] = True
     given = {_told(best, choices): best}
-    relaxation, count = _relaxation(problem, deadline), min(count, _FIRST_COUNT)
+    relaxation = relaxing.of_narrow_rules(problem) or relaxing.of_factors(problem)
+    count = min(count, _FIRST_COUNT)
     while relaxation is not None:
+        relaxation.deadline = deadline
         arguments = count, None if all(telling) else telling
-        if (found := relaxation.best(*arguments)) is None and (found := relaxation.best_with_prices(*arguments)) is None:
+        if (found := relaxation.best(*arguments)) is None and (
+            found := relaxation.best_with_prices(*arguments)
+        ) is None:
             break
         for assignment in found:
             if given.setdefault(_told(assignment, choices), assignment) is assignment:
@@ -47,12 +50,8 @@ def runners_up(
     yield Answer(None, False, "")
 
 
-def _relaxation(problem: GroundProblem, deadline: float) -> Relaxation | None:
-    if (relaxation := relaxing.of_narrow_rules(problem, deadline)) is not None:
-        return relaxation
-    return relaxing.of_factors(problem.with_rules(rewriting.conjuncts(problem.formulas, problem.rules)), deadline)
-
-
 def _told(assignment: array[int], choices: Sequence[int]) -> bytes:
     """The values that tell answers apart."""
-    return (assignment if len(choices) == len(assignment) else array("i", map(assignment.__getitem__, choices))).tobytes()
+    return (
+        assignment if len(choices) == len(assignment) else array("i", map(assignment.__getitem__, choices))
+    ).tobytes()

@@ -7,19 +7,23 @@ from libc.stdint cimport int32_t
 from libc.stdlib cimport abs
 
 from lbj._logic.formulas cimport (
-    ATOM, FALSE, OR, PER_UNIT, SET, TRUE, Choice, Formulas, Node, Rules, bound_of, coefficient_of, is_per_unit,
-    largest_miss, leaf_has, length_of, scale_of,
+    ATOM, FALSE, OR, PER_UNIT, SET, TRUE, Choice, Formulas, Node, bound_of, coefficient_of, is_per_unit, largest_miss,
+    leaf_has, length_of, scale_of,
 )
+from lbj._logic.rules cimport Rules
 
 
-def conjuncts(Formulas formulas not None, Rules rules not None):
-    """A hard conjunction becomes its parts. Rules that cost nothing are dropped."""
+def conjuncts(Formulas formulas not None, Rules rules not None, bint distributes=False):
+    """A hard conjunction becomes its parts. Rules that cost nothing are dropped.
+
+    If it `distributes`, so does one that stands in a clause: "none of these, or that" is a clause for each of these.
+    """
     cdef Rules split = Rules()
     cdef bytearray seen = bytearray(2 * formulas.node_count)
     cdef list waiting = []
-    cdef Py_ssize_t i, j
+    cdef Py_ssize_t i, j, slot
     cdef int32_t literal
-    cdef const Node* node
+    cdef Node node
     for i in range(rules.count):
         literal = rules.literals[i]
         if rules.weights[i] < INFINITY:
@@ -27,18 +31,35 @@ def conjuncts(Formulas formulas not None, Rules rules not None):
                 split.add(literal, rules.weights[i])
             continue
         while True:
-            node = &formulas.nodes[abs(literal)]
-            if literal != TRUE and not seen[2 * abs(literal) + (literal < 0)]:
-                seen[2 * abs(literal) + (literal < 0)] = True
+            node, slot = formulas.nodes[abs(literal)], 2 * abs(literal) + (literal < 0)
+            if literal != TRUE and (slot >= len(seen) or not seen[slot]):
+                if slot < len(seen):
+                    seen[slot] = True
                 if literal < 0 and node.kind == OR:
                     for j in range(node.start + node.size - 1, node.start - 1, -1):
                         waiting.append(-formulas.parts[j])
-                else:
+                elif not (distributes and node.kind == OR and distribute(formulas, node, waiting)):
                     split.add(literal, INFINITY)
             if not waiting:
                 break
             literal = waiting.pop()
     return split
+
+
+cdef bint distribute(Formulas formulas, Node clause, list clauses) except -1:
+    """If the clause is a leaf and a conjunction, add one for each of the conjunction's parts."""
+    cdef int32_t pair[2]
+    cdef Py_ssize_t i
+    # Leaves come first.
+    cdef int32_t conjunction = formulas.parts[clause.start + clause.size - 1]
+    cdef Node node = formulas.nodes[abs(conjunction)]
+    pair[0] = formulas.parts[clause.start]
+    if clause.size != 2 or conjunction > 0 or node.kind != OR or formulas.nodes[abs(pair[0])].kind > SET:
+        return False
+    for i in range(node.start, node.start + node.size):
+        pair[1] = -formulas.parts[i]
+        clauses.append(formulas.any_of(pair, 2, 1))
+    return True
 
 
 cdef bint is_plain(Formulas formulas, int32_t literal, double weight) noexcept:

@@ -1,6 +1,7 @@
 from array import array
 
-from lbj._logic.formulas import Formulas, Rules
+from lbj._logic.formulas import Formulas
+from lbj._logic.rules import Rules
 
 def search(
     formulas: Formulas, rules: Rules, scored: bool, budget: int, patient_until: float

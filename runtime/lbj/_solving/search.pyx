@@ -17,9 +17,10 @@ from libc.stdlib cimport abs
 
 from lbj._logic.evaluation cimport sum_of
 from lbj._logic.formulas cimport (
-    AT_LEAST, ATOM, CONSTANT, LINEAR, OR, SET, Choice, Formulas, Node, Rules, bound_of, coefficient_of, is_per_unit,
-    leaf_has, scale_of,
+    AT_LEAST, ATOM, CONSTANT, LINEAR, OR, SET, Choice, Formulas, Node, bound_of, coefficient_of, is_per_unit, leaf_has,
+    scale_of,
 )
+from lbj._logic.rules cimport Rules
 from lbj._memory cimport allocate
 
 from lbj._solving import patience

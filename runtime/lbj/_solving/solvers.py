@@ -25,6 +25,10 @@ class Solver(Parameters, ABC):
     @abstractmethod
     def solve(self, problem: GroundProblem, deadline: float) -> Answer: ...
 
+    def solve_again(self, problem: GroundProblem, kept: exact.Relaxations) -> Answer:
+        """For a problem that training solves often. `kept` is as for `exact.solve`."""
+        return self.solve(problem, self.deadline())
+
     def deadline(self) -> float:
         """For a problem that starts now, on the monotonic clock."""
         return math.inf
@@ -51,6 +55,9 @@ class ILPInference(Solver):
 
     def solve(self, problem: GroundProblem, deadline: float) -> Answer:
         return exact.solve(problem, deadline=deadline)
+
+    def solve_again(self, problem: GroundProblem, kept: exact.Relaxations) -> Answer:
+        return exact.solve(problem, deadline=self.deadline(), kept=kept)
 
     def plan(self, problem: GroundProblem) -> Elimination | None:
         # Without factors, repairing the local answer is faster.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from array import array
 from collections import Counter, defaultdict
@@ -73,6 +74,7 @@ class _CorpusBuilder:
         self._inference, self._objective = inference, objective
         self.grounding = Grounding(inference.body, objective)
         self._keys = {key: place for place, key in enumerate(inference.keyed)}
+        self._places = {statement: place for place, statement in enumerate(inference.statements())}
         self._gatherers: dict[object, _Gatherer] = {}
         self._layouts: dict[tuple[Any, ...], int] = {}
         self._layout_numbers: dict[FactorTemplate, int] = {}
@@ -205,6 +207,7 @@ class _CorpusBuilder:
             ).tobytes(),
             array("i", map(self._layout_number, grounder.templates, grounder.factors.potentials)).tobytes(),
             array("i", [each for index, own in grounder.keyed for each in (index, self._key_place(own))]).tobytes(),
+            array("i", map(self._places.get, grounder.statements, itertools.repeat(-1))).tobytes(),
         )
         return self._shapes.setdefault(shape, len(self._shapes))
 

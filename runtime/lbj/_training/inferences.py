@@ -19,7 +19,7 @@ from lbj._joint import learners
 from lbj._joint.corpus import Corpus
 from lbj._joint.learners import JointRun
 from lbj._joint.model import JointModel
-from lbj._learners.base import Progress
+from lbj._learners.base import Progress, unwatched
 from lbj._logic import operands
 from lbj._metrics import measures
 from lbj._metrics.measures import Metric
@@ -91,7 +91,7 @@ class InferenceTrainer(Trainer):
         return HeldOut(heads)
 
     def fitting(self, held_out: HeldOut | None, **settings: Any) -> Fitting:
-        return _Fitting(solver=self.core.built_in_solver, **settings)
+        return _Fitting(solver=self.core.built_in_solver, statements=[*map(str, self.core.statements())], **settings)
 
     def score(self, held_out: HeldOut, metric: Metric | None, predictions: list[Any] | None = None) -> Scores:
         metric, scores = metric or self.core.metric, {}
@@ -107,11 +107,12 @@ class InferenceTrainer(Trainer):
 @dataclass(frozen=True, kw_only=True)
 class _Fitting(Fitting):
     solver: Solver
+    statements: Sequence[str]
 
     def _fit(self, content: bytes, progress: Progress) -> Iterator[Fitted]:
         corpus, recipe = Corpus.from_bytes(content), self.recipe
         heads = np.arange(len(corpus)) if self.left_out is None else np.flatnonzero(~self.left_out)
-        run = JointRun(corpus, heads, self.solver, recipe.penalties)
+        run = JointRun(corpus, heads, self.solver, recipe.penalties, statements=self.statements)
         for model in learners.models(recipe.learner, run, self.rounds, progress):
             remarks = [f"solved by {' and '.join(sorted(run.methods))}"] if run.methods else []
             found = {key: weight for key, weight in model.penalties.items() if key not in recipe.penalties}
@@ -135,7 +136,7 @@ def train_further(inference: InferenceCore, heads: Iterable[Any], rounds: int) -
         corpus = extract(inference, heads, present, is_joint=learner is not None).corpus
         tuned = {key: present.penalties.get(key, 0.0) for key, each in keyed.items() if each.weight}
         run = JointRun(corpus, np.arange(len(corpus)), inference.built_in_solver, tuned, continues=True)
-        (model,) = learners.models(learner, run, [rounds], lambda share: None)
+        (model,) = learners.models(learner, run, [rounds], unwatched)
         store.check_unchanged(revision)
         store.replace(replace(present, penalties=model.penalties, tables=present.tables | model.tables))
 

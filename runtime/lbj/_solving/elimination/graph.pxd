@@ -1,7 +1,8 @@
 from libc.stdint cimport int32_t, int64_t
 
 from lbj._logic.factors cimport Factors
-from lbj._logic.formulas cimport Formulas, Rules
+from lbj._logic.formulas cimport Formulas
+from lbj._logic.rules cimport Rules
 
 cdef enum:
     WIDEST = 12  # choices in one rule's table

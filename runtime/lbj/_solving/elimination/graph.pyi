@@ -2,7 +2,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbj._logic.factors import Factors
-from lbj._logic.formulas import Formulas, Rules
+from lbj._logic.formulas import Formulas
+from lbj._logic.rules import Rules
+
+WIDEST_TABLE: int
 
 class Graph:
     formulas: Formulas

@@ -22,6 +22,8 @@ cdef enum:
     MOST_PAIR_CELLS = 1 << 22
     MOST_CELLS = 1 << 15
 
+WIDEST_TABLE = WIDEST
+
 
 @cython.final
 cdef class Reader:

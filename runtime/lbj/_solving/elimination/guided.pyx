@@ -282,6 +282,10 @@ cdef class Guide:
                 found.append(array("i", (<char*> self.values)[:4 * self.count]))
         return found
 
+    def best(self):
+        """What `search` gives for one answer and no counters."""
+        return [array("i", (<char*> self.values)[:4 * self.count])] if self.plan.backward(&self.space, self.values) else []
+
     def margins(self):
         """For each choice that is tied to no other, how far its best value is ahead of the next."""
         cdef Py_ssize_t turn, value

@@ -23,7 +23,7 @@ cdef struct Space:
     double* messages
     double* tables
     double* sums
-    const double** starts  # for each part of the present bucket that reads other choices
+    const double** starts  # for each part of the present bucket that reads other choices, the last one's readers first
     const Part** parts
 
 
@@ -35,6 +35,8 @@ cdef class Elimination:
     cdef int64_t* strides
     cdef Py_ssize_t part_count, scope_count, stride_count, scope_room, stride_room, most_parts, most_values
     cdef int64_t message_size
+    # How many sums a run takes, at most.
+    cdef readonly double work
     cdef readonly bint is_affordable, is_forest, is_in_line
 
     # The best score that the last run found, less each choice's best.
@@ -42,4 +44,5 @@ cdef class Elimination:
 
     cdef int forward(self, Space* space) except -1
     cdef double outlook(self, Space* space, Py_ssize_t turn, const int32_t* values, double* totals) noexcept
+    cdef bint backward(self, Space* space, int32_t* values) noexcept
     cdef bint run(self, int32_t* values) except -1

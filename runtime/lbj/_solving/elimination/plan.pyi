@@ -5,6 +5,7 @@ from lbj._solving.elimination.graph import Graph
 
 class Elimination:
     graph: Graph
+    work: float
     is_affordable: bool
     is_forest: bool
     # Whether each choice is tied only to those next to it in their own order.

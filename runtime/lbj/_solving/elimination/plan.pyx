@@ -61,6 +61,19 @@ cdef class Planner:
     def __dealloc__(self):
         PyMem_Free(self.turns)
 
+    cdef void take_own_order(self) noexcept:
+        """Choices that are tied to no other come last. A search then settles them first, and so meets their rules early."""
+        cdef Graph graph = self.plan.graph
+        cdef Py_ssize_t term, i, turn = 0
+        cdef int32_t choice, is_tied
+        for term in range(graph.term_count):
+            for i in range(graph.terms[term].arity if graph.terms[term].arity > 1 else 0):
+                self.turns[graph.scopes[graph.terms[term].start + i]] = True
+        for is_tied in range(1, -1, -1):
+            for choice in range(graph.formulas.choice_count):
+                if self.turns[choice] == is_tied:
+                    self.plan.buckets[turn].choice, turn = choice, turn + 1
+
     cdef void queue(self, int32_t source) noexcept:
         cdef Scope scope = scope_of(self.plan, source)
         cdef Py_ssize_t i, slot = source if source >= 0 else self.plan.graph.term_count - 1 - source
@@ -87,6 +100,8 @@ cdef class Planner:
             bucket.part_count += 1
             slot = self.nexts[slot] - 1
         plan.scope_count += bucket.arity
+        if bucket.arity > 1:
+            self.put_least_read_last(bucket)
         for i in range(bucket.first_part, plan.part_count):
             self.set_strides(bucket, &plan.parts[i])
         for i in range(bucket.arity):
@@ -120,6 +135,18 @@ cdef class Planner:
             own[place] = scope.choices[i]
             bucket.arity += 1
         return True
+
+    cdef void put_least_read_last(self, const Bucket* bucket) noexcept:
+        """The innermost loop is over the message's last choice, and takes only the parts that read that one."""
+        cdef int32_t* own = self.plan.scopes + bucket.start
+        cdef Py_ssize_t i, place, readers, last = bucket.arity - 1, found = last, fewest = bucket.part_count + 1
+        for place in range(last, -1, -1):
+            readers = 0
+            for i in range(bucket.first_part, bucket.first_part + bucket.part_count):
+                readers += stride_in(scope_of(self.plan, self.plan.parts[i].source), own[place], self.plan.graph.formulas.choices) != 0
+            if readers < fewest:
+                found, fewest = place, readers
+        own[found], own[last] = own[last], own[found]
 
     cdef int set_strides(self, Bucket* bucket, Part* part) except -1:
         cdef Elimination plan = self.plan
@@ -176,7 +203,7 @@ cdef void send(Elimination plan, Space* space, const Bucket* bucket) noexcept:
     cdef double best = scores[choice.best]
     cdef const double* table
     cdef const Part* part
-    cdef Py_ssize_t i, value, count = 0
+    cdef Py_ssize_t i, value, count = 0, inner = 0
     # Scores are taken against the best, which keeps small differences exact beside large scores.
     for value in range(choice.size):
         own[value] = scores[value] - best
@@ -186,6 +213,10 @@ cdef void send(Elimination plan, Space* space, const Bucket* bucket) noexcept:
         if part.strides >= 0:
             space.parts[count], space.starts[count] = part, table
             count += 1
+            if plan.strides[part.strides + bucket.arity - 1]:
+                space.parts[count - 1], space.starts[count - 1] = space.parts[inner], space.starts[inner]
+                space.parts[inner], space.starts[inner] = part, table
+                inner += 1
         else:
             add_to(own, table, part.own_stride, choice.size)
     if not bucket.arity:
@@ -194,11 +225,17 @@ cdef void send(Elimination plan, Space* space, const Bucket* bucket) noexcept:
     cdef const int32_t* scope = plan.scopes + bucket.start
     cdef double* message = space.messages + bucket.offset
     cdef Py_ssize_t last = bucket.arity - 1, width = choices[scope[last]].size, place
+    cdef double* shifts = space.sums + plan.most_values
     cdef int32_t digits[MOST_CHOICES]
     for place in range(last):
         digits[place] = 0
     while True:
-        send_row(plan, space, count, last, own, choice.size, message, width)
+        if inner < count:
+            # Values that these parts rule out are then skipped.
+            memcpy(shifts, own, choice.size * sizeof(double))
+            for i in range(inner, count):
+                add_to(shifts, space.starts[i], space.parts[i].own_stride, choice.size)
+        send_row(plan, space, inner, last, shifts if inner < count else own, choice.size, message, width)
         message += width
         # Count up in the other choices, moving each part's start along.
         place = last - 1
@@ -246,13 +283,17 @@ cdef class Elimination:
         self.buckets = <Bucket*> allocate(count, sizeof(Bucket))
         self.parts = <Part*> allocate(count + graph.term_count, sizeof(Part))
         cdef Planner planner = Planner(self)
+        if order is None:
+            planner.take_own_order()
         for i in range(count):
-            self.buckets[i].choice = <int32_t> i if order is None else order[i]
+            if order is not None:
+                self.buckets[i].choice = order[i]
             planner.turns[self.buckets[i].choice] = <int32_t> i
         for i in range(graph.term_count):
             planner.queue(<int32_t> i)
         for i in range(count):
             work = planner.plan_bucket(i)
+            self.work += work
             budget -= work if self.buckets[i].arity > 1 else 0
             if budget < 0 or work == INFINITY:
                 self.is_forest = self.is_in_line = False
@@ -271,13 +312,13 @@ cdef class Elimination:
         if not self.is_affordable:
             raise ValueError("this plan was given up")
         space.own = <double*> PyMem_Malloc(
-            8 * (scores + self.message_size + self.graph.table_size + self.most_values + 2 * self.most_parts))
+            8 * (scores + self.message_size + self.graph.table_size + 2 * self.most_values + 2 * self.most_parts))
         if space.own == NULL:
             raise MemoryError()
         space.messages = space.own + scores
         space.tables = space.messages + self.message_size
         space.sums = space.tables + self.graph.table_size
-        space.starts = <const double**> (space.sums + self.most_values)
+        space.starts = <const double**> (space.sums + 2 * self.most_values)
         space.parts = <const Part**> (space.starts + self.most_parts)
         self.graph.fill_tables(space.tables)
         for turn in range(self.graph.formulas.choice_count):
@@ -303,25 +344,28 @@ cdef class Elimination:
                 add_to(totals, table, part.own_stride, choice.size)
         return largest(totals, choice.size)
 
-    cdef bint run(self, int32_t* values) except -1:
-        """Whether there is an answer."""
-        cdef Py_ssize_t turn = self.graph.formulas.choice_count
+    cdef bint backward(self, Space* space, int32_t* values) noexcept:
+        """Give each choice the first of its best values. Returns whether there is an answer."""
+        cdef Py_ssize_t turn
         cdef int32_t value
         cdef double most
-        cdef Space space
-        self.forward(&space)
         self.total = 0
-        while turn:
-            most = self.outlook(&space, turn - 1, values, space.sums)
+        for turn in range(self.graph.formulas.choice_count - 1, -1, -1):
+            most, value = self.outlook(space, turn, values, space.sums), 0
             if not most > -INFINITY:
-                break
-            turn, value = turn - 1, 0
+                return False
             while space.sums[value] != most:
                 value += 1
             values[self.buckets[turn].choice] = value
             self.total += 0 if self.buckets[turn].arity else most
+        return True
+
+    cdef bint run(self, int32_t* values) except -1:
+        cdef Space space
+        self.forward(&space)
+        cdef bint is_found = self.backward(&space, values)
         PyMem_Free(space.own)
-        return turn == 0
+        return is_found
 
     def sequence(self):
         """The choices, in the order in which they get their values: the reverse of their elimination."""

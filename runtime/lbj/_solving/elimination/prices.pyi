@@ -3,7 +3,8 @@ from array import array
 import numpy as np
 from numpy.typing import NDArray
 
-from lbj._logic.formulas import Formulas, Rules
+from lbj._logic.formulas import Formulas
+from lbj._logic.rules import Rules
 from lbj._solving.elimination.plan import Elimination
 
 class Pricing:

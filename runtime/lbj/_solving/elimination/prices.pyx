@@ -14,7 +14,8 @@ from libc.stdint cimport int32_t
 from libc.stdlib cimport abs
 
 from lbj._logic.evaluation cimport loss_of, sum_of, sweep
-from lbj._logic.formulas cimport SET, Formulas, Node, Rules, coefficient_of, is_per_unit, scale_of, signed_bound
+from lbj._logic.formulas cimport SET, Formulas, Node, coefficient_of, is_per_unit, scale_of, signed_bound
+from lbj._logic.rules cimport Rules
 from lbj._solving.elimination.plan cimport Elimination
 
 from lbj._solving import patience
@@ -25,8 +26,8 @@ cdef enum:
 
 # A step keeps this much of the last one's direction, which damps zigzags.
 cdef double MOMENTUM = 0.7
-# The aim for one step starts at a typical difference between scores, and stays within these multiples of it.
-cdef double FINEST_AIM = 2e-3, BOLDEST_AIM = 1e6
+# What one step aims to gain stays within these multiples of a typical difference between scores.
+cdef double FINEST_AIM = 5e-3, BOLDEST_AIM = 1e6
 
 
 @cython.final
@@ -90,6 +91,15 @@ cdef class Pricing:
                     total, count = total + scores[self.formulas.choices[choice].best] - scores[value], count + 1
         return total / count if count else 1
 
+    cdef double parts_to_flip(self, const double[::1] excess) except -1:
+        """Roughly, for all the rules to hold."""
+        cdef Py_ssize_t i
+        cdef double total = 0
+        for i in range(excess.shape[0]):
+            if self.highest[i]:
+                total += max(-excess[i], 0) * sqrt(self.starts[i + 1] - self.starts[i]) / self.lengths[i]
+        return total
+
     def settle(self, Elimination plan not None, Py_ssize_t most_steps, double deadline):
         """Lower the bound on the optimum by subgradient steps, and leave `rules` with the best prices."""
         cdef Formulas formulas = self.formulas
@@ -118,6 +128,8 @@ cdef class Pricing:
                 objective -= loss_of(formulas, self.left_out.literals[i], self.left_out.weights[i], states)
             if objective > reached:
                 reached, self.known = objective, array("i", (<char*> &values[0])[:4 * formulas.choice_count])
+            if not step:
+                aim = typical * max(1, self.parts_to_flip(excess) / 2)
             if bound < lowest:
                 aim = min(1.5 * aim, BOLDEST_AIM * typical) if step and bound < lowest - aim / 2 else aim
                 lowest, in_vain, best[:] = bound, 0, prices

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbj._logic.factors import Factors
-from lbj._logic.formulas import Rules
 from lbj._logic.problem import GroundProblem
+from lbj._logic.rules import Rules
 from lbj._solving import patience
 from lbj._solving.elimination.graph import Graph
 from lbj._solving.ilp import rows

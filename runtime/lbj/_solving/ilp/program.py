@@ -10,7 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from lbj._logic.formulas import Formulas, Rules
+from lbj._logic.formulas import Formulas
+from lbj._logic.rules import Rules
 from lbj._records import record
 from lbj._solving import patience
 from lbj._solving.ilp import rows as row_loops
@@ -121,7 +122,5 @@ class LinearProgram:
 
     def broken_rows(self, point: NDArray[np.float64]) -> NDArray[np.int64]:
         """The rows that the point falls short of, worst first."""
-        rows, gaps = row_loops.shortfalls(
-            self.bounds, self.columns, self.coefficients, self.lower, point, _FEASIBILITY
-        )
+        rows, gaps = row_loops.shortfalls(self.bounds, self.columns, self.coefficients, self.lower, point, _FEASIBILITY)
         return rows[np.argsort(-gaps, kind="stable")]

@@ -1,12 +1,11 @@
 from array import array
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lbj._logic.clauses import Clauses
-from lbj._logic.formulas import Formulas, Rules
+from lbj._logic.formulas import Formulas
 
 def with_clauses(clauses: Clauses, formulas: Formulas, program: object) -> dict[str, Any]: ...
 def decode(

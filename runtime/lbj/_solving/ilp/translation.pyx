@@ -20,9 +20,10 @@ from libc.stdlib cimport abs
 from libc.string cimport memcpy
 
 from lbj._logic.formulas cimport (
-    ATOM, CONSTANT, LINEAR, OR, SET, Choice, Formulas, Node, Rules, coefficient_of, is_per_unit, largest_miss, scale_of,
+    ATOM, CONSTANT, LINEAR, OR, SET, Choice, Formulas, Node, coefficient_of, is_per_unit, largest_miss, scale_of,
     signed_bound,
 )
+from lbj._logic.rules cimport Rules
 from lbj._memory cimport reserve
 from lbj._solving.elimination.graph cimport Reader
 from lbj._solving.ilp.pairs cimport canonical

@@ -1,0 +1,50 @@
+"""Finding the statement that makes joint training slow."""
+
+from __future__ import annotations
+
+import time
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from lbj._learners.base import Progress
+from lbj._logic.problem import GroundProblem
+from lbj._solving import exact
+
+# In seconds of solving.
+_BETWEEN_SAMPLES = 0.05
+
+
+class Profile:
+    """Now and then, it shares the time since its last look among the statements that the present problem strains."""
+
+    def __init__(self, statements: Sequence[str], progress: Progress) -> None:
+        self._statements, self._progress = statements, progress
+        self._started, self._share, self._solving, self._sampled = time.monotonic(), 0.0, 0.0, -_BETWEEN_SAMPLES
+        self._seconds: defaultdict[int, float] = defaultdict(float)
+
+    def advance(self, share: float, remark: str = "") -> None:
+        self._share = share
+        self._progress(share)
+
+    @contextmanager
+    def solving(self, problem: GroundProblem, statements: bytes) -> Iterator[None]:
+        """`statements` is as in a `Shape`."""
+        # The first problem may be the one that never ends.
+        if self._sampled < 0:
+            self._sample(problem, statements)
+        started = time.monotonic()
+        yield
+        self._solving += time.monotonic() - started
+        if self._solving - self._sampled >= _BETWEEN_SAMPLES:
+            self._sample(problem, statements)
+
+    def _sample(self, problem: GroundProblem, statements: bytes) -> None:
+        places, strained = array("i", statements), exact.strained(problem)
+        for index in strained:
+            self._seconds[places[index]] += (self._solving - self._sampled) / len(strained)
+        is_main_cost = self._sampled < 0 or 2 * self._solving > time.monotonic() - self._started
+        place, self._sampled = max(self._seconds, key=self._seconds.__getitem__, default=-1), self._solving
+        if is_main_cost and 0 <= place < len(self._statements):
+            self._progress(self._share, f"solving is slowed most by {self._statements[place]}")
