@@ -1,4 +1,3 @@
-import sys
 from pathlib import Path
 
 import pytest
@@ -22,7 +21,7 @@ def times(request):
 def project(tmp_path, monkeypatch):
     """An empty folder, which is the working one. What a test imports from it is forgotten afterwards."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
+    monkeypatch.syspath_prepend(tmp_path)
     made = Project(tmp_path)
     yield made
     made.forget_modules()

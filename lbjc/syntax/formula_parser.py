@@ -17,9 +17,9 @@ from lbjc.diagnostics.diagnostic import Diagnostic, Failure
 from lbjc.diagnostics.source import Source, Span
 from lbjc.syntax import formulas
 from lbjc.syntax.formula_depth import height_of
-from lbjc.syntax.formula_tokens import FormulaTokens
+from lbjc.syntax.formula_tokens import ARITHMETIC, FormulaTokens
 from lbjc.syntax.formulas import AND, IFF, IMPLIES, NOT, OR, Connective, Formula
-from lbjc.syntax.keywords import ARITHMETIC, COMPARISONS, CONNECTIVES, COUNTERS, QUANTIFIERS, WEIGHTS
+from lbjc.syntax.keywords import COMPARISONS, CONNECTIVES, COUNTERS, QUANTIFIERS, WEIGHTS
 from lbjc.syntax.nesting import formula_too_deep, too_deep
 from lbjc.syntax.python import Code, mask, parse_expression
 from lbjc.syntax.reader import is_usable, name_at

@@ -9,6 +9,8 @@ from collections.abc import Iterator, Sequence
 from lbjc.syntax.keywords import COMPARISONS, CONNECTIVES, COUNTERS, OBJECTIVES, PER_UNIT, QUANTIFIERS
 from lbjc.syntax.scanner import CLOSERS, Kind, Token, first_colon, is_keyword
 
+# Python's signs that join terms, and those that compare them.
+ARITHMETIC = ("+", "-", "*", "/", "//", "%", "**", "<", "<=", "==", "!=", ">=", ">")
 _PYTHON_SYNTAX = frozenset(keyword.kwlist) - {"True", "False", "None"}
 # The most tokens in a count or a weight. Without a bound, a line of keywords would take quadratic time.
 _LOOKAHEAD = 200

@@ -157,6 +157,4 @@ CONNECTIVES = {
     "=>": Keyword("F => G", "Implies."),
     "<=>": Keyword("F <=> G", "If and only if."),
 }
-# Python's signs that join terms, and those that compare them.
-ARITHMETIC = ("+", "-", "*", "/", "//", "%", "**", "<", "<=", "==", "!=", ">=", ">")
 OPERATORS = COMPARISONS | CONNECTIVES | {"!": Keyword("!F", "Not.")}

@@ -11,9 +11,9 @@ from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.diagnostics.source import Span
 from lbjc.syntax.formula_parser import FormulaParser
-from lbjc.syntax.formula_tokens import FormulaTokens
+from lbjc.syntax.formula_tokens import ARITHMETIC, FormulaTokens
 from lbjc.syntax.formulas import RuleBody, Statement
-from lbjc.syntax.keywords import ARITHMETIC, COMPARISONS, CONNECTIVES, COUNTERS, QUANTIFIERS
+from lbjc.syntax.keywords import COMPARISONS, CONNECTIVES, COUNTERS, QUANTIFIERS
 from lbjc.syntax.python import Code, mask, parse_block
 from lbjc.syntax.reader import Reader
 from lbjc.syntax.scanner import Kind, Token, is_header, scan, statement_end

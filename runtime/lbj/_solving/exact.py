@@ -25,8 +25,8 @@ from lbj._solving.search import search
 # The search may take about as long as HiGHS would need to start on the problem.
 SEARCH_BUDGET = 300_000
 SEARCH_BUDGET_PER_RULE = 100
-# With more rules than this, the first answer of a chain is sure to break many.
-_MANY_RULES = 3000
+# The tables of a few rules cost next to nothing. With many, the first answer of a chain is sure to break some.
+_FEW_RULES, _MANY_RULES = 50, 3000
 # Of the time that is left, what HiGHS may take while there is no answer at all.
 _SHARE_FOR_PROOF = 0.8
 
@@ -101,7 +101,8 @@ def _methods_for(problem: GroundProblem, scored: bool) -> tuple[Callable[[_Attem
         return (_by_local_choice,)
     is_large = len(problem.rules) > _MANY_RULES
     if len(problem.factors):
-        return (_by_narrow_rules, _by_factors) if is_large else (_by_factors, _by_narrow_rules)
+        has_tables_first = is_large or len(problem.rules) <= _FEW_RULES
+        return (_by_narrow_rules, _by_factors) if has_tables_first else (_by_factors, _by_narrow_rules)
     # A long chain has many faults to repair, which multiply in a search. One pass along it costs less.
     first = (_along_a_chain, _by_search) if is_large else (_by_search,)
     return (*first, _by_narrow_rules) if scored else first

@@ -70,7 +70,7 @@ _package = _lbj.Package(
         "Svm": "models/Svm-ae8eeba5e64c81b5.lbjmodel",
         "Topics": "models/Topics-59f19da2a8695efb.lbjmodel",
         "Winnow": "models/Winnow-8cd826cb1cb2555f.lbjmodel",
-        "Wrapped": "models/Wrapped-d8673778ebdd6f0e.lbjmodel",
+        "Wrapped": "models/Wrapped-eceea080f56642e2.lbjmodel",
     },
 )
 _package.borrowed["Chain"] = {"base.*": "e2382e3f822b31dc", "base.Size": "c343ae94c089a368"}
@@ -1084,7 +1084,7 @@ _package.versions = {
     "Spelled": "9d62c7e75f969c53", "Suffixes": "805e972d3c3e51bc", "Sums": "b1a1933c700be359",
     "Svm": "ee18617270c18309", "Token": "52f1856d55a40b56", "Topics": "e32ab9c8f66f168b",
     "Topics#1": "6a58a4c4e7f85493", "Winnow": "92b08f35d737859d", "Word": "49a6f516164d4a3c",
-    "Words": "9e1774f1bb79405e", "Wrapped": "d9528bea7877c9db", "_Near": "bcbd3fc53fa4864f", "lbj": "7fb31a869316262b",
+    "Words": "9e1774f1bb79405e", "Wrapped": "896d6024ae843ae7", "_Near": "bcbd3fc53fa4864f", "lbj": "7fb31a869316262b",
     "np": "90a370cfffcc80e3", "parts": "908770898f9bd5ff",
 }
 
