@@ -8,6 +8,8 @@ import sys
 
 import pycrfsuite
 
+SETTINGS = {"ap": {"max_iterations": 10}, "lbfgs": {"c2": 1, "max_iterations": 100}, "l2sgd": {"max_iterations": 20}}
+
 
 def read(path):
     rows = []
@@ -48,8 +50,8 @@ def features(words, tags):
     ]
 
 
-def main(train, test, model):
-    trainer = pycrfsuite.Trainer(algorithm="ap", params={"max_iterations": 10}, verbose=False)
+def main(train, test, model, algorithm="ap"):
+    trainer = pycrfsuite.Trainer(algorithm=algorithm, params=SETTINGS[algorithm], verbose=False)
     for words, tags, chunks in read(train):
         trainer.append(features(words, tags), chunks)
     trainer.train(model)

@@ -16,6 +16,7 @@ SCRIPTS = (
     "hard",
     "assistant",
     "structure",
+    "probabilities",
     "aspects",
     "rebuilding",
     "scale",

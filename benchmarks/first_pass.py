@@ -41,6 +41,34 @@ def crfsuite_chunks(model, test):
     return count, lambda: [tag(crfsuite_chunker.features(forms, tags)) for forms, tags, _ in columns]
 
 
+def confidences(spec, sentences):
+    """Each token's tag, with its probability."""
+    found = []
+    for sentence, solution in zip(sentences, spec.Chunking.solve_all(sentences), strict=True):
+        marginals = spec.Chunking.marginals(sentence)
+        found += [(tag, marginals[variable][tag]) for variable, tag in solution.items()]
+    return found
+
+
+def crfsuite_confidences(tagger, columns):
+    found = []
+    for forms, tags, _ in columns:
+        chunks = tagger.tag(crfsuite_chunker.features(forms, tags))
+        found += [(chunk, tagger.marginal(chunk, place)) for place, chunk in enumerate(chunks)]
+    return found
+
+
+def marginals(folder, test):
+    spec, sentences = imported(folder, "window_lbj"), list(read_columns(test, "form pos chunk"))
+    confidences(spec, [Sentence("form pos", [(".", ".")] * 2)])
+    return sum(map(len, sentences)), lambda: confidences(spec, sentences)
+
+
+def crfsuite_marginals(model, test):
+    tagger, columns = crfsuite_tagger.open_tagger(model), list(crfsuite_chunker.read(test))
+    return sum(len(forms) for forms, _, _ in columns), lambda: crfsuite_confidences(tagger, columns)
+
+
 def classifier(folder, test):
     intent, rows = imported(folder, "words_lbj").Intent, list(read_csv(test))
     intent({"text": "."})

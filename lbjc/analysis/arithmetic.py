@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 from lbjc.analysis.bodies import called_classifier, takes_one
@@ -38,6 +39,30 @@ class _Lowering:
         self.classifier_parameters = {
             each.name.text for each in declaration.parameters if each.type_name == "Classifier"
         }
+        self.aliases = {*self._aliases(declaration.body)}
+
+    def _aliases(self, body: formulas.RuleBody) -> Iterator[str]:
+        """The local names that are bound from code which passes classifiers about, as in `for each in (A, B)`."""
+        for code in body.codes:
+            for node in code.walk():
+                if isinstance(node, ast.For | ast.comprehension | ast.Assign):
+                    targets, value = (
+                        (node.targets, node.value) if isinstance(node, ast.Assign) else ([node.target], node.iter)
+                    )
+                    names = (each for target in targets for each in ast.walk(target) if isinstance(each, ast.Name))
+                    yield from (each.id for each in names if self._passes_classifier(code, value))
+        for part in (part for statement in body.statements for part in formulas.walk(statement.formula)):
+            if isinstance(part, formulas.Quantified) and part.items.expression is not None:
+                yield from part.names if self._passes_classifier(part.items, part.items.expression) else ()
+
+    def _passes_classifier(self, code: Code, value: ast.expr) -> bool:
+        used = {node.func for node in ast.walk(value) if isinstance(node, ast.Call)}
+        used |= {node.value for node in ast.walk(value) if isinstance(node, ast.Attribute)}
+        names = (node.id for node in ast.walk(value) if isinstance(node, ast.Name) and node not in used)
+        return any(
+            name in self.classifier_parameters or (name in code.reads and self.scope.has_variables(name))
+            for name in names
+        )
 
     def formula(self, formula: Formula, per_unit: Span | None = None) -> Formula:
         """`per_unit` is the penalty that will measure it, if any."""
@@ -83,6 +108,10 @@ def _pieces(formula: Truth | Arithmetic) -> tuple[Code, tuple[Span, ...], tuple[
     return (formula.operand, (), ()) if isinstance(formula, Truth) else (formula.code, formula.spans, formula.parts)
 
 
+def _is_equality(node: ast.AST) -> bool:
+    return isinstance(node, ast.Compare) and all(isinstance(each, ast.Eq | ast.NotEq) for each in node.ops)
+
+
 def _locals(code: Code) -> list[str]:
     return sorted(code.variables.difference(code.reads))
 
@@ -116,7 +145,11 @@ class _Reader:
         if not isinstance(node, ast.Call) or not takes_one(node):
             return False
         use = called_classifier(self._scope, self._code, node)
-        return use.is_variable if use else getattr(node.func, "id", "") in self._lowering.classifier_parameters
+        name = getattr(node.func.value if isinstance(node.func, ast.Subscript) else node.func, "id", "")
+        # `each(x) == each(y)` compares predictions, whatever their labels are.
+        is_compared_whole = isinstance(self.root, ast.Compare) and node in (self.root.left, *self.root.comparators)
+        is_alias = name in self._lowering.aliases and not (is_compared_whole and _is_equality(self.root))
+        return use.is_variable if use else is_alias or name in self._lowering.classifier_parameters
 
     def _varies(self, node: ast.AST) -> bool:
         return any(each in self._masked or self._is_variable(each) for each in ast.walk(node))

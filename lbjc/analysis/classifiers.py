@@ -25,6 +25,7 @@ from lbjc.analysis.types import common_kind, fits, type_of
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import nodes
+from lbjc.syntax.clauses import with_calibration
 from lbjc.syntax.nodes import Kind, ReturnType, Shape
 from lbjc.syntax.parser import value_text
 
@@ -103,8 +104,11 @@ class _Lowering:
         if isinstance(learn := declaration.expression, nodes.Learn):
             if test_on and learn.clauses.test_on:
                 self._report(Problem.REPEATED_CLAUSE.at(test_on.span, clause="testFrom"))
-            return dataclasses.replace(learn.clauses, test_on=learn.clauses.test_on or test_on)
-        clauses = nodes.Clauses(test_on=test_on)
+            clauses = dataclasses.replace(learn.clauses, test_on=learn.clauses.test_on or test_on)
+            return self._calibrated(clauses, needs=None if clauses.train_on else "from")
+        clauses = self._calibrated(
+            nodes.Clauses(test_on=test_on), needs=None if declaration.labeled_by else "labeledby"
+        )
         check_clauses(self._scope, self._name, clauses)
         if (
             test_on
@@ -112,6 +116,21 @@ class _Lowering:
             and not isinstance(self._settled(declaration.expression), nodes.Constrained)
         ):
             self._report(Problem.NO_LABELER.at(test_on.span, name=self._name, hint="add `labeledby Gold` before `<-`"))
+        return clauses
+
+    def _calibrated(self, clauses: nodes.Clauses, needs: str | None) -> nodes.Clauses:
+        """`needs` is a word that the declaration would need, and lacks."""
+        clauses = with_calibration(clauses, self._declaration.calibration, self._report)
+        if clauses.calibrate_on is not None:
+            place, returns = clauses.calibrate_on.span, str(self._returns)
+            if not isinstance(self._declaration.expression, nodes.Learn | nodes.Scores) or returns == "real":
+                advice = "it is for labels that are learned or scored; a constrained classifier's goes in its inference"
+                self._report(Problem.MISPLACED_CALIBRATION.at(place, clause="calibrateOn", hint=advice))
+            elif needs:
+                self._report(Problem.CLAUSE_NEEDS_ANOTHER.at(place, clause="calibrateOn", needed=needs))
+            elif clauses.abstain and returns != "discrete":
+                advice = "a set of labels has no one confidence; compare each label's probability"
+                self._report(Problem.MISPLACED_CALIBRATION.at(clauses.abstain[0].span, clause="abstain", hint=advice))
         return clauses
 
     def _cache_field(self) -> str | None:

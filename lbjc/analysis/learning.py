@@ -39,6 +39,7 @@ def check_clauses(scope: Scope, name: str, clauses: nodes.Clauses, more_tuned: I
         ("alpha", clauses.alpha, "cval", clauses.folds),
         ("cval", clauses.folds, "from", clauses.train_on),
         ("tuneOn", clauses.tune_on, "from", clauses.train_on),
+        ("abstain", next(iter(clauses.abstain), None), "calibrateOn", clauses.calibrate_on),
         ("prune", next(iter(clauses.prune), None), "from", clauses.train_on),
     ]
     for clause, given, needed, other in needs:

@@ -21,6 +21,8 @@ from lbjc.syntax.python import Code
 from lbjc.syntax.scopes import dotted_name
 
 _BY_IDENTITY = (ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp, ast.GeneratorExp, ast.Lambda)
+_ARITHMETIC = ("sum", "abs", "max", "min")
+_IN_TERMS = "in a rule, compare terms made with `+`, `-`, `*` and `sum(TERM for ... if F)`; no other Python takes them"
 _NO_EFFECT = (ast.Compare, ast.BoolOp, ast.UnaryOp, ast.Name)
 
 
@@ -37,6 +39,11 @@ def learned_callees(scope: Scope, classifiers: Mapping[str, Classifier]) -> Gath
         return [*(use.name for use in classifier.parts), *called]
 
     return Gathered(callees, lambda name: [name] if scope.has_variables(name) else [], most=1)
+
+
+def _is_in_arithmetic(code: Code, call: ast.AST) -> bool:
+    calls = (node for node in code.walk() if isinstance(node, ast.Call) and dotted_name(node.func) in _ARITHMETIC)
+    return any(call in ast.walk(node) for node in calls)
 
 
 def _are_numbers(texts: Collection[str]) -> bool:
@@ -130,6 +137,7 @@ class OperandChecker:
             elif name and node is not operand:
                 use = called_classifier(self._scope, code, node)
                 hint = f"write `{name}(x) has label`" if use and use.returns.shape is nodes.Shape.NAMED else None
+                hint = hint or (_IN_TERMS if _is_in_arithmetic(code, node) else None)
                 self._report(Problem.PREDICTION_IN_CONSTRAINT.at(code.span_of(node), name=name, hint=hint))
         for node in code.own_nodes() if is_body else ():
             if isinstance(node, ast.Yield | ast.YieldFrom) or (isinstance(node, ast.Return) and node.value):
@@ -168,7 +176,7 @@ class OperandChecker:
         elif isinstance(formula, formulas.Truth) and not use.returns.by_text.keys() <= {"true", "false"}:
             advice = f"it is not Boolean, so write `{use.name}(x) :: label`"
         elif isinstance(formula, formulas.Number) and not _are_numbers(use.returns.by_text):
-            advice = f"it is no number, so write `({use.name}(x) :: label)`, which counts as 1 or 0"
+            advice = "it is no number, so compare it with `::` or `!:`; in brackets, that counts as 1 or 0"
         if advice:
             self._report(Problem.WRONG_COMPARISON.at(use.span, name=use.name, declared=use.returns, advice=advice))
 

@@ -133,7 +133,7 @@ class Classifier:
             case Written(body):
                 return [body.code]
             case Scores(body, size):
-                return [body.code, *filter(None, [size])]
+                return [body.code, *filter(None, [size, self.clauses.calibrate_on]), *self.clauses.abstain]
             case Learned(features):
                 return [*self.clauses.codes, *codes_in(features)]
             case Constrained():

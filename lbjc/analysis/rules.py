@@ -191,7 +191,10 @@ def _check_inference(scope: Scope, reach: Reach, inference: nodes.Inference) -> 
 
 def _check_learning(scope: Scope, reach: Reach, inference: nodes.Inference) -> None:
     name, learning = inference.name.text, inference.learning
-    check_clauses(scope, name, learning, reach.tuned_weights(name))
+    tuned = [code for _, code in inference.normalizers if code.sets]
+    check_clauses(scope, name, learning, [*reach.tuned_weights(name), *tuned])
+    if tuned and learning.learner is not None:
+        scope.report(Problem.TUNED_JOINT_NORMALIZER.at(tuned[0].span, name=name))
     if inference.solver is not None:
         check_parameters(scope, inference.solver, inference.settings)
     if learning.train_on is None and reach.has_auto(name):

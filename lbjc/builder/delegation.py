@@ -10,6 +10,7 @@ from pathlib import Path
 from lbj._tools import Progress, record
 from lbjc.builder.events import Item, Outcome, Request, Step
 from lbjc.builder.project import Project
+from lbjc.builder.steps.calibration import CalibrationSteps
 from lbjc.builder.steps.schedule import steps_of
 from lbjc.builder.steps.session import Plan, StepRun, Workers
 from lbjc.builder.steps.testing import tests_of
@@ -54,6 +55,7 @@ class _Errand:
                     if session.program.package == self.package:
                         break
                 steps = tests_of(session)[self.name] if self.stage == "test" else steps_of(session)[self.name]
+                assert not isinstance(steps, CalibrationSteps), "the build itself calibrates"
                 steps.check()
                 try:
                     needed = next(session.run(steps.make, self.offered))

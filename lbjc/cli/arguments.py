@@ -77,6 +77,7 @@ def _add_inspecting(*parsers: argparse.ArgumentParser) -> None:
         )
         each.add_argument("--from", dest="objects", metavar="EXPR", required=each is not test, help=summary)
     predict.add_argument("--top", metavar="K", type=_count, default=0, help="add the K best labels, with their scores")
+    predict.add_argument("--probabilities", action="store_true", help="add each label's probability, or the K best's")
     explain.add_argument("--index", metavar="N", type=_count, default=0, help="which object, counting from 0")
     explain.add_argument("--top", metavar="K", type=_count, default=8, help="list up to K features on each side")
     for each in (test, explain):

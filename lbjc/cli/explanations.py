@@ -16,20 +16,30 @@ _LABELS_SHOWN = 5
 
 def as_text(explanation: Explanation, most: int) -> Iterator[str]:
     """`most` is how many lines a list may have."""
-    yield f"{explanation.name}({explanation.item}) is {_shown(explanation.answer)}"
+    yield f"{explanation.name}({explanation.item}) is {_shown(_given(explanation))}"
+    if explanation.abstention is not None:
+        best, confidence = _shown(explanation.answer), explanation.probabilities[explanation.answer]
+        threshold = explanation.abstention[1]
+        yield f"It abstains: {best} has a probability of {confidence:.4f}, and the threshold is {threshold:.4f}."
     if explanation.ruling is not None:
         yield from ("", *_ruling(explanation.ruling, explanation.answer, most))
     if explanation.scores:
-        yield from ("", "Scores before inference" if explanation.ruling else "Scores")
+        title = "Scores before inference" if explanation.ruling else "Scores"
+        chances = explanation.probabilities
+        yield from ("", title + (", and probabilities" + " under it" * bool(explanation.ruling)) * bool(chances))
         contrasted = [label for each in explanation.contrasts for label in (each.label, each.rival)]
         for rank, (label, score) in enumerate(explanation.scores.items()):
             if rank < _LABELS_SHOWN or label in contrasted:
-                yield f"  {score:+10.4f}  {text_of(label)}"
+                yield f"  {score:+10.4f}  {f'{chances[label]:.4f}  ' if chances else ''}{text_of(label)}"
     for contrast in explanation.contrasts:
         yield from _contrast(contrast, most)
     if explanation.features:
         yield from ("", "Features, which have no weights to show")
         yield from _some((f"  {strength:10g}  {name}" for name, strength in explanation.features.items()), most)
+
+
+def _given(explanation: Explanation) -> Any:
+    return explanation.answer if explanation.abstention is None else explanation.abstention[0]
 
 
 def _shown(value: Any) -> str:
@@ -93,11 +103,14 @@ def as_object(explanation: Explanation) -> dict[str, Any]:
     found = {
         "name": explanation.name,
         "object": explanation.item,
-        "answer": as_json(explanation.answer),
+        "answer": as_json(_given(explanation)),
         "scores": list(explanation.scores.items()),
+        "probabilities": list(explanation.probabilities.items()),
         "contrasts": [dataclasses.asdict(each) for each in explanation.contrasts],
         "features": explanation.features,
     }
+    if explanation.abstention is not None:
+        found["abstained"] = {"best": explanation.answer, "threshold": explanation.abstention[1]}
     if (ruling := explanation.ruling) is not None:
         found["inference"] = {
             "name": ruling.inference,

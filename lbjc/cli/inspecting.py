@@ -59,7 +59,7 @@ def predict(options: Namespace) -> None:
     # Whoever writes a line to standard input may be waiting for its answer.
     at_a_time = 1 if options.objects == STANDARD_INPUT else _OBJECTS_AT_A_TIME
     with _opened(options) as (built, results):
-        for answers in predictions(built, options.name, options.objects, options.top, at_a_time):
+        for answers in predictions(built, options.name, options.objects, options.top, options.probabilities, at_a_time):
             print(*map(json.dumps, answers), sep="\n", file=results, flush=True)
 
 

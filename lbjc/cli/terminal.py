@@ -109,7 +109,7 @@ class Terminal:
         else:
             told = f"would run, because {step.reason}" if step.is_stale else step.reason
         if self._show_steps:
-            print(inert(f"{step.stage:<8}{step.name}: {told}"), flush=True)
+            print(inert(f"{step.stage:<7} {step.name}: {told}"), flush=True)
 
     def waiting(self, reason: str) -> None:
         print(f"Waiting for {reason}.", file=sys.stderr)

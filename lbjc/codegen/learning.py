@@ -10,7 +10,7 @@ from lbjc.syntax import nodes
 from lbjc.syntax.python import Code, Edit
 
 # The clauses that are passed as they stand, under the names of their fields.
-_PLAIN = ("train_on", "test_on", "depends", "tune_on", "metric")
+_PLAIN = ("train_on", "test_on", "depends", "tune_on", "metric", "calibrate_on")
 
 
 class ClauseWriter:
@@ -26,7 +26,8 @@ class ClauseWriter:
         return {name: self.thunk(getattr(clauses, name)) for name in _PLAIN} | {
             "learner": self.thunk(clauses.learner, clauses.settings),
             "rounds": self.thunk(clauses.rounds),
-            "prune": f"lambda: {call('', *map(self._tunable, clauses.prune))}" if clauses.prune else "",
+            "prune": f"lambda: {call('', *map(self.tunable, clauses.prune))}" if clauses.prune else "",
+            "abstain": f"lambda: {call('', *map(expression, clauses.abstain))}" if clauses.abstain else "",
             "normalizer": self.thunk(clauses.normalizer),
             "validation": f"lambda: {group('{', pairs, '}')}" if clauses.folds else "",
         }
@@ -35,10 +36,10 @@ class ClauseWriter:
         """An argument that is evaluated only when it is needed. `settings` are those of a `with` clause."""
         if code is None:
             return ""
-        parts = [self._tunable(code), *(f"{name}={self._tunable(value)}" for name, value in settings)]
+        parts = [self.tunable(code), *(f"{name}={self.tunable(value)}" for name, value in settings)]
         return f"lambda: {call(f'{self._runtime}.configured', *parts) if settings else wrappable(*parts)}"
 
-    def _tunable(self, code: Code) -> str:
+    def tunable(self, code: Code) -> str:
         return expression(code, list(self._edits(code)))
 
     def _edits(self, code: Code) -> Iterator[Edit]:

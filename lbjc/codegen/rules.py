@@ -48,7 +48,8 @@ class RulesView:
         if not isinstance(inference, nodes.Inference):
             return {}
         finders = (f"{literal(each.parameter.type_name)}: {name}" for name, each in self.finders.items())
-        pairs = (f"{name.text if name else None}: {expression(code)}" for name, code in inference.normalizers)
+        tunable = ClauseWriter(names, "normalizer.").tunable
+        pairs = (f"{name.text if name else None}: {tunable(code)}" for name, code in inference.normalizers)
         return {
             "finders": group("{", finders, "}") if inference.finders else "",
             "normalizers": f"lambda: {group('{', pairs, '}')}" if inference.normalizers else "",

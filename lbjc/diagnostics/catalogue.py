@@ -210,6 +210,11 @@ class Problem(Enum):
         "`per unit` has nothing to measure here",
         "it takes a comparison such as `sum(...) <= 40`, a count such as `atmost 3 of ...`, or `distinct`",
     )
+    MISPLACED_CALIBRATION = "this classifier cannot take `{clause}`", "remove it"
+    TUNED_JOINT_NORMALIZER = (
+        "{name} is trained under its normalizers, so they cannot be tuned",
+        "tune them in an inference that invokes `@{name}(...)`",
+    )
     MISSING_AT = "without `@`, this only checks the unconstrained predictions", "write `@{name}(...)`"
     NOT_A_CONSTRAINT = "`{name}` is not a constraint", "only a constraint, a factor or an inference follows `@`"
     ARGUMENT_COUNT = "{name} takes {wanted}", "pass them by position"

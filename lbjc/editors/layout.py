@@ -106,13 +106,13 @@ class Item:
 
 
 _IN_EXPRESSION = keywords.EXPRESSIONS | keywords.AT | keywords.BATCH | keywords.USING
-_IN_LEARN = keywords.LEARN_CLAUSES | keywords.OBSOLETE_CLAUSES | keywords.ROUNDS
+_IN_LEARN = keywords.LEARN_CLAUSES | keywords.PRECISION | keywords.OBSOLETE_CLAUSES | keywords.ROUNDS
 _KEYWORDS_OF = {
     Context.TOP: {},
     Context.HEADER: keywords.MODIFIERS | keywords.HEAD,
-    Context.EXPRESSION: _IN_EXPRESSION | keywords.TEST_FROM,
+    Context.EXPRESSION: _IN_EXPRESSION | keywords.TEST_FROM | keywords.CALIBRATION | keywords.PRECISION,
     Context.LEARN: _IN_EXPRESSION | _IN_LEARN,
-    Context.INFERENCE: keywords.INFERENCE_CLAUSES,
+    Context.INFERENCE: keywords.INFERENCE_CLAUSES | keywords.PRECISION,
     Context.JOINT_LEARN: _IN_LEARN,
 }
 
@@ -208,6 +208,8 @@ class _Cutter:
             return state.wants_features
         if word in keywords.AT:
             return may_shift(self._items[-1], state)
+        if word in keywords.PRECISION:
+            return (state.clause, state.wants_operand) == (("abstain", False) if word == "for" else ("for", True))
         if word == "batch":
             return self._previous == "scores"
         # As in the grammar: `from rounds` and `allowed allowed(x)` name the user's own things.

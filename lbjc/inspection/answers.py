@@ -75,10 +75,13 @@ def _objects_in(constrained: ConstrainedCore, heads: Iterable[Any]) -> Iterator[
         yield from sorted(items, key=lambda item: item.index if isinstance(item, Token) else 0)
 
 
-def predictions(built: Built, name: str, expression: str, top: int, at_a_time: int) -> Iterator[list[dict[str, Any]]]:
+def predictions(
+    built: Built, name: str, expression: str, top: int, with_probabilities: bool, at_a_time: int
+) -> Iterator[list[dict[str, Any]]]:
     """JSON for each object, some at a time."""
     declared = built.find(name, "classifier, constraint or inference", _can_predict)
-    if top and not (isinstance(declared, Scorer) and declared.has_variables):
+    has_scores = isinstance(declared, Scorer) and declared.has_variables
+    if not has_scores and (not isinstance(declared, ConstrainedCore | InferenceCore) if with_probabilities else top):
         hint = (
             f"name `{declared.unconstrained.name}` for those before inference"
             if isinstance(declared, ConstrainedCore)
@@ -88,9 +91,12 @@ def predictions(built: Built, name: str, expression: str, top: int, at_a_time: i
     objects, done = built.objects(expression), 0
     while chunk := list(itertools.islice(objects, at_a_time)):
         with built.reported():
-            answers = _answers(declared, chunk, range(done, done + len(chunk)))
-            for answer, item in zip(answers, chunk, strict=True) if top else ():
-                answer["top"] = declared.public.top(item, top)
+            answers = _answers(declared, chunk, range(done, done + len(chunk)), with_probabilities)
+            for answer, item in zip(answers, chunk, strict=True):
+                if top and has_scores:
+                    answer["top"] = declared.public.top(item, top)
+                if with_probabilities and isinstance(declared, ClassifierCore):
+                    answer["probabilities"] = list(ranked(declared.public.probabilities(item)).items())[: top or None]
         yield [{"index": index, **answer} for index, answer in enumerate(answers, done)]
         done += len(chunk)
 
@@ -99,28 +105,36 @@ def _can_predict(declared: Declaration) -> bool:
     return isinstance(declared, ClassifierCore | InferenceCore) or isinstance(declared.public, Constraint)
 
 
-def _answers(declared: Any, items: list[Any], positions: range) -> list[dict[str, Any]]:
+def _answers(declared: Any, items: list[Any], positions: range, with_probabilities: bool) -> list[dict[str, Any]]:
     if isinstance(declared, ClassifierCore):
         return [{"prediction": as_json(each)} for each in declared.batch(items, positions.__getitem__)]
     answers = []
     for position, item in zip(positions, items, strict=True):
         try:
-            is_inference = isinstance(declared, InferenceCore)
-            answers.append(
-                _solution_json(declared.solve(item)) if is_inference else {"prediction": declared.public(item)}
-            )
+            if isinstance(declared, InferenceCore):
+                marginals = declared.marginals(item) if with_probabilities else None
+                answers.append(_solution_json(declared.solve(item), marginals))
+            else:
+                answers.append({"prediction": declared.public(item)})
         except Exception as error:
             blame(error, declared.name, item, position)
             raise
     return answers
 
 
-def _solution_json(solution: Solution) -> dict[str, Any]:
-    values: Iterable[dict[str, Any]] = (
-        {"classifier": classifier.name, "object": brief(item), "value": as_json(value)}
-        for (classifier, item), value in solution.items()
-    )
-    return {"prediction": list(values), "objective": solution.objective, "optimal": solution.optimal}
+def _solution_json(solution: Solution, marginals: Any) -> dict[str, Any]:
+    values = []
+    for (classifier, item), value in solution.items():
+        values.append({"classifier": classifier.name, "object": brief(item), "value": as_json(value)})
+        if marginals is not None:
+            values[-1]["probabilities"] = list(ranked(marginals[classifier, item]).items())
+    found = {"prediction": values, "objective": solution.objective, "optimal": solution.optimal}
+    return found if marginals is None else {**found, "probability": solution.probability}
+
+
+def ranked(numbers: dict[Any, float]) -> dict[Any, float]:
+    """From the highest."""
+    return dict(sorted(numbers.items(), key=lambda pair: -pair[1]))
 
 
 def as_json(result: Any) -> Any:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from lbj import SolverError
 from lbj._tools import (
     BIAS,
     ClassifierCore,
@@ -21,6 +22,7 @@ from lbj._tools import (
 )
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
+from lbjc.inspection.answers import ranked
 from lbjc.inspection.built import Built
 
 
@@ -44,6 +46,10 @@ class Explanation:
     # With their strengths, where there are no weights to show.
     features: dict[str, float]
     ruling: Ruling | None = None
+    # Under the rules, if there are any. Empty if they are too hard to sum.
+    probabilities: dict[Value, float] = field(default_factory=dict)
+    # If it abstains: with what label, and below what confidence. `answer` is then what it held back.
+    abstention: tuple[Value | None, float] | None = None
 
 
 def explain(built: Built, name: str, expression: str, index: int) -> Explanation:
@@ -52,13 +58,26 @@ def explain(built: Built, name: str, expression: str, index: int) -> Explanation
     for count, item in enumerate(itertools.islice(built.objects(expression), index + 1), 1):
         if count > index:
             with built.reported():
-                return (_constrained if isinstance(classifier, ConstrainedCore) else _plain)(classifier, item)
+                found = (_constrained if isinstance(classifier, ConstrainedCore) else _plain)(classifier, item)
+                return _with_probabilities(found, classifier, item) if found.scores else found
     raise Failure(Problem.NO_SUCH_OBJECT.at(built.source.whole_file, index=index, count=count))
 
 
+def _with_probabilities(explanation: Explanation, classifier: Any, item: object) -> Explanation:
+    try:
+        probabilities = ranked(classifier.public.probabilities(item))
+    except SolverError:
+        return explanation
+    threshold = getattr(classifier.public, "threshold", 0)
+    abstains = threshold and probabilities[explanation.answer] < threshold
+    abstention = (classifier.public(item), threshold) if abstains else None
+    return replace(explanation, probabilities=probabilities, abstention=abstention)
+
+
 def _plain(classifier: Any, item: object) -> Explanation:
-    answer = classifier.public(item)
     scores = classifier.scores(item) if isinstance(classifier, Scorer) and classifier.has_variables else {}
+    abstains = classifier.clauses.abstain is not None
+    answer = classifier.best_of(classifier.logits_of(item)) if abstains else classifier.public(item)
     return _explained(classifier.name, classifier, item, answer, scores, [], None)
 
 
@@ -83,11 +102,11 @@ def _explained(
     ruling: Ruling | None,
 ) -> Explanation:
     """`owners` are those that have weights of their own for the classifier."""
-    ranked = dict(sorted(scores.items(), key=lambda pair: -pair[1]))
+    scores = ranked(scores)
     is_learned = isinstance(classifier, LearnedCore)
     features = classifier.features(item) if is_learned or not isinstance(classifier, Scorer) else {}
     if not (owners or (is_learned and classifier.store.load().fit.has_weights)):
-        return Explanation(name, brief(item), answer, ranked, [], features, ruling)
+        return Explanation(name, brief(item), answer, scores, [], features, ruling)
 
     def weight(label: Value | None, feature: str) -> float:
         if owners:
@@ -95,19 +114,19 @@ def _explained(
         return float(classifier.public.weights[label, feature])
 
     contrasts = []
-    for label, rival in _pairs(classifier, answer, list(ranked)):
+    for label, rival in _pairs(classifier, answer, list(scores)):
         parts = {
             feature: (strength * weight(label, feature), 0.0 if rival is None else strength * weight(rival, feature))
             for feature, strength in {**features, BIAS: 1.0}.items()
         }
         contrasts.append(Contrast(label, rival, dict(sorted(parts.items(), key=lambda part: part[1][1] - part[1][0]))))
-    return Explanation(name, brief(item), answer, ranked, contrasts, {}, ruling)
+    return Explanation(name, brief(item), answer, scores, contrasts, {}, ruling)
 
 
-def _pairs(classifier: LearnedCore, answer: Any, ranked: list[Value]) -> list[tuple[Value | None, Value | None]]:
+def _pairs(classifier: LearnedCore, answer: Any, labels: list[Value]) -> list[tuple[Value | None, Value | None]]:
     if not classifier.has_variables:
         return [(None, None)]
     if classifier.is_multi:
-        given, left_out = [each for each in ranked if each in answer], [each for each in ranked if each not in answer]
+        given, left_out = [each for each in labels if each in answer], [each for each in labels if each not in answer]
         return [(label, None) for label in (*given, *left_out[:1])]
-    return [(answer, next((each for each in ranked if each != answer), None))]
+    return [(answer, next((each for each in labels if each != answer), None))]

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lbjc.report.findings import Curves, Scatter, Tuning
+from lbjc.report.findings import Confidence, Curves, Scatter, Tuning
 
 _WIDTH, _LINE_HEIGHT = 400, 230
 _LEFT, _RIGHT, _TOP, _BOTTOM = 62, 18, 10, 40
@@ -77,6 +77,17 @@ def square(scatter: Scatter) -> Plot:
     values, side = [each for point in scatter.points for each in point], _WIDTH - _LEFT - _RIGHT
     x = rounded_axis("gold", values, _LEFT, _LEFT + side)
     return Plot(_WIDTH, _TOP + side + _BOTTOM, x, rounded_axis("predicted", values, _TOP + side, _TOP))
+
+
+def reliability() -> Plot:
+    x = rounded_axis("confidence", [0, 1], _LEFT, _WIDTH - _RIGHT)
+    return Plot(_WIDTH, _LINE_HEIGHT, x, rounded_axis("accuracy", [0, 1], _LINE_HEIGHT - _BOTTOM, _TOP))
+
+
+def by_share_answered(found: Confidence) -> Plot:
+    x = rounded_axis("share answered", [0, 1], _LEFT, _WIDTH - _RIGHT)
+    values = [1, 0.99, *(point[1] for point in (*found.curve, found.chosen) if point)]
+    return Plot(_WIDTH, _LINE_HEIGHT, x, rounded_axis("precision", values, _LINE_HEIGHT - _BOTTOM, _TOP))
 
 
 def intervals(tuning: Tuning) -> Axis:

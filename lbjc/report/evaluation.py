@@ -16,7 +16,7 @@ from lbj._tools import (
     sort_key,
     text_of,
 )
-from lbjc.report.findings import Confusion, Evaluation, Figure, LabelRow, Missing, Mistakes, Scatter
+from lbjc.report.findings import Confidence, Confusion, Evaluation, Figure, LabelRow, Missing, Mistakes, Scatter
 from lbjc.report.runs import Run
 from lbjc.report.wording import NONE, label_text, labels_in
 
@@ -31,7 +31,7 @@ _NO_LABEL: set[str | None] = {None}
 _UNMET = LabelScore(0, 0, 0)
 
 
-def evaluation(run: Run, mistakes: Mistakes | Missing) -> Evaluation:
+def evaluation(run: Run, mistakes: Mistakes | Missing, confidence: Confidence | Missing | None) -> Evaluation:
     report, before = run.report(run.tested), run.without and run.report(run.without)
     figures = [Figure(name, value, before.metrics[name] if before else None) for name, value in report.metrics.items()]
     scores, scores_before = _by_text(report), _by_text(before) if before else {}
@@ -59,6 +59,7 @@ def evaluation(run: Run, mistakes: Mistakes | Missing) -> Evaluation:
         compared(run.tested),
         compared(run.without) if run.without else None,
         mistakes,
+        confidence,
     )
 
 

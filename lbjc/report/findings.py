@@ -69,6 +69,18 @@ class Mistakes:
 
 
 @dataclass(frozen=True)
+class Confidence:
+    # For each tenth of the confidences that has answers: their mean confidence, their accuracy and their number.
+    bins: Sequence[tuple[float, float, int]]
+    error: float
+    # At some thresholds, from the highest: the share answered, the precision of those answers, and the threshold.
+    curve: Sequence[tuple[float, float, float]]
+    # The same, at its own threshold.
+    chosen: tuple[float, float, float] | None
+    is_calibrated: bool
+
+
+@dataclass(frozen=True)
 class Evaluation:
     data: str
     count: int
@@ -79,6 +91,7 @@ class Evaluation:
     confusion: Confusion | Scatter
     confusion_without: Confusion | Scatter | None
     mistakes: Mistakes | Missing
+    confidence: Confidence | Missing | None
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ from lbjc.builder.events import Observer
 from lbjc.inspection.built import Built
 from lbjc.report import runs, settings, weights
 from lbjc.report.attempts import Attempts
+from lbjc.report.confidence import confidence
 from lbjc.report.curves import Retraining, curves
 from lbjc.report.evaluation import evaluation
 from lbjc.report.findings import Curves, Evaluation, Findings, Missing, Part, RuleCounts, Section, Tuning
@@ -119,7 +120,8 @@ class _Gatherer:
     def _evaluation(self, run: Run | Missing) -> Evaluation | Missing:
         if isinstance(run, Missing):
             return run
-        return self._attempt(partial(evaluation, run, self._attempt(partial(mistakes, run))))
+        worst, trust = self._attempt(partial(mistakes, run)), self._attempt(partial(confidence, run))
+        return self._attempt(partial(evaluation, run, worst, trust))
 
     def _classifier_curves(self, trainer: Trainer, recipe: Recipe, run: Run | Missing) -> Curves | Missing:
         classifier = trainer.core

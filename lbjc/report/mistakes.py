@@ -52,15 +52,15 @@ def _leads(run: Run, wrong: list[int], is_multi: bool) -> dict[int, float]:
         places = wrong[start : start + _ROWS_AT_A_TIME]
         for place, row in zip(places, run.rows([tested.objects[place] for place in places]) or (), strict=False):
             gold, guess = _texts(tested.gold[place]), _texts(tested.predicted[place])
-            lead = _lead_of_set(row, gold, guess) if is_multi else _lead_of_label(row, *guess)
+            lead = _lead_of_set(row, gold, guess) if is_multi else _lead_of_label(row, next(iter(guess), None))
             if math.isfinite(lead):
                 leads[place] = lead
     return leads
 
 
-def _lead_of_label(row: Row, guess: str) -> float:
+def _lead_of_label(row: Row, guess: str | None) -> float:
     labels, scores = row
-    if (place := labels.by_text.get(guess)) is None:
+    if guess is None or (place := labels.by_text.get(guess)) is None:
         return math.nan
     return scores[place] - max([*scores[:place], *scores[place + 1 :]], default=-math.inf)
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 from lbj import Report
@@ -13,6 +14,7 @@ from lbj._tools import (
     ConstrainedCore,
     InferenceCore,
     InferenceReport,
+    Judged,
     Metric,
     Mode,
     Objective,
@@ -21,6 +23,7 @@ from lbj._tools import (
     Tested,
     audit,
     entered,
+    judged_as_built,
 )
 from lbjc.builder.events import Observer
 
@@ -35,6 +38,8 @@ class Run:
     # Under an inference: what the classifier would have said without it, and where its scores come from.
     without: Tested | None = None
     inference: InferenceCore | None = None
+    # Its answers with their probabilities, if it has any.
+    judged: Callable[[], Judged | None] | None = None
 
     def report(self, tested: Tested) -> Report:
         return self.classifier.measured(self.classifier.name, tested, self.metric)
@@ -71,11 +76,16 @@ def _rows(classifier: Scorer, items: Sequence[Any], objective: Objective | None)
 def run_classifier(classifier: ClassifierCore, objects: Iterable[Any], data: str, observer: Observer) -> Run:
     with observer.counting(f"{classifier.name}: test", objects) as counted:
         tested = classifier.tested(counted, keeps_objects=True)
+
+    def judged() -> Judged | None:
+        return judged_as_built(classifier, tested.objects).get(classifier.name)
+
     if not isinstance(classifier, ConstrainedCore):
-        return Run(classifier, data, classifier.metric, tested)
+        has_labels = isinstance(classifier, Scorer) and classifier.has_variables
+        return Run(classifier, data, classifier.metric, tested, judged=judged if has_labels else None)
     with entered(Mode()):
         without = dataclasses.replace(tested, predicted=classifier.each(classifier.local, tested.objects, None))
-    return Run(classifier, data, classifier.metric, tested, without, classifier.inference)
+    return Run(classifier, data, classifier.metric, tested, without, classifier.inference, judged)
 
 
 def run_inference(inference: InferenceCore, observer: Observer) -> InferenceRun:
@@ -83,8 +93,14 @@ def run_inference(inference: InferenceCore, observer: Observer) -> InferenceRun:
     with observer.counting(f"{inference.name}: test", heads) as counted:
         found = audit(inference, counted, inference.metric, keeps_objects=True)
     data = f"the testFrom data of {inference.name}"
+    # One pass over the heads serves all of its classifiers.
+    all_judged = cache(partial(judged_as_built, inference, heads))
+
+    def judged(name: str) -> Judged | None:
+        return all_judged().get(name)
+
     runs = [
-        Run(classifier, data, inference.metric or classifier.metric, tested, without, inference)
-        for classifier, (without, tested) in found.pairs.items()
+        Run(each, data, inference.metric or each.metric, tested, without, inference, partial(judged, each.name))
+        for each, (without, tested) in found.pairs.items()
     ]
     return InferenceRun(heads, found.report, runs)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 from lbjc.diagnostics.catalogue import Problem
+from lbjc.diagnostics.diagnostic import Diagnostic
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import nodes
 from lbjc.syntax.keywords import LEARN_CLAUSES, OBSOLETE_CLAUSES
@@ -37,6 +39,7 @@ def read_clauses(reader: Reader, clauses: Iterable[Any], parameter: str) -> node
     def argument(keyword: str, index: int = 0) -> Code | None:
         return next(iter(listed.get(keyword, [])[index:]), None)
 
+    abstain = found.get("abstain")
     learner, rounds = found.get("with"), getattr(found.get("from"), "rounds", None)
     return nodes.Clauses(
         train_on=value("from"),
@@ -53,6 +56,27 @@ def read_clauses(reader: Reader, clauses: Iterable[Any], parameter: str) -> node
         alpha=argument("alpha"),
         tune_on=argument("tuneOn"),
         metric=argument("testingMetric"),
+        calibrate_on=value("calibrateOn"),
+        abstain=tuple(
+            read_value(reader, reader.span(each)) for each in ((abstain.value, abstain.precision) if abstain else ())
+        ),
+    )
+
+
+def with_calibration(
+    clauses: nodes.Clauses, more: nodes.Clauses | None, report: Callable[[Diagnostic], None]
+) -> nodes.Clauses:
+    """With those that stand outside the `learn`."""
+    if more is None:
+        return clauses
+    for keyword, own, other in (
+        ("calibrateOn", clauses.calibrate_on, more.calibrate_on),
+        ("abstain", clauses.abstain, next(iter(more.abstain), None)),
+    ):
+        if own and other:
+            report(Problem.REPEATED_CLAUSE.at(other.span, clause=keyword))
+    return replace(
+        clauses, calibrate_on=clauses.calibrate_on or more.calibrate_on, abstain=clauses.abstain or more.abstain
     )
 
 

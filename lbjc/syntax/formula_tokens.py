@@ -171,7 +171,7 @@ class FormulaTokens:
 
     def is_objective(self, index: int) -> bool:
         """Before a bracket or a sign, the word might be the user's own name, and analysis decides."""
-        return self[index].text in OBJECTIVES and self._starts_operand(index + 1, "!")
+        return self[index].text in OBJECTIVES and self._starts_operand(self.following(index + 1), "!")
 
     def is_out(self, index: int) -> bool:
         following = self[index + 1]

@@ -8,9 +8,9 @@ from typing import Any
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.syntax import nodes
-from lbjc.syntax.clauses import read_clauses, read_settings, read_value
+from lbjc.syntax.clauses import read_clauses, read_settings, read_tunable, read_value, with_calibration
 from lbjc.syntax.formulas import Out, RuleBody, Statement
-from lbjc.syntax.keywords import CLASSIFIER_CLAUSES
+from lbjc.syntax.keywords import CALIBRATION, CLASSIFIER_CLAUSES
 from lbjc.syntax.python import Code
 from lbjc.syntax.reader import Reader, is_usable
 from lbjc.syntax.rules import parse_rules
@@ -64,10 +64,12 @@ def read_inference(reader: Reader, node: Any, doc: str | None) -> nodes.Inferenc
         reader.report(Problem.NO_RULES.at(name.span, name=name.text))
         body = RuleBody(Code(name.span))
     normalizers = [
-        (reader.name(clause.name) if clause.name else None, read_value(reader, reader.span(clause.normalizer)))
+        (reader.name(clause.name) if clause.name else None, read_tunable(reader, reader.span(clause.normalizer)))
         for clause in node.clauses
         if clause.normalizer
     ]
+    learning = _learning(reader, found["learn"]) if "learn" in found else nodes.Clauses()
+    calibration = read_clauses(reader, [found[word] for word in CALIBRATION if word in found], "_")
     solver, test = found.get("with"), found.get("testFrom")
     return nodes.Inference(
         name=name,
@@ -77,7 +79,7 @@ def read_inference(reader: Reader, node: Any, doc: str | None) -> nodes.Inferenc
         normalizers=tuple(normalizers),
         solver=solver and read_value(reader, reader.span(solver.value)),
         settings=read_settings(reader, solver and solver.settings),
-        learning=_learning(reader, found["learn"]) if "learn" in found else nodes.Clauses(),
+        learning=with_calibration(learning, calibration, reader.report),
         test_on=test and read_value(reader, reader.span(test.value)),
         doc=doc,
     )

@@ -67,8 +67,15 @@ BATCH = {"batch": Keyword("scores batch N { ... }", "The body takes a list of up
 USING: Keywords = {"using": Reserved("using FEATURES", "The classifiers whose features are weighed.")}
 NEW = {"new": Keyword("new Learner(...)", "Allowed before a call, and ignored.")}
 
+# They may also follow a `scores` body, and stand among an inference's clauses.
+CALIBRATION: Keywords = {
+    "calibrateOn": Keyword("calibrateOn EXPR", "Held-out data, to which the probabilities are fitted."),
+    "abstain": Keyword("abstain LABEL for precision P", "Answers `LABEL` where it is too unsure for that precision."),
+}
+PRECISION = dict.fromkeys(("for", "precision"), CALIBRATION["abstain"])
+
 # The clauses of any `learn`. The grammar reads those with `arguments`, and those of the form `word EXPR`, by itself.
-JOINT_CLAUSES: Keywords = {
+JOINT_CLAUSES: Keywords = CALIBRATION | {
     "from": Reserved("from EXPR [N rounds]", "The training data: any iterable, read once. The default is 10 rounds."),
     "with": Reserved("with Learner(...)", "The algorithm. Parameters may also follow it: `{ name = value; ... }`."),
     "cval": Reserved(
@@ -106,7 +113,7 @@ OBSOLETE_CLAUSES: Keywords = {
 ROUNDS = {word: Keyword(f"from EXPR N {word}", "How many passes training makes.") for word in ("rounds", "round")}
 
 HEAD = {"head": Keyword("head Type x", "The object from which one whole problem is built.")}
-INFERENCE_CLAUSES = {
+INFERENCE_CLAUSES = CALIBRATION | {
     "subjectto": Keyword("subjectto { ... }", "The inference's rules, written as in a `constraint`."),
     "with": Reserved("with Solver(...)", "The solver. The default is exact, by the fastest method that fits."),
     "normalizedby": Reserved("[Name] normalizedby EXPR", "Applied to the scores of every classifier, or of `Name`."),

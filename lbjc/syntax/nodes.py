@@ -129,11 +129,14 @@ class Clauses:
     alpha: Code | None = None
     tune_on: Code | None = None
     metric: Code | None = None
+    calibrate_on: Code | None = None
+    # The label, and the precision.
+    abstain: tuple[Code, ...] = ()
 
     @property
     def codes(self) -> list[Code]:
         single = [value for value in vars(self).values() if isinstance(value, Code)]
-        return [*single, *self.prune, *(code for _, code in self.settings)]
+        return [*single, *self.prune, *self.abstain, *(code for _, code in self.settings)]
 
     @property
     def is_validated(self) -> bool:
@@ -179,6 +182,8 @@ class Classifier:
     cached_in: Name | None
     labeled_by: Name | None
     test_on: Code | None = None
+    # The clauses of calibration that follow its expression.
+    calibration: Clauses | None = None
 
 
 @entity

@@ -122,6 +122,7 @@ def _classifier(reader: Reader, node: Any, doc: str | None) -> nodes.Classifier:
         cached_in=reader.name(modifiers["cachedin"].name) if "cachedin" in modifiers else None,
         labeled_by=reader.name(modifiers["labeledby"].name) if "labeledby" in modifiers else None,
         test_on=read_value(reader, reader.span(node.test)) if node.test else None,
+        calibration=read_clauses(reader, node.clauses, parameter.name.text) if node.clauses else None,
     )
 
 

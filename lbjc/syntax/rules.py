@@ -115,7 +115,9 @@ def _is_arithmetic(span: Span, tokens: FormulaTokens, start: int, index: int) ->
     """Whether a line that starts with this token goes on with a term. Python's own may start with a sign too."""
     first, later = (span.source.span(tokens[at].start) for at in (start, min(index, len(tokens) - 1)))
     return tokens[index].text in ARITHMETIC and (
-        tokens[index].text not in ("+", "-", "*") or later.column > first.column
+        tokens[index].text not in ("+", "-", "*")
+        or later.column > first.column
+        or tokens[index + 1].start > tokens[index].end
     )
 
 
@@ -126,6 +128,8 @@ def _formula_end(span: Span, tokens: FormulaTokens, start: int) -> int:
     while tokens[index].text not in ("", ";"):
         if (binder := tokens.binder_of(index)) is not None:
             index = body_start = tokens.after(binder)
+        elif tokens.is_objective(index):
+            index = body_start = index + 1
         elif tokens[index].text != "\n":
             index = tokens.after(index)
         else:

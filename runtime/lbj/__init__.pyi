@@ -14,16 +14,18 @@ from ._errors import (
     TrainingError,
 )
 from ._inference.solution import Solution
+from ._joint.crf import CRF
 from ._joint.learners import HiddenMarkov, LocalPerceptron, StructuredPerceptron
 from ._joint.vectors import Vector
 from ._learners.linear.bayes import NaiveBayes
 from ._learners.linear.gradients import AdaGrad, StochasticGradientDescent
+from ._learners.linear.logistic import LogisticRegression
 from ._learners.linear.margins import BinaryMIRA, PassiveAggressive, SparseConfidenceWeighted, SparseMIRA
 from ._learners.linear.mux import MuxLearner
 from ._learners.linear.networks import MultiLabelLearner, SparseNetworkLearner
 from ._learners.linear.perceptrons import MulticlassPerceptron, SparseAveragedPerceptron, SparsePerceptron
 from ._learners.linear.ridge import RidgeRegression
-from ._learners.linear.scikit import LogisticRegression, SupportVectorMachine
+from ._learners.linear.scikit import SupportVectorMachine
 from ._learners.linear.winnow import SparseWinnow
 from ._learners.outside.custom import Feature, Features, Learner
 from ._learners.outside.estimators import Sklearn
@@ -37,6 +39,7 @@ from ._solving.solvers import BeamSearch, Greedy, ILPInference, Viterbi
 from ._statements import Infeasible
 
 __all__ = [
+    "CRF",
     "F1",
     "FOLD",
     "MAE",

@@ -6,7 +6,7 @@ A hot path keeps what `check` last returned, starting from 0, and calls it again
 import os
 import sys
 
-from lbj._errors import ConstraintError, FeatureError, LbjError, TrainingError, brief
+from lbj._errors import ConstraintError, FeatureError, LbjError, SolverError, TrainingError, brief
 from lbj._records import record
 
 # Python's parser takes 200 brackets, and the generated code adds its own. So these cannot be raised.
@@ -100,6 +100,13 @@ OPERANDS = Limit(
     ConstraintError,
     "One ground statement has more than {most:,} operands",
     "Quantify over fewer items",
+)
+COUNTING = Limit(
+    "LBJ_MAX_COUNTING",
+    5_000_000,
+    SolverError,
+    "Summing over the answers of {name} exactly takes more than {most:,} steps, because of:\n{culprits}\nIt is refused",
+    "Make those rules simpler, pass approximate=True to `marginals`",
 )
 TERMS = Limit(
     "LBJ_MAX_TERMS",

@@ -46,6 +46,14 @@ if TYPE_CHECKING:
     from lbj._records import entity, record
     from lbj._solving.solvers import Solver
     from lbj._storage.file import SUFFIX
+    from lbj._training.calibrating import (
+        Judged,
+        calibrated,
+        calibration_error,
+        judged_as_built,
+        precisions,
+        reliability,
+    )
     from lbj._training.classifiers import ClassifierTrainer, pruned
     from lbj._training.folds import Validation
     from lbj._training.inferences import InferenceTrainer, statement_number

@@ -27,10 +27,13 @@ def observed(package):
             results = [declared(x) for x in PROBES]
             if hasattr(declared, "scores") and name != "Ridge":
                 results += [declared.scores(x) for x in PROBES]
+            if name in ("Fielded", "Tempered"):
+                results += [declared.probabilities(PROBES[0]), getattr(declared, "threshold", None)]
             found[name] = list(flat([results, declared.features(PROBES[1]) if name != "Outside" else []]))
         elif hasattr(declared, "solve"):
             solution = declared.solve(PROBES)
             found[name] = list(flat([solution.objective, [value for _, value in solution.items()]]))
+            found[name] += [solution.probability] if name == "Field" else []
     return found
 
 
@@ -75,8 +78,8 @@ def test_its_spec_still_compiles_and_takes_the_stored_models(project, folder):
     project.report("-DLIMIT=2", name="stored.lbj")
     package = project.load("stored")
     for model in (folder / "stored" / "models").iterdir():
-        # A table has no `load`.
-        if not model.name.startswith(("Lengths", "Arrays")):
+        # A table has no `load`, and nor has a `scores` classifier.
+        if not model.name.startswith(("Lengths", "Arrays", "Tempered")):
             getattr(package, model.name.partition("-")[0]).load(model)
     check(package, folder)
 

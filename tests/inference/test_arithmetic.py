@@ -2,10 +2,13 @@
 
 import itertools
 import math
+import unittest.mock
 
 import pytest
 
 import lbj
+from lbj._solving import exact
+from lbj._solving.ilp.highs import HighsModel, Unsettled
 
 HEADER = """
 import numpy as np
@@ -59,6 +62,12 @@ def values(solution):
         ("for each in (Take,):\n    each(0) + each(1) + Take(2) <= 1;", [True, False, False]),
         ("penalty 1.5 per unit : forall (n in [0]) atmost n of (x in xs) Take(x);", [True, True, False]),
         ("penalty 1.5 per unit : Take(0) + Take(1) + Take(2) < 2;", [True, True, False]),
+        ("for each in [Take]:\n    sum(each(x) for x in xs) <= 1;", [True, False, False]),
+        ("forall (each in [Take]) sum(x + 1 for x in xs if each(x)) <= 3;", [True, True, False]),
+        ("both = [Take]\nboth[0](0) + both[0](1) <= 1;", [True, False]),
+        ("penalty 10 per unit : sum(Take(x) for x in xs) / 3 < 1;", [True, True, False]),
+        ("len(xs)\n+ Take(0) <= 3;", [False]),
+        ("minimize\n    sum(2.5 for x in xs if Take(x));", [True, False, False]),
         ("penalty 9 per unit : distinct (x in xs) Team(x);", ["b", "c", "a"]),
     ],
 )
@@ -95,6 +104,19 @@ def test_a_conflict_names_the_sums_that_clash_and_relax_breaks_one(project):
     assert [each.weight for each in spec.M.solve(range(3), on_infeasible="relax").violated] == [math.inf]
 
 
+def test_a_classifier_that_is_called_through_map_draws_a_warning(project):
+    with pytest.warns(UserWarning, match="calls Take indirectly"):
+        solving(project, "sum(map(Take, xs)) <= 3;")
+
+
+def test_a_relaxation_with_no_verdict_leads_to_the_integer_program(project, monkeypatch):
+    spec, _ = solving(project, "penalty 0.5 per unit : sum(x + 0.5 for x in xs if Take(x)) <= 1.7;")
+    expected = spec.M.solve(range(3)).objective
+    monkeypatch.setattr(exact, "_methods_for", lambda *_: ())
+    monkeypatch.setattr(HighsModel, "_run_until_settled", unittest.mock.Mock(side_effect=Unsettled))
+    assert spec.M.solve(range(3)).objective == pytest.approx(expected)
+
+
 def test_released_python_keeps_its_meaning(project):
     declarations = """python {
     def distinct(value): return value
@@ -117,7 +139,7 @@ penalty per * unit : !Take(0);"""
         ("Take(0) * Take(1) <= 1;", "only by a number"),
         ("1 / Stars(0) <= 1;", "only by a number"),
         ('Team(0) == "a";', "write `Team(x) :: label`"),
-        ("abs(Stars(0)) <= 1;", "is not a whole operand"),
+        ("abs(Stars(0)) <= 1;", "no other Python takes them"),
         ("sum(1 for x in xs if Take(x) and x) <= 1;", "write `/\\`"),
         ('total = sum(Team(x) :: "a" for x in xs)', "a term cannot be kept"),
         ('if sum(Team(x) :: "a" for x in xs) > 1: pass', "cannot stand inside a Python statement"),
@@ -139,7 +161,6 @@ def test_a_mistake_gets_a_diagnostic(project, body, message):
         ('sum("2" for x in xs if Take(x)) <= 1;', "Convert it with float"),
         ("Take(0) <= float('nan');", "finite numbers"),
         ("sum(1e308 + x * 1.1e307 for x in xs if Take(x)) <= 1.5e308;", "more than a float holds"),
-        ("for each in (Take,):\n    each(0) * Take(1) <= 1;", "only by a number"),
     ],
 )
 def test_a_bad_term_is_refused_as_it_is_grounded(project, body, message):

@@ -185,3 +185,34 @@ def test_a_token_is_shown_in_its_sentence_and_a_record_by_its_fields(project, pa
     mistakes = page_of()["Guess"].first(".mistakes")
     assert mistakes.rows() == [["the dog ran", "true", "false"], ["id: 7 · text: it ran", "true", "false"]]
     assert mistakes.first("mark").text == "dog"
+
+
+@pytest.mark.parametrize("name", ["Guess", "Final", "Any-Guess"])
+def test_confidence_is_set_against_accuracy_and_precision_against_the_share_answered(project, page_of, name):
+    project.build("""
+        import math
+        python { DATA = [(0.95, "a")] * 9 + [(0.95, "b")] + [(0.65, "a"), (0.65, "b")] * 5 }
+        discrete Gold(tuple x) <- { return x[1] }
+        discrete Guess(tuple x) labeledby Gold <- scores { return {"a": math.log(x[0]), "b": math.log(1 - x[0])} }
+            testFrom DATA
+        inference Any head tuple x { subjectto { out Guess(x); } testFrom DATA }
+        discrete Final(tuple x) <- Any(Guess) testFrom DATA
+    """)
+    topic = page_of()[name].first(".confidence")
+    diagram, curve = ([each.text for each in plot.all("title")] for plot in topic.all("svg"))
+    assert diagram == [
+        "10 answers: confidence 0.6500, accuracy 0.5000",
+        "10 answers: confidence 0.9500, accuracy 0.9000",
+    ]
+    assert curve == ["From a confidence of 0.9500: precision 0.9000", "From a confidence of 0.6500: precision 0.7000"]
+    assert "calibration error is 0.1000" in topic.text and "no calibrateOn" in topic.text
+
+
+def test_the_threshold_is_marked(project, page_of):
+    project.build("""
+        python { DATA = [(3, "a")] * 9 + [(3, "b")] + [(1, "a"), (1, "b")] * 15 }
+        discrete Gold(tuple x) <- { return x[1] }
+        discrete Guess(tuple x) labeledby Gold <- scores { return {"a": x[0], "b": 0} }
+            calibrateOn DATA abstain None for precision 0.8 testFrom DATA
+    """)
+    assert "it answers 25.0% with a precision of 0.9000" in page_of()["Guess"].first(".confidence").text

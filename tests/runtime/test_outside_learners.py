@@ -61,7 +61,7 @@ def matrix_of(classifier, data):
     ("learner", "peer"),
     [
         (lbj.SupportVectorMachine(0.5), svm.LinearSVC(C=0.5)),
-        (lbj.LogisticRegression(2, class_weight="balanced"), linear_model.LogisticRegression(C=2)),
+        (lbj.LogisticRegression(2, class_weight="balanced"), linear_model.LogisticRegression(C=2, tol=1e-8)),
     ],
 )
 def test_copied_weights_give_scikit_learns_scores(spec, learner, peer, labels):
@@ -70,7 +70,7 @@ def test_copied_weights_give_scikit_learns_scores(spec, learner, peer, labels):
     matrix = matrix_of(classifier, data)
     expected = peer.fit(matrix, [label for _, label in data]).decision_function(matrix)
     expected = np.column_stack([0 * expected, expected]) if labels == 2 else expected
-    assert np.array([list(classifier.scores(each).values()) for each in data]) == pytest.approx(expected, abs=1e-3)
+    assert np.array([list(classifier.scores(each).values()) for each in data]) == pytest.approx(expected, abs=3e-3)
 
 
 def test_prediction_from_copied_weights_needs_no_scikit_learn(project):
@@ -81,11 +81,19 @@ def test_prediction_from_copied_weights_needs_no_scikit_learn(project):
     assert result.out == "down\n"
 
 
+def test_logistic_regression_trains_without_scikit_learn(project):
+    project.write(
+        "spec.lbj", TEXTS + "discrete M(tuple x) <- learn Label using Words with LogisticRegression() from DATA end"
+    )
+    code = "import sys; sys.modules['sklearn'] = None; from lbjc.cli.main import main; main(['build', 'spec.lbj'])"
+    assert project.python("-c", code).status == 0 and project.load().M(("bad",)) == "down"
+
+
 def test_a_missing_extra_gives_the_install_command(project, monkeypatch):
     find = importlib.util.find_spec
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None if name == "sklearn" else find(name))
     shown = project.fail(
-        TEXTS + "discrete M(tuple x) <- learn Label using Words\nwith LogisticRegression() from DATA end"
+        TEXTS + "discrete M(tuple x) <- learn Label using Words\nwith SupportVectorMachine() from DATA end"
     )
     assert shown.startswith("spec.lbj:7:") and "pip install scikit-learn" in shown
 

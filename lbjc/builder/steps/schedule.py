@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator
 from lbjc.analysis.graphs import reachable
 from lbjc.analysis.program import Learned
 from lbjc.builder.steps import late_checks
+from lbjc.builder.steps.calibration import CalibrationSteps
 from lbjc.builder.steps.classifiers import ClassifierSteps
 from lbjc.builder.steps.session import Session, Work
 from lbjc.builder.steps.tables import TableSteps
@@ -21,8 +22,8 @@ from lbjc.builder.steps.training import Steps
 from lbjc.syntax import nodes
 
 
-def steps_of(session: Session) -> dict[str, Steps | TableSteps]:
-    steps: dict[str, Steps | TableSteps] = {
+def steps_of(session: Session) -> dict[str, Steps | TableSteps | CalibrationSteps]:
+    steps: dict[str, Steps | TableSteps | CalibrationSteps] = {
         name: TableSteps(session, each) for name, each in session.program.tables.items()
     }
     for name, classifier in session.program.classifiers.items():
@@ -34,6 +35,9 @@ def steps_of(session: Session) -> dict[str, Steps | TableSteps]:
             from lbjc.builder.steps.inferences import InferenceSteps
 
             steps[name] = InferenceSteps(session, rules.declaration)
+    for name, unit in session.program.declarations.items():
+        if unit.clauses.calibrate_on is not None and unit.clauses.train_on is None:
+            steps[name] = CalibrationSteps(session, name)
     return steps
 
 

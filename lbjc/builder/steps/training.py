@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager
 from typing import Any, TypeAlias
 
 from lbj._tools import LAYOUT, Algorithm, Fitted, Recipe, Trainer, current, describe, is_built_in, pruned
+from lbjc.builder.steps.calibration import CalibrationSteps
 from lbjc.builder.steps.session import Session, StepResult, Work
 from lbjc.builder.steps.tuning import Tuning
 from lbjc.builder.tracking.fingerprints import Place, dependencies, plain_text
@@ -104,7 +105,16 @@ class Steps(ABC):
         recipe = (yield from self._tune(examples, comes_first)) if self._clauses.is_validated else self._recipes[0]
         if self._clauses.prune:
             examples = yield from self._prune(examples, recipe)
-        return (yield from self._fit(examples, recipe))
+        model = yield from self._fit(examples, recipe)
+        if self._clauses.calibrate_on is None:
+            return model
+        calibration = CalibrationSteps(self._session, self._name)
+        ingredients, reached = calibration.ingredients()
+        return (
+            yield from calibration.run(
+                model, ingredients, self._extraction_needs(list(filter(comes_first, reached)))[1]
+            )
+        )
 
     def _made_from(self, examples: StepResult | None) -> dict[str, str]:
         own = {"own:examples": examples.digest if examples else PENDING, "tool:lbjc's training": str(TRAINING_VERSION)}

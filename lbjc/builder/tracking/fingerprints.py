@@ -91,7 +91,7 @@ def plain_text(value: object, folder: Path) -> str | None:
 
 def is_trained(program: Program, name: str) -> bool:
     unit = program.declarations.get(name)
-    return name in program.tables or (unit is not None and unit.clauses.train_on is not None)
+    return name in program.tables or (unit is not None and bool(unit.clauses.train_on or unit.clauses.calibrate_on))
 
 
 def dependencies(inputs: Inputs, value: object) -> dict[str, str]:
@@ -108,7 +108,9 @@ def prediction_tree(unit: Classifier | Rules) -> object:
     if isinstance(unit, Rules):
         declaration = unit.declaration
         if isinstance(declaration, nodes.Inference):
-            return dataclasses.replace(declaration, learning=nodes.Clauses(), test_on=None)
+            return dataclasses.replace(
+                declaration, learning=nodes.Clauses(abstain=unit.clauses.abstain[:1]), test_on=None
+            )
         return (
             (dataclasses.replace(declaration, features=None), unit.inputs)
             if isinstance(declaration, nodes.Factor)
@@ -117,7 +119,7 @@ def prediction_tree(unit: Classifier | Rules) -> object:
     definition: object = unit.definition
     if isinstance(definition, Learned):
         definition = definition.features, unit.clauses.allowed, unit.clauses.normalizer
-    return unit.returns, unit.parameter.name.text, unit.cached, unit.cache_field, definition
+    return unit.returns, unit.parameter.name.text, unit.cached, unit.cache_field, definition, unit.clauses.abstain[:1]
 
 
 def _label(program: Program, name: str) -> str:

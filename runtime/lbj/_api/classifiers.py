@@ -23,6 +23,7 @@ from lbj._packages import modes, pickling
 from lbj._packages.calls import Function
 from lbj._packages.declaration import Declared
 from lbj._parameters import is_count
+from lbj._storage.calibration import NoThreshold
 
 In = TypeVar("In", contravariant=True)
 Out = TypeVar("Out")
@@ -108,6 +109,17 @@ class Scored(Classifier[In, Out]):
     def scores(self, item: In, /) -> dict[Any, float]:
         """The score of each label that this object may get."""
         return self._core.scores(item)
+
+    def probabilities(self, item: In, /) -> dict[Any, float]:
+        """That of each label. In a set of labels, each has its own."""
+        return self._core.probabilities(item)
+
+    @property
+    def threshold(self) -> float:
+        """The confidence below which it abstains."""
+        if self._core.clauses.abstain is None:
+            raise NoThreshold(self.name)
+        return self._core.calibration.thresholds.get(self.name, 0.0)
 
     def top(self, item: In, /, k: int = 1) -> list[tuple[Any, float]]:
         """The `k` best labels with their scores, best first."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Callable, Iterable
-from typing import Any, Generic, cast
+from typing import TYPE_CHECKING, Any, Generic, cast
 
 from lbj._api.classifiers import Classifier, In, Out, Portable
 from lbj._classifiers.learned import DEFAULT_ROUNDS
@@ -23,6 +23,10 @@ from lbj._inference.weights import InferenceWeights, assign
 from lbj._joint.model import JointModel
 from lbj._joint.vectors import Vector
 from lbj._metrics.measures import metric_for
+from lbj._storage.calibration import NoThreshold
+
+if TYPE_CHECKING:
+    from lbj._inference.marginals import Marginals
 
 
 class _Invocable(Portable):
@@ -74,6 +78,16 @@ class Inference(_Invocable, Generic[Head]):
         """The `k` best solutions that differ in a scored or `out` variable, best first. There may be fewer."""
         return self.problem(head).best(k)
 
+    def marginals(self, head: Head, /, fix: Fixes = (), *, approximate: bool = False) -> Marginals:
+        """Each variable's probabilities. A problem that is too hard to sum is refused, unless it may `approximate`."""
+        return self._core.marginals(head, fix, approximate=approximate)
+
+    def sample(self, head: Head, /, n: int, seed: int = 0) -> list[Solution]:
+        """Solutions, drawn independently with their probabilities."""
+        from lbj._inference.marginals import samples
+
+        return samples(self._core.grounded(head), n, seed)
+
     def test(self, heads: Iterable[Head], /, metric: Callable[..., float] | None = None) -> InferenceReport:
         """Score each classifier without and with the inference, and count what each statement did."""
         measure = self._core.metric if metric is None else metric_for(self.name, Task.LABEL, metric)
@@ -113,3 +127,14 @@ class Constrained(Classifier[In, Out]):
     def local(self, item: In, /) -> Out:
         """The prediction without the inference's rules and factors."""
         return cast("Out", self._core.local(item))
+
+    def probabilities(self, item: In, /) -> dict[Any, float]:
+        """That of each label, under the inference's rules and factors."""
+        return self._core.probabilities(item)
+
+    @property
+    def threshold(self) -> float:
+        """The confidence below which it abstains."""
+        if self._core.inference.clauses.abstain is None:
+            raise NoThreshold(self.name)
+        return self._core.threshold

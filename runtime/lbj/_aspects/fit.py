@@ -25,7 +25,7 @@ from lbj._features.values import LARGEST, Value, as_discrete, text_of
 from lbj._learners.base import Algorithm, Columns, Fit, Predictor, Progress, Row
 from lbj._learners.linear import kernels
 from lbj._learners.linear.fit import weight_arrays, weights_from
-from lbj._learners.linear.scikit import refuse_online
+from lbj._learners.linear.regularised import refuse_online
 from lbj._learners.linear.weights import Weights
 from lbj._storage import states
 from lbj._storage.checks import checked

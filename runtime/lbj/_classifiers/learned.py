@@ -55,7 +55,7 @@ class LearnedCore(Scorer):
 
     @property
     def _is_plain(self) -> bool:
-        return self.task is Task.LABEL and self.allowed is None and self.make_normalizer is None
+        return self.task is Task.LABEL and not (self.allowed or self.make_normalizer or self.clauses.abstain)
 
     def _predictor(self) -> Callable[[Any], Any]:
         predict = self._best if self._is_plain else super()._predictor()

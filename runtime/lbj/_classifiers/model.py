@@ -15,6 +15,7 @@ from lbj._learners import library
 from lbj._learners.base import Algorithm, Fit
 from lbj._records import record
 from lbj._storage import file
+from lbj._storage.calibration import Calibration
 from lbj._storage.file import Arrays
 
 
@@ -34,6 +35,9 @@ class Model:
     def __init__(self, signature: Signature, lexicon: Lexicon, labels: Labels, fit: Fit, point: Point) -> None:
         """`point` is where tuning left its `{{ }}` sets."""
         self.signature, self.lexicon, self.fit, self.point = signature, lexicon, fit, point
+        self.calibration = Calibration()
+        # As it was given to `to_bytes`, for a model that was read.
+        self.code: str | None = None
         self.predictor = fit.predictor(lexicon, signature.declared or labels)
         self.labels = self.predictor.labels
         if signature.declared is not None and self.labels is not signature.declared:
@@ -41,7 +45,9 @@ class Model:
                 signature.declared.index(signature.name, label)
 
     def with_fit(self, fit: Fit, lexicon: Lexicon, labels: Labels) -> Model:
-        return Model(self.signature, lexicon, labels, fit, self.point)
+        model = Model(self.signature, lexicon, labels, fit, self.point)
+        model.calibration = self.calibration
+        return model
 
     @property
     def learner(self) -> Algorithm:
@@ -57,6 +63,7 @@ class Model:
             "labels": self.labels.values,
             "learner": library.describe(self.learner),
             "point": self.point,
+            **self.calibration.header(),
             **({} if code is None else {"code": code}),
         }
         return file.pack(header, {"keys": keys, "key_sizes": key_sizes, **self.fit.arrays()})
@@ -68,7 +75,9 @@ class Model:
         """`learner_at` evaluates the `with` clause, for a learner that a file can only name."""
         header, arrays = file.unpack(content, origin)
         with file.damage_reported(origin):
-            return _restore(header, arrays, signature, origin, learner_at)
+            model = _restore(header, arrays, signature, origin, learner_at)
+            model.calibration, model.code = Calibration.in_header(header), header.get("code")
+            return model
 
 
 def _restore(

@@ -13,6 +13,8 @@ from lbj._features.labels import Labels, check_not_mixed
 from lbj._features.values import Value, as_discrete, text_of
 from lbj._learners.base import Row
 from lbj._packages.memo import MISSING, Memo, key_for
+from lbj._packages.store import Store
+from lbj._storage.calibration import CalibrationModel
 
 _LAYOUTS_KEPT = 1024
 
@@ -32,6 +34,11 @@ class ScoredCore(Scorer):
         self._has_field, self._keeps_rows = field is not None, cached or field is not None
         # For each set of keys that the body has returned: the labels, and the place of each key among them.
         self._layouts = Memo(_LAYOUTS_KEPT)
+        if self.clauses.calibrate_on is not None:
+            self.store = Store(self.package, self.name, self._from_bytes, None)
+
+    def _from_bytes(self, content: bytes, origin: str) -> CalibrationModel:
+        return CalibrationModel.from_bytes(content, self.name, origin)
 
     @cached_property
     def batch_size(self) -> int | None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from lbj._blame import blame
 from lbj._classifiers.base import ClassifierCore
-from lbj._classifiers.normalizers import OnLists, Shift, layers_of, on_lists
+from lbj._classifiers.normalizers import OnLists, Shift, Sigmoid, Softmax, layers_of, on_lists
 from lbj._classifiers.written import sense_result
 from lbj._errors import LbjError, brief
 from lbj._features.examples import Task
@@ -22,6 +22,7 @@ from lbj._packages.caching import remembering
 from lbj._packages.calls import Function
 from lbj._packages.declaration import core_of
 from lbj._packages.modes import current
+from lbj._storage.calibration import Calibration, probabilities_of
 
 IMPOSSIBLE = -math.inf
 
@@ -110,7 +111,40 @@ class Scorer(ClassifierCore, ABC):
         return results
 
     def _answer_from(self, raw: Row, item: Any) -> Any:
-        return self.best_of(self.finished(raw, item, self.normalizer)) if self.has_variables else raw[1][0]
+        if not self.has_variables:
+            return raw[1][0]
+        if self.clauses.abstain is not None:
+            scores, calibration = self.logits(raw, item)[1], self.calibration
+            confidence = max(probabilities_of(scores, False, calibration.sharpness_for(scores)))
+            if confidence < calibration.thresholds.get(self.name, 0):
+                return self.clauses.abstain()[0]
+        return self.best_of(self.finished(raw, item, self.normalizer))
+
+    @property
+    def calibration(self) -> Calibration:
+        return Calibration() if self.store is None else self.store.load().calibration
+
+    def logits(self, raw: Row, item: Any) -> Row:
+        """The finished row, but for a normalizer that has already made probabilities."""
+        is_skipped = self.make_normalizer is not None and isinstance(self.chosen_normalizer(), Softmax | Sigmoid)
+        return self.finished(raw, item, None if is_skipped else self.normalizer)
+
+    def logits_of(self, item: Any) -> Row:
+        if not self.has_variables:
+            raise LbjError(f"{self.name} predicts a number, so it has no labels to give probabilities to.")
+        self.check_trained()
+        try:
+            with modes.predicting():
+                return self.logits(self.raw_row(item), item)
+        except Exception as error:
+            blame(error, self.name, item)
+            raise
+
+    def probabilities(self, item: Any, /) -> dict[Any, float]:
+        return self.by_label(row := self.logits_of(item), self.calibration.sharpness_for(row[1]))
+
+    def by_label(self, row: Row, sharpness: float) -> dict[Any, float]:
+        return dict(zip(row[0].values, probabilities_of(row[1], self.is_multi, sharpness), strict=True))
 
     def local(self, item: Any, /) -> Any:
         try:

@@ -21,6 +21,8 @@ from lbj._packages.snapshots import Snapshot, is_same
 
 # A solution holds on to all of its head's objects, so fewer are kept than plain results.
 SOLUTIONS_KEPT = 1024
+# Marginals hold their formulas too.
+_MARGINALS_KEPT = 16
 # The key of the snapshot that was taken last.
 _LATEST = object()
 
@@ -84,6 +86,11 @@ class ConstrainedCore(ClassifierCore):
         if modes.current.mode.predicting is not None:
             with modes.predicting():
                 return self._answer(item)
+        answer = self.chosen(item)
+        return answer if self.inference.clauses.abstain is None else self._unless_unsure(item, answer)
+
+    def chosen(self, item: Any) -> Any:
+        """The inference's answer, however unsure."""
         head = self.head_of(item)
         if head is None:
             return self._checked(self.local(item))
@@ -94,6 +101,33 @@ class ConstrainedCore(ClassifierCore):
             solutions = self._solutions()
             kept = _keep(solutions, head, self.inference.solve(head))
         return self._checked(kept.solution.value(self.unconstrained, item))
+
+    @property
+    def threshold(self) -> float:
+        return self.inference.objective.model.calibration.thresholds.get(self.unconstrained.name, 0.0)
+
+    def _unless_unsure(self, item: Any, answer: Any) -> Any:
+        abstain = self.inference.clauses.abstain
+        is_unsure = abstain and self.threshold and self.probabilities(item)[answer] < self.threshold
+        return abstain()[0] if abstain and is_unsure else answer
+
+    def probabilities(self, item: Any, /) -> dict[Any, float]:
+        """One sum serves every object of a head, as one solve does."""
+        classifier, inference = self.unconstrained, self.inference
+        with modes.predicting():
+            if (head := self.head_of(item)) is None:
+                objective = inference.objective
+                return classifier.by_label(objective.row(classifier, item), objective.model.calibration.sharpness)
+            memos, key = self.instance.memos().by_cache, (inference, "marginals")
+            found = (memos.get(key) or memos.setdefault(key, Memo(_MARGINALS_KEPT))).get(key_for(head))
+            if found is not MISSING and not found[0].is_unchanged():
+                self.instance.forget()
+            elif found is not MISSING and is_same(found[0].subject, head):
+                kept: dict[Any, float] = found[1][classifier.public, item]
+                return kept
+            marginals, memos = inference.marginals(head), self.instance.memos().by_cache
+            memos.setdefault(key, Memo(_MARGINALS_KEPT)).put(key_for(head), (Snapshot(head, None), marginals))
+            return marginals[classifier.public, item]
 
     def _answer_cached(self, item: Any) -> Any:
         with modes.predicting():
@@ -109,7 +143,7 @@ class ConstrainedCore(ClassifierCore):
         return answer
 
     def batch(self, items: Iterable[Any], positions: Callable[[int], int] | None) -> list[Any]:
-        if self._has_field:
+        if self._has_field or self.inference.clauses.abstain is not None:
             return super().batch(items, positions)
         listed, classifier = list(self.gathered(items)), self.unconstrained
         with modes.predicting():

@@ -146,8 +146,10 @@ class GroundHead:
             violated = list(self.explained(self.stated(broken), broken))
             if not may_break and (hard := next((each for each in violated if each.weight == math.inf), None)):
                 raise SolverError(f"The solver's answer breaks {hard}. This is a fault in lbjc.")
-        local = grounder.formulas.best_values()
-        core = SolutionCore(grounder.variables, grounder.tables, grounder.objective.row, answer.assignment, local)
+        local, origin = grounder.formulas.best_values(), (self.grounding, self.head, self._fixes)
+        core = SolutionCore(
+            grounder.variables, grounder.tables, grounder.objective.row, answer.assignment, local, origin
+        )
         return Solution(core, answer, objective, violated)
 
     def _infeasible(self, deadline: float) -> Infeasible:
@@ -188,7 +190,7 @@ class GroundHead:
                 continue
             is_foreign = False
             if strict:
-                _check_labels(variable, value if variable.is_multi else [value])
+                check_labels(variable, value if variable.is_multi else [value])
             if variable.is_multi:
                 given = {variable.index_of(label) for label in value}
                 for index in range(len(variable.labels)):
@@ -208,7 +210,7 @@ class GroundHead:
         return evaluation.verdicts(self.problem.formulas, self.problem.rules, array("i", possible))
 
 
-def _check_labels(variable: Variable, labels: Iterable[object]) -> None:
+def check_labels(variable: Variable, labels: Iterable[object]) -> None:
     for label in labels:
         if variable.index_of(label) is None:
             known = [text_of(each) for each in variable.labels]
@@ -220,7 +222,7 @@ def _taking(grounder: Grounder, variable: Variable, value: Any) -> int:
     """The formula that the variable has this value."""
     is_set = variable.is_multi and isinstance(value, Iterable) and not isinstance(value, str)
     labels = list(value) if is_set else [value]
-    _check_labels(variable, labels)
+    check_labels(variable, labels)
     if not variable.is_multi:
         return grounder.equal(variable, value)
     given = {variable.index_of(label) for label in labels}

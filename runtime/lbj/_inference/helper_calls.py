@@ -24,12 +24,14 @@ _PREDICTING = frozenset(
 
 
 class RunningRules:
-    __slots__ = ("_grounder", "constants")
+    __slots__ = ("_direct", "_grounder", "constants")
 
     def __init__(self, grounder: Grounder) -> None:
         self._grounder = grounder
         # Each classifier that a helper called, with the line of the rule that called the helper.
         self.constants: dict[Scorer, tuple[LineMap, int] | None] = {}
+        # Those that a rule called itself, but where no variable can stand.
+        self._direct: tuple[Scorer, ...] = ()
 
     def labels_of(self, classifier: Scorer) -> Labels | None:
         return self._grounder.objective.labels(classifier)
@@ -41,16 +43,19 @@ class RunningRules:
         frames = list(itertools.takewhile(lambda frame: _module_of(frame) != "lbj._inference.grounding", stack))
         if _PREDICTING.isdisjoint(map(_module_of, frames)):
             self.constants[classifier] = _innermost_rule(frames, self._grounder)
+            caller = [each for each in frames if each.f_code.co_name not in ("<genexpr>", "<listcomp>")][:1]
+            self._direct += (classifier,) * (_innermost_rule(caller, self._grounder) is not None)
 
     def warn_of_constants(self) -> None:
         for classifier, place in self.constants.items():
-            if place is None or not self._grounder.tables.get(classifier):
+            if place is None or not (self._grounder.tables.get(classifier) or classifier in self._direct):
                 continue
             (package, line), name = place, classifier.name
             if (name, line) not in package.warned:
                 package.warned.add((name, line))
+                how = "indirectly" if classifier in self._direct else "through a helper"
                 message = (
-                    f"This rule calls {name} through a helper, so it gets a constant, which the solver cannot change. "
+                    f"This rule calls {name} {how}, so it gets a constant, which the solver cannot change. "
                     f"Write {name}(x) in the rule itself, or {name}.local(x) in the helper if the constant is meant."
                 )
                 warnings.warn_explicit(message, UserWarning, package.spec, line)

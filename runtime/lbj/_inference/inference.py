@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
+import math
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from lbj import _grids as grids
 from lbj._classifiers.scoring import Scorer
 from lbj._errors import ConstraintError, ModelError, TrainingError, brief
 from lbj._features.examples import Task
@@ -25,6 +28,9 @@ from lbj._packages.store import Store
 from lbj._solving.solvers import ILPInference, Solver
 from lbj._statements import Infeasible
 
+if TYPE_CHECKING:
+    from lbj._inference.marginals import Marginals
+
 
 class InferenceCore(RuleSet):
     is_model = True
@@ -42,17 +48,20 @@ class InferenceCore(RuleSet):
         self.finders, self._make_normalizers, self._make_solver = finders or {}, normalizers, solver
         # The grounding, with the version of the models that it was made for.
         self._present: tuple[object, Grounding[Any]] | None = None
-        untrained = None if self.clauses.train_on else lambda: JointModel(self.name)
+        untrained = None if self.clauses.train_on or self.clauses.calibrate_on else lambda: JointModel(self.name)
         self.store = Store(self.package, self.name, self._from_bytes, untrained)
 
     def normalizers(self) -> dict[Scorer | None, object]:
+        """At the present point of their `{{ }}` sets."""
         return {classifier and core_of(classifier): each for classifier, each in self._make_normalizers().items()}
 
     @property
     def grounding(self) -> Grounding[Any]:
         present, version = self._present, self.instance.version
         if present is None or present[0] is not version:
-            objective = Objective(self, self.store.load(), self.normalizers())
+            with grids.at((model := self.store.load()).point):
+                normalizers = self.normalizers()
+            objective = Objective(self, model, normalizers)
             present = self._present = version, Grounding(self.body, objective)
         return present[1]
 
@@ -82,8 +91,19 @@ class InferenceCore(RuleSet):
     def problem(self, ground: GroundHead) -> Problem:
         return Problem(ground, lambda: self.objective, self.built_in_solver)
 
-    def grounded(self, head: object) -> GroundHead:
-        return GroundHead(grounding := self.grounding, head, grounding.one(head))
+    def grounded(self, head: object, fix: Fixes = ()) -> GroundHead:
+        if not fix:
+            return GroundHead(grounding := self.grounding, head, grounding.one(head))
+        fixes = [checked_fix(each) for each in fix]
+
+        def ground_and_fix(grounder: Grounder, head: object) -> None:
+            self.body(grounder, head)
+            # Mentioned here, the fixed objects are scored along with the rest.
+            for classifier, item, _ in fixes:
+                grounder.term(classifier.public, item)
+
+        grounding = dataclasses.replace(self.grounding, body=ground_and_fix)
+        return GroundHead(grounding, head, grounding.one(head), fixes)
 
     def answer(self, ground: GroundHead, on_infeasible: OnInfeasible = "raise") -> Solution:
         if isinstance(solver := self.solver, Solver):
@@ -94,16 +114,31 @@ class InferenceCore(RuleSet):
         if not fix:
             grounding = self._for_solving
             return self.answer(GroundHead(grounding, head, grounding.one(head)), on_infeasible)
-        fixes = [checked_fix(each) for each in fix]
+        return self.answer(self.grounded(head, fix), on_infeasible)
 
-        def ground_and_fix(grounder: Grounder, head: object) -> None:
-            self.body(grounder, head)
-            # Mentioned here, the fixed objects are scored along with the rest.
-            for classifier, item, _ in fixes:
-                grounder.term(classifier.public, item)
+    def marginals(self, head: object, fix: Fixes = (), *, approximate: bool = False) -> Marginals:
+        # Most applications only predict.
+        from lbj._inference.marginals import Marginals, distribution_of
 
-        grounding = dataclasses.replace(self.grounding, body=ground_and_fix)
-        return self.answer(GroundHead(grounding, head, grounding.one(head), fixes), on_infeasible)
+        return Marginals(ground := self.grounded(head, fix), distribution_of(ground, approximate=approximate))
+
+    def probability_of(self, solution: Solution) -> float:
+        """A solution does not keep its formulas, so its head is grounded again."""
+        from lbj._inference.marginals import distribution_of
+
+        grounding, head, fixes = core_of(solution).origin
+        ground, values = (
+            GroundHead(grounding, head, dataclasses.replace(grounding, in_full=sys.maxsize).one(head), fixes),
+            core_of(solution).assignment,
+        )
+        is_same = grounding.objective is self.objective and ground.grounder.variables == core_of(solution).variables
+        losses = ground.problem.broken(values).values() if is_same else ()
+        lost = math.fsum(loss for loss in losses if loss < math.inf)
+        if not is_same or not math.isclose(ground.problem.gain(values) - lost, solution.objective, abs_tol=1e-9):
+            raise ConstraintError(
+                f"A model, or the head, has changed since {self.name} found this solution. Solve it again."
+            )
+        return distribution_of(ground).probability(values)
 
     def solve_all(self, heads: Iterable[object], on_infeasible: OnInfeasible = "raise") -> list[Solution]:
         check_on_infeasible(on_infeasible)
@@ -146,7 +181,7 @@ class InferenceCore(RuleSet):
         learner = learner() if isinstance(learner, type) and issubclass(learner, JointLearner) else learner
         if self.clauses.learner is not None and not isinstance(learner, JointLearner):
             raise TrainingError(
-                f"The `learn` of {self.name} takes StructuredPerceptron(), LocalPerceptron() or HiddenMarkov(), "
+                f"The `learn` of {self.name} takes CRF(), StructuredPerceptron(), LocalPerceptron() or HiddenMarkov(), "
                 f"not {brief(learner)}."
             )
         return learner if isinstance(learner, JointLearner) else None

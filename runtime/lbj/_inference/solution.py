@@ -27,6 +27,8 @@ class SolutionCore(NamedTuple):
     # With the rules, and without.
     assignment: array[int]
     local: array[int]
+    # The grounding, the head and the fixes.
+    origin: tuple[Any, object, Any]
 
     def variable(self, classifier: Scorer, item: object) -> Variable | None:
         return self.tables.get(classifier, {}).get(key_for(item))
@@ -70,6 +72,12 @@ class Solution:
     def items(self) -> list[Item]:
         """`((classifier, object), value)` for each variable, in order of first mention."""
         return items_of(self._core.variables, self._core.assignment)
+
+    @property
+    def probability(self) -> float:
+        """That of this whole answer, among all that obey the hard statements and any `fix`."""
+        found: float = self._core.origin[0].objective.owner.probability_of(self)
+        return found
 
     @property
     def changed(self) -> list[Item]:

@@ -1,6 +1,9 @@
 from array import array
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from lbj._classifiers.scoring import Scorer
 from lbj._features.extractor import Extractor
 from lbj._features.labels import Labels
@@ -8,6 +11,7 @@ from lbj._features.lexicon import Lexicon
 from lbj._features.values import Value
 from lbj._learners.base import Row
 from lbj._learners.linear.weights import Weights
+from lbj._logic.formulas import Formulas
 
 class Source:
     def __init__(
@@ -36,3 +40,4 @@ class Variable:
 
 def values_of(variables: list[Variable], assignment: array[int]) -> list[Any]: ...
 def items_of(variables: list[Variable], assignment: array[int]) -> list[tuple[tuple[Any, Any], Any]]: ...
+def probabilities_in(formulas: Formulas, marginals: NDArray[np.float64]) -> list[list[float]]: ...

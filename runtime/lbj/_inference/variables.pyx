@@ -4,6 +4,8 @@ from array import array
 
 cimport cython
 
+from lbj._logic.formulas cimport Formulas
+
 from lbj._packages.memo import key_for
 from lbj._errors import brief
 from lbj._logic import operands
@@ -54,6 +56,15 @@ def values_of(list variables not None, assignment):
     cdef Variable variable
     return [variable.value_in(assignment) if variable.is_multi else variable.labels[values[variable.first_choice]]
             for variable in variables]
+
+
+def probabilities_in(Formulas formulas not None, const double[::1] marginals not None):
+    """A list for each choice."""
+    cdef Py_ssize_t choice, i
+    if marginals.shape[0] != formulas.score_count:
+        raise ValueError("these marginals are for other formulas")
+    return [[marginals[formulas.choices[choice].offset + i] for i in range(formulas.choices[choice].size)]
+            for choice in range(formulas.choice_count)]
 
 
 def items_of(list variables not None, assignment):

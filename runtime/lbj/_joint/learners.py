@@ -6,7 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from array import array
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import ClassVar
 
@@ -22,6 +22,7 @@ from lbj._learners.base import Progress, Shuffling, reporting_divergence
 from lbj._learners.linear.fit import BIAS_ID
 from lbj._learners.linear.weights import Weights
 from lbj._logic.factors import Potential
+from lbj._logic.problem import GroundProblem
 from lbj._parameters import Parameters, check_among, check_flag, check_number
 from lbj._solving.elimination import ordering
 from lbj._solving.solvers import Solver
@@ -75,8 +76,61 @@ class JointLearner(Parameters, ABC):
         """The model after each of these ascending numbers of rounds."""
 
 
+class Working:
+    """The weights that a learner moves step by step, and the problems that they score."""
+
+    def __init__(
+        self, run: JointRun, *, from_start: bool, prepare: Callable[[GroundProblem], GroundProblem] = lambda each: each
+    ) -> None:
+        """`prepare` must keep each rule's index."""
+        corpus, self._corpus, self._from_start = run.corpus, run.corpus, from_start
+        self.tables = [
+            each.table.copied_onto(each.table.labels, each.table.lexicon)
+            if from_start
+            else WeightTable(each.table.labels, each.table.lexicon, Weights(each.table.weights.label_count))
+            for each in corpus.trainees
+        ]
+        self._penalties, self.learned = run.penalties(from_start=from_start), Weights(len(corpus.keys))
+        self._places = {key: place for place, (key, kind) in enumerate(corpus.keys.items()) if kind == LEARNED}
+        for key, place in self._places.items():
+            self.learned.set(BIAS_ID, place, self._penalties[key])
+        trainees = [
+            rounds.Trainee(table.weights, each.rows, len(table.lexicon), each.scale, each.is_multi)
+            for each, table in zip(corpus.trainees, self.tables, strict=True)
+        ]
+        layouts = [rounds.Columns(trainees[number], self.tables[number].columns(own)) for number, own in corpus.layouts]
+        fixed = [Potential(np.frombuffer(scores)) for scores in corpus.fixed_scores]
+        structures: list[rounds.Structure | None] = [None] * len(corpus.distinct_shapes)
+        # Those of each structure, as in its shape.
+        self.statements: dict[rounds.Structure, bytes] = {}
+        for number in np.unique(corpus.heads.shapes[run.heads]).tolist():
+            shape = corpus.distinct_shapes[number]
+            each = structures[number] = _structure(shape, fixed, corpus.keys, self._penalties, prepare)
+            self.statements[each] = shape.statements
+        self.parts = trainees, layouts, structures, self.learned
+
+    def model(self) -> JointModel:
+        if not all(table.weights.is_finite() for table in self.tables):
+            raise FloatingPointError
+        corpus = self._corpus
+        means = {each.name: table.compacted() for each, table in zip(corpus.trainees, self.tables, strict=True)}
+        weights = self._penalties | {key: self.learned.get(BIAS_ID, place) for key, place in self._places.items()}
+        return JointModel(corpus.name, weights, means, corpus.default if self._from_start else 0.0)
+
+
 @dataclass(frozen=True)
-class _Perceptron(Shuffling, JointLearner):
+class Stepping(Shuffling, JointLearner):
+    """A joint learner that takes a step for each head. It has a parameter `start`."""
+
+    _steps_at_a_time = _HEADS_AT_A_TIME
+
+    @property
+    def starts_trained(self) -> bool:
+        return vars(self)["start"] == "trained"  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class _Perceptron(Stepping):
     learning_rate: float = 0.1
     margin: float = 0.0
     _: KW_ONLY
@@ -84,7 +138,6 @@ class _Perceptron(Shuffling, JointLearner):
     start: str = "zero"
 
     _is_local: ClassVar[bool]
-    _steps_at_a_time = _HEADS_AT_A_TIME
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -93,78 +146,41 @@ class _Perceptron(Shuffling, JointLearner):
         check_flag(self, "average")
         check_among(self, "start", ["zero", "trained"])
 
-    @property
-    def starts_trained(self) -> bool:
-        return self.start == "trained"
-
     def train(self, run: JointRun, counts: Sequence[int], progress: Progress) -> Iterator[JointModel]:
-        corpus, from_start = run.corpus, run.continues or self.starts_trained
-        tables = [
-            each.table.copied_onto(each.table.labels, each.table.lexicon)
-            if from_start
-            else WeightTable(each.table.labels, each.table.lexicon, Weights(each.table.weights.label_count))
-            for each in corpus.trainees
-        ]
-        penalties, learned = run.penalties(from_start=from_start), Weights(len(corpus.keys))
-        places = {key: place for place, (key, kind) in enumerate(corpus.keys.items()) if kind == LEARNED}
-        for key, place in places.items():
-            learned.set(BIAS_ID, place, penalties[key])
-        profile = Profile(run.statements, progress)
-        loop = self._loop(run, tables, penalties, learned, profile)
-        with reporting_divergence(self):
-            for _ in self.run_rounds(
-                lambda order: loop.take_steps(run.heads[order]), len(run.heads), counts, profile.advance
-            ):
-                if not all(table.weights.is_finite() for table in tables):
-                    raise FloatingPointError
-                means = {each.name: table.compacted() for each, table in zip(corpus.trainees, tables, strict=True)}
-                weights = penalties | {key: learned.get(BIAS_ID, place) for key, place in places.items()}
-                yield JointModel(corpus.name, weights, means, corpus.default if from_start else 0.0)
-
-    def _loop(
-        self,
-        run: JointRun,
-        tables: list[WeightTable],
-        penalties: Mapping[str, float],
-        learned: Weights,
-        profile: Profile,
-    ) -> rounds.Rounds:
-        corpus, solver = run.corpus, run.solver
-        trainees = [
-            rounds.Trainee(table.weights, each.rows, len(table.lexicon), each.scale, each.is_multi)
-            for each, table in zip(corpus.trainees, tables, strict=True)
-        ]
-        layouts = [
-            rounds.Columns(trainees[number], tables[number].columns(labels)) for number, labels in corpus.layouts
-        ]
-        fixed = [Potential(np.frombuffer(scores)) for scores in corpus.fixed_scores]
-        structures: list[rounds.Structure | None] = [None] * len(corpus.distinct_shapes)
-        statements: dict[rounds.Structure, bytes] = {}
-        for number in np.unique(corpus.heads.shapes[run.heads]).tolist():
-            each = structures[number] = _structure(corpus.distinct_shapes[number], fixed, corpus.keys, penalties)
-            statements[each] = corpus.distinct_shapes[number].statements
-            each.plan = None if self._is_local else solver.plan(each.problem)
+        working, profile = (
+            Working(run, from_start=run.continues or self.starts_trained),
+            Profile(run.statements, progress),
+        )
+        for each in working.statements:
+            each.plan = None if self._is_local else run.solver.plan(each.problem)
             run.methods.update([] if each.plan is None else [ordering.method_of(each.plan)])
 
         def solve(structure: rounds.Structure, gold: array[int] | None = None) -> array[int] | None:
-            problem = structure.problem
+            problem, kept = structure.problem, {} if gold is not None or structure.kept is None else structure.kept
             if gold is not None:
                 problem = problem.requiring(
                     problem.formulas.atom(*each) for each in enumerate(gold) if each[1] != LATENT
                 )
-            with profile.solving(structure.problem, statements[structure]):
-                answer = solver.solve_again(
-                    problem, {} if gold is not None or structure.kept is None else structure.kept
-                )
+            with profile.solving(structure.problem, working.statements[structure]):
+                answer = run.solver.solve_again(problem, kept)
             run.methods[answer.method] += 1
             return answer.assignment
 
         settings = self.learning_rate, self.margin, self.average, self._is_local
-        return rounds.Rounds(corpus.heads, trainees, layouts, structures, learned, solve, solve, *settings)
+        loop = rounds.Rounds(run.corpus.heads, *working.parts, solve, solve, *settings)
+        with reporting_divergence(self):
+            for _ in self.run_rounds(
+                lambda order: loop.take_steps(run.heads[order]), len(run.heads), counts, profile.advance
+            ):
+                yield working.model()
 
 
 def _structure(
-    shape: Shape, fixed: Sequence[Potential], kinds: Mapping[str, str], penalties: Mapping[str, float]
+    shape: Shape,
+    fixed: Sequence[Potential],
+    kinds: Mapping[str, str],
+    penalties: Mapping[str, float],
+    prepare: Callable[[GroundProblem], GroundProblem],
 ) -> rounds.Structure:
     layouts, keyed = np.frombuffer(shape.layouts, np.int32), np.frombuffer(shape.keyed, np.int32).reshape(-1, 2)
     weights = np.frombuffer(shape.problem.weights).copy()
@@ -173,7 +189,7 @@ def _structure(
     # Each step puts in the potentials that are learned.
     potentials = [fixed[-1 - layout] if layout < 0 else _UNSCORED for layout in layouts.tolist()]
     return rounds.Structure(
-        shape.problem._replace(weights=weights.tobytes()).unpacked(potentials),
+        prepare(shape.problem._replace(weights=weights.tobytes()).unpacked(potentials)),
         np.frombuffer(shape.variables, np.int32),
         layouts,
         keyed[is_learned[keyed[:, 1]]].reshape(-1),

@@ -11,6 +11,7 @@ from lbj._errors import ModelError
 from lbj._grids import Point
 from lbj._joint.tables import WeightTable
 from lbj._storage import file
+from lbj._storage.calibration import Calibration
 
 # Weights are stored as 32-bit differences from it.
 LARGEST_DEFAULT = 1000
@@ -29,6 +30,7 @@ class JointModel:
     point: Point = field(default_factory=dict)
     # For each key, its statement as it read when the model was saved.
     statements: dict[str, str] = field(default_factory=dict)
+    calibration: Calibration = field(default_factory=Calibration)
 
     def with_statements(self, texts: Mapping[str, str], origin: str) -> JointModel:
         """Keys hold a package's name and a position, so each weight goes to the statement that reads as its own did."""
@@ -53,6 +55,7 @@ class JointModel:
             "default": self.default,
             "point": self.point,
             "statements": self.statements,
+            **self.calibration.header(),
         }
         return file.pack(header, {name: array for _, arrays in packed.values() for name, array in arrays.items()})
 
@@ -72,6 +75,7 @@ class JointModel:
                 _finite(header["default"], LARGEST_DEFAULT),
                 file.point_in(header),
                 {key: str(text) for key, text in header["statements"].items()},
+                Calibration.in_header(header),
             )
 
 

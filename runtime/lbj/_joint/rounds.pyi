@@ -19,6 +19,8 @@ class Columns:
 
 class Structure:
     problem: GroundProblem
+    summing: object
+    penalties: Any
     kept: dict[object, Any] | None
     plan: Elimination | None
     def __init__(

@@ -27,29 +27,16 @@ from lbj._solving.elimination.plan cimport Elimination
 
 from lbj._logic import evaluation
 
-cdef enum:
-    FIXED = -1
-    LATENT = -1
-    LINES_AHEAD = 12
-
-
 @cython.final
 cdef class Trainee:
     """The weights of a classifier or a factor, and a row for each of its instances unless it has no features."""
-
-    cdef Weights weights
-    cdef object kept
-    cdef Matrix rows
-    cdef Py_ssize_t next, count
-    cdef double scale
-    cdef bint is_multi
 
     def __init__(self, Weights weights not None, rows, Py_ssize_t features, double scale, bint is_multi):
         self.weights, self.kept, self.scale, self.is_multi = weights, rows, scale, is_multi
         self.rows, self.count = matrix_of(rows), len(rows)
         weights.current.cover(features)
 
-    cdef inline void add_scores(self, double* totals, const float* scores) noexcept:
+    cdef void add_scores(self, double* totals, const float* scores) noexcept:
         cdef Py_ssize_t label, count = self.weights.current.labels
         cdef double scale = self.scale
         if self.is_multi:
@@ -59,7 +46,7 @@ cdef class Trainee:
             for label in range(count):
                 totals[label] += scale * scores[label]
 
-    cdef inline void expect(self, Py_ssize_t soon, Py_ssize_t later) noexcept:
+    cdef void expect(self, Py_ssize_t soon, Py_ssize_t later) noexcept:
         """Start fetching the rows of the next two heads, which shuffling has put far away."""
         cdef Py_ssize_t line
         if soon < self.count and later < self.count:
@@ -67,7 +54,7 @@ cdef class Trainee:
             for line in range(LINES_AHEAD):
                 prefetch(self.rows.ids + self.rows.bounds[soon] + 16 * line)
 
-    cdef inline Row take(self) noexcept:
+    cdef Row take(self) noexcept:
         if not self.count:
             return Row(NULL, NULL, 0)
         if self.next + 3 < self.count:
@@ -79,12 +66,6 @@ cdef class Trainee:
 @cython.final
 cdef class Columns:
     """For factors whose variables have the same labels: the column of each combination in their weights."""
-
-    cdef Trainee trainee
-    cdef const int32_t[::1] columns
-    # Potentials to lend for one step, and how many are out. Without features, one serves all.
-    cdef list spare
-    cdef Py_ssize_t lent
 
     def __init__(self, Trainee trainee not None, columns):
         self.trainee, self.columns, self.spare = trainee, columns, []
@@ -107,39 +88,13 @@ cdef class Columns:
 cdef class Structure:
     """A ground problem whose learned scores were left at 0. Heads that ground alike share one."""
 
-    cdef readonly object problem
-    cdef Formulas formulas
-    cdef Rules rules
-    cdef Factors factors
-    cdef bytes base
-    # For each variable its trainee and its first choice; for each factor its columns; each learned penalty's rule and number.
-    cdef const int32_t[::1] variables, layouts, penalties
-    cdef public Elimination plan
-    # What the solver may keep between steps, unless the rules' weights change.
-    cdef readonly dict kept
-
     def __init__(self, problem, variables, layouts, penalties):
         self.problem, self.formulas, self.rules, self.factors = problem, problem.formulas, problem.rules, problem.factors
         self.variables, self.layouts, self.penalties = variables, layouts, penalties
         self.base, self.kept = self.formulas.pieces()[3], None if len(penalties) else {}
 
 
-@cython.final
 cdef class Rounds:
-    cdef list trainees, layouts, structures
-    cdef const int32_t[::1] shapes, golds
-    cdef const int64_t[::1] gold_starts
-    cdef const int64_t[:, ::1] row_starts
-    cdef Weights penalties
-    cdef object solve, complete
-    cdef double learning_rate, margin
-    cdef bint averaged, is_local
-    # This step's row for each variable and then for each factor, and its predicted and its wanted values.
-    cdef Row* rows
-    cdef int32_t* predicted
-    cdef int32_t* wanted
-    cdef Py_ssize_t row_room, predicted_room, wanted_room
-
     def __init__(self, heads, list trainees, list layouts, list structures, Weights penalties, solve, complete,
                  double learning_rate, double margin, bint averaged, bint is_local):
         """`solve(structure)` and `complete(structure, gold)` give an assignment, or None."""
@@ -172,7 +127,6 @@ cdef class Rounds:
     cdef int step(self, Structure problem, const int32_t* gold) except -1:
         cdef Py_ssize_t choice, count = problem.formulas.choice_count
         cdef bint is_wrong = False, has_latent = False
-        reserve(&self.rows, &self.row_room, problem.variables.shape[0] // 2 + problem.factors.count, sizeof(Row))
         reserve(&self.predicted, &self.predicted_room, count + 1, sizeof(int32_t))
         reserve(&self.wanted, &self.wanted_room, count + 1, sizeof(int32_t))
         self.score(problem, gold)
@@ -201,6 +155,7 @@ cdef class Rounds:
         cdef double loss
         cdef Trainee trainee
         cdef Columns columns
+        reserve(&self.rows, &self.row_room, count + problem.factors.count, sizeof(Row))
         memcpy(formulas.scores, <const char*> problem.base, len(problem.base))
         for i in range(count):
             choice, loss = problem.variables[2 * i + 1], self.margin * self.learning_rate
@@ -217,7 +172,7 @@ cdef class Rounds:
                 # To charge every wrong value is to charge the right one less.
                 if gold[choice] != LATENT:
                     formulas.scores[formulas.choices[choice].offset + gold[choice]] -= loss
-                if problem.plan is None:
+                if problem.plan is None and problem.summing is None:
                     formulas.rescored(choice)
         for columns in self.layouts:
             columns.lent = 0

@@ -175,7 +175,6 @@ cdef class Connectives:
         if is_strict and not per_unit:
             return -self.exceeds(less, greater, False, False)
         cdef Sum excess = difference(greater, less)
-        # Whole numbers must differ by 1. Any others may come as close as they like.
-        if is_strict and excess.is_whole():
-            excess.add(-1, TRUE)
+        if is_strict:
+            excess.add(-excess.least_step(), TRUE)
         return not_negative(self.formulas, excess, per_unit)

@@ -14,7 +14,7 @@ cdef class Sum:
 
     cdef int add(self, double coefficient, int32_t literal) except -1
     cdef int add_term(self, object term, double factor) except -1
-    cdef bint is_whole(self) noexcept
+    cdef double least_step(self) noexcept
     cdef int merge(self) except -1
 
 

@@ -51,8 +51,10 @@ cdef class Sum:
             self.add(factor * (<Sum> term).addends[i].coefficient, (<Sum> term).addends[i].literal)
         return 0
 
-    cdef bint is_whole(self) noexcept:
-        return fits(self, 1, True)
+    cdef double least_step(self) noexcept:
+        """What all its numbers are multiples of, or 0."""
+        cdef double scale = whole_scale(self, True)
+        return 1 / scale if scale else 0
 
     cdef int merge(self) except -1:
         """Leave one addend for each literal, in a fixed order."""

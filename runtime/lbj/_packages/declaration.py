@@ -17,7 +17,7 @@ from lbj._records import record
 
 Core = TypeVar("Core", covariant=True)
 
-_DATA_CLAUSES = {"from": "train_on", "tuneOn": "tune_on", "testFrom": "test_on"}
+_DATA_CLAUSES = {"from": "train_on", "tuneOn": "tune_on", "testFrom": "test_on", "calibrateOn": "calibrate_on"}
 
 
 class _Fold:
@@ -45,6 +45,9 @@ class Clauses:
     tune_on: Callable[[], object] | None = None
     test_on: Callable[[], object] | None = None
     metric: Callable[[], object] | None = None
+    calibrate_on: Callable[[], object] | None = None
+    # The label, and the precision.
+    abstain: Callable[[], tuple[Any, Any]] | None = None
     # Whether any has a `{{ }}` set.
     is_tuned: bool = False
 
@@ -59,7 +62,7 @@ class Declaration:
         package.declarations[name] = self
 
     def objects(self, keyword: str) -> Iterable[Any]:
-        """What its `from`, `tuneOn` or `testFrom` clause gives."""
+        """What its `from`, `tuneOn`, `calibrateOn` or `testFrom` clause gives."""
         return objects_in(getattr(self.clauses, _DATA_CLAUSES[keyword])(), f"{self.name}'s `{keyword}` clause")
 
     def read(self, keyword: str) -> list[Any]:

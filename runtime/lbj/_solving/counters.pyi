@@ -8,5 +8,10 @@ class Counters:
     # How many numbers a state has.
     width: int
     def __init__(
-        self, formulas: Formulas, rules: Rules, sequence: array[int], prices: Sequence[float] = ()
+        self,
+        formulas: Formulas,
+        rules: Rules,
+        sequence: array[int],
+        prices: Sequence[float] = (),
+        as_written: bool = False,
     ) -> None: ...

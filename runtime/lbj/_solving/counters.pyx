@@ -32,10 +32,12 @@ cdef int compare_reports(const void* a, const void* b) noexcept nogil:
 
 @cython.final
 cdef class Counters:
-    def __cinit__(self, Formulas formulas not None, Rules rules not None, const int32_t[::1] sequence not None, prices=()):
+    def __cinit__(self, Formulas formulas not None, Rules rules not None, const int32_t[::1] sequence not None, prices=(),
+                  bint as_written=False):
         """`sequence` has all the choices, in order. No rule that is per unit may have a negative weight.
 
         The first rules may have `prices`: what the scores already pay for each unit of their sums. That is taken back.
+        With `as_written`, a rule costs just its weight times its miss, whatever the sign, and no weight changes the states.
         """
         cdef Py_ssize_t i
         cdef Counter counter
@@ -50,11 +52,14 @@ cdef class Counters:
             price = prices[i] if i < len(prices) else 0
             counter = Counter(0, fabs(weight), 0, price, 0, 0, 0)
             if is_per_unit(node) and weight < INFINITY:
-                counter.failing, counter.under = 0, max(weight / scale_of(node, formulas.parts) - price, 0)
+                counter.failing, counter.under = 0, weight / scale_of(node, formulas.parts)
+                counter.under = counter.under if as_written else max(counter.under - price, 0)
+            elif as_written:
+                counter.failing = weight
             if node.kind == CONSTANT or (node.kind > SET and not node.size):
                 self.is_impossible |= weight == INFINITY and rules.literals[i] != 1
-            elif weight:
-                self.counter_for(rules.literals[i] if weight > 0 else -rules.literals[i], counter)
+            elif weight or as_written:
+                self.counter_for(rules.literals[i] if weight > 0 or as_written else -rules.literals[i], counter)
         self.lay_out()
 
     def __dealloc__(self):

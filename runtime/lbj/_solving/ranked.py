@@ -27,10 +27,9 @@ def runners_up(
     count = min(count, _FIRST_COUNT)
     while relaxation is not None:
         relaxation.deadline = deadline
-        arguments = count, None if all(telling) else telling
-        if (found := relaxation.best(*arguments)) is None and (
-            found := relaxation.best_with_prices(*arguments)
-        ) is None:
+        searches = relaxation.best, relaxation.best_with_prices, relaxation.best_at_length
+        results = (search(count, None if all(telling) else telling) for search in searches)
+        if (found := next((each for each in results if each is not None), None)) is None:
             break
         for assignment in found:
             if given.setdefault(_told(assignment, choices), assignment) is assignment:

@@ -47,7 +47,12 @@ class InferenceTrainer(Trainer):
     def _completed(self, recipe: Recipe) -> Recipe:
         with self.blaming(""):
             tuned = {key: operands.weight(each.weight()) for key, each in self.core.keyed.items() if each.weight}
-        return replace(recipe, penalties=tuned)
+        before = len(grids.current().reached)
+        with self.blaming("normalizer"):
+            spelled = ", ".join(
+                f"{key.name if key else 'all'} by {each!r}" for key, each in self.core.normalizers().items()
+            )
+        return replace(recipe, penalties=tuned, normalizer=spelled if len(grids.current().reached) > before else None)
 
     def check_clauses(self) -> None:
         with self.blaming("solver"):
@@ -135,7 +140,14 @@ def train_further(inference: InferenceCore, heads: Iterable[Any], rounds: int) -
             )
         corpus = extract(inference, heads, present, is_joint=learner is not None).corpus
         tuned = {key: present.penalties.get(key, 0.0) for key, each in keyed.items() if each.weight}
-        run = JointRun(corpus, np.arange(len(corpus)), inference.built_in_solver, tuned, continues=True)
+        run = JointRun(
+            corpus,
+            np.arange(len(corpus)),
+            inference.built_in_solver,
+            tuned,
+            continues=True,
+            statements=[*map(str, inference.statements())],
+        )
         (model,) = learners.models(learner, run, [rounds], unwatched)
         store.check_unchanged(revision)
         store.replace(replace(present, penalties=model.penalties, tables=present.tables | model.tables))

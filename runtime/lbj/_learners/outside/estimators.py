@@ -16,15 +16,8 @@ from lbj._features.examples import Examples, Rows, Task, Vocabulary
 from lbj._features.values import text_of
 from lbj._learners.base import Algorithm, Fit, Progress
 from lbj._learners.linear.fit import NEVER
-from lbj._learners.linear.scikit import (
-    REFUSALS,
-    check_installed,
-    matrix_of,
-    one_thread,
-    refusals_reported,
-    refuse_online,
-    unit_targets,
-)
+from lbj._learners.linear.regularised import refuse_online, unit_targets
+from lbj._learners.linear.scikit import REFUSALS, check_installed, matrix_of, one_thread, refusals_reported
 from lbj._learners.outside.custom import Learner
 from lbj._parameters import bad_parameter
 from lbj._storage.checks import checked

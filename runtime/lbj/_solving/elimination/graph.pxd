@@ -50,7 +50,7 @@ cdef class Graph:
     cdef Py_ssize_t term_count, scope_count, entry_count, term_room, scope_room, entry_room
     cdef int64_t table_size
     cdef list kept
-    cdef readonly list wide
+    cdef readonly list wide, constant
 
     cdef void fill_tables(self, double* tables) noexcept
     cdef const double* table(self, Py_ssize_t term, const double* tables) noexcept

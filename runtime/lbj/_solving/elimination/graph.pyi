@@ -12,6 +12,7 @@ class Graph:
     rules: Rules
     factors: Factors
     wide: list[int]
+    constant: list[int]
     def __init__(
         self, formulas: Formulas, rules: Rules, factors: Factors, widest: int = ..., gives_up: bool = False
     ) -> None: ...

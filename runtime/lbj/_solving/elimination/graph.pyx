@@ -151,9 +151,10 @@ cdef bint add_rule(Graph graph, Reader reader, int32_t rule, int32_t literal) ex
     cdef Node node = graph.formulas.nodes[abs(literal)]
     cdef bytes failing, misses
     cdef Py_ssize_t i
-    if abs(literal) == TRUE:
-        return literal == TRUE or graph.rules.weights[rule] < INFINITY
-    if node.kind == LINEAR and not node.size:
+    if literal == TRUE:
+        return True
+    if literal == -TRUE or (node.kind == LINEAR and not node.size):
+        graph.constant.append(rule)
         return graph.rules.weights[rule] < INFINITY
     if reader.is_narrow(literal):
         failing, misses = table = reader.failing(literal)
@@ -179,9 +180,12 @@ cdef bint add_rule(Graph graph, Reader reader, int32_t rule, int32_t literal) ex
 cdef class Graph:
     def __cinit__(self, Formulas formulas not None, Rules rules not None, Factors factors not None,
                   Py_ssize_t widest=WIDEST, bint gives_up=False):
-        """`wide` lists the rules that are left out. If it `gives_up`, it stops at the first."""
+        """`wide` lists the rules that are left out. If it `gives_up`, it stops at the first.
+
+        `constant` lists those that always fail alike, and so need no table.
+        """
         cdef Py_ssize_t i
-        self.formulas, self.rules, self.factors, self.kept, self.wide = formulas, rules, factors, [], []
+        self.formulas, self.rules, self.factors, self.kept, self.wide, self.constant = formulas, rules, factors, [], [], []
         for i in range(factors.count):
             add_term(self, factors.scopes + factors.starts[i], factors.starts[i + 1] - factors.starts[i])
         cdef Reader reader = Reader(formulas, min(widest, WIDEST)) if rules.count else None

@@ -15,11 +15,12 @@ BUDGET = 3e6
 BUDGET_PER_CELL = 50
 
 
-def plan_for(graph: Graph) -> Elimination | None:
+def plan_for(graph: Graph, more: float = 0) -> Elimination | None:
+    """`more` adds to the budget."""
     if (plan := Elimination(graph, None, 0)).is_affordable:
         return plan
     sizes, scopes = graph.formulas.sizes(), graph.all_scopes()
-    budget = BUDGET + BUDGET_PER_CELL * sum(math.prod(sizes[each] for each in {*scope}) for scope in scopes)
+    budget = more + BUDGET + BUDGET_PER_CELL * sum(math.prod(sizes[each] for each in {*scope}) for scope in scopes)
     order = _smallest_first(sizes, scopes, budget)
     return plan if order is not None and (plan := Elimination(graph, order, budget)).is_affordable else None
 

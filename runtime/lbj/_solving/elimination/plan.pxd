@@ -46,3 +46,19 @@ cdef class Elimination:
     cdef double outlook(self, Space* space, Py_ssize_t turn, const int32_t* values, double* totals) noexcept
     cdef bint backward(self, Space* space, int32_t* values) noexcept
     cdef bint run(self, int32_t* values) except -1
+
+
+cdef inline const double* table_of(Elimination plan, Space* space, const Part* part) noexcept:
+    if part.source >= 0:
+        return plan.graph.table(part.source, space.tables)
+    return space.messages + plan.buckets[-1 - part.source].offset
+
+
+cdef inline void add_to(double* totals, const double* scores, int64_t stride, Py_ssize_t size) noexcept:
+    cdef Py_ssize_t i
+    if stride == 1:
+        for i in range(size):
+            totals[i] += scores[i]
+    else:
+        for i in range(size):
+            totals[i] += scores[i * stride]

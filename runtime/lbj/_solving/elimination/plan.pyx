@@ -162,22 +162,6 @@ cdef class Planner:
         return 0
 
 
-cdef inline const double* table_of(Elimination plan, Space* space, const Part* part) noexcept:
-    if part.source >= 0:
-        return plan.graph.table(part.source, space.tables)
-    return space.messages + plan.buckets[-1 - part.source].offset
-
-
-cdef inline void add_to(double* totals, const double* scores, int64_t stride, Py_ssize_t size) noexcept:
-    cdef Py_ssize_t i
-    if stride == 1:
-        for i in range(size):
-            totals[i] += scores[i]
-    else:
-        for i in range(size):
-            totals[i] += scores[i * stride]
-
-
 cdef inline void raise_to(double* best, const double* row, double shift, Py_ssize_t size) noexcept:
     cdef Py_ssize_t i
     cdef double total

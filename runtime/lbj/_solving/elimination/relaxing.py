@@ -46,6 +46,10 @@ class Relaxation:
         """As `Guide.search` gives them."""
         return self._searched(self.plan, {}, count, telling, self._budget(count))
 
+    def best_at_length(self, count: int, telling: bytearray | None) -> list[array[int]] | None:
+        """For when the alternative is HiGHS, once for each answer."""
+        return self._searched(self.plan, {}, count, telling, min(_PRICED_SHARE * self._budget(count), _MOST_PRICED))
+
     def best_with_prices(self, count: int = 1, telling: bytearray | None = None) -> list[array[int]] | None:
         formulas, _, factors, _ = self.problem
         choices = len(formulas.sizes())

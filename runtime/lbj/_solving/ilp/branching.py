@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import time
 from array import array
@@ -13,7 +14,7 @@ from lbj._errors import SolverError
 from lbj._logic.problem import GroundProblem
 from lbj._solving.answer import Answer
 from lbj._solving.ilp import lowering
-from lbj._solving.ilp.highs import HighsModel, Status
+from lbj._solving.ilp.highs import HighsModel, Status, Unsettled
 from lbj._solving.ilp.lemmas import Lemmas
 from lbj._solving.ilp.program import REAL, LinearProgram
 from lbj._solving.ilp.rounding import Rounder
@@ -118,11 +119,12 @@ class _Solver:
             self._search()
 
     def _search(self) -> None:
-        if not self._branch(0):
-            self._model.make_integral()
-            point = self._optimum(is_whole=True)
-            if point is not None:
-                self._accept(point)
+        with contextlib.suppress(Unsettled):
+            if self._branch(0):
+                return
+        self._model.make_integral()
+        if (point := self._optimum(is_whole=True)) is not None:
+            self._accept(point)
 
     def _search_with_fallback(self) -> None:
         """Round the local answer first. If time runs out, round the latest relaxation too, in time set aside for it."""
@@ -159,10 +161,11 @@ class _Solver:
         column = int(np.argmax((doubt > _INTEGRAL) * doubt * (np.abs(self._costs) + 1e-3 * _LARGEST_COST)))
         for value in (1, 0) if point[column] > 0.5 else (0, 1):
             self._model.bound(column, value, value)
-            is_searched = self._branch(depth + 1)
-            self._model.bound(column, 0, 1)
-            if not is_searched:
-                return False
+            try:
+                if not self._branch(depth + 1):
+                    return False
+            finally:
+                self._model.bound(column, 0, 1)
         return True
 
     def _optimum(self, *, is_whole: bool) -> NDArray[np.float64] | None:

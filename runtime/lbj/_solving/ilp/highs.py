@@ -16,6 +16,10 @@ from lbj._errors import SolverError
 from lbj._solving.ilp.program import REAL, LinearProgram
 
 
+class Unsettled(Exception):
+    """HiGHS could not solve a relaxation."""
+
+
 class Status(Enum):
     OPTIMAL = auto()
     INFEASIBLE = auto()
@@ -98,12 +102,23 @@ class HighsModel:
             else:
                 # For a relaxation its limit counts all the runs of this model.
                 self._set("time_limit", min(seconds, _SLICE + self._highs.getRunTime() / 4) + self._highs.getRunTime())
-                _check(self._run(), "solve")
+                self._run_until_settled()
             status = self._highs.getModelStatus()
             if status not in _STATUSES:
                 raise SolverError(f"HiGHS stopped with the status {self._highs.modelStatusToString(status)!r}.")
             if _STATUSES[status] is not Status.OUT_OF_TIME or self._is_integral or time.monotonic() >= deadline:
                 return _STATUSES[status]
+
+    def _run_until_settled(self) -> None:
+        """Where rows are nearly parallel, a warm start can leave it with no verdict."""
+        for method in ("simplex", "simplex", "ipm"):
+            self._set("solver", method)
+            status = self._run()
+            self._set("solver", "choose")
+            if status != highspy.HighsStatus.kError and self._highs.getModelStatus() in _STATUSES:
+                return
+            self._highs.clearSolver()
+        raise Unsettled
 
     def _run(self) -> Any:
         if (status := self._highs.run()) == highspy.HighsStatus.kError:

@@ -8,6 +8,7 @@ from __future__ import annotations
 from lbj import (
     AdaGrad,
     BinaryMIRA,
+    CRF,
     HiddenMarkov,
     LogisticRegression,
     MultiAspect,
@@ -54,6 +55,8 @@ _package = _lbj.Package(
         "Compiled": "models/Compiled-d165459951d6a3c7.lbjmodel",
         "Confident": "models/Confident-7c9762ae8b00f787.lbjmodel",
         "Descent": "models/Descent-4eaea45243724a6e.lbjmodel",
+        "Field": "models/Field-56206cbbc11ecc7f.lbjmodel",
+        "Fielded": "models/Fielded-2c22ec48f7bb2904.lbjmodel",
         "Lengths": "models/Lengths-c474a449a7bad6fd.lbjmodel",
         "Logistic": "models/Logistic-921a3d8a068878dc.lbjmodel",
         "Many": "models/Many-3ab5433429bb77e1.lbjmodel",
@@ -68,14 +71,16 @@ _package = _lbj.Package(
         "Ridge": "models/Ridge-1acbc37f154efb94.lbjmodel",
         "Rules": "models/Rules-a68ee5b4af0a985a.lbjmodel",
         "Svm": "models/Svm-ae8eeba5e64c81b5.lbjmodel",
+        "Tempered": "models/Tempered-ca83641a447ef28a.lbjmodel",
         "Topics": "models/Topics-59f19da2a8695efb.lbjmodel",
         "Winnow": "models/Winnow-8cd826cb1cb2555f.lbjmodel",
-        "Wrapped": "models/Wrapped-eceea080f56642e2.lbjmodel",
+        "Wrapped": "models/Wrapped-43d78bca6be11095.lbjmodel",
     },
 )
-_package.borrowed["Chain"] = {"base.*": "e2382e3f822b31dc", "base.Size": "c343ae94c089a368"}
-_package.borrowed["Perceptron"] = {"base.*": "e2382e3f822b31dc", "base.Size": "c343ae94c089a368"}
-_package.borrowed["Rules"] = {"base.*": "e2382e3f822b31dc", "base.Size": "c343ae94c089a368"}
+_package.borrowed["Chain"] = {"base.*": "e2382e3f822b31dc", "base.Size": "716adc51db36b5fd"}
+_package.borrowed["Field"] = {"base.*": "e2382e3f822b31dc", "base.Size": "716adc51db36b5fd"}
+_package.borrowed["Perceptron"] = {"base.*": "e2382e3f822b31dc", "base.Size": "716adc51db36b5fd"}
+_package.borrowed["Rules"] = {"base.*": "e2382e3f822b31dc", "base.Size": "716adc51db36b5fd"}
 false = False
 
 
@@ -818,6 +823,49 @@ _Follows_1: _lbj.Generator[tuple] = _lbj.Generator(
 )
 
 
+def _Fielded_1_value(x: tuple) -> _lbj.Any:
+    return _lbj.as_discrete("Fielded#1", x[1])
+
+
+_Fielded_1: _lbj.Valued[tuple, _lbj.Any] = _lbj.Valued(
+    _package,
+    "Fielded#1",
+    returns="discrete",
+    compute=_Fielded_1_value,
+)
+
+
+def _Fielded_features(x: tuple, _out: _lbj.Sink) -> None:
+    # First
+    _out.discrete("First", x[0].split()[0])
+
+
+Fielded: _lbj.Learned[tuple, str] = _lbj.Learned(
+    _package,
+    "Fielded",
+    returns="discrete",
+    extract=_Fielded_features,
+    labeler=lambda: _Fielded_1,
+    train_on=lambda: DATA,
+    calibrate_on=lambda: DATA,
+    abstain=lambda: (None, 0.5),
+)
+
+
+def _Tempered_scores(x: tuple) -> _lbj.Any:
+    return {"red": 9, "green": len(x[0])}
+
+
+Tempered: _lbj.Scored[tuple, _lbj.Any] = _lbj.Scored(
+    _package,
+    "Tempered",
+    returns="discrete",
+    score=_Tempered_scores,
+    labeler=lambda: First,
+    calibrate_on=lambda: DATA,
+)
+
+
 Final: _lbj.Constrained[tuple, str] = _lbj.Constrained(
     _package,
     "Final",
@@ -900,8 +948,27 @@ Chain: _lbj.Inference[list] = _lbj.Inference(
 )
 
 
+def _Field_ground(_g: _lbj.Grounder, xs: list) -> None:
+    # Line 114: forall (a in xs[:2]) @Follows(a, xs[2])
+    for a in xs[:2]:
+        _g.invoke(Follows, a, xs[2])
+
+
+Field: _lbj.Inference[list] = _lbj.Inference(
+    _package,
+    "Field",
+    ground=_Field_ground,
+    statements=[],
+    constraints=lambda: [Follows],
+    train_on=lambda: [DATA],
+    calibrate_on=lambda: [DATA],
+    learner=lambda: CRF(l1=0.01),
+    abstain=lambda: ("unsure", 0.5),
+)
+
+
 def _Markov_ground(_g: _lbj.Grounder, xs: list) -> None:
-    # Line 114: forall (x in xs) out Mira(x)
+    # Line 121: forall (x in xs) out Mira(x)
     for x in xs:
         _g.out(Mira, x)
 
@@ -923,76 +990,76 @@ def _Rules_head_1(x: tuple) -> _lbj.Any:
 
 def _Rules_ground(_g: _lbj.Grounder, xs: list) -> None:
     _g.invoke(Chain, xs)
-    # Line 122: exists (x in xs) Passive(x)
-    _g.require(_Rules_line_122, _g.exists(_g.each_holds(Passive, xs)), xs)
-    # Line 123: atleast 1 of (x in xs) Outside(x) :: "b"
-    _g.require(_Rules_line_123, _g.atleast(1, _g.each_says(Outside, xs, lambda: "b")), xs)
-    # Line 124: atmost 3 of (x in xs) Topics(x) has "red"
-    _g.require(_Rules_line_124, _g.atmost(3, [_g.has(_g.term(Topics, x), "red") for x in xs]), xs)
-    # Line 125: penalty 0.5 : exactly 1 of (x in xs) (Binary(x) <=> !Passive(x))
+    # Line 129: exists (x in xs) Passive(x)
+    _g.require(_Rules_line_129, _g.exists(_g.each_holds(Passive, xs)), xs)
+    # Line 130: atleast 1 of (x in xs) Outside(x) :: "b"
+    _g.require(_Rules_line_130, _g.atleast(1, _g.each_says(Outside, xs, lambda: "b")), xs)
+    # Line 131: atmost 3 of (x in xs) Topics(x) has "red"
+    _g.require(_Rules_line_131, _g.atmost(3, [_g.has(_g.term(Topics, x), "red") for x in xs]), xs)
+    # Line 132: penalty 0.5 : exactly 1 of (x in xs) (Binary(x) <=> !Passive(x))
     _g.penalty(
-        _Rules_line_125,
+        _Rules_line_132,
         0.5,
         _g.exactly(1, [_g.iff(_g.holds(Binary, x), _g.not_(_g.holds(Passive, x))) for x in xs]),
         xs,
     )
-    # Line 126: penalty auto : forall (x in xs) Binary(x) => Perceptron(x) :: {"fruit red"}
+    # Line 133: penalty auto : forall (x in xs) Binary(x) => Perceptron(x) :: {"fruit red"}
     for x in xs:
-        _g.auto(_Rules_line_126, _g.rule(_g.holds(Binary, x), _g.says(Perceptron, x, {"fruit red"})), xs, x)
-    # Line 127: Passive(xs[0]) \/ (Binary(xs[0]) /\ (Plain(xs[0]) => @Differ(xs[0], xs[1])))
+        _g.auto(_Rules_line_133, _g.rule(_g.holds(Binary, x), _g.says(Perceptron, x, {"fruit red"})), xs, x)
+    # Line 134: Passive(xs[0]) \/ (Binary(xs[0]) /\ (Plain(xs[0]) => @Differ(xs[0], xs[1])))
     _g.require(
-        _Rules_line_127,
+        _Rules_line_134,
         _g.or_(
             _g.holds(Passive, xs[0]),
             _g.and_(_g.holds(Binary, xs[0]), _g.implies(_g.holds(Plain, xs[0]), _g.nested(Differ, xs[0], xs[1]))),
         ),
         xs,
     )
-    # Line 128: Plain(xs[0]) \/ (forall (x in xs) "a" :: Outside(x))
+    # Line 135: Plain(xs[0]) \/ (forall (x in xs) "a" :: Outside(x))
     _g.require(
-        _Rules_line_128,
+        _Rules_line_135,
         _g.or_(_g.holds(Plain, xs[0]), _g.forall([_g.equal("a", _g.term(Outside, x)) for x in xs])),
         xs,
     )
 
 
-_Rules_line_122 = _package.statement("Rules", 122, "exists (x in xs) Passive(x)", "xs")
-_Rules_line_123 = _package.statement("Rules", 123, 'atleast 1 of (x in xs) Outside(x) :: "b"', "xs")
-_Rules_line_124 = _package.statement("Rules", 124, 'atmost 3 of (x in xs) Topics(x) has "red"', "xs")
-_Rules_line_125 = _package.statement(
+_Rules_line_129 = _package.statement("Rules", 129, "exists (x in xs) Passive(x)", "xs")
+_Rules_line_130 = _package.statement("Rules", 130, 'atleast 1 of (x in xs) Outside(x) :: "b"', "xs")
+_Rules_line_131 = _package.statement("Rules", 131, 'atmost 3 of (x in xs) Topics(x) has "red"', "xs")
+_Rules_line_132 = _package.statement(
     "Rules",
-    125,
+    132,
     "penalty 0.5 : exactly 1 of (x in xs) (Binary(x) <=> !Passive(x))",
     "xs",
 )
-_Rules_line_126 = _package.statement(
+_Rules_line_133 = _package.statement(
     "Rules",
-    126,
+    133,
     'penalty auto : forall (x in xs) Binary(x) => Perceptron(x) :: {"fruit red"}',
     "xs",
     "x",
     key="stored.Rules#1",
     kind="auto",
 )
-_Rules_line_127 = _package.statement(
+_Rules_line_134 = _package.statement(
     "Rules",
-    127,
+    134,
     "Passive(xs[0]) \\/ (Binary(xs[0]) /\\ (Plain(xs[0]) => @Differ(xs[0], xs[1])))",
     "xs",
 )
-_Rules_line_128 = _package.statement("Rules", 128, 'Plain(xs[0]) \\/ (forall (x in xs) "a" :: Outside(x))', "xs")
+_Rules_line_135 = _package.statement("Rules", 135, 'Plain(xs[0]) \\/ (forall (x in xs) "a" :: Outside(x))', "xs")
 Rules: _lbj.Inference[list] = _lbj.Inference(
     _package,
     "Rules",
     ground=_Rules_ground,
     statements=[
-        _Rules_line_122,
-        _Rules_line_123,
-        _Rules_line_124,
-        _Rules_line_125,
-        _Rules_line_126,
-        _Rules_line_127,
-        _Rules_line_128,
+        _Rules_line_129,
+        _Rules_line_130,
+        _Rules_line_131,
+        _Rules_line_132,
+        _Rules_line_133,
+        _Rules_line_134,
+        _Rules_line_135,
     ],
     constraints=lambda: [Chain, Differ],
     classifiers=lambda: [Passive, Outside, Topics, Binary, Perceptron, Plain],
@@ -1003,9 +1070,9 @@ Rules: _lbj.Inference[list] = _lbj.Inference(
 
 
 def _Sums_ground(_g: _lbj.Grounder, xs: list) -> None:
-    # Line 136: sum(len(x[0]) / 10 for x in xs if Passive(x)) <= 1.5 + (Outside(xs[0]) :: "a")
+    # Line 143: sum(len(x[0]) / 10 for x in xs if Passive(x)) <= 1.5 + (Outside(xs[0]) :: "a")
     _g.require(
-        _Sums_line_136,
+        _Sums_line_143,
         _g.comparison(
             _g.total([(len(x[0]) / 10, _g.holds(Passive, x)) for x in xs]),
             "<=",
@@ -1013,49 +1080,49 @@ def _Sums_ground(_g: _lbj.Grounder, xs: list) -> None:
         ),
         xs,
     )
-    # Line 137: penalty 0.5 per unit : sum(Binary(x) for x in xs) == 2
-    _g.penalty(_Sums_line_137, 0.5, _g.misses(_g.total([(_g.number(Binary, x),) for x in xs]), "==", 2), xs)
-    # Line 138: penalty 0.25 per unit : atleast 2 of (x in xs) Outside(x) :: "b"
-    _g.penalty(_Sums_line_138, 0.25, _g.count_misses(_g.each_says(Outside, xs, lambda: "b"), ">=", 2), xs)
-    # Line 139: penalty 0.125 per unit : distinct (x in xs) Perceptron(x)
-    _g.penalty(_Sums_line_139, 0.125, _g.repeats([_g.term(Perceptron, x) for x in xs]), xs)
-    # Line 140: distinct (x in xs[:2]) Mira(x)
-    _g.require(_Sums_line_140, _g.distinct([_g.term(Mira, x) for x in xs[:2]]), xs)
-    # Line 141: maximize sum(Plain(x) :: false for x in xs)
-    _g.maximize(_Sums_line_141, _g.count(_g.each_says(Plain, xs, lambda: false)), xs)
-    # Line 142: minimize 0.01 * Many(xs[0])
-    _g.minimize(_Sums_line_142, 0.01 * _g.number(Many, xs[0]), xs)
+    # Line 144: penalty 0.5 per unit : sum(Binary(x) for x in xs) == 2
+    _g.penalty(_Sums_line_144, 0.5, _g.misses(_g.total([(_g.number(Binary, x),) for x in xs]), "==", 2), xs)
+    # Line 145: penalty 0.25 per unit : atleast 2 of (x in xs) Outside(x) :: "b"
+    _g.penalty(_Sums_line_145, 0.25, _g.count_misses(_g.each_says(Outside, xs, lambda: "b"), ">=", 2), xs)
+    # Line 146: penalty 0.125 per unit : distinct (x in xs) Perceptron(x)
+    _g.penalty(_Sums_line_146, 0.125, _g.repeats([_g.term(Perceptron, x) for x in xs]), xs)
+    # Line 147: distinct (x in xs[:2]) Mira(x)
+    _g.require(_Sums_line_147, _g.distinct([_g.term(Mira, x) for x in xs[:2]]), xs)
+    # Line 148: maximize sum(Plain(x) :: false for x in xs)
+    _g.maximize(_Sums_line_148, _g.count(_g.each_says(Plain, xs, lambda: false)), xs)
+    # Line 149: minimize 0.01 * Many(xs[0])
+    _g.minimize(_Sums_line_149, 0.01 * _g.number(Many, xs[0]), xs)
 
 
-_Sums_line_136 = _package.statement(
+_Sums_line_143 = _package.statement(
     "Sums",
-    136,
+    143,
     'sum(len(x[0]) / 10 for x in xs if Passive(x)) <= 1.5 + (Outside(xs[0]) :: "a")',
     "xs",
 )
-_Sums_line_137 = _package.statement("Sums", 137, "penalty 0.5 per unit : sum(Binary(x) for x in xs) == 2", "xs")
-_Sums_line_138 = _package.statement(
+_Sums_line_144 = _package.statement("Sums", 144, "penalty 0.5 per unit : sum(Binary(x) for x in xs) == 2", "xs")
+_Sums_line_145 = _package.statement(
     "Sums",
-    138,
+    145,
     'penalty 0.25 per unit : atleast 2 of (x in xs) Outside(x) :: "b"',
     "xs",
 )
-_Sums_line_139 = _package.statement("Sums", 139, "penalty 0.125 per unit : distinct (x in xs) Perceptron(x)", "xs")
-_Sums_line_140 = _package.statement("Sums", 140, "distinct (x in xs[:2]) Mira(x)", "xs")
-_Sums_line_141 = _package.statement("Sums", 141, "maximize sum(Plain(x) :: false for x in xs)", "xs", kind="objective")
-_Sums_line_142 = _package.statement("Sums", 142, "minimize 0.01 * Many(xs[0])", "xs", kind="objective")
+_Sums_line_146 = _package.statement("Sums", 146, "penalty 0.125 per unit : distinct (x in xs) Perceptron(x)", "xs")
+_Sums_line_147 = _package.statement("Sums", 147, "distinct (x in xs[:2]) Mira(x)", "xs")
+_Sums_line_148 = _package.statement("Sums", 148, "maximize sum(Plain(x) :: false for x in xs)", "xs", kind="objective")
+_Sums_line_149 = _package.statement("Sums", 149, "minimize 0.01 * Many(xs[0])", "xs", kind="objective")
 Sums: _lbj.Inference[list] = _lbj.Inference(
     _package,
     "Sums",
     ground=_Sums_ground,
     statements=[
-        _Sums_line_136,
-        _Sums_line_137,
-        _Sums_line_138,
-        _Sums_line_139,
-        _Sums_line_140,
-        _Sums_line_141,
-        _Sums_line_142,
+        _Sums_line_143,
+        _Sums_line_144,
+        _Sums_line_145,
+        _Sums_line_146,
+        _Sums_line_147,
+        _Sums_line_148,
+        _Sums_line_149,
     ],
     classifiers=lambda: [Passive, Outside, Binary, Perceptron, Mira, Plain, Many],
 )
@@ -1063,68 +1130,71 @@ Sums: _lbj.Inference[list] = _lbj.Inference(
 
 # Packages that import this one check that these are what their models were trained with.
 _package.versions = {
-    "*": "e2382e3f822b31dc", "Ada": "219e52f721a17a03", "All": "22e56d87d3e0d807", "All#1": "ce40da50c9f6beab",
-    "Arrays": "0334a6f068c9c52e", "Aspects": "45e64d934fd89307", "Averaged": "68e6edfafefa56a3",
-    "BaseSize": "347522b3aef17e52", "Bayes": "63457d87e7d38fe4", "Binary": "3dc4507bfb9ee73b",
-    "Both": "ffed637e7dcb87ce", "Chain": "9fd937924adaaf0e", "CharNGrams": "989a52e65f8dd027",
-    "Compiled": "6fc30a6eb8cbbcdc", "Confident": "e659573a26e9e81a", "Counting": "94bfddb8bccb7acb",
-    "Counts": "3154aee92d94a253", "DATA": "bb28644aae02b520", "Descent": "e18b173e1ab4bfdb",
-    "Differ": "d7705d9bfa9cc19a", "Final": "bc9d56244cb95eb4", "First": "8471c95122615af6",
-    "Follows": "250a653537b40f0a", "Follows#1": "3e638dc903ed98da", "Grams": "e72ac6f21a3ca6c8",
-    "Initial": "219c5930dfe203f0", "LIMIT": "4a40e2d5f5696116", "Label": "adf3f3815adbc84e", "Last": "762d89b94a545692",
-    "Lengths": "a5337fd0494e56f3", "Letters": "ad8a05895fe8431d", "Listed": "df24b23e8a92625b",
-    "Logistic": "107a88611047803a", "Lookup": "3743a58b3bf38c35", "Lower": "b1a13ff672c9a153",
-    "Many": "aa1fbf8706cb4ecd", "Many#1": "7e5dd6f34282cb81", "Markov": "035016d5f0d597f2", "Mira": "42b3fa9701235a47",
-    "Mixed": "b60746ba963bbed4", "MultinomialNB": "f81bc8981c9a8361", "Mux": "80d96564980336c2",
-    "NGrams": "10fbf1326abd9db4", "Named": "2262a36d608d0189", "Network": "88928cbabb1c6c5e",
-    "Outside": "ba9d8e182fa45139", "Own": "45d3467786c33062", "Passive": "57d6a9e454c053fc",
-    "Perceptron": "e3edf7eec891693b", "Plain": "1e626cb13743effc", "Prefixes": "a309332870d6837c",
-    "Red": "16e8f2f392a4d00b", "Ridge": "ff06179fea08e1e4", "Rules": "1b47f0ddbbd75820", "STOP": "b339ec75c626c66b",
-    "Sentence": "9115414e73de1d98", "Shape": "f4b090a25acdf2dd", "Size": "0fc1d5627bd4b3b0",
-    "Spelled": "9d62c7e75f969c53", "Suffixes": "805e972d3c3e51bc", "Sums": "b1a1933c700be359",
-    "Svm": "ee18617270c18309", "Token": "52f1856d55a40b56", "Topics": "e32ab9c8f66f168b",
-    "Topics#1": "6a58a4c4e7f85493", "Winnow": "92b08f35d737859d", "Word": "49a6f516164d4a3c",
-    "Words": "9e1774f1bb79405e", "Wrapped": "896d6024ae843ae7", "_Near": "bcbd3fc53fa4864f", "lbj": "7fb31a869316262b",
-    "np": "90a370cfffcc80e3", "parts": "908770898f9bd5ff",
+    "*": "e2382e3f822b31dc", "Ada": "3192a3c4baad5eca", "All": "08d1fb9447c03a87", "All#1": "948171e5d78f1685",
+    "Arrays": "0334a6f068c9c52e", "Aspects": "6a568112a2e115ef", "Averaged": "2a19ab5e12ea2839",
+    "BaseSize": "347522b3aef17e52", "Bayes": "8acc0f16033e4dfa", "Binary": "28589ec2afa515e1",
+    "Both": "b874344157cf476f", "Chain": "6bbec00abd7816f5", "CharNGrams": "989a52e65f8dd027",
+    "Compiled": "5e9b95c0742ea768", "Confident": "1e33aa381ae2f773", "Counting": "94bfddb8bccb7acb",
+    "Counts": "33b07d0dc58ef2ce", "DATA": "bb28644aae02b520", "Descent": "218055a53f64efcb",
+    "Differ": "d7705d9bfa9cc19a", "Field": "0ae412f120873c64", "Fielded": "750cf602078121aa",
+    "Fielded#1": "725d3a8696e4690f", "Final": "69b1d033bf150066", "First": "a671860aa88a620f",
+    "Follows": "250a653537b40f0a", "Follows#1": "50a2cafc59f6d56f", "Grams": "4b13e436eb15572e",
+    "Initial": "394d25b1a849ce6a", "LIMIT": "4a40e2d5f5696116", "Label": "725d3a8696e4690f", "Last": "990eef3ce2a3aeee",
+    "Lengths": "a5337fd0494e56f3", "Letters": "adb47637eb46ec11", "Listed": "df24b23e8a92625b",
+    "Logistic": "00434ae7d65be09e", "Lookup": "3743a58b3bf38c35", "Lower": "b1a13ff672c9a153",
+    "Many": "97114518ee3e8ac4", "Many#1": "13b0e6c20491ade3", "Markov": "421b63785a54b8ad", "Mira": "6707b1ad8f2d9bbd",
+    "Mixed": "3cfb085f4706b73f", "MultinomialNB": "f81bc8981c9a8361", "Mux": "26a0d5b7a148b136",
+    "NGrams": "10fbf1326abd9db4", "Named": "3406b6c3fddf3875", "Network": "0a99ffe9c778f10f",
+    "Outside": "987e2dd880e2ae44", "Own": "f2606e03965969e4", "Passive": "030e14b4769e9ad4",
+    "Perceptron": "ffe1371e898dd402", "Plain": "5b4f220672145310", "Prefixes": "a309332870d6837c",
+    "Red": "98fd577bb8383e37", "Ridge": "6cd7a20e95ac2dbe", "Rules": "c41b20ab4fde73e1", "STOP": "b339ec75c626c66b",
+    "Sentence": "9115414e73de1d98", "Shape": "f4b090a25acdf2dd", "Size": "5fb6571f02d889e5",
+    "Spelled": "6bdb2581f10d91c3", "Suffixes": "805e972d3c3e51bc", "Sums": "fa81c4cda9241706",
+    "Svm": "fa485ef4a308c402", "Tempered": "16b3c1186e68fa60", "Token": "52f1856d55a40b56",
+    "Topics": "a7dfe012b68e66dc", "Topics#1": "5e547456dbc42c9e", "Winnow": "911bc334dbb5de22",
+    "Word": "49a6f516164d4a3c", "Words": "3934ba7bfcbabffc", "Wrapped": "98f34527c8506f63", "_Near": "68db8c223699d7d1",
+    "lbj": "7fb31a869316262b", "np": "90a370cfffcc80e3", "parts": "908770898f9bd5ff",
 }
 
 # For errors: each run is a line of this file, its line in the spec, and a number of lines.
 _package.map_lines(
-    (33, 5, 5), (38, 11, 1), (82, 13, 1), (83, 13, 1), (84, 13, 1), (85, 13, 4), (89, 16, 1), (90, 16, 1), (91, 16, 1),
-    (92, 16, 2), (94, 17, 1), (95, 17, 1), (96, 17, 1), (97, 17, 1), (100, 20, 19), (122, 41, 1), (125, 41, 1),
-    (135, 42, 1), (138, 42, 1), (147, 43, 1), (150, 43, 1), (159, 44, 1), (163, 44, 1), (173, 45, 1), (176, 45, 1),
-    (186, 46, 1), (190, 46, 1), (199, 48, 2), (203, 47, 1), (212, 52, 3), (217, 51, 1), (226, 57, 5), (233, 56, 1),
-    (242, 63, 1), (247, 63, 1), (249, 63, 1), (250, 63, 1), (253, 63, 1), (263, 64, 1), (266, 64, 1), (275, 64, 1),
-    (276, 64, 1), (277, 64, 1), (278, 64, 1), (279, 64, 1), (280, 64, 1), (282, 64, 1), (284, 64, 1), (285, 64, 1),
-    (286, 64, 1), (289, 64, 1), (298, 66, 1), (301, 66, 1), (311, 67, 1), (314, 67, 1), (315, 67, 1), (316, 67, 1),
-    (317, 67, 1), (318, 67, 1), (328, 68, 1), (331, 68, 1), (339, 69, 1), (340, 69, 1), (341, 69, 1), (342, 69, 1),
-    (343, 69, 1), (344, 69, 1), (345, 69, 1), (346, 69, 1), (347, 69, 1), (348, 69, 1), (349, 69, 1), (350, 69, 1),
-    (351, 69, 1), (352, 69, 1), (353, 69, 1), (354, 69, 1), (355, 69, 1), (356, 69, 1), (357, 69, 1), (358, 69, 1),
-    (366, 71, 1), (367, 71, 1), (368, 71, 1), (369, 71, 1), (370, 71, 1), (371, 71, 1), (372, 71, 1), (373, 71, 1),
-    (374, 71, 1), (375, 71, 1), (376, 71, 1), (377, 71, 1), (378, 71, 2), (380, 72, 1), (381, 72, 1), (382, 72, 1),
-    (383, 72, 1), (384, 72, 1), (385, 72, 1), (386, 70, 1), (394, 74, 1), (395, 74, 1), (396, 74, 1), (397, 74, 1),
-    (398, 74, 1), (399, 74, 1), (400, 74, 1), (401, 74, 1), (402, 74, 1), (408, 74, 1), (413, 64, 1), (415, 42, 1),
-    (416, 64, 1), (418, 48, 2), (421, 52, 3), (424, 64, 1), (427, 43, 1), (429, 64, 1), (430, 64, 1), (432, 64, 1),
-    (435, 75, 1), (441, 75, 1), (446, 76, 1), (449, 76, 1), (455, 76, 1), (456, 76, 1), (461, 77, 1), (464, 77, 1),
-    (470, 77, 1), (471, 77, 1), (472, 77, 1), (477, 78, 1), (481, 78, 1), (488, 78, 1), (489, 78, 1), (494, 79, 1),
-    (498, 79, 1), (505, 79, 1), (506, 79, 1), (511, 80, 1), (515, 80, 1), (522, 80, 1), (523, 80, 1), (528, 81, 1),
-    (532, 81, 1), (539, 81, 1), (540, 81, 1), (545, 82, 1), (549, 82, 1), (556, 82, 1), (557, 82, 1), (562, 83, 1),
-    (566, 83, 1), (573, 83, 1), (574, 83, 1), (579, 84, 1), (582, 84, 1), (588, 84, 1), (589, 84, 1), (594, 85, 1),
-    (597, 85, 1), (603, 85, 1), (604, 85, 1), (609, 86, 1), (612, 86, 1), (618, 86, 1), (619, 86, 1), (620, 86, 1),
-    (626, 43, 1), (627, 87, 1), (630, 87, 1), (636, 87, 1), (637, 87, 1), (642, 88, 1), (645, 88, 1), (651, 88, 1),
-    (652, 88, 1), (657, 89, 1), (660, 89, 1), (666, 89, 1), (667, 89, 1), (672, 90, 1), (675, 90, 1), (681, 90, 1),
-    (682, 90, 1), (687, 91, 1), (690, 91, 1), (696, 91, 1), (697, 91, 1), (702, 92, 1), (705, 92, 1), (716, 42, 1),
-    (719, 43, 1), (720, 92, 1), (723, 92, 1), (729, 92, 1), (734, 93, 1), (737, 93, 1), (746, 93, 1), (749, 93, 1),
-    (755, 93, 1), (756, 93, 1), (761, 94, 1), (764, 94, 1), (770, 94, 1), (771, 94, 1), (776, 96, 1), (779, 95, 1),
-    (785, 96, 1), (786, 96, 1), (787, 96, 1), (788, 96, 2), (795, 99, 1), (799, 99, 1), (804, 99, 1), (810, 101, 1),
-    (813, 101, 1), (821, 146, 1), (832, 101, 1), (843, 101, 1), (856, 102, 1), (857, 102, 1), (858, 102, 1),
-    (859, 102, 1), (860, 102, 1), (861, 102, 1), (865, 102, 1), (875, 106, 2), (878, 108, 1), (891, 104, 1),
-    (898, 110, 1), (899, 110, 1), (905, 114, 1), (906, 114, 1), (909, 113, 1), (915, 115, 1), (916, 115, 1),
-    (921, 119, 1), (925, 121, 1), (927, 122, 1), (929, 123, 1), (931, 124, 1), (933, 125, 1), (934, 125, 1),
-    (935, 125, 1), (936, 125, 1), (937, 125, 1), (938, 125, 1), (940, 126, 1), (941, 126, 1), (943, 127, 1),
-    (944, 127, 1), (945, 127, 1), (946, 127, 1), (947, 127, 1), (948, 127, 1), (949, 127, 1), (950, 127, 1),
-    (952, 128, 1), (953, 128, 1), (954, 128, 1), (955, 128, 1), (956, 128, 1), (984, 118, 1), (1000, 130, 2),
-    (1007, 136, 1), (1008, 136, 1), (1009, 136, 1), (1010, 136, 1), (1011, 136, 1), (1012, 136, 1), (1013, 136, 1),
-    (1014, 136, 1), (1015, 136, 1), (1017, 137, 1), (1019, 138, 1), (1021, 139, 1), (1023, 140, 1), (1025, 141, 1),
-    (1027, 142, 1), (1047, 134, 1),
+    (34, 5, 5), (39, 11, 1), (87, 13, 1), (88, 13, 1), (89, 13, 1), (90, 13, 4), (94, 16, 1), (95, 16, 1), (96, 16, 1),
+    (97, 16, 2), (99, 17, 1), (100, 17, 1), (101, 17, 1), (102, 17, 1), (105, 20, 19), (127, 41, 1), (130, 41, 1),
+    (140, 42, 1), (143, 42, 1), (152, 43, 1), (155, 43, 1), (164, 44, 1), (168, 44, 1), (178, 45, 1), (181, 45, 1),
+    (191, 46, 1), (195, 46, 1), (204, 48, 2), (208, 47, 1), (217, 52, 3), (222, 51, 1), (231, 57, 5), (238, 56, 1),
+    (247, 63, 1), (252, 63, 1), (254, 63, 1), (255, 63, 1), (258, 63, 1), (268, 64, 1), (271, 64, 1), (280, 64, 1),
+    (281, 64, 1), (282, 64, 1), (283, 64, 1), (284, 64, 1), (285, 64, 1), (287, 64, 1), (289, 64, 1), (290, 64, 1),
+    (291, 64, 1), (294, 64, 1), (303, 66, 1), (306, 66, 1), (316, 67, 1), (319, 67, 1), (320, 67, 1), (321, 67, 1),
+    (322, 67, 1), (323, 67, 1), (333, 68, 1), (336, 68, 1), (344, 69, 1), (345, 69, 1), (346, 69, 1), (347, 69, 1),
+    (348, 69, 1), (349, 69, 1), (350, 69, 1), (351, 69, 1), (352, 69, 1), (353, 69, 1), (354, 69, 1), (355, 69, 1),
+    (356, 69, 1), (357, 69, 1), (358, 69, 1), (359, 69, 1), (360, 69, 1), (361, 69, 1), (362, 69, 1), (363, 69, 1),
+    (371, 71, 1), (372, 71, 1), (373, 71, 1), (374, 71, 1), (375, 71, 1), (376, 71, 1), (377, 71, 1), (378, 71, 1),
+    (379, 71, 1), (380, 71, 1), (381, 71, 1), (382, 71, 1), (383, 71, 2), (385, 72, 1), (386, 72, 1), (387, 72, 1),
+    (388, 72, 1), (389, 72, 1), (390, 72, 1), (391, 70, 1), (399, 74, 1), (400, 74, 1), (401, 74, 1), (402, 74, 1),
+    (403, 74, 1), (404, 74, 1), (405, 74, 1), (406, 74, 1), (407, 74, 1), (413, 74, 1), (418, 64, 1), (420, 42, 1),
+    (421, 64, 1), (423, 48, 2), (426, 52, 3), (429, 64, 1), (432, 43, 1), (434, 64, 1), (435, 64, 1), (437, 64, 1),
+    (440, 75, 1), (446, 75, 1), (451, 76, 1), (454, 76, 1), (460, 76, 1), (461, 76, 1), (466, 77, 1), (469, 77, 1),
+    (475, 77, 1), (476, 77, 1), (477, 77, 1), (482, 78, 1), (486, 78, 1), (493, 78, 1), (494, 78, 1), (499, 79, 1),
+    (503, 79, 1), (510, 79, 1), (511, 79, 1), (516, 80, 1), (520, 80, 1), (527, 80, 1), (528, 80, 1), (533, 81, 1),
+    (537, 81, 1), (544, 81, 1), (545, 81, 1), (550, 82, 1), (554, 82, 1), (561, 82, 1), (562, 82, 1), (567, 83, 1),
+    (571, 83, 1), (578, 83, 1), (579, 83, 1), (584, 84, 1), (587, 84, 1), (593, 84, 1), (594, 84, 1), (599, 85, 1),
+    (602, 85, 1), (608, 85, 1), (609, 85, 1), (614, 86, 1), (617, 86, 1), (623, 86, 1), (624, 86, 1), (625, 86, 1),
+    (631, 43, 1), (632, 87, 1), (635, 87, 1), (641, 87, 1), (642, 87, 1), (647, 88, 1), (650, 88, 1), (656, 88, 1),
+    (657, 88, 1), (662, 89, 1), (665, 89, 1), (671, 89, 1), (672, 89, 1), (677, 90, 1), (680, 90, 1), (686, 90, 1),
+    (687, 90, 1), (692, 91, 1), (695, 91, 1), (701, 91, 1), (702, 91, 1), (707, 92, 1), (710, 92, 1), (721, 42, 1),
+    (724, 43, 1), (725, 92, 1), (728, 92, 1), (734, 92, 1), (739, 93, 1), (742, 93, 1), (751, 93, 1), (754, 93, 1),
+    (760, 93, 1), (761, 93, 1), (766, 94, 1), (769, 94, 1), (775, 94, 1), (776, 94, 1), (781, 96, 1), (784, 95, 1),
+    (790, 96, 1), (791, 96, 1), (792, 96, 1), (793, 96, 2), (800, 99, 1), (804, 99, 1), (809, 99, 1), (815, 101, 1),
+    (818, 101, 1), (827, 117, 1), (830, 117, 1), (840, 43, 1), (843, 117, 1), (849, 117, 1), (850, 117, 1),
+    (851, 117, 1), (856, 118, 1), (859, 118, 1), (865, 118, 1), (869, 153, 1), (880, 101, 1), (891, 101, 1),
+    (904, 102, 1), (905, 102, 1), (906, 102, 1), (907, 102, 1), (908, 102, 1), (909, 102, 1), (913, 102, 1),
+    (923, 106, 2), (926, 108, 1), (939, 104, 1), (946, 110, 1), (947, 110, 1), (953, 114, 1), (954, 114, 1),
+    (957, 113, 1), (963, 115, 1), (964, 115, 1), (965, 115, 1), (966, 115, 1), (972, 121, 1), (973, 121, 1),
+    (976, 120, 1), (982, 122, 1), (983, 122, 1), (988, 126, 1), (992, 128, 1), (994, 129, 1), (996, 130, 1),
+    (998, 131, 1), (1000, 132, 1), (1001, 132, 1), (1002, 132, 1), (1003, 132, 1), (1004, 132, 1), (1005, 132, 1),
+    (1007, 133, 1), (1008, 133, 1), (1010, 134, 1), (1011, 134, 1), (1012, 134, 1), (1013, 134, 1), (1014, 134, 1),
+    (1015, 134, 1), (1016, 134, 1), (1017, 134, 1), (1019, 135, 1), (1020, 135, 1), (1021, 135, 1), (1022, 135, 1),
+    (1023, 135, 1), (1051, 125, 1), (1067, 137, 2), (1074, 143, 1), (1075, 143, 1), (1076, 143, 1), (1077, 143, 1),
+    (1078, 143, 1), (1079, 143, 1), (1080, 143, 1), (1081, 143, 1), (1082, 143, 1), (1084, 144, 1), (1086, 145, 1),
+    (1088, 146, 1), (1090, 147, 1), (1092, 148, 1), (1094, 149, 1), (1114, 141, 1),
 )

@@ -1,0 +1,108 @@
+"""The probabilities of one head's answers."""
+
+from __future__ import annotations
+
+import math
+from array import array
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, NoReturn
+
+from lbj._classifiers.scoring import Scorer
+from lbj._errors import ConstraintError, LbjError, SolverError, brief
+from lbj._inference.heads import UNKNOWN, Fixes, GroundHead, check_labels, checked_fix
+from lbj._inference.solution import Solution, parts_of
+from lbj._inference.variables import Variable, probabilities_in
+from lbj._limits import COUNTING
+from lbj._packages import modes
+from lbj._packages.memo import key_for
+from lbj._parameters import is_count
+from lbj._solving.answer import Answer
+from lbj._solving.solvers import ILPInference
+from lbj._solving.summing.distribution import Distribution, Intractable, sharpened
+
+_MOST_NAMED = 5
+
+
+def refusal(name: str, culprits: Iterable[object]) -> NoReturn:
+    lines = list(dict.fromkeys(f"  {each}" for each in culprits))
+    lines[_MOST_NAMED:] = [f"  and {len(lines) - _MOST_NAMED:,} more"] * (len(lines) > _MOST_NAMED)
+    COUNTING.check(math.inf, name=name, culprits="\n".join(lines))
+    raise AssertionError
+
+
+def distribution_of(ground: GroundHead, *, approximate: bool = False, sharpness: float | None = None) -> Distribution:
+    """By default it is as sharp as the inference's model says."""
+    sharpness = sharpness or ground.grounder.objective.model.calibration.sharpness
+    try:
+        found = Distribution(sharpened(ground.problem, sharpness), approximate=approximate)
+    except Intractable as fault:
+        grounder = ground.grounder
+        factors = (each.factor.own_statements[0] for each in dict.fromkeys(grounder.templates))
+        culprits = [grounder.statements[index] for index in fault.rules if index < len(grounder.statements)]
+        refusal(ground.grounding.name, culprits or [*factors, *dict.fromkeys(grounder.statements)])
+    if found.is_empty:
+        # This raises Infeasible, with the conflict, if it is so.
+        ground.solve(ILPInference())
+        raise SolverError(f"The estimate for {ground.grounding.name} met no answer that obeys the hard statements.")
+    return found
+
+
+class Marginals:
+    """Each variable's probabilities under the rules: `marginals[Tag, token]`."""
+
+    def __init__(self, ground: GroundHead, distribution: Distribution) -> None:
+        self._ground, self._distribution, self.exact = ground, distribution, distribution.is_exact
+
+    @property
+    def log_partition(self) -> float:
+        """The logarithm of the sum of exp(objective) over the answers."""
+        return self._distribution.log_partition
+
+    @cached_property
+    def _all(self) -> list[list[float]]:
+        return probabilities_in(self._ground.grounder.formulas, self._distribution.marginals())
+
+    def _variable(self, classifier: Scorer, item: object) -> Variable | None:
+        return self._ground.grounder.tables.get(classifier, {}).get(key_for(item))
+
+    def __getitem__(self, variable: tuple[Any, Any] | Variable) -> dict[Any, float]:
+        """An object that the problem does not mention is on its own."""
+        classifier, item = parts_of(variable)
+        if (found := self._variable(classifier, item)) is None:
+            objective = self._ground.grounder.objective
+            with modes.predicting():
+                return classifier.by_label(objective.row(classifier, item), objective.model.calibration.sharpness)
+        own = [self._all[choice][1] for choice in found.choices] if found.is_multi else self._all[found.first_choice]
+        return dict(zip(found.labels, own))  # noqa: B905 (they are as long, and checking is slow)
+
+    def __repr__(self) -> str:
+        return f"<Marginals of {len(self._ground.grounder.variables):,} variables, exact={self.exact}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("Marginals cannot be pickled, since they know their objects by identity. Send their dicts.")
+
+    def probability(self, values: Fixes, /) -> float:
+        """That of all these together. Each is `(classifier, object, value)`."""
+        fixed = array("i", [UNKNOWN]) * len(self._ground.problem.formulas.best_values())
+        is_possible = True
+        for classifier, item, value in map(checked_fix, values):
+            if (variable := self._variable(classifier, item)) is None:
+                raise ConstraintError(
+                    f"{classifier.name}({brief(item)}) is no variable of this problem. Mention it with `out`."
+                )
+            is_set = variable.is_multi and isinstance(value, Iterable) and not isinstance(value, str)
+            check_labels(variable, labels := list(value) if is_set else [value])
+            given = {variable.index_of(label) for label in labels}
+            for place, choice in enumerate(variable.choices):
+                wanted = int(place in given) if variable.is_multi else next(iter(given)) or 0
+                is_possible &= fixed[choice] in (UNKNOWN, wanted)
+                fixed[choice] = wanted
+        return self._distribution.probability(fixed) if is_possible else 0.0
+
+
+def samples(ground: GroundHead, count: int, seed: int) -> list[Solution]:
+    if not is_count(count, 0) or not is_count(seed, 0) or seed >= 2**32:
+        raise LbjError(f"sample needs n and seed to be whole numbers, 0 or more, not {brief((count, seed))}.")
+    drawn = distribution_of(ground).samples(count, seed)
+    return [ground.solution(Answer(each, False, "sampling"), None) for each in drawn]

@@ -1,0 +1,91 @@
+"""The conditional random field."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lbj._errors import TrainingError
+from lbj._features.examples import Rows
+from lbj._joint import rounds
+from lbj._joint.learners import JointRun, Stepping, Working
+from lbj._joint.likelihood import Ascent, Likelihood
+from lbj._joint.model import JointModel
+from lbj._learners.base import Progress, reporting_divergence
+from lbj._limits import COUNTING
+from lbj._parameters import check_among, check_number
+from lbj._solving.summing import distribution
+
+# A round makes as many passes as it takes to reach this many steps, up to a limit. So a small corpus converges too.
+FEWEST_STEPS, MOST_PASSES = 2000, 20
+SMALLEST_GRADIENT = 2e-3
+# The rate is halved after this many passes, and is a third after twice as many.
+HALF_LIFE = 5
+
+
+@dataclass(frozen=True)
+class CRF(Stepping):
+    """Maximises the log-likelihood of the gold values under the rules, less `l1` and `l2` times the weights' norms."""
+
+    l1: float = 0.0
+    l2: float = 0.1
+    _: KW_ONLY
+    learning_rate: float = 0.5
+    start: str = "zero"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_number(self, "l1", least=0)
+        check_number(self, "l2", least=0)
+        check_number(self, "learning_rate", above=0)
+        check_among(self, "start", ["zero", "trained"])
+
+    def train(self, run: JointRun, counts: Sequence[int], progress: Progress) -> Iterator[JointModel]:
+        working = Working(run, from_start=run.continues or self.starts_trained, prepare=distribution.narrowed)
+        for structure, statements in working.statements.items():
+            structure.summing = _summing(run, structure, statements)
+        pairs = zip(run.corpus.trainees, working.tables, strict=True)
+        ascents = [Ascent(table.weights, _units(each.rows, len(table.lexicon))) for each, table in pairs]
+        ascents.append(Ascent(working.learned, None))
+        loop = Likelihood(run.corpus.heads, *working.parts, ascents, SMALLEST_GRADIENT)
+        passes, steps = min(math.ceil(FEWEST_STEPS / len(run.heads)), MOST_PASSES), 0
+
+        def take_steps(order: NDArray[np.int64]) -> None:
+            nonlocal steps
+            loop.rate = self.learning_rate / (1 + steps // len(run.heads) / (HALF_LIFE * passes))
+            loop.take_steps(run.heads[order])
+            steps += len(order)
+            for ascent in ascents if steps % len(run.heads) == 0 and (self.l1 or self.l2) else ():
+                ascent.shrink(loop.rate * self.l1, loop.rate * self.l2)
+
+        with reporting_divergence(self):
+            for _ in self.run_rounds(take_steps, len(run.heads), [passes * each for each in counts], progress):
+                yield working.model()
+
+
+def _units(rows: Rows, features: int) -> NDArray[np.float32] | None:
+    """The mean square of the strengths of the bias and of each feature, so that a feature's unit does not matter."""
+    if rows.strengths is None:
+        return None
+    squares = np.bincount(rows.ids, np.square(rows.strengths, dtype=np.float64), features)
+    means = squares / np.maximum(np.bincount(rows.ids, minlength=features), 1)
+    return np.append(1, np.where(means > 0, np.clip(means, 1e-30, 1e30), 1)).astype(np.float32)
+
+
+def _summing(run: JointRun, structure: rounds.Structure, statements: bytes) -> object:
+    learned = dict(np.asarray(structure.penalties).reshape(-1, 2).tolist())
+    places = {number: place for place, number in enumerate(sorted({*learned.values()}))}
+    try:
+        return distribution.exactly(structure.problem, {rule: places[number] for rule, number in learned.items()})
+    except distribution.Intractable as fault:
+        numbers = np.frombuffer(statements, np.int32)
+        named = {run.statements[numbers[rule]] for rule in fault.rules if rule < len(numbers) and numbers[rule] >= 0}
+        raise TrainingError(
+            f"CRF cannot sum over the answers of {run.corpus.name} in {COUNTING.read():,} steps, because of "
+            f"{'; '.join(sorted(named)) or 'the loops among its factors and rules'}. Train without that, and add it in "
+            f"an inference that invokes this one; use StructuredPerceptron(); or raise {COUNTING.variable}."
+        ) from None

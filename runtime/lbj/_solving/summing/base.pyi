@@ -1,0 +1,12 @@
+from array import array
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lbj._solving.elimination.graph import Graph
+
+class Summing:
+    graph: Graph
+    def log_sum(self, fixed: array[int] | None = None) -> float: ...
+    def marginals(self) -> NDArray[np.float64]: ...
+    def sample(self, random: np.random.RandomState) -> array[int]: ...
