@@ -32,9 +32,9 @@ class CRF(Stepping):
     """Maximises the log-likelihood of the gold values under the rules, less `l1` and `l2` times the weights' norms."""
 
     l1: float = 0.0
-    l2: float = 0.1
+    l2: float = 0.05
     _: KW_ONLY
-    learning_rate: float = 0.5
+    learning_rate: float = 1.0
     start: str = "zero"
 
     def __post_init__(self) -> None:

@@ -55,7 +55,7 @@ _package = _lbj.Package(
         "Compiled": "models/Compiled-d165459951d6a3c7.lbjmodel",
         "Confident": "models/Confident-7c9762ae8b00f787.lbjmodel",
         "Descent": "models/Descent-4eaea45243724a6e.lbjmodel",
-        "Field": "models/Field-56206cbbc11ecc7f.lbjmodel",
+        "Field": "models/Field-9a038f080fc2af9a.lbjmodel",
         "Fielded": "models/Fielded-2c22ec48f7bb2904.lbjmodel",
         "Lengths": "models/Lengths-c474a449a7bad6fd.lbjmodel",
         "Logistic": "models/Logistic-921a3d8a068878dc.lbjmodel",
@@ -74,7 +74,7 @@ _package = _lbj.Package(
         "Tempered": "models/Tempered-ca83641a447ef28a.lbjmodel",
         "Topics": "models/Topics-59f19da2a8695efb.lbjmodel",
         "Winnow": "models/Winnow-8cd826cb1cb2555f.lbjmodel",
-        "Wrapped": "models/Wrapped-43d78bca6be11095.lbjmodel",
+        "Wrapped": "models/Wrapped-67bb1f3ab596a999.lbjmodel",
     },
 )
 _package.borrowed["Chain"] = {"base.*": "e2382e3f822b31dc", "base.Size": "716adc51db36b5fd"}
@@ -1136,7 +1136,7 @@ _package.versions = {
     "Both": "b874344157cf476f", "Chain": "6bbec00abd7816f5", "CharNGrams": "989a52e65f8dd027",
     "Compiled": "5e9b95c0742ea768", "Confident": "1e33aa381ae2f773", "Counting": "94bfddb8bccb7acb",
     "Counts": "33b07d0dc58ef2ce", "DATA": "bb28644aae02b520", "Descent": "218055a53f64efcb",
-    "Differ": "d7705d9bfa9cc19a", "Field": "0ae412f120873c64", "Fielded": "750cf602078121aa",
+    "Differ": "d7705d9bfa9cc19a", "Field": "e4b6b06950dd1b3b", "Fielded": "750cf602078121aa",
     "Fielded#1": "725d3a8696e4690f", "Final": "69b1d033bf150066", "First": "a671860aa88a620f",
     "Follows": "250a653537b40f0a", "Follows#1": "50a2cafc59f6d56f", "Grams": "4b13e436eb15572e",
     "Initial": "394d25b1a849ce6a", "LIMIT": "4a40e2d5f5696116", "Label": "725d3a8696e4690f", "Last": "990eef3ce2a3aeee",
@@ -1152,7 +1152,7 @@ _package.versions = {
     "Spelled": "6bdb2581f10d91c3", "Suffixes": "805e972d3c3e51bc", "Sums": "fa81c4cda9241706",
     "Svm": "fa485ef4a308c402", "Tempered": "16b3c1186e68fa60", "Token": "52f1856d55a40b56",
     "Topics": "a7dfe012b68e66dc", "Topics#1": "5e547456dbc42c9e", "Winnow": "911bc334dbb5de22",
-    "Word": "49a6f516164d4a3c", "Words": "3934ba7bfcbabffc", "Wrapped": "98f34527c8506f63", "_Near": "68db8c223699d7d1",
+    "Word": "49a6f516164d4a3c", "Words": "3934ba7bfcbabffc", "Wrapped": "7a5a1659bc504f1d", "_Near": "68db8c223699d7d1",
     "lbj": "7fb31a869316262b", "np": "90a370cfffcc80e3", "parts": "908770898f9bd5ff",
 }
 
