@@ -17,6 +17,7 @@ SCRIPTS = (
     "assistant",
     "structure",
     "probabilities",
+    "encoders",
     "aspects",
     "rebuilding",
     "scale",

@@ -44,9 +44,9 @@ def crfsuite_chunks(model, test):
 def confidences(spec, sentences):
     """Each token's tag, with its probability."""
     found = []
-    for sentence, solution in zip(sentences, spec.Chunking.solve_all(sentences), strict=True):
-        marginals = spec.Chunking.marginals(sentence)
-        found += [(tag, marginals[variable][tag]) for variable, tag in solution.items()]
+    for marginals in map(spec.Chunking.marginals, sentences):
+        pairs = zip(marginals.solution, marginals.solution.items(), strict=True)
+        found += [(tag, marginals[variable][tag]) for variable, (_, tag) in pairs]
     return found
 
 

@@ -50,7 +50,8 @@ def _lower_text(scope: Scope, applied: nodes.Applied, parameter: nodes.Parameter
     if signature.takes_token:
         is_misfit = parameter.type_name == "str" if part is None else getattr(part.expression, "attr", "") == "form"
     else:
-        is_misfit = part is None and parameter.type_name in _NOT_STRINGS and name != "Lookup"
+        is_taken = name == "Lookup" or (name, parameter.type_name) == ("Embedding", "Token")
+        is_misfit = part is None and parameter.type_name in _NOT_STRINGS and not is_taken
     if is_misfit or len(more) != len(signature.example) - 1 or not _may_fit(signature, more):
         example = library.example_of(name)
         scope.report(Problem.WRONG_ARGUMENTS.at(applied.span, name=name, wanted=signature.wanted, example=example))
@@ -63,6 +64,8 @@ def _lower_text(scope: Scope, applied: nodes.Applied, parameter: nodes.Parameter
 def _may_fit(signature: library.Signature, arguments: tuple[Code, ...]) -> bool:
     """Only literals can be judged here."""
     if not signature.has_lengths:
+        if signature.returns.kind is nodes.Kind.REAL:
+            return all(isinstance(getattr(code.expression, "value", ""), str | ast.AST) for code in arguments)
         return not any(isinstance(code.expression, ast.Constant) for code in arguments)
     literals = [ast.literal_eval(code.expression or "") for code in arguments if literal_numbers(code) is not None]
     return all(type(each) is int and each > 0 for each in literals) and literals == sorted(literals)

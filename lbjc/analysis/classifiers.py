@@ -17,6 +17,7 @@ from lbjc.analysis.program import (
     Scores,
     Shifted,
     Use,
+    Vector,
     Written,
     uses_on_the_object,
 )
@@ -57,11 +58,16 @@ class _Lowering:
         declaration, expression = self._declaration, self._settled(self._declaration.expression)
         labeler = self._labeler()
         returns, clauses = self._returns, self._clauses()
-        definition: Written | Learned | Scores | Constrained | Features
+        definition: Written | Learned | Scores | Vector | Constrained | Features
         if isinstance(expression, nodes.Learn):
             definition = self._learned(expression, clauses, labeler)
-            if returns.values is None and labeler is not None and labeler.returns.values is not None:
-                returns = dataclasses.replace(returns, values=labeler.returns.values)
+            if not returns.has_values and labeler is not None and labeler.returns.has_values:
+                # Another spec's names mean nothing here.
+                listing = None if labeler.origin else labeler.returns.listing
+                returns = dataclasses.replace(returns, values=labeler.returns.values, listing=listing)
+        elif isinstance(expression, nodes.Vector):
+            self._check_returning(expression)
+            definition = Vector(expression.body, expression.batch_size, expression.is_stored)
         elif isinstance(expression, nodes.Scores):
             definition = self._scores(expression)
         elif isinstance(expression, nodes.Constrained):
@@ -70,6 +76,8 @@ class _Lowering:
             definition = check_body(self._scope, self._name, returns, expression.body)
         else:
             definition = self._composed(expression, returns)
+        if returns.listing is not None:
+            self._scope.check_reads(returns.listing)
         own = Classifier(
             name=self._name,
             span=declaration.name.span,
@@ -224,10 +232,13 @@ class _Lowering:
             self._report(
                 Problem.LEARNED_TYPE.at(place, name=self._name, declared=self._returns, how="scored", types=types)
             )
-        check_returning(self._scope, self._name, scores.body)
-        if scores.batch_size is not None:
-            self._scope.check_reads(scores.batch_size)
+        self._check_returning(scores)
         return Scores(scores.body, scores.batch_size)
+
+    def _check_returning(self, whole: nodes.Scores | nodes.Vector) -> None:
+        check_returning(self._scope, self._name, whole.body)
+        if whole.batch_size is not None:
+            self._scope.check_reads(whole.batch_size)
 
     def _constrained(self, constrained: nodes.Constrained) -> Constrained | Features:
         name, parameter = constrained.inference, self._declaration.parameter
@@ -256,7 +267,7 @@ class _Lowering:
             self._report(
                 Problem.LEARNED_TYPE.at(place, name=name, declared=self._returns, how="learned", types=_LISTED)
             )
-        elif labeler is None and (self._returns.values is None or clauses.train_on or clauses.test_on):
+        elif labeler is None and (not self._returns.has_values or clauses.train_on or clauses.test_on):
             self._report(Problem.NO_LABELER.at(place, name=name))
         # What a discrete learner predicts says nothing of its features, so a float among them is real.
         context = ReturnType(common_kind([self._returns.kind, Kind.REAL]), Shape.NAMED)

@@ -25,6 +25,9 @@ CLASSIFIERS = {
     "NGrams": Signature(_SEVERAL, _RANGE, ("r['text']", "1", "2"), has_lengths=True),
     "CharNGrams": Signature(_SEVERAL, _RANGE, ("r['text']", "3", "5"), has_lengths=True),
     "Lookup": Signature(_ONE, "a string and a mapping", ("t.form", "CLUSTERS")),
+    "Embedding": Signature(
+        ReturnType(Kind.REAL, Shape.NAMED), "a string or a token, and a model's name or Path", ("r['text']", "MODEL")
+    ),
     "Listed": Signature(_SEVERAL, "a token and its phrases", ("t", "CITIES"), takes_token=True),
 }
 NAMES = frozenset(CLASSIFIERS)

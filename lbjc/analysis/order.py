@@ -41,7 +41,9 @@ def _mentioned_by(unit: Unit) -> frozenset[str]:
         names = [use.name for use in (*unit.parts, *([unit.labeler] if unit.labeler else []))]
         if isinstance(unit.definition, Constrained):
             names += [unit.definition.inference, unit.definition.classifier.name]
-        return frozenset(names).union(*(code.reads for code in (*unit.codes, *unit.clauses.codes)))
+        return frozenset(names).union(
+            *(code.reads for code in (*unit.codes, *unit.clauses.codes, _code_of(unit)) if code)
+        )
     if isinstance(unit, Rules):
         return frozenset([unit.inputs.name] if unit.inputs else []).union(*(code.reads for code in unit.codes))
     return frozenset(() if isinstance(unit, nodes.Resource) else unit.code.reads)
@@ -136,6 +138,8 @@ def _in_order(needs: Mapping[int, set[int]], rank: Callable[[int], list[int]]) -
 
 def _code_of(unit: Unit) -> Code | None:
     """What runs when the unit is defined."""
+    if isinstance(unit, Classifier):
+        return unit.returns.listing
     return unit.code if isinstance(unit, nodes.PythonBlock | nodes.Param) else None
 
 

@@ -95,6 +95,13 @@ class Scores:
 
 
 @record
+class Vector:
+    body: Body
+    batch_size: Code | None
+    is_stored: bool
+
+
+@record
 class Constrained:
     inference: str
     classifier: Use
@@ -107,7 +114,7 @@ class Classifier:
     span: Span
     returns: nodes.ReturnType
     parameter: nodes.Parameter
-    definition: Written | Learned | Scores | Constrained | Features
+    definition: Written | Learned | Scores | Vector | Constrained | Features
     labeler: Use | None = None
     doc: str | None = None
     cached: bool = False
@@ -132,7 +139,7 @@ class Classifier:
         match self.definition:
             case Written(body):
                 return [body.code]
-            case Scores(body, size):
+            case Scores(body, size) | Vector(body, size):
                 return [body.code, *filter(None, [size, self.clauses.calibrate_on]), *self.clauses.abstain]
             case Learned(features):
                 return [*self.clauses.codes, *codes_in(features)]
@@ -155,7 +162,7 @@ class Classifier:
                 return list(sensed.values())
             case Learned(features):
                 return list(uses_in(features))
-            case Scores() | Constrained():
+            case Scores() | Vector() | Constrained():
                 return []
         return list(uses_in(self.definition))
 

@@ -12,7 +12,7 @@ import filelock
 from lbj import LbjError
 from lbj._tools import SUFFIX
 from lbjc.analysis.effects import EVERYTHING
-from lbjc.analysis.program import Program
+from lbjc.analysis.program import Program, Text, walk
 from lbjc.builder import output
 from lbjc.builder.delegation import delegate_to
 from lbjc.builder.events import Observer, Outcome, Request
@@ -23,6 +23,7 @@ from lbjc.builder.tracking import shortcut
 from lbjc.builder.tracking.inputs import CACHE, FILE, SOURCES, Inputs, digest, is_on_disk, kind_of
 from lbjc.builder.workers import cores
 from lbjc.codegen.module import generate
+from lbjc.codegen.plans import text_of
 from lbjc.codegen.views import Bindings
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
@@ -98,7 +99,10 @@ def _contents(project: Project, session: Session) -> output.Contents:
         for places in [session.fingerprints.borrowed(program, name)]
     }
     spec_folder = project.spec_folder(program)
-    bindings = Bindings(spec_folder, settled, gathered.copies, files, session.labels, versions, borrowed)
+    texts = (each for unit in program.classifiers.values() if unit.features for each in walk(unit.features))
+    named = [each.arguments[0] for each in texts if isinstance(each, Text) and each.name == "Embedding"]
+    encoders = {text_of(each): session.workspace.encoder(program, each) for each in named}
+    bindings = Bindings(spec_folder, settled, gathered.copies, files, session.labels, versions, borrowed, encoders)
     stored = {**gathered.files, **{files[name]: models[name] for name in models}}
     text, history = generate(program, bindings).text, _history(project, session)
     return output.Contents(project.folder_of(program), program.source.whole_file, text, history, stored)

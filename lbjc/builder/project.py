@@ -14,7 +14,7 @@ from lbjc.builder import output, resources
 from lbjc.builder.events import Observer, Outcome, Request
 from lbjc.builder.steps.session import Session, Workers
 from lbjc.builder.tracking.fingerprints import Fingerprints
-from lbjc.builder.tracking.inputs import FILE, SOURCES, Inputs
+from lbjc.builder.tracking.inputs import FILE, SOURCES, Inputs, digest
 from lbjc.builder.workspace import Workspace
 from lbjc.codegen.module import generate
 from lbjc.codegen.views import Bindings
@@ -75,7 +75,16 @@ class Project:
         """Each program's session. A program is imported as its turn comes, when those before it have their models."""
         workspace = Workspace(self.inputs)
         with workspace.entered():
-            fingerprints = Fingerprints(self.programs, self.inputs, self._request.defines, workspace.value)
+            fingerprints = Fingerprints(
+                self.programs, self.inputs, self._request.defines, workspace.value, workspace.encoder
+            )
+
+            def version_of(program: Program, name: str) -> str:
+                ingredients, trained = fingerprints.of(program, {}, names=[name])
+                models = [digest(workspace.models[owner].get(each, b"")) for owner, each in trained]
+                return digest(repr([sorted(ingredients.items()), models]))
+
+            workspace.version_of = version_of
 
             def imported(program: Program) -> Session:
                 gathered = self.resources[program] = resources.gather(program, self.inputs)

@@ -9,7 +9,7 @@ import importlib.util
 import linecache
 import operator
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from types import CodeType
 from typing import Any
@@ -17,12 +17,15 @@ from typing import Any
 from lbj._tools import Instance, Origin, Package
 from lbjc.analysis.program import Program
 from lbjc.builder.faults import Faults
+from lbjc.builder.tracking.cache import Cache
 from lbjc.builder.tracking.inputs import Inputs
 from lbjc.builder.tracking.modules import importing_from
 from lbjc.builder.tracking.recording import Read, recording
 from lbjc.codegen.module import Module
+from lbjc.codegen.plans import text_of
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
+from lbjc.syntax.python import Code
 
 
 @functools.lru_cache(maxsize=32)
@@ -35,10 +38,32 @@ class Workspace:
         self.inputs, self.faults = inputs, Faults()
         self.models: dict[Program, dict[str, bytes]] = {}
         self._modules: dict[Program, tuple[Module, str]] = {}
-        self._is_used = False
+        self._is_used = self._is_importing = False
+        self._encoders: dict[str, tuple[str, str]] = {}
         # For each package, the models that may be loaded, if not all.
         self._offered: dict[str, Collection[str] | None] = {}
-        self._origin = Origin(Instance(), models=self._model)
+        # A digest of all that decides a declaration's results, but for what it reads as it runs.
+        self.version_of: Callable[[Program, str], str] | None = None
+        self._origin = self._new_origin()
+
+    def _new_origin(self) -> Origin:
+        reads: dict[str, str] = {}
+
+        @functools.cache
+        def vector_store(package: Package, name: str, version: str | None) -> object:
+            from lbjc.builder.tracking.vector_store import VectorStore
+
+            program = next(each for each in self._modules if each.package == package.module)
+            folder = Cache(program.folder, program.package).folder
+            if version is not None:
+                return VectorStore(folder, f"{name} {version}", version, self.inputs, None)
+            assert self.version_of is not None
+            return VectorStore(folder, name, self.version_of(program, name), self.inputs, reads)
+
+        def when_imported(package: Package, name: str, version: str | None) -> object:
+            return None if self._is_importing else vector_store(package, name, version)
+
+        return Origin(Instance(), models=self._model, vector_stores=when_imported)
 
     @contextlib.contextmanager
     def entered(self) -> Iterator[None]:
@@ -64,6 +89,18 @@ class Workspace:
         """What a module-level name, which may have dots, is bound to."""
         return operator.attrgetter(name)(sys.modules[program.package])
 
+    def encoder(self, program: Program, model: Code) -> tuple[str, str]:
+        """The name and the revision of what an `Embedding` names. It is fetched if this machine lacks it."""
+        from lbj._tools import located
+
+        with self.faults.reported(model.span):
+            given = eval(text_of(model), vars(sys.modules[program.package]))
+            if isinstance(given, Path):
+                self.inputs.tree(given)
+            if (key := repr(given)) not in self._encoders:
+                self._encoders[key] = located(given)[:2]
+        return self._encoders[key]
+
     def own_modules(self) -> list[str]:
         """The user's modules, and the generated ones."""
         return [*self._finder.imported, *(program.package for program in self._modules)]
@@ -79,7 +116,7 @@ class Workspace:
         if self._is_used:
             self._finder.forget()
             linecache.clearcache()
-            self._origin = Origin(Instance(), models=self._model)
+            self._origin = self._new_origin()
             for program in self._modules:
                 self._run(program)
         self._is_used = runs_users_code
@@ -108,6 +145,8 @@ class Workspace:
         self._offered[program.package] = ()
         package.__file__ = file
         sys.modules[program.package] = package
+        self._is_importing = True
         with self.faults.reported(program.source.whole_file):
             exec(code, vars(package))
+        self._is_importing = False
         self.offer_models(program)

@@ -85,7 +85,7 @@ class BodyWriter:
 
     def _listed(self, classifier: Classifier, method: str = "one") -> str:
         """The start of a call that checks against the classifier's declared values, if it has any."""
-        is_free = classifier.returns.values is None
+        is_free = not classifier.returns.has_values
         return "" if is_free else _start(f"{self._names.private(classifier.name, 'values')}.{method}")
 
 

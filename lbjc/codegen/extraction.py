@@ -28,7 +28,7 @@ _Step = str | tuple[Features, int]
 
 def senses_its_parts(classifier: Classifier) -> bool:
     """Whether a composed classifier's features are its parts', and not its value under its own name."""
-    is_checked_or_stored = classifier.returns.values is not None or classifier.cache_field is not None
+    is_checked_or_stored = classifier.returns.has_values or classifier.cache_field is not None
     return classifier.returns.shape is Shape.NAMED or classifier.returns.kind is Kind.REAL or not is_checked_or_stored
 
 

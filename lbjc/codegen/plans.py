@@ -3,7 +3,19 @@
 import ast
 
 from lbjc.analysis.graphs import Gathered
-from lbjc.analysis.program import AllOf, Applied, Classifier, Features, Pairings, Program, Shifted, Text, Use, walk
+from lbjc.analysis.program import (
+    AllOf,
+    Applied,
+    Classifier,
+    Features,
+    Pairings,
+    Program,
+    Shifted,
+    Text,
+    Use,
+    Vector,
+    walk,
+)
 from lbjc.codegen.bodies import BodyWriter
 from lbjc.codegen.layout import call, group, wrappable
 from lbjc.codegen.names import Names
@@ -28,7 +40,7 @@ class PlanWriter:
         if isinstance(features, Shifted):
             return self._call("At", self.write(features.operand, parameter), expression(features.offsets))
         if isinstance(features, Text):
-            return self._text(features, parameter)
+            return (self._embedding if features.name == "Embedding" else self._text)(features, parameter)
         use = features if isinstance(features, Use) else features.use
         program, name = use.origin or (self._program, use.name)
         arguments = [origin(use.span) + literal(name), self._bodies.sense_function(use)]
@@ -36,18 +48,24 @@ class PlanWriter:
             arguments += [self._part(features.part, parameter), *["cached=True"] * program.classifiers[name].cached]
         return self._call("Applied", *arguments)
 
+    def _embedding(self, text: Text, parameter: str) -> str:
+        (model,) = text.arguments
+        sense = self._call("embedding", self._names.package, literal(text_of(model)), expression(model))
+        name = origin(text.span) + literal(f"Embedding[{text_of(model)}]")
+        return self._call("Applied", name, sense, *([self._part(text.part, parameter)] if text.part else []))
+
     def _text(self, text: Text, parameter: str) -> str:
         arguments = [origin(text.span) + literal(text.name), *([self._part(text.part, parameter)] if text.part else [])]
         if text.arguments:
             arguments.append(group("arguments=[", map(expression, text.arguments), "]"))
         if len(text.arguments) == 1:
             # Two mappings or lists give different features for one part.
-            label = f"{_text_of(text.part) if text.part else parameter}, {_text_of(text.arguments[0])}"
+            label = f"{text_of(text.part) if text.part else parameter}, {text_of(text.arguments[0])}"
             arguments.append(f"label={literal(label)}")
         return self._call("Text", *arguments)
 
     def _part(self, code: Code, parameter: str) -> str:
-        arguments = [literal(_text_of(code)), f"lambda {parameter}: {wrappable(expression(code))}"]
+        arguments = [literal(text_of(code)), f"lambda {parameter}: {wrappable(expression(code))}"]
         match code.expression:
             case ast.Attribute(ast.Name(name), attribute) if name == parameter:
                 arguments.append(f"attribute={literal(attribute)}")
@@ -59,7 +77,7 @@ class PlanWriter:
         return call(f"{self._names.runtime}.{kind}", *arguments)
 
 
-def _text_of(code: Code) -> str:
+def text_of(code: Code) -> str:
     """The same however it is laid out, since models store it."""
     assert code.expression is not None
     return ast.unparse(code.expression)
@@ -70,10 +88,13 @@ def _composites_in(place: _Place) -> list[_Place]:
     features = program.classifiers[name].features
     uses = (each for each in (walk(features) if features else ()) if isinstance(each, Use))
     places = (use.origin or (program, use.name) for use in uses)
-    return [(owner, own) for owner, own in places if isinstance(owner.classifiers[own].definition, Features)]
+    return [(owner, own) for owner, own in places if isinstance(owner.classifiers[own].definition, Features | Vector)]
 
 
 def _compiled_forms(place: _Place) -> list[str]:
+    if isinstance(place[0].classifiers[place[1]].definition, Vector):
+        # Only a plan computes vectors in batches.
+        return [place[1]]
     features = place[0].classifiers[place[1]].features
     is_compiled = features and any(isinstance(each, Applied | Shifted | Text) for each in walk(features))
     return [place[1]] if is_compiled else []

@@ -1,5 +1,6 @@
 """The expressions and bodies that the templates are given for each unit of a program. Every string here is Python."""
 
+import ast
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import field
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from lbjc.analysis.program import (
     Rules,
     Text,
     Use,
+    Vector,
     Written,
 )
 from lbjc.codegen.bodies import BodyWriter
@@ -44,6 +46,8 @@ class Bindings:
     # A digest of each name's definition; and for each model, those of the other packages' names that it relies on.
     versions: Mapping[str, str] = field(default_factory=dict)
     borrowed: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    # The name and the revision of each encoder, as the spec spells it.
+    encoders: Mapping[str, tuple[str, str]] = field(default_factory=dict)
 
 
 class Function(NamedTuple):
@@ -78,6 +82,10 @@ class ClassifierView:
         # The variables that are defined before it, each with its constructor and arguments.
         listed = {} if own.returns.values is None else {names.private(own.name, "values"): own.returns.values}
         self.constants = {name: (f"{names.runtime}.Values", [*map(literal, each)]) for name, each in listed.items()}
+        if (code := own.returns.listing) is not None and isinstance(code.expression, ast.Set):
+            lists = (each.value if isinstance(each, ast.Starred) else ast.List([each]) for each in code.expression.elts)
+            parts = [origin(code.span) + ast.unparse(each) for each in lists]
+            self.constants = {names.private(own.name, "values"): (f"{names.runtime}.Values.listed", parts)}
 
     @property
     def types(self) -> str:
@@ -87,7 +95,7 @@ class ClassifierView:
         values = returns.values or source.returns.values or self._bindings.labels.get(source.name, ())
         kinds = ["float"] if returns.kind is Kind.REAL else sorted({type(value).__name__ for value in values})
         one = " | ".join(kinds) or self._names.any
-        if returns.shape is Shape.NAMED and not is_scored:
+        if isinstance(own.definition, Vector) or (returns.shape is Shape.NAMED and not is_scored):
             return f"[{self.item_type}]"
         result = one if returns.shape is Shape.ONE else f"{'frozenset' if is_scored else 'list'}[{one}]"
         return f"[{self.item_type}, {result}]"
@@ -144,6 +152,7 @@ class ClassifierView:
             **ClauseWriter(self._names).arguments(clauses),
             "is_tuned": "True" if any(code.sets for code in clauses.codes) else "",
             "allowed": f"lambda {self.parameter}: {wrappable(expression(clauses.allowed))}" if clauses.allowed else "",
+            "weight": f"lambda {self.parameter}: {wrappable(expression(clauses.weight))}" if clauses.weight else "",
             "cached": "True" if own.cached else "",
             "field": literal(own.cache_field) if own.cache_field else "",
         }

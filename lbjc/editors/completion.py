@@ -169,6 +169,8 @@ def _clauses(cursor: Cursor) -> dict[str, Symbol]:
         case Context.HEADER if declared == "inference":
             return {} if state.clause else _keywords(keywords.HEAD)
         case Context.HEADER:
+            if declared == "vector":
+                return _keywords({"cached": keywords.MODIFIERS["cached"], **keywords.STORED})
             return _keywords(keywords.MODIFIERS) if declared in keywords.KINDS else {}
         case Context.EXPRESSION:
             return _keywords(keywords.DECLARATIONS, keywords.USING if declared == "factor" else keywords.TEST_FROM)

@@ -21,7 +21,7 @@ _DECLARATION = re.compile(
     rf"""
     (?:{"|".join(keywords.KINDS)}) (?: [ \t]*\{{ | (?:[ \t]*(?:%|\[\])[ \t]*|[ \t]+) {_DECLARED}\( )
     | (?:{"|".join(keywords.CONSTANTS)}) [ \t]+ {NAME} [ \t]* =
-    | (?:constraint|factor) [ \t]+ {_DECLARED} [ \t]* \(
+    | (?:constraint|factor|vector) [ \t]+ {_DECLARED} [ \t]* \(
     | inference [ \t]+ {NAME} [ \t]+ head\b
     | python [ \t]* \{{
     | /\*\*
@@ -109,7 +109,7 @@ _IN_EXPRESSION = keywords.EXPRESSIONS | keywords.AT | keywords.BATCH | keywords.
 _IN_LEARN = keywords.LEARN_CLAUSES | keywords.PRECISION | keywords.OBSOLETE_CLAUSES | keywords.ROUNDS
 _KEYWORDS_OF = {
     Context.TOP: {},
-    Context.HEADER: keywords.MODIFIERS | keywords.HEAD,
+    Context.HEADER: keywords.MODIFIERS | keywords.STORED | keywords.HEAD,
     Context.EXPRESSION: _IN_EXPRESSION | keywords.TEST_FROM | keywords.CALIBRATION | keywords.PRECISION,
     Context.LEARN: _IN_EXPRESSION | _IN_LEARN,
     Context.INFERENCE: keywords.INFERENCE_CLAUSES | keywords.PRECISION,
@@ -211,7 +211,7 @@ class _Cutter:
         if word in keywords.PRECISION:
             return (state.clause, state.wants_operand) == (("abstain", False) if word == "for" else ("for", True))
         if word == "batch":
-            return self._previous == "scores"
+            return self._previous == "scores" or (self._previous, self._items[-1].keyword) == ("<-", "vector")
         # As in the grammar: `from rounds` and `allowed allowed(x)` name the user's own things.
         is_reserved = isinstance(_KEYWORDS_OF[state.context][word], keywords.Reserved)
         return not state.wants_operand or (is_reserved and not self._text.startswith(("(", ".", "["), token.end))

@@ -50,6 +50,7 @@ def read_clauses(reader: Reader, clauses: Iterable[Any], parameter: str) -> node
         normalizer=read_tunable(reader, reader.span(found["normalizedby"].value)) if "normalizedby" in found else None,
         test_on=value("testFrom"),
         allowed=value("allowed", parameter),
+        weight=value("weightedby", parameter),
         prune=tuple(listed.get("prune", ())),
         folds=argument("cval"),
         split=argument("cval", 1),

@@ -47,6 +47,7 @@ CONSTANTS: Keywords = {
 DECLARATIONS: Keywords = (KINDS | IMPORTS | CONSTANTS) | {
     "package": Keyword("package name", "Names the generated package. The default is the file's stem plus `_lbj`."),
     "python": Keyword("python { ... }", "Module-level Python: helpers, classes and readers."),
+    "vector": Keyword("vector Name(Type x) <- { ... }", "A classifier whose body returns an array of one length."),
     "constraint": Keyword("constraint Name(Type x, ...) { ... }", "Rules: Python, with formulas that end with `;`."),
     "factor": Keyword("factor Name(Type x) <- A(x), B(x)", "A learned score for each combination of their values."),
     "inference": Keyword("inference Name head Type x { ... }", "Finds the best answer that obeys the constraints."),
@@ -56,6 +57,7 @@ MODIFIERS: Keywords = {
     "cachedin": Keyword("cachedin x.field", "Keeps the result in that attribute, where `None` means empty."),
     "labeledby": Keyword("labeledby Gold", "Gives gold values to a classifier that has no labeler."),
 }
+STORED = {"stored": Keyword("stored", "Builds keep each of its vectors on disk.")}
 EXPRESSIONS: Keywords = {
     "learn": Keyword("learn [LABELER] using FEATURES ... end", "A classifier that is learned from data."),
     "scores": Keyword("scores [batch N] { ... }", "A classifier whose body returns a mapping of label to score."),
@@ -93,6 +95,9 @@ TEST_FROM: Keywords = {"testFrom": Reserved("testFrom EXPR", "Held-out data, nev
 CLASSIFIER_CLAUSES: Keywords = TEST_FROM | {
     "normalizedby": Reserved("normalizedby EXPR", "Applied to this classifier's scores.", advice=_after_end),
     "allowed": Reserved("allowed EXPR", "The labels this object may get. `None` allows all.", advice=_in_classifier),
+    "weightedby": Keyword(
+        "weightedby EXPR", 'The weight of this example, or `"balanced"`.', advice="repeat the heads that matter more"
+    ),
     "prune": Reserved(
         'prune "global"|"perClass" "count"|"percent" X',
         "Drops rare features.",

@@ -47,9 +47,15 @@ class ReturnType:
     kind: Kind
     shape: Shape = Shape.ONE
     values: tuple[Value, ...] | None = None
+    # In their place, braces such as `{*LABELS}`, whose values only running can tell.
+    listing: Code | None = None
 
     def __str__(self) -> str:
         return self.kind + self.shape
+
+    @property
+    def has_values(self) -> bool:
+        return self.values is not None or self.listing is not None
 
     @cached_property
     def by_text(self) -> dict[str, Value]:
@@ -120,6 +126,7 @@ class Clauses:
     settings: tuple[tuple[str, Code], ...] = ()
     test_on: Code | None = None
     allowed: Code | None = None
+    weight: Code | None = None
     normalizer: Code | None = None
     depends: Code | None = None
     # The scope, the strategy and the threshold.
@@ -159,6 +166,14 @@ class Scores:
 
 
 @record
+class Vector:
+    body: Body
+    batch_size: Code | None
+    is_stored: bool
+    span: Span
+
+
+@record
 class Constrained:
     """`Inference(Name)`, unless analysis finds that the first name is a classifier."""
 
@@ -168,7 +183,9 @@ class Constrained:
     span: Span
 
 
-Expression: TypeAlias = Reference | Applied | Shifted | Inline | Composite | Conjunction | Learn | Scores | Constrained
+Expression: TypeAlias = (
+    Reference | Applied | Shifted | Inline | Composite | Conjunction | Learn | Scores | Vector | Constrained
+)
 
 
 @dataclass(frozen=True)

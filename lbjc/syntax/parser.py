@@ -110,6 +110,16 @@ def _classifier(reader: Reader, node: Any, doc: str | None) -> nodes.Classifier:
         reader.report(Problem.PARAMETER_COUNT.at(brackets))
     parameter = parameters[0] if parameters else nodes.Parameter(Code(brackets), nodes.Name("_", brackets))
     modifiers = reader.by_keyword(node.modifiers)
+    if rule_of(node) == "Vector":
+        size = reader.expression(reader.span(node.size)) if node.size else None
+        vector = nodes.Vector(
+            reader.body(node.body, parameter.name.text), size, "stored" in modifiers, reader.span(node)
+        )
+        # To other classifiers, its dimensions are named real features.
+        returns = nodes.ReturnType(nodes.Kind.REAL, nodes.Shape.NAMED)
+        return nodes.Classifier(
+            reader.name(node.name), returns, parameter, vector, doc, "cached" in modifiers, None, None
+        )
     if "cached" in modifiers and "cachedin" in modifiers:
         reader.report(Problem.REPEATED_CLAUSE.at(reader.span(modifiers["cachedin"]), clause="cached"))
     return nodes.Classifier(
@@ -133,11 +143,15 @@ def _return_type(reader: Reader, node: Any) -> nodes.ReturnType:
     ):
         reader.report(Problem.BAD_RETURN_TYPE.at(reader.span(node), written=reader.span(node).text))
         return nodes.ReturnType(kind, shape)
-    return nodes.ReturnType(kind, shape, _values(reader, reader.span(node.values)) if node.values else None)
+    if not node.values:
+        return nodes.ReturnType(kind, shape)
+    code = reader.expression(braces := reader.span(node.values))
+    if isinstance(code.expression, ast.Set) and ast.Starred in map(type, code.expression.elts):
+        return nodes.ReturnType(kind, shape, listing=code)
+    return nodes.ReturnType(kind, shape, _values(reader, braces, code))
 
 
-def _values(reader: Reader, braces: Span) -> tuple[nodes.Value, ...] | None:
-    code = reader.expression(braces)
+def _values(reader: Reader, braces: Span, code: Code) -> tuple[nodes.Value, ...] | None:
     if not code.is_valid:
         return None
     if not isinstance(code.expression, ast.Set):

@@ -7,7 +7,7 @@ its meaning for as long as its package format is read.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from lbj._api.classifiers import Generator, Learned, Scored, Table, Valued
+from lbj._api.classifiers import Dense, Generator, Learned, Scored, Table, Valued
 from lbj._classifiers.written import applied_value, array_items, conjunction_value, in_context, sense_counts
 from lbj._features.labels import Values
 from lbj._features.sink import Sink
@@ -20,6 +20,7 @@ from lbj._parameters import configured
 if TYPE_CHECKING:
     from lbj._api.inferences import Constrained, Constraint, Factor, Inference
     from lbj._inference.grounder import Grounder
+    from lbj._plans.encoders import embedding
     from lbj._plans.expressions import AllOf, Applied, At, Pairings, Part, Text
     from lbj._plans.plan import Plan
 
@@ -30,6 +31,7 @@ __all__ = [
     "At",
     "Constrained",
     "Constraint",
+    "Dense",
     "Factor",
     "Generator",
     "Grounder",
@@ -52,6 +54,7 @@ __all__ = [
     "as_real",
     "configured",
     "conjunction_value",
+    "embedding",
     "in_context",
     "one_in",
     "one_of",
@@ -62,6 +65,7 @@ __all__ = [
 _HOMES = {
     **dict.fromkeys(["Constrained", "Constraint", "Factor", "Inference"], "lbj._api.inferences"),
     **dict.fromkeys(["AllOf", "Applied", "At", "Pairings", "Part", "Text"], "lbj._plans.expressions"),
+    "embedding": "lbj._plans.encoders",
     "Grounder": "lbj._inference.grounder",
     "Plan": "lbj._plans.plan",
 }

@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from lbj._packages.modes import Mode, entered
     from lbj._packages.package import BY_IMPORT, RESOURCES, Origin, Package, Unbuilt
     from lbj._parameters import check_names
+    from lbj._plans.encoders import located
     from lbj._records import entity, record
     from lbj._solving.solvers import Solver
     from lbj._storage.file import SUFFIX

@@ -12,7 +12,7 @@ from lbj._plans.nodes import Column
 from lbj._plans.phrases import Phrases
 from lbj._plans.spelling import checked_text, shape_of
 
-__all__ = ["CharNGrams", "Listed", "Lookup", "Lower", "NGrams", "Prefixes", "Shape", "Suffixes", "Word"]
+__all__ = ["CharNGrams", "Embedding", "Listed", "Lookup", "Lower", "NGrams", "Prefixes", "Shape", "Suffixes", "Word"]
 
 _LISTS_KEPT = 32
 # By the identity and the size of each collection, which is kept alive.
@@ -67,6 +67,13 @@ def Listed(token: object, phrases: Collection[Sequence[str]] | PurePath, /) -> d
             _lists.clear()
         kept = _lists[key] = phrases, Phrases(phrases)
     return {} if token is None else dict.fromkeys((kept[1].places(token) or "").split(), 1.0)
+
+
+def Embedding(item: object, model: str | PurePath, /) -> Any:
+    """A text's vector, or a token's vector in its sentence, from a pretrained model."""
+    from lbj._plans import encoders
+
+    return None if item is None else encoders.encoded(encoders.latest(model), [encoders.argument_of(item)])[0].copy()
 
 
 def _counts(name: str, text: object, *lengths: int) -> dict[str, float]:

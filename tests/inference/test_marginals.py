@@ -92,6 +92,8 @@ def test_factor_graphs_with_rules_equal_enumeration(project, summing, times):
         marginals = spec.Any.marginals(head)
         chances = assert_marginals(marginals, variables, scores, 1e-5)
         tags, flags = values_of(spec, solution := spec.Any.solve(head))
+        assert marginals.solution.objective == pytest.approx(solution.objective)
+        assert all(marginals[each] == marginals[each.classifier, each.item] for each in marginals.solution)
         assert marginals.exact and solution.probability == pytest.approx(chances[*tags, *flags], abs=1e-5)
         both = [(spec.Tag, 1, tags[1]), (spec.Flag, 0, flags[0])]
         kept = {each: score for each, score in scores.items() if (each[1], each[4]) == (tags[1], flags[0])}

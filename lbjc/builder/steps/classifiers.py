@@ -27,6 +27,7 @@ class ClassifierSteps(Steps):
         return {
             "own:features": (self._features, classifier.parameter.name.text),
             "own:labels": (classifier.labeler, classifier.returns),
+            **({"own:`weightedby` clause": self._clauses.weight} if self._clauses.weight else {}),
         }
 
     def _extraction_needs(self, upstream: list[Place]) -> tuple[dict[str, str], list[Place]]:
@@ -34,7 +35,11 @@ class ClassifierSteps(Steps):
         return {"own:first features": "kept"} if keeps_firsts else {}, upstream
 
     def _training_ingredients(self) -> dict[str, str]:
-        return {"own:labels": repr(self._classifier.returns)}
+        return {
+            "own:labels": repr(
+                (str(self._classifier.returns), self._trainer.core.declared and self._trainer.core.declared.values)
+            )
+        }
 
     def _review(self, facts: Mapping[str, Any]) -> None:
         session, name, labels = self._session, self._name, facts["labels"]
@@ -44,7 +49,7 @@ class ClassifierSteps(Steps):
         if facts["only_label"] is not None:
             session.warn(Problem.ONE_LABEL.at(self._place, name=name, label=facts["only_label"]))
         self._trainer.check_labels(self._recipes, labels)
-        if self._classifier.returns.values is None:
+        if not self._classifier.returns.has_values:
             late_checks.check_odd_labels(session, name, self._place, labels)
         known = set(Labels(labels).by_text)
         for label in sorted(getattr(self._metric, "ignored", known) - known):

@@ -14,6 +14,7 @@ from typing import Any
 from lbjc.builder.tracking.inputs import CACHE, digest
 from lbjc.builder.tracking.planning import Record
 
+VECTORS = "vectors.sqlite"
 _OURS = re.compile(r"[0-9a-f]{16}\.(record|output|stamp)(\.\d+\.partial)?")
 
 

@@ -19,7 +19,7 @@ from typing import Any, TypeAlias
 from lbjc.analysis.effects import EVERYTHING, TopStatement, statements_by_name
 from lbjc.analysis.graphs import reachable
 from lbjc.analysis.loader import deep_recursion
-from lbjc.analysis.program import Classifier, Constrained, Learned, Program, Rules, Use
+from lbjc.analysis.program import Classifier, Constrained, Learned, Program, Rules, Text, Use
 from lbjc.builder.tracking.inputs import FILE, MODULE, UNSEEN, Inputs, digest, kind_of
 from lbjc.builder.tracking.modules import Modules, imported_by, words_in
 from lbjc.builder.tracking.recording import Read
@@ -68,7 +68,7 @@ def pieces(value: Any) -> Iterator[Any]:
     elif isinstance(value, formulas.Statement):
         yield from pieces(value.formula)
     elif dataclasses.is_dataclass(value) and not isinstance(value, Span):
-        yield type(value).__name__
+        yield value if isinstance(value, Text) and value.name == "Embedding" else type(value).__name__
         yield from pieces([getattr(value, field.name) for field in dataclasses.fields(value) if field.name != "doc"])
     elif isinstance(value, list | tuple | dict):
         yield len(value)
@@ -145,9 +145,10 @@ class Fingerprints:
         inputs: Inputs,
         defines: Mapping[str, str],
         value: Callable[[Program, str], object],
+        encoder: Callable[[Program, Code], tuple[str, str]],
     ) -> None:
         self._programs = {program.package: program for program in programs}
-        self._inputs, self._defines, self._value = inputs, defines, value
+        self._inputs, self._defines, self._value, self._encoder = inputs, defines, value, encoder
         self._modules = Modules(inputs, self._programs)
         self._statements = {each: statements_by_name(each, _all_reads(each)) for each in self._programs.values()}
         self._nodes: dict[Place, _Node] = {}
@@ -341,6 +342,10 @@ class Fingerprints:
                     (program, name) for name in (*piece.reads, *sorted(piece.binds)) if name in program.names
                 ]
                 self._add_code(program, node, list(piece.walk()))
+            elif isinstance(piece, Text):
+                name, revision = self._encoder(program, *piece.arguments)
+                node.ingredients[f"name:the encoder {name}"] = revision
+                texts.append([revision])
             elif isinstance(piece, Use):
                 texts.append([piece.name])
                 node.mentions.append((program, piece.name))

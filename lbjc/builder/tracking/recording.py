@@ -8,7 +8,7 @@ import os
 import re
 import sys
 import threading
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path, PurePath
 from types import FrameType
 from typing import Any
@@ -175,6 +175,12 @@ def recording(inputs: Inputs, *, is_import: bool = False) -> Iterator[Collection
         _active.pop()
         for owner, name, _, original in originals:
             setattr(owner, name, original)
+
+
+def note(keys: Iterable[str]) -> None:
+    """Count these as read by the step that is running."""
+    for active in _active[-1:]:
+        active.reads |= dict.fromkeys(Read(key, ()) for key in keys)
 
 
 @functools.cache

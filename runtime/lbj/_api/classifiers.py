@@ -25,6 +25,10 @@ from lbj._packages.declaration import Declared
 from lbj._parameters import is_count
 from lbj._storage.calibration import NoThreshold
 
+if TYPE_CHECKING:
+    import numpy as np  # noqa: F401 (a base class names both in quotes)
+    from numpy.typing import NDArray  # noqa: F401
+
 In = TypeVar("In", contravariant=True)
 Out = TypeVar("Out")
 
@@ -94,6 +98,17 @@ class Generator(Classifier[In, dict[str, float]]):
     """A classifier of any number of named features."""
 
     _kind = GeneratorCore
+
+
+class Dense(Classifier[In, "NDArray[np.float32]"]):
+    """A classifier whose result is a vector."""
+
+    @staticmethod
+    def _kind(*head: Any, **more: Any) -> ClassifierCore:
+        # Most packages have none.
+        from lbj._classifiers.vectors import VectorCore
+
+        return VectorCore(*head, **more)
 
 
 class Scored(Classifier[In, Out]):

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from lbj._aspects.decoding import Decoder
+from lbj._features.balance import rates_of
 from lbj._features.examples import Examples, Rows
 from lbj._joint import rounds as joint
 from lbj._joint.corpus import Heads
@@ -56,10 +57,11 @@ def together(
         gold_starts=np.arange(count, dtype=np.int64) * len(sizes),
         row_starts=np.arange(count, dtype=np.int64)[:, None].repeat(len(sizes), axis=1),
     )
-    trainees = [joint.Trainee(each, examples.features, examples.feature_count, 1, False) for each in weights]
+    rates = rates_of(examples)
+    trainees = [joint.Trainee(each, examples.features, examples.feature_count, 1, False, rates) for each in weights]
     settings = base.learning_rate, base.margin, base.average, False
     loop = joint.Rounds(heads, trainees, [], [problem], Weights(0), solve, lambda *_: None, *settings)
-    for _ in base.run_rounds(loop.take_steps, count, rounds, unwatched):
+    for _ in base.run_rounds(loop.take_steps, count, rounds, unwatched, examples.weights):
         yield _side_by_side([(each.label_count, *each.arrays()) for each in weights])
 
 

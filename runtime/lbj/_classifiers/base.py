@@ -20,8 +20,8 @@ from lbj._features.names import name_of
 from lbj._features.sink import Sink
 from lbj._metrics import measures, report
 from lbj._packages import modes
+from lbj._packages.ahead import unrefilled
 from lbj._packages.declaration import Declaration, core_of
-from lbj._packages.snapshots import Snapshot
 
 Sense: TypeAlias = Callable[[Any, Sink], None]
 
@@ -65,19 +65,7 @@ class ClassifierCore(Declaration):
         return items
 
     def gathered(self, items: Iterable[Any]) -> Iterator[Any]:
-        """The objects, for a caller that reads ahead. One that is refilled as it is read would answer for them all."""
-        if isinstance(items, list | tuple):
-            yield from items
-            return
-        last = None
-        for item in items:
-            if last is not None and last.subject is item and not last.is_unchanged():
-                raise LbjError(
-                    f"{self.name}.batch reads ahead, so it cannot take one {type(item).__name__} that is refilled "
-                    "for each object. Give it a copy each time."
-                )
-            last = Snapshot(item) if isinstance(item, dict | list) else None
-            yield item
+        return unrefilled(items, f"{self.name}.batch reads ahead")
 
     def batch(self, items: Iterable[Any], positions: Callable[[int], int] | None) -> list[Any]:
         """`positions` gives an object's place in the user's data from its index, if some were skipped."""

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from lbj._classifiers.labelled import Labelled
 from lbj._classifiers.model import Signature
+from lbj._classifiers.weighing import Weighing
 from lbj._errors import TrainingError
 from lbj._features.examples import Examples, Rows, Task, Vocabulary
 from lbj._features.extractor import Extractor
@@ -44,7 +45,7 @@ class Dataset:
         arrays = {**vars(examples.features), "label_bounds": examples.labels.bounds, "labels": examples.labels.ids}
         arrays |= {"numbers": examples.numbers, "folds": self.fold_starts, "sentences": self.sentence_starts}
         header = [examples.vocabulary.task.value, self.labels.values, self.labels.declared, self.depends_on_mode]
-        return bundles.pack(header, {**arrays, "keys": keys, "key_sizes": key_sizes})
+        return bundles.pack(header, {**arrays, "weights": examples.weights, "keys": keys, "key_sizes": key_sizes})
 
     @staticmethod
     def from_bytes(content: bytes) -> Dataset:
@@ -53,7 +54,8 @@ class Dataset:
             Task(task), Lexicon.from_arrays(arrays["keys"], arrays["key_sizes"], True), tuple(values)
         )
         features = Rows(arrays["bounds"], arrays["ids"], arrays.get("strengths"), arrays.get("firsts"))
-        examples = Examples(vocabulary, features, Rows(arrays["label_bounds"], arrays["labels"]), arrays["numbers"])
+        labels = Rows(arrays["label_bounds"], arrays["labels"])
+        examples = Examples(vocabulary, features, labels, arrays["numbers"], arrays.get("weights"))
         return Dataset(
             examples, Labels(values, declared=declared), arrays["folds"], arrays["sentences"], depends_on_mode
         )
@@ -80,11 +82,20 @@ class DatasetBuilder:
         self._rows.append(sink)
         return self._finished(golds)
 
-    def of_all(self, items: Iterable[Any], gold_of: Callable[[Any], Any], extractor: Extractor) -> Dataset:
+    def of_all(
+        self,
+        items: Iterable[Any],
+        gold_of: Callable[[Any], Any],
+        extractor: Extractor,
+        weight_of: Callable[[Any], object] | None,
+    ) -> Dataset:
         labelled = Labelled(self._signature.name, items, gold_of, self._convert)
-        extractor.extend(self._rows, labelled, labelled.position)
+        weighing = weight_of and Weighing(self._signature.name, weight_of)
+        extractor.extend(self._rows, weighing.each(labelled) if weighing else labelled, labelled.position)
+        dataset = self._finished(labelled.golds)
         return replace(
-            self._finished(labelled.golds),
+            dataset,
+            examples=replace(dataset.examples, weights=weighing.weights(dataset.examples) if weighing else None),
             fold_starts=np.array(labelled.fold_starts, np.int64),
             sentence_starts=np.array(labelled.sentence_starts, np.int64),
             unlabelled=labelled.unlabelled,

@@ -36,8 +36,9 @@ class LearnedCore(Scorer):
 
     store: Store[Model]
 
-    def __init__(self, *head: Any, extract: Sense, **more: Any) -> None:
+    def __init__(self, *head: Any, extract: Sense, weight: Callable[[Any], object] | None = None, **more: Any) -> None:
         super().__init__(*head, **more)
+        self._weight = weight
         self.extractor = Extractor(self.name, extract)
         self.signature = Signature(self.name, self.task, self.declared)
         self.store = Store(
@@ -87,17 +88,21 @@ class LearnedCore(Scorer):
         return self.store.load().predictor.row(self.extractor, item)
 
     def raw_rows(self, items: Sequence[Any]) -> list[Row]:
-        return self.store.load().predictor.rows(self.extractor, items)
+        predictor = self.store.load().predictor
+        if self.extractor.batch_size is None or self.store.load().fit.batch_size:
+            return predictor.rows(self.extractor, items)
+        return [predictor.row(self.extractor, item) for item in self.extractor.ahead(items)]
 
     @property
     def batch_size(self) -> int | None:
-        return None if self.store.state is None else self.store.state.fit.batch_size
+        return (self.store.state and self.store.state.fit.batch_size) or self.extractor.batch_size
 
     def batch(self, items: Iterable[Any], positions: Callable[[int], int] | None) -> list[Any]:
         self.check_trained()
         model = None if self._is_cached else self.store.load()
         if model is not None and model.fit.batch_size is not None:
             return self.in_batches(items, model.fit.batch_size)
+        items = self.extractor.ahead(items)
         best_of_each = None if model is None else model.predictor.best_of_each
         if best_of_each is None or not self._is_plain or modes.current.mode.predicting:
             return super().batch(items, positions)
@@ -164,7 +169,7 @@ class LearnedCore(Scorer):
         lexicon, labels = (model.lexicon.copy(), model.labels) if model else (Lexicon(), self.declared or Labels())
         builder, mode = DatasetBuilder(self.signature, learners, lexicon, labels), modes.Mode(training=self)
         with modes.entered(mode):
-            dataset = builder.of_all(items, self.gold(), self.extractor)
+            dataset = builder.of_all(items, self.gold(), self.extractor, self._weight)
         dataset = replace(dataset, depends_on_mode=mode.was_asked)
         if not len(dataset.examples):
             raise TrainingError(f"{self.name} has nothing to learn from: {none_labelled(dataset.unlabelled)}.")

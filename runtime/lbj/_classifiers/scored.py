@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from lbj._classifiers.scoring import IMPOSSIBLE, Scorer
 from lbj._errors import FeatureError, LbjError, brief
 from lbj._features.labels import Labels, check_not_mixed
-from lbj._features.values import Value, as_discrete, text_of
+from lbj._features.values import Value, as_discrete, as_numbers, text_of
 from lbj._learners.base import Row
 from lbj._packages.memo import MISSING, Memo, key_for
 from lbj._packages.store import Store
@@ -70,12 +72,15 @@ class ScoredCore(Scorer):
         results = self._score(list(items))
         if isinstance(results, Mapping) or not isinstance(results, Iterable):
             raise FeatureError(f"{self.name} scores a batch, so it must return a list, not {brief(results)}.")
-        rows = [self._row_from(result) for result in results]
+        table = as_numbers(results, np.float64) if getattr(results, "ndim", 0) == 2 else None
+        rows = [self._row_from(result) for result in (results if table is None else table)]
         if len(rows) != len(items):
             raise FeatureError(f"{self.name} was given {len(items)} objects, and returned scores for {len(rows)}.")
         return rows
 
     def _row_from(self, result: object) -> Row:
+        if not isinstance(result, (dict, Mapping)) and (hasattr(result, "shape") or isinstance(result, list | tuple)):
+            return self._row_from_array(result)
         if not isinstance(result, (dict, Mapping)):
             raise FeatureError(f"{self.name} must return a mapping of label to score, not {brief(result)}.")
         keys = (*result, *map(type, result))
@@ -89,6 +94,21 @@ class ScoredCore(Scorer):
         if not self.is_multi and max(scores, default=IMPOSSIBLE) == IMPOSSIBLE:
             raise FeatureError(f"{self.name} returned {brief(result)}, which leaves no label possible.")
         return labels, scores
+
+    def _row_from_array(self, result: object) -> Row:
+        if self.declared is None:
+            raise FeatureError(
+                f"{self.name} must return a mapping of label to score, not {brief(result)}. "
+                "For an array, declare the labels in its order: discrete{*LABELS}."
+            )
+        array = as_numbers(result, np.float64)
+        if array is None or array.shape != (len(self.declared),):
+            given = brief(result) if array is None else f"an array of shape {array.shape}"
+            raise FeatureError(f"{self.name} has {len(self.declared)} labels, but its scores are {given}.")
+        scores = [score if score < math.inf else self._number(score) for score in array.tolist()]
+        if not self.is_multi and max(scores) == IMPOSSIBLE:
+            raise FeatureError(f"{self.name} returned {brief(scores)}, which leaves no label possible.")
+        return self.declared, scores
 
     def _layout(self, keys: Iterable[object]) -> tuple[Labels, list[int]]:
         by_text: dict[str, Value] = {}

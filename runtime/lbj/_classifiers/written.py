@@ -152,7 +152,7 @@ def applied_value(classifier: Callable[[Any], Any], part: object, absent: object
 
 def sense_counts(owner: str) -> Sense:
     """Senses what one of `lbj.text` returned."""
-    return lambda counts, sink: sink.all_real(owner, counts)
+    return lambda found, sink: (sink.vector if hasattr(found, "shape") else sink.all_real)(owner, found)
 
 
 def conjunction_value(owner: str, *parts: Value | float | None) -> Any:

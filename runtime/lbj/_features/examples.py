@@ -86,6 +86,8 @@ class Examples:
     features: Rows
     labels: Rows
     numbers: NDArray[np.float64]
+    # How much each counts, if they differ.
+    weights: NDArray[np.float64] | None = None
 
     def __len__(self) -> int:
         return len(self.features)
@@ -99,9 +101,10 @@ class Examples:
         return self.vocabulary.outputs
 
     def select(self, indexes: NDArray[Any]) -> Examples:
+        features, weights = self.features.select(indexes), None if self.weights is None else self.weights[indexes]
         if self.vocabulary.task is Task.NUMBER:
-            return replace(self, features=self.features.select(indexes), numbers=self.numbers[indexes])
-        return replace(self, features=self.features.select(indexes), labels=self.labels.select(indexes))
+            return replace(self, features=features, numbers=self.numbers[indexes], weights=weights)
+        return replace(self, features=features, labels=self.labels.select(indexes), weights=weights)
 
     def used_features(self) -> NDArray[np.int32]:
         is_used = np.zeros(self.feature_count, bool)

@@ -39,9 +39,19 @@ cdef class Extractor:
             self.fill(item, sink, lexicon, grow)
         except Exception as error:
             sink.count = sink.text_size = sink.entry_count = 0
+            sink.vectors = sink.blocks = None
             blame(error, self.name, item, None if where is None else where(index))
             raise
         return 0
+
+    @property
+    def batch_size(self):
+        """How many objects it should be given at a time, if it has vectors that are computed in batches."""
+        return None if self.compiled is None else self.compiled.batch_size
+
+    def ahead(self, items):
+        """The same objects. Each comes with its vectors ready, until the next batch is asked for."""
+        return items if self.batch_size is None else self.compiled.ahead(items, self.name)
 
     def sensed(self, item, Lexicon lexicon=None):
         """A sink with one object's features. It is faster given the lexicon that will encode them, but then has no keys."""
@@ -54,7 +64,7 @@ cdef class Extractor:
         cdef Sink sink = Sink()
         cdef Py_ssize_t index
         cdef Lexicon lexicon = rows.lexicon if rows.firsts is None else None
-        for index, item in enumerate(items):
+        for index, item in enumerate(self.ahead(items)):
             self.fill_blaming(item, sink, lexicon, rows.grows, where, index)
             rows.append(sink)
 

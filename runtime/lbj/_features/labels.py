@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from lbj._errors import FeatureError, brief, did_you_mean
 from lbj._features.values import Value, as_discrete, sort_key, text_of
@@ -68,6 +70,21 @@ class Values:
     def __init__(self, owner: str, *values: Value) -> None:
         self._owner = owner
         self.labels = Labels(values, declared=True)
+
+    @staticmethod
+    def listed(owner: str, *parts: object) -> Values:
+        """For `discrete{*LABELS}`. Each part is a collection of labels."""
+        values: list[Any] = []
+        for part in parts:
+            if isinstance(part, str | bytes | set | frozenset) or not isinstance(part, Iterable):
+                raise FeatureError(f"{owner} declares its values by {brief(part)}, but they need an order: use a list.")
+            values += [as_discrete(owner, each) for each in part]
+        if not values or None in values:
+            raise FeatureError(f"{owner} declares the values {brief(values)}. It needs at least one, and not None.")
+        if repeated := [value for value, count in Counter(values).items() if count > 1]:
+            raise FeatureError(f"{owner} declares the value {repeated[0]!r} twice.")
+        check_unmixed(f"The values of {owner}", values)
+        return Values(owner, *values)
 
     def one(self, value: object) -> Value | None:
         value = as_discrete(self._owner, value)

@@ -12,6 +12,9 @@ cdef class Lexicon:
 
     # What a plan remembers of its ids, or None.
     cdef object memo
+    # The Block of each vector, by its key. And the ids of the vectors' dimensions, among the first `searched` keys.
+    cdef dict blocks, dimensions
+    cdef Py_ssize_t searched
 
     cdef int look_up(self, Sink sink, bint grow) except -1
     cdef int encode(self, Sink sink, bint grow) except -1

@@ -9,12 +9,16 @@ import numpy as np
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.mem cimport PyMem_Free
+from libc.math cimport isnan
 from libc.stdint cimport INT32_MAX, uint8_t, uint32_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcmp, memcpy
 
+from lbj._features.blocks cimport Block
 from lbj._features.sink cimport UNKNOWN, Sensed
 from lbj._memory cimport allocate, prefetch, reserve
+
+from lbj._features.names import DIMENSION, vector_of
 
 cdef extern from "sorting.h":
     void sort_ids "lbj_sort_ids"(const uint64_t* entries, Py_ssize_t count, int32_t* ids, int32_t* spare, int32_t limit) noexcept
@@ -172,7 +176,7 @@ cdef int intern_unknown(Lexicon lexicon, Sink sink, Py_ssize_t unknown) except -
     cdef NewKey* keys = <NewKey*> allocate(unknown, sizeof(NewKey))
     try:
         for i in range(sink.count):
-            if sink.sensed[i].entry == UNKNOWN:
+            if sink.sensed[i].entry == UNKNOWN and not isnan(sink.sensed[i].strength):
                 keys[found] = NewKey(sink.text + sink.sensed[i].start, sink.sensed[i].size, &sink.sensed[i])
                 found += 1
         qsort(keys, found, sizeof(NewKey), compare_keys)
@@ -181,6 +185,23 @@ cdef int intern_unknown(Lexicon lexicon, Sink sink, Py_ssize_t unknown) except -
                 intern(lexicon, keys[i].data, keys[i].size, hash_of(keys[i].data, keys[i].size)), <float> keys[i].sensed.strength)
     finally:
         PyMem_Free(keys)
+    return 0
+
+
+cdef int take_vectors(Lexicon lexicon, Sink sink, bint grow) except -1:
+    """Move each to the sink's blocks. Its key stays, and is in no lexicon."""
+    cdef Py_ssize_t i
+    cdef Block block
+    found = []
+    for i in range(sink.count):
+        if isnan(sink.sensed[i].strength):
+            key = PyBytes_FromStringAndSize(sink.text + sink.sensed[i].start, sink.sensed[i].size)
+            values, block = sink.vectors[sink.sensed[i].entry], lexicon.blocks.get(key)
+            if (block is None or block.size != len(values)
+                    or (block.lexicon_size >= 0 and (grow or block.lexicon_size != lexicon.count))):
+                block = lexicon.blocks[key] = Block(lexicon, key, len(values), grow)
+            found.append((block, values))
+    sink.vectors, sink.blocks = None, found if sink.blocks is None else sink.blocks + found
     return 0
 
 
@@ -223,6 +244,7 @@ cdef class Lexicon:
         reserve(&self.text, &self.text_room, 1, 1)
         reserve(&self.bounds, &self.bounds_room, 1, sizeof(int64_t))
         self.bounds[0] = 0
+        self.blocks, self.dimensions = {}, {}
 
     def __dealloc__(self):
         PyMem_Free(self.text)
@@ -237,6 +259,8 @@ cdef class Lexicon:
         cdef Py_ssize_t i, index, unknown = 0, count = sink.count
         cdef Sensed* sensed = sink.sensed
         cdef uint64_t slot
+        if sink.vectors is not None:
+            take_vectors(self, sink, grow)
         if self.slots == NULL:
             make_room(self, self.count)
         # A key is three reads away, each likely to miss the cache. In stages, all the keys wait together.
@@ -267,7 +291,24 @@ cdef class Lexicon:
         if sink.count:
             self.look_up(sink, grow)
         sink.text_size = 0
-        return gather_row(sink, <int32_t> self.count)
+        gather_row(sink, <int32_t> self.count)
+        if sink.blocks is not None:
+            blocks, sink.blocks = sink.blocks, None
+            for block, values in blocks:
+                (<Block> block).merge(values, sink)
+        return 0
+
+    def vectors(self):
+        """The ids of each vector's dimensions, by its key and its length."""
+        cdef Py_ssize_t index, first = self.searched
+        if DIMENSION in self.text[self.bounds[first]:self.bounds[self.count]]:
+            found = {vector: list(ids) for vector, ids in self.dimensions.items()}
+            for index in range(first, self.count):
+                if DIMENSION in (key := self.key(index)) and (vector := vector_of(key)):
+                    found.setdefault(vector, []).append(index)
+            self.dimensions = {vector: list(dict.fromkeys(ids)) for vector, ids in found.items()}
+        self.searched = self.count
+        return self.dimensions
 
     def find(self, bytes key not None):
         """The key's id, or None."""
@@ -300,7 +341,7 @@ cdef class Lexicon:
     def truncate(self, Py_ssize_t count):
         """Drop all but the first `count` keys. No key was placed past a later one, so the latest can simply go."""
         cdef uint64_t at
-        self.memo = None
+        self.memo, self.blocks, self.dimensions, self.searched = None, {}, {}, 0
         make_room(self, self.count)
         while self.count > max(count, 0):
             at = hash_at(self, self.count - 1)

@@ -5,7 +5,7 @@ can imitate another feature. A readable name swaps those bytes for signs, and qu
 that holds one of the signs:
 
     Word=the    Words:card    Suffix:2=he    Context:-1(Word=the)    Word=the & Shape=x
-    Lower(t.form)=the    Suffixes(t.form):he    at:-1(Lower(t.form)=the)
+    Lower(t.form)=the    Suffixes(t.form):he    at:-1(Lower(t.form)=the)    Meaning::17/384
 
 Keys are stored in models, so their spelling is part of the model format.
 """
@@ -16,6 +16,8 @@ import re
 from lbj._errors import MissingKey, ModelError
 
 BIAS = "(bias)"
+# What precedes the number of a vector's dimension. No other key has it.
+DIMENSION = b"\xff\xff"
 
 # sink.pyx writes these bytes.
 _SIGNS = {b"\xff": ":", b"\xfe": "=", b"\xfd": "(", b"\xfc": ")", b"\xfb": " & "}
@@ -23,6 +25,7 @@ _BYTES = {sign: byte for byte, sign in _SIGNS.items()}
 _KEY_PUNCTUATION = re.compile(b"([\xfb-\xff])")
 # A context's bracket follows a name, so one that follows the classifier holds the part that it was applied to.
 _CLASSIFIER = re.compile(b"([^\xfb-\xff]*)(?:\xfd([^\xfb-\xff]*)\xfc)?")
+_DIMENSION = re.compile(DIMENSION + rb"\d+/(\d{1,9})")
 _NEEDS_QUOTES = re.compile(r'[:=()&"]')
 _NAME_PART = re.compile(r'( & |[:=()])|("(?:[^"\\]|\\.)*")|((?:(?! & )[^:=()&"])+)')
 
@@ -35,6 +38,18 @@ def quoted(text: str) -> str:
 def name_of(key: bytes) -> str:
     """The readable name of a key."""
     return "".join(_SIGNS.get(part) or quoted(_text(part)) for part in _KEY_PUNCTUATION.split(key))
+
+
+def dimension_keys(vector: bytes, size: int) -> list[bytes]:
+    """`vector` is what they have in common: a key without its numbers."""
+    before, _, after = vector.partition(DIMENSION)
+    return [b"%b%b%d/%d%b" % (before, DIMENSION, place, size, after) for place in range(size)]
+
+
+def vector_of(key: bytes) -> tuple[bytes, int] | None:
+    """The other way. A dimension that is paired with another feature is a feature like any other."""
+    found = None if b"\xfb" in key else _DIMENSION.search(key)
+    return found and (key[: found.start()] + DIMENSION + key[found.end() :], int(found[1]))
 
 
 def parts_of(key: bytes) -> tuple[str, str | None, str | None]:

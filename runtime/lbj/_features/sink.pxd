@@ -19,7 +19,7 @@ cdef enum:
 cdef struct Sensed:
     Py_ssize_t start
     Py_ssize_t size
-    double strength
+    double strength  # NaN where one key stands for a whole vector, whose number is then the entry
     uint64_t entry  # the lexicon's: a hash, and then an entry or UNKNOWN
 
 
@@ -28,6 +28,9 @@ cdef class Sink:
     cdef Py_ssize_t text_size, text_room
     cdef Sensed* sensed
     cdef Py_ssize_t count, sensed_room
+
+    # The vectors that keys stand for; and those that have been looked up, each after its block.
+    cdef list vectors, blocks
 
     # The features that have already been looked up. Each is an id, and then the bits of its strength.
     cdef uint64_t* entries
@@ -39,6 +42,7 @@ cdef class Sink:
     cdef Py_ssize_t row_size, ids_room, strengths_room
     cdef bint all_ones
 
+    cdef Py_ssize_t spell_out(self, Py_ssize_t first, Py_ssize_t mark) except -1
     cpdef conjoin(self, Py_ssize_t left, Py_ssize_t right)
 
 

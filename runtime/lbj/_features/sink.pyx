@@ -11,11 +11,12 @@ from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.long cimport PyLong_AsLongAndOverflow
 from cpython.mem cimport PyMem_Free
 from libc.float cimport FLT_MAX
-from libc.math cimport fabs
+from libc.math cimport NAN, fabs, isnan
 
 from lbj._stack cimport check_stack
 
 from lbj._errors import FeatureError, brief
+from lbj._features.names import dimension_keys
 from lbj._features.values import as_discrete, as_real, is_float, text_of
 from lbj._limits import PAIRINGS
 
@@ -179,6 +180,35 @@ cdef class Sink:
     def all_mixed(self, str owner not None, items, /):
         add_all(self, MIXED, owner, items)
 
+    def vector(self, str owner not None, values not None, /):
+        """`values` is a contiguous array of finite float32."""
+        cdef Py_ssize_t start = self.text_size
+        write(self, NOTHING, owner, owner)
+        write_bytes(self, NAME, "\xff", 1)
+        finish(self, start, NAN)
+        if self.vectors is None:
+            self.vectors = []
+        self.sensed[self.count - 1].entry = len(self.vectors)
+        self.vectors.append(values)
+
+    cdef Py_ssize_t spell_out(self, Py_ssize_t first, Py_ssize_t mark) except -1:
+        """Give each dimension of the vectors from `first` on a key of its own. Returns where `mark` has moved to."""
+        cdef Py_ssize_t i, moved = 0
+        if not self.vectors:
+            return mark
+        found = []
+        for i in range(first, self.count):
+            key = PyBytes_FromStringAndSize(self.text + self.sensed[i].start, self.sensed[i].size)
+            if isnan(self.sensed[i].strength):
+                values = self.vectors[self.sensed[i].entry].tolist()
+                found += zip(dimension_keys(key, len(values)), values)
+                moved += (len(values) - 1) * (i < mark)
+            else:
+                found.append((key, self.sensed[i].strength))
+        self.count = first
+        self.extend(found)
+        return mark + moved
+
     def each(self, sense, item, /):
         """Add all that `sense` finds in `item`, or nothing if it raises."""
         cdef Py_ssize_t first = self.count
@@ -219,10 +249,12 @@ cdef class Sink:
 
     cpdef conjoin(self, Py_ssize_t left, Py_ssize_t right):
         """Replace the features from mark `left` to mark `right`, and those since, by their pairings."""
-        cdef Py_ssize_t i, j, start, end = self.count
+        cdef Py_ssize_t i, j, start, end
         cdef double strength
-        if not 0 <= left <= right <= end:
+        if not 0 <= left <= right <= self.count:
             raise ValueError("these marks are not this sink's")
+        right = self.spell_out(left, right)
+        end = self.count
         check_pairings(self, left, right)
         for i in range(left, right):
             for j in range(right, end):
@@ -239,6 +271,7 @@ cdef class Sink:
 
     def items(self):
         """Each key with its strength, in the order sensed."""
+        self.spell_out(0, 0)
         return [
             (PyBytes_FromStringAndSize(self.text + self.sensed[i].start, self.sensed[i].size),
              self.sensed[i].strength)

@@ -81,3 +81,17 @@ def text_of(value: Value) -> str:
 def sort_key(value: Value) -> tuple[bool, Value]:
     """Sorts numbers by size, ahead of text."""
     return isinstance(value, str), value
+
+
+def as_numbers(given: Any, dtype: type[Any]) -> np.ndarray[Any, Any] | None:
+    """A copy of an array, a tensor or a list of numbers; or None. A tensor may be on any device, and of any type."""
+    if hasattr(given, "detach"):
+        given = given.detach().cpu().double()
+    try:
+        found = np.asarray(given)
+    except (TypeError, ValueError):
+        return None
+    if found.dtype == dtype:
+        return found.copy()
+    with np.errstate(over="ignore"):
+        return found.astype(dtype, order="C") if found.dtype.kind in "biuf" else None

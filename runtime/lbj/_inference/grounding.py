@@ -74,17 +74,17 @@ class Grounding(Generic[Head]):
         for position, head in enumerate(heads):
             waiting.append(_Attempt(self, head, position, queues))
             if queues:
-                _run_batches(queues, only_full=len(waiting) < _MOST_WAITING)
+                _run_batches(self.objective, queues, only_full=len(waiting) < _MOST_WAITING)
             while waiting and waiting[0].is_ready():
                 yield waiting.popleft().finished()
-        _run_batches(queues, only_full=False)
+        _run_batches(self.objective, queues, only_full=False)
         while waiting:
             yield waiting.popleft().finished()
 
     def one(self, head: Head) -> Grounder:
         queues: dict[Scorer, dict[Hashable, _Request]] = {}
         attempt = _Attempt(self, head, None, queues)
-        _run_batches(queues, only_full=False)
+        _run_batches(self.objective, queues, only_full=False)
         return attempt.finished()[1]
 
 
@@ -131,7 +131,7 @@ class _Attempt(Generic[Head]):
         return grounder
 
     def _score_or_queue(self, classifier: Scorer, item: object) -> Row:
-        if classifier.batch_size is None or self._grounding.objective.is_owned(classifier):
+        if self._grounding.objective.batch_size(classifier) is None:
             return self._grounding.objective.row(classifier, item)
         key = key_for(item)
         self._requests[classifier, key] = self._queues.setdefault(classifier, {}).setdefault(key, _Request(item))
@@ -139,23 +139,23 @@ class _Attempt(Generic[Head]):
 
     def _recall(self, classifier: Scorer, item: object) -> Row:
         key = key_for(item)
-        if request := self._requests.get((classifier, key)):
-            return self._grounding.objective.row(classifier, item, request.row)
+        if (request := self._requests.get((classifier, key))) and request.row is not None:
+            return request.row
         earlier = self._first.tables.get(classifier, {}).get(key)
         return (
             self._grounding.objective.row(classifier, item) if earlier is None or earlier.row is None else earlier.row
         )
 
 
-def _run_batches(queues: dict[Scorer, dict[Hashable, _Request]], *, only_full: bool) -> None:
+def _run_batches(objective: Objective, queues: dict[Scorer, dict[Hashable, _Request]], *, only_full: bool) -> None:
     for classifier, queue in queues.items():
-        size = classifier.batch_size or 1
+        size = objective.batch_size(classifier) or 1
         while len(queue) >= (size if only_full else 1):
             requests = [queue.pop(key) for key in list(itertools.islice(queue, size))]
             items = [request.item for request in requests]
             try:
                 with modes.predicting():
-                    rows = classifier.raw_rows(items)
+                    rows = objective.rows(classifier, items)
             except Exception as error:
                 blame(error, classifier.name, items)
                 raise

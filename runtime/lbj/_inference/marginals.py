@@ -12,7 +12,7 @@ from lbj._classifiers.scoring import Scorer
 from lbj._errors import ConstraintError, LbjError, SolverError, brief
 from lbj._inference.heads import UNKNOWN, Fixes, GroundHead, check_labels, checked_fix
 from lbj._inference.solution import Solution, parts_of
-from lbj._inference.variables import Variable, probabilities_in
+from lbj._inference.variables import Chances, Variable
 from lbj._limits import COUNTING
 from lbj._packages import modes
 from lbj._packages.memo import key_for
@@ -60,21 +60,28 @@ class Marginals:
         return self._distribution.log_partition
 
     @cached_property
-    def _all(self) -> list[list[float]]:
-        return probabilities_in(self._ground.grounder.formulas, self._distribution.marginals())
+    def solution(self) -> Solution:
+        """The best answer. It costs less than `solve`, since the head is not grounded again."""
+        found: Solution = self._ground.grounder.objective.owner.answer(self._ground)
+        return found
+
+    @cached_property
+    def _chances(self) -> Chances:
+        return Chances(self._ground.grounder.formulas, self._distribution.marginals())
 
     def _variable(self, classifier: Scorer, item: object) -> Variable | None:
         return self._ground.grounder.tables.get(classifier, {}).get(key_for(item))
 
     def __getitem__(self, variable: tuple[Any, Any] | Variable) -> dict[Any, float]:
         """An object that the problem does not mention is on its own."""
+        if type(variable) is Variable and self._variable(variable.scorer, variable.item) is variable:
+            return self._chances.of(variable)
         classifier, item = parts_of(variable)
         if (found := self._variable(classifier, item)) is None:
             objective = self._ground.grounder.objective
             with modes.predicting():
                 return classifier.by_label(objective.row(classifier, item), objective.model.calibration.sharpness)
-        own = [self._all[choice][1] for choice in found.choices] if found.is_multi else self._all[found.first_choice]
-        return dict(zip(found.labels, own))  # noqa: B905 (they are as long, and checking is slow)
+        return self._chances.of(found)
 
     def __repr__(self) -> str:
         return f"<Marginals of {len(self._ground.grounder.variables):,} variables, exact={self.exact}>"

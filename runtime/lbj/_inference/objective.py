@@ -117,6 +117,17 @@ class Objective:
     def is_owned(self, classifier: Scorer) -> bool:
         return any(each.own_table(classifier) is not None for each in (self, *self.parts))
 
+    def batch_size(self, classifier: Scorer) -> int | None:
+        """How many of its objects to score at a time, if more than one."""
+        if isinstance(classifier, LearnedCore) and self.is_owned(classifier):
+            return classifier.extractor.batch_size
+        return classifier.batch_size
+
+    def rows(self, classifier: Scorer, items: list[Any]) -> list[Row]:
+        if isinstance(classifier, LearnedCore) and self.is_owned(classifier):
+            return [self.row(classifier, item) for item in classifier.extractor.ahead(items)]
+        return [self.row(classifier, *each) for each in zip(items, classifier.raw_rows(items), strict=True)]
+
     def labels(self, classifier: Scorer) -> Labels | None:
         """None if they are the classifier's own."""
         tables = (each.own_table(classifier) for each in (*self.parts, self))
@@ -145,7 +156,7 @@ class Objective:
         if len(holders) == 1 and classifier not in self.normalizers:
             source = holders[0].source(classifier)
         elif isinstance(classifier, LearnedCore) and not (
-            classifier.is_multi or classifier.allowed or self.model.default
+            classifier.is_multi or classifier.allowed or self.model.default or classifier.extractor.batch_size
         ):
             table = self.table(classifier)
             if table is not None and (line := affine(self.normalizer(classifier), len(table.labels[0]))):

@@ -58,13 +58,32 @@ def values_of(list variables not None, assignment):
             for variable in variables]
 
 
-def probabilities_in(Formulas formulas not None, const double[::1] marginals not None):
-    """A list for each choice."""
-    cdef Py_ssize_t choice, i
-    if marginals.shape[0] != formulas.score_count:
-        raise ValueError("these marginals are for other formulas")
-    return [[marginals[formulas.choices[choice].offset + i] for i in range(formulas.choices[choice].size)]
-            for choice in range(formulas.choice_count)]
+@cython.final
+cdef class Chances:
+    """Reads variables' probabilities from an array that is laid out as the scores of `formulas` are."""
+
+    cdef Formulas formulas
+    cdef const double[::1] marginals
+    # A dict of each tuple of labels, since to copy one is faster than to fill one.
+    cdef tuple labels
+    cdef dict blank
+
+    def __init__(self, Formulas formulas not None, const double[::1] marginals not None):
+        if marginals.shape[0] != formulas.score_count:
+            raise ValueError("these marginals are for other formulas")
+        self.formulas, self.marginals = formulas, marginals
+
+    def of(self, Variable variable not None, /):
+        cdef Py_ssize_t i, first = variable.first_choice
+        if variable.labels is not self.labels:
+            self.labels, self.blank = variable.labels, dict.fromkeys(variable.labels)
+        cdef dict found = self.blank.copy()
+        for i, label in enumerate(variable.labels):
+            if variable.is_multi:
+                found[label] = self.marginals[self.formulas.choices[first + i].offset + 1]
+            else:
+                found[label] = self.marginals[self.formulas.choices[first].offset + i]
+        return found
 
 
 def items_of(list variables not None, assignment):

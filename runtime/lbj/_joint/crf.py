@@ -5,12 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lbj._errors import TrainingError
+from lbj._features import matrices
+from lbj._features.balance import vector_rates
 from lbj._features.examples import Rows
+from lbj._features.lexicon import Lexicon
 from lbj._joint import rounds
 from lbj._joint.learners import JointRun, Stepping, Working
 from lbj._joint.likelihood import Ascent, Likelihood
@@ -49,7 +53,7 @@ class CRF(Stepping):
         for structure, statements in working.statements.items():
             structure.summing = _summing(run, structure, statements)
         pairs = zip(run.corpus.trainees, working.tables, strict=True)
-        ascents = [Ascent(table.weights, _units(each.rows, len(table.lexicon))) for each, table in pairs]
+        ascents = [Ascent(table.weights, _units(each.rows, table.lexicon)) for each, table in pairs]
         ascents.append(Ascent(working.learned, None))
         loop = Likelihood(run.corpus.heads, *working.parts, ascents, SMALLEST_GRADIENT)
         passes, steps = min(math.ceil(FEWEST_STEPS / len(run.heads)), MOST_PASSES), 0
@@ -67,13 +71,18 @@ class CRF(Stepping):
                 yield working.model()
 
 
-def _units(rows: Rows, features: int) -> NDArray[np.float32] | None:
+def _units(rows: Rows, lexicon: Lexicon) -> NDArray[np.float32] | None:
     """The mean square of the strengths of the bias and of each feature, so that a feature's unit does not matter."""
     if rows.strengths is None:
         return None
-    squares = np.bincount(rows.ids, np.square(rows.strengths, dtype=np.float64), features)
-    means = squares / np.maximum(np.bincount(rows.ids, minlength=features), 1)
-    return np.append(1, np.where(means > 0, np.clip(means, 1e-30, 1e30), 1)).astype(np.float32)
+    counts, squares, rates = (
+        np.zeros(len(lexicon), np.float32),
+        np.zeros(len(lexicon)),
+        np.ones(len(lexicon), np.float32),
+    )
+    matrices.track_scales(rows, counts, squares, rates)
+    balanced: Any = vector_rates(rows, lexicon, rates)
+    return np.append(1, 1 / np.maximum(balanced, 1e-30)).astype(np.float32)
 
 
 def _summing(run: JointRun, structure: rounds.Structure, statements: bytes) -> object:

@@ -13,6 +13,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from lbj._features.balance import vector_rates
 from lbj._joint import counting, rounds
 from lbj._joint.corpus import LATENT, Corpus, Shape
 from lbj._joint.model import JointModel
@@ -95,7 +96,14 @@ class Working:
         for key, place in self._places.items():
             self.learned.set(BIAS_ID, place, self._penalties[key])
         trainees = [
-            rounds.Trainee(table.weights, each.rows, len(table.lexicon), each.scale, each.is_multi)
+            rounds.Trainee(
+                table.weights,
+                each.rows,
+                len(table.lexicon),
+                each.scale,
+                each.is_multi,
+                vector_rates(each.rows, table.lexicon),
+            )
             for each, table in zip(corpus.trainees, self.tables, strict=True)
         ]
         layouts = [rounds.Columns(trainees[number], self.tables[number].columns(own)) for number, own in corpus.layouts]

@@ -17,6 +17,7 @@ cdef class Trainee:
     cdef Weights weights
     cdef object kept
     cdef Matrix rows
+    cdef const float[::1] rates
     cdef Py_ssize_t next, count
     cdef double scale
     cdef bint is_multi

@@ -12,7 +12,15 @@ from lbj._logic.problem import GroundProblem
 from lbj._solving.elimination.plan import Elimination
 
 class Trainee:
-    def __init__(self, weights: Weights, rows: Rows, features: int, scale: float, is_multi: bool) -> None: ...
+    def __init__(
+        self,
+        weights: Weights,
+        rows: Rows,
+        features: int,
+        scale: float,
+        is_multi: bool,
+        rates: NDArray[np.float32] | None,
+    ) -> None: ...
 
 class Columns:
     def __init__(self, trainee: Trainee, columns: NDArray[np.int32]) -> None: ...

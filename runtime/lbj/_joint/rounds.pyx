@@ -17,7 +17,7 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
 from lbj._features.matrices cimport Matrix, Row, matrix_of, row_at
-from lbj._learners.linear.steps cimport check_finite, squared_length
+from lbj._learners.linear.steps cimport check_finite, squared_length, start_of
 from lbj._learners.linear.weights cimport BIAS, Weights
 from lbj._logic.factors cimport Factors, Potential
 from lbj._logic.formulas cimport Choice, Formulas
@@ -31,7 +31,8 @@ from lbj._logic import evaluation
 cdef class Trainee:
     """The weights of a classifier or a factor, and a row for each of its instances unless it has no features."""
 
-    def __init__(self, Weights weights not None, rows, Py_ssize_t features, double scale, bint is_multi):
+    def __init__(self, Weights weights not None, rows, Py_ssize_t features, double scale, bint is_multi, rates):
+        self.rates = rates
         self.weights, self.kept, self.scale, self.is_multi = weights, rows, scale, is_multi
         self.rows, self.count = matrix_of(rows), len(rows)
         weights.current.cover(features)
@@ -167,7 +168,7 @@ cdef class Rounds:
                 trainee.add_scores(own, scores)
                 check_finite(scores[0])
                 if loss:
-                    loss *= trainee.scale * trainee.scale * squared_length(self.rows[i], NULL)
+                    loss *= trainee.scale * trainee.scale * squared_length(self.rows[i], start_of(trainee.rates))
             for choice in range(choice, problem.variables[2 * i + 3] if i + 1 < count else formulas.choice_count):
                 # To charge every wrong value is to charge the right one less.
                 if gold[choice] != LATENT:
@@ -217,10 +218,10 @@ cdef class Rounds:
                 if gold[choice] == LATENT or gold[choice] == self.predicted[choice]:
                     continue
                 if trainee.is_multi:
-                    trainee.weights.update(self.rows[i], NULL, label, change if gold[choice] else -change, self.averaged)
+                    trainee.weights.update(self.rows[i], start_of(trainee.rates), label, change if gold[choice] else -change, self.averaged)
                 else:
-                    trainee.weights.update(self.rows[i], NULL, gold[choice], change, self.averaged)
-                    trainee.weights.update(self.rows[i], NULL, self.predicted[choice], -change, self.averaged)
+                    trainee.weights.update(self.rows[i], start_of(trainee.rates), gold[choice], change, self.averaged)
+                    trainee.weights.update(self.rows[i], start_of(trainee.rates), self.predicted[choice], -change, self.averaged)
         return 0
 
     cdef int update_factors(self, Structure problem) except -1:
@@ -238,8 +239,8 @@ cdef class Rounds:
                 wrong = problem.factors.cell(problem.formulas, i, self.predicted)
             if problem.layouts[i] >= 0 and right >= 0 and right != wrong:
                 columns = self.layouts[problem.layouts[i]]
-                columns.trainee.weights.update(self.rows[first + i], NULL, columns.columns[right], self.learning_rate, self.averaged)
-                columns.trainee.weights.update(self.rows[first + i], NULL, columns.columns[wrong], -self.learning_rate, self.averaged)
+                columns.trainee.weights.update(self.rows[first + i], start_of(columns.trainee.rates), columns.columns[right], self.learning_rate, self.averaged)
+                columns.trainee.weights.update(self.rows[first + i], start_of(columns.trainee.rates), columns.columns[wrong], -self.learning_rate, self.averaged)
         return 0
 
     cdef int update_penalties(self, Structure problem) except -1:

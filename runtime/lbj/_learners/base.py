@@ -183,18 +183,31 @@ class Shuffling(Parameters):
             raise bad_parameter(self, "seed", "a whole number from 0 to 4294967295")
 
     def run_rounds(
-        self, take_steps: Callable[[NDArray[np.int64]], object], count: int, rounds: Sequence[int], progress: Progress
+        self,
+        take_steps: Callable[[NDArray[np.int64]], object],
+        count: int,
+        rounds: Sequence[int],
+        progress: Progress,
+        weights: NDArray[np.float64] | None = None,
     ) -> Iterator[bool]:
-        """Pauses after each of these numbers of rounds, and says whether it was the last."""
+        """Pauses after each of these numbers of rounds, and says whether it was the last.
+
+        A round visits each example as often as its weight is to the mean, and carries the fraction to the next.
+        """
         # Unlike Generator, RandomState promises the same stream in every NumPy version.
         random = np.random.RandomState(self.seed)
         order = np.arange(count, dtype=np.int64)
+        shares = weights / weights.mean() if weights is not None and weights.any() else weights
+        owed = None if shares is None else random.random_sample(count)
         for finished in range(rounds[-1]):
+            if owed is not None and shares is not None:
+                visits, owed = np.divmod(owed + shares, 1)
+                order = np.arange(count, dtype=np.int64).repeat(visits.astype(np.int64))
             if self.shuffle:
                 random.shuffle(order)
-            for start in range(0, count, self._steps_at_a_time):
+            for start in range(0, len(order), self._steps_at_a_time):
                 piece = order[start : start + self._steps_at_a_time]
                 take_steps(piece)
-                progress((finished + (start + len(piece)) / count) / rounds[-1])
+                progress((finished + (start + len(piece)) / len(order)) / rounds[-1])
             if finished + 1 in rounds:
                 yield finished + 1 == rounds[-1]

@@ -43,6 +43,8 @@ class Origin:
     import_module: Callable[[str], ModuleType] = importlib.import_module
     # Gives a model's bytes by its name, or None if there is no such model yet. By default they are read from its files.
     models: Callable[[Package, str], bytes | None] | None = None
+    # Gives what keeps a declaration's vectors on disk; or an encoder's, given its version too. Only builds have one.
+    vector_stores: Callable[[Package, str, str | None], Any] | None = None
     # All that have been made with it, by name.
     packages: weakref.WeakValueDictionary[str, Package] = field(default_factory=weakref.WeakValueDictionary)
 
@@ -72,6 +74,8 @@ class Package:
         # A digest of each name's definition; and for each model, those of the other packages' names that it relies on.
         self.versions: Mapping[str, str] = {}
         self.borrowed: dict[str, Mapping[str, str]] = {}
+        # For each encoder, as the spec spells it: its name, and the revision that the models were trained on.
+        self.encoders: dict[str, tuple[str, str]] = {}
         # Across a symbolic link the two differ. Format 1 meant the first, and later formats mean the second.
         self._spec_folder = Path((os.path.normpath if format == 1 else os.path.realpath)(self.folder / spec_folder))
         self._runs: Iterable[tuple[int, int, int]] = ()
@@ -99,6 +103,9 @@ class Package:
         if file.startswith(f"{RESOURCES}/"):
             hold(self.folder.joinpath(*file.split("/")[:2]), self)
         return self.folder / file
+
+    def vector_store(self, name: str, version: str | None = None) -> Any:
+        return self.origin.vector_stores and self.origin.vector_stores(self, name, version)
 
     def companions(self) -> list[Package]:
         """Itself, and the other packages of its instance."""

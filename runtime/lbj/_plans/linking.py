@@ -6,7 +6,7 @@ A term is remembered if its features depend on nothing but its inputs. An input 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Hashable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from lbj._errors import FeatureError, brief
 from lbj._features.extractor import Compiled
@@ -14,6 +14,7 @@ from lbj._parameters import is_count
 from lbj._plans.expressions import AllOf, Applied, At, Expression, Pairings, Part, Text
 from lbj._plans.library import reading_of
 from lbj._plans.nodes import Call, Column, Computed, Each, Input, Neighbour, Node, Pairs, Within
+from lbj._plans.vectors import Need, Vectors
 
 # A memo's key has room for this many words, and for the numbers of this many groups.
 WIDEST_GROUP, MOST_GROUPS = 3, 255
@@ -37,6 +38,7 @@ class Linked(NamedTuple):
     inputs: list[tuple[int, Column]]
     # Whether a group holds the results of a `cached` classifier, and so lasts only as long as they do.
     has_cached: bool
+    needs: list[Need]
 
 
 class _Leaf(NamedTuple):
@@ -47,6 +49,8 @@ class _Leaf(NamedTuple):
     node: Callable[[Column], Node]
     is_pure: bool
     is_cached: bool = False
+    # The vectors that it asks for, from its column's value.
+    needs: tuple[Need, ...] = ()
 
 
 class _Shifted(NamedTuple):
@@ -81,7 +85,7 @@ def link(expression: Expression) -> Linked:
         for own, terms in grouped.items()
     ]
     has_cached = any(leaf.is_cached for terms in grouped.values() for term in terms for leaf in _leaves(term))
-    return Linked(_node(whole), Each(map(_node, rest)), groups, inputs, has_cached)
+    return Linked(_node(whole), Each(map(_node, rest)), groups, inputs, has_cached, list(_needs(whole)))
 
 
 class _Resolver:
@@ -125,15 +129,19 @@ class _Resolver:
         if isinstance(sense, Compiled) and self._room > 0 and depth < _DEEPEST:
             inner = self.resolved(getattr(sense, "expression"), depth + 1)  # noqa: B009 (a plan, which imports this)
         called = Call(sense) if inner is None else _node(inner)
+        is_batched = isinstance(sense, Vectors) and sense.batch_size is not None
+        needs = (Need((), cast(Vectors, sense)),) if is_batched else () if inner is None else tuple(_needs(inner))
         if applied.part is None:
-            return inner or _Leaf(_WHOLE, lambda _: called, is_pure=False)
+            return inner or _Leaf(_WHOLE, lambda _: called, is_pure=False, needs=needs)
         is_own = inner is not None and _is_pure(inner, True) and all(each.column is _WHOLE for each in _leaves(inner))
         owner = applied.name.encode()
         return _Leaf(
             self._column(applied.part),
             lambda column: Within(column, called, head, owner=owner),
-            is_pure=applied.cached or is_own,
+            # A memo has no room for a vector.
+            is_pure=(applied.cached and not isinstance(sense, Vectors)) or is_own,
             is_cached=applied.cached,
+            needs=needs,
         )
 
 
@@ -178,6 +186,15 @@ def _leaves(term: _Term) -> Iterator[_Leaf]:
     else:
         for part in term.parts if isinstance(term, _Joined) else [term.operand]:
             yield from _leaves(part)
+
+
+def _needs(term: _Term) -> Iterator[Need]:
+    if isinstance(term, _Leaf):
+        yield from (Need((term.column, *each.path), each.vectors) for each in term.needs)
+    elif isinstance(term, _Shifted):
+        yield from (Need((Neighbour(term.offset), *each.path), each.vectors) for each in _needs(term.operand))
+    else:
+        yield from (each for part in term.parts for each in _needs(part))
 
 
 def _is_pure(term: _Term, is_shifted: bool) -> bool:

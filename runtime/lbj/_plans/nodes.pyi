@@ -5,7 +5,8 @@ from lbj._features.sink import Sink
 
 EDGE: object
 
-class Column: ...
+class Column:
+    def of_each(self, items: Iterable[object]) -> list[object]: ...
 
 class Computed(Column):
     def __init__(self, function: Callable[[Any], object], attribute: str | None, key: object) -> None: ...

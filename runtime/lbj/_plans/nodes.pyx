@@ -23,6 +23,18 @@ cdef class Column:
     cdef object get(self, object item):
         return item
 
+    def of_each(self, items):
+        """Where there is one. An error is left to be raised when that object's features are sensed."""
+        cdef list found = []
+        for item in items:
+            try:
+                value = self.get(item)
+            except Exception:
+                continue
+            if value is not None and value is not edge:
+                found.append(value)
+        return found
+
 
 @cython.final
 cdef class Computed(Column):

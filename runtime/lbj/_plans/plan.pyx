@@ -21,7 +21,7 @@ from lbj._plans.nodes cimport Column, Node, step
 
 from lbj._blame import raise_in
 from lbj._errors import LbjError
-from lbj._plans import linking, nodes
+from lbj._plans import linking, nodes, vectors
 
 cdef enum:
     # A word's number in a memo. The first few stand for no string.
@@ -192,10 +192,12 @@ cdef class Linked:
     cdef Group* groups
     cdef Py_ssize_t narrow_count
     cdef bint has_cached
+    cdef object needs, batch_size
 
     def __cinit__(self, linked):
         groups = sorted(linked.groups, key=width_of)
         self.whole, self.rest, self.has_cached = linked.whole, linked.rest, linked.has_cached
+        self.needs, self.batch_size = linked.needs, max([each.vectors.batch_size for each in linked.needs], default=None)
         self.columns, self.nodes = tuple([column for _, column in linked.inputs]), tuple([each.node for each in groups])
         self.offsets = <int32_t*> allocate(len(linked.inputs), sizeof(int32_t))
         self.groups = <Group*> allocate(len(groups), sizeof(Group))
@@ -301,6 +303,16 @@ cdef class Plan(Compiled):
         if self.linked is None:
             self.linked = Linked(linking.link(self.expression))
         return self.linked
+
+    @property
+    def batch_size(self):
+        try:
+            return self.link().batch_size
+        except LbjError as error:
+            raise_in(self.describe, error)
+
+    def ahead(self, items, name):
+        return vectors.ahead(self.link().needs, items, self.batch_size, name)
 
     def __call__(self, item, Sink sink not None, /):
         try:

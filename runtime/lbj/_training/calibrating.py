@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbj._classifiers.base import ClassifierCore
+from lbj._classifiers.learned import LearnedCore
 from lbj._classifiers.model import Model
 from lbj._classifiers.scoring import Scorer
 from lbj._errors import TrainingError, brief
@@ -80,7 +81,9 @@ def _of_constrained(core: Any, objects: Iterable[Any]) -> Judged:
 
 def _of_classifier(core: Scorer, objects: Iterable[Any]) -> Judge:
     labelled, rows, golds, texts = core.labelled(objects), [], [], list[str]()
-    finished = [core.logits_of(item) for item in labelled]
+    finished = [
+        core.logits_of(item) for item in (core.extractor.ahead(labelled) if isinstance(core, LearnedCore) else labelled)
+    ]
     for (labels, scores), gold in zip(finished, labelled.golds, strict=True):
         if core.is_multi:
             rows += [scores[at : at + 2] for at in range(0, len(scores), 2)]

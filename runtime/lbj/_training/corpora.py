@@ -51,12 +51,24 @@ class _Gatherer:
     ) -> None:
         self.number, self.name, self.start, self.owner, self._extractor = number, name, start, owner, extractor
         self.lexicon = Lexicon() if start is None else start.lexicon.copy()
-        self.rows, self._mode = RowBuffer(self.lexicon), modes.Mode(training=owner)
+        self._rows, self._mode = RowBuffer(self.lexicon), modes.Mode(training=owner)
+        # Objects wait for the next heads' if that fills a batch of vectors.
+        self._waiting: list[Any] = []
 
-    def extract(self, items: Iterable[Any]) -> None:
+    def __len__(self) -> int:
+        return len(self._rows) + len(self._waiting)
+
+    def extract(self, items: Iterable[Any], *, is_last: bool = False) -> None:
         if self._extractor is not None:
-            with modes.entered(self._mode):
-                self._extractor.extend(self.rows, items)
+            self._waiting += items
+            if is_last or len(self._waiting) >= (self._extractor.batch_size or 0):
+                with modes.entered(self._mode):
+                    self._extractor.extend(self._rows, self._waiting)
+                self._waiting = []
+
+    def finished(self) -> Rows:
+        self.extract([], is_last=True)
+        return Rows(*self._rows.arrays())
 
 
 @record
@@ -178,7 +190,7 @@ class _CorpusBuilder:
     def _gather(self, grounder: Grounder) -> None:
         """Extract the features of a head's variables and factors."""
         objective = self._objective
-        self._row_starts.append([len(each.rows) for each in self._gatherers.values()])
+        self._row_starts.append([*map(len, self._gatherers.values())])
         for classifier, by_item in grounder.tables.items():
             if isinstance(classifier, LearnedCore) and objective.is_trained(classifier):
                 gatherer = self._gatherer(classifier, objective.name_of(classifier), classifier, classifier.extractor)
@@ -255,9 +267,9 @@ class _CorpusBuilder:
                 for place in zip(*met, strict=True)
             ]
             is_multi, scale = False, 1.0
-        blank = WeightTable.blank(name, labels)
+        blank, rows = WeightTable.blank(name, labels), gatherer.finished()
         table = (start or blank).copied_onto(blank.labels, gatherer.lexicon)
-        return Trainee(name, not isinstance(owner, LearnedCore), is_multi, scale, table, Rows(*gatherer.rows.arrays()))
+        return Trainee(name, not isinstance(owner, LearnedCore), is_multi, scale, table, rows)
 
 
 def _indexes(labels: Labels, golds: list[Any]) -> Any:

@@ -75,6 +75,9 @@ class Untrained(Objective):
     def is_owned(self, classifier: Scorer) -> bool:
         return self.is_trained(classifier) or super().is_owned(classifier)
 
+    def batch_size(self, classifier: Scorer) -> int | None:
+        return None if self.is_trained(classifier) else super().batch_size(classifier)
+
     def labels(self, classifier: Scorer) -> Labels | None:
         if not self.is_trained(classifier):
             return super().labels(classifier)

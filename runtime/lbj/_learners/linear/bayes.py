@@ -6,7 +6,7 @@ A feature's log probability is `log(1 + count / smoothing)`, which is sparse, pl
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -60,7 +60,10 @@ class NaiveBayes(BatchLearner):
             name = name_of(examples.vocabulary.lexicon.key(rows.ids[rows.strengths.argmin()]))
             raise TrainingError(f"NaiveBayes takes strengths as counts, but {name} has {rows.strengths.min():g}.")
         kernels.count_features(fit.weights, fit.tally, examples, self.smoothing)
-        added = np.bincount(examples.labels.ids[rows.owners], rows.strengths, labels)
+        counts: Any = rows.strengths
+        if examples.weights is not None:
+            counts = examples.weights[rows.owners] * (1 if counts is None else counts)
+        added = np.bincount(examples.labels.ids[rows.owners], counts, labels)
         fit.totals = np.pad(fit.totals, (0, labels - len(fit.totals))) + added
         fit.common = -np.log(fit.totals / self.smoothing + max(examples.feature_count, 1))
         fit.weights.share(fit.common)

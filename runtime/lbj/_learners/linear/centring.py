@@ -22,9 +22,10 @@ def centred(
     means = np.bincount(rows.ids, rows.strengths, width) / len(rows) * is_dense
 
     def move_biases(moved: LinearFit, sign: int) -> None:
-        weights = moved.weights
+        weights, moving = moved.weights, np.flatnonzero(means)
+        pairs = list(zip(moving.tolist(), means[moving].tolist(), strict=True))
         for label in range(weights.label_count):
-            shift = sum(weights.get(feature, label) * means[feature] for feature in np.flatnonzero(means).tolist())
+            shift = sum(weights.get(feature, label) * mean for feature, mean in pairs)
             weights.set(BIAS_ID, label, weights.get(BIAS_ID, label) + sign * shift)
 
     # Later online steps see the strengths unmoved, so the scales that are kept must too.

@@ -223,7 +223,7 @@ class OnlineLearner(Shuffling, LinearLearner):
     def train_fit(
         self, fit: LinearFit, examples: Examples, rounds: Sequence[int], progress: Progress
     ) -> Iterator[LinearFit]:
-        for is_last in self.run_rounds(self._stepper(fit, examples), len(examples), rounds, progress):
+        for is_last in self.run_rounds(self._stepper(fit, examples), len(examples), rounds, progress, examples.weights):
             if is_last:
                 fit.weights.settle()
             yield fit if is_last else fit.copy()

@@ -13,7 +13,14 @@ def multiclass_perceptron(
     margin: float,
     averaged: bool,
 ) -> None: ...
-def mira(weights: Weights, examples: Examples, order: NDArray[np.int64], margin: float, averaged: bool) -> None: ...
+def mira(
+    weights: Weights,
+    examples: Examples,
+    order: NDArray[np.int64],
+    feature_rates: NDArray[np.float32] | None,
+    margin: float,
+    averaged: bool,
+) -> None: ...
 def least_mean_squares(
     weights: Weights, examples: Examples, feature_rates: NDArray[np.float32] | None, learning_rate: float
 ) -> None: ...

@@ -9,18 +9,12 @@ from libc.math cimport INFINITY, log1p
 from libc.stdint cimport int64_t
 
 from lbj._features.matrices cimport Matrix, Row, matrix_of, row_at, strength_at
-from lbj._learners.linear.steps cimport check_finite, score_step, squared_length
+from lbj._learners.linear.steps cimport check_finite, score_step, squared_length, start_of
 from lbj._learners.linear.weights cimport BIAS, Weights
 
 
 cdef extern from "sums.h":
     float largest "lbj_largest"(const float* scores, Py_ssize_t count) noexcept
-
-
-cdef inline const float* start_of(const float[::1] rates) noexcept:
-    if rates is None or not rates.shape[0]:
-        return NULL
-    return &rates[0]
 
 
 cdef inline float best_except(float* scores, Py_ssize_t count, Py_ssize_t excluded) noexcept:
@@ -52,11 +46,13 @@ def multiclass_perceptron(Weights weights not None, examples, const int64_t[::1]
         weights.steps += 1
 
 
-def mira(Weights weights not None, examples, const int64_t[::1] order not None, double margin, bint averaged):
+def mira(Weights weights not None, examples, const int64_t[::1] order not None, const float[::1] feature_rates,
+         double margin, bint averaged):
     """The least change that gives gold the margin over every rival: those above some level are brought down to it."""
     cdef Matrix features = matrix_of(examples.features), labels = matrix_of(examples.labels)
     cdef float* scores = weights.scratch
     cdef Py_ssize_t step, gold, label, above, before, count = weights.current.labels
+    cdef const float* rates = start_of(feature_rates)
     cdef double length, start, level, total, promotion
     cdef Row row
     weights.current.cover(examples.feature_count)
@@ -67,7 +63,7 @@ def mira(Weights weights not None, examples, const int64_t[::1] order not None, 
         total = best_except(scores, count, gold)
         check_finite(total - start)
         if total > start:
-            length, level, before = squared_length(row, NULL), -INFINITY, count
+            length, level, before = squared_length(row, rates), -INFINITY, count
             # The level only rises, so each pass drops some rivals or is the last.
             while True:
                 above, total = 0, 0
@@ -82,8 +78,8 @@ def mira(Weights weights not None, examples, const int64_t[::1] order not None, 
             for label in range(count):
                 if scores[label] > level:
                     promotion += (scores[label] - level) / length
-                    weights.update(row, NULL, label, (level - scores[label]) / length, averaged)
-            weights.update(row, NULL, gold, promotion, averaged)
+                    weights.update(row, rates, label, (level - scores[label]) / length, averaged)
+            weights.update(row, rates, gold, promotion, averaged)
         weights.steps += 1
 
 
@@ -106,16 +102,19 @@ def count_features(Weights weights not None, Weights counts not None, examples, 
     """Add to each feature's count with each label, and set its weight to `log(1 + count / smoothing)`."""
     cdef Matrix features = matrix_of(examples.features), labels = matrix_of(examples.labels)
     cdef Py_ssize_t index, i, label
+    cdef const double[::1] shares = examples.weights
+    cdef double share
     cdef float* count
     cdef Row row
     weights.current.cover(examples.feature_count)
     counts.current.cover(examples.feature_count)
     for index in range(len(examples)):
         row, label = row_at(features, index), row_at(labels, index).ids[0]
-        counts.current.cell(BIAS, label)[0] += 1
+        share = 1 if shares is None else shares[index]
+        counts.current.cell(BIAS, label)[0] += share
         for i in range(row.size):
             count = counts.current.cell(row.ids[i], label)
-            count[0] += strength_at(row, i)
+            count[0] += share * strength_at(row, i)
             weights.current.cell(row.ids[i], label)[0] = log1p(count[0] / smoothing)
 
 

@@ -28,6 +28,7 @@ class LogisticRegression(Regularised):
     def _coefficients(self, examples: Examples, targets: Any) -> Any:
         met, golds, counts = np.unique(targets, return_inverse=True, return_counts=True)
         weights = (1 / (len(met) * counts) if self.class_weight else np.full(len(met), 1 / len(golds)))[golds]
+        weights *= 1 if examples.weights is None else examples.weights
         shape, decay = (max(examples.feature_count, 1) + 1, 1 if len(met) == 2 else len(met)), 1 / (self.C * len(golds))
 
         def evaluate(point: Vector) -> tuple[float, Vector]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import KW_ONLY, dataclass
 
+from lbj._features.balance import rates_of
 from lbj._features.examples import Examples, Task
 from lbj._learners.linear import kernels, unit_rules
 from lbj._learners.linear.fit import LinearFit, OnlineLearner, Stepper
@@ -56,7 +57,8 @@ class SparseMIRA(_MIRA):
     tasks = frozenset({Task.LABEL})
 
     def _stepper(self, fit: LinearFit, examples: Examples) -> Stepper:
-        return lambda order: kernels.mira(fit.weights, examples, order, self.margin, self.average)
+        rates = rates_of(examples)
+        return lambda order: kernels.mira(fit.weights, examples, order, rates, self.margin, self.average)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
+from lbj._features.balance import rates_of
 from lbj._features.examples import Examples, Task
 from lbj._learners.base import Progress
 from lbj._learners.linear import kernels, unit_rules
@@ -47,7 +48,7 @@ class MulticlassPerceptron(OnlineLearner):
         return centred(fit, examples, train) if self.rescale else train(examples)
 
     def _stepper(self, fit: LinearFit, examples: Examples) -> Stepper:
-        rates = fit.scales.rates(examples) if self.rescale else None
+        rates = rates_of(examples, fit.scales.rates(examples)) if self.rescale else None
         return lambda order: kernels.multiclass_perceptron(
             fit.weights, examples, order, rates, self.learning_rate, self.margin, self.average
         )

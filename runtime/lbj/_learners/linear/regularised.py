@@ -5,12 +5,13 @@ from __future__ import annotations
 import warnings
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from lbj._errors import TrainingError
+from lbj._features.balance import rates_of
 from lbj._features.examples import Examples, Task
 from lbj._learners.base import Algorithm
 from lbj._learners.linear.fit import NEVER, BatchLearner, LinearFit
@@ -61,6 +62,10 @@ class Regularised(BatchLearner):
         # A row for each label, with its bias first.
         table = np.zeros((examples.label_count, max(examples.feature_count, 1) + 1), np.float32)
         table[:, 0] = NEVER
+        gains = None if (rates := rates_of(examples)) is None else np.sqrt(rates)
+        if gains is not None:
+            rows = examples.features
+            examples = replace(examples, features=replace(rows, strengths=gains[rows.ids] * rows.strengths))
         for unit, targets in enumerate(unit_targets(examples)):
             met = np.unique(targets)
             if task is not Task.NUMBER and len(met) == 1:
@@ -71,6 +76,7 @@ class Regularised(BatchLearner):
                 table[met] = np.vstack([np.zeros_like(found), found]) if len(met) == 2 else found
             else:
                 table[unit] = found
+        table[:, 1:] *= 1 if gains is None else gains
         if not np.isfinite(table).all():
             raise FloatingPointError
         columns = table.T[: examples.feature_count + 1]

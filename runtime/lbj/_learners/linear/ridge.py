@@ -42,13 +42,13 @@ class RidgeRegression(BatchLearner):
         rows, width = examples.features, examples.feature_count
         weights = np.array([fit.weights.get(feature, 0) for feature in range(width)], np.float64)
         errors = examples.numbers - _times(rows, weights)
-        weights += _ridge_weights(rows, width, errors - errors.mean(), self.alpha)
+        weights += _ridge_weights(rows, width, errors, examples.weights, self.alpha)
         # The bias is fitted to the weights as they will be stored.
         with np.errstate(over="raise"):
             weights = weights.astype(np.float32).astype(np.float64)
         for feature in np.flatnonzero(weights).tolist():
             fit.weights.set(feature, 0, weights[feature])
-        fit.weights.set(BIAS_ID, 0, (examples.numbers - _times(rows, weights)).mean())
+        fit.weights.set(BIAS_ID, 0, np.average(examples.numbers - _times(rows, weights), None, examples.weights))
 
     def step_fit(self, fit: LinearFit, examples: Examples) -> None:
         kernels.least_mean_squares(fit.weights, examples, fit.scales.rates(examples), self.learning_rate)
@@ -75,22 +75,26 @@ def _spreads(rows: Rows, width: int) -> tuple[Vector, Vector]:
     return np.where(squares > 1e-14 * len(rows) * means**2, squares, 0), present
 
 
-def _ridge_weights(rows: Rows, width: int, targets: Vector, alpha: float) -> Vector:
-    """The ridge weights for centred targets. Columns are centred implicitly, to stay sparse."""
+def _ridge_weights(rows: Rows, width: int, targets: Vector, shares: Vector | None, alpha: float) -> Vector:
+    """`shares` says how much each row counts. Columns are centred implicitly, to stay sparse."""
+
+    def centred(values: Vector) -> Vector:
+        return values - values.mean() if shares is None else shares * (values - np.average(values, None, shares))
+
     squares, present = _spreads(rows, width)
     penalties = alpha * squares / np.maximum(present, 1)
     # A constant column says nothing that the bias does not, so it keeps a weight of zero.
     preconditioner = np.divide(1, squares + penalties, out=np.zeros(width), where=squares > 0)
 
     weights = np.zeros(width)
-    residual = _transposed_times(rows, targets, width)
+    residual = _transposed_times(rows, centred(targets), width)
     direction = preconditioner * residual
     size = first_size = (residual * direction).sum()
     for _ in range(_MOST_ITERATIONS):
         if size <= _TOLERANCE**2 * first_size:
             break
         predictions = _times(rows, direction)
-        change = _transposed_times(rows, predictions - predictions.mean(), width) + penalties * direction
+        change = _transposed_times(rows, centred(predictions), width) + penalties * direction
         curvature = (direction * change).sum()
         if curvature <= 0:
             break

@@ -80,7 +80,7 @@ class SupportVectorMachine(Regularised):
         )
         quiet = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
         with one_thread(), quiet, refusals_reported(self, REFUSALS):
-            estimator.fit(matrix, targets)
+            estimator.fit(matrix, targets, sample_weight=examples.weights)
         if np.max(estimator.n_iter_) >= self.max_iter:
             self._warn_of_stop()
         return np.column_stack([estimator.intercept_, np.atleast_2d(estimator.coef_)])

@@ -27,6 +27,12 @@ cdef inline Row score_step(Weights weights, Matrix features, Matrix labels, cons
     return row
 
 
+cdef inline const float* start_of(const float[::1] rates) noexcept:
+    if rates is None or not rates.shape[0]:
+        return NULL
+    return &rates[0]
+
+
 cdef inline double squared_length(Row row, const float* rates) noexcept:
     """How far an update of size 1 moves this row's score."""
     cdef Py_ssize_t i

@@ -64,3 +64,32 @@ LBJ_INLINE float lbj_largest(const float* scores, Py_ssize_t count) {
     most[2] = most[2] > most[3] ? most[2] : most[3];
     return most[0] > most[2] ? most[0] : most[2];
 }
+
+#if defined(__GNUC__) && !defined(__clang__) && defined(__x86_64__) && defined(__GLIBC__)
+#define LBJ_WIDE __attribute__((target_clones("avx2", "default")))
+#else
+#define LBJ_WIDE
+#endif
+
+LBJ_INLINE void lbj_add_columns(float* sums, const float* pool, const uint32_t* spans, const int32_t* ids,
+                                const float* strengths, Py_ssize_t count, const int width) {
+    float totals[64];
+    for (int label = 0; label < width; label++)
+        totals[label] = sums[label];
+    for (Py_ssize_t i = 0; i < count; i++) {
+        const float* weights = pool + 4 * (size_t) spans[2 * ((size_t) ids[i] + 1)];
+        for (int label = 0; label < width; label++)
+            totals[label] += weights[label] * strengths[i];
+    }
+    for (int label = 0; label < width; label++)
+        sums[label] = totals[label];
+}
+
+/* Adds a long run of features whose weights are dense, as a vector's are. Some labels at a time stay in registers. */
+LBJ_WIDE static inline void lbj_add_run(float* sums, const float* pool, const void* spans, const int32_t* ids,
+                                 const float* strengths, Py_ssize_t count, Py_ssize_t stride) {
+    Py_ssize_t at = 0;
+#define LBJ_COLUMNS(n) for (; at + n <= stride; at += n) lbj_add_columns(sums + at, pool + at, spans, ids, strengths, count, n);
+    LBJ_COLUMNS(64) LBJ_COLUMNS(32) LBJ_COLUMNS(16) LBJ_COLUMNS(8) LBJ_COLUMNS(4)
+#undef LBJ_COLUMNS
+}

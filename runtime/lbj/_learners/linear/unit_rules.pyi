@@ -8,7 +8,13 @@ LOSSES: dict[str, int]
 
 class Rule:
     def take_steps(
-        self, weights: Weights, tally: Weights, examples: Examples, first_unit: int, order: NDArray[np.int64]
+        self,
+        weights: Weights,
+        tally: Weights,
+        examples: Examples,
+        first_unit: int,
+        feature_rates: NDArray[np.float32] | None,
+        order: NDArray[np.int64],
     ) -> None: ...
 
 class Perceptron(Rule):

@@ -7,7 +7,7 @@ from libc.math cimport INFINITY, exp, pow, sqrt
 from libc.stdint cimport int64_t
 
 from lbj._features.matrices cimport Matrix, Row, matrix_of, row_at, strength_at
-from lbj._learners.linear.steps cimport check_finite, score_step, squared_length
+from lbj._learners.linear.steps cimport check_finite, score_step, squared_length, start_of
 from lbj._learners.linear.weights cimport BIAS, Weights
 
 cdef enum Loss:
@@ -33,6 +33,7 @@ cdef class Rule:
     cdef Weights weights
     # A second number for each weight, for the rules that keep one.
     cdef Weights tally
+    cdef const float* rates
     cdef bint averaged
     # A unit whose score times its target is above this is left alone, which saves most calls.
     cdef double enough
@@ -41,7 +42,7 @@ cdef class Rule:
         raise NotImplementedError()
 
     def take_steps(self, Weights weights not None, Weights tally not None, examples, Py_ssize_t first_unit,
-                   const int64_t[::1] order not None):
+                   const float[::1] feature_rates, const int64_t[::1] order not None):
         """Train each label from `first_unit` on against the rest, on each example in `order`."""
         cdef const double[::1] numbers = examples.numbers
         cdef Matrix features = matrix_of(examples.features)
@@ -50,7 +51,7 @@ cdef class Rule:
         cdef Py_ssize_t step, label, next_gold
         cdef double target
         cdef Row row, gold
-        self.weights, self.tally = weights, tally
+        self.weights, self.tally, self.rates = weights, tally, start_of(feature_rates)
         weights.current.cover(examples.feature_count)
         for step in range(order.shape[0]):
             row = score_step(weights, features, labels, &order[step], order.shape[0] - step)
@@ -75,7 +76,7 @@ cdef class Perceptron(Rule):
         self.learning_rate, self.enough, self.averaged = learning_rate, thickness, averaged
 
     cdef int update(self, Row row, Py_ssize_t label, double target, double score) except -1:
-        return self.weights.update(row, NULL, label, target * self.learning_rate, self.averaged)
+        return self.weights.update(row, self.rates, label, target * self.learning_rate, self.averaged)
 
 
 cdef class SmallestStep(Rule):
@@ -87,8 +88,8 @@ cdef class SmallestStep(Rule):
         self.enough, self.cap, self.averaged = margin, cap, averaged
 
     cdef int update(self, Row row, Py_ssize_t label, double target, double score) except -1:
-        cdef double size = min(self.cap, (self.enough - target * score) / squared_length(row, NULL))
-        return self.weights.update(row, NULL, label, target * size, self.averaged)
+        cdef double size = min(self.cap, (self.enough - target * score) / squared_length(row, self.rates))
+        return self.weights.update(row, self.rates, label, target * size, self.averaged)
 
 
 cdef class Winnow(Rule):
@@ -163,7 +164,7 @@ cdef class Gradient(Rule):
         return target / (1 + exp(target * score)) if self.loss == LOG else target - score
 
     cdef int update(self, Row row, Py_ssize_t label, double target, double score) except -1:
-        return self.weights.update(row, NULL, label, self.learning_rate * self.descent(target, score), self.averaged)
+        return self.weights.update(row, self.rates, label, self.learning_rate * self.descent(target, score), self.averaged)
 
 
 cdef class AdaptiveGradient(Gradient):

@@ -6,6 +6,7 @@ import functools
 from abc import abstractmethod
 from dataclasses import dataclass
 
+from lbj._features.balance import rates_of
 from lbj._features.examples import Examples, Task
 from lbj._learners.linear.fit import LinearFit, OnlineLearner, Stepper
 from lbj._learners.linear.unit_rules import Rule
@@ -19,7 +20,7 @@ class UnitLearner(OnlineLearner):
     def unit_stepper(self, fit: LinearFit, examples: Examples, first_unit: int) -> Stepper:
         """Like `_stepper`, for a unit for each label from `first_unit` on."""
         rule = self._rule(examples.vocabulary.task)
-        return functools.partial(rule.take_steps, fit.weights, fit.tally, examples, first_unit)
+        return functools.partial(rule.take_steps, fit.weights, fit.tally, examples, first_unit, rates_of(examples))
 
     def unit_bias(self) -> float:
         return 0

@@ -29,11 +29,14 @@ cdef extern from "sums.h":
     void add_scaled "lbj_add_scaled"(float* sums, const float* weights, float strength, Py_ssize_t size) noexcept
     void sum_dense "lbj_sum_dense"(float* sums, const float* pool, const void* spans, const int32_t* ids,
                                    const float* strengths, Py_ssize_t count, Py_ssize_t blocks) noexcept
+    void add_run "lbj_add_run"(float* sums, const float* pool, const void* spans, const int32_t* ids,
+                               const float* strengths, Py_ssize_t count, Py_ssize_t stride) noexcept
 
 cdef enum:
     AHEAD = 6  # objects
     BLOCK = 4
     DENSE = -1
+    LONG_RUN = 16  # features
     FEW_LABELS = 32  # up to here, dense vectors cost less than the branches that sparse ones need
 
 
@@ -139,7 +142,7 @@ cdef class Cells:
         return 0
 
     cdef void sum(self, Row row, float* scores) noexcept:
-        cdef Py_ssize_t i, j, position
+        cdef Py_ssize_t i, j, position, done = BIAS
         cdef float strength
         cdef Span span
         cdef Pair* pairs
@@ -150,6 +153,15 @@ cdef class Cells:
             return
         memset(scores, 0, self.stride * sizeof(float))
         for i in range(BIAS, row.size):
+            if i < done:
+                continue
+            if i != BIAS and row.strengths != NULL and i + LONG_RUN < row.size and row.ids[i + LONG_RUN] - row.ids[i] == LONG_RUN:
+                done = i
+                while done < row.size and self.spans[row.ids[done] + 1].size == DENSE:
+                    done += 1
+                if done > i:
+                    add_run(scores, self.pool, self.spans, row.ids + i, row.strengths + i, done - i, self.stride)
+                    continue
             position = 0 if i == BIAS else row.ids[i] + 1
             strength = 1 if i == BIAS or row.strengths == NULL else row.strengths[i]
             span = self.spans[position]

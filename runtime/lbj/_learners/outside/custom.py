@@ -196,7 +196,7 @@ class _Taught(Fit):
                 learning.learn(rows[index], golds[index])
 
         shuffling = Shuffling(shuffle=self.learner.given.shuffle, seed=self.learner.given.seed)
-        for is_last in shuffling.run_rounds(take_steps, len(examples), rounds, progress):
+        for is_last in shuffling.run_rounds(take_steps, len(examples), rounds, progress, examples.weights):
             pupil = learning if is_last else copy.deepcopy(learning)
             pupil.finish()
             yield _Taught(self.learner, pupil, examples.vocabulary)

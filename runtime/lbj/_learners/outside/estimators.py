@@ -64,11 +64,9 @@ class _Fitted(Fit):
             unseeded = [name for name, value in estimator.get_params().items() if value is None]
             estimator.set_params(**{name: 0 for name in unseeded if name.rpartition("__")[2] == "random_state"})
             with one_thread(), refusals_reported(estimator, REFUSALS):
-                estimators.append(
-                    estimator.fit(
-                        matrix, self._classes(examples.vocabulary)[targets] if self._task is Task.LABEL else targets
-                    )
-                )
+                golds = self._classes(examples.vocabulary)[targets] if self._task is Task.LABEL else targets
+                weighted = {} if examples.weights is None else {"sample_weight": examples.weights}
+                estimators.append(estimator.fit(matrix, golds, **weighted))
         progress(1)
         return iter([_Fitted(self.learner, examples.vocabulary, estimators, examples.feature_count)] * len(rounds))
 

@@ -1,0 +1,98 @@
+"""Pretrained encoders as features, beside scikit-learn on the same vectors. It needs the `embeddings` extra."""
+
+import gzip
+import json
+import random
+from collections import defaultdict
+
+import numpy as np
+from command_corpora import hwu64
+from harness import Result, build, copy_specs, imported, main, median_seconds
+
+from lbj.data import read_csv
+
+MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+DRAWS = 3
+
+
+def banking(data, split):
+    return [(row["text"], row["category"]) for row in read_csv(data / "banking77" / f"{split}.csv")]
+
+
+def clinc(data, *splits):
+    corpus = json.loads(gzip.decompress((data / "clinc150" / "data_full.json.gz").read_bytes()))
+    return [tuple(pair) for split in splits for pair in corpus[split]]
+
+
+def written(path, pairs):
+    path.write_text("".join(json.dumps({"text": text, "label": label}) + "\n" for text, label in pairs))
+    return path
+
+
+def ten_of_each(pairs, seed):
+    by_label, chance = defaultdict(list), random.Random(seed)
+    for pair in pairs:
+        by_label[pair[1]].append(pair)
+    return [pair for own in by_label.values() for pair in chance.sample(own, 10)]
+
+
+def accuracy(folder, train, test):
+    files = {"TRAIN": written(folder / "train.jsonl", train), "TEST": written(folder / "test.jsonl", test)}
+    return 100 * json.loads(build(folder / "encoded.lbj", **files).output)["metrics"]["Intent"]["accuracy"]
+
+
+def intents(data, scratch, repeats):
+    folder = copy_specs(scratch)
+    for name, train, test in (
+        ("Banking77", banking(data, "train"), banking(data, "test")),
+        ("CLINC150", clinc(data, "train"), clinc(data, "test")),
+        ("HWU64", hwu64(data, "trainset"), hwu64(data, "testset")),
+    ):
+        yield Result(f"{name} with an encoder, accuracy", f"{accuracy(folder, train, test):.2f}")
+        few = [accuracy(folder, ten_of_each(train, seed), test) for seed in range(DRAWS)]
+        yield Result("The same, from ten examples of each label", f"{np.mean(few):.2f}")
+
+
+def out_of_scope(data, scratch, repeats):
+    folder = copy_specs(scratch)
+    train, dev = clinc(data, "train", "oos_train"), clinc(data, "val", "oos_val")
+    build(folder / "scoped.lbj", TRAIN=written(folder / "train.jsonl", train), DEV=written(folder / "dev.jsonl", dev))
+    intent = imported(folder, "scoped_lbj").Intent
+    for measure, split in (("in-scope accuracy", "test"), ("out-of-scope recall", "oos_test")):
+        report = intent.test([{"text": text, "label": label} for text, label in clinc(data, split)])
+        yield Result(f"CLINC150 with `abstain`, {measure}", f"{100 * report.accuracy:.1f}")
+
+
+def dense(data, scratch, repeats):
+    from sentence_transformers import SentenceTransformer
+    from sklearn.linear_model import LogisticRegression
+
+    pairs, size = banking(data, "train") + banking(data, "test"), len(banking(data, "train"))
+    vectors, labels = SentenceTransformer(MODEL).encode([text for text, _ in pairs]), [label for _, label in pairs]
+    build((folder := copy_specs(scratch)) / "given.lbj")
+    spec, peer = imported(folder, "given_lbj"), LogisticRegression(C=30, max_iter=1000)
+    spec.VECTORS.append(vectors)
+    train, test = list(enumerate(labels))[:size], list(enumerate(labels))[size:]
+
+    def train_afresh():
+        spec.Intent.forget()
+        spec.Intent.train(train)
+
+    own, theirs = median_seconds([train_afresh, lambda: peer.fit(vectors[:size], labels[:size])], repeats)
+    yield Result("Training on Banking77's vectors", f"{own:.2f} s", f"{theirs:.2f} s", f"{theirs / own:.1f}x")
+    right = spec.Intent.test(test).accuracy, peer.score(vectors[size:], labels[size:])
+    yield Result("Test accuracy", *(f"{100 * each:.2f}" for each in right))
+    own, theirs = median_seconds([lambda: spec.Intent.batch(test), lambda: peer.predict(vectors[size:])], 5 * repeats)
+    yield Result("Dense `batch`", f"{1000 * own:.1f} ms", f"{1000 * theirs:.1f} ms", f"{own / theirs:.1f} times")
+
+
+def names(data, scratch, repeats):
+    files = {"TRAIN": data / "wnut17" / "wnut17train.conll", "TEST": data / "wnut17" / "emerging.test.annotated"}
+    metrics = json.loads(build(copy_specs(scratch) / "encoded_names.lbj", **files).output)["metrics"]
+    yield Result("wnut17 span F1, a CRF over bert-base-cased", f"{100 * metrics['Names(Tag)']['span_f1']:.2f}")
+
+
+BENCHMARKS = (intents, out_of_scope, dense, names)
+
+if __name__ == "__main__":
+    main(*BENCHMARKS)

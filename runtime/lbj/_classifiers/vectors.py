@@ -1,0 +1,53 @@
+"""Classifiers whose result is a vector."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from lbj._classifiers.base import ClassifierCore
+from lbj._packages import modes
+from lbj._packages.memo import MISSING, key_for
+from lbj._plans.vectors import Compute, Keeper, Need, Vector, Vectors, ahead
+
+
+class VectorCore(ClassifierCore):
+    def __init__(
+        self,
+        *head: Any,
+        compute: Callable[[Any], Any],
+        batch_size: Callable[[], object] | None = None,
+        stored: bool = False,
+        cached: bool = False,
+        **declaration: Any,
+    ) -> None:
+        super().__init__(*head, returns="vector", **declaration)
+        self._is_stored, self._is_cached = stored, cached
+
+        def in_any_mode(argument: Any) -> Any:
+            """What is stored serves training and prediction alike."""
+            with modes.predicting():
+                return compute(argument)
+
+        self.sense = self._vectors = Vectors(self.name, in_any_mode if stored else compute, batch_size, self._keeper)
+        self.compute = self._copy_for
+
+    def _keeper(self) -> Keeper | None:
+        store = self.package.vector_store(self.name) if self._is_stored else None
+        return store or (self._remembered if self._is_cached else None)
+
+    def _remembered(self, arguments: list[Any], compute: Compute) -> list[Vector | None]:
+        memo, keys = self.instance.memos().by_cache[self], [*map(key_for, arguments)]
+        found = {key: memo.get(key) for key in keys}
+        missing = {key: each for key, each in zip(keys, arguments, strict=True) if found[key] is MISSING}
+        for key, vector in zip(missing, compute([*missing.values()]), strict=True):
+            memo.put(key, vector)
+            found[key] = vector
+        return [found[key] for key in keys]
+
+    def _copy_for(self, item: object) -> Vector | None:
+        return None if (vector := self._vectors.one(item)) is None else vector.copy()
+
+    def batch(self, items: Iterable[Any], positions: Callable[[int], int] | None) -> list[Any]:
+        size = self._vectors.batch_size
+        return super().batch(ahead([Need((), self._vectors)], items, size, self.name) if size else items, positions)
