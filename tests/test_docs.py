@@ -1,50 +1,18 @@
-"""Runs the manual.
+"""The manual's examples run, and its links lead somewhere."""
 
-A block whose fence names a file is saved, or after a `+` appended; a spec is built, unless the page shows its commands.
-`pycon` blocks are doctests, and so are `console` blocks, of commands after `$`.
-"""
-
-import doctest
 import re
-import shlex
 
 import pytest
+from manual import BLOCK, NEURAL_PAGES, run_page
 from support import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(\w*) ?(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-RUN = [page for page in PAGES if re.search("```(pycon|console)", page.read_text())]
+RUN = [page for page in PAGES if re.search("```(pycon|console)", page.read_text()) and page not in NEURAL_PAGES]
 
 
 @pytest.mark.parametrize("page", RUN, ids=lambda page: page.name)
 def test_the_examples_run(project, monkeypatch, page):
-    names, output = {}, []
-    for language, file, text in BLOCK.findall(page.read_text()):
-        if file.startswith("+"):
-            text = f"{(project.folder / (file := file[1:])).read_text()}\n{text}"
-        if file:
-            project.write(file, text)
-        if language == "lbj" and "$ lbjc build" not in page.read_text():
-            result = project.lbjc("build", file)
-            assert (result.status, result.err) == (0, "")
-        elif language == "console":
-            run_commands(project, monkeypatch, text)
-        elif language == "pycon":
-            test = doctest.DocTestParser().get_doctest(text, names, page.name, str(page), 0)
-            runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS)
-            assert not runner.run(test, out=output.append, clear_globs=False).failed, "".join(output)
-            names = test.globs
-
-
-def run_commands(project, monkeypatch, session):
-    for command, _, shown in (each.partition("\n") for each in re.split(r"(?m)^\$ ", session)[1:]):
-        program, *arguments = shlex.split(command)
-        if program == "cd":
-            monkeypatch.chdir(*arguments)
-            continue
-        result = getattr(project, program)(*arguments)
-        assert (result.status, result.err) == (0, "")
-        assert doctest.OutputChecker().check_output(shown, result.out, doctest.ELLIPSIS), result.out
+    run_page(project, monkeypatch, page)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

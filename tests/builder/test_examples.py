@@ -3,16 +3,12 @@
 import shutil
 
 import pytest
+from manual import NEURAL_EXAMPLES, copied
 from support import ROOT
 
 import lbj
 
-EXAMPLES = sorted((ROOT / "specs").glob("*/*.lbj"))
-
-
-def copied(project, name):
-    ignore = shutil.ignore_patterns("*_lbj", ".lbjc")
-    shutil.copytree(ROOT / "specs" / name, project.folder, dirs_exist_ok=True, ignore=ignore)
+EXAMPLES = sorted(each for each in (ROOT / "specs").glob("*/*.lbj") if each.parent.name not in NEURAL_EXAMPLES)
 
 
 @pytest.mark.parametrize("spec", EXAMPLES, ids=lambda spec: spec.stem)

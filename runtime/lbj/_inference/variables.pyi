@@ -1,9 +1,6 @@
 from array import array
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from lbj._classifiers.scoring import Scorer
 from lbj._features.extractor import Extractor
 from lbj._features.labels import Labels
@@ -40,7 +37,7 @@ class Variable:
 
 def values_of(variables: list[Variable], assignment: array[int]) -> list[Any]: ...
 def items_of(variables: list[Variable], assignment: array[int]) -> list[tuple[tuple[Any, Any], Any]]: ...
+
 class Chances:
     def __init__(self, formulas: Formulas, marginals: object) -> None: ...
     def of(self, variable: Variable, /) -> dict[Any, float]: ...
-

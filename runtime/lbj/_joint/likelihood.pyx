@@ -64,14 +64,15 @@ cdef class Ascent:
         return 0
 
     def shrink(self, double l1, double l2):
-        """Both are already times the learning rate."""
+        """Both are already times the learning rate. A weight is measured in its feature's own unit."""
         cdef Py_ssize_t place, i
-        cdef double rate
+        cdef double rate, cut
         for place in range(self.cells.span_count):
-            rate = self.rate_of(place)
+            rate = 1 / sqrt(self.squares[place])
+            cut = rate * l1 / (1 if self.units is None else sqrt(self.units[place]))
             for i in range(nonzero(self.cells, place - 1, self.found)):
                 self.cells.cell(place - 1, self.found[i].label)[0] = <float> (
-                    copysign(max(fabs(self.found[i].weight) - rate * l1, 0), self.found[i].weight) / (1 + 2 * rate * l2))
+                    copysign(max(fabs(self.found[i].weight) - cut, 0), self.found[i].weight) / (1 + 2 * rate * l2))
 
 
 @cython.final
