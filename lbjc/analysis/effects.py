@@ -67,7 +67,7 @@ def statements_by_name(program: Program, used: Iterable[str]) -> dict[str, Seque
     read = {*used, *(name for each in statements for name in each.names.reads)}
     imports: defaultdict[str, list[TopStatement]] = defaultdict(list)
     for each in sorted(module.imports, key=lambda each: ast.dump(each.node)):
-        is_standard = _origin(each.node)[1].partition(".")[0] in sys.stdlib_module_names
+        is_standard = (top := _origin(each.node)[1].partition(".")[0]) in sys.stdlib_module_names or top == "lbj"
         # One that nothing uses is there for its effects.
         for name in each.names.binds & read or ([] if is_standard and not _is_star(each) else [EVERYTHING]):
             imports[name].append(each)

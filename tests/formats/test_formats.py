@@ -29,7 +29,7 @@ def observed(package):
                 results += [declared.scores(x) for x in PROBES]
             if name in ("Fielded", "Tempered"):
                 results += [declared.probabilities(PROBES[0]), getattr(declared, "threshold", None)]
-            found[name] = list(flat([results, declared.features(PROBES[1]) if name != "Outside" else []]))
+            found[name] = list(flat([results, declared.features(PROBES[1]) if name not in ("Outside", "Side") else []]))
         elif hasattr(declared, "solve"):
             solution = declared.solve(PROBES)
             found[name] = list(flat([solution.objective, [value for _, value in solution.items()]]))
@@ -86,7 +86,7 @@ def test_its_spec_still_compiles_and_takes_the_stored_models(project, folder):
 
 def test_the_newest_folder_covers_the_present_formats():
     assert int(FOLDERS[-1].name) == MODEL_FORMAT == PACKAGE_FORMAT
-    text = (FOLDERS[-1] / "stored" / "__init__.py").read_text("utf-8")
+    text = "".join(path.read_text("utf-8") for path in FOLDERS[-1].glob("*/__init__.py"))
     learners = {
         name for name in lbj.__all__ if isinstance(each := getattr(lbj, name), type) and issubclass(each, Algorithm)
     }

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -118,3 +119,8 @@ def test_tensors_serve_as_vectors_and_as_scores(project):
         discrete{"a", "b"} Side(int ns) <- scores batch 2 { return torch.tensor([[n, 1.5] for n in ns]) }
     """)
     assert spec.Twice(3).tolist() == [3, 6] and spec.Side.batch([1, 2, 0]) == ["b", "a", "b"]
+
+
+@pytest.mark.parametrize("folder", sorted(Path(__file__).parents[1].glob("formats/*/encoded")))
+def test_a_stored_package_gives_its_answers(folder):
+    assert lbj.load(folder).Whom.batch(["our puppy limps", "squeaky brakes"]) == ["vet", "garage"]

@@ -24,7 +24,10 @@ POINTS = """
     discrete Label(int n) <- { return int(point(n)[:3].argmax()) }
 """
 BALANCED = ["MulticlassPerceptron()", "SparseMIRA()", "SupportVectorMachine()", "LogisticRegression()"]
-BALANCED += ["SparseNetworkLearner(SparseAveragedPerceptron())", "SparseNetworkLearner(PassiveAggressive(average=True))"]
+BALANCED += [
+    "SparseNetworkLearner(SparseAveragedPerceptron())",
+    "SparseNetworkLearner(PassiveAggressive(average=True))",
+]
 JOINT = """
     discrete Class(int n) <- learn Label using Place, Parity end
     factor Next(int a, int b) <- Class(a), Class(b)

@@ -120,7 +120,8 @@ class InferenceCore(RuleSet):
         # Most applications only predict.
         from lbj._inference.marginals import Marginals, distribution_of
 
-        return Marginals(ground := self.grounded(head, fix), distribution_of(ground, approximate=approximate))
+        ground = self.grounded(head, fix)
+        return Marginals(ground, distribution_of(ground, approximate=approximate), self.answer)
 
     def probability_of(self, solution: Solution) -> float:
         """A solution does not keep its formulas, so its head is grounded again."""

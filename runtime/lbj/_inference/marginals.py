@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from array import array
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -51,8 +51,11 @@ def distribution_of(ground: GroundHead, *, approximate: bool = False, sharpness:
 class Marginals:
     """Each variable's probabilities under the rules: `marginals[Tag, token]`."""
 
-    def __init__(self, ground: GroundHead, distribution: Distribution) -> None:
-        self._ground, self._distribution, self.exact = ground, distribution, distribution.is_exact
+    def __init__(
+        self, ground: GroundHead, distribution: Distribution, answer: Callable[[GroundHead], Solution]
+    ) -> None:
+        self._ground, self._distribution, self._answer = ground, distribution, answer
+        self.exact = distribution.is_exact
 
     @property
     def log_partition(self) -> float:
@@ -62,8 +65,7 @@ class Marginals:
     @cached_property
     def solution(self) -> Solution:
         """The best answer. It costs less than `solve`, since the head is not grounded again."""
-        found: Solution = self._ground.grounder.objective.owner.answer(self._ground)
-        return found
+        return self._answer(self._ground)
 
     @cached_property
     def _chances(self) -> Chances:
