@@ -38,6 +38,7 @@ def observed(package):
 
 
 def flat(value):
+    value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, dict | list | tuple | frozenset):
         for part in (
             value.items() if isinstance(value, dict) else sorted(value) if isinstance(value, frozenset) else value

@@ -31,7 +31,7 @@ Size: _lbj.Valued[tuple, float] = _lbj.Valued(
 
 # Packages that import this one check that these are what their models were trained with.
 _package.versions = {
-    "*": "e2382e3f822b31dc", "Size": "716adc51db36b5fd",
+    "*": "e2382e3f822b31dc", "Size": "dccbc5d61b5b6ff7",
 }
 
 # For errors: each run is a line of this file, its line in the spec, and a number of lines.

@@ -55,7 +55,7 @@ _package = _lbj.Package(
         "Compiled": "models/Compiled-d165459951d6a3c7.lbjmodel",
         "Confident": "models/Confident-7c9762ae8b00f787.lbjmodel",
         "Descent": "models/Descent-4eaea45243724a6e.lbjmodel",
-        "Field": "models/Field-9a038f080fc2af9a.lbjmodel",
+        "Field": "models/Field-9cfcef72f608f78c.lbjmodel",
         "Fielded": "models/Fielded-2c22ec48f7bb2904.lbjmodel",
         "Lengths": "models/Lengths-c474a449a7bad6fd.lbjmodel",
         "Logistic": "models/Logistic-921a3d8a068878dc.lbjmodel",
@@ -73,14 +73,15 @@ _package = _lbj.Package(
         "Svm": "models/Svm-ae8eeba5e64c81b5.lbjmodel",
         "Tempered": "models/Tempered-ca83641a447ef28a.lbjmodel",
         "Topics": "models/Topics-59f19da2a8695efb.lbjmodel",
+        "Vectored": "models/Vectored-945c503a9b4053b9.lbjmodel",
         "Winnow": "models/Winnow-8cd826cb1cb2555f.lbjmodel",
-        "Wrapped": "models/Wrapped-67bb1f3ab596a999.lbjmodel",
+        "Wrapped": "models/Wrapped-c9060422b8f91a13.lbjmodel",
     },
 )
-_package.borrowed["Chain"] = {"base.*": "e2382e3f822b31dc", "base.Size": "716adc51db36b5fd"}
-_package.borrowed["Field"] = {"base.*": "e2382e3f822b31dc", "base.Size": "716adc51db36b5fd"}
-_package.borrowed["Perceptron"] = {"base.*": "e2382e3f822b31dc", "base.Size": "716adc51db36b5fd"}
-_package.borrowed["Rules"] = {"base.*": "e2382e3f822b31dc", "base.Size": "716adc51db36b5fd"}
+_package.borrowed["Chain"] = {"base.*": "e2382e3f822b31dc", "base.Size": "dccbc5d61b5b6ff7"}
+_package.borrowed["Field"] = {"base.*": "e2382e3f822b31dc", "base.Size": "dccbc5d61b5b6ff7"}
+_package.borrowed["Perceptron"] = {"base.*": "e2382e3f822b31dc", "base.Size": "dccbc5d61b5b6ff7"}
+_package.borrowed["Rules"] = {"base.*": "e2382e3f822b31dc", "base.Size": "dccbc5d61b5b6ff7"}
 false = False
 
 
@@ -121,6 +122,9 @@ class Counting(lbj.Learner):
 
     def restore(self, state):
         self.counts = state
+
+
+SIDES = _package.param("SIDES", ["left", "right"])
 
 
 def _Words_features(x: tuple, _out: _lbj.Sink) -> None:
@@ -393,6 +397,64 @@ Spelled: _lbj.Generator[tuple] = _lbj.Generator(
     "Spelled",
     returns="mixed%",
     sense=_Spelled_features,
+)
+
+
+def _Codes_vector(texts: list[str]) -> _lbj.Any:
+    return [[len(text), text.count("e"), 0.5] for text in texts]
+
+
+Codes: _lbj.Dense[str] = _lbj.Dense(
+    _package,
+    "Codes",
+    compute=_Codes_vector,
+    batch_size=lambda: 2,
+    stored=True,
+)
+
+
+def _Ends_vector(x: tuple) -> _lbj.Any:
+    return np.array([ord(x[0][0]), ord(x[0][-1])]) / 100
+
+
+Ends: _lbj.Dense[tuple] = _lbj.Dense(
+    _package,
+    "Ends",
+    compute=_Ends_vector,
+    cached=True,
+)
+
+
+def _Side_scores(x: tuple) -> _lbj.Any:
+    return Ends(x)
+
+
+_Side_values = _lbj.Values.listed("Side", SIDES)
+Side: _lbj.Scored[tuple, _lbj.Any] = _lbj.Scored(
+    _package,
+    "Side",
+    returns="discrete",
+    score=_Side_scores,
+    values=_Side_values,
+)
+
+
+_Vectored_features = _lbj.Plan(
+    _package,
+    lambda: _lbj.AllOf([
+        _lbj.Applied("Codes", Codes._sense, _lbj.Part("x[0]", lambda x: x[0], key=0)),
+        _lbj.Applied("Ends", Ends._sense),
+        _lbj.Applied("Words", Words._sense),
+    ]),
+)
+Vectored: _lbj.Learned[tuple, str] = _lbj.Learned(
+    _package,
+    "Vectored",
+    returns="discrete",
+    extract=_Vectored_features,
+    labeler=lambda: Label,
+    train_on=lambda: DATA,
+    weight=lambda x: len(x[0]),
 )
 
 
@@ -880,9 +942,9 @@ def _Follows_ground(_g: _lbj.Grounder, a: tuple, b: tuple) -> None:
     _g.factor(Follows, (a, b), Perceptron, a, Perceptron, b)
 
 
-_Follows_line_101 = _package.statement(
+_Follows_line_107 = _package.statement(
     "Follows",
-    101,
+    107,
     "factor Follows <- Perceptron(a), Perceptron(b)",
     "a",
     "b",
@@ -892,7 +954,7 @@ Follows: _lbj.Factor = _lbj.Factor(
     _package,
     "Follows",
     ground=_Follows_ground,
-    statements=[_Follows_line_101],
+    statements=[_Follows_line_107],
     classifiers=lambda: [Perceptron],
     arity=2,
     inputs=lambda: _Follows_1._sense,
@@ -900,21 +962,21 @@ Follows: _lbj.Factor = _lbj.Factor(
 
 
 def _Differ_ground(_g: _lbj.Grounder, a: tuple, b: tuple) -> None:
-    # Line 102: Outside(a) !: Outside(b) \/ len(a[0]) == len(b[0])
+    # Line 108: Outside(a) !: Outside(b) \/ len(a[0]) == len(b[0])
     _g.require(
-        _Differ_line_102,
+        _Differ_line_108,
         _g.or_(_g.not_(_g.equal(_g.term(Outside, a), _g.term(Outside, b))), _g.truth(len(a[0]) == len(b[0]))),
         a,
         b,
     )
 
 
-_Differ_line_102 = _package.statement("Differ", 102, "Outside(a) !: Outside(b) \\/ len(a[0]) == len(b[0])", "a", "b")
+_Differ_line_108 = _package.statement("Differ", 108, "Outside(a) !: Outside(b) \\/ len(a[0]) == len(b[0])", "a", "b")
 Differ: _lbj.Constraint = _lbj.Constraint(
     _package,
     "Differ",
     ground=_Differ_ground,
-    statements=[_Differ_line_102],
+    statements=[_Differ_line_108],
     classifiers=lambda: [Outside],
 )
 
@@ -922,13 +984,13 @@ Differ: _lbj.Constraint = _lbj.Constraint(
 def _Chain_ground(_g: _lbj.Grounder, xs: list) -> None:
     for a, b in zip(xs, xs[1:]):
         _g.invoke(Follows, a, b)
-        # Line 108: penalty learn : Perceptron(a) !: Perceptron(b)
-        _g.auto(_Chain_line_108, _g.not_(_g.equal(_g.term(Perceptron, a), _g.term(Perceptron, b))), xs, a, b)
+        # Line 114: penalty learn : Perceptron(a) !: Perceptron(b)
+        _g.auto(_Chain_line_114, _g.not_(_g.equal(_g.term(Perceptron, a), _g.term(Perceptron, b))), xs, a, b)
 
 
-_Chain_line_108 = _package.statement(
+_Chain_line_114 = _package.statement(
     "Chain",
-    108,
+    114,
     "penalty learn : Perceptron(a) !: Perceptron(b)",
     "xs",
     "a",
@@ -940,7 +1002,7 @@ Chain: _lbj.Inference[list] = _lbj.Inference(
     _package,
     "Chain",
     ground=_Chain_ground,
-    statements=[_Chain_line_108],
+    statements=[_Chain_line_114],
     constraints=lambda: [Follows],
     classifiers=lambda: [Perceptron],
     train_on=lambda: [DATA],
@@ -949,7 +1011,7 @@ Chain: _lbj.Inference[list] = _lbj.Inference(
 
 
 def _Field_ground(_g: _lbj.Grounder, xs: list) -> None:
-    # Line 114: forall (a in xs[:2]) @Follows(a, xs[2])
+    # Line 120: forall (a in xs[:2]) @Follows(a, xs[2])
     for a in xs[:2]:
         _g.invoke(Follows, a, xs[2])
 
@@ -968,7 +1030,7 @@ Field: _lbj.Inference[list] = _lbj.Inference(
 
 
 def _Markov_ground(_g: _lbj.Grounder, xs: list) -> None:
-    # Line 121: forall (x in xs) out Mira(x)
+    # Line 127: forall (x in xs) out Mira(x)
     for x in xs:
         _g.out(Mira, x)
 
@@ -990,76 +1052,76 @@ def _Rules_head_1(x: tuple) -> _lbj.Any:
 
 def _Rules_ground(_g: _lbj.Grounder, xs: list) -> None:
     _g.invoke(Chain, xs)
-    # Line 129: exists (x in xs) Passive(x)
-    _g.require(_Rules_line_129, _g.exists(_g.each_holds(Passive, xs)), xs)
-    # Line 130: atleast 1 of (x in xs) Outside(x) :: "b"
-    _g.require(_Rules_line_130, _g.atleast(1, _g.each_says(Outside, xs, lambda: "b")), xs)
-    # Line 131: atmost 3 of (x in xs) Topics(x) has "red"
-    _g.require(_Rules_line_131, _g.atmost(3, [_g.has(_g.term(Topics, x), "red") for x in xs]), xs)
-    # Line 132: penalty 0.5 : exactly 1 of (x in xs) (Binary(x) <=> !Passive(x))
+    # Line 135: exists (x in xs) Passive(x)
+    _g.require(_Rules_line_135, _g.exists(_g.each_holds(Passive, xs)), xs)
+    # Line 136: atleast 1 of (x in xs) Outside(x) :: "b"
+    _g.require(_Rules_line_136, _g.atleast(1, _g.each_says(Outside, xs, lambda: "b")), xs)
+    # Line 137: atmost 3 of (x in xs) Topics(x) has "red"
+    _g.require(_Rules_line_137, _g.atmost(3, [_g.has(_g.term(Topics, x), "red") for x in xs]), xs)
+    # Line 138: penalty 0.5 : exactly 1 of (x in xs) (Binary(x) <=> !Passive(x))
     _g.penalty(
-        _Rules_line_132,
+        _Rules_line_138,
         0.5,
         _g.exactly(1, [_g.iff(_g.holds(Binary, x), _g.not_(_g.holds(Passive, x))) for x in xs]),
         xs,
     )
-    # Line 133: penalty auto : forall (x in xs) Binary(x) => Perceptron(x) :: {"fruit red"}
+    # Line 139: penalty auto : forall (x in xs) Binary(x) => Perceptron(x) :: {"fruit red"}
     for x in xs:
-        _g.auto(_Rules_line_133, _g.rule(_g.holds(Binary, x), _g.says(Perceptron, x, {"fruit red"})), xs, x)
-    # Line 134: Passive(xs[0]) \/ (Binary(xs[0]) /\ (Plain(xs[0]) => @Differ(xs[0], xs[1])))
+        _g.auto(_Rules_line_139, _g.rule(_g.holds(Binary, x), _g.says(Perceptron, x, {"fruit red"})), xs, x)
+    # Line 140: Passive(xs[0]) \/ (Binary(xs[0]) /\ (Plain(xs[0]) => @Differ(xs[0], xs[1])))
     _g.require(
-        _Rules_line_134,
+        _Rules_line_140,
         _g.or_(
             _g.holds(Passive, xs[0]),
             _g.and_(_g.holds(Binary, xs[0]), _g.implies(_g.holds(Plain, xs[0]), _g.nested(Differ, xs[0], xs[1]))),
         ),
         xs,
     )
-    # Line 135: Plain(xs[0]) \/ (forall (x in xs) "a" :: Outside(x))
+    # Line 141: Plain(xs[0]) \/ (forall (x in xs) "a" :: Outside(x))
     _g.require(
-        _Rules_line_135,
+        _Rules_line_141,
         _g.or_(_g.holds(Plain, xs[0]), _g.forall([_g.equal("a", _g.term(Outside, x)) for x in xs])),
         xs,
     )
 
 
-_Rules_line_129 = _package.statement("Rules", 129, "exists (x in xs) Passive(x)", "xs")
-_Rules_line_130 = _package.statement("Rules", 130, 'atleast 1 of (x in xs) Outside(x) :: "b"', "xs")
-_Rules_line_131 = _package.statement("Rules", 131, 'atmost 3 of (x in xs) Topics(x) has "red"', "xs")
-_Rules_line_132 = _package.statement(
+_Rules_line_135 = _package.statement("Rules", 135, "exists (x in xs) Passive(x)", "xs")
+_Rules_line_136 = _package.statement("Rules", 136, 'atleast 1 of (x in xs) Outside(x) :: "b"', "xs")
+_Rules_line_137 = _package.statement("Rules", 137, 'atmost 3 of (x in xs) Topics(x) has "red"', "xs")
+_Rules_line_138 = _package.statement(
     "Rules",
-    132,
+    138,
     "penalty 0.5 : exactly 1 of (x in xs) (Binary(x) <=> !Passive(x))",
     "xs",
 )
-_Rules_line_133 = _package.statement(
+_Rules_line_139 = _package.statement(
     "Rules",
-    133,
+    139,
     'penalty auto : forall (x in xs) Binary(x) => Perceptron(x) :: {"fruit red"}',
     "xs",
     "x",
     key="stored.Rules#1",
     kind="auto",
 )
-_Rules_line_134 = _package.statement(
+_Rules_line_140 = _package.statement(
     "Rules",
-    134,
+    140,
     "Passive(xs[0]) \\/ (Binary(xs[0]) /\\ (Plain(xs[0]) => @Differ(xs[0], xs[1])))",
     "xs",
 )
-_Rules_line_135 = _package.statement("Rules", 135, 'Plain(xs[0]) \\/ (forall (x in xs) "a" :: Outside(x))', "xs")
+_Rules_line_141 = _package.statement("Rules", 141, 'Plain(xs[0]) \\/ (forall (x in xs) "a" :: Outside(x))', "xs")
 Rules: _lbj.Inference[list] = _lbj.Inference(
     _package,
     "Rules",
     ground=_Rules_ground,
     statements=[
-        _Rules_line_129,
-        _Rules_line_130,
-        _Rules_line_131,
-        _Rules_line_132,
-        _Rules_line_133,
-        _Rules_line_134,
         _Rules_line_135,
+        _Rules_line_136,
+        _Rules_line_137,
+        _Rules_line_138,
+        _Rules_line_139,
+        _Rules_line_140,
+        _Rules_line_141,
     ],
     constraints=lambda: [Chain, Differ],
     classifiers=lambda: [Passive, Outside, Topics, Binary, Perceptron, Plain],
@@ -1070,9 +1132,9 @@ Rules: _lbj.Inference[list] = _lbj.Inference(
 
 
 def _Sums_ground(_g: _lbj.Grounder, xs: list) -> None:
-    # Line 143: sum(len(x[0]) / 10 for x in xs if Passive(x)) <= 1.5 + (Outside(xs[0]) :: "a")
+    # Line 149: sum(len(x[0]) / 10 for x in xs if Passive(x)) <= 1.5 + (Outside(xs[0]) :: "a")
     _g.require(
-        _Sums_line_143,
+        _Sums_line_149,
         _g.comparison(
             _g.total([(len(x[0]) / 10, _g.holds(Passive, x)) for x in xs]),
             "<=",
@@ -1080,49 +1142,49 @@ def _Sums_ground(_g: _lbj.Grounder, xs: list) -> None:
         ),
         xs,
     )
-    # Line 144: penalty 0.5 per unit : sum(Binary(x) for x in xs) == 2
-    _g.penalty(_Sums_line_144, 0.5, _g.misses(_g.total([(_g.number(Binary, x),) for x in xs]), "==", 2), xs)
-    # Line 145: penalty 0.25 per unit : atleast 2 of (x in xs) Outside(x) :: "b"
-    _g.penalty(_Sums_line_145, 0.25, _g.count_misses(_g.each_says(Outside, xs, lambda: "b"), ">=", 2), xs)
-    # Line 146: penalty 0.125 per unit : distinct (x in xs) Perceptron(x)
-    _g.penalty(_Sums_line_146, 0.125, _g.repeats([_g.term(Perceptron, x) for x in xs]), xs)
-    # Line 147: distinct (x in xs[:2]) Mira(x)
-    _g.require(_Sums_line_147, _g.distinct([_g.term(Mira, x) for x in xs[:2]]), xs)
-    # Line 148: maximize sum(Plain(x) :: false for x in xs)
-    _g.maximize(_Sums_line_148, _g.count(_g.each_says(Plain, xs, lambda: false)), xs)
-    # Line 149: minimize 0.01 * Many(xs[0])
-    _g.minimize(_Sums_line_149, 0.01 * _g.number(Many, xs[0]), xs)
+    # Line 150: penalty 0.5 per unit : sum(Binary(x) for x in xs) == 2
+    _g.penalty(_Sums_line_150, 0.5, _g.misses(_g.total([(_g.number(Binary, x),) for x in xs]), "==", 2), xs)
+    # Line 151: penalty 0.25 per unit : atleast 2 of (x in xs) Outside(x) :: "b"
+    _g.penalty(_Sums_line_151, 0.25, _g.count_misses(_g.each_says(Outside, xs, lambda: "b"), ">=", 2), xs)
+    # Line 152: penalty 0.125 per unit : distinct (x in xs) Perceptron(x)
+    _g.penalty(_Sums_line_152, 0.125, _g.repeats([_g.term(Perceptron, x) for x in xs]), xs)
+    # Line 153: distinct (x in xs[:2]) Mira(x)
+    _g.require(_Sums_line_153, _g.distinct([_g.term(Mira, x) for x in xs[:2]]), xs)
+    # Line 154: maximize sum(Plain(x) :: false for x in xs)
+    _g.maximize(_Sums_line_154, _g.count(_g.each_says(Plain, xs, lambda: false)), xs)
+    # Line 155: minimize 0.01 * Many(xs[0])
+    _g.minimize(_Sums_line_155, 0.01 * _g.number(Many, xs[0]), xs)
 
 
-_Sums_line_143 = _package.statement(
+_Sums_line_149 = _package.statement(
     "Sums",
-    143,
+    149,
     'sum(len(x[0]) / 10 for x in xs if Passive(x)) <= 1.5 + (Outside(xs[0]) :: "a")',
     "xs",
 )
-_Sums_line_144 = _package.statement("Sums", 144, "penalty 0.5 per unit : sum(Binary(x) for x in xs) == 2", "xs")
-_Sums_line_145 = _package.statement(
+_Sums_line_150 = _package.statement("Sums", 150, "penalty 0.5 per unit : sum(Binary(x) for x in xs) == 2", "xs")
+_Sums_line_151 = _package.statement(
     "Sums",
-    145,
+    151,
     'penalty 0.25 per unit : atleast 2 of (x in xs) Outside(x) :: "b"',
     "xs",
 )
-_Sums_line_146 = _package.statement("Sums", 146, "penalty 0.125 per unit : distinct (x in xs) Perceptron(x)", "xs")
-_Sums_line_147 = _package.statement("Sums", 147, "distinct (x in xs[:2]) Mira(x)", "xs")
-_Sums_line_148 = _package.statement("Sums", 148, "maximize sum(Plain(x) :: false for x in xs)", "xs", kind="objective")
-_Sums_line_149 = _package.statement("Sums", 149, "minimize 0.01 * Many(xs[0])", "xs", kind="objective")
+_Sums_line_152 = _package.statement("Sums", 152, "penalty 0.125 per unit : distinct (x in xs) Perceptron(x)", "xs")
+_Sums_line_153 = _package.statement("Sums", 153, "distinct (x in xs[:2]) Mira(x)", "xs")
+_Sums_line_154 = _package.statement("Sums", 154, "maximize sum(Plain(x) :: false for x in xs)", "xs", kind="objective")
+_Sums_line_155 = _package.statement("Sums", 155, "minimize 0.01 * Many(xs[0])", "xs", kind="objective")
 Sums: _lbj.Inference[list] = _lbj.Inference(
     _package,
     "Sums",
     ground=_Sums_ground,
     statements=[
-        _Sums_line_143,
-        _Sums_line_144,
-        _Sums_line_145,
-        _Sums_line_146,
-        _Sums_line_147,
-        _Sums_line_148,
         _Sums_line_149,
+        _Sums_line_150,
+        _Sums_line_151,
+        _Sums_line_152,
+        _Sums_line_153,
+        _Sums_line_154,
+        _Sums_line_155,
     ],
     classifiers=lambda: [Passive, Outside, Binary, Perceptron, Mira, Plain, Many],
 )
@@ -1130,71 +1192,76 @@ Sums: _lbj.Inference[list] = _lbj.Inference(
 
 # Packages that import this one check that these are what their models were trained with.
 _package.versions = {
-    "*": "e2382e3f822b31dc", "Ada": "3192a3c4baad5eca", "All": "08d1fb9447c03a87", "All#1": "948171e5d78f1685",
-    "Arrays": "0334a6f068c9c52e", "Aspects": "6a568112a2e115ef", "Averaged": "2a19ab5e12ea2839",
-    "BaseSize": "347522b3aef17e52", "Bayes": "8acc0f16033e4dfa", "Binary": "28589ec2afa515e1",
-    "Both": "b874344157cf476f", "Chain": "6bbec00abd7816f5", "CharNGrams": "989a52e65f8dd027",
-    "Compiled": "5e9b95c0742ea768", "Confident": "1e33aa381ae2f773", "Counting": "94bfddb8bccb7acb",
-    "Counts": "33b07d0dc58ef2ce", "DATA": "bb28644aae02b520", "Descent": "218055a53f64efcb",
-    "Differ": "d7705d9bfa9cc19a", "Field": "e4b6b06950dd1b3b", "Fielded": "750cf602078121aa",
-    "Fielded#1": "725d3a8696e4690f", "Final": "69b1d033bf150066", "First": "a671860aa88a620f",
-    "Follows": "250a653537b40f0a", "Follows#1": "50a2cafc59f6d56f", "Grams": "4b13e436eb15572e",
-    "Initial": "394d25b1a849ce6a", "LIMIT": "4a40e2d5f5696116", "Label": "725d3a8696e4690f", "Last": "990eef3ce2a3aeee",
-    "Lengths": "a5337fd0494e56f3", "Letters": "adb47637eb46ec11", "Listed": "df24b23e8a92625b",
-    "Logistic": "00434ae7d65be09e", "Lookup": "3743a58b3bf38c35", "Lower": "b1a13ff672c9a153",
-    "Many": "97114518ee3e8ac4", "Many#1": "13b0e6c20491ade3", "Markov": "421b63785a54b8ad", "Mira": "6707b1ad8f2d9bbd",
-    "Mixed": "3cfb085f4706b73f", "MultinomialNB": "f81bc8981c9a8361", "Mux": "26a0d5b7a148b136",
-    "NGrams": "10fbf1326abd9db4", "Named": "3406b6c3fddf3875", "Network": "0a99ffe9c778f10f",
-    "Outside": "987e2dd880e2ae44", "Own": "f2606e03965969e4", "Passive": "030e14b4769e9ad4",
-    "Perceptron": "ffe1371e898dd402", "Plain": "5b4f220672145310", "Prefixes": "a309332870d6837c",
-    "Red": "98fd577bb8383e37", "Ridge": "6cd7a20e95ac2dbe", "Rules": "c41b20ab4fde73e1", "STOP": "b339ec75c626c66b",
-    "Sentence": "9115414e73de1d98", "Shape": "f4b090a25acdf2dd", "Size": "5fb6571f02d889e5",
-    "Spelled": "6bdb2581f10d91c3", "Suffixes": "805e972d3c3e51bc", "Sums": "fa81c4cda9241706",
-    "Svm": "fa485ef4a308c402", "Tempered": "16b3c1186e68fa60", "Token": "52f1856d55a40b56",
-    "Topics": "a7dfe012b68e66dc", "Topics#1": "5e547456dbc42c9e", "Winnow": "911bc334dbb5de22",
-    "Word": "49a6f516164d4a3c", "Words": "3934ba7bfcbabffc", "Wrapped": "7a5a1659bc504f1d", "_Near": "68db8c223699d7d1",
-    "lbj": "7fb31a869316262b", "np": "90a370cfffcc80e3", "parts": "908770898f9bd5ff",
+    "*": "e2382e3f822b31dc", "Ada": "2ca8a3d2c35a15c7", "All": "ad12404e6b3478ae", "All#1": "22d4e894b01ffeec",
+    "Arrays": "0334a6f068c9c52e", "Aspects": "034dec1989d7b372", "Averaged": "aaaa5f739cf65e7e",
+    "BaseSize": "347522b3aef17e52", "Bayes": "ced983a72d27e1f0", "Binary": "5dedde7117c4634d",
+    "Both": "dbd3f847a4317c35", "Chain": "d4bbee3108a7add5", "CharNGrams": "989a52e65f8dd027",
+    "Codes": "11ab881018d6c50b", "Compiled": "279fe70a923cc63f", "Confident": "e0d8e2ca526b0453",
+    "Counting": "94bfddb8bccb7acb", "Counts": "802f2200095752cd", "DATA": "bb28644aae02b520",
+    "Descent": "ed60e7b167f8fc20", "Differ": "d7705d9bfa9cc19a", "Ends": "c15aa8641bc55b92",
+    "Field": "db226cf594709d55", "Fielded": "04f477b1d48f9625", "Fielded#1": "e135e01f5eaafebf",
+    "Final": "8747aaca85cfc764", "First": "9da7ee33b2bcbfe0", "Follows": "250a653537b40f0a",
+    "Follows#1": "c24ddc373d220a79", "Grams": "c72221ceee09b9ae", "Initial": "8fbf23bd7dc7f304",
+    "LIMIT": "4a40e2d5f5696116", "Label": "e135e01f5eaafebf", "Last": "21be156dd3cc45e3", "Lengths": "a5337fd0494e56f3",
+    "Letters": "e932f5d375391de1", "Listed": "df24b23e8a92625b", "Logistic": "ef73e7cad1e6e9fa",
+    "Lookup": "3743a58b3bf38c35", "Lower": "b1a13ff672c9a153", "Many": "7b873f7ee17996f3", "Many#1": "1b05dbda10bb8ba3",
+    "Markov": "bcc776fc731c2292", "Mira": "87f9a43bf544ff2d", "Mixed": "96592a2a2ddc5350",
+    "MultinomialNB": "f81bc8981c9a8361", "Mux": "255b04314d068ec0", "NGrams": "10fbf1326abd9db4",
+    "Named": "6bede41b08ae0c65", "Network": "13dbc7f8dc4154be", "Outside": "a7e2b331d8d70774",
+    "Own": "ec3442a9ae31216b", "Passive": "7a46bd9a2cb1094f", "Perceptron": "593f66e5d8dd6504",
+    "Plain": "f3578abd42c9d1bf", "Prefixes": "a309332870d6837c", "Red": "7048cc2ecefed5a2", "Ridge": "8de829be6fc8adc2",
+    "Rules": "d2b999bc7efcfca1", "SIDES": "2eace02b6dcdd2d2", "STOP": "b339ec75c626c66b",
+    "Sentence": "9115414e73de1d98", "Shape": "f4b090a25acdf2dd", "Side": "380963ac7206f258", "Size": "3840f02f53d7a2c1",
+    "Spelled": "d7faa5a03f732fe2", "Suffixes": "805e972d3c3e51bc", "Sums": "65587c6a081b39ad",
+    "Svm": "66b9654ec57eb1c9", "Tempered": "48f32a9e55f50525", "Token": "52f1856d55a40b56",
+    "Topics": "7d90d91cdb28c5b7", "Topics#1": "965e2d51f63f817e", "Vectored": "0f1388136db560a6",
+    "Winnow": "da8048a135c48a7f", "Word": "49a6f516164d4a3c", "Words": "dca3e438b952e241",
+    "Wrapped": "71f76af4c8e76acd", "_Near": "178e0651db11f2fc", "lbj": "7fb31a869316262b", "np": "90a370cfffcc80e3",
+    "parts": "908770898f9bd5ff",
 }
 
 # For errors: each run is a line of this file, its line in the spec, and a number of lines.
 _package.map_lines(
-    (34, 5, 5), (39, 11, 1), (87, 13, 1), (88, 13, 1), (89, 13, 1), (90, 13, 4), (94, 16, 1), (95, 16, 1), (96, 16, 1),
-    (97, 16, 2), (99, 17, 1), (100, 17, 1), (101, 17, 1), (102, 17, 1), (105, 20, 19), (127, 41, 1), (130, 41, 1),
-    (140, 42, 1), (143, 42, 1), (152, 43, 1), (155, 43, 1), (164, 44, 1), (168, 44, 1), (178, 45, 1), (181, 45, 1),
-    (191, 46, 1), (195, 46, 1), (204, 48, 2), (208, 47, 1), (217, 52, 3), (222, 51, 1), (231, 57, 5), (238, 56, 1),
-    (247, 63, 1), (252, 63, 1), (254, 63, 1), (255, 63, 1), (258, 63, 1), (268, 64, 1), (271, 64, 1), (280, 64, 1),
-    (281, 64, 1), (282, 64, 1), (283, 64, 1), (284, 64, 1), (285, 64, 1), (287, 64, 1), (289, 64, 1), (290, 64, 1),
-    (291, 64, 1), (294, 64, 1), (303, 66, 1), (306, 66, 1), (316, 67, 1), (319, 67, 1), (320, 67, 1), (321, 67, 1),
-    (322, 67, 1), (323, 67, 1), (333, 68, 1), (336, 68, 1), (344, 69, 1), (345, 69, 1), (346, 69, 1), (347, 69, 1),
-    (348, 69, 1), (349, 69, 1), (350, 69, 1), (351, 69, 1), (352, 69, 1), (353, 69, 1), (354, 69, 1), (355, 69, 1),
-    (356, 69, 1), (357, 69, 1), (358, 69, 1), (359, 69, 1), (360, 69, 1), (361, 69, 1), (362, 69, 1), (363, 69, 1),
-    (371, 71, 1), (372, 71, 1), (373, 71, 1), (374, 71, 1), (375, 71, 1), (376, 71, 1), (377, 71, 1), (378, 71, 1),
-    (379, 71, 1), (380, 71, 1), (381, 71, 1), (382, 71, 1), (383, 71, 2), (385, 72, 1), (386, 72, 1), (387, 72, 1),
-    (388, 72, 1), (389, 72, 1), (390, 72, 1), (391, 70, 1), (399, 74, 1), (400, 74, 1), (401, 74, 1), (402, 74, 1),
-    (403, 74, 1), (404, 74, 1), (405, 74, 1), (406, 74, 1), (407, 74, 1), (413, 74, 1), (418, 64, 1), (420, 42, 1),
-    (421, 64, 1), (423, 48, 2), (426, 52, 3), (429, 64, 1), (432, 43, 1), (434, 64, 1), (435, 64, 1), (437, 64, 1),
-    (440, 75, 1), (446, 75, 1), (451, 76, 1), (454, 76, 1), (460, 76, 1), (461, 76, 1), (466, 77, 1), (469, 77, 1),
-    (475, 77, 1), (476, 77, 1), (477, 77, 1), (482, 78, 1), (486, 78, 1), (493, 78, 1), (494, 78, 1), (499, 79, 1),
-    (503, 79, 1), (510, 79, 1), (511, 79, 1), (516, 80, 1), (520, 80, 1), (527, 80, 1), (528, 80, 1), (533, 81, 1),
-    (537, 81, 1), (544, 81, 1), (545, 81, 1), (550, 82, 1), (554, 82, 1), (561, 82, 1), (562, 82, 1), (567, 83, 1),
-    (571, 83, 1), (578, 83, 1), (579, 83, 1), (584, 84, 1), (587, 84, 1), (593, 84, 1), (594, 84, 1), (599, 85, 1),
-    (602, 85, 1), (608, 85, 1), (609, 85, 1), (614, 86, 1), (617, 86, 1), (623, 86, 1), (624, 86, 1), (625, 86, 1),
-    (631, 43, 1), (632, 87, 1), (635, 87, 1), (641, 87, 1), (642, 87, 1), (647, 88, 1), (650, 88, 1), (656, 88, 1),
-    (657, 88, 1), (662, 89, 1), (665, 89, 1), (671, 89, 1), (672, 89, 1), (677, 90, 1), (680, 90, 1), (686, 90, 1),
-    (687, 90, 1), (692, 91, 1), (695, 91, 1), (701, 91, 1), (702, 91, 1), (707, 92, 1), (710, 92, 1), (721, 42, 1),
-    (724, 43, 1), (725, 92, 1), (728, 92, 1), (734, 92, 1), (739, 93, 1), (742, 93, 1), (751, 93, 1), (754, 93, 1),
-    (760, 93, 1), (761, 93, 1), (766, 94, 1), (769, 94, 1), (775, 94, 1), (776, 94, 1), (781, 96, 1), (784, 95, 1),
-    (790, 96, 1), (791, 96, 1), (792, 96, 1), (793, 96, 2), (800, 99, 1), (804, 99, 1), (809, 99, 1), (815, 101, 1),
-    (818, 101, 1), (827, 117, 1), (830, 117, 1), (840, 43, 1), (843, 117, 1), (849, 117, 1), (850, 117, 1),
-    (851, 117, 1), (856, 118, 1), (859, 118, 1), (865, 118, 1), (869, 153, 1), (880, 101, 1), (891, 101, 1),
-    (904, 102, 1), (905, 102, 1), (906, 102, 1), (907, 102, 1), (908, 102, 1), (909, 102, 1), (913, 102, 1),
-    (923, 106, 2), (926, 108, 1), (939, 104, 1), (946, 110, 1), (947, 110, 1), (953, 114, 1), (954, 114, 1),
-    (957, 113, 1), (963, 115, 1), (964, 115, 1), (965, 115, 1), (966, 115, 1), (972, 121, 1), (973, 121, 1),
-    (976, 120, 1), (982, 122, 1), (983, 122, 1), (988, 126, 1), (992, 128, 1), (994, 129, 1), (996, 130, 1),
-    (998, 131, 1), (1000, 132, 1), (1001, 132, 1), (1002, 132, 1), (1003, 132, 1), (1004, 132, 1), (1005, 132, 1),
-    (1007, 133, 1), (1008, 133, 1), (1010, 134, 1), (1011, 134, 1), (1012, 134, 1), (1013, 134, 1), (1014, 134, 1),
-    (1015, 134, 1), (1016, 134, 1), (1017, 134, 1), (1019, 135, 1), (1020, 135, 1), (1021, 135, 1), (1022, 135, 1),
-    (1023, 135, 1), (1051, 125, 1), (1067, 137, 2), (1074, 143, 1), (1075, 143, 1), (1076, 143, 1), (1077, 143, 1),
-    (1078, 143, 1), (1079, 143, 1), (1080, 143, 1), (1081, 143, 1), (1082, 143, 1), (1084, 144, 1), (1086, 145, 1),
-    (1088, 146, 1), (1090, 147, 1), (1092, 148, 1), (1094, 149, 1), (1114, 141, 1),
+    (34, 5, 5), (39, 11, 1), (88, 13, 1), (89, 13, 1), (90, 13, 1), (91, 13, 4), (95, 16, 1), (96, 16, 1), (97, 16, 1),
+    (98, 16, 2), (100, 17, 1), (101, 17, 1), (102, 17, 1), (103, 17, 1), (106, 20, 19), (127, 74, 1), (131, 41, 1),
+    (134, 41, 1), (144, 42, 1), (147, 42, 1), (156, 43, 1), (159, 43, 1), (168, 44, 1), (172, 44, 1), (182, 45, 1),
+    (185, 45, 1), (195, 46, 1), (199, 46, 1), (208, 48, 2), (212, 47, 1), (221, 52, 3), (226, 51, 1), (235, 57, 5),
+    (242, 56, 1), (251, 63, 1), (256, 63, 1), (258, 63, 1), (259, 63, 1), (262, 63, 1), (272, 64, 1), (275, 64, 1),
+    (284, 64, 1), (285, 64, 1), (286, 64, 1), (287, 64, 1), (288, 64, 1), (289, 64, 1), (291, 64, 1), (293, 64, 1),
+    (294, 64, 1), (295, 64, 1), (298, 64, 1), (307, 66, 1), (310, 66, 1), (320, 67, 1), (323, 67, 1), (324, 67, 1),
+    (325, 67, 1), (326, 67, 1), (327, 67, 1), (337, 68, 1), (340, 68, 1), (348, 69, 1), (349, 69, 1), (350, 69, 1),
+    (351, 69, 1), (352, 69, 1), (353, 69, 1), (354, 69, 1), (355, 69, 1), (356, 69, 1), (357, 69, 1), (358, 69, 1),
+    (359, 69, 1), (360, 69, 1), (361, 69, 1), (362, 69, 1), (363, 69, 1), (364, 69, 1), (365, 69, 1), (366, 69, 1),
+    (367, 69, 1), (375, 71, 1), (376, 71, 1), (377, 71, 1), (378, 71, 1), (379, 71, 1), (380, 71, 1), (381, 71, 1),
+    (382, 71, 1), (383, 71, 1), (384, 71, 1), (385, 71, 1), (386, 71, 1), (387, 71, 2), (389, 72, 1), (390, 72, 1),
+    (391, 72, 1), (392, 72, 1), (393, 72, 1), (394, 72, 1), (395, 70, 1), (404, 75, 1), (407, 75, 1), (411, 75, 1),
+    (417, 76, 1), (420, 76, 1), (429, 77, 1), (432, 77, 1), (433, 77, 1), (442, 78, 1), (443, 78, 1), (444, 78, 1),
+    (445, 78, 1), (446, 78, 1), (447, 78, 1), (448, 78, 1), (449, 78, 1), (450, 78, 1), (456, 78, 1), (457, 78, 1),
+    (461, 80, 1), (462, 80, 1), (463, 80, 1), (464, 80, 1), (465, 80, 1), (466, 80, 1), (467, 80, 1), (468, 80, 1),
+    (469, 80, 1), (475, 80, 1), (480, 64, 1), (482, 42, 1), (483, 64, 1), (485, 48, 2), (488, 52, 3), (491, 64, 1),
+    (494, 43, 1), (496, 64, 1), (497, 64, 1), (499, 64, 1), (502, 81, 1), (508, 81, 1), (513, 82, 1), (516, 82, 1),
+    (522, 82, 1), (523, 82, 1), (528, 83, 1), (531, 83, 1), (537, 83, 1), (538, 83, 1), (539, 83, 1), (544, 84, 1),
+    (548, 84, 1), (555, 84, 1), (556, 84, 1), (561, 85, 1), (565, 85, 1), (572, 85, 1), (573, 85, 1), (578, 86, 1),
+    (582, 86, 1), (589, 86, 1), (590, 86, 1), (595, 87, 1), (599, 87, 1), (606, 87, 1), (607, 87, 1), (612, 88, 1),
+    (616, 88, 1), (623, 88, 1), (624, 88, 1), (629, 89, 1), (633, 89, 1), (640, 89, 1), (641, 89, 1), (646, 90, 1),
+    (649, 90, 1), (655, 90, 1), (656, 90, 1), (661, 91, 1), (664, 91, 1), (670, 91, 1), (671, 91, 1), (676, 92, 1),
+    (679, 92, 1), (685, 92, 1), (686, 92, 1), (687, 92, 1), (693, 43, 1), (694, 93, 1), (697, 93, 1), (703, 93, 1),
+    (704, 93, 1), (709, 94, 1), (712, 94, 1), (718, 94, 1), (719, 94, 1), (724, 95, 1), (727, 95, 1), (733, 95, 1),
+    (734, 95, 1), (739, 96, 1), (742, 96, 1), (748, 96, 1), (749, 96, 1), (754, 97, 1), (757, 97, 1), (763, 97, 1),
+    (764, 97, 1), (769, 98, 1), (772, 98, 1), (783, 42, 1), (786, 43, 1), (787, 98, 1), (790, 98, 1), (796, 98, 1),
+    (801, 99, 1), (804, 99, 1), (813, 99, 1), (816, 99, 1), (822, 99, 1), (823, 99, 1), (828, 100, 1), (831, 100, 1),
+    (837, 100, 1), (838, 100, 1), (843, 102, 1), (846, 101, 1), (852, 102, 1), (853, 102, 1), (854, 102, 1),
+    (855, 102, 2), (862, 105, 1), (866, 105, 1), (871, 105, 1), (877, 107, 1), (880, 107, 1), (889, 123, 1),
+    (892, 123, 1), (902, 43, 1), (905, 123, 1), (911, 123, 1), (912, 123, 1), (913, 123, 1), (918, 124, 1),
+    (921, 124, 1), (927, 124, 1), (931, 159, 1), (942, 107, 1), (953, 107, 1), (966, 108, 1), (967, 108, 1),
+    (968, 108, 1), (969, 108, 1), (970, 108, 1), (971, 108, 1), (975, 108, 1), (985, 112, 2), (988, 114, 1),
+    (1001, 110, 1), (1008, 116, 1), (1009, 116, 1), (1015, 120, 1), (1016, 120, 1), (1019, 119, 1), (1025, 121, 1),
+    (1026, 121, 1), (1027, 121, 1), (1028, 121, 1), (1034, 127, 1), (1035, 127, 1), (1038, 126, 1), (1044, 128, 1),
+    (1045, 128, 1), (1050, 132, 1), (1054, 134, 1), (1056, 135, 1), (1058, 136, 1), (1060, 137, 1), (1062, 138, 1),
+    (1063, 138, 1), (1064, 138, 1), (1065, 138, 1), (1066, 138, 1), (1067, 138, 1), (1069, 139, 1), (1070, 139, 1),
+    (1072, 140, 1), (1073, 140, 1), (1074, 140, 1), (1075, 140, 1), (1076, 140, 1), (1077, 140, 1), (1078, 140, 1),
+    (1079, 140, 1), (1081, 141, 1), (1082, 141, 1), (1083, 141, 1), (1084, 141, 1), (1085, 141, 1), (1113, 131, 1),
+    (1129, 143, 2), (1136, 149, 1), (1137, 149, 1), (1138, 149, 1), (1139, 149, 1), (1140, 149, 1), (1141, 149, 1),
+    (1142, 149, 1), (1143, 149, 1), (1144, 149, 1), (1146, 150, 1), (1148, 151, 1), (1150, 152, 1), (1152, 153, 1),
+    (1154, 154, 1), (1156, 155, 1), (1176, 147, 1),
 )
