@@ -70,7 +70,7 @@ def names(data, scratch, repeats):
         pairs = (pair for own in tags for pair in itertools.pairwise(["O", *own]))
         return str(sum(tag.startswith("I-") and before[1:] != tag[1:] for before, tag in pairs))
 
-    build((folder := copy_specs(scratch)) / "names.lbj", TRAIN=paths[0], TEST=paths[2])
+    build((folder := copy_specs(scratch)) / "names.lbj", TRAIN=paths[0], DEV=paths[1], TEST=paths[2])
     own = [[tag for _, tag in each.items()] for each in imported(folder, "names_lbj").Names.solve_all(test)]
     grid = [{"c2": 1}, {"c2": 0.1}, {"c2": 0.01}, {"c1": 0.1, "c2": 0.1}]
     theirs = peer(test, best := max(grid, key=lambda settings: span_f1(dev, peer(dev, settings))))

@@ -47,8 +47,9 @@ def test_a_step_follows_the_finite_differences_of_the_likelihood(project, monkey
 
 
 @pytest.mark.parametrize(("l1", "l2"), [(0, 0.5), (0.3, 0.2)])
-def test_it_ends_where_the_regularisers_balance_the_likelihood(project, l1, l2):
-    spec = project.build(model(f"DATA[:12] 100 rounds with CRF({l1}, {l2}, learning_rate=0.5)"))
+def test_it_ends_where_the_regularisers_balance_the_likelihood(project, monkeypatch, l1, l2):
+    monkeypatch.setattr(crf, "SMALLEST_GRADIENT", 0)
+    spec = project.build(model(f"DATA[:12] 200 rounds with CRF({l1}, {l2})"))
     weights = dict(spec.M.weights.items())
     assert sum(abs(weight) > 0.1 for weight in weights.values()) > 4
     for key, weight in weights.items():

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,8 +10,8 @@ from lbj._features.examples import Examples, Rows
 from lbj._features.lexicon import Lexicon
 
 # Learners treat a vector as if its squared length were this many times a row's number of other features, and no less
-# than the floor. Both were chosen on development data.
-SHARE, FLOOR = float(os.environ.get("SH", 2)), float(os.environ.get("FL", 50))
+# than the floor.
+SHARE, FLOOR = 2, 50
 
 
 def vector_rates(rows: Rows, lexicon: Lexicon, others: NDArray[np.float32] | None = None) -> NDArray[np.float32] | None:

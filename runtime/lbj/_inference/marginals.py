@@ -69,21 +69,21 @@ class Marginals:
 
     @cached_property
     def _chances(self) -> Chances:
-        return Chances(self._ground.grounder.formulas, self._distribution.marginals())
+        return Chances(self._ground.grounder.formulas, self._distribution.marginals(), self._ground.grounder.variables)
 
     def _variable(self, classifier: Scorer, item: object) -> Variable | None:
         return self._ground.grounder.tables.get(classifier, {}).get(key_for(item))
 
     def __getitem__(self, variable: tuple[Any, Any] | Variable) -> dict[Any, float]:
         """An object that the problem does not mention is on its own."""
-        if type(variable) is Variable and self._variable(variable.scorer, variable.item) is variable:
-            return self._chances.of(variable)
+        if (chances := self._chances.of(variable)) is not None:
+            return chances
         classifier, item = parts_of(variable)
         if (found := self._variable(classifier, item)) is None:
             objective = self._ground.grounder.objective
             with modes.predicting():
                 return classifier.by_label(objective.row(classifier, item), objective.model.calibration.sharpness)
-        return self._chances.of(found)
+        return self._chances.of(found) or {}
 
     def __repr__(self) -> str:
         return f"<Marginals of {len(self._ground.grounder.variables):,} variables, exact={self.exact}>"

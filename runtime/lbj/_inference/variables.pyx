@@ -67,14 +67,26 @@ cdef class Chances:
     # A dict of each tuple of labels, since to copy one is faster than to fill one.
     cdef tuple labels
     cdef dict blank
+    # By their first choices.
+    cdef list variables
 
-    def __init__(self, Formulas formulas not None, const double[::1] marginals not None):
+    def __init__(self, Formulas formulas not None, const double[::1] marginals not None, list variables not None):
+        cdef Variable variable
         if marginals.shape[0] != formulas.score_count:
             raise ValueError("these marginals are for other formulas")
         self.formulas, self.marginals = formulas, marginals
+        self.variables = [None] * (formulas.choice_count + 1)
+        for variable in variables:
+            self.variables[variable.first_choice] = variable
 
-    def of(self, Variable variable not None, /):
+    def of(self, given, /):
+        """None for anything but one of its own variables."""
+        if type(given) is not Variable:
+            return None
+        cdef Variable variable = given
         cdef Py_ssize_t i, first = variable.first_choice
+        if first >= len(self.variables) or self.variables[first] is not variable:
+            return None
         if variable.labels is not self.labels:
             self.labels, self.blank = variable.labels, dict.fromkeys(variable.labels)
         cdef dict found = self.blank.copy()

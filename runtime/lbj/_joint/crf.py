@@ -26,9 +26,10 @@ from lbj._solving.summing import distribution
 
 # A round makes as many passes as it takes to reach this many steps, up to a limit. So a small corpus converges too.
 FEWEST_STEPS, MOST_PASSES = 2000, 20
-SMALLEST_GRADIENT = 2e-3
+# Leaving unlikely labels alone keeps the model small, and on development data made it less overconfident too.
+SMALLEST_GRADIENT = 0.02
 # The rate is halved after this many passes, and is a third after twice as many.
-HALF_LIFE = 5
+HALF_LIFE = 1.5
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class CRF(Stepping):
     l1: float = 0.0
     l2: float = 0.05
     _: KW_ONLY
-    learning_rate: float = 1.0
+    learning_rate: float = 0.5
     start: str = "zero"
 
     def __post_init__(self) -> None:

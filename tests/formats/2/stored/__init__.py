@@ -55,7 +55,7 @@ _package = _lbj.Package(
         "Compiled": "models/Compiled-d165459951d6a3c7.lbjmodel",
         "Confident": "models/Confident-7c9762ae8b00f787.lbjmodel",
         "Descent": "models/Descent-4eaea45243724a6e.lbjmodel",
-        "Field": "models/Field-9cfcef72f608f78c.lbjmodel",
+        "Field": "models/Field-a54cd53ad5b71bcd.lbjmodel",
         "Fielded": "models/Fielded-2c22ec48f7bb2904.lbjmodel",
         "Lengths": "models/Lengths-c474a449a7bad6fd.lbjmodel",
         "Logistic": "models/Logistic-921a3d8a068878dc.lbjmodel",
@@ -75,7 +75,7 @@ _package = _lbj.Package(
         "Topics": "models/Topics-59f19da2a8695efb.lbjmodel",
         "Vectored": "models/Vectored-945c503a9b4053b9.lbjmodel",
         "Winnow": "models/Winnow-8cd826cb1cb2555f.lbjmodel",
-        "Wrapped": "models/Wrapped-c9060422b8f91a13.lbjmodel",
+        "Wrapped": "models/Wrapped-f17bd95249d3c821.lbjmodel",
     },
 )
 _package.borrowed["Chain"] = {"base.*": "e2382e3f822b31dc", "base.Size": "dccbc5d61b5b6ff7"}
@@ -1199,7 +1199,7 @@ _package.versions = {
     "Codes": "11ab881018d6c50b", "Compiled": "279fe70a923cc63f", "Confident": "e0d8e2ca526b0453",
     "Counting": "94bfddb8bccb7acb", "Counts": "802f2200095752cd", "DATA": "bb28644aae02b520",
     "Descent": "ed60e7b167f8fc20", "Differ": "d7705d9bfa9cc19a", "Ends": "c15aa8641bc55b92",
-    "Field": "db226cf594709d55", "Fielded": "04f477b1d48f9625", "Fielded#1": "e135e01f5eaafebf",
+    "Field": "c3db3eb20e501ec8", "Fielded": "04f477b1d48f9625", "Fielded#1": "e135e01f5eaafebf",
     "Final": "8747aaca85cfc764", "First": "9da7ee33b2bcbfe0", "Follows": "250a653537b40f0a",
     "Follows#1": "c24ddc373d220a79", "Grams": "c72221ceee09b9ae", "Initial": "8fbf23bd7dc7f304",
     "LIMIT": "4a40e2d5f5696116", "Label": "e135e01f5eaafebf", "Last": "21be156dd3cc45e3", "Lengths": "a5337fd0494e56f3",
@@ -1216,7 +1216,7 @@ _package.versions = {
     "Svm": "66b9654ec57eb1c9", "Tempered": "48f32a9e55f50525", "Token": "52f1856d55a40b56",
     "Topics": "7d90d91cdb28c5b7", "Topics#1": "965e2d51f63f817e", "Vectored": "0f1388136db560a6",
     "Winnow": "da8048a135c48a7f", "Word": "49a6f516164d4a3c", "Words": "dca3e438b952e241",
-    "Wrapped": "71f76af4c8e76acd", "_Near": "178e0651db11f2fc", "lbj": "7fb31a869316262b", "np": "90a370cfffcc80e3",
+    "Wrapped": "babfa6519c71ba96", "_Near": "178e0651db11f2fc", "lbj": "7fb31a869316262b", "np": "90a370cfffcc80e3",
     "parts": "908770898f9bd5ff",
 }
 
