@@ -18,6 +18,7 @@ SCRIPTS = (
     "structure",
     "probabilities",
     "encoders",
+    "losses",
     "aspects",
     "rebuilding",
     "scale",

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import statistics
 import sys
 
@@ -42,22 +43,28 @@ def best_chunker(data, scratch, repeats):
     yield Result("specs/chunking, chunk F1", f"{100 * metrics(built)['Chunking(Tag)']['span_f1']:.3f}")
 
 
-def citations(data, scratch, repeats):
+def citations(data, scratch, repeats, held_out=slice(100)):
     lines = list(dict.fromkeys((data / "cora-citations" / "cora.tagged.txt").read_text("utf-8").splitlines()))
     random.Random(0).shuffle(lines)
-    # The second hundred are the development set, on which the penalties were chosen.
-    test, pool = lines[:100], lines[200:]
-    folder = copy_example("citations", scratch)
-    (folder / "test.txt").write_text("\n".join(test), "utf-8")
-    for size, draws in ((20, 5), (len(pool), 1)):
-        found = []
-        for draw in range(draws):
-            (folder / "train.txt").write_text("\n".join(random.Random(draw).sample(pool, size)), "utf-8")
-            found.append(metrics(build(folder / "citations.lbj", TRAIN=folder / "train.txt", TEST=folder / "test.txt")))
-        ruled, alone = (
-            100 * statistics.mean(each[f"{name}(Field)"]["accuracy"] for each in found) for name in ("Ruled", "Chain")
-        )
-        yield Result(f"Citations, token accuracy from {size} references", f"{ruled:.1f}", f"{alone:.1f} without rules")
+    # The second hundred are the development set, on which the penalties and the way of learning were chosen.
+    folder, pool = copy_example("citations", scratch), lines[200:]
+    files = {name: folder / f"{name}.txt" for name in ("TRAIN", "UNLABELLED", "TEST")}
+    files["TEST"].write_text("\n".join(lines[held_out]), "utf-8")
+    spec = (folder / "citations.lbj").read_text("utf-8")
+    (folder / "unruled.lbj").write_text(spec.replace("guidedby Ruled", "guidedby Chain"), "utf-8")
+    regimes = {"labelled only": ("citations", 0), "self-training": ("unruled", 4), "guided by rules": ("citations", 4)}
+    for size in (5, 10, 20, len(pool)):
+        for regime, (name, cycles) in list(regimes.items())[: 3 if size < len(pool) else 1]:
+            found = []
+            for draw in range(5 if size < len(pool) else 1):
+                files["TRAIN"].write_text("\n".join(train := random.Random(draw).sample(pool, size)), "utf-8")
+                plain = "\n".join(re.sub(r"</?\w+>", "", line) for line in pool if line not in train)
+                files["UNLABELLED"].write_text(plain, "utf-8")
+                found.append(metrics(build(folder / f"{name}.lbj", CYCLES=cycles, **files)))
+            ruled, alone = (
+                100 * statistics.mean(each[f"{own}(Field)"]["accuracy"] for each in found) for own in ("Ruled", "Chain")
+            )
+            yield Result(f"Citations from {size} references, {regime}", f"{ruled:.1f}", f"{alone:.1f} without rules")
 
 
 def regimes(data, scratch, repeats):

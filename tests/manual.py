@@ -13,8 +13,8 @@ from support import ROOT
 
 BLOCK = re.compile(r"^```(\w*) ?(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # These need PyTorch, so tests/neural runs them.
-NEURAL_PAGES = [ROOT / "docs" / "encoders.md"]
-NEURAL_EXAMPLES = ["encoder"]
+NEURAL_PAGES = [ROOT / "docs" / "encoders.md", ROOT / "docs" / "rules-that-teach.md"]
+NEURAL_EXAMPLES = ["encoder", "neural"]
 
 
 def run_page(project, monkeypatch, page):

@@ -276,7 +276,11 @@ class _Lowering:
             if labeler is not None and use.name == labeler.name:
                 self._report(Problem.OWN_LABEL.at(use.span, name=name))
         check_clauses(self._scope, name, clauses)
-        for clause, given in (("allowed", clauses.allowed), ("normalizedby", clauses.normalizer)):
+        for clause, given in (
+            ("allowed", clauses.allowed),
+            ("normalizedby", clauses.normalizer),
+            ("unlabelled", clauses.unlabelled),
+        ):
             if given is not None and self._returns.kind is Kind.REAL:
                 self._report(Problem.ALLOWED_FOR_NUMBER.at(given.span, name=name, clause=clause))
         return Learned(features)

@@ -13,6 +13,7 @@ from lbjc.diagnostics.source import Span
 from lbjc.syntax import nodes
 from lbjc.syntax.parser import literal_value
 from lbjc.syntax.python import Code
+from lbjc.syntax.scopes import dotted_name
 
 
 def check_clauses(scope: Scope, name: str, clauses: nodes.Clauses, more_tuned: Iterable[Code] = ()) -> None:
@@ -35,11 +36,21 @@ def check_clauses(scope: Scope, name: str, clauses: nodes.Clauses, more_tuned: I
         scope.report(Problem.TUNING_WITHOUT_DATA.at(sets[0].span, name=name))
     if clauses.folds and clauses.tune_on:
         scope.report(Problem.TWO_VALIDATIONS.at(clauses.tune_on.span))
+    if clauses.guide is not None:
+        guide = dotted_name(clauses.guide.expression) if clauses.guide.expression else None
+        if (
+            guide
+            and guide.partition(".")[0] in scope.names
+            and not isinstance(scope.find_rules(guide), nodes.Inference)
+        ):
+            hint = "name a declared inference, whose rules will label the heads"
+            scope.report(Problem.NOT_AN_INFERENCE.at(clauses.guide.span, name=guide, hint=hint))
     needs = [
         ("alpha", clauses.alpha, "cval", clauses.folds),
         ("cval", clauses.folds, "from", clauses.train_on),
         ("tuneOn", clauses.tune_on, "from", clauses.train_on),
         ("abstain", next(iter(clauses.abstain), None), "calibrateOn", clauses.calibrate_on),
+        ("unlabelled", clauses.unlabelled, "from", clauses.train_on),
         ("prune", next(iter(clauses.prune), None), "from", clauses.train_on),
     ]
     for clause, given, needed, other in needs:

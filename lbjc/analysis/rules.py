@@ -193,6 +193,8 @@ def _check_learning(scope: Scope, reach: Reach, inference: nodes.Inference) -> N
     name, learning = inference.name.text, inference.learning
     tuned = [code for _, code in inference.normalizers if code.sets]
     check_clauses(scope, name, learning, [*reach.tuned_weights(name), *tuned])
+    if learning.unlabelled is not None and learning.learner is None:
+        scope.report(Problem.CLAUSE_NEEDS_ANOTHER.at(learning.unlabelled.span, clause="unlabelled", needed="with"))
     if tuned and learning.learner is not None:
         scope.report(Problem.TUNED_JOINT_NORMALIZER.at(tuned[0].span, name=name))
     if inference.solver is not None:

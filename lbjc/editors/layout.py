@@ -106,7 +106,9 @@ class Item:
 
 
 _IN_EXPRESSION = keywords.EXPRESSIONS | keywords.AT | keywords.BATCH | keywords.USING
-_IN_LEARN = keywords.LEARN_CLAUSES | keywords.PRECISION | keywords.OBSOLETE_CLAUSES | keywords.ROUNDS
+_IN_LEARN = (
+    keywords.LEARN_CLAUSES | keywords.PRECISION | keywords.GUIDANCE | keywords.OBSOLETE_CLAUSES | keywords.ROUNDS
+)
 _KEYWORDS_OF = {
     Context.TOP: {},
     Context.HEADER: keywords.MODIFIERS | keywords.STORED | keywords.HEAD,
@@ -210,6 +212,8 @@ class _Cutter:
             return may_shift(self._items[-1], state)
         if word in keywords.PRECISION:
             return (state.clause, state.wants_operand) == (("abstain", False) if word == "for" else ("for", True))
+        if word in keywords.GUIDANCE:
+            return not state.wants_operand and state.clause == ("unlabelled" if word == "guidedby" else "guidedby")
         if word == "batch":
             return self._previous == "scores" or (self._previous, self._items[-1].keyword) == ("<-", "vector")
         # As in the grammar: `from rounds` and `allowed allowed(x)` name the user's own things.
@@ -220,7 +224,7 @@ class _Cutter:
         context, clause = self._state.context, word
         if word in keywords.AT:
             return State(context, self._state.clause, wants_operand=True, wants_offsets=True)
-        ends_form = keywords_of(context)[word].form.endswith(word)
+        ends_form = keywords_of(context)[word].form.endswith(word) or word.startswith("cycle")
         if word == "learn":
             self._outer.append(context)
             context = Context.JOINT_LEARN if context is Context.INFERENCE else Context.LEARN

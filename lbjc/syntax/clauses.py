@@ -40,6 +40,7 @@ def read_clauses(reader: Reader, clauses: Iterable[Any], parameter: str) -> node
         return next(iter(listed.get(keyword, [])[index:]), None)
 
     abstain = found.get("abstain")
+    guide, cycles = (getattr(found.get("unlabelled"), part, None) for part in ("guide", "cycles"))
     learner, rounds = found.get("with"), getattr(found.get("from"), "rounds", None)
     return nodes.Clauses(
         train_on=value("from"),
@@ -57,6 +58,9 @@ def read_clauses(reader: Reader, clauses: Iterable[Any], parameter: str) -> node
         alpha=argument("alpha"),
         tune_on=argument("tuneOn"),
         metric=argument("testingMetric"),
+        unlabelled=value("unlabelled"),
+        guide=guide and read_value(reader, reader.span(guide)),
+        cycles=cycles and read_value(reader, reader.span(cycles)),
         calibrate_on=value("calibrateOn"),
         abstain=tuple(
             read_value(reader, reader.span(each)) for each in ((abstain.value, abstain.precision) if abstain else ())

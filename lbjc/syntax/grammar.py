@@ -23,6 +23,7 @@ from lbjc.syntax.scanner import CLOSERS, WORD, Kind, is_in_name, scan, without_f
 # What each of the grammar's regular expressions matches. Those left out only continue what came before.
 _WORDS = {
     "Closer": "a closing bracket",
+    "Cycles": "`cycles`",
     "Dotted": "a name",
     "EOF": "the end of the file",
     "Identifier": "a name",

@@ -75,6 +75,12 @@ CALIBRATION: Keywords = {
     "abstain": Keyword("abstain LABEL for precision P", "Answers `LABEL` where it is too unsure for that precision."),
 }
 PRECISION = dict.fromkeys(("for", "precision"), CALIBRATION["abstain"])
+GUIDANCE = dict.fromkeys(
+    ("guidedby", "cycles", "cycle"),
+    Keyword(
+        "unlabelled HEADS guidedby Inference [N cycles]", "Trains on that inference's answers for these heads too."
+    ),
+)
 
 # The clauses of any `learn`. The grammar reads those with `arguments`, and those of the form `word EXPR`, by itself.
 JOINT_CLAUSES: Keywords = CALIBRATION | {
@@ -87,6 +93,7 @@ JOINT_CLAUSES: Keywords = CALIBRATION | {
     "tuneOn": Reserved("tuneOn EXPR", "Data to tune on, in place of `cval`.", (1, 1, "tuneOn read_csv(DEV)")),
     "testingMetric": Reserved("testingMetric EXPR", "What `cval` and tuning maximise.", (1, 1, "testingMetric F1()")),
     "depends": Reserved("depends EXPR", "Paths or values that the build cannot see being read. A change retrains."),
+    "unlabelled": GUIDANCE["guidedby"],
     "end": Reserved("learn ... end", "Closes `learn`."),
 }
 _after_end, _in_classifier = "put it after the `end`", "put it in the classifier's own `learn`"

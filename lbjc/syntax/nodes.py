@@ -139,6 +139,9 @@ class Clauses:
     calibrate_on: Code | None = None
     # The label, and the precision.
     abstain: tuple[Code, ...] = ()
+    unlabelled: Code | None = None
+    guide: Code | None = None
+    cycles: Code | None = None
 
     @property
     def codes(self) -> list[Code]:

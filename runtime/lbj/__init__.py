@@ -1,9 +1,16 @@
 """The runtime of packages that `lbjc build` generates.
 
-The public names are those in `__all__` here and in `lbj.data`.
+The public names are those in `__all__` here, and in `lbj.data`, `lbj.text` and `lbj.torch`.
 The stub beside this file lists them. Each is imported at its first use, so a program loads only what it needs.
 """
 
+import importlib as _importlib
+
 import lazy_loader as _lazy_loader
 
-__getattr__, __dir__, __all__ = _lazy_loader.attach_stub(__name__, __file__)
+_public, __dir__, __all__ = _lazy_loader.attach_stub(__name__, __file__)
+
+
+def __getattr__(name: str) -> object:
+    # These are not in `__all__`, or `from lbj import *` would need PyTorch.
+    return _importlib.import_module(f"lbj.{name}") if name in ("data", "text", "torch") else _public(name)

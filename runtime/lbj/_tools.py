@@ -57,6 +57,7 @@ if TYPE_CHECKING:
     )
     from lbj._training.classifiers import ClassifierTrainer, pruned
     from lbj._training.folds import Validation
+    from lbj._training.guidance import guided
     from lbj._training.inferences import InferenceTrainer, statement_number
     from lbj._training.recipes import Recipe
     from lbj._training.trainer import Fitted, HeldOut, Scores, Trainer

@@ -1,5 +1,6 @@
 """Every example builds on its sample, and reaches its figures on its corpus."""
 
+import re
 import shutil
 
 import pytest
@@ -58,8 +59,11 @@ def test_rules_help_a_citation_model_that_has_few_examples(project, corpora):
     lines = (corpora / "cora-citations" / "cora.tagged.txt").read_text().splitlines()
     project.write("train.txt", "\n".join(lines[::25]))
     project.write("test.txt", "\n".join(lines[1::10]))
-    metrics = project.report("-DTRAIN=train.txt", "-DTEST=test.txt", name="citations.lbj")["metrics"]
-    assert metrics["Ruled(Field)"]["accuracy"] > metrics["Chain(Field)"]["accuracy"] + 0.03
+    project.write("plain.txt", re.sub("<.*?>", "", "\n".join(lines[2::5])))
+    files = "-DTRAIN=train.txt", "-DTEST=test.txt", "-DUNLABELLED=plain.txt"
+    before, after = (project.report(*files, f"-DCYCLES={n}", name="citations.lbj")["metrics"] for n in (0, 1))
+    assert before["Ruled(Field)"]["accuracy"] > before["Chain(Field)"]["accuracy"] + 0.03
+    assert after["Chain(Field)"]["accuracy"] > before["Chain(Field)"]["accuracy"] + 0.03
 
 
 def test_a_chain_model_on_conll2000(project, corpora):

@@ -28,7 +28,11 @@ class CalibrationSteps:
         return session.fingerprints.of(session.program, trees, names=[self._name], with_gold=True)
 
     def train(
-        self, ingredients: Mapping[str, str], reached: list[Place], comes_first: Callable[[Place], bool]
+        self,
+        ingredients: Mapping[str, str],
+        reached: list[Place],
+        comes_first: Callable[[Place], bool],
+        guiding: object,
     ) -> Work[bytes | None]:
         return self.run(None, ingredients, list(filter(comes_first, reached)))
 

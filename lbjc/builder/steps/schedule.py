@@ -7,18 +7,23 @@ can take turns in this process while their work runs side by side.
 from __future__ import annotations
 
 import contextlib
+import copy
 import itertools
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from lbjc.analysis.graphs import reachable
 from lbjc.analysis.program import Learned
+from lbjc.builder.events import Outcome
 from lbjc.builder.steps import late_checks
 from lbjc.builder.steps.calibration import CalibrationSteps
 from lbjc.builder.steps.classifiers import ClassifierSteps
+from lbjc.builder.steps.guidance import GuideStep, guide_ingredients
 from lbjc.builder.steps.session import Session, Work
 from lbjc.builder.steps.tables import TableSteps
 from lbjc.builder.steps.testing import tests_of
 from lbjc.builder.steps.training import Steps
+from lbjc.builder.tracking.fingerprints import Place
 from lbjc.syntax import nodes
 
 
@@ -46,6 +51,8 @@ class Schedule:
         self._session, self._steps = session, steps_of(session)
         self._ingredients = {name: steps.ingredients() for name, steps in self._steps.items() if steps.is_trained}
         self._needs = {name: set(reachable(self._upstream(name), self._upstream)) for name in self._ingredients}
+        guided = (name for name, unit in session.program.declarations.items() if unit.clauses.unlabelled is not None)
+        self._guides = {name: guide_ingredients(session, name) for name in guided}
         self._trainings = {name: self._driven(self._training(name)) for name in self._ingredients}
         self._under_way: list[str] = []
 
@@ -55,7 +62,7 @@ class Schedule:
             steps.check()
         late_checks.check_constructors(session)
         late_checks.check_params(session)
-        order = sorted(self._needs, key=lambda name: (len(self._needs[name] | {name}), name))
+        order = self._in_order(self._needs)
         while waiting := [name for name in order if name in self._trainings]:
             ready = [name for name in waiting if not self._needs[name] & self._trainings.keys() - {name}]
             self._side_by_side([self._turns(name) for name in ready or waiting[:1]])
@@ -71,19 +78,78 @@ class Schedule:
         while batch := list(itertools.islice(remaining, size)):
             _exhaust(itertools.zip_longest(*batch))
 
+    def _own(self, places: Iterable[Place]) -> list[str]:
+        return [name for program, name in places if program is self._session.program]
+
     def _upstream(self, name: str) -> list[str]:
-        return [other for program, other in self._ingredients[name][1] if program is self._session.program]
+        return self._own(self._ingredients[name][1])
+
+    def _upstream_with_guide(self, name: str) -> list[str]:
+        return self._upstream(name) + self._own(self._guides[name][1] if name in self._guides else ())
+
+    def _in_order(self, names: Iterable[str]) -> list[str]:
+        return sorted(names, key=lambda name: (len(self._needs[name] | {name}), name))
+
+    def _comes_first(self, name: str, place: Place) -> bool:
+        """A model that needs this one in turn cannot simply come first."""
+        return place[0] is not self._session.program or (place[1] != name and name not in self._needs[place[1]])
 
     def _training(self, name: str) -> Work[None]:
-        program = self._session.program
-
-        def comes_first(place: tuple[object, str]) -> bool:
-            # A model that needs this one in turn cannot simply come first.
-            return place[0] is not program or (place[1] != name and name not in self._needs[place[1]])
-
-        model = yield from self._steps[name].train(*self._ingredients[name], comes_first)
+        comes_first, guiding = partial(self._comes_first, name), partial(self._guiding, name)
+        model = yield from self._steps[name].train(*self._ingredients[name], comes_first, guiding)
         if model is not None:
-            self._session.workspace.models[program][name] = model
+            self._session.workspace.models[self._session.program][name] = model
+
+    def _guiding(self, name: str, first: bytes | None, step: GuideStep) -> Work[bytes | None]:
+        """A model that the guide needs may need this one in turn. It gets a first version, from labelled data alone.
+
+        Those versions are seen only here. The final ones are trained afterwards, as any model that needs this one is.
+        """
+        ingredients, reached = self._guides[name]
+        needed = {*reachable(self._own(reached), self._upstream)} - {name}
+        is_done = {each for each in self._needs[name] if name not in self._needs[each]}
+        loop = {each for each in needed - is_done if name in reachable([each], self._upstream_with_guide)}
+        for each in self._in_order(needed - loop):
+            yield each
+        workspace = self._session.workspace
+        models = workspace.models[self._session.program]
+        finals = {each: models.pop(each) for each in loop & models.keys()}
+        try:
+            _keep(models, name, first)
+            for each in self._in_order(loop):
+                _keep(models, each, self._at_once(name, self._first_version(each, name, loop)))
+            models.pop(name, None)
+            return self._at_once(name, step(ingredients, reached))
+        finally:
+            for each in loop | {name}:
+                _keep(models, each, finals.get(each))
+            workspace.start_step(runs_users_code=False)
+
+    def _first_version(self, name: str, guided: str, loop: set[str]) -> Work[bytes | None]:
+        session = copy.copy(self._session)
+        session.outcome, session.has_company = Outcome(steps=session.outcome.steps), False
+        session.outcome.warnings = self._session.outcome.warnings
+        # If it needs no other first version, these are the very steps that its final model starts with.
+        session.on_behalf_of = guided if self._needs[name] & (loop | {guided}) - {name} else None
+        steps = steps_of(session)[name]
+        steps.check()
+        return steps.train(*self._ingredients[name], partial(self._comes_first, name), None)
+
+    def _at_once(self, guided: str, work: Work[bytes | None]) -> bytes | None:
+        """With no pause, in which other steps could see a first version."""
+        answer, models = None, self._session.workspace.models[self._session.program]
+        while True:
+            try:
+                needed = work.send(answer)
+            except StopIteration as finished:
+                model: bytes | None = finished.value
+                return model
+            if needed is None or needed in models or needed not in self._ingredients:
+                answer = None
+            elif guided in reachable([needed], self._upstream_with_guide):
+                answer = [needed, guided]
+            else:
+                answer = self._provide(needed)
 
     def _driven(self, work: Work[None]) -> Iterator[None]:
         """Provide each model that it asks for, and pause when it does."""
@@ -111,6 +177,13 @@ class Schedule:
 
 
 _FINISHED = object()
+
+
+def _keep(models: dict[str, bytes], name: str, model: bytes | None) -> None:
+    if model is None:
+        models.pop(name, None)
+    else:
+        models[name] = model
 
 
 def _exhaust(run: Iterable[object]) -> None:

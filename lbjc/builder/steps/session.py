@@ -71,6 +71,8 @@ class Session:
     workers: Workers
     # Whether other declarations' steps are being run beside the present one's.
     has_company: bool = False
+    # The declaration whose guide needs a first model from these steps, if they are not the final ones.
+    on_behalf_of: str | None = None
     steps: set[str] = field(default_factory=set)
     # Those of each learner's examples.
     labels: dict[str, list[Any]] = field(default_factory=dict)
@@ -157,7 +159,8 @@ class Plan:
         self, session: Session, name: str, stage: str, ingredients: Mapping[str, str], models: list[str]
     ) -> None:
         self.session, self.name, self.stage, self.models = session, name, stage, models
-        self._ingredients, self._key = ingredients, f"{name} {stage}"
+        self._title = name if session.on_behalf_of is None else f"{name}, to guide {session.on_behalf_of}"
+        self._ingredients, self._key = ingredients, f"{self._title} {stage}"
         session.steps.add(self._key)
         self._record: Record | None
         self._record, self._output = session.cache.read(self._key) or (None, b"")
@@ -225,7 +228,7 @@ class Plan:
         if result is not None or session.request.dry_run:
             seconds = time.perf_counter() - self._started if self.will_run else 0
             summary = result.summary if result else ""
-            step = Step(self.name, self.stage, self.will_run, in_words(self._found), seconds, summary, result is None)
+            step = Step(self._title, self.stage, self.will_run, in_words(self._found), seconds, summary, result is None)
             session.outcome.steps.append(step)
             session.observer.finished(step)
         return result

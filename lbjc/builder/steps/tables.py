@@ -24,7 +24,7 @@ class TableSteps:
         return self._session.fingerprints.of(self._session.program, {"own:expression": self._value})
 
     def train(
-        self, ingredients: Mapping[str, str], reached: list[Place], comes_first: ComesFirst
+        self, ingredients: Mapping[str, str], reached: list[Place], comes_first: ComesFirst, guiding: object
     ) -> Work[bytes | None]:
         ingredients = {**ingredients, "tool:lbjc's training": str(TRAINING_VERSION)}
         step = yield from self._session.plan(self._name, "compute", ingredients, filter(comes_first, reached))

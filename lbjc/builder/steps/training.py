@@ -12,11 +12,13 @@ from typing import Any, TypeAlias
 
 from lbj._tools import LAYOUT, Algorithm, Fitted, Recipe, Trainer, current, describe, is_built_in, pruned
 from lbjc.builder.steps.calibration import CalibrationSteps
+from lbjc.builder.steps.guidance import Guiding, cycle_table
 from lbjc.builder.steps.session import Session, StepResult, Work
 from lbjc.builder.steps.tuning import Tuning
 from lbjc.builder.tracking.fingerprints import Place, dependencies, plain_text
 from lbjc.builder.tracking.inputs import digest
 from lbjc.builder.tracking.planning import PENDING
+from lbjc.builder.tracking.shortcut import lbjc_identity
 from lbjc.builder.workers import Job
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.source import Span
@@ -65,7 +67,7 @@ class Steps(ABC):
 
     def _blaming(self, clause: str) -> AbstractContextManager[None]:
         code = self._codes.get(clause)
-        reads_objects = clause in ("train_on", "tune_on")
+        reads_objects = clause in ("train_on", "tune_on", "unlabelled")
         return self._session.faults.reported(
             code.span if code else self._place, for_example=self._place if reads_objects else None
         )
@@ -91,8 +93,9 @@ class Steps(ABC):
         return StepResult(found.content, found.summary, found.facts)
 
     def train(
-        self, ingredients: Mapping[str, str], reached: list[Place], comes_first: ComesFirst
+        self, ingredients: Mapping[str, str], reached: list[Place], comes_first: ComesFirst, guiding: Guiding | None
     ) -> Work[bytes | None]:
+        """Without `guiding` it stops at the model that the labelled data gives."""
         more, upstream = self._extraction_needs(list(filter(comes_first, reached)))
         version = {"tool:lbjc's extraction": f"{EXTRACTION_VERSION} {digest(LAYOUT)}"}
         step = yield from self._session.plan(
@@ -103,9 +106,15 @@ class Steps(ABC):
         if (examples := (yield from step.finish(self.make))) is not None:
             self._review(examples.facts)
         recipe = (yield from self._tune(examples, comes_first)) if self._clauses.is_validated else self._recipes[0]
-        if self._clauses.prune:
-            examples = yield from self._prune(examples, recipe)
-        model = yield from self._fit(examples, recipe)
+        kept = (yield from self._prune(examples, recipe)) if self._clauses.prune else examples
+        model = yield from self._fit(kept, recipe)
+        if guiding is None:
+            return model
+        if self._clauses.unlabelled is not None:
+            own = {**ingredients, **self._made_from(examples), "own:model": PENDING if model is None else digest(model)}
+            model = yield from guiding(
+                model, lambda more, upstream: self._guide(examples, recipe, model, {**own, **more}, upstream)
+            )
         if self._clauses.calibrate_on is None:
             return model
         calibration = CalibrationSteps(self._session, self._name)
@@ -150,13 +159,16 @@ class Steps(ABC):
             self._session.warn(Problem.ALL_PRUNED.at(self._clauses.prune[-1].span, name=self._name))
         return kept
 
+    def _final(self, recipe: Recipe) -> Recipe:
+        """Only what the spec must make again needs to know its point."""
+        keeps_point = _is_users(recipe) or recipe.normalizer or (self._reads_gold and recipe.learner)
+        return dataclasses.replace(recipe, point=recipe.point if keeps_point else {})
+
     def _fit(self, examples: StepResult | None, recipe: Recipe | None) -> Work[bytes | None]:
         session, settings = self._session, dict.fromkeys(["own:learner", "own:rounds"], PENDING)
-        is_users = recipe is not None and isinstance(recipe.learner, Algorithm) and not is_built_in(recipe.learner)
+        is_users = recipe is not None and _is_users(recipe)
         if recipe is not None:
-            # Only what the spec must make again needs to know its point.
-            keeps_point = is_users or recipe.normalizer or (self._reads_gold and recipe.learner)
-            recipe = dataclasses.replace(recipe, pruning=None, point=recipe.point if keeps_point else {})
+            recipe = dataclasses.replace(self._final(recipe), pruning=None)
             settings = {"own:learner": repr([recipe.run, recipe.point]), "own:rounds": str(recipe.rounds)}
         step = yield from session.plan(self._name, "train", self._made_from(examples) | settings)
 
@@ -177,6 +189,38 @@ class Steps(ABC):
         for message in result.facts if result else ():
             session.warn(Problem.LEARNER_WARNING.at(self._learner_place, message=message))
         return result and result.output
+
+    def _guide(
+        self,
+        examples: StepResult | None,
+        recipe: Recipe | None,
+        model: bytes | None,
+        ingredients: Mapping[str, str],
+        upstream: list[Place],
+    ) -> Work[bytes | None]:
+        session, recipe = self._session, recipe and self._final(recipe)
+        own = {"own:learner": repr([recipe.key, recipe.point]) if recipe else PENDING, "tool:lbjc": lbjc_identity()}
+        step = yield from session.plan(self._name, "guide", {**ingredients, **own}, upstream)
+
+        def make() -> StepResult:
+            from lbj._tools import guided
+
+            assert examples is not None and recipe is not None and model is not None
+            with session.observer.working(f"{self._name}: guide") as progress:
+                fitted, cycles = guided(self._trainer, examples.output, recipe, model, progress)
+            summary = f"{len(cycles)} cycle{'s' * (len(cycles) != 1)}"
+            return StepResult(fitted.model, summary, {"cycles": cycles, "warnings": fitted.warnings})
+
+        result = yield from step.finish(make)
+        for message in result.facts["warnings"] if result else ():
+            session.warn(Problem.LEARNER_WARNING.at(self._learner_place, message=message))
+        if result and result.facts["cycles"]:
+            session.outcome.reports.append(cycle_table(self._name, result.facts["cycles"]))
+        return result and result.output
+
+
+def _is_users(recipe: Recipe) -> bool:
+    return isinstance(recipe.learner, Algorithm) and not is_built_in(recipe.learner)
 
 
 def _identities(session: Session, clauses: nodes.Clauses) -> Callable[[Any], str]:

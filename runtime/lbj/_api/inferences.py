@@ -12,6 +12,7 @@ from lbj._classifiers.learned import DEFAULT_ROUNDS
 from lbj._features.examples import Task
 from lbj._inference.audit import InferenceReport, audit
 from lbj._inference.constrained import ConstrainedCore
+from lbj._inference.given import Scores
 from lbj._inference.grounding import Grounding, Head
 from lbj._inference.heads import Fixes, GroundHead, OnInfeasible
 from lbj._inference.inference import InferenceCore
@@ -66,27 +67,36 @@ class Inference(_Invocable, Generic[Head]):
         """The ground problem."""
         return self._core.problem(self._core.grounded(head))
 
-    def solve(self, head: Head, /, fix: Fixes = (), on_infeasible: OnInfeasible = "raise") -> Solution:
-        """The best solution, computed afresh. Each of `fix` is `(classifier, object, value)`."""
-        return self._core.solve(head, fix, on_infeasible)
+    def solve(
+        self, head: Head, /, fix: Fixes = (), on_infeasible: OnInfeasible = "raise", *, scores: Scores | None = None
+    ) -> Solution:
+        """The best solution, computed afresh. Each of `fix` is `(classifier, object, value)`.
 
-    def solve_all(self, heads: Iterable[Head], /, on_infeasible: OnInfeasible = "raise") -> list[Solution]:
+        `scores={Tag: (objects, array)}` gives a row of scores for each object, in place of the classifier's.
+        """
+        return self._core.solve(head, fix, on_infeasible, scores)
+
+    def solve_all(
+        self, heads: Iterable[Head], /, on_infeasible: OnInfeasible = "raise", *, scores: Scores | None = None
+    ) -> list[Solution]:
         """A solution for each head. "relax" breaks as few hard statements as it can."""
-        return self._core.solve_all(heads, on_infeasible)
+        return self._core.solve_all(heads, on_infeasible, scores)
 
-    def best(self, head: Head, /, k: int) -> list[Solution]:
+    def best(self, head: Head, /, k: int, *, scores: Scores | None = None) -> list[Solution]:
         """The `k` best solutions that differ in a scored or `out` variable, best first. There may be fewer."""
-        return self.problem(head).best(k)
+        return self._core.problem(self._core.grounded(head, (), scores)).best(k)
 
-    def marginals(self, head: Head, /, fix: Fixes = (), *, approximate: bool = False) -> Marginals:
+    def marginals(
+        self, head: Head, /, fix: Fixes = (), *, approximate: bool = False, scores: Scores | None = None
+    ) -> Marginals:
         """Each variable's probabilities. A problem that is too hard to sum is refused, unless it may `approximate`."""
-        return self._core.marginals(head, fix, approximate=approximate)
+        return self._core.marginals(head, fix, approximate=approximate, scores=scores)
 
-    def sample(self, head: Head, /, n: int, seed: int = 0) -> list[Solution]:
+    def sample(self, head: Head, /, n: int, seed: int = 0, *, scores: Scores | None = None) -> list[Solution]:
         """Solutions, drawn independently with their probabilities."""
         from lbj._inference.marginals import samples
 
-        return samples(self._core.grounded(head), n, seed)
+        return samples(self._core.grounded(head, (), scores), n, seed)
 
     def test(self, heads: Iterable[Head], /, metric: Callable[..., float] | None = None) -> InferenceReport:
         """Score each classifier without and with the inference, and count what each statement did."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import replace
 from enum import Enum
 from typing import TYPE_CHECKING, Any
@@ -50,6 +51,19 @@ class Rows:
     def select(self, indexes: NDArray[Any]) -> Rows:
         firsts = None if self.firsts is None else self.firsts[indexes]
         return Rows(*matrices.select(self, np.ascontiguousarray(indexes, np.int64)), firsts)
+
+    @staticmethod
+    def joined(parts: Sequence[Rows]) -> Rows:
+        """One after another."""
+        sizes = np.concatenate([np.zeros(1, np.int64), *(np.diff(each.bounds) for each in parts)])
+        strengths = [np.ones(len(each.ids), np.float32) if each.strengths is None else each.strengths for each in parts]
+        firsts = [each.firsts for each in parts if each.firsts is not None]
+        return Rows(
+            np.cumsum(sizes),
+            np.concatenate([each.ids for each in parts]),
+            None if all(each.strengths is None for each in parts) else np.concatenate(strengths),
+            np.concatenate(firsts) if len(firsts) == len(parts) else None,
+        )
 
     def keep(self, is_kept: NDArray[np.bool_]) -> Rows:
         """Only these entries."""

@@ -7,7 +7,11 @@ from lbj._features.sink import Sink
 
 class Compiled: ...
 
+class Remembered:
+    def __init__(self, lexicon: Lexicon, rows: Rows, place_of: Callable[[Any], int | None]) -> None: ...
+
 class Extractor:
+    remembered: Remembered | None
     name: str
     sense: Callable[[Any, Sink], None]
     def __init__(self, name: str, sense: Callable[[Any, Sink], None]) -> None: ...

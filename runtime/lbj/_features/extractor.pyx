@@ -3,6 +3,8 @@
 cimport cython
 
 from lbj._features.lexicon cimport RowBuffer
+from lbj._features.matrices cimport Row, matrix_of, row_at, strength_at
+from lbj._features.sink cimport NOTHING, finish, write_bytes
 from lbj._stack cimport check_stack
 
 from lbj._blame import blame
@@ -14,6 +16,27 @@ cdef class Compiled:
 
     cdef int gather(self, object item, Sink sink, Lexicon lexicon, bint grow) except -1:
         raise NotImplementedError
+
+
+@cython.final
+cdef class Remembered:
+    """Rows that stand in for sensing their objects again. `place_of(item)` gives the index of its row, or None."""
+
+    def __init__(self, Lexicon lexicon not None, rows, place_of):
+        self.lexicon, self.rows, self.place_of, self.matrix = lexicon, rows, place_of, matrix_of(rows)
+
+    cdef bint fill(self, object item, Sink sink) except -1:
+        cdef Py_ssize_t i, start
+        place = self.place_of(item)
+        if place is None:
+            return False
+        cdef Row row = row_at(self.matrix, place)
+        for i in range(row.size):
+            start = sink.text_size
+            write_bytes(sink, NOTHING, self.lexicon.text + self.lexicon.bounds[row.ids[i]],
+                        self.lexicon.bounds[row.ids[i] + 1] - self.lexicon.bounds[row.ids[i]])
+            finish(sink, start, strength_at(row, i))
+        return True
 
 
 @cython.final
@@ -29,6 +52,8 @@ cdef class Extractor:
     cdef int fill(self, object item, Sink sink, Lexicon lexicon, bint grow) except -1:
         """Given a lexicon, the sink is good only for that one's `encode`."""
         check_stack()
+        if self.remembered is not None and self.remembered.fill(item, sink):
+            return 0
         if self.compiled is not None and lexicon is not None:
             return self.compiled.gather(item, sink, lexicon, grow)
         self.sense(item, sink)
@@ -51,7 +76,13 @@ cdef class Extractor:
 
     def ahead(self, items):
         """The same objects. Each comes with its vectors ready, until the next batch is asked for."""
-        return items if self.batch_size is None else self.compiled.ahead(items, self.name)
+        if self.batch_size is None:
+            return items
+        if self.remembered is not None:
+            items = list(items)
+            if None not in map(self.remembered.place_of, items):
+                return items
+        return self.compiled.ahead(items, self.name)
 
     def sensed(self, item, Lexicon lexicon=None):
         """A sink with one object's features. It is faster given the lexicon that will encode them, but then has no keys."""

@@ -13,6 +13,7 @@ from lbj import _grids as grids
 from lbj._classifiers.scoring import Scorer
 from lbj._errors import ConstraintError, ModelError, TrainingError, brief
 from lbj._features.examples import Task
+from lbj._inference.given import Given, Scores, tables_in
 from lbj._inference.grounder import Grounder
 from lbj._inference.grounding import Grounding
 from lbj._inference.heads import Fixes, GroundHead, OnInfeasible, check_on_infeasible, checked_fix
@@ -89,11 +90,22 @@ class InferenceCore(RuleSet):
     # Solving
 
     def problem(self, ground: GroundHead) -> Problem:
-        return Problem(ground, lambda: self.objective, self.built_in_solver)
+        objective = ground.grounding.objective
+        return Problem(
+            ground, lambda: objective if isinstance(objective, Given) else self.objective, self.built_in_solver
+        )
 
-    def grounded(self, head: object, fix: Fixes = ()) -> GroundHead:
+    def _scored_by(self, grounding: Grounding[Any], scores: Scores | None) -> Grounding[Any]:
+        if scores is None:
+            return grounding
+        return dataclasses.replace(
+            grounding, objective=Given(grounding.objective, tables_in(scores, grounding.objective))
+        )
+
+    def grounded(self, head: object, fix: Fixes = (), scores: Scores | None = None) -> GroundHead:
+        grounding = self._scored_by(self.grounding, scores)
         if not fix:
-            return GroundHead(grounding := self.grounding, head, grounding.one(head))
+            return GroundHead(grounding, head, grounding.one(head))
         fixes = [checked_fix(each) for each in fix]
 
         def ground_and_fix(grounder: Grounder, head: object) -> None:
@@ -102,7 +114,7 @@ class InferenceCore(RuleSet):
             for classifier, item, _ in fixes:
                 grounder.term(classifier.public, item)
 
-        grounding = dataclasses.replace(self.grounding, body=ground_and_fix)
+        grounding = dataclasses.replace(grounding, body=ground_and_fix)
         return GroundHead(grounding, head, grounding.one(head), fixes)
 
     def answer(self, ground: GroundHead, on_infeasible: OnInfeasible = "raise") -> Solution:
@@ -110,17 +122,21 @@ class InferenceCore(RuleSet):
             return ground.solve(solver, on_infeasible)
         return solved_by_user(solver, self.problem(ground), on_infeasible)
 
-    def solve(self, head: object, fix: Fixes = (), on_infeasible: OnInfeasible = "raise") -> Solution:
+    def solve(
+        self, head: object, fix: Fixes = (), on_infeasible: OnInfeasible = "raise", scores: Scores | None = None
+    ) -> Solution:
         if not fix:
-            grounding = self._for_solving
+            grounding = self._scored_by(self._for_solving, scores)
             return self.answer(GroundHead(grounding, head, grounding.one(head)), on_infeasible)
-        return self.answer(self.grounded(head, fix), on_infeasible)
+        return self.answer(self.grounded(head, fix, scores), on_infeasible)
 
-    def marginals(self, head: object, fix: Fixes = (), *, approximate: bool = False) -> Marginals:
+    def marginals(
+        self, head: object, fix: Fixes = (), *, approximate: bool = False, scores: Scores | None = None
+    ) -> Marginals:
         # Most applications only predict.
         from lbj._inference.marginals import Marginals, distribution_of
 
-        ground = self.grounded(head, fix)
+        ground = self.grounded(head, fix, scores)
         return Marginals(ground, distribution_of(ground, approximate=approximate), self.answer)
 
     def probability_of(self, solution: Solution) -> float:
@@ -132,7 +148,8 @@ class InferenceCore(RuleSet):
             GroundHead(grounding, head, dataclasses.replace(grounding, in_full=sys.maxsize).one(head), fixes),
             core_of(solution).assignment,
         )
-        is_same = grounding.objective is self.objective and ground.grounder.variables == core_of(solution).variables
+        usual = grounding.objective.usual if isinstance(grounding.objective, Given) else grounding.objective
+        is_same = usual is self.objective and ground.grounder.variables == core_of(solution).variables
         losses = ground.problem.broken(values).values() if is_same else ()
         lost = math.fsum(loss for loss in losses if loss < math.inf)
         if not is_same or not math.isclose(ground.problem.gain(values) - lost, solution.objective, abs_tol=1e-9):
@@ -141,10 +158,12 @@ class InferenceCore(RuleSet):
             )
         return distribution_of(ground).probability(values)
 
-    def solve_all(self, heads: Iterable[object], on_infeasible: OnInfeasible = "raise") -> list[Solution]:
+    def solve_all(
+        self, heads: Iterable[object], on_infeasible: OnInfeasible = "raise", scores: Scores | None = None
+    ) -> list[Solution]:
         check_on_infeasible(on_infeasible)
         solutions: list[Solution] = []
-        for ground in GroundHead.each(self._for_solving, heads):
+        for ground in GroundHead.each(self._scored_by(self._for_solving, scores), heads):
             try:
                 solutions.append(self.answer(ground, on_infeasible))
             except Infeasible as error:

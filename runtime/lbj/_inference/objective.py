@@ -66,9 +66,7 @@ class _Templates(dict[tuple[Any, ...], FactorTemplate]):
     def __missing__(self, key: tuple[Any, ...]) -> FactorTemplate:
         if len(self) >= _MOST_TEMPLATES:
             self.clear()
-        template = self[key] = FactorTemplate(
-            self._objective, core_of(key[0]), tuple(map(core_of, key[1::2])), key[2::2]
-        )
+        template = self[key] = self._objective.template(core_of(key[0]), tuple(map(core_of, key[1::2])), key[2::2])
         return template
 
 
@@ -192,6 +190,11 @@ class Objective:
             )
 
         return score
+
+    def template(
+        self, factor: FactorCore, classifiers: tuple[Scorer, ...], labels: tuple[Labels, ...]
+    ) -> FactorTemplate:
+        return FactorTemplate(self, factor, classifiers, labels)
 
     # Penalties
 

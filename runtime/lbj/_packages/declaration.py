@@ -17,7 +17,13 @@ from lbj._records import record
 
 Core = TypeVar("Core", covariant=True)
 
-_DATA_CLAUSES = {"from": "train_on", "tuneOn": "tune_on", "testFrom": "test_on", "calibrateOn": "calibrate_on"}
+_DATA_CLAUSES = {
+    "from": "train_on",
+    "tuneOn": "tune_on",
+    "testFrom": "test_on",
+    "calibrateOn": "calibrate_on",
+    "unlabelled": "unlabelled",
+}
 
 
 class _Fold:
@@ -48,6 +54,9 @@ class Clauses:
     calibrate_on: Callable[[], object] | None = None
     # The label, and the precision.
     abstain: Callable[[], tuple[Any, Any]] | None = None
+    unlabelled: Callable[[], object] | None = None
+    guide: Callable[[], Any] | None = None
+    cycles: Callable[[], object] | None = None
     # Whether any has a `{{ }}` set.
     is_tuned: bool = False
 
@@ -62,7 +71,7 @@ class Declaration:
         package.declarations[name] = self
 
     def objects(self, keyword: str) -> Iterable[Any]:
-        """What its `from`, `tuneOn`, `calibrateOn` or `testFrom` clause gives."""
+        """What a clause that names data gives, such as `from`."""
         return objects_in(getattr(self.clauses, _DATA_CLAUSES[keyword])(), f"{self.name}'s `{keyword}` clause")
 
     def read(self, keyword: str) -> list[Any]:

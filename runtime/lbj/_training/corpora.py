@@ -23,6 +23,7 @@ from lbj._inference.grounding import Grounding
 from lbj._inference.heads import GroundHead
 from lbj._inference.inference import InferenceCore
 from lbj._inference.objective import FactorTemplate
+from lbj._inference.variables import Variable
 from lbj._joint.corpus import FIXED, LATENT, Corpus, Heads, Shape, Trainee
 from lbj._joint.model import JointModel
 from lbj._joint.tables import WeightTable
@@ -66,6 +67,11 @@ class _Gatherer:
                     self._extractor.extend(self._rows, self._waiting)
                 self._waiting = []
 
+    def stop_training(self) -> None:
+        """Extract the rest as a prediction would, so that no feature reads a gold value."""
+        self.extract([], is_last=True)
+        self._mode = modes.Mode()
+
     def finished(self) -> Rows:
         self.extract([], is_last=True)
         return Rows(*self._rows.arrays())
@@ -79,6 +85,8 @@ class Extracted:
     golds: int
     # For each classifier's name, how many gold values were not among those that their variables may take.
     out_of_reach: Counter[str]
+    # The variables of each unlabelled head. Those heads come last, and have no gold values.
+    unlabelled: list[list[Variable]]
 
 
 class _CorpusBuilder:
@@ -97,6 +105,7 @@ class _CorpusBuilder:
         self._row_starts: list[list[int]] = []
         self._breaking: Counter[Statement] = Counter()
         self._out_of_reach: Counter[str] = Counter()
+        self._unlabelled: list[list[Variable]] = []
 
     def add_all(self, heads: Iterable[Any]) -> None:
         for ground in GroundHead.each(self.grounding, heads):
@@ -107,6 +116,17 @@ class _CorpusBuilder:
             if self._objective.is_joint:
                 self._gather(ground.grounder)
                 self._head_shapes.append(self._shape(ground))
+
+    def add_unlabelled(self, heads: Iterable[Any]) -> None:
+        for ground in GroundHead.each(self.grounding, heads):
+            self._unlabelled.append(ground.grounder.variables)
+            for gatherer in self._gatherers.values() if len(self._unlabelled) == 1 else ():
+                gatherer.stop_training()
+            self._counts.extend([0, 0] * len(self._keys))
+            self._gold_starts.append(len(self._golds))
+            self._golds += array("i", [LATENT]) * len(ground.problem.formulas.best_values())
+            self._gather(ground.grounder)
+            self._head_shapes.append(self._shape(ground))
 
     def add_all_without_rules(self, heads: Iterable[Any]) -> bool:
         """In one pass, if the heads turn out to have only factors, and variables to be trained.
@@ -206,6 +226,8 @@ class _CorpusBuilder:
         if key not in self._gatherers:
             start = self._objective.start_table(name, owner if isinstance(owner, LearnedCore) else None)
             self._gatherers[key] = _Gatherer(len(self._gatherers), name, start, owner, extractor)
+            if self._unlabelled:
+                self._gatherers[key].stop_training()
         return self._gatherers[key]
 
     def _shape(self, ground: GroundHead) -> int:
@@ -254,7 +276,8 @@ class _CorpusBuilder:
                 np.array(self._golds, np.int32),
             ),
         )
-        return Extracted(corpus, self._breaking, int((corpus.heads.golds != LATENT).sum()), +self._out_of_reach)
+        golds = int((corpus.heads.golds != LATENT).sum())
+        return Extracted(corpus, self._breaking, golds, +self._out_of_reach, self._unlabelled)
 
     def _trainee(self, gatherer: _Gatherer, layouts: list[tuple[int, tuple[Labels, ...]]]) -> Trainee:
         name, owner, start = gatherer.name, gatherer.owner, gatherer.start
@@ -307,6 +330,7 @@ def extract(
     *,
     is_joint: bool,
     counted: Counted = iter,
+    unlabelled: Iterable[Any] = (),
 ) -> Extracted:
     heads, fold_starts = list[Any](), []
     for head in given:
@@ -317,7 +341,9 @@ def extract(
     if not heads:
         raise TrainingError(f"{inference.name} has nothing to learn from: the data has no heads.")
     with modes.entered(modes.Mode()):
-        extracted = _filled(inference, Untrained(inference, start, is_joint), heads, counted).finish(start, fold_starts)
+        builder = _filled(inference, Untrained(inference, start, is_joint), heads, counted)
+        builder.add_unlabelled(unlabelled)
+        extracted = builder.finish(start, fold_starts)
     if is_joint and not extracted.golds:
         raise TrainingError(f"{inference.name} has nothing to learn from: none of its variables has a gold value.")
     return extracted

@@ -121,7 +121,7 @@ class Unlabelled(Objective):
 
     is_listing = True
 
-    def __init__(self, real: Untrained) -> None:
+    def __init__(self, real: Objective) -> None:
         super().__init__(real.owner, JointModel(real.owner.name), {})
         self._real = real
         # Whether a body has read a classifier's labels.

@@ -4,6 +4,14 @@ from array import array
 
 import numpy as np
 
+from libc.math cimport INFINITY
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy
+from cpython.mem cimport PyMem_Free
+
+from lbj._logic.formulas cimport Choice, Formulas
+from lbj._memory cimport allocate
+
 
 cdef class Summing:
     """Like a graph, it reads the scores and the weights at each forward pass. The other passes follow a forward one."""
@@ -33,6 +41,44 @@ cdef class Summing:
         if fixed is not None and fixed.shape[0] != self.graph.formulas.choice_count:
             raise ValueError("these values are for other formulas")
         return self.forward(&fixed[0]) if fixed is not None and fixed.shape[0] else self.forward(NULL)
+
+    def differentiate(self, const double[::1] scores not None, const int32_t[::1] fixed, double[::1] gradient not None,
+                      const int64_t[::1] places not None):
+        """The logarithm of the sum under these scores, which replace its own, but for the constant rules.
+
+        Its gradient is added to `gradient`, which starts as the scores do. That of each factor's table goes to its
+        place there, unless that is -1.
+        """
+        cdef Formulas formulas = self.graph.formulas
+        cdef Py_ssize_t i, value
+        cdef Choice* choice
+        cdef double total = 0
+        cdef double** beliefs
+        if not (scores.shape[0] == formulas.score_count < gradient.shape[0] and places.shape[0] == self.graph.factors.count
+                and (fixed is None or fixed.shape[0] == formulas.choice_count)):
+            raise ValueError("these arrays are for other formulas")
+        if not formulas.choice_count:
+            return self.forward(NULL)
+        memcpy(formulas.scores, &scores[0], formulas.score_count * sizeof(double))
+        for i in range(formulas.choice_count):
+            # Which values are possible stays as it was planned.
+            choice = &formulas.choices[i]
+            for value in range(choice.size):
+                if scores[choice.offset + value] > scores[choice.offset + choice.best]:
+                    choice.best = <int32_t> value
+            total += scores[choice.offset + choice.best]
+        if total > -INFINITY:
+            total += self.forward(NULL) if fixed is None else self.forward(&fixed[0])
+        if total == -INFINITY:
+            return total
+        beliefs = <double**> allocate(self.graph.term_count + 1, sizeof(double*))
+        try:
+            for i in range(self.graph.term_count):
+                beliefs[i] = &gradient[places[i]] if i < places.shape[0] and places[i] >= 0 else NULL
+            self.backward(&gradient[0], beliefs, NULL)
+        finally:
+            PyMem_Free(beliefs)
+        return total
 
     def marginals(self):
         cdef double[::1] marginals = np.zeros(self.graph.formulas.score_count + 1)
