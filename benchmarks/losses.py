@@ -56,6 +56,7 @@ def network(data, scratch, repeats):
     for split in ("train", "test"):
         with (folder / "data" / f"{split}.csv").open("w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows([("text", "label"), *hwu64(data, f"{split}set")])
+    (folder / "pairs.txt").write_text("\n".join(sorted({label for _, label in hwu64(data, "trainset")})))
     build(folder / "neural.lbj")
     sys.path.insert(0, str(folder))
     train = importlib.import_module("train")

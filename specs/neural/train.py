@@ -12,7 +12,7 @@ from torch import nn
 import lbj.torch
 
 BUCKETS, WIDTH, STEPS, BATCH = 4096, 64, 400, 32
-SEMANTIC_WEIGHT = 0.3
+SEMANTIC_WEIGHT = 0.1
 LOSSES = ("cross-entropy", "likelihood", "cross-entropy and semantic")
 
 
@@ -42,13 +42,14 @@ def trained(loss, labelled, unlabelled, seed):
     torch.manual_seed(seed)
     network, chance = Network(), random.Random(seed)
     optimizer = torch.optim.Adam(network.parameters(), 0.01)
-    for _ in range(STEPS):
+    for step in range(STEPS):
         batch = chance.sample(labelled, min(BATCH, len(labelled)))
         if loss == "likelihood":
             total = lbj.torch.likelihood_loss(Legal, batch, network(batch)).mean()
         else:
             total = cross_entropy(batch, network(batch))
-        if loss.endswith("semantic"):
+        # From the start, it would only push an ignorant network towards whichever legal pair is ahead.
+        if loss.endswith("semantic") and step >= STEPS // 2:
             batch = chance.sample(unlabelled, min(BATCH, len(unlabelled)))
             total += SEMANTIC_WEIGHT * lbj.torch.semantic_loss(Legal, batch, network(batch)).mean()
         optimizer.zero_grad()
