@@ -12,8 +12,8 @@ from lbjc.analysis.scope import _DATA_NAMES
 
 LAYERS = {
     "lbjc": "diagnostics syntax analysis codegen builder inspection report editors cli",
-    "lbj": "data _features _plans text _metrics _storage _learners _logic _solving _joint _packages _classifiers "
-    "_aspects _inference _training _api _generated _tools",
+    "lbj": "data _features _plans _metrics _storage _learners _logic _solving _joint _packages _classifiers "
+    "_aspects _inference _training _api text torch _generated _tools",
 }
 ONLY_IMPORTERS = {
     "highspy": "lbj._solving.ilp.highs",

@@ -9,7 +9,7 @@ from lbjc.analysis.bodies import called_names, check_calls
 from lbjc.analysis.classifiers import lower, lower_inputs
 from lbjc.analysis.graphs import cycles, tangles
 from lbjc.analysis.order import definition_order, mentions_of
-from lbjc.analysis.program import Classifier, Learned, Program, Unit, Use, uses_on_the_object
+from lbjc.analysis.program import Classifier, Learned, Program, Rules, Unit, Use, uses_on_the_object
 from lbjc.analysis.rules import check_rules
 from lbjc.analysis.scope import Report, Scope
 from lbjc.diagnostics.catalogue import Problem
@@ -46,6 +46,7 @@ def analyse(spec: nodes.Spec, specs: Mapping[str, Program | None], report: Repor
     mentions = mentions_of(units)
     _check_cycles(classifiers, report)
     _check_cache_fields(classifiers, report)
+    _check_used(rules, mentions, report)
     return Program(
         source=spec.source,
         folder=spec_folder(spec.source.path),
@@ -60,6 +61,7 @@ def analyse(spec: nodes.Spec, specs: Mapping[str, Program | None], report: Repor
         imported=scope.imported,
         undefined_types=frozenset(undefined_types),
         library=scope.library,
+        library_rules=scope.library_rules,
         mentions=mentions,
     )
 
@@ -70,6 +72,15 @@ def _parameters(item: nodes.Item) -> list[nodes.Parameter]:
     if isinstance(item, nodes.Constraint | nodes.Factor):
         return list(item.parameters)
     return [item.parameter] if isinstance(item, nodes.Classifier) else []
+
+
+def _check_used(rules: Mapping[str, Rules], mentions: Mapping[str, frozenset[str]], report: Report) -> None:
+    """A spec with no inference may be a library of rules for others."""
+    if any(isinstance(each.declaration, nodes.Inference) for each in rules.values()):
+        used = {name for owner, names in mentions.items() for name in names if name != owner}
+        for name, each in rules.items():
+            if isinstance(each.declaration, nodes.Constraint) and name not in used:
+                report(Problem.UNUSED_CONSTRAINT.at(each.span, name=name))
 
 
 def _check_cache_fields(classifiers: Mapping[str, Classifier], report: Report) -> None:

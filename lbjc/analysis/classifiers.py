@@ -26,7 +26,7 @@ from lbjc.analysis.types import common_kind, fits, type_of
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import nodes
-from lbjc.syntax.clauses import with_calibration
+from lbjc.syntax.clauses import with_outer
 from lbjc.syntax.nodes import Kind, ReturnType, Shape
 from lbjc.syntax.parser import value_text
 
@@ -128,7 +128,7 @@ class _Lowering:
 
     def _calibrated(self, clauses: nodes.Clauses, needs: str | None) -> nodes.Clauses:
         """`needs` is a word that the declaration would need, and lacks."""
-        clauses = with_calibration(clauses, self._declaration.calibration, self._report)
+        clauses = with_outer(clauses, self._declaration.calibration, self._report)
         if clauses.calibrate_on is not None:
             place, returns = clauses.calibrate_on.span, str(self._returns)
             if not isinstance(self._declaration.expression, nodes.Learn | nodes.Scores) or returns == "real":
@@ -257,6 +257,7 @@ class _Lowering:
                 Problem.TYPE_MISMATCH.at(constrained.span, name=self._name, declared=self._returns, actual=use.returns)
             )
         has_finder = any(finder.parameter.type_name == parameter.type_name for finder in inference.finders)
+        has_finder |= (parameter.type_name, inference.head.type_name) == ("Token", "Sentence")
         if not has_finder and parameter.type_name != inference.head.type_name:
             self._report(Problem.NO_FINDER.at(name.span, inference=name.text, type=parameter.type_name))
         return Constrained(name.text, use, parameter.type_name if has_finder else None)

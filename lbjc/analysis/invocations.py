@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
+from lbjc.analysis import library
 from lbjc.analysis.bodies import called_names
 from lbjc.analysis.graphs import Gathered
 from lbjc.analysis.program import Classifier, Constrained, Program, Rules
@@ -81,6 +82,8 @@ class Reach:
     def _own_kinds(self, place: _Place) -> Iterator[type | str]:
         """The types of the declaration and of its formulas, and the words that stand for weights."""
         yield type(self._at(place).declaration)
+        if library.FACTOR in self._at(place).library.values():
+            yield nodes.Factor
         for formula in self._formulas(place):
             yield type(formula)
             if isinstance(formula, formulas.Penalty) and isinstance(formula.weight, str):

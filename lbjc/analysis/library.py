@@ -30,7 +30,9 @@ CLASSIFIERS = {
     ),
     "Listed": Signature(_SEVERAL, "a token and its phrases", ("t", "CITIES"), takes_token=True),
 }
-NAMES = frozenset(CLASSIFIERS)
+# What follows `@`. Each takes a classifier and a sentence.
+FACTOR, RULES = "Chain", ("Chain", "BIO")
+NAMES = frozenset({*CLASSIFIERS, *RULES, "spans"})
 
 
 def example_of(name: str) -> str:

@@ -186,6 +186,8 @@ class Rules:
     maybe_variables: frozenset[Code]
     # What it invokes by name, and the classifiers with variables that it names.
     invoked: tuple[str, ...]
+    # Those of `lbj.text` that it invokes: each name as it is spelled here, and as it is there.
+    library: Mapping[str, str]
     classifiers: tuple[str, ...]
     labels: tuple[LabelUse, ...]
     # The same by the callee's spelling, for specs that pass it a classifier.
@@ -241,6 +243,7 @@ class Program:
     undefined_types: frozenset[Code]
     # The names of `lbj.text`, by their spellings here.
     library: Mapping[str, str]
+    library_rules: Mapping[str, str]
     # For each module-level name and hidden classifier, those that its definition mentions.
     mentions: Mapping[str, frozenset[str]]
 

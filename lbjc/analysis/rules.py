@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from lbj._tools import record
+from lbjc.analysis import library
 from lbjc.analysis.arithmetic import with_terms
 from lbjc.analysis.bodies import check_calls, check_returning, global_name
 from lbjc.analysis.graphs import Gathered, cycles
@@ -41,7 +42,7 @@ def check_rules(scope: Scope, classifiers: Mapping[str, Classifier], inputs: Map
     checkers = {name: OperandChecker(scope, callees, each) for name, each in scope.rules.items()}
     invocations = {name: list(_invocations(scope, each)) for name, each in scope.rules.items()}
     behind = _classifiers_behind(scope, invocations)
-    rules = {}
+    rules, built_in = {}, scope.library_rules
     for name, declaration in scope.rules.items():
         checker = checkers[name]
         labels = [
@@ -56,7 +57,8 @@ def check_rules(scope: Scope, classifiers: Mapping[str, Classifier], inputs: Map
             declaration=declaration,
             variables=frozenset(checker.variables),
             maybe_variables=frozenset(checker.maybe_variables),
-            invoked=tuple(dict.fromkeys(each.name for each in invocations[name])),
+            invoked=tuple(dict.fromkeys(each.name for each in invocations[name] if each.name not in built_in)),
+            library={each.name: built_in[each.name] for each in invocations[name] if each.name in built_in},
             classifiers=tuple(checker.classifiers),
             inputs=inputs.get(name),
             labels=tuple(labels),
@@ -66,7 +68,11 @@ def check_rules(scope: Scope, classifiers: Mapping[str, Classifier], inputs: Map
     reach = Reach(rules, scope.imported, classifiers)
     for name, declaration in scope.rules.items():
         for invocation in invocations[name]:
-            if invocation.is_nested and (what := reach.unnestable(invocation.name)):
+            if invocation.name in built_in:
+                what = f"the factor {invocation.name}" if built_in[invocation.name] == library.FACTOR else None
+            else:
+                what = reach.unnestable(invocation.name) if invocation.is_nested else None
+            if invocation.is_nested and what:
                 scope.report(Problem.NESTED_STATEMENT.at(invocation.code.span, what=what))
         if isinstance(declaration, nodes.Inference):
             _check_inference(scope, reach, declaration)
@@ -110,11 +116,11 @@ def _invoked(scope: Scope, code: Code) -> str | None:
     assert isinstance(call, ast.Call)
     name = global_name(code, call.func)
     target = scope.find_rules(name) if name else None
-    if target is not None:
+    if target is not None or name in scope.library_rules:
+        wanted = [each.name.text for each in target.parameters] if target else ["a classifier", "a sentence"]
         is_starred = any(isinstance(argument, ast.Starred) for argument in call.args)
-        if call.keywords or (not is_starred and len(call.args) != len(target.parameters)):
-            wanted = ", ".join(each.name.text for each in target.parameters) or "no arguments"
-            scope.report(Problem.ARGUMENT_COUNT.at(code.span, name=name, wanted=wanted))
+        if call.keywords or (not is_starred and len(call.args) != len(wanted)):
+            scope.report(Problem.ARGUMENT_COUNT.at(code.span, name=name, wanted=", ".join(wanted) or "no arguments"))
         return name
     if name and name in scope.names and not scope.is_unknowable(name):
         scope.report(Problem.NOT_A_CONSTRAINT.at(code.span_of(call.func), name=name))

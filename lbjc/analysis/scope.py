@@ -67,7 +67,9 @@ class Scope:
         self.classifiers: dict[str, nodes.Classifier] = {}
         self.rules: dict[str, nodes.Invocable] = {}
         self.imported: dict[str, tuple[Program, str]] = {}
+        # The classifiers and the rules of `lbj.text`, by the names that the spec has for them.
         self.library: dict[str, str] = {}
+        self.library_rules: dict[str, str] = {}
         self.implicit_names: set[str] = set()
         self._spec, self._specs = spec, specs
         # Names whose meaning a reported fault has hidden, and whether there may be names beyond those known.
@@ -143,13 +145,13 @@ class Scope:
             self._unknowable.add(bound)
 
     def _note_library(self, spelled: str, name: str) -> None:
-        if name in library.CLASSIFIERS and spelled not in self.classifiers and spelled not in self.rules:
-            self.library[spelled] = name
+        if name in library.NAMES - {"spans"} and spelled not in self.classifiers and spelled not in self.rules:
+            (self.library if name in library.CLASSIFIERS else self.library_rules)[spelled] = name
             self.imported.pop(spelled, None)
 
     def _import_declarations(self, program: Program, names: Mapping[str, str]) -> None:
         for here, there in names.items():
-            self._note_library(here, program.library.get(there, ""))
+            self._note_library(here, program.library.get(there) or program.library_rules.get(there, ""))
             origin = (
                 (program, there)
                 if there in program.classifiers or there in program.rules
@@ -158,6 +160,7 @@ class Scope:
             if origin is not None and here not in self.classifiers and here not in self.rules:
                 self.imported[here] = origin
                 self.library.pop(here, None)
+                self.library_rules.pop(here, None)
 
     def package(self) -> str:
         named = [item.name for item in self._spec.items if isinstance(item, nodes.Package)]

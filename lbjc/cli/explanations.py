@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from lbj._tools import Ruling, brief, text_of
+from lbj._tools import Ruling, brief, place_of, text_of
 from lbjc.inspection.answers import as_json
 from lbjc.inspection.explanation import Contrast, Explanation
 
@@ -63,7 +63,7 @@ def _ruling(ruling: Ruling, answer: Any, most: int) -> Iterator[str]:
         lines = []
         for each in ruling.statements:
             cost = "hard" if each.weight == math.inf else f"costs {abs(each.weight):.4g}"
-            lines.append(f"  {each.file}:{each.line}, in {each.constraint} ({cost}): {each.text}")
+            lines.append(f"  {place_of(each)}, in {each.constraint} ({cost}): {each.text}")
             lines += [f"      {name} = {brief(value)}" for name, value in each.objects.items()]
         yield from _some(lines, 4 * most)
         yield from _some((f"  {factor} (costs {loss:.4g})" for factor, loss in ruling.factors), most)

@@ -257,6 +257,11 @@ class Problem(Enum):
         "use a discrete classifier made by `learn` or `scores`",
     )
     OWN_ANSWER = "{name} is the answer of {inference}, so its rules cannot ask for it", "write the rule over `{local}`"
+    UNUSED_CONSTRAINT = (
+        "nothing in this spec invokes {name}, so no answer has to obey it",
+        "write `@{name}(...);` in an inference's `subjectto`",
+        Severity.WARNING,
+    )
     NO_FINDER = "{inference} cannot find the head of a {type}", "add `{type} x {{ return ... }}` to {inference}"
     AUTO_WITHOUT_DATA = "{name} has `penalty auto`, and no data to set it from", "add `learn from HEADS end`"
     NO_JOINT_LEARNER = (
@@ -308,6 +313,11 @@ class Problem(Enum):
     ONE_LABEL = (
         "all the examples of {name} have the label {label}",
         "check its labeler and its data",
+        Severity.WARNING,
+    )
+    UNMET_LABELS = (
+        "{name} never met {labels} in training, so {count:,} of the test's gold labels are out of its reach",
+        "check that both splits spell their labels alike, or add examples of these",
         Severity.WARNING,
     )
     ODD_LABEL = (

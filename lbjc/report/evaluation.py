@@ -18,6 +18,7 @@ from lbj._tools import (
 )
 from lbjc.report.findings import Confidence, Confusion, Evaluation, Figure, LabelRow, Missing, Mistakes, Scatter
 from lbjc.report.runs import Run
+from lbjc.report.spans import spans
 from lbjc.report.wording import NONE, label_text, labels_in
 
 # Gold and predicted labels, by their text. None is for no label.
@@ -32,7 +33,7 @@ _UNMET = LabelScore(0, 0, 0)
 
 
 def evaluation(run: Run, mistakes: Mistakes | Missing, confidence: Confidence | Missing | None) -> Evaluation:
-    report, before = run.report(run.tested), run.without and run.report(run.without)
+    report, before = run.report(run.tested), run.report(run.without) if run.without else None
     figures = [Figure(name, value, before.metrics[name] if before else None) for name, value in report.metrics.items()]
     scores, scores_before = _by_text(report), _by_text(before) if before else {}
     labels = sorted({*report.labels, *(before.labels if before else ())}, key=sort_key)
@@ -60,6 +61,7 @@ def evaluation(run: Run, mistakes: Mistakes | Missing, confidence: Confidence | 
         compared(run.without) if run.without else None,
         mistakes,
         confidence,
+        spans(run.tested, report, before),
     )
 
 

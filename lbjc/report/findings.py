@@ -69,6 +69,23 @@ class Mistakes:
 
 
 @dataclass(frozen=True)
+class Stretch:
+    """Some words, with the type of their span if they are one, and whether the other side has just that span."""
+
+    text: str
+    label: str | None = None
+    is_shared: bool = True
+
+
+@dataclass(frozen=True)
+class Spans:
+    types: Sequence[LabelRow]
+    # How many sentences have a wrong span. Then some of those: each with its gold spans, and with those predicted.
+    wrong: int
+    sentences: Sequence[tuple[Sequence[Stretch], Sequence[Stretch]]]
+
+
+@dataclass(frozen=True)
 class Confidence:
     # For each tenth of the confidences that has answers: their mean confidence, their accuracy and their number.
     bins: Sequence[tuple[float, float, int]]
@@ -92,6 +109,7 @@ class Evaluation:
     confusion_without: Confusion | Scatter | None
     mistakes: Mistakes | Missing
     confidence: Confidence | Missing | None
+    spans: Spans | None
 
 
 @dataclass(frozen=True)

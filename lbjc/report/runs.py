@@ -100,7 +100,7 @@ def run_inference(inference: InferenceCore, observer: Observer) -> InferenceRun:
         return all_judged().get(name)
 
     runs = [
-        Run(each, data, inference.metric or each.metric, tested, without, inference, partial(judged, each.name))
+        Run(each, data, found.metrics[each], tested, without, inference, partial(judged, each.name))
         for each, (without, tested) in found.pairs.items()
     ]
     return InferenceRun(heads, found.report, runs)

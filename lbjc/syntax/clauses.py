@@ -27,8 +27,10 @@ def read_clauses(reader: Reader, clauses: Iterable[Any], parameter: str) -> node
         elif arguments := LEARN_CLAUSES[keyword].arguments:
             fewest, most, example = arguments
             read = read_tunable if keyword == "prune" else read_value
-            if fewest <= len(clause.arguments) <= most:
-                listed[keyword] = [read(reader, reader.span(each)) for each in clause.arguments]
+            # Outside `learn`, the grammar reads just one.
+            given = clause.arguments if isinstance(clause.arguments, list) else [clause.arguments]
+            if fewest <= len(given) <= most:
+                listed[keyword] = [read(reader, reader.span(each)) for each in given]
             else:
                 reader.report(Problem.CLAUSE_ARGUMENTS.at(reader.span(clause), clause=keyword, example=example))
                 listed[keyword] = [Code(place)] * fewest
@@ -68,7 +70,7 @@ def read_clauses(reader: Reader, clauses: Iterable[Any], parameter: str) -> node
     )
 
 
-def with_calibration(
+def with_outer(
     clauses: nodes.Clauses, more: nodes.Clauses | None, report: Callable[[Diagnostic], None]
 ) -> nodes.Clauses:
     """With those that stand outside the `learn`."""
@@ -77,11 +79,15 @@ def with_calibration(
     for keyword, own, other in (
         ("calibrateOn", clauses.calibrate_on, more.calibrate_on),
         ("abstain", clauses.abstain, next(iter(more.abstain), None)),
+        ("testingMetric", clauses.metric, more.metric),
     ):
         if own and other:
             report(Problem.REPEATED_CLAUSE.at(other.span, clause=keyword))
     return replace(
-        clauses, calibrate_on=clauses.calibrate_on or more.calibrate_on, abstain=clauses.abstain or more.abstain
+        clauses,
+        calibrate_on=clauses.calibrate_on or more.calibrate_on,
+        abstain=clauses.abstain or more.abstain,
+        metric=clauses.metric or more.metric,
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.syntax import nodes
-from lbjc.syntax.clauses import read_clauses, read_settings, read_tunable, read_value, with_calibration
+from lbjc.syntax.clauses import read_clauses, read_settings, read_tunable, read_value, with_outer
 from lbjc.syntax.formulas import Out, RuleBody, Statement
 from lbjc.syntax.keywords import CALIBRATION, CLASSIFIER_CLAUSES
 from lbjc.syntax.python import Code
@@ -69,7 +69,7 @@ def read_inference(reader: Reader, node: Any, doc: str | None) -> nodes.Inferenc
         if clause.normalizer
     ]
     learning = _learning(reader, found["learn"]) if "learn" in found else nodes.Clauses()
-    calibration = read_clauses(reader, [found[word] for word in CALIBRATION if word in found], "_")
+    outer = read_clauses(reader, [found[word] for word in (*CALIBRATION, "testingMetric") if word in found], "_")
     solver, test = found.get("with"), found.get("testFrom")
     return nodes.Inference(
         name=name,
@@ -79,7 +79,7 @@ def read_inference(reader: Reader, node: Any, doc: str | None) -> nodes.Inferenc
         normalizers=tuple(normalizers),
         solver=solver and read_value(reader, reader.span(solver.value)),
         settings=read_settings(reader, solver and solver.settings),
-        learning=with_calibration(learning, calibration, reader.report),
+        learning=with_outer(learning, outer, reader.report),
         test_on=test and read_value(reader, reader.span(test.value)),
         doc=doc,
     )

@@ -91,7 +91,9 @@ JOINT_CLAUSES: Keywords = CALIBRATION | {
     ),
     "alpha": Reserved("alpha A", "Cross-validation reports a confidence interval of `1 - A`.", (1, 1, "alpha 0.05")),
     "tuneOn": Reserved("tuneOn EXPR", "Data to tune on, in place of `cval`.", (1, 1, "tuneOn read_csv(DEV)")),
-    "testingMetric": Reserved("testingMetric EXPR", "What `cval` and tuning maximise.", (1, 1, "testingMetric F1()")),
+    "testingMetric": Reserved(
+        "testingMetric A(), B()", "Figures for tests. Tuning goes by the first.", (1, 1, "testingMetric F1()")
+    ),
     "depends": Reserved("depends EXPR", "Paths or values that the build cannot see being read. A change retrains."),
     "unlabelled": GUIDANCE["guidedby"],
     "end": Reserved("learn ... end", "Closes `learn`."),
@@ -126,6 +128,7 @@ ROUNDS = {word: Keyword(f"from EXPR N {word}", "How many passes training makes."
 
 HEAD = {"head": Keyword("head Type x", "The object from which one whole problem is built.")}
 INFERENCE_CLAUSES = CALIBRATION | {
+    "testingMetric": JOINT_CLAUSES["testingMetric"],
     "subjectto": Keyword("subjectto { ... }", "The inference's rules, written as in a `constraint`."),
     "with": Reserved("with Solver(...)", "The solver. The default is exact, by the fastest method that fits."),
     "normalizedby": Reserved("[Name] normalizedby EXPR", "Applied to the scores of every classifier, or of `Name`."),

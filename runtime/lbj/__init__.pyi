@@ -29,7 +29,7 @@ from ._learners.linear.scikit import SupportVectorMachine
 from ._learners.linear.winnow import SparseWinnow
 from ._learners.outside.custom import Feature, Features, Learner
 from ._learners.outside.estimators import Sklearn
-from ._metrics.measures import F1, MAE, R2, RMSE, Accuracy, SpanF1
+from ._metrics.measures import F1, MAE, R2, RMSE, Accuracy, ExactMatch, SpanF1
 from ._metrics.report import LabelScore, Report
 from ._packages.declaration import FOLD
 from ._packages.instances import clear_caches
@@ -53,6 +53,7 @@ __all__ = [
     "Classifier",
     "ConstraintError",
     "DataError",
+    "ExactMatch",
     "Feature",
     "FeatureError",
     "Features",

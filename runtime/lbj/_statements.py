@@ -25,7 +25,7 @@ class Statement:
     weight: Callable[[], object] | None = None
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}, in {self.constraint}: {self.text}" if self.file else self.text
+        return f"{place_of(self)}, in {self.constraint}: {self.text}" if self.file else self.text
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,14 @@ class GroundStatement:
     weight: float
 
     def __str__(self) -> str:
-        place = f"{self.file}:{self.line}, in {self.constraint}: " if self.file else ""
+        place = f"{place_of(self)}, in {self.constraint}: " if self.file else ""
         bound = ", ".join(f"{name} = {brief(value)}" for name, value in self.objects.items())
         return f"{place}{self.text}" + (f"  with {bound}" if bound else "")
+
+
+def place_of(statement: Any) -> str:
+    """The library's own statements have no line."""
+    return f"{statement.file}:{statement.line}" if statement.line else str(statement.file)
 
 
 class Infeasible(LbjError):

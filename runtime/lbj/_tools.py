@@ -36,8 +36,9 @@ if TYPE_CHECKING:
     from lbj._learners.linear.weights import Weights
     from lbj._limits import DEEPEST_BRACKETS, DEEPEST_FORMULA, DEEPEST_QUANTIFIERS, DEEPEST_SYNTAX, SPEC_SIZE
     from lbj._logic.formulas import LAYOUT
-    from lbj._metrics.measures import Metric, default_metric
+    from lbj._metrics.measures import Metric, default_metric, members_of
     from lbj._metrics.report import printable
+    from lbj._metrics.tags import sentence_starts, spans_in
     from lbj._packages.declaration import Declaration, Declared, core_of, objects_in
     from lbj._packages.instances import Instance
     from lbj._packages.modes import Mode, entered
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     from lbj._plans.encoders import located
     from lbj._records import entity, record
     from lbj._solving.solvers import Solver
+    from lbj._statements import place_of
     from lbj._storage.file import SUFFIX
     from lbj._training.calibrating import (
         Judged,

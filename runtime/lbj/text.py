@@ -1,18 +1,39 @@
-"""Classifiers of text, in any script. In a feature expression they are compiled. Elsewhere they are plain functions."""
+"""Classifiers of text in any script, and rules for taggers.
+
+In a feature expression the classifiers are compiled. Elsewhere they are plain functions.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import PurePath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lbj._features.sink import Sink, discrete_value
+from lbj._metrics.tags import spans_in
 from lbj._plans.library import checked_mapping, reading_of
 from lbj._plans.nodes import Column
 from lbj._plans.phrases import Phrases
 from lbj._plans.spelling import checked_text, shape_of
 
-__all__ = ["CharNGrams", "Embedding", "Listed", "Lookup", "Lower", "NGrams", "Prefixes", "Shape", "Suffixes", "Word"]
+if TYPE_CHECKING:
+    from lbj._inference.sequences import BIO, Chain
+
+__all__ = [
+    "BIO",
+    "Chain",
+    "CharNGrams",
+    "Embedding",
+    "Listed",
+    "Lookup",
+    "Lower",
+    "NGrams",
+    "Prefixes",
+    "Shape",
+    "Suffixes",
+    "Word",
+    "spans",
+]
 
 _LISTS_KEPT = 32
 # By the identity and the size of each collection, which is kept alive.
@@ -74,6 +95,22 @@ def Embedding(item: object, model: str | PurePath, /) -> Any:
     from lbj._plans import encoders
 
     return None if item is None else encoders.encoded(encoders.latest(model), [encoders.argument_of(item)])[0].copy()
+
+
+def spans(tags: Iterable[str], /) -> list[tuple[int, int, str]]:
+    """`(first, stop, label)` for each span in a list of tags. A tag that cannot continue a span begins one."""
+    return list(spans_in(list(tags), "spans"))
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in ("BIO", "Chain"):
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        # A spec with no inference need not load all that solves them.
+        from lbj._inference import sequences
+
+        return getattr(sequences, name)
 
 
 def _counts(name: str, text: object, *lengths: int) -> dict[str, float]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from lbj._tools import ClassifierTrainer, Labels
+from lbj._tools import ClassifierTrainer, Labels, members_of
 from lbjc.analysis.program import Classifier, Learned
 from lbjc.builder.steps import late_checks
 from lbjc.builder.steps.session import Session
@@ -52,6 +52,8 @@ class ClassifierSteps(Steps):
         if not self._classifier.returns.has_values:
             late_checks.check_odd_labels(session, name, self._place, labels)
         known = set(Labels(labels).by_text)
-        for label in sorted(getattr(self._metric, "ignored", known) - known):
+        for label in sorted(
+            {text for each in members_of(self._metric) for text in getattr(each, "ignored", ())} - known
+        ):
             assert self._clauses.metric is not None
             late_checks.warn_of_label(session, self._clauses.metric.span, name, label, known)

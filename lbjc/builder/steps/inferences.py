@@ -67,4 +67,5 @@ class InferenceSteps(Steps):
             return self._place
         statement = self._trainer.core.statements()[number]
         sources = (each.source for each in self._session.program.with_imports())
-        return next(each for each in sources if each.path.name == statement.file).line_span(statement.line)
+        source = next((each for each in sources if each.path.name == statement.file), None)
+        return self._place if source is None else source.line_span(statement.line)

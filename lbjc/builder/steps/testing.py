@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from lbj._tools import Mode, entered
-from lbjc.analysis.program import Classifier, Program
+from lbj import Report
+from lbj._tools import LearnedCore, Mode, brief, entered, text_of
+from lbjc.analysis.program import Classifier, Constrained, Program
 from lbjc.builder.steps.late_checks import check_computed_labels
 from lbjc.builder.steps.session import Session, StepResult, Work
 from lbjc.builder.tracking.fingerprints import dependencies
 from lbjc.builder.tracking.shortcut import lbjc_identity
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.syntax.python import Code
+
+_MOST_SHOWN = 8
 
 
 def tests_of(session: Session) -> dict[str, Test]:
@@ -49,7 +52,9 @@ class Test(ABC):
         session, unit = self._session, self._unit
         trees = {"own:`testFrom` clause": self._clause, "own:metric": unit.clauses.metric}
         # A plain classifier's score does not depend on the gold values of those that it calls.
-        is_plain = isinstance(unit, Classifier) and unit.labeler is not None
+        is_plain = (
+            isinstance(unit, Classifier) and unit.labeler is not None and not isinstance(unit.definition, Constrained)
+        )
         ingredients, upstream = session.fingerprints.of(
             session.program,
             {**trees, "own:labels": getattr(unit, "labeler", None)},
@@ -73,17 +78,36 @@ class Test(ABC):
             with session.observer.counting(f"{self._name}: test", objects) as counted:
                 return self._measure(core, counted)
 
+    def _warn_of_unmet(self, unmet: Mapping[str, Mapping[str, int]]) -> None:
+        for name, counts in ((name, counts) for name, counts in unmet.items() if counts):
+            shown = ", ".join(map(brief, list(counts)[:_MOST_SHOWN])) + ", ..." * (len(counts) > _MOST_SHOWN)
+            self._session.warn(
+                Problem.UNMET_LABELS.at(self._clause.span, name=name, labels=shown, count=sum(counts.values()))
+            )
+
+
+def _unmet(report: Report, known: Iterable[str], *owners: Any) -> dict[str, int]:
+    """The gold labels that it has no way to give, with their counts. It may abstain with a label of its own."""
+    known = {*known, *(text_of(each.clauses.abstain()[0]) for each in owners if each.clauses.abstain)}
+    return {
+        text: each.support
+        for label, each in report.labels.items()
+        if each.support and (text := text_of(label)) not in known
+    }
+
 
 class _ClassifierTest(Test):
     def _measure(self, core: Any, objects: Iterable[Any]) -> StepResult:
         report = core.test(objects, core.metric)
-        return StepResult(
-            str(report).encode("utf-8", "surrogatepass"), f"{report.count:,} examples", dict(report.metrics)
-        )
+        facts = {"metrics": dict(report.metrics), "unmet": {}}
+        if isinstance(core, LearnedCore) and core.has_variables and not core.store.load().predictor.is_open:
+            facts["unmet"] = {core.name: _unmet(report, map(text_of, core.labels()), core)}
+        return StepResult(str(report).encode("utf-8", "surrogatepass"), f"{report.count:,} examples", facts)
 
     def _tell(self, text: str, facts: Any) -> None:
         self._session.outcome.reports.append(text)
-        self._session.outcome.add_metrics({self._name: facts})
+        self._session.outcome.add_metrics({self._name: facts["metrics"]})
+        self._warn_of_unmet(facts["unmet"])
 
 
 class _InferenceTest(Test):
@@ -97,6 +121,11 @@ class _InferenceTest(Test):
             "labels": {each: sorted(labels) for each, labels in found.labels_met.items()},
             "unknown_labels": {
                 each: sorted(labels - found.labels_met[each]) for each, labels in found.unknown_labels.items()
+            },
+            "unmet": {
+                each.name: _unmet(report.constrained[each.name], found.labels_met[each.name], each, core)
+                for each in found.pairs
+                if isinstance(each, LearnedCore)
             },
             "conflict": found.first_conflict,
             "infeasible": report.infeasible,
@@ -119,6 +148,7 @@ class _InferenceTest(Test):
         session.outcome.reports.append("\n".join([text, *statement_table(counts)]))
         session.outcome.add_metrics(facts["metrics"])
         session.outcome.statements[name] = [dataclasses.asdict(each) for each in counts]
+        self._warn_of_unmet(facts["unmet"])
         met = session.labels_met[name]
         met |= facts["labels"]
         check_computed_labels(session, self._unit.span, facts["unknown_labels"], met)

@@ -228,13 +228,11 @@ class Fingerprints:
         return self._nodes[place]
 
     def _gold_node(self, place: Place) -> _Node:
-        """What a classifier is tested against, and by."""
-        classifier = place[0].classifiers.get(place[1])
-        if classifier is None or classifier.labeler is None:
-            return _Node()
-        metric = classifier.clauses.metric
-        return self._tree_node(
-            place[0], f"name:the labeler or metric of {_label(*place)}", (classifier.labeler, metric)
+        """What a classifier or an inference is tested against, and by."""
+        unit = place[0].declarations.get(place[1])
+        tree = getattr(unit, "labeler", None), unit and unit.clauses.metric
+        return (
+            self._tree_node(place[0], f"name:the labeler or metric of {_label(*place)}", tree) if any(tree) else _Node()
         )
 
     def _named(self, program: Program, name: str) -> _Node:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping, ValuesView
+from collections.abc import ItemsView, Iterable, Iterator, Mapping, ValuesView
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast
 
+from lbj._api.advice import advice_for
 from lbj._classifiers.base import ClassifierCore
 from lbj._classifiers.learned import DEFAULT_ROUNDS, LearnedCore
 from lbj._classifiers.scored import ScoredCore
@@ -17,7 +18,7 @@ from lbj._errors import LbjError, NotTrained, brief
 from lbj._features.examples import Task
 from lbj._features.labels import Labels
 from lbj._features.values import Value
-from lbj._metrics.measures import metric_for
+from lbj._metrics.measures import Metrics, metric_for
 from lbj._metrics.report import Report
 from lbj._packages import modes, pickling
 from lbj._packages.calls import Function
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
     import numpy as np  # noqa: F401 (a base class names both in quotes)
     from numpy.typing import NDArray  # noqa: F401
 
+    from lbj._classifiers.spans import Span
+
 In = TypeVar("In", contravariant=True)
 Out = TypeVar("Out")
 
@@ -38,6 +41,13 @@ class Portable(Declared):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return pickling.reduce_declaration(self._core)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, member: str) -> Any:
+            if member.startswith("_") or member == "name" or hasattr(type(self), member):
+                return object.__getattribute__(self, member)
+            raise NoMember(f"{self.name} has no `{member}`.{advice_for(self, self.name, member)}")
 
 
 class Classifier(Portable, Function, Generic[In, Out]):
@@ -76,13 +86,19 @@ class Classifier(Portable, Function, Generic[In, Out]):
         """The values that it can return: as declared, or else sorted. Those learned later come last."""
         return self._core.labels()
 
+    def spans(self, sentence: Iterable[In], /) -> list[Span]:
+        """Those that its tags mark. Each has a `label`, `text`, `tokens`, `start`, `end` and `confidence`."""
+        from lbj._classifiers.spans import spans_of
+
+        return spans_of(self._core, sentence)
+
     @property
     def is_training(self) -> bool:
         """Whether this classifier's training examples are being extracted, in this thread."""
         return modes.learner_in_training() is self._core
 
-    def test(self, items: Iterable[In], /, metric: Callable[..., float] | None = None) -> Report:
-        """Score the predictions for these objects against their gold values. `metric` adds a figure."""
+    def test(self, items: Iterable[In], /, metric: Metrics | None = None) -> Report:
+        """Score the predictions for these objects against their gold values. `metric` adds figures."""
         core = self._core
         measure = core.metric if metric is None else metric_for(self.name, Task(core.returns), metric)
         return core.test(core.checked_objects(items, "test"), measure)
@@ -165,7 +181,9 @@ class _LearnersMembers:
             kind = type(self._core.learner_at({}))
         if hasattr(type(members := kind.members(self._core)), name):
             return getattr(members, name)
-        raise NoMember(f"{self.name} has no `{name}`, and its learner does not add one.")
+        raise NoMember(
+            f"{self.name} has no `{name}`, and its learner does not add one.{advice_for(self, self.name, name)}"
+        )
 
 
 if TYPE_CHECKING:
@@ -174,7 +192,7 @@ else:
     _Members = _LearnersMembers
 
 
-class Learned(Scored[In, Out], _Members):
+class Learned(_Members, Scored[In, Out]):
     """A classifier whose model is loaded at its first use, and can go on learning."""
 
     _kind = LearnedCore

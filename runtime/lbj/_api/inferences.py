@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Generic, cast
 
 from lbj._api.classifiers import Classifier, In, Out, Portable
@@ -23,7 +23,7 @@ from lbj._inference.solution import Solution
 from lbj._inference.weights import InferenceWeights, assign
 from lbj._joint.model import JointModel
 from lbj._joint.vectors import Vector
-from lbj._metrics.measures import metric_for
+from lbj._metrics.measures import Metrics, metric_for
 from lbj._storage.calibration import NoThreshold
 
 if TYPE_CHECKING:
@@ -63,6 +63,13 @@ class Inference(_Invocable, Generic[Head]):
     _kind = InferenceCore
     _core: InferenceCore
 
+    if not TYPE_CHECKING:
+
+        def __call__(self, *arguments: Any) -> None:
+            raise TypeError(
+                f"{self.name} is an inference. Call its `solve(head)`, or declare a classifier as {self.name}(Tag)."
+            )
+
     def problem(self, head: Head, /) -> Problem:
         """The ground problem."""
         return self._core.problem(self._core.grounded(head))
@@ -98,7 +105,7 @@ class Inference(_Invocable, Generic[Head]):
 
         return samples(self._core.grounded(head, (), scores), n, seed)
 
-    def test(self, heads: Iterable[Head], /, metric: Callable[..., float] | None = None) -> InferenceReport:
+    def test(self, heads: Iterable[Head], /, metric: Metrics | None = None) -> InferenceReport:
         """Score each classifier without and with the inference, and count what each statement did."""
         measure = self._core.metric if metric is None else metric_for(self.name, Task.LABEL, metric)
         return audit(self._core, heads, measure).report

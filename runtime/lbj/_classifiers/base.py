@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePath
@@ -24,6 +24,11 @@ from lbj._packages.ahead import unrefilled
 from lbj._packages.declaration import Declaration, core_of
 
 Sense: TypeAlias = Callable[[Any, Sink], None]
+# Takes a test of the label at some places, and says how likely all are to pass, unless that is too hard to sum.
+Chance: TypeAlias = Callable[[Mapping[int, Callable[[Any], bool]]], float | None]
+
+# A test keeps the objects of wrong answers, and so many others at a time.
+_TESTED_AT_A_TIME = 16_384
 
 
 @dataclass
@@ -34,9 +39,20 @@ class Tested:
     predicted: list[Any] = field(default_factory=list)
     objects: list[Any] = field(default_factory=list)
     unlabelled: int = 0
+    # If the objects are not kept, those with wrong answers may be.
+    mistakes: list[report.Mistake] = field(default_factory=list)
+    # In an inference's test, the share of the heads that were right in all their variables.
+    exact_match: float | None = None
 
     def score(self, metric: measures.Metric) -> float:
+        if self.exact_match is not None and isinstance(measures.members_of(metric)[0], measures.ExactMatch):
+            return self.exact_match
         return metric(self.gold, self.predicted, self.objects)
+
+
+def mistakes_among(objects: Iterable[Any], gold: Iterable[Any], predicted: Iterable[Any]) -> list[report.Mistake]:
+    triples = zip(objects, gold, predicted, strict=False)
+    return [report.Mistake(*each) for each in triples if each[1] != each[2] and not measures.is_right(*each[1:])]
 
 
 class ClassifierCore(Declaration):
@@ -96,13 +112,22 @@ class ClassifierCore(Declaration):
         return self.measured(self.name, tested, metric)
 
     def tested(self, items: Iterable[Any], *, keeps_objects: bool) -> Tested:
+        found, labelled = Tested(), self.labelled(items)
+        remaining, size = iter(labelled), None if keeps_objects else _TESTED_AT_A_TIME
         with modes.entered(modes.Mode()):
-            labelled = self.labelled(items)
-            given, objects = itertools.tee(labelled) if keeps_objects else (labelled, iter(()))
-            predicted = self.results_to_test(given, labelled.position)
+            while True:
+                done, (given, kept) = len(found.predicted), itertools.tee(itertools.islice(remaining, size))
+                predicted = self.results_to_test(given, lambda index, done=done: labelled.position(done + index))  # type: ignore[misc]
+                objects = list(itertools.islice(kept, len(predicted)))
+                found.predicted += predicted
+                found.objects += objects if keeps_objects else ()
+                if self.returns != Task.NUMBER.value:
+                    found.mistakes += mistakes_among(objects, labelled.golds[done:], predicted)
+                if len(predicted) != size:
+                    break
         if not labelled.golds:
             raise LbjError(f"{self.name} has nothing to be tested on: {none_labelled(labelled.unlabelled)}.")
-        return Tested(labelled.golds, predicted, list(itertools.islice(objects, len(predicted))), labelled.unlabelled)
+        return replace(found, gold=labelled.golds, unlabelled=labelled.unlabelled)
 
     def labelled(self, items: Iterable[Any]) -> Labelled:
         return Labelled(self.name, items, self.gold(), lambda gold: frozenset(gold) if isinstance(gold, list) else gold)
@@ -115,9 +140,20 @@ class ClassifierCore(Declaration):
 
     def measured(self, name: str, tested: Tested, metric: measures.Metric | None) -> report.Report:
         plain = _REPORTS[self.returns](name, tested.gold, tested.predicted, tested.unlabelled)
-        if metric is None:
-            return plain
-        return replace(plain, metrics={**plain.metrics, metric.name: tested.score(metric)})
+        members = measures.members_of(metric)
+        has_spans = any(isinstance(each, measures.SpanF1) for each in members)
+        found = replace(
+            plain,
+            metrics={**plain.metrics, **{each.name: tested.score(each) for each in members}},
+            spans=measures.span_scores(tested.gold, tested.predicted, tested.objects) if has_spans else {},
+        )
+        vars(found)["_mistakes"] = tested.mistakes
+        return found
+
+    def chance_among(self, items: Sequence[Any]) -> Chance:
+        """An answer that comes with no scores is certain."""
+        answers = self.batch(items, None)
+        return lambda tests: float(all(test(answers[place]) for place, test in tests.items()))
 
     def results_to_test(self, items: Iterable[Any], positions: Callable[[int], int]) -> list[Any]:
         return self.batch(items, positions)

@@ -38,37 +38,42 @@ def _logarithms(scores: list[float]) -> list[float]:
     return [math.log(score) if score > 0 else -math.inf if score in (0, -math.inf) else math.nan for score in scores]
 
 
-@dataclass(frozen=True)
-class Softmax(Normalizer):
-    """Probabilities in proportion to the exponentials of the scores."""
-
-    def _apply(self, scores: list[float]) -> list[float]:
-        return [math.exp(score) for score in self._logarithms(scores)]
-
-    def _logarithms(self, scores: list[float]) -> list[float]:
-        # Taken directly, these stay finite where the probabilities would round to zero.
-        top, exp = max(scores), math.exp
-        total = math.log(sum([exp(score - top) for score in scores]))
-        return [score - top - total for score in scores]
-
-
-@dataclass(frozen=True)
-class Sigmoid(Normalizer):
-    """`1 / (1 + exp(-score))`, for each score."""
-
-    def _apply(self, scores: list[float]) -> list[float]:
-        return [math.exp(score) for score in self._logarithms(scores)]
-
-    def _logarithms(self, scores: list[float]) -> list[float]:
-        return [min(score, 0) - math.log1p(math.exp(-abs(score))) for score in scores]
-
-
 class _Wrapping(Normalizer):
     inner: Callable[[Any], Any] | None
 
     @cached_property
     def _inner(self) -> OnLists:
         return list if self.inner is None else on_lists(self.inner)
+
+
+@dataclass(frozen=True)
+class Softmax(_Wrapping):
+    """Probabilities in proportion to the exponentials of the scores, or of what `inner` makes of them."""
+
+    inner: Callable[[Any], Any] | None = None
+
+    def _apply(self, scores: list[float]) -> list[float]:
+        return [math.exp(score) for score in self._logarithms(scores)]
+
+    def _logarithms(self, scores: list[float]) -> list[float]:
+        # Taken directly, these stay finite where the probabilities would round to zero.
+        scores = scores if self.inner is None else self._inner(scores)
+        top, exp = max(scores), math.exp
+        total = math.log(sum([exp(score - top) for score in scores]))
+        return [score - top - total for score in scores]
+
+
+@dataclass(frozen=True)
+class Sigmoid(_Wrapping):
+    """`1 / (1 + exp(-score))`, for each score, or for what `inner` makes of it."""
+
+    inner: Callable[[Any], Any] | None = None
+
+    def _apply(self, scores: list[float]) -> list[float]:
+        return [math.exp(score) for score in self._logarithms(scores)]
+
+    def _logarithms(self, scores: list[float]) -> list[float]:
+        return [min(score, 0) - math.log1p(math.exp(-abs(score))) for score in self._inner(scores)]
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from lbj._blame import blame
-from lbj._classifiers.base import ClassifierCore
+from lbj._classifiers.base import Chance, ClassifierCore
 from lbj._classifiers.normalizers import OnLists, Shift, Sigmoid, Softmax, layers_of, on_lists
 from lbj._classifiers.written import sense_result
 from lbj._errors import LbjError, brief
@@ -126,8 +127,9 @@ class Scorer(ClassifierCore, ABC):
 
     def logits(self, raw: Row, item: Any) -> Row:
         """The finished row, but for a normalizer that has already made probabilities."""
-        is_skipped = self.make_normalizer is not None and isinstance(self.chosen_normalizer(), Softmax | Sigmoid)
-        return self.finished(raw, item, None if is_skipped else self.normalizer)
+        if self.make_normalizer is not None and isinstance(chosen := self.chosen_normalizer(), Softmax | Sigmoid):
+            return self.finished(raw, item, None if chosen.inner is None else on_lists(chosen.inner))
+        return self.finished(raw, item, self.normalizer)
 
     def logits_of(self, item: Any) -> Row:
         if not self.has_variables:
@@ -142,6 +144,10 @@ class Scorer(ClassifierCore, ABC):
 
     def probabilities(self, item: Any, /) -> dict[Any, float]:
         return self.by_label(row := self.logits_of(item), self.calibration.sharpness_for(row[1]))
+
+    def chance_among(self, items: Sequence[Any]) -> Chance:
+        at = functools.cache(lambda place: self.probabilities(items[place]))
+        return lambda tests: math.prod(share_passing(at(place), test) for place, test in tests.items())
 
     def by_label(self, row: Row, sharpness: float) -> dict[Any, float]:
         return dict(zip(row[0].values, probabilities_of(row[1], self.is_multi, sharpness), strict=True))
@@ -238,6 +244,10 @@ class Scorer(ClassifierCore, ABC):
                 f"and it has {brief(list(labels.values))}. None allows them all."
             )
         return indexes
+
+
+def share_passing(chances: Mapping[Any, float], test: Callable[[Any], bool]) -> float:
+    return math.fsum(chance for label, chance in chances.items() if test(label))
 
 
 def _restricted(scores: list[float], permitted: Sequence[int] | None) -> list[float]:

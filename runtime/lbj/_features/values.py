@@ -13,6 +13,15 @@ Value: TypeAlias = str | int | bool
 LARGEST = float(np.finfo(np.float32).max)
 
 
+_FOR_ARRAYS = "For an array of numbers, declare a vector: `vector Name(Type x) <- { return array }`."
+
+
+def _is_array(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return bool(value) and all(map(is_float, value))
+    return bool(getattr(value, "ndim", 0)) and getattr(getattr(value, "dtype", None), "kind", "f") in "fiu"
+
+
 def as_discrete(owner: str, value: object) -> Value | None:
     """`value` as a plain `str`, `int` or `bool`, or an error that blames the classifier `owner`."""
     if type(value) is str or value is None:
@@ -25,7 +34,11 @@ def as_discrete(owner: str, value: object) -> Value | None:
         return str.__str__(value)
     if isinstance(value, int):
         return int(value)
-    if isinstance(value, float):
+    if (isinstance(value, float) and value != value) or type(value).__name__ in ("NAType", "NaTType"):
+        advice = "For a missing value give None, which means unlabelled, or leaves a feature out."
+    elif _is_array(value):
+        advice = _FOR_ARRAYS
+    elif isinstance(value, float):
         advice = (
             "Give a number a name in a real% or mixed% classifier, or round it to an int. "
             "For another classifier's features, write `sense Other(x)`."
@@ -52,7 +65,9 @@ def as_real(owner: str, value: Any) -> float | None:
         if isinstance(value, str | bytes):
             raise TypeError
         number = float(value)
-    except (TypeError, ValueError, OverflowError):
+    except (TypeError, ValueError, OverflowError, RuntimeError):
+        if _is_array(value):
+            raise FeatureError(f"{owner} produced {brief(value)} for one real value. {_FOR_ARRAYS}") from None
         raise FeatureError(
             f"{owner} produced the {type(value).__name__} {brief(value)}, but a real value is a number. "
             "Convert digits with float() or row.number(column). "

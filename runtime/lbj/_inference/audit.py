@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from lbj._classifiers.base import Tested
+from lbj._classifiers.base import Tested, mistakes_among
 from lbj._classifiers.scoring import Scorer
 from lbj._errors import LbjError
 from lbj._inference.heads import GroundHead
@@ -17,11 +17,11 @@ from lbj._inference.solution import Solution
 from lbj._inference.variables import values_of
 from lbj._logic import evaluation
 from lbj._logic.evaluation import Verdict
-from lbj._metrics.measures import Metric
+from lbj._metrics.measures import Metric, members_of, suiting, together
 from lbj._metrics.report import Report, printable
 from lbj._packages import modes
 from lbj._packages.declaration import FOLD, core_of
-from lbj._statements import FACTOR, OBJECTIVE, Infeasible, Statement
+from lbj._statements import FACTOR, OBJECTIVE, Infeasible, Statement, place_of
 from lbj.data import Token
 
 _WIDEST_STATEMENT = 80
@@ -80,6 +80,7 @@ class Audit:
     unknown_labels: Mapping[str, set[str]]
     # Each classifier's objects, gold values and predictions, without the inference and with it.
     pairs: Mapping[Scorer, tuple[Tested, Tested]]
+    metrics: Mapping[Scorer, Metric | None]
 
 
 def metrics_of(report: InferenceReport) -> dict[str, dict[str, float]]:
@@ -98,7 +99,7 @@ def statement_table(statements: Sequence[StatementCounts]) -> list[str]:
     lines = ["", "     fired    vacuous   violated  statement"] if statements else []
     for each in statements:
         text = each.text if len(each.text) <= _WIDEST_STATEMENT else each.text[: _WIDEST_STATEMENT - 3] + "..."
-        place = printable(f"{each.file}:{each.line}: {text}")
+        place = printable(f"{place_of(each)}: {text}")
         lines.append(f"{each.fired:10,} {each.vacuous:10,} {each.violated:10,}  {place}")
     return lines
 
@@ -108,8 +109,10 @@ class _Auditor:
         self._inference, self._metric, self._keeps_objects = inference, metric, keeps_objects
         self.methods: Counter[str] = Counter()
         self.counts: dict[Statement, StatementCounts] = {}
-        # They are listed even if they have no instances.
-        for statement in (each for each in inference.statements() if each.kind not in (FACTOR, OBJECTIVE)):
+        # The spec's own are listed even if they have no instances.
+        for statement in (
+            each for each in inference.statements() if each.line and each.kind not in (FACTOR, OBJECTIVE)
+        ):
             self._counts_of(statement)
         # For each classifier: without the inference, and with it.
         self.values: defaultdict[Scorer, tuple[Tested, Tested]] = defaultdict(lambda: (Tested(), Tested()))
@@ -117,6 +120,8 @@ class _Auditor:
         self.unknown_labels: defaultdict[str, set[str]] = defaultdict(set)
         self.heads = self.infeasible = self.unproved = 0
         self.first_conflict: str | None = None
+        # The heads that had gold values; and of those, how many had a mistake without the inference, and with it.
+        self.judged, self.wrong = 0, [0, 0]
 
     def _counts_of(self, statement: Statement) -> StatementCounts:
         if statement not in self.counts:
@@ -163,23 +168,44 @@ class _Auditor:
         for classifier, by_item in ground.grounder.tables.items():
             for labels in {variable.label_set for variable in by_item.values()}:
                 self.labels_met[classifier.name].update(labels.by_text)
+        # Whether the head has a gold value, and a mistake without the inference, and one with it.
+        is_judged, is_wrong = False, [False, False]
         for classifier, variables, golds in ground.golds():
             before, after = self.values[classifier]
             places = [place for place, gold in enumerate(golds) if gold is not None]
             before.unlabelled = after.unlabelled = before.unlabelled + len(golds) - len(places)
-            if self._keeps_objects or getattr(self.metric_of(classifier), "needs_objects", False):
+            if self._keeps_objects or any(each.needs_objects for each in self._metrics_of(classifier)):
                 if all(isinstance(variable.item, Token) for variable in variables):
                     # Spans are read in the order of the tokens, whichever a rule mentioned first.
                     places.sort(key=[variable.item.index for variable in variables].__getitem__)
                 before.objects += [variables[place].item for place in places]
-            variables = [variables[place] for place in places]
-            before.gold += [golds[place] for place in places]
-            before.predicted += values_of(variables, core_of(solution).local)
-            after.predicted += values_of(variables, core_of(solution).assignment)
-            after.gold, after.objects = before.gold, before.objects
+            variables, golds = [variables[place] for place in places], [golds[place] for place in places]
+            before.gold += golds
+            after.gold, after.objects, is_judged = before.gold, before.objects, is_judged or bool(golds)
+            for side, (tested, values) in enumerate(
+                [(before, core_of(solution).local), (after, core_of(solution).assignment)]
+            ):
+                tested.predicted += (predicted := values_of(variables, values))
+                if predicted != golds and (
+                    wrong := mistakes_among((each.item for each in variables), golds, predicted)
+                ):
+                    tested.mistakes += wrong
+                    is_wrong[side] = True
+        self.judged += is_judged
+        self.wrong = [count + each for count, each in zip(self.wrong, is_wrong, strict=True)]
 
-    def metric_of(self, classifier: Scorer) -> Metric | None:
-        return self._metric or classifier.metric
+    def _metrics_of(self, classifier: Scorer) -> tuple[Metric, ...]:
+        return *members_of(self._metric), *members_of(classifier.metric)
+
+    def metrics(self) -> dict[Scorer, Metric | None]:
+        """For each classifier that had gold values, the inference's metrics and then its own."""
+        shared = members_of(self._metric)
+        found = {each: suiting(shared, own.gold) for each, (own, _) in self.values.items() if own.gold}
+        # A metric that suits none of them says so itself.
+        is_used = {member for own in found.values() for member in map(id, own)} >= {*map(id, shared)}
+        return {
+            each: together([*(own if is_used else shared), *members_of(each.metric)]) for each, own in found.items()
+        }
 
 
 def audit(
@@ -192,16 +218,16 @@ def audit(
             auditor.add(ground)
     if not auditor.heads:
         raise LbjError(f"{name} has nothing to be tested on: the data has no heads.")
-    local, constrained = {}, {}
-    for classifier, (before, after) in auditor.values.items():
-        if before.gold:
-            measure = auditor.metric_of(classifier)
-            local[classifier.name] = classifier.measured(classifier.name, before, measure)
-            constrained[classifier.name] = classifier.measured(f"{name}({classifier.name})", after, measure)
+    local, constrained, metrics = {}, {}, auditor.metrics()
+    for classifier, measure in metrics.items():
+        before, after = auditor.values[classifier]
+        before.exact_match, after.exact_match = (1 - count / auditor.judged for count in auditor.wrong)
+        local[classifier.name] = classifier.measured(classifier.name, before, measure)
+        constrained[classifier.name] = classifier.measured(f"{name}({classifier.name})", after, measure)
     counts = sorted(auditor.counts.values(), key=lambda each: (each.file, each.line))
     methods = dict(auditor.methods.most_common())
     report = InferenceReport(
         name, auditor.heads, local, constrained, counts, auditor.infeasible, auditor.unproved, methods
     )
     pairs = {classifier: pair for classifier, pair in auditor.values.items() if pair[0].gold}
-    return Audit(report, auditor.first_conflict, auditor.labels_met, auditor.unknown_labels, pairs)
+    return Audit(report, auditor.first_conflict, auditor.labels_met, auditor.unknown_labels, pairs, metrics)

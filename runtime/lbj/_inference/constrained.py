@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+import contextlib
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from lbj._classifiers.base import ClassifierCore
+from lbj._classifiers.base import Chance, ClassifierCore
 from lbj._classifiers.scoring import Scorer
 from lbj._classifiers.written import sense_result
+from lbj._errors import LbjError
 from lbj._inference.inference import InferenceCore
 from lbj._inference.solution import Solution, SolutionCore
-from lbj._metrics.measures import Metric
+from lbj._metrics.measures import Metric, members_of, suiting, together
 from lbj._packages import modes
 from lbj._packages.caching import remembering
 from lbj._packages.declaration import core_of
@@ -73,7 +75,10 @@ class ConstrainedCore(ClassifierCore):
 
     @cached_property
     def metric(self) -> Metric | None:
-        return self.inference.metric or self.unconstrained.metric
+        own, shared = members_of(self.unconstrained.metric), members_of(self.inference.metric)
+        with contextlib.suppress(LbjError):
+            shared = suiting(shared, self.labels())
+        return together([*shared, *own])
 
     def head_of(self, item: Any) -> object:
         return item if self.finder is None else self.inference.finders[self.finder](item)
@@ -128,6 +133,12 @@ class ConstrainedCore(ClassifierCore):
             marginals, memos = inference.marginals(head), self.instance.memos().by_cache
             memos.setdefault(key, Memo(_MARGINALS_KEPT)).put(key_for(head), (Snapshot(head, None), marginals))
             return marginals[classifier.public, item]
+
+    def chance_among(self, items: Sequence[Any]) -> Chance:
+        from lbj._inference.marginals import chance_among
+
+        with modes.predicting():
+            return chance_among(self.inference, self.unconstrained, items, [*map(self.head_of, items)])
 
     def _answer_cached(self, item: Any) -> Any:
         with modes.predicting():

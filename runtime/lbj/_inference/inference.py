@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import operator
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
@@ -23,7 +24,7 @@ from lbj._inference.problem import Problem, solved_by_user
 from lbj._inference.solution import Solution
 from lbj._joint.learners import JointLearner
 from lbj._joint.model import JointModel
-from lbj._metrics.measures import Metric, metric_for
+from lbj._metrics.measures import Metric, SpanF1, metric_for
 from lbj._packages.declaration import core_of
 from lbj._packages.store import Store
 from lbj._solving.solvers import ILPInference, Solver
@@ -46,7 +47,8 @@ class InferenceCore(RuleSet):
         **more: Any,
     ) -> None:
         super().__init__(*head, **more)
-        self.finders, self._make_normalizers, self._make_solver = finders or {}, normalizers, solver
+        self.finders: dict[str, Callable[[Any], object]] = {"Token": operator.attrgetter("sentence"), **(finders or {})}
+        self._make_normalizers, self._make_solver = normalizers, solver
         # The grounding, with the version of the models that it was made for.
         self._present: tuple[object, Grounding[Any]] | None = None
         untrained = None if self.clauses.train_on or self.clauses.calibrate_on else lambda: JointModel(self.name)
@@ -194,7 +196,11 @@ class InferenceCore(RuleSet):
 
     @cached_property
     def metric(self) -> Metric | None:
-        return None if self.clauses.metric is None else metric_for(self.name, Task.LABEL, self.clauses.metric())
+        """Its own; or else the first among the inferences that it invokes; or else that which suits `BIO`."""
+        reached = self.reached(through_models=True)
+        if clause := next((each.clauses.metric for each in reached if each.clauses.metric), None):
+            return metric_for(self.name, Task.LABEL, clause())
+        return SpanF1() if any(each.marks_spans for each in reached) else None
 
     def chosen_learner(self) -> JointLearner | None:
         learner = self.clauses.learner and self.clauses.learner()

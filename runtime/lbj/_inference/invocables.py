@@ -16,6 +16,7 @@ from lbj._statements import Statement
 class RuleSet(Declaration):
     # Whether what it invokes is scored by its own weights, and not by its caller's.
     is_model = False
+    marks_spans = False
 
     def __init__(
         self,

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import math
+import operator
 from array import array
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NoReturn
 
-from lbj._classifiers.scoring import Scorer
+from lbj._classifiers.base import Chance
+from lbj._classifiers.scoring import Scorer, share_passing
 from lbj._errors import ConstraintError, LbjError, SolverError, brief
 from lbj._inference.heads import UNKNOWN, Fixes, GroundHead, check_labels, checked_fix
 from lbj._inference.solution import Solution, parts_of
@@ -33,7 +36,7 @@ def refusal(name: str, culprits: Iterable[object]) -> NoReturn:
 
 def distribution_of(ground: GroundHead, *, approximate: bool = False, sharpness: float | None = None) -> Distribution:
     """By default it is as sharp as the inference's model says."""
-    sharpness = sharpness or ground.grounder.objective.model.calibration.sharpness
+    sharpness = sharpness or _sharpness(ground)
     try:
         found = Distribution(sharpened(ground.problem, sharpness), approximate=approximate)
     except Intractable as fault:
@@ -115,3 +118,38 @@ def samples(ground: GroundHead, count: int, seed: int) -> list[Solution]:
         raise LbjError(f"sample needs n and seed to be whole numbers, 0 or more, not {brief((count, seed))}.")
     drawn = distribution_of(ground).samples(count, seed)
     return [ground.solution(Answer(each, False, "sampling"), None) for each in drawn]
+
+
+def chance_among(inference: Any, classifier: Scorer, items: Sequence[Any], heads: Sequence[object]) -> Chance:
+    """Objects of one head are summed over together. Different heads are independent."""
+    found: dict[Hashable, tuple[GroundHead, Distribution]] = {}
+    for head in (each for each in heads if each is not None):
+        if key_for(head) not in found:
+            ground = inference.grounded(head)
+            try:
+                found[key_for(head)] = ground, Distribution(sharpened(ground.problem, _sharpness(ground)))
+            except Intractable:
+                return lambda tests: None
+
+    def chance(tests: Mapping[int, Callable[[Any], bool]]) -> float:
+        total, allowed = 1.0, defaultdict[Distribution, dict[int, list[bool]]](dict)
+        for place, test in tests.items():
+            ground, distribution = found.get(key_for(heads[place]), (None, None))
+            variable = ground and ground.grounder.tables.get(classifier, {}).get(key_for(items[place]))
+            if variable and distribution:
+                passing = [*map(test, variable.labels)]
+                earlier = allowed[distribution].get(variable.first_choice, passing)
+                allowed[distribution][variable.first_choice] = [*map(operator.and_, earlier, passing)]
+            else:
+                objective = inference.objective
+                with modes.predicting():
+                    row = objective.row(classifier, items[place])
+                total *= share_passing(classifier.by_label(row, objective.model.calibration.sharpness), test)
+        return total * math.prod(each.probability_within(own) for each, own in allowed.items())
+
+    return chance
+
+
+def _sharpness(ground: GroundHead) -> float:
+    sharpness: float = ground.grounder.objective.model.calibration.sharpness
+    return sharpness

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import inspect
+import itertools
 import math
 import numbers
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 from lbj._errors import LbjError, brief
 from lbj._features.examples import Task
 from lbj._features.values import Value, text_of
 from lbj._metrics import report
 from lbj._metrics.report import LabelScore
+from lbj._metrics.tags import meaning_of, sentence_starts, spans_in
 from lbj._parameters import Parameters, check_among, check_number
+
+Metrics: TypeAlias = Callable[..., float] | Sequence[Callable[..., float]]
 
 _LABELS = frozenset({Task.LABEL, Task.LABEL_SET})
 
@@ -97,7 +102,7 @@ def _texts(labels: Any) -> set[str]:
 
 @dataclass(frozen=True)
 class SpanF1(Metric):
-    """The F1 of whole spans in BIO, BIOES or BILOU tags, as the CoNLL scorer counts them.
+    """The F1 of whole spans in BIO, BIOES, BILOU or BMES tags, as the CoNLL scorer counts them.
 
     A span ends where the objects' `.sentence` changes.
     """
@@ -107,33 +112,75 @@ class SpanF1(Metric):
     name = "span_f1"
 
     def __call__(self, gold: Sequence[Any], predicted: Sequence[Any], objects: Sequence[Any] = ()) -> float:
-        sentences = [getattr(each, "sentence", None) for each in objects]
-        breaks = {place for place in range(1, len(sentences)) if sentences[place] != sentences[place - 1]}
-        truths, guesses = set(_spans(gold, breaks)), set(_spans(predicted, breaks))
-        return LabelScore(len(truths & guesses), len(guesses), len(truths)).f1
+        return report.total_of(span_scores(gold, predicted, objects).values()).f1
 
 
-def _spans(tags: Sequence[Any], breaks: Collection[int]) -> Iterator[tuple[int, int, str]]:
-    meanings = {tag: _meaning(tag) for tag in dict.fromkeys([*tags, "O"])}
-    start, open_kind = 0, None
-    for place, (kind, begins, ends) in enumerate(map(meanings.__getitem__, [*tags, "O"])):
-        if begins or kind != open_kind or place in breaks:
-            if open_kind is not None:
-                yield start, place, open_kind
-            start, open_kind = place, kind
-        if ends and kind is not None:
-            yield start, place + 1, kind
-            open_kind = None
+def span_scores(gold: Sequence[Any], predicted: Sequence[Any], objects: Sequence[Any]) -> dict[str, LabelScore]:
+    """By the kind of span."""
+    breaks = sentence_starts(objects)
+    truths, guesses = (set(spans_in(tags, "SpanF1", breaks)) for tags in (gold, predicted))
+    correct, given, support = (Counter(kind for _, _, kind in spans) for spans in (truths & guesses, guesses, truths))
+    return {kind: LabelScore(correct[kind], given[kind], support[kind]) for kind in sorted(given | support)}
 
 
-def _meaning(tag: object) -> tuple[str | None, bool, bool]:
-    """Its span's kind, and whether the span must begin, and end, here."""
-    if tag == "O":
-        return None, False, False
-    prefix, dash, kind = str(tag)[:1], str(tag)[1:2], str(tag)[2:]
-    if not prefix or prefix not in "BIELSU" or dash not in "-_":
-        raise LbjError(f'SpanF1 takes tags such as "B-NP", "I-NP" and "O", not {brief(tag)}.')
-    return kind, prefix in "BSU", prefix in "ELSU"
+@dataclass(frozen=True)
+class ExactMatch(Metric):
+    """The share of heads that are wholly right. Outside an inference's test, that of the objects' sentences."""
+
+    needs_objects = True
+    name = "exact_match"
+
+    def __call__(self, gold: Sequence[Any], predicted: Sequence[Any], objects: Sequence[Any] = ()) -> float:
+        if not len(gold):
+            raise LbjError("A metric needs at least one example.")
+        has_sentences = len(objects) and all(hasattr(each, "sentence") for each in objects)
+        ends = [0, *sorted(sentence_starts(objects)), len(gold)] if has_sentences else range(len(gold) + 1)
+        rights = [*map(is_right, gold, predicted)]
+        return sum(all(rights[start:end]) for start, end in itertools.pairwise(ends)) / (len(ends) - 1)
+
+
+def is_right(gold: Any, predicted: Any) -> bool:
+    return bool(gold == predicted) or _texts(gold) == _texts(predicted)
+
+
+@dataclass(frozen=True)
+class Several(Metric):
+    """It acts as the first, and a report has them all."""
+
+    members: tuple[Metric, ...]
+
+    def __call__(self, gold: Sequence[Any], predicted: Sequence[Any], objects: Sequence[Any] = ()) -> float:
+        return self.members[0](gold, predicted, objects)
+
+    @property
+    def name(self) -> str:
+        return self.members[0].name
+
+    @property
+    def lower_is_better(self) -> bool:  # type: ignore[override]
+        return self.members[0].lower_is_better
+
+    @property
+    def needs_objects(self) -> bool:  # type: ignore[override]
+        return any(each.needs_objects for each in self.members)
+
+
+def members_of(metric: Metric | None) -> tuple[Metric, ...]:
+    return () if metric is None else metric.members if isinstance(metric, Several) else (metric,)
+
+
+def suiting(metrics: Iterable[Metric], labels: Iterable[Any]) -> tuple[Metric, ...]:
+    """An inference's SpanF1 is for those of its classifiers that have tags."""
+    has_tags = any(map(meaning_of, labels))
+    return tuple(each for each in metrics if has_tags or not isinstance(each, SpanF1))
+
+
+def together(metrics: Iterable[Metric]) -> Metric | None:
+    """The first of each name."""
+    by_name: dict[str, Metric] = {}
+    for each in metrics:
+        by_name.setdefault(each.name, each)
+    return Several(tuple(by_name.values())) if len(by_name) > 1 else next(iter(by_name.values()), None)
 
 
 @dataclass(frozen=True)
@@ -195,6 +242,11 @@ def default_metric(returns: str) -> Metric:
 
 def metric_for(owner: str, task: Task, given: object) -> Metric:
     """What a `testingMetric` clause gave, checked."""
+    if isinstance(given, tuple | list) and given:
+        members = [metric_for(owner, task, each) for each in given]
+        if repeated := [name for name, count in Counter(each.name for each in members).items() if count > 1]:
+            raise LbjError(f"Two metrics of {owner} are named {repeated[0]}. Wrap one in a function with its own name.")
+        return together(members) or members[0]
     given = given() if isinstance(given, type) and issubclass(given, Metric) else given
     if not callable(given):
         raise LbjError(f"{brief(given)} is not a metric, such as F1(), or a function of (gold, predicted, objects).")

@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from lbj._features.labels import check_not_mixed
 from lbj._features.values import Value, sort_key, text_of
@@ -32,6 +33,12 @@ class LabelScore:
         return 2 * self.correct / (self.predicted + self.support) if self.correct else 0.0
 
 
+class Mistake(NamedTuple):
+    item: Any
+    gold: Any
+    predicted: Any
+
+
 @dataclass(frozen=True)
 class Report:
     """A classifier's results on labelled objects. Each of `metrics` is an attribute too."""
@@ -41,8 +48,24 @@ class Report:
     unlabelled: int
     metrics: Mapping[str, float]
     labels: Mapping[Value, LabelScore] = field(default_factory=dict)
+    # With SpanF1, the scores of each type of span.
+    spans: Mapping[str, LabelScore] = field(default_factory=dict)
+
+    @property
+    def mistakes(self) -> list[Mistake]:
+        """Each wrong answer, as `(item, gold, predicted)`, in the order of the data."""
+        if "_mistakes" not in vars(self):
+            raise AttributeError
+        found: list[Mistake] = vars(self)["_mistakes"]
+        return found
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The objects may be large, or impossible to pickle.
+        return {name: value for name, value in vars(self).items() if name != "_mistakes"}
 
     def __getattr__(self, metric: str) -> float:
+        if metric == "mistakes":
+            raise AttributeError("Only the report that `test` returned has the mistakes, and not a copy.")
         metrics: Mapping[str, float] = vars(self).get("metrics", {})
         if metric not in metrics:
             raise AttributeError(f"This report has no {metric}. Its metrics are {', '.join(metrics)}.")
@@ -51,17 +74,19 @@ class Report:
     def __str__(self) -> str:
         figures = ", ".join(f"{metric} {value:.4f}" for metric, value in self.metrics.items())
         skipped = f" ({self.unlabelled:,} unlabelled skipped)" if self.unlabelled else ""
-        return "\n".join([*self._table(), f"{self.name}: {figures} on {self.count:,} examples{skipped}"])
+        tables = [*_table("label", self.labels), *[""] * bool(self.spans), *_table("span", self.spans)]
+        return "\n".join([*tables, f"{self.name}: {figures} on {self.count:,} examples{skipped}"])
 
-    def _table(self) -> list[str]:
-        if not self.labels:
-            return []
-        names = [printable(text_of(label)) for label in self.labels]
-        width = max(len("label"), *map(len, names))
-        return [f"{'label':<{width}}  precision  recall      f1  support"] + [
-            f"{name:<{width}}  {score.precision:9.4f}  {score.recall:6.4f}  {score.f1:6.4f}  {score.support:7,}"
-            for name, score in zip(names, self.labels.values(), strict=True)
-        ]
+
+def _table(heading: str, scores: Mapping[Any, LabelScore]) -> list[str]:
+    if not scores:
+        return []
+    names = [printable(text_of(label)) for label in scores]
+    width = max(len(heading), *map(len, names))
+    return [f"{heading:<{width}}  precision  recall      f1  support"] + [
+        f"{name:<{width}}  {score.precision:9.4f}  {score.recall:6.4f}  {score.f1:6.4f}  {score.support:7,}"
+        for name, score in zip(names, scores.values(), strict=True)
+    ]
 
 
 def printable(text: str) -> str:

@@ -103,7 +103,8 @@ class InferenceTrainer(Trainer):
         audited = audit(self.core, held_out.objects, metric)
         for classifier in audited.pairs:
             name = (metric or classifier.metric or measures.default_metric(classifier.returns)).name
-            scores[classifier.name, name] = audited.report.constrained[classifier.name].metrics[name]
+            if name in (found := audited.report.constrained[classifier.name].metrics):
+                scores[classifier.name, name] = found[name]
         if not scores:
             raise LbjError(f"{self.core.name} has nothing to be tuned on: no held-out variable has a gold value.")
         return scores

@@ -10,6 +10,7 @@ cdef class Summing:
     cdef double[::1] tables
 
     cdef double forward(self, const int32_t* fixed) except? -1
+    cdef double forward_under(self, const double[::1] scores, const int32_t[::1] fixed) except? -1
     cdef int backward(self, double* marginals, double** beliefs, double* misses) except -1
     cdef int draw(self, const double* uniforms, int32_t* values) except -1
 

@@ -42,20 +42,13 @@ cdef class Summing:
             raise ValueError("these values are for other formulas")
         return self.forward(&fixed[0]) if fixed is not None and fixed.shape[0] else self.forward(NULL)
 
-    def differentiate(self, const double[::1] scores not None, const int32_t[::1] fixed, double[::1] gradient not None,
-                      const int64_t[::1] places not None):
-        """The logarithm of the sum under these scores, which replace its own, but for the constant rules.
-
-        Its gradient is added to `gradient`, which starts as the scores do. That of each factor's table goes to its
-        place there, unless that is -1.
-        """
+    cdef double forward_under(self, const double[::1] scores, const int32_t[::1] fixed) except? -1:
+        """The whole logarithm of the sum, but for the constant rules. These scores replace its own for good."""
         cdef Formulas formulas = self.graph.formulas
         cdef Py_ssize_t i, value
         cdef Choice* choice
         cdef double total = 0
-        cdef double** beliefs
-        if not (scores.shape[0] == formulas.score_count < gradient.shape[0] and places.shape[0] == self.graph.factors.count
-                and (fixed is None or fixed.shape[0] == formulas.choice_count)):
+        if scores.shape[0] != formulas.score_count or (fixed is not None and fixed.shape[0] != formulas.choice_count):
             raise ValueError("these arrays are for other formulas")
         if not formulas.choice_count:
             return self.forward(NULL)
@@ -67,8 +60,32 @@ cdef class Summing:
                 if scores[choice.offset + value] > scores[choice.offset + choice.best]:
                     choice.best = <int32_t> value
             total += scores[choice.offset + choice.best]
-        if total > -INFINITY:
-            total += self.forward(NULL) if fixed is None else self.forward(&fixed[0])
+        if total == -INFINITY:
+            return total
+        return total + (self.forward(NULL) if fixed is None else self.forward(&fixed[0]))
+
+    def log_sum_under(self, const double[::1] scores not None):
+        """Its own scores are left as they were."""
+        cdef Formulas formulas = self.graph.formulas
+        cdef bytes usual = (<char*> formulas.scores)[:formulas.score_count * sizeof(double)]
+        cdef bytes planned = (<char*> formulas.choices)[:formulas.choice_count * sizeof(Choice)]
+        try:
+            return self.forward_under(scores, None)
+        finally:
+            memcpy(formulas.scores, <const char*> usual, len(usual))
+            memcpy(formulas.choices, <const char*> planned, len(planned))
+
+    def differentiate(self, const double[::1] scores not None, const int32_t[::1] fixed, double[::1] gradient not None,
+                      const int64_t[::1] places not None):
+        """What `forward_under` gives. Its gradient is added to `gradient`, which starts as the scores do.
+
+        That of each factor's table goes to its place there, unless that is -1.
+        """
+        cdef Py_ssize_t i
+        cdef double** beliefs
+        if gradient.shape[0] <= scores.shape[0] or places.shape[0] != self.graph.factors.count:
+            raise ValueError("these arrays are for other formulas")
+        cdef double total = self.forward_under(scores, fixed)
         if total == -INFINITY:
             return total
         beliefs = <double**> allocate(self.graph.term_count + 1, sizeof(double*))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 from array import array
 from collections.abc import Mapping, Sequence
@@ -121,6 +122,22 @@ class Distribution:
         return min(
             math.fsum(math.exp(each.log_sum(fixed) - total) for each, total in self._parts) / len(self._parts), 1
         )
+
+    def probability_within(self, allowed: Mapping[int, Sequence[bool]]) -> float:
+        """That each of these choices has one of the values that are marked. The distribution must be exact."""
+        if not all(map(any, allowed.values())):
+            return 0
+        (summing, total), (usual, offsets, best) = self._parts[0], self._layout
+        scores, self._is_fresh = usual.copy(), False
+        for choice, is_allowed in allowed.items():
+            scores[offsets[choice] : offsets[choice + 1]][np.logical_not(is_allowed)] = -math.inf
+        return min(math.exp(summing.log_sum_under(scores) - best - total), 1)
+
+    @functools.cached_property
+    def _layout(self) -> tuple[NDArray[np.float64], list[int], float]:
+        formulas = self.problem.formulas
+        offsets = [0, *itertools.accumulate(formulas.sizes())]
+        return np.frombuffer(formulas.pieces()[3]), offsets, formulas.score(formulas.best_values())
 
     def samples(self, count: int, seed: int) -> list[array[int]]:
         (summing,), random = self._refreshed(), np.random.RandomState(seed)

@@ -1,0 +1,122 @@
+"""`Chain` and `BIO`: the factor and the rules that most taggers need."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from lbj._classifiers.scoring import Scorer
+from lbj._errors import ConstraintError, brief
+from lbj._inference.invocables import FactorCore, RuleSet
+from lbj._inference.solution import scorer_of
+from lbj._metrics.tags import checked_meaning
+from lbj._packages.declaration import Declared
+from lbj._packages.instances import Instance
+from lbj._packages.package import FORMAT, Origin, Package
+from lbj._statements import FACTOR, Statement
+
+_MODULE = "lbj.text"
+_NEIGHBOURS = Statement(
+    "Chain", _MODULE, 0, "a score for the tags of each token and the one before", ("t",), kind=FACTOR
+)
+_CONTINUES = Statement("BIO", _MODULE, 0, "a tag that continues a span follows one that leaves it open", ("t", "tag"))
+_IS_CLOSED = Statement(
+    "BIO", _MODULE, 0, "a tag that leaves a span open comes before one that continues it", ("t", "tag")
+)
+
+
+class _Rule(NamedTuple):
+    statement: Statement
+    tag: Any
+    # The tags that its neighbour may have, and which neighbour that is.
+    neighbours: tuple[Any, ...]
+    step: int
+
+
+@functools.lru_cache(maxsize=64)
+def _rules_for(name: str, labels: tuple[Any, ...]) -> list[_Rule]:
+    meanings = {tag: checked_meaning(tag, f"BIO({name}, ...)") for tag in labels}
+    inside = {tag: each for tag, each in meanings.items() if each.kind is not None}
+    if inside and not any(each.begins for each in inside.values()):
+        raise ConstraintError(f"BIO needs tags that begin spans, but {name} has only {brief(list(labels))}.")
+    marks_ends, rules = any(each.ends for each in inside.values()), []
+    for tag, (kind, begins, ends) in inside.items():
+        alike = {other: each for other, each in inside.items() if each.kind == kind}
+        if not begins:
+            rules.append(_Rule(_CONTINUES, tag, tuple(other for other, each in alike.items() if not each.ends), -1))
+        if marks_ends and not ends:
+            rules.append(_Rule(_IS_CLOSED, tag, tuple(other for other, each in alike.items() if not each.begins), 1))
+    return rules
+
+
+def _tokens(name: str, classifier: Any, sentence: Any) -> Sequence[Any]:
+    scorer = scorer_of(classifier)
+    if not isinstance(scorer, Scorer) or scorer.returns != "discrete" or scorer.public is not classifier:
+        raise ConstraintError(
+            f"{name} takes a learned or `scores` classifier of one label first, not {brief(classifier)}."
+        )
+    if isinstance(sentence, str) or not isinstance(sentence, Iterable):
+        raise ConstraintError(f"{name} takes a sentence or a list of tokens second, not {brief(sentence)}.")
+    return list(sentence)
+
+
+def _chain(grounder: Any, classifier: Any, sentence: Any) -> None:
+    tokens, add = _tokens("Chain", classifier, sentence), grounder.factor
+    for token in tokens[:1]:
+        grounder.out(classifier, token)
+    for before, token in itertools.pairwise(tokens):
+        add(Chain, (token,), classifier, before, classifier, token)
+
+
+def _well_formed(grounder: Any, classifier: Any, sentence: Any) -> None:
+    tokens, require, implies = _tokens("BIO", classifier, sentence), grounder.require, grounder.rule
+    label_sets = {id(labels): labels for token in tokens for labels in [grounder.term(classifier, token).labels]}
+    for rule in _rules_for(classifier.name, tuple(dict.fromkeys(itertools.chain(*label_sets.values())))):
+        own = grounder.each_says(classifier, tokens, lambda: rule.tag)  # noqa: B023 (it is called at once)
+        others = grounder.each_says(classifier, tokens, lambda: rule.neighbours)  # noqa: B023
+        beside = [False, *others] if rule.step < 0 else [*others[1:], False]
+        for token, has_tag, fits in zip(tokens, own, beside, strict=False):
+            require(rule.statement, implies(has_tag, fits), token, rule.tag)
+
+
+class _Builtin(Declared):
+    def __init__(
+        self, kind: Callable[..., RuleSet], name: str, ground: Callable[..., None], doc: str, **more: Any
+    ) -> None:
+        self.name = self.__name__ = name
+        self.__doc__, self._ground, self._core = doc, ground, kind(self, _package, name, ground=ground, **more)
+
+    def __repr__(self) -> str:
+        return f"<{_MODULE}.{self.name}>"
+
+    def __reduce__(self) -> str:
+        return self.name
+
+
+class _SpanRules(RuleSet):
+    marks_spans = True
+
+
+_package = Package(_MODULE, __file__, format=FORMAT, spec=_MODULE, spec_folder=".", models={})
+# They have no state, and so belong to no instance that has.
+del _package.origin.packages[_MODULE]
+_package.origin = Origin(Instance())
+
+Chain = _Builtin(
+    FactorCore,
+    "Chain",
+    _chain,
+    "`@Chain(Tag, s)`: a factor between the tags of neighbours, with every token a variable.",
+    statements=[_NEIGHBOURS],
+    arity=2,
+    is_generic=True,
+)
+BIO = _Builtin(
+    _SpanRules,
+    "BIO",
+    _well_formed,
+    "`@BIO(Tag, s)`: well-formed tags, in the scheme that the labels show: BIO, BIOES, BILOU or BMES.",
+    statements=[_CONTINUES, _IS_CLOSED],
+)
