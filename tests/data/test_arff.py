@@ -43,6 +43,20 @@ def test_any_attribute_can_be_the_label(saved):
         rows(path, "Class")
 
 
+def test_only_ascii_spaces_part_words(saved):
+    text = "@attribute net\xa0sum string\n@attribute y {東\u3000西,b}\n@data\n12\xa0500,東\u3000西\n\xa0\n"
+    (example,) = read_arff(saved(text))
+    assert (example.features, example.label) == ({"net\xa0sum": "12\xa0500"}, "東\u3000西")
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [(r"\351t\351", "été"), (r"\0\47\477", "\0''7"), (r"\\101", r"\101"), (r"\f\%", "\f%"), (r"\ud83d\ude00", "😀")],
+)
+def test_escapes_mean_what_they_do_in_weka(saved, written, meant):
+    assert rows(saved(f"@attribute y string\n@data\n'{written}'\n")) == [(meant,)]
+
+
 def test_a_date_is_text(saved):
     text = "@attribute day date 'yyyy-MM-dd HH'\n@attribute y real\n@data\n'2001-04-03 12',1\n"
     assert rows(saved(text)) == [("2001-04-03 12", 1)]

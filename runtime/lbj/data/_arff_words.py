@@ -7,14 +7,15 @@ from lbj.data._text import BadLine
 
 _QUOTED = re.compile("|".join(rf"{quote}(?:[^{quote}\\]|\\.)*+{quote}" for quote in "'\""))
 # A bare word, a sign, a quoted word, or the rest of the line after a comment sign or a quote that nothing closes.
-_WORD = re.compile(rf"""[^\s,{{}}%'"][^\s,{{}}%]*|[,{{}}]|{_QUOTED.pattern}|[%'"].*""")
-_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)")
-_ESCAPED = {"n": "\n", "r": "\r", "t": "\t"}
+# As in Weka, only ASCII white space parts words.
+_WORD = re.compile(rf"""[^\s,{{}}%'"][^\s,{{}}%]*|[,{{}}]|{_QUOTED.pattern}|[%'"].*""", re.ASCII)
+_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|([0-3][0-7]{2}|[0-7]{1,2})|(.))")
+_ESCAPED = {"a": "\a", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
 
 
 def words_of(line: str) -> list[str]:
     """Words, commas and braces. Words keep their quotes, so that `'?'` and `','` stay apart from `?` and `,`."""
-    words: list[str] = _WORD.findall(line)
+    words: list[str] = [] if line.isspace() else _WORD.findall(line)
     if words and words[-1][0] == "%":
         words.pop()
     elif words and words[-1][0] in "'\"" and not _QUOTED.fullmatch(words[-1]):
@@ -44,9 +45,13 @@ def fields(words: list[str], each: int = 1) -> list[str]:
 def unquoted(word: str) -> str:
     if word[0] not in "'\"":
         return word
-    return _ESCAPE.sub(_unescaped, word[1:-1]) if "\\" in word else word[1:-1]
+    if "\\" not in word:
+        return word[1:-1]
+    text = _ESCAPE.sub(_unescaped, word[1:-1])
+    # Java spells an emoji as two escapes, which the round trip joins.
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass") if "\\u" in word else text
 
 
 def _unescaped(escape: re.Match[str]) -> str:
-    code = escape[1]
-    return chr(int(code[1:], 16)) if len(code) > 1 else _ESCAPED.get(code, code)
+    hexadecimal, octal, sign = escape.groups()
+    return _ESCAPED.get(sign, sign) if sign else chr(int(octal, 8) if octal else int(hexadecimal, 16))
