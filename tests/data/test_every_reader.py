@@ -41,6 +41,13 @@ def test_unreadable_files_are_named(saved, tmp_path, read, text):
         list(read(saved(text), encoding="utf-9"))
 
 
+@pytest.mark.parametrize("start", [b"PK\x03\x04\x14\0", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"], ids=["xlsx", "xls"])
+def test_a_workbook_is_named_as_one_whatever_the_encoding(saved, read, text, start):
+    for encoding in ("utf-8-sig", "latin-1", "utf-16"):
+        with pytest.raises(lbj.DataError, match=r"data is not text, but an Excel workbook.*read_excel.*as CSV"):
+            list(read(saved(start + text.encode()), encoding=encoding))
+
+
 @given(
     place=st.integers(0, 60),
     cut=st.integers(0, 5),

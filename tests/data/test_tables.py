@@ -156,3 +156,9 @@ def test_what_the_csv_module_writes_is_read_back(saved, rows, delimiter):
     csv.writer(text, delimiter=delimiter).writerows([("x", "y"), *rows])
     filled = [row for row in rows if "".join(row).strip()]
     assert [tuple(row.values()) for row in read_csv(saved(text.getvalue()))] == filled
+
+
+def test_unused_columns_may_share_a_name(saved):
+    assert list(read_csv(saved("a,1,2,x\n"), columns="text _ _ label")) == [{"text": "a", "label": "x"}]
+    with pytest.raises(lbj.DataError, match="data:1: this is a header"):
+        list(read_csv(saved("text,day,hour,label\na,1,2,x\n"), columns="text _ _ label"))

@@ -1,28 +1,28 @@
 """The loops that run once for each line of a corpus."""
 
 cimport cython
-from cpython.mem cimport PyMem_Free
-from cpython.object cimport PyObject, PyTypeObject
-from cpython.ref cimport Py_INCREF, Py_XDECREF
-from cpython.unicode cimport Py_UNICODE_ISSPACE, PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_Substring
-from libc.stdint cimport uint8_t, uint64_t
-from libc.string cimport memcmp
+from cpython.object cimport PyTypeObject
 
-from lbj._memory cimport allocate
 from lbj._slots cimport offset_of, set_field
+from lbj.data._cells cimport Columns, Cutter, Splitter, is_exactly, is_span_tag, is_tag
+
+import re
+import warnings
 
 from lbj._errors import DataError, brief
 
 cdef extern from "Python.h":
-    bint PyUnicode_IS_COMPACT_ASCII(object text)
     object PyType_GenericAlloc(type kind, Py_ssize_t items)
 
 cdef enum:
-    CELL_BITS = 14
     BLOCK = 65536
     CONLLU_WIDTH = 10
 
 cdef tuple DOCUMENT_MARKS = ("-DOCSTART-", "#begin document", "#end document")
+# How a comment may start, and a hashtag does not.
+cdef object MAY_BE_COMMENT = re.compile(r"#+(\s+\S|\w+=)")
+# A key and its value, as in "# text = Rain" and "# id 7 domain=news".
+cdef object KEY_AND_VALUE = re.compile(r"#+\s*(\w[\w.]*\s+=\s|(sent_)?id\s+\S+\s+\w+=)")
 
 
 def blocks_of_lines(file):
@@ -32,143 +32,58 @@ def blocks_of_lines(file):
     yield [""]
 
 
-cdef struct Cell:
-    uint64_t code  # up to eight characters, the text itself
-    Py_ssize_t size
-    PyObject* text
-
-
-@cython.final
-cdef class Splitter:
-    """`str.split`, but a cell that came lately is the same string again. That saves memory, and hashing it later."""
-
-    cdef Cell* cells
-    cdef str delimiter
-
-    def __cinit__(self, str delimiter):
-        self.cells, self.delimiter = <Cell*> allocate(1 << CELL_BITS, sizeof(Cell)), delimiter
-
-    def __dealloc__(self):
-        for i in range(1 << CELL_BITS if self.cells else 0):
-            Py_XDECREF(self.cells[i].text)
-        PyMem_Free(self.cells)
-
-    cdef list split(self, str line):
-        cdef bint at_spaces = self.delimiter is None
-        if not PyUnicode_IS_COMPACT_ASCII(line) or not (at_spaces or len(self.delimiter) == 1):
-            return line.split(self.delimiter)
-        cdef const uint8_t* text = <const uint8_t*> PyUnicode_DATA(line)
-        cdef Py_ssize_t start, at = 0, end = PyUnicode_GET_LENGTH(line)
-        cdef Py_UCS4 mark = 0 if at_spaces else self.delimiter[0]
-        cdef uint64_t code
-        cdef list found = []
-        while at <= end:
-            start, code = at, 0
-            while at < end and not (Py_UNICODE_ISSPACE(text[at]) if at_spaces else text[at] == mark):
-                code = (code << 8 | code >> 56) ^ text[at]
-                at += 1
-            if at > start or not at_spaces:
-                found.append(self.cell(line, text + start, start, at - start, code))
-            at += 1
-        return found
-
-    cdef inline object cell(self, str line, const uint8_t* text, Py_ssize_t start, Py_ssize_t size, uint64_t code):
-        cdef Cell* cell = self.cells + (code * 0x9E3779B97F4A7C15ULL >> (64 - CELL_BITS))
-        if cell.text and cell.code == code and cell.size == size:
-            if size <= 8 or memcmp(PyUnicode_DATA(<object> cell.text), text, size) == 0:
-                return <object> cell.text
-        made = PyUnicode_Substring(line, start, start + size)
-        Py_INCREF(made)
-        Py_XDECREF(cell.text)
-        cell.code, cell.size, cell.text = code, size, <PyObject*> made
-        return made
-
-
-cdef class Columns:
-    """A file's columns. One whose name starts with `*` takes all the cells that the others leave."""
-
-    cdef readonly tuple names
-    cdef str shown
-    cdef Py_ssize_t width, starred
-
-    def __init__(self, tuple columns not None):
-        stars = [position for position, column in enumerate(columns) if column.startswith("*")]
-        self.shown = " ".join(columns)
-        if len(stars) > 1:
-            raise DataError(f"Only one of the columns {self.shown!r} can have a star.")
-        self.names = tuple([column.removeprefix("*") for column in columns])
-        self.width = len(columns) - len(stars)
-        self.starred = stars[0] if stars else -1
-
-    cdef inline bint is_exactly(self, list cells):
-        return self.starred < 0 and len(cells) == self.width
-
-    cdef str misfit(self, list cells, list rows):
-        """Why these cells cannot follow these rows, if they cannot. Drops empty cells past the last column."""
-        if self.starred < 0:
-            while len(cells) > self.width and not cells[len(cells) - 1].strip():
-                cells.pop()
-            if len(cells) != self.width:
-                return f"this line has {len(cells)} columns, not the {self.width} of {self.shown!r}"
-        elif len(cells) < self.width:
-            return f"this line has {len(cells)} columns, and {self.shown!r} needs at least {self.width}"
-        elif rows and len(cells) != len(rows[0]):
-            return f"this line has {len(cells)} columns, but its sentence began with {len(rows[0])}"
-        return None
-
-    cdef list gathered(self, list rows):
-        """A sentence's rows, with the starred column's cells in a tuple."""
-        if self.starred < 0:
-            return rows
-        cdef Py_ssize_t start = self.starred, end = start + len(rows[0]) - self.width, filled = end
-        # Some corpora pad a sentence that has no such cells with an empty column.
-        while filled > start and not any([row[filled - 1] for row in rows]):
-            filled -= 1
-        return [[*row[:start], tuple(row[start:filled]), *row[end:]] for row in rows]
-
-
-cdef int note(dict metadata, str comment) except -1:
+cdef str note(dict metadata, str comment):
+    """Adds a comment to the metadata, and returns its key."""
     key, _, value = comment.partition("=")
-    metadata[key.strip()] = value.strip()
-    return 0
+    key = key.strip()
+    metadata[key] = value.strip()
+    return key
 
 
-def conllu_sentences(path, file, Columns layout not None):
-    """Each sentence's rows, and its comments."""
+def conllu_sentences(path, file, Columns layout not None, declared):
+    """Each sentence's columns, rows and comments. `declared` makes the layout that a `global.columns` line asks for."""
     cdef list rows = [], cells, lines
     cdef dict metadata = {}
-    cdef str line
-    cdef Py_ssize_t number = 0
+    cdef str line, word
+    cdef str expected = "CoNLL-U has 10 columns with tabs between them"
+    cdef str advice = "Name any further ones with extra=. For other layouts, use read_columns."
+    cdef Py_ssize_t number = 0, id_at = 0
     cdef Splitter splitter = Splitter("\t")
     for lines in blocks_of_lines(file):
         for line in lines:
             number += 1
             if is_blank(line):
                 if rows:
-                    yield layout.gathered(rows), metadata
+                    yield layout.names, layout.gathered(rows), metadata
                     rows, metadata = [], {}
                 continue
-            if line[0] == "#":
-                note(metadata, line[1:])
+            # Where the first column is not the number, a word may start with the comment sign. Its line has tabs.
+            if line[0] == "#" and (id_at == 0 or line.count("\t") < max(1, layout.width - 1)):
+                if note(metadata, line[1:]) == "global.columns" and not rows:
+                    layout = declared(f"{path}:{number}", metadata["global.columns"])
+                    id_at = layout.given.index("id") if "id" in layout.given else -1
+                    expected, advice = f"line {number} declares the columns", "Tabs must part the cells."
                 continue
             cells = splitter.split(line.rstrip(" ") if line[len(line) - 1] == " " else line)
-            if not is_number(cells[0]) and is_number(cells[0].replace("-", "", 1).replace(".", "", 1)):
-                if len(cells) >= CONLLU_WIDTH:
+            word = cells[id_at] if 0 <= id_at < len(cells) else "0"
+            if not is_number(word) and is_number(word.replace("-", "", 1).replace(".", "", 1)):
+                if len(cells) >= min(CONLLU_WIDTH, layout.width):
                     continue
-            if not layout.is_exactly(cells) and (fault := layout.misfit(cells, rows)):
-                raise DataError(
-                    f"{path}:{number}: CoNLL-U has 10 columns with tabs between them; {fault}: {brief(line)}. "
-                    "Name any further ones with extra=. For other layouts, use read_columns."
-                )
-            if not is_number(cells[0]):
-                raise DataError(f"{path}:{number}: {brief(cells[0])} is not a word's number.")
-            if rows and cells[0] == "1":
+            if not is_exactly(layout, cells) and (fault := layout.misfit(cells, rows)):
+                raise DataError(f"{path}:{number}: {expected}; {fault}: {brief(line)}. {advice}")
+            if not is_number(word):
+                raise DataError(f"{path}:{number}: {brief(word)} is not a word's number.")
+            if rows and word == "1":
                 raise DataError(f"{path}:{number}: a sentence starts here, with no blank line before it.")
             rows.append(cells)
 
 
 cdef inline bint is_blank(str line) except -1:
     return not line or (line[0].isspace() and line.isspace())
+
+
+cdef inline bint is_document_mark(str line) except -1:
+    return len(line) > 0 and line[0] in "#-" and line.startswith(DOCUMENT_MARKS)
 
 
 cdef inline bint is_number(str text) except -1:
@@ -179,17 +94,21 @@ cdef inline bint is_number(str text) except -1:
     return len(text) > 0
 
 
-def column_sentences(path, file, Columns layout not None, str delimiter, str comments):
-    """Each sentence's rows, and what the lines above it say."""
+def column_sentences(path, file, Columns layout not None, str delimiter, tuple comments):
+    """Each sentence's rows, and what the lines above it say. `comments` holds prefixes, or is None if unstated."""
     cdef list rows = [], cells, lines
     cdef dict metadata = {}
     cdef str line
     cdef Py_ssize_t number = 0
-    cdef Splitter splitter = Splitter(delimiter)
+    cdef bint is_first = True
+    cdef Cutter cutter = Cutter(layout, delimiter)
+    cdef Comments above = Comments(path, cutter, comments)
     for lines in blocks_of_lines(file):
         for line in lines:
             number += 1
-            if is_blank(line) or (line[0] in "#-" and line.startswith(DOCUMENT_MARKS)):
+            if (is_blank(line) and not cutter.is_token(line, rows)) or is_document_mark(line):
+                if above.lines:
+                    above.settle(rows, metadata)
                 if rows:
                     yield layout.gathered(rows), metadata
                     rows, metadata = [], {}
@@ -198,18 +117,132 @@ def column_sentences(path, file, Columns layout not None, str delimiter, str com
                 elif line.startswith("-"):
                     metadata["newdoc"] = ""
                 continue
-            if comments is not None and not rows and line.startswith(comments):
-                note(metadata, line[len(comments):])
+            if not rows and above.takes(number, line):
                 continue
-            cells = splitter.split(line.rstrip(" ") if line[len(line) - 1] == " " and delimiter != " " else line)
-            if not layout.is_exactly(cells) and (fault := layout.misfit(cells, rows)):
-                advice = "If cells are empty or hold spaces, pass delimiter=."
-                if line[0] == "#" and comments is None:
-                    advice = 'If it is a comment, pass comments="#".'
-                elif delimiter is not None:
-                    advice = f"Cells are split at each {delimiter!r}."
-                raise DataError(f"{path}:{number}: {fault}: {brief(line)}. {advice}")
+            if is_first:
+                is_first = False
+                cutter.adapt(line)
+                if line[0] != "#" and cutter.is_header(line):
+                    continue
+            cells = cutter.cells(line)
+            if not is_exactly(layout, cells) and (fault := layout.misfit(cells, rows)):
+                if (mended := cutter.mended(line, rows)) is None:
+                    advice = above.advice(line) or cutter.advice(line, cells)
+                    raise DataError(f"{path}:{number}: {fault}: {brief(line)}. {advice}")
+                cells = mended
             rows.append(cells)
+
+
+@cython.final
+cdef class Comments:
+    """The lines above a sentence that start as comments do. `#` is also a word, so the sentence must say which."""
+
+    cdef object path
+    cdef Cutter cutter
+    cdef tuple prefixes
+    cdef list lines
+    cdef bint has_warned
+
+    def __init__(self, path, Cutter cutter not None, tuple prefixes):
+        self.path, self.cutter, self.prefixes, self.lines = path, cutter, prefixes, []
+
+    cdef bint takes(self, Py_ssize_t number, str line) except -1:
+        """With no prefixes stated, a suspect is only noted, and is still read as a token."""
+        if self.prefixes is None:
+            if line[0] == "#":
+                self.lines.append((number, line, None))
+            return False
+        for prefix in self.prefixes:
+            if line.startswith(<str> prefix):
+                self.lines.append((number, line, prefix))
+                return True
+        return False
+
+    cdef str advice(self, str line):
+        """For a line that does not fit, if a comment may be the cause."""
+        if self.prefixes is None:
+            if line[0] == "#":
+                return 'If it is a comment, pass comments="#".'
+            if self.lines and self.cutter.layout.starred >= 0:
+                return 'If the line that began it is a comment, pass comments="#".'
+        return None
+
+    cdef int settle(self, list rows, dict metadata) except -1:
+        """Moves the lines into the rows or the metadata, once the sentence is whole."""
+        cdef str line, prefix
+        if self.prefixes is None:
+            number, line, _ = self.lines.pop()
+            return self.check_token(number, line, rows) if rows else 0
+        while self.lines and self.restore(rows):
+            self.lines.pop()
+        for _, line, prefix in self.lines:
+            note(metadata, line[len(prefix):])
+        self.lines.clear()
+        return 0
+
+    cdef int check_token(self, number, str line, list rows) except -1:
+        """Refuses a first token that is plainly a comment, and warns of one that may be."""
+        cdef str advice = 'Pass comments="#", or comments=() if such lines are tokens'
+        cdef list others = rows[1:]
+        cdef bint has_tags = may_be_token(rows[0], others)
+        if KEY_AND_VALUE.match(line) or (is_numbered(others) and not has_tags):
+            raise DataError(f"{self.path}:{number}: {brief(line)} looks like a comment, not a token. {advice}.")
+        if not (has_tags or self.has_warned) and MAY_BE_COMMENT.match(line):
+            self.warn(number, line, f"is read as a token, but may be a comment. {advice}")
+        return 0
+
+    cdef bint restore(self, list rows) except -1:
+        """Puts the last line back among the rows, if it is plainly a token."""
+        cdef str line, prefix
+        number, line, prefix = self.lines[len(self.lines) - 1]
+        # A prefix with a word in it, such as "# id", leaves no doubt.
+        if (len(prefix) > 1 and prefix[1:].strip("#/%; \t")) or " = " in line or is_numbered(rows):
+            return False
+        cdef list cells = self.cutter.cells(line)
+        if not cells or self.cutter.layout.spaced >= 0 and len(cells) > self.cutter.layout.width:
+            return False
+        if self.cutter.layout.misfit(cells, rows) is not None:
+            return False
+        if usual_cells(cells, rows) == len(cells) - 1 and any([is_tag(cell) for cell in cells[1:]]):
+            rows.insert(0, cells)
+            return True
+        if not self.has_warned and (len(line.split()) == 1 or may_be_token(cells, rows)):
+            self.warn(number, line, "is read as a comment, but has the shape of a token. Pass more of how the "
+                      'comments start, as in comments="# id" or comments=("# id", "# text")')
+        return False
+
+    cdef int warn(self, number, str line, str doubt) except -1:
+        self.has_warned = True
+        warnings.warn(f"{self.path}:{number}: {brief(line)} {doubt}.", stacklevel=1)
+        return 0
+
+
+cdef bint is_numbered(list rows) except -1:
+    """Whether the first column counts the tokens, so that none can start with a comment sign."""
+    return len(rows) > 1 and (rows[0][0], rows[1][0]) in (("0", "1"), ("1", "2"))
+
+
+cdef Py_ssize_t usual_cells(list cells, list rows) except -1:
+    """How many cells after the first repeat it, are tags of spans, or are in the same column of one of the rows."""
+    cdef Py_ssize_t column, count = 0
+    cdef str cell
+    cdef list row
+    for column in range(1, len(cells)):
+        cell = cells[column]
+        if cell == <str> cells[0] or is_span_tag(cell):
+            count += 1
+        elif cell:
+            for row in rows:
+                if cell == <str> row[column]:
+                    count += 1
+                    break
+    return count
+
+
+cdef bint may_be_token(list cells, list rows) except -1:
+    if len(cells) < 2 or "=" in cells:
+        return False
+    return is_tag(cells[len(cells) - 1]) or usual_cells(cells, rows) > 0
 
 
 def linked_tokens(type kind not None, tuple columns not None, rows, sentence):

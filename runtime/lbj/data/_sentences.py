@@ -6,14 +6,17 @@ import functools
 import itertools
 import keyword
 import operator
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from lbj._errors import DataError, brief, did_you_mean
-from lbj.data._lines import Columns, column_sentences, conllu_sentences, linked_tokens
+from lbj.data._cells import Columns
+from lbj.data._lines import column_sentences, conllu_sentences, linked_tokens
 from lbj.data._text import PathLike, column_names, opened
 
 _CONLLU_COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+_FORMER_NAMES = {"cpostag": "upos", "postag": "xpos", "upostag": "upos", "xpostag": "xpos"}
 
 
 class Token:
@@ -91,7 +94,9 @@ def _token_class(columns: tuple[str, ...]) -> type[Token]:
     for position, column in enumerate(columns):
         if not column.isidentifier() or keyword.iskeyword(column) or column.startswith("__"):
             raise DataError(f"{column!r} cannot name a column, since it is not a Python name.")
-        if hasattr(Token, column) or column in columns[:position]:
+        if column in columns[:position]:
+            raise DataError(f"The column {column!r} is named twice in {' '.join(columns)!r}. Rename one.")
+        if hasattr(Token, column):
             raise DataError(f"{column!r} cannot name a column, since a token already has that attribute.")
     return type("Token", (Token,), {"__slots__": columns, "_columns": columns, "__module__": Token.__module__})
 
@@ -102,11 +107,32 @@ def read_conllu(
     """Each sentence of a CoNLL-U file. Multiword tokens and empty nodes are not words, and are left out.
 
     `extra` names any columns after the tenth, as in `extra="roleset *roles"`; see `read_columns` for the star.
+    A CoNLL-U Plus file names its own columns, and `extra` then renames those that are not standard.
     """
-    layout = Columns(_CONLLU_COLUMNS + column_names(extra))
+    further = column_names(extra)
+    layout, declared = Columns(_CONLLU_COLUMNS + further), functools.partial(_declared_columns, further)
     with opened(path, encoding, errors) as file:
-        for rows, metadata in conllu_sentences(path, file, layout):
-            yield Sentence(layout.names, rows, metadata)
+        for names, rows, metadata in conllu_sentences(path, file, layout, declared):
+            yield Sentence(names, rows, metadata)
+
+
+def _declared_columns(extra: tuple[str, ...], place: str, declaration: str) -> Columns:
+    """The layout on a `global.columns` line. `PARSEME:MWE` becomes `parseme_mwe`."""
+    names = tuple(_FORMER_NAMES.get(name, re.sub(r"\W", "_", name)) for name in column_names(declaration.lower()))
+    own = [name for name in names if name not in _CONLLU_COLUMNS]
+    if extra and names[: len(_CONLLU_COLUMNS)] == _CONLLU_COLUMNS:
+        return Columns(_CONLLU_COLUMNS + extra)
+    if extra:
+        if len(extra) != len(own) or any(name.startswith("*") for name in extra):
+            raise DataError(f"{place}: extra= needs one plain name for each of this file's own columns, {own}.")
+        renamed = iter(extra)
+        names = tuple(name if name in _CONLLU_COLUMNS else next(renamed) for name in names)
+    layout = Columns(names)
+    try:
+        _token_class(layout.names)
+    except DataError as error:
+        raise DataError(f"{place}: {error} Pass extra= to rename the columns that are not standard.") from None
+    return layout
 
 
 def read_columns(
@@ -114,21 +140,26 @@ def read_columns(
     columns: str | Iterable[str],
     *,
     delimiter: str | None = None,
-    comments: str | None = None,
+    comments: str | Iterable[str] | None = None,
+    spaces_in: str | None = None,
     encoding: str = "utf-8-sig",
     errors: str = "strict",
 ) -> Iterator[Sentence]:
-    """Each sentence of a file with these columns. They are split at white space, or at `delimiter`.
+    """Each sentence of a file with these columns. They are split at spaces and tabs, or at `delimiter`.
 
-    One column may be starred, as in "form *roles": it is a tuple of the cells that the others leave.
-    Lines above a sentence that start with `comments` go to its `metadata`. `-DOCSTART-`, `#begin document`
-    and `#end document` lines are never tokens.
+    One column may be starred, as in "form *roles": it is a tuple of the cells that the others leave. Or the column
+    that `spaces_in` names takes those cells, as one text. Columns that are not needed may all be named `_`.
+    Lines above a sentence that start with `comments`, or with one of several, go to its `metadata`. `-DOCSTART-`,
+    `#begin document` and `#end document` lines are never tokens.
     """
-    if "" in (delimiter, comments):
+    prefixes = None if comments is None else (comments,) if isinstance(comments, str) else tuple(comments)
+    if "" in (delimiter, *(prefixes or ())):
         raise DataError(f"Neither delimiter= nor comments= can be empty, for {path}. Leave it out.")
-    layout = Columns(column_names(columns))
+    if spaces_in is not None and delimiter not in (None, " "):
+        raise DataError(f"With delimiter={delimiter!r}, any cell of {path} may hold spaces. Leave out spaces_in=.")
+    layout = Columns(column_names(columns), spaces_in)
     with opened(path, encoding, errors) as file:
-        for rows, metadata in column_sentences(path, file, layout, delimiter, comments):
+        for rows, metadata in column_sentences(path, file, layout, delimiter, prefixes):
             yield Sentence(layout.names, rows, metadata)
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from lbj._errors import DataError, brief
 from lbj.data._rows import Row, Source
-from lbj.data._text import PathLike, column_names, opened
+from lbj.data._text import PathLike, column_names, opened, without_unused
 
 _DELIMITERS = (",", ";", "\t")
 _LINES_SAMPLED = 50
@@ -43,7 +43,7 @@ def read_csv(
     """
     _check_options(path, delimiter, quotes, skip, decimal)
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    names = None if columns is None else column_names(columns)
+    names = None if columns is None else without_unused(column_names(columns))
     with opened(path, encoding, errors, newline="") as file:
         lines = itertools.islice(file, skip, None) if skip else file
         sample = _sample(lines)
@@ -160,7 +160,8 @@ def _without_header(source: Source, records: _Records, names: tuple[str, ...]) -
         raise DataError(f"{source.path}: the column {repeated!r} is there twice in columns=. Rename one.")
     first = list(itertools.islice(records, 1))
     for line, cells in first:
-        if len(names) > 1 and [cell.strip().casefold() for cell in cells] == [name.casefold() for name in names]:
+        named = [(name, cell) for name, cell in zip(names, cells, strict=False) if name]
+        if len(named) > 1 and all(name.casefold() == cell.strip().casefold() for name, cell in named):
             raise DataError(f"{source.path}:{line}: this is a header. Leave out columns=, or pass skip={line}.")
     return _rows(source, itertools.chain(first, records), names, None)
 

@@ -1,16 +1,20 @@
 """What the readers share: opening a text file, and reporting what goes wrong while it is read."""
 
 import gzip
+import io
 import itertools
 import os
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TextIO, TypeAlias
+from typing import Any, TextIO, TypeAlias, cast
 
 from lbj._errors import DataError, brief
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+# How workbooks begin. Some encodings would let one pass as nonsense.
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0\xa1\xb1")
 
 
 class BadLine(Exception):
@@ -22,11 +26,17 @@ def opened(path: PathLike, encoding: str, errors: str, newline: str | None = Non
     opener = gzip.open if os.fspath(path).lower().endswith(".gz") else open
     try:
         with opener(path, "rt", encoding=encoding, errors=errors, newline=newline) as file:
+            if cast(io.BufferedReader, file.buffer).peek(1).startswith(_WORKBOOKS):
+                raise DataError(
+                    f"{path} is not text, but an Excel workbook, another Office file or a zip archive. "
+                    "Read a workbook with read_excel, or save it as CSV. Unpack an archive."
+                )
             yield file
     except UnicodeError as error:
         raise DataError(
             f"{path} is not {encoding} text ({error}). "
-            'Pass encoding= with the one it was saved in, such as encoding="cp1252" or "utf-16".'
+            'Pass encoding= with the one it was saved in, such as encoding="cp1252" or "utf-16". '
+            "If it is compressed, or is not text at all, unpack or export it first."
         ) from None
     except (KeyError, IndexError):
         raise
@@ -43,6 +53,11 @@ def unreadable(path: PathLike, error: Exception) -> DataError:
 def column_names(columns: str | Iterable[str]) -> tuple[str, ...]:
     """Names from a list, or from one string with spaces or commas between them."""
     return tuple(columns.replace(",", " ").split() if isinstance(columns, str) else columns)
+
+
+def without_unused(names: tuple[str, ...]) -> tuple[str, ...]:
+    """Blanks the name `_` if it is repeated. A single `_` is a column like any other."""
+    return tuple("" if name == "_" else name for name in names) if names.count("_") > 1 else names
 
 
 def brief_mapping(mapping: Mapping[Any, Any], most: int) -> str:
