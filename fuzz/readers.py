@@ -11,6 +11,7 @@ import gzip
 import pickle
 import sys
 import tempfile
+import warnings
 from pathlib import Path
 
 import atheris
@@ -25,6 +26,21 @@ ARFF = (
     b"% note\n@relation r\n@attribute a real\n@attribute 'b c' {x,'y z'}\n@attribute d string\n@data\n"
     b"1.5,'y z',\"q\\n\\u00e9\"\n?,x,? % note\n{0 2, 2 s}\n"
 )
+DOCCANO = '{"text": "👍 New York", "label": [[3, 11, "A"], [4, 6, "B"]]}\n{"text": "a", "entities": []}\n'.encode()
+PRODIGY = (
+    b'{"text": "a b", "tokens": [{"text": "a"}], "answer": "accept", '
+    b'"spans": [{"start": 0, "end": 1, "token_start": 0, "token_end": 0, "label": "A"}]}\n'
+)
+LABEL_STUDIO = (
+    b'[{"id": 1, "data": {"text": "\\ud83d\\udc4d a"}, "annotations": [{"was_cancelled": false, "result": '
+    b'[{"type": "labels", "value": {"start": 3, "end": 4, "text": "a", "labels": ["A"]}}]}]}, '
+    b'{"text": "a", "ner": [{"start": 0, "end": 1, "labels": ["A"]}]}]'
+)
+RAW_TEXT = "@a's #b 1.5 U.S. www.a.org/(c) a@b.org :) 東京 क्षे 👩\u200d👧🇫🇷".encode()
+
+
+def from_texts(path):
+    return (data.Sentence.from_text(document.text) for document in data.read_folders(path.parent))
 
 
 def reader(read, *arguments, **options):
@@ -50,6 +66,15 @@ CASES = [
     (data.read_arff, ARFF),
     (reader(data.read_arff, "a"), ARFF),
     (lambda path: data.read_folders(path.parent), b"Some text\r\n"),
+    (data.read_conllu, b"# global.columns = FORM ID A:B\n#a\t1\tO\n"),
+    (reader(data.read_columns, "form _ _ tag", comments="#"), b"# id 1\n# _ _ O\na\xc2\xa0b _ _ B-X\n"),
+    (reader(data.read_columns, "form tag", spaces_in="form"), b"form tag\na b O\n"),
+    (reader(data.read_spans, offsets="utf-16"), DOCCANO),
+    (reader(data.read_spans, str.split, offsets="graphemes", keep_empty=True), PRODIGY),
+    (data.read_spans, PRODIGY),
+    (data.read_spans, LABEL_STUDIO),
+    (data.read_fasttext, b"__label__a b __label__c\nd\n"),
+    (from_texts, RAW_TEXT),
 ]
 
 
@@ -70,11 +95,14 @@ def use(record: object) -> None:
         for column in [*record, "other"]:
             with contextlib.suppress(DataError):
                 record.number(column)
+    if isinstance(record, data.Sentence) and hasattr(record, "text"):
+        assert all(token.form and token.form == record.text[token.start : token.end] for token in record)
     if isinstance(record, data.Row | data.Sentence | data.Example | data.Document):
         assert repr(pickle.loads(pickle.dumps(record))) == repr(record)
 
 
 def main() -> None:
+    warnings.simplefilter("ignore", UserWarning)
     with tempfile.TemporaryDirectory(prefix="lbj-fuzz-") as name:
         folder = Path(name)
         for part in ("plain", "packed", "seeds"):

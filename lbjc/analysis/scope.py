@@ -31,7 +31,7 @@ LIBRARY_NAMES = frozenset(name for name in lbj.__all__ if not name.endswith("Err
 IMPLICIT_NAMES = LIBRARY_NAMES | {"Path", "true", "false"}
 
 _PYTHON_NAMES = frozenset(dir(builtins)) | {"__file__", "__builtins__", "__path__", "__class__"}
-_READERS = ("arff", "columns", "conllu", "csv", "folders", "json", "jsonl", "libsvm")
+_READERS = ("arff", "columns", "conllu", "csv", "excel", "fasttext", "folders", "json", "jsonl", "libsvm", "spans")
 _DATA_NAMES = ("Document", "Example", "Row", "Sentence", "Token", "tokens", *(f"read_{each}" for each in _READERS))
 # Each suggestion reads every name, so a spec that is all faults would take quadratic time.
 _MOST_SUGGESTIONS = 30

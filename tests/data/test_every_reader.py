@@ -15,6 +15,8 @@ READERS = {
     "columns": (partial(data.read_columns, columns="form *rest"), "é X\n"),
     "jsonl": (data.read_jsonl, '{"a": "é"}\n'),
     "json": (partial(data.read_json, key="a"), '{"a": ["é"], "b": 1}'),
+    "spans": (data.read_spans, '{"text": "é b", "label": [[0, 1, "X"]]}\n'),
+    "fasttext": (data.read_fasttext, "__label__a é\n"),
     "libsvm": (data.read_libsvm, "1 1:2 # é\n"),
     "arff": (data.read_arff, "@attribute a real\n@attribute b {é}\n@data\n1,'é'\n"),
 }
@@ -48,6 +50,7 @@ def test_a_workbook_is_named_as_one_whatever_the_encoding(saved, read, text, sta
             list(read(saved(start + text.encode()), encoding=encoding))
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @given(
     place=st.integers(0, 60),
     cut=st.integers(0, 5),

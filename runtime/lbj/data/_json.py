@@ -48,6 +48,18 @@ def read_json(
             cursor.finish()
 
 
+def placed_records(path: PathLike, encoding: str, errors: str) -> Iterator[tuple[str, Any]]:
+    """The items of a list, or else the values that follow one another, each with its place for a message."""
+    with opened(path, encoding, errors) as file:
+        cursor = _Cursor(path, file)
+        if cursor.peek() == "[":
+            # Such a list is often all on one line.
+            yield from ((f"{path}, record {number}", item) for number, item in enumerate(cursor.items(), 1))
+            cursor.finish()
+        while cursor.peek():
+            yield cursor.place(), cursor.value()
+
+
 class _Cursor:
     """A place in a JSON file. It steps over the outer brackets, and leaves each record to `json`."""
 
@@ -114,8 +126,11 @@ class _Cursor:
         return self.fault(f"expected {wanted}, but found {self._ahead()}")
 
     def fault(self, cause: str) -> DataError:
+        return DataError(f"{self.place()}: {cause}.")
+
+    def place(self) -> str:
         line = self._lines_dropped + self._text.count("\n", 0, self._position) + 1
-        return DataError(f"{self.path}:{line}: {cause}.")
+        return f"{self.path}:{line}"
 
     def _members(self, opening: str, closing: str) -> Iterator[None]:
         self.take(opening)

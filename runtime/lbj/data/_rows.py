@@ -17,6 +17,7 @@ class Source(NamedTuple):
 
     path: str
     decimal: str | None
+    is_sheet: bool = False
 
 
 class Row(dict[str, str]):
@@ -32,7 +33,7 @@ class Row(dict[str, str]):
             return self[matches[0]]
         advice = did_you_mean(str(column), self) or (
             " If a title is above the header, pass skip=; if there is no header, columns=."
-            + (" If the file has more columns, pass delimiter=." if len(self) == 1 else "")
+            + (" If the file has more columns, pass delimiter=." if len(self) == 1 and not self._is_of_sheet() else "")
         )
         raise MissingColumn(
             f"{self._place()}there is no column {column!r}. The columns are {', '.join(map(brief, self))}.{advice}"
@@ -58,14 +59,16 @@ class Row(dict[str, str]):
             pass
         decimal = self._source.decimal if hasattr(self, "_source") else None
         if (number := as_typed(text, decimal)) is None:
-            raise DataError(
-                f"{self._place()}{brief(text)} in the column {column!r} is not a number{_advice(text, decimal)}."
-            )
+            advice = ". Store it in the sheet as one" if self._is_of_sheet() else _advice(text, decimal)
+            raise DataError(f"{self._place()}{brief(text)} in the column {column!r} is not a number{advice}.")
         return number
 
     def _matches(self, column: object) -> list[str]:
         wanted = column.casefold().split() if isinstance(column, str) else None
         return [name for name in self if name.casefold().split() == wanted]
+
+    def _is_of_sheet(self) -> bool:
+        return hasattr(self, "_source") and self._source.is_sheet
 
     def _place(self) -> str:
         return f"{self._source.path}:{self._line}: " if hasattr(self, "_source") else ""

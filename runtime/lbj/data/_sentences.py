@@ -14,13 +14,14 @@ from lbj._errors import DataError, brief, did_you_mean
 from lbj.data._cells import Columns
 from lbj.data._lines import column_sentences, conllu_sentences, linked_tokens
 from lbj.data._text import PathLike, column_names, opened
+from lbj.data._tokenizer import Tokenizer, token_offsets
 
 _CONLLU_COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 _FORMER_NAMES = {"cpostag": "upos", "postag": "xpos", "upostag": "upos", "xpostag": "xpos"}
 
 
 class Token:
-    """A word. Its columns are attributes, which hold text; `index` counts from 0."""
+    """A word. Its columns are attributes; those of a file hold text. `index` counts from 0."""
 
     __slots__ = ("__dict__", "__weakref__", "index", "next", "previous", "sentence")
     _columns: tuple[str, ...] = ()
@@ -44,10 +45,13 @@ class Token:
 class Sentence:
     """A list of tokens, with the `# key = value` comments above it as `metadata`."""
 
+    # Only a sentence that was made from raw text has it.
+    text: str
+
     def __init__(
         self,
         columns: str | Iterable[str],
-        rows: Iterable[Sequence[str]],
+        rows: Iterable[Sequence[object]],
         metadata: dict[str, str] | None = None,
     ) -> None:
         """A sentence with a token for each row: `Sentence("form", [["Dogs"], ["bark"]])`."""
@@ -59,8 +63,21 @@ class Sentence:
     def of(words: Iterable[str]) -> Sentence:
         """A sentence whose tokens have only a `form`."""
         if isinstance(words, str):
-            raise DataError(f"Sentence.of takes a list of words, not the string {brief(words)}. Split it first.")
+            raise DataError(f"Sentence.of takes a list of words, not the string {brief(words)}. Use from_text.")
         return Sentence(("form",), zip(words))
+
+    @staticmethod
+    def from_text(text: str, tokenizer: Tokenizer | None = None) -> Sentence:
+        """A sentence that keeps its `text`, and whose tokens have a `form` that is `text[token.start:token.end]`.
+
+        `tokenizer` is a function from the text to its tokens, as strings or as `(start, end)` pairs.
+        """
+        if not isinstance(text, str):
+            raise DataError(f"Sentence.from_text takes a string, not {brief(text)}. For words, use Sentence.of.")
+        rows = [(text[start:end], start, end) for start, end in token_offsets(text, tokenizer)]
+        sentence = Sentence(("form", "start", "end"), rows)
+        sentence.text = text
+        return sentence
 
     def __len__(self) -> int:
         return len(self.tokens)

@@ -52,15 +52,23 @@ def read_csv(
         delimiter = delimiter or _delimiter_of(path, sample, names, quotes, skip)
         is_spaced = delimiter == " " or (names is None and _is_spaced(sample, delimiter, quotes))
         reader = _reader(itertools.chain(sample, lines), delimiter, quotes, strict=True, skipinitialspace=is_spaced)
-        source, records = Source(os.fspath(path), decimal), _records(path, reader, skip)
-        yield from _under_header(source, records) if names is None else _without_header(source, records, names)
+        yield from table_rows(Source(os.fspath(path), decimal), _records(path, reader, skip), names)
+
+
+def table_rows(source: Source, records: _Records, names: tuple[str, ...] | None) -> Iterator[Row]:
+    """A row for each record, which is a line's number and its cells. Without `names`, the first is the header."""
+    return _under_header(source, records) if names is None else _without_header(source, records, names)
+
+
+def check_skip(path: PathLike, skip: int) -> None:
+    if not isinstance(skip, int) or skip < 0:
+        raise DataError(f"skip= for {path} must be a number of lines, not {skip!r}.")
 
 
 def _check_options(path: PathLike, delimiter: str | None, quotes: bool, skip: int, decimal: str | None) -> None:
     if delimiter is not None and (len(delimiter) != 1 or delimiter in "\r\n" or (quotes and delimiter == '"')):
         raise DataError(f"The delimiter for {path} must be one character that can part cells, not {delimiter!r}.")
-    if not isinstance(skip, int) or skip < 0:
-        raise DataError(f"skip= for {path} must be a number of lines, not {skip!r}.")
+    check_skip(path, skip)
     if decimal not in (None, ".", ","):
         raise DataError(f'decimal= for {path} must be "." or ",", not {decimal!r}.')
 

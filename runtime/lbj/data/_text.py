@@ -14,7 +14,8 @@ from lbj._errors import DataError, brief
 PathLike: TypeAlias = str | os.PathLike[str]
 
 # How workbooks begin. Some encodings would let one pass as nonsense.
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0\xa1\xb1")
+OLD_WORKBOOK = b"\xd0\xcf\x11\xe0\xa1\xb1"
+_WORKBOOKS = (b"PK\x03\x04", OLD_WORKBOOK)
 
 
 class BadLine(Exception):

@@ -1,0 +1,125 @@
+"""Texts with marked spans, as sentences with BIO tags."""
+
+import bisect
+import enum
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from typing import get_args
+
+from lbj._errors import DataError, brief
+from lbj.data._exports import Task, task_of
+from lbj.data._json import placed_records
+from lbj.data._offsets import Unit, in_characters
+from lbj.data._sentences import Sentence
+from lbj.data._text import BadLine, PathLike
+from lbj.data._tokenizer import Tokenizer, token_offsets
+
+
+class _Doubt(enum.Enum):
+    """What the warning counts."""
+
+    CUT = "Spans that cut a token, and were widened to whole tokens"
+    OVERLAP = "Spans that overlap a longer or earlier one, and were left out"
+    VOID = "Spans with no label or no token, which were left out"
+    UNDONE = "Texts that were skipped, rejected or not annotated, and were left out"
+    EMPTY = (
+        "Texts with no spans, which were left out since they may not have been annotated "
+        "(pass keep_empty=True if they were, or keep_empty=False if not)"
+    )
+    SEVERAL = "Texts with several annotations, of which the last was read"
+    PARTIAL = "Texts where only a suggested span was judged, so that others may be tagged O"
+
+
+class _Doubts:
+    """How often each arose in a file, and where it first did."""
+
+    def __init__(self) -> None:
+        self.place = ""
+        self._counts: Counter[_Doubt] = Counter()
+        self._first: dict[_Doubt, str] = {}
+
+    def add(self, doubt: _Doubt, text: str = "") -> None:
+        self._counts[doubt] += 1
+        if doubt not in self._first:
+            self._first[doubt] = f"{self.place} ({brief(text)})" if text else self.place
+
+    def warn(self, path: PathLike) -> None:
+        if self._counts:
+            told = (f"{doubt.value}: {count}, first at {self._first[doubt]}." for doubt, count in self._counts.items())
+            warnings.warn(f"{path}: {' '.join(told)}", stacklevel=1)
+
+
+def read_spans(
+    path: PathLike,
+    tokenizer: Tokenizer | None = None,
+    *,
+    text_key: str | None = None,
+    offsets: Unit | None = None,
+    keep_empty: bool | None = None,
+    encoding: str = "utf-8-sig",
+    errors: str = "strict",
+) -> Iterator[Sentence]:
+    """Each text that doccano, Prodigy or Label Studio exported, as from `Sentence.from_text` but with a BIO `tag`.
+
+    A span that cuts a token is widened, and of those that overlap the longest is kept. One warning counts them.
+    `text_key` names the field with the text. `offsets` is the unit that spans are counted in. `keep_empty` says
+    whether to keep a text with no spans, where the export does not show whether anyone annotated it.
+    """
+    if offsets is not None and offsets not in get_args(Unit):
+        raise DataError(f"offsets= for {path} must be one of {get_args(Unit)}, not {offsets!r}.")
+    doubts, has_spans = _Doubts(), False
+    for place, record in placed_records(path, encoding, errors):
+        doubts.place = place
+        try:
+            task = task_of(record, text_key)
+            has_spans |= bool(task.marks)
+            if not _is_kept(task, keep_empty, doubts):
+                continue
+            sentence = _tagged(task, tokenizer, offsets, doubts)
+        except (BadLine, DataError) as fault:
+            raise DataError(f"{place}: {fault}") from None
+        yield sentence
+    if doubts.place and not (has_spans or keep_empty):
+        raise DataError(
+            f"{path} has no annotated spans. Export a project that labels spans of text, as JSON or JSONL. "
+            "For labels of whole texts, use read_jsonl or read_json. If there are truly none, pass keep_empty=True."
+        )
+    doubts.warn(path)
+
+
+def _is_kept(task: Task, keep_empty: bool | None, doubts: _Doubts) -> bool:
+    if task.is_done is False:
+        doubts.add(_Doubt.UNDONE)
+        return False
+    if task.is_done is None and not task.marks:
+        if keep_empty is None:
+            doubts.add(_Doubt.EMPTY)
+        return bool(keep_empty)
+    if task.has_other_annotations:
+        doubts.add(_Doubt.SEVERAL)
+    if task.is_partial:
+        doubts.add(_Doubt.PARTIAL)
+    return True
+
+
+def _tagged(task: Task, tokenizer: Tokenizer | None, unit: Unit | None, doubts: _Doubts) -> Sentence:
+    text = task.text
+    spans = dict.fromkeys((mark.start, mark.end, mark.label) for mark in in_characters(text, task.marks, unit))
+    tokens = token_offsets(text, tokenizer)
+    starts, ends, tags = [start for start, _ in tokens], [end for _, end in tokens], ["O"] * len(tokens)
+    for start, end, label in sorted(spans, key=lambda span: (span[0] - span[1], span[0])):
+        first, stop = bisect.bisect_right(ends, start), bisect.bisect_left(starts, end)
+        if label is None or start == end or first == stop:
+            doubts.add(_Doubt.VOID, text[start:end])
+        # A longer span cannot lie inside this one, so it would hold one of the ends.
+        elif tags[first] != "O" or tags[stop - 1] != "O":
+            doubts.add(_Doubt.OVERLAP, text[start:end])
+        else:
+            if starts[first] < start or end < ends[stop - 1]:
+                doubts.add(_Doubt.CUT, text[start:end])
+            tags[first:stop] = [f"B-{label}"] + [f"I-{label}"] * (stop - first - 1)
+    rows = [(text[start:end], start, end, tag) for start, end, tag in zip(starts, ends, tags, strict=True)]
+    sentence = Sentence(("form", "start", "end", "tag"), rows, task.metadata)
+    sentence.text = text
+    return sentence
