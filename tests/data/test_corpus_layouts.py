@@ -28,7 +28,7 @@ def forms(sentences):
     ],
 )
 def test_a_comment_as_wide_as_a_token_is_not_read_as_one(saved, text, columns, options):
-    with pytest.raises(lbj.DataError, match=r'data:1: .* looks like a comment.* comments="#"'):
+    with pytest.raises(lbj.DataError, match=r'data:1: .* a comment.* comments="#"'):
         list(read_columns(saved(text), columns, **options))
     assert [len(sentence) for sentence in read_columns(saved(text), columns, comments="#", **options)] == [2]
 

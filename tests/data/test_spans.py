@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import warnings
 
 import pytest
 from hypothesis import given
@@ -75,7 +76,10 @@ def test_a_sentence_is_as_from_text_makes_it(resaved):
 def test_overlaps_and_cuts_are_counted_in_one_warning(saved):
     nested = {"text": TEXT, "label": [[11, 15, "CITY"], [7, 15, "LOC"], [7, 15, "ORG"], [3, 4, "GAP"]]}
     cut = {"text": TEXT, "label": [[8, 14, "LOC"]]}
-    message = r"overlap.*: 2, first at .*data:1 \('New York'\).*no token.*: 1, .*cut a token.*: 2, first at .*data:2 \('ew Yor'\)"
+    message = (
+        r"overlap.*: 2, first at .*data:1 \('New York'\).*no token.*: 1, "
+        r".*cut a token.*: 2, first at .*data:2 \('ew Yor'\)"
+    )
     assert warned(saved(lines(nested, cut, cut)), message) == [TAGGED] * 3
 
 
@@ -185,11 +189,11 @@ def test_a_bad_export_names_the_cause(saved, record, options, message):
         shown(saved(lines(record)), **options)
 
 
-@pytest.mark.filterwarnings("ignore")
 @given(st.lists(st.tuples(st.integers(0, 20), st.integers(0, 20), st.sampled_from("AB")), min_size=1, max_size=6))
 def test_tags_are_those_of_the_longest_spans_that_fit(saved, spans):
     text, spans = "ab  c, defg h東京 i-jk", [(min(a, b), max(a, b), label) for a, b, label in spans]
-    (sentence,) = read_spans(saved(lines({"text": text, "label": spans})))
+    with warnings.catch_warnings(action="ignore"):
+        (sentence,) = read_spans(saved(lines({"text": text, "label": spans})))
     expected = ["O"] * len(sentence)
     for start, end, label in sorted(spans, key=lambda span: (span[0] - span[1], span[0])):
         covered = [token.index for token in sentence if max(start, token.start) < min(end, token.end)]

@@ -15,7 +15,8 @@ from lbj.data import Sentence
 
 FAMILY = "👩\u200d👩\u200d👧"
 PIECES = [
-    *"aAs1 .,:'@#&-/()\r\n\0東カー한\u1100\u1161कष\u094d\u093f\u0301\u200d\u200c\u200b\ufe0f\u20e3\xad\u0600👍🏽🇫🇷\ud800",
+    *"aAs1 .,:'@#&-/()\r\n\0東カー한",
+    *"\u1100\u1161कष\u094d\u093f\u0301\u200d\u200c\u200b\ufe0f\u20e3\xad\u0600👍🏽🇫🇷\ud800",
     *("www.", "http://", ".com", FAMILY),
 ]
 

@@ -137,3 +137,20 @@ def test_the_graph_has_the_edges_that_lbjc_graph_prints(project, page_of):
         f"{user} uses {used}" for user, uses in lines for used in uses.split(", ")
     }
     assert [each.first("text").text for each in graph.all("g.learned")] == ["Team", "Urgency"]
+
+
+def test_wrong_spans_are_marked_in_their_sentences(project, page_of):
+    project.build(
+        """
+        from lbj.data import Sentence, Token
+        python {
+            def tagged(*tags):
+                return Sentence("form tag", zip(["to", "<New>", "York"], tags))
+        }
+        discrete Tag(Token t) <- learn { return t.tag } using { sense t.form } from tagged("O", "B-loc", "I-loc")
+            testFrom [*tagged("O", "B-loc", "I-loc"), *tagged("O", "O", "B-loc")] testingMetric SpanF1() end
+        """
+    )
+    (sentence,) = page_of("--no-curves").all("dl.marked")
+    assert [each.text for each in sentence.all("dd")] == ["to <New> York loc"] * 2
+    assert (sentence.first("span.missed").text, sentence.first("span.spurious").text) == ("York loc", "<New> York loc")
