@@ -1,10 +1,10 @@
-"""Intent and slots together on HWU64: what the rules cost, beside the same chain without them."""
+"""Intent and slots together on HWU64: what the rules cost and gain, beside the same models without them."""
 
 import json
 import time
 
 import numpy as np
-from harness import Result, build, copy_specs, imported, main
+from harness import Result, build, copy_example, copy_specs, imported, main
 
 
 def slots(data, scratch, repeats):
@@ -38,7 +38,17 @@ def slots(data, scratch, repeats):
     yield Result("Wholly right", exact_match(spec.Ruled), f"no rules {exact_match(spec.Plain)}")
 
 
-BENCHMARKS = (slots,)
+def example(data, scratch, repeats):
+    files = {"TRAIN": data / "hwu64" / "trainset", "TEST": data / "hwu64" / "testset"}
+    for size, count in (("20 of each intent", 20), ("all", 1000)):
+        built = build(copy_example("assistant", scratch) / "assistant.lbj", PER_INTENT=count, **files)
+        found = json.loads(built.output)["metrics"]
+        for name, metric in (("Tag", "exact_match"), ("Intent", "accuracy"), ("Tag", "span_f1")):
+            ruled, apart = (100 * found[f"{each}({name})"][metric] for each in ("Together", "Apart"))
+            yield Result(f"specs/assistant on {size}: {metric}", f"{ruled:.1f}", f"no rules {apart:.1f}")
+
+
+BENCHMARKS = (slots, example)
 
 if __name__ == "__main__":
     main(*BENCHMARKS)

@@ -5,9 +5,22 @@ import random
 import re
 import statistics
 import sys
+from functools import partial
 
 import crfsuite_chunker
-from harness import Result, build, copy_example, copy_specs, first_passes, imported, main, rates, run, times
+from harness import (
+    Result,
+    build,
+    copy_example,
+    copy_specs,
+    first_passes,
+    imported,
+    main,
+    median_seconds,
+    rates,
+    run,
+    times,
+)
 
 import lbj
 from lbj.data import read_columns, tokens
@@ -36,6 +49,17 @@ def chain(data, scratch, repeats):
     yield Result("Chunk F1", f"{100 * metrics(ours[-1])['Chunking(Tag)']['span_f1']:.2f}", f"{100 * peer_f1:.2f}")
     own, peer = first_passes(repeats, ("chunker", folder, files["TEST"]), ("crfsuite_chunks", model, files["TEST"]))
     yield rates("Tagging through `solve_all`", own, peer, "tokens")
+
+
+def builtin(data, scratch, repeats):
+    files, names, training = conll2000(data), ("Builtin", "ByHand"), []
+    for _ in range(repeats):
+        steps = json.loads(build((folder := copy_specs(scratch)) / "builtin.lbj", TRAIN=files["TRAIN"]).output)["steps"]
+        training.append([sum(step["seconds"] for step in steps if step["name"] == name) for name in names])
+    spec, sentences = imported(folder, "builtin_lbj"), list(read_columns(files["TEST"], "form pos chunk"))
+    tagging = median_seconds([partial(getattr(spec, name).solve_all, sentences) for name in names], repeats)
+    for task, (own, hand) in (("training", map(statistics.median, zip(*training, strict=True))), ("tagging", tagging)):
+        yield Result(f"`Chain` and `BIO`, {task}", f"{own:.2f} s", f"by hand {hand:.2f} s", f"{hand / own:.2f}x")
 
 
 def best_chunker(data, scratch, repeats):
@@ -80,7 +104,7 @@ def regimes(data, scratch, repeats):
         yield Result(f"conll04 entity and relation F1, {regime}", ", ".join(figures))
 
 
-BENCHMARKS = (chain, best_chunker, citations, regimes)
+BENCHMARKS = (chain, builtin, best_chunker, citations, regimes)
 
 if __name__ == "__main__":
     main(*BENCHMARKS)
