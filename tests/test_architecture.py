@@ -12,7 +12,7 @@ from lbjc.analysis.scope import _DATA_NAMES
 
 LAYERS = {
     "lbjc": "diagnostics syntax analysis codegen builder inspection report editors cli",
-    "lbj": "data _features _plans _metrics _storage _learners _logic _solving _joint _packages _classifiers "
+    "lbj": "data _features _metrics _storage _learners _logic _solving _joint _packages _plans _classifiers "
     "_aspects _inference _training _api text torch _generated _tools",
 }
 ONLY_IMPORTERS = {

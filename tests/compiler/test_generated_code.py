@@ -107,9 +107,9 @@ def test_packages_are_typed(project):
     shutil.copytree(ROOT / "specs" / "intents", project.folder, dirs_exist_ok=True)
     project.report(name="intents.lbj")
     project.write("use.py", "from intents_lbj import TRAIN, Words\nreveal_type(Words.batch([]))\nreveal_type(TRAIN)")
-    result = project.python(
-        "-m", "mypy", "--strict", "--disable-error-code=import-untyped", "use.py", MYPYPATH=str(ROOT / "runtime")
-    )
+    # The project's settings are strict, and name the optional libraries.
+    options = f"--config-file={ROOT / 'pyproject.toml'}", "--disable-error-code=import-untyped"
+    result = project.python("-m", "mypy", *options, "use.py", MYPYPATH=str(ROOT / "runtime"))
     assert result.status == 0, result.out
     assert "list[dict[str, float]]" in result.out.replace("builtins.", "") and "pathlib" in result.out
 

@@ -195,6 +195,10 @@ else:
 class Learned(_Members, Scored[In, Out]):
     """A classifier whose model is loaded at its first use, and can go on learning."""
 
+    if TYPE_CHECKING:
+        # That of the members' class would otherwise come first.
+        def __init__(self, *head: Any, **more: Any) -> None: ...
+
     _kind = LearnedCore
     _core: LearnedCore
 
