@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 
 import pytest
@@ -21,10 +22,18 @@ def times(request):
 def project(tmp_path, monkeypatch):
     """An empty folder, which is the working one. What a test imports from it is forgotten afterwards."""
     monkeypatch.chdir(tmp_path)
+    # A build expects a process of its own. Here, all that it froze would be kept for the rest of the run.
+    monkeypatch.setattr(gc, "freeze", lambda: None)
     monkeypatch.syspath_prepend(tmp_path)
     made = Project(tmp_path)
     yield made
     made.forget_modules()
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "corpora" in item.fixturenames:
+            item.add_marker("corpora")
 
 
 @pytest.fixture(scope="session")
