@@ -25,21 +25,24 @@ extensions = [
     for source in sorted(RUNTIME.rglob("*.pyx"))
 ]
 
-setup(
-    packages=[*find_packages("runtime"), *find_packages(include=["lbjc*"]), "lbjc_templates"],
-    ext_modules=cythonize(
-        extensions,
-        build_dir="build/cython",
-        include_path=[str(RUNTIME)],
-        compiler_directives={
-            "language_level": 3,
-            "binding": False,
-            "boundscheck": IS_CHECKED,
-            "wraparound": False,
-            "initializedcheck": IS_CHECKED,
-            "cdivision": True,
-            "auto_pickle": False,
-        },
-    ),
-    options={"build_ext": {"parallel": os.cpu_count()}},
-)
+# Cython's workers may import this file again.
+if __name__ == "__main__":
+    setup(
+        packages=[*find_packages("runtime"), *find_packages(include=["lbjc*"]), "lbjc_templates"],
+        ext_modules=cythonize(
+            extensions,
+            build_dir="build/cython",
+            nthreads=os.cpu_count(),
+            include_path=[str(RUNTIME)],
+            compiler_directives={
+                "language_level": 3,
+                "binding": False,
+                "boundscheck": IS_CHECKED,
+                "wraparound": False,
+                "initializedcheck": IS_CHECKED,
+                "cdivision": True,
+                "auto_pickle": False,
+            },
+        ),
+        options={"build_ext": {"parallel": os.cpu_count()}},
+    )
