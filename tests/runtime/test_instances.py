@@ -90,6 +90,9 @@ def test_a_dropped_instance_is_freed(imported):
     # A class that a weak table knew goes in a second pass.
     gc.collect(), gc.collect()
     assert [each() for each in kept] == [None] * 4
+    # Another library may be going through sys.modules while the collector runs.
+    assert "Item" not in vars(sys.modules[module])
+    lbj.load("spec_lbj")
     assert module not in sys.modules
 
 

@@ -6,7 +6,6 @@ import builtins
 import importlib.machinery
 import importlib.util
 import os
-import sys
 import weakref
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,6 +18,7 @@ from lbj._packages.declaration import Declaration
 from lbj._packages.instances import Instance
 from lbj._packages.package import Origin, Package
 from lbj._packages.sources import MANIFEST, is_generated, note_modules, own_sources
+from lbj._packages.stand_ins import register
 from lbj._records import record
 
 _ATTEMPTS = 3
@@ -117,8 +117,7 @@ class Loader:
         # Dataclasses and pickle look for a class's module in sys.modules, where it must not take the imported one's
         # place, nor be kept alive.
         unique = f"{name.replace('.', '/')}#{self.contents.token}"
-        sys.modules[unique] = weakref.proxy(module)
-        weakref.finalize(module, sys.modules.pop, unique, None)
+        register(unique, module)
         vars(module).update(__name__=unique, __file__=str(file), __builtins__=self._builtins)
         try:
             exec(compile(source, file, "exec", dont_inherit=True), vars(module))
