@@ -81,7 +81,7 @@ class VectorStore:
         with contextlib.ExitStack() as stack:
             with self._failing_quietly():
                 self._path.parent.mkdir(parents=True, exist_ok=True)
-                opened = stack.enter_context(contextlib.closing(sqlite3.connect(self._path, _SECONDS_TO_WAIT)))
+                opened = stack.enter_context(contextlib.closing(sqlite3.connect(self._path, timeout=_SECONDS_TO_WAIT)))
                 opened.executescript(_TABLES)
                 database = opened
             with self._failing_quietly(), database or contextlib.nullcontext():

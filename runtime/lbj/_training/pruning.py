@@ -43,7 +43,7 @@ class Pruning:
         rows = examples.features
         if self.scope == "global":
             counts = np.bincount(rows.ids, minlength=1)[rows.ids]
-            most = counts.max(initial=1)
+            most = counts.max(initial=1, keepdims=True)
         else:
             labels = examples.labels.ids[rows.owners].astype(np.int64)
             _, pair, counts = np.unique(labels << 32 | rows.ids, return_inverse=True, return_counts=True)
