@@ -103,7 +103,7 @@ def enumerated(scores, instances):
     return results
 
 
-@settings(max_examples=8)
+@settings(max_examples=12)
 @given(seed=st.integers(0, 10**6))
 def test_the_optimum_the_k_best_and_infeasibility_equal_enumeration(project, path, seed):
     chance = random.Random(seed)

@@ -33,7 +33,7 @@ def check_best(spec, inference):
     return scores[0]
 
 
-@settings(max_examples=8)
+@settings(max_examples=12)
 @given(seed=st.integers(0, 10**6))
 def test_every_score_equals_that_of_exact_fractions(project, seed):
     for spec, inference, losses in random_spec(project, random.Random(seed)):

@@ -82,7 +82,7 @@ def summing(request, monkeypatch):
 
 def test_factor_graphs_with_rules_equal_enumeration(project, summing, times):
     spec, infeasible = built(project), 0
-    for seed in range(80 * times):
+    for seed in range(150 * times):
         head, variables, scores = graph_of(spec, seed)
         if not scores:
             infeasible += 1
