@@ -67,12 +67,12 @@ def check_rules(scope: Scope, classifiers: Mapping[str, Classifier], inputs: Map
         )
     reach = Reach(rules, scope.imported, classifiers)
     for name, declaration in scope.rules.items():
-        for invocation in invocations[name]:
+        for invocation in (each for each in invocations[name] if each.is_nested):
             if invocation.name in built_in:
                 what = f"the factor {invocation.name}" if built_in[invocation.name] == library.FACTOR else None
             else:
-                what = reach.unnestable(invocation.name) if invocation.is_nested else None
-            if invocation.is_nested and what:
+                what = reach.unnestable(invocation.name)
+            if what:
                 scope.report(Problem.NESTED_STATEMENT.at(invocation.code.span, what=what))
         if isinstance(declaration, nodes.Inference):
             _check_inference(scope, reach, declaration)

@@ -145,7 +145,11 @@ class Scope:
             self._unknowable.add(bound)
 
     def _note_library(self, spelled: str, name: str) -> None:
-        if name in library.NAMES - {"spans"} and spelled not in self.classifiers and spelled not in self.rules:
+        if (
+            name in (*library.CLASSIFIERS, *library.RULES)
+            and spelled not in self.classifiers
+            and spelled not in self.rules
+        ):
             (self.library if name in library.CLASSIFIERS else self.library_rules)[spelled] = name
             self.imported.pop(spelled, None)
 

@@ -39,12 +39,8 @@ def evaluation(run: Run, mistakes: Mistakes | Missing, confidence: Confidence | 
     labels = sorted({*report.labels, *(before.labels if before else ())}, key=sort_key)
     # A constrained classifier may spell a label as text where its gold value is a number.
     names = {text_of(label): label_text(label) for label in labels}
-    commonest = set(sorted(names, key=lambda text: -scores.get(text, _UNMET).support)[:_MOST_IN_TABLE])
-    rows = [
-        LabelRow(name, scores.get(text, _UNMET), scores_before.get(text, _UNMET) if before else None)
-        for text, name in names.items()
-        if text in commonest
-    ]
+    rows = _rows(names, scores, scores_before if before else None)
+    types = _rows({kind: label_text(kind) for kind in report.spans}, report.spans, before.spans if before else None)
 
     def compared(tested: Tested) -> Confusion | Scatter:
         task = Task(run.classifier.returns)
@@ -61,8 +57,19 @@ def evaluation(run: Run, mistakes: Mistakes | Missing, confidence: Confidence | 
         compared(run.without) if run.without else None,
         mistakes,
         confidence,
-        spans(run.tested, report, before),
+        spans(run.tested, types) if types else None,
     )
+
+
+def _rows(
+    names: Mapping[str, str], scores: Mapping[str, LabelScore], before: Mapping[str, LabelScore] | None
+) -> list[LabelRow]:
+    commonest = set(sorted(names, key=lambda text: -scores.get(text, _UNMET).support)[:_MOST_IN_TABLE])
+    return [
+        LabelRow(name, scores.get(text, _UNMET), None if before is None else before.get(text, _UNMET))
+        for text, name in names.items()
+        if text in commonest
+    ]
 
 
 def _by_text(report: Report) -> dict[str, LabelScore]:

@@ -1,32 +1,22 @@
-"""The scores of each type of span, and sentences with their wrong spans marked."""
+"""Sentences with their wrong spans marked."""
 
 from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
-from lbj import LabelScore, Report
 from lbj._tools import Tested, sentence_starts, spans_in
 from lbjc.report.findings import LabelRow, Spans, Stretch
 from lbjc.report.wording import in_context, label_text, shortened
 
 _MOST_SHOWN = 12
-_MOST_TYPES = 300
 _WORDS_AROUND, _MOST_WORDS = 12, 60
 
 _Span = tuple[int, int, str]
 
 
-def spans(tested: Tested, report: Report, before: Report | None) -> Spans | None:
-    if not report.spans:
-        return None
-    commonest = {*sorted(report.spans, key=lambda kind: -report.spans[kind].support)[:_MOST_TYPES]}
-    types = [
-        LabelRow(label_text(kind), score, before.spans.get(kind, LabelScore(0, 0, 0)) if before else None)
-        for kind, score in report.spans.items()
-        if kind in commonest
-    ]
+def spans(tested: Tested, types: Sequence[LabelRow]) -> Spans:
     wrong = []
     for start, stop in itertools.pairwise([0, *sorted(sentence_starts(tested.objects)), len(tested.gold)]):
         gold, given = ({*spans_in(tags[start:stop], "SpanF1")} for tags in (tested.gold, tested.predicted))

@@ -193,3 +193,11 @@ def test_an_edit_to_a_wrapped_metric_tests_again(project):
 def test_the_first_of_several_metrics_tunes(project):
     project.build(TAGGER.replace("CRF()", "CRF(l2={{0.1, 1}}) tuneOn TEST testingMetric ExactMatch(), SpanF1()"))
     assert project.metrics["Tagging"] == {"tuning_exact_match": 0.5}
+
+
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [("len(s) > 1 => @Chain(Tag, s);", "the factor Chain"), ("@Chain(s);", "a classifier, a sentence")],
+)
+def test_a_misused_chain_is_refused_before_any_code_runs(project, statement, message):
+    assert message in project.fail(TAGGER.replace("@Chain(Tag, s);", statement))

@@ -151,6 +151,8 @@ def test_wrong_spans_are_marked_in_their_sentences(project, page_of):
             testFrom [*tagged("O", "B-loc", "I-loc"), *tagged("O", "O", "B-loc")] testingMetric SpanF1() end
         """
     )
-    (sentence,) = page_of("--no-curves").all("dl.marked")
+    page = page_of("--no-curves")
+    assert ["loc", "0.5000", "0.5000", "0.5000", "2"] in (row for each in page.all("table") for row in each.rows())
+    (sentence,) = page.all("dl.marked")
     assert [each.text for each in sentence.all("dd")] == ["to <New> York loc"] * 2
     assert (sentence.first("span.missed").text, sentence.first("span.spurious").text) == ("York loc", "<New> York loc")
