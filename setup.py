@@ -13,14 +13,17 @@ FLAGS = [] if os.name == "nt" else ["-O3", "-g0", "-ffp-contract=off", "-fvisibi
 IS_CHECKED = bool(os.environ.get("LBJC_CHECK_MEMORY"))
 CHECKS = ["-O1", "-g", "-fsanitize=address", "-fno-omit-frame-pointer"] if IS_CHECKED else []
 
-extensions = [
+# Cython's own support code goes here. Otherwise each kernel has a copy, which is more than half of all the C.
+SUPPORT = "lbj._cython"
+OPTIONS = {"extra_compile_args": FLAGS + CHECKS, "extra_link_args": CHECKS}
+
+extensions = [Extension(SUPPORT, [], **OPTIONS)] + [
     Extension(
         ".".join(source.relative_to(RUNTIME).with_suffix("").parts),
         [source.as_posix()],
         include_dirs=[source.parent.as_posix(), "runtime/lbj"],
         depends=[header.as_posix() for header in RUNTIME.rglob("*.h")],
-        extra_compile_args=FLAGS + CHECKS,
-        extra_link_args=CHECKS,
+        **OPTIONS,
     )
     for source in sorted(RUNTIME.rglob("*.pyx"))
 ]
@@ -33,6 +36,7 @@ if __name__ == "__main__":
             extensions,
             build_dir="build/cython",
             nthreads=os.cpu_count(),
+            shared_utility_qualified_name=SUPPORT,
             include_path=[str(RUNTIME)],
             compiler_directives={
                 "language_level": 3,
