@@ -38,19 +38,41 @@ def ten_of_each(pairs, seed):
 
 def accuracy(folder, train, test):
     files = {"TRAIN": written(folder / "train.jsonl", train), "TEST": written(folder / "test.jsonl", test)}
-    return 100 * json.loads(build(folder / "encoded.lbj", **files).output)["metrics"]["Intent"]["accuracy"]
+    metrics = json.loads(build(folder / "encoded.lbj", **files).output)["metrics"]
+    return 100 * metrics["Intent"]["accuracy"]
+
+
+def peer_accuracy(train, test, vector):
+    """scikit-learn's logistic regression, over the same vectors and tf-idf."""
+    from scipy.sparse import hstack
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.linear_model import LogisticRegression
+
+    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True).fit(text for text, _ in train)
+
+    def matrix_and_labels(pairs):
+        texts, labels = zip(*pairs, strict=True)
+        return hstack([words.transform(texts), np.array([vector[text] for text in texts])]).tocsr(), labels
+
+    return 100 * LogisticRegression(C=30, max_iter=1000).fit(*matrix_and_labels(train)).score(*matrix_and_labels(test))
 
 
 def intents(data, scratch, repeats):
-    folder = copy_specs(scratch)
+    from sentence_transformers import SentenceTransformer
+
+    folder, encoder = copy_specs(scratch), SentenceTransformer(MODEL)
     for name, train, test in (
         ("Banking77", banking(data, "train"), banking(data, "test")),
         ("CLINC150", clinc(data, "train"), clinc(data, "test")),
         ("HWU64", hwu64(data, "trainset"), hwu64(data, "testset")),
     ):
         yield Result(f"{name} with an encoder, accuracy", f"{accuracy(folder, train, test):.2f}")
-        few = [accuracy(folder, ten_of_each(train, seed), test) for seed in range(DRAWS)]
-        yield Result("The same, from ten examples of each label", f"{np.mean(few):.2f}")
+        draws = [ten_of_each(train, seed) for seed in range(DRAWS)]
+        texts = sorted({text for pairs in (*draws, test) for text, _ in pairs})
+        vector = dict(zip(texts, encoder.encode(texts), strict=True))
+        own = np.mean([accuracy(folder, few, test) for few in draws])
+        peer = np.mean([peer_accuracy(few, test, vector) for few in draws])
+        yield Result("The same, from ten examples of each label", f"{own:.2f}", f"{peer:.2f}")
 
 
 def out_of_scope(data, scratch, repeats):
@@ -87,7 +109,8 @@ def dense(data, scratch, repeats):
 
 
 def names(data, scratch, repeats):
-    files = {"TRAIN": data / "wnut17" / "wnut17train.conll", "TEST": data / "wnut17" / "emerging.test.annotated"}
+    splits = {"TRAIN": "wnut17train.conll", "DEV": "emerging.dev.conll", "TEST": "emerging.test.annotated"}
+    files = {name: data / "wnut17" / file for name, file in splits.items()}
     metrics = json.loads(build(copy_specs(scratch) / "encoded_names.lbj", **files).output)["metrics"]
     yield Result("wnut17 span F1, a CRF over bert-base-cased", f"{100 * metrics['Names(Tag)']['span_f1']:.2f}")
 
