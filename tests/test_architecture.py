@@ -11,9 +11,9 @@ import lbj.data
 from lbjc.analysis.scope import _DATA_NAMES
 
 LAYERS = {
-    "lbjc": "diagnostics syntax analysis codegen builder inspection report editors cli",
+    "lbjc": "diagnostics syntax analysis codegen builder inspection report shipping editors cli _api _notebook",
     "lbj": "data _features _metrics _storage _learners _logic _solving _joint _packages _plans _classifiers "
-    "_aspects _inference _training _api text torch _generated _tools",
+    "_aspects _inference _training _api sklearn text torch _generated _tools",
 }
 ONLY_IMPORTERS = {
     "highspy": "lbj._solving.ilp.highs",
@@ -52,7 +52,7 @@ def faults(texts):
     for module, imported in ((module, each) for module, all_imported in graph.items() for each in all_imported):
         (top, part, *_), (other_top, other_part, *_) = ([*name.split("."), ""] for name in (module, imported))
         order = LAYERS[top].split()
-        if top == other_top and other_part in order and module != "lbj":
+        if top == other_top and other_part in order and module not in LAYERS:
             # Modules outside the layers come before them all, but for the compiler's entry point.
             rank = order.index(part) if part in order else len(order) if part == "__main__" else -1
             if order.index(other_part) > rank:
@@ -64,8 +64,8 @@ def faults(texts):
         if ONLY_IMPORTERS.get(other_top, module) != module:
             yield f"{module} imports {imported}"
     try:
-        # The names of `lbj` itself are imported only at their first use.
-        graphlib.TopologicalSorter({each: graph[each] - {each} for each in graph if each != "lbj"}).prepare()
+        # The names of `lbj` and `lbjc` themselves are imported only at their first use.
+        graphlib.TopologicalSorter({each: graph[each] - {each} for each in graph if each not in LAYERS}).prepare()
     except graphlib.CycleError as error:
         yield f"a circle of imports: {error.args[1]}"
 
@@ -102,7 +102,8 @@ def test_a_private_member_is_used_only_in_the_module_that_defines_it():
 
 def test_the_public_names_are_the_listed_ones():
     for package in (lbj, lbj.data):
-        assert {name for name in {*dir(package), *vars(package)} if not name.startswith("_")} == set(package.__all__)
+        shown = {name for name in {*dir(package), *vars(package)} if not name.startswith("_")}
+        assert shown - {"sklearn", "torch"} == set(package.__all__)
         assert all(getattr(package, name) is not None for name in package.__all__)
     assert set(lbj.data.__all__) == set(_DATA_NAMES)
 

@@ -1,6 +1,6 @@
 """The runtime of packages that `lbjc build` generates.
 
-The public names are those in `__all__` here, and in `lbj.data`, `lbj.text` and `lbj.torch`.
+The public names are those in `__all__` here, and in `lbj.data`, `lbj.sklearn`, `lbj.text` and `lbj.torch`.
 The stub beside this file lists them. Each is imported at its first use, so a program loads only what it needs.
 """
 
@@ -12,5 +12,5 @@ _public, __dir__, __all__ = _lazy_loader.attach_stub(__name__, __file__)
 
 
 def __getattr__(name: str) -> object:
-    # These are not in `__all__`, or `from lbj import *` would need PyTorch.
-    return _importlib.import_module(f"lbj.{name}") if name in ("data", "text", "torch") else _public(name)
+    # These are not in `__all__`, or `from lbj import *` would need PyTorch and scikit-learn.
+    return _importlib.import_module(f"lbj.{name}") if name in ("data", "sklearn", "text", "torch") else _public(name)

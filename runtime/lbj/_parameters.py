@@ -73,6 +73,15 @@ def configured(thing: Any, /, **settings: Any) -> Any:
     return thing._with(settings) if isinstance(thing, Parameters) else thing(**settings)  # noqa: SLF001
 
 
+def settings_of(thing: Parameters) -> dict[str, Any]:
+    """All its parameters, defaults too."""
+    if dataclasses.is_dataclass(thing):
+        return {field.name: getattr(thing, field.name) for field in dataclasses.fields(thing) if field.init}
+    parameters = list(inspect.signature(type(thing).__init__).parameters.values())
+    defaults = {each.name: each.default for each in parameters if each.default is not each.empty}
+    return defaults | thing._parameters()  # noqa: SLF001
+
+
 def check_number(owner: object, name: str, *, above: float = -math.inf, least: float = -math.inf) -> None:
     value = getattr(owner, name)
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not abs(float(value)) < 1e38:

@@ -11,6 +11,7 @@ from lbj._errors import ConstraintError, brief
 from lbj._inference.given import Table, tables_in
 from lbj._inference.inference import InferenceCore
 from lbj._inference.losses import Loss, Slopes
+from lbj.data._frames import with_same_rows
 
 try:
     import torch
@@ -41,6 +42,7 @@ def semantic_loss(inference: Any, heads: Iterable[Any], scores: Mapping[Any, Any
 def _loss(inference: Any, heads: Iterable[Any], scores: Mapping[Any, Any], *, is_semantic: bool) -> torch.Tensor:
     if not isinstance(core := getattr(inference, "_core", None), InferenceCore):
         raise ConstraintError(f"A loss takes an inference first, not {brief(inference)}.")
+    heads, scores = with_same_rows(heads, scores)
     if not (tables := tables_in(scores, core.objective)):
         raise ConstraintError("A loss needs scores, such as {Tag: (objects, tensor)}.")
     matrices = {owner: _matrix(core, table, is_semantic) for owner, table in tables.items()}

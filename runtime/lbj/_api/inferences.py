@@ -25,6 +25,7 @@ from lbj._joint.model import JointModel
 from lbj._joint.vectors import Vector
 from lbj._metrics.measures import Metrics, metric_for
 from lbj._storage.calibration import NoThreshold
+from lbj.data._frames import as_objects, with_same_rows
 
 if TYPE_CHECKING:
     from lbj._inference.marginals import Marginals
@@ -87,6 +88,7 @@ class Inference(_Invocable, Generic[Head]):
         self, heads: Iterable[Head], /, on_infeasible: OnInfeasible = "raise", *, scores: Scores | None = None
     ) -> list[Solution]:
         """A solution for each head. "relax" breaks as few hard statements as it can."""
+        heads, scores = with_same_rows(heads, scores)
         return self._core.solve_all(heads, on_infeasible, scores)
 
     def best(self, head: Head, /, k: int, *, scores: Scores | None = None) -> list[Solution]:
@@ -108,14 +110,14 @@ class Inference(_Invocable, Generic[Head]):
     def test(self, heads: Iterable[Head], /, metric: Metrics | None = None) -> InferenceReport:
         """Score each classifier without and with the inference, and count what each statement did."""
         measure = self._core.metric if metric is None else metric_for(self.name, Task.LABEL, metric)
-        return audit(self._core, heads, measure).report
+        return audit(self._core, as_objects(heads), measure).report
 
     def train(self, heads: Iterable[Head], /, rounds: int = DEFAULT_ROUNDS) -> None:
         """Set the `auto` penalties from these heads, and go on training jointly if `learn` names a learner."""
         # Most applications only predict.
         from lbj._training.inferences import train_further
 
-        train_further(self._core, heads, rounds)
+        train_further(self._core, as_objects(heads), rounds)
 
     @property
     def weights(self) -> InferenceWeights:

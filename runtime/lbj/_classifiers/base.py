@@ -22,6 +22,7 @@ from lbj._metrics import measures, report
 from lbj._packages import modes
 from lbj._packages.ahead import unrefilled
 from lbj._packages.declaration import Declaration, core_of
+from lbj.data._frames import as_objects
 
 Sense: TypeAlias = Callable[[Any, Sink], None]
 # Takes a test of the label at some places, and says how likely all are to pass, unless that is too hard to sum.
@@ -78,7 +79,8 @@ class ClassifierCore(Declaration):
     def checked_objects(self, items: Iterable[Any], method: str) -> Iterable[Any]:
         if isinstance(items, str | PurePath) and os.path.isfile(items):  # noqa: PTH113 (never raises)
             raise LbjError(f"{self.name}.{method} takes an iterable of objects, such as read_csv(path), not a path.")
-        return items
+        objects: Iterable[Any] = as_objects(items)
+        return objects
 
     def gathered(self, items: Iterable[Any]) -> Iterator[Any]:
         return unrefilled(items, f"{self.name}.batch reads ahead")

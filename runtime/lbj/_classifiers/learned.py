@@ -164,12 +164,18 @@ class LearnedCore(Scorer):
             self.store.untrained = self._untrained
             self.store.replace(None)
 
-    def dataset(self, items: Iterable[Any], learners: Sequence[Algorithm], model: Model | None = None) -> Dataset:
-        """Examples that suit each of `learners`, with ids that go on from the model's."""
+    def dataset(
+        self,
+        items: Iterable[Any],
+        learners: Sequence[Algorithm],
+        model: Model | None = None,
+        gold: Callable[[Any], Any] | None = None,
+    ) -> Dataset:
+        """Examples that suit each of `learners`, with ids that go on from the model's. `gold` replaces the labeler."""
         lexicon, labels = (model.lexicon.copy(), model.labels) if model else (Lexicon(), self.declared or Labels())
         builder, mode = DatasetBuilder(self.signature, learners, lexicon, labels), modes.Mode(training=self)
         with modes.entered(mode):
-            dataset = builder.of_all(items, self.gold(), self.extractor, self._weight)
+            dataset = builder.of_all(items, gold or self.gold(), self.extractor, self._weight)
         dataset = replace(dataset, depends_on_mode=mode.was_asked)
         if not len(dataset.examples):
             raise TrainingError(f"{self.name} has nothing to learn from: {none_labelled(dataset.unlabelled)}.")
@@ -191,7 +197,9 @@ class LearnedCore(Scorer):
     def chosen_learner(self) -> Algorithm:
         if self.clauses.learner is None:
             return library.default_for(self.task)
-        learner = self.clauses.learner()
+        return self.checked_learner(self.clauses.learner())
+
+    def checked_learner(self, learner: Any) -> Algorithm:
         learner = learner() if isinstance(learner, type) and issubclass(learner, Algorithm | Learner) else learner
         learner = UsersAlgorithm(learner) if isinstance(learner, Learner) else learner
         if not isinstance(learner, Algorithm):

@@ -10,6 +10,7 @@ from typing import Any
 from lbj._classifiers.base import Chance, ClassifierCore
 from lbj._errors import LbjError, brief
 from lbj._metrics.tags import OUTSIDE, Meaning, meaning_of, spans_in
+from lbj.data._frames import as_objects
 from lbj.data._sentences import Sentence, words_of
 
 
@@ -30,7 +31,7 @@ def spans_of(core: ClassifierCore, sentence: Iterable[Any]) -> list[Span]:
         raise LbjError(f"{core.name}.spans takes a sentence, such as Sentence.from_text(text), not {brief(sentence)}.")
     if core.returns != "discrete":
         raise LbjError(f"{core.name} returns {core.returns}, and spans need one tag for each token.")
-    tokens, abstain = list(sentence), getattr(core, "inference", core).clauses.abstain
+    tokens, abstain = list(as_objects(sentence)), getattr(core, "inference", core).clauses.abstain
     unsure = abstain()[0] if abstain else None
     tags = ["O" if tag is None or tag == unsure else tag for tag in core.batch(tokens, None)]
     if not (found := list(spans_in(tags, f"{core.name}.spans"))):

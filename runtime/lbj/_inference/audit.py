@@ -19,6 +19,7 @@ from lbj._logic import evaluation
 from lbj._logic.evaluation import Verdict
 from lbj._metrics.measures import Metric, members_of, suiting, together
 from lbj._metrics.report import Report, printable
+from lbj._metrics.tables import html_table
 from lbj._packages import modes
 from lbj._packages.declaration import FOLD, core_of
 from lbj._statements import FACTOR, OBJECTIVE, Infeasible, Statement, place_of
@@ -55,17 +56,29 @@ class InferenceReport:
     methods: Mapping[str, int]
 
     def __str__(self) -> str:
-        lines = [f"{report}\n" for report in self.constrained.values()]
-        lines += [
-            f"{self.name} on {self.count:,} heads, solved by {in_words(self.methods)}"
-            + (f", {self.unproved:,} not proved optimal" if self.unproved else "")
-        ]
-        for name, report in self.constrained.items():
-            before = self.local[name].metrics
-            lines += [
-                f"  {name} {key}: {before[key]:.4f} without, {value:.4f} with" for key, value in report.metrics.items()
-            ]
+        lines = [*(f"{report}\n" for report in self.constrained.values()), self._summary()]
+        lines += [f"  {name} {key}: {before} without, {after} with" for name, key, before, after in self._changes()]
         return "\n".join([*lines, *statement_table(self.statements)])
+
+    def _repr_html_(self) -> str:
+        counts = [
+            [f"{place_of(each)}: {each.text}", f"{each.fired:,}", f"{each.vacuous:,}", f"{each.violated:,}"]
+            for each in self.statements
+        ]
+        tables = [html_table(self._summary(), ["classifier", "metric", "without", "with"], self._changes())]
+        tables += [html_table("", ["statement", "fired", "vacuous", "violated"], counts)] if counts else []
+        return "".join([*tables, *(report._repr_html_() for report in self.constrained.values())])
+
+    def _summary(self) -> str:
+        unproved = f", {self.unproved:,} not proved optimal" if self.unproved else ""
+        return f"{self.name} on {self.count:,} heads, solved by {in_words(self.methods)}{unproved}"
+
+    def _changes(self) -> list[tuple[str, str, str, str]]:
+        return [
+            (name, key, f"{self.local[name].metrics[key]:.4f}", f"{value:.4f}")
+            for name, report in self.constrained.items()
+            for key, value in report.metrics.items()
+        ]
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from lbj._inference.variables import Source
 from lbj._learners.base import Row
 from lbj._logic.factors import Potential
 from lbj._packages.memo import key_for
+from lbj.data._frames import as_objects
 
 Scores: TypeAlias = Mapping[Any, Any]
 
@@ -74,6 +75,11 @@ def _table(owner: Scorer | FactorCore, given: Any) -> Table:
     labels = Labels() if isinstance(owner, FactorCore) else owner.declared or Labels(owner.labels())
     rows = None
     if objects is not None:
+        if as_objects(objects) is not objects:
+            raise ConstraintError(
+                f"A frame can give the objects of {owner.name}'s scores only if it is the heads too, since its rows "
+                "are new objects each time. Make a list of them, and use that in both places."
+            )
         objects = list(objects)
         wanted = (len(objects), len(labels))
         if isinstance(owner, Scorer) and values.shape != wanted:

@@ -96,7 +96,7 @@ class Objective:
     def name_of(self, declared: Declaration) -> str:
         """Namesakes from other specs are told apart by their packages."""
         has_namesake = declared.package is not self.owner.package and declared.name in self._repeated_names
-        return f"{declared.package.module}.{declared.name}" if has_namesake else declared.name
+        return f"{declared.package.name}.{declared.name}" if has_namesake else declared.name
 
     @cached_property
     def _repeated_names(self) -> set[str]:

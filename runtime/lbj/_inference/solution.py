@@ -10,12 +10,15 @@ from lbj._classifiers.scoring import Scorer
 from lbj._errors import ConstraintError, brief
 from lbj._inference.variables import Variable, items_of
 from lbj._learners.base import Row
+from lbj._metrics.tables import html_table
 from lbj._packages import modes
 from lbj._packages.memo import key_for
 from lbj._solving.answer import Answer
 from lbj._statements import GroundStatement
 
 Item: TypeAlias = tuple[tuple[Any, Any], Any]
+
+_MOST_SHOWN = 100
 
 
 class SolutionCore(NamedTuple):
@@ -65,6 +68,17 @@ class Solution:
     def __repr__(self) -> str:
         shown = brief([(each, each.value_in(self._core.assignment)) for each in self._core.variables[:7]])
         return f"<Solution objective={self.objective:.6g} optimal={self.optimal} {shown}>"
+
+    def _repr_html_(self) -> str:
+        core = self._core
+        rows = (
+            [each.scorer.name, *map(brief, (each.item, each.value_in(core.assignment), each.value_in(core.local)))]
+            for each in core.variables[:_MOST_SHOWN]
+        )
+        caption = f"Objective {self.objective:.6g}, {'optimal' if self.optimal else 'not proved optimal'}"
+        caption += f"; {len(self.violated):,} statements violated" * bool(self.violated)
+        caption += f"; the first {_MOST_SHOWN} of {len(self):,} variables" * (len(self) > _MOST_SHOWN)
+        return html_table(caption, ["classifier", "object", "value", "without the rules"], rows)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("A solution cannot be pickled, since it knows its objects by identity. Send its items().")

@@ -29,10 +29,11 @@ if TYPE_CHECKING:
 
 # Labels, and a score for each, where minus infinity means impossible.
 Row: TypeAlias = "tuple[Labels, list[float]]"
-# Told what share of the training is done.
 
 
 class Progress(Protocol):
+    """Told what share of the training is done."""
+
     def __call__(self, share: float, remark: str = "", /) -> None:
         """`remark` says why the work is slow."""
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from lbj._features.labels import check_not_mixed
 from lbj._features.values import Value, sort_key, text_of
+from lbj._metrics.tables import html_table
 
 
 @dataclass(frozen=True)
@@ -73,9 +74,25 @@ class Report:
 
     def __str__(self) -> str:
         figures = ", ".join(f"{metric} {value:.4f}" for metric, value in self.metrics.items())
-        skipped = f" ({self.unlabelled:,} unlabelled skipped)" if self.unlabelled else ""
         tables = [*_table("label", self.labels), *[""] * bool(self.spans), *_table("span", self.spans)]
-        return "\n".join([*tables, f"{self.name}: {figures} on {self.count:,} examples{skipped}"])
+        return "\n".join([*tables, f"{self.name}: {figures} on {self._extent()}"])
+
+    def _repr_html_(self) -> str:
+        figures = [f"{value:.4f}" for value in self.metrics.values()]
+        return html_table(f"{self.name} on {self._extent()}", list(self.metrics), [figures]) + "".join(
+            html_table("", [heading, "precision", "recall", "f1", "support"], map(_cells, scores.items()))
+            for heading, scores in (("label", self.labels), ("span", self.spans))
+            if scores
+        )
+
+    def _extent(self) -> str:
+        return f"{self.count:,} examples" + f" ({self.unlabelled:,} unlabelled skipped)" * bool(self.unlabelled)
+
+
+def _cells(item: tuple[Any, LabelScore]) -> list[str]:
+    label, score = item
+    shares = (f"{each:.4f}" for each in (score.precision, score.recall, score.f1))
+    return [printable(text_of(label)), *shares, f"{score.support:,}"]
 
 
 def _table(heading: str, scores: Mapping[Any, LabelScore]) -> list[str]:

@@ -14,6 +14,7 @@ from lbj._packages import modes
 from lbj._packages.package import Package
 from lbj._packages.store import Change, Store
 from lbj._records import record
+from lbj.data._frames import as_objects
 
 Core = TypeVar("Core", covariant=True)
 
@@ -95,7 +96,7 @@ class Declaration:
 def objects_in(given: Any, source: str) -> Iterable[Any]:
     if isinstance(given, str | bytes) or not (hasattr(given, "__iter__") or hasattr(given, "__getitem__")):
         raise LbjError(f"{source} gives {brief(given)}, but it needs an iterable of objects, such as read_csv(path).")
-    objects: Iterable[Any] = given
+    objects: Iterable[Any] = as_objects(given)
     return objects
 
 

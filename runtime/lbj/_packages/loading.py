@@ -8,6 +8,7 @@ import importlib.util
 import os
 import weakref
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -46,6 +47,42 @@ def load(path: str | os.PathLike[str], /) -> Any:
             if attempt == _ATTEMPTS or loader.is_current():
                 raise
     return loader.main
+
+
+def loader_of(package: Package) -> Loader | None:
+    """None for one that was imported."""
+    return next((each for each in list(LOADERS.values()) if each.origin is package.origin), None)
+
+
+def copy_of(declaration: Declaration) -> Any:
+    """The same declaration in a new instance. All the other models there are as they are now in its own."""
+    package, token = declaration.package, os.urandom(8).hex()
+    others = [each for each in declarations_in(package.origin) if each is not declaration and each.store]
+    if (old := loader_of(package)) is not None:
+        contents = replace(old.contents, token=token, models=models_as_built(others))
+    elif is_generated(package.folder):
+        top = package.folder.parents[depth - 1] if (depth := package.module.count(".")) else package.folder
+        root = package.module.partition(".")[0] if is_generated(top) else package.name
+        contents = Contents(root, token, own_sources(root, top if is_generated(top) else package.folder), {})
+    else:
+        raise ModelError(f"{package.module} cannot be run again, since {package.folder} is not a package's folder.")
+    _ = (loader := Loader(contents)).main
+    copies = {each.folder.resolve(): each for each in loader.origin.packages.values()}
+    if (copy := copies.get(package.folder.resolve())) is None or copy.models != package.models:
+        raise ModelError(f"{package.module} was rebuilt after this process imported it. Restart it, or use lbj.load.")
+    for each in others:
+        if each.store and (change := each.store.change()) and (same := copies.get(each.package.folder.resolve())):
+            same.declarations[each.name].adopt(change)
+    return copy.declarations[declaration.name]
+
+
+def models_as_built(declarations: list[Declaration]) -> dict[tuple[str, str], bytes]:
+    """Those that have not changed since. Their files may be gone by now."""
+    return {
+        (each.package.module, each.name): each.store.load().to_bytes()
+        for each in declarations
+        if each.store and each.store.revision is None and each.name in each.package.models
+    }
 
 
 @record
@@ -96,7 +133,7 @@ class Loader:
         module = self._module(whole)
         for part in fromlist or ():
             if not hasattr(module, part) and (f"{whole}.{part}" in self._sources or _has_submodule(module, part)):
-                self._module(f"{whole}.{part}")
+                setattr(module, part, self._module(f"{whole}.{part}"))
         return module if fromlist else self._module(whole.partition(".")[0])
 
     def _module(self, name: str) -> ModuleType:

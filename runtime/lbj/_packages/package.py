@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import os
 import sys
 import weakref
+import zipimport
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import field
 from pathlib import Path, PurePath
@@ -16,7 +18,7 @@ from lbj._blame import PACKAGE
 from lbj._errors import LbjError, ModelError, NotTrained, brief
 from lbj._files import hold
 from lbj._packages.instances import IMPORTED, Instance
-from lbj._packages.sources import note_modules
+from lbj._packages.sources import MANIFEST, note_modules
 from lbj._records import entity
 from lbj._statements import Statement
 
@@ -59,6 +61,8 @@ class Package:
         """`spec_folder` and the files in `models` are relative to the package's folder."""
         # A module that `lbj.load` runs has a suffix, to keep it apart from the imported one.
         self.module, self.spec, self.models = module.partition("#")[0], spec, models
+        # As it was built, whichever package it has since been put in.
+        self.name = self.module.rpartition(".")[2]
         if format > FORMAT:
             raise LbjError(
                 f"{self.module} has package format {format}, and this lbjc reads up to {FORMAT}. Upgrade it."
@@ -79,6 +83,9 @@ class Package:
         # Across a symbolic link the two differ. Format 1 meant the first, and later formats mean the second.
         self._spec_folder = Path((os.path.normpath if format == 1 else os.path.realpath)(self.folder / spec_folder))
         self._runs: Iterable[tuple[int, int, int]] = ()
+        loader = self.namespace.get("__loader__")
+        self._zip = loader if isinstance(loader, zipimport.zipimporter) else None
+        self._unzipped: Path | None = None
 
     def map_lines(self, *runs: tuple[int, int, int]) -> None:
         """Each run is a first generated line, its line in the spec, and a number of lines."""
@@ -100,9 +107,24 @@ class Package:
         return Statement(constraint, self.spec, line, text, names, **penalty)
 
     def resource(self, file: str) -> Path:
+        if self._zip is not None:
+            return self._unzipped_resources(Path(self._zip.archive).absolute()) / file
         if file.startswith(f"{RESOURCES}/"):
             hold(self.folder.joinpath(*file.split("/")[:2]), self)
         return self.folder / file
+
+    def _unzipped_resources(self, archive: Path) -> Path:
+        """A stand-in for its folder, since the user's code opens resources as files."""
+        import tempfile
+        import zipfile
+
+        if self._unzipped is None:
+            home, inside = Path(tempfile.mkdtemp(prefix="lbj-")), self.folder.relative_to(archive).as_posix()
+            weakref.finalize(self, _remove_unless_forked, home, os.getpid())
+            with zipfile.ZipFile(archive) as whole:
+                whole.extractall(home, [each for each in whole.namelist() if each.startswith(f"{inside}/{RESOURCES}/")])
+            self._unzipped = home / inside
+        return self._unzipped
 
     def vector_store(self, name: str, version: str | None = None) -> Any:
         return self.origin.vector_stores and self.origin.vector_stores(self, name, version)
@@ -121,12 +143,28 @@ class Package:
         # A file's name comes from its content, so this code can only find the model it was built with.
         path = self.folder / self.models[name]
         try:
-            return path.read_bytes(), str(path)
+            return self._read(self.models[name]), str(path)
         except OSError as error:
-            raise ModelError(
-                f"The model of {name}, {path}, cannot be read: {error.strerror}. If {self.module} was "
-                f"rebuilt after this process imported it, restart the process. Otherwise: {self.how_to_build}"
-            ) from None
+            reason = error.strerror or "the archive lacks it"
+            raise ModelError(f"The model of {name}, {path}, cannot be read: {reason}. {self._remedy()}") from None
+
+    def _read(self, file: str) -> bytes:
+        if self._zip is None:
+            return (self.folder / file).read_bytes()
+        return self._zip.get_data(str(Path(self._zip.prefix, self.name, file)))
+
+    def _remedy(self) -> str:
+        """For a model whose file is missing."""
+        with contextlib.suppress(OSError):
+            self._read(MANIFEST)
+            return (
+                f"If {self.module} was rebuilt or upgraded after this process imported it, restart the process. "
+                f"Otherwise: {self.how_to_build}"
+            )
+        return (
+            f"This copy of {self.module} has lost its data files, as it does in a wheel that setuptools makes. "
+            f"Make the wheel with `lbjc package`, or list all that the package's folder holds as package data."
+        )
 
     def unbuilt(self, name: str) -> Unbuilt:
         error = Unbuilt(f"{name} has no model yet. {self.how_to_build}")
@@ -151,6 +189,13 @@ class Package:
 def package_of(module: ModuleType) -> Package | None:
     """None unless lbjc generated it."""
     return vars(module).get(PACKAGE)
+
+
+def _remove_unless_forked(folder: Path, owner: int) -> None:
+    import shutil
+
+    if os.getpid() == owner:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _converted(name: str, default: Any, text: str) -> object:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from lbj._packages.declaration import Declaration
-from lbj._packages.loading import LOADERS, Contents, Loader, declarations_in
+from lbj._packages.loading import LOADERS, Contents, Loader, declarations_in, loader_of, models_as_built
 from lbj._packages.package import BY_IMPORT, package_of
 
 # A worker is sent the same instance with each task, and nothing else there keeps it.
@@ -19,8 +19,7 @@ _received: deque[Loader] = deque(maxlen=2)
 def reduce_declaration(declaration: Declaration) -> tuple[Any, ...]:
     """How to pickle it. Any package's models may matter, since features can reach another through any module."""
     package, declarations = declaration.package, declarations_in(declaration.package.origin)
-    loader = next((each for each in list(LOADERS.values()) if each.origin is package.origin), None)
-    if loader is None:
+    if (loader := loader_of(package)) is None:
         # A worker imports the packages, so only the models that differ from their files need to travel.
         importable = {package_of(sys.modules[name]) for name in BY_IMPORT.packages if name in sys.modules}
         own = [
@@ -29,13 +28,8 @@ def reduce_declaration(declaration: Declaration) -> tuple[Any, ...]:
         ]
         return restore_imported, (package.module, declaration.name, _changes(own))
     # The folder may have been built again since, so all of it travels.
-    models = {
-        (each.package.module, each.name): each.store.load().to_bytes()
-        for each in declarations
-        if each.store and each.store.revision is None and each.name in each.package.models
-    }
     return _restore_loaded, (
-        replace(loader.contents, models=models),
+        replace(loader.contents, models=models_as_built(declarations)),
         package.module,
         declaration.name,
         _changes(declarations),

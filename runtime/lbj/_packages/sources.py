@@ -13,6 +13,8 @@ from pathlib import Path
 from types import ModuleType
 
 MANIFEST = "lbjc.json"
+# In a wheel, the subpackage that holds the user's modules and the imported specs.
+BUNDLED = "_bundled"
 
 _texts: weakref.WeakKeyDictionary[ModuleType, bytes] = weakref.WeakKeyDictionary()
 
@@ -42,6 +44,7 @@ def own_sources(name: str, folder: Path) -> dict[str, tuple[Path, bytes]]:
                 at_once.update([] if is_lazy else _with_parents(needed))
             pending += [parent for needed in needs[each] for parent in _with_parents(needed)]
     own = {each for each, (file, _) in sources.items() if is_generated(file.parent) or not _is_usual(each, file)}
+    own |= {each for each in sources if _is_bundled(each)}
     # One that waits for a call could be edited before then.
     own |= sources.keys() - at_once - sys.modules.keys()
     while True:
@@ -49,6 +52,10 @@ def own_sources(name: str, folder: Path) -> dict[str, tuple[Path, bytes]]:
         if not (more := {each for each in sources.keys() - own if needs[each] & own}):
             return {each: sources[each] for each in own}
         own |= more
+
+
+def _is_bundled(name: str) -> bool:
+    return name.split(".")[1:2] == [BUNDLED]
 
 
 def _with_parents(name: str) -> list[str]:
@@ -65,7 +72,7 @@ def _find(name: str, beside: Path) -> Path | None:
         return base / "__init__.py"
     if name == top and usual is not None and is_generated(usual.parent):
         return usual
-    if "site-packages" in beside.parts:
+    if "site-packages" in beside.parts and not (_is_bundled(name) and is_generated(beside / top)):
         return None
     found = next((each for each in (base / "__init__.py", base.with_suffix(".py")) if each.is_file()), None)
     # Python takes a bare folder only if it finds nothing else of that name.

@@ -18,7 +18,7 @@ from lbj._errors import LbjError, TrainingError
 from lbj._features.examples import Examples, Rows, Task
 from lbj._features.labels import Labels
 from lbj._learners import library
-from lbj._learners.base import Fit, Progress
+from lbj._learners.base import Fit, Progress, unwatched
 from lbj._metrics import measures
 from lbj._metrics.measures import Metric
 from lbj._packages import modes
@@ -78,6 +78,16 @@ class ClassifierTrainer(Trainer):
         parts += [f"{dataset.unlabelled:,} unlabelled skipped"] if dataset.unlabelled else []
         facts = {"features": examples.feature_count, "only_label": only_label, "labels": labels.values}
         return Extraction(dataset.to_bytes(), ", ".join(parts), facts)
+
+    def train_afresh(self, recipe: Recipe, objects: Sequence[Any], golds: Sequence[Any] | None) -> None:
+        """Give it a model of these objects alone, as a build would. `golds` replace the labeler's."""
+        core, remaining = self.core, iter(golds or ())
+        recipe.learner.check_available()
+        with core.store.standing_in(None):
+            dataset = core.dataset(objects, [recipe.learner], gold=None if golds is None else lambda _: next(remaining))
+        examples = _without_rare(dataset.examples, recipe.pruning) if recipe.pruning else dataset.examples
+        (fit,) = recipe.learner.new_fit(examples.vocabulary).trained(examples, [recipe.rounds], unwatched)
+        core.store.replace(Model(core.signature, examples.vocabulary.lexicon, dataset.labels, fit, recipe.point))
 
     def check_labels(self, recipes: Sequence[Recipe], labels: Sequence[Any]) -> None:
         """Refuse a learner or a normalizer that does not suit the labels that were extracted."""
@@ -208,11 +218,14 @@ def _predictions(fit: Fit, rows: Rows, examples: Examples) -> list[Any]:
     return predicted
 
 
+def _without_rare(examples: Examples, pruning: Pruning) -> Examples:
+    kept = pruning.kept(examples)
+    return kept.within(kept.used_features())
+
+
 def pruned(content: bytes, pruning: Pruning) -> Extraction:
-    """Without the rare features."""
     dataset = Dataset.from_bytes(content)
-    kept = pruning.kept(dataset.examples)
-    examples = kept.within(kept.used_features())
-    summary = f"{examples.feature_count:,} of {kept.feature_count:,} features kept"
-    facts = {"has_lost_all": kept.feature_count > 0 == examples.feature_count}
+    examples, before = _without_rare(dataset.examples, pruning), dataset.examples.feature_count
+    summary = f"{examples.feature_count:,} of {before:,} features kept"
+    facts = {"has_lost_all": before > 0 == examples.feature_count}
     return Extraction(replace(dataset, examples=examples).to_bytes(), summary, facts)

@@ -115,19 +115,20 @@ class Trainer(ABC):
 
     def grid(self, identity: Callable[[Any], str] = spelled) -> list[Recipe]:
         """The recipe at each point. `identity` is equal for learners that must train alike."""
-
-        def present() -> Recipe:
-            with self.blaming("learner"):
-                known_as = identity(learner := self.core.chosen_learner())
-            with self.blaming("rounds"):
-                rounds = self.core.clauses.rounds() if self.core.clauses.rounds else DEFAULT_ROUNDS
-                check_rounds(self.core.name, rounds)
-            return self._completed(
-                Recipe({}, learner, known_as, int(rounds) if learner and learner.takes_rounds else 1)
-            )
-
         with self.blaming("learner"):
-            return [replace(recipe, point=point) for point, recipe in grids.grid(present)]
+            return [replace(recipe, point=point) for point, recipe in grids.grid(lambda: self._present(identity))]
+
+    def recipe_at(self, point: grids.Point) -> Recipe:
+        with grids.at(point):
+            return replace(self._present(spelled), point=point)
+
+    def _present(self, identity: Callable[[Any], str]) -> Recipe:
+        with self.blaming("learner"):
+            known_as = identity(learner := self.core.chosen_learner())
+        with self.blaming("rounds"):
+            rounds = self.core.clauses.rounds() if self.core.clauses.rounds else DEFAULT_ROUNDS
+            check_rounds(self.core.name, rounds)
+        return self._completed(Recipe({}, learner, known_as, int(rounds) if learner and learner.takes_rounds else 1))
 
     @abstractmethod
     def _completed(self, recipe: Recipe) -> Recipe:

@@ -31,10 +31,7 @@ class Row(dict[str, str]):
         matches = self._matches(column)
         if len(matches) == 1:
             return self[matches[0]]
-        advice = did_you_mean(str(column), self) or (
-            " If a title is above the header, pass skip=; if there is no header, columns=."
-            + (" If the file has more columns, pass delimiter=." if len(self) == 1 and not self._is_of_sheet() else "")
-        )
+        advice = did_you_mean(str(column), [*map(str, self)]) or self._reading_advice()
         raise MissingColumn(
             f"{self._place()}there is no column {column!r}. The columns are {', '.join(map(brief, self))}.{advice}"
         )
@@ -65,7 +62,12 @@ class Row(dict[str, str]):
 
     def _matches(self, column: object) -> list[str]:
         wanted = column.casefold().split() if isinstance(column, str) else None
-        return [name for name in self if name.casefold().split() == wanted]
+        return [name for name in self if isinstance(name, str) and name.casefold().split() == wanted]
+
+    def _reading_advice(self) -> str:
+        is_unsplit = len(self) == 1 and not self._is_of_sheet()
+        advice = " If a title is above the header, pass skip=; if there is no header, columns=."
+        return advice + " If the file has more columns, pass delimiter=." * is_unsplit
 
     def _is_of_sheet(self) -> bool:
         return hasattr(self, "_source") and self._source.is_sheet
