@@ -12,8 +12,8 @@ import shutil
 from support import ROOT
 
 BLOCK = re.compile(r"^```(\w*) ?(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-# These need PyTorch, so tests/neural runs them.
-NEURAL_PAGES = [ROOT / "docs" / "encoders.md", ROOT / "docs" / "rules-that-teach.md"]
+# These need PyTorch or other large libraries, so tests/neural runs them.
+NEURAL_PAGES = [ROOT / "docs" / name for name in ("encoders.md", "rules-that-teach.md", "serving.md")]
 NEURAL_EXAMPLES = ["encoder", "neural"]
 
 
@@ -44,7 +44,9 @@ def run_commands(project, monkeypatch, session):
             continue
         result = getattr(project, program)(*arguments)
         assert (result.status, result.err) == (0, "")
-        assert doctest.OutputChecker().check_output(shown, result.out, doctest.ELLIPSIS), result.out
+        assert doctest.OutputChecker().check_output(
+            shown.replace("\n\n", "\n<BLANKLINE>\n"), result.out, doctest.ELLIPSIS
+        ), result.out
 
 
 def copied(project, name):

@@ -100,6 +100,17 @@ class Project:
         done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=120)
         return Result(done.returncode, done.stdout, done.stderr)
 
+    def pip(self, *arguments):
+        return self.python(
+            "-m",
+            "pip",
+            *arguments,
+            "--no-index",
+            "--isolated",
+            "--root-user-action=ignore",
+            "--disable-pip-version-check",
+        )
+
     def models(self, package="spec_lbj"):
         return {path.name: path.read_bytes() for path in (self.folder / package / "models").iterdir()}
 

@@ -38,10 +38,17 @@ def _parser() -> argparse.ArgumentParser:
         subparser.set_defaults(run=run)
         return subparser
 
-    command(commands.init, takes_spec=False).add_argument("folder", metavar="DIR", type=Path, help="where it goes")
+    init = command(commands.init, takes_spec=False)
+    init.add_argument("folder", metavar="DIR", type=Path, help="where it goes")
+    init.add_argument(
+        "--template", choices=["tickets", "tagger"], default="tickets", help="tickets routes texts; tagger finds spans"
+    )
     build, watch, _ = map(command, (commands.build, commands.watch, commands.check))
     _add_inspecting(*map(command, (inspecting.test, inspecting.predict, inspecting.explain, inspecting.report)))
-    graph, clean = map(command, (commands.graph, commands.clean))
+    package, graph, clean = map(command, (inspecting.package, commands.graph, commands.clean))
+    package.add_argument("--to", metavar="DIR", type=Path, default=Path("dist"), help="where it goes; by default dist")
+    package.add_argument("--version", dest="release", metavar="V", type=_version, default="0.1.0", help="the wheel's")
+    package.add_argument("-o", dest="output", metavar="DIR", type=Path, help="the package is under DIR")
     # Editors' clients often add this flag.
     command(commands.lsp, takes_spec=False).add_argument("--stdio", action="store_true", help="the only transport")
     for each in (build, watch, graph):
@@ -99,6 +106,15 @@ def _define(text: str) -> tuple[str, str]:
     if not equals or not name:
         raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
     return name, value
+
+
+def _version(text: str) -> str:
+    from packaging.version import InvalidVersion, Version
+
+    try:
+        return str(Version(text))
+    except InvalidVersion:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a version, such as 1.2.0") from None
 
 
 def _jobs(text: str) -> int:

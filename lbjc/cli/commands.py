@@ -106,9 +106,9 @@ def init(options: Namespace) -> None:
 
     from lbjc.cli import starter
 
-    starter.write_project(options.folder)
+    starter.write_project(options.folder, options.template)
     print(f"Wrote a project. Next:\n\n    cd {inert(shlex.quote(str(options.folder)))}")
-    print(f"    lbjc build {starter.SPEC}\n    python app.py")
+    print(f"    lbjc build {options.template}.lbj\n    python app.py")
 
 
 def lsp(options: Namespace) -> None:

@@ -84,3 +84,23 @@ def report(options: Namespace) -> None:
     with _opened(options) as (built, results):
         write_report(built, path, Terminal(show_steps=False), with_curves=not options.no_curves)
         print(inert(f"Wrote {path}"), file=results)
+
+
+def package(options: Namespace) -> None:
+    """Write a built package as a wheel, with its models, its resources and your modules."""
+    import shlex
+
+    from lbjc.shipping.ship import ship
+    from lbjc.shipping.wheels import origin_of_lbjc
+
+    with _opened(options) as (built, results):
+        shipped = ship(built, options.to, options.release, Terminal(show_steps=False).warn)
+        lines = [f"Wrote {shipped.wheel}", f"It requires {', '.join(shipped.requirements)}."]
+        if shipped.checked:
+            lines.append(f"Away from this project, it gave the same answers for {', '.join(shipped.checked)}.")
+        else:
+            lines.append("Its models load away from this project. No answers were compared.")
+        # Given by its path, so that pip never asks an index for a package of that name.
+        command = shlex.join(["pip", "install", str(origin_of_lbjc() or "PATH/TO/lbjc.whl"), str(shipped.wheel)])
+        lines += ["lbjc is on no public index, so install it from its own wheel or folder:", "", f"    {command}"]
+        print(*map(inert, lines), sep="\n", file=results)

@@ -8,30 +8,24 @@ from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.diagnostics.source import Source
 
-SPEC = "tickets.lbj"
-# Each file's place in the project, with its name among the templates.
-_FILES = {
-    SPEC: SPEC,
-    "app.py": "app.py",
-    "README.md": "README.md",
-    "data/train.csv": "train.csv",
-    "data/test.csv": "test.csv",
-    ".gitignore": "gitignore.txt",
-}
+# Each template is a folder of a project's files, with a spec of its own name. They share the .gitignore.
+_DATA = {"tickets": ("train.csv", "test.csv"), "tagger": ("train.jsonl", "test.jsonl")}
 
 
-def write_project(folder: Path) -> None:
+def write_project(folder: Path, name: str) -> None:
     """Nothing is overwritten. A folder that has its own README or .gitignore keeps it."""
     place = Source(folder, "").whole_file
-    missing = {name: template for name, template in _FILES.items() if not os.path.lexists(folder / name)}
+    files = {each: f"{name}/{each}" for each in (f"{name}.lbj", "app.py", "README.md")}
+    files |= {f"data/{each}": f"{name}/{each}" for each in _DATA[name]} | {".gitignore": "gitignore.txt"}
+    missing = {file: template for file, template in files.items() if not os.path.lexists(folder / file)}
     hint = "give a new or an empty folder that you may write to"
-    if taken := sorted(_FILES.keys() - missing.keys() - {"README.md", ".gitignore"}):
+    if taken := sorted(files.keys() - missing.keys() - {"README.md", ".gitignore"}):
         raise Failure(
             Problem.UNWRITABLE_OUTPUT.at(place, path=folder / taken[0], reason="it exists already", hint=hint)
         )
     try:
         (folder / "data").mkdir(parents=True, exist_ok=True)
-        for name, template in missing.items():
-            (folder / name).write_bytes((resources.files("lbjc_templates") / "starter" / template).read_bytes())
+        for file, template in missing.items():
+            (folder / file).write_bytes((resources.files("lbjc_templates") / "starter" / template).read_bytes())
     except OSError as error:
         raise Failure(Problem.UNWRITABLE_OUTPUT.at(place, path=folder, reason=error.strerror, hint=hint)) from None

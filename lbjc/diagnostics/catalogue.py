@@ -372,6 +372,12 @@ class Problem(Enum):
     NO_TEST_DATA = "{name} has no `testFrom` clause", "add one, or give the objects: --from \"read_csv('test.csv')\""
     NO_SCORES = "{name} has no scores for --top to rank", "name a discrete classifier made by `learn` or `scores`"
     NO_SUCH_OBJECT = "there is no object at index {index}, since --from gives {count}", "indexes count from 0"
+    NOT_SHIPPABLE = "no wheel was written: {reason}", "mend that, and build again"
+    ANSWERS_DIFFER = (
+        "away from this project, {names} gave other answers than here",
+        "see that predictions read only resources",
+        Severity.WARNING,
+    )
 
     def __init__(self, message: str, hint: str, severity: Severity = Severity.ERROR) -> None:
         self._message, self._hint, self._severity = message, hint, severity

@@ -40,9 +40,13 @@ class Built:
     spec_folder: Path
     module: ModuleType
     history: output.History
-    # What has changed since the build, in words, if anything.
-    staleness: str | None
+    # The keys of what has changed since the build.
+    changed: list[str]
     faults: Faults
+
+    @property
+    def staleness(self) -> str | None:
+        return changes_in_words(self.changed)
 
     @property
     def declarations(self) -> dict[str, Declaration]:
@@ -98,15 +102,15 @@ def opened(spec: Path, home: Path | None, warn: Callable[[Diagnostic], None]) ->
     if history is None or output.belongs_to_another(folder, spec):
         raise Failure(Problem.NOT_BUILT.at(source.whole_file, path=folder, spec=spec))
     inputs, faults = Inputs(spec_folder), Faults("check what --from gives, or else the spec and its data")
-    staleness = changes_in_words(key for key, content in history.inputs.items() if inputs.digest(key) != content)
-    if staleness:
+    changed = [key for key, content in history.inputs.items() if inputs.digest(key) != content]
+    if staleness := changes_in_words(changed):
         warn(Problem.STALE_PACKAGE.at(source.whole_file, package=name, changes=staleness, spec=spec))
     with importing_from(folder.parent, spec_folder):
         with contextlib.chdir(spec_folder), faults.reported(source.whole_file):
             module = importlib.import_module(name)
         for package in list(BY_IMPORT.packages.values()):
             _register(faults, package, spec.parent)
-        yield Built(source, spec_folder, module, history, staleness, faults)
+        yield Built(source, spec_folder, module, history, changed, faults)
 
 
 def _register(faults: Faults, package: Package, spec_folder: Path) -> None:

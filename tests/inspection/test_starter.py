@@ -1,17 +1,21 @@
 import re
 import shlex
 
+import pytest
 from support import ROOT
 
 
-def test_the_starter_builds_with_no_warning_and_its_readme_works(project):
-    assert project.lbjc("init", "my project").out.count("cd 'my project'") == 1
+@pytest.mark.parametrize(
+    ("options", "words"), [([], ["security", "high"]), (["--template=tagger"], ["place", "San", "Jose"])]
+)
+def test_a_starter_builds_with_no_warning_and_its_readme_works(project, options, words):
+    assert project.lbjc("init", "my project", *options).out.count("cd 'my project'") == 1
     folder = project.folder / "my project"
     for line in re.search(r"```sh\n(.*?)```", (folder / "README.md").read_text(), re.DOTALL)[1].splitlines():
         program, *arguments = shlex.split(line)
         result = project.python(*["-m", "lbjc"] * (program == "lbjc"), *arguments, cwd=folder)
         assert (result.status, result.err) == (0, "")
-    assert project.python("app.py", cwd=folder).out.split()[:2] == ["security", "high"]
+    assert {*words} <= {*project.python("app.py", cwd=folder).out.split("\n")[0].split()}
 
 
 def test_nothing_is_overwritten(project):

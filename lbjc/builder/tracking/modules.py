@@ -120,13 +120,20 @@ class Modules:
         """The content of the user's modules that these lead to, and the versions of the installed ones."""
         found: dict[str, str] = {}
         for name in self.reached(names):
-            spec = self._spec(name)
-            origin = spec and (spec.origin or next(iter(spec.submodule_search_locations or ()), None))
-            if origin and not is_library(origin):
-                found |= self._own(Path(origin)) if spec.origin else {}
+            origin = self.place_of(name)
+            if origin and not is_library(str(origin)):
+                found |= {} if origin.is_dir() else self._own(origin)
             elif origin and "." not in name and name not in sys.stdlib_module_names:
                 found[f"package:{name}"] = _version(name)
         return found
+
+    def place_of(self, name: str) -> Path | None:
+        """Its file, or its folder if it has none."""
+        spec = self._spec(name)
+        if spec is None or (spec.origin and not spec.has_location):
+            return None
+        place = spec.origin or next(iter(spec.submodule_search_locations or ()), None)
+        return None if place is None else Path(place)
 
     def reached(self, names: Iterable[str]) -> list[str]:
         return reachable(names, self._imports)

@@ -1,0 +1,1 @@
+"""`lbjc package`: a built package as a wheel that needs nothing else of the project."""

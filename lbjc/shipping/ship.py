@@ -1,0 +1,59 @@
+"""From a built package to a wheel that has been tried."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from lbj._tools import record, write_atomically
+from lbjc.builder.tracking.planning import changes_in_words
+from lbjc.diagnostics.catalogue import Problem
+from lbjc.diagnostics.diagnostic import Diagnostic, Failure
+from lbjc.inspection.built import Built
+from lbjc.shipping import wheels
+from lbjc.shipping.contents import gather, refusal
+from lbjc.shipping.trial import tried
+
+# The runtime imports these only for the specs that need them.
+_OPTIONAL = frozenset({"sklearn", "skops", "torch"})
+_SELF_CONTAINED = (
+    "declare each file that predictions read as a `resource`, read training data only in clauses, "
+    "and import your modules with `import` statements"
+)
+
+
+@record
+class Shipped:
+    wheel: Path
+    requirements: Sequence[str]
+    # The declarations that were seen to answer from it as they do from the built package.
+    checked: Sequence[str]
+
+
+def ship(built: Built, folder: Path, version: str, warn: Callable[[Diagnostic], None]) -> Shipped:
+    # The user's modules are copied as they are now, so they must be those that the models were trained with.
+    if changes := changes_in_words(key for key in built.changed if key.endswith((".py", ".lbj"))):
+        raise refusal(built, f"{changes} since the build", f"run `lbjc build {built.source.path}`")
+    with built.reported():
+        contents = gather(built)
+    place, wheel = built.source.whole_file, folder / wheels.file_name(contents.name, version)
+    with tempfile.TemporaryDirectory() as scratch:
+        (draft := Path(scratch, wheel.name)).write_bytes(wheels.packed(contents.name, version, contents.files, ()))
+        result = tried(built, draft, contents.bundled)
+    if result.failure:
+        doing, error, *notes = result.failure
+        raise refusal(built, f"away from this project it fails while {doing}: {error}", _SELF_CONTAINED, *notes)
+    if result.different:
+        warn(Problem.ANSWERS_DIFFER.at(place, names=", ".join(result.different), hint=_SELF_CONTAINED))
+    optional = _OPTIONAL.intersection(result.modules)
+    encoders = ["sentence_transformers"] if any(each.encoders for each in contents.packages) else []
+    needed = [*contents.libraries, *(optional - {"sklearn", "torch"} if encoders else optional), *encoders]
+    requirements = wheels.requirements(needed, stores_estimators="skops" in optional)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        write_atomically(wheel, wheels.packed(contents.name, version, contents.files, requirements))
+    except OSError as error:
+        hint = "give --to a folder that you may write to"
+        raise Failure(Problem.UNWRITABLE_OUTPUT.at(place, path=wheel, reason=error.strerror, hint=hint)) from None
+    return Shipped(wheel, requirements, result.same)

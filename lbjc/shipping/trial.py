@@ -1,0 +1,129 @@
+"""Trying a wheel away from its project: python -m lbjc.shipping.trial JOB-FILE RESULT-FILE"""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import io
+import itertools
+import math
+import os
+import pickle
+import subprocess
+import sys
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from lbj import FOLD
+from lbj._tools import BUNDLED, BY_IMPORT, InferenceCore, Scorer, core_of
+from lbjc.builder.tracking.modules import is_library
+
+if TYPE_CHECKING:
+    from lbjc.inspection.built import Built
+
+_SAMPLE_SIZE = 20
+# Sets are ordered differently in each process, and so sums of single-precision floats are too.
+_TOLERANCE = 1e-3
+
+
+class Result(NamedTuple):
+    # Those that answered as the built package does, and those that did not.
+    same: Sequence[str] = ()
+    different: Sequence[str] = ()
+    # The top-level modules that were imported by then.
+    modules: Sequence[str] = ()
+    # What it was doing, what was raised, and where.
+    failure: Sequence[str] = ()
+
+
+def tried(built: Built, wheel: Path, bundled: Sequence[str]) -> Result:
+    """Unpacks the wheel where it stands. There another process loads its models, and answers for some objects."""
+    import zipfile
+
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(site := wheel.with_name("site"))
+    job, answer = wheel.with_name("job"), wheel.with_name("result")
+    samples = {name: sample for name, each in built.declarations.items() if (sample := _sample(built, each))}
+    job.write_bytes(pickle.dumps((built.module.__name__, bundled, str(built.spec_folder), samples)))
+    command = [sys.executable, "-P", "-B", "-m", __name__, str(job), str(answer)]
+    done = subprocess.run(command, cwd=site, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    if not answer.exists():
+        last = done.stderr.decode(errors="replace").strip().splitlines()[-1:]
+        return Result(failure=["running", f"the process ended with status {done.returncode}", *last])
+    return Result(*pickle.loads(answer.read_bytes()))
+
+
+def _sample(built: Built, declared: Any) -> tuple[bytes, list[Any]] | None:
+    """Some of its objects, pickled, and the built package's answers. None if there are none, or they cannot travel."""
+    if declared.clauses.test_on or declared.clauses.train_on:
+        # The data need not be here any more, and then only the loading is tried.
+        with contextlib.suppress(Exception), built.in_spec_folder():
+            given = declared.objects("testFrom" if declared.clauses.test_on else "from")
+            objects = list(itertools.islice((each for each in given if each is not FOLD), _SAMPLE_SIZE))
+            return pickle.dumps(objects), _answers(declared, objects)
+    return None
+
+
+def _answers(declared: Any, objects: list[Any]) -> list[Any]:
+    """Scores where there are any, since they show a lost feature that the best label would hide."""
+    if isinstance(declared, InferenceCore):
+        return [each.objective if each.optimal else None for each in declared.solve_all(objects, "relax")]
+    if isinstance(declared, Scorer) and declared.has_variables:
+        return [score for each in objects for score in declared.scores(each).values()]
+    return list(declared.batch(objects, None))
+
+
+def _agree(first: list[Any], second: list[Any]) -> bool:
+    def is_same(one: Any, other: Any) -> bool:
+        if isinstance(one, float) and isinstance(other, float):
+            return math.isclose(one, other, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE)
+        return bool(one is None or other is None or one == other)
+
+    return len(first) == len(second) and all(map(is_same, first, second))
+
+
+def _run(main: str, bundled: Sequence[str], project: str, samples: dict[str, tuple[bytes, list[Any]]]) -> Result:
+    class Unpickler(pickle.Unpickler):
+        def find_class(self, module: str, name: str) -> Any:
+            is_moved = module.partition(".")[0] in bundled
+            return super().find_class(f"{main}.{BUNDLED}.{module}" if is_moved else module, name)
+
+    site = Path.cwd()
+
+    def refuse_the_project(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and isinstance(arguments[0], str | Path):
+            path = Path(os.path.realpath(arguments[0]))
+            if path.is_relative_to(project) and not path.is_relative_to(site) and not is_library(str(path)):
+                raise FileNotFoundError(f"{path} is not in the wheel")
+
+    sys.path[:] = [str(site), *filter(is_library, sys.path)]
+    sys.addaudithook(refuse_the_project)
+    doing, agreed = "being imported", {}
+    try:
+        module = importlib.import_module(main)
+        for each in [each for package in list(BY_IMPORT.packages.values()) for each in package.declarations.values()]:
+            if each.name in each.package.models:
+                doing = f"loading {each.name}"
+                each.store.load()
+        for name, (objects, expected) in samples.items():
+            doing = f"calling {name}"
+            answers = _answers(core_of(getattr(module, name)), Unpickler(io.BytesIO(objects)).load())
+            agreed[name] = _agree(answers, expected)
+    except Exception as error:
+        frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename.startswith(str(site))]
+        told = [
+            doing,
+            f"{type(error).__name__}: {error}",
+            *(f"in {Path(f.filename).name}: {f.line}" for f in frames[-1:]),
+        ]
+        return Result(failure=[each.replace(f"{site}{os.sep}", "") for each in told])
+    same, different = ([name for name in agreed if agreed[name] is wanted] for wanted in (True, False))
+    return Result(same, different, [name for name in sys.modules if "." not in name])
+
+
+if __name__ == "__main__":
+    with Path(sys.argv[2]).with_suffix(".partial").open("wb") as _file:
+        pickle.dump(tuple(_run(*pickle.loads(Path(sys.argv[1]).read_bytes()))), _file)
+    Path(_file.name).rename(sys.argv[2])
