@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 
 import lbj
 from lbj._solving import exact, patience
-from lbj._solving.elimination import relaxing
+from lbj._solving.elimination import heuristic, relaxing
+from lbj._solving.elimination.graph import Graph
 from lbj._solving.ilp import branching, cliques
 from lbj._solving.ilp.highs import HighsModel
 from lbjc.cli import terminal
@@ -235,3 +236,15 @@ def test_a_long_training_step_logs_its_progress_and_names_the_slow_statement(pro
     )
     result = project.lbjc("build", "spec.lbj")
     assert "% done after" in result.err and "slowed most by spec.lbj:12, in M: distinct (i in xs) Tag(i)" in result.err
+
+
+def test_a_large_star_is_eliminated_from_its_leaves(project):
+    spec = project.build(
+        """
+        discrete{0, 1, 2} Pick(int node) <- scores { return {node % 3: 1.0, (node + 1) % 3: 0.25, (node + 2) % 3: 0.0} }
+        inference Star head int size { subjectto { forall (leaf in range(1, size)) Pick(0) !: Pick(leaf); } }
+        """
+    )
+    problem = spec.Star.problem(3001)._ground.problem
+    order = heuristic.smallest_first(Graph(*problem[:3]), 1e6)
+    assert sorted(order) == [*range(3001)] and order.index(0) >= 2999

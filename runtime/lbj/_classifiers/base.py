@@ -144,11 +144,12 @@ class ClassifierCore(Declaration):
         plain = _REPORTS[self.returns](name, tested.gold, tested.predicted, tested.unlabelled)
         members = measures.members_of(metric)
         has_spans = any(isinstance(each, measures.SpanF1) for each in members)
-        found = replace(
-            plain,
-            metrics={**plain.metrics, **{each.name: tested.score(each) for each in members}},
-            spans=measures.span_scores(tested.gold, tested.predicted, tested.objects) if has_spans else {},
-        )
+        spans = measures.span_scores(tested.gold, tested.predicted, tested.objects) if has_spans else {}
+        figures = {
+            each.name: report.total_of(spans.values()).f1 if type(each) is measures.SpanF1 else tested.score(each)
+            for each in members
+        }
+        found = replace(plain, metrics={**plain.metrics, **figures}, spans=spans)
         vars(found)["_mistakes"] = tested.mistakes
         return found
 

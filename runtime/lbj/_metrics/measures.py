@@ -140,6 +140,8 @@ class ExactMatch(Metric):
 
 
 def is_right(gold: Any, predicted: Any) -> bool:
+    if type(gold) is type(predicted) is str:
+        return gold == predicted
     return bool(gold == predicted) or _texts(gold) == _texts(predicted)
 
 

@@ -14,6 +14,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
+from lbj._logic.formulas cimport Choice
 from lbj._memory cimport allocate, reserve
 from lbj._solving.counters cimport Counters
 from lbj._solving.elimination.plan cimport Bucket, Elimination, Space
@@ -23,6 +24,7 @@ from lbj._solving import patience
 cdef enum:
     WORK_BETWEEN_PAUSES = 1 << 20
     WORK_OF_A_STEP = 100
+    SUCCESSOR_BITS = 10
 
 
 cdef struct Beginning:
@@ -38,6 +40,13 @@ cdef struct Candidate:
     double cost
     int32_t parent, value, length
     bint is_charged  # whether the cost includes the counters'
+
+
+cdef struct Successor:
+    # The step, the values that it reads, and the value before in their ranking. It is never 0.
+    uint64_t key
+    double cost
+    int32_t value  # or -1, past the last
 
 
 cdef inline bint precedes(const Candidate* left, const Candidate* right) noexcept:
@@ -75,6 +84,8 @@ cdef class Guide:
     cdef double* states
     cdef Candidate* heap
     cdef int32_t* table
+    # Beginnings that differ only in their counters rank the next values alike. A newer entry replaces an older.
+    cdef Successor* successors
     cdef Py_ssize_t beginning_count, beginning_room, state_room, heap_size, heap_room, table_size
 
     def __cinit__(self, Elimination plan not None):
@@ -102,6 +113,7 @@ cdef class Guide:
         PyMem_Free(self.states)
         PyMem_Free(self.heap)
         PyMem_Free(self.table)
+        PyMem_Free(self.successors)
 
     cdef inline const Bucket* bucket_at(self, Py_ssize_t step) noexcept:
         return &self.plan.buckets[self.count - 1 - step]
@@ -140,7 +152,23 @@ cdef class Guide:
 
     cdef int offer(self, int32_t parent, int32_t after) except -1:
         """The best value that may follow this beginning, of those that rank below `after`. Its values must be taken."""
-        cdef Py_ssize_t step = self.beginnings[parent].length
+        cdef Py_ssize_t i, step = self.beginnings[parent].length
+        cdef const Bucket* bucket = self.bucket_at(step)
+        cdef const Choice* choices = self.plan.graph.formulas.choices
+        # The message has an entry for each combination of these values, so the key fits.
+        cdef uint64_t key = 0
+        for i in range(bucket.start, bucket.start + bucket.arity):
+            key = key * choices[self.plan.scopes[i]].size + self.values[self.plan.scopes[i]]
+        key = (key * (choices[bucket.choice].size + 1) + after + 1) * self.count + step + 1
+        cdef Successor* known = self.successors + (key * 0x9E3779B97F4A7C15ULL >> 64 - SUCCESSOR_BITS)
+        if known.key != key:
+            known[0] = self.successor(step, after)
+            known.key = key
+        if known.value >= 0:
+            self.push(Candidate(self.beginnings[parent].cost + known.cost, parent, known.value, <int32_t> step + 1, False))
+        return 0
+
+    cdef Successor successor(self, Py_ssize_t step, int32_t after) noexcept:
         cdef double* totals = self.space.sums
         cdef double best = -INFINITY, most = self.plan.outlook(&self.space, self.count - 1 - step, self.values, totals)
         cdef double limit = INFINITY if after < 0 else totals[after]
@@ -149,9 +177,7 @@ cdef class Guide:
         for value in range(size):
             if totals[value] > best and (totals[value] < limit or (totals[value] == limit and value > after)):
                 best, found = totals[value], value
-        if found >= 0:
-            self.push(Candidate(self.beginnings[parent].cost + (most - best), parent, found, <int32_t> step + 1, False))
-        return 0
+        return Successor(0, most - best, found)
 
     cdef bint agree(self, int32_t left, int32_t right, bint in_identity) noexcept:
         """In the values that tell answers apart, or else in those that are still to be read."""
@@ -260,6 +286,8 @@ cdef class Guide:
         if counters.is_impossible or not self.count:
             return [] if counters.is_impossible else [array("i")]
         self.counters, self.telling, self.beginning_count, self.heap_size, self.present = counters, telling, 1, 0, 0
+        if self.successors == NULL:
+            self.successors = <Successor*> allocate(1 << SUCCESSOR_BITS, sizeof(Successor))
         if self.table != NULL:
             memset(self.table, 0, self.table_size * sizeof(int32_t))
         reserve(&self.beginnings, &self.beginning_room, 1, sizeof(Beginning))

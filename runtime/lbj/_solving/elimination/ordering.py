@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import heapq
-import math
 from collections.abc import Sequence
 
 from lbj._solving.answer import Answer
 from lbj._solving.elimination.graph import Graph
+from lbj._solving.elimination.heuristic import cell_count, smallest_first
 from lbj._solving.elimination.plan import Elimination
 
 # Elimination may take about as many sums as HiGHS would need time for: some to start, and some for each column.
@@ -19,9 +18,8 @@ def plan_for(graph: Graph, more: float = 0) -> Elimination | None:
     """`more` adds to the budget."""
     if (plan := Elimination(graph, None, 0)).is_affordable:
         return plan
-    sizes, scopes = graph.formulas.sizes(), graph.all_scopes()
-    budget = more + BUDGET + BUDGET_PER_CELL * sum(math.prod(sizes[each] for each in {*scope}) for scope in scopes)
-    order = _smallest_first(sizes, scopes, budget)
+    budget = more + BUDGET + BUDGET_PER_CELL * cell_count(graph)
+    order = smallest_first(graph, budget)
     return plan if order is not None and (plan := Elimination(graph, order, budget)).is_affordable else None
 
 
@@ -31,35 +29,6 @@ def answer_by(plan: Elimination) -> Answer:
 
 def method_of(plan: Elimination) -> str:
     return "Viterbi" if plan.is_forest else "variable elimination"
-
-
-def _smallest_first(sizes: Sequence[int], scopes: Sequence[tuple[int, ...]], budget: float) -> list[int] | None:
-    """Each time, a leaf, or else the choice whose message is smallest."""
-    neighbours: list[set[int]] = [set() for _ in sizes]
-    for scope in scopes:
-        for choice in scope:
-            neighbours[choice].update(other for other in scope if other != choice)
-
-    def message_size(choice: int) -> float:
-        near = neighbours[choice]
-        return 0 if len(near) <= 1 else math.inf if len(near) > 30 else math.prod(sizes[other] for other in near)
-
-    waiting = [(message_size(choice), choice) for choice in range(len(sizes))]
-    heapq.heapify(waiting)
-    order: dict[int, None] = {}
-    while waiting:
-        size, choice = heapq.heappop(waiting)
-        if choice in order or size != message_size(choice):
-            continue
-        budget -= size * sizes[choice]
-        if budget < 0:
-            return None
-        order[choice] = None
-        for other in neighbours[choice]:
-            neighbours[other] |= neighbours[choice]
-            neighbours[other] -= {other, choice}
-            heapq.heappush(waiting, (message_size(other), other))
-    return list(order)
 
 
 def first_off_chain(scopes: Sequence[tuple[int, ...]]) -> tuple[int, str] | None:
