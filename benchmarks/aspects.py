@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from command_corpora import hwu64, labels_to_hide, modules, modules_label, nlupp, scenario_and_action
 from harness import Result, build, copy_specs, imported, main, median_seconds
+from rounding import Down
 
 from lbj import WAM, MultiAspect, MulticlassPerceptron
 
@@ -80,7 +81,7 @@ def systems(scratch, corpus):
 
 
 def percent(outcomes):
-    return f"{100 * statistics.fmean(outcomes):.1f}"
+    return f"{Down(100 * statistics.fmean(outcomes)):.1f}"
 
 
 def scores(corpus, predict, items):
@@ -160,7 +161,10 @@ def speed(data, scratch, repeats):
         for system in ("L+I", "L+I, open"):
             ours, flat = rates[system], rates["flat"]
             yield Result(
-                f"{corpus.name}, {system}, beside flat", f"{ours:,.0f}/s", f"{flat:,.0f}/s", f"{ours / flat:.2f}x"
+                f"{corpus.name}, {system}, beside flat",
+                f"{Down(ours):,.0f}/s",
+                f"{Down(flat):,.0f}/s",
+                f"{Down(ours / flat):.2f}x",
             )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from first_pass import preprocessed, read_queries
 from harness import Result, build, copy_specs, first_passes, main, rates, run, times
+from rounding import Down, Up
 
 
 def banking(data):
@@ -13,7 +14,7 @@ def banking(data):
 
 
 def accuracy(built):
-    return f"{100 * json.loads(built.output)['metrics']['Intent']['accuracy']:.2f}"
+    return f"{Down(100 * json.loads(built.output)['metrics']['Intent']['accuracy']):.2f}"
 
 
 def words(data, scratch, repeats):
@@ -28,7 +29,7 @@ def words(data, scratch, repeats):
     peer.save_model(str(model))
     own, theirs = first_passes(repeats, ("classifier", folder, files["TEST"]), ("fasttext", model, files["TEST"]))
     yield rates("Banking77 with words and bigrams, `batch`", own, theirs, "texts")
-    yield Result("Test accuracy", accuracy(built), f"{100 * peer.test(str(scratch / 'TEST'))[1]:.2f}")
+    yield Result("Test accuracy", accuracy(built), f"{Up(100 * peer.test(str(scratch / 'TEST'))[1]):.2f}")
 
 
 def characters(data, scratch, repeats):
@@ -37,7 +38,7 @@ def characters(data, scratch, repeats):
         ours.append(build(copy_specs(scratch) / "characters.lbj", **files))
         peers.append(run(sys.executable, Path(__file__).with_name("sklearn_characters.py"), *files.values()))
     yield times("Banking77 with characters too, cold build", ours, peers)
-    yield Result("Test accuracy", accuracy(ours[-1]), f"{100 * float(peers[-1].output):.2f}")
+    yield Result("Test accuracy", accuracy(ours[-1]), f"{Up(100 * float(peers[-1].output)):.2f}")
 
 
 BENCHMARKS = (words, characters)

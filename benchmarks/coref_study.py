@@ -10,6 +10,7 @@ import time
 from dataclasses import dataclass
 
 from harness import Result, build, copy_example, main
+from rounding import Down, Up
 from scorch.scores import b_cubed, ceaf_e, muc
 
 OPENING = 12
@@ -70,7 +71,7 @@ def f1s(outcomes):
         [{(at, number) for number in cluster} for at, each in enumerate(outcomes) for cluster in getattr(each, side)]
         for side in ("gold", "found")
     )
-    return ", ".join(f"{100 * metric(gold, found)[2]:.1f}" for metric in (muc, b_cubed, ceaf_e))
+    return ", ".join(f"{Down(100 * metric(gold, found)[2]):.1f}" for metric in (muc, b_cubed, ceaf_e))
 
 
 def coreference(data, scratch, repeats):
@@ -79,7 +80,7 @@ def coreference(data, scratch, repeats):
             archive.extractall(scratch, filter="data")
     texts, fold, folder = scratch / "coref/tsv", scratch / "litbank_tenfold_splits/0", copy_example("coref", scratch)
     built = build(folder / "coref.lbj", FOLDER=texts, TRAIN=fold / "train.ids", THRESHOLD=-2.5)
-    yield Result("Cold build", f"{built.seconds:.0f} s")
+    yield Result("Cold build", f"{Up(built.seconds):.0f} s")
     sys.path.insert(0, str(folder))
     for name, linker, limit, count in VARIANTS:
         tasks = [(texts / each, name, linker, limit, count) for each in (fold / "test.ids").read_text().split()]
@@ -88,9 +89,9 @@ def coreference(data, scratch, repeats):
         variant, times = f"{name}, {count or 'all'} mentions, {limit} s", [each.seconds for each in outcomes]
         yield Result(f"{variant}: MUC, B-cubed, CEAF-e", f1s(outcomes))
         exact = sum(each.is_exact and each.megabytes <= 2048 for each in outcomes)
-        cost = f"median {statistics.median(times):.2f} s, at most {max(times):.2f} s"
+        cost = f"median {Up(statistics.median(times)):.2f} s, at most {Up(max(times)):.2f} s"
         peak = max(each.megabytes for each in outcomes)
-        yield Result(f"{variant}: exact in 2 GB", f"{exact} of {len(outcomes)}; {cost} and {peak:,.0f} MB")
+        yield Result(f"{variant}: exact in 2 GB", f"{exact} of {len(outcomes)}; {cost} and {Up(peak):,.0f} MB")
 
 
 BENCHMARKS = (coreference,)

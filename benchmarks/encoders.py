@@ -8,6 +8,7 @@ from collections import defaultdict
 import numpy as np
 from command_corpora import hwu64
 from harness import Result, build, copy_specs, imported, main, median_seconds
+from rounding import Down, Up
 
 from lbj.data import read_csv
 
@@ -36,10 +37,11 @@ def ten_of_each(pairs, seed):
     return [pair for own in by_label.values() for pair in chance.sample(own, 10)]
 
 
-def accuracy(folder, train, test):
+def accuracies(folder, train, test):
+    """With the default learner, and with `LogisticRegression`."""
     files = {"TRAIN": written(folder / "train.jsonl", train), "TEST": written(folder / "test.jsonl", test)}
     metrics = json.loads(build(folder / "encoded.lbj", **files).output)["metrics"]
-    return 100 * metrics["Intent"]["accuracy"]
+    return [100 * metrics[name]["accuracy"] for name in ("Intent", "Logistic")]
 
 
 def peer_accuracy(train, test, vector):
@@ -66,13 +68,13 @@ def intents(data, scratch, repeats):
         ("CLINC150", clinc(data, "train"), clinc(data, "test")),
         ("HWU64", hwu64(data, "trainset"), hwu64(data, "testset")),
     ):
-        yield Result(f"{name} with an encoder, accuracy", f"{accuracy(folder, train, test):.2f}")
-        draws = [ten_of_each(train, seed) for seed in range(DRAWS)]
-        texts = sorted({text for pairs in (*draws, test) for text, _ in pairs})
+        texts = sorted({text for text, _ in train + test})
         vector = dict(zip(texts, encoder.encode(texts), strict=True))
-        own = np.mean([accuracy(folder, few, test) for few in draws])
-        peer = np.mean([peer_accuracy(few, test, vector) for few in draws])
-        yield Result("The same, from ten examples of each label", f"{own:.2f}", f"{peer:.2f}")
+        for size, draws in (("all", [train]), ("ten", [ten_of_each(train, seed) for seed in range(DRAWS)])):
+            own = np.mean([accuracies(folder, each, test) for each in draws], axis=0)
+            peer = np.mean([peer_accuracy(each, test, vector) for each in draws])
+            shown = f"{Down(own[0]):.2f}; logistic {Down(own[1]):.2f}"
+            yield Result(f"{name} with an encoder, from {size} of each label's examples", shown, f"{Up(peer):.2f}")
 
 
 def out_of_scope(data, scratch, repeats):
@@ -82,7 +84,7 @@ def out_of_scope(data, scratch, repeats):
     intent = imported(folder, "scoped_lbj").Intent
     for measure, split in (("in-scope accuracy", "test"), ("out-of-scope recall", "oos_test")):
         report = intent.test([{"text": text, "label": label} for text, label in clinc(data, split)])
-        yield Result(f"CLINC150 with `abstain`, {measure}", f"{100 * report.accuracy:.1f}")
+        yield Result(f"CLINC150 with `abstain`, {measure}", f"{Down(100 * report.accuracy):.1f}")
 
 
 def dense(data, scratch, repeats):
@@ -101,18 +103,22 @@ def dense(data, scratch, repeats):
         spec.Intent.train(train)
 
     own, theirs = median_seconds([train_afresh, lambda: peer.fit(vectors[:size], labels[:size])], repeats)
-    yield Result("Training on Banking77's vectors", f"{own:.2f} s", f"{theirs:.2f} s", f"{theirs / own:.1f}x")
+    yield Result(
+        "Training on Banking77's vectors", f"{Up(own):.2f} s", f"{Down(theirs):.2f} s", f"{Down(theirs / own):.1f}x"
+    )
     right = spec.Intent.test(test).accuracy, peer.score(vectors[size:], labels[size:])
-    yield Result("Test accuracy", *(f"{100 * each:.2f}" for each in right))
+    yield Result("Test accuracy", f"{Down(100 * right[0]):.2f}", f"{Up(100 * right[1]):.2f}")
     own, theirs = median_seconds([lambda: spec.Intent.batch(test), lambda: peer.predict(vectors[size:])], 5 * repeats)
-    yield Result("Dense `batch`", f"{1000 * own:.1f} ms", f"{1000 * theirs:.1f} ms", f"{own / theirs:.1f} times")
+    yield Result(
+        "Dense `batch`", f"{Up(1000 * own):.1f} ms", f"{Down(1000 * theirs):.1f} ms", f"{Up(own / theirs):.1f} times"
+    )
 
 
 def names(data, scratch, repeats):
     splits = {"TRAIN": "wnut17train.conll", "DEV": "emerging.dev.conll", "TEST": "emerging.test.annotated"}
     files = {name: data / "wnut17" / file for name, file in splits.items()}
     metrics = json.loads(build(copy_specs(scratch) / "encoded_names.lbj", **files).output)["metrics"]
-    yield Result("wnut17 span F1, a CRF over bert-base-cased", f"{100 * metrics['Names(Tag)']['span_f1']:.2f}")
+    yield Result("wnut17 span F1, a CRF over bert-base-cased", f"{Down(100 * metrics['Names(Tag)']['span_f1']):.2f}")
 
 
 BENCHMARKS = (intents, out_of_scope, dense, names)

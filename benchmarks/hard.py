@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import hard_peers
 import numpy as np
 from harness import Result, build, copy_specs, imported, main, median_seconds, run
+from rounding import Down, Up
 
 PROBLEMS = 5
 
@@ -33,8 +34,8 @@ def built(scratch):
     return imported(folder, "hard_lbj")
 
 
-def in_ms(seconds):
-    return f"{1000 * seconds:,.1f} ms"
+def in_ms(seconds, rounded=Up):
+    return f"{rounded(1000 * seconds):,.1f} ms"
 
 
 def beside_peers(workload, problems, scratch, repeats):
@@ -52,7 +53,7 @@ def beside_peers(workload, problems, scratch, repeats):
             np.testing.assert_allclose(optimum, score, atol=1e-3)
         # A peer is stopped at the first problem that it cannot prove.
         own, theirs, over = seconds / len(problems), sum(times) / len(problems), "over " * (None in answers)
-        yield Result(workload, in_ms(own), f"{peer} {over}{in_ms(theirs)}", f"{over}{theirs / own:.1f}x")
+        yield Result(workload, in_ms(own), f"{peer} {over}{in_ms(theirs, Down)}", f"{over}{Down(theirs / own):.1f}x")
 
 
 def potts(data, scratch, repeats):
@@ -87,7 +88,9 @@ def budget(data, scratch, repeats):
     inference, problems = built(scratch).Budget, seeded(make)
     np.testing.assert_allclose([each.objective for each in inference.solve_all(problems)], [*map(peer, problems)])
     own, theirs = median_seconds([lambda: inference.solve_all(problems), lambda: [*map(peer, problems)]], repeats)
-    yield Result("Budget", in_ms(own / PROBLEMS), f"SciPy {in_ms(theirs / PROBLEMS)}", f"{theirs / own:.1f}x")
+    yield Result(
+        "Budget", in_ms(own / PROBLEMS), f"SciPy {in_ms(theirs / PROBLEMS, Down)}", f"{Down(theirs / own):.1f}x"
+    )
 
 
 def many_answers(data, scratch, repeats):
@@ -95,7 +98,7 @@ def many_answers(data, scratch, repeats):
     for p in seeded(lambda chance: problem(chance, 500, 9)):
         ratios.append(median_seconds([lambda p=p: inference.best(p, 100), lambda p=p: inference.solve(p)], repeats))
     many, one = map(statistics.mean, zip(*ratios, strict=True))
-    yield Result("`best(s, 100)` on 500 tokens", in_ms(many), f"one solve {in_ms(one)}", f"{many / one:.1f} solves")
+    yield Result("`best(s, 100)` on 500 tokens", in_ms(many), f"one solve {in_ms(one)}", f"{Up(many / one):.1f} solves")
 
 
 BENCHMARKS = (potts, colour, fields, budget, many_answers)

@@ -13,6 +13,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from rounding import Down, Up
+
 ROOT = Path(__file__).resolve().parent.parent
 LBJC = str(Path(sys.executable).with_name("lbjc"))
 
@@ -92,13 +94,20 @@ def first_passes(repeats, *calls):
 
 
 def rates(measure, own, peer, unit):
-    return Result(measure, *(f"{rate / 1000:,.0f}k {unit}/s" for rate in (own, peer)), f"{own / peer:.1f}x")
+    return Result(
+        measure, *(f"{rate:,.0f}k {unit}/s" for rate in (Down(own / 1000), Up(peer / 1000))), f"{Down(own / peer):.1f}x"
+    )
 
 
 def times(measure, ours, peers):
     """The medians of two lists of runs."""
     own, peer = (statistics.median(each.seconds for each in runs) for runs in (ours, peers))
-    return Result(measure, f"{own:.2f} s", f"{peer:.2f} s", f"{peer / own:.1f}x")
+    return Result(measure, f"{Up(own):.2f} s", f"{Down(peer):.2f} s", f"{Down(peer / own):.1f}x")
+
+
+def memory(ours, peers):
+    own, peer = (max(each.megabytes for each in runs) for runs in (ours, peers))
+    return Result("The same, peak memory", f"{Up(own):.0f} MB", f"{Down(peer):.0f} MB")
 
 
 def add_options(parser):

@@ -12,6 +12,7 @@ from itertools import combinations
 import ilp_peers
 import numpy as np
 from harness import ROOT, Result, build, copy_example, imported, main, median_seconds, run
+from rounding import Down, Up
 
 import lbj
 
@@ -39,7 +40,9 @@ def compare(measure, inference, heads, problems, scratch, repeats):
     seconds, peer_seconds = median_seconds([ours, peer], min(repeats, 3))
     np.testing.assert_allclose(optima, peer_optima, rtol=1e-7, atol=1e-6)
     each, peer_each = 1000 * seconds / len(heads), 1000 * peer_seconds / len(heads)
-    yield Result(measure, f"{each:.2f} ms", f"highspy {peer_each:.1f} ms", f"{peer_seconds / seconds:.1f}x")
+    yield Result(
+        measure, f"{Up(each):.2f} ms", f"highspy {Down(peer_each):.1f} ms", f"{Down(peer_seconds / seconds):.1f}x"
+    )
 
     step = max(1, len(problems) // CPMPY_PROBLEMS) if len(problems) > CPMPY_PROBLEMS else len(problems) // 2
     (scratch / "problems").write_bytes(pickle.dumps(problems[::step]))
@@ -48,8 +51,8 @@ def compare(measure, inference, heads, problems, scratch, repeats):
     np.testing.assert_allclose(np.array(optima[::step])[finished], np.array(cpmpy_optima)[finished], atol=1e-3)
     (seconds,) = median_seconds([lambda: (lbj.clear_caches(), inference.solve_all(heads[::step]))], repeats)
     count = len(cpmpy_optima)
-    times = f"{1000 * seconds / count:.2f} ms", f"CPMpy {1000 * taken / count:.0f} ms"
-    yield Result(f"  {count} of them", *times, f"{'' if finished.all() else 'over '}{taken / seconds:.0f}x")
+    times = f"{Up(1000 * seconds / count):.2f} ms", f"CPMpy {Down(1000 * taken / count):.0f} ms"
+    yield Result(f"  {count} of them", *times, f"{'' if finished.all() else 'over '}{Down(taken / seconds):.0f}x")
 
 
 class Program:
@@ -80,7 +83,7 @@ def entities_and_relations(data, scratch, repeats):
     report = spec.Joint.test(sentences)
     for name, ignored in (("Entity", "Other"), ("Relation", "none")):
         without, with_rules = (macro_f1(reports[name], ignored) for reports in (report.local, report.constrained))
-        yield Result(f"conll04 {name.lower()} F1", f"{with_rules:.1f}", f"{without:.1f} without inference")
+        yield Result(f"conll04 {name.lower()} F1", f"{Down(with_rules):.1f}", f"{Down(without):.1f} without inference")
     types = [
         (spec.RelationType(p), spec.EntityType(p.first), spec.EntityType(p.second)) for s in sentences for p in s.pairs
     ]
@@ -111,7 +114,7 @@ def entities_and_relations(data, scratch, repeats):
             spec.Entity.batch(sentence.mentions), spec.Relation.batch(sentence.pairs)
 
     (seconds,) = median_seconds([score_only], repeats)
-    yield Result("  the classifiers alone", f"{1000 * seconds / len(sentences):.2f} ms")
+    yield Result("  the classifiers alone", f"{Up(1000 * seconds / len(sentences)):.2f} ms")
 
 
 def chunks(data, scratch, repeats):

@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import sklearn_search
 from harness import Result, build, copy_specs, main, run
+from rounding import Down, Up
 
 CLASSIFYING = """
     MulticlassPerceptron SparseMIRA SparsePerceptron SparseAveragedPerceptron SparseWinnow PassiveAggressive BinaryMIRA
@@ -16,7 +17,7 @@ CLASSIFYING = """
 
 
 def accuracy(built, name):
-    return f"{100 * json.loads(built.output)['metrics'][name]['accuracy']:.2f}"
+    return f"{Down(100 * json.loads(built.output)['metrics'][name]['accuracy']):.2f}"
 
 
 def defaults(data, scratch, repeats):
@@ -29,7 +30,7 @@ def defaults(data, scratch, repeats):
     weights = np.linalg.lstsq(inputs[~is_held_out], table[~is_held_out, -1])[0]
     least = np.sqrt(np.mean((inputs[is_held_out] @ weights - table[is_held_out, -1]) ** 2))
     ours = json.loads(build(folder / "wine.lbj", DATA=wines).output)["metrics"]["Quality"]["rmse"]
-    yield Result("White wine RMSE, beside least squares", f"{ours:.4f}", f"{least:.4f}")
+    yield Result("White wine RMSE, beside least squares", f"{Up(ours):.4f}", f"{Down(least):.4f}")
 
 
 def tuned(data, scratch, repeats):
@@ -49,11 +50,14 @@ def search(data, scratch, repeats):
     for cores, taken in seconds.items():
         peer = peers[cores] = run(sys.executable, sklearn_search.__file__, train, test, cores)
         measure = f"Banking77, 12 points by 5 folds, -j {cores}"
-        yield Result(measure, f"{taken:.1f} s", f"{peer.seconds:.1f} s", f"{peer.seconds / taken:.1f}x")
+        yield Result(measure, f"{Up(taken):.1f} s", f"{Down(peer.seconds):.1f} s", f"{Down(peer.seconds / taken):.1f}x")
     yield Result(
-        "The same, -j 2 beside -j 1", f"{seconds[2]:.1f} s", f"{seconds[1]:.1f} s", f"{seconds[1] / seconds[2]:.2f}x"
+        "The same, -j 2 beside -j 1",
+        f"{Up(seconds[2]):.1f} s",
+        f"{Up(seconds[1]):.1f} s",
+        f"{Down(seconds[1] / seconds[2]):.2f}x",
     )
-    yield Result("The same, test accuracy", accuracy(ours[1][0], "Intent"), f"{100 * float(peers[1].output):.2f}")
+    yield Result("The same, test accuracy", accuracy(ours[1][0], "Intent"), f"{Up(100 * float(peers[1].output)):.2f}")
 
 
 BENCHMARKS = (defaults, tuned, search)

@@ -7,6 +7,7 @@ import sys
 import numpy as np
 from command_corpora import hwu64
 from harness import Result, build, copy_example, copy_specs, imported, main, median_seconds
+from rounding import Down, Up
 
 import lbj
 from lbj.data import read_columns
@@ -47,7 +48,10 @@ def chains(data, scratch, repeats):
     *ours, peers = (1000 * each / len(batches) for each in median_seconds(tasks, repeats))
     for which, each in zip(("the first epoch", "later ones"), ours, strict=True):
         yield Result(
-            f"A batch's loss and gradient, {which}", f"{each:.1f} ms", f"{peers:.1f} ms", f"{peers / each:.1f}x"
+            f"A batch's loss and gradient, {which}",
+            f"{Up(each):.1f} ms",
+            f"{Down(peers):.1f} ms",
+            f"{Down(peers / each):.1f}x",
         )
 
 
@@ -65,7 +69,8 @@ def network(data, scratch, repeats):
         found = [train.judged(train.trained(loss, *split, seed), test) for seed, split in enumerate(splits)]
         right, illegal, ruled = 100 * np.mean(found, axis=0)
         yield Result(
-            f"HWU64 with {loss}: right, illegal; right under the rules", f"{right:.1f}, {illegal:.1f}; {ruled:.1f}"
+            f"HWU64 with {loss}: right, illegal; right under the rules",
+            f"{Down(right):.1f}, {Up(illegal):.1f}; {Down(ruled):.1f}",
         )
 
 

@@ -10,6 +10,7 @@ import statistics
 import sys
 
 from harness import Result, build, copy_example, ewt, main, median_seconds, run
+from rounding import Down, Up
 
 import lbj
 from lbj.data import read_conllu, tokens
@@ -48,9 +49,9 @@ def study(tags, data, scratch, repeats):
         # Each build's packages have the same names, so each is imported in a process of its own.
         measured = json.loads(run(sys.executable, __file__, "--measure", folder, spec, name, repeats).output)
         for words, accuracy in measured["accuracy"].items():
-            yield Result(f"{label}: accuracy, {words}", f"{100 * accuracy:.2f}")
-        yield Result(f"{label}: one cold build, with the specs that it imports", f"{built.seconds:.1f} s")
-        yield Result(f"{label}: `batch`", f"{measured['rate'] / 1000:.0f}k tokens/s")
+            yield Result(f"{label}: accuracy, {words}", f"{Down(100 * accuracy):.2f}")
+        yield Result(f"{label}: one cold build, with the specs that it imports", f"{Up(built.seconds):.1f} s")
+        yield Result(f"{label}: `batch`", f"{Down(measured['rate'] / 1000):.0f}k tokens/s")
 
 
 def upos(data, scratch, repeats):

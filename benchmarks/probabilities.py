@@ -10,22 +10,25 @@ import crfsuite_names
 import crfsuite_tagger
 import first_pass
 import numpy as np
-from harness import Result, build, copy_specs, first_passes, imported, main, rates, run, times
+from harness import Result, build, copy_specs, first_passes, imported, main, memory, rates, run, times
+from rounding import Down, Up
 from structure import conll2000, metrics
 
 import lbj
 from lbj.data import read_columns, tokens
 
 
-def calibration_error(answers, golds):
+def calibration_error(answers, golds, rounded=Up):
     """Over ten bins. Each answer is a label and its probability."""
     confidence = np.array([probability for _, probability in answers])
     excess = confidence - [label == gold for (label, _), gold in zip(answers, golds, strict=True)]
-    return f"{np.abs(np.bincount(np.minimum(10 * confidence, 9).astype(int), excess)).sum() / len(answers):.3f}"
+    return (
+        f"{rounded(np.abs(np.bincount(np.minimum(10 * confidence, 9).astype(int), excess)).sum() / len(answers)):.3f}"
+    )
 
 
 def chunk_f1(built):
-    return f"{100 * metrics(built)['Chunking(Tag)']['span_f1']:.2f}"
+    return f"{Down(100 * metrics(built)['Chunking(Tag)']['span_f1']):.2f}"
 
 
 def crf(data, scratch, repeats):
@@ -40,18 +43,18 @@ def crf(data, scratch, repeats):
             ours.append(build(folder / "window.lbj", LEARNER="crf", **files))
         peer = run(sys.executable, crfsuite_chunker.__file__, *files.values(), model := scratch / algorithm, algorithm)
         yield times(f"conll2000 CRF cold build, against {algorithm}", ours[-repeats:], [peer])
-        yield Result("The same, peak memory", f"{ours[-1].megabytes:.0f} MB", f"{peer.megabytes:.0f} MB")
-        yield Result("Chunk F1", chunk_f1(ours[-1]), f"{100 * lbj.SpanF1()(golds, peer.output.split(), words):.2f}")
+        yield memory(ours, [peer])
+        yield Result("Chunk F1", chunk_f1(ours[-1]), f"{Up(100 * lbj.SpanF1()(golds, peer.output.split(), words)):.2f}")
     spec, tagger = imported(folder, "window_lbj"), crfsuite_tagger.open_tagger(str(model))
     own = first_pass.confidences(spec, sentences)
     theirs = first_pass.crfsuite_confidences(tagger, crfsuite_chunker.read(files["TEST"]))
-    yield Result("Calibration error", calibration_error(own, golds), calibration_error(theirs, golds))
+    yield Result("Calibration error", calibration_error(own, golds), calibration_error(theirs, golds, Down))
     calls = ("marginals", folder, files["TEST"]), ("crfsuite_marginals", model, files["TEST"])
     yield rates("Tags with their marginals", *first_passes(repeats, *calls), "tokens")
     dense = sum(map(bool, spec.Chunking.weights.values()))
     built = build((folder := copy_specs(scratch)) / "window.lbj", LEARNER="sparse", **files)
     sparse = sum(map(bool, lbj.load(folder / "window_lbj").Chunking.weights.values()))
-    yield Result("With L1, weights", f"{sparse:,}", f"{dense:,} without", f"{dense / sparse:.0f}x")
+    yield Result("With L1, weights", f"{sparse:,}", f"{dense:,} without", f"{Down(dense / sparse):.0f}x")
     yield Result("With L1, chunk F1", chunk_f1(built), f"{chunk_f1(ours[-1])} without")
 
 
@@ -74,7 +77,7 @@ def names(data, scratch, repeats):
     own = [[tag for _, tag in each.items()] for each in imported(folder, "names_lbj").Names.solve_all(test)]
     grid = [{"c2": 1}, {"c2": 0.1}, {"c2": 0.01}, {"c1": 0.1, "c2": 0.1}]
     theirs = peer(test, best := max(grid, key=lambda settings: span_f1(dev, peer(dev, settings))))
-    yield Result("wnut17 span F1", f"{span_f1(test, own):.2f}", f"{span_f1(test, theirs):.2f} with {best}")
+    yield Result("wnut17 span F1", f"{Down(span_f1(test, own)):.2f}", f"{Up(span_f1(test, theirs)):.2f} with {best}")
     yield Result("Invalid tags", invalid(own), invalid(theirs))
 
 
@@ -90,7 +93,7 @@ def calibration(data, scratch, repeats):
     yield Result("CLINC150 calibration error", after, f"{before} without calibrateOn")
     test = spec.banking(corpora["BANKING"] / "test.csv")
     rights = [answer == x[1] for x, answer in zip(test, spec.Banking.batch(test), strict=True) if answer is not None]
-    yield Result("Banking77 abstaining for 0.95", f"{np.mean(rights):.1%} on {len(rights) / len(test):.1%}")
+    yield Result("Banking77 abstaining for 0.95", f"{Down(np.mean(rights)):.1%} on {Down(len(rights) / len(test)):.1%}")
 
 
 def estimates(data, scratch, repeats):
@@ -110,8 +113,8 @@ def estimates(data, scratch, repeats):
         misses = np.abs(np.subtract(exact, [[*found[spec.Tag, place].values()] for place in range(size)]))
         errors.append((misses.mean(), misses.max(), abs(found.log_partition - np.log(weights.sum()))))
     mean, largest = np.mean(errors, axis=0), np.max(errors, axis=0)
-    yield Result("Estimated marginals: mean and largest error", f"{mean[0]:.4f}, {largest[1]:.4f}")
-    yield Result("Estimated log partition: the same", f"{mean[2]:.4f}, {largest[2]:.4f}")
+    yield Result("Estimated marginals: mean and largest error", f"{Up(mean[0]):.4f}, {Up(largest[1]):.4f}")
+    yield Result("Estimated log partition: the same", f"{Up(mean[2]):.4f}, {Up(largest[2]):.4f}")
 
 
 BENCHMARKS = (crf, names, calibration, estimates)

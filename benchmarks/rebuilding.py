@@ -6,6 +6,7 @@ import sys
 import time
 
 from harness import LBJC, Result, build, copy_example, copy_specs, ewt, main, run
+from rounding import Down, Up
 
 
 def rebuilding(data, scratch, repeats):
@@ -20,9 +21,14 @@ def rebuilding(data, scratch, repeats):
         rows.append([each.seconds for each in (cold, unchanged, numpy, build(spec, **params))])
     cold, unchanged, numpy, changed = map(statistics.median, zip(*rows, strict=True))
     yield Result(
-        "EWT build, no change", f"{unchanged:.2f} s", f"import numpy {numpy:.2f} s", f"{unchanged / numpy:.0%}"
+        "EWT build, no change",
+        f"{Up(unchanged):.2f} s",
+        f"import numpy {Down(numpy):.2f} s",
+        f"{Up(unchanged / numpy):.0%}",
     )
-    yield Result("EWT build, new margin", f"{changed:.2f} s", f"cold build {cold:.2f} s", f"{changed / cold:.0%}")
+    yield Result(
+        "EWT build, new margin", f"{Up(changed):.2f} s", f"cold build {Up(cold):.2f} s", f"{Up(changed / cold):.0%}"
+    )
 
 
 def starting(data, scratch, repeats):
@@ -30,7 +36,9 @@ def starting(data, scratch, repeats):
         (build(copy_specs(scratch) / "tiny.lbj"), run(sys.executable, "-c", "import numpy")) for _ in range(3 * repeats)
     ]
     tiny, numpy = (statistics.median(each.seconds for each in runs) for runs in zip(*pairs, strict=True))
-    yield Result("A tiny spec, cold build", f"{tiny:.2f} s", f"import numpy {numpy:.2f} s", f"{tiny / numpy:.0%}")
+    yield Result(
+        "A tiny spec, cold build", f"{Up(tiny):.2f} s", f"import numpy {Down(numpy):.2f} s", f"{Up(tiny / numpy):.0%}"
+    )
 
 
 def watching(data, scratch, repeats):
@@ -50,7 +58,10 @@ def watching(data, scratch, repeats):
         watcher.terminate()
     wait = statistics.median(waits)
     yield Result(
-        "Intents, from a save to its metrics", f"{wait:.2f} s", f"cold build {cold:.2f} s", f"{wait / cold:.0%}"
+        "Intents, from a save to its metrics",
+        f"{Up(wait):.2f} s",
+        f"cold build {Up(cold):.2f} s",
+        f"{Up(wait / cold):.0%}",
     )
 
 

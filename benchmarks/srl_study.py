@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from itertools import combinations
 
 from harness import Result, build, copy_example, ewt, imported, main, median_seconds, run
+from rounding import Down, Up
 
 import lbj
 
@@ -86,14 +87,19 @@ def study(split, data, scratch, repeats):
     golds, candidates = [p.gold for p in predicates], [c for p in predicates for c in p.candidates]
     covered, total = [c for c in candidates if c.gold != "none"], sum(map(len, golds))
     yield Result(f"SRL, {split}", f"{len(predicates):,} predicates, {total:,} arguments")
-    yield Result("  cold build, with tuning", f"{built.seconds:.0f} s, {built.megabytes:.0f} MB")
+    yield Result("  cold build, with tuning", f"{Up(built.seconds):.0f} s, {Up(built.megabytes):.0f} MB")
     each = len(candidates) / len(predicates)
-    yield Result("  candidate recall", f"{100 * len(covered) / total:.1f}, with {each:.1f} for each predicate")
+    yield Result(
+        "  candidate recall", f"{Down(100 * len(covered) / total):.1f}, with {Down(each):.1f} for each predicate"
+    )
     recall, kept = (100 * sum(spec.IsArgument.batch(some)) / len(some) for some in (covered, candidates))
-    yield Result("  identifier recall, among candidates", f"{recall:.1f}, keeping {kept:.0f}% of them")
+    yield Result("  identifier recall, among candidates", f"{Down(recall):.1f}, keeping {kept:.0f}% of them")
 
     systems = (inferred, role_alone, pipeline)
-    scores = ["{:.1f} / {:.1f} / {:.1f}".format(*span_scores(golds, system(spec, predicates))) for system in systems]
+    scores = [
+        "{:.1f} / {:.1f} / {:.1f}".format(*map(Down, span_scores(golds, system(spec, predicates))))
+        for system in systems
+    ]
     yield Result("  span P / R / F1", scores[0], f"{scores[1]} by Role alone; {scores[2]} after the identifier")
 
     legal = legal_core_roles(list(spec.read_predicates(paths["train"])), spec.FRAME_COUNT)
@@ -105,8 +111,8 @@ def study(split, data, scratch, repeats):
         return lambda: (lbj.clear_caches(), system(spec, list(spec.read_predicates(paths[split]))))
 
     ours, alone, piped = (len(predicates) / taken for taken in median_seconds([*map(from_file, systems)], repeats))
-    peers = f"{alone:,.0f} by Role alone; {piped:,.0f} after the identifier"
-    yield Result("  predicates a second, from the file", f"{ours:,.0f}", peers, f"{ours / alone:.2f}x")
+    peers = f"{Down(alone):,.0f} by Role alone; {Down(piped):,.0f} after the identifier"
+    yield Result("  predicates a second, from the file", f"{Down(ours):,.0f}", peers, f"{Down(ours / alone):.2f}x")
 
 
 def srl_on_dev(data, scratch, repeats):

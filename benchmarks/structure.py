@@ -17,10 +17,12 @@ from harness import (
     imported,
     main,
     median_seconds,
+    memory,
     rates,
     run,
     times,
 )
+from rounding import Down, Up
 
 import lbj
 from lbj.data import read_columns, tokens
@@ -42,11 +44,13 @@ def chain(data, scratch, repeats):
         ours.append(build(folder / "window.lbj", **files))
         peers.append(run(sys.executable, crfsuite_chunker.__file__, *files.values(), model))
     yield times("conll2000 cold build", ours, peers)
-    yield Result("The same, peak memory", *(f"{max(each.megabytes for each in runs):.0f} MB" for runs in (ours, peers)))
+    yield memory(ours, peers)
     sentences = list(read_columns(files["TEST"], "form pos chunk"))
     words = list(tokens(sentences))
     peer_f1 = lbj.SpanF1()([each.chunk for each in words], peers[-1].output.split(), words)
-    yield Result("Chunk F1", f"{100 * metrics(ours[-1])['Chunking(Tag)']['span_f1']:.2f}", f"{100 * peer_f1:.2f}")
+    yield Result(
+        "Chunk F1", f"{Down(100 * metrics(ours[-1])['Chunking(Tag)']['span_f1']):.2f}", f"{Up(100 * peer_f1):.2f}"
+    )
     own, peer = first_passes(repeats, ("chunker", folder, files["TEST"]), ("crfsuite_chunks", model, files["TEST"]))
     yield rates("Tagging through `solve_all`", own, peer, "tokens")
 
@@ -59,12 +63,14 @@ def builtin(data, scratch, repeats):
     spec, sentences = imported(folder, "builtin_lbj"), list(read_columns(files["TEST"], "form pos chunk"))
     tagging = median_seconds([partial(getattr(spec, name).solve_all, sentences) for name in names], repeats)
     for task, (own, hand) in (("training", map(statistics.median, zip(*training, strict=True))), ("tagging", tagging)):
-        yield Result(f"`Chain` and `BIO`, {task}", f"{own:.2f} s", f"by hand {hand:.2f} s", f"{hand / own:.2f}x")
+        yield Result(
+            f"`Chain` and `BIO`, {task}", f"{Up(own):.2f} s", f"by hand {Up(hand):.2f} s", f"{Down(hand / own):.2f}x"
+        )
 
 
 def best_chunker(data, scratch, repeats):
     built = build(copy_example("chunking", scratch) / "chunking.lbj", **conll2000(data))
-    yield Result("specs/chunking, chunk F1", f"{100 * metrics(built)['Chunking(Tag)']['span_f1']:.3f}")
+    yield Result("specs/chunking, chunk F1", f"{Down(100 * metrics(built)['Chunking(Tag)']['span_f1']):.3f}")
 
 
 def citations(data, scratch, repeats, held_out=slice(100)):
@@ -88,7 +94,9 @@ def citations(data, scratch, repeats, held_out=slice(100)):
             ruled, alone = (
                 100 * statistics.mean(each[f"{own}(Field)"]["accuracy"] for each in found) for own in ("Ruled", "Chain")
             )
-            yield Result(f"Citations from {size} references, {regime}", f"{ruled:.1f}", f"{alone:.1f} without rules")
+            yield Result(
+                f"Citations from {size} references, {regime}", f"{Down(ruled):.1f}", f"{Down(alone):.1f} without rules"
+            )
 
 
 def regimes(data, scratch, repeats):
@@ -100,7 +108,7 @@ def regimes(data, scratch, repeats):
     metric, sentences = lbj.F1("macro", ignore={"Other", "none"}), list(spec.read_sentences(test))
     apart, together = (each.test(sentences, metric) for each in (spec.Joint, spec.TrainedJointly))
     for regime, reports in (("L", apart.local), ("L+I", apart.constrained), ("IBT", together.constrained)):
-        figures = (f"{100 * reports[name].macro_f1_ignoring:.1f}" for name in ("Entity", "Relation"))
+        figures = (f"{Down(100 * reports[name].macro_f1_ignoring):.1f}" for name in ("Entity", "Relation"))
         yield Result(f"conll04 entity and relation F1, {regime}", ", ".join(figures))
 
 

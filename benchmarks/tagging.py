@@ -5,7 +5,8 @@ import statistics
 import sys
 from pathlib import Path
 
-from harness import Result, build, copy_specs, ewt, first_passes, main, rates, run, times
+from harness import Result, build, copy_specs, ewt, first_passes, main, memory, rates, run, times
+from rounding import Down, Up
 
 
 def tagging(data, scratch, repeats, spec="tagger", title="EWT"):
@@ -17,8 +18,8 @@ def tagging(data, scratch, repeats, spec="tagger", title="EWT"):
         peers.append(run(sys.executable, Path(__file__).with_name("crfsuite_tagger.py"), train, test, model, spec))
     accuracy = json.loads(ours[-1].output)["metrics"]["Tag"]["accuracy"]
     yield times(f"{title}, cold build", ours, peers)
-    yield Result("The same, peak memory", *(f"{max(each.megabytes for each in runs):.0f} MB" for runs in (ours, peers)))
-    yield Result("Test accuracy", f"{100 * accuracy:.2f}", f"{100 * float(peers[-1].output):.2f}")
+    yield memory(ours, peers)
+    yield Result("Test accuracy", f"{Down(100 * accuracy):.2f}", f"{Up(100 * float(peers[-1].output)):.2f}")
     own = [("tagger", how, folder, spec, test) for how in ("batch", "single")]
     peer, batch, single = first_passes(repeats, ("crfsuite", model, spec, test), *own)
     yield rates("`batch`", batch, peer, "tokens")
@@ -39,8 +40,9 @@ def other_trainers(data, scratch, repeats):
             runs[name].append(run(sys.executable, script, train, test, scratch / "model"))
     for name, own in runs.items():
         seconds, peer = statistics.median(ours), statistics.median(each.seconds for each in own)
-        shown = f"{name} {peer:.2f} s, {own[-1].megabytes:.0f} MB, accuracy {100 * float(own[-1].output):.2f}"
-        yield Result("EWT cold build", f"{seconds:.2f} s", shown, f"{peer / seconds:.1f}x")
+        right = Up(100 * float(own[-1].output))
+        shown = f"{name} {Down(peer):.2f} s, {Down(own[-1].megabytes):.0f} MB, accuracy {right:.2f}"
+        yield Result("EWT cold build", f"{Up(seconds):.2f} s", shown, f"{Down(peer / seconds):.1f}x")
 
 
 BENCHMARKS = (tagging, plain_python, other_trainers)

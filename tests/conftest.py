@@ -24,6 +24,8 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     # A build expects a process of its own. Here, all that it froze would be kept for the rest of the run.
     monkeypatch.setattr(gc, "freeze", lambda: None)
+    # On a busy machine, any step might be called slow on standard error.
+    monkeypatch.setattr("lbjc.cli.terminal.FIRST_WAIT", 3600)
     monkeypatch.syspath_prepend(tmp_path)
     made = Project(tmp_path)
     yield made
