@@ -9,7 +9,7 @@ import typing as _typing
 __all__ = ["build"]
 
 
-def build(spec: str | _os.PathLike[str], /, params: _typing.Mapping[str, object] | None = None) -> _typing.Any:
+def build(spec: str | _os.PathLike[str], /, *, params: _typing.Mapping[str, object] | None = None) -> _typing.Any:
     """Build a spec as `lbjc build` does, and return a new instance of its package, as `lbj.load` does.
 
     `params` sets the spec's params. A build that fails raises `lbj.LbjError`, with the diagnostics as its message.

@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from enum import Enum
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -39,6 +40,8 @@ def build_and_load(spec: str | os.PathLike[str], params: Mapping[str, object]) -
 def _as_text(name: str, value: object) -> str:
     if not isinstance(name, str) or not name.isidentifier():
         raise lbj.LbjError(f"{brief(name)} is not the name of a param.")
+    # An enumeration's member stands for its value.
+    value = value.value if isinstance(value, Enum) else value
     if isinstance(value, str | PurePath):
         return str(value)
     # NumPy's scalars, as a grid of values gives them.
@@ -61,7 +64,8 @@ def built(spec: Path, options: Sequence[str], show: Callable[[str], object], *, 
     """A new instance. `show` is given each line of warnings and progress, and what the user's code prints."""
     options = options if shows_steps else [*options, "--json"]
     # The folders that the caller has added, as a notebook does to reach its project's modules.
-    added = [each for each in sys.path if each and Path(each).is_dir() and not is_library(each)]
+    folders = (str(Path(each).absolute()) for each in sys.path)
+    added = [each for each in folders if Path(each).is_dir() and not is_library(each)]
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(added), "PYTHONIOENCODING": "utf-8"}
     streams = (subprocess.PIPE, subprocess.STDOUT) if shows_steps else (subprocess.DEVNULL, subprocess.PIPE)
     with tempfile.TemporaryDirectory() as scratch:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lbj import LbjError
-from lbj._tools import Declared
+from lbj._tools import package_of
 from lbjc._api import built
 
 # It takes the place of the cell's first line, so that the lines of both have the same numbers.
@@ -18,7 +18,7 @@ _HEADER = "# Written by a %%lbj cell. Edit the cell, not this file.\n"
 class CellFailed(LbjError):
     def _render_traceback_(self) -> list[str]:
         """IPython shows this in place of a traceback, which would only lead through lbjc."""
-        return str(self).split("\n")
+        return [f"{self}\n"]
 
 
 class Cells:
@@ -41,12 +41,15 @@ class Cells:
             instance = built(spec, [], lambda text: sys.stdout.write(in_cell(text)), shows_steps=True)
         except LbjError as error:
             kept = "\nIts names still stand for the last build that succeeded." * (name in self._bound)
+            if {*re.findall(r"`(\w+)` is not defined", str(error))} & self._shell.user_ns.keys():
+                kept = f"\nA cell cannot see the notebook's variables. Save data to a file, and read that.{kept}"
             raise CellFailed(in_cell(str(error)) + kept) from None
         names = self._shell.user_ns
         for old, value in self._bound.get(name, {}).items():
             if names.get(old) is value:
                 del names[old]
-        declared = {key: each for key, each in vars(instance).items() if isinstance(each, Declared) and key[0] != "_"}
+        own = package_of(instance)
+        declared = {key: each.public for key, each in own.declarations.items() if key.isidentifier()} if own else {}
         self._bound[name] = {**declared, instance.__name__: instance}
         self._shell.push(self._bound[name])
 

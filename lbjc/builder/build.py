@@ -102,7 +102,9 @@ def _contents(project: Project, session: Session) -> output.Contents:
     texts = (each for unit in program.classifiers.values() if unit.features for each in walk(unit.features))
     named = [each.arguments[0] for each in texts if isinstance(each, Text) and each.name == "Embedding"]
     encoders = {text_of(each): session.workspace.encoder(program, each) for each in named}
-    bindings = Bindings(spec_folder, settled, gathered.copies, files, session.labels, versions, borrowed, encoders)
+    bindings = Bindings(
+        spec_folder, settled, gathered.copies, files, session.labels, versions, borrowed, encoders, session.points
+    )
     stored = {**gathered.files, **{files[name]: models[name] for name in models}}
     text, history = generate(program, bindings).text, _history(project, session)
     return output.Contents(project.folder_of(program), program.source.whole_file, text, history, stored)

@@ -80,6 +80,7 @@ class Workspace:
         file = str(folder / "__init__.py")
         self.start_step(runs_users_code=False)
         self._modules[program], self.models[program] = (module, file), {}
+        self.inputs.generated.add(file)
         self.faults.register(file, program.source, module)
         with recording(self.inputs, is_import=True) as reads:
             self._run(program)

@@ -98,8 +98,9 @@ def package(options: Namespace) -> None:
         lines = [f"Wrote {shipped.wheel}", f"It requires {', '.join(shipped.requirements)}."]
         if shipped.checked:
             lines.append(f"Away from this project, it gave the same answers for {', '.join(shipped.checked)}.")
-        else:
-            lines.append("Its models load away from this project. No answers were compared.")
+        elif not shipped.has_differed:
+            lines.append("Its models load away from this project, but no answers could be compared.")
+            lines.append("A file that predictions read may be missing. Give the spec a `testFrom` to find out.")
         # Given by its path, so that pip never asks an index for a package of that name.
         command = shlex.join(["pip", "install", str(origin_of_lbjc() or "PATH/TO/lbjc.whl"), str(shipped.wheel)])
         lines += ["lbjc is on no public index, so install it from its own wheel or folder:", "", f"    {command}"]

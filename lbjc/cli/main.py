@@ -6,13 +6,16 @@ import gc
 import io
 import os
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from lbjc.builder.events import Outcome
 from lbjc.cli.arguments import parse
 from lbjc.cli.terminal import show_diagnostics
 from lbjc.diagnostics.diagnostic import Failure
+from lbjc.diagnostics.render import inert
+from lbjc.syntax.packages import own_folders
 
 _FAULT = 1
 _INTERRUPTED = 130
@@ -25,10 +28,21 @@ def run() -> NoReturn:
         if getattr(sys, name) is None:
             # The shell closed it.
             setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
+    warnings.formatwarning = _plain_if_own(warnings.formatwarning)
     status = main()
     # Or Python would search all that is left of the training data for cycles, on its way out.
     gc.freeze()
     raise SystemExit(status)
+
+
+def _plain_if_own(usual: Callable[..., str]) -> Callable[..., str]:
+    """A line of lbj's own source would tell the user nothing."""
+
+    def formatted(message: object, category: type[Warning], file: str, *more: object) -> str:
+        is_own = file.startswith(tuple(own_folders()))
+        return f"warning: {inert(str(message))}\n" if is_own else usual(message, category, file, *more)
+
+    return formatted
 
 
 def main(arguments: Sequence[str] | None = None, outcome: Outcome | None = None) -> int:

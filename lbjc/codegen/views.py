@@ -48,6 +48,7 @@ class Bindings:
     borrowed: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     # The name and the revision of each encoder, as the spec spells it.
     encoders: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    points: Mapping[str, Mapping[str, tuple[int, str]]] = field(default_factory=dict)
 
 
 class Function(NamedTuple):

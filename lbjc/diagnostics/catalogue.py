@@ -373,6 +373,11 @@ class Problem(Enum):
     NO_SCORES = "{name} has no scores for --top to rank", "name a discrete classifier made by `learn` or `scores`"
     NO_SUCH_OBJECT = "there is no object at index {index}, since --from gives {count}", "indexes count from 0"
     NOT_SHIPPABLE = "no wheel was written: {reason}", "mend that, and build again"
+    SHIPPED_UNTRAINED = (
+        "the wheel has no model of {names}, since only what a build trains is packaged",
+        "add a `from` clause, unless the application is to call `train` or `load`",
+        Severity.WARNING,
+    )
     ANSWERS_DIFFER = (
         "away from this project, {names} gave other answers than here",
         "see that predictions read only resources",

@@ -84,7 +84,9 @@ def curves(retraining: Retraining, built: Scores, data: str, progress: Progress)
         by_rounds = {}
         why = "is trained for one round" if recipe.learner.takes_rounds else "takes all the examples at once"
         remarks.append(f"There is no curve by rounds, since {recipe.learner.name} {why}.")
-    if not all(math.isclose(last[key], score, rel_tol=_TOLERANCE) for key, score in built.items()):
+    if retraining.trainer.core.clauses.unlabelled:
+        remarks.append("The curves leave out the cycles on unlabelled data, which the built model has had.")
+    elif not all(math.isclose(last[key], score, rel_tol=_TOLERANCE) for key, score in built.items()):
         remarks.append(
             "The last point is not the built model's score: the data has changed, or training is not repeatable."
         )

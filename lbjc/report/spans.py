@@ -17,9 +17,9 @@ _Span = tuple[int, int, str]
 
 
 def spans(tested: Tested, types: Sequence[LabelRow]) -> Spans:
-    wrong = []
+    wrong, predicted = [], tested.sure_tags or tested.predicted
     for start, stop in itertools.pairwise([0, *sorted(sentence_starts(tested.objects)), len(tested.gold)]):
-        gold, given = ({*spans_in(tags[start:stop], "SpanF1")} for tags in (tested.gold, tested.predicted))
+        gold, given = ({*spans_in(tags[start:stop], "SpanF1")} for tags in (tested.gold, predicted))
         if gold != given:
             wrong.append((start, stop, gold, given))
     shown = []

@@ -16,7 +16,11 @@ from lbjc.builder.tracking.modules import Modules, is_library
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.inspection.built import Built
-from lbjc.shipping.rewriting import Text, detached, moved_imports
+from lbjc.shipping.rewriting import Edit, Text, detached, moved_imports
+
+_IDLE = ("TYPE_CHECKING", "__name__ == '__main__'")
+# A folder that no package has. Its name is what an error shows.
+_NOWHERE = "not-in-the-wheel"
 
 
 @record
@@ -32,7 +36,7 @@ class Contents:
 
 def gather(built: Built) -> Contents:
     main, inputs = built.module.__name__, Inputs(built.spec_folder)
-    modules = Modules(inputs, ())
+    modules = Modules(inputs, (), _in_service)
     places = {name: place for name in modules.reached([main]) if (place := modules.place_of(name))}
     tops = {name: place for name, place in places.items() if "." not in name}
     libraries = sorted(name for name, place in tops.items() if is_library(str(place)))
@@ -52,10 +56,19 @@ def gather(built: Built) -> Contents:
         edits = list(moved_imports(text, bundled, home))
         if place.with_name(MANIFEST).is_file() and (package := package_of(importlib.import_module(name))):
             packages.append(package)
-            edits += detached(text, bundled, home, dict(_left_out(package, text, read)))
+            edits += [*detached(text, bundled, home), *_left_out(package, text, read)]
             files |= {f"{inside}/{file}": content for file, content in _data_files(built, package, text)}
         files[f"{inside}/__init__.py" if place.name == "__init__.py" else f"{inside}.py"] = text.edited(edits)
     return Contents(main, files, bundled, [each for each in libraries if each not in sys.stdlib_module_names], packages)
+
+
+def _in_service(tree: ast.AST) -> Iterator[ast.AST]:
+    """Its parts, without the blocks that only a type checker reads or that only a script runs."""
+    pending = [tree]
+    for node in pending:
+        yield node
+        is_idle = isinstance(node, ast.If) and ast.unparse(node.test).removeprefix("typing.") in _IDLE
+        pending += node.orelse if isinstance(node, ast.If) and is_idle else ast.iter_child_nodes(node)
 
 
 def refusal(built: Built, reason: str, hint: str, *notes: str) -> Failure:
@@ -76,16 +89,27 @@ def _calls(package: Package, text: Text, method: str) -> list[ast.Call]:
     return [each for each in values if isinstance(each, ast.Call) and ast.unparse(each.func) in wanted]
 
 
-def _left_out(package: Package, text: Text, read: set[Path]) -> Iterator[tuple[str, tuple[str, bool]]]:
-    """The params that name files of the build machine."""
+def _left_out(package: Package, text: Text, read: set[Path]) -> Iterator[Edit]:
+    """Params that name files of the build machine are made to name none."""
+
+    def cleaned(value: str) -> str:
+        path = Path(value)
+        return f"{_NOWHERE}/{path.name}" if len(path.parts) > 1 and path in read else value
+
     for call in _calls(package, text, "param"):
-        value = package.namespace.get(name := ast.literal_eval(call.args[0]))
+        name, _, *defined = call.args
+        value, holder = package.namespace.get(ast.literal_eval(name)), ast.unparse(call.func).partition(".")[0]
         if isinstance(value, PurePath):
-            is_shipped = value.is_relative_to(package.folder) or is_library(str(value))
-            if len(call.args) > 2 or not is_shipped:
-                yield name, (value.name, False)
-        elif isinstance(value, str) and len((path := Path(value)).parts) > 1 and path in read:
-            yield name, (path.name, True)
+            if defined or not (value.is_relative_to(package.folder) or is_library(str(value))):
+                yield call, f"{holder}.resource({f'{_NOWHERE}/{value.name}'!r})"
+        elif isinstance(value, str) and cleaned(value) != value:
+            yield call, repr(cleaned(value))
+        elif defined and isinstance(value, dict | list | tuple | set | frozenset):
+            given = ast.parse(ast.literal_eval(defined[0]).strip(), mode="eval")
+            for each in ast.walk(given):
+                if isinstance(each, ast.Constant) and isinstance(each.value, str):
+                    each.value = cleaned(each.value)
+            yield defined[0], repr(ast.unparse(given))
 
 
 def _data_files(built: Built, package: Package, text: Text) -> Iterator[tuple[str, bytes]]:

@@ -8,14 +8,11 @@ import io
 import itertools
 import re
 import tokenize
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from typing import TypeAlias
 
 # A node, and the text to put in its place.
 Edit: TypeAlias = tuple[ast.expr | ast.stmt, str]
-
-# A folder that no package has. Its name is what an error shows.
-_NOWHERE = "not-in-the-wheel"
 
 
 class Text:
@@ -35,11 +32,13 @@ class Text:
         return self._bytes[self._extent(node)].decode()
 
     def edited(self, edits: Iterable[Edit]) -> bytes:
-        """A replacement that has too few lines gains them at its first space."""
+        """A replacement that has too few lines is padded."""
         content = bytearray(self._bytes)
         for node, new in sorted(edits, key=lambda edit: -self._extent(edit[0]).start):
-            lost = self.of(node).count("\n") - new.count("\n")
-            content[self._extent(node)] = new.replace(" ", " " + "\\\n" * lost, 1).encode()
+            if lost := self.of(node).count("\n") - new.count("\n"):
+                is_statement = isinstance(node, ast.stmt)
+                new = new.replace(" ", " " + "\\\n" * lost, 1) if is_statement else f"({new}" + "\n" * lost + ")"
+            content[self._extent(node)] = new.encode()
         return content.decode().encode(self._encoding)
 
 
@@ -64,11 +63,8 @@ def moved_imports(text: Text, moved: Collection[str], home: str) -> Iterator[Edi
             yield node, "; ".join(each for alias in node.names for each in statements(alias))
 
 
-def detached(text: Text, moved: Collection[str], home: str, left_out: Mapping[str, tuple[str, bool]]) -> Iterator[Edit]:
-    """For a generated module: no way back to the spec's folder, and the new names of the specs that it imports.
-
-    `left_out` has the params that name the build's files, each with its file's name and whether it is a string.
-    """
+def detached(text: Text, moved: Collection[str], home: str) -> Iterator[Edit]:
+    """For a generated module: no way back to the spec's folder, and the new names of the specs that it imports."""
     assignments = [each for each in text.tree.body if isinstance(each, ast.Assign)]
     package = ""
     for target, value in ((ast.unparse(each.targets[0]), each.value) for each in assignments):
@@ -79,7 +75,3 @@ def detached(text: Text, moved: Collection[str], home: str, left_out: Mapping[st
             for key in value.keys:
                 if isinstance(key, ast.Constant) and str(key.value).partition(".")[0] in moved:
                     yield key, repr(f"{home}.{key.value!s}")
-        elif isinstance(value, ast.Call) and ast.unparse(value.func) == f"{package}.param" and target in left_out:
-            name, is_string = left_out[target]
-            path = f"{package}.resource( {f'{_NOWHERE}/{name}'!r}){'.as_posix()' * is_string}"
-            yield value, path if value.lineno != value.end_lineno else path.replace("( ", "(", 1)

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from lbj._tools import record, write_atomically
+from lbj._tools import Declaration, LearnedCore, record, write_atomically
 from lbjc.builder.tracking.planning import changes_in_words
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Diagnostic, Failure
@@ -29,6 +29,7 @@ class Shipped:
     requirements: Sequence[str]
     # The declarations that were seen to answer from it as they do from the built package.
     checked: Sequence[str]
+    has_differed: bool
 
 
 def ship(built: Built, folder: Path, version: str, warn: Callable[[Diagnostic], None]) -> Shipped:
@@ -46,6 +47,8 @@ def ship(built: Built, folder: Path, version: str, warn: Callable[[Diagnostic], 
         raise refusal(built, f"away from this project it fails while {doing}: {error}", _SELF_CONTAINED, *notes)
     if result.different:
         warn(Problem.ANSWERS_DIFFER.at(place, names=", ".join(result.different), hint=_SELF_CONTAINED))
+    if untrained := [name for name, each in built.declarations.items() if _is_untrained(each)]:
+        warn(Problem.SHIPPED_UNTRAINED.at(place, names=", ".join(untrained)))
     optional = _OPTIONAL.intersection(result.modules)
     encoders = ["sentence_transformers"] if any(each.encoders for each in contents.packages) else []
     needed = [*contents.libraries, *(optional - {"sklearn", "torch"} if encoders else optional), *encoders]
@@ -56,4 +59,11 @@ def ship(built: Built, folder: Path, version: str, warn: Callable[[Diagnostic], 
     except OSError as error:
         hint = "give --to a folder that you may write to"
         raise Failure(Problem.UNWRITABLE_OUTPUT.at(place, path=wheel, reason=error.strerror, hint=hint)) from None
-    return Shipped(wheel, requirements, result.same)
+    return Shipped(wheel, requirements, result.same, bool(result.different))
+
+
+def _is_untrained(declared: Declaration) -> bool:
+    if not isinstance(declared, LearnedCore) or declared.clauses.train_on or declared.labeler is None:
+        return False
+    others = (each for package in declared.package.companions() for each in package.declarations.values())
+    return not any(each.weighs(declared) for each in others)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import importlib
 import io
 import itertools
@@ -11,6 +10,7 @@ import os
 import pickle
 import subprocess
 import sys
+import time
 import traceback
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,7 +23,8 @@ from lbjc.builder.tracking.modules import is_library
 if TYPE_CHECKING:
     from lbjc.inspection.built import Built
 
-_SAMPLE_SIZE = 20
+# So many objects of each declaration, or as many as it answers in this time.
+_SAMPLE_SIZE, _SECONDS = 20, 5
 # Sets are ordered differently in each process, and so sums of single-precision floats are too.
 _TOLERANCE = 1e-3
 
@@ -57,31 +58,46 @@ def tried(built: Built, wheel: Path, bundled: Sequence[str]) -> Result:
 
 def _sample(built: Built, declared: Any) -> tuple[bytes, list[Any]] | None:
     """Some of its objects, pickled, and the built package's answers. None if there are none, or they cannot travel."""
-    if declared.clauses.test_on or declared.clauses.train_on:
-        # The data need not be here any more, and then only the loading is tried.
-        with contextlib.suppress(Exception), built.in_spec_folder():
+    if not (declared.clauses.test_on or declared.clauses.train_on):
+        return None
+    with built.in_spec_folder():
+        try:
             given = declared.objects("testFrom" if declared.clauses.test_on else "from")
             objects = list(itertools.islice((each for each in given if each is not FOLD), _SAMPLE_SIZE))
-            return pickle.dumps(objects), _answers(declared, objects)
-    return None
+            pickled = pickle.dumps(objects)
+        except Exception:
+            # The data need not be here any more, and then only the loading is tried.
+            return None
+        answers: list[Any] = []
+        deadline = time.monotonic() + _SECONDS
+        with built.reported():
+            for item in itertools.takewhile(lambda _: not answers or time.monotonic() < deadline, objects):
+                answers.append(_answer(declared, item))
+    return pickled, answers
 
 
-def _answers(declared: Any, objects: list[Any]) -> list[Any]:
+def _answer(declared: Any, item: Any) -> list[Any]:
     """Scores where there are any, since they show a lost feature that the best label would hide."""
     if isinstance(declared, InferenceCore):
-        return [each.objective if each.optimal else None for each in declared.solve_all(objects, "relax")]
+        solution = declared.solve(item, on_infeasible="relax")
+        # An answer that a time limit cut short may differ for that reason alone.
+        has_limit = getattr(declared.solver, "time_limit", None) is not None
+        return [] if has_limit and not solution.optimal else [solution.objective]
     if isinstance(declared, Scorer) and declared.has_variables:
-        return [score for each in objects for score in declared.scores(each).values()]
-    return list(declared.batch(objects, None))
+        return list(declared.scores(item).values())
+    return [declared.compute(item)]
 
 
-def _agree(first: list[Any], second: list[Any]) -> bool:
+def _agree(firsts: list[list[Any]], seconds: list[list[Any]]) -> bool | None:
+    """None if there is nothing to compare."""
+
     def is_same(one: Any, other: Any) -> bool:
         if isinstance(one, float) and isinstance(other, float):
             return math.isclose(one, other, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE)
-        return bool(one is None or other is None or one == other)
+        return bool(one == other)
 
-    return len(first) == len(second) and all(map(is_same, first, second))
+    pairs = [(one, other) for one, other in zip(firsts, seconds, strict=True) if one and other]
+    return all(len(one) == len(other) and all(map(is_same, one, other)) for one, other in pairs) if pairs else None
 
 
 def _run(main: str, bundled: Sequence[str], project: str, samples: dict[str, tuple[bytes, list[Any]]]) -> Result:
@@ -109,8 +125,8 @@ def _run(main: str, bundled: Sequence[str], project: str, samples: dict[str, tup
                 each.store.load()
         for name, (objects, expected) in samples.items():
             doing = f"calling {name}"
-            answers = _answers(core_of(getattr(module, name)), Unpickler(io.BytesIO(objects)).load())
-            agreed[name] = _agree(answers, expected)
+            declared, given = core_of(getattr(module, name)), Unpickler(io.BytesIO(objects)).load()
+            agreed[name] = _agree([_answer(declared, each) for each in given[: len(expected)]], expected)
     except Exception as error:
         frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename.startswith(str(site))]
         told = [

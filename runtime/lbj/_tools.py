@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from lbj._packages.instances import Instance
     from lbj._packages.modes import Mode, entered
     from lbj._packages.package import BY_IMPORT, RESOURCES, Origin, Package, Unbuilt, package_of
-    from lbj._packages.sources import BUNDLED
+    from lbj._packages.sources import BUNDLED, imported_by, is_installed
     from lbj._parameters import check_names
     from lbj._plans.encoders import located
     from lbj._records import entity, record

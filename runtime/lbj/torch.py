@@ -42,6 +42,8 @@ def semantic_loss(inference: Any, heads: Iterable[Any], scores: Mapping[Any, Any
 def _loss(inference: Any, heads: Iterable[Any], scores: Mapping[Any, Any], *, is_semantic: bool) -> torch.Tensor:
     if not isinstance(core := getattr(inference, "_core", None), InferenceCore):
         raise ConstraintError(f"A loss takes an inference first, not {brief(inference)}.")
+    if isinstance(heads, Mapping):
+        raise ConstraintError(f"A loss takes a list of heads. For one, write [head], not {brief(heads)}.")
     heads, scores = with_same_rows(heads, scores)
     if not (tables := tables_in(scores, core.objective)):
         raise ConstraintError("A loss needs scores, such as {Tag: (objects, tensor)}.")
@@ -85,7 +87,8 @@ class _Known(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
         return torch.tensor(slopes.losses)
 
     @staticmethod
-    @torch.autograd.function.once_differentiable  # type: ignore[untyped-decorator, unused-ignore]
     def backward(context: Any, outer: torch.Tensor) -> tuple[torch.Tensor, None]:
+        if torch.is_grad_enabled():
+            raise ConstraintError("The losses of lbj.torch have no second derivatives, so create_graph must be False.")
         heads, places, gradient = map(torch.from_numpy, context.slopes[1:])
         return outer.new_zeros(context.size).index_add_(0, places, outer[heads] * gradient), None

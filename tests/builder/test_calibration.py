@@ -161,3 +161,11 @@ def test_predict_and_explain_show_them(project, name):
     whole = json.loads(project.lbjc("predict", "spec.lbj", "Any", "--from", given, "--probabilities").out)
     assert whole["prediction"][0]["probabilities"][0] == ["b", pytest.approx(whole["probability"])]
     assert "no scores" in project.lbjc("predict", "spec.lbj", "Gold", "--from", given, "--probabilities").err
+
+
+def test_calibrating_on_objects_that_it_always_gets_right_draws_a_warning(project):
+    project.write(
+        "spec.lbj",
+        "discrete A(int x) <- learn { return x % 2 } using { return x } from range(100) calibrateOn range(100) end",
+    )
+    assert "Check that training has not seen them" in project.lbjc("build", "spec.lbj").err

@@ -89,3 +89,27 @@ def test_only_lbj_torch_imports_pytorch(project, spec):
     assert project.python("-c", code).out == "False\n"
     missing = project.python("-c", "import sys, lbj; sys.modules['torch'] = None; lbj.torch")
     assert "needs the `torch` extra" in missing.err
+
+
+def test_a_frame_or_a_series_that_names_the_labels_is_read_by_name(project):
+    spec = project.build(
+        """
+        import pandas as pd
+        discrete{"b", "a"} One(int x) <- scores { return pd.Series({"a": 5, "b": 0}) }
+        discrete{"b", "a"} Many(int xs) <- scores batch 2 { return pd.DataFrame({"a": xs, "b": 0}) }
+        inference Any head int x { subjectto { out One(x); } }
+        """
+    )
+    assert spec.One.scores(1) == spec.Many.scores(5) == {"a": 5, "b": 0}
+    assert spec.Any.solve(1, scores={spec.One: ([1], spec.pd.DataFrame({"a": [0], "b": [1]}))})[spec.One, 1] == "b"
+
+
+def test_another_instances_classifier_is_refused(spec):
+    other, s = lbj.load("spec_lbj"), spec.sentence("a/B")
+    for ask in (
+        lambda: spec.Line.solve(s)[other.Tag, s[0]],
+        lambda: spec.Line.marginals(s)[other.Tag, s[0]],
+        lambda: spec.Line.solve(s, fix=[(other.Tag, s[0], "O")]),
+    ):
+        with pytest.raises(lbj.ConstraintError, match="two instances"):
+            ask()

@@ -201,3 +201,39 @@ def test_the_first_of_several_metrics_tunes(project):
 )
 def test_a_misused_chain_is_refused_before_any_code_runs(project, statement, message):
     assert message in project.fail(TAGGER.replace("@Chain(Tag, s);", statement))
+
+
+@pytest.mark.parametrize("size", [1, 3, 100])
+def test_bio_holds_for_scores_that_come_in_batches(project, size):
+    single = SCORED.format(labels=["O", "B-x", "I-x"])
+    spec = project.build(
+        single.replace("{ return t.scores }", f"batch {size} {{ return [each.scores for each in t] }}")
+    )
+    sentences = [Sentence("scores", [([1, 0, 5],), ([0, 0, 2],)]) for _ in range(3)]
+    assert [[tag for _, tag in each.items()] for each in spec.Ruled.solve_all(sentences)] == [["B-x", "I-x"]] * 3
+
+
+@pytest.mark.parametrize("name", ["Tag", "Entity"])
+def test_a_span_in_which_a_tagger_abstains_is_left_out_whole(project, name):
+    clauses = 'calibrateOn {} abstain "unsure" for precision 0.99'
+    own, inferences = (clauses.format("DEV"), "") if name == "Tag" else ("", clauses.format("[DEV]"))
+    spec = project.build(
+        f"""
+        from lbj.data import Sentence, Token
+        from lbj.text import BIO
+        python {{
+            def sentence(rows): return Sentence("form tag scores", [("w", *each) for each in rows])
+            DEV = sentence([("B-x", [0, 9, 0])] * 9 + [("I-x", [0, 0, 9]), ("O", [0, 1, 0]), ("B-x", [0, 1, 0])])
+        }}
+        discrete{{"O", "B-x", "I-x"}} Tag(Token t) labeledby Gold <- scores {{ return t.scores }} {own}
+        discrete Gold(Token t) <- {{ return t.tag }}
+        inference Ruled head Sentence s {{ subjectto {{ @BIO(Tag, s); }} {inferences} }}
+        discrete Entity(Token t) <- Ruled(Tag)
+        """
+    )
+    rows = [("B-x", [0, 20, 0]), ("I-x", [0, 0, 1]), ("O", [20, 0, 0]), ("B-x", [0, 20, 0])]
+    tagger, sentence = getattr(spec, name), spec.sentence(rows)
+    assert tagger.batch(sentence) == ["B-x", "unsure", "O", "B-x"]
+    assert [span.tokens for span in tagger.spans(sentence)] == [(sentence[3],)]
+    report = tagger.test(sentence, lbj.SpanF1())
+    assert report.spans == {"x": lbj.LabelScore(1, 1, 2)} and "unsure" not in report.labels

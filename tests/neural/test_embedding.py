@@ -124,3 +124,22 @@ def test_tensors_serve_as_vectors_and_as_scores(project):
 @pytest.mark.parametrize("folder", sorted(Path(__file__).parents[1].glob("formats/*/encoded")))
 def test_a_stored_package_gives_its_answers(folder):
     assert lbj.load(folder).Whom.batch(["our puppy limps", "squeaky brakes"]) == ["vet", "garage"]
+
+
+def test_an_estimator_encodes_each_text_once_for_all_its_folds(project, monkeypatch):
+    from sklearn.model_selection import cross_val_score
+
+    from lbj._plans import encoders
+    from lbj.sklearn import estimator
+
+    spec = project.build(
+        """
+        from lbj.text import Embedding
+        discrete Kind(str x) <- learn { return x } using Embedding(x, "sentence-transformers/all-MiniLM-L6-v2") end
+        """
+    )
+    asked, encoded = [], encoders.encoded
+    monkeypatch.setattr(encoders, "encoded", lambda source, texts: asked.extend(texts) or encoded(source, texts))
+    texts = ["dog", "cat", "horse", "bus", "car", "truck"]
+    assert cross_val_score(estimator(spec.Kind), texts, [*"aaavvv"], cv=3).mean() > 0.5
+    assert sorted(asked) == sorted(texts)

@@ -133,3 +133,10 @@ def test_refusals(spec):
     with pytest.raises(lbj.ConstraintError, match="no gradient through the normalizer of Tag"):
         likelihood_loss(spec.Squashed, heads, scores(*tensors))
     assert semantic_loss(spec.Line, [], scores(*tensors)).shape == (0,)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_a_second_derivative_is_refused(spec, loss):
+    s, logits = spec.sentence("a/B b/I"), torch.zeros(2, 3, requires_grad=True)
+    with pytest.raises(lbj.ConstraintError, match="no second derivatives"):
+        torch.autograd.grad(loss(spec.Line, [s], {spec.Tag: (s.tokens, logits)}).sum(), logits, create_graph=True)

@@ -4,6 +4,7 @@ import gc
 import pickle
 import shutil
 import sys
+import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -174,3 +175,23 @@ def test_errors_name_the_spec_and_the_folder(imported):
     assert "base.lbj:2: raised from this line of the spec" in caught.value.__notes__
     with pytest.raises(lbj.ModelError, match=r"spec\.lbj is not a package that lbjc built"):
         lbj.load("spec.lbj")
+
+
+@pytest.mark.parametrize("folder", [".", "../library"])
+def test_a_module_that_the_application_imported_first_is_not_trusted_after_an_edit(project, folder):
+    helper = project.write(f"app/{folder}/helper.py", "WORD = 'old'")
+    project.write("app/spec.lbj", "import helper\ndiscrete Word(str x) <- { return helper.WORD }")
+    # The system tells when a process started only to about the second, so the file must be older than that.
+    time.sleep(2)
+    code = "import helper, lbjc; print(lbjc.build('spec.lbj').helper is helper)"
+    assert project.python("-c", code, cwd="app", PYTHONPATH=str(helper.parent)).out == "True\n"
+    edited = "import helper, lbjc; open(helper.__file__, 'w').write('WORD = 1'); print(lbjc.build('spec.lbj').Word(''))"
+    assert project.python("-c", edited, cwd="app", PYTHONPATH=str(helper.parent)).out == "1\n"
+
+
+def test_an_instance_takes_its_modules_to_a_process_that_has_newer_ones(project):
+    project.write("helper.py", "WORD = 'old'")
+    project.build("import helper\ndiscrete Word(str x) <- { return helper.WORD }")
+    (project.folder / "sent").write_bytes(pickle.dumps(lbj.load("spec_lbj").Word))
+    project.write("helper.py", "WORD = 'newer'")
+    assert project.python("-c", "import pickle; print(pickle.load(open('sent', 'rb'))(''))").out == "old\n"

@@ -39,7 +39,7 @@ def test_params_keep_their_values(project):
         "SET": {*"xyz"},
         "MAP": {1: 2},
     }
-    built = lbjc.build("a/spec.lbj", {**given, "P": Path("here")})
+    built = lbjc.build("a/spec.lbj", params={**given, "P": Path("here")})
     assert {name: getattr(built, name) for name in given} == given
     assert project.folder / "here" == built.P
 
@@ -130,3 +130,11 @@ def test_the_example_notebook_runs(project, monkeypatch):
     NotebookClient(notebook, timeout=120).execute()
     shown = [each.get("data", {}) for cell in notebook.cells for each in cell.get("outputs", ())]
     assert sum("<table" in each.get("text/html", "") for each in shown) >= 3
+
+
+def test_a_cell_binds_only_its_own_declarations_and_says_what_it_cannot_see(cell):
+    cell(MOOD)
+    first = cell.names["Mood"]
+    cell("from moods_lbj import Mood\ndiscrete Again(tuple x) <- { return Mood(x) }", "second")
+    assert cell.names["Mood"] is first and cell.names["Again"](("good",)) == "up"
+    assert "cannot see the notebook's variables" in cell("param A = Again", "third")

@@ -32,7 +32,7 @@ DO_NOT_APPLY = {
     [
         "",
         '3 rounds prune "global" "count" 2 with AdaGrad(learning_rate=0.3)',
-        "{{1, 4}} rounds with AdaGrad(learning_rate={{0.001, 0.5}}) tuneOn DEV",
+        "{{1, 4}} rounds prune "global" "count" {{50, 2}} with AdaGrad(learning_rate={{0.001, 0.5}}) tuneOn DEV",
         "with Sklearn(MultinomialNB(alpha=3))",
     ],
 )
@@ -50,6 +50,7 @@ def test_each_fit_starts_from_nothing_and_leaves_the_package_alone(project):
     one = estimator(spec.Mood).fit([("a",), ("b",)], ["x", "y"]).fit([("c",), ("d",)], ["z", "w"])
     assert one.classes_.tolist() == ["w", "z"] and "Words:a" not in one.classifier_.lexicon
     assert one.predict_proba([("c",)]).argmax() == 1
+    assert one.fit([("a",), ("b",), ("c",)], pd.Series([1, None, 2])).classes_.tolist() == [1, 2]
     assert spec.Mood.labels == ("down", "up") and spec.Mood(("good",)) == "up"
 
 
@@ -97,6 +98,8 @@ def test_sets_of_labels_are_columns(project):
     fitted = estimator(spec.Tags).fit(objects, marks)
     assert fitted.predict(objects).tolist() == (fitted.predict_proba(objects) > 0.5).tolist() == marks
     assert estimator(spec.Tags).fit(objects).classes_.tolist() == ["a", "b"]
+    named = estimator(spec.Tags).fit(objects, pd.DataFrame(marks, columns=["z", "y", "x"]))
+    assert named.classifier_(("a",)) == {"z"} and named.predict(objects).tolist() == marks
     with pytest.raises(ValueError, match="a column of 0 and 1"):
         fitted.fit(objects, ["a", "b", "a"])
 

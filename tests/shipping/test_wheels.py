@@ -197,3 +197,47 @@ def test_imports_are_moved_and_lines_keep_their_numbers(before, after, encoding)
     text = Text(f"# coding: {encoding}\n{before}".encode(encoding))
     assert text.edited(moved_imports(text, {"a"}, "p")) == f"# coding: {encoding}\n{after}".encode(encoding)
     compile(after, "after", "exec")
+
+
+def test_only_imports_that_run_in_service_count_and_a_star_brings_its_submodules(project, shipped):
+    project.write("pack/__init__.py", "__all__ = ['sub']")
+    project.write(
+        "pack/sub.py",
+        """
+        from typing import TYPE_CHECKING
+        if TYPE_CHECKING:
+            import polars
+        if __name__ == "__main__":
+            import pytest
+        """,
+    )
+    project.write("helper.py", "from pack import *\nNAME = sub.__name__")
+    data = project.write("a.csv", "x\n1")
+    spec = "import helper\nparam FILES = []\ntable T = {open(each).read() for each in FILES}\nparam P = Path(\n'a')"
+    project.build(spec, f"-DFILES={[str(data)]}")
+    files = shipped()
+    assert files["spec_lbj-0.1.0.dist-info/METADATA"].count(b"Requires-Dist") == 1
+    assert str(project.folder).encode() not in files["spec_lbj/__init__.py"]
+    assert shipped.python("import lbj; print(lbj.load('site-packages/spec_lbj').helper.NAME[-3:])") == "sub\n"
+
+
+def test_a_beams_answers_are_compared_and_a_model_that_cannot_answer_is_refused(project):
+    spec = """
+        discrete{0, 1} Pick(int x) <- scores { return [0, 1 + Path("spec.lbj").exists()] }
+        inference Beam head int x { subjectto { Pick(x) !: Pick(x + 1); } with BeamSearch(1) testFrom [1] }
+    """
+    project.build(spec)
+    result = project.lbjc("package", "spec.lbj")
+    assert "Beam gave other answers" in result.err and "answers" not in result.out
+    project.build(
+        "    import lbj"
+        + MOOD.replace("testFrom DATA", "").replace("x[0].split()", "[x[0 if lbj.is_training() else 9]]")
+    )
+    assert "IndexError" in project.lbjc("package", "spec.lbj").err
+
+
+def test_a_library_that_reads_the_generated_module_does_not_make_it_stale(project):
+    spec = "import inspect\npython { FRAMES = len(inspect.stack()) > 0 }\ntable T = {FRAMES}\nparam Z = "
+    for number in "123":
+        project.build(spec + number)
+    assert project.lbjc("package", "spec.lbj").err == ""

@@ -60,5 +60,7 @@ class CalibrationSteps:
 
         result = yield from step.finish(make)
         for message in result.facts if result else ():
-            session.warn(Problem.LEARNER_WARNING.at(clauses.abstain[-1].span, message=message))
+            session.warn(
+                Problem.LEARNER_WARNING.at(clauses.abstain[-1].span if clauses.abstain else place, message=message)
+            )
         return result and result.output

@@ -76,6 +76,8 @@ class Session:
     steps: set[str] = field(default_factory=set)
     # Those of each learner's examples.
     labels: dict[str, list[Any]] = field(default_factory=dict)
+    # Where tuning left the `{{ }}` sets of each declaration.
+    points: dict[str, Mapping[str, tuple[int, str]]] = field(default_factory=dict)
     # For each inference and each classifier's name, the labels that training and the test met.
     labels_met: defaultdict[str, dict[str, list[str]]] = field(default_factory=lambda: defaultdict(dict))
 

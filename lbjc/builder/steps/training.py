@@ -106,6 +106,8 @@ class Steps(ABC):
         if (examples := (yield from step.finish(self.make))) is not None:
             self._review(examples.facts)
         recipe = (yield from self._tune(examples, comes_first)) if self._clauses.is_validated else self._recipes[0]
+        if recipe is not None and recipe.point:
+            self._session.points[self._name] = recipe.point
         kept = (yield from self._prune(examples, recipe)) if self._clauses.prune else examples
         model = yield from self._fit(kept, recipe)
         if guiding is None:

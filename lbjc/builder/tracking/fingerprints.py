@@ -16,12 +16,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import Any, TypeAlias
 
+from lbj._tools import imported_by
 from lbjc.analysis.effects import EVERYTHING, TopStatement, statements_by_name
 from lbjc.analysis.graphs import reachable
 from lbjc.analysis.loader import deep_recursion
 from lbjc.analysis.program import Classifier, Constrained, Learned, Program, Rules, Text, Use
 from lbjc.builder.tracking.inputs import FILE, MODULE, UNSEEN, Inputs, digest, kind_of
-from lbjc.builder.tracking.modules import Modules, imported_by, words_in
+from lbjc.builder.tracking.modules import Modules, words_in
 from lbjc.builder.tracking.recording import Read
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import formulas, nodes

@@ -59,6 +59,8 @@ class Inputs:
         self.seen: dict[str, str] = {}
         # Those that the build may itself have changed since, such as a database.
         self.rewritable: list[str] = []
+        # The modules that this build writes. A library that inspects the stack opens the last build's.
+        self.generated: set[str] = set()
         self._digests: dict[str, str] = {}
 
     def key(self, kind: str, path: str | Path) -> str:

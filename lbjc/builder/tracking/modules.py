@@ -9,11 +9,12 @@ import importlib.machinery
 import os
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from types import CodeType
 from typing import Any
 
+from lbj._tools import imported_by, is_installed
 from lbjc.analysis.effects import has_effects
 from lbjc.analysis.graphs import reachable
 from lbjc.builder.tracking.inputs import MANIFEST, MODULE, Inputs
@@ -30,10 +31,7 @@ _LIBRARY_FOLDERS = tuple(
 
 def is_library(path: str) -> bool:
     """Whether a file belongs to Python, to an installed package or to lbjc."""
-    is_installed = (
-        f"{os.sep}site-packages{os.sep}" in path + os.sep or f"{os.sep}dist-packages{os.sep}" in path + os.sep
-    )
-    return is_installed or path.startswith("<") or (path + os.sep).startswith(_LIBRARY_FOLDERS)
+    return is_installed(path) or path.startswith("<") or (path + os.sep).startswith(_LIBRARY_FOLDERS)
 
 
 class _SourceLoader(importlib.machinery.SourceFileLoader):
@@ -87,28 +85,17 @@ def _find(name: str, path: Sequence[str] | None) -> Any:
     return next(filter(None, (finder.find_spec(name, path) for finder in finders)), None)
 
 
-def imported_by(nodes: Iterable[ast.AST], package: str = "") -> Iterator[str]:
-    """The modules that these import statements may load, each after its parents."""
-    for node in nodes:
-        if isinstance(node, ast.Import):
-            names = [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            parents = package.split(".")[: len(package.split(".")) - node.level + 1] if node.level else []
-            base = ".".join(filter(None, [*parents, node.module]))
-            names = [base, *(f"{base}.{alias.name}" for alias in node.names)]
-        else:
-            continue
-        for parts in (name.split(".") for name in names):
-            yield from (".".join(parts[:size]) for size in range(1, len(parts) + 1) if parts[0])
-
-
 def words_in(nodes: Iterable[ast.AST]) -> set[str]:
     """The names that they use or import, with their dots."""
     return {node.name if isinstance(node, ast.alias) else dotted_name(node) for node in nodes}
 
 
 class Modules:
-    def __init__(self, inputs: Inputs, generated: Iterable[str]) -> None:
+    def __init__(
+        self, inputs: Inputs, generated: Iterable[str], walk: Callable[[ast.AST], Iterable[ast.AST]] = ast.walk
+    ) -> None:
+        """`walk` gives the parts of a module whose imports count."""
+        self._walk = walk
         self._inputs, self._skipped = inputs, {*generated, *OWN_PACKAGES}
         self._spec = functools.cache(self._locate)
         self.tree = functools.cache(self._parse)
@@ -169,7 +156,7 @@ class Modules:
             return True
 
     def _read_imports(self, name: str) -> list[str]:
-        return list(imported_by(ast.walk(self.tree(name)), getattr(self._spec(name), "parent", "")))
+        return list(imported_by(self._walk(self.tree(name)), getattr(self._spec(name), "parent", "")))
 
 
 def _version(name: str) -> str:

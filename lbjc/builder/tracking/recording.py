@@ -116,7 +116,7 @@ class _Recording:
             self._inputs.rewritable.extend(self._inputs.key(kind, path) for kind in (FILE, ENTRY))
 
     def _note_path(self, frame: FrameType, kind: str, path: str) -> None:
-        if not _is_input(path):
+        if not _is_input(path) or path in self._inputs.generated:
             return
         if self._inputs.key(FILE, path) not in self._written:
             self._note(frame, self._inputs.key(kind, path))

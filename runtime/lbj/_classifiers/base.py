@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePath
@@ -18,7 +18,7 @@ from lbj._features.extractor import Extractor
 from lbj._features.labels import Values
 from lbj._features.names import name_of
 from lbj._features.sink import Sink
-from lbj._metrics import measures, report
+from lbj._metrics import measures, report, tags
 from lbj._packages import modes
 from lbj._packages.ahead import unrefilled
 from lbj._packages.declaration import Declaration, core_of
@@ -44,6 +44,8 @@ class Tested:
     mistakes: list[report.Mistake] = field(default_factory=list)
     # In an inference's test, the share of the heads that were right in all their variables.
     exact_match: float | None = None
+    # If a tagger abstained: the predictions that its spans are read from.
+    sure_tags: list[Any] | None = None
 
     def score(self, metric: measures.Metric) -> float:
         if self.exact_match is not None and isinstance(measures.members_of(metric)[0], measures.ExactMatch):
@@ -129,7 +131,28 @@ class ClassifierCore(Declaration):
                     break
         if not labelled.golds:
             raise LbjError(f"{self.name} has nothing to be tested on: {none_labelled(labelled.unlabelled)}.")
+        if keeps_objects and self.abstention and None not in map(tags.meaning_of, {*labelled.golds}):
+            with modes.entered(modes.Mode()):
+                found.sure_tags = self.sure_tags(found.objects, found.predicted, tags.sentence_starts(found.objects))
         return replace(found, gold=labelled.golds, unlabelled=labelled.unlabelled)
+
+    @property
+    def abstention(self) -> Callable[[], tuple[Any, Any]] | None:
+        """The `abstain` clause that governs it."""
+        return self.clauses.abstain
+
+    def chosen(self, item: Any) -> Any:
+        """Its answer, however unsure."""
+        return self.compute(item)
+
+    def sure_tags(self, tokens: Sequence[Any], answers: Sequence[Any], breaks: Collection[int] = ()) -> list[Any]:
+        """Its answers as tags. A span in which it abstains goes whole, since its other parts would pass for spans."""
+        with modes.predicting():
+            found = ["O" if tag is None else tag for tag in (map(self.chosen, tokens) if self.abstention else answers)]
+        for first, stop, _ in list(tags.spans_in(found, f"{self.name}.spans", breaks)) if self.abstention else ():
+            if found[first:stop] != answers[first:stop]:
+                found[first:stop] = ["O"] * (stop - first)
+        return found
 
     def labelled(self, items: Iterable[Any]) -> Labelled:
         return Labelled(self.name, items, self.gold(), lambda gold: frozenset(gold) if isinstance(gold, list) else gold)
@@ -141,10 +164,15 @@ class ClassifierCore(Declaration):
         return None if clause is None else measures.metric_for(self.name, Task(self.returns), clause())
 
     def measured(self, name: str, tested: Tested, metric: measures.Metric | None) -> report.Report:
+        if self.abstention and (unsure := self.abstention()[0]) is not None and unsure not in tested.gold:
+            # To abstain is to give no label. As one, it would have an F1 of 0 in every mean.
+            tested = replace(tested, predicted=[None if each == unsure else each for each in tested.predicted])
         plain = _REPORTS[self.returns](name, tested.gold, tested.predicted, tested.unlabelled)
         members = measures.members_of(metric)
         has_spans = any(isinstance(each, measures.SpanF1) for each in members)
-        spans = measures.span_scores(tested.gold, tested.predicted, tested.objects) if has_spans else {}
+        spans = (
+            measures.span_scores(tested.gold, tested.sure_tags or tested.predicted, tested.objects) if has_spans else {}
+        )
         figures = {
             each.name: report.total_of(spans.values()).f1 if type(each) is measures.SpanF1 else tested.score(each)
             for each in members

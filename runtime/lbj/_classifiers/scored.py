@@ -11,7 +11,7 @@ import numpy as np
 
 from lbj._classifiers.scoring import IMPOSSIBLE, Scorer
 from lbj._errors import FeatureError, LbjError, brief
-from lbj._features.labels import Labels, check_not_mixed
+from lbj._features.labels import Labels, check_not_mixed, in_order_of
 from lbj._features.values import Value, as_discrete, as_numbers, text_of
 from lbj._learners.base import Row
 from lbj._packages.memo import MISSING, Memo, key_for
@@ -72,7 +72,8 @@ class ScoredCore(Scorer):
         results = self._score(list(items))
         if isinstance(results, Mapping) or not isinstance(results, Iterable):
             raise FeatureError(f"{self.name} scores a batch, so it must return a list, not {brief(results)}.")
-        table = as_numbers(results, np.float64) if getattr(results, "ndim", 0) == 2 else None
+        table = as_numbers(results, np.float64) if len(getattr(results, "shape", ())) == 2 else None
+        table = table if table is None or self.declared is None else in_order_of(self.declared, results, table)
         rows = [self._row_from(result) for result in (results if table is None else table)]
         if len(rows) != len(items):
             raise FeatureError(f"{self.name} was given {len(items)} objects, and returned scores for {len(rows)}.")
@@ -105,7 +106,10 @@ class ScoredCore(Scorer):
         if array is None or array.shape != (len(self.declared),):
             given = brief(result) if array is None else f"an array of shape {array.shape}"
             raise FeatureError(f"{self.name} has {len(self.declared)} labels, but its scores are {given}.")
-        scores = [score if score < math.inf else self._number(score) for score in array.tolist()]
+        scores = [
+            score if score < math.inf else self._number(score)
+            for score in in_order_of(self.declared, result, array).tolist()
+        ]
         if not self.is_multi and max(scores) == IMPOSSIBLE:
             raise FeatureError(f"{self.name} returned {brief(scores)}, which leaves no label possible.")
         return self.declared, scores

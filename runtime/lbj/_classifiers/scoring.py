@@ -121,6 +121,9 @@ class Scorer(ClassifierCore, ABC):
                 return self.clauses.abstain()[0]
         return self.best_of(self.finished(raw, item, self.normalizer))
 
+    def chosen(self, item: Any) -> Any:
+        return self.best_of(self.finished(self.raw_row(item), item, self.normalizer))
+
     @property
     def calibration(self) -> Calibration:
         return Calibration() if self.store is None else self.store.load().calibration

@@ -31,9 +31,8 @@ def spans_of(core: ClassifierCore, sentence: Iterable[Any]) -> list[Span]:
         raise LbjError(f"{core.name}.spans takes a sentence, such as Sentence.from_text(text), not {brief(sentence)}.")
     if core.returns != "discrete":
         raise LbjError(f"{core.name} returns {core.returns}, and spans need one tag for each token.")
-    tokens, abstain = list(as_objects(sentence)), getattr(core, "inference", core).clauses.abstain
-    unsure = abstain()[0] if abstain else None
-    tags = ["O" if tag is None or tag == unsure else tag for tag in core.batch(tokens, None)]
+    tokens = list(as_objects(sentence))
+    tags = core.sure_tags(tokens, core.batch(tokens, None))
     if not (found := list(spans_in(tags, f"{core.name}.spans"))):
         return []
     (text, starts, ends), chance = _offsets(sentence, tokens), core.chance_among(tokens)

@@ -116,3 +116,13 @@ def check_unmixed(source: str, values: Iterable[Value]) -> None:
         for earlier in (met.setdefault(value, value), met.setdefault(text_of(value), value)):
             if type(earlier) is not type(value):
                 raise FeatureError(f"{source} mix {earlier!r} with {value!r}. Give the labels one type.")
+
+
+def in_order_of(labels: Labels, given: Any, scores: Any) -> Any:
+    """`scores` is `given` as an array. If that is a frame or a series that names just these labels, they go by name."""
+    names = getattr(given, "columns", None) if scores.ndim == 2 else getattr(given, "index", None)
+    if names is None or callable(names) or type(names).__name__ == "RangeIndex":
+        return scores
+    places = {text_of(name): place for place, name in enumerate(names)}
+    is_named = len(names) == len(labels) and places.keys() == labels.by_text.keys()
+    return scores[..., [places[text_of(label)] for label in labels.values]] if is_named else scores

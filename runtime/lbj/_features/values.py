@@ -42,6 +42,8 @@ def as_discrete(owner: str, value: object) -> Value | None:
         advice = (
             "Give a number a name in a real% or mixed% classifier, or round it to an int. "
             "For another classifier's features, write `sense Other(x)`."
+        ) + " pandas makes floats of a column of integers with gaps, unless you call convert_dtypes()." * (
+            value.is_integer()
         )
     elif isinstance(value, tuple):
         advice = "Join the parts into one string, or conjoin two classifiers with &&."

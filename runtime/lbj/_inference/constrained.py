@@ -108,6 +108,10 @@ class ConstrainedCore(ClassifierCore):
         return self._checked(kept.solution.value(self.unconstrained, item))
 
     @property
+    def abstention(self) -> Callable[[], tuple[Any, Any]] | None:
+        return self.inference.clauses.abstain
+
+    @property
     def threshold(self) -> float:
         return self.inference.objective.model.calibration.thresholds.get(self.unconstrained.name, 0.0)
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from lbj._classifiers.scoring import IMPOSSIBLE, Scorer
 from lbj._errors import ConstraintError, brief
-from lbj._features.labels import Labels
+from lbj._features.labels import Labels, in_order_of
 from lbj._features.values import as_numbers
 from lbj._inference.invocables import FactorCore
 from lbj._inference.objective import FactorTemplate, Objective
@@ -69,13 +69,15 @@ def tables_in(scores: object, objective: Objective) -> dict[Any, Table]:
 
 def _table(owner: Scorer | FactorCore, given: Any) -> Table:
     objects, array = given if isinstance(given, tuple) and len(given) == 2 else (None, given)
+    if isinstance(array, list | tuple) and any(getattr(row, "requires_grad", False) for row in array):
+        raise ConstraintError(f"The scores of {owner.name} are a list of tensors. Make them one, with torch.stack.")
     values = as_numbers(array, np.float64)
     if values is None or (objects is None and isinstance(owner, Scorer)):
         raise ConstraintError(f"The scores of {owner.name} are its objects and an array, not {brief(given)}.")
     labels = Labels() if isinstance(owner, FactorCore) else owner.declared or Labels(owner.labels())
-    rows = None
+    rows, values = None, in_order_of(labels, array, values) if isinstance(owner, Scorer) else values
     if objects is not None:
-        if as_objects(objects) is not objects:
+        if hasattr(objects, "columns") and as_objects(objects) is not objects:
             raise ConstraintError(
                 f"A frame can give the objects of {owner.name}'s scores only if it is the heads too, since its rows "
                 "are new objects each time. Make a list of them, and use that in both places."

@@ -27,7 +27,7 @@ from lbj._packages.memo import key_for
 
 Head = TypeVar("Head")
 
-_PLACEHOLDER: Row = (Labels([False]), [0.0, 0.0])
+PLACEHOLDER: Row = (Labels([False]), [0.0, 0.0])
 # A batch is run before it is full if this many heads are waiting behind it.
 _MOST_WAITING = 4096
 RULES_IN_FULL = 200_000
@@ -135,7 +135,7 @@ class _Attempt(Generic[Head]):
             return self._grounding.objective.row(classifier, item)
         key = key_for(item)
         self._requests[classifier, key] = self._queues.setdefault(classifier, {}).setdefault(key, _Request(item))
-        return _PLACEHOLDER
+        return PLACEHOLDER
 
     def _recall(self, classifier: Scorer, item: object) -> Row:
         key = key_for(item)

@@ -16,7 +16,7 @@ from lbj._features.values import text_of
 from lbj._inference.grounder import Grounder
 from lbj._inference.grounding import Grounding
 from lbj._inference.objective import Objective
-from lbj._inference.solution import Solution, SolutionCore, parts_of
+from lbj._inference.solution import Solution, SolutionCore, check_instance, parts_of
 from lbj._inference.variables import Variable
 from lbj._logic import evaluation
 from lbj._logic.problem import GroundProblem
@@ -45,6 +45,7 @@ class GroundHead:
         self.grounding, self.head, self.grounder, self._fixes = grounding, head, grounder, fixes
         self.problem = GroundProblem(grounder.formulas, grounder.rules, grounder.factors, grounder.clauses)
         for classifier, item, value in fixes:
+            check_instance(classifier, grounding.objective.owner)
             taking = _taking(grounder, grounder.term(classifier.public, item), value)
             grounder.require(_FIX, taking, classifier.name, item, value)
 

@@ -14,7 +14,7 @@ from lbj._classifiers.base import Chance
 from lbj._classifiers.scoring import Scorer, share_passing
 from lbj._errors import ConstraintError, LbjError, SolverError, brief
 from lbj._inference.heads import UNKNOWN, Fixes, GroundHead, check_labels, checked_fix
-from lbj._inference.solution import Solution, parts_of
+from lbj._inference.solution import Solution, check_instance, parts_of
 from lbj._inference.variables import Chances, Variable
 from lbj._limits import COUNTING
 from lbj._packages import modes
@@ -84,6 +84,7 @@ class Marginals:
         classifier, item = parts_of(variable)
         if (found := self._variable(classifier, item)) is None:
             objective = self._ground.grounder.objective
+            check_instance(classifier, objective.owner)
             with modes.predicting():
                 return classifier.by_label(objective.row(classifier, item), objective.model.calibration.sharpness)
         return self._chances.of(found) or {}

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from lbj._classifiers.scoring import Scorer
 from lbj._errors import ConstraintError, brief
+from lbj._inference.grounding import PLACEHOLDER
 from lbj._inference.invocables import FactorCore, RuleSet
 from lbj._inference.solution import scorer_of
 from lbj._metrics.tags import checked_meaning
@@ -73,6 +74,8 @@ def _chain(grounder: Any, classifier: Any, sentence: Any) -> None:
 def _well_formed(grounder: Any, classifier: Any, sentence: Any) -> None:
     tokens, require, implies = _tokens("BIO", classifier, sentence), grounder.require, grounder.rule
     label_sets = {id(labels): labels for token in tokens for labels in [grounder.term(classifier, token).labels]}
+    # While tokens wait for a batch they have no labels, and the head will be grounded again.
+    label_sets.pop(id(PLACEHOLDER[0].values), None)
     for rule in _rules_for(classifier.name, tuple(dict.fromkeys(itertools.chain(*label_sets.values())))):
         own = grounder.each_says(classifier, tokens, lambda: rule.tag)  # noqa: B023 (it is called at once)
         others = grounder.each_says(classifier, tokens, lambda: rule.neighbours)  # noqa: B023

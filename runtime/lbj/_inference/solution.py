@@ -39,6 +39,7 @@ class SolutionCore(NamedTuple):
     def value(self, classifier: Scorer, item: object) -> Any:
         if (found := self.variable(classifier, item)) is not None:
             return found.value_in(self.assignment)
+        check_instance(classifier, self.origin[0].objective.owner)
         with modes.predicting():
             return classifier.best_of(self.row(classifier, item))
 
@@ -98,6 +99,17 @@ class Solution:
         """The items whose values differ from the local predictions."""
         pairs = zip(self.items(), self._core.variables, strict=True)
         return [item for item, variable in pairs if item[1] != variable.value_in(self._core.local)]
+
+
+def check_instance(classifier: Scorer, inference: Any) -> None:
+    """For a classifier that the problem does not mention, and that would otherwise answer alone."""
+    own = inference.classifiers
+    if (
+        classifier.instance is not inference.instance
+        and classifier not in own
+        and classifier.name in [each.name for each in own]
+    ):
+        raise ConstraintError(f"This {classifier.name} and {inference.name} are from two instances of the package.")
 
 
 def scorer_of(classifier: object) -> Any:

@@ -68,7 +68,7 @@ def number(value: Any) -> float:
         with contextlib.suppress(OverflowError, ValueError):
             if math.isfinite(found := float(cast("Any", value))):
                 return found
-    advice = " Convert it with float()." if isinstance(value, str) else ""
+    advice = " Convert it with float()." if isinstance(value, str) or hasattr(value, "detach") else ""
     raise ConstraintError(f"Arithmetic in a rule takes finite numbers, not {brief(value)}.{advice}")
 
 

@@ -6,6 +6,7 @@ import builtins
 import importlib.machinery
 import importlib.util
 import os
+import sys
 import weakref
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,7 +19,7 @@ from lbj._locks import ForkSafeLock
 from lbj._packages.declaration import Declaration
 from lbj._packages.instances import Instance
 from lbj._packages.package import Origin, Package
-from lbj._packages.sources import MANIFEST, is_generated, note_modules, own_sources
+from lbj._packages.sources import MANIFEST, Sources, is_generated, note_modules, sources_of
 from lbj._packages.stand_ins import register
 from lbj._records import record
 
@@ -36,10 +37,11 @@ def load(path: str | os.PathLike[str], /) -> Any:
         )
     name = folder.name.replace(".", "_")
     for attempt in range(1, _ATTEMPTS + 1):
-        loader = Loader(Contents(name, os.urandom(8).hex(), own_sources(name, folder), {}))
+        loader = Loader(Contents(name, os.urandom(8).hex(), *sources_of(name, folder), {}))
+        unimported = loader.contents.shared.keys() - sys.modules.keys()
         try:
             loader.read_models()
-            note_modules(folder.parent)
+            note_modules(unimported)
             if attempt == _ATTEMPTS or loader.is_current():
                 break
         except ModelError:
@@ -63,12 +65,17 @@ def copy_of(declaration: Declaration) -> Any:
     elif is_generated(package.folder):
         top = package.folder.parents[depth - 1] if (depth := package.module.count(".")) else package.folder
         root = package.module.partition(".")[0] if is_generated(top) else package.name
-        contents = Contents(root, token, own_sources(root, top if is_generated(top) else package.folder), {})
+        contents = Contents(
+            root, token, *sources_of(root, top if is_generated(top) else package.folder, as_imported=True), {}
+        )
     else:
         raise ModelError(f"{package.module} cannot be run again, since {package.folder} is not a package's folder.")
     _ = (loader := Loader(contents)).main
     copies = {each.folder.resolve(): each for each in loader.origin.packages.values()}
-    if (copy := copies.get(package.folder.resolve())) is None or copy.models != package.models:
+    if (copy := copies.get(package.folder.resolve())) is None or (copy.models, copy.versions) != (
+        package.models,
+        package.versions,
+    ):
         raise ModelError(f"{package.module} was rebuilt after this process imported it. Restart it, or use lbj.load.")
     for each in others:
         if each.store and (change := each.store.change()) and (same := copies.get(each.package.folder.resolve())):
@@ -91,8 +98,9 @@ class Contents:
 
     name: str
     token: str
-    # Each of its own modules' file and text.
-    sources: dict[str, tuple[Path, bytes]]
+    # The modules that it runs for itself, and those of the user's that it shares with the process.
+    sources: Sources
+    shared: Sources
     # By package and declaration. Those that are not here are read from their files.
     models: dict[tuple[str, str], bytes]
 
@@ -131,7 +139,7 @@ class Loader:
         if whole.partition(".")[0] not in self._sources:
             return builtins.__import__(name, globals, None, fromlist, level)
         module = self._module(whole)
-        for part in fromlist or ():
+        for part in getattr(module, "__all__", ()) if "*" in (fromlist or ()) else fromlist or ():
             if not hasattr(module, part) and (f"{whole}.{part}" in self._sources or _has_submodule(module, part)):
                 setattr(module, part, self._module(f"{whole}.{part}"))
         return module if fromlist else self._module(whole.partition(".")[0])

@@ -18,7 +18,7 @@ from lbj._blame import PACKAGE
 from lbj._errors import LbjError, ModelError, NotTrained, brief
 from lbj._files import hold
 from lbj._packages.instances import IMPORTED, Instance
-from lbj._packages.sources import MANIFEST, note_modules
+from lbj._packages.sources import MANIFEST, imported_since, note_modules
 from lbj._records import entity
 from lbj._statements import Statement
 
@@ -80,6 +80,8 @@ class Package:
         self.borrowed: dict[str, Mapping[str, str]] = {}
         # For each encoder, as the spec spells it: its name, and the revision that the models were trained on.
         self.encoders: dict[str, tuple[str, str]] = {}
+        # By the names of a declaration and of one of its `{{ }}` sets: the index and the spelling of the tuned value.
+        self.points: dict[tuple[str, str], tuple[int, str]] = {}
         # Across a symbolic link the two differ. Format 1 meant the first, and later formats mean the second.
         self._spec_folder = Path((os.path.normpath if format == 1 else os.path.realpath)(self.folder / spec_folder))
         self._runs: Iterable[tuple[int, int, int]] = ()
@@ -92,7 +94,7 @@ class Package:
         self._runs = runs
         # This is a module's last statement, so it has imported what it will.
         if self.origin is BY_IMPORT:
-            note_modules(self.folder.parent)
+            note_modules(imported_since(self.module))
 
     def spec_lines(self) -> dict[int, int]:
         return {first + step: line + step for first, line, count in self._runs for step in range(count)}

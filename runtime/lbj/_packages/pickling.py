@@ -11,6 +11,7 @@ from typing import Any
 from lbj._packages.declaration import Declaration
 from lbj._packages.loading import LOADERS, Contents, Loader, declarations_in, loader_of, models_as_built
 from lbj._packages.package import BY_IMPORT, package_of
+from lbj._packages.sources import is_usual, note_modules
 
 # A worker is sent the same instance with each task, and nothing else there keeps it.
 _received: deque[Loader] = deque(maxlen=2)
@@ -56,8 +57,13 @@ def restore_imported(module: str, name: str, changes: list[tuple[str, str, Any]]
 
 def _restore_loaded(contents: Contents, module: str, name: str, changes: Any) -> object:
     if (loader := LOADERS.get(contents.token)) is None:
+        # The models suit only the modules that they were loaded with, which this process may not have.
+        if not all(is_usual(name, *each) for name, each in contents.shared.items()):
+            contents = replace(contents, sources=contents.sources | contents.shared, shared={})
+        unimported = contents.shared.keys() - sys.modules.keys()
         _received.append(loader := Loader(contents))
         _ = loader.main
+        note_modules(unimported)
     for owner, changed, change in changes:
         loader.origin.packages[owner].declarations[changed].adopt(change)
     return loader.origin.packages[module].declarations[name].public

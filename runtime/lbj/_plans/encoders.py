@@ -58,7 +58,8 @@ def located(model: object, revision: str | None = None) -> Source:
             reason = "It has no weights in safetensors."
     raise ModelError(
         f"The encoder {model!r}{f', revision {revision},' if revision else ''} cannot be fetched: {reason}\n"
-        "Check its name at huggingface.co, and that this machine can reach that. Or give the Path of its folder."
+        "Check its name at huggingface.co, and that this machine can reach that. A string is always a name there: "
+        'for a folder, write `resource MODEL = "folder"`, or give the param a default that is a Path.'
     )
 
 
@@ -81,7 +82,8 @@ def argument_of(item: Any) -> Argument:
     if isinstance(item, str):
         return item
     if not hasattr(item, "sentence"):
-        raise FeatureError(f"Embedding takes a string or a token, not the {type(item).__name__} {brief(item)}.")
+        advice = " Convert it with str()." * isinstance(item, int | float)
+        raise FeatureError(f"Embedding takes a string or a token, not the {type(item).__name__} {brief(item)}.{advice}")
     return tuple([each.form for each in item.sentence.tokens]), item.index
 
 

@@ -28,6 +28,7 @@ from lbj._training.trainer import Fitted
 _BINS = 10
 _POWERS = (0.5, 1.0, 1.5)
 # A threshold that no confidence reaches.
+_SUSPICIOUSLY_MANY = 100
 _NEVER = 2.0
 
 
@@ -236,6 +237,11 @@ def calibrated(core: Any, content: bytes | None, counted: Callable[[Iterable[Any
         remarks.append(
             f"{name} calibration error {calibration_error(before[name]):.3f} to {calibration_error(judged):.3f}"
         )
+        if len(judged.is_right) >= _SUSPICIOUSLY_MANY and judged.is_right.all():
+            warnings.append(
+                f"{name} is right on all {len(judged.is_right):,} objects of `calibrateOn`, so it cannot learn when to "
+                "doubt. Check that training has not seen them."
+            )
         if abstention is not None and any(judged.answers):
             others = np.array([each != abstention[0] for each in judged.answers])
             confidences, counts, shares = precisions(judged.confidence[others], judged.is_right[others])

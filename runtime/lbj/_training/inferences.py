@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -70,9 +70,7 @@ class InferenceTrainer(Trainer):
         start = JointModel(core.name) if any(each.learner and each.learner.starts_trained for each in recipes) else None
         with self.blaming("train_on"), ExitStack() as bars:
             heads = core.objects("from")
-            found = extract(
-                core, heads, start, is_joint=is_joint, counted=lambda own: bars.enter_context(counting(own))
-            )
+            found = extract(core, heads, start, is_joint=is_joint, counted=lambda own: _instead(bars, counting(own)))
         corpus = found.corpus
         counted = zip(core.keyed.values(), corpus.counts[:, :, 1].sum(axis=0), strict=True)
         facts = {
@@ -162,3 +160,9 @@ def statement_number(inference: InferenceCore, statement: Statement | StatementC
     places = [(each.file, each.line, each.text) for each in inference.statements()]
     place = statement.file, statement.line, statement.text
     return places.index(place) if place in places else None
+
+
+def _instead(bars: ExitStack, bar: AbstractContextManager[Iterable[Any]]) -> Iterable[Any]:
+    """A second pass over the heads ends the first one's bar."""
+    bars.close()
+    return bars.enter_context(bar)

@@ -37,18 +37,20 @@ class FrameRow(Row):
 
 
 def as_objects(given: Any) -> Any:
-    """The rows, if it is a frame. Anything else is left as it is."""
+    """The rows of a frame, or the values of a series. Anything else is left as it is."""
     # This spares most programs the import.
-    if not hasattr(type(given), "columns"):
+    if type(given) is list or not any(hasattr(type(given), name) for name in ("columns", "to_frame")):
         return given
     # By its name, or a type checker would read every frame library on the way to an application's code.
     narwhals = importlib.import_module("narwhals")
     try:
-        frame = narwhals.from_native(given, pass_through=True)
+        frame = narwhals.from_native(given, pass_through=True, allow_series=True)
     except narwhals.exceptions.DuplicateError as error:
         raise DataError(f"The frame has two columns of one name. {error}") from None
     if isinstance(frame, narwhals.LazyFrame):
         raise DataError("A lazy frame has no rows yet. Give what its collect() or compute() returns, or one partition.")
+    if isinstance(frame, narwhals.Series):
+        return _values(frame)
     return _rows(frame) if isinstance(frame, narwhals.DataFrame) else given
 
 
