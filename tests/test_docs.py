@@ -26,4 +26,4 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    assert {page.name for page in PAGES[2:]} == set(re.findall(r"\(docs/([\w.-]+)", PAGES[0].read_text()))
+    assert {page.name for page in PAGES[2:]} == set(re.findall(r"\(docs/([\w-]+\.md)", PAGES[0].read_text()))

@@ -32,7 +32,7 @@ DO_NOT_APPLY = {
     [
         "",
         '3 rounds prune "global" "count" 2 with AdaGrad(learning_rate=0.3)',
-        "{{1, 4}} rounds prune "global" "count" {{50, 2}} with AdaGrad(learning_rate={{0.001, 0.5}}) tuneOn DEV",
+        '{{1, 4}} rounds prune "global" "count" {{50, 2}} with AdaGrad(learning_rate={{0.001, 0.5}}) tuneOn DEV',
         "with Sklearn(MultinomialNB(alpha=3))",
     ],
 )
