@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import importlib
 import math
-import numbers
 from collections.abc import Iterator, Mapping
-from decimal import Decimal
 from typing import Any
 
 from lbj._errors import DataError, brief
@@ -22,10 +20,10 @@ class FrameRow(Row):
     _line: int
 
     def number(self, column: str) -> float:
-        value: object = self[column]
+        value: Any = self[column]
         if isinstance(value, str):
             return super().number(column)
-        if not isinstance(value, numbers.Real | Decimal) or not math.isfinite(value):
+        if not (hasattr(value, "__float__") and math.isfinite(value)):
             raise DataError(f"{self._place()}{brief(value)} in the column {column!r} is not a number.")
         return float(value)
 
