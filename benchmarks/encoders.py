@@ -118,7 +118,8 @@ def names(data, scratch, repeats):
     splits = {"TRAIN": "wnut17train.conll", "DEV": "emerging.dev.conll", "TEST": "emerging.test.annotated"}
     files = {name: data / "wnut17" / file for name, file in splits.items()}
     metrics = json.loads(build(copy_specs(scratch) / "encoded_names.lbj", **files).output)["metrics"]
-    yield Result("wnut17 span F1, a CRF over bert-base-cased", f"{Down(100 * metrics['Names(Tag)']['span_f1']):.2f}")
+    for name, measure in (("Names", "a CRF over bert-base-cased"), ("Bolder", "with a price on O")):
+        yield Result(f"wnut17 span F1, {measure}", f"{Down(100 * metrics[f'{name}(Tag)']['span_f1']):.2f}")
 
 
 BENCHMARKS = (intents, out_of_scope, dense, names)
