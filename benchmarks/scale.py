@@ -38,11 +38,13 @@ def many_examples(data, scratch, repeats):
 
 
 def many_weights(data, scratch, repeats):
+    folders = {count: copy_specs(scratch) for count in (250_000, 25_000)}
+
     def building(count):
-        return lambda: build(copy_specs(scratch) / "wide.lbj", "-o", scratch / str(count), EXAMPLES=count)
+        return lambda: build(folders[count] / "wide.lbj", "--force", EXAMPLES=count)
 
     yield from compared("300 labels by a million features", *in_turns(building(25_000), building(250_000), repeats))
-    large, small = (next(scratch.glob(f"{count}/*/models/*")).stat().st_size / 2**20 for count in (250_000, 25_000))
+    large, small = (next(each.glob("*/models/*")).stat().st_size / 2**20 for each in folders.values())
     dense = 300 * 10**6 * 4 / 2**20
     yield Result("  the model's file", f"{Up(large):.0f} MB", f"a tenth: {Up(small):.1f} MB; dense: {dense:,.0f} MB")
 

@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 
 import lbj
+from lbj._features.examples import Rows
+from lbj._learners.linear import kernels
+from lbj._learners.linear.weights import Weights
 
 # An object is a number, which seeds its vector. The label follows the vector's first three numbers.
 POINTS = """
@@ -205,3 +208,14 @@ def test_a_missing_extra_says_how_to_get_it(project, monkeypatch):
         from lbj.text import Embedding
         discrete Class(str s) <- learn { return s } using Embedding(s, "some/model") from ["a", "b"] end
     """)
+
+
+def test_a_vectors_scores_are_right_for_every_number_of_labels():
+    random, size = np.random.default_rng(0), 40
+    strengths = random.normal(size=size).astype(np.float32)
+    row = Rows(np.array([0, size]), np.arange(size, dtype=np.int32), strengths)
+    for count in range(1, 180):
+        table = random.normal(size=(size + 1, count)).astype(np.float32)
+        labels = np.tile(np.arange(count, dtype=np.int32), size + 1)
+        weights = Weights.from_arrays(count, np.full(size + 1, count, np.int32), labels, table.ravel())
+        assert kernels.score_rows(weights, row)[0] == pytest.approx(table[0] + strengths @ table[1:], abs=1e-4)

@@ -25,7 +25,7 @@ def vector_rates(rows: Rows, lexicon: Lexicon, others: NDArray[np.float32] | Non
     rates = np.ones(width, np.float32) if others is None else others.copy()
     counts, squares = np.zeros(width, np.float32), np.zeros(width)
     matrices.track_scales(rows, counts, squares, np.ones(width, np.float32))
-    present = np.bincount(rows.ids, minlength=width)
+    present, _ = matrices.column_totals(rows, width)
     sparse = (len(rows.ids) - sum(present[ids].sum() for ids in vectors.values())) / len(rows)
     for ids in vectors.values():
         if (total := (counts[ids] * squares[ids]).sum()) > 0:

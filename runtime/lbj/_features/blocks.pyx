@@ -6,7 +6,7 @@ cimport cython
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
 from libc.float cimport FLT_MAX
 from libc.math cimport fabsf
-from libc.string cimport memmove
+from libc.string cimport memcpy, memmove
 
 from lbj._memory cimport reserve
 
@@ -39,7 +39,7 @@ cdef class Block:
 
     cdef int merge(self, object values, Sink sink) except -1:
         """Into the sink's row, from the back."""
-        cdef Py_ssize_t left = sink.row_size, right = self.ids.shape[0], end = left + right, at = end
+        cdef Py_ssize_t i, left = sink.row_size, right = self.ids.shape[0], end = left + right, at = end
         cdef Py_buffer view
         if not right:
             return 0
@@ -54,11 +54,17 @@ cdef class Block:
             PyBuffer_Release(&view)
             raise ValueError("a vector is not of float32")
         while right:
+            if not left:
+                at -= right
+                memcpy(ids + at, own, right * sizeof(int32_t))
+                for i in range(right):
+                    strengths[at + i] = (<const float*> view.buf)[places[i]]
+                break
             at -= 1
-            if left and ids[left - 1] > own[right - 1]:
+            if ids[left - 1] > own[right - 1]:
                 left -= 1
                 ids[at], strengths[at] = ids[left], strengths[left]
-            elif left and ids[left - 1] == own[right - 1]:
+            elif ids[left - 1] == own[right - 1]:
                 left, right = left - 1, right - 1
                 ids[at], strengths[at] = ids[left], strengths[left] + (<const float*> view.buf)[places[right]]
             else:

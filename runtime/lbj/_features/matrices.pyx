@@ -76,3 +76,27 @@ def track_scales(rows, float[::1] counts not None, double[::1] squares not None,
             counts[feature] += 1
             squares[feature] += (strength * strength - squares[feature]) / counts[feature]
             rates[feature] = min(1 / squares[feature], 1e30)
+
+
+def column_totals(rows, Py_ssize_t width):
+    """Each feature's number of entries, and the sum of their strengths. NumPy would first copy both at twice the size."""
+    cdef Matrix matrix = matrix_of(rows)
+    cdef Row entries = Row(matrix.ids, matrix.strengths, len(rows.ids))
+    cdef int64_t[::1] counts = np.zeros(width, np.int64)
+    cdef double[::1] sums = np.zeros(width)
+    cdef Py_ssize_t i
+    for i in range(entries.size):
+        counts[entries.ids[i]] += 1
+        sums[entries.ids[i]] += strength_at(entries, i)
+    return np.asarray(counts), np.asarray(sums)
+
+
+def strengths_less(rows, const double[::1] amounts not None):
+    """With each feature's amount taken away."""
+    cdef Matrix matrix = matrix_of(rows)
+    cdef Row entries = Row(matrix.ids, matrix.strengths, len(rows.ids))
+    cdef float[::1] moved = np.empty(entries.size, np.float32)
+    cdef Py_ssize_t i
+    for i in range(entries.size):
+        moved[i] = <float> (strength_at(entries, i) - amounts[entries.ids[i]])
+    return np.asarray(moved)

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from lbj._features import matrices
 from lbj._features.examples import Examples
 from lbj._learners.linear.fit import BIAS_ID, LinearFit, Scales
 
@@ -16,10 +17,11 @@ def centred(
 ) -> Iterator[LinearFit]:
     """What `train` makes of the examples once they are moved. The biases move too, so scores keep their meaning."""
     rows, width = examples.features, examples.feature_count
-    if rows.strengths is None or not (is_dense := np.bincount(rows.ids, minlength=width) == len(rows)).any():
+    totals = None if rows.strengths is None else matrices.column_totals(rows, width)
+    if totals is None or not (is_dense := totals[0] == len(rows)).any():
         yield from train(examples)
         return
-    means = np.bincount(rows.ids, rows.strengths, width) / len(rows) * is_dense
+    means = totals[1] / len(rows) * is_dense
 
     def move_biases(moved: LinearFit, sign: int) -> None:
         weights, moving = moved.weights, np.flatnonzero(means)
@@ -32,7 +34,7 @@ def centred(
     kept, fit.scales = fit.scales, Scales()
     kept.rates(examples)
     move_biases(fit, 1)
-    strengths = (rows.strengths - means[rows.ids]).astype(np.float32)
+    strengths = matrices.strengths_less(rows, means)
     for trained in train(replace(examples, features=replace(rows, strengths=strengths))):
         move_biases(trained, -1)
         trained.scales = kept

@@ -71,25 +71,52 @@ LBJ_INLINE float lbj_largest(const float* scores, Py_ssize_t count) {
 #define LBJ_WIDE
 #endif
 
+#if defined(__GNUC__)
+typedef float lbj_pair __attribute__((vector_size(32), aligned(4), may_alias));
+#define LBJ_ADD_TIMES(sum, weights, strength) ((sum) += (weights) * (strength))
+#define LBJ_UNROLLED _Pragma("GCC unroll 12")
+#else
+typedef struct { float lanes[8]; } lbj_pair;
+#define LBJ_ADD_TIMES(sum, weights, strength) \
+    for (int lane = 0; lane < 8; lane++) (sum).lanes[lane] += (weights).lanes[lane] * (strength)
+#define LBJ_UNROLLED
+#endif
+
+/* Over so many pairs of blocks, and perhaps one block more. With both known, the totals stay in registers. */
 LBJ_INLINE void lbj_add_columns(float* sums, const float* pool, const uint32_t* spans, const int32_t* ids,
-                                const float* strengths, Py_ssize_t count, const int width) {
-    float totals[64];
-    for (int label = 0; label < width; label++)
-        totals[label] = sums[label];
+                                const float* strengths, Py_ssize_t count, const int pairs, const int is_odd) {
+    lbj_pair totals[12];
+    lbj_block last = *(lbj_block*) (sums + 8 * pairs * is_odd);
+    LBJ_UNROLLED
+    for (int pair = 0; pair < pairs; pair++)
+        totals[pair] = ((lbj_pair*) sums)[pair];
     for (Py_ssize_t i = 0; i < count; i++) {
         const float* weights = pool + 4 * (size_t) spans[2 * ((size_t) ids[i] + 1)];
-        for (int label = 0; label < width; label++)
-            totals[label] += weights[label] * strengths[i];
+        const float strength = strengths[i];
+        LBJ_UNROLLED
+        for (int pair = 0; pair < pairs; pair++)
+            LBJ_ADD_TIMES(totals[pair], ((const lbj_pair*) weights)[pair], strength);
+        if (is_odd)
+            last = lbj_plus_times(last, *(const lbj_block*) (weights + 8 * pairs), strength);
     }
-    for (int label = 0; label < width; label++)
-        sums[label] = totals[label];
+    LBJ_UNROLLED
+    for (int pair = 0; pair < pairs; pair++)
+        ((lbj_pair*) sums)[pair] = totals[pair];
+    if (is_odd)
+        *(lbj_block*) (sums + 8 * pairs) = last;
 }
 
-/* Adds a long run of features whose weights are dense, as a vector's are. Some labels at a time stay in registers. */
+/* Adds a long run of features whose weights are dense, as a vector's are, in as few passes over it as can be. */
 LBJ_WIDE static inline void lbj_add_run(float* sums, const float* pool, const void* spans, const int32_t* ids,
-                                 const float* strengths, Py_ssize_t count, Py_ssize_t stride) {
-    Py_ssize_t at = 0;
-#define LBJ_COLUMNS(n) for (; at + n <= stride; at += n) lbj_add_columns(sums + at, pool + at, spans, ids, strengths, count, n);
-    LBJ_COLUMNS(64) LBJ_COLUMNS(32) LBJ_COLUMNS(16) LBJ_COLUMNS(8) LBJ_COLUMNS(4)
+                                        const float* strengths, Py_ssize_t count, Py_ssize_t stride) {
+#define LBJ_COLUMNS(n, odd) lbj_add_columns(sums, pool, spans, ids, strengths, count, n, odd)
+#define LBJ_CASE(n) case n: if (stride & 4) LBJ_COLUMNS(n, 1); else LBJ_COLUMNS(n, 0); break;
+    for (; stride >= 104; stride -= 64, sums += 64, pool += 64)
+        LBJ_COLUMNS(8, 0);
+    /* A table with sparse lists has more than 32 labels. */
+    switch (stride / 8) {
+        LBJ_CASE(4) LBJ_CASE(5) LBJ_CASE(6) LBJ_CASE(7) LBJ_CASE(8) LBJ_CASE(9) LBJ_CASE(10) LBJ_CASE(11) LBJ_CASE(12)
+    }
+#undef LBJ_CASE
 #undef LBJ_COLUMNS
 }

@@ -37,6 +37,7 @@ cdef enum:
     BLOCK = 4
     DENSE = -1
     LONG_RUN = 16  # features
+    LONG_ROW = 256
     FEW_LABELS = 32  # up to here, dense vectors cost less than the branches that sparse ones need
 
 
@@ -178,6 +179,9 @@ cdef class Cells:
         cdef float* weights
         cdef const Span* spans = self.spans + 1
         cdef Py_ssize_t last = self.stride - 1 if self.labels <= FEW_LABELS else 0
+        # A vector's weights are read by every row, and so are in the cache already.
+        if soon.strengths != NULL and soon.size > LONG_ROW:
+            return
         for i in range(later.size):
             prefetch(spans + later.ids[i])
         for i in range(soon.size):
