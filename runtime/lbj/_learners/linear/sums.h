@@ -83,16 +83,20 @@ typedef struct { float lanes[8]; } lbj_pair;
 #endif
 
 /* Over so many pairs of blocks, and perhaps one block more. With both known, the totals stay in registers. */
-LBJ_INLINE void lbj_add_columns(float* sums, const float* pool, const uint32_t* spans, const int32_t* ids,
+LBJ_INLINE Py_ssize_t lbj_add_columns(float* sums, const float* pool, const uint32_t* spans, const int32_t* ids,
                                 const float* strengths, Py_ssize_t count, const int pairs, const int is_odd) {
     lbj_pair totals[12];
     lbj_block last = *(lbj_block*) (sums + 8 * pairs * is_odd);
     LBJ_UNROLLED
     for (int pair = 0; pair < pairs; pair++)
         totals[pair] = ((lbj_pair*) sums)[pair];
-    for (Py_ssize_t i = 0; i < count; i++) {
-        const float* weights = pool + 4 * (size_t) spans[2 * ((size_t) ids[i] + 1)];
-        const float strength = strengths[i];
+    Py_ssize_t i = 0;
+    for (; i < count; i++) {
+        const uint32_t* span = spans + 2 * ((size_t) ids[i] + 1);
+        if ((int32_t) span[1] >= 0)
+            break;
+        const float* weights = pool + 4 * (size_t) span[0];
+        const float strength = strengths ? strengths[i] : 1.0f;
         LBJ_UNROLLED
         for (int pair = 0; pair < pairs; pair++)
             LBJ_ADD_TIMES(totals[pair], ((const lbj_pair*) weights)[pair], strength);
@@ -104,19 +108,22 @@ LBJ_INLINE void lbj_add_columns(float* sums, const float* pool, const uint32_t* 
         ((lbj_pair*) sums)[pair] = totals[pair];
     if (is_odd)
         *(lbj_block*) (sums + 8 * pairs) = last;
+    return i;
 }
 
-/* Adds a long run of features whose weights are dense, as a vector's are, in as few passes over it as can be. */
-LBJ_WIDE static inline void lbj_add_run(float* sums, const float* pool, const void* spans, const int32_t* ids,
+/* Adds features for as long as their weights are dense, and says how many that was. A vector's are, and so are the
+   frequent ones, which tend to have the first ids. */
+LBJ_WIDE static inline Py_ssize_t lbj_add_run(float* sums, const float* pool, const void* spans, const int32_t* ids,
                                         const float* strengths, Py_ssize_t count, Py_ssize_t stride) {
 #define LBJ_COLUMNS(n, odd) lbj_add_columns(sums, pool, spans, ids, strengths, count, n, odd)
-#define LBJ_CASE(n) case n: if (stride & 4) LBJ_COLUMNS(n, 1); else LBJ_COLUMNS(n, 0); break;
+#define LBJ_CASE(n) case n: return stride & 4 ? LBJ_COLUMNS(n, 1) : LBJ_COLUMNS(n, 0);
     for (; stride >= 104; stride -= 64, sums += 64, pool += 64)
         LBJ_COLUMNS(8, 0);
     /* A table with sparse lists has more than 32 labels. */
     switch (stride / 8) {
         LBJ_CASE(4) LBJ_CASE(5) LBJ_CASE(6) LBJ_CASE(7) LBJ_CASE(8) LBJ_CASE(9) LBJ_CASE(10) LBJ_CASE(11) LBJ_CASE(12)
     }
+    return 0;
 #undef LBJ_CASE
 #undef LBJ_COLUMNS
 }

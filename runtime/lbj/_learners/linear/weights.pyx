@@ -29,15 +29,14 @@ cdef extern from "sums.h":
     void add_scaled "lbj_add_scaled"(float* sums, const float* weights, float strength, Py_ssize_t size) noexcept
     void sum_dense "lbj_sum_dense"(float* sums, const float* pool, const void* spans, const int32_t* ids,
                                    const float* strengths, Py_ssize_t count, Py_ssize_t blocks) noexcept
-    void add_run "lbj_add_run"(float* sums, const float* pool, const void* spans, const int32_t* ids,
+    Py_ssize_t add_run "lbj_add_run"(float* sums, const float* pool, const void* spans, const int32_t* ids,
                                const float* strengths, Py_ssize_t count, Py_ssize_t stride) noexcept
 
 cdef enum:
     AHEAD = 6  # objects
     BLOCK = 4
     DENSE = -1
-    LONG_RUN = 16  # features
-    LONG_ROW = 256
+    LONG_ROW = 256  # features
     FEW_LABELS = 32  # up to here, dense vectors cost less than the branches that sparse ones need
 
 
@@ -143,7 +142,7 @@ cdef class Cells:
         return 0
 
     cdef void sum(self, Row row, float* scores) noexcept:
-        cdef Py_ssize_t i, j, position, done = BIAS
+        cdef Py_ssize_t j, i = BIAS
         cdef float strength
         cdef Span span
         cdef Pair* pairs
@@ -153,25 +152,20 @@ cdef class Cells:
             sum_dense(scores, self.pool, self.spans, row.ids, row.strengths, row.size, self.stride // BLOCK)
             return
         memset(scores, 0, self.stride * sizeof(float))
-        for i in range(BIAS, row.size):
-            if i < done:
-                continue
-            if i != BIAS and row.strengths != NULL and i + LONG_RUN < row.size and row.ids[i + LONG_RUN] - row.ids[i] == LONG_RUN:
-                done = i
-                while done < row.size and self.spans[row.ids[done] + 1].size == DENSE:
-                    done += 1
-                if done > i:
-                    add_run(scores, self.pool, self.spans, row.ids + i, row.strengths + i, done - i, self.stride)
-                    continue
-            position = 0 if i == BIAS else row.ids[i] + 1
-            strength = 1 if i == BIAS or row.strengths == NULL else row.strengths[i]
-            span = self.spans[position]
-            if span.size == DENSE:
-                add_scaled(scores, weights_at(self, span), strength, self.stride)
-            else:
+        while i < row.size:
+            strength = 1 if i == BIAS else strength_at(row, i)
+            span = self.spans[0 if i == BIAS else row.ids[i] + 1]
+            if span.size != DENSE:
                 pairs = <Pair*> weights_at(self, span)
                 for j in range(span.size):
                     scores[pairs[j].label] += strength * pairs[j].weight
+                i += 1
+            elif i == BIAS:
+                add_scaled(scores, weights_at(self, span), 1, self.stride)
+                i += 1
+            else:
+                i += add_run(scores, self.pool, self.spans, row.ids + i,
+                             row.strengths + (i if row.strengths != NULL else 0), row.size - i, self.stride)
 
     cdef void expect(self, Row soon, Row later) noexcept:
         """Start fetching the weights of a row that is about to be summed, and the spans of a later one."""
