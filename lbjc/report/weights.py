@@ -67,7 +67,7 @@ def _columns(weights: Weights, group_sizes: Sequence[int], *, is_relative: bool)
     labels, values, count = labels[sizes[0] :], values[sizes[0] :], len(sizes) - 1
     order = np.argsort(labels, kind="stable")
     features, values = np.repeat(np.arange(count), sizes[1:])[order], values[order]
-    bounds = np.append(0, np.cumsum(np.bincount(labels, minlength=weights.label_count)))
+    bounds = np.concatenate([[0], np.cumsum(np.bincount(labels, minlength=weights.label_count))])
     shared = np.zeros(weights.label_count) if weights.shared is None else weights.shared.astype(np.float64)
     first = 0
     for size in group_sizes:

@@ -78,7 +78,7 @@ class Decoder:
         commonest = np.array([np.bincount(each).argmax() for each in columns.T])
         labels, aspects = np.nonzero(columns != commonest)
         ids = np.column_stack([columns[labels, aspects], commonest[aspects]]).reshape(-1).astype(np.int32)
-        bounds = np.append(0, 2 * np.cumsum(np.bincount(labels, minlength=len(columns)))).astype(np.int64)
+        bounds = np.concatenate([[0], 2 * np.cumsum(np.bincount(labels, minlength=len(columns)))]).astype(np.int64)
         usual = np.bincount(commonest, minlength=len(self.space.owners)).astype(np.float64)
         return usual, Rows(bounds, ids, np.tile(np.array([1, -1], np.float32), len(labels)))
 

@@ -83,7 +83,7 @@ def _units(rows: Rows, lexicon: Lexicon) -> NDArray[np.float32] | None:
     )
     matrices.track_scales(rows, counts, squares, rates)
     balanced: Any = vector_rates(rows, lexicon, rates)
-    return np.append(1, 1 / np.maximum(balanced, 1e-30)).astype(np.float32)
+    return np.concatenate([[1], 1 / np.maximum(balanced, 1e-30)]).astype(np.float32)
 
 
 def _summing(run: JointRun, structure: rounds.Structure, statements: bytes) -> object:

@@ -89,7 +89,7 @@ class WeightTable:
         """With the mean weights, and only the features that have any."""
         sizes, columns, values = self.weights.arrays()
         used = np.flatnonzero(sizes[1:]).astype(np.int32)
-        return self._with(self.lexicon.subset(used), sizes[np.append(0, used + 1)], columns, values)
+        return self._with(self.lexicon.subset(used), sizes[np.concatenate([[0], used + 1])], columns, values)
 
     def _with(self, lexicon: Lexicon, *arrays: Any) -> WeightTable:
         weights = Weights.from_arrays(self.weights.label_count, *arrays)

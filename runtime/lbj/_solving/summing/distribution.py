@@ -159,7 +159,7 @@ def _thinned(problem: GroundProblem) -> list[Summing]:
         levels = np.cumsum(weights[order][::-1])[::-1][:most] / np.arange(most, 0, -1)
         level = max(levels[np.argmax(weights[order[:most]] <= levels)], 1e-300)
         chances = np.minimum(weights / level, 1)
-        is_kept = np.diff(np.floor(np.cumsum(np.append(random.random_sample(), chances)))) > 0
+        is_kept = np.diff(np.floor(np.cumsum(np.concatenate([[random.random_sample()], chances])))) > 0
         return np.where(is_kept | (chances == 1), -np.log(np.maximum(chances, 1e-300)), -np.inf)
 
     return [Trellis(graph, sequence, [], [], 2**60, thin) for _ in range(_ESTIMATES)]
