@@ -63,8 +63,8 @@ class Regularised(BatchLearner):
         table = np.zeros((examples.label_count, max(examples.feature_count, 1) + 1), np.float32)
         table[:, 0] = NEVER
         gains = None if (rates := rates_of(examples)) is None else np.sqrt(rates)
-        if gains is not None:
-            rows = examples.features
+        rows = examples.features
+        if gains is not None and rows.strengths is not None:
             examples = replace(examples, features=replace(rows, strengths=gains[rows.ids] * rows.strengths))
         for unit, targets in enumerate(unit_targets(examples)):
             met = np.unique(targets)
