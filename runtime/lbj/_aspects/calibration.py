@@ -69,7 +69,8 @@ def calibrated(
 def _importances(trials: Sequence[Trial], unseen_share: float) -> Vector:
     """What each held-out example counts for, so that those with unseen labels make up this share."""
     is_unseen = np.array([count == 0 for each in trials for count in each.decoder.counts[each.gold]], bool)
-    return np.where(is_unseen, unseen_share / max(is_unseen.sum(), 1), (1 - unseen_share) / max((~is_unseen).sum(), 1))
+    shares = unseen_share / max(is_unseen.sum(), 1), (1 - unseen_share) / max((~is_unseen).sum(), 1)
+    return np.asarray(np.where(is_unseen, *shares))
 
 
 def _temperature(trials: Sequence[Trial], usual: float) -> float:

@@ -103,7 +103,7 @@ class Decoder:
 
     @cached_property
     def _constants(self) -> Vector:
-        return np.where(self.is_candidate, self.bonus * (self.counts == 0) - self.penalties, -math.inf)
+        return np.asarray(np.where(self.is_candidate, self.bonus * (self.counts == 0) - self.penalties, -math.inf))
 
     def hopeless(self, labels: Sequence[Value], split: Callable[[Value], Aspects]) -> dict[int, str]:
         """Why each label that can never be predicted cannot."""

@@ -92,7 +92,7 @@ def _summing(run: JointRun, structure: rounds.Structure, statements: bytes) -> o
     try:
         return distribution.exactly(structure.problem, {rule: places[number] for rule, number in learned.items()})
     except distribution.Intractable as fault:
-        numbers = np.frombuffer(statements, np.int32)
+        numbers = np.frombuffer(statements, np.int32).tolist()
         named = {run.statements[numbers[rule]] for rule in fault.rules if rule < len(numbers) and numbers[rule] >= 0}
         raise TrainingError(
             f"CRF cannot sum over the answers of {run.corpus.name} in {COUNTING.read():,} steps, because of "

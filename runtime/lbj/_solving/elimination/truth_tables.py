@@ -43,7 +43,7 @@ def _failing(packed: bytes) -> tuple[bytes, bytes]:
         if not wanted:
             truths.append(np.isin(values[place], parts))
             continue
-        coefficients, bound, scale = [1] * count, wanted, 1
+        coefficients, bound, scale = [1.0] * count, float(wanted), 1.0
         if wanted < 0:
             *coefficients, bound, scale = np.frombuffer(packed, np.float64, count + 2, 4 * at).tolist()
             at += 2 * (count + 2)
