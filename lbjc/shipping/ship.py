@@ -40,8 +40,7 @@ def ship(built: Built, folder: Path, version: str, warn: Callable[[Diagnostic], 
         contents = gather(built)
     place, wheel = built.source.whole_file, folder / wheels.file_name(contents.name, version)
     with tempfile.TemporaryDirectory() as scratch:
-        (draft := Path(scratch, wheel.name)).write_bytes(wheels.packed(contents.name, version, contents.files, ()))
-        result = tried(built, draft, contents.bundled)
+        result = tried(built, contents, Path(scratch))
     if result.failure:
         doing, error, *notes = result.failure
         raise refusal(built, f"away from this project it fails while {doing}: {error}", _SELF_CONTAINED, *notes)
@@ -65,5 +64,4 @@ def ship(built: Built, folder: Path, version: str, warn: Callable[[Diagnostic], 
 def _is_untrained(declared: Declaration) -> bool:
     if not isinstance(declared, LearnedCore) or declared.clauses.train_on or declared.labeler is None:
         return False
-    others = (each for package in declared.package.companions() for each in package.declarations.values())
-    return not any(each.weighs(declared) for each in others)
+    return declared.trainer() is None

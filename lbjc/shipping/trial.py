@@ -17,11 +17,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lbj import FOLD
-from lbj._tools import BUNDLED, BY_IMPORT, InferenceCore, Scorer, core_of
+from lbj._tools import BUNDLED, BY_IMPORT, InferenceCore, Scorer, core_of, write_atomically
 from lbjc.builder.tracking.modules import is_library
 
 if TYPE_CHECKING:
     from lbjc.inspection.built import Built
+    from lbjc.shipping.contents import Contents
 
 # So many objects of each declaration, or as many as it answers in this time.
 _SAMPLE_SIZE, _SECONDS = 20, 5
@@ -39,15 +40,16 @@ class Result(NamedTuple):
     failure: Sequence[str] = ()
 
 
-def tried(built: Built, wheel: Path, bundled: Sequence[str]) -> Result:
-    """Unpacks the wheel where it stands. There another process loads its models, and answers for some objects."""
-    import zipfile
-
-    with zipfile.ZipFile(wheel) as archive:
-        archive.extractall(site := wheel.with_name("site"))
-    job, answer = wheel.with_name("job"), wheel.with_name("result")
+def tried(built: Built, contents: Contents, scratch: Path) -> Result:
+    """Lays out the wheel's files as pip would. There another process loads its models, and answers for some objects."""
+    site, job, answer = scratch / "site", scratch / "job", scratch / "result"
+    for name, content in contents.files.items():
+        path, is_folder = site / name, name.endswith("/")
+        (path if is_folder else path.parent).mkdir(parents=True, exist_ok=True)
+        if not is_folder:
+            path.write_bytes(content)
     samples = {name: sample for name, each in built.declarations.items() if (sample := _sample(built, each))}
-    job.write_bytes(pickle.dumps((built.module.__name__, bundled, str(built.spec_folder), samples)))
+    job.write_bytes(pickle.dumps((contents.name, contents.bundled, str(built.spec_folder), samples)))
     command = [sys.executable, "-P", "-B", "-m", __name__, str(job), str(answer)]
     done = subprocess.run(command, cwd=site, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     if not answer.exists():
@@ -140,6 +142,4 @@ def _run(main: str, bundled: Sequence[str], project: str, samples: dict[str, tup
 
 
 if __name__ == "__main__":
-    with Path(sys.argv[2]).with_suffix(".partial").open("wb") as _file:
-        pickle.dump(tuple(_run(*pickle.loads(Path(sys.argv[1]).read_bytes()))), _file)
-    Path(_file.name).rename(sys.argv[2])
+    write_atomically(Path(sys.argv[2]), pickle.dumps(tuple(_run(*pickle.loads(Path(sys.argv[1]).read_bytes())))))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from lbj._classifiers.learned import LearnedCore, check_rounds
-from lbj._errors import LbjError, ModelError, NotTrained, brief
+from lbj._errors import LbjError, ModelError, brief
 from lbj._features.examples import Task
 from lbj._learners.outside.custom import UsersAlgorithm
 from lbj._packages.declaration import FOLD, core_of
@@ -38,10 +38,8 @@ def estimator(classifier: Any, /, **params: Any) -> Any:
     core = getattr(classifier, "_core", None)
     if not isinstance(core, LearnedCore):
         raise LbjError(f"An estimator needs a classifier that is declared with `learn`, not {brief(classifier)}.")
-    try:
-        core.check_trained()
-    except NotTrained:
-        raise LbjError(f"{core.name} is trained by an inference, and an estimator trains a classifier alone.") from None
+    if core.trainer() is not None:
+        raise LbjError(f"{core.name} is trained by an inference, and an estimator trains a classifier alone.")
     kind = {Task.LABEL: LbjClassifier, Task.LABEL_SET: LbjMultiLabelClassifier, Task.NUMBER: LbjRegressor}[core.task]
     point = {key: value for (name, key), value in core.package.points.items() if name == core.name}
     if core.clauses.is_tuned and not point:
@@ -152,7 +150,8 @@ class _Labelling(ClassifierMixin, _Estimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Any:
         """A row for each object, and a column for each of `classes_`."""
         check_is_fitted(self)
-        labels, rows = self.classes_.tolist(), map(self.classifier_.probabilities, self._objects(X, "predict_proba"))
+        objects = core_of(self.classifier_).extractor.ahead(self._objects(X, "predict_proba"))
+        labels, rows = self.classes_.tolist(), map(self.classifier_.probabilities, objects)
         return np.array([[row.get(label, 0.0) for label in labels] for row in rows]).reshape(-1, len(labels))
 
 

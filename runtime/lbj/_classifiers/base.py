@@ -147,9 +147,11 @@ class ClassifierCore(Declaration):
 
     def sure_tags(self, tokens: Sequence[Any], answers: Sequence[Any], breaks: Collection[int] = ()) -> list[Any]:
         """Its answers as tags. A span in which it abstains goes whole, since its other parts would pass for spans."""
+        if self.abstention is None:
+            return ["O" if tag is None else tag for tag in answers]
         with modes.predicting():
-            found = ["O" if tag is None else tag for tag in (map(self.chosen, tokens) if self.abstention else answers)]
-        for first, stop, _ in list(tags.spans_in(found, f"{self.name}.spans", breaks)) if self.abstention else ():
+            found = [*map(self.chosen, tokens)]
+        for first, stop, _ in list(tags.spans_in(found, f"{self.name}.spans", breaks)):
             if found[first:stop] != answers[first:stop]:
                 found[first:stop] = ["O"] * (stop - first)
         return found

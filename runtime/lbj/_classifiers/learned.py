@@ -67,7 +67,7 @@ class LearnedCore(Scorer):
 
         return checked if self.clauses.train_on is None else predict
 
-    def _trainer(self) -> Any:
+    def trainer(self) -> Any:
         """The inference that has trained it, if nothing else has."""
         if self.clauses.train_on is not None or self.store.revision is not None or self.labeler is None:
             return None
@@ -75,7 +75,7 @@ class LearnedCore(Scorer):
         return next((each for each in declarations if each.weighs(self)), None)
 
     def check_trained(self) -> None:
-        if (trainer := self._trainer()) is not None:
+        if (trainer := self.trainer()) is not None:
             raise NotTrained(
                 f"{self.name} has no model of its own: {trainer.name} trained it, and keeps the weights. Declare "
                 f"`{self.returns} Best(...) <- {trainer.name}({self.name})`, and call Best(x) or Best.local(x)."
@@ -115,7 +115,7 @@ class LearnedCore(Scorer):
     def labels(self) -> tuple[Any, ...]:
         rules = modes.current.rules
         labels = self.declared or (rules.labels_of(self) if rules else None)
-        if labels is None and (trainer := self._trainer()) is not None:
+        if labels is None and (trainer := self.trainer()) is not None:
             labels = trainer.objective.labels(self)
         return (self.store.load().labels if labels is None else labels).values
 

@@ -63,24 +63,27 @@ def copy_of(declaration: Declaration) -> Any:
     if (old := loader_of(package)) is not None:
         contents = replace(old.contents, token=token, models=models_as_built(others))
     elif is_generated(package.folder):
-        top = package.folder.parents[depth - 1] if (depth := package.module.count(".")) else package.folder
-        root = package.module.partition(".")[0] if is_generated(top) else package.name
-        contents = Contents(
-            root, token, *sources_of(root, top if is_generated(top) else package.folder, as_imported=True), {}
-        )
+        name, folder = _outermost(package)
+        contents = Contents(name, token, *sources_of(name, folder, as_imported=True), {})
     else:
         raise ModelError(f"{package.module} cannot be run again, since {package.folder} is not a package's folder.")
     _ = (loader := Loader(contents)).main
     copies = {each.folder.resolve(): each for each in loader.origin.packages.values()}
-    if (copy := copies.get(package.folder.resolve())) is None or (copy.models, copy.versions) != (
-        package.models,
-        package.versions,
-    ):
+    copy = copies.get(package.folder.resolve())
+    if copy is None or copy.models != package.models or copy.versions != package.versions:
         raise ModelError(f"{package.module} was rebuilt after this process imported it. Restart it, or use lbj.load.")
     for each in others:
         if each.store and (change := each.store.change()) and (same := copies.get(each.package.folder.resolve())):
             same.declarations[each.name].adopt(change)
     return copy.declarations[declaration.name]
+
+
+def _outermost(package: Package) -> tuple[str, Path]:
+    """The name and the folder of the generated package that holds this one, as in a wheel; or else its own."""
+    top, *rest = package.module.split(".")
+    if rest and is_generated(folder := package.folder.parents[len(rest) - 1]):
+        return top, folder
+    return package.name, package.folder
 
 
 def models_as_built(declarations: list[Declaration]) -> dict[tuple[str, str], bytes]:

@@ -28,8 +28,9 @@ from lbj._training.trainer import Fitted
 _BINS = 10
 _POWERS = (0.5, 1.0, 1.5)
 # A threshold that no confidence reaches.
-_SUSPICIOUSLY_MANY = 100
 _NEVER = 2.0
+# To be right on every one of so many objects suggests that training has seen them.
+_SUSPICIOUSLY_MANY = 100
 
 
 class Judged(NamedTuple):
