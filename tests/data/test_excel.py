@@ -31,11 +31,11 @@ def workbook(tmp_path):
     return save
 
 
-def rewritten(path, old, new):
+def rewritten(path, old, new, part="xl/worksheets/sheet1.xml"):
     """For what other programs write, and openpyxl cannot."""
     with zipfile.ZipFile(path) as archive:
         parts = {name: archive.read(name) for name in archive.namelist()}
-    assert old in parts["xl/worksheets/sheet1.xml"]
+    assert old in parts[part]
     with zipfile.ZipFile(path, "w") as archive:
         for name, content in parts.items():
             archive.writestr(name, content.replace(old, new))
@@ -54,7 +54,6 @@ def rewritten(path, old, new):
         ("007 ", "@", "007 "),
         ("one_x000D_\ntwo", "General", "one\r\ntwo"),
         (True, "General", "TRUE"),
-        ("#N/A", "General", "#N/A"),
         (None, "General", ""),
         (datetime.date(2024, 3, 1), "dd/mm/yyyy", "2024-03-01"),
         (datetime.datetime(2024, 3, 1), "m/d/yy h:mm", "2024-03-01 00:00:00"),
@@ -101,6 +100,31 @@ def test_a_formula_gives_its_saved_result(workbook):
     assert next(read_excel(rewritten(workbook(rows), b'<c r="B2">', b'<c r="B2" t="str">')))["b"] == ""
 
 
+@pytest.mark.parametrize("shape", ["General", "00000", "yyyy-mm-dd", "[h]:mm:ss"])
+def test_a_zero_is_no_result_in_a_workbook_that_asks_to_be_calculated(workbook, shape):
+    path = workbook([["a", "b"], [0, "=A2+1"]], lambda sheet: setattr(sheet["B2"], "number_format", shape))
+    with pytest.raises(lbj.DataError, match=r"\[Data\]:2: the formula in B2 was never calculated"):
+        list(read_excel(rewritten(path, b"</f>", b"</f><v>0</v>")))
+
+
+def test_a_calculated_zero_is_a_result(workbook):
+    path = rewritten(workbook([["a", "b"], [0, "=A2*2"]]), b"</f>", b"</f><v>0</v>")
+    assert list(read_excel(rewritten(path, b' fullCalcOnLoad="1"', b"", "xl/workbook.xml"))) == [{"a": "0", "b": "0"}]
+
+
+@pytest.mark.parametrize("error", ["#N/A", "#DIV/0!", "#REF!"])
+def test_an_error_value_is_not_data(workbook, error):
+    path = workbook([*TABLE, ["fog", error]])
+    with pytest.raises(
+        lbj.DataError, match=rf"\[Data\]:4: B4, in the column 'label', shows the error {error}.*errors_as"
+    ):
+        list(read_excel(path))
+    assert list(read_excel(path, errors_as="")) == [*ROWS, {"text": "fog", "label": ""}]
+    assert list(read_excel(path, columns=["text", ""], skip=3)) == [{"text": "fog"}]
+    as_text = workbook([*TABLE, ["fog", error]], lambda sheet: setattr(sheet["B4"], "data_type", "s"))
+    assert list(read_excel(as_text))[-1]["label"] == error
+
+
 def test_a_wrongly_stated_size_loses_no_cells(workbook):
     assert list(read_excel(rewritten(workbook(TABLE), b'ref="A1:B3"', b'ref="A1:A2"'))) == ROWS
 
@@ -127,6 +151,7 @@ def test_an_empty_workbook_has_no_rows(workbook):
         (TABLE, {"columns": "text label"}, ":1: this is a header"),
         ([["a"], ["b", "c"]], {"columns": "text"}, ":2: this row has more cells than the 1"),
         (TABLE, {"skip": -1}, "skip= for"),
+        (TABLE, {"errors_as": True}, "errors_as= for"),
     ],
 )
 def test_a_bad_table_names_the_cause(workbook, rows, options, message):

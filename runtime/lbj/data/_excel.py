@@ -7,6 +7,7 @@ import importlib.util
 import io
 import re
 import warnings
+import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -21,25 +22,54 @@ _ESCAPED = re.compile(r"_x(00[01][0-9A-F])_")
 # Excel shows 15 digits, so that 0.1 + 0.2 is 0.3.
 _DIGITS = 15
 _LONGEST_WHOLE = 1e21
+# A workbook that asks to be calculated as it is opened. openpyxl reports that of every workbook that does not deny it.
+_TO_CALCULATE = re.compile(rb"""<(?:\w+:)?(?:calcPr|sheetCalcPr)\s[^>]*fullCalcOnLoad=["'](?:1|true)""")
+_FORMULA = re.compile(rb"<(?:\w+:)?f[\s/>]")
+# What openpyxl makes of a stored 0, in each kind of format.
+_ZEROS = (0, datetime.time(), datetime.timedelta())
 
 # The cells of each row, by the row's number.
 _Grid = dict[int, list[str]]
 
 
+class _ErrorValue(str):
+    """A cell that shows an error, such as #N/A."""
+
+    row: int
+    coordinate: str
+
+
 def read_excel(
-    path: PathLike, sheet: str | int | None = None, *, columns: str | Iterable[str] | None = None, skip: int = 0
+    path: PathLike,
+    sheet: str | int | None = None,
+    *,
+    columns: str | Iterable[str] | None = None,
+    skip: int = 0,
+    errors_as: str | None = None,
 ) -> Iterator[Row]:
     """Each row of a sheet in an .xlsx workbook, with its cells as text. Empty rows are skipped.
 
     `sheet` is a name, or a position from 0, and is needed if several sheets have cells. `columns` names those of a
-    sheet that has no header. The first `skip` rows are left out.
+    sheet that has no header. The first `skip` rows are left out. A cell that shows an error, such as #N/A, is refused,
+    unless `errors_as` gives the text to read in its place.
     """
     check_skip(path, skip)
+    if not isinstance(errors_as, str | None):
+        raise DataError(f'errors_as= for {path} must be text, such as "", not {errors_as!r}.')
     if importlib.util.find_spec("openpyxl") is None:
         raise DataError(f"Reading {path} needs the `excel` extra. Install it: pip install openpyxl")
     names = None if columns is None else without_unused(column_names(columns))
     place, grid = _read_sheet(path, sheet, skip)
-    yield from table_rows(Source(place, None, is_sheet=True), _records(place, grid, names), names)
+    for row in table_rows(Source(place, None, is_sheet=True), _records(place, grid, names), names):
+        for column, cell in row.items():
+            if isinstance(cell, _ErrorValue):
+                if errors_as is None:
+                    raise DataError(
+                        f"{place}:{cell.row}: {cell.coordinate}, in the column {column!r}, shows the error {cell}. "
+                        'Mend the cell, or pass errors_as="" to read such cells as empty.'
+                    )
+                row[column] = errors_as
+        yield row
 
 
 def _read_sheet(path: PathLike, wanted: str | int | None, skip: int) -> tuple[str, _Grid]:
@@ -55,10 +85,12 @@ def _read_sheet(path: PathLike, wanted: str | int | None, skip: int) -> tuple[st
             values = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
             sheet = _chosen(path, values.worksheets, wanted)
             place, grid = f"{path}[{sheet.title}]", _grid(sheet)
-            # Streaming shows neither merged cells nor formulas, and only a blank cell can hide one.
-            if len(set(map(len, grid.values()))) > 1 or any("" in cells for cells in grid.values()):
+            has_placeholders = _may_have_placeholders(content)
+            # Streaming shows neither merged cells nor formulas, and only a blank cell or a placeholder can hide one.
+            has_blanks = len(set(map(len, grid.values()))) > 1 or any("" in cells for cells in grid.values())
+            if has_blanks or has_placeholders:
                 whole = openpyxl.load_workbook(io.BytesIO(content), keep_links=False)[sheet.title]
-                _refuse_uncalculated(place, sheet, whole, skip)
+                _refuse_uncalculated(place, sheet, whole, skip, has_placeholders)
                 _fill_merged(grid, whole.merged_cells.ranges)
     except (DataError, MemoryError):
         raise
@@ -102,6 +134,10 @@ def _text(cell: Any) -> str:
     match value := cell.value:
         case None:
             return ""
+        case str() if cell.data_type == "e":
+            error = _ErrorValue(value)
+            error.row, error.coordinate = cell.row, cell.coordinate
+            return error
         case str():
             return _ESCAPED.sub(lambda escape: chr(int(escape[1], 16)), value) if "_x" in value else value
         case bool():
@@ -120,15 +156,23 @@ def _text(cell: Any) -> str:
     return str(value)
 
 
-def _refuse_uncalculated(place: str, values: Any, whole: Any, skip: int) -> None:
+def _may_have_placeholders(content: bytes) -> bool:
+    """XlsxWriter stores 0 as each formula's result, and asks whoever opens the workbook to calculate it."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        parts = [name for name in archive.namelist() if name.endswith(".xml")]
+        return all(any(sign.search(archive.read(name)) for name in parts) for sign in (_TO_CALCULATE, _FORMULA))
+
+
+def _refuse_uncalculated(place: str, values: Any, whole: Any, skip: int, has_placeholders: bool) -> None:
     """Libraries write formulas without their results. One whose result is empty text has another type."""
     for row in values.iter_rows(min_row=skip + 1):
         for cell in row:
             is_blank = cell.value is None and cell.data_type == "n" and hasattr(cell, "row")
-            if is_blank and whole.cell(cell.row, cell.column).data_type == "f":
+            is_placeholder = has_placeholders and cell.data_type != "b" and cell.value in _ZEROS
+            if (is_blank or is_placeholder) and whole.cell(cell.row, cell.column).data_type == "f":
                 raise DataError(
                     f"{place}:{cell.row}: the formula in {cell.coordinate} was never calculated. "
-                    "Open the workbook in Excel or LibreOffice, and save it."
+                    "Open the workbook in Excel, or recalculate it in LibreOffice with Ctrl+Shift+F9, and save it."
                 )
 
 
