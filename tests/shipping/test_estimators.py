@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -55,7 +56,7 @@ def test_each_fit_starts_from_nothing_and_leaves_the_package_alone(project):
 
 
 @pytest.mark.parametrize("is_loaded", [False, True])
-def test_features_read_the_fits_own_answers_and_the_other_models_as_they_are(project, is_loaded):
+def test_features_read_the_fits_own_answers_and_only_the_other_models_that_are_frozen(project, is_loaded):
     spec = project.build(
         MOOD
         + """
@@ -65,7 +66,9 @@ def test_features_read_the_fits_own_answers_and_the_other_models_as_they_are(pro
     )
     spec = lbj.load("spec_lbj") if is_loaded else spec
     spec.Mood.train([("new", "odd")], 30)
-    fitted = estimator(spec.Echo).fit([("new",), ("bad",)], ["p", "q"])
+    with pytest.raises(lbj.LbjError, match=r"Echo uses the model of Mood.*frozen=\[Mood\]"):
+        estimator(spec.Echo).fit(spec.DATA)
+    fitted = clone(estimator(spec.Echo, frozen=[spec.Mood])).fit([("new",), ("bad",)], ["p", "q"])
     assert fitted.classifier_.features(("new", None, ("bad",))).keys() in [
         {"Mood=odd", f"Before={each}"} for each in "pq"
     ]
@@ -92,6 +95,25 @@ def test_the_parameters_are_the_learners(project):
         estimator(spec.Mood, rounds=3)
 
 
+def test_the_classes_are_the_labels_that_it_was_fitted_on(project):
+    spec = project.build(
+        MOOD
+        + """
+    discrete{"flat", "up", "down"} Trend(tuple x) <- learn Label using Words normalizedby Shift([1000, 0, 0]) end
+    discrete{"flat", "up", "down"} Plain(tuple x) <- learn Label using Words end
+    discrete{"1", "2", "3"} Digit(tuple x) <- learn Label using Words end
+    """
+    )
+    objects, labels = [("good day", "up"), ("bad day", "down")] * 4, ["up", "down"] * 4
+    for each in (spec.Trend, spec.Plain):
+        for fitted in (estimator(each).fit(objects, labels), estimator(each).fit(objects)):
+            assert fitted.classes_.tolist() == ["down", "up"] and {*fitted.predict(objects)} <= {"down", "up"}
+            assert np.allclose(fitted.predict_proba(objects).sum(1), 1)
+    assert estimator(spec.Digit).fit(objects, [2, 1] * 4).predict(objects).tolist() == [2, 1] * 4
+    assert cross_val_score(estimator(spec.Plain), objects, labels, cv=2, scoring="neg_log_loss").min() > -np.log(2)
+    assert CalibratedClassifierCV(estimator(spec.Plain), cv=2).fit(objects, labels).predict(objects).tolist() == labels
+
+
 def test_sets_of_labels_are_columns(project):
     spec = project.build(MOOD + "    discrete% Tags(tuple x) <- learn Words using Words end")
     marks, objects = [[1, 0, 0], [0, 1, 0], [1, 1, 0]], [("a",), ("b",), ("a b",)]
@@ -108,6 +130,8 @@ def test_what_it_cannot_train_is_refused(project):
     spec = project.build(MOOD)
     with pytest.raises(lbj.LbjError, match="declared with `learn`"):
         estimator(spec.Words)
+    with pytest.raises(lbj.LbjError, match="frozen= takes a list"):
+        estimator(spec.Mood, frozen="Words")
     with pytest.raises(lbj.TrainingError, match="seed must be"):
         estimator(spec.Mood, seed=-1).fit(spec.DATA)
     project.write("spec.lbj", MOOD.replace("good fine", "other"))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -11,10 +13,13 @@ import numpy as np
 from lbj._classifiers.learned import LearnedCore, check_rounds
 from lbj._errors import LbjError, ModelError, brief
 from lbj._features.examples import Task
+from lbj._features.values import text_of
+from lbj._inference.inference import InferenceCore
 from lbj._learners.outside.custom import UsersAlgorithm
-from lbj._packages.declaration import FOLD, core_of
-from lbj._packages.loading import copy_of
+from lbj._packages.declaration import FOLD, Declared, core_of
+from lbj._packages.loading import copy_of, declarations_in
 from lbj._packages.memo import MISSING, Memo
+from lbj._packages.package import Unbuilt
 from lbj._parameters import configured, settings_of
 from lbj._plans.vectors import Compute, Keeper
 from lbj._training.classifiers import ClassifierTrainer
@@ -30,27 +35,56 @@ except ModuleNotFoundError as error:
     raise
 
 
-def estimator(classifier: Any, /, **params: Any) -> Any:
+def estimator(classifier: Any, /, *, frozen: Collection[Any] = (), **params: Any) -> Any:
     """A scikit-learn estimator with this classifier's features and learner. Its `X` is the objects.
 
     Its parameters are the learner's, and `rounds`. Each `fit` trains an instance of its own, from nothing.
+    If its features use other trained models, `frozen` lists them, to say that they have not seen the objects.
     """
     core = getattr(classifier, "_core", None)
     if not isinstance(core, LearnedCore):
         raise LbjError(f"An estimator needs a classifier that is declared with `learn`, not {brief(classifier)}.")
     if core.trainer() is not None:
         raise LbjError(f"{core.name} is trained by an inference, and an estimator trains a classifier alone.")
+    if not isinstance(frozen, Collection) or not all(isinstance(each, Declared) for each in frozen):
+        raise LbjError(f"frozen= takes a list of classifiers or inferences, not {brief(frozen)}.")
+    names = frozenset((core_of(each).package.name, each.name) for each in frozen)
     kind = {Task.LABEL: LbjClassifier, Task.LABEL_SET: LbjMultiLabelClassifier, Task.NUMBER: LbjRegressor}[core.task]
     point = {key: value for (name, key), value in core.package.points.items() if name == core.name}
     if core.clauses.is_tuned and not point:
         raise ModelError(f"This package does not say what {core.name} was tuned to. {core.package.how_to_build}")
     recipe = ClassifierTrainer(core).recipe_at(point)
     rounds = {"rounds": recipe.rounds} if recipe.learner.takes_rounds else {}
-    return kind(classifier, point, _Encoded(), {**settings_of(_unwrapped(recipe)), **rounds}).set_params(**params)
+    settings = {**settings_of(_unwrapped(recipe)), **rounds}
+    return kind(classifier, point, names, _Encoded(), settings).set_params(**params)
 
 
 def _unwrapped(recipe: Recipe) -> Any:
     return recipe.learner.given if isinstance(recipe.learner, UsersAlgorithm) else recipe.learner
+
+
+@contextlib.contextmanager
+def _without_other_models(core: LearnedCore, frozen: frozenset[tuple[str, str]]) -> Iterator[None]:
+    """A fit cannot tell which objects are held out, so it cannot tell whether another model was trained on them."""
+    withheld = set()
+    with contextlib.ExitStack() as stack:
+        for other in declarations_in(core.package.origin):
+            if other is core or not isinstance(other, LearnedCore | InferenceCore) or other.store is None:
+                continue
+            is_trained = other.name in other.package.models or other.store.revision is not None
+            if is_trained and (other.package.name, other.name) not in frozen:
+                stack.enter_context(other.store.standing_in(None))
+                withheld.add(other.name)
+        try:
+            yield
+        except Unbuilt as error:
+            if error.name not in withheld:
+                raise
+            raise LbjError(
+                f"{core.name} uses the model of {error.name}, which a fit does not train again. If that model has seen "
+                f"the held-out objects, their scores will be too high: validate with the spec's `cval` instead. "
+                f"If it has not, say so: estimator({core.name}, frozen=[{error.name}])."
+            ) from None
 
 
 class _Encoded:
@@ -76,9 +110,11 @@ class _Encoded:
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
-    def __init__(self, classifier: Any, point: Any, encoded: _Encoded, params: dict[str, Any]) -> None:
+    def __init__(
+        self, classifier: Any, point: Any, frozen: frozenset[tuple[str, str]], encoded: _Encoded, params: dict[str, Any]
+    ) -> None:
         self._declared, self._point, self._names = classifier, point, sorted(params)
-        self._encoded = encoded
+        self._frozen, self._encoded = frozen, encoded
         for name, value in params.items():
             setattr(self, name, value)
 
@@ -89,7 +125,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_clone__(self) -> _Estimator:
         params = {name: clone(value, safe=False) for name, value in self.get_params(False).items()}
-        return type(self)(self._declared, self._point, self._encoded, params)
+        return type(self)(self._declared, self._point, self._frozen, self._encoded, params)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -116,9 +152,14 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         rounds = settings.pop("rounds") if recipe.learner.takes_rounds else 1
         check_rounds(core.name, rounds)
         learner = core.checked_learner(configured(_unwrapped(recipe), **settings))
-        trainer.train_afresh(replace(recipe, learner=learner, rounds=rounds), objects, golds)
+        with _without_other_models(core, self._frozen):
+            trainer.train_afresh(replace(recipe, learner=learner, rounds=rounds), objects, golds)
         self.classifier_ = core.public
+        self._note_classes(y, objects, golds)
         return self
+
+    def _note_classes(self, y: Any, objects: list[Any], golds: list[Any] | None) -> None:
+        """A regressor has none."""
 
     def _objects(self, given: Any, method: str) -> list[Any]:
         if hasattr(given, "tocsr"):
@@ -151,19 +192,26 @@ class _Labelling(ClassifierMixin, _Estimator):  # type: ignore[misc]
         """A row for each object, and a column for each of `classes_`."""
         check_is_fitted(self)
         objects = core_of(self.classifier_).extractor.ahead(self._objects(X, "predict_proba"))
-        labels, rows = self.classes_.tolist(), map(self.classifier_.probabilities, objects)
+        labels, rows = self._own_labels(), map(self.classifier_.probabilities, objects)
         return np.array([[row.get(label, 0.0) for label in labels] for row in rows]).reshape(-1, len(labels))
+
+    def _own_labels(self) -> list[Any]:
+        """The classifier's label for each class. Labels match by their text, so the class 1 may be the label "1"."""
+        by_text = {text_of(each): each for each in self.classifier_.labels}
+        return [by_text.get(text_of(each)) for each in self.classes_.tolist()]
 
 
 class LbjClassifier(_Labelling):
-    def fit(self, X: Any, y: Any = None) -> _Estimator:
-        """Without `y`, the spec's labeler gives the gold values."""
-        super().fit(X, y)
-        labels = self.classifier_.labels
+    """Its classes are the labels that it was fitted on, which may be fewer than the spec declares."""
+
+    def _note_classes(self, y: Any, objects: list[Any], golds: list[Any] | None) -> None:
+        if golds is None:
+            list(labelled := core_of(self.classifier_).labelled(objects))
+            golds = labelled.golds
+        labels = list(dict.fromkeys(each for each in golds if each is not None))
         if len({*map(type, labels)}) > 1:
             raise LbjError(f"scikit-learn needs labels of one type, but {self._declared.name} has {brief(labels)}.")
         self.classes_ = np.unique(labels)
-        return self
 
     def _golds(self, y: Any) -> list[Any]:
         # In a series, a gap is an unlabelled object.
@@ -173,17 +221,27 @@ class LbjClassifier(_Labelling):
         return [int(each) if isinstance(each, float) else each for each in golds]
 
     def predict(self, X: Any) -> Any:
-        return np.array(self._predicted(X) or self.classes_[:0])
+        check_is_fitted(self)
+        objects = self._objects(X, "predict")
+        columns = {label: column for column, label in enumerate(self._own_labels())}
+        best = np.array([columns.get(answer, -1) for answer in self._predicted(objects)], np.int64)
+        if len(others := np.flatnonzero(best < 0)):
+            best[others] = self.predict_proba([objects[place] for place in others]).argmax(1)
+        return self.classes_[best]
+
+    def predict_proba(self, X: Any) -> Any:
+        """A row for each object, and a column for each of `classes_`. Each row sums to 1."""
+        chances = super().predict_proba(X)
+        # Labels that are not among the classes may have had all of an object's probability.
+        chances[~chances.any(1)] = 1
+        return chances / chances.sum(1, keepdims=True)
 
 
 class LbjMultiLabelClassifier(_Labelling):
     """`y` and the predictions have a column of 0 and 1 for each of `classes_`."""
 
-    def fit(self, X: Any, y: Any = None) -> _Estimator:
-        """Without `y`, the spec's labeler gives the gold values."""
-        super().fit(X, y)
+    def _note_classes(self, y: Any, objects: list[Any], golds: list[Any] | None) -> None:
         self.classes_ = np.array(self.classifier_.labels if y is None else self._columns(y), object)
-        return self
 
     def _columns(self, y: Any) -> tuple[Any, ...]:
         """Each column's label: its name, or else the declared label or the number in its place."""
