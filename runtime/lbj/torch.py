@@ -39,6 +39,8 @@ def semantic_loss(inference: Any, heads: Iterable[Any], scores: Mapping[Any, Any
     return _loss(inference, heads, scores, is_semantic=True)
 
 
+# The rules are grounded and summed by Python and compiled kernels, which torch.compile cannot trace.
+@torch.compiler.disable  # type: ignore[misc, untyped-decorator, unused-ignore]
 def _loss(inference: Any, heads: Iterable[Any], scores: Mapping[Any, Any], *, is_semantic: bool) -> torch.Tensor:
     if not isinstance(core := getattr(inference, "_core", None), InferenceCore):
         raise ConstraintError(f"A loss takes an inference first, not {brief(inference)}.")
@@ -58,10 +60,8 @@ def _loss(inference: Any, heads: Iterable[Any], scores: Mapping[Any, Any], *, is
 
 def _matrix(inference: InferenceCore, table: Table, is_semantic: bool) -> torch.Tensor:
     """A row for each object, as `Loss` takes it. Sums are made on the CPU, in double precision."""
-    owner, values = (
-        table.owner,
-        table.given.cpu().double() if torch.is_tensor(table.given) else torch.tensor(table.values),
-    )
+    owner, given = table.owner, table.given
+    values = given.cpu().double() if torch.is_tensor(given) else torch.tensor(table.values, device="cpu")
     if not isinstance(owner, Scorer):
         return values.reshape(1, -1) if table.rows is None else values.flatten(1)
     if not owner.is_multi and len(values) and (empty := values.amax(1).isinf()).any():
@@ -72,7 +72,7 @@ def _matrix(inference: InferenceCore, table: Table, is_semantic: bool) -> torch.
                 f"The likelihood has no gradient through the normalizer of {owner.name}. "
                 f"Write `{owner.name} normalizedby Scale(1)`, and normalize the tensor instead."
             )
-        values = torch.where(values.isinf(), values, line[0] * values + torch.tensor(line[1], dtype=torch.float64))
+        values = torch.where(values.isinf(), values, line[0] * values + values.new_tensor(line[1]))
     if owner.is_multi:
         values = torch.stack([torch.zeros_like(values), values], -1)
     return (values.log_softmax(-1) if is_semantic else values).flatten(1)
@@ -84,7 +84,7 @@ class _Known(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
     @staticmethod
     def forward(context: Any, scores: torch.Tensor, slopes: Slopes) -> torch.Tensor:
         context.slopes, context.size = slopes, len(scores)
-        return torch.tensor(slopes.losses)
+        return scores.new_tensor(slopes.losses)
 
     @staticmethod
     def backward(context: Any, outer: torch.Tensor) -> tuple[torch.Tensor, None]:

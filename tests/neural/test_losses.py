@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -111,6 +112,22 @@ def test_huge_and_impossible_scores(spec, loss):
     found = loss(spec.Whole, heads, scores(tags.requires_grad_(), pairs, topics))
     found.sum().backward()
     assert found.isfinite().all() and found.max() > 1e3 and tags.grad.isfinite().all()
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("mode", ["another default device", "compiled", "autocast"])
+def test_the_losses_are_the_same_in_each_of_pytorchs_modes(spec, loss, mode):
+    heads, (tags, pairs, topics), scores = batch(spec, spec.Whole)
+
+    def step(tags):
+        return loss(spec.Whole, heads, scores(2 * tags, pairs.detach().numpy(), topics)).sum()
+
+    expected = step(tags)
+    # "meta" stands for a GPU, with the scores themselves on the CPU.
+    with {"another default device": torch.device("meta"), "autocast": torch.autocast("cpu")}.get(mode, nullcontext()):
+        found = (torch.compile(step, backend="aot_eager") if mode == "compiled" else step)(tags)
+        (gradient,) = torch.autograd.grad(found, tags)
+    assert found == expected and torch.equal(gradient, *torch.autograd.grad(expected, tags))
 
 
 def test_gold_that_breaks_a_rule_has_no_gradient(spec):
