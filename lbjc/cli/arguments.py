@@ -48,6 +48,9 @@ def _parser() -> argparse.ArgumentParser:
     package, graph, clean = map(command, (inspecting.package, commands.graph, commands.clean))
     package.add_argument("--to", metavar="DIR", type=Path, default=Path("dist"), help="where it goes; by default dist")
     package.add_argument("--version", dest="release", metavar="V", type=_version, default="0.1.0", help="the wheel's")
+    package.add_argument(
+        "--keep", metavar="NAME", action="append", default=[], help="ship a name or a file that would be left out"
+    )
     package.add_argument("-o", dest="output", metavar="DIR", type=Path, help="the package is under DIR")
     # Editors' clients often add this flag.
     command(commands.lsp, takes_spec=False).add_argument("--stdio", action="store_true", help="the only transport")

@@ -91,17 +91,23 @@ def package(options: Namespace) -> None:
     import shlex
 
     from lbjc.shipping.ship import ship
-    from lbjc.shipping.wheels import origin_of_lbjc
+    from lbjc.shipping.wheels import origin_of_lbjc, python_needed
 
     with _opened(options) as (built, results):
-        shipped = ship(built, options.to, options.release, Terminal(show_steps=False).warn)
-        lines = [f"Wrote {shipped.wheel}", f"It requires {', '.join(shipped.requirements)}."]
+        shipped = ship(built, options.to, options.release, Terminal(show_steps=False).warn, keep=options.keep)
+        lines = [f"Wrote {shipped.wheel}", *shipped.listing.lines()]
+        lines.append(f"It requires {', '.join([f'Python{python_needed()}', *shipped.requirements.public])}.")
         if shipped.checked:
             lines.append(f"Away from this project, it gave the same answers for {', '.join(shipped.checked)}.")
-        elif not shipped.has_differed:
+        else:
             lines.append("Its models load away from this project, but no answers could be compared.")
             lines.append("A file that predictions read may be missing. Give the spec a `testFrom` to find out.")
         # Given by its path, so that pip never asks an index for a package of that name.
         command = shlex.join(["pip", "install", str(origin_of_lbjc() or "PATH/TO/lbjc.whl"), str(shipped.wheel)])
-        lines += ["lbjc is on no public index, so install it from its own wheel or folder:", "", f"    {command}"]
+        private = ", ".join(shipped.requirements.private)
+        lines += [
+            f"It also needs {private}, which pip will not ask an index for. Install by path:",
+            "",
+            f"    {command}",
+        ]
         print(*map(inert, lines), sep="\n", file=results)

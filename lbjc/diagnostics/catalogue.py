@@ -379,8 +379,8 @@ class Problem(Enum):
         Severity.WARNING,
     )
     ANSWERS_DIFFER = (
-        "away from this project, {names} gave other answers than here",
-        "see that predictions read only resources",
+        "the answers of {names} change from call to call, so those of the wheel could not be checked",
+        "keep the clock and random numbers out of predictions",
         Severity.WARNING,
     )
 

@@ -2,130 +2,189 @@
 
 from __future__ import annotations
 
-import ast
 import importlib
 import json
-import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable
+from dataclasses import field
 from pathlib import Path, PurePath
 
-from lbj._tools import BUNDLED, RESOURCES, Package, package_of, record
-from lbjc.builder import output
+from lbj._tools import BUNDLED, Package, package_of, record
 from lbjc.builder.tracking.inputs import MANIFEST, Inputs
 from lbjc.builder.tracking.modules import Modules, is_library
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.inspection.built import Built
-from lbjc.shipping.rewriting import Edit, Text, detached, moved_imports
-
-_IDLE = ("TYPE_CHECKING", "__name__ == '__main__'")
-# A folder that no package has. Its name is what an error shows.
-_NOWHERE = "not-in-the-wheel"
+from lbjc.shipping import resources
+from lbjc.shipping.generated import Generated, without_path
+from lbjc.shipping.listing import Listing
+from lbjc.shipping.rewriting import Text, moved_imports
+from lbjc.shipping.selection import Name, in_service, is_standard, select
 
 
 @record
 class Contents:
     name: str
-    # By their paths in the wheel. A path that ends in a slash is a folder.
-    files: dict[str, bytes]
-    # The top-level modules that were put inside the package, and the installed ones that any of it imports.
-    bundled: list[str]
-    libraries: list[str]
-    packages: list[Package]
+    # By their paths in the wheel.
+    files: dict[str, bytes] = field(default_factory=dict)
+    # The top-level modules that were put inside the package, and the installed modules that any of it imports.
+    bundled: list[str] = field(default_factory=list)
+    libraries: list[str] = field(default_factory=list)
+    packages: list[Package] = field(default_factory=list)
+    # The user's modules and the specs' names that only the build uses.
+    omitted_modules: list[str] = field(default_factory=list)
+    omitted_names: list[Name] = field(default_factory=list)
+    listing: Listing = field(default_factory=Listing)
 
 
-def gather(built: Built) -> Contents:
-    main, inputs = built.module.__name__, Inputs(built.spec_folder)
-    modules = Modules(inputs, (), _in_service)
-    places = {name: place for name in modules.reached([main]) if (place := modules.place_of(name))}
-    tops = {name: place for name, place in places.items() if "." not in name}
-    libraries = sorted(name for name, place in tops.items() if is_library(str(place)))
-    own = {name: place for name, place in places.items() if name.partition(".")[0] not in libraries}
-    bundled, home = sorted(tops.keys() - {main, *libraries}), f"{main}.{BUNDLED}"
-    files, packages = {f"{main}/{BUNDLED}/__init__.py": b""} if bundled else {}, []
-    read = {each for key in built.history.inputs for each in (inputs.path(key), *inputs.path(key).parents)}
-    for name, place in own.items():
-        inside = (name if name.partition(".")[0] == main else f"{home}.{name}").replace(".", "/")
-        if place.is_dir():
-            files[f"{inside}/__init__.py"] = b""
-            continue
-        if place.suffix != ".py":
-            reason = f"{place} is compiled, and the wheel is for every platform"
-            raise refusal(built, reason, "install that module as a library of its own, and build again")
-        text = _text(built, place)
-        edits = list(moved_imports(text, bundled, home))
-        if place.with_name(MANIFEST).is_file() and (package := package_of(importlib.import_module(name))):
-            packages.append(package)
-            edits += [*detached(text, bundled, home), *_left_out(package, text, read)]
-            files |= {f"{inside}/{file}": content for file, content in _data_files(built, package, text)}
-        files[f"{inside}/__init__.py" if place.name == "__init__.py" else f"{inside}.py"] = text.edited(edits)
-    return Contents(main, files, bundled, [each for each in libraries if each not in sys.stdlib_module_names], packages)
-
-
-def _in_service(tree: ast.AST) -> Iterator[ast.AST]:
-    """Its parts, without the blocks that only a type checker reads or that only a script runs."""
-    pending = [tree]
-    for node in pending:
-        yield node
-        is_idle = isinstance(node, ast.If) and ast.unparse(node.test).removeprefix("typing.") in _IDLE
-        pending += node.orelse if isinstance(node, ast.If) and is_idle else ast.iter_child_nodes(node)
+def gather(built: Built, keep: Collection[str]) -> Contents:
+    """`keep` are names and files that are to go in, though they would be left out."""
+    try:
+        return _Gatherer(built, keep).gathered()
+    except OSError as error:
+        reason = f"{error.filename} cannot be read: {error.strerror}"
+    except resources.Changed as error:
+        reason = f"{error} changed since the build"
+    raise refusal(built, reason, f"run `lbjc build {built.source.path}`")
 
 
 def refusal(built: Built, reason: str, hint: str, *notes: str) -> Failure:
     return Failure(Problem.NOT_SHIPPABLE.at(built.source.whole_file, reason=reason, hint=hint, notes=notes))
 
 
-def _text(built: Built, file: Path) -> Text:
-    try:
-        return Text(file.read_bytes())
-    except (OSError, SyntaxError, ValueError) as error:
-        raise refusal(built, f"{file} cannot be read as Python: {error}", "mend it, and build again") from None
+class _Gatherer:
+    def __init__(self, built: Built, keep: Collection[str]) -> None:
+        self._built, self._keep, self._main = built, keep, built.module.__name__
+        self._home = f"{self._main}.{BUNDLED}"
+        inputs = Inputs(built.spec_folder)
+        modules = Modules(inputs, (), in_service)
+        self._read = {each for key in built.history.inputs for each in (inputs.path(key), *inputs.path(key).parents)}
+        places = {name: place for name in modules.reached([self._main]) if (place := modules.place_of(name))}
+        self._installed = {name for name, place in places.items() if "." not in name and is_library(str(place))}
+        self._own = {name: place for name, place in places.items() if name.partition(".")[0] not in self._installed}
+        self._specs = {
+            name: Generated(package, self._text(place))
+            for name, place in self._own.items()
+            if place.with_name(MANIFEST).is_file() and (package := package_of(importlib.import_module(name)))
+        }
+        self._selection = select(self._main, self._specs, modules, keep)
+        self._contents = Contents(self._main)
+        # What `keep` has named so far.
+        self._found: set[str] = set()
 
+    def gathered(self) -> Contents:
+        contents, listing, kept = self._contents, self._contents.listing, self._selection.modules
+        contents.bundled.extend(name for name in kept if name in self._own and "." not in name and name != self._main)
+        contents.libraries.extend(
+            name for name in kept if name.partition(".")[0] in self._installed and not is_standard(name)
+        )
+        contents.omitted_modules.extend(sorted(self._own.keys() - {*kept}))
+        contents.omitted_names.extend(self._selection.omitted)
+        listing.omit("modules", contents.omitted_modules)
+        listing.omit("libraries", (name for name in self._installed - {*kept} if not is_standard(name)))
+        if contents.bundled:
+            contents.files[f"{self._main}/{BUNDLED}/__init__.py"] = b""
+        for name in filter(self._own.__contains__, kept):
+            self._add_module(name, self._own[name])
+        if unknown := sorted({*self._keep} - self._found):
+            reason = f"--keep names {unknown[0]}, which is neither a name of the spec nor a file of a shipped resource"
+            raise refusal(self._built, reason, "spell it as `lbjc package` lists it")
+        return contents
 
-def _calls(package: Package, text: Text, method: str) -> list[ast.Call]:
-    """Those of a generated module's `NAME = _package.method(...)`."""
-    wanted = {f"{name}.{method}" for name, value in package.namespace.items() if value is package}
-    values = (each.value for each in text.tree.body if isinstance(each, ast.Assign))
-    return [each for each in values if isinstance(each, ast.Call) and ast.unparse(each.func) in wanted]
+    def _add_module(self, name: str, place: Path) -> None:
+        contents = self._contents
+        inside = (name if name.partition(".")[0] == self._main else f"{self._home}.{name}").replace(".", "/")
+        if place.is_dir():
+            contents.files[f"{inside}/__init__.py"] = b""
+        elif place.suffix != ".py":
+            reason = f"{place} is compiled, and the wheel is for every platform"
+            raise refusal(self._built, reason, "install that module as a library of its own, and build again")
+        elif name in self._specs:
+            contents.files.update({f"{inside}/{file}": each for file, each in self._package(name).items()})
+        else:
+            text, file = self._text(place), f"{inside}/__init__.py" if place.name == "__init__.py" else f"{inside}.py"
+            contents.files[file] = text.edited(moved_imports(text, contents.bundled, self._home))
+            contents.listing.hold("your modules, whole", [name])
 
+    def _text(self, file: Path) -> Text:
+        try:
+            return Text(file.read_bytes())
+        except (OSError, SyntaxError, ValueError) as error:
+            reason = f"{file} cannot be read as Python: {error}"
+            raise refusal(self._built, reason, "mend it, and build again") from None
 
-def _left_out(package: Package, text: Text, read: set[Path]) -> Iterator[Edit]:
-    """Params that name files of the build machine are made to name none."""
+    def _package(self, module: str) -> dict[str, bytes]:
+        """The files of a spec's package, by their paths in it."""
+        spec, selection = self._specs[module], self._selection
+        omitted = {each.text for each in selection.omitted if each.module == module}
+        self._contents.packages.append(spec.package)
+        self._list_names(module, omitted)
+        models, model_files = self._models(module, omitted)
+        paths, resource_files = self._resources(module, omitted)
+        files = {**model_files, **resource_files, "py.typed": b""}
+        code = spec.shipped(
+            spec.pruned(selection.statements),
+            omitted=omitted,
+            models=models,
+            resources=paths,
+            read=self._read,
+            moved=self._contents.bundled,
+            home=self._home,
+        )
+        return {**files, "__init__.py": code, MANIFEST: json.dumps({"files": sorted(files)}, indent=2).encode() + b"\n"}
 
-    def cleaned(value: str) -> str:
-        path = Path(value)
-        return f"{_NOWHERE}/{path.name}" if len(path.parts) > 1 and path in read else value
+    def _shown(self, module: str, names: Iterable[str]) -> list[str]:
+        return [name if module == self._main else f"{module}.{name}" for name in names]
 
-    for call in _calls(package, text, "param"):
-        name, _, *defined = call.args
-        value, holder = package.namespace.get(ast.literal_eval(name)), ast.unparse(call.func).partition(".")[0]
-        if isinstance(value, PurePath):
-            if defined or not (value.is_relative_to(package.folder) or is_library(str(value))):
-                yield call, f"{holder}.resource({f'{_NOWHERE}/{value.name}'!r})"
-        elif isinstance(value, str) and cleaned(value) != value:
-            yield call, repr(cleaned(value))
-        elif defined and isinstance(value, dict | list | tuple | set | frozenset):
-            given = ast.parse(ast.literal_eval(defined[0]).strip(), mode="eval")
-            for each in ast.walk(given):
-                if isinstance(each, ast.Constant) and isinstance(each.value, str):
-                    each.value = cleaned(each.value)
-            yield defined[0], repr(ast.unparse(given))
+    def _list_names(self, module: str, omitted: set[str]) -> None:
+        spec, listing = self._specs[module], self._contents.listing
+        self._found |= {*spec.package.namespace, *self._shown(module, spec.package.namespace)}
+        params = {name: is_set for name, is_set in spec.params().items() if name not in omitted}
+        shared = {each.text for each in self._selection.shared if each.module == module} & spec.own_values()
+        for name in (name for name in params if params[name] and name in shared):
+            value = spec.package.namespace.get(name)
+            is_path = isinstance(value, PurePath) or (
+                isinstance(value, str) and without_path(value, self._read) != value
+            )
+            if not (is_path or isinstance(value, int | float)) and Name(module, name) not in self._selection.needed:
+                reason = f"it would hold what -D gave {name}, which no classifier or rule uses, but other Python does"
+                hint = f"let only the build's clauses lead to {name}; or, if it is no secret, give `--keep {name}`"
+                raise refusal(self._built, reason, hint)
+        listing.hold("specs", [spec.package.spec])
+        listing.hold("params", self._shown(module, (f"{name} (from -D)" if params[name] else name for name in params)))
+        listing.hold("values that the build uses too", self._shown(module, shared))
+        listing.omit("names", self._shown(module, omitted))
 
+    def _models(self, module: str, omitted: set[str]) -> tuple[dict[str, str], dict[str, bytes]]:
+        """Each model's path, and the files."""
+        package, tables = self._specs[module].package, self._specs[module].tables()
+        paths, files = {}, {}
+        for name, each in package.declarations.items():
+            if name in omitted:
+                continue
+            if name in package.models:
+                paths[name] = package.models[name]
+                files[paths[name]] = (package.folder / package.models[name]).read_bytes()
+                kind = "tables, as they are" if name in tables else "models"
+                self._contents.listing.hold(kind, self._shown(module, [name]))
+            elif each.store and not each.store.untrained:
+                raise refusal(self._built, f"{name} has no model yet", f"run `lbjc build {self._built.source.path}`")
+        return paths, files
 
-def _data_files(built: Built, package: Package, text: Text) -> Iterator[tuple[str, bytes]]:
-    """Its models, and the resources of this build. Those of earlier ones may still be in its folder."""
-    for each in package.declarations.values():
-        if each.store and not each.store.untrained and each.name not in package.models:
-            raise refusal(built, f"{each.name} has no model yet", f"run `lbjc build {built.source.path}`")
-    named = [ast.literal_eval(call.args[0]) for call in _calls(package, text, "resource")]
-    homes = tuple(f"{RESOURCES}/{each.split('/')[1]}/" for each in named)
-    listed = (each.relative_to(package.folder).as_posix() for each in output.files_of(package.folder))
-    names = sorted([*package.models.values(), *(each for each in listed if each.startswith(homes)), "py.typed"])
-    try:
-        for name in names:
-            path = package.folder / name
-            yield (f"{name}/", b"") if path.is_dir() else (name, path.read_bytes())
-    except OSError as error:
-        reason = f"{error.filename} cannot be read: {error.strerror}"
-        raise refusal(built, reason, f"run `lbjc build {built.source.path}`") from None
-    yield MANIFEST, json.dumps({"files": names}, indent=2).encode() + b"\n"
+    def _resources(self, module: str, omitted: set[str]) -> tuple[dict[str, str], dict[str, bytes]]:
+        """Each resource's path, and the files."""
+        spec, listing = self._specs[module], self._contents.listing
+        copies = {name: copy for name, copy in spec.resources().items() if name not in omitted}
+        originals = resources.originals_of(spec.package) if copies else {}
+        paths: dict[str, str] = {}
+        files: dict[str, bytes] = {}
+        for name, copy in copies.items():
+            resource = resources.shipped(spec.package, copy, originals.get(name), self._keep)
+            paths[name] = resource.path
+            files |= resource.files
+            self._found |= resource.asked
+            count = len(resource.files)
+            listing.hold("resources", [resource.spelled + f" ({count:,} files)" * (count > 1)])
+            listing.hold(f"empty folders, each given a {resources.PLACEHOLDER} file", resource.empty_folders)
+            listing.omit("hidden files", resource.hidden)
+            listing.omit("links out of a resource", resource.links)
+        return paths, files

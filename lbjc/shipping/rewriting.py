@@ -14,6 +14,8 @@ from typing import TypeAlias
 # A node, and the text to put in its place.
 Edit: TypeAlias = tuple[ast.expr | ast.stmt, str]
 
+_SEMICOLON = re.compile(rb"(?:[ \t]|\\\n)*;")
+
 
 class Text:
     def __init__(self, content: bytes) -> None:
@@ -31,15 +33,35 @@ class Text:
     def of(self, node: ast.expr | ast.stmt) -> str:
         return self._bytes[self._extent(node)].decode()
 
-    def edited(self, edits: Iterable[Edit]) -> bytes:
-        """A replacement that has too few lines is padded."""
-        content = bytearray(self._bytes)
-        for node, new in sorted(edits, key=lambda edit: -self._extent(edit[0]).start):
+    def edited(self, edits: Iterable[Edit], removed: Iterable[ast.stmt] = ()) -> bytes:
+        """A replacement that has too few lines is padded. `removed` are top-level statements."""
+        changes = [*map(self._removal, removed)]
+        for node, new in edits:
             if lost := self.of(node).count("\n") - new.count("\n"):
                 is_statement = isinstance(node, ast.stmt)
                 new = new.replace(" ", " " + "\\\n" * lost, 1) if is_statement else f"({new}" + "\n" * lost + ")"
-            content[self._extent(node)] = new.encode()
+            changes.append((self._extent(node), new.encode()))
+        content = bytearray(self._bytes)
+        for extent, replacement in sorted(changes, key=lambda change: -change[0].start):
+            content[extent] = replacement
         return content.decode().encode(self._encoding)
+
+    def _removal(self, node: ast.stmt) -> tuple[slice, bytes]:
+        extent = self._extent(node)
+        if decorators := getattr(node, "decorator_list", None):
+            extent = slice(self._bytes.rindex(b"\n@", 0, self._extent(decorators[0]).start) + 1, extent.stop)
+        lines = b"\n" * self._bytes.count(b"\n", extent.start, extent.stop)
+        # Beside a semicolon, some statement must remain.
+        is_alone = not node.col_offset and not _SEMICOLON.match(self._bytes, extent.stop)
+        return extent, lines if is_alone else b"(" + lines + b")"
+
+    def without_comments(self) -> bytes:
+        lines = self._bytes.decode().split("\n")
+        for token in tokenize.generate_tokens(io.StringIO(self._bytes.decode()).readline):
+            if token.type == tokenize.COMMENT:
+                row, column = token.start
+                lines[row - 1] = lines[row - 1][:column].rstrip()
+        return "\n".join(lines).encode()
 
 
 def moved_imports(text: Text, moved: Collection[str], home: str) -> Iterator[Edit]:
@@ -61,17 +83,3 @@ def moved_imports(text: Text, moved: Collection[str], home: str) -> Iterator[Edi
             yield node, re.sub(r"^from[\s\\]+", lambda start: f"{start[0]}{home}.", text.of(node))
         elif isinstance(node, ast.Import) and any(is_moved(alias.name) for alias in node.names):
             yield node, "; ".join(each for alias in node.names for each in statements(alias))
-
-
-def detached(text: Text, moved: Collection[str], home: str) -> Iterator[Edit]:
-    """For a generated module: no way back to the spec's folder, and the new names of the specs that it imports."""
-    assignments = [each for each in text.tree.body if isinstance(each, ast.Assign)]
-    package = ""
-    for target, value in ((ast.unparse(each.targets[0]), each.value) for each in assignments):
-        if isinstance(value, ast.Call) and not package:
-            package = target
-            yield next(each.value for each in value.keywords if each.arg == "spec_folder"), '"."'
-        elif isinstance(value, ast.Dict) and target.startswith(f"{package}.borrowed["):
-            for key in value.keys:
-                if isinstance(key, ast.Constant) and str(key.value).partition(".")[0] in moved:
-                    yield key, repr(f"{home}.{key.value!s}")

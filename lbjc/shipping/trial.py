@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import io
 import itertools
@@ -16,7 +17,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from lbj import FOLD
+import cloudpickle
+
+from lbj import FOLD, clear_caches
 from lbj._tools import BUNDLED, BY_IMPORT, InferenceCore, Scorer, core_of, write_atomically
 from lbjc.builder.tracking.modules import is_library
 
@@ -38,44 +41,77 @@ class Result(NamedTuple):
     modules: Sequence[str] = ()
     # What it was doing, what was raised, and where.
     failure: Sequence[str] = ()
+    # Those whose answers differed, but change from call to call in the built package too.
+    unsteady: Sequence[str] = ()
 
 
 def tried(built: Built, contents: Contents, scratch: Path) -> Result:
     """Lays out the wheel's files as pip would. There another process loads its models, and answers for some objects."""
     site, job, answer = scratch / "site", scratch / "job", scratch / "result"
     for name, content in contents.files.items():
-        path, is_folder = site / name, name.endswith("/")
-        (path if is_folder else path.parent).mkdir(parents=True, exist_ok=True)
-        if not is_folder:
-            path.write_bytes(content)
-    samples = {name: sample for name, each in built.declarations.items() if (sample := _sample(built, each))}
+        (site / name).parent.mkdir(parents=True, exist_ok=True)
+        (site / name).write_bytes(content)
+    omitted = {each.text for each in contents.omitted_names if each.module == contents.name}
+    declarations = {name: each for name, each in built.declarations.items() if name not in omitted}
+    objects = {name: found for name, each in declarations.items() if (found := _objects(built, each))}
+    samples = {
+        name: (pickled, _answers(built, declarations[name], each))
+        for name, each in objects.items()
+        if (pickled := _pickled(each, contents))
+    }
     job.write_bytes(pickle.dumps((contents.name, contents.bundled, str(built.spec_folder), samples)))
     command = [sys.executable, "-P", "-B", "-m", __name__, str(job), str(answer)]
     done = subprocess.run(command, cwd=site, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     if not answer.exists():
         last = done.stderr.decode(errors="replace").strip().splitlines()[-1:]
         return Result(failure=["running", f"the process ended with status {done.returncode}", *last])
-    return Result(*pickle.loads(answer.read_bytes()))
+    result = Result(*pickle.loads(answer.read_bytes()))
+    unsteady = [
+        name for name in result.different if _is_unsteady(built, declarations[name], objects[name], samples[name][1])
+    ]
+    return result._replace(different=[name for name in result.different if name not in unsteady], unsteady=unsteady)
 
 
-def _sample(built: Built, declared: Any) -> tuple[bytes, list[Any]] | None:
-    """Some of its objects, pickled, and the built package's answers. None if there are none, or they cannot travel."""
+def _objects(built: Built, declared: Any) -> list[Any]:
     if not (declared.clauses.test_on or declared.clauses.train_on):
-        return None
-    with built.in_spec_folder():
-        try:
-            given = declared.objects("testFrom" if declared.clauses.test_on else "from")
-            objects = list(itertools.islice((each for each in given if each is not FOLD), _SAMPLE_SIZE))
-            pickled = pickle.dumps(objects)
-        except Exception:
-            # The data need not be here any more, and then only the loading is tried.
-            return None
-        answers: list[Any] = []
-        deadline = time.monotonic() + _SECONDS
-        with built.reported():
-            for item in itertools.takewhile(lambda _: not answers or time.monotonic() < deadline, objects):
-                answers.append(_answer(declared, item))
-    return pickled, answers
+        return []
+    # The data need not be here any more, and then only the loading is tried.
+    with built.in_spec_folder(), contextlib.suppress(Exception):
+        given = declared.objects("testFrom" if declared.clauses.test_on else "from")
+        return list(itertools.islice((each for each in given if each is not FOLD), _SAMPLE_SIZE))
+    return []
+
+
+def _pickled(objects: list[Any], contents: Contents) -> bytes | None:
+    """None if they cannot travel. A class that the wheel leaves out travels with them."""
+    values = [vars(sys.modules[each.module]).get(each.text) for each in contents.omitted_names]
+    with contextlib.ExitStack() as undo, contextlib.suppress(Exception):
+        for module in filter(None, map(sys.modules.get, contents.omitted_modules)):
+            cloudpickle.register_pickle_by_value(module)
+            undo.callback(cloudpickle.unregister_pickle_by_value, module)
+        specs = {each.module for each in contents.packages}
+        for kind in {each for each in values if isinstance(each, type) and each.__module__ in specs}:
+            undo.callback(setattr, kind, "__module__", kind.__module__)
+            # cloudpickle sends the classes of this module whole, and not by name.
+            kind.__module__ = "__main__"
+        return bytes(cloudpickle.dumps(objects))
+    return None
+
+
+def _answers(built: Built, declared: Any, objects: list[Any]) -> list[list[Any]]:
+    answers: list[list[Any]] = []
+    deadline = time.monotonic() + _SECONDS
+    with built.in_spec_folder(), built.reported():
+        for item in itertools.takewhile(lambda _: not answers or time.monotonic() < deadline, objects):
+            answers.append(_answer(declared, item))
+    return answers
+
+
+def _is_unsteady(built: Built, declared: Any, objects: list[Any], earlier: list[list[Any]]) -> bool:
+    """Whether the built package disagrees with itself, as it does if a feature reads the clock or draws at random."""
+    clear_caches()
+    again = _answers(built, declared, objects[: len(earlier)])
+    return _agree(again, earlier[: len(again)]) is False
 
 
 def _answer(declared: Any, item: Any) -> list[Any]:
@@ -127,7 +163,11 @@ def _run(main: str, bundled: Sequence[str], project: str, samples: dict[str, tup
                 each.store.load()
         for name, (objects, expected) in samples.items():
             doing = f"calling {name}"
-            declared, given = core_of(getattr(module, name)), Unpickler(io.BytesIO(objects)).load()
+            declared = core_of(getattr(module, name))
+            try:
+                given = Unpickler(io.BytesIO(objects)).load()
+            except (ImportError, AttributeError):
+                continue  # These objects need code that only the build has, which is no fault of the wheel.
             agreed[name] = _agree([_answer(declared, each) for each in given[: len(expected)]], expected)
     except Exception as error:
         frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename.startswith(str(site))]

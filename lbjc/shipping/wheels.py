@@ -7,15 +7,18 @@ import csv
 import hashlib
 import io
 import json
+import sys
 import urllib.parse
 import urllib.request
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from importlib import metadata
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 from packaging.version import Version
+
+from lbj._tools import record
 
 _TAG = "py3-none-any"
 # So that the same package gives the same bytes.
@@ -32,32 +35,67 @@ def file_name(package: str, version: str) -> str:
     return f"{distribution_name(package)}-{version}-{_TAG}.whl"
 
 
-def requirements(modules: Iterable[str], *, stores_estimators: bool) -> list[str]:
+@record
+class Requirements:
+    # Those that pip may fetch.
+    public: list[str]
+    # Those that came from no index. pip must not look for them in one, where their names may be anyone's.
+    private: list[str]
+
+
+def requirements(modules: Collection[str], *, stores_estimators: bool) -> Requirements:
     """Each library from the version that is installed. scikit-learn reads its models only in the same version."""
-    holders = metadata.packages_distributions()
-    names = {canonicalize_name(name) for module in modules for name in holders.get(module, ())} | {"lbjc"}
-    exact = {"scikit-learn"} if stores_estimators else set()
-    return [
-        f"{name}{'==' if name in exact else '>='}{Version(metadata.version(name)).public}" for name in sorted(names)
-    ]
+    holders, found = metadata.packages_distributions(), Requirements([], [])
+    # `import a.b` also loads `a`, which many libraries may share.
+    innermost = [each for each in modules if not any(other.startswith(f"{each}.") for other in modules)]
+    names = {name for each in innermost for name in _holding(each, holders.get(each.partition(".")[0], []))}
+    for name in sorted({*map(canonicalize_name, names), "lbjc"}):
+        installed, sign = metadata.distribution(name), "==" if stores_estimators and name == "scikit-learn" else ">="
+        is_private = name == "lbjc" or _is_from_no_index(installed)
+        (found.private if is_private else found.public).append(f"{name}{sign}{Version(installed.version).public}")
+    return found
+
+
+def _holding(module: str, candidates: list[str]) -> list[str]:
+    """Of the libraries that share a namespace package, those that hold this module."""
+    parts = module.split(".")
+    while len(candidates) > 1 and len(parts) > 1:
+        starts = tuple("/".join(parts) + end for end in "/.")
+        if found := [
+            name for name in candidates if any(str(each).startswith(starts) for each in metadata.files(name) or ())
+        ]:
+            return found
+        parts.pop()
+    return candidates
+
+
+def _is_from_no_index(installed: metadata.Distribution) -> bool:
+    # conda's builds of public libraries keep a note of the folder that they were built in.
+    is_direct = installed.read_text("direct_url.json") and (installed.read_text("INSTALLER") or "").strip() != "conda"
+    return bool(is_direct) or "Generator: lbjc" in (installed.read_text("WHEEL") or "")
+
+
+def python_needed() -> str:
+    """A wheel is tried on this Python alone, and its code may use any syntax or function that this one has."""
+    return f">={sys.version_info[0]}.{sys.version_info[1]}"
 
 
 def packed(package: str, version: str, files: Mapping[str, bytes], requires: Iterable[str]) -> bytes:
     name = distribution_name(package)
     info = f"{name}-{version}.dist-info"
     fields = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}", "Summary: Classifiers built by lbjc"]
-    fields += ["Requires-Python: >=3.11", *(f"Requires-Dist: {each}" for each in requires)]
+    fields += [f"Requires-Python: {python_needed()}", *(f"Requires-Dist: {each}" for each in requires)]
     entries = {
         **dict(sorted(files.items())),
         f"{info}/METADATA": "".join(f"{each}\n" for each in fields).encode(),
         f"{info}/WHEEL": f"Wheel-Version: 1.0\nGenerator: lbjc\nRoot-Is-Purelib: true\nTag: {_TAG}\n".encode(),
     }
-    rows = [(path, _hash(content), len(content)) for path, content in entries.items() if not path.endswith("/")]
-    csv.writer(record := io.StringIO(), lineterminator="\n").writerows([*rows, (f"{info}/RECORD", "", "")])
+    rows = [(path, _hash(content), len(content)) for path, content in entries.items()]
+    csv.writer(listed := io.StringIO(), lineterminator="\n").writerows([*rows, (f"{info}/RECORD", "", "")])
     with zipfile.ZipFile(whole := io.BytesIO(), "w") as archive:
-        for path, content in {**entries, f"{info}/RECORD": record.getvalue().encode()}.items():
+        for path, content in {**entries, f"{info}/RECORD": listed.getvalue().encode()}.items():
             entry = zipfile.ZipInfo(path, _TIME)
-            entry.external_attr = (0o40755 if path.endswith("/") else 0o100644) << 16
+            entry.external_attr = 0o100644 << 16
             archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
     return whole.getvalue()
 

@@ -14,6 +14,7 @@ from lbj._features.sink import Sink
 from lbj._features.sink import discrete_value as as_discrete
 from lbj._features.values import as_real
 from lbj._grids import Nested, one_in, one_of
+from lbj._packages.omissions import omit_names, omitted
 from lbj._packages.package import Package
 from lbj._parameters import configured
 
@@ -56,6 +57,8 @@ __all__ = [
     "conjunction_value",
     "embedding",
     "in_context",
+    "omit_names",
+    "omitted",
     "one_in",
     "one_of",
     "sense_counts",

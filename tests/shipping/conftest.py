@@ -11,6 +11,7 @@ def shipped(project, tmp_path_factory):
     def ship(spec="spec.lbj", *options):
         result = project.lbjc("package", spec, *options)
         assert (result.status, result.err) == (0, ""), result.err
+        ship.told = result.out
         with zipfile.ZipFile(result.out.split("\n")[0].removeprefix("Wrote ")) as wheel:
             wheel.extractall(site)
             return {name: wheel.read(name) for name in wheel.namelist()}

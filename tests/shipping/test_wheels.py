@@ -3,13 +3,16 @@
 import base64
 import csv
 import hashlib
+import io
 import shutil
 import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from support import MOOD, ROOT
 
+from lbjc.shipping import wheels
 from lbjc.shipping.rewriting import Text, moved_imports
 
 BASE = """
@@ -62,7 +65,7 @@ def test_a_wheel_predicts_with_the_project_gone_and_holds_nothing_of_the_machine
     for private in (project.folder.name, project.folder.parent.name, str(ROOT), "secret sentence", "../"):
         assert not [name for name, content in files.items() if private.encode() in content]
     requires = [each for each in files["spec_lbj-1.2rc1.dist-info/METADATA"].decode().split("\n") if "-Dist" in each]
-    assert [each.split()[1].partition(">=")[0] for each in requires] == ["lbjc", "regex"]
+    assert [each.split()[1].partition(">=")[0] for each in requires] == ["regex"]
     for each in project.folder.iterdir():
         shutil.rmtree(each) if each.is_dir() else each.unlink()
     # Another package has the same names.
@@ -216,19 +219,19 @@ def test_only_imports_that_run_in_service_count_and_a_star_brings_its_submodules
     spec = "import helper\nparam FILES = []\ntable T = {open(each).read() for each in FILES}\nparam P = Path(\n'a')"
     project.build(spec, f"-DFILES={[str(data)]}")
     files = shipped()
-    assert files["spec_lbj-0.1.0.dist-info/METADATA"].count(b"Requires-Dist") == 1
+    assert b"Requires-Dist" not in files["spec_lbj-0.1.0.dist-info/METADATA"]
     assert str(project.folder).encode() not in files["spec_lbj/__init__.py"]
     assert shipped.python("import lbj; print(lbj.load('site-packages/spec_lbj').helper.NAME[-3:])") == "sub\n"
 
 
-def test_a_beams_answers_are_compared_and_a_model_that_cannot_answer_is_refused(project):
+def test_a_beam_whose_answers_differ_and_a_model_that_cannot_answer_are_refused(project):
     spec = """
         discrete{0, 1} Pick(int x) <- scores { return [0, 1 + Path("spec.lbj").exists()] }
         inference Beam head int x { subjectto { Pick(x) !: Pick(x + 1); } with BeamSearch(1) testFrom [1] }
     """
     project.build(spec)
     result = project.lbjc("package", "spec.lbj")
-    assert "Beam gave other answers" in result.err and "answers" not in result.out
+    assert result.status == 1 and "Beam gave other answers" in result.err and not Path("dist").exists()
     project.build(
         "    import lbj"
         + MOOD.replace("testFrom DATA", "").replace("x[0].split()", "[x[0 if lbj.is_training() else 9]]")
@@ -241,3 +244,59 @@ def test_a_library_that_reads_the_generated_module_does_not_make_it_stale(projec
     for number in "123":
         project.build(spec + number)
     assert project.lbjc("package", "spec.lbj").err == ""
+
+
+def test_answers_that_change_from_call_to_call_are_shipped_with_a_warning(project):
+    spec = "import random\ndiscrete{0, 1} Pick(int x) <- scores { return [0, random.random()] } "
+    project.build(spec + "\ninference Draw head int x { subjectto { out Pick(x); } testFrom range(20) }")
+    result = project.lbjc("package", "spec.lbj")
+    assert result.status == 0 and "answers of Draw change from call to call" in result.err
+
+
+def install(site, name, *modules, **notes):
+    """A library, as pip leaves it."""
+    info = site / f"{name.replace('-', '_')}-1.0.dist-info"
+    info.mkdir(parents=True)
+    texts = {"METADATA": f"Name: {name}\nVersion: 1.0\n", "RECORD": "".join(f"{each},,\n" for each in modules)}
+    for file, text in (texts | notes).items():
+        (info / file).write_text(text)
+    for each in modules:
+        (site / each).parent.mkdir(parents=True, exist_ok=True)
+        (site / each).touch()
+
+
+def test_pip_is_sent_only_for_the_public_libraries_that_hold_the_imported_modules(tmp_path, monkeypatch):
+    install(tmp_path, "firm-words", "firm/nlp/words.py")
+    install(tmp_path, "firm-wordsmith", "firm/nlp/wordsmith.py")
+    install(tmp_path, "firm-disks", "firm/disks/__init__.py")
+    install(tmp_path, "inhouse", "inhouse.py", **{"direct_url.json": '{"url": "file:///somewhere"}'})
+    install(tmp_path, "forged", "forged.py", INSTALLER="conda\n", **{"direct_url.json": '{"url": "file:///build"}'})
+    install(tmp_path, "other-lbj", "other_lbj/__init__.py", WHEEL="Generator: lbjc\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    modules = ["firm", "firm.nlp", "firm.nlp.words", "firm.nlp.words.split", "inhouse", "forged", "other_lbj"]
+    found = wheels.requirements(modules, stores_estimators=False)
+    assert found.public == ["firm-words>=1.0", "forged>=1.0"]
+    assert [each.partition(">=")[0] for each in found.private] == ["inhouse", "lbjc", "other-lbj"]
+
+
+def test_a_wheel_without_lbjc_warns_against_an_index(project, shipped):
+    project.build(MOOD)
+    shipped()
+    error = project.python("-S", "-P", "-c", "import spec_lbj", PYTHONPATH=str(shipped.site)).err
+    assert "spec_lbj needs lbjc" in error and "no public index" in error and "No module named" not in error
+
+
+def test_a_wheel_requires_the_python_that_it_was_tried_on(monkeypatch):
+    monkeypatch.setattr(wheels, "sys", SimpleNamespace(version_info=(3, 12, 4)))
+    with zipfile.ZipFile(io.BytesIO(wheels.packed("a", "1", {}, []))) as wheel:
+        assert b"Requires-Python: >=3.12\n" in wheel.read("a-1.dist-info/METADATA")
+
+
+def test_a_folder_with_nothing_to_ship_is_still_installed(project):
+    project.write("lists/later/.gitignore", "*.draft")
+    (project.folder / "lists" / "none").mkdir()
+    project.build('resource LISTS = "lists"')
+    assert "lists/later, lists/none" in project.lbjc("package", "spec.lbj").out
+    assert project.pip("install", "--target", "site", *Path("dist").iterdir()).status == 0
+    code = "from spec_lbj import LISTS; print(sorted(each.name for each in LISTS.iterdir()))"
+    assert project.python("-P", "-c", code, PYTHONPATH="site").out == "['later', 'none']\n"
