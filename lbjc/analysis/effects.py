@@ -15,7 +15,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
-from lbj._tools import entity
+from lbj._tools import entity, is_main_guard, one_import_each
 from lbjc.analysis.graphs import components, reachable
 from lbjc.analysis.program import Program
 from lbjc.analysis.scope import LIBRARY_NAMES
@@ -58,7 +58,7 @@ class TopStatement:
 
 def statements_by_name(program: Program, used: Iterable[str]) -> dict[str, Sequence[TopStatement]]:
     """For each name, the statements of its group, in order. `used` are the names that the spec reads."""
-    statements = list(_statements_of(program))
+    statements = list(statements_of(program))
     implicit = {name: f"lbj.{name}" for name in LIBRARY_NAMES} | {"Path": "pathlib.Path"}
     known = {name: origin for name, origin in implicit.items() if name in program.implicit_names}
     constants = {*program.implicit_names, *(each.name.text for each in program.resources)} - known.keys()
@@ -92,12 +92,12 @@ def _is_star(statement: TopStatement) -> bool:
 
 def has_effects(tree: ast.Module) -> bool:
     """Whether importing this module may change anything outside it."""
-    running = (node for node in tree.body if not _is_main_guard(node))
-    statements = [TopStatement(part) for node in running for part in _one_import_each(node)]
+    running = (node for node in tree.body if not is_main_guard(node))
+    statements = [TopStatement(part) for node in running for part in one_import_each(node)]
     return EVERYTHING in _Module(statements, {}, set()).groups()
 
 
-def _statements_of(program: Program) -> Iterator[TopStatement]:
+def statements_of(program: Program) -> Iterator[TopStatement]:
     line_of = program.source.line_of
     for unit in (*program.imports, *program.units):
         if isinstance(unit, nodes.Param):
@@ -109,7 +109,7 @@ def _statements_of(program: Program) -> Iterator[TopStatement]:
             assert isinstance(code, Code)
             first = [*getattr(each, "decorator_list", ()), each][0]
             lines = range(code.span_of(first).line, line_of(code.span_of(each).end) + 1)
-            yield from (TopStatement(part, lines) for part in _one_import_each(each))
+            yield from (TopStatement(part, lines) for part in one_import_each(each))
 
 
 class _Module:
@@ -222,11 +222,6 @@ def _is_literal(node: ast.AST | None) -> bool:
     return isinstance(node.operand if isinstance(node, ast.UnaryOp) else node, ast.Constant)
 
 
-def _is_main_guard(node: ast.stmt) -> bool:
-    guard = ast.parse("__name__ == '__main__'", mode="eval").body
-    return isinstance(node, ast.If) and not node.orelse and ast.dump(node.test) == ast.dump(guard)
-
-
 def _origin(node: ast.stmt) -> tuple[str, str]:
     """The name that an import of one thing binds, and what that stands for."""
     assert isinstance(node, _IMPORTS)
@@ -235,14 +230,6 @@ def _origin(node: ast.stmt) -> tuple[str, str]:
         return alias.asname or alias.name, f"{'.' * node.level}{node.module}.{alias.name}"
     top = alias.name.partition(".")[0]
     return (alias.asname, alias.name) if alias.asname else (top, top)
-
-
-def _one_import_each(node: ast.stmt) -> list[ast.stmt]:
-    if isinstance(node, ast.Import):
-        return [ast.Import([alias]) for alias in node.names]
-    if isinstance(node, ast.ImportFrom):
-        return [ast.ImportFrom(node.module, [alias], node.level) for alias in node.names]
-    return [node]
 
 
 def _evaluated_children(node: ast.AST) -> list[ast.AST]:

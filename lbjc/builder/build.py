@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 import filelock
 
 from lbj import LbjError
-from lbj._tools import SUFFIX
+from lbj._tools import SUFFIX, Part, with_features
 from lbjc.analysis.effects import EVERYTHING
 from lbjc.analysis.program import Program, Text, walk
 from lbjc.builder import output
@@ -20,6 +20,7 @@ from lbjc.builder.project import Project
 from lbjc.builder.steps.schedule import Schedule
 from lbjc.builder.steps.session import Session, Workers
 from lbjc.builder.tracking import shortcut
+from lbjc.builder.tracking.feature_code import has_features
 from lbjc.builder.tracking.inputs import CACHE, FILE, SOURCES, Inputs, digest, is_on_disk, kind_of
 from lbjc.builder.workers import cores
 from lbjc.codegen.module import generate
@@ -90,7 +91,11 @@ def _contents(project: Project, session: Session) -> output.Contents:
     names = [param.name.text for param in program.params if param.name.text in overrides]
     settled = {name: (overrides[name][isinstance(session.value(name), PurePath)],) for name in names}
     Schedule(session).run()
-    models = session.workspace.models[program]
+    features = _features(project, session)
+    models = {
+        name: with_features(content, {label: part.digest for label, part in features.get(name, {}).items()})
+        for name, content in session.workspace.models[program].items()
+    }
     files = {name: f"models/{name}-{digest(content)}{SUFFIX}" for name, content in models.items()}
     versions = {name: _version(session, program, name) for name in (*program.names, *program.declarations, EVERYTHING)}
     borrowed = {
@@ -103,11 +108,26 @@ def _contents(project: Project, session: Session) -> output.Contents:
     named = [each.arguments[0] for each in texts if isinstance(each, Text) and each.name == "Embedding"]
     encoders = {text_of(each): session.workspace.encoder(program, each) for each in named}
     bindings = Bindings(
-        spec_folder, settled, gathered.copies, files, session.labels, versions, borrowed, encoders, session.points
+        spec_folder,
+        settled,
+        gathered.copies,
+        files,
+        session.labels,
+        versions,
+        borrowed,
+        encoders,
+        session.points,
+        features,
     )
     stored = {**gathered.files, **{files[name]: models[name] for name in models}}
     text, history = generate(program, bindings).text, _history(project, session)
     return output.Contents(project.folder_of(program), program.source.whole_file, text, history, stored)
+
+
+def _features(project: Project, session: Session) -> dict[str, dict[str, Part]]:
+    program = session.program
+    names = (name for name, unit in program.declarations.items() if has_features(unit))
+    return {name: project.features.of(program, name, session.observed.get((name, "extract"), ())) for name in names}
 
 
 def _version(session: Session, program: Program, name: str) -> str:

@@ -13,6 +13,7 @@ from lbjc.analysis.program import Program
 from lbjc.builder import output, resources
 from lbjc.builder.events import Observer, Outcome, Request
 from lbjc.builder.steps.session import Session, Workers
+from lbjc.builder.tracking.feature_parts import FeatureParts
 from lbjc.builder.tracking.fingerprints import Fingerprints
 from lbjc.builder.tracking.inputs import FILE, SOURCES, Inputs, digest
 from lbjc.builder.workspace import Workspace
@@ -85,12 +86,14 @@ class Project:
                 return digest(repr([sorted(ingredients.items()), models]))
 
             workspace.version_of = version_of
+            self.features = FeatureParts(workspace, self._request.defines)
 
             def imported(program: Program) -> Session:
                 gathered = self.resources[program] = resources.gather(program, self.inputs)
                 module = generate(program, Bindings(self.spec_folder(program), self.overrides, gathered.originals))
                 reads = workspace.add(program, module, self.folder_of(program))
                 fingerprints.note_import(program, reads, workspace.spec_line)
+                self.features.note_import(program, reads, gathered)
                 return Session(program, self._request, workspace, fingerprints, self._observer, self._outcome, workers)
 
             yield map(imported, self.programs)

@@ -90,6 +90,9 @@ class Workspace:
         """What a module-level name, which may have dots, is bound to."""
         return operator.attrgetter(name)(sys.modules[program.package])
 
+    def file_of(self, program: Program) -> Path:
+        return Path(self._modules[program][1])
+
     def encoder(self, program: Program, model: Code) -> tuple[str, str]:
         """The name and the revision of what an `Embedding` names. It is fetched if this machine lacks it."""
         from lbj._tools import located

@@ -44,4 +44,16 @@ def generate(program: Program, bindings: Bindings) -> Module:
     marked = template("module.py.jinja").render(context, library=library, units=units, format=PACKAGE_FORMAT)
     plain, runs = layout.finish(marked)
     spec_lines = {first + step: line + step for first, line, count in runs for step in range(count)}
-    return Module(plain + template("line_map.py.jinja").render(context, runs=runs), spec_lines)
+    return Module(plain + template("line_map.py.jinja").render(context, runs=runs, **_features(bindings)), spec_lines)
+
+
+def _features(bindings: Bindings) -> dict[str, object]:
+    """The entries of all the models' parts, and each model's labels."""
+    parts = {label: part for each in bindings.features.values() for label, part in each.items()}
+    spelled = {
+        label: ", ".join(map(text.literal, part)).removesuffix(', "", "", "", ""') for label, part in parts.items()
+    }
+    return {
+        "parts": [f"{text.literal(label)}: [{spelled[label]}]" for label in sorted(parts)],
+        "labels": {name: [*map(text.literal, sorted(each))] for name, each in sorted(bindings.features.items())},
+    }

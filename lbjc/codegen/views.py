@@ -49,6 +49,8 @@ class Bindings:
     # The name and the revision of each encoder, as the spec spells it.
     encoders: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     points: Mapping[str, Mapping[str, tuple[int, str]]] = field(default_factory=dict)
+    # The parts of each model's features, by their labels.
+    features: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
 
 
 class Function(NamedTuple):

@@ -40,16 +40,27 @@ if TYPE_CHECKING:
     from lbj._metrics.report import printable
     from lbj._metrics.tags import sentence_starts, spans_in
     from lbj._packages.declaration import Declaration, Declared, core_of, objects_in
+    from lbj._packages.definitions import (
+        WHOLE,
+        Definitions,
+        bound_by,
+        globals_read,
+        is_main_guard,
+        one_import_each,
+        short_digest,
+        syntax_digest,
+    )
     from lbj._packages.instances import Instance
     from lbj._packages.modes import Mode, entered
     from lbj._packages.package import BY_IMPORT, RESOURCES, Origin, Package, Unbuilt, package_of
+    from lbj._packages.provenance import ABSENT, Part, path_digest, value_digest, variable_digest
     from lbj._packages.sources import BUNDLED, imported_by, is_installed
     from lbj._parameters import check_names
     from lbj._plans.encoders import located
     from lbj._records import entity, record
     from lbj._solving.solvers import Solver
     from lbj._statements import place_of
-    from lbj._storage.file import SUFFIX
+    from lbj._storage.file import SUFFIX, with_features
     from lbj._training.calibrating import (
         Judged,
         calibrated,

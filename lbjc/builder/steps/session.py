@@ -74,6 +74,8 @@ class Session:
     # The declaration whose guide needs a first model from these steps, if they are not the final ones.
     on_behalf_of: str | None = None
     steps: set[str] = field(default_factory=set)
+    # What each step was seen to use, by its declaration and its stage.
+    observed: dict[tuple[str, str], Collection[str]] = field(default_factory=dict)
     # Those of each learner's examples.
     labels: dict[str, list[Any]] = field(default_factory=dict)
     # Where tuning left the `{{ }}` sets of each declaration.
@@ -219,12 +221,13 @@ class Plan:
         session, record, result = self.session, self._record, None
         if not self._found and record is not None:
             result = StepResult(self._output, record.summary, record.facts, record.output)
+            session.observed[self.name, self.stage] = record.observed
         elif self.will_run:
             self._output = b""
             result, observed = self._wait() or (
                 yield from session.run(make, self.models, runs_users_code=runs_users_code)
             )
-            observed = {**self._inherited, **observed}
+            session.observed[self.name, self.stage] = observed = {**self._inherited, **observed}
             self._keep(Record(self._ingredients, observed, result.digest, result.summary, result.facts), result.output)
             self._warn_of_unseen([*self._ingredients, *observed])
         if result is not None or session.request.dry_run:

@@ -34,8 +34,8 @@ Place: TypeAlias = tuple[Program, str]
 # Stands for the line of a read that was made on another thread.
 _ANY_LINE = -1
 # Code that has one of these words may reach any module that its spec imports, or any name of its spec.
-_FINDS_MODULES = frozenset({"__import__", "import_module", "importlib.import_module", "sys.modules"})
-_FINDS_NAMES = frozenset({"eval", "exec", "globals", "sys.modules"})
+FINDS_MODULES = frozenset({"__import__", "import_module", "importlib.import_module", "sys.modules"})
+FINDS_NAMES = frozenset({"eval", "exec", "globals", "sys.modules"})
 # These open files from compiled code, where no audit event shows it.
 _NATIVE_READERS = frozenset(
     {
@@ -60,7 +60,8 @@ def pieces(value: Any) -> Iterator[Any]:
     if isinstance(value, Code | Use | str | int | None | enum.Enum):
         yield value
     elif isinstance(value, Sense):
-        yield value.is_all
+        # `sense a : b` and `sense (a, b)` have the same tree.
+        yield from (value.is_all, value.colon is None)
     elif isinstance(value, nodes.Parameter):
         yield from (value.name.text, value.type_name)
     elif isinstance(value, formulas.Penalty) and value.is_tuned:
@@ -88,6 +89,15 @@ def plain_text(value: object, folder: Path) -> str | None:
         ordered = sorted(texts) if isinstance(value, set | frozenset) else texts
         return f"{type(value).__name__}({','.join(ordered)})" if len(texts) == len(parts) else None
     return repr(value) if value is None or type(value) in (str, bytes, int, float, bool, range) else None
+
+
+def strings_in(value: object) -> Iterator[str]:
+    """The strings and the paths in a value that is only data."""
+    if isinstance(value, str | PurePath):
+        yield str(value)
+    elif isinstance(value, list | tuple | set | frozenset | dict):
+        for part in value.items() if isinstance(value, dict) else value:
+            yield from strings_in(part)
 
 
 def is_trained(program: Program, name: str) -> bool:
@@ -218,7 +228,7 @@ class Fingerprints:
         readers = sorted(_NATIVE_READERS.intersection(modules))
         if not readers:
             return {}
-        in_modules = (_texts_in(ast.walk(self._modules.tree(name))) for name in modules)
+        in_modules = (texts_in(ast.walk(self._modules.tree(name))) for name in modules)
         paths = (self._inputs.folder / text for text in set[str]().union(*in_modules, *(each.texts for each in found)))
         files = sorted(self._inputs.key(FILE, path) for path in paths if os.path.isfile(path))  # noqa: PTH113 (never raises)
         return {key: self._inputs.digest(key) for key in files or [f"{UNSEEN}:{readers[0]}"]}
@@ -277,7 +287,7 @@ class Fingerprints:
         node = self._group_node(program, f"name:the top-level Python of {program.source.path.name}", statements)
         node.ingredients |= self._read_on(program, range(_ANY_LINE, 0))
         node.doubts += [(other, EVERYTHING) for other in program.imported_specs]
-        imported = self._modules.reached(_imports_of(program))
+        imported = self._modules.reached(imports_of(program))
         self._add_modules(program, node, list(filter(self._modules.has_effects, imported)))
         return node
 
@@ -315,14 +325,14 @@ class Fingerprints:
             # One of the user's modules imports a spec, and may use any of it.
             if name not in direct and name in self._programs and name in sys.modules:
                 node.mentions += _all_of(self._programs[name])
-            if _FINDS_MODULES & self._modules.words(name):
-                node.modules += _imports_of(program)
+            if FINDS_MODULES & self._modules.words(name):
+                node.modules += imports_of(program)
 
     def _add_code(self, program: Program, node: _Node, parts: list[ast.AST]) -> None:
-        node.texts |= _texts_in(parts)
+        node.texts |= texts_in(parts)
         words = words_in(parts)
-        node.doubts += _all_of(program) if _FINDS_NAMES & words else []
-        node.modules += _imports_of(program) if _FINDS_MODULES & words else []
+        node.doubts += _all_of(program) if FINDS_NAMES & words else []
+        node.modules += imports_of(program) if FINDS_MODULES & words else []
         self._add_modules(program, node, list(imported_by(parts)))
         for part in parts:
             aliases = part.names if isinstance(part, ast.Import | ast.ImportFrom) else []
@@ -358,12 +368,12 @@ def _all_of(program: Program) -> list[Place]:
     return [(program, name) for name in sorted(program.names)]
 
 
-def _imports_of(program: Program) -> list[str]:
+def imports_of(program: Program) -> list[str]:
     codes = [*program.imports, *(unit.code for unit in program.units if isinstance(unit, nodes.PythonBlock))]
     return list(imported_by(part for code in codes for part in code.walk()))
 
 
-def _texts_in(parts: Iterable[ast.AST]) -> set[str]:
+def texts_in(parts: Iterable[ast.AST]) -> set[str]:
     return {part.value for part in parts if isinstance(part, ast.Constant) and isinstance(part.value, str)}
 
 

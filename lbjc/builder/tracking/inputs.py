@@ -25,6 +25,8 @@ ENTRY = "entry"
 # Those that are not on disk: an environment variable; a file that an import wrote and then read, named by its
 # content; and a way of reading that cannot be followed, such as a child process.
 VARIABLE, SCRATCH, UNSEEN = "variable", "scratch", "unseen"
+# A file that a step names, but that the build was seen to write, so that its content does not count.
+WRITTEN = "written"
 
 _DIGEST_LENGTH = 16
 
@@ -44,7 +46,7 @@ def kind_of(key: str) -> str:
 
 
 def is_on_disk(key: str) -> bool:
-    return kind_of(key) not in (VARIABLE, SCRATCH, UNSEEN)
+    return kind_of(key) not in (VARIABLE, SCRATCH, UNSEEN, WRITTEN)
 
 
 def is_generated(path: Path) -> bool:

@@ -122,6 +122,13 @@ class Modules:
         place = spec.origin or next(iter(spec.submodule_search_locations or ()), None)
         return None if place is None else Path(place)
 
+    def is_own(self, name: str) -> bool:
+        """Whether it is a Python file of the user's."""
+        place = self.place_of(name)
+        if place is None or place.suffix != ".py" or is_library(str(place)):
+            return False
+        return not place.with_name(MANIFEST).exists()
+
     def reached(self, names: Iterable[str]) -> list[str]:
         return reachable(names, self._imports)
 

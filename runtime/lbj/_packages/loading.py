@@ -19,7 +19,7 @@ from lbj._locks import ForkSafeLock
 from lbj._packages.declaration import Declaration
 from lbj._packages.instances import Instance
 from lbj._packages.package import Origin, Package
-from lbj._packages.sources import MANIFEST, Sources, is_generated, note_modules, sources_of
+from lbj._packages.sources import MANIFEST, Sources, imported_source, is_generated, note_modules, sources_of
 from lbj._packages.stand_ins import register
 from lbj._records import record
 
@@ -113,7 +113,7 @@ class Loader:
 
     def __init__(self, contents: Contents) -> None:
         self.contents, self._sources = contents, contents.sources
-        self.origin = Origin(Instance(), self._module, self._model)
+        self.origin = Origin(Instance(), self._module, self._model, sources=self._source)
         self._modules: dict[str, ModuleType] = {}
         self._builtins = {**vars(builtins), "__import__": self._import}
         self._lock = ForkSafeLock()
@@ -134,6 +134,9 @@ class Loader:
 
     def _model(self, package: Package, name: str) -> bytes | None:
         return self.contents.models.get((package.module, name))
+
+    def _source(self, name: str) -> tuple[Path, bytes] | None:
+        return self._sources.get(name) or imported_source(name)
 
     def _import(
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Sequence[str] = (), level: int = 0

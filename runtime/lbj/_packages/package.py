@@ -8,7 +8,7 @@ import os
 import sys
 import weakref
 import zipimport
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import field
 from pathlib import Path, PurePath
 from types import ModuleType
@@ -18,7 +18,8 @@ from lbj._blame import PACKAGE
 from lbj._errors import LbjError, ModelError, NotTrained, brief
 from lbj._files import hold
 from lbj._packages.instances import IMPORTED, Instance
-from lbj._packages.sources import MANIFEST, imported_since, note_modules
+from lbj._packages.provenance import Provenance
+from lbj._packages.sources import BUNDLED, MANIFEST, imported_since, imported_source, note_modules
 from lbj._records import entity
 from lbj._statements import Statement
 
@@ -47,6 +48,8 @@ class Origin:
     models: Callable[[Package, str], bytes | None] | None = None
     # Gives what keeps a declaration's vectors on disk; or an encoder's, given its version too. Only builds have one.
     vector_stores: Callable[[Package, str, str | None], Any] | None = None
+    # Gives the file and the text of one of the user's modules, as this instance runs it.
+    sources: Callable[[str], tuple[Path, bytes] | None] = imported_source
     # All that have been made with it, by name.
     packages: weakref.WeakValueDictionary[str, Package] = field(default_factory=weakref.WeakValueDictionary)
 
@@ -78,6 +81,7 @@ class Package:
         # A digest of each name's definition; and for each model, those of the other packages' names that it relies on.
         self.versions: Mapping[str, str] = {}
         self.borrowed: dict[str, Mapping[str, str]] = {}
+        self.provenance, self._built_name = Provenance(self, {}, {}), self.name
         # For each encoder, as the spec spells it: its name, and the revision that the models were trained on.
         self.encoders: dict[str, tuple[str, str]] = {}
         # By the names of a declaration and of one of its `{{ }}` sets: the index and the spelling of the tuned value.
@@ -95,6 +99,36 @@ class Package:
         # This is a module's last statement, so it has imported what it will.
         if self.origin is BY_IMPORT:
             note_modules(imported_since(self.module))
+
+    def check_features(
+        self, built_as: str, parts: Mapping[str, Sequence[str]], models: Mapping[str, Sequence[str]]
+    ) -> None:
+        """Compare what the models' features are made of with what they were at the build."""
+        self._built_name = built_as
+        self.provenance = Provenance(self, parts, models)
+        self.provenance.look(self.models)
+
+    def namespace_of(self, name: str) -> Mapping[str, Any]:
+        """The names of a spec's package, which is this one or one that it imports, by what it was built as."""
+        if name == self._built_name:
+            return self.namespace
+        return vars(self.origin.import_module(f"{self._wheel}.{BUNDLED}.{name}" if self._wheel else name))
+
+    def source_of(self, name: str) -> tuple[Path, bytes] | None:
+        """None in a wheel, whose modules were checked as they were put there, and are installed with the models."""
+        if self._wheel:
+            return None
+        return (self.folder / "__init__.py", b"") if name == self._built_name else self.origin.sources(name)
+
+    @property
+    def _wheel(self) -> str | None:
+        """The name of the wheel's package, if that holds the user's modules."""
+        top, *rest = self.module.replace("/", ".").split(".")
+        with contextlib.suppress(OSError):
+            if BUNDLED not in rest:
+                self._read(f"{BUNDLED}/__init__.py")
+            return top
+        return None
 
     def spec_lines(self) -> dict[int, int]:
         return {first + step: line + step for first, line, count in self._runs for step in range(count)}

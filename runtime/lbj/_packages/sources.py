@@ -133,6 +133,15 @@ def note_modules(names: Iterable[str]) -> None:
                     _texts.setdefault(module, Path(file).read_bytes())
 
 
+def imported_source(name: str) -> tuple[Path, bytes] | None:
+    """The file and the text of the module that `import` gives, if it has any."""
+    with contextlib.suppress(ImportError, OSError, ValueError):
+        spec, module = importlib.util.find_spec(name), sys.modules.get(name)
+        if spec and spec.origin and spec.origin.endswith(".py") and (read := getattr(spec.loader, "get_data", None)):
+            return Path(spec.origin), (module and _texts.get(module)) or read(spec.origin)
+    return None
+
+
 def imported_since(name: str) -> list[str]:
     """The modules that a running module has imported for the first time."""
     names = list(sys.modules)

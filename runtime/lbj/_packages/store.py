@@ -12,6 +12,7 @@ from lbj._errors import ModelError, TrainingError
 from lbj._files import write_atomically
 from lbj._locks import ForkSafeLock
 from lbj._packages.package import Package
+from lbj._storage import file
 
 
 class Storable(Protocol):
@@ -50,6 +51,7 @@ class Store(Generic[State]):
 
     def _read(self) -> State:
         content, origin = self._package.read_model(self._name)
+        self._package.provenance.check_built(self._name)
         try:
             return self.decode(content, origin)
         except ModelError as error:
@@ -95,6 +97,7 @@ class Store(Generic[State]):
         with self._lock:
             content = prepare(self.load()).to_bytes()
         try:
+            content = file.with_features(content, self._package.provenance.present(self._name))
             self.decode(content, "The model")
         except ModelError as error:
             raise ModelError(f"{self._name} was not saved, since it could not be loaded again. {error}") from error
@@ -112,4 +115,6 @@ class Store(Generic[State]):
         except OSError as error:
             raise ModelError(f"The model of {self._name} cannot be read from {path}: {error.strerror}.") from error
         with self.training:
-            self.replace(adapt(self.decode(content, str(path)), str(path)))
+            state = adapt(self.decode(content, str(path)), str(path))
+            self._package.provenance.check_saved(self._name, file.features_in(content, str(path)), str(path))
+            self.replace(state)

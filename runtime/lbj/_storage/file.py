@@ -5,6 +5,9 @@
     32 bytes   the SHA-256 of the rest
     the rest   safetensors, whose array "header" is JSON in UTF-8
 
+The header's "features" has a digest for each part of the features that the model was trained with. Formats 1 and 2
+lack it.
+
 Nothing in it is code, and equal models give equal bytes.
 """
 
@@ -56,6 +59,19 @@ def unpack(content: bytes, origin: str) -> tuple[Any, Arrays]:
     with damage_reported(origin):
         arrays = safetensors.numpy.load(payload)
         return json.loads(arrays.pop("header").tobytes()), arrays
+
+
+def with_features(content: bytes, features: Mapping[str, str]) -> bytes:
+    if not features:
+        return content
+    header, arrays = unpack(content, "The model")
+    return pack({**header, "features": dict(features)}, arrays)
+
+
+def features_in(content: bytes, origin: str) -> dict[str, str]:
+    header, _ = unpack(content, origin)
+    with damage_reported(origin):
+        return dict(header.get("features", {}))
 
 
 @contextmanager
