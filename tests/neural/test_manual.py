@@ -42,4 +42,7 @@ def test_the_service_answers_every_request_while_models_are_swapped(project, mon
             assert client.put(f"/model/{version}").status_code == 200
             seen += [each.result().json() for each in asked]
         assert client.put("/model/9.9").status_code == 404
+    assert client.put("/model/1.1.0").status_code == 200
+    in_another_worker = "import service; print(service.team('please refund me')['team'])"
+    assert project.python("-c", in_another_worker).out == "refunds\n"
     assert {(each["version"], each["team"]) for each in seen} == {*answers.items()}
