@@ -92,9 +92,9 @@ def Listed(token: object, phrases: Collection[Sequence[str]] | PurePath, /) -> d
 
 def Embedding(item: object, model: str | PurePath, /) -> Any:
     """A text's vector, or a token's vector in its sentence, from a pretrained model."""
-    from lbj._plans import encoders
+    from lbj._plans.encoders import vector_of
 
-    return None if item is None else encoders.encoded(encoders.latest(model), [encoders.argument_of(item)])[0].copy()
+    return None if item is None else vector_of(item, model)
 
 
 def spans(tags: Iterable[str], /) -> list[tuple[int, int, str]]:

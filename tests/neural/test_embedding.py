@@ -1,6 +1,7 @@
 """`Embedding`, against sentence-transformers and transformers called directly."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -76,10 +77,11 @@ def test_texts_are_encoded_together_and_once(project, encoded):
 
 def test_the_package_asks_for_the_revision_that_it_was_trained_on(project, monkeypatch):
     spec, asked, real = project.build(SPEC), [], encoders.located
-    revision = real(MODEL).revision
-    assert len(revision) == 40 and json.dumps(revision) in (project.folder / "spec_lbj/__init__.py").read_text()
+    version = real(MODEL).version
+    assert re.fullmatch(r"[0-9a-f]{40}/\d+", version)
+    assert json.dumps(version) in (project.folder / "spec_lbj/__init__.py").read_text()
     monkeypatch.setattr(encoders, "located", lambda *given: asked.append(given) or real(*given))
-    assert spec.Whom("a sick hamster") == "vet" and asked == [(MODEL, revision)]
+    assert spec.Whom("a sick hamster") == "vet" and asked == [(MODEL, version)]
 
 
 def test_an_encoder_in_a_folder_ships_and_a_change_to_it_is_noticed(project, reference):

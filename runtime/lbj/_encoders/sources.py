@@ -1,0 +1,147 @@
+"""Finding an encoder's files, on the hub or in a folder."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import importlib.util
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePath, PurePosixPath
+from typing import NamedTuple
+
+from lbj._errors import FeatureError, ModelError, brief
+
+# How an encoder is used. Raise it when the same files would give other vectors. A package keeps the method that it was
+# built with. Method 1 cuts a long text, and adds only a prompt that the model names as its default.
+METHOD = 2
+# Not the other frameworks' copies of the weights, and no code.
+_FILES = ["*.json", "*.txt", "*.model", "*.safetensors"]
+_VOCABULARIES = ["tokenizer.json", "*vocab*", "*.model"]
+# What each kind of module is loaded from. For some of these files, the libraries silently use a default instead.
+_BY_MODULE = {
+    "Transformer": ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"],
+    "StaticEmbedding": ["model.safetensors", "tokenizer.json"],
+    "Pooling": ["config.json"],
+    "Dense": ["config.json", "model.safetensors"],
+}
+# E5 needs a prefix that its files do not declare. Its instructed models take another, which depends on the task.
+_E5 = re.compile(r"(?<![a-z0-9])e5[-_](small|base|large)(?!.*instruct)", re.IGNORECASE)
+_NAME_ON_CARD = re.compile(r"^(?:- name:|base_model:) *(\S+)", re.MULTILINE)
+
+
+class Source(NamedTuple):
+    name: str
+    # What a package records: a commit of the hub's or a digest of a folder, and after method 1 a slash and the method.
+    version: str
+    folder: str
+    is_e5: bool
+
+
+def method_of(version: str | None) -> int:
+    """With no version, the latest."""
+    return METHOD if version is None else int(version.partition("/")[2] or 1)
+
+
+def located(model: object, version: str | None = None, method: int | None = None) -> Source:
+    """Without a version, the revision on this machine if there is one, and else the latest."""
+    if importlib.util.find_spec("sentence_transformers") is None:
+        raise FeatureError("Embedding needs the `embeddings` extra. Install it: pip install sentence-transformers")
+    revision, method = version and version.partition("/")[0], method or method_of(version)
+    if isinstance(model, PurePath):
+        folder = Path(model)
+        if lack := _lack_in(folder):
+            raise ModelError(
+                f"{folder} holds no encoder: it has no {lack}. Save one there: SentenceTransformer(name).save(folder)."
+            )
+        name, is_e5 = folder.name, method > 1 and any(map(_E5.search, _names_of(folder)))
+        found = _digest(folder, is_e5)
+        if revision not in (None, found):
+            raise ModelError(f"The encoder in {folder} has changed since the package was built. Build it again.")
+    elif isinstance(model, str):
+        folder = _snapshot(model, revision)
+        name, found, is_e5 = model, folder.name, method > 1 and bool(_E5.search(model))
+    else:
+        raise FeatureError(f"Embedding takes a model's name on the hub, or the Path of its folder, not {brief(model)}.")
+    return Source(name, found if method == 1 else f"{found}/{method}", str(folder), is_e5)
+
+
+def _lack_in(folder: Path) -> str | None:
+    if not any(folder.rglob("*.safetensors")):
+        return "weights in safetensors"
+    # transformers would make an empty one, to which all words are alike.
+    return None if any(path for pattern in _VOCABULARIES for path in folder.rglob(pattern)) else "tokenizer"
+
+
+def _names_of(folder: Path) -> list[str]:
+    """Its own, and those of the model and the base model on the card that sentence-transformers saves."""
+    card = folder / "README.md"
+    return [folder.name, *_NAME_ON_CARD.findall(card.read_text("utf-8", "replace") if card.is_file() else "")]
+
+
+def _digest(folder: Path, is_e5: bool) -> str:
+    digest = hashlib.sha256(b"E5" * is_e5)
+    for path in sorted({path for pattern in _FILES for path in folder.rglob(pattern) if path.is_file()}):
+        with path.open("rb") as file:
+            digest.update(path.relative_to(folder).as_posix().encode() + hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
+
+
+def _snapshot(model: str, revision: str | None) -> Path:
+    """The hub's cache is shared, and another program may have fetched only the files that it needed."""
+    from huggingface_hub import snapshot_download
+
+    # Its errors have no common base.
+    with contextlib.suppress(Exception):
+        folder = Path(snapshot_download(model, revision=revision, allow_patterns=[], local_files_only=True))
+        revision = folder.name
+        if not _unfetched(model, folder) and not _lack_in(folder):
+            return folder
+    try:
+        # If the hub cannot be reached, this may return the cached part.
+        folder = Path(snapshot_download(model, revision=revision, allow_patterns=_FILES))
+        if unfetched := _unfetched(model, folder):
+            reason = f"This machine has only a part of it, without {', '.join(unfetched)}."
+        elif lack := _lack_in(folder):
+            reason = f"It has no {lack}."
+        else:
+            return folder
+    except Exception as error:
+        reason = str(error).strip().partition("\n")[0]
+    raise ModelError(
+        f"The encoder {model!r}{f', revision {revision},' if revision else ''} cannot be fetched: {reason}\n"
+        "Check its name at huggingface.co, and that this machine can reach that. A string is always a name there: "
+        'for a folder, write `resource MODEL = "folder"`, or give the param a default that is a Path.'
+    )
+
+
+def _unfetched(model: str, folder: Path) -> list[str]:
+    """The files that loading would read, and that are neither here nor known to be absent from the revision."""
+    from huggingface_hub import get_cached_repo_tree, try_to_load_from_cache
+    from huggingface_hub.errors import CachedRepoTreeNotFoundError
+
+    # The cache notes each file that was asked for in vain, and keeps the list of files of a download in bulk.
+    unknown = [name for name in _read_in(folder) if try_to_load_from_cache(model, name, revision=folder.name) is None]
+    try:
+        listed = {each.path for each in get_cached_repo_tree(model, revision=folder.name)}
+    except CachedRepoTreeNotFoundError:
+        return unknown
+    return [name for name in unknown if name in listed]
+
+
+def _read_in(folder: Path) -> Iterator[str]:
+    """The files that decide an encoder's vectors, if it has them."""
+    yield "modules.json"
+    modules = [{"path": "", "type": "Transformer"}]
+    if (folder / "modules.json").is_file():
+        modules = json.loads((folder / "modules.json").read_bytes())
+        yield "config_sentence_transformers.json"
+    for module in modules:
+        own, kind = PurePosixPath(module["path"]), module["type"].rpartition(".")[2]
+        names = [*_BY_MODULE.get(kind, ())]
+        if kind == "Transformer" and (folder / "modules.json").is_file():
+            names.append("sentence_bert_config.json")
+        if (index := folder / own / "model.safetensors.index.json").is_file():
+            names += sorted({*json.loads(index.read_bytes())["weight_map"].values()})
+        yield from (str(own / name) for name in names)
