@@ -153,7 +153,8 @@ class _Graph:
         return [Name(module, name) for each in self._specs[module].statements for name in each.defines]
 
     def is_provided(self, name: Name, statements: Collection[Statement]) -> bool:
-        is_bound = any(each in statements for each in self._binders[name])
+        # A star also brings names that no statement binds, such as `annotations`.
+        is_bound = not self._binders[name] or any(each in statements for each in self._binders[name])
         return is_bound and (name not in self._starred or self.is_provided(self._starred[name], statements))
 
     def is_inert(self, statement: Statement) -> bool:

@@ -179,6 +179,15 @@ def test_a_given_value_that_only_unused_code_would_ship_is_refused(project):
     assert holders(contents(project, "KEY").files, "secret")
 
 
+def test_a_star_brings_only_the_names_that_its_spec_keeps(project, shipped):
+    project.write("base.lbj", "param DATA = ['secret']\nparam USED = 'ab'")
+    project.build("from base_lbj import *" + LEARNER)
+    found = contents(project)
+    assert not holders(found.files, "secret") and found.listing.omissions() == ["names: DATA, base_lbj.DATA"]
+    with pytest.raises(lbj.LbjError, match="DATA was left out"):
+        _ = loaded(project, found.files, shipped.site).DATA
+
+
 def test_objects_of_a_class_that_is_left_out_are_still_tried(project, shipped):
     spec = MOOD.replace("DATA = [", "class Pair(tuple): pass\n        PAIRS = [").replace("DATA", "map(Pair, PAIRS)")
     project.build(spec)
