@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import field
 from pathlib import Path, PurePath
 
-from lbj._tools import BUNDLED, Package, package_of, record
-from lbjc.builder.tracking.inputs import MANIFEST, Inputs
+from lbj._tools import BUNDLED, SUFFIX, Package, package_of, record
+from lbjc.builder.tracking.inputs import MANIFEST, Inputs, digest
 from lbjc.builder.tracking.modules import Modules, is_library
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
@@ -17,6 +17,8 @@ from lbjc.inspection.built import Built
 from lbjc.shipping import resources
 from lbjc.shipping.generated import Generated, without_path
 from lbjc.shipping.listing import Listing
+from lbjc.shipping.models import shipped_model
+from lbjc.shipping.provenance import Withheld, shipped_parts, strings_in
 from lbjc.shipping.rewriting import Text, moved_imports
 from lbjc.shipping.selection import Name, in_service, is_standard, select
 
@@ -70,6 +72,30 @@ class _Gatherer:
         self._contents = Contents(self._main)
         # What `keep` has named so far.
         self._found: set[str] = set()
+        kept = self._selection.modules
+        self._pruned = {
+            name: self._specs[name].pruned(self._selection.statements) for name in kept if name in self._specs
+        }
+        self._resources = {name: self._shipped_resources(name) for name in self._pruned}
+        partial = (
+            Name(module, name)
+            for module, found in self._resources.items()
+            for name, each in found.items()
+            if each.hidden or each.links
+        )
+        strings = strings_in(self._pruned[name].tree if name in self._pruned else modules.tree(name) for name in kept)
+        self._withheld = Withheld({*self._selection.omitted, *partial}, self._own.keys() - {*kept}, strings)
+
+    def _shipped_resources(self, module: str) -> dict[str, resources.Resource]:
+        spec = self._specs[module]
+        copies = {
+            name: each for name, each in spec.resources().items() if Name(module, name) not in self._selection.omitted
+        }
+        originals = resources.originals_of(spec.package) if copies else {}
+        return {
+            name: resources.shipped(spec.package, each, originals.get(name), self._keep)
+            for name, each in copies.items()
+        }
 
     def gathered(self) -> Contents:
         contents, listing, kept = self._contents, self._contents.listing, self._selection.modules
@@ -118,14 +144,20 @@ class _Gatherer:
         omitted = {each.text for each in selection.omitted if each.module == module}
         self._contents.packages.append(spec.package)
         self._list_names(module, omitted)
-        models, model_files = self._models(module, omitted)
-        paths, resource_files = self._resources(module, omitted)
-        files = {**model_files, **resource_files, "py.typed": b""}
+        parts = shipped_parts(spec.package.name, spec.features()[0], self._withheld)
+        checked = (each.name for each in parts.values() if each.kind in ("param", "variable"))
+        self._contents.listing.hold("digests of params and variables that features read", checked)
+        models, files = self._models(module, omitted, parts)
+        files["py.typed"] = b""
+        for resource in self._resources[module].values():
+            files |= resource.files
+            self._list_resource(resource)
         code = spec.shipped(
-            spec.pruned(selection.statements),
+            self._pruned[module],
             omitted=omitted,
             models=models,
-            resources=paths,
+            resources={name: each.path for name, each in self._resources[module].items()},
+            parts=parts,
             read=self._read,
             moved=self._contents.bundled,
             home=self._home,
@@ -154,7 +186,9 @@ class _Gatherer:
         listing.hold("values that the build uses too", self._shown(module, shared))
         listing.omit("names", self._shown(module, omitted))
 
-    def _models(self, module: str, omitted: set[str]) -> tuple[dict[str, str], dict[str, bytes]]:
+    def _models(
+        self, module: str, omitted: set[str], parts: Collection[str]
+    ) -> tuple[dict[str, str], dict[str, bytes]]:
         """Each model's path, and the files."""
         package, tables = self._specs[module].package, self._specs[module].tables()
         paths, files = {}, {}
@@ -162,29 +196,20 @@ class _Gatherer:
             if name in omitted:
                 continue
             if name in package.models:
-                paths[name] = package.models[name]
-                files[paths[name]] = (package.folder / package.models[name]).read_bytes()
+                file = package.folder / package.models[name]
+                content = shipped_model(file.read_bytes(), str(file), parts)
+                paths[name] = f"models/{name}-{digest(content)}{SUFFIX}"
+                files[paths[name]] = content
                 kind = "tables, as they are" if name in tables else "models"
                 self._contents.listing.hold(kind, self._shown(module, [name]))
             elif each.store and not each.store.untrained:
                 raise refusal(self._built, f"{name} has no model yet", f"run `lbjc build {self._built.source.path}`")
         return paths, files
 
-    def _resources(self, module: str, omitted: set[str]) -> tuple[dict[str, str], dict[str, bytes]]:
-        """Each resource's path, and the files."""
-        spec, listing = self._specs[module], self._contents.listing
-        copies = {name: copy for name, copy in spec.resources().items() if name not in omitted}
-        originals = resources.originals_of(spec.package) if copies else {}
-        paths: dict[str, str] = {}
-        files: dict[str, bytes] = {}
-        for name, copy in copies.items():
-            resource = resources.shipped(spec.package, copy, originals.get(name), self._keep)
-            paths[name] = resource.path
-            files |= resource.files
-            self._found |= resource.asked
-            count = len(resource.files)
-            listing.hold("resources", [resource.spelled + f" ({count:,} files)" * (count > 1)])
-            listing.hold(f"empty folders, each given a {resources.PLACEHOLDER} file", resource.empty_folders)
-            listing.omit("hidden files", resource.hidden)
-            listing.omit("links out of a resource", resource.links)
-        return paths, files
+    def _list_resource(self, resource: resources.Resource) -> None:
+        listing, count = self._contents.listing, len(resource.files)
+        self._found |= resource.asked
+        listing.hold("resources", [resource.spelled + f" ({count:,} files)" * (count > 1)])
+        listing.hold(f"empty folders, each given a {resources.PLACEHOLDER} file", resource.empty_folders)
+        listing.omit("hidden files", resource.hidden)
+        listing.omit("links out of a resource", resource.links)

@@ -8,7 +8,7 @@ import json
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path, PurePath
 
-from lbj._tools import Package
+from lbj._tools import Package, Part
 from lbjc.builder.tracking.inputs import digest
 from lbjc.builder.tracking.modules import is_library
 from lbjc.codegen.layout import packed
@@ -89,6 +89,14 @@ class Generated:
         """Each one's path in the package."""
         return {name: ast.literal_eval(call.args[0]) for name, call in self._calls(self._text, "resource").items()}
 
+    def features(self) -> tuple[dict[str, Part], dict[str, list[str]]]:
+        """The record of its models' features: each part by its label, and each model's labels."""
+        for call in (each.value for each in self._text.tree.body if isinstance(each, ast.Expr)):
+            if isinstance(call, ast.Call) and dotted_name(call.func) == f"{self._own}.check_features":
+                given = {each.arg: ast.literal_eval(each.value) for each in call.keywords}
+                return {label: Part(*each) for label, each in given["parts"].items()}, given["models"]
+        return {}, {}
+
     def _calls(self, text: Text, method: str) -> dict[str, ast.Call]:
         """Those of each `NAME = _package.method(...)`."""
         found = (
@@ -107,18 +115,21 @@ class Generated:
         for whole, own in parts.items():
             left = [each.node for each in own if each in kept]
             is_docstring = isinstance(whole, ast.Expr) and isinstance(whole.value, ast.Constant)
-            if not left or (is_docstring and removed[-1:] == [previous]) or self._is_for_rebuilds(whole):
+            if not left or (is_docstring and removed[-1:] == [previous]) or self._is_record(whole):
                 removed.append(whole)
             elif len(left) < len(own):
                 edits.append((whole, "; ".join(map(ast.unparse, left))))
             previous = whole
         return Text(Text(self._text.edited(edits, removed)).without_comments())
 
-    def _is_for_rebuilds(self, node: ast.stmt) -> bool:
-        """The digests of definitions would let a short secret be guessed. A wheel's specs are never built apart."""
+    def _is_record(self, node: ast.stmt) -> bool:
+        """`shipped` writes the build's records anew, since their digests would let a short secret be guessed.
+
+        It needs no `borrowed`, since a wheel's specs are never built apart.
+        """
         target = _target(node)
         is_record = target == f"{self._own}.versions" or target.startswith(f"{self._own}.borrowed[")
-        return is_record or _called(node) == f"{self._own}.map_lines"
+        return is_record or _called(node) in (f"{self._own}.map_lines", f"{self._own}.check_features")
 
     def shipped(
         self,
@@ -127,6 +138,7 @@ class Generated:
         omitted: Collection[str],
         models: Mapping[str, str],
         resources: Mapping[str, str],
+        parts: Mapping[str, Part],
         read: Collection[Path],
         moved: Collection[str],
         home: str,
@@ -150,6 +162,11 @@ class Generated:
             lines += [f"{self._runtime}.omit_names(", packed([self._own, *map(repr, sorted(omitted))]), ")"]
         # The runtime tells by this that the wheel was upgraded under a running process.
         lines.append(f'{self._own}.versions = {{"*": "{digest(repr(lines))}"}}')
+        if parts:
+            labels = {name: [*filter(parts.__contains__, each)] for name, each in self.features()[1].items()}
+            lines += [f"{self._own}.check_features({self.package.name!r}, parts={{"]
+            lines += [packed(f"{label!r}: {[*part]!r}" for label, part in parts.items()), "}, models={"]
+            lines += [packed(f"{name!r}: {each!r}" for name, each in labels.items()), "})"]
         runs = [(first + len(added) + 1, line, count) for first, line, count in self._runs()]
         return "\n".join([*lines, f"{self._own}.map_lines(", packed(runs), ")", ""]).encode()
 

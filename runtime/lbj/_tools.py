@@ -60,7 +60,7 @@ if TYPE_CHECKING:
     from lbj._records import entity, record
     from lbj._solving.solvers import Solver
     from lbj._statements import place_of
-    from lbj._storage.file import SUFFIX, with_features
+    from lbj._storage.file import SUFFIX, pack, unpack, with_features
     from lbj._training.calibrating import (
         Judged,
         calibrated,

@@ -18,6 +18,14 @@ DEPOT = """
     def rows(password):
         return [Row(("good", "up")), Row(("bad", "down"))] * 10
 """
+LEARNS = """
+    import lbj
+    class First(lbj.Learner):
+        def learn(self, features, label): pass
+        def scores(self, features): return {"a": 1}
+        def state(self): return None
+        def restore(self, state): pass
+"""
 SPEC = '''
     from shapes import Document, first
     from depot import rows
@@ -227,19 +235,55 @@ def test_hidden_files_and_links_out_of_a_resource_stay_out(project):
 
 
 def test_no_byte_depends_on_a_value_that_only_the_build_uses(project, monkeypatch):
+    project.write("own.py", LEARNS)
     project.write("base.lbj", "import os\nparam TOKEN = os.environ['TOKEN']\ndiscrete Same(str x) <- { return x }")
+    # The features call `lower`, so the build's record counts every class that has such a method.
     spec = """
+        import own, os, depot
         from base_lbj import Same, TOKEN
         param KEY = ""
+        resource LISTS = "lists"
         python {
-            def rows(*keys): return ["a", "b"]
-            DATA = rows(KEY, TOKEN, "PIN")
+            class Reader(depot.Source):
+                home = os.environ["HOUSE"], open("key.txt").read()
+                def lower(self): return ["a", "b", KEY, TOKEN, "PIN"][:2]
+            DATA = Reader().lower()
         }
-        discrete A(str x) <- learn Same using Same from DATA depends KEY end
+        discrete Listed(str x) <- { return x.lower() in (LISTS / "words.txt").read_text() }
+        discrete A(str x) <- learn Same using Same, Listed from DATA depends KEY end
+        discrete B(str x) <- learn Same using Same, A from DATA with own.First() end
     """
+    project.write("lists/words.txt", "a")
     found = []
     for secret in ("1234", "98765"):
         monkeypatch.setenv("TOKEN", secret)
+        monkeypatch.setenv("HOUSE", secret)
+        project.write("key.txt", secret)
+        project.write("lists/.env", secret)
+        project.write("depot.py", f"class Source:\n    def lower(self): return {secret}")
         project.build(spec.replace("PIN", secret), f"-DKEY={secret}")
         found.append(contents(project).files)
     assert found[0] == found[1]
+
+
+def test_a_wheel_still_checks_what_its_features_were(project, shipped, monkeypatch):
+    monkeypatch.setenv("MARK", "!")
+    project.write("marks.py", "def marked(text, mark): return text + mark")
+    project.write("base.lbj", "import os\nparam MARK = os.environ['MARK']")
+    spec = """
+        from base_lbj import MARK
+        from marks import marked
+        param DATA = ["a", "b"]
+        discrete A(str x) <- learn { return x } using { return marked(x, MARK) } from DATA end
+    """
+    project.build(spec.replace("(x, MARK)", "(MARK, x)")).A.save("other.lbjmodel")
+    project.build(spec).A.save("same.lbjmodel")
+    files = shipped()
+    assert "features read: MARK\n" in shipped.told
+    installed = loaded(project, files, shipped.site)
+    installed.A.load("same.lbjmodel")
+    with pytest.raises(lbj.ModelError, match="other features"):
+        installed.A.load("other.lbjmodel")
+    monkeypatch.setenv("MARK", "?")
+    with pytest.warns(RuntimeWarning), pytest.raises(lbj.ModelError, match="MARK"):
+        lbj.load(shipped.site / "spec_lbj")
