@@ -66,6 +66,13 @@ PAIRINGS = Limit(
     "A conjunction of {left:,} features with {right:,} takes one object past {most:,} features, or their worth of text",
     "Pair fewer features",
 )
+FEATURES = Limit(
+    "LBJ_MAX_FEATURES",
+    5_000_000,
+    FeatureError,
+    "{name} gives more than {most:,} features or values at once, or their worth of text",
+    "Give it fewer or shorter ones",
+)
 COMBINATIONS = Limit(
     "LBJ_MAX_COMBINATIONS",
     2**22,

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from lbj._api.inferences import Constraint
     from lbj._blame import blame, culprit_of
     from lbj._classifiers.base import ClassifierCore, Tested
+    from lbj._classifiers.digested import without_feature_names
     from lbj._classifiers.learned import LearnedCore
     from lbj._classifiers.normalizers import Normalizer
     from lbj._classifiers.scoring import Scorer

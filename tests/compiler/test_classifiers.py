@@ -18,7 +18,7 @@ def test_single_values_come_back_as_they_went_in(project):
     assert spec.Same.batch(iter("ab")) == ["a", "b"]
 
 
-@pytest.mark.parametrize("value", [0.5, np.float32(1), [1], (1, 2), b"a", object()])
+@pytest.mark.parametrize("value", [0.5, np.float32(1.5), 1e20, [1], (1, 2), b"a", object()])
 def test_a_discrete_value_is_a_str_an_int_or_a_bool(project, value):
     spec = project.build("discrete Same(object x) <- { return x }\ndiscrete% Named(object x) <- { sense 1 : x }")
     for classifier in (spec.Same, spec.Named):

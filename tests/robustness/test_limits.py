@@ -5,7 +5,7 @@ import re
 import pytest
 from support import ROOT
 
-from lbj import LbjError, TrainingError, _limits
+from lbj import FeatureError, LbjError, TrainingError, _limits
 from lbj import _grids as recipes
 
 SPEC = """
@@ -75,6 +75,38 @@ def test_a_huge_conjunction_is_refused_at_its_line_before_it_is_made(project):
         """
     )
     assert message.startswith("spec.lbj:2:1: error: A conjunction of 100,000 features with 100,000")
+
+
+def test_huge_and_endless_features_are_refused(project):
+    package = project.build(
+        """
+        from itertools import count
+        from lbj.text import CharNGrams, Lower, NGrams, Prefixes
+        discrete% Far(object t) <- Lower(t.form) at range(10**30)
+        discrete% Endless(object t) <- Lower(t.form) at count()
+        discrete% Nested(object t) <- (Lower(t.form) at range(9000)) at range(9000)
+        discrete% Range(str s) <- { senseall range(10**30) }
+        discrete% Count(str s) <- { senseall count() }
+        real[] Array(str s) <- { senseall count() }
+        discrete{0}% Declared(str s) <- { senseall count() }
+        discrete% Words(str s) <- NGrams(s, 1, 10**30)
+        discrete% Letters(str s) <- CharNGrams(s.replace(" ", ""), 1, 10**9)
+        discrete% Starts(str s) <- Prefixes(s, 1, 10**9)
+        """
+    )
+    for name, message in [("Far", "within 10,000"), ("Endless", "within 10,000"), ("Nested", "81,000,000 places")]:
+        with pytest.raises(FeatureError, match=message):
+            getattr(package, name)(None)
+    assert package.Words("a b") == {f"NGrams:{each}": 1 for each in ("a", "b", "a b")}
+    script = """
+        import lbj, spec_lbj
+        for name in "Range Count Array Declared Words Letters Starts".split():
+            try:
+                getattr(spec_lbj, name)("word " * 200)
+            except lbj.FeatureError as error:
+                print(error)
+    """
+    assert project.python("-c", script, LBJ_MAX_FEATURES="1000").out.count("LBJ_MAX_FEATURES") == 7
 
 
 def test_a_product_grid_is_refused_at_its_first_point():

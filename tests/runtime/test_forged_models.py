@@ -119,7 +119,7 @@ def test_features_that_were_made_to_collide_are_refused():
     blocks = [np.array(words, "<u8").tobytes() for words in ([0, 0], [2**63, 2**63 + 2**34])]
     keys = [b"".join(blocks[number >> bit & 1] for bit in range(11)) for number in range(2**11)]
     with pytest.raises(ValueError, match="collide"):
-        Lexicon.from_arrays(as_array(b"".join(keys)), np.array([*map(len, keys)], np.uint32))
+        Lexicon.from_arrays({"keys": as_array(b"".join(keys)), "key_sizes": np.array([*map(len, keys)], np.uint32)})
 
 
 class Tripwire:

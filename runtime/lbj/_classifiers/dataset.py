@@ -41,18 +41,16 @@ class Dataset:
         return self.examples.vocabulary.lexicon
 
     def to_bytes(self) -> bytes:
-        examples, (keys, key_sizes) = self.examples, self.lexicon.arrays()
+        examples = self.examples
         arrays = {**vars(examples.features), "label_bounds": examples.labels.bounds, "labels": examples.labels.ids}
         arrays |= {"numbers": examples.numbers, "folds": self.fold_starts, "sentences": self.sentence_starts}
         header = [examples.vocabulary.task.value, self.labels.values, self.labels.declared, self.depends_on_mode]
-        return bundles.pack(header, {**arrays, "weights": examples.weights, "keys": keys, "key_sizes": key_sizes})
+        return bundles.pack(header, {**arrays, "weights": examples.weights, **self.lexicon.arrays()})
 
     @staticmethod
     def from_bytes(content: bytes) -> Dataset:
         (task, values, declared, depends_on_mode), arrays = bundles.unpack(content)
-        vocabulary = Vocabulary(
-            Task(task), Lexicon.from_arrays(arrays["keys"], arrays["key_sizes"], True), tuple(values)
-        )
+        vocabulary = Vocabulary(Task(task), Lexicon.from_arrays(arrays, is_trusted=True), tuple(values))
         features = Rows(arrays["bounds"], arrays["ids"], arrays.get("strengths"), arrays.get("firsts"))
         labels = Rows(arrays["label_bounds"], arrays["labels"])
         examples = Examples(vocabulary, features, labels, arrays["numbers"], arrays.get("weights"))

@@ -18,13 +18,16 @@ from lbj._features.examples import Task
 from lbj._features.extractor import Extractor
 from lbj._features.labels import Labels
 from lbj._features.lexicon import Lexicon
+from lbj._features.sink import Sink
 from lbj._features.values import Value
 from lbj._grids import Point
+from lbj._joint.tables import WeightTable
 from lbj._learners import library
 from lbj._learners.base import Algorithm, Row, unwatched
 from lbj._learners.outside.custom import Learner, UsersAlgorithm
 from lbj._packages import modes
 from lbj._packages.declaration import FOLD
+from lbj._packages.package import Unbuilt
 from lbj._packages.store import Change, Store
 from lbj._parameters import is_count
 
@@ -121,7 +124,25 @@ class LearnedCore(Scorer):
 
     def features(self, item: object) -> dict[str, float]:
         with modes.predicting():
-            return strengths_by_name(self.extractor.sensed(item))
+            sink = self.extractor.sensed(item)
+        if sink.has_numbers_or_strengths() and (lexicon := self._lexicon()) is not None:
+            sensed, sink = lexicon.items(sink), Sink()
+            sink.extend(sensed)
+        return strengths_by_name(sink)
+
+    def _lexicon(self) -> Lexicon | None:
+        """The one that says how its numbers count, if it has been trained."""
+        if modes.current.mode.training is self:
+            return None
+        if (trainer := self.trainer()) is not None:
+            table: WeightTable | None = trainer.objective.own_table(self)
+            return None if table is None else table.lexicon
+        try:
+            return self.store.load().lexicon
+        except Unbuilt:
+            raise
+        except NotTrained:
+            return None
 
     # Training
 

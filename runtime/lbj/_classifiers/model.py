@@ -55,7 +55,6 @@ class Model:
 
     def to_bytes(self, code: str | None = None) -> bytes:
         """`code` stands for the user's code that the learner runs, so that a change to it is a change to the model."""
-        keys, key_sizes = self.lexicon.arrays()
         header = {
             "kind": "classifier",
             "name": self.signature.name,
@@ -66,7 +65,7 @@ class Model:
             **self.calibration.header(),
             **({} if code is None else {"code": code}),
         }
-        return file.pack(header, {"keys": keys, "key_sizes": key_sizes, **self.fit.arrays()})
+        return file.pack(header, {**self.lexicon.arrays(), **self.fit.arrays()})
 
     @staticmethod
     def from_bytes(
@@ -98,7 +97,7 @@ def _restore(
             )
         labels = signature.declared
     point, described = file.point_in(header), header["learner"]
-    vocabulary = signature.vocabulary(Lexicon.from_arrays(arrays["keys"], arrays["key_sizes"]), labels)
+    vocabulary = signature.vocabulary(Lexicon.from_arrays(arrays), labels)
     kind = library.named(described["name"])
     if kind and (fit := kind.restored_alone(lambda: learner_at(point), vocabulary, arrays)):
         if signature.task not in kind.tasks:

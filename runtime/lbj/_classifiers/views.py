@@ -27,6 +27,7 @@ class LexiconView(Mapping[str, int]):
         return len(self._lexicon)
 
     def __iter__(self) -> Iterator[str]:
+        self._lexicon.check_has_names()
         return (name_of(self._lexicon.key(index)) for index in range(len(self._lexicon)))
 
     def __getitem__(self, name: str) -> int:

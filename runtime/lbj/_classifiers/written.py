@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 from lbj._classifiers.base import ClassifierCore, Sense, strengths_by_name
 from lbj._errors import FeatureError
 from lbj._features.names import quoted
-from lbj._features.sink import Sink, check_senseall
+from lbj._features.sink import Sink, check_senseall, limited
 from lbj._features.values import Value, as_discrete, as_real, text_of
 from lbj._packages.caching import Cache, remembering
 
@@ -120,7 +120,7 @@ def _remembering_features(classifier: ClassifierCore, sense: Sense) -> Sense:
     def extract(item: object) -> list[tuple[bytes, float]]:
         sink = Sink()
         sense(item, sink)
-        return sink.items()
+        return sink.unresolved()
 
     lookup = Cache(classifier.instance, classifier.name, extract).get
     return lambda item, sink: sink.extend(lookup(item))
@@ -131,7 +131,7 @@ def each_item(owner: str, items: Iterable[Any] | None) -> Iterable[Any]:
     if items is None:
         return ()
     check_senseall(owner, items)
-    return items
+    return limited(owner, items)
 
 
 def array_items(owner: str, items: Iterable[Any] | None) -> Iterable[Any]:

@@ -27,7 +27,7 @@ def first_infinite(const float[::1] values not None):
 cdef class Block:
     def __init__(self, lexicon, bytes key, Py_ssize_t size, bint grow):
         for other, known in lexicon.vectors():
-            if other == key and known != size:
+            if other == lexicon.stored_as(key) and known != size:
                 raise FeatureError(
                     f"{name_of(key).replace('::', '')} has {size} numbers, but the model was trained on {known}. "
                     "Use the encoder that it was trained with, or build again."

@@ -23,6 +23,9 @@ cdef class Remembered:
     """Rows that stand in for sensing their objects again. `place_of(item)` gives the index of its row, or None."""
 
     def __init__(self, Lexicon lexicon not None, rows, place_of):
+        # Rows hold numbers as their own lexicon took them, and another may take them otherwise.
+        if lexicon.kinds or lexicon.base_count:
+            place_of = lambda item: None
         self.lexicon, self.rows, self.place_of, self.matrix = lexicon, rows, place_of, matrix_of(rows)
 
     cdef bint fill(self, object item, Sink sink) except -1:

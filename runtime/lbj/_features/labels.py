@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from lbj._errors import FeatureError, brief, did_you_mean
+from lbj._features.sink import limited
 from lbj._features.values import Value, as_discrete, sort_key, text_of
 
 
@@ -78,7 +79,7 @@ class Values:
         for part in parts:
             if isinstance(part, str | bytes | set | frozenset) or not isinstance(part, Iterable):
                 raise FeatureError(f"{owner} declares its values by {brief(part)}, but they need an order: use a list.")
-            values += [as_discrete(owner, each) for each in part]
+            values += [as_discrete(owner, each) for each in limited(owner, part)]
         if not values or None in values:
             raise FeatureError(f"{owner} declares the values {brief(values)}. It needs at least one, and not None.")
         if repeated := [value for value, count in Counter(values).items() if count > 1]:
@@ -99,7 +100,7 @@ class Values:
         if isinstance(items, Mapping):
             return {name: self.one(value) for name, value in items.items()}
         if isinstance(items, Iterable) and not isinstance(items, str):
-            return [self.one(item) for item in items]
+            return [self.one(item) for item in limited(self._owner, items)]
         return items
 
 

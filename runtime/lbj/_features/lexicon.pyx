@@ -2,6 +2,8 @@
 
 Neither the ids nor a row depend on the order in which an object's features were sensed, so an
 extractor that iterates a set trains the same model in every process.
+
+A lexicon also keeps what training found out about numbers: their kinds (kinds.pyx) and their bases (settling.py).
 """
 
 import numpy as np
@@ -9,16 +11,20 @@ import numpy as np
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.mem cimport PyMem_Free
+from libc.float cimport FLT_MAX
 from libc.math cimport isnan
 from libc.stdint cimport INT32_MAX, uint8_t, uint32_t
 from libc.stdlib cimport qsort
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcmp, memcpy, memset
 
 from lbj._features.blocks cimport Block
+from lbj._features.digests cimport LONGEST_DIGEST, write_digest
 from lbj._features.sink cimport UNKNOWN, Sensed
 from lbj._memory cimport allocate, prefetch, reserve
 
-from lbj._features.names import DIMENSION, vector_of
+from lbj._errors import LbjError, ModelError
+from lbj._features import settling
+from lbj._features.names import DIMENSION, name_of, vector_of
 
 cdef extern from "sorting.h":
     void sort_ids "lbj_sort_ids"(const uint64_t* entries, Py_ssize_t count, int32_t* ids, int32_t* spare, int32_t limit) noexcept
@@ -28,6 +34,8 @@ cdef enum:
     FITS_CACHE = 4096  # keys
     ONE = 0x3F800000  # the bits of a strength of 1
     MOST_MEAN_STEPS = 256  # to a free slot; keys that were not made to collide take less than one
+
+ARRAY_NAMES = ("keys", "digests", "key_sizes", "number_kinds", "base_ids", "bases")
 
 cdef uint64_t UPPER = 0xFFFFFFFF00000000ULL
 
@@ -171,7 +179,65 @@ cdef inline uint64_t entry_of(Py_ssize_t index, float strength) noexcept:
     return <uint64_t> index << 32 | bits
 
 
+cdef bytes stored_as(Lexicon lexicon, bytes key):
+    cdef char digest[LONGEST_DIGEST]
+    return key if lexicon.has_names else digest[:write_digest(digest, key, len(key), True)]
+
+
+cdef Py_ssize_t intern_key(Lexicon lexicon, const char* data, Py_ssize_t size) except -1:
+    cdef char digest[LONGEST_DIGEST]
+    if not lexicon.has_names:
+        data, size = digest, write_digest(digest, data, size, True)
+    return intern(lexicon, data, size, hash_of(data, size))
+
+
+cdef Sensed* digests_of(Sink sink, bint may_be_dimension) except NULL:
+    """The digest of each of the sink's keys. They lie in its spare room, and last until more is sensed."""
+    cdef Py_ssize_t i, count = sink.count
+    reserve(&sink.sensed, &sink.sensed_room, 2 * count + 1, sizeof(Sensed))
+    reserve(&sink.text, &sink.text_room, sink.text_size + count * LONGEST_DIGEST, 1)
+    cdef Sensed* digests = sink.sensed + count
+    for i in range(count):
+        digests[i].start = sink.text_size + i * LONGEST_DIGEST
+        digests[i].size = write_digest(
+            sink.text + digests[i].start, sink.text + sink.sensed[i].start, sink.sensed[i].size, may_be_dimension)
+    return digests
+
+
+cdef int set_base(Lexicon lexicon, Py_ssize_t index, double base) except -1:
+    if not (0 <= index < lexicon.count and abs(base) <= 2 * <double> FLT_MAX):
+        raise ValueError("a feature's base is out of range")
+    if index >= lexicon.base_count:
+        reserve(&lexicon.bases, &lexicon.base_room, index + 1, sizeof(double))
+        memset(lexicon.bases + lexicon.base_count, 0, (index + 1 - lexicon.base_count) * sizeof(double))
+        lexicon.base_count = index + 1
+    lexicon.bases[index] = base
+    return 0
+
+
+cdef inline double base_at(Lexicon lexicon, Py_ssize_t index) noexcept:
+    return lexicon.bases[index] if <size_t> index < <size_t> lexicon.base_count else 0
+
+
+cdef int drop_keys(Lexicon lexicon, Py_ssize_t count) except -1:
+    """All but the first `count`. No key was placed past a later one, so the latest can simply go."""
+    cdef uint64_t at
+    lexicon.memo, lexicon.blocks, lexicon.dimensions, lexicon.searched = None, {}, {}, 0
+    lexicon.base_count = min(lexicon.base_count, count)
+    if lexicon.survey is not None:
+        lexicon.survey.truncate(count)
+    make_room(lexicon, lexicon.count)
+    while lexicon.count > count:
+        at = hash_at(lexicon, lexicon.count - 1)
+        while <uint32_t> lexicon.slots[at & lexicon.mask] != <uint32_t> lexicon.count:
+            at += 1
+        lexicon.slots[at & lexicon.mask] = 0
+        lexicon.count -= 1
+    return 0
+
+
 cdef int intern_unknown(Lexicon lexicon, Sink sink, Py_ssize_t unknown) except -1:
+    """In the order of the keys themselves, so that a lexicon of digests grows as one of names would."""
     cdef Py_ssize_t i, found = 0
     cdef NewKey* keys = <NewKey*> allocate(unknown, sizeof(NewKey))
     try:
@@ -181,8 +247,7 @@ cdef int intern_unknown(Lexicon lexicon, Sink sink, Py_ssize_t unknown) except -
                 found += 1
         qsort(keys, found, sizeof(NewKey), compare_keys)
         for i in range(found):
-            keys[i].sensed.entry = entry_of(
-                intern(lexicon, keys[i].data, keys[i].size, hash_of(keys[i].data, keys[i].size)), <float> keys[i].sensed.strength)
+            keys[i].sensed.entry = entry_of(intern_key(lexicon, keys[i].data, keys[i].size), <float> keys[i].sensed.strength)
     finally:
         PyMem_Free(keys)
     return 0
@@ -244,28 +309,39 @@ cdef class Lexicon:
         reserve(&self.text, &self.text_room, 1, 1)
         reserve(&self.bounds, &self.bounds_room, 1, sizeof(int64_t))
         self.bounds[0] = 0
-        self.blocks, self.dimensions = {}, {}
+        self.blocks, self.dimensions, self.has_names, self.kinds = {}, {}, True, Kinds()
 
     def __dealloc__(self):
         PyMem_Free(self.text)
         PyMem_Free(self.bounds)
         PyMem_Free(self.slots)
+        PyMem_Free(self.bases)
 
     def __len__(self):
         return self.count
 
     cdef int look_up(self, Sink sink, bint grow) except -1:
-        """Give each of the sink's keys its entry, and add those to the sink's. Unknown keys are added or left out."""
+        """Give each of the sink's keys its entry, and add those to the sink's. Unknown keys are added or left out.
+
+        Returns 1 if the entries may not be used for a later row, since the survey must see those strengths each time.
+        """
         cdef Py_ssize_t i, index, unknown = 0, count = sink.count
-        cdef Sensed* sensed = sink.sensed
         cdef uint64_t slot
+        if sink.has_numbers:
+            if grow and self.kinds is not None:
+                self.survey.meet_numbers(sink, self.kinds)
+            sink.resolve(self.kinds, False)
         if sink.vectors is not None:
             take_vectors(self, sink, grow)
         if self.slots == NULL:
             make_room(self, self.count)
+        if not self.has_names and self.searched != self.count:
+            self.vectors()
+        cdef Sensed* keys = sink.sensed if self.has_names else digests_of(sink, len(self.dimensions) > 0)
+        cdef Sensed* sensed = sink.sensed
         # A key is three reads away, each likely to miss the cache. In stages, all the keys wait together.
         for i in range(count):
-            sensed[i].entry = hash_of(sink.text + sensed[i].start, sensed[i].size)
+            sensed[i].entry = hash_of(sink.text + keys[i].start, keys[i].size)
             prefetch(&self.slots[sensed[i].entry & self.mask])
         if self.count > FITS_CACHE:
             for i in range(count):
@@ -274,17 +350,23 @@ cdef class Lexicon:
                 slot = self.slots[sensed[i].entry & self.mask]
                 prefetch(self.text + self.bounds[<uint32_t> slot] - 1)
         for i in range(count):
-            index = find(self, sink.text + sensed[i].start, sensed[i].size, sensed[i].entry)
+            index = find(self, sink.text + keys[i].start, keys[i].size, sensed[i].entry)
             sensed[i].entry = UNKNOWN if index < 0 else entry_of(index, <float> sensed[i].strength)
             unknown += index < 0
         if grow and unknown:
             intern_unknown(self, sink, unknown)
+        for i in range(count if self.base_count else 0):
+            index = sensed[i].entry >> 32
+            if base_at(self, index):
+                sensed[i].strength -= self.bases[index]
+                sensed[i].entry = entry_of(index, <float> sensed[i].strength)
+        cdef bint is_watched = grow and self.survey.note(sink, self.kinds)
         reserve(&sink.entries, &sink.entry_room, sink.entry_count + count, sizeof(uint64_t))
         for i in range(count):
             sink.entries[sink.entry_count] = sensed[i].entry
             sink.entry_count += sensed[i].entry != UNKNOWN
         sink.count = sink.text_size = 0
-        return 0
+        return is_watched
 
     cdef int encode(self, Sink sink, bint grow) except -1:
         """Turn what the sink holds into its row, and empty it."""
@@ -304,7 +386,7 @@ cdef class Lexicon:
         if DIMENSION in self.text[self.bounds[first]:self.bounds[self.count]]:
             found = {vector: list(ids) for vector, ids in self.dimensions.items()}
             for index in range(first, self.count):
-                if DIMENSION in (key := self.key(index)) and (vector := vector_of(key)):
+                if DIMENSION in (key := self.stored_key(index)) and (vector := vector_of(key)):
                     found.setdefault(vector, []).append(index)
             self.dimensions = {vector: list(dict.fromkeys(ids)) for vector, ids in found.items()}
         self.searched = self.count
@@ -313,56 +395,107 @@ cdef class Lexicon:
     def find(self, bytes key not None):
         """The key's id, or None."""
         make_room(self, self.count)
+        key = stored_as(self, key)
         cdef Py_ssize_t index = find(self, key, len(key), hash_of(key, len(key)))
         return None if index < 0 else index
 
     def add(self, bytes key not None):
         """The key's id, which is new if the key is."""
-        return intern(self, key, len(key), hash_of(key, len(key)))
+        return intern_key(self, key, len(key))
+
+    def check_has_names(self):
+        if not self.has_names:
+            raise LbjError(
+                "This model's features cannot be listed. It holds only digests of their names, so that it does not "
+                "quote its training data. You can still look up a name, or explain an object. "
+                "To ship the names, use `lbjc package --feature-names`."
+            )
 
     def key(self, Py_ssize_t index):
+        self.check_has_names()
+        return self.stored_key(index)
+
+    def stored_key(self, Py_ssize_t index):
+        """The key or its digest. `find` and `add` take either."""
         if not 0 <= index < self.count:
             raise IndexError(index)
         return self.text[self.bounds[index]:self.bounds[index + 1]]
 
+    def stored_as(self, bytes key not None):
+        return stored_as(self, key)
+
+    def name_at(self, Py_ssize_t index):
+        """What a message can call a feature."""
+        return name_of(self.key(index)) if self.has_names else f"feature number {index}"
+
+    def items(self, Sink sink not None):
+        """The sink's keys, each with the strength that its weights are multiplied by. The sink keeps them."""
+        sink.resolve(self.kinds, False)
+        if not self.base_count:
+            return sink.items()
+        return [(key, strength if (index := self.find(key)) is None else strength - base_at(self, index))
+                for key, strength in sink.items()]
+
     def subset(self, const int32_t[::1] ids not None):
-        """A lexicon of these distinct keys, in this order."""
+        """A lexicon of these distinct keys, in this order. It shares the kinds of numbers with this one."""
         cdef Lexicon lexicon = Lexicon()
         cdef Py_ssize_t i
+        lexicon.has_names, lexicon.kinds = self.has_names, self.kinds
         for i in range(ids.shape[0]):
             if not 0 <= ids[i] < self.count:
                 raise IndexError(ids[i])
             append(lexicon, self.text + self.bounds[ids[i]], self.bounds[ids[i] + 1] - self.bounds[ids[i]])
+            if base_at(self, ids[i]):
+                set_base(lexicon, i, self.bases[ids[i]])
         return lexicon
 
     def copy(self):
-        return self.subset(np.arange(self.count, dtype=np.int32))
+        cdef Lexicon lexicon = self.subset(np.arange(self.count, dtype=np.int32))
+        lexicon.kinds = None if self.kinds is None else self.kinds.copy()
+        return lexicon
+
+    def without_names(self):
+        """A copy that gives each key the same id, and holds only its digest."""
+        cdef Lexicon lexicon = Lexicon()
+        cdef Py_ssize_t i
+        lexicon.has_names, lexicon.kinds = False, None if self.kinds is None else self.kinds.copy()
+        for i in range(self.count):
+            if intern_key(lexicon, self.text + self.bounds[i], self.bounds[i + 1] - self.bounds[i]) != i:
+                raise ModelError("Two features have the same digest. Ship their names, with --feature-names.")
+            if base_at(self, i):
+                set_base(lexicon, i, self.bases[i])
+        return lexicon
 
     def truncate(self, Py_ssize_t count):
-        """Drop all but the first `count` keys. No key was placed past a later one, so the latest can simply go."""
-        cdef uint64_t at
-        self.memo, self.blocks, self.dimensions, self.searched = None, {}, {}, 0
-        make_room(self, self.count)
-        while self.count > max(count, 0):
-            at = hash_at(self, self.count - 1)
-            while <uint32_t> self.slots[at & self.mask] != <uint32_t> self.count:
-                at += 1
-            self.slots[at & self.mask] = 0
-            self.count -= 1
+        """Undo the latest rows: keep the first `count` keys, and the kinds of numbers as they were before those rows."""
+        drop_keys(self, max(count, 0))
+        if self.kinds is not None:
+            self.kinds.undo()
 
     def __reduce__(self):
-        return lexicon_from_arrays, self.arrays()
+        return lexicon_from_arrays, (self.arrays(),)
 
     def arrays(self):
-        """All the keys end to end, and the size of each."""
-        sizes = np.diff(copy_of(self.bounds, self.count + 1, np.int64)).astype(np.uint32)
-        return copy_of(self.text, self.bounds[self.count], np.uint8), sizes
+        """By name. The keys or the digests are end to end."""
+        arrays = {
+            "keys" if self.has_names else "digests": copy_of(self.text, self.bounds[self.count], np.uint8),
+            "key_sizes": np.diff(copy_of(self.bounds, self.count + 1, np.int64)).astype(np.uint32),
+        }
+        if self.kinds is not None:
+            arrays["number_kinds"] = self.kinds.array()
+        if self.base_count:
+            bases = copy_of(self.bases, self.base_count, np.float64)
+            arrays["base_ids"], arrays["bases"] = np.flatnonzero(bases).astype(np.int32), bases[bases != 0]
+        return arrays
 
     @staticmethod
-    def from_arrays(const uint8_t[::1] text not None, const uint32_t[::1] sizes not None, bint is_trusted=False):
-        """The keys of one that `is_trusted` are known to be distinct."""
+    def from_arrays(arrays, bint is_trusted=False):
+        """`arrays` may hold others too. The keys of one that `is_trusted` are known to be distinct."""
         cdef Lexicon lexicon = Lexicon()
         cdef Py_ssize_t index
+        lexicon.has_names = "digests" not in arrays
+        cdef const uint8_t[::1] text = arrays["keys" if lexicon.has_names else "digests"]
+        cdef const uint32_t[::1] sizes = arrays["key_sizes"]
         reserve(&lexicon.bounds, &lexicon.bounds_room, sizes.shape[0] + 1, sizeof(int64_t))
         reserve(&lexicon.text, &lexicon.text_room, text.shape[0], 1)
         for index in range(sizes.shape[0]):
@@ -374,11 +507,15 @@ cdef class Lexicon:
         lexicon.count = sizes.shape[0]
         if not is_trusted:
             make_room(lexicon, lexicon.count, True)
+        lexicon.kinds = Kinds.from_array(arrays["number_kinds"]) if "number_kinds" in arrays else None
+        if "bases" in arrays:
+            for index, base in zip(arrays["base_ids"].tolist(), arrays["bases"].tolist(), strict=True):
+                set_base(lexicon, index, base)
         return lexicon
 
 
-def lexicon_from_arrays(text, sizes):
-    return Lexicon.from_arrays(text, sizes)
+def lexicon_from_arrays(arrays):
+    return Lexicon.from_arrays(arrays)
 
 
 @cython.final
@@ -393,6 +530,13 @@ cdef class RowBuffer:
         self.ids = bytearray()
         self.strengths = bytearray()
         self.all_ones = True
+        if grows:
+            self.known = lexicon.count
+            if lexicon.survey is None:
+                lexicon.survey = Survey(lexicon.count)
+            lexicon.survey.start()
+            if lexicon.kinds is not None:
+                lexicon.kinds.earlier.clear()
 
     def __len__(self):
         return len(self.bounds) // sizeof(int64_t) - 1
@@ -402,6 +546,8 @@ cdef class RowBuffer:
         cdef bint has_any = sink.count > 0
         cdef int32_t first_id
         self.lexicon.encode(sink, self.grows)
+        if self.grows:
+            self.lexicon.survey.row += 1
         if self.firsts is not None:
             # Emptying the sink has left each key's entry.
             first_id = <int32_t> (sink.sensed[0].entry >> 32) if has_any else -1
@@ -416,10 +562,44 @@ cdef class RowBuffer:
         extend(self.bounds, &self.size, sizeof(int64_t))
 
     def arrays(self):
-        """The rows' bounds, ids, strengths and first features, which share this buffer's memory."""
+        """The rows' bounds, ids, strengths and first features. Ask once, after the last row: it settles the lexicon."""
         strengths = None if self.all_ones else np.frombuffer(self.strengths, np.float32)
         firsts = None if self.firsts is None else np.frombuffer(self.firsts, np.int32)
-        return np.frombuffer(self.bounds, np.int64), np.frombuffer(self.ids, np.int32), strengths, firsts
+        rows = np.frombuffer(self.bounds, np.int64), np.frombuffer(self.ids, np.int32), strengths, firsts
+        return settled(self.lexicon, self.known, rows) if self.grows else rows
+
+
+cdef tuple settled(Lexicon lexicon, Py_ssize_t known, tuple rows):
+    """The rows that began with `known` keys, now that the kind and the spread of each number is known."""
+    cdef Py_ssize_t index
+    if lexicon.kinds is not None and lexicon.kinds.earlier:
+        lexicon.memo = None
+    findings = lexicon.survey.findings(known, lexicon.kinds, lexicon.name_at)
+    if findings is None:
+        return rows
+    firsts = lexicon.survey.first_strengths(lexicon.count)
+    exact = settling.exact_strengths(rows, findings, firsts)
+    new_ids, bases = np.arange(lexicon.count, dtype=np.int32), np.zeros(lexicon.count)
+    bases[:lexicon.base_count] = copy_of(lexicon.bases, lexicon.base_count, np.float64)
+    keys = {index: lexicon.stored_key(index) for index in range(known, lexicon.count)}
+    keys.update({index: key for index, (key, _) in findings.moves.items()})
+    drop_keys(lexicon, known)
+    for index in sorted(keys):
+        new_ids[index] = lexicon.add(keys[index])
+    if findings.moves:
+        rows, exact = settling.moved(rows, exact, findings, new_ids, bases)
+    singles = np.full(lexicon.count, np.nan)
+    singles[new_ids[known:]] = firsts[known:]
+    for index, (_, factor) in findings.moves.items():
+        singles[new_ids[index]] = factor
+    # Features that have weights already keep their meaning.
+    singles[:known] = np.nan
+    bases = settling.bases_for(rows, exact, singles)
+    for index in np.flatnonzero(bases).tolist():
+        set_base(lexicon, index, bases[index])
+    # All that it noted of these features has now been used.
+    lexicon.survey.first_id = lexicon.count
+    return rows[0], rows[1], (exact - bases[rows[1]]).astype(np.float32), rows[3]
 
 
 cdef extern from "Python.h":

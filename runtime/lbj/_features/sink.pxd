@@ -1,6 +1,7 @@
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy
 
+from lbj._features.kinds cimport Kinds
 from lbj._memory cimport reserve
 
 cdef extern from "<stdint.h>":
@@ -14,6 +15,8 @@ cdef enum:
     OPEN = 0xFD
     CLOSE = 0xFC
     AND = 0xFB
+    NUMBER = 0xFA  # see numbers.pxd
+    DIGEST = 0xF9  # see digests.pxd
 
 
 cdef struct Sensed:
@@ -28,6 +31,8 @@ cdef class Sink:
     cdef Py_ssize_t text_size, text_room
     cdef Sensed* sensed
     cdef Py_ssize_t count, sensed_room
+    # Whether any key may hold a number whose kind is still open.
+    cdef bint has_numbers
 
     # The vectors that keys stand for; and those that have been looked up, each after its block.
     cdef list vectors, blocks
@@ -43,6 +48,7 @@ cdef class Sink:
     cdef bint all_ones
 
     cdef Py_ssize_t spell_out(self, Py_ssize_t first, Py_ssize_t mark) except -1
+    cdef int resolve(self, Kinds kinds, bint only_real) except -1
     cpdef conjoin(self, Py_ssize_t left, Py_ssize_t right)
 
 

@@ -10,15 +10,20 @@ from collections.abc import Mapping
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.long cimport PyLong_AsLongAndOverflow
 from cpython.mem cimport PyMem_Free
+from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.float cimport FLT_MAX
-from libc.math cimport NAN, fabs, isnan
+from libc.math cimport INFINITY, NAN, fabs, floor, isnan
+from libc.string cimport memchr
 
+from lbj._features cimport kinds as number_kinds
+from lbj._features.numbers cimport FLOAT, GAPPED, INT, Number, Packed, packed, unpacked
 from lbj._stack cimport check_stack
 
 from lbj._errors import FeatureError, brief
-from lbj._features.names import dimension_keys
+from lbj._features.names import dimension_keys, name_of
 from lbj._features.values import as_discrete, as_real, is_float, text_of
-from lbj._limits import PAIRINGS
+from lbj._limits import FEATURES, PAIRINGS
+from lbj._whole_numbers import GappedInt
 
 cdef enum:
     BYTES_TO_A_FEATURE = 100
@@ -33,7 +38,10 @@ cdef extern from "Python.h":
     const char* PyUnicode_DATA(object text)
     Py_ssize_t PyUnicode_GET_LENGTH(object text)
 
-cdef Py_ssize_t most_pairings = 0
+cdef extern from "siphash.h":
+    uint64_t siphash "lbj_siphash"(const char* data, size_t size, uint64_t seed) noexcept
+
+cdef Py_ssize_t most_pairings = 0, most_features = 0
 
 
 cdef inline double strength_for(str owner, object value) except? -1:
@@ -88,12 +96,90 @@ cdef inline int add(Sink sink, str owner, object name, object value, double stre
 cdef inline int add_value(Sink sink, Kind kind, str owner, object name, object value) except -1:
     if value is None:
         return 0
-    if kind == REAL or (kind == MIXED and type(value) is not str and is_float(value)):
+    if kind == REAL:
         return add(sink, owner, name, None, strength_for(owner, value))
+    if kind == MIXED and type(value) is not str and type(value) is not bool:
+        return add_mixed(sink, owner, name, value)
     return add(sink, owner, name, value, 1)
 
 
+cdef int add_mixed(Sink sink, str owner, object name, object value) except -1:
+    """Add a value that may be a number. Whether that is discrete or real is left to `resolve`."""
+    cdef Py_ssize_t start = sink.text_size
+    cdef Number number
+    cdef int overflow
+    if type(value) is float or (type(value) is not int and is_float(value)):
+        number.form, number.value = FLOAT, strength_for(owner, value)
+    else:
+        number.form = INT
+        if type(value) is not int:
+            number.form, value = GAPPED if type(value) is GappedInt else INT, as_discrete(owner, value)
+            if type(value) is not int:
+                return add(sink, owner, name, value, 1)
+        number.value = PyLong_AsLongAndOverflow(value, &overflow)
+        if overflow:
+            number.value = value if abs(value) <= FLT_MAX else overflow * INFINITY
+    write(sink, NOTHING, owner, owner)
+    if name is not None:
+        write(sink, NAME, owner, name)
+    number.name = siphash(sink.text + start, sink.text_size - start, 0)
+    cdef Packed parts = packed(number)
+    write_bytes(sink, VALUE, "", 0)
+    write_bytes(sink, NUMBER, <const char*> &parts, sizeof(Packed))
+    if number.form != FLOAT:
+        write_other(sink, NOTHING, owner, value)
+    sink.has_numbers = True
+    return finish(sink, start, 1)
+
+
+cdef inline int write_part(Sink sink, Py_ssize_t start, Py_ssize_t end) except -1:
+    return write_again(sink, NOTHING, Sensed(start, end - start, 0, 0))
+
+
+cdef inline bint counts_as_real(Number number, Kinds kinds) except -1:
+    cdef number_kinds.NumberKind kind = number_kinds.UNMET if kinds is None else kinds.get(number.name)
+    if kind == number_kinds.UNMET:
+        return number.form != INT
+    return kind == number_kinds.REAL or floor(number.value) != number.value
+
+
+cdef int resolve_key(Sink sink, Sensed* key, const char* found, Kinds kinds, bint only_real) except -1:
+    """Spell it again without its numbers, the first of which has been `found`."""
+    cdef Py_ssize_t mark, after, at = key.start, end = key.start + key.size, start = sink.text_size
+    cdef Number number
+    while found != NULL:
+        mark, number = found - sink.text, unpacked(found + 1)
+        after = mark + 1 + sizeof(Packed)
+        if counts_as_real(number, kinds):
+            write_part(sink, at, mark - 1)
+            key.strength *= number.value
+            while after < end and <unsigned char> sink.text[after] < AND:
+                after += 1
+        elif only_real:
+            write_part(sink, at, after)
+        else:
+            write_part(sink, at, mark)
+            if number.form == FLOAT:
+                write_other(sink, NOTHING, None, int(number.value))
+        at = after
+        found = <const char*> memchr(sink.text + at, NUMBER, end - at) if at < end else NULL
+    if at < end:
+        write_part(sink, at, end)
+    key.start, key.size = start, sink.text_size - start
+    if not fabs(key.strength) <= FLT_MAX:
+        as_real(name_of(PyBytes_FromStringAndSize(sink.text + start, key.size).partition(b"\xfa")[0]), key.strength)
+    return 0
+
+
+cdef int check_count(str owner, double count) except -1:
+    global most_features
+    if count > most_features:
+        most_features = FEATURES.check(count, name=owner)
+    return 0
+
+
 cdef int add_all(Sink sink, Kind kind, str owner, object items) except -1:
+    cdef Py_ssize_t count = 0
     if items is None:
         return 0
     if type(items) is not list:
@@ -104,6 +190,9 @@ cdef int add_all(Sink sink, Kind kind, str owner, object items) except -1:
             return 0
         check_senseall(owner, items)
     for name in items:
+        count += 1
+        if count > most_features:
+            check_count(owner, count)
         if name is not None:
             add(sink, owner, name, None, 1)
     return 0
@@ -136,6 +225,22 @@ def check_senseall(str owner, items):
             f"{owner} gave senseall the {type(items).__name__} {brief(items)}, but it takes an iterable "
             "or a mapping. Use sense for one feature, or list() for the letters of a string."
         )
+    if type(items) is range:
+        check_count(owner, len(items[:PY_SSIZE_T_MAX]))
+
+
+def limited(str owner, items):
+    """The same items, but an error instead of endless ones."""
+    if type(items) is list or type(items) is tuple:
+        return items
+    if type(items) is range:
+        check_count(owner, len(items[:PY_SSIZE_T_MAX]))
+    cdef list found = []
+    for item in items:
+        found.append(item)
+        if len(found) > most_features:
+            check_count(owner, len(found))
+    return found
 
 
 cdef class Sink:
@@ -269,8 +374,30 @@ cdef class Sink:
             self.sensed[left + i] = self.sensed[end + i]
         self.count = left + self.count - end
 
+    cdef int resolve(self, Kinds kinds, bint only_real) except -1:
+        """Make each number a discrete value or a strength. One whose name `kinds` lacks goes by its own type."""
+        cdef Py_ssize_t i
+        cdef const char* found
+        for i in range(self.count if self.has_numbers else 0):
+            found = <const char*> memchr(self.text + self.sensed[i].start, NUMBER, self.sensed[i].size)
+            if found != NULL:
+                resolve_key(self, &self.sensed[i], found, kinds, only_real)
+        self.has_numbers &= only_real
+        return 0
+
+    def has_numbers_or_strengths(self):
+        """Whether a lexicon's `items` could differ from its own."""
+        cdef Py_ssize_t i
+        return self.has_numbers or any([self.sensed[i].strength != 1 and not isnan(self.sensed[i].strength)
+                                        for i in range(self.count)])
+
     def items(self):
-        """Each key with its strength, in the order sensed."""
+        """Each key with its strength, in the order sensed. For those that a model sees, ask its lexicon."""
+        self.resolve(None, False)
+        return self.unresolved()
+
+    def unresolved(self):
+        """Like `items`, but only good for `extend`: each number is still open to be either kind."""
         self.spell_out(0, 0)
         return [
             (PyBytes_FromStringAndSize(self.text + self.sensed[i].start, self.sensed[i].size),
@@ -279,11 +406,12 @@ cdef class Sink:
         ]
 
     def extend(self, items, /):
-        """Add what `items` returned."""
+        """Add what `items` or `unresolved` returned."""
         cdef bytes key
         cdef double strength
         cdef Py_ssize_t start
         for key, strength in items:
             start = self.text_size
             write_bytes(self, NOTHING, key, len(key))
+            self.has_numbers |= memchr(<const char*> key, NUMBER, len(key)) != NULL
             finish(self, start, strength)

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from lbj._errors import FeatureError, brief
+from lbj._whole_numbers import LARGEST_EXACT
 
 Value: TypeAlias = str | int | bool
 
@@ -34,6 +35,9 @@ def as_discrete(owner: str, value: object) -> Value | None:
         return str.__str__(value)
     if isinstance(value, int):
         return int(value)
+    # JSON and pandas turn 900 into 900.0.
+    if isinstance(value, float) and value.is_integer() and abs(value) <= LARGEST_EXACT:
+        return int(value)
     if (isinstance(value, float) and value != value) or type(value).__name__ in ("NAType", "NaTType"):
         advice = "For a missing value give None, which means unlabelled, or leaves a feature out."
     elif _is_array(value):
@@ -42,8 +46,6 @@ def as_discrete(owner: str, value: object) -> Value | None:
         advice = (
             "Give a number a name in a real% or mixed% classifier, or round it to an int. "
             "For another classifier's features, write `sense Other(x)`."
-        ) + " pandas makes floats of a column of integers with gaps, unless you call convert_dtypes()." * (
-            value.is_integer()
         )
     elif isinstance(value, tuple):
         advice = "Join the parts into one string, or conjoin two classifiers with &&."
@@ -84,7 +86,7 @@ def as_real(owner: str, value: Any) -> float | None:
 
 
 def is_float(value: object) -> bool:
-    """Whether a `mixed%` classifier takes `value` as real."""
+    """Whether `value` makes its name real, when a `mixed%` classifier senses it in training."""
     return isinstance(value, float | np.floating)
 
 

@@ -18,9 +18,11 @@ from lbj._statements import LEARNED
 def features_of(grounder: Grounder, values: array[int]) -> Vector:
     """Of the parts that the values cover. Whatever no weight decides is added up under FIXED."""
     cells: defaultdict[Cell, float] = defaultdict(float)
+    tables = grounder.objective.tables()
 
     def add(name: str, labels: tuple[object, ...], sink: Sink, scale: float) -> None:
-        for key, strength in (*sink.items(), (None, 1.0)):
+        sensed = tables[name].lexicon.items(sink) if name in tables else sink.items()
+        for key, strength in (*sensed, (None, 1.0)):
             cells[name, labels, key] += scale * strength
 
     objective, formulas = grounder.objective, grounder.formulas

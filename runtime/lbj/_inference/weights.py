@@ -31,6 +31,13 @@ class InferenceWeights(Vector):
 
     @property
     def _cells(self) -> dict[Cell, float]:  # type: ignore[override]
+        for table in self._inference.objective.tables().values():
+            if len(table.lexicon):
+                table.lexicon.check_has_names()
+        return self._stored_cells()
+
+    def _stored_cells(self) -> dict[Cell, float]:
+        """A feature may be a digest here, which only its own table knows."""
         objective = self._inference.objective
         cells: dict[Cell, float] = {
             (objective.penalty_name(key), (), None): weight for key, weight in objective.learned_penalties().items()
@@ -49,9 +56,18 @@ class InferenceWeights(Vector):
             )
             for feature, column, indexes in zip(features, columns.tolist(), places, strict=True):
                 labels = tuple(each.values[index] for each, index in zip(table.labels, indexes, strict=True))
-                key = None if feature == BIAS_ID else table.lexicon.key(feature)
+                key = None if feature == BIAS_ID else table.lexicon.stored_key(feature)
                 cells[name, labels, key] = objective.model.default + table.weights.get(feature, column)
         return cells
+
+    def __len__(self) -> int:
+        return len(self._stored_cells())
+
+    def __contains__(self, key: Any) -> bool:
+        name, labels, feature = self._named(key)
+        if feature is not None and (table := self._inference.objective.tables().get(name)) is not None:
+            feature = table.lexicon.stored_as(feature)
+        return (name, labels, feature) in self._stored_cells()
 
     def __repr__(self) -> str:
         return f"<the weights of {self._inference.name}>"
@@ -234,7 +250,8 @@ def assign(inference: InferenceCore, vector: Vector) -> None:
     # `+=` has already done its work.
     if getattr(vector, "_inference", None) is not inference:
         weights = InferenceWeights(inference)
-        weights._write(dict.fromkeys(cells_of(weights), weights.default) | cells_of(vector), adds=False)  # noqa: SLF001
+        defaults = dict.fromkeys(weights._stored_cells(), weights.default)  # noqa: SLF001
+        weights._write(defaults | cells_of(vector), adds=False)  # noqa: SLF001
 
 
 def _column(table: WeightTable, labels: tuple[Any, ...]) -> int:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from lbj._errors import ModelError
 from lbj._features.labels import Labels
-from lbj._features.lexicon import Lexicon
+from lbj._features.lexicon import ARRAY_NAMES, Lexicon
 from lbj._features.sink import Sink
 from lbj._learners.linear.fit import weight_arrays, weights_from
 from lbj._learners.linear.weights import Weights
@@ -21,7 +21,7 @@ from lbj._storage.checks import checked
 from lbj._storage.file import Arrays
 
 UNKNOWN = -1
-_ARRAYS = ("keys", "key_sizes", "shared", "weight_counts", "weight_labels", "weights")
+_ARRAYS = (*ARRAY_NAMES, "shared", "weight_counts", "weight_labels", "weights")
 
 
 def combinations(name: str, labels: Sequence[Labels]) -> int:
@@ -58,7 +58,7 @@ class WeightTable:
 
         What is stored is each weight's difference from the default.
         """
-        shift = default and default * (1 + sum(strength for _, strength in sink.items()))
+        shift = default and default * (1 + sum(strength for _, strength in self.lexicon.items(sink)))
         return self.weights.score_array(self.lexicon, sink) + shift
 
     def extended(self, name: str, labels: Sequence[Labels]) -> WeightTable:
@@ -98,18 +98,14 @@ class WeightTable:
         return WeightTable(self.labels, lexicon, weights)
 
     def packed(self, prefix: str) -> tuple[object, Arrays]:
-        keys, key_sizes = self.lexicon.arrays()
         shared = {} if self.weights.shared is None else {"shared": self.weights.shared}
-        arrays: Arrays = {"keys": keys, "key_sizes": key_sizes, **shared, **weight_arrays(self.weights)}
+        arrays: Arrays = {**self.lexicon.arrays(), **shared, **weight_arrays(self.weights)}
         return [each.values for each in self.labels], {f"{prefix} {name}": array for name, array in arrays.items()}
 
     @staticmethod
     def unpacked(prefix: str, header: Any, arrays: Arrays, *, is_trusted: bool = False) -> WeightTable:
         own = {name: arrays[key] for name in _ARRAYS if (key := f"{prefix} {name}") in arrays}
-        labels, lexicon = (
-            tuple(map(Labels.stored, header)),
-            Lexicon.from_arrays(own["keys"], own["key_sizes"], is_trusted),
-        )
+        labels, lexicon = tuple(map(Labels.stored, header)), Lexicon.from_arrays(own, is_trusted)
         if not labels or not all(labels):
             raise ValueError("its variables or their labels are missing")
         weights = weights_from(own, combinations(prefix, labels), lexicon)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -11,6 +12,9 @@ from lbj._parameters import is_count
 from lbj._plans import spelling
 from lbj._plans.nodes import Call, Column, Mapped, Node, Within
 from lbj._plans.phrases import Phrases
+
+# It fits a C integer, with room to add 1.
+_LONGER_THAN_ANY_TEXT = sys.maxsize // 2
 
 
 class Reading(NamedTuple):
@@ -30,7 +34,8 @@ def reading_of(name: str, arguments: Sequence[Any]) -> Reading:
     if arguments and not (all(is_count(each) for each in arguments) and arguments[0] <= arguments[1]):
         shown = " and ".join(map(brief, arguments))
         raise FeatureError(f"{name} takes the least and the greatest length, as whole numbers from 1, not {shown}.")
-    return Reading(lambda column, head: getattr(spelling, name)(column, head, *arguments))
+    lengths = [min(each, _LONGER_THAN_ANY_TEXT) for each in arguments]
+    return Reading(lambda column, head: getattr(spelling, name)(column, head, *lengths))
 
 
 def checked_mapping(given: object) -> Mapping[Any, Any]:

@@ -5,6 +5,7 @@ A term is remembered if its features depend on nothing but its inputs. An input 
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Collection, Hashable, Iterator
 from typing import Any, NamedTuple, cast
 
@@ -21,6 +22,8 @@ WIDEST_GROUP, MOST_GROUPS = 3, 255
 # Other composites are opened up while there is room. The rest are called, as one that refers to itself must be.
 _ROOM, _DEEPEST = 500, 8
 _FARTHEST = 10_000
+# One `at` inside another multiplies their offsets.
+_MOST_PLACES = 100_000
 
 
 class Group(NamedTuple):
@@ -100,6 +103,11 @@ class _Resolver:
         if isinstance(expression, At):
             operand, label = self.resolved(expression.operand, depth), _label(expression.operand)
             offsets = _checked(expression.offsets)
+            if (places := len(offsets) * _places(operand)) > _MOST_PLACES:
+                raise FeatureError(
+                    f"One `at` inside another looks at {places:,} places, and the limit is {_MOST_PLACES:,}. "
+                    "Use fewer offsets."
+                )
             self._room -= (len(offsets) - 1) * sum(1 for _ in _leaves(operand))
             return _Joined([_Shifted(operand, n, _at(n) + b"\xfd" + label + b"\xfc\xfeedge") for n in offsets], False)
         if isinstance(expression, Text):
@@ -146,7 +154,8 @@ class _Resolver:
 
 
 def _checked(given: Any) -> list[int]:
-    offsets = list(given) if isinstance(given, Collection) else [given]
+    # More than this many cannot be both different and within reach, so the rest need not be read.
+    offsets = list(itertools.islice(given, 2 * _FARTHEST + 2)) if isinstance(given, Collection) else [given]
     if not offsets or not all(is_count(each, -_FARTHEST) and each <= _FARTHEST for each in offsets):
         raise FeatureError(f"`at` takes one or more whole numbers, within {_FARTHEST:,} of 0, not {brief(given)}.")
     if len({*offsets}) < len(offsets):
@@ -186,6 +195,17 @@ def _leaves(term: _Term) -> Iterator[_Leaf]:
     else:
         for part in term.parts if isinstance(term, _Joined) else [term.operand]:
             yield from _leaves(part)
+
+
+def _places(term: _Term) -> int:
+    """How many places its widest `at` looks at, with those inside it."""
+    if isinstance(term, _Leaf):
+        return 1
+    if isinstance(term, _Shifted):
+        return _places(term.operand)
+    if term.parts and isinstance(term.parts[0], _Shifted):
+        return len(term.parts) * _places(term.parts[0])
+    return max(map(_places, term.parts), default=1)
 
 
 def _needs(term: _Term) -> Iterator[Need]:

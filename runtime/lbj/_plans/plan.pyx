@@ -268,7 +268,8 @@ cdef class Linked:
             misses[i].first = sink.count
             (<Node> self.nodes[misses[i].group]).run(values, sink)
             misses[i].end = sink.count
-        lexicon.look_up(sink, grow)
+        if lexicon.look_up(sink, grow):
+            return 0
         for i in range(missed):
             miss = &misses[i]
             if miss.key and miss.group < self.narrow_count:

@@ -10,6 +10,13 @@ from lbj._plans.nodes cimport Column, Node
 import unicodedata
 
 from lbj._errors import FeatureError, brief
+from lbj._limits import FEATURES
+
+cdef enum:
+    # Long cuts of a long text take memory that grows with the square or the cube of its length, so they are counted first.
+    LONG_CUT = 32
+    LONG_TEXT = 256
+    BYTES_TO_A_FEATURE = 100
 
 cdef extern from "Python.h":
     bint PyUnicode_IS_COMPACT_ASCII(object text)
@@ -107,10 +114,31 @@ cdef class Spelling(Node):
         value = self.column.get(item)
         if value is None:
             return 0
-        return self.spell(value if type(value) is str else checked_text(type(self).__name__, value), sink)
+        cdef str text = value if type(value) is str else checked_text(type(self).__name__, value)
+        if self.high > LONG_CUT and len(text) > LONG_TEXT:
+            FEATURES.check(self.worth(text), name=f"{type(self).__name__}, with lengths up to {self.high:,},")
+        return self.spell(text, sink)
+
+    cdef double worth(self, str text) except -1:
+        """About how many features its own would count for, by their number or by their text."""
+        return worth_of_cuts(self, len(text), 1, False)
 
     cdef int spell(self, str text, Sink sink) except -1:
         raise NotImplementedError
+
+
+cdef double worth_of_cuts(Spelling spelling, Py_ssize_t units, double unit_size, bint starts_anywhere) noexcept:
+    cdef double worth = 0
+    cdef Py_ssize_t length
+    for length in range(spelling.low, min(spelling.high, units) + 1):
+        worth += (units - length + 1 if starts_anywhere else 1) * max(1.0, length * unit_size / <double> BYTES_TO_A_FEATURE)
+    return worth
+
+
+cdef list words_in(str text):
+    cdef Sink sink = Sink()
+    write_words(sink, text)
+    return sink.text[:sink.text_size].split() if sink.text_size else []
 
 
 cdef inline int add_value(Sink sink, bytes head, str text) except -1:
@@ -183,6 +211,10 @@ cdef inline Py_ssize_t next_space(const char* text, Py_ssize_t at) noexcept:
 
 @cython.final
 cdef class NGrams(Spelling):
+    cdef double worth(self, str text) except -1:
+        cdef list words = words_in(text)
+        return worth_of_cuts(self, len(words), 1 + <double> sum(map(len, words)) / max(len(words), 1), True)
+
     cdef int spell(self, str text, Sink sink) except -1:
         cdef Py_ssize_t length, at, second, start = sink.text_size
         write_words(sink, text)
@@ -201,6 +233,9 @@ cdef class NGrams(Spelling):
 
 @cython.final
 cdef class CharNGrams(Spelling):
+    cdef double worth(self, str text) except -1:
+        return sum([worth_of_cuts(self, len(word) + 2, 1, True) for word in words_in(text)])
+
     cdef int spell(self, str text, Sink sink) except -1:
         cdef Py_ssize_t length, at, first, last, space, start = sink.text_size
         write_words(sink, text)

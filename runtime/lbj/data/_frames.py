@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from lbj._errors import DataError, brief
+from lbj._whole_numbers import LARGEST_EXACT, GappedInt
 from lbj.data._rows import Row
 
 _ROWS_AT_A_TIME = 8192
@@ -48,7 +49,7 @@ def as_objects(given: Any) -> Any:
     if isinstance(frame, narwhals.LazyFrame):
         raise DataError("A lazy frame has no rows yet. Give what its collect() or compute() returns, or one partition.")
     if isinstance(frame, narwhals.Series):
-        return _values(frame)
+        return _values(frame, _is_gapped(frame))
     return _rows(frame) if isinstance(frame, narwhals.DataFrame) else given
 
 
@@ -65,17 +66,29 @@ def with_same_rows(heads: Any, scores: Any) -> tuple[Any, Any]:
 
 
 def _rows(frame: Any) -> Iterator[FrameRow]:
-    names = frame.columns
+    names, gapped = frame.columns, [*map(_is_gapped, frame.iter_columns())]
     for start in range(0, len(frame), _ROWS_AT_A_TIME):
-        columns = map(_values, frame[start : start + _ROWS_AT_A_TIME].iter_columns())
+        columns = map(_values, frame[start : start + _ROWS_AT_A_TIME].iter_columns(), gapped)
         for number, values in enumerate(zip(*columns, strict=True), start):
             row = FrameRow(zip(names, values, strict=True))
             row._line = number  # noqa: SLF001
             yield row
 
 
-def _values(column: Any) -> list[Any]:
+def _is_gapped(column: Any) -> bool:
+    """Whether it looks like a column of ints that pandas made floats of, to hold its blank cells as NaN."""
+    if not (
+        column.implementation.is_pandas_like() and str(column.to_native().dtype) == "float64" and column.null_count()
+    ):
+        return False
+    numbers = column.drop_nulls().to_numpy()
+    return bool(((abs(numbers) <= LARGEST_EXACT) & (numbers == numbers.round())).all())
+
+
+def _values(column: Any, is_gapped: bool) -> list[Any]:
     values: list[Any] = column.to_list()
+    if is_gapped:
+        return [None if math.isnan(each) else GappedInt(each) for each in values]
     if not column.null_count():
         return values
     return [None if is_missing else each for each, is_missing in zip(values, column.is_null().to_list(), strict=True)]

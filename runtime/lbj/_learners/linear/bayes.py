@@ -12,7 +12,6 @@ import numpy as np
 
 from lbj._errors import TrainingError
 from lbj._features.examples import Examples, Task, Vocabulary
-from lbj._features.names import name_of
 from lbj._features.values import LARGEST
 from lbj._learners.linear import kernels
 from lbj._learners.linear.fit import BIAS_ID, NEVER, BatchLearner, LinearFit, LinearLearner
@@ -57,7 +56,7 @@ class NaiveBayes(BatchLearner):
     def _solve(self, fit: _Counts, examples: Examples) -> None:
         rows, labels = examples.features, examples.label_count
         if rows.strengths is not None and rows.strengths.min(initial=0) < 0:
-            name = name_of(examples.vocabulary.lexicon.key(rows.ids[rows.strengths.argmin()]))
+            name = examples.vocabulary.lexicon.name_at(rows.ids[rows.strengths.argmin()])
             raise TrainingError(f"NaiveBayes takes strengths as counts, but {name} has {rows.strengths.min():g}.")
         kernels.count_features(fit.weights, fit.tally, examples, self.smoothing)
         counts: Any = rows.strengths

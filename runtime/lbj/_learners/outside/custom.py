@@ -7,7 +7,7 @@ import inspect
 import itertools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self, overload
 
 import numpy as np
@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 
 from lbj._errors import LbjError, brief
 from lbj._features.examples import Examples, Rows, Task, Vocabulary
-from lbj._features.lexicon import Lexicon
 from lbj._features.names import name_of, parts_of
 from lbj._features.values import Value, as_discrete, as_real, text_of
 from lbj._learners.base import Algorithm, Fit, Progress, Shuffling
@@ -25,30 +24,32 @@ from lbj._storage.file import Arrays
 
 # Copying a learner before each online step would take quadratic time.
 _STEPS_BETWEEN_COPIES = 1000
+# A model has this array if its learner has never asked for a feature's name.
+_IDS_ONLY = "reads only ids"
 
 
 class Feature:
     """One feature of an example. `str` gives its readable name; a part that it lacks is None."""
 
-    __slots__ = ("_lexicon", "id", "strength")
+    __slots__ = ("_key_at", "id", "strength")
 
-    def __init__(self, lexicon: Lexicon, id: int, strength: float) -> None:
-        self._lexicon, self.id, self.strength = lexicon, id, strength
+    def __init__(self, key_at: Callable[[int], bytes], id: int, strength: float) -> None:
+        self._key_at, self.id, self.strength = key_at, id, strength
 
     @property
     def classifier(self) -> str:
-        return parts_of(self._lexicon.key(self.id))[0]
+        return parts_of(self._key_at(self.id))[0]
 
     @property
     def name(self) -> str | None:
-        return parts_of(self._lexicon.key(self.id))[1]
+        return parts_of(self._key_at(self.id))[1]
 
     @property
     def value(self) -> str | None:
-        return parts_of(self._lexicon.key(self.id))[2]
+        return parts_of(self._key_at(self.id))[2]
 
     def __str__(self) -> str:
-        return name_of(self._lexicon.key(self.id))
+        return name_of(self._key_at(self.id))
 
     def __repr__(self) -> str:
         return f"<Feature {self.id}: {self} * {self.strength:g}>"
@@ -57,16 +58,16 @@ class Feature:
 class Features(Sequence[Feature]):
     """An example's features, by ascending id. `ids` and `strengths` are arrays of them all."""
 
-    __slots__ = ("_lexicon", "ids", "strengths")
+    __slots__ = ("_key_at", "ids", "strengths")
 
-    def __init__(self, lexicon: Lexicon, ids: NDArray[np.int32], strengths: NDArray[np.float32]) -> None:
-        self._lexicon, self.ids, self.strengths = lexicon, ids, strengths
+    def __init__(self, key_at: Callable[[int], bytes], ids: NDArray[np.int32], strengths: NDArray[np.float32]) -> None:
+        self._key_at, self.ids, self.strengths = key_at, ids, strengths
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def __iter__(self) -> Iterator[Feature]:
-        return (Feature(self._lexicon, *each) for each in zip(self.ids.tolist(), self.strengths.tolist(), strict=True))
+        return (Feature(self._key_at, *each) for each in zip(self.ids.tolist(), self.strengths.tolist(), strict=True))
 
     @overload
     def __getitem__(self, index: int) -> Feature: ...
@@ -74,8 +75,8 @@ class Features(Sequence[Feature]):
     def __getitem__(self, index: slice) -> Features: ...
     def __getitem__(self, index: int | slice) -> Feature | Features:
         if isinstance(index, slice):
-            return Features(self._lexicon, self.ids[index], self.strengths[index])
-        return Feature(self._lexicon, int(self.ids[index]), float(self.strengths[index]))
+            return Features(self._key_at, self.ids[index], self.strengths[index])
+        return Feature(self._key_at, int(self.ids[index]), float(self.strengths[index]))
 
     def __repr__(self) -> str:
         return f"Features({list(self)})"
@@ -129,6 +130,8 @@ class UsersAlgorithm(Algorithm):
 
     def __init__(self, learner: Learner) -> None:
         self.given = learner
+        # Whether any copy of it has asked for a feature's name.
+        self.reads_names = False
 
     @property
     def name(self) -> str:
@@ -152,16 +155,27 @@ class UsersAlgorithm(Algorithm):
     def restored_fit(self, vocabulary: Vocabulary, arrays: Arrays) -> Fit:
         pupil = self._pupil()
         pupil.restore(states.unpack(arrays))
+        self.reads_names |= may_use_names(arrays)
         return _Taught(self, pupil, vocabulary)
 
+    def features_of(self, rows: Rows, vocabulary: Vocabulary) -> list[Features]:
+        def key_at(index: int) -> bytes:
+            key = vocabulary.lexicon.key(index)
+            self.reads_names = True
+            return key
 
-def _each(rows: Rows, lexicon: Lexicon) -> list[Features]:
-    ids = rows.ids.view()
-    strengths = np.ones(len(ids), np.float32) if rows.strengths is None else rows.strengths.view()
-    # Later rounds and folds read the same memory.
-    ids.flags.writeable = strengths.flags.writeable = False
-    bounds = rows.bounds.tolist()
-    return [Features(lexicon, ids[start:end], strengths[start:end]) for start, end in itertools.pairwise(bounds)]
+        ids = rows.ids.view()
+        strengths = np.ones(len(ids), np.float32) if rows.strengths is None else rows.strengths.view()
+        # Later rounds and folds read the same memory.
+        ids.flags.writeable = strengths.flags.writeable = False
+        bounds = rows.bounds.tolist()
+        return [Features(key_at, ids[start:end], strengths[start:end]) for start, end in itertools.pairwise(bounds)]
+
+
+def may_use_names(arrays: Arrays) -> bool:
+    """Whether these are of a user's learner, and it is not known to do without its features' names."""
+    # MultiAspect stores a state too, but beside its weights.
+    return "state" in arrays and "weights" not in arrays and _IDS_ONLY not in arrays
 
 
 def _teach(pupil: Learner, examples: list[tuple[Features, Any]]) -> None:
@@ -189,7 +203,7 @@ class _Taught(Fit):
 
     def trained(self, examples: Examples, rounds: Sequence[int], progress: Progress) -> Iterator[_Taught]:
         learning, golds = copy.deepcopy(self._pupil), examples.golds()
-        rows = _each(examples.features, examples.vocabulary.lexicon)
+        rows = self.learner.features_of(examples.features, examples.vocabulary)
 
         def take_steps(order: NDArray[np.int64]) -> None:
             for index in order.tolist():
@@ -204,7 +218,9 @@ class _Taught(Fit):
     def learn(self, examples: Examples) -> _Taught:
         if self._earlier is None or len(self._steps) >= _STEPS_BETWEEN_COPIES:
             self._earlier, self._steps = copy.deepcopy(self._pupil), []
-        step = list(zip(_each(examples.features, examples.vocabulary.lexicon), examples.golds(), strict=True))
+        step = list(
+            zip(self.learner.features_of(examples.features, examples.vocabulary), examples.golds(), strict=True)
+        )
         try:
             _teach(self._pupil, step)
         except BaseException:
@@ -219,7 +235,7 @@ class _Taught(Fit):
         return taught
 
     def score_rows(self, rows: Rows) -> NDArray[np.float64]:
-        scores = [self._checked(self._pupil.scores(features)) for features in _each(rows, self._vocabulary.lexicon)]
+        scores = [self._checked(self._pupil.scores(each)) for each in self.learner.features_of(rows, self._vocabulary)]
         return np.array(scores, np.float64).reshape(len(rows), self._vocabulary.outputs)
 
     def _checked(self, result: Any) -> list[float]:
@@ -248,4 +264,5 @@ class _Taught(Fit):
         return self._places[text_of(label)]
 
     def arrays(self) -> Arrays:
-        return states.pack(f"The state of {self._name}", self._pupil.state())
+        arrays = states.pack(f"The state of {self._name}", self._pupil.state())
+        return arrays if self.learner.reads_names else {**arrays, _IDS_ONLY: np.ones(1, np.uint8)}
