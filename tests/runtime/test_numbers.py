@@ -180,7 +180,8 @@ def test_values_that_differ_past_seven_digits_are_learned_from(package, project,
 
 def test_only_a_feature_that_needs_a_base_gets_one(package):
     late = package.Late
-    for numbers in ([1999, 2000, 2001], [0.3, 0.1 + 0.2], [EPOCH] * 3, [0.31234, 0.31235], [EPOCH, EPOCH + 1, 5]):
+    noise = [[0.3, 0.1 + 0.2], [2 + n * 2**-22 for n in range(3)]]
+    for numbers in (*noise, [1999, 2000, 2001], [EPOCH] * 3, [0.31234, 0.31235], [EPOCH, EPOCH + 1, 5]):
         late.forget()
         late.train(rows(numbers))
         assert late.features({"n": 2000}) == {"When": 2000}

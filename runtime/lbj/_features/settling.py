@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 # These are spreads, as shares of the values' size. Within NARROW, single precision has about a thousand steps.
 # Within FLAT it has a few. Values within NOISE differ only by the rounding of the arithmetic that made them.
 NARROW, FLAT, NOISE = 1e-4, 2.0**-22, 2.0**-48
+# Values below this that single precision holds exactly lose nothing, however close together they lie.
+LARGE = 2.0**16
 
 # Bounds, ids, strengths and first features, as `Rows` takes them.
 Arrays: TypeAlias = tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float32] | None, NDArray[np.int32] | None]
@@ -74,6 +76,7 @@ def bases_for(rows: Arrays, exact: NDArray[np.float64], singles: NDArray[np.floa
     # Among many rare features, some have just two values that are close by chance.
     has_third = np.bincount(ids[(least[ids] < exact) & (exact < most[ids])], minlength=count) > 0
     is_narrow = (NOISE * size < spread) & (spread < np.where(has_third, NARROW, FLAT) * size)
+    is_narrow &= (size >= LARGE) | (np.bincount(ids[exact.astype(np.float32) != exact], minlength=count) > 0)
     # A base is subtracted each time that a feature is sensed, so it cannot come from sums of repeats.
     is_narrow &= np.abs(singles - least) < 2 * NARROW * size
     # Strengths stay positive, as some learners need. An absent feature counts as 0, which must stay apart from them.

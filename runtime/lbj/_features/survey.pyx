@@ -20,7 +20,7 @@ from lbj._errors import TrainingError
 from lbj._features import settling
 from lbj._features.names import name_of
 
-cdef double NARROW = settling.NARROW, FLAT = settling.FLAT
+cdef double NARROW = settling.NARROW, FLAT = settling.FLAT, LARGE = settling.LARGE
 
 cdef enum:
     # So many different strengths within FLAT of one another are no accident.
@@ -79,7 +79,7 @@ cdef class Survey:
                 self.firsts[index] = strength if strength else NAN
             elif not fabs(strength - first) < NARROW * fabs(first):
                 self.firsts[index] = NAN
-            elif strength != first:
+            elif strength != first and (<float> strength != strength or <float> first != first or fabs(first) >= LARGE):
                 self.exact.append((self.row, index, strength))
         for i in range(self.marked_count):
             index = sink.sensed[i].entry >> 32
