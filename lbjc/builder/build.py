@@ -20,6 +20,7 @@ from lbjc.builder.project import Project
 from lbjc.builder.steps.schedule import Schedule
 from lbjc.builder.steps.session import Session, Workers
 from lbjc.builder.tracking import shortcut
+from lbjc.builder.tracking.cache import VECTORS, Cache
 from lbjc.builder.tracking.feature_code import has_features
 from lbjc.builder.tracking.inputs import CACHE, FILE, SOURCES, Inputs, digest, is_on_disk, kind_of
 from lbjc.builder.workers import cores
@@ -43,6 +44,8 @@ def build(request: Request, observer: Observer, outcome: Outcome) -> Program:
         if not request.dry_run and request.spec.is_file():
             held.enter_context(taking_turns(project.inputs.folder, observer))
         project.load()
+        if request.runs_steps:
+            _expire_vectors(project, request)
         with project.sessions(workers) as sessions:
             built = [(session, _contents(project, session)) for session in sessions]
         if not request.dry_run:
@@ -84,6 +87,14 @@ def taking_turns(spec_folder: Path, observer: Observer) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def _expire_vectors(project: Project, request: Request) -> None:
+    for folder in (Cache(each.folder, each.package).folder for each in project.programs):
+        if (folder / VECTORS).exists():
+            from lbjc.builder.tracking.vector_database import expire
+
+            expire(folder, everything=request.force)
 
 
 def _contents(project: Project, session: Session) -> output.Contents:

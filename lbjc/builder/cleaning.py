@@ -7,7 +7,8 @@ from lbjc.analysis.loader import read_source
 from lbjc.builder import output
 from lbjc.builder.build import taking_turns
 from lbjc.builder.events import Observer
-from lbjc.builder.tracking.cache import VECTORS, Cache
+from lbjc.builder.tracking import vector_database
+from lbjc.builder.tracking.cache import Cache
 from lbjc.builder.tracking.inputs import CACHE
 from lbjc.paths import spec_folder
 from lbjc.syntax.packages import package_of
@@ -24,8 +25,7 @@ def clean(spec: Path, home: Path | None, observer: Observer) -> list[Path]:
         ):
             cleaned.append((home or folder) / package)
         if cache.folder.exists():
-            for name in (VECTORS, f"{VECTORS}-journal"):
-                (cache.folder / name).unlink(missing_ok=True)
+            vector_database.remove(cache.folder)
             cache.remove_all_but(())
             cleaned.append(cache.folder)
     with contextlib.suppress(OSError):

@@ -58,7 +58,7 @@ class _Errand:
                 assert not isinstance(steps, CalibrationSteps), "the build itself calibrates"
                 steps.check()
                 try:
-                    needed = next(session.run(steps.make, self.offered))
+                    needed = next(session.run(self.name, steps.make, self.offered))
                 except StopIteration as finished:
                     return finished.value, project.inputs
                 raise LookupError(f"the build itself must provide the model of {needed}")
@@ -87,6 +87,7 @@ def delegate_to(pool: Pool, request: Request) -> Callable[[Plan], Callable[[], S
             if any(workspace.inputs.digest(key) != content for key, content in theirs.seen.items()):
                 return None
             workspace.inputs.rewritable.extend(theirs.rewritable)
+            workspace.inputs.written |= theirs.written
             result: StepRun = ran
             return result
 

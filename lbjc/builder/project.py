@@ -16,6 +16,7 @@ from lbjc.builder.steps.session import Session, Workers
 from lbjc.builder.tracking.feature_parts import FeatureParts
 from lbjc.builder.tracking.fingerprints import Fingerprints
 from lbjc.builder.tracking.inputs import FILE, SOURCES, Inputs, digest
+from lbjc.builder.tracking.named_files import NamedFiles
 from lbjc.builder.workspace import Workspace
 from lbjc.codegen.module import generate
 from lbjc.codegen.views import Bindings
@@ -80,12 +81,15 @@ class Project:
                 self.programs, self.inputs, self._request.defines, workspace.value, workspace.encoder
             )
 
-            def version_of(program: Program, name: str) -> str:
+            def ingredients_of(program: Program, name: str) -> tuple[dict[str, str], NamedFiles | None]:
                 ingredients, trained = fingerprints.of(program, {}, names=[name])
-                models = [digest(workspace.models[owner].get(each, b"")) for owner, each in trained]
-                return digest(repr([sorted(ingredients.items()), models]))
+                models = {
+                    f"model:{owner.package}.{each}": digest(workspace.models[owner].get(each, b""))
+                    for owner, each in trained
+                }
+                return ingredients | models, fingerprints.named_files(ingredients)
 
-            workspace.version_of = version_of
+            workspace.ingredients_of = ingredients_of
             self.features = FeatureParts(workspace, self._request.defines)
 
             def imported(program: Program) -> Session:

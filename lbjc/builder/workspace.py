@@ -9,7 +9,7 @@ import importlib.util
 import linecache
 import operator
 import sys
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from types import CodeType
 from typing import Any
@@ -18,9 +18,10 @@ from lbj._tools import Instance, Origin, Package
 from lbjc.analysis.program import Program
 from lbjc.builder.faults import Faults
 from lbjc.builder.tracking.cache import Cache
-from lbjc.builder.tracking.inputs import Inputs
+from lbjc.builder.tracking.inputs import UNSEEN, Inputs, digest, kind_of
 from lbjc.builder.tracking.modules import importing_from
-from lbjc.builder.tracking.recording import Read, recording
+from lbjc.builder.tracking.named_files import NamedFiles
+from lbjc.builder.tracking.recording import Read, paused, recording
 from lbjc.codegen.module import Module
 from lbjc.codegen.plans import text_of
 from lbjc.diagnostics.catalogue import Problem
@@ -42,26 +43,31 @@ class Workspace:
         self._encoders: dict[str, tuple[str, str]] = {}
         # For each package, the models that may be loaded, if not all.
         self._offered: dict[str, Collection[str] | None] = {}
-        # A digest of all that decides a declaration's results, but for what it reads as it runs.
-        self.version_of: Callable[[Program, str], str] | None = None
+        # Gives all that decides a declaration's results, but for what it reads as it runs; and the files that it names.
+        self.ingredients_of: Callable[[Program, str], tuple[dict[str, str], NamedFiles | None]] | None = None
+        # The declaration whose step is running, and the ingredients of its `depends` clause.
+        self.running: tuple[str, Mapping[str, str]] = "", {}
         self._origin = self._new_origin()
 
     def _new_origin(self) -> Origin:
         reads: dict[str, str] = {}
 
         @functools.cache
-        def vector_store(package: Package, name: str, version: str | None) -> object:
-            from lbjc.builder.tracking.vector_store import VectorStore
+        def vector_store(package: Package, name: str, version: str | None, user: str) -> object:
+            from lbjc.builder.tracking.vector_store import Body, VectorStore
 
             program = next(each for each in self._modules if each.package == package.module)
             folder = Cache(program.folder, program.package).folder
             if version is not None:
                 return VectorStore(folder, f"{name} {version}", version, self.inputs, None)
-            assert self.version_of is not None
-            return VectorStore(folder, name, self.version_of(program, name), self.inputs, reads)
+            assert self.ingredients_of is not None
+            with paused():
+                ingredients, named = self.ingredients_of(program, name)
+            body = Body(*self.running, reads, named, any(kind_of(key) == UNSEEN for key in ingredients))
+            return VectorStore(folder, name, digest(repr(sorted(ingredients.items()))), self.inputs, body)
 
         def when_imported(package: Package, name: str, version: str | None) -> object:
-            return None if self._is_importing else vector_store(package, name, version)
+            return None if self._is_importing else vector_store(package, name, version, self.running[0])
 
         return Origin(Instance(), models=self._model, vector_stores=when_imported)
 

@@ -7,6 +7,7 @@ import importlib
 import json
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -106,7 +107,9 @@ def opened(spec: Path, home: Path | None, warn: Callable[[Diagnostic], None]) ->
     if staleness := changes_in_words(changed):
         warn(Problem.STALE_PACKAGE.at(source.whole_file, package=name, changes=staleness, spec=spec))
     with importing_from(folder.parent, spec_folder):
-        with contextlib.chdir(spec_folder), faults.reported(source.whole_file):
+        with contextlib.chdir(spec_folder), faults.reported(source.whole_file), warnings.catch_warnings():
+            # The command says what has changed in its own way.
+            warnings.filterwarnings("ignore", module="lbj._packages.provenance")
             module = importlib.import_module(name)
         for package in list(BY_IMPORT.packages.values()):
             _register(faults, package, spec.parent)

@@ -229,6 +229,6 @@ def test_digests_of_code_stay_the_same_in_every_release_and_version_of_python(pr
         discrete A(str x) <- learn { return x } using W && W, NGrams(x, 1, 2) from ["a", "b"] end
     """)
     assert spec.A._core.package.provenance.present("A") == {
-        "W": "d9dbd9a8a10356ba",
+        "W": "8dc929cbd3ba2bbf",
         "the features of A": "f0aa1185f8d06340",
     }

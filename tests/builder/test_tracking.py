@@ -1,9 +1,12 @@
 """What a build sees of its inputs, and what it does where it cannot see."""
 
+import contextlib
 import gc
 import os
+import sqlite3
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -135,6 +138,112 @@ def test_a_library_that_reads_from_compiled_code(project, monkeypatch):
     )
     project.write("a.parquet", "two")
     assert extracted(project) == {"A": "a.parquet changed", "B": "lbjc cannot see what pyarrow reads"}
+
+
+@pytest.fixture
+def library(project, monkeypatch):
+    """An installed package that lbjc knows nothing of. Whatever it might read, no audit event shows it."""
+    project.write(
+        "site-packages/native.py",
+        "import os\ndef read(path): return len(str(path))\ndef mode(): return os.getenv('LBJ_M')",
+    )
+    for name, requires in [("native", "Requires-Dist: lower (>=1)\nRequires-Dist: absent\n"), ("lower", "")]:
+        project.write(f"site-packages/{name}-1.dist-info/METADATA", f"Name: {name}\nVersion: 1\n{requires}")
+    monkeypatch.syspath_prepend(project.folder / "site-packages")
+
+
+def test_every_file_that_a_step_names_counts_if_it_has_an_installed_package(project, library, monkeypatch):
+    ways = {
+        "Plain": ("'plain.bin'", "plain.bin"),
+        "Query": ("\"SELECT * FROM 'query.pq'\"", "query.pq"),
+        "Ending": ("x + '_words.vec'", "a_words.vec"),
+        "Formatted": ("'shard-{}.npz'.format(x)", "shard-a.npz"),
+        "Start": ("f'parts/{x}'", "parts/a"),
+        "Folder": ("'encoder'", "encoder/deep/weights"),
+        "Listed": ("FILES['one']", "listed.bin"),
+        "Computed": ("Path('detupmoc'[::-1])", "computed"),
+        "Variable": ("os.environ['LBJ_FILE']", "variable"),
+        "Row": ("open('rows.csv').read().split(',')[1]", "images/a cat.png"),
+        "Beside": ("pack.helper.place()", "pack/beside.bin"),
+    }
+    monkeypatch.setenv("LBJ_FILE", "variable")
+    project.write("rows.csv", "1,images/a cat.png,cat")
+    project.write("pack/helper.py", "import os\ndef place(): return os.path.dirname(__file__) + os.sep + 'beside.bin'")
+    project.write("data/large", "one")
+    for _, file in ways.values():
+        project.write(file, "one")
+    project.build(
+        "import os, native, pack.helper\nparam FILES = {'one': 'listed.bin'}"
+        + "".join(learner(name, f"native.read({code})") for name, (code, _) in ways.items())
+        + learner("Pure", "'plain.bin'")
+        + learner("Key", "native.read({x: 1}['data'] if not x else '.')")
+    )
+    assert extracted(project) == {}
+    for file in ("data/large", *(file for _, file in ways.values())):
+        project.write(file, "two")
+    assert extracted(project) == {name: f"{file} changed" for name, (_, file) in ways.items()}
+    project.write("encoder/more", "")
+    assert list(extracted(project)) == ["Folder"]
+
+
+def test_a_file_that_a_step_names_and_only_writes_runs_nothing(project, library):
+    spec = "import native" + learner("A", "native.read(Path('calls.log').write_text(x * 2))")
+    project.build(spec)
+    project.write("calls.log", "edited")
+    assert project.build(spec + "\n// Why.").A("a") in "ab" and Path("calls.log").read_text() != "edited"
+    project.write("spec.lbj", spec)
+    assert extracted(project) == {}
+
+
+def test_a_librarys_variables_and_requirements_count(project, library, monkeypatch):
+    project.build("import native" + learner("A", "native.mode()") + learner("B", "x"))
+    monkeypatch.setenv("LBJ_M", "fast")
+    assert extracted(project) == {"A": "the environment variable LBJ_M changed"}
+    Path("site-packages/lower-1.dist-info").rename("site-packages/lower-2.dist-info")
+    project.write("site-packages/lower-2.dist-info/METADATA", "Name: lower\nVersion: 2")
+    assert extracted(project) == {"A": "the version of lower, which native requires, changed"}
+
+
+def test_a_database_that_sqlite_attaches(project):
+    project.write("words.db", "")
+    project.build(
+        "import sqlite3" + learner("A", "sqlite3.connect(':memory:').execute(\"ATTACH 'words.db' AS w\").rowcount")
+    )
+    with contextlib.closing(sqlite3.connect("words.db")) as database:
+        database.execute("CREATE TABLE words (word)")
+    assert extracted(project) == {"A": "words.db changed"}
+
+
+def test_the_size_and_the_time_of_a_file_count_for_code_that_asks(project):
+    project.write("file", "one")
+    asking = {
+        "A": "Path('file').stat().st_mtime_ns",
+        "B": "os.stat('file').st_mtime_ns",
+        "C": "os.path.getsize('file')",
+    }
+    project.build("import os" + "".join(learner(*each) for each in asking.items()))
+    os.utime("file", (1, 1))
+    assert extracted(project) == dict.fromkeys("AB", "the size or time of file changed")
+    project.write("file", "three")
+    assert extracted(project)["C"] == "file changed"
+
+
+def test_a_file_that_the_users_learner_reads_on_a_worker(project):
+    project.write("score", "1")
+    spec = """
+        python {
+            class Fixed(Learner):
+                score = 0
+                def learn(self, features, label): self.score = float(open("score").read())
+                def scores(self, features): return {"a": self.score}
+                def state(self): return self.score
+                def restore(self, state): self.score = state
+        }
+    """
+    spec = "from lbj import Learner" + textwrap.dedent(spec) + "".join(learner(n, "x", "with Fixed()") for n in "AB")
+    project.build(spec, "-j2")
+    project.write("score", "2")
+    assert project.build(spec, "-j2").A.scores("a")["a"] == 2
 
 
 def test_a_project_that_is_reached_through_a_link(project):

@@ -13,8 +13,9 @@ from lbj._tools import Progress, Unbuilt, core_of, record
 from lbjc.analysis.program import Program
 from lbjc.builder.events import Observer, Outcome, Request, Step
 from lbjc.builder.tracking.cache import Cache
-from lbjc.builder.tracking.fingerprints import Fingerprints, Place
+from lbjc.builder.tracking.fingerprints import Fingerprints, Place, dependencies
 from lbjc.builder.tracking.inputs import FILE, UNSEEN, digest, kind_of
+from lbjc.builder.tracking.named_files import NamedFiles, as_observed, without_names, written_key
 from lbjc.builder.tracking.planning import PENDING, Record, in_words, reasons
 from lbjc.builder.tracking.recording import recording
 from lbjc.builder.workers import Job, Pool, Result, Task
@@ -83,6 +84,8 @@ class Session:
     # For each inference and each classifier's name, the labels that training and the test met.
     labels_met: defaultdict[str, dict[str, list[str]]] = field(default_factory=lambda: defaultdict(dict))
 
+    _depends: dict[str, Mapping[str, str]] = field(default_factory=dict)
+
     def __post_init__(self) -> None:
         self.cache, self.faults = Cache(self.program.folder, self.program.package), self.workspace.faults
 
@@ -98,6 +101,14 @@ class Session:
         """Ask for it each time, since the module may have been imported afresh."""
         return core_of(self.value(name))
 
+    def depends(self, name: str) -> Mapping[str, str]:
+        """The ingredients that a declaration's `depends` clause stands for, if it has one."""
+        unit = self.program.declarations.get(name)
+        if name not in self._depends and unit and unit.clauses.depends:
+            with self.faults.reported(unit.clauses.depends.span):
+                self._depends[name] = dependencies(self.workspace.inputs, self.core(name).clauses.depends())
+        return self._depends.get(name, {})
+
     def plan(self, name: str, stage: str, ingredients: Mapping[str, str], upstream: Iterable[Place] = ()) -> Work[Plan]:
         """Ask for the models that a step depends on, and then decide whether it must run."""
         upstream = list(upstream)
@@ -105,7 +116,7 @@ class Session:
         for model in models:
             yield model
         digests = dict(self.model_digest(*place) for place in upstream)
-        plan = Plan(self, name, stage, {**ingredients, **_PYTHON, **digests}, models)
+        plan = Plan(self, name, stage, {**ingredients, **self.depends(name), **_PYTHON, **digests}, models)
         for model in plan.called_before():
             yield model
         plan.decide()
@@ -129,10 +140,13 @@ class Session:
         model = self.workspace.models[program].get(name)
         return f"model:{program.package}.{name}", PENDING if model is None else digest(model)
 
-    def run(self, make: Callable[[], StepResult], models: list[str], *, runs_users_code: bool = True) -> Work[StepRun]:
+    def run(
+        self, name: str, make: Callable[[], StepResult], models: list[str], *, runs_users_code: bool = True
+    ) -> Work[StepRun]:
         """Learners in a cycle need not really call each other, so their models are offered only when asked for."""
         called: list[str] = []
         while True:
+            self.workspace.running = name, self.depends(name)
             self.workspace.start_step(runs_users_code=runs_users_code)
             try:
                 with recording(self.workspace.inputs) as reads:
@@ -152,7 +166,7 @@ class Session:
                 called.append(cause.name)
                 continue
             observed = {read.key: self.workspace.inputs.digest(read.key) for read in reads}
-            observed |= dict(self.model_digest(self.program, name) for name in called)
+            observed |= dict(self.model_digest(self.program, each) for each in called)
             return StepRun(result._replace(digest=digest(result.output)), observed)
 
 
@@ -170,6 +184,16 @@ class Plan:
         self._record, self._output = session.cache.read(self._key) or (None, b"")
         self._inherited: Mapping[str, str] = {}
         self._wait: Callable[[], StepRun | None] = lambda: None
+        self._namers = self._find_namers()
+        self._named = [key for each in self._namers for key in each.in_code()]
+
+    def _find_namers(self) -> list[NamedFiles]:
+        """What knows the files that it may read unseen."""
+        program, fingerprints = self.session.program, self.session.fingerprints
+        unit = program.declarations.get(self.name)
+        trains = unit is not None and unit.clauses.learner is not None and self.stage in ("tune", "train", "guide")
+        own = fingerprints.named_by_learner(program, unit.clauses) if unit and trains else None
+        return [each for each in (fingerprints.named_files(self._ingredients), own) if each]
 
     def called_before(self) -> list[str]:
         """The models that it was seen to call last time. Only a step that is otherwise unchanged still would."""
@@ -187,6 +211,7 @@ class Plan:
             return ["--force was given"]
         seen = dict(record.observed) if record else {}
         seen |= {key: session.workspace.inputs.digest(key) for key in seen if kind_of(key) != "model"}
+        seen |= {key: session.workspace.inputs.digest(key) for key in self._named if written_key(key) not in seen}
         found = reasons(record, ingredients, seen, session.program.package)
         if with_models and not found:
             called = (label.partition(".")[2] for label in seen if kind_of(label) == "model")
@@ -225,9 +250,12 @@ class Plan:
         elif self.will_run:
             self._output = b""
             result, observed = self._wait() or (
-                yield from session.run(make, self.models, runs_users_code=runs_users_code)
+                yield from session.run(self.name, make, self.models, runs_users_code=runs_users_code)
             )
-            session.observed[self.name, self.stage] = observed = {**self._inherited, **observed}
+            named = [key for each in self._namers for key in (*each.in_code(), *each.as_it_ran(observed))]
+            seen = {key: observed[key] for key in without_names(observed)}
+            observed = {**self._inherited, **as_observed(session.workspace.inputs, named), **seen}
+            session.observed[self.name, self.stage] = observed
             self._keep(Record(self._ingredients, observed, result.digest, result.summary, result.facts), result.output)
             self._warn_of_unseen([*self._ingredients, *observed])
         if result is not None or session.request.dry_run:

@@ -21,22 +21,27 @@ from lbjc.analysis.effects import EVERYTHING, TopStatement, statements_by_name
 from lbjc.analysis.graphs import reachable
 from lbjc.analysis.loader import deep_recursion
 from lbjc.analysis.program import Classifier, Constrained, Learned, Program, Rules, Text, Use
-from lbjc.builder.tracking.inputs import FILE, MODULE, UNSEEN, Inputs, digest, kind_of
+from lbjc.builder.tracking.inputs import MODULE, UNSEEN, Inputs, digest, kind_of
 from lbjc.builder.tracking.modules import Modules, words_in
+from lbjc.builder.tracking.named_files import NamedFiles
 from lbjc.builder.tracking.recording import Read
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import formulas, nodes
 from lbjc.syntax.python import Code
+from lbjc.syntax.scopes import dotted_name
 from lbjc.syntax.senses import Sense
 
 Place: TypeAlias = tuple[Program, str]
 
+_FEW_WORDS = 1000
 # Stands for the line of a read that was made on another thread.
 _ANY_LINE = -1
 # Code that has one of these words may reach any module that its spec imports, or any name of its spec.
 FINDS_MODULES = frozenset({"__import__", "import_module", "importlib.import_module", "sys.modules"})
 FINDS_NAMES = frozenset({"eval", "exec", "globals", "sys.modules"})
-# These open files from compiled code, where no audit event shows it.
+# The parts of Python's own library that open files from compiled code. Any installed package may.
+_STANDARD_READERS = frozenset({"ctypes", "dbm", "shelve", "sqlite3"})
+# These exist to read files, which they open from compiled code.
 _NATIVE_READERS = frozenset(
     {
         "cv2",
@@ -60,8 +65,7 @@ def pieces(value: Any) -> Iterator[Any]:
     if isinstance(value, Code | Use | str | int | None | enum.Enum):
         yield value
     elif isinstance(value, Sense):
-        # `sense a : b` and `sense (a, b)` have the same tree.
-        yield from (value.is_all, value.colon is None)
+        yield value.is_all
     elif isinstance(value, nodes.Parameter):
         yield from (value.name.text, value.type_name)
     elif isinstance(value, formulas.Penalty) and value.is_tuned:
@@ -167,6 +171,8 @@ class Fingerprints:
         self._module_reads: dict[str, set[str]] = {}
         self._line_reads: dict[Program, list[tuple[int, str]]] = {each: [] for each in self._programs.values()}
         self._groups: dict[int, _Node] = {}
+        # The node that each ingredient of code came from.
+        self._by_ingredient: dict[tuple[str, str], _Node] = {}
 
     def note_import(
         self, program: Program, reads: Iterable[Read], spec_line: Callable[[str, int], tuple[Program, int] | None]
@@ -217,6 +223,9 @@ class Fingerprints:
         )
         found = [*own, *(node for place in places for node in nodes_at(place))]
         ingredients = {label: content for node in found for label, content in node.ingredients.items()}
+        self._by_ingredient |= {
+            each: node for node in found for each in node.ingredients.items() if kind_of(each[0]) in ("name", "own")
+        }
         modules = self._modules.reached(name for node in found for name in node.modules)
         ingredients |= self._modules.ingredients(modules)
         held = reachable(ingredients, lambda key: sorted(self._module_reads.get(key, ())))
@@ -224,14 +233,33 @@ class Fingerprints:
         return ingredients | self._read_natively(found, modules), set(named), places
 
     def _read_natively(self, found: list[_Node], modules: list[str]) -> dict[str, str]:
-        """The files that the code names, if it has a library that reads them unseen."""
+        """Code that has a library for reading files, and names none, finds them in some way that cannot be seen."""
         readers = sorted(_NATIVE_READERS.intersection(modules))
-        if not readers:
+        if not readers or self._named_files(found, modules, ()).in_code():
             return {}
-        in_modules = (texts_in(ast.walk(self._modules.tree(name))) for name in modules)
-        paths = (self._inputs.folder / text for text in set[str]().union(*in_modules, *(each.texts for each in found)))
-        files = sorted(self._inputs.key(FILE, path) for path in paths if os.path.isfile(path))  # noqa: PTH113 (never raises)
-        return {key: self._inputs.digest(key) for key in files or [f"{UNSEEN}:{readers[0]}"]}
+        return {(key := f"{UNSEEN}:{readers[0]}"): self._inputs.digest(key)}
+
+    @deep_recursion()
+    def named_files(self, ingredients: Mapping[str, str]) -> NamedFiles | None:
+        """For a step with these ingredients. None if it runs no compiled code that might read files."""
+        found = [self._by_ingredient[each] for each in ingredients.items() if each in self._by_ingredient]
+        modules = self._modules.reached(name for node in found for name in node.modules)
+        is_compiled = _STANDARD_READERS.intersection(modules) or any(map(self._modules.may_be_compiled, modules))
+        return self._named_files(found, modules, ingredients) if is_compiled else None
+
+    @deep_recursion()
+    def named_by_learner(self, program: Program, clauses: nodes.Clauses) -> NamedFiles:
+        """A learner may train on a worker, where none of its reads is seen."""
+        own = self._tree_node(program, "own:learner", (clauses.learner, clauses.settings))
+        found = [own, *map(self._node, reachable(own.mentions, lambda place: self._node(place).mentions))]
+        return self._named_files(found, self._modules.reached(name for node in found for name in node.modules), ())
+
+    def _named_files(self, found: list[_Node], modules: list[str], read: Iterable[str]) -> NamedFiles:
+        own = [*filter(self._modules.is_own, modules)]
+        in_modules = (texts_in(ast.walk(self._modules.tree(name))) for name in own)
+        texts = set[str]().union(*in_modules, *(node.texts for node in found))
+        places = (self._modules.place_of(name) for name in own if "__file__" in self._modules.words(name))
+        return NamedFiles(self._inputs, texts, (place.parent for place in places if place), read)
 
     def _node(self, place: Place) -> _Node:
         if place not in self._nodes:
@@ -279,7 +307,8 @@ class Fingerprints:
             return None
         # A file that a param names counts even if it is read from C, where no event shows it.
         named = self._inputs.tree(value) if isinstance(value, Path) and value.is_file() else {}
-        texts = {str(value)} if isinstance(value, str | Path) else set()
+        # A long list of words is data, in which a folder's name would be a coincidence.
+        texts = {each for each in strings_in(value) if "." in each or "/" in each or len(text) < _FEW_WORDS}
         return _Node({f"name:{_label(program, name)}": digest(text), **named}, texts=texts)
 
     def _of_every_step(self, program: Program, statements: Sequence[TopStatement]) -> _Node:
@@ -374,7 +403,13 @@ def imports_of(program: Program) -> list[str]:
 
 
 def texts_in(parts: Iterable[ast.AST]) -> set[str]:
-    return {part.value for part in parts if isinstance(part, ast.Constant) and isinstance(part.value, str)}
+    """Their strings, but for plain words that are keys, as in `row["data"]`, which name no folder."""
+    parts = list(parts)
+    keys = {
+        part.slice for part in parts if isinstance(part, ast.Subscript) and "environ" not in dotted_name(part.value)
+    }
+    texts = ((part, part.value) for part in parts if isinstance(part, ast.Constant) and isinstance(part.value, str))
+    return {text for part, text in texts if not (part in keys and text.isidentifier())}
 
 
 def _all_reads(program: Program) -> Iterator[str]:

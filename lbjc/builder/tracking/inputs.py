@@ -22,11 +22,15 @@ MODULE = "module"
 SOURCES = "sources"
 # Whether a path is a file, a folder or nothing.
 ENTRY = "entry"
+# A file's size and time, for code that asks for them.
+STATUS = "status"
 # Those that are not on disk: an environment variable; a file that an import wrote and then read, named by its
 # content; and a way of reading that cannot be followed, such as a child process.
 VARIABLE, SCRATCH, UNSEEN = "variable", "scratch", "unseen"
 # A file that a step names, but that the build was seen to write, so that its content does not count.
 WRITTEN = "written"
+# A path that the user's code turned into a string, as it does to give it to compiled code.
+NAMED = "named"
 
 _DIGEST_LENGTH = 16
 
@@ -46,7 +50,7 @@ def kind_of(key: str) -> str:
 
 
 def is_on_disk(key: str) -> bool:
-    return kind_of(key) not in (VARIABLE, SCRATCH, UNSEEN, WRITTEN)
+    return kind_of(key) not in (VARIABLE, SCRATCH, UNSEEN, WRITTEN, NAMED)
 
 
 def is_generated(path: Path) -> bool:
@@ -61,6 +65,8 @@ class Inputs:
         self.seen: dict[str, str] = {}
         # Those that the build may itself have changed since, such as a database.
         self.rewritable: list[str] = []
+        # The keys of the files that it was seen to open for writing.
+        self.written: set[str] = set()
         # The modules that this build writes. A library that inspects the stack opens the last build's.
         self.generated: set[str] = set()
         self._digests: dict[str, str] = {}
@@ -83,7 +89,7 @@ class Inputs:
                 self._digests[key] = probe(kind, self.path(key))
             else:
                 self._digests[key] = digest(repr(os.environ.get(name)) if kind == VARIABLE else name)
-            if kind != MODULE:
+            if kind not in (MODULE, NAMED):
                 self.seen[key] = self._digests[key]
         return self._digests[key]
 
@@ -101,6 +107,8 @@ def probe(kind: str, path: Path) -> str:
     try:
         if kind == ENTRY:
             return MISSING if is_generated(path) or not path.exists() else FOLDER if path.is_dir() else FILE
+        if kind == STATUS:
+            return digest(repr(((status := path.stat()).st_size, status.st_mtime_ns)))
         if kind in (FOLDER, SOURCES):
             entries = (entry for entry in path.iterdir() if kind == FOLDER or _is_source(entry))
             return digest(repr(sorted(entry.name for entry in entries if not is_generated(entry))))

@@ -7,6 +7,7 @@ import contextlib
 import functools
 import importlib.machinery
 import os
+import re
 import sys
 import sysconfig
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -101,6 +102,7 @@ class Modules:
         self.tree = functools.cache(self._parse)
         self.words = functools.cache(lambda name: words_in(ast.walk(self.tree(name))))
         self.has_effects = functools.cache(self._has_effects)
+        self._versions = functools.cache(_versions)
         self._imports = functools.cache(self._read_imports)
 
     def ingredients(self, names: Iterable[str]) -> dict[str, str]:
@@ -111,7 +113,7 @@ class Modules:
             if origin and not is_library(str(origin)):
                 found |= {} if origin.is_dir() else self._own(origin)
             elif origin and "." not in name and name not in sys.stdlib_module_names:
-                found[f"package:{name}"] = _version(name)
+                found |= self._versions(name)
         return found
 
     def place_of(self, name: str) -> Path | None:
@@ -128,6 +130,12 @@ class Modules:
         if place is None or place.suffix != ".py" or is_library(str(place)):
             return False
         return not place.with_name(MANIFEST).exists()
+
+    def may_be_compiled(self, name: str) -> bool:
+        """Whether it is an installed package, or an extension module of the user's."""
+        if name.partition(".")[0] in sys.stdlib_module_names or (place := self.place_of(name)) is None:
+            return False
+        return is_library(str(place)) or (place.suffix != ".py" and not place.is_dir())
 
     def reached(self, names: Iterable[str]) -> list[str]:
         return reachable(names, self._imports)
@@ -166,10 +174,24 @@ class Modules:
         return list(imported_by(self._walk(self.tree(name)), getattr(self._spec(name), "parent", "")))
 
 
-def _version(name: str) -> str:
+def _versions(module: str) -> dict[str, str]:
+    """The ingredients for an installed module: its version, and those of the packages that it requires in turn."""
     import importlib.metadata as metadata
 
+    @functools.cache
+    def described(name: str) -> Any:
+        with contextlib.suppress(metadata.PackageNotFoundError):
+            return metadata.metadata(name)
+        return None
+
+    def required(name: str) -> list[str]:
+        texts = [each for each in described(name).get_all("Requires-Dist", ()) if not re.search(r"\bextra\b *==", each)]
+        return [name for each in texts for name in re.findall(r"^[\w.-]+", each.lower()) if described(name)]
+
     # Asking which distribution holds a module reads all their file lists, so the usual name goes first.
-    with contextlib.suppress(metadata.PackageNotFoundError):
-        return metadata.version(name)
-    return " ".join(metadata.version(each) for each in sorted({*metadata.packages_distributions().get(name, ())}))
+    own = [module] if described(module) else sorted({*metadata.packages_distributions().get(module, ())})
+    others = [each for each in reachable(own, required) if each not in own]
+    return {
+        f"package:{module}": " ".join(described(each)["Version"] for each in own),
+        **{f"package:{each}, which {module} requires,": described(each)["Version"] for each in others},
+    }

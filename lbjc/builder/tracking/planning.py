@@ -22,9 +22,11 @@ _SUBJECTS = {
     "own": "its {}",
     "package": "the version of {}",
     "scratch": "a file that the spec wrote",
+    "status": "the size or time of {}",
     "tool": "{}",
     "unseen": "{}",
     "variable": "the environment variable {}",
+    "written": "{}",
 }
 
 

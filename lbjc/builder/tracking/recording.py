@@ -13,21 +13,24 @@ from pathlib import Path, PurePath
 from types import FrameType
 from typing import Any
 
-from lbj._tools import record
+from lbj._tools import is_installed, record
 from lbjc.builder.tracking.inputs import (
     CACHE,
     ENTRY,
     FILE,
     FOLDER,
     MODULE,
+    NAMED,
     SCRATCH,
     SOURCES,
+    STATUS,
     UNSEEN,
     VARIABLE,
     Inputs,
     probe,
 )
 from lbjc.builder.tracking.modules import MISSING_MODULE, is_library
+from lbjc.syntax.packages import OWN_PACKAGES
 
 _CHILD, _NETWORK = "a child process", "a network connection"
 _UNSEEN_EVENTS = {
@@ -59,6 +62,7 @@ class _Recording:
         path = os.fsdecode(path)
         if flags & (os.O_WRONLY | os.O_RDWR):
             self._may_write(path)
+            self._inputs.written.add(self._inputs.key(FILE, path))
         if flags & (os.O_TRUNC | os.O_EXCL):
             self._written.add(self._inputs.key(FILE, path))
         elif _is_importing(frame) and path.endswith(".py"):
@@ -97,26 +101,47 @@ class _Recording:
             self._note_path(frame, ENTRY, os.fsdecode(path))
 
     def missed(self, frame: FrameType, module: str, folders: Collection[str] | None) -> None:
-        if _is_called_by_user(frame, _IMPORTERS):
+        if _is_users(_caller(frame, _IMPORTERS)):
             name = module.rpartition(".")[2]
             for folder in folders or [each for each in sys.path if Path(each).is_relative_to(self._inputs.folder)]:
                 for each in (name, f"{name}.py"):
                     self._note_path(frame, ENTRY, str(Path(folder, each)))
 
     def asked_variable(self, frame: FrameType, environment: object, name: str) -> None:
-        if environment is os.environ and isinstance(name, str) and _is_called_by_user(frame, _ENVIRONMENT):
+        if environment is not os.environ or not isinstance(name, str):
+            return
+        # A library that copies the whole environment does not depend on each variable.
+        is_one = frame.f_code.co_name not in ("__iter__", "copy")
+        if self._is_users_doing(_caller(frame, _ENVIRONMENT), may_be_library=is_one):
             self._note(frame, f"{VARIABLE}:{name}")
+
+    def asked_status(self, frame: FrameType, path: str | bytes | Path, kind: str = STATUS) -> None:
+        if _is_users(frame):
+            self._note_path(frame, kind, os.fsdecode(path))
+
+    def spelled(self, frame: FrameType, path: PurePath) -> None:
+        caller = frame.f_back if frame.f_code.co_name == "__fspath__" and frame.f_back else frame
+        is_theirs = not self._is_import and self._is_users_doing(caller, may_be_library=True)
+        if is_theirs and os.path.isfile(path):  # noqa: PTH113 (never raises)
+            self._note_path(frame, NAMED, str(path))
+
+    def _is_users_doing(self, caller: FrameType, *, may_be_library: bool) -> bool:
+        """Whether the caller is the user's code, or a library that such code has called in a step."""
+        if _is_users(caller):
+            return True
+        is_foreign = is_installed(caller.f_code.co_filename) and not _is_in(caller, OWN_PACKAGES)
+        return may_be_library and is_foreign and not self._is_import and self._is_for_user(caller)
 
     def lost_sight(self, frame: FrameType, *arguments: object, means: str) -> None:
         if self._is_for_user(frame):
             self._note(frame, f"{UNSEEN}:{means}")
 
     def _may_write(self, path: str) -> None:
-        if _is_input(path):
-            self._inputs.rewritable.extend(self._inputs.key(kind, path) for kind in (FILE, ENTRY))
+        if is_input(path):
+            self._inputs.rewritable.extend(self._inputs.key(kind, path) for kind in (FILE, ENTRY, STATUS))
 
     def _note_path(self, frame: FrameType, kind: str, path: str) -> None:
-        if not _is_input(path) or path in self._inputs.generated:
+        if not is_input(path) or path in self._inputs.generated:
             return
         if self._inputs.key(FILE, path) not in self._written:
             self._note(frame, self._inputs.key(kind, path))
@@ -155,6 +180,9 @@ _EVENTS: dict[str, _Handler] = {
 _WRAPPED: list[tuple[object, str, _Handler]] = [
     *((os.path, name, _Recording.looked_up) for name in ("exists", "lexists", "isfile", "isdir")),
     *((Path, name, _Recording.looked_up) for name in ("exists", "is_file", "is_dir")),
+    *((owner, name, _Recording.asked_status) for owner, name in [(os, "stat"), (Path, "stat"), (os.path, "getmtime")]),
+    (os.path, "getsize", functools.partial(_Recording.asked_status, kind=FILE)),
+    (PurePath, "__str__", _Recording.spelled),
     (type(os.environ), "__getitem__", _Recording.asked_variable),
 ]
 _active: list[_Recording] = []
@@ -175,6 +203,17 @@ def recording(inputs: Inputs, *, is_import: bool = False) -> Iterator[Collection
         _active.pop()
         for owner, name, _, original in originals:
             setattr(owner, name, original)
+
+
+@contextlib.contextmanager
+def paused() -> Iterator[None]:
+    """What lbjc reads for itself here, on this thread, is not the step's."""
+    busy = _active[-1].busy if _active else threading.local()
+    busy.now = True
+    try:
+        yield
+    finally:
+        busy.now = False
 
 
 def note(keys: Iterable[str]) -> None:
@@ -215,7 +254,7 @@ def _tell(handler: _Handler, arguments: tuple[Any, ...]) -> None:
         active.busy.now = False
 
 
-def _is_input(path: str) -> bool:
+def is_input(path: str) -> bool:
     whole = Path(path).absolute()
     return not (is_library(str(whole)) or CACHE in whole.parts or _SYSTEM.match(str(whole)))
 
@@ -233,7 +272,7 @@ def _is_in(frame: FrameType, modules: Collection[str]) -> bool:
     return any(name == each or name.startswith((f"{each}.", f"{each}_")) for each in modules)
 
 
-def _is_called_by_user(frame: FrameType, through: Collection[str]) -> bool:
+def _caller(frame: FrameType, through: Collection[str]) -> FrameType:
     while frame.f_back is not None and _is_in(frame, through):
         frame = frame.f_back
-    return _is_users(frame)
+    return frame

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import weakref
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -23,18 +25,25 @@ class VectorCore(ClassifierCore):
     ) -> None:
         super().__init__(*head, returns="vector", **declaration)
         self._is_stored, self._is_cached = stored, cached
-
-        def in_any_mode(argument: Any) -> Any:
-            """What is stored serves training and prediction alike."""
-            with modes.predicting():
-                return compute(argument)
-
-        self.sense = self._vectors = Vectors(self.name, in_any_mode if stored else compute, batch_size, self._keeper)
+        # For each mode that it is called in, the one that its body runs in, which shows whether the body itself asks.
+        self._body_modes: weakref.WeakKeyDictionary[modes.Mode, modes.Mode] = weakref.WeakKeyDictionary()
+        self.sense = self._vectors = Vectors(self.name, compute, batch_size, self._keeper)
         self.compute = self._copy_for
 
     def _keeper(self) -> Keeper | None:
         store = self.package.vector_store(self.name) if self._is_stored else None
-        return store or (self._remembered if self._is_cached else None)
+        if store:
+            return functools.partial(self._from_store, store)
+        return self._remembered if self._is_cached else None
+
+    def _from_store(self, store: Callable[..., Any], arguments: list[Any], compute: Compute) -> list[Vector | None]:
+        outer = modes.current.mode
+        if (inner := self._body_modes.get(outer)) is None:
+            inner = self._body_modes[outer] = modes.Mode(outer.training)
+        with modes.entered(inner):
+            found: list[Vector | None] = store(arguments, compute, inner)
+        outer.was_asked |= inner.was_asked
+        return found
 
     def _remembered(self, arguments: list[Any], compute: Compute) -> list[Vector | None]:
         memo, keys = self.instance.memos().by_cache[self], [*map(key_for, arguments)]
