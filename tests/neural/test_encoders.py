@@ -1,6 +1,7 @@
 """What differs between encoders, and between the processes and the caches that they are used from."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -120,6 +121,16 @@ def test_a_package_keeps_the_method_that_it_was_built_with(project, e5):
     assert np.array([*spec.Meaning(LONG).values()]) != first
     code.write_text(code.read_text().replace(f'/{METHOD}"', '"'))
     assert np.array([*lbj.load(code.parent).Meaning(LONG).values()]) == first
+
+
+@pytest.mark.parametrize(("format", "prefix"), [(2, ""), (3, "query: ")])
+def test_a_helper_module_uses_the_method_of_the_package_that_calls_it(project, monkeypatch, e5, format, prefix):
+    project.write("helper.py", f"from lbj.text import Embedding\ndef meaning(s): return Embedding(s, {E5!r})")
+    project.build("from helper import meaning\nvector Meaning(str s) <- { return meaning(s) }")
+    code = project.folder / "spec_lbj" / "__init__.py"
+    code.write_text(re.sub(r"format=\d+", f"format={format}", code.read_text()))
+    monkeypatch.setattr("lbj._packages.package.FORMAT", format)
+    assert lbj.load(code.parent).Meaning("my dog limps") == close(e5.encode(f"{prefix}my dog limps"))
 
 
 @pytest.fixture

@@ -70,7 +70,7 @@ class Package:
             raise LbjError(
                 f"{self.module} has package format {format}, and this lbjc reads up to {FORMAT}. Upgrade it."
             )
-        self.namespace = sys._getframe(1).f_globals
+        self.format, self.namespace = format, sys._getframe(1).f_globals
         self.namespace[PACKAGE] = self
         given = getattr(self.namespace.get("__spec__"), "loader_state", None)
         self.origin = given if isinstance(given, Origin) else BY_IMPORT
@@ -82,7 +82,7 @@ class Package:
         self.versions: Mapping[str, str] = {}
         self.borrowed: dict[str, Mapping[str, str]] = {}
         self.provenance, self._built_name = Provenance(self, {}, {}), self.name
-        # For each encoder, as the spec spells it: its name, and the revision that the models were trained on.
+        # For each encoder, as the spec spells it: its name, and the version that the models were trained on.
         self.encoders: dict[str, tuple[str, str]] = {}
         # By the names of a declaration and of one of its `{{ }}` sets: the index and the spelling of the tuned value.
         self.points: dict[tuple[str, str], tuple[int, str]] = {}

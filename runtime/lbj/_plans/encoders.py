@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import functools
+import sys
+import traceback
+from pathlib import PurePath
 
+from lbj._blame import PACKAGE
 from lbj._encoders.encoder import argument_of, encoded
 from lbj._encoders.sources import Source, located, method_of
 from lbj._packages.package import Package
@@ -13,6 +17,8 @@ __all__ = ["embedding", "located", "vector_of"]
 
 # So many are sorted by length together.
 _READ_AHEAD = 2048
+# Earlier packages were built with the encoders' method 1, even where they do not name the encoder.
+_FORMAT_OF_METHOD_2 = 3
 
 
 def embedding(package: Package, spelled: str, model: object) -> Vectors:
@@ -36,5 +42,13 @@ _located_once = functools.lru_cache(maxsize=8)(located)
 
 
 def vector_of(item: object, model: object) -> Vector:
-    source = _located_once(model)
+    """`Embedding` as a plain function. Under a package's code, it uses the encoder as that package's build did."""
+    callers = (frame.f_globals.get(PACKAGE) for frame, _ in traceback.walk_stack(sys._getframe()))
+    version = method = None
+    if (package := next(filter(None, callers), None)) is not None:
+        name = model.name if isinstance(model, PurePath) else model
+        versions = {each for known, each in package.encoders.values() if known == name}
+        version = versions.pop() if len(versions) == 1 else None
+        method = 1 if version is None and package.format < _FORMAT_OF_METHOD_2 else None
+    source = _located_once(model, version, method)
     return encoded(source, [argument_of(method_of(source.version), item)])[0].copy()
