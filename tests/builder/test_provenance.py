@@ -189,6 +189,21 @@ def test_a_value_that_differs_in_the_application(built, monkeypatch, variable, n
         built.load().Pet.load("own")
 
 
+def test_a_process_that_has_the_module_from_before_the_build_is_refused_until_it_reloads(built):
+    script = """
+        import importlib, pathlib, subprocess, sys, warnings
+        import deeper
+        pathlib.Path("deeper.py").write_text("def fold(word): return word.swapcase()")
+        subprocess.run([sys.executable, "-m", "lbjc", "build", "spec.lbj"], check=True, capture_output=True)
+        import spec_lbj
+        warnings.simplefilter("error")
+        importlib.reload(deeper), importlib.reload(spec_lbj)
+        print(spec_lbj.Pet(spec_lbj.helper.Text("purrs")))
+    """
+    done = built.python("-c", script)
+    assert "fold in the module deeper changed" in done.err and done.out == "p\n"
+
+
 @pytest.mark.filterwarnings("error")
 def test_all_else_may_differ_in_a_copy(built, monkeypatch, tmp_path_factory):
     for each in HARMLESS:

@@ -13,11 +13,11 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path, PurePath
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from lbj._errors import ModelError
 from lbj._packages.definitions import Definitions, short_digest, syntax_digest
-from lbj._packages.sources import is_generated
+from lbj._packages.sources import imported_since, is_generated, note_modules
 
 ABSENT = "absent"
 _MOST_LABELS = 3
@@ -38,6 +38,7 @@ class Part(NamedTuple):
 
 class Surroundings(Protocol):
     module: str
+    namespace: dict[str, Any]
 
     @property
     def how_to_build(self) -> str: ...
@@ -58,6 +59,9 @@ class Provenance:
 
     def look(self, built: Iterable[str]) -> None:
         """Look at all that the import has used. Warn if any of these built models will be refused."""
+        # The modules that this very import has run are known to be what their files hold.
+        if getattr(sys.modules.get(self._package.module), "__dict__", None) is self._package.namespace:
+            note_modules(imported_since(self._package.module))
         self._look_at(
             label
             for label, part in self._parts.items()
@@ -92,10 +96,12 @@ class Provenance:
         return [label for label, digest in built.items() if self._present.get(label, digest) != digest]
 
     def _refusal(self, name: str, changed: Sequence[str]) -> str:
+        has_module = any(self._parts[label].kind == "definition" for label in changed)
+        restart = " Restart this process if it imported the module before an edit." * has_module
         return (
             f"The model of {self._package.module}.{name} cannot be used, since its features are not those that it was "
             f"trained with: {_listed(changed)} changed since the build. Undo that, or build again. "
-            f"{self._package.how_to_build}"
+            f"{self._package.how_to_build}{restart}"
         )
 
     def _look_at(self, labels: Iterable[str]) -> None:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import importlib.machinery
 import importlib.util
 import os
 import sys
 import weakref
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import TypeAlias
 
 MANIFEST = "lbjc.json"
@@ -20,7 +22,13 @@ BUNDLED = "_bundled"
 # Each module's file and text, by its name.
 Sources: TypeAlias = dict[str, tuple[Path, bytes]]
 
-_texts: weakref.WeakKeyDictionary[ModuleType, bytes] = weakref.WeakKeyDictionary()
+# The text that each module was run from, with its spec, which `importlib.reload` replaces.
+_texts: weakref.WeakKeyDictionary[ModuleType, tuple[object, bytes]] = weakref.WeakKeyDictionary()
+
+
+def _text_of(module: ModuleType) -> bytes | None:
+    spec, text = _texts.get(module, (None, None))
+    return text if spec is module.__spec__ else None
 
 
 def is_generated(folder: Path) -> bool:
@@ -128,18 +136,46 @@ def note_modules(names: Iterable[str]) -> None:
         module = sys.modules.get(name)
         if type(module) is ModuleType and _may_be_the_users(name):
             file = vars(module).get("__file__")
-            if isinstance(file, str) and file.endswith(".py") and not is_installed(file):
+            if isinstance(file, str) and file.endswith(".py") and not is_installed(file) and _text_of(module) is None:
                 with contextlib.suppress(OSError):
-                    _texts.setdefault(module, Path(file).read_bytes())
+                    _texts[module] = module.__spec__, Path(file).read_bytes()
 
 
 def imported_source(name: str) -> tuple[Path, bytes] | None:
-    """The file and the text of the module that `import` gives, if it has any."""
+    """The file and the text of the module that `import` gives, if it has any. The text is empty if it is lost."""
     with contextlib.suppress(ImportError, OSError, ValueError):
         spec, module = importlib.util.find_spec(name), sys.modules.get(name)
         if spec and spec.origin and spec.origin.endswith(".py") and (read := getattr(spec.loader, "get_data", None)):
-            return Path(spec.origin), (module and _texts.get(module)) or read(spec.origin)
+            if module is not None and (text := _text_of(module)) is not None:
+                return Path(spec.origin), text
+            text = read(spec.origin)
+            return Path(spec.origin), b"" if module is not None and _has_other_functions(module, text) else text
     return None
+
+
+def _has_other_functions(module: ModuleType, text: bytes) -> bool:
+    """Whether a module was plainly run from another text, as when its file has been edited since."""
+
+    def instructions(code: CodeType) -> object:
+        constants = [instructions(each) if isinstance(each, CodeType) else each for each in code.co_consts]
+        return code.co_code, code.co_names, constants
+
+    # Another loader, such as pytest's, may have changed the code as it compiled it.
+    if type(module.__loader__) is not importlib.machinery.SourceFileLoader:
+        return False
+    try:
+        compiled = [compile(text, "", "exec", dont_inherit=True)]
+    except SyntaxError:
+        return True
+    written = defaultdict(list)
+    for code in compiled:
+        compiled += [each for each in code.co_consts if isinstance(each, CodeType)]
+        written[code.co_qualname].append(instructions(code))
+    values = list(vars(module).values())
+    values += [member for each in values if type(each) is type for member in vars(each).values()]
+    codes = (each.__code__ for each in values if type(each) is FunctionType)
+    own = (each for each in codes if each.co_filename == module.__file__ and each.co_qualname in written)
+    return any(instructions(each) not in written[each.co_qualname] for each in own)
 
 
 def imported_since(name: str) -> list[str]:
@@ -153,9 +189,9 @@ def _is_as_imported(module: ModuleType, file: Path, text: bytes) -> bool:
         return [Path(each).resolve() for each in getattr(module, "__path__", ())][:1] == [file.parent.resolve()]
     if Path(own).resolve() != file.resolve():
         return False
-    if module not in _texts and file.is_file() and _predates_the_process(file):
-        _texts[module] = file.read_bytes()
-    return _texts.get(module) == text
+    if _text_of(module) is None and file.is_file() and _predates_the_process(file):
+        _texts[module] = module.__spec__, file.read_bytes()
+    return _text_of(module) == text
 
 
 def _predates_the_process(file: Path) -> bool:
