@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import sys
 import traceback
+import weakref
 from pathlib import PurePath
 
 from lbj._blame import PACKAGE
@@ -38,7 +39,10 @@ def embedding(package: Package, spelled: str, model: object) -> Vectors:
     )
 
 
-_located_once = functools.lru_cache(maxsize=8)(located)
+@functools.lru_cache(maxsize=8)
+def _located_once(caller: object, model: object, version: str | None, method: int | None) -> Source:
+    """Once for each calling package, so that a later build in this process sees a folder's changes."""
+    return located(model, version, method)
 
 
 def vector_of(item: object, model: object) -> Vector:
@@ -50,5 +54,5 @@ def vector_of(item: object, model: object) -> Vector:
         versions = {each for known, each in package.encoders.values() if known == name}
         version = versions.pop() if len(versions) == 1 else None
         method = 1 if version is None and package.format < _FORMAT_OF_METHOD_2 else None
-    source = _located_once(model, version, method)
+    source = _located_once(package and weakref.ref(package), model, version, method)
     return encoded(source, [argument_of(method_of(source.version), item)])[0].copy()
