@@ -22,6 +22,7 @@ from lbj._packages.provenance import Provenance
 from lbj._packages.sources import BUNDLED, MANIFEST, imported_since, imported_source, note_modules
 from lbj._records import entity
 from lbj._statements import Statement
+from lbj._storage import migrations
 
 FORMAT = 2
 # The folder of a package that holds a folder for each version of each resource.
@@ -86,8 +87,7 @@ class Package:
         self.encoders: dict[str, tuple[str, str]] = {}
         # By the names of a declaration and of one of its `{{ }}` sets: the index and the spelling of the tuned value.
         self.points: dict[tuple[str, str], tuple[int, str]] = {}
-        # Across a symbolic link the two differ. Format 1 meant the first, and later formats mean the second.
-        self._spec_folder = Path((os.path.normpath if format == 1 else os.path.realpath)(self.folder / spec_folder))
+        self._spec_folder = migrations.spec_folder(format, self.folder / spec_folder)
         self._runs: Iterable[tuple[int, int, int]] = ()
         loader = self.namespace.get("__loader__")
         self._zip = loader if isinstance(loader, zipimport.zipimporter) else None

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from lbj._errors import TrainingError, brief
+from lbj._storage import migrations
 from lbj._storage.file import Arrays
 
 _COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
@@ -57,6 +58,7 @@ def _check_not_nan(subject: str, value: Any) -> None:
 def unpack(arrays: Arrays) -> Any:
     # Each array is taken once, so that a file cannot multiply it.
     unused = dict(arrays)
+    decoders = {**_COLLECTIONS, "dict": dict, **migrations.state_decoders(unused)}
 
     def decoded(tagged: dict[str, Any]) -> object:
         ((kind, content),) = tagged.items()
@@ -64,9 +66,6 @@ def unpack(arrays: Arrays) -> Any:
             name, shape = f"state {content[0]}", content[1]
             taken, unused[name] = unused[name][: math.prod(shape)], unused[name][math.prod(shape) :]
             return taken.reshape([*map(abs, shape)]).copy()
-        # Model format 1 stored each by itself.
-        if kind == "array":
-            return unused.pop(content).copy()
-        return dict(content) if kind == "dict" else _COLLECTIONS[kind](content)
+        return decoders[kind](content)
 
     return json.loads(arrays["state"].tobytes(), object_hook=decoded)
