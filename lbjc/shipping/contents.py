@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import field
 from pathlib import Path, PurePath
 
+from lbj import ModelError
 from lbj._tools import BUNDLED, SUFFIX, Package, package_of, record
 from lbjc.builder.tracking.inputs import MANIFEST, Inputs, digest
 from lbjc.builder.tracking.modules import Modules, is_library
@@ -38,10 +39,10 @@ class Contents:
     listing: Listing = field(default_factory=Listing)
 
 
-def gather(built: Built, keep: Collection[str]) -> Contents:
+def gather(built: Built, keep: Collection[str], *, feature_names: bool) -> Contents:
     """`keep` are names and files that are to go in, though they would be left out."""
     try:
-        return _Gatherer(built, keep).gathered()
+        return _Gatherer(built, keep, feature_names).gathered()
     except OSError as error:
         reason = f"{error.filename} cannot be read: {error.strerror}"
     except resources.Changed as error:
@@ -54,7 +55,8 @@ def refusal(built: Built, reason: str, hint: str, *notes: str) -> Failure:
 
 
 class _Gatherer:
-    def __init__(self, built: Built, keep: Collection[str]) -> None:
+    def __init__(self, built: Built, keep: Collection[str], feature_names: bool) -> None:
+        self._feature_names = feature_names
         self._built, self._keep, self._main = built, keep, built.module.__name__
         self._home = f"{self._main}.{BUNDLED}"
         inputs = Inputs(built.spec_folder)
@@ -191,16 +193,22 @@ class _Gatherer:
     ) -> tuple[dict[str, str], dict[str, bytes]]:
         """Each model's path, and the files."""
         package, tables = self._specs[module].package, self._specs[module].tables()
+        models = f"models, with {'' if self._feature_names else 'digests of '}their features' names"
         paths, files = {}, {}
         for name, each in package.declarations.items():
             if name in omitted:
                 continue
             if name in package.models:
                 file = package.folder / package.models[name]
-                content = shipped_model(file.read_bytes(), str(file), parts)
+                try:
+                    content = shipped_model(file.read_bytes(), str(file), parts, feature_names=self._feature_names)
+                except ModelError as error:
+                    raise refusal(
+                        self._built, str(error), f"mend that, and run `lbjc build {self._built.source.path}`"
+                    ) from None
                 paths[name] = f"models/{name}-{digest(content)}{SUFFIX}"
                 files[paths[name]] = content
-                kind = "tables, as they are" if name in tables else "models"
+                kind = "tables, as they are" if name in tables else models
                 self._contents.listing.hold(kind, self._shown(module, [name]))
             elif each.store and not each.store.untrained:
                 raise refusal(self._built, f"{name} has no model yet", f"run `lbjc build {self._built.source.path}`")

@@ -34,13 +34,19 @@ class Shipped:
 
 
 def ship(
-    built: Built, folder: Path, version: str, warn: Callable[[Diagnostic], None], *, keep: Collection[str]
+    built: Built,
+    folder: Path,
+    version: str,
+    warn: Callable[[Diagnostic], None],
+    *,
+    keep: Collection[str],
+    feature_names: bool = False,
 ) -> Shipped:
     # The user's modules are copied as they are now, so they must be those that the models were trained with.
     if changes := changes_in_words(key for key in built.changed if key.endswith((".py", ".lbj"))):
         raise refusal(built, f"{changes} since the build", f"run `lbjc build {built.source.path}`")
     with built.reported():
-        contents = gather(built, keep)
+        contents = gather(built, keep, feature_names=feature_names)
     place, wheel = built.source.whole_file, folder / wheels.file_name(contents.name, version)
     with tempfile.TemporaryDirectory() as scratch:
         result = tried(built, contents, Path(scratch))

@@ -22,7 +22,7 @@ LEARNS = """
     import lbj
     class First(lbj.Learner):
         def learn(self, features, label): pass
-        def scores(self, features): return {"a": 1}
+        def scores(self, features): return {}
         def state(self): return None
         def restore(self, state): pass
 """
@@ -58,11 +58,11 @@ def holders(files, text):
     return [name for name, content in files.items() if text.encode() in content or text in name]
 
 
-def contents(project, *keep):
+def contents(project, *keep, feature_names=False):
     """A wheel's files, without the cost of its trial."""
     project.forget_modules()
     with opened(Path("spec.lbj"), None, print) as built:
-        return gather(built, keep)
+        return gather(built, keep, feature_names=feature_names)
 
 
 def loaded(project, files, site):
@@ -287,3 +287,32 @@ def test_a_wheel_still_checks_what_its_features_were(project, shipped, monkeypat
     monkeypatch.setenv("MARK", "?")
     with pytest.warns(RuntimeWarning), pytest.raises(lbj.ModelError, match="MARK"):
         lbj.load(shipped.site / "spec_lbj")
+
+
+QUOTING = """
+    from lbj.text import NGrams
+    param DATA = [("refund card 4111222233334444", "billing"), ("it crashes", "support")] * 3
+    discrete Team(tuple x) <- learn { return x[1] } using NGrams(x[0], 1, 2) from DATA end
+"""
+
+
+def test_models_quote_no_training_text_unless_their_names_are_asked_for(project, shipped):
+    joint = """
+    discrete Other(tuple x) <- learn { return x[1] } using NGrams(x[0], 1, 1) end
+    inference Both head tuple x { subjectto { out Other(x); } learn from DATA with CRF() end }
+    """
+    explained = project.build(QUOTING + joint).Team.explain(("a refund",))
+    files = shipped()
+    assert not holders(files, "4111222233334444") and "same answers for Team, Both." in shipped.told
+    assert loaded(project, files, shipped.site).Team.explain(("a refund",)) == pytest.approx(explained)
+    named = contents(project, feature_names=True).files
+    assert len(holders(named, "4111222233334444")) == 2
+    # A running application must never find another model under a name that it knows.
+    assert not [name for name in files.keys() & named.keys() if "/models/" in name]
+
+
+def test_a_learner_that_reads_names_is_refused_by_default(project):
+    project.write("own.py", LEARNS.replace("label): pass", "label): self.last = features[0].name"))
+    project.build("    import own" + QUOTING.replace(" end", " with own.First() end"))
+    result = project.lbjc("package", "spec.lbj")
+    assert result.status == 1 and "--feature-names" in result.err and not Path("dist").exists()
