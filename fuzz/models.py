@@ -224,7 +224,7 @@ def forged(content, stranger, pick):
                 arrays = pick([other_arrays | arrays, arrays | other_arrays])
             case "payload":
                 payload = mutated_bytes(file.pack_unchecked(header, arrays), pick)
-                return content[:12] + hashlib.sha256(payload).digest() + payload
+                return content[:12] + hashlib.sha256(content[8:9] + payload).digest() + payload
             case "raw":
                 return mutated_bytes(pick([content, stranger]), pick)
             case _:

@@ -6,7 +6,7 @@ import pytest
 from manual import BLOCK, NEURAL_PAGES, run_page
 from support import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUN = [page for page in PAGES if re.search("```(pycon|console)", page.read_text()) and page not in NEURAL_PAGES]
 
 
@@ -26,4 +26,4 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    assert {page.name for page in PAGES[2:]} == set(re.findall(r"\(docs/([\w-]+\.md)", PAGES[0].read_text()))
+    assert {page.name for page in PAGES[3:]} == set(re.findall(r"\(docs/([\w-]+\.md)", PAGES[0].read_text()))

@@ -118,6 +118,7 @@ def _contents(project: Project, session: Session) -> output.Contents:
     texts = (each for unit in program.classifiers.values() if unit.features for each in walk(unit.features))
     named = [each.arguments[0] for each in texts if isinstance(each, Text) and each.name == "Embedding"]
     encoders = {text_of(each): session.workspace.encoder(program, each) for each in named}
+    encoders |= session.workspace.encoders_in_code(program)
     bindings = Bindings(
         spec_folder,
         settled,

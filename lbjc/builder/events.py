@@ -51,6 +51,8 @@ class Outcome:
     reports: list[str] = field(default_factory=list)
     metrics: dict[str, dict[str, float]] = field(default_factory=dict)
     statements: dict[str, list[dict[str, object]]] = field(default_factory=dict)
+    # All that each test says of each classifier.
+    tests: dict[str, dict[str, object]] = field(default_factory=dict)
     tuning: dict[str, dict[str, object]] = field(default_factory=dict)
     warnings: list[Diagnostic] = field(default_factory=list)
     packages: list[str] = field(default_factory=list)

@@ -78,7 +78,12 @@ class Project:
         workspace = Workspace(self.inputs)
         with workspace.entered():
             fingerprints = Fingerprints(
-                self.programs, self.inputs, self._request.defines, workspace.value, workspace.encoder
+                self.programs,
+                self.inputs,
+                self._request.defines,
+                workspace.value,
+                workspace.encoder,
+                workspace.encoders_in_code,
             )
 
             def ingredients_of(program: Program, name: str) -> tuple[dict[str, str], NamedFiles | None]:

@@ -14,10 +14,13 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
+from lbj import LbjError
 from lbj._tools import Instance, Origin, Package
+from lbjc.analysis.loader import deep_recursion
 from lbjc.analysis.program import Program
 from lbjc.builder.faults import Faults
 from lbjc.builder.tracking.cache import Cache
+from lbjc.builder.tracking.encoders import models_in_code
 from lbjc.builder.tracking.inputs import UNSEEN, Inputs, digest, kind_of
 from lbjc.builder.tracking.modules import importing_from
 from lbjc.builder.tracking.named_files import NamedFiles
@@ -101,14 +104,27 @@ class Workspace:
 
     def encoder(self, program: Program, model: Code) -> tuple[str, str]:
         """The name and the revision of what an `Embedding` names. It is fetched if this machine lacks it."""
+        with self.faults.reported(model.span):
+            return self._located(program, text_of(model))
+
+    @deep_recursion()
+    def encoders_in_code(self, program: Program) -> dict[str, tuple[str, str]]:
+        """The same for the calls in its Python, by the spelling of each model."""
+        found = {}
+        for spelled in sorted({*models_in_code(program)}):
+            # The call may never run, as when its model is None. If it does, it raises the same error.
+            with contextlib.suppress(LbjError, NameError):
+                found[spelled] = self._located(program, spelled)
+        return found
+
+    def _located(self, program: Program, spelled: str) -> tuple[str, str]:
         from lbj._tools import located
 
-        with self.faults.reported(model.span):
-            given = eval(text_of(model), vars(sys.modules[program.package]))
-            if isinstance(given, Path):
-                self.inputs.tree(given)
-            if (key := repr(given)) not in self._encoders:
-                self._encoders[key] = located(given)[:2]
+        given = eval(spelled, vars(sys.modules[program.package]))
+        if isinstance(given, Path):
+            self.inputs.tree(given)
+        if (key := repr(given)) not in self._encoders:
+            self._encoders[key] = located(given)[:2]
         return self._encoders[key]
 
     def own_modules(self) -> list[str]:

@@ -51,6 +51,9 @@ def _parser() -> argparse.ArgumentParser:
     package.add_argument(
         "--keep", metavar="NAME", action="append", default=[], help="ship a name or a file that would be left out"
     )
+    package.add_argument(
+        "--feature-names", action="store_true", help="ship the features' names, which quote the training data"
+    )
     package.add_argument("-o", dest="output", metavar="DIR", type=Path, help="the package is under DIR")
     # Editors' clients often add this flag.
     command(commands.lsp, takes_spec=False).add_argument("--stdio", action="store_true", help="the only transport")

@@ -6,7 +6,7 @@ import contextlib
 import json
 from argparse import Namespace
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from lbjc.cli.terminal import Terminal, output_to_stderr
 from lbjc.diagnostics.render import inert
@@ -28,27 +28,18 @@ def _opened(options: Namespace) -> Iterator[tuple[Built, TextIO]]:
 
 def test(options: Namespace) -> None:
     """Score a built classifier or inference: each label's precision, recall and F1."""
+    from lbjc.builder.figures import with_statements
     from lbjc.inspection.answers import tests
 
     with _opened(options) as (built, results):
         reports = list(tests(built, options.name, options.objects))
         if options.json:
-            print(json.dumps({name: each for report in reports for name, each in _figures(report)}), file=results)
+            print(
+                json.dumps({name: each for report in reports for name, each in with_statements(report).items()}),
+                file=results,
+            )
         else:
             print(*reports, sep="\n\n", file=results)
-
-
-def _figures(report: Any) -> Iterator[tuple[str, dict[str, Any]]]:
-    from lbj._tools import metrics_of
-
-    is_inference = hasattr(report, "constrained")
-    for each in report.constrained.values() if is_inference else [report]:
-        labels = [
-            {"label": label, **{key: getattr(score, key) for key in ("precision", "recall", "f1", "support")}}
-            for label, score in each.labels.items()
-        ]
-        metrics = metrics_of(report)[each.name] if is_inference else each.metrics
-        yield each.name, {"count": each.count, "metrics": metrics, "labels": labels}
 
 
 def predict(options: Namespace) -> None:
@@ -94,7 +85,8 @@ def package(options: Namespace) -> None:
     from lbjc.shipping.wheels import origin_of_lbjc, python_needed
 
     with _opened(options) as (built, results):
-        shipped = ship(built, options.to, options.release, Terminal(show_steps=False).warn, keep=options.keep)
+        warn = Terminal(show_steps=False).warn
+        shipped = ship(built, options.to, options.release, warn, keep=options.keep, feature_names=options.feature_names)
         lines = [f"Wrote {shipped.wheel}", *shipped.listing.lines()]
         lines.append(f"It requires {', '.join([f'Python{python_needed()}', *shipped.requirements.public])}.")
         if shipped.checked:

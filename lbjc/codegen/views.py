@@ -152,6 +152,7 @@ class ClassifierView:
         return {
             "values": next(iter(self.constants), ""),
             "labeler": f"lambda: {self._names.classifier(own.labeler.name)}" if own.labeler else "",
+            "has_features": "True" if not own.labeler and self._has_features() else "",
             **ClauseWriter(self._names).arguments(clauses),
             "is_tuned": "True" if any(code.sets for code in clauses.codes) else "",
             "allowed": f"lambda {self.parameter}: {wrappable(expression(clauses.allowed))}" if clauses.allowed else "",
@@ -159,6 +160,14 @@ class ClassifierView:
             "cached": "True" if own.cached else "",
             "field": literal(own.cache_field) if own.cache_field else "",
         }
+
+    def _has_features(self) -> bool:
+        """Whether it is learned, from anything but `using {}`."""
+        if not isinstance(self._own.definition, Learned):
+            return False
+        features = self._own.definition.features
+        used = self._program.classifiers.get(features.name) if isinstance(features, Use) else None
+        return not (used and isinstance(used.definition, Written) and not used.definition.body.code.span.text.strip())
 
 
 def _operands(features: Features) -> list[Features]:

@@ -280,11 +280,6 @@ class Problem(Enum):
         "give it `learn from HEADS with StructuredPerceptron() end`",
         Severity.WARNING,
     )
-    START_SAW_FOLDS = (
-        "{name} starts from trained classifiers, which may have seen the folds that `cval` holds out",
-        "its scores will be too high; use `tuneOn` with other data",
-        Severity.WARNING,
-    )
     GOLD_OUT_OF_REACH = (
         "{count} of the gold values of {classifier} are not among those it may take, so {name} trains without them",
         "check its `allowed` clause, or the labels that it scores",

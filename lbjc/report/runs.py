@@ -84,7 +84,7 @@ def run_classifier(classifier: ClassifierCore, objects: Iterable[Any], data: str
         has_labels = isinstance(classifier, Scorer) and classifier.has_variables
         return Run(classifier, data, classifier.metric, tested, judged=judged if has_labels else None)
     with entered(Mode()):
-        without = dataclasses.replace(tested, predicted=classifier.each(classifier.local, tested.objects, None))
+        without = dataclasses.replace(tested, predicted=classifier.without_own_rules(tested.objects))
     return Run(classifier, data, classifier.metric, tested, without, classifier.inference, judged)
 
 

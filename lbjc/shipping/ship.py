@@ -40,7 +40,7 @@ def ship(
     warn: Callable[[Diagnostic], None],
     *,
     keep: Collection[str],
-    feature_names: bool = False,
+    feature_names: bool,
 ) -> Shipped:
     # The user's modules are copied as they are now, so they must be those that the models were trained with.
     if changes := changes_in_words(key for key in built.changed if key.endswith((".py", ".lbj"))):
@@ -64,7 +64,7 @@ def ship(
     if untrained := [name for name, each in built.declarations.items() if _is_untrained(each)]:
         warn(Problem.SHIPPED_UNTRAINED.at(place, names=", ".join(untrained)))
     optional = _OPTIONAL.intersection(result.modules)
-    encoders = ["sentence_transformers"] if any(each.encoders for each in contents.packages) else []
+    encoders = ["huggingface_hub", "sentence_transformers"] * any(each.encoders for each in contents.packages)
     needed = [*contents.libraries, *(optional - {"sklearn", "torch"} if encoders else optional), *encoders]
     requirements = wheels.requirements(needed, stores_estimators="skops" in optional)
     try:

@@ -1,8 +1,9 @@
-"""Locks that a forked child can take, whichever thread held them as it was forked."""
+"""Locks that a forked child can take, whichever thread held them as it was forked, and doing without locks."""
 
 import os
 import threading
 import weakref
+from typing import TYPE_CHECKING
 
 _locks: "weakref.WeakSet[ForkSafeLock]" = weakref.WeakSet()
 
@@ -26,6 +27,24 @@ class ForkSafeLock:
             self._lock.release()
         else:
             self._lock = threading.RLock()
+
+
+if TYPE_CHECKING:
+    from functools import cached_property as cached_property
+else:
+
+    class cached_property:
+        """Python 3.11's own has one lock for all of a class's objects, on which a forked child can wait for ever."""
+
+        def __init__(self, compute):
+            self._compute, self.__doc__ = compute, compute.__doc__
+
+        def __set_name__(self, owner, name):
+            self._name = name
+
+        def __get__(self, holder, owner=None):
+            # Of threads that compute it together, all get the first one's value.
+            return self if holder is None else vars(holder).setdefault(self._name, self._compute(holder))
 
 
 def _free_all() -> None:

@@ -38,8 +38,10 @@ if TYPE_CHECKING:
     from lbj._limits import DEEPEST_BRACKETS, DEEPEST_FORMULA, DEEPEST_QUANTIFIERS, DEEPEST_SYNTAX, SPEC_SIZE
     from lbj._logic.formulas import LAYOUT
     from lbj._metrics.measures import Metric, default_metric, members_of
+    from lbj._metrics.reliability import Judged, calibration_error, precisions, reliability
     from lbj._metrics.report import printable
     from lbj._metrics.tags import sentence_starts, spans_in
+    from lbj._packages.calls import outside_call
     from lbj._packages.declaration import Declaration, Declared, core_of, objects_in
     from lbj._packages.definitions import (
         WHOLE,
@@ -62,18 +64,12 @@ if TYPE_CHECKING:
     from lbj._solving.solvers import Solver
     from lbj._statements import place_of
     from lbj._storage.file import SUFFIX, pack, unpack, with_features
-    from lbj._training.calibrating import (
-        Judged,
-        calibrated,
-        calibration_error,
-        judged_as_built,
-        precisions,
-        reliability,
-    )
+    from lbj._training.calibrating import calibrated, judged_as_built
     from lbj._training.classifiers import ClassifierTrainer, pruned
     from lbj._training.folds import Validation
     from lbj._training.guidance import guided
     from lbj._training.inferences import InferenceTrainer, statement_number
+    from lbj._training.leaks import without_leaks
     from lbj._training.recipes import Recipe
     from lbj._training.trainer import Fitted, HeldOut, Scores, Trainer
     from lbj.data._sentences import words_of

@@ -39,8 +39,9 @@ def ran(project, spec):
     return [step["stage"] for step in project.report()["steps"] if step["ran"] and step["stage"] != "generate"]
 
 
-def test_without_calibration_they_are_the_softmax_of_the_scores(project):
+def test_with_too_few_examples_to_calibrate_on_they_are_the_softmax_of_the_scores(project):
     spec = project.build(UNSURE.replace("CLAUSES", ""))
+    spec.M.forget(), spec.M.train(spec.DATA[:19])
     weights = {label: math.exp(score) for label, score in spec.M.scores(spec.DEV[0]).items()}
     assert spec.M.probabilities(spec.DEV[0]) == pytest.approx(
         {k: v / sum(weights.values()) for k, v in weights.items()}

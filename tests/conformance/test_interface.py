@@ -91,9 +91,8 @@ def test_every_public_error_is_an_lbj_error():
     assert lbj.Infeasible in errors and all(issubclass(each, lbj.LbjError) for each in errors)
 
 
-def test_clear_caches_forgets_solutions(chain):
-    assert [chain.Best(t) for t in HEAD] == ["a", "b", "a"] and sorted(chain.SCORED) == HEAD
-    lbj.clear_caches()
+def test_a_batch_scores_each_object_of_a_head_once(chain):
+    assert chain.Best.batch(HEAD) == ["a", "b", "a"] and sorted(chain.SCORED) == HEAD
     assert chain.Best(HEAD[1]) == "b" and len(chain.SCORED) == 2 * len(HEAD)
 
 

@@ -27,7 +27,7 @@ def observed(package):
             results = [declared(x) for x in PROBES]
             if hasattr(declared, "scores") and name != "Ridge":
                 results += [declared.scores(x) for x in PROBES]
-            if name in ("Fielded", "Tempered"):
+            if name in ("Fielded", "Tempered", "Piloted"):
                 results += [declared.probabilities(PROBES[0]), getattr(declared, "threshold", None)]
             found[name] = list(flat([results, declared.features(PROBES[1]) if name not in ("Outside", "Side") else []]))
         elif hasattr(declared, "solve"):
@@ -83,6 +83,17 @@ def test_its_spec_still_compiles_and_takes_the_stored_models(project, folder):
         if not model.name.startswith(("Lengths", "Arrays", "Tempered")):
             getattr(package, model.name.partition("-")[0]).load(model)
     check(package, folder)
+
+
+@pytest.mark.parametrize("folder", [each for each in FOLDERS if (each / "shipped").is_dir()])
+def test_a_package_from_a_wheel_gives_its_answers_and_keeps_its_secrets(project, folder):
+    shutil.copytree(folder / "shipped", project.folder / "shipped")
+    package = project.load("shipped")
+    assert package.Pet.batch([("purrs", 3), ("barks", 30.0)]) == ["cat", "dog"]
+    assert "Pet#2:purrs" in package.Pet.explain(("purrs", 3))
+    for hidden in (lambda: list(package.Pet.lexicon), lambda: package.DATA):
+        with pytest.raises(lbj.LbjError):
+            hidden()
 
 
 def test_the_newest_folder_covers_the_present_formats():

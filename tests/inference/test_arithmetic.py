@@ -104,8 +104,8 @@ def test_a_conflict_names_the_sums_that_clash_and_relax_breaks_one(project):
     assert [each.weight for each in spec.M.solve(range(3), on_infeasible="relax").violated] == [math.inf]
 
 
-def test_a_classifier_that_is_called_through_map_draws_a_warning(project):
-    with pytest.warns(UserWarning, match="calls Take indirectly"):
+def test_a_classifier_that_is_called_through_map_is_refused(project):
+    with pytest.raises(lbj.ConstraintError, match="calls Take from Python"):
         solving(project, "sum(map(Take, xs)) <= 3;")
 
 

@@ -252,12 +252,13 @@ def test_misleading_spellings_are_errors(project, body, message):
     assert message in project.fail(inference(body) + others)
 
 
-def test_a_helper_that_hides_a_prediction_and_a_computed_misspelling_draw_warnings(project):
+def test_a_helper_that_hides_a_prediction_is_refused_and_a_computed_misspelling_draws_a_warning(project):
     helper = "    python {\n        def begins(w):\n            return Tag(w) == 'B'\n    }\n    param BAD = 'o'"
-    project.write("spec.lbj", inference("begins(s[0]) => Tag(s[0]) !: BAD;", "testFrom [[B]]") + helper)
-    with pytest.warns(UserWarning, match="calls Tag through a helper"):
-        warnings = project.lbjc("build", "spec.lbj").err
-    assert "begins is written by hand" in warnings and "Tag never produces 'o'" in warnings
+    spec = inference("begins(s[0]) => Tag(s[0]) !: BAD;", "testFrom [[B]]") + helper
+    errors = project.fail(spec)
+    assert "begins is written by hand" in errors and "calls Tag from Python" in errors
+    project.write("spec.lbj", spec.replace("Tag(w) ==", "Tag.local(w) =="))
+    assert "Tag never produces 'o'" in project.lbjc("build", "spec.lbj").err
 
 
 def test_labels_are_checked_in_an_imported_constraint(project):

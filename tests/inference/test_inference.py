@@ -15,7 +15,7 @@ import pytest
 
 import lbj
 from lbj._api.inferences import Inference
-from lbj._inference.constrained import SOLUTIONS_KEPT
+from lbj._packages.memo import TOKENS_KEPT
 from lbj._solving import exact
 
 CHUNKS = """
@@ -86,12 +86,10 @@ def test_an_object_that_no_rule_mentions_gets_its_best_label(spec):
 def test_one_solve_serves_each_head_until_a_model_changes(spec, solves):
     one, two = spec.sentence("the/? dog/?"), spec.sentence("a/? cat/?")
     assert [spec.Chunk(t) for t in (one[0], two[0], one[1], two[1])] == ["B", "B", "I", "I"]
-    assert spec.Chunk.batch([*one, *two]) == ["B", "I", "B", "I"]
     assert len(solves) == 2
+    assert spec.Chunk.batch([*one, *two]) == ["B", "I", "B", "I"] and len(solves) == 4
     spec.Tag.train([*spec.sentence("the/O dog/O")], rounds=50)
-    assert spec.Chunk.batch(one) == ["O", "O"] and len(solves) == 3
-    spec.Chunking.solve(one)
-    assert len(solves) == 4
+    assert [*map(spec.Chunk, one)] == ["O", "O"] and len(solves) == 5
 
 
 def test_a_clash_in_one_of_a_hundred_heads_names_its_two_rules_and_its_token(spec):
@@ -141,8 +139,8 @@ def test_streaming_heads_keeps_only_the_latest(spec):
     watch = weakref.ref(first)
     spec.Chunk(first[0])
     del first
-    for _ in range(2 * SOLUTIONS_KEPT):
-        spec.Chunk(spec.sentence("the/? dog/?")[0])
+    for _ in range(TOKENS_KEPT // 10):
+        spec.Chunk(spec.sentence("the/? dog/? " * 10)[0])
     gc.collect()
     assert watch() is None
 

@@ -276,10 +276,16 @@ def test_a_snapshot_of_smoothed_weights_is_whole(project):
 
 
 def test_training_again_keeps_tuned_penalties(project):
-    spec = project.build(model("DATA with HiddenMarkov() cval 2", "@Chain(s); penalty {{5, 7}} : Tag(s[0]) :: 'I';"))
+    spec = project.build(model("DATA with LocalPerceptron() cval 2", "@Chain(s); penalty {{5, 7}} : Tag(s[0]) :: 'I';"))
     before = [each.weight for each in spec.M.problem(spec.DEV[0]).constraints]
     spec.M.train(spec.DEV)
     assert [each.weight for each in spec.M.problem(spec.DEV[0]).constraints] == before != [0]
+
+
+def test_counts_that_would_replace_a_model_are_refused(project):
+    spec = project.build(model("DATA with HiddenMarkov()"))
+    with pytest.raises(lbj.TrainingError, match="would drop what M has learned"):
+        spec.M.train(spec.DEV)
 
 
 def test_a_loaded_penalty_follows_its_statement(project):

@@ -133,6 +133,23 @@ def test_a_helper_module_uses_the_method_of_the_package_that_calls_it(project, m
     assert lbj.load(code.parent).Meaning("my dog limps") == close(e5.encode(f"{prefix}my dog limps"))
 
 
+def test_a_call_in_a_body_is_held_to_its_encoder(project, reference):
+    reference.save(str(project.folder / "encoder"), create_model_card=False)
+    project.build("""
+        from lbj.text import Embedding
+        param MODEL = Path("encoder")
+        param OTHER = None
+        vector Meaning(str s) <- { return Embedding(s, OTHER) if OTHER else Embedding(s, MODEL) }
+        discrete Whom(str s) <- learn { return s } using Meaning from ["dog", "car"] end
+    """)
+    before, pooling = project.models(), project.folder / "encoder" / "1_Pooling" / "config.json"
+    pooling.write_text('{"word_embedding_dimension": 384, "pooling_mode": "cls"}')
+    with pytest.raises(lbj.ModelError, match="has changed since"):
+        project.load().Whom("puppy")
+    project.report()
+    assert project.models() != before and project.load().Whom("puppy") == "dog"
+
+
 @pytest.fixture
 def snapshot(tmp_path, monkeypatch):
     """A copy of the model in a cache of its own, as a program that fetches files one by one would leave it."""

@@ -245,7 +245,7 @@ def test_a_label_that_a_fold_or_an_earlier_model_had_can_still_be_composed(proje
     project.write("spec.lbj", spec(OPEN, "cval 4 'sequential'").replace("from DATA", f"from {folds}"))
     assert project.report()["tuning"]["Code"]["ranking"][0]["score"] > 0.9
     made = project.load()
-    made.Code.train(made.DATA)
+    made.Code.forget(), made.Code.train(made.DATA)
     assert made.Code.batch(made.NEW) == [made.Code.top(x)[0][0] for x in made.NEW] == made.HIDDEN
 
 

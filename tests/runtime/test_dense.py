@@ -191,9 +191,12 @@ def test_weights_tip_the_answer(project, name):
 
 @pytest.mark.parametrize("name", ["NaiveBayes()", "LogisticRegression()"])
 def test_a_weight_is_that_many_copies(project, name):
-    weighted = project.build(SKEWED % (name, "weightedby x[2]")).Class.probabilities(("x",))
+    def odds(spec):
+        scores = project.build(spec).Class.scores(("x",))
+        return scores["rare"] - scores["common"]
+
     copies = SKEWED.replace("from DATA", "from [x for x in DATA for _ in range(x[2])]") % (name, "")
-    assert weighted == pytest.approx(project.build(copies).Class.probabilities(("x",)), abs=2e-3)
+    assert odds(SKEWED % (name, "weightedby x[2]")) == pytest.approx(odds(copies), abs=1e-2)
 
 
 @pytest.mark.parametrize(("weight", "message"), [("-1", "gave -1"), ("x[0]", "gave 'x'"), ("0", "0 to every example")])

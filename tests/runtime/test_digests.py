@@ -72,7 +72,7 @@ def test_every_learner_gives_the_same_scores_before_and_after_more_training(proj
         before, after = getattr(named, name), getattr(digested, name)
         digest(after, project.folder / name)
         assert [*map(after.scores, objects)] == [*map(before.scores, objects)], name
-        if name != "Parts":
+        if getattr(before.learner, "goes_on", True):
             before.train(objects, 2)
             after.train(objects, 2)
             assert [*map(after.scores, objects)] == [*map(before.scores, objects)], name

@@ -52,10 +52,10 @@ def imported(project):
 def test_each_instance_has_its_own_models_caches_and_imported_packages(imported):
     first, second = lbj.load("spec_lbj"), lbj.load("spec_lbj")
     assert [each.Final(A) for each in (first, second, imported)] == ["old"] * 3
-    calls = len(second.CALLS)
+    calls = second.Low(A) and len(second.CALLS)
     first.Low.train(SWAPPED)
+    assert second.Low(A) == "old" and len(second.CALLS) == calls and first.CALLS is not second.CALLS
     assert [each.Final(A) for each in (first, second, imported)] == ["new", "old", "old"]
-    assert len(second.CALLS) == calls and first.CALLS is not second.CALLS
     assert set(dir(first)) >= {name for name in dir(imported) if not name.startswith("__")}
     assert first.__name__ == "spec_lbj" and sys.modules["spec_lbj"] is imported
 

@@ -1,6 +1,5 @@
 """Caches and `is_training`: gold values never reach a reported score."""
 
-import gc
 import weakref
 from dataclasses import dataclass
 
@@ -122,37 +121,36 @@ class Slotted:
     __slots__ = ("memo",)
 
 
-def test_the_same_object_means_what_it_does_to_a_dict(project):
+def test_an_object_that_can_change_is_remembered_for_one_call(project):
     spec = project.build(COUNTED)
     row = {"a": 1}
     assert spec.One.batch([Frozen(1), Frozen(1), row, row, {"a": 1}, (row, 1), (row, 1)]) == [1, 1, 2, 2, 3, 4, 4]
-    assert spec.Many(row) == spec.Many(row) == {"5": 1}
+    assert spec.Many.batch([row, row]) == [{"5": 1}] * 2 and spec.Many(row) == {"6": 1}
     spec.Array(1).append(2)
     assert spec.Array(1) == [1]
+    assert spec.One(Frozen(1)) == 1
     lbj.clear_caches()
-    assert spec.One(row) == 6
+    assert spec.One(Frozen(1)) == 7
 
 
 def test_caches_hold_on_to_their_keys_and_are_bounded(project):
     spec = project.build(COUNTED)
-    assert len(set(spec.One([]) for _ in range(100))) == 100  # noqa: C401 (a freed list's id would be reused)
-    first = Plain()
+    assert len(set(spec.One.batch([] for _ in range(100)))) == 100  # A freed list's id would be reused.
+    first = Frozen(1)
     watch = weakref.ref(first)
     spec.One(first)
     del first
-    assert watch() is not None
+    assert watch() is None and spec.One(Frozen(1)) == 101
     spec.One.batch(range(2 * GENERATION))
-    gc.collect()
-    assert watch() is None
+    assert spec.One(Frozen(1)) > 101
 
 
 @pytest.mark.parametrize("kind", [Plain, Slotted])
-def test_cachedin_uses_the_attribute_and_drops_only_its_own_values(project, kind):
+def test_cachedin_uses_the_attribute_and_believes_only_the_applications_values(project, kind):
     spec = project.build(COUNTED)
     ours, theirs = kind(), kind()
     theirs.memo = "given"
-    assert (spec.Field(ours), spec.Field(ours), ours.memo, spec.Field(theirs)) == (1, 1, 1, "given")
-    lbj.clear_caches()
+    assert (spec.Field.batch([ours, ours]), ours.memo, spec.Field(theirs)) == ([1, 1], 1, "given")
     assert (spec.Field(ours), ours.memo, spec.Field(theirs)) == (2, 2, "given")
 
 

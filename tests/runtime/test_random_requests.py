@@ -7,15 +7,19 @@ import random
 import pytest
 
 import lbj
+from lbj.data import Sentence
 
 WORDS = ["ant", "bee", "cat", "dog", "eel"]
 SPEC = """
     from dataclasses import dataclass, field
     import lbj
+    from lbj.data import Sentence, Token
     python {
+        NETWORK = {"B": 0.0, "I": 0.0}
+
         class Word:
-            def __init__(self, text, form):
-                self.text, self.form = text, form
+            def __init__(self, text, form, size=1.0):
+                self.text, self.form, self.size = text, form, size
 
         @dataclass(frozen=True)
         class Text:
@@ -38,7 +42,7 @@ SPEC = """
                 self.counts = state
 
         def example(form, gold, strength=1.0):
-            word = Word(None, form)
+            word = Word(None, form, len(gold + form) / 2 + (gold == "B"))
             word.gold, word.strength = gold, strength
             return word
 
@@ -47,6 +51,7 @@ SPEC = """
     mixed% Form(Word w) cached <- {
         sense w.form
         sense "strength" : float(getattr(w, "strength", 1))
+        sense "size" : w.size
     }
     discrete Gold(Word w) <- { return w.gold }
     discrete Tag(Word w) cached <- learn Gold using Form with LEARNER from DATA end
@@ -67,6 +72,18 @@ SPEC = """
     inference Routing head dict request { subjectto { "ant" in request["words"] => Topic(request) :: "B"; } }
     discrete Route(dict request) <- Routing(Topic)
     discrete KeptRoute(dict request) cached <- Routing(Topic)
+
+    discrete{"B", "I"} Outside(Token t) <- scores {
+        return {label: score + (Tag(Word(None, t.form, t.size)) == label) for label, score in NETWORK.items()}
+    }
+    inference Tagging head Sentence s {
+        subjectto {
+            forall (t in s) t.form in s.metadata["inside"] => Outside(t) :: "I";
+            atmost 1 of (t in s) Outside(t) :: "B";
+        }
+    }
+    discrete Tagged(Token t) <- Tagging(Outside)
+    discrete Twice(Token t) cached <- { return Tagged(t) * 2 }
 """
 LEARNERS = [
     "MulticlassPerceptron()",
@@ -79,15 +96,20 @@ FRESH = """
     import pickle, sys
     import spec_lbj as spec
     answers = []
-    for model, words in pickle.load(open("requests", "rb")):
+    for model, words, sizes, network, inside in pickle.load(open("requests", "rb")):
         open("model", "wb").write(model)
         spec.Tag.load("model")
         text = spec.Text()
-        text.words.extend(spec.Word(text, form) for form in words)
+        text.words.extend(spec.Word(text, form, float(size)) for form, size in zip(words, sizes))
+        spec.NETWORK.update(network)
+        sentence = spec.Sentence("form size", zip(words, map(float, sizes)), {"inside": inside})
+        marginals = spec.Tagging.marginals(sentence)
+        tags = [marginals.solution[spec.Outside, t] for t in sentence]
         solution, request = spec.Chunking.solve(text), {"words": words}
         scores = [spec.Tag.scores(each) for each in text.words]
+        scores += [marginals[spec.Outside, t] for t in sentence]
         route = spec.Routing.solve(request)[spec.Topic, request]
-        answers.append(([solution[spec.Tag, each] for each in text.words], route, scores))
+        answers.append(([solution[spec.Tag, each] for each in text.words], route, tags, scores))
     pickle.dump(answers, open("answers", "wb"))
 """
 
@@ -96,6 +118,7 @@ class Server:
     def __init__(self, spec, chance, folder):
         self.spec, self.chance, self.file = spec, chance, folder / "saved"
         self.text, self.request, self.saved = spec.Text(), {"words": []}, [self.model()]
+        self.sentences = [Sentence("form size", [("ant", 1)] * count, {"inside": []}) for count in (1, 2, 3)]
 
     def model(self):
         self.spec.Tag.save(self.file)
@@ -137,10 +160,25 @@ class Server:
             self.file.write_bytes(before)
             tag.load(self.file)
 
-    def serve(self, words):
+    def next_request(self):
+        """The last request of its length, with some parts edited in place."""
+        chance = self.chance
+        sentence = chance.choice(self.sentences)
+        for token in (each for each in sentence if chance.random() < 0.3):
+            token.form, token.size = chance.choice(WORDS), chance.choice([int, float])(chance.randint(1, 4))
+        if chance.random() < 0.2:
+            sentence.metadata["inside"][:] = chance.sample(WORDS, 2)
+        if chance.random() < 0.3:
+            self.spec.NETWORK[chance.choice("BI")] = chance.uniform(-2, 2)
+        return sentence
+
+    def serve(self, sentence):
+        words = [t.form for t in sentence]
         spec, chance = self.spec, self.chance
         text = self.text = self.text if chance.random() < 0.5 else spec.Text()
-        text.words[:] = [spec.Word(text, form) for form in words]
+        text.words[:] = [*text.words, *(spec.Word(text, "") for _ in words)][: len(words)]
+        for word, token in zip(text.words, sentence, strict=True):
+            word.form, word.size = token.form, token.size
         if chance.random() < 0.5:
             self.request["words"][:] = words
         else:
@@ -150,7 +188,8 @@ class Server:
             answers = best.batch(text.words), *route.batch([self.request])
         else:
             answers = [best(each) for each in text.words], route(self.request)
-        return *answers, [spec.Tag.scores(each) for each in text.words]
+        tags = [chance.choice([spec.Tagged, spec.Twice])(t)[0] for t in sentence]
+        return *answers, tags, [*map(spec.Tag.scores, text.words), *map(spec.Tagged.probabilities, sentence)]
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
@@ -161,12 +200,13 @@ def test_random_requests_and_changes_equal_a_new_process(project, times, learner
     for _ in range(300 * times):
         if chance.random() < 0.3:
             server.change()
-        words = chance.choices(WORDS, k=chance.randint(1, 3))
-        requests.append((server.model(), words))
-        answers.append(server.serve(words))
+        s = server.next_request()
+        given = [t.form for t in s], [t.size for t in s], dict(server.spec.NETWORK), list(s.metadata["inside"])
+        requests.append((server.model(), *given))
+        answers.append(server.serve(s))
     (project.folder / "requests").write_bytes(pickle.dumps(requests))
     assert project.python("-c", FRESH).err == ""
     expected = pickle.loads((project.folder / "answers").read_bytes())
-    for (labels, route, scores), (right_labels, right_route, right_scores) in zip(answers, expected, strict=True):
+    for (*labels, scores), (*right_labels, right_scores) in zip(answers, expected, strict=True):
         assert scores == [pytest.approx(each, rel=1e-4, abs=1e-4) for each in right_scores]
-        assert (labels, route) == (right_labels, right_route)
+        assert labels == right_labels

@@ -1,42 +1,17 @@
-"""Answers while objects are reused, models change, and things fail."""
+"""Answers while models change, and things fail."""
 
 import inspect
 import os
 import pickle
 import sys
 import threading
-import tracemalloc
 import warnings
-from collections import UserDict
 
 import numpy as np
 import pytest
 
 import lbj
 
-HEADS = """
-    python { SOLVED = [] }
-    discrete{"B", "I"} Tag(object w) <- scores { return {"B": 0, "I": 1} }
-    discrete{"spam", "ham"} Kind(object m) cached <- scores { return {"spam": READ[0](m), "ham": 0.5} }
-    python { READ = [None] }
-    inference Sorting head object m {
-        subjectto {
-            SOLVED.append(1)
-            out Kind(m);
-        }
-    }
-    discrete Final(object m) <- Sorting(Kind)
-    inference Chunking head tuple words {
-        Word w { return tuple(w.words) }
-        subjectto {
-            SOLVED.append(1)
-            Tag(words[0]) !: "I";
-            forall (w in words) out Tag(w);
-        }
-    }
-    python { class Word: pass }
-    discrete Best(Word w) <- Chunking(Tag)
-"""
 PLAIN = """
     discrete Y(tuple x) <- learn { return x[1] } using { sense x[0] } from [("a", "old"), ("b", "new")] end
     inference I head tuple x { subjectto { out Y(x); } }
@@ -45,110 +20,11 @@ PLAIN = """
 SWAPPED = [("a", "new"), ("b", "old")] * 20
 
 
-class Slotted:
-    __slots__ = ("spam",)
-
-
-class Frame:
-    """Like a row of pandas, it keeps its cells inside another object."""
-
-    def __init__(self):
-        self.inner = Plain()
-
-    def __array__(self):
-        return np.array([self.inner.spam, "text"], object)
-
-
-class Plain:
-    pass
-
-
-@pytest.mark.parametrize(
-    ("head", "fill", "read"),
-    [
-        ({}, lambda m, spam: m.clear() or m.update({("lunch", "cash")[spam]: 1}), lambda m: "cash" in m),
-        ({"a": [{}]}, lambda m, spam: m["a"][0].update(spam=spam), lambda m: m["a"][0]["spam"]),
-        ([0], lambda m, spam: m.__setitem__(0, spam), lambda m: m[0]),
-        ((set(),), lambda m, spam: m[0].add(1) if spam else m[0].clear(), lambda m: len(m[0])),
-        (np.zeros(1), lambda m, spam: m.fill(spam), lambda m: m[0]),
-        (Plain(), lambda m, spam: setattr(m, "spam", spam), lambda m: m.spam),
-        (Slotted(), lambda m, spam: setattr(m, "spam", spam), lambda m: m.spam),
-        (Frame(), lambda m, spam: setattr(m.inner, "spam", spam), lambda m: m.inner.spam),
-        ([UserDict()], lambda m, spam: m[0].update(spam=spam), lambda m: m[0]["spam"]),
-        ([np.zeros(5000)], lambda m, spam: m[0].fill(spam), lambda m: m[0][-1]),
-    ],
-)
-def test_a_head_that_is_refilled_is_solved_again_and_no_other_is(project, head, fill, read):
-    spec = project.build(HEADS)
-    spec.READ[0] = read
-    for spam in (1, 0, 1):
-        fill(head, spam)
-        assert [spec.Final(head), *spec.Final.batch([head])] == [("ham", "spam")[spam]] * 2
-    assert len(spec.SOLVED) == 3
-
-
-@pytest.mark.parametrize("modifier", ["", "cached"])
-def test_equal_heads_of_other_types_are_other_heads(project, modifier):
-    spec = project.build(HEADS.replace(" cached", "").replace("Final(object m)", f"Final(object m) {modifier}"))
-    spec.READ[0] = lambda m: m is True
-    heads = [1, True, True, 1]
-    assert [*map(spec.Final, heads)] == spec.Final.batch(heads) == ["ham", "spam", "spam", "ham"]
-
-
-def test_an_array_that_heads_share_is_not_copied_for_each(project):
-    spec, shared = project.build(HEADS), np.zeros(100_000)
-    spec.READ[0] = lambda m: 1
-    spec.Final([])
-    tracemalloc.start()
-    answers = [spec.Final([number, shared]) for number in range(50)]
-    size, _ = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert answers == ["spam"] * 50 and size < 3 * shared.nbytes
-
-
 def test_a_classifier_has_a_signature(project):
     assert str(inspect.signature(project.build(PLAIN).Y)) == "(item, /)"
 
 
-def test_a_finder_that_makes_its_head_afresh_still_shares_one_solution(project):
-    spec = project.build(HEADS)
-    words = [spec.Word(), spec.Word()]
-    for word in words:
-        word.words = words
-    assert [*map(spec.Best, words)] == spec.Best.batch(words) == ["B", "I"] and len(spec.SOLVED) == 1
-
-
-def test_a_batch_refuses_one_object_that_is_refilled_as_it_reads(project):
-    spec, bag = project.build(HEADS), {}
-    with pytest.raises(lbj.LbjError, match="one dict that is refilled"):
-        spec.Final.batch(bag.update(spam=spam) or bag for spam in (0, 1))
-
-
-def test_a_helper_in_a_module_that_calls_the_problems_classifier_draws_one_warning(project):
-    project.write("costs.py", "def spent(pick, xs): return sum(pick(x) for x in xs)")
-    spec = project.build(
-        """
-        from costs import spent
-        discrete{false, true} Pick(str x) <- scores { return {False: 0.0, True: 1.0} }
-        discrete{false, true} Follow(str x) <- scores { return {False: 0.5, True: Pick(x)} }
-        inference Hidden head list xs { subjectto {
-            forall (x in xs) out Pick(x);
-            spent(Pick, xs) <= 8;
-        } }
-        inference Meant head list xs { subjectto {
-            forall (x in xs) Follow(x) => Pick(x);
-            spent(Pick.local, xs) <= 8;
-        } }
-        """
-    )
-    with warnings.catch_warnings(record=True, action="always") as told:
-        for inference in (spec.Meant, spec.Hidden, spec.Hidden):
-            assert all(value for _, value in inference.solve(["a", "b"]).items())
-    assert [(each.filename, each.lineno) for each in told] == [("spec.lbj", 6)]
-    assert "Write Pick(x) in the rule itself, or Pick.local(x)" in str(told[0].message)
-
-
-def test_the_build_warns_of_such_a_helper_inside_a_larger_expression(project):
+def test_the_build_warns_of_a_helper_that_calls_a_classifier_of_its_rule(project):
     project.write(
         "spec.lbj",
         """

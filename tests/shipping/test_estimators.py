@@ -89,7 +89,11 @@ def test_it_works_in_searches_and_pipelines_over_frames(project):
 def test_the_parameters_are_the_learners(project):
     spec = project.build("    from sklearn.svm import LinearSVC" + NOISY + LEARN.format("with Sklearn(LinearSVC())"))
     weak, strong = (estimator(spec.Mood, estimator__C=each).fit(spec.DATA) for each in (1e-4, 10))
-    assert weak.predict_proba(spec.DATA).max() < 0.5 < strong.predict_proba(spec.DATA).max()
+    assert (
+        max(weak.classifier_.scores(spec.DATA[0]).values())
+        < 0.1
+        < max(strong.classifier_.scores(spec.DATA[0]).values())
+    )
     assert estimator(spec.Mood).get_params()["estimator__C"] == 1
     with pytest.raises(ValueError, match="Invalid parameter 'rounds'"):
         estimator(spec.Mood, rounds=3)

@@ -58,11 +58,11 @@ def holders(files, text):
     return [name for name, content in files.items() if text.encode() in content or text in name]
 
 
-def contents(project, *keep, feature_names=False):
+def contents(project, *keep):
     """A wheel's files, without the cost of its trial."""
     project.forget_modules()
     with opened(Path("spec.lbj"), None, print) as built:
-        return gather(built, keep, feature_names=feature_names)
+        return gather(built, keep, feature_names=False)
 
 
 def loaded(project, files, site):
@@ -305,8 +305,8 @@ def test_models_quote_no_training_text_unless_their_names_are_asked_for(project,
     files = shipped()
     assert not holders(files, "4111222233334444") and "same answers for Team, Both." in shipped.told
     assert loaded(project, files, shipped.site).Team.explain(("a refund",)) == pytest.approx(explained)
-    named = contents(project, feature_names=True).files
-    assert len(holders(named, "4111222233334444")) == 2
+    named = shipped("spec.lbj", "--feature-names")
+    assert len(holders(named, "4111222233334444")) == 2 and "models, with their features' names" in shipped.told
     # A running application must never find another model under a name that it knows.
     assert not [name for name in files.keys() & named.keys() if "/models/" in name]
 

@@ -40,7 +40,6 @@ ANSWERS = """
     for each in [lbj.load("site-packages/spec_lbj") for _ in range(2)]:
         found = each.Entity.spans(Sentence.from_text("to Rome to New York to Rome to Rome"))
         print(json.dumps([[span.start, span.end, round(span.confidence, 4)] for span in found]))
-        each.Tagging.weights = lbj.Vector()
 """
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 
 from lbjc.builder.steps.session import Session, StepResult, Work
-from lbjc.builder.tracking.fingerprints import Place, dependencies
+from lbjc.builder.tracking.fingerprints import Place
 from lbjc.builder.tracking.inputs import digest
 from lbjc.builder.tracking.planning import PENDING
 from lbjc.builder.tracking.shortcut import lbjc_identity
@@ -45,9 +45,6 @@ class CalibrationSteps:
         place, own = clauses.calibrate_on.span, {"tool:lbjc": lbjc_identity()}
         if clauses.train_on is not None:
             own["own:model"] = PENDING if model is None else digest(model)
-        if clauses.depends is not None:
-            with session.faults.reported(clauses.depends.span):
-                own |= dependencies(session.workspace.inputs, session.core(name).clauses.depends())
         step = yield from session.plan(name, "calibrate", {**ingredients, **own}, upstream)
 
         def make() -> StepResult:

@@ -39,7 +39,7 @@ class InferenceSteps(Steps):
         if self._starts_trained:
             return {"own:learner's start": "trained"}, upstream
         # It has no use for the models of the classifiers that it trains. Any that it does call is noticed.
-        trained = {each.name for each in self._trainer.core.classifiers if each.labeler is not None}
+        trained = {each.name for each in self._trainer.core.classifiers if each.can_learn}
         needed = [
             (owner, name) for owner, name in upstream if owner is not self._session.program or name not in trained
         ]
@@ -59,8 +59,6 @@ class InferenceSteps(Steps):
             )
         for number in facts["unused"]:
             session.warn(Problem.AUTO_WITHOUT_INSTANCES.at(self._place_of(number), name=name))
-        if self._validation is not None and self._starts_trained:
-            session.warn(Problem.START_SAW_FOLDS.at(self._learner_place, name=name))
 
     def _place_of(self, number: int | None) -> Span:
         if number is None:

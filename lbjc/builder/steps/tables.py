@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from lbj._tools import Mode, entered
+from lbj._tools import Mode, entered, outside_call
 from lbjc.builder.steps.session import Session, StepResult, Work
 from lbjc.builder.steps.training import TRAINING_VERSION, ComesFirst
 from lbjc.builder.tracking.fingerprints import Place
@@ -35,5 +35,5 @@ class TableSteps:
 
     def make(self) -> StepResult:
         with self._session.faults.reported(self._value.span), entered(Mode()):
-            contents = self._session.core(self._name).computed()
+            contents = outside_call(self._session.core(self._name).computed)
             return StepResult(contents.to_bytes(), f"{len(contents.entries):,} entries")

@@ -10,6 +10,7 @@ from typing import Any
 from lbj import Report
 from lbj._tools import LearnedCore, Mode, brief, entered, text_of
 from lbjc.analysis.program import Classifier, Constrained, Program
+from lbjc.builder.figures import figures_of
 from lbjc.builder.steps.late_checks import check_computed_labels
 from lbjc.builder.steps.session import Session, StepResult, Work
 from lbjc.builder.tracking.fingerprints import dependencies
@@ -69,6 +70,7 @@ class Test(ABC):
         yield None
         if (result := (yield from step.finish(self.make))) is not None:
             self._tell(result.output.decode("utf-8", "surrogatepass"), result.facts)
+            session.outcome.tests |= result.facts["figures"]
 
     def make(self) -> StepResult:
         session, core = self._session, self._session.core(self._name)
@@ -99,7 +101,7 @@ def _unmet(report: Report, known: Iterable[str], *owners: Any) -> dict[str, int]
 class _ClassifierTest(Test):
     def _measure(self, core: Any, objects: Iterable[Any]) -> StepResult:
         report = core.test(objects, core.metric)
-        facts = {"metrics": dict(report.metrics), "unmet": {}}
+        facts = {"metrics": dict(report.metrics), "figures": figures_of(report), "unmet": {}}
         if isinstance(core, LearnedCore) and core.has_variables and not core.store.load().predictor.is_open:
             facts["unmet"] = {core.name: _unmet(report, map(text_of, core.labels()), core)}
         return StepResult(str(report).encode("utf-8", "surrogatepass"), f"{report.count:,} examples", facts)
@@ -117,6 +119,7 @@ class _InferenceTest(Test):
         report = (found := audit(core, objects, core.metric)).report
         facts = {
             "metrics": metrics_of(report),
+            "figures": figures_of(report),
             "statements": [(statement_number(core, each), dataclasses.asdict(each)) for each in report.statements],
             "labels": {each: sorted(labels) for each, labels in found.labels_met.items()},
             "unknown_labels": {

@@ -15,7 +15,7 @@ from lbjc.builder.steps.calibration import CalibrationSteps
 from lbjc.builder.steps.guidance import Guiding, cycle_table
 from lbjc.builder.steps.session import Session, StepResult, Work
 from lbjc.builder.steps.tuning import Tuning
-from lbjc.builder.tracking.fingerprints import Place, dependencies, plain_text
+from lbjc.builder.tracking.fingerprints import Place, plain_text
 from lbjc.builder.tracking.inputs import digest
 from lbjc.builder.tracking.planning import PENDING
 from lbjc.builder.tracking.shortcut import lbjc_identity
@@ -27,7 +27,7 @@ from lbjc.syntax.python import Code
 
 # Raise these when the same spec and data would give other examples, or the same examples another model.
 EXTRACTION_VERSION = 7
-TRAINING_VERSION = 4
+TRAINING_VERSION = 5
 
 # Whether a model can be trained before this declaration's.
 ComesFirst: TypeAlias = Callable[[Place], bool]
@@ -82,9 +82,7 @@ class Steps(ABC):
         for recipe in trainer.grid(_identities(self._session, self._clauses)):
             by_key.setdefault(recipe.key, recipe)
         self._recipes, self._metric = list(by_key.values()), trainer.tuning_metric()
-        self._validation, depends = trainer.validation(), trainer.core.clauses.depends
-        with self._blaming("depends"):
-            self._depends = dependencies(self._session.workspace.inputs, depends()) if depends else {}
+        self._validation, self._depends = trainer.validation(), dict(self._session.depends(self._name))
 
     def make(self) -> StepResult:
         """Extract the examples. Another process may be asked to."""

@@ -19,6 +19,8 @@ from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.source import Span
 
 _JOBS_PER_WORKER = 4
+# Raise it when the same folds would give other scores.
+_FOLDS_VERSION = 2
 
 
 @record
@@ -35,11 +37,12 @@ class Tuning:
     ) -> Work[Recipe | None]:
         """None if the step is stale and this build runs nothing."""
         session, validation = self.session, self.validation
-        ingredients = {**ingredients, "own:folds": repr(validation and (validation.folds, validation.split))}
+        folds = validation and (validation.folds, validation.split, _FOLDS_VERSION)
+        ingredients = {**ingredients, "own:folds": repr(folds)}
         grid = {"own:grid": digest(repr([recipe.key for recipe in self.recipes]))}
-        step = yield from session.plan(self.name, "tune", ingredients | grid, upstream)
+        step = yield from session.plan(self.name, "tune", ingredients | grid, upstream := list(upstream))
         result = yield from step.finish(
-            lambda: self._search(trainer(), examples, step.earlier_facts(despite=grid) or {})
+            lambda: self._search(trainer(), examples, upstream, step.earlier_facts(despite=grid) or {})
         )
         if result is None:
             return None
@@ -57,7 +60,7 @@ class Tuning:
         session.outcome.add_metrics({self.name: ranking.metrics()})
         return self.recipes[ranking.entries[0].index]
 
-    def _search(self, trainer: Trainer, examples: bytes, known: Mapping[str, Any]) -> StepResult:
+    def _search(self, trainer: Trainer, examples: bytes, upstream: list[Place], known: Mapping[str, Any]) -> StepResult:
         """Its facts are the scores, or the failure, of every point that has been tried on these examples."""
         runs: defaultdict[str, list[Recipe]] = defaultdict(list)
         for recipe in (each for each in self.recipes if each.key not in known):
@@ -65,6 +68,10 @@ class Tuning:
         scores: defaultdict[str, list[float]] = defaultdict(list)
         failures: dict[str, str] = {}
         splits, metric = trainer.splits(examples, self.recipes), trainer.tuning_metric()
+        if upstream and runs and self.validation is not None:
+            from lbj._tools import without_leaks
+
+            splits = without_leaks(trainer, examples, self.recipes, splits, self._tuned_points(trainer, upstream))
         session, total = self.session, len(runs) * len(splits)
         with session.observer.working(f"{self.name}: tune") as progress:
             for done, (run, split, job) in enumerate(self._jobs(trainer, examples, splits, runs.values())):
@@ -87,6 +94,17 @@ class Tuning:
         parts = [f"{len(self.recipes):,} point{'s' * (len(self.recipes) > 1)}", f"{total:,} run{'s' * (total != 1)}"]
         return StepResult(b"", ", ".join(parts + [f"{reused:,} known from before"] * (reused > 0)), facts)
 
+    def _tuned_points(self, trainer: Trainer, upstream: list[Place]) -> dict[Any, Any]:
+        """The other declarations whose models it uses, each with the point at which it was trained."""
+        own, packages = trainer.core.package, {each.name: each for each in trainer.core.package.companions()}
+        found = {}
+        for program, name in upstream:
+            package = own if program is self.session.program else packages[program.package]
+            stored = {key: value for (owner, key), value in package.points.items() if owner == name}
+            found[package.declarations[name]] = self.session.points.get(name, {}) if package is own else stored
+        found.pop(trainer.core, None)
+        return found
+
     def _jobs(
         self, trainer: Trainer, examples: bytes, splits: list[HeldOut], runs: Iterable[list[Recipe]]
     ) -> Iterator[tuple[list[Recipe], HeldOut, Job[list[Fitted]]]]:
@@ -95,7 +113,7 @@ class Tuning:
         started: deque[tuple[list[Recipe], HeldOut, Job[list[Fitted]]]] = deque()
         for run, split in itertools.product(runs, splits):
             fitting = trainer.fitting(split, recipe=run[0], rounds=_rounds_of(run), left_out=split.mask)
-            started.append((run, split, self.session.job(fitting, examples)))
+            started.append((run, split, self.session.job(fitting, split.content or examples)))
             if len(started) > ahead:
                 yield started.popleft()
         yield from started

@@ -161,7 +161,9 @@ class Fingerprints:
         defines: Mapping[str, str],
         value: Callable[[Program, str], object],
         encoder: Callable[[Program, Code], tuple[str, str]],
+        encoders_in_code: Callable[[Program], Mapping[str, tuple[str, str]]],
     ) -> None:
+        self._encoders_in_code = encoders_in_code
         self._programs = {program.package: program for program in programs}
         self._inputs, self._defines, self._value, self._encoder = inputs, defines, value, encoder
         self._modules = Modules(inputs, self._programs)
@@ -292,6 +294,9 @@ class Fingerprints:
         for resource in (each for each in program.resources if each.name.text == name):
             node.ingredients |= self._inputs.tree(program.folder / resource.path)
             node.texts.add(resource.path)
+        if any(spelled.partition(".")[0] == name and each == "Embedding" for spelled, each in program.library.items()):
+            encoders = self._encoders_in_code(program).values()
+            node.ingredients |= {f"name:the encoder {encoder}": version for encoder, version in encoders}
         if name in program.imported:
             node.mentions.append(program.imported[name])
         if "." in name:

@@ -75,7 +75,7 @@ class Classifier(Portable, Function, Generic[In, Out]):
 
     def batch(self, items: Iterable[In], /) -> list[Out]:
         """The result for each object."""
-        return self._core.batch(self._core.checked_objects(items, "batch"), None)
+        return self._core.answer_all(items)
 
     def features(self, item: In, /) -> dict[str, float]:
         """Each feature's readable name, with its strength. For a learned classifier, those that a prediction reads."""

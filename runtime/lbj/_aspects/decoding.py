@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,6 +16,7 @@ from lbj._errors import LbjError
 from lbj._features import matrices
 from lbj._features.examples import Rows
 from lbj._features.values import Value
+from lbj._locks import cached_property
 from lbj._logic import evaluation
 from lbj._logic.formulas import Formulas
 from lbj._logic.problem import GroundProblem

@@ -7,7 +7,6 @@ import math
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,6 +26,7 @@ from lbj._learners.linear import kernels
 from lbj._learners.linear.fit import weight_arrays, weights_from
 from lbj._learners.linear.regularised import refuse_online
 from lbj._learners.linear.weights import Weights
+from lbj._locks import cached_property
 from lbj._storage import states
 from lbj._storage.checks import checked
 from lbj._storage.file import Arrays

@@ -53,7 +53,7 @@ class MultiAspect(Algorithm):
     base: MulticlassPerceptron = _PERCEPTRON
 
     tasks = frozenset({Task.LABEL})
-    adds_labels, is_plain = True, False
+    adds_labels, is_plain, goes_on = True, False, False
 
     def __post_init__(self) -> None:
         if not callable(self.aspects):

@@ -51,6 +51,7 @@ class AspectMembers:
     def add_label(self, label: Value, /) -> None:
         """Let it predict one more label, in this process, with no retraining."""
         name, store = self._classifier.name, self._classifier.store
+        store.check_may_change()
         with store.training:
             model, value = store.load(), as_discrete(f"{name}.add_label", label)
             if value is None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from lbj._errors import LbjError, brief, did_you_mean
 from lbj._features.labels import Labels
 from lbj._features.values import Value, as_discrete, sort_key, text_of
+from lbj._locks import cached_property
 from lbj._parameters import Parameters, bad_parameter
 
 # Without its null aspects.

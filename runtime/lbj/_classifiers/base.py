@@ -6,7 +6,6 @@ import itertools
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import PurePath
 from typing import Any, TypeAlias
 
@@ -18,9 +17,11 @@ from lbj._features.extractor import Extractor
 from lbj._features.labels import Values
 from lbj._features.names import name_of
 from lbj._features.sink import Sink
+from lbj._locks import cached_property
 from lbj._metrics import measures, report, tags
 from lbj._packages import modes
 from lbj._packages.ahead import unrefilled
+from lbj._packages.calls import supplied, this_call
 from lbj._packages.declaration import Declaration, core_of
 from lbj.data._frames import as_objects
 
@@ -81,8 +82,13 @@ class ClassifierCore(Declaration):
     def checked_objects(self, items: Iterable[Any], method: str) -> Iterable[Any]:
         if isinstance(items, str | PurePath) and os.path.isfile(items):  # noqa: PTH113 (never raises)
             raise LbjError(f"{self.name}.{method} takes an iterable of objects, such as read_csv(path), not a path.")
-        objects: Iterable[Any] = as_objects(items)
-        return objects
+        return supplied(as_objects(items))
+
+    def answer_all(self, items: Iterable[Any]) -> list[Any]:
+        """An application's `batch`."""
+        with this_call() as call:
+            call.note(self.instance)
+            return self.batch(self.checked_objects(items, "batch"), None)
 
     def gathered(self, items: Iterable[Any]) -> Iterator[Any]:
         return unrefilled(items, f"{self.name}.batch reads ahead")
@@ -141,16 +147,16 @@ class ClassifierCore(Declaration):
         """The `abstain` clause that governs it."""
         return self.clauses.abstain
 
-    def chosen(self, item: Any) -> Any:
-        """Its answer, however unsure."""
-        return self.compute(item)
+    def all_chosen(self, items: Sequence[Any]) -> list[Any]:
+        """Its answers, however unsure."""
+        return self.batch(items, None)
 
     def sure_tags(self, tokens: Sequence[Any], answers: Sequence[Any], breaks: Collection[int] = ()) -> list[Any]:
         """Its answers as tags. A span in which it abstains goes whole, since its other parts would pass for spans."""
         if self.abstention is None:
             return ["O" if tag is None else tag for tag in answers]
         with modes.predicting():
-            found = [*map(self.chosen, tokens)]
+            found = self.all_chosen(tokens)
         for first, stop, _ in list(tags.spans_in(found, f"{self.name}.spans", breaks)):
             if found[first:stop] != answers[first:stop]:
                 found[first:stop] = ["O"] * (stop - first)

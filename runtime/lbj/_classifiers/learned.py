@@ -30,6 +30,7 @@ from lbj._packages.declaration import FOLD
 from lbj._packages.package import Unbuilt
 from lbj._packages.store import Change, Store
 from lbj._parameters import is_count
+from lbj._storage.calibration import Calibration
 
 DEFAULT_ROUNDS = 10
 
@@ -39,8 +40,17 @@ class LearnedCore(Scorer):
 
     store: Store[Model]
 
-    def __init__(self, *head: Any, extract: Sense, weight: Callable[[Any], object] | None = None, **more: Any) -> None:
+    def __init__(
+        self,
+        *head: Any,
+        extract: Sense,
+        weight: Callable[[Any], object] | None = None,
+        has_features: bool = False,
+        **more: Any,
+    ) -> None:
+        """`has_features` is given only for one that has no labeler."""
         super().__init__(*head, **more)
+        self.can_learn = has_features or self.labeler is not None
         self._weight = weight
         self.extractor = Extractor(self.name, extract)
         self.signature = Signature(self.name, self.task, self.declared)
@@ -72,10 +82,9 @@ class LearnedCore(Scorer):
 
     def trainer(self) -> Any:
         """The inference that has trained it, if nothing else has."""
-        if self.clauses.train_on is not None or self.store.revision is not None or self.labeler is None:
+        if self.clauses.train_on is not None or self.store.revision is not None or not self.can_learn:
             return None
-        declarations = (each for package in self.package.companions() for each in list(package.declarations.values()))
-        return next((each for each in declarations if each.weighs(self)), None)
+        return next((each for each in self.others() if each.weighs(self)), None)
 
     def check_trained(self) -> None:
         if (trainer := self.trainer()) is not None:
@@ -113,7 +122,7 @@ class LearnedCore(Scorer):
 
     @property
     def is_free(self) -> bool:
-        return self.labeler is None and self.store.revision is None
+        return not self.can_learn and self.store.revision is None
 
     def labels(self) -> tuple[Any, ...]:
         rules = modes.current.rules
@@ -170,12 +179,20 @@ class LearnedCore(Scorer):
 
     def train(self, items: Iterable[Any], rounds: int) -> None:
         check_rounds(self.name, rounds)
+        self.check_may_change()
         with self.store.training:
             model, revision = self._present(), self.store.revision
+            if not model.learner.goes_on and len(model.lexicon):
+                raise TrainingError(
+                    f"{model.learner.name} cannot go on training: it would drop what {self.name} has learned. "
+                    f"To start afresh, call {self.name}.forget(), and then train on the old objects and the new."
+                )
             dataset = self.dataset(items, [model.learner], model)
             self.store.check_unchanged(revision)
             (fit,) = model.fit.trained(dataset.examples, [rounds], unwatched)
-            self.store.replace(model.with_fit(fit, dataset.lexicon, dataset.labels))
+            trained = model.with_fit(fit, dataset.lexicon, dataset.labels)
+            trained.calibration = _recalibrated(model, trained, dataset, rounds)
+            self.store.replace(trained)
 
     def forget(self) -> None:
         with self.store.changing():
@@ -262,6 +279,18 @@ class LearnedCore(Scorer):
     def model_or_blank(self) -> Model:
         """A blank one only if the build makes none."""
         return self._present() if self.store.untrained else self.store.load()
+
+
+def _recalibrated(before: Model, after: Model, dataset: Dataset, rounds: int) -> Calibration:
+    """A model may have seen the objects that it goes on with, so its temperature is only moved to the new scale."""
+    # Most applications only predict.
+    from lbj._classifiers import pilots
+
+    if before.calibration != Calibration():
+        return before.calibration.for_scale(pilots.width_ratio(before.fit, after.fit, dataset.examples))
+    return Calibration(
+        estimate=pilots.estimated(before.fit, after.fit, dataset.examples, rounds, dataset.sentence_starts)
+    )
 
 
 def check_rounds(name: str, rounds: object) -> None:

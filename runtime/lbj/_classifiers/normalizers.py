@@ -8,12 +8,13 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from lbj._errors import LbjError, brief
+from lbj._locks import cached_property
 from lbj._parameters import Parameters
 
 if TYPE_CHECKING:
@@ -144,6 +145,20 @@ def affine(normalizer: object, count: int) -> tuple[float, list[float]] | None:
         else:
             return None
     return scale, shifts
+
+
+def slope_of(normalizer: object) -> float | None:
+    """What it multiplies the differences between scores by, if that is all that it does to the odds of the labels."""
+    layers, slope = [*map(_instance, layers_of(normalizer))], 1.0
+    while layers:
+        layer = layers.pop(0)
+        if isinstance(layer, Log) and layers and isinstance(layers[0], Softmax):
+            del layers[0]
+        elif isinstance(layer, Scale) and layer.factor > 0:
+            slope *= layer.factor
+        elif not isinstance(layer, Shift):
+            return None
+    return slope
 
 
 def _instance(normalizer: Any) -> Any:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,11 @@ from lbj._errors import FeatureError, LbjError, brief
 from lbj._features.labels import Labels, check_not_mixed, in_order_of
 from lbj._features.values import Value, as_discrete, as_numbers, text_of
 from lbj._learners.base import Row
-from lbj._packages.memo import MISSING, Memo, key_for
+from lbj._locks import cached_property
+from lbj._packages import modes
+from lbj._packages.calls import this_call
+from lbj._packages.memo import GENERATION, MISSING, Memo
+from lbj._packages.results import Results
 from lbj._packages.store import Store
 from lbj._storage.calibration import CalibrationModel
 
@@ -33,7 +36,8 @@ class ScoredCore(Scorer):
     ) -> None:
         super().__init__(*head, cached=cached, field=field, **declaration)
         self._score, self._make_batch_size = score, batch_size
-        self._has_field, self._keeps_rows = field is not None, cached or field is not None
+        self._has_field = field is not None
+        self._rows = Results(self.instance, GENERATION) if cached or field is not None else None
         # For each set of keys that the body has returned: the labels, and the place of each key among them.
         self._layouts = Memo(_LAYOUTS_KEPT)
         if self.clauses.calibrate_on is not None:
@@ -50,21 +54,23 @@ class ScoredCore(Scorer):
         raise LbjError(f"{self.name}'s batch size must be a whole number, 1 or more, not {brief(size)}.")
 
     def raw_row(self, item: Any) -> Row:
-        if self.batch_size is None and not self._keeps_rows:
-            return self._row_from(self._score(item))
         return self.raw_rows([item])[0]
 
     def raw_rows(self, items: Sequence[Any]) -> list[Row]:
         """There are no more of them than fit one batch."""
-        if not self._keeps_rows:
-            return self._computed(items)
-        memo = self.instance.memos().by_cache[self]
-        rows = {key: memo.get(key) for key in map(key_for, items)}
-        missing = {key: item for item in items if rows[key := key_for(item)] is MISSING}
-        for key, row in zip(missing, self._computed([*missing.values()]) if missing else (), strict=True):
-            memo.put(key, row)
-            rows[key] = row
-        return [rows[key_for(item)] for item in items]
+        if self._rows is not None:
+            return self._rows.each(items, self._computed)
+        # Unless it is `cached`, its body may stand for a network that is being trained.
+        rows, call = self._computed(items), this_call()
+        call.unsteady_reads += 1
+        if call.log is not None:
+            call.log.append(lambda: self._still_gives(items, rows))
+        return rows
+
+    def _still_gives(self, items: Sequence[Any], rows: list[Row]) -> bool:
+        with modes.predicting():
+            pairs = zip(self.raw_rows(items), rows, strict=True)
+        return all(now[1] == then[1] and now[0].values == then[0].values for now, then in pairs)
 
     def _computed(self, items: Sequence[Any]) -> list[Row]:
         if self.batch_size is None:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import itertools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from lbj._blame import blame
 from lbj._classifiers.base import Chance, ClassifierCore
-from lbj._classifiers.normalizers import OnLists, Shift, Sigmoid, Softmax, layers_of, on_lists
+from lbj._classifiers.normalizers import OnLists, Shift, Sigmoid, Softmax, layers_of, on_lists, slope_of
 from lbj._classifiers.written import sense_result
 from lbj._errors import LbjError, brief
 from lbj._features.examples import Task
@@ -20,15 +21,18 @@ from lbj._features.values import as_discrete
 from lbj._learners.base import Row
 from lbj._packages import modes
 from lbj._packages.caching import remembering
-from lbj._packages.calls import Function
+from lbj._packages.calls import Function, this_call
 from lbj._packages.declaration import core_of
 from lbj._packages.modes import current
-from lbj._storage.calibration import Calibration, probabilities_of
+from lbj._storage.calibration import Calibration, Temperature, probabilities_of
 
 IMPOSSIBLE = -math.inf
 
 
 class Scorer(ClassifierCore, ABC):
+    # Whether joint training has anything to teach it.
+    can_learn = False
+
     def __init__(
         self,
         *head: Any,
@@ -87,14 +91,26 @@ class Scorer(ClassifierCore, ABC):
         return lambda item: self._answer_from(self.raw_row(item), item)
 
     def _predict_in_any_mode(self, item: Any) -> Any:
-        mode = current.mode
-        if mode.predicting is None:
+        if current.rules is None and current.mode.predicting is None:
             return self._predict(item)
-        current.mode = mode.predicting
-        try:
+        self._check_caller()
+        with modes.predicting():
             return self._predict(item)
-        finally:
-            current.mode = mode
+
+    @contextlib.contextmanager
+    def _predicting(self) -> Iterator[None]:
+        with modes.predicting():
+            this_call().note(self.instance)
+            yield
+
+    def _check_caller(self) -> None:
+        if (rules := current.rules) is not None and self.has_variables:
+            rules.check_call(self)
+
+    def answer_all(self, items: Iterable[Any]) -> list[Any]:
+        self._check_caller()
+        with modes.predicting():
+            return super().answer_all(items)
 
     def batch(self, items: Iterable[Any], positions: Callable[[int], int] | None) -> list[Any]:
         return self.each(self._predict if current.mode.predicting is None else self.compute, items, positions)
@@ -115,18 +131,29 @@ class Scorer(ClassifierCore, ABC):
         if not self.has_variables:
             return raw[1][0]
         if self.clauses.abstain is not None:
-            scores, calibration = self.logits(raw, item)[1], self.calibration
-            confidence = max(probabilities_of(scores, False, calibration.sharpness_for(scores)))
-            if confidence < calibration.thresholds.get(self.name, 0):
+            scores = self.logits(raw, item)[1]
+            confidence = max(probabilities_of(scores, False, self.temperature.sharpness_for(scores)))
+            if confidence < self.calibration.thresholds.get(self.name, 0):
                 return self.clauses.abstain()[0]
         return self.best_of(self.finished(raw, item, self.normalizer))
 
-    def chosen(self, item: Any) -> Any:
-        return self.best_of(self.finished(self.raw_row(item), item, self.normalizer))
+    def all_chosen(self, items: Sequence[Any]) -> list[Any]:
+        return [self.best_of(self.finished(self.raw_row(item), item, self.normalizer)) for item in items]
 
     @property
     def calibration(self) -> Calibration:
         return Calibration() if self.store is None else self.store.load().calibration
+
+    @property
+    def temperature(self) -> Temperature:
+        """That of its logits. Training's estimate says nothing of the scores that the user's own function makes."""
+        if (calibration := self.calibration).fitted is not None or calibration.estimate is None:
+            return calibration.fitted or Temperature()
+        if self.make_normalizer is None:
+            return calibration.estimate.temperature
+        chosen = self.chosen_normalizer()
+        slope = slope_of(chosen.inner if isinstance(chosen, Softmax | Sigmoid) else chosen)
+        return Temperature() if slope is None else calibration.estimate.temperature.for_scale(slope)
 
     def logits(self, raw: Row, item: Any) -> Row:
         """The finished row, but for a normalizer that has already made probabilities."""
@@ -139,14 +166,14 @@ class Scorer(ClassifierCore, ABC):
             raise LbjError(f"{self.name} predicts a number, so it has no labels to give probabilities to.")
         self.check_trained()
         try:
-            with modes.predicting():
+            with self._predicting():
                 return self.logits(self.raw_row(item), item)
         except Exception as error:
             blame(error, self.name, item)
             raise
 
     def probabilities(self, item: Any, /) -> dict[Any, float]:
-        return self.by_label(row := self.logits_of(item), self.calibration.sharpness_for(row[1]))
+        return self.by_label(row := self.logits_of(item), self.temperature.sharpness_for(row[1]))
 
     def chance_among(self, items: Sequence[Any]) -> Chance:
         at = functools.cache(lambda place: self.probabilities(items[place]))
@@ -157,21 +184,11 @@ class Scorer(ClassifierCore, ABC):
 
     def local(self, item: Any, /) -> Any:
         try:
-            return self._predict_in_any_mode(item)
+            with self._predicting():
+                return self._predict(item)
         except Exception as error:
             blame(error, self.name, item)
             raise
-
-    def report_calls(self) -> None:
-        """From now on, tell the rules that call it. Only a classifier that rules name pays for the check."""
-        self.compute = self._predict_for_rules
-
-    def _predict_for_rules(self, item: Any) -> Any:
-        if (rules := current.rules) is not None:
-            rules.note_call(self)
-        elif current.mode.predicting is None:
-            return self._predict(item)
-        return self._predict_in_any_mode(item)
 
     def check_trained(self) -> None:
         """Raise NotTrained if its own scores mean nothing."""
@@ -181,7 +198,7 @@ class Scorer(ClassifierCore, ABC):
             raise LbjError(f"{self.name} predicts a number, so it has no labels to score.")
         self.check_trained()
         try:
-            with modes.predicting():
+            with self._predicting():
                 labels, scores = self.finished(self.raw_row(item), item, self.normalizer)
         except Exception as error:
             blame(error, self.name, item)

@@ -9,7 +9,8 @@ from typing import Any
 
 from lbj._classifiers.base import Chance, ClassifierCore
 from lbj._errors import LbjError, brief
-from lbj._metrics.tags import OUTSIDE, Meaning, meaning_of, spans_in
+from lbj._metrics.tags import OUTSIDE, Meaning, meaning_of, sentence_starts, spans_in
+from lbj._packages.calls import this_call
 from lbj.data._frames import as_objects
 from lbj.data._sentences import Sentence, words_of
 
@@ -32,7 +33,16 @@ def spans_of(core: ClassifierCore, sentence: Iterable[Any]) -> list[Span]:
     if core.returns != "discrete":
         raise LbjError(f"{core.name} returns {core.returns}, and spans need one tag for each token.")
     tokens = list(as_objects(sentence))
-    tags = core.sure_tags(tokens, core.batch(tokens, None))
+    # Tokens of several sentences have several texts, and no span goes from one to the next.
+    if starts := sorted(sentence_starts(tokens)):
+        bounds = itertools.pairwise([0, *starts, len(tokens)])
+        return [span for first, stop in bounds for span in spans_of(core, tokens[first:stop])]
+    with this_call():
+        return _spans_in_one(core, sentence, tokens)
+
+
+def _spans_in_one(core: ClassifierCore, sentence: Iterable[Any], tokens: list[Any]) -> list[Span]:
+    tags = core.sure_tags(tokens, core.answer_all(tokens))
     if not (found := list(spans_in(tags, f"{core.name}.spans"))):
         return []
     (text, starts, ends), chance = _offsets(sentence, tokens), core.chance_among(tokens)

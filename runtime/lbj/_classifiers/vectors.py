@@ -9,7 +9,8 @@ from typing import Any
 
 from lbj._classifiers.base import ClassifierCore
 from lbj._packages import modes
-from lbj._packages.memo import MISSING, key_for
+from lbj._packages.memo import GENERATION
+from lbj._packages.results import Results
 from lbj._plans.vectors import Compute, Keeper, Need, Vector, Vectors, ahead
 
 
@@ -24,7 +25,7 @@ class VectorCore(ClassifierCore):
         **declaration: Any,
     ) -> None:
         super().__init__(*head, returns="vector", **declaration)
-        self._is_stored, self._is_cached = stored, cached
+        self._is_stored, self._results = stored, Results(self.instance, GENERATION) if cached else None
         # For each mode that it is called in, the one that its body runs in, which shows whether the body itself asks.
         self._body_modes: weakref.WeakKeyDictionary[modes.Mode, modes.Mode] = weakref.WeakKeyDictionary()
         self.sense = self._vectors = Vectors(self.name, compute, batch_size, self._keeper)
@@ -34,7 +35,7 @@ class VectorCore(ClassifierCore):
         store = self.package.vector_store(self.name) if self._is_stored else None
         if store:
             return functools.partial(self._from_store, store)
-        return self._remembered if self._is_cached else None
+        return None if self._results is None else self._results.each
 
     def _from_store(self, store: Callable[..., Any], arguments: list[Any], compute: Compute) -> list[Vector | None]:
         outer = modes.current.mode
@@ -44,15 +45,6 @@ class VectorCore(ClassifierCore):
             found: list[Vector | None] = store(arguments, compute, inner)
         outer.was_asked |= inner.was_asked
         return found
-
-    def _remembered(self, arguments: list[Any], compute: Compute) -> list[Vector | None]:
-        memo, keys = self.instance.memos().by_cache[self], [*map(key_for, arguments)]
-        found = {key: memo.get(key) for key in keys}
-        missing = {key: each for key, each in zip(keys, arguments, strict=True) if found[key] is MISSING}
-        for key, vector in zip(missing, compute([*missing.values()]), strict=True):
-            memo.put(key, vector)
-            found[key] = vector
-        return [found[key] for key in keys]
 
     def _copy_for(self, item: object) -> Vector | None:
         return None if (vector := self._vectors.one(item)) is None else vector.copy()

@@ -13,8 +13,13 @@ cdef class Atoms(Connectives):
     # The variables in order of first mention, and for each classifier by their objects.
     cdef readonly list variables
     cdef readonly dict tables
-    # When auditing, each classifier with the text of a label that it was compared with and did not have.
-    cdef readonly set unknown_labels
+    # Each classifier with the text of a label that it was compared with and did not have, and the indexes of the
+    # rules that were being made.
+    cdef readonly dict unknown_labels
+    cdef Py_ssize_t rule_count
+    # Whether any variable's object goes by its value, and if so, the lists of objects that rules counted or chained.
+    cdef readonly bint has_values
+    cdef readonly list listings
     # The objective of the outermost inference.
     cdef readonly object objective
     # Whether a variable's features are running, and not the rules themselves.
@@ -34,6 +39,7 @@ cdef class Atoms(Connectives):
     cdef int add_from_source(self, Variable variable, Source source) except -1
     cdef int32_t index_of(self, Variable variable, object label) except -2
     cdef object standing_alone(self, object callee, object item)
+    cpdef note_listing(self, items)
     cdef int32_t compare(self, Variable variable, object other) except 0
     cdef int32_t one_of(self, Variable variable, object labels) except 0
     cdef int32_t agree(self, Variable left, Variable right) except 0

@@ -3,7 +3,7 @@
 from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
 
 from lbj._features.matrices cimport Row
-from lbj._inference.variables cimport ABSENT, are_boolean, find
+from lbj._inference.variables cimport ABSENT, are_boolean, find, has_equality
 from lbj._logic.connectives cimport count_operand
 from lbj._logic.formulas cimport FALSE, TRUE
 from lbj._logic.sums cimport Sum
@@ -81,6 +81,7 @@ cdef class Atoms(Connectives):
             most_variables = VARIABLES.check(len(self.variables) + 1, last=classifier.name)
         cdef Variable variable = Variable.__new__(Variable)
         variable.classifier, variable.scorer, variable.item = callee, classifier, item
+        self.has_values = self.has_values or has_equality(item)
         source = self.sources.get(classifier, self)
         source = self.objective.source(classifier) if source is self else source
         check_stack()
@@ -130,8 +131,8 @@ cdef class Atoms(Connectives):
 
     cdef int32_t index_of(self, Variable variable, object label) except -2:
         cdef int32_t index = find(variable, label)
-        if index == ABSENT and self.unknown_labels is not None and label is not None:
-            self.unknown_labels.add((variable.scorer, operands.label_text(label)))
+        if index == ABSENT and label is not None and len(variable.labels):
+            self.unknown_labels.setdefault((variable.scorer, operands.label_text(label)), set()).add(self.rule_count)
         return index
 
     def term(self, callee, item, /):
@@ -163,7 +164,14 @@ cdef class Atoms(Connectives):
         return self.equal(callee(item), value) if variable is None else self.compare(variable, value)
 
     def each_holds(self, callee, items, /):
-        return [self.standing_alone(callee, item) for item in items]
+        formulas = [self.standing_alone(callee, item) for item in items]
+        self.note_listing(items)
+        return formulas
+
+    cpdef note_listing(self, items):
+        """A list of numbers is left alone, since a rule may well name one object twice by its number."""
+        if self.has_values and type(items) is list and items and type(items[0]) is not int:
+            self.listings.append(items)
 
     def each_says(self, callee, items, evaluate, /):
         """`callee(item) :: evaluate()` for each item, of a classifier. With no items, nothing is evaluated."""
@@ -188,6 +196,7 @@ cdef class Atoms(Connectives):
                     indexes[count] = self.index_of(variable, label)
                     count += indexes[count] != ABSENT
             formulas.append(self.formulas.among(variable.first_choice, indexes, count))
+        self.note_listing(items)
         return formulas
 
     def equal(self, left, right, /):

@@ -1,8 +1,9 @@
-"""Testing an inference: each classifier without and with it, and what each statement did."""
+"""Testing an inference: each classifier without and with its rules, and what each statement did."""
 
 from __future__ import annotations
 
 import math
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -30,7 +31,10 @@ _WIDEST_STATEMENT = 80
 
 @dataclass
 class StatementCounts:
-    """What one statement's instances did under the local predictions. Only those that fired can be violated."""
+    """What one statement's instances did in the answers without the inference's own rules.
+
+    Only those that fired can be violated.
+    """
 
     constraint: str
     file: str
@@ -45,8 +49,9 @@ class StatementCounts:
 class InferenceReport:
     name: str
     count: int
-    # By classifier, for those that have gold values.
+    # By classifier, for those that have gold values: alone, in the model without its own rules, and with them.
     local: Mapping[str, Report]
+    without: Mapping[str, Report]
     constrained: Mapping[str, Report]
     statements: Sequence[StatementCounts]
     # Heads whose hard statements had to be relaxed, and heads that ran out of time.
@@ -75,7 +80,7 @@ class InferenceReport:
 
     def _changes(self) -> list[tuple[str, str, str, str]]:
         return [
-            (name, key, f"{self.local[name].metrics[key]:.4f}", f"{value:.4f}")
+            (name, key, f"{self.without[name].metrics[key]:.4f}", f"{value:.4f}")
             for name, report in self.constrained.items()
             for key, value in report.metrics.items()
         ]
@@ -91,15 +96,19 @@ class Audit:
     # By classifier: the labels that it had, and those that a formula compared it with in vain.
     labels_met: Mapping[str, set[str]]
     unknown_labels: Mapping[str, set[str]]
-    # Each classifier's objects, gold values and predictions, without the inference and with it.
+    # Each classifier's objects, gold values and predictions, without the inference's own rules and with them.
     pairs: Mapping[Scorer, tuple[Tested, Tested]]
     metrics: Mapping[Scorer, Metric | None]
 
 
 def metrics_of(report: InferenceReport) -> dict[str, dict[str, float]]:
     """As `--json` gives them."""
+    others = {"local": report.local} | ({} if report.without is report.local else {"without": report.without})
     return {
-        each.name: {**each.metrics, **{f"local_{key}": value for key, value in report.local[name].metrics.items()}}
+        each.name: {
+            **each.metrics,
+            **{f"{side}_{key}": value for side, own in others.items() for key, value in own[name].metrics.items()},
+        }
         for name, each in report.constrained.items()
     }
 
@@ -127,14 +136,16 @@ class _Auditor:
             each for each in inference.statements() if each.line and each.kind not in (FACTOR, OBJECTIVE)
         ):
             self._counts_of(statement)
-        # For each classifier: without the inference, and with it.
-        self.values: defaultdict[Scorer, tuple[Tested, Tested]] = defaultdict(lambda: (Tested(), Tested()))
+        # For each classifier: alone, without the inference's own rules, and with them.
+        self.values: defaultdict[Scorer, tuple[Tested, ...]] = defaultdict(lambda: (Tested(), Tested(), Tested()))
+        # Whether any head has had more than its classifiers and the inference's own rules.
+        self.has_model = False
         self.labels_met: defaultdict[str, set[str]] = defaultdict(set)
         self.unknown_labels: defaultdict[str, set[str]] = defaultdict(set)
         self.heads = self.infeasible = self.unproved = 0
         self.first_conflict: str | None = None
-        # The heads that had gold values; and of those, how many had a mistake without the inference, and with it.
-        self.judged, self.wrong = 0, [0, 0]
+        # The heads that had gold values; and of those, how many had a mistake in each of those three ways.
+        self.judged, self.wrong = 0, [0, 0, 0]
 
     def _counts_of(self, statement: Statement) -> StatementCounts:
         if statement not in self.counts:
@@ -156,14 +167,15 @@ class _Auditor:
         self.infeasible += any(statement.weight == math.inf for statement in solution.violated)
         self.unproved += not solution.optimal
         self.methods[solution.method] += 1
-        self._add_values(ground, solution)
-        for classifier, text in grounder.unknown_labels or ():
+        self.has_model |= bool(grounder.invoked_rules or len(grounder.factors))
+        baseline = ground.without_own_rules(self._inference.built_in_solver, core_of(solution).assignment)
+        self._add_values(ground, baseline, solution)
+        for classifier, text in grounder.unknown_labels:
             self.unknown_labels[classifier.name].add(text)
         if grounder.premises is None or not grounder.statements:
             return
         premises, formulas = (
-            evaluation.verdicts(grounder.formulas, rules, core_of(solution).local)
-            for rules in (grounder.premises, grounder.rules)
+            evaluation.verdicts(grounder.formulas, rules, baseline) for rules in (grounder.premises, grounder.rules)
         )
         for index in grounder.uncounted or ():
             premises[index] = formulas[index] = Verdict.UNKNOWN
@@ -177,16 +189,17 @@ class _Auditor:
             counts.vacuous += count * (premise == Verdict.FAILS)
             counts.violated += count * (formula == Verdict.FAILS)
 
-    def _add_values(self, ground: GroundHead, solution: Solution) -> None:
+    def _add_values(self, ground: GroundHead, baseline: array[int], solution: Solution) -> None:
         for classifier, by_item in ground.grounder.tables.items():
             for labels in {variable.label_set for variable in by_item.values()}:
                 self.labels_met[classifier.name].update(labels.by_text)
-        # Whether the head has a gold value, and a mistake without the inference, and one with it.
-        is_judged, is_wrong = False, [False, False]
+        # Whether the head has a gold value, and a mistake in each of the three answers.
+        is_judged, is_wrong = False, [False] * 3
+        answers = core_of(solution).local, baseline, core_of(solution).assignment
         for classifier, variables, golds in ground.golds():
-            before, after = self.values[classifier]
+            before = (sides := self.values[classifier])[0]
             places = [place for place, gold in enumerate(golds) if gold is not None]
-            before.unlabelled = after.unlabelled = before.unlabelled + len(golds) - len(places)
+            before.unlabelled += len(golds) - len(places)
             if self._keeps_objects or any(each.needs_objects for each in self._metrics_of(classifier)):
                 if all(isinstance(variable.item, Token) for variable in variables):
                     # Spans are read in the order of the tokens, whichever a rule mentioned first.
@@ -194,10 +207,9 @@ class _Auditor:
                 before.objects += [variables[place].item for place in places]
             variables, golds = [variables[place] for place in places], [golds[place] for place in places]
             before.gold += golds
-            after.gold, after.objects, is_judged = before.gold, before.objects, is_judged or bool(golds)
-            for side, (tested, values) in enumerate(
-                [(before, core_of(solution).local), (after, core_of(solution).assignment)]
-            ):
+            is_judged = is_judged or bool(golds)
+            for side, (tested, values) in enumerate(zip(sides, answers, strict=True)):
+                tested.gold, tested.objects, tested.unlabelled = before.gold, before.objects, before.unlabelled
                 tested.predicted += (predicted := values_of(variables, values))
                 if predicted != golds and (
                     wrong := mistakes_among((each.item for each in variables), golds, predicted)
@@ -213,7 +225,7 @@ class _Auditor:
     def metrics(self) -> dict[Scorer, Metric | None]:
         """For each classifier that had gold values, the inference's metrics and then its own."""
         shared = members_of(self._metric)
-        found = {each: suiting(shared, own.gold) for each, (own, _) in self.values.items() if own.gold}
+        found = {each: suiting(shared, own.gold) for each, (own, *_) in self.values.items() if own.gold}
         # A metric that suits none of them says so itself.
         is_used = {member for own in found.values() for member in map(id, own)} >= {*map(id, shared)}
         return {
@@ -231,16 +243,19 @@ def audit(
             auditor.add(ground)
     if not auditor.heads:
         raise LbjError(f"{name} has nothing to be tested on: the data has no heads.")
-    local, constrained, metrics = {}, {}, auditor.metrics()
+    local, without, constrained, metrics = {}, {}, {}, auditor.metrics()
     for classifier, measure in metrics.items():
-        before, after = auditor.values[classifier]
-        before.exact_match, after.exact_match = (1 - count / auditor.judged for count in auditor.wrong)
-        local[classifier.name] = classifier.measured(classifier.name, before, measure)
+        alone, before, after = auditor.values[classifier]
+        for tested, count in zip((alone, before, after), auditor.wrong, strict=True):
+            tested.exact_match = 1 - count / auditor.judged
+        local[classifier.name] = classifier.measured(classifier.name, alone, measure)
+        if auditor.has_model:
+            without[classifier.name] = classifier.measured(classifier.name, before, measure)
         constrained[classifier.name] = classifier.measured(f"{name}({classifier.name})", after, measure)
     counts = sorted(auditor.counts.values(), key=lambda each: (each.file, each.line))
     methods = dict(auditor.methods.most_common())
     report = InferenceReport(
-        name, auditor.heads, local, constrained, counts, auditor.infeasible, auditor.unproved, methods
+        name, auditor.heads, local, without or local, constrained, counts, auditor.infeasible, auditor.unproved, methods
     )
-    pairs = {classifier: pair for classifier, pair in auditor.values.items() if pair[0].gold}
+    pairs = {each: (before, after) for each, (_, before, after) in auditor.values.items() if after.gold}
     return Audit(report, auditor.first_conflict, auditor.labels_met, auditor.unknown_labels, pairs, metrics)

@@ -4,29 +4,26 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import cached_property
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from lbj._classifiers.base import Chance, ClassifierCore
 from lbj._classifiers.scoring import Scorer
 from lbj._classifiers.written import sense_result
 from lbj._errors import LbjError
+from lbj._inference.heads import GroundHead
 from lbj._inference.inference import InferenceCore
-from lbj._inference.solution import Solution, SolutionCore
+from lbj._locks import cached_property
 from lbj._metrics.measures import Metric, members_of, suiting, together
 from lbj._packages import modes
 from lbj._packages.caching import remembering
+from lbj._packages.calls import this_call
 from lbj._packages.declaration import core_of
-from lbj._packages.instances import Instance
-from lbj._packages.memo import MISSING, Memo, key_for
-from lbj._packages.snapshots import Snapshot, is_same
+from lbj._packages.memo import key_for
+from lbj._packages.results import exact_key, home_of
 
-# A solution holds on to all of its head's objects, so fewer are kept than plain results.
-SOLUTIONS_KEPT = 1024
-# Marginals hold their formulas too.
-_MARGINALS_KEPT = 16
-# The key of the snapshot that was taken last.
-_LATEST = object()
+if TYPE_CHECKING:
+    from lbj._inference.marginals import Marginals
 
 
 class ConstrainedCore(ClassifierCore):
@@ -45,8 +42,7 @@ class ConstrainedCore(ClassifierCore):
         super().__init__(*head, returns=returns, **declaration)
         self._get_inference, self._get_unconstrained, self.finder = inference, classifier, finder
         self._has_field = field is not None
-        self._remembered = remembering(self.instance, self.name, self._answer, cached, field, by_identity=True)
-        self.compute = self._answer_cached if cached or field else self._answer
+        self.compute = remembering(self.instance, self.name, self._answer, cached, field)
         self.sense = sense_result(self.name, returns, self.compute)
 
     @cached_property
@@ -83,29 +79,30 @@ class ConstrainedCore(ClassifierCore):
     def head_of(self, item: Any) -> object:
         return item if self.finder is None else self.inference.finders[self.finder](item)
 
-    def _solutions(self) -> Memo:
-        memos = self.instance.memos().by_cache
-        return memos.get(self.inference) or memos.setdefault(self.inference, Memo(SOLUTIONS_KEPT))
+    def _head_for_one(self, item: Any) -> object:
+        """If the head can change while the object does not, the object's result cannot be kept."""
+        head = self.head_of(item)
+        if head is not None and home_of(head) is not home_of(item):
+            this_call().unsteady_reads += 1
+        return head
 
     def _answer(self, item: Any) -> Any:
-        if modes.current.mode.predicting is not None:
+        if modes.current.mode.predicting is not None or modes.current.rules is not None:
             with modes.predicting():
-                return self._answer(item)
-        answer = self.chosen(item)
-        return answer if self.inference.clauses.abstain is None else self._unless_unsure(item, answer)
+                return self._answer_predicting(item)
+        return self._answer_predicting(item)
 
-    def chosen(self, item: Any) -> Any:
-        """The inference's answer, however unsure."""
-        head = self.head_of(item)
-        if head is None:
-            return self._checked(self.local(item))
-        solutions = self._solutions()
-        kept = _recalled(self.instance, solutions, head)
-        if kept is None or not kept.answers_for(head, self.unconstrained, item):
-            # Noticing a change has dropped the memos.
-            solutions = self._solutions()
-            kept = _keep(solutions, head, self.inference.solve(head))
-        return self._checked(kept.solution.value(self.unconstrained, item))
+    def _answer_predicting(self, item: Any) -> Any:
+        if (head := self._head_for_one(item)) is None or self.threshold:
+            return self._weighed(item, None if head is None else self.inference.kept_marginals(head))
+        return self._checked(core_of(self.inference.kept_solution(head)).value(self.unconstrained, item))
+
+    def _weighed(self, item: Any, marginals: Marginals | None) -> Any:
+        """Its answer, or the label of `abstain`. An object with no head has no marginals."""
+        answer = self._checked(self.local(item) if marginals is None else marginals.solution[self.public, item])
+        if self.abstention and self.threshold and self._chances(item, marginals)[answer] < self.threshold:
+            return self.abstention()[0]
+        return answer
 
     @property
     def abstention(self) -> Callable[[], tuple[Any, Any]] | None:
@@ -113,43 +110,28 @@ class ConstrainedCore(ClassifierCore):
 
     @property
     def threshold(self) -> float:
+        if self.inference.clauses.abstain is None:
+            return 0.0
         return self.inference.objective.model.calibration.thresholds.get(self.unconstrained.name, 0.0)
-
-    def _unless_unsure(self, item: Any, answer: Any) -> Any:
-        abstain = self.inference.clauses.abstain
-        is_unsure = abstain and self.threshold and self.probabilities(item)[answer] < self.threshold
-        return abstain()[0] if abstain and is_unsure else answer
 
     def probabilities(self, item: Any, /) -> dict[Any, float]:
         """One sum serves every object of a head, as one solve does."""
-        classifier, inference = self.unconstrained, self.inference
         with modes.predicting():
-            if (head := self.head_of(item)) is None:
-                objective = inference.objective
-                return classifier.by_label(objective.row(classifier, item), objective.model.calibration.sharpness)
-            memos, key = self.instance.memos().by_cache, (inference, "marginals")
-            found = (memos.get(key) or memos.setdefault(key, Memo(_MARGINALS_KEPT))).get(key_for(head))
-            if found is not MISSING and not found[0].is_unchanged():
-                self.instance.forget()
-            elif found is not MISSING and is_same(found[0].subject, head):
-                kept: dict[Any, float] = found[1][classifier.public, item]
-                return kept
-            marginals, memos = inference.marginals(head), self.instance.memos().by_cache
-            memos.setdefault(key, Memo(_MARGINALS_KEPT)).put(key_for(head), (Snapshot(head, None), marginals))
-            return marginals[classifier.public, item]
+            head = self._head_for_one(item)
+            return self._chances(item, None if head is None else self.inference.kept_marginals(head))
+
+    def _chances(self, item: Any, marginals: Marginals | None) -> dict[Any, float]:
+        if marginals is not None:
+            return marginals[self.public, item]
+        objective = self.inference.objective
+        with modes.predicting():
+            return self.unconstrained.by_label(objective.row(self.unconstrained, item), objective.sharpness)
 
     def chance_among(self, items: Sequence[Any]) -> Chance:
         from lbj._inference.marginals import chance_among
 
         with modes.predicting():
             return chance_among(self.inference, self.unconstrained, items, [*map(self.head_of, items)])
-
-    def _answer_cached(self, item: Any) -> Any:
-        with modes.predicting():
-            if (head := self.head_of(item)) is not None:
-                # This drops the cache if the head has been refilled.
-                _recalled(self.instance, self._solutions(), head)
-            return self._remembered(item)
 
     def _checked(self, answer: Any) -> Any:
         if self.declared is not None:
@@ -158,61 +140,54 @@ class ConstrainedCore(ClassifierCore):
         return answer
 
     def batch(self, items: Iterable[Any], positions: Callable[[int], int] | None) -> list[Any]:
-        if self._has_field or self.inference.clauses.abstain is not None:
+        """Each head is solved once, and nothing is kept."""
+        if self._has_field:
             return super().batch(items, positions)
-        listed, classifier = list(self.gathered(items)), self.unconstrained
+        listed = list(self.gathered(items))
+        if not self.threshold:
+            return self.all_chosen(listed, positions)
+        answers: list[Any] = [None] * len(listed)
         with modes.predicting():
-            heads = self.each(self.head_of, listed, positions)
-            solved = self._solved(heads)
-            answers = []
-            for item, head in zip(listed, heads, strict=True):
-                kept = None if head is None else solved[key_for(head)]
-                is_own = kept is not None and kept.answers_for(head, classifier, item)
-                answers.append(
-                    self._checked(kept.solution.value(classifier, item)) if kept and is_own else self._answer(item)
-                )
-            return answers
+            for head, places in self._by_head(listed, positions):
+                marginals = None if head is None else self.inference.marginals(head)
+                for place in places:
+                    answers[place] = self._weighed(listed[place], marginals)
+        return answers
 
-    def _solved(self, heads: Iterable[object]) -> dict[Hashable, _Kept]:
-        """A solution for the first of each set of equal heads."""
-        firsts: dict[Hashable, object] = {}
-        for head in heads:
-            if head is not None:
-                firsts.setdefault(key_for(head), head)
-        memo = self._solutions()
-        recalled = {key: _recalled(self.instance, memo, head) for key, head in firsts.items()}
-        solved = {key: kept for key, kept in recalled.items() if kept and is_same(kept.head.subject, firsts[key])}
-        unsolved, memo = [key for key in firsts if key not in solved], self._solutions()
-        for key, solution in zip(unsolved, self.inference.solve_all(firsts[key] for key in unsolved), strict=True):
-            solved[key] = _keep(memo, firsts[key], solution)
-        return solved
+    def all_chosen(self, items: Sequence[Any], positions: Callable[[int], int] | None = None) -> list[Any]:
+        answers: list[Any] = [None] * len(items)
+        with modes.predicting():
+            groups = self._by_head(items, positions)
+            solutions = self.inference.each_solution(head for head, _ in groups if head is not None)
+            for head, places in groups:
+                solved = None if head is None else core_of(next(solutions))
+                for place in places:
+                    item = items[place]
+                    answers[place] = self.local(item) if solved is None else solved.value(self.unconstrained, item)
+        return answers if self.declared is None else [*map(self._checked, answers)]
 
+    def without_own_rules(self, items: Sequence[Any]) -> list[Any]:
+        """The answers that its inference's rules are to be compared with."""
+        answers, grounding = [*map(self.local, items)], replace(self.inference.grounding, auditing=True)
+        with modes.predicting():
+            groups = [each for each in self._by_head(items, None) if each[0] is not None]
+            for (_, places), ground in zip(
+                groups, GroundHead.each(grounding, [each[0] for each in groups]), strict=True
+            ):
+                values = ground.without_own_rules(self.inference.built_in_solver)
+                for place in places:
+                    if variable := ground.grounder.tables.get(self.unconstrained, {}).get(key_for(items[place])):
+                        answers[place] = variable.value_in(values)
+        return answers
 
-class _Kept(NamedTuple):
-    solution: SolutionCore
-    head: Snapshot
-
-    def answers_for(self, head: object, classifier: Scorer, item: object) -> bool:
-        """A head that is only equal to this one may hold other objects. But a finder may make one for each call."""
-        if is_same(self.head.subject, head):
-            return True
-        variable = self.solution.variable(classifier, item)
-        return variable is not None and is_same(variable.item, item)
-
-
-def _keep(memo: Memo, head: object, solution: Solution) -> _Kept:
-    latest = memo.younger.get(_LATEST)
-    memo.put(key_for(head), kept := _Kept(core_of(solution), Snapshot(head, latest)))
-    memo.younger[_LATEST] = kept.head
-    return kept
-
-
-def _recalled(instance: Instance, memo: Memo, head: object) -> _Kept | None:
-    if (found := memo.get(key_for(head))) is MISSING:
-        return None
-    kept: _Kept = found
-    if kept.head.is_unchanged():
-        return kept
-    # Applications often refill one object. Any `cached` value may have come from what it held before.
-    instance.forget()
-    return None
+    def _by_head(self, items: Sequence[Any], positions: Callable[[int], int] | None) -> list[tuple[object, list[int]]]:
+        """Each head, or None, with the places of its objects."""
+        # The heads that a finder gives may be any objects, so whoever asked for these answers cannot keep its own.
+        this_call().unsteady_reads += 1
+        groups: dict[Hashable, tuple[object, list[int]]] = {}
+        last: object = groups
+        for place, head in enumerate(self.each(self.head_of, items, positions)):
+            if head is not last:
+                last, places = head, groups.setdefault(exact_key(head), (head, []))[1]
+            places.append(place)
+        return list(groups.values())

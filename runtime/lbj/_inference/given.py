@@ -132,6 +132,9 @@ class Given(Objective):
     def labels(self, classifier: Scorer) -> Labels | None:
         return self._tables[classifier].labels if classifier in self._tables else super().labels(classifier)
 
+    def sharpness_of(self, classifier: Scorer) -> float:
+        return 1.0 if classifier in self._tables else super().sharpness_of(classifier)
+
     def batch_size(self, classifier: Scorer) -> int | None:
         return None if classifier in self._tables else super().batch_size(classifier)
 

@@ -16,6 +16,7 @@ class Grounder(Atoms):
     statements: list[Statement]
     objects: list[Any]
     uncounted: list[int] | None
+    invoked_rules: list[int]
     factors: Factors
     templates: list[FactorTemplate]
     arguments: list[tuple[Any, ...]]

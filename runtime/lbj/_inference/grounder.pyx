@@ -42,6 +42,8 @@ cdef class Grounder(Atoms):
     cdef readonly list statements, objects
     # When auditing, the rules that are only parts of an instance, by their indexes.
     cdef readonly list uncounted
+    # When auditing, the indexes of the rules that came with an invoked inference's model.
+    cdef readonly list invoked_rules
     cdef readonly Factors factors
     # For each factor, its template and its arguments.
     cdef readonly list templates, arguments
@@ -61,10 +63,10 @@ cdef class Grounder(Atoms):
         """`score(classifier, item)` gives labels and scores, for the classifiers that the objective has no Source for."""
         self.formulas, self.rules, self.factors = Formulas(), Rules(), Factors()
         self.clauses, self.in_full = Clauses(), in_full
-        self.templates, self.arguments, self.keyed = [], [], []
+        self.templates, self.arguments, self.keyed, self.invoked_rules = [], [], [], []
         self.variables, self.tables, self.statements, self.objects = [], {}, [], []
         self.premises = Rules() if auditing else None
-        self.unknown_labels, self.uncounted = (set(), []) if auditing else (None, None)
+        self.unknown_labels, self.uncounted, self.listings = {}, [] if auditing else None, []
         self.premise = TRUE
         self.score, self.objective, self.owner, self.sources = score, objective, objective, objective.sources
         self.sink, self.last_key = Sink(), ()
@@ -103,6 +105,7 @@ cdef class Grounder(Atoms):
                 return 0
         self.unclaimed = self.formulas.node_count
         self.rules.add(literal, weight)
+        self.rule_count = self.rules.count
         self.statements.append(statement)
         for each in objects:
             self.objects.append(each)
@@ -209,7 +212,9 @@ cdef class Grounder(Atoms):
             self.last_shared = self.last_template.shared
         template, potential = self.last_template, self.last_shared
         if potential is None:
+            self.is_scoring = True
             potential = template.potential(arguments)
+            self.is_scoring = False
             self.cells += potential.size
             if self.cells > most_cells:
                 most_cells = TERMS.check(self.cells, what="factors' tables")
@@ -224,8 +229,11 @@ cdef class Grounder(Atoms):
         if (key := (objective, key_for(head))) not in self.entered:
             self.entered.add(key)
             outer, self.owner, self.last_key = self.owner, objective, ()
+            first = self.rules.count
             try:
                 body(self, head)
+                if outer is self.objective and self.premises is not None:
+                    self.invoked_rules.extend(range(first, self.rules.count))
             finally:
                 self.owner, self.last_key = outer, ()
 

@@ -11,7 +11,6 @@ import sys
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from lbj._blame import blame
@@ -21,9 +20,15 @@ from lbj._features.labels import Labels
 from lbj._inference.grounder import Grounder
 from lbj._inference.helper_calls import RunningRules
 from lbj._inference.objective import Objective
+from lbj._inference.repeats import check_no_repeats
+from lbj._inference.unknown_labels import tell_of_unknown_labels
 from lbj._learners.base import Row
+from lbj._locks import cached_property
 from lbj._packages import modes
+from lbj._packages.ahead import unrefilled
+from lbj._packages.calls import supplied, this_call
 from lbj._packages.memo import key_for
+from lbj._packages.results import exact_key
 
 Head = TypeVar("Head")
 
@@ -71,6 +76,9 @@ class Grounding(Generic[Head]):
         """Each head with its formulas, in order."""
         queues: dict[Scorer, dict[Hashable, _Request]] = {}
         waiting: deque[_Attempt[Head]] = deque()
+        heads, objective = supplied(heads), self.objective
+        if any(map(objective.batch_size, objective.owner.classifiers)):
+            heads = unrefilled(heads, f"{self.name} scores its heads in batches")
         for position, head in enumerate(heads):
             waiting.append(_Attempt(self, head, position, queues))
             if queues:
@@ -83,9 +91,10 @@ class Grounding(Generic[Head]):
 
     def one(self, head: Head) -> Grounder:
         queues: dict[Scorer, dict[Hashable, _Request]] = {}
-        attempt = _Attempt(self, head, None, queues)
-        _run_batches(self.objective, queues, only_full=False)
-        return attempt.finished()[1]
+        with this_call():
+            attempt = _Attempt(self, head, None, queues)
+            _run_batches(self.objective, queues, only_full=False)
+            return attempt.finished()[1]
 
 
 class _Attempt(Generic[Head]):
@@ -110,6 +119,10 @@ class _Attempt(Generic[Head]):
         self._grounding.check_alike(self._head, self._first, grounder, "to batch its scores")
         # The grounder refers back to this attempt, and a cycle would keep large formulas waiting for the collector.
         del self._first
+        if grounder.has_values:
+            check_no_repeats(self._grounding.name, self._head, grounder)
+        if grounder.unknown_labels:
+            tell_of_unknown_labels(grounder)
         return self._head, grounder
 
     def _run(self, score: Callable[[Scorer, Any], Row]) -> Grounder:
@@ -120,21 +133,23 @@ class _Attempt(Generic[Head]):
         current.mode = outer.predicting or outer
         rules = current.rules = RunningRules(grounder)
         try:
-            grounding.body(grounder, self._head)
+            with this_call() as call:
+                call.note(grounding.objective.owner.instance)
+                grounding.body(grounder, self._head)
+            rules.check_all()
         except Exception as error:
             blame(error, grounding.name, self._head, self._position)
             raise
         finally:
             current.mode, current.rules = outer, outer_rules
-        if rules.constants:
-            rules.warn_of_constants()
         return grounder
 
     def _score_or_queue(self, classifier: Scorer, item: object) -> Row:
         if self._grounding.objective.batch_size(classifier) is None:
             return self._grounding.objective.row(classifier, item)
-        key = key_for(item)
-        self._requests[classifier, key] = self._queues.setdefault(classifier, {}).setdefault(key, _Request(item))
+        # Equal objects are one variable of a head, but another head's may differ in ways that `==` does not see.
+        queue = self._queues.setdefault(classifier, {})
+        self._requests[classifier, key_for(item)] = queue.setdefault(exact_key(item), _Request(item))
         return PLACEHOLDER
 
     def _recall(self, classifier: Scorer, item: object) -> Row:

@@ -17,8 +17,10 @@ from lbj._inference.grounder import Grounder
 from lbj._inference.grounding import Grounding
 from lbj._inference.objective import Objective
 from lbj._inference.solution import Solution, SolutionCore, check_instance, parts_of
+from lbj._inference.unknown_labels import unknown_labels_in
 from lbj._inference.variables import Variable
 from lbj._logic import evaluation
+from lbj._logic.fingerprints import fingerprint
 from lbj._logic.problem import GroundProblem
 from lbj._packages.declaration import core_of
 from lbj._packages.memo import key_for
@@ -39,7 +41,7 @@ _MOST_SHOWN = 20
 
 
 class GroundHead:
-    __slots__ = ("_fixes", "grounder", "grounding", "head", "problem")
+    __slots__ = ("_fixes", "fingerprint", "grounder", "grounding", "head", "problem")
 
     def __init__(self, grounding: Grounding[Any], head: object, grounder: Grounder, fixes: Fixes = ()) -> None:
         self.grounding, self.head, self.grounder, self._fixes = grounding, head, grounder, fixes
@@ -48,6 +50,8 @@ class GroundHead:
             check_instance(classifier, grounding.objective.owner)
             taking = _taking(grounder, grounder.term(classifier.public, item), value)
             grounder.require(_FIX, taking, classifier.name, item, value)
+        # Before any solver adds formulas of its own.
+        self.fingerprint = fingerprint(*self.problem)
 
     @staticmethod
     def each(grounding: Grounding[Any], heads: Iterable[Any]) -> Iterator[GroundHead]:
@@ -91,6 +95,21 @@ class GroundHead:
             if answer.assignment is not None or not answer.is_proved:
                 return self.solution(answer, solver, may_break=True)
         raise self._infeasible(deadline)
+
+    def without_own_rules(self, solver: Solver, answer: array[int] | None = None) -> array[int]:
+        """The best values under its factors and the inferences that it invokes.
+
+        It must have been grounded for an audit.
+        """
+        problem, invoked = self.problem, self.grounder.invoked_rules
+        if answer is not None and len(invoked) == len(problem.rules):
+            return answer
+        # The invoked rules may themselves clash.
+        for kept in (invoked, []) if invoked or len(problem.factors) else ():
+            found = solver.solve(problem.with_rules(problem.rules.only(kept)), solver.deadline()).assignment
+            if found is not None:
+                return found
+        return problem.formulas.best_values()
 
     def check_shape(self, solver: Solver) -> None:
         """Refuse now what the solver would refuse in training, where statements are no longer known."""
@@ -147,16 +166,17 @@ class GroundHead:
             violated = list(self.explained(self.stated(broken), broken))
             if not may_break and (hard := next((each for each in violated if each.weight == math.inf), None)):
                 raise SolverError(f"The solver's answer breaks {hard}. This is a fault in lbjc.")
-        local, origin = grounder.formulas.best_values(), (self.grounding, self.head, self._fixes)
+        local, origin = grounder.formulas.best_values(), (self.grounding, self.head, self._fixes, self.fingerprint)
         core = SolutionCore(
             grounder.variables, grounder.tables, grounder.objective.row, answer.assignment, local, origin
         )
         return Solution(core, answer, objective, violated)
 
     def _infeasible(self, deadline: float) -> Infeasible:
-        conflict = list(self.explained(sorted(conflicts.minimal_conflict(self.problem, deadline))))
+        conflict = list(self.explained(indexes := sorted(conflicts.minimal_conflict(self.problem, deadline))))
         lines = [f"  {statement}" for statement in conflict[:_MOST_SHOWN]]
         lines += [f"  and {len(conflict) - _MOST_SHOWN:,} more"] if len(conflict) > _MOST_SHOWN else []
+        lines += unknown_labels_in(self.grounder, indexes)
         clash = "These statements clash:" if len(conflict) > 1 else "This statement cannot hold:"
         return Infeasible(
             "\n".join([f"{self.grounding.name} has no answer for {brief(self.head)}. {clash}", *lines]), conflict

@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-import math
 import operator
-import sys
-from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from lbj import _grids as grids
@@ -24,14 +21,20 @@ from lbj._inference.problem import Problem, solved_by_user
 from lbj._inference.solution import Solution
 from lbj._joint.learners import JointLearner
 from lbj._joint.model import JointModel
+from lbj._locks import cached_property
 from lbj._metrics.measures import Metric, SpanF1, metric_for
+from lbj._packages.calls import this_call
 from lbj._packages.declaration import core_of
+from lbj._packages.results import Results
 from lbj._packages.store import Store
 from lbj._solving.solvers import ILPInference, Solver
 from lbj._statements import Infeasible
 
 if TYPE_CHECKING:
     from lbj._inference.marginals import Marginals
+
+# For one call. A solution holds on to all of its head's objects, and marginals hold their formulas too.
+_SOLUTIONS_KEPT, _MARGINALS_KEPT = 1024, 16
 
 
 class InferenceCore(RuleSet):
@@ -51,6 +54,8 @@ class InferenceCore(RuleSet):
         self._make_normalizers, self._make_solver = normalizers, solver
         # The grounding, with the version of the models that it was made for.
         self._present: tuple[object, Grounding[Any]] | None = None
+        self._solutions = Results(self.instance, _SOLUTIONS_KEPT, keeps_values=False)
+        self._marginals = Results(self.instance, _MARGINALS_KEPT, keeps_values=False)
         untrained = None if self.clauses.train_on or self.clauses.calibrate_on else lambda: JointModel(self.name)
         self.store = Store(self.package, self.name, self._from_bytes, untrained)
 
@@ -73,7 +78,7 @@ class InferenceCore(RuleSet):
         return self.grounding.objective
 
     def weighs(self, classifier: Any) -> bool:
-        if classifier not in self.classifiers or classifier.labeler is None:
+        if classifier not in self.classifiers or not classifier.can_learn:
             return False
         if self.store.revision is None:
             return self.clauses.learner is not None and self.clauses.train_on is not None
@@ -141,37 +146,46 @@ class InferenceCore(RuleSet):
         ground = self.grounded(head, fix, scores)
         return Marginals(ground, distribution_of(ground, approximate=approximate), self.answer)
 
+    def kept_solution(self, head: object) -> Solution:
+        """For a question about one of the head's objects, which is seldom the only one."""
+        return self._solutions.checked(head, self.solve)
+
+    def kept_marginals(self, head: object) -> Marginals:
+        return self._marginals.checked(head, self.marginals)
+
     def probability_of(self, solution: Solution) -> float:
         """A solution does not keep its formulas, so its head is grounded again."""
         from lbj._inference.marginals import distribution_of
 
-        grounding, head, fixes = core_of(solution).origin
-        ground, values = (
-            GroundHead(grounding, head, dataclasses.replace(grounding, in_full=sys.maxsize).one(head), fixes),
-            core_of(solution).assignment,
-        )
+        grounding, head, fixes, fingerprint = core_of(solution).origin
         usual = grounding.objective.usual if isinstance(grounding.objective, Given) else grounding.objective
-        is_same = usual is self.objective and ground.grounder.variables == core_of(solution).variables
-        losses = ground.problem.broken(values).values() if is_same else ()
-        lost = math.fsum(loss for loss in losses if loss < math.inf)
-        if not is_same or not math.isclose(ground.problem.gain(values) - lost, solution.objective, abs_tol=1e-9):
+        ground = GroundHead(grounding, head, grounding.one(head), fixes)
+        is_same = ground.fingerprint == fingerprint and ground.grounder.variables == core_of(solution).variables
+        if usual is not self.objective or not is_same:
             raise ConstraintError(
                 f"A model, or the head, has changed since {self.name} found this solution. Solve it again."
             )
-        return distribution_of(ground).probability(values)
+        if len(ground.problem.clauses):
+            whole, grounder = grounding.again_in_full(head, ground.grounder)
+            ground = GroundHead(whole, head, grounder, fixes)
+        return distribution_of(ground).probability(core_of(solution).assignment)
 
     def solve_all(
         self, heads: Iterable[object], on_infeasible: OnInfeasible = "raise", scores: Scores | None = None
     ) -> list[Solution]:
         check_on_infeasible(on_infeasible)
-        solutions: list[Solution] = []
-        for ground in GroundHead.each(self._scored_by(self._for_solving, scores), heads):
+        with this_call():
+            return list(self.each_solution(heads, on_infeasible, scores))
+
+    def each_solution(
+        self, heads: Iterable[object], on_infeasible: OnInfeasible = "raise", scores: Scores | None = None
+    ) -> Iterator[Solution]:
+        for number, ground in enumerate(GroundHead.each(self._scored_by(self._for_solving, scores), heads), 1):
             try:
-                solutions.append(self.answer(ground, on_infeasible))
+                yield self.answer(ground, on_infeasible)
             except Infeasible as error:
-                error.add_note(f'This is head {len(solutions) + 1:,}. on_infeasible="relax" would go on past it.')
+                error.add_note(f'This is head {number:,}. on_infeasible="relax" would go on past it.')
                 raise
-        return solutions
 
     @property
     def _for_solving(self) -> Grounding[Any]:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
 from typing import Any
 
 from lbj._classifiers.base import Sense
 from lbj._classifiers.scoring import Scorer
 from lbj._features.extractor import Extractor
+from lbj._locks import cached_property
 from lbj._packages.declaration import Declaration, core_of
 from lbj._statements import Statement
 
@@ -31,6 +31,8 @@ class RuleSet(Declaration):
         super().__init__(*head, **clauses)
         self.body, self.own_statements = ground, tuple(statements)
         self.invoked, self.named_classifiers = constraints, classifiers
+        # By each classifier's name, the labels that it lacks and that the application has been warned of.
+        self.told_labels: dict[str, set[str]] = {}
 
     def reached(self, *, through_models: bool) -> list[RuleSet]:
         """Itself, and all that it invokes by name."""

@@ -1,11 +1,11 @@
-"""Losses over heads, with their gradients in the given scores. Each head is grounded once, with those scores at 0."""
+"""Losses over heads, with their gradients in the given scores. Each head is grounded with those scores at 0."""
 
 from __future__ import annotations
 
 import itertools
 import math
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbj._blame import blame
-from lbj._classifiers.scored import ScoredCore
 from lbj._classifiers.scoring import Scorer
 from lbj._inference.given import Given, Table, instance_of
 from lbj._inference.heads import UNKNOWN, GroundHead, check_labels
@@ -23,8 +22,9 @@ from lbj._inference.variables import Variable
 from lbj._locks import ForkSafeLock
 from lbj._logic.factors import Factors, Potential
 from lbj._logic.problem import GroundProblem, PackedProblem
-from lbj._packages.memo import MISSING, Memo, key_for
-from lbj._packages.snapshots import Snapshot, is_same
+from lbj._packages.ahead import unrefilled
+from lbj._packages.calls import this_call
+from lbj._packages.memo import MISSING, Memo
 from lbj._solving.summing.base import Summing
 from lbj._solving.summing.distribution import exactly, narrowed
 
@@ -43,7 +43,7 @@ class Slopes(NamedTuple):
 
 
 class _Head(NamedTuple):
-    snapshot: Snapshot
+    subject: object
     shape: PackedProblem
     choices: int
     potentials: list[Potential]
@@ -62,9 +62,9 @@ class Loss:
         layout = (
             (owner, each.labels.values, each.values.shape[each.rows is not None :]) for owner, each in tables.items()
         )
-        memos, key = inference.instance.memos().by_cache, (inference, is_semantic, frozenset(layout))
-        self._heads: Memo = memos[key]
-        self._shapes: Memo = memos.setdefault((key, "shapes"), Memo(_SHAPES_KEPT))
+        # What sums a shape depends on nothing but that shape, so it cannot go stale.
+        key = inference, is_semantic, frozenset(layout)
+        self._shapes = inference.instance.memos().by_owner.setdefault(key, Memo(_SHAPES_KEPT))
 
     def slopes(self, heads: Iterable[Any], scores: Mapping[Any, NDArray[np.float64]]) -> Slopes:
         """`scores` has a matrix for each table, with a row for each object. The places count through them in turn.
@@ -74,11 +74,11 @@ class Loss:
         sizes = [each.size for each in scores.values()]
         firsts = dict(zip(scores, itertools.accumulate(sizes, initial=0), strict=False))
         losses, places, gradients = [], [np.zeros(0, np.int64)], [np.zeros(0)]
-        for position, head in enumerate(self._grounded(list(heads))):
+        for position, head in enumerate(self._grounded(heads)):
             try:
                 loss, own, gradient = self._of_one(head, scores, firsts)
             except Exception as error:
-                blame(error, self._inference.name, head.snapshot.subject, position)
+                blame(error, self._inference.name, head.subject, position)
                 raise
             losses.append(loss)
             places.append(own)
@@ -86,25 +86,13 @@ class Loss:
         owners = np.repeat(np.arange(len(losses)), [*map(len, places[1:])])
         return Slopes(np.array(losses, np.float64), owners, np.concatenate(places), np.concatenate(gradients))
 
-    def _grounded(self, heads: Sequence[Any]) -> list[_Head]:
-        found = [self._recalled(head) for head in heads]
-        if missing := [place for place, each in enumerate(found) if each is None]:
-            grounding = self._inference.grounding
-            grounding = replace(grounding, objective=Given(grounding.objective, self._tables, is_blank=True))
-            earlier = None
-            for place, ground in zip(missing, GroundHead.each(grounding, [heads[at] for at in missing]), strict=True):
-                found[place] = head = self._from(ground, earlier := Snapshot(ground.head, earlier))
-                # A body's scores may come from a network that is being trained too.
-                if not any(isinstance(each, ScoredCore) and each not in self._tables for each in head.variables):
-                    self._heads.put(key_for(ground.head), head)
-        return [each for each in found if each is not None]
+    def _grounded(self, heads: Iterable[Any]) -> list[_Head]:
+        grounding = self._inference.grounding
+        grounding = replace(grounding, objective=Given(grounding.objective, self._tables, is_blank=True))
+        with this_call():
+            return [*map(self._from, GroundHead.each(grounding, unrefilled(heads, "A loss keeps its heads")))]
 
-    def _recalled(self, head: object) -> _Head | None:
-        found: _Head = self._heads.get(key_for(head))
-        is_sound = found is not MISSING and is_same(found.snapshot.subject, head) and found.snapshot.is_unchanged()
-        return found if is_sound else None
-
-    def _from(self, ground: GroundHead, snapshot: Snapshot) -> _Head:
+    def _from(self, ground: GroundHead) -> _Head:
         grounder, problem, factors = ground.grounder, ground.problem, dict[Any, tuple[list[int], list[object]]]()
         variables = {classifier: list(own.values()) for classifier, own in grounder.tables.items() if own}
         offsets = np.cumsum([0, *problem.formulas.sizes()])
@@ -127,7 +115,7 @@ class Loss:
             for each, own in variables.items()
             if each in self._tables
         }
-        return _Head(snapshot, known[0], len(offsets) - 1, problem.factors.potentials, variables, starts, factors)
+        return _Head(ground.head, known[0], len(offsets) - 1, problem.factors.potentials, variables, starts, factors)
 
     def _planned(
         self, shape: PackedProblem, potentials: list[Potential]

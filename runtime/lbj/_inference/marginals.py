@@ -7,7 +7,6 @@ import operator
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from functools import cached_property
 from typing import Any, NoReturn
 
 from lbj._classifiers.base import Chance
@@ -17,8 +16,10 @@ from lbj._inference.heads import UNKNOWN, Fixes, GroundHead, check_labels, check
 from lbj._inference.solution import Solution, check_instance, parts_of
 from lbj._inference.variables import Chances, Variable
 from lbj._limits import COUNTING
+from lbj._locks import cached_property
 from lbj._packages import modes
 from lbj._packages.memo import key_for
+from lbj._packages.results import exact_key
 from lbj._parameters import is_count
 from lbj._solving.answer import Answer
 from lbj._solving.solvers import ILPInference
@@ -86,7 +87,7 @@ class Marginals:
             objective = self._ground.grounder.objective
             check_instance(classifier, objective.owner)
             with modes.predicting():
-                return classifier.by_label(objective.row(classifier, item), objective.model.calibration.sharpness)
+                return classifier.by_label(objective.row(classifier, item), objective.sharpness)
         return self._chances.of(found) or {}
 
     def __repr__(self) -> str:
@@ -125,17 +126,17 @@ def chance_among(inference: Any, classifier: Scorer, items: Sequence[Any], heads
     """Objects of one head are summed over together. Different heads are independent."""
     found: dict[Hashable, tuple[GroundHead, Distribution]] = {}
     for head in (each for each in heads if each is not None):
-        if key_for(head) not in found:
+        if exact_key(head) not in found:
             ground = inference.grounded(head)
             try:
-                found[key_for(head)] = ground, Distribution(sharpened(ground.problem, _sharpness(ground)))
+                found[exact_key(head)] = ground, Distribution(sharpened(ground.problem, _sharpness(ground)))
             except Intractable:
                 return lambda tests: None
 
     def chance(tests: Mapping[int, Callable[[Any], bool]]) -> float:
         total, allowed = 1.0, defaultdict[Distribution, dict[int, list[bool]]](dict)
         for place, test in tests.items():
-            ground, distribution = found.get(key_for(heads[place]), (None, None))
+            ground, distribution = found.get(exact_key(heads[place]), (None, None))
             variable = ground and ground.grounder.tables.get(classifier, {}).get(key_for(items[place]))
             if variable and distribution:
                 passing = [*map(test, variable.labels)]
@@ -145,12 +146,12 @@ def chance_among(inference: Any, classifier: Scorer, items: Sequence[Any], heads
                 objective = inference.objective
                 with modes.predicting():
                     row = objective.row(classifier, items[place])
-                total *= share_passing(classifier.by_label(row, objective.model.calibration.sharpness), test)
+                total *= share_passing(classifier.by_label(row, objective.sharpness), test)
         return total * math.prod(each.probability_within(own) for each, own in allowed.items())
 
     return chance
 
 
 def _sharpness(ground: GroundHead) -> float:
-    sharpness: float = ground.grounder.objective.model.calibration.sharpness
+    sharpness: float = ground.grounder.objective.sharpness
     return sharpness

@@ -7,13 +7,13 @@ one's own copy; or else from the classifier itself.
 from __future__ import annotations
 
 import contextlib
+import statistics
 from collections.abc import Callable, Mapping
-from functools import cached_property
 from typing import Any
 
 from lbj._blame import blame
 from lbj._classifiers.learned import LearnedCore
-from lbj._classifiers.normalizers import OnLists, Scale, affine
+from lbj._classifiers.normalizers import OnLists, Scale, affine, slope_of
 from lbj._classifiers.scoring import Scorer
 from lbj._errors import NotTrained
 from lbj._features.labels import Labels
@@ -24,6 +24,7 @@ from lbj._joint.model import JointModel
 from lbj._joint.tables import WeightTable, combinations
 from lbj._learners.base import Row
 from lbj._learners.linear.fit import LinearFit
+from lbj._locks import cached_property
 from lbj._logic.factors import Potential
 from lbj._packages.declaration import Declaration, core_of
 from lbj._statements import LEARNED, Statement
@@ -87,8 +88,6 @@ class Objective:
         invoked: list[Any] = owner.reached(through_models=True)[1:]
         # Those of the inferences that it invokes.
         self.parts: list[Objective] = [each.objective for each in invoked if each.is_model]
-        for classifier in owner.classifiers:
-            classifier.report_calls()
         self.sources: dict[Scorer, Source | None] = {}
         self.templates = _Templates(self)
         self._scorers: dict[Scorer, Callable[[Any, Row | None], Row]] = {}
@@ -195,6 +194,27 @@ class Objective:
         self, factor: FactorCore, classifiers: tuple[Scorer, ...], labels: tuple[Labels, ...]
     ) -> FactorTemplate:
         return FactorTemplate(self, factor, classifiers, labels)
+
+    # Probabilities
+
+    @cached_property
+    def sharpness(self) -> float:
+        """What multiplies the objective in its probabilities. Unless its model says, the mean of its classifiers'."""
+        calibration = self.model.calibration
+        if (own := calibration.fitted or calibration.estimate) is not None:
+            return own.sharpness
+        found = [self.sharpness_of(each) for each in self.owner.classifiers if not each.is_free]
+        return 1.0 if self.model.tables or {*found} <= {1.0} else statistics.geometric_mean(found)
+
+    def sharpness_of(self, classifier: Scorer) -> float:
+        """What training found for its scores, as they stand in this objective."""
+        if holders := self.holders(classifier):
+            estimate, normalizer = holders[0].model.calibration.estimate, self.normalizers.get(classifier)
+        elif isinstance(classifier, LearnedCore) and not self.is_owned(classifier):
+            estimate, normalizer = classifier.calibration.estimate, self.normalizer(classifier)
+        else:
+            return 1.0
+        return 1.0 if estimate is None or (slope := slope_of(normalizer)) is None else estimate.sharpness / slope
 
     # Penalties
 

@@ -67,6 +67,7 @@ def _chain(grounder: Any, classifier: Any, sentence: Any) -> None:
     tokens, add = _tokens("Chain", classifier, sentence), grounder.factor
     for token in tokens[:1]:
         grounder.out(classifier, token)
+    grounder.note_listing(tokens)
     for before, token in itertools.pairwise(tokens):
         add(Chain, (token,), classifier, before, classifier, token)
 

@@ -30,8 +30,8 @@ class SolutionCore(NamedTuple):
     # With the rules, and without.
     assignment: array[int]
     local: array[int]
-    # The grounding, the head and the fixes.
-    origin: tuple[Any, object, Any]
+    # The grounding, the head, the fixes, and the fingerprint of the ground problem.
+    origin: tuple[Any, object, Any, int]
 
     def variable(self, classifier: Scorer, item: object) -> Variable | None:
         return self.tables.get(classifier, {}).get(key_for(item))

@@ -41,3 +41,4 @@ cdef class Variable:
 
 
 cdef int32_t find(Variable variable, object label) except -2
+cpdef bint has_equality(object item) noexcept

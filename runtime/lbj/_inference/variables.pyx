@@ -3,6 +3,7 @@
 from array import array
 
 cimport cython
+from cpython.object cimport Py_TYPE, PyTypeObject
 
 from lbj._logic.formulas cimport Formulas
 
@@ -102,6 +103,12 @@ def items_of(list variables not None, assignment):
     cdef Variable variable
     cdef list values = values_of(variables, assignment)
     return [((variable.classifier, variable.item), values[i]) for i, variable in enumerate(variables)]
+
+
+cpdef bint has_equality(object item) noexcept:
+    """Whether it can be the same variable's object as another object is."""
+    cdef PyTypeObject* kind = Py_TYPE(item)
+    return kind.tp_richcompare != (<PyTypeObject*> object).tp_richcompare and (type(item) is tuple or type(item).__hash__ is not None)
 
 
 cdef int32_t find(Variable variable, object label) except -2:

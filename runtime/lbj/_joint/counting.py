@@ -84,4 +84,4 @@ def _table(trainee: Trainee, seen: NDArray[np.int64], smoothing: float, needs_pr
         counts = np.bincount(columns, minlength=width).reshape(-1, len(table.labels[-1])) + smoothing
         for column, weight in enumerate(np.log(counts / counts.sum(axis=1, keepdims=True)).reshape(-1).tolist()):
             weights.set(BIAS_ID, column, weight)
-    return dataclasses.replace(table, weights=weights).compacted()
+    return dataclasses.replace(table, weights=weights)

@@ -42,6 +42,8 @@ class CRF(Stepping):
     learning_rate: float = 0.5
     start: str = "zero"
 
+    is_calibrated = True
+
     def __post_init__(self) -> None:
         super().__post_init__()
         check_number(self, "l1", least=0)

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
@@ -18,7 +18,6 @@ from lbj._joint import counting, rounds
 from lbj._joint.corpus import LATENT, Corpus, Shape
 from lbj._joint.model import JointModel
 from lbj._joint.profiling import Profile
-from lbj._joint.tables import WeightTable
 from lbj._learners.base import Progress, Shuffling, reporting_divergence
 from lbj._learners.linear.fit import BIAS_ID
 from lbj._learners.linear.weights import Weights
@@ -63,6 +62,9 @@ class JointRun:
 
 class JointLearner(Parameters, ABC):
     takes_rounds: ClassVar[bool] = True
+    # Whether it can start from weights that it has learned; and whether it trains probabilities to be right.
+    goes_on: ClassVar[bool] = True
+    is_calibrated: ClassVar[bool] = False
 
     @property
     def name(self) -> str:
@@ -74,24 +76,32 @@ class JointLearner(Parameters, ABC):
 
     @abstractmethod
     def train(self, run: JointRun, counts: Sequence[int], progress: Progress) -> Iterator[JointModel]:
-        """The model after each of these ascending numbers of rounds."""
+        """The model after each of these ascending numbers of rounds. Its tables have the corpus's lexicons."""
 
 
 class Working:
     """The weights that a learner moves step by step, and the problems that they score."""
 
     def __init__(
-        self, run: JointRun, *, from_start: bool, prepare: Callable[[GroundProblem], GroundProblem] = lambda each: each
+        self,
+        run: JointRun,
+        *,
+        from_start: bool,
+        prepare: Callable[[GroundProblem], GroundProblem] = lambda each: each,
+        model: JointModel | None = None,
     ) -> None:
-        """`prepare` must keep each rule's index."""
+        """`prepare` must keep each rule's index. A `model` that was trained on the corpus gives the weights instead."""
         corpus, self._corpus, self._from_start = run.corpus, run.corpus, from_start
-        self.tables = [
-            each.table.copied_onto(each.table.labels, each.table.lexicon)
-            if from_start
-            else WeightTable(each.table.labels, each.table.lexicon, Weights(each.table.weights.label_count))
-            for each in corpus.trainees
-        ]
-        self._penalties, self.learned = run.penalties(from_start=from_start), Weights(len(corpus.keys))
+        if model is not None:
+            self.tables = [model.tables[each.name] for each in corpus.trainees]
+        elif from_start:
+            self.tables = [each.table.copied_onto(each.table.labels, each.table.lexicon) for each in corpus.trainees]
+        else:
+            self.tables = [
+                replace(each.table, weights=Weights(each.table.weights.label_count)) for each in corpus.trainees
+            ]
+        self._penalties = run.penalties(from_start=from_start) if model is None else model.penalties
+        self.learned = Weights(len(corpus.keys))
         self._places = {key: place for place, (key, kind) in enumerate(corpus.keys.items()) if kind == LEARNED}
         for key, place in self._places.items():
             self.learned.set(BIAS_ID, place, self._penalties[key])
@@ -121,7 +131,10 @@ class Working:
         if not all(table.weights.is_finite() for table in self.tables):
             raise FloatingPointError
         corpus = self._corpus
-        means = {each.name: table.compacted() for each, table in zip(corpus.trainees, self.tables, strict=True)}
+        means = {
+            each.name: replace(table, weights=table.weights.copy())
+            for each, table in zip(corpus.trainees, self.tables, strict=True)
+        }
         weights = self._penalties | {key: self.learned.get(BIAS_ID, place) for key, place in self._places.items()}
         return JointModel(corpus.name, weights, means, corpus.default if self._from_start else 0.0)
 
@@ -225,7 +238,7 @@ class HiddenMarkov(JointLearner):
 
     smoothing: float = 0.1
 
-    takes_rounds = False
+    takes_rounds = goes_on = False
 
     def __post_init__(self) -> None:
         check_number(self, "smoothing", above=0)

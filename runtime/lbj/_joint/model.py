@@ -32,6 +32,10 @@ class JointModel:
     statements: dict[str, str] = field(default_factory=dict)
     calibration: Calibration = field(default_factory=Calibration)
 
+    def compacted(self) -> JointModel:
+        """With only the features that have weights."""
+        return replace(self, tables={name: table.compacted() for name, table in self.tables.items()})
+
     def with_statements(self, texts: Mapping[str, str], origin: str) -> JointModel:
         """Keys hold a package's name and a position, so each weight goes to the statement that reads as its own did."""
         free, penalties = dict(texts), {}

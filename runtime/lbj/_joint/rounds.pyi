@@ -47,11 +47,12 @@ class Rounds:
         layouts: list[Columns],
         structures: list[Structure | None],
         penalties: Weights,
-        solve: Callable[[Structure], array[int] | None],
-        complete: Callable[[Structure, array[int]], array[int] | None],
+        solve: Callable[[Structure], array[int] | None] | None,
+        complete: Callable[[Structure, array[int]], array[int] | None] | None,
         learning_rate: float,
         margin: float,
         averaged: bool,
         is_local: bool,
     ) -> None: ...
+    def scored(self, head: int) -> GroundProblem: ...
     def take_steps(self, heads: NDArray[np.int64]) -> None: ...

@@ -125,6 +125,16 @@ cdef class Rounds:
             self.penalties.steps += 1
             PyErr_CheckSignals()
 
+    def scored(self, Py_ssize_t head):
+        """A copy of the head's problem, with the present scores."""
+        cdef Structure problem = self.structures[self.shapes[head]]
+        cdef Py_ssize_t table
+        for table in range(len(self.trainees)):
+            (<Trainee> self.trainees[table]).next = self.row_starts[head, table]
+        self.score(problem, &self.golds[self.gold_starts[head]])
+        copies = {each: Potential(each.array) for each in set(problem.factors.potentials)}
+        return problem.problem.packed().unpacked([copies[each] for each in problem.factors.potentials])
+
     cdef int step(self, Structure problem, const int32_t* gold) except -1:
         cdef Py_ssize_t choice, count = problem.formulas.choice_count
         cdef bint is_wrong = False, has_latent = False

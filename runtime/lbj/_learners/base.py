@@ -134,6 +134,8 @@ class Algorithm(Parameters, ABC):
     tasks: ClassVar[frozenset[Task]]
     most_labels: ClassVar[int | None] = None
     takes_rounds: ClassVar[bool] = True
+    # Whether further training starts from what it has learned.
+    goes_on: ClassVar[bool] = True
     reads_firsts: ClassVar[bool] = False
     # Whether it predicts labels that its examples need not have.
     adds_labels: ClassVar[bool] = False

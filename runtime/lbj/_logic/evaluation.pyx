@@ -3,7 +3,7 @@
 from libc.stdlib cimport abs
 
 from lbj._logic.formulas cimport (
-    LINEAR, OR, SET, TRUE, bound_of, check_assignment, is_per_unit, largest_miss, leaf_has, scale_of,
+    LINEAR, OR, SET, TRUE, Node, bound_of, check_assignment, is_per_unit, largest_miss, leaf_has, scale_of,
 )
 
 
@@ -101,3 +101,23 @@ def cost(Formulas formulas not None, Rules rules not None, const int32_t[::1] as
     for i in range(rules.count):
         total += loss_of(formulas, rules.literals[i], rules.weights[i], state)
     return total
+
+
+def choices_in(Formulas formulas not None, int32_t literal):
+    """Those that the formula reads."""
+    cdef set found = set(), seen = set()
+    cdef list pending = [abs(literal)]
+    cdef Node node
+    cdef Py_ssize_t i
+    while pending:
+        number = pending.pop()
+        if not TRUE < number < formulas.node_count or number in seen:
+            continue
+        seen.add(number)
+        node = formulas.nodes[<Py_ssize_t> number]
+        if node.kind <= SET:
+            found.add(node.subject)
+        else:
+            for i in range(node.start, node.start + node.size):
+                pending.append(abs(formulas.parts[i]))
+    return found

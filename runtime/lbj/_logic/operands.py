@@ -6,7 +6,7 @@ import numbers
 import operator
 import re
 from collections.abc import Collection, Mapping
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -66,7 +66,7 @@ def count(value: Any, most: int) -> int:
 def number(value: Any) -> float:
     if isinstance(value, numbers.Number | np.bool_) and not isinstance(value, complex | np.complexfloating):
         with contextlib.suppress(OverflowError, ValueError):
-            if math.isfinite(found := float(cast("Any", value))):
+            if math.isfinite(found := _as_printed(value)):
                 return found
     advice = " Convert it with float()." if isinstance(value, str) or hasattr(value, "detach") else ""
     raise ConstraintError(f"Arithmetic in a rule takes finite numbers, not {brief(value)}.{advice}")
@@ -85,4 +85,9 @@ def numbers_of(variable: object, indexes: Mapping[str, int]) -> tuple[float, ...
 def weight(value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not float(value) > -math.inf:
         raise ConstraintError(f"A penalty must be a finite number, or infinity for a hard rule, not {brief(value)}.")
-    return float(value)
+    return _as_printed(value)
+
+
+def _as_printed(value: Any) -> float:
+    """A float32's 0.1 is a double's 0.10000000149, which would pass a budget that it meets on paper."""
+    return float(str(value) if isinstance(value, np.float32 | np.float16) else value)

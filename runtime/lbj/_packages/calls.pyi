@@ -1,4 +1,18 @@
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, Self, TypeVar
+
+_T = TypeVar("_T")
+
+class Call:
+    unsteady_reads: int
+    log: list[Callable[[], bool]] | None
+    def note(self, instance: object) -> None: ...
+    def __enter__(self) -> Self: ...
+    def __exit__(self, *error: object) -> None: ...
+
+def this_call() -> Call: ...
+def outside_call(function: Callable[[], _T]) -> _T: ...
+def supplied(items: Iterable[_T]) -> Iterable[_T]: ...
 
 class Function:
     _core: Any

@@ -9,8 +9,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar, Protocol, Self, TypeVar
 
-from lbj._errors import LbjError, brief
+from lbj._errors import LbjError, TrainingError, brief
 from lbj._packages import modes
+from lbj._packages.ahead import unrefilled
+from lbj._packages.calls import outside_call, supplied
 from lbj._packages.package import Package
 from lbj._packages.store import Change, Store
 from lbj._records import record
@@ -73,16 +75,42 @@ class Declaration:
 
     def objects(self, keyword: str) -> Iterable[Any]:
         """What a clause that names data gives, such as `from`."""
-        return objects_in(getattr(self.clauses, _DATA_CLAUSES[keyword])(), f"{self.name}'s `{keyword}` clause")
+        given = outside_call(getattr(self.clauses, _DATA_CLAUSES[keyword]))
+        return supplied(objects_in(given, f"{self.name}'s `{keyword}` clause"))
 
     def read(self, keyword: str) -> list[Any]:
         """The same as a test would see them, without the marks between folds."""
         with modes.entered(modes.Mode()):
-            return [each for each in self.objects(keyword) if each is not FOLD]
+            objects = unrefilled(self.objects(keyword), f"{self.name} keeps the objects of `{keyword}`")
+            return [each for each in objects if each is not FOLD]
 
     def weighs(self, classifier: Any) -> bool:
         """Whether it has weights of its own for this classifier, as an inference may."""
         return False
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.package.name}.{self.name}"
+
+    def others(self) -> list[Declaration]:
+        """The other declarations of its instance."""
+        return [
+            each for own in self.package.companions() for each in list(own.declarations.values()) if each is not self
+        ]
+
+    def check_may_change(self, replacement: Any = None) -> None:
+        """Refuse to change a model on which `abstain` has promised a precision. Only a build can find its threshold."""
+        promising = [each for each in self.others() if each.clauses.abstain is not None and each._relies_on(self)]  # noqa: SLF001
+        if self.clauses.abstain is not None and (replacement is None or replacement.calibration.fitted is None):
+            promising.append(self)
+        for each in promising:
+            raise TrainingError(
+                f"The model of {self.name} cannot be changed here, since {each.name} would lose the precision that "
+                "its `abstain` promises. Add the new data to the spec, and build again."
+            )
+
+    def _relies_on(self, other: Declaration) -> bool:
+        return self.store is not None and other.full_name in self.store.load().calibration.sources
 
     def adopt(self, change: Change) -> None:
         """Take the state that another process sent."""

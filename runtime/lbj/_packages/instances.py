@@ -14,6 +14,8 @@ _instances: weakref.WeakSet[Instance] = weakref.WeakSet()
 
 class Instance:
     def __init__(self) -> None:
+        # Whether one call has used both it and another instance. Either's caches may then hold the other's answers.
+        self.is_entangled = False
         self.renew()
         with _lock:
             _instances.add(self)
@@ -33,17 +35,17 @@ class Instance:
             found = mode.memos[self] = Memos(self.version)
         return found
 
-    def forget(self) -> None:
-        """Drop the current mode's memos."""
-        if current.mode is APPLICATION:
-            self.application = Memos(self.version)
-        current.mode.memos.pop(self, None)
-
     def changed(self) -> None:
-        """One of its models has. Through the user's modules, any instance may call the imported one, and be called."""
+        """One of its models has changed.
+
+        Through the user's modules, any instance may call the imported one, and be called.
+        """
         with _lock:
-            for each in list(_instances) if self is IMPORTED else (self, IMPORTED):
-                each.renew()
+            for each in list(_instances):
+                if each is self or IMPORTED in (self, each):
+                    each.renew()
+                elif self.is_entangled and each.is_entangled:
+                    each.application = Memos(each.version)
 
 
 # All the packages that `import` has made are one instance.
@@ -51,5 +53,5 @@ IMPORTED = Instance()
 
 
 def clear_caches() -> None:
-    """Forget every cached value and solution. Call it after changing an object that they came from."""
+    """Forget every cached value and solution. Call it after changing a global that a feature or a rule reads."""
     IMPORTED.changed()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Hashable
 from typing import Any
 
@@ -10,10 +9,12 @@ MISSING: Any = object()
 
 # A memo keeps at least this many of the latest results, and at most twice as many.
 GENERATION = 32_768
+# Likewise for the tokens of the sentences that results are kept for. A solution takes far more room than a label.
+TOKENS_KEPT = 16_384
 
 
-class _ByIdentity:
-    """Stands for an unhashable object, and keeps it alive so that its id stays its own."""
+class ByIdentity:
+    """Stands for just this object, and keeps it alive so that its id stays its own."""
 
     __slots__ = ("item",)
 
@@ -24,7 +25,7 @@ class _ByIdentity:
         return id(self.item)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _ByIdentity) and self.item is other.item
+        return isinstance(other, ByIdentity) and self.item is other.item
 
 
 def key_for(item: Any) -> Hashable:
@@ -32,7 +33,7 @@ def key_for(item: Any) -> Hashable:
     try:
         hash(item)
     except TypeError:
-        return tuple(map(key_for, item)) if isinstance(item, tuple) else _ByIdentity(item)
+        return tuple(map(key_for, item)) if isinstance(item, tuple) else ByIdentity(item)
     key: Hashable = item
     return key
 
@@ -40,34 +41,39 @@ def key_for(item: Any) -> Hashable:
 class Memo:
     """Drops the older of two generations when the younger is full. Threads need no lock to share it."""
 
-    __slots__ = ("_older", "_size", "younger")
+    __slots__ = ("_load", "_older", "_size", "younger")
 
     def __init__(self, size: int = GENERATION) -> None:
-        self._size = size
+        self._size, self._load = size, 0
         self.younger: dict[Hashable, Any] = {}
         self._older: dict[Hashable, Any] = {}
 
-    def get(self, key: Hashable) -> Any:
+    def get(self, key: Hashable, weight: int = 1) -> Any:
         value = self.younger.get(key, MISSING)
         if value is MISSING:
             value = self._older.get(key, MISSING)
             if value is not MISSING:
-                self.put(key, value)
+                self.put(key, value, weight)
         return value
 
-    def put(self, key: Hashable, value: Any) -> None:
-        if len(self.younger) >= self._size:
-            self._older, self.younger = self.younger, {}
+    def put(self, key: Hashable, value: Any, weight: int = 1) -> None:
+        """`weight` is how many entries it counts for."""
+        if key not in self.younger:
+            if self._load >= self._size:
+                self._older, self.younger, self._load = self.younger, {}, 0
+            self._load += weight
         self.younger[key] = value
 
 
 class Memos:
-    """All that one instance's caches hold in one mode, for one version of its models."""
+    """All that one instance keeps between calls in one mode, for one version of its models."""
 
-    __slots__ = ("by_cache", "stamp", "version")
+    __slots__ = ("by_owner", "sentences", "stamp", "version")
 
     def __init__(self, version: object) -> None:
         self.version = version
-        self.by_cache: defaultdict[object, Memo] = defaultdict(Memo)
+        # For values that cannot change, and for sentences.
+        self.by_owner: dict[object, Memo] = {}
+        self.sentences = Memo(TOKENS_KEPT)
         # Marks the values that are kept outside the memos, and are as old as they are.
         self.stamp = object()

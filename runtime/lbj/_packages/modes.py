@@ -7,10 +7,11 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, Protocol
 
 from lbj._features.labels import Labels
+from lbj._packages.calls import this_call
 from lbj._packages.memo import Memos
 
 
@@ -31,11 +32,17 @@ APPLICATION = Mode()
 
 
 class RunningRules(Protocol):
+    @property
+    def is_predicting(self) -> bool:
+        """Whether what runs now is a classifier's prediction or a factor's features, and not the rules' own code."""
+
     def labels_of(self, classifier: Any) -> Labels | None:
         """The labels that the inference has for it, if they are not the classifier's own."""
 
-    def note_call(self, classifier: Any) -> None:
-        """It has been called for a prediction, and not as a variable."""
+    def check_call(self, classifier: Any) -> None:
+        """The rules' own code asks for its prediction, and not for a variable."""
+
+    def predicting(self) -> AbstractContextManager[object]: ...
 
 
 class _Current(threading.local):
@@ -53,16 +60,22 @@ current = _Current()
 
 @contextmanager
 def entered(mode: Mode) -> Iterator[None]:
+    """All that runs inside counts as one call."""
     outer = current.mode
     current.mode = mode
     try:
-        yield
+        with this_call():
+            yield
     finally:
         current.mode = outer
 
 
-def predicting() -> AbstractContextManager[None]:
-    return entered(current.mode.predicting or current.mode)
+@contextmanager
+def predicting() -> Iterator[None]:
+    """For a classifier's own prediction, which neither training nor the rules that asked for it may affect."""
+    rules = current.rules
+    with entered(current.mode.predicting or current.mode), nullcontext() if rules is None else rules.predicting():
+        yield
 
 
 def is_training() -> bool:

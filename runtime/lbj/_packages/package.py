@@ -24,7 +24,7 @@ from lbj._records import entity
 from lbj._statements import Statement
 from lbj._storage import migrations
 
-FORMAT = 2
+FORMAT = 3
 # The folder of a package that holds a folder for each version of each resource.
 RESOURCES = "resources"
 

@@ -64,9 +64,13 @@ class Store(Generic[State]):
 
     @contextlib.contextmanager
     def changing(self) -> Iterator[None]:
-        """For a change that is made in place."""
+        """For an application's change that is made in place."""
+        self.check_may_change()
         with self.training, self._lock:
             yield
+
+    def check_may_change(self, replacement: State | None = None) -> None:
+        self._package.declarations[self._name].check_may_change(replacement)
 
     def check_unchanged(self, revision: bytes | None) -> None:
         if revision != self.revision:
@@ -117,4 +121,5 @@ class Store(Generic[State]):
         with self.training:
             state = adapt(self.decode(content, str(path)), str(path))
             self._package.provenance.check_saved(self._name, file.features_in(content, str(path)), str(path))
+            self.check_may_change(state)
             self.replace(state)

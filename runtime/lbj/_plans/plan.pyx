@@ -17,6 +17,7 @@ from lbj._features.extractor cimport Compiled
 from lbj._features.lexicon cimport Lexicon
 from lbj._features.sink cimport UNKNOWN, Sensed, Sink
 from lbj._memory cimport allocate, prefetch, reserve
+from lbj._packages.calls cimport Call, this_call
 from lbj._plans.nodes cimport Column, Node, step
 
 from lbj._blame import raise_in
@@ -263,12 +264,15 @@ cdef class Linked:
                 missed += 1
         if not missed:
             return 0
+        # A `cached` classifier's result is not kept if it reads outside scores.
+        cdef Call call = this_call() if self.has_cached else None
+        cdef Py_ssize_t reads = 0 if call is None else call.unsteady_reads
         # They are all looked up at once, so that they wait for memory together.
         for i in range(missed):
             misses[i].first = sink.count
             (<Node> self.nodes[misses[i].group]).run(values, sink)
             misses[i].end = sink.count
-        if lexicon.look_up(sink, grow):
+        if lexicon.look_up(sink, grow) or (call is not None and call.unsteady_reads != reads):
             return 0
         for i in range(missed):
             miss = &misses[i]

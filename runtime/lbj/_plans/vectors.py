@@ -6,7 +6,6 @@ import contextlib
 import itertools
 import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -17,8 +16,9 @@ from lbj._errors import FeatureError, brief
 from lbj._features.blocks import first_infinite
 from lbj._features.sink import Sink
 from lbj._features.values import as_numbers
+from lbj._locks import cached_property
 from lbj._packages.ahead import unrefilled
-from lbj._packages.memo import key_for
+from lbj._packages.results import exact_key
 from lbj._parameters import is_count
 from lbj._plans.nodes import Column
 
@@ -64,7 +64,7 @@ class Vectors:
 
     def one(self, item: object) -> Vector | None:
         argument, ready = item if self._argument is None else self._argument(item), self._ready.vectors
-        if ready and (key := argument if type(argument) is str else key_for(argument)) in ready:
+        if ready and (key := exact_key(argument)) in ready:
             return ready[key]
         return self._kept([argument])[0]
 
@@ -73,7 +73,7 @@ class Vectors:
         """Within this, and on this thread, their vectors are ready."""
         earlier = self._ready.vectors
         arguments = items if self._argument is None else map(self._argument, items)
-        wanted = {each if type(each) is str else key_for(each): each for each in arguments}
+        wanted = {exact_key(each): each for each in arguments}
         ready = {key: earlier[key] for key in wanted if key in earlier} if earlier else {}
         missing = [key for key in wanted if key not in ready]
         ready.update(zip(missing, self._kept([wanted[key] for key in missing]) if missing else (), strict=True))

@@ -14,7 +14,7 @@ from typing import TypeAlias
 from lbj._logic import evaluation
 from lbj._logic.problem import GroundProblem
 from lbj._logic.rules import Rules
-from lbj._solving import beam, patience, rewriting
+from lbj._solving import beam, patience, rewriting, tiers
 from lbj._solving.answer import Answer
 from lbj._solving.elimination import ordering, relaxing
 from lbj._solving.elimination.graph import Graph
@@ -67,6 +67,16 @@ def solve(
 
     A caller that solves one problem often, changing only its scores and factors in place, gives one dict as `kept`.
     """
+    answer = _within_tolerance(problem, scored, deadline, kept)
+    return refined(problem, answer, deadline) if scored else answer
+
+
+def refined(problem: GroundProblem, answer: Answer, deadline: float) -> Answer:
+    """Another answer, if this one pays costs so huge that they hid the small ones."""
+    return tiers.refined(problem, answer, lambda other: _within_tolerance(other, True, deadline, None))
+
+
+def _within_tolerance(problem: GroundProblem, scored: bool, deadline: float, kept: Relaxations | None) -> Answer:
     given, problem = problem, prepared(problem, scored=scored)
     attempt = _Attempt(problem, scored, deadline, {} if kept is None or problem is not given else kept)
     for method in _methods_for(attempt.problem, scored):

@@ -7,8 +7,8 @@ from libc.stdint cimport int32_t
 from libc.stdlib cimport abs
 
 from lbj._logic.formulas cimport (
-    ATOM, FALSE, OR, PER_UNIT, SET, TRUE, Choice, Formulas, Node, bound_of, coefficient_of, is_per_unit, largest_miss,
-    leaf_has, length_of, scale_of,
+    ATOM, FALSE, OR, PER_UNIT, SET, TRUE, WHOLE, Choice, Formulas, Node, bound_of, coefficient_of, is_per_unit,
+    largest_miss, leaf_has, length_of, scale_of,
 )
 from lbj._logic.rules cimport Rules
 
@@ -150,3 +150,49 @@ def choices_read(Formulas formulas not None, Rules rules not None):
                     node_marks[number] = <int32_t> i + 1
                     waiting.append(number)
     return found
+
+
+def score_gaps(Formulas formulas not None):
+    """How far each score is below its choice's best."""
+    cdef Py_ssize_t i, value
+    cdef Choice choice
+    found = np.empty(formulas.score_count)
+    cdef double[::1] gaps = found
+    for i in range(formulas.choice_count):
+        choice = formulas.choices[i]
+        for value in range(choice.offset, choice.offset + choice.size):
+            gaps[value] = formulas.scores[choice.offset + choice.best] - formulas.scores[value]
+    return found
+
+
+def miss_ranges(Formulas formulas not None, Rules rules not None):
+    """For each rule, what its misses are multiples of, or 0; and the largest miss."""
+    cdef Py_ssize_t i
+    cdef const Node* node
+    found = np.ones((2, rules.count))
+    cdef double[:, ::1] ranges = found
+    for i in range(rules.count):
+        node = &formulas.nodes[abs(rules.literals[i])]
+        if is_per_unit(node):
+            ranges[0, i] = 1 / scale_of(node, formulas.parts) if node.subject & WHOLE else 0
+            ranges[1, i] = largest_miss(node, formulas.parts)
+    return found[0], found[1]
+
+
+def has_wide_costs(Formulas formulas not None, Rules rules not None, const int32_t[::1] assignment not None):
+    """A quick test of whether the assignment may pay a cost that is far above the problem's smallest."""
+    cdef Py_ssize_t i, value
+    cdef double cost, largest = 0, smallest = INFINITY
+    cdef Choice choice
+    cdef const double* scores
+    for i in range(formulas.choice_count):
+        choice, scores = formulas.choices[i], formulas.scores + formulas.choices[i].offset
+        largest = max(largest, scores[choice.best] - scores[assignment[i]])
+        for value in range(choice.size):
+            cost = scores[choice.best] - scores[value]
+            smallest = cost if 0 < cost < smallest else smallest
+    for i in range(rules.count):
+        cost = fabs(rules.weights[i])
+        if 0 < cost < INFINITY:
+            largest, smallest = max(largest, cost), min(smallest, cost)
+    return largest > 1e5 * smallest

@@ -79,7 +79,11 @@ class Viterbi(Solver):
 
     def solve(self, problem: GroundProblem, deadline: float) -> Answer:
         plan = self.plan(problem)
-        return Answer(None, True, "Viterbi") if plan is None else ordering.answer_by(plan)
+        return (
+            Answer(None, True, "Viterbi")
+            if plan is None
+            else exact.refined(problem, ordering.answer_by(plan), deadline)
+        )
 
     def plan(self, problem: GroundProblem) -> Elimination | None:
         formulas, rules, factors, _ = problem

@@ -1,4 +1,4 @@
-"""What `calibrateOn` has found: how sharp the probabilities are, and below what confidence to abstain."""
+"""How sharp a model's probabilities are, and below what confidence it abstains."""
 
 from __future__ import annotations
 
@@ -13,11 +13,9 @@ from lbj._storage import file
 
 
 @record
-class Calibration:
+class Temperature:
     # Multiplies the scores, and so never changes which answer is best. It is one over the temperature.
     sharpness: float = 1.0
-    # By the classifier's name. Above 1, it always abstains.
-    thresholds: Mapping[str, float] = field(default_factory=dict)
     # A longer text has wider scores, and is no surer for that. So where the standard deviation of an object's scores
     # passes `spread`, the sharpness falls as this power of the ratio.
     power: float = 0.0
@@ -28,20 +26,65 @@ class Calibration:
             return self.sharpness
         return self.sharpness * math.pow(max(spread_of(scores) / self.spread, 1), -self.power)
 
+    def for_scale(self, scale: float, share: float = 1.0) -> Temperature:
+        """For scores that are `scale` times as large. The sharpness makes up for that `share` of it, in logarithms."""
+        return Temperature(self.sharpness / scale**share, self.power, self.spread * scale if self.power else 1.0)
+
+    @staticmethod
+    def in_header(header: Any) -> Temperature:
+        found = Temperature(*(float(header.get(name, usual)) for name, usual in vars(Temperature()).items()))
+        if not (0 < found.sharpness < math.inf and 0 < found.spread < math.inf and 0 <= found.power <= 2):
+            raise ValueError("its calibration is out of range")
+        return found
+
+
+@record
+class Estimate:
+    """What training found, for the scores before any normalizer."""
+
+    temperature: Temperature = field(default_factory=Temperature)
+    # The best that is the same for all objects, as an inference needs.
+    sharpness: float = 1.0
+
+    def for_scale(self, scale: float, share: float = 1.0) -> Estimate:
+        return Estimate(self.temperature.for_scale(scale, share), self.sharpness / scale**share)
+
+
+@record
+class Calibration:
+    # What `calibrateOn` found, for the scores after any normalizer. It counts in place of the estimate.
+    fitted: Temperature | None = None
+    # By the classifier's name. Above 1, it always abstains.
+    thresholds: Mapping[str, float] = field(default_factory=dict)
+    estimate: Estimate | None = None
+    # The other declarations whose models the thresholds were found with.
+    sources: tuple[str, ...] = ()
+
+    def for_scale(self, scale: float) -> Calibration:
+        """For a model whose scores have been multiplied."""
+        fitted, estimate = (
+            self.fitted and self.fitted.for_scale(scale),
+            self.estimate and self.estimate.for_scale(scale),
+        )
+        return Calibration(fitted, self.thresholds, estimate, self.sources)
+
     def header(self) -> dict[str, Any]:
         """Its part of a model file's."""
-        numbers = {name: getattr(self, name) for name in ("sharpness", "power", "spread")}
-        return {} if self == Calibration() else {**numbers, "thresholds": dict(self.thresholds)}
+        found = {} if self.fitted is None else {**vars(self.fitted), "thresholds": dict(self.thresholds)}
+        found |= {"sources": self.sources} if self.sources else {}
+        if self.estimate is not None:
+            found["estimate"] = {**vars(self.estimate.temperature), "for_all": self.estimate.sharpness}
+        return found
 
     @staticmethod
     def in_header(header: Any) -> Calibration:
         thresholds = {name: float(value) for name, value in header.get("thresholds", {}).items()}
-        sharpness, spread = (float(header.get(name, 1)) for name in ("sharpness", "spread"))
-        found = Calibration(sharpness, thresholds, float(header.get("power", 0)), spread)
-        is_finite = all(map(math.isfinite, [sharpness, spread, *thresholds.values()]))
-        if not (is_finite and min(sharpness, spread) > 0 and 0 <= found.power <= 2):
+        if not all(map(math.isfinite, thresholds.values())):
             raise ValueError("its calibration is out of range")
-        return found
+        if (own := header.get("estimate")) is not None:
+            own = Estimate(Temperature.in_header(own), Temperature.in_header({"sharpness": own["for_all"]}).sharpness)
+        fitted = Temperature.in_header(header) if "sharpness" in header else None
+        return Calibration(fitted, thresholds, own, tuple(map(str, header.get("sources", ()))))
 
 
 @record

@@ -2,7 +2,7 @@
 
     8 bytes    b"LBJMODEL"
     4 bytes    the format version, little-endian
-    32 bytes   the SHA-256 of the rest
+    32 bytes   the SHA-256 of the version and the rest
     the rest   safetensors, whose array "header" is JSON in UTF-8
 
 The header's "features" has a digest for each part of the features that the model was trained with. Formats 1 and 2
@@ -27,7 +27,7 @@ from lbj._grids import Point, stored_point
 
 Arrays: TypeAlias = "Mapping[str, NDArray[Any]]"
 
-FORMAT = 2
+FORMAT = 3
 SUFFIX = ".lbjmodel"
 
 _MAGIC = b"LBJMODEL"
@@ -39,9 +39,16 @@ def pack_unchecked(header: dict[str, Any], arrays: Arrays) -> bytes:
     return safetensors.numpy.save({"header": encoded, **arrays})
 
 
+def _checksum(version: int, payload: bytes) -> bytes:
+    """Formats 1 and 2 left their version out."""
+    digest = hashlib.sha256(bytes([version]) if version > 2 else b"")
+    digest.update(payload)
+    return digest.digest()
+
+
 def pack(header: dict[str, Any], arrays: Arrays) -> bytes:
     payload = pack_unchecked(header, arrays)
-    return _PREAMBLE.pack(_MAGIC, FORMAT, hashlib.sha256(payload).digest()) + payload
+    return _PREAMBLE.pack(_MAGIC, FORMAT, _checksum(FORMAT, payload)) + payload
 
 
 def unpack(content: bytes, origin: str) -> tuple[Any, Arrays]:
@@ -54,7 +61,7 @@ def unpack(content: bytes, origin: str) -> tuple[Any, Arrays]:
     if version > FORMAT:
         raise ModelError(f"{origin} has model format {version}, and this lbjc reads up to {FORMAT}. Upgrade it.")
     payload = content[_PREAMBLE.size :]
-    if version < 1 or hashlib.sha256(payload).digest() != checksum:
+    if version < 1 or _checksum(version, payload) != checksum:
         raise ModelError(f"{origin} is cut short or altered: its checksum does not match.")
     with damage_reported(origin):
         arrays = safetensors.numpy.load(payload)

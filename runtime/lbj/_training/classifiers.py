@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from lbj import _grids as grids
+from lbj._classifiers import pilots
 from lbj._classifiers.base import Tested, none_labelled
 from lbj._classifiers.dataset import Dataset, check_label_count
 from lbj._classifiers.learned import LearnedCore
@@ -22,8 +23,10 @@ from lbj._learners.base import Fit, Progress, unwatched
 from lbj._metrics import measures
 from lbj._metrics.measures import Metric
 from lbj._packages import modes
+from lbj._packages.ahead import unrefilled
 from lbj._packages.package import Unbuilt
 from lbj._parameters import spelled
+from lbj._storage.calibration import Calibration
 from lbj._training.pruning import Pruning
 from lbj._training.recipes import Recipe
 from lbj._training.trainer import (
@@ -63,11 +66,13 @@ class ClassifierTrainer(Trainer):
         with self.blaming("metric"):
             return self.core.metric or measures.default_metric(self.core.returns)
 
-    def extract(self, recipes: Sequence[Recipe], counting: Counting) -> Extraction:
+    def extract(
+        self, recipes: Sequence[Recipe], counting: Counting, objects: Iterable[Any] | None = None
+    ) -> Extraction:
         core = self.core
         with self.blaming("train_on"):
             with modes.entered(modes.Mode(training=core)):
-                items = core.objects("from")
+                items = core.objects("from") if objects is None else objects
             with counting(items) as counted:
                 dataset = core.dataset(counted, [recipe.learner for recipe in recipes])
         examples, labels = dataset.examples, dataset.labels
@@ -86,8 +91,11 @@ class ClassifierTrainer(Trainer):
         with core.store.standing_in(None):
             dataset = core.dataset(objects, [recipe.learner], gold=None if golds is None else lambda _: next(remaining))
         examples = _without_rare(dataset.examples, recipe.pruning) if recipe.pruning else dataset.examples
-        (fit,) = recipe.learner.new_fit(examples.vocabulary).trained(examples, [recipe.rounds], unwatched)
-        core.store.replace(Model(core.signature, examples.vocabulary.lexicon, dataset.labels, fit, recipe.point))
+        (fit,) = (start := recipe.learner.new_fit(examples.vocabulary)).trained(examples, [recipe.rounds], unwatched)
+        model = Model(core.signature, examples.vocabulary.lexicon, dataset.labels, fit, recipe.point)
+        estimate = pilots.estimated(start, fit, examples, recipe.rounds, dataset.sentence_starts)
+        model.calibration = Calibration(estimate=estimate)
+        core.store.replace(model)
 
     def check_labels(self, recipes: Sequence[Recipe], labels: Sequence[Any]) -> None:
         """Refuse a learner or a normalizer that does not suit the labels that were extracted."""
@@ -118,14 +126,17 @@ class ClassifierTrainer(Trainer):
         return Tested(labelled.golds, [], objects, labelled.unlabelled)
 
     def _own_examples(self, content: bytes, recipes: Sequence[Recipe]) -> HeldOut:
-        dataset, objects = Dataset.from_bytes(content), []
-        gold, by_rows = dataset.examples.golds(), self._can_use_rows(dataset, recipes)
-        if not by_rows or self.tuning_metric().needs_objects:
-            with modes.entered(modes.Mode(training=self.core)):
-                again = self._labelled(self.core.objects("from"))
-            check_same_again(again.gold == gold or [*map(str, again.gold)] == [*map(str, gold)])
-            objects = again.objects
-        return HeldOut(objects, gold, by_rows=by_rows)
+        dataset = Dataset.from_bytes(content)
+        by_rows = self._can_use_rows(dataset, recipes)
+        objects = self.own_objects(content) if not by_rows or self.tuning_metric().needs_objects else []
+        return HeldOut(objects, dataset.examples.golds(), by_rows=by_rows)
+
+    def own_objects(self, content: bytes) -> list[Any]:
+        gold = Dataset.from_bytes(content).examples.golds()
+        with modes.entered(modes.Mode(training=self.core)):
+            again = self._labelled(unrefilled(self.core.objects("from"), "`cval` keeps the objects of `from`"))
+        check_same_again(again.gold == gold or [*map(str, again.gold)] == [*map(str, gold)])
+        return again.objects
 
     def held_out(self, content: bytes, recipes: Sequence[Recipe], objects: Sequence[Any]) -> HeldOut:
         core, dataset, rows = self.core, Dataset.from_bytes(content), None
@@ -182,11 +193,16 @@ class _Fitting(Fitting):
             features = examples.used_features()
             rows = None if rows is None else rows.within(features, examples.feature_count)
             examples = examples.within(features)
-        for fit in learner.new_fit(examples.vocabulary).trained(examples, self.rounds, progress):
+        start = learner.new_fit(examples.vocabulary)
+        for rounds, fit in zip(self.rounds, start.trained(examples, self.rounds, progress), strict=True):
             if self.predicts and rows is not None:
                 yield Fitted(predictions=_predictions(fit, rows, examples))
                 continue
             model = Model(self.signature, examples.vocabulary.lexicon, dataset.labels, fit, recipe.point)
+            if self.is_final:
+                model.calibration = self.calibration or Calibration(
+                    estimate=pilots.estimated(start, fit, examples, rounds, dataset.sentence_starts)
+                )
             is_users = self.is_final and not library.is_built_in(learner)
             if is_users:
                 _check_restores(model, examples)

@@ -29,6 +29,7 @@ from lbj._joint.model import JointModel
 from lbj._joint.tables import WeightTable
 from lbj._logic.evaluation import Verdict
 from lbj._packages import modes
+from lbj._packages.ahead import unrefilled
 from lbj._packages.declaration import FOLD
 from lbj._records import record
 from lbj._statements import FACTOR, Statement
@@ -333,7 +334,7 @@ def extract(
     unlabelled: Iterable[Any] = (),
 ) -> Extracted:
     heads, fold_starts = list[Any](), []
-    for head in given:
+    for head in unrefilled(given, f"{inference.name} keeps its training heads"):
         if head is FOLD:
             fold_starts.append(len(heads))
         else:

@@ -211,7 +211,9 @@ def guided(
         stack.enter_context(core.store.standing_in(core.store.decode(model, "the trained model")))
         stack.enter_context(_extracted_once(core, guide, heads))
         student = (_Inference if isinstance(core, InferenceCore) else _Classifier)(core, content, recipe, heads)
-        fitting = trainer.fitting(None, recipe=recipe, rounds=[math.ceil(recipe.rounds / copies)], is_final=True)
+        # The guide's answers are no gold values to calibrate on, so the labelled data's temperature stays.
+        settings = {"rounds": [math.ceil(recipe.rounds / copies)], "calibration": core.store.load().calibration}
+        fitting = trainer.fitting(None, recipe=recipe, is_final=True, **settings)
         for cycle in range(count):
             solutions = _solutions(guide, heads, _half(progress, 2 * cycle, count))
             data, values = student.taught(solutions, mixture)

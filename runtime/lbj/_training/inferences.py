@@ -17,7 +17,7 @@ from lbj._inference.audit import StatementCounts, audit
 from lbj._inference.inference import InferenceCore
 from lbj._joint import learners
 from lbj._joint.corpus import Corpus
-from lbj._joint.learners import JointRun
+from lbj._joint.learners import JointLearner, JointRun
 from lbj._joint.model import JointModel
 from lbj._learners.base import Progress, unwatched
 from lbj._logic import operands
@@ -25,6 +25,8 @@ from lbj._metrics import measures
 from lbj._metrics.measures import Metric
 from lbj._solving.solvers import Solver
 from lbj._statements import AUTO, Statement
+from lbj._storage.calibration import Calibration
+from lbj._training import joint_pilots
 from lbj._training.corpora import extract, gives_golds
 from lbj._training.recipes import Recipe
 from lbj._training.trainer import (
@@ -65,11 +67,13 @@ class InferenceTrainer(Trainer):
         with self.blaming("metric"):
             return self.core.metric or measures.Accuracy()
 
-    def extract(self, recipes: Sequence[Recipe], counting: Counting) -> Extraction:
+    def extract(
+        self, recipes: Sequence[Recipe], counting: Counting, objects: Iterable[Any] | None = None
+    ) -> Extraction:
         core, is_joint = self.core, self.core.clauses.learner is not None
         start = JointModel(core.name) if any(each.learner and each.learner.starts_trained for each in recipes) else None
         with self.blaming("train_on"), ExitStack() as bars:
-            heads = core.objects("from")
+            heads = core.objects("from") if objects is None else objects
             found = extract(core, heads, start, is_joint=is_joint, counted=lambda own: _instead(bars, counting(own)))
         corpus = found.corpus
         counted = zip(core.keyed.values(), corpus.counts[:, :, 1].sum(axis=0), strict=True)
@@ -89,9 +93,12 @@ class InferenceTrainer(Trainer):
         return Extent(len(corpus), corpus.fold_starts.tolist())
 
     def _own_examples(self, content: bytes, recipes: Sequence[Recipe]) -> HeldOut:
+        return HeldOut(self.own_objects(content))
+
+    def own_objects(self, content: bytes) -> list[Any]:
         heads, corpus = self.core.read("from"), Corpus.from_bytes(content)
         check_same_again(len(heads) == len(corpus) and gives_golds(self.core, heads, corpus))
-        return HeldOut(heads)
+        return heads
 
     def fitting(self, held_out: HeldOut | None, **settings: Any) -> Fitting:
         return _Fitting(solver=self.core.built_in_solver, statements=[*map(str, self.core.statements())], **settings)
@@ -117,16 +124,25 @@ class _Fitting(Fitting):
         corpus, recipe = Corpus.from_bytes(content), self.recipe
         heads = np.arange(len(corpus)) if self.left_out is None else np.flatnonzero(~self.left_out)
         run = JointRun(corpus, heads, self.solver, recipe.penalties, statements=self.statements)
-        for model in learners.models(recipe.learner, run, self.rounds, progress):
+        for rounds, model in zip(self.rounds, learners.models(recipe.learner, run, self.rounds, progress), strict=True):
+            if self.is_final:
+                model.calibration = self.calibration or _estimated(recipe.learner, run, rounds, model)
             remarks = [f"solved by {' and '.join(sorted(run.methods))}"] if run.methods else []
             found = {key: weight for key, weight in model.penalties.items() if key not in recipe.penalties}
             remarks += [f"{key.partition('.')[2]} = {weight:.3g}" for key, weight in found.items()]
-            yield Fitted(replace(model, point=recipe.point).to_bytes(), remarks=remarks)
+            yield Fitted(replace(model.compacted(), point=recipe.point).to_bytes(), remarks=remarks)
+
+
+def _estimated(learner: JointLearner | None, run: JointRun, rounds: int, model: JointModel) -> Calibration:
+    if learner is None or learner.is_calibrated:
+        return Calibration()
+    return Calibration(estimate=joint_pilots.estimated(learner, run, rounds, model))
 
 
 def train_further(inference: InferenceCore, heads: Iterable[Any], rounds: int) -> None:
     """An application's `train`, which goes on from the present model."""
     check_rounds(inference.name, rounds)
+    inference.check_may_change()
     store, keyed = inference.store, inference.keyed
     with store.training:
         present, revision = store.load(), store.revision
@@ -136,6 +152,11 @@ def train_further(inference: InferenceCore, heads: Iterable[Any], rounds: int) -
             raise TrainingError(
                 f"{inference.name} has no `penalty auto` and no joint learner, so it has nothing to train. "
                 "Name one in its `learn` clause."
+            )
+        if learner is not None and not learner.goes_on and present.tables:
+            raise TrainingError(
+                f"{learner.name} cannot go on training: it would drop what {inference.name} has learned. "
+                "Add the heads to its `learn from`, and build again."
             )
         corpus = extract(inference, heads, present, is_joint=learner is not None).corpus
         tuned = {key: present.penalties.get(key, 0.0) for key, each in keyed.items() if each.weight}
@@ -148,8 +169,14 @@ def train_further(inference: InferenceCore, heads: Iterable[Any], rounds: int) -
             statements=[*map(str, inference.statements())],
         )
         (model,) = learners.models(learner, run, [rounds], unwatched)
+        calibration = present.calibration
+        if learner is not None and not learner.is_calibrated and calibration != Calibration():
+            calibration = calibration.for_scale(joint_pilots.width_ratio(run, model))
+        elif calibration == Calibration():
+            calibration = _estimated(learner, run, rounds, model)
         store.check_unchanged(revision)
-        store.replace(replace(present, penalties=model.penalties, tables=present.tables | model.tables))
+        tables = present.tables | model.compacted().tables
+        store.replace(replace(present, penalties=model.penalties, tables=tables, calibration=calibration))
 
 
 def statement_number(inference: InferenceCore, statement: Statement | StatementCounts) -> int | None:

@@ -36,12 +36,12 @@ class Untrained(Objective):
         self.found: dict[Scorer, Labels] = {}
 
     def is_trained(self, classifier: Scorer) -> bool:
-        is_labelled = isinstance(classifier, LearnedCore) and classifier.labeler is not None
-        return self.is_joint and is_labelled and not self.holders(classifier)
+        return self.is_joint and classifier.can_learn and not self.holders(classifier)
 
     def is_plain(self, classifier: Scorer) -> bool:
         """Whether all its variables are alike, but for their features."""
-        return self.is_trained(classifier) and not (classifier.is_multi or classifier.allowed)
+        is_labelled = self.is_trained(classifier) and classifier.labeler is not None
+        return is_labelled and not (classifier.is_multi or classifier.allowed)
 
     def meet(self, golds: Mapping[Scorer, list[Any]]) -> bool:
         """Add these labels to their classifiers', and say whether any was new."""

@@ -22,8 +22,10 @@ from lbj._errors import LbjError, TrainingError
 from lbj._features.examples import Rows
 from lbj._learners.base import Progress
 from lbj._metrics.measures import Metric
+from lbj._packages.store import Store
 from lbj._parameters import spelled
 from lbj._records import record
+from lbj._storage.calibration import Calibration
 from lbj._training.folds import Validation
 from lbj._training.recipes import Recipe
 
@@ -63,6 +65,9 @@ class HeldOut:
     # Whether a fitting can predict for them from rows: these, or else the fold's. If not, each model is called.
     by_rows: bool = False
     rows: Rows | None = None
+    # If other models have seen a fold: by their stores, models that have not; and the examples that those give.
+    stand_ins: Mapping[Store[Any], Any] = field(default_factory=dict)
+    content: bytes | None = None
 
 
 @record
@@ -85,6 +90,8 @@ class Fitting(ABC):
     left_out: NDArray[np.bool_] | None = None
     # A trial's failure is one of its results. That of the final fitting, whose model is kept, is raised.
     is_final: bool = False
+    # A final fitting estimates its model's temperature, unless it is given one.
+    calibration: Calibration | None = None
 
     @abstractmethod
     def _fit(self, content: bytes, progress: Progress) -> Iterator[Fitted]: ...
@@ -142,8 +149,14 @@ class Trainer(ABC):
     def tuning_metric(self) -> Metric: ...
 
     @abstractmethod
-    def extract(self, recipes: Sequence[Recipe], counting: Counting) -> Extraction:
-        """From its `from` clause, for any of these recipes."""
+    def extract(
+        self, recipes: Sequence[Recipe], counting: Counting, objects: Iterable[Any] | None = None
+    ) -> Extraction:
+        """From these objects, or else from its `from` clause, for any of these recipes."""
+
+    @abstractmethod
+    def own_objects(self, content: bytes) -> list[Any]:
+        """Those that were extracted, read again."""
 
     @abstractmethod
     def extent(self, content: bytes) -> Extent: ...
@@ -179,7 +192,7 @@ class Trainer(ABC):
         """Of these predictions, or else of its present model. Without `metric`, each classifier has its own."""
 
     def score_fit(self, fitted: Fitted, held_out: HeldOut, recipe: Recipe, metric: Metric | None) -> Scores:
-        with self.standing_in(fitted, recipe):
+        with standing_in_all(held_out.stand_ins), self.standing_in(fitted, recipe):
             return self.score(held_out, metric, fitted.predictions)
 
     @contextlib.contextmanager
@@ -193,6 +206,14 @@ class Trainer(ABC):
                 model.point = recipe.point
                 stack.enter_context(store.standing_in(model))
             yield
+
+
+@contextlib.contextmanager
+def standing_in_all(models: Mapping[Store[Any], Any]) -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        for store, model in models.items():
+            stack.enter_context(store.standing_in(model))
+        yield
 
 
 def _among(values: Sequence[Any], mask: NDArray[np.bool_]) -> list[Any]:

@@ -7,7 +7,7 @@ import itertools
 import keyword
 import operator
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from lbj._errors import DataError, brief, did_you_mean
@@ -33,18 +33,28 @@ class Token:
     if TYPE_CHECKING:
         # The columns differ from one file to the next.
         def __getattr__(self, column: str) -> Any: ...
-        def __setattr__(self, name: str, value: Any) -> None: ...
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        owner = getattr(self, "sentence", None)
+        object.__setattr__(self, name, value)
+        _note_edit(owner)
+
+    def __delattr__(self, name: str) -> None:
+        owner = getattr(self, "sentence", None)
+        object.__delattr__(self, name)
+        _note_edit(owner)
 
     def __repr__(self) -> str:
         return f"Token({', '.join(f'{column}={brief(getattr(self, column))}' for column in self._columns)})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return operator.getitem, (self.sentence, self.index), vars(self) or None
+        return operator.getitem, (self.sentence, self.index), _added_to(self) or None
 
 
 class Sentence:
     """A list of tokens, with the `# key = value` comments above it as `metadata`."""
 
+    __slots__ = ("__dict__", "__weakref__", "_has_lent_dict", "_last_edit")
     # Only a sentence that was made from raw text has it.
     text: str
 
@@ -55,6 +65,9 @@ class Sentence:
         metadata: dict[str, str] | None = None,
     ) -> None:
         """A sentence with a token for each row: `Sentence("form", [["Dogs"], ["bark"]])`."""
+        # What stands for the latest edit of a token, and whether a token's `__dict__` has been given out.
+        self._last_edit: object = None
+        self._has_lent_dict = False
         self._columns = columns if type(columns) is tuple else column_names(columns)
         self.metadata = {} if metadata is None else metadata
         self.tokens: list[Token] = linked_tokens(_token_class(self._columns), self._columns, rows, self)
@@ -95,12 +108,48 @@ class Sentence:
         # Following each token's links would recurse once for each token.
         rows = [[getattr(token, column) for column in self._columns] for token in self.tokens]
         added = {name: value for name, value in vars(self).items() if name not in ("_columns", "tokens")}
-        return Sentence, (self._columns, rows), (added, [vars(token) for token in self.tokens])
+        return Sentence, (self._columns, rows), (added, [*map(_added_to, self.tokens)])
 
     def __setstate__(self, state: tuple[dict[str, Any], list[dict[str, Any]]]) -> None:
         vars(self).update(state[0])
         for token, added in zip(self.tokens, state[1], strict=True):
-            vars(token).update(added)
+            for name, value in added.items():
+                setattr(token, name, value)
+
+
+_added_to: Callable[[Token], dict[str, Any]] = vars(Token)["__dict__"].__get__
+
+
+def _note_edit(sentence: object) -> None:
+    """Results that are kept for a sentence last until its next edit."""
+    if isinstance(sentence, Sentence):
+        sentence._last_edit = object()  # noqa: SLF001
+
+
+def _lent_dict(token: Token) -> dict[str, Any]:
+    """Whoever holds a token's `__dict__` can edit it without `__setattr__`."""
+    if isinstance(sentence := getattr(token, "sentence", None), Sentence) and not sentence._has_lent_dict:  # noqa: SLF001
+        sentence._has_lent_dict = True  # noqa: SLF001
+        _note_edit(sentence)
+    return _added_to(token)
+
+
+def attachments_of(sentence: Sentence) -> tuple[object, ...]:
+    """All that the sentence and its tokens hold.
+
+    A change that is not counted as an edit is a change to one of these.
+    """
+    tokens, columns = sentence.tokens, sentence._columns  # noqa: SLF001
+    if {*map(type, tokens)} - {_token_class(columns)} or type(sentence).__basicsize__ != Sentence.__basicsize__:
+        return (object(),)
+    found: list[object] = [vars(sentence)]
+    if sentence._last_edit is None:  # noqa: SLF001
+        cells = (map(operator.attrgetter(column), tokens) for column in columns)
+        return *found, *(each for column in cells for each in column if type(each) is not str)
+    for token in tokens:
+        found += [getattr(token, name, None) for name in (*columns, "index", "previous", "next")]
+        found += [_added_to(token)] if sentence._has_lent_dict else _added_to(token).values()  # noqa: SLF001
+    return tuple(found)
 
 
 @functools.cache
@@ -115,7 +164,8 @@ def _token_class(columns: tuple[str, ...]) -> type[Token]:
             raise DataError(f"The column {column!r} is named twice in {' '.join(columns)!r}. Rename one.")
         if hasattr(Token, column):
             raise DataError(f"{column!r} cannot name a column, since a token already has that attribute.")
-    return type("Token", (Token,), {"__slots__": columns, "_columns": columns, "__module__": Token.__module__})
+    members = {"__slots__": columns, "_columns": columns, "__dict__": property(_lent_dict)}
+    return type("Token", (Token,), {**members, "__module__": Token.__module__})
 
 
 def read_conllu(

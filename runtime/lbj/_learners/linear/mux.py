@@ -139,6 +139,10 @@ class MuxLearner(Algorithm):
     def takes_rounds(self) -> bool:  # type: ignore[override]
         return self.base.takes_rounds
 
+    @property
+    def goes_on(self) -> bool:  # type: ignore[override]
+        return self.base.goes_on
+
     def check_available(self) -> None:
         self.base.check_available()
 

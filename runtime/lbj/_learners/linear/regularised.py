@@ -41,6 +41,8 @@ class Regularised(BatchLearner):
     class_weight: str | None = None
     max_iter: int = 1000
 
+    goes_on = False
+
     def __post_init__(self) -> None:
         check_number(self, "C", above=0)
         check_among(self, "class_weight", ["balanced", None])

@@ -150,7 +150,7 @@ class Sklearn(Algorithm):
     _: KW_ONLY
     trusted: Iterable[str] = ()
 
-    takes_rounds = is_plain = False
+    takes_rounds = is_plain = goes_on = False
 
     def __post_init__(self) -> None:
         if isinstance(self.estimator, Algorithm | Learner):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import math
 from array import array
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbj._limits import COUNTING
+from lbj._locks import cached_property
 from lbj._logic import evaluation
 from lbj._logic.factors import Factors, Potential
 from lbj._logic.problem import GroundProblem
@@ -98,7 +98,7 @@ class Distribution:
     def is_empty(self) -> bool:
         return not self._parts
 
-    @functools.cached_property
+    @cached_property
     def log_partition(self) -> float:
         formulas, rules, _, _ = self.problem
         best, constant = formulas.best_values(), rules.only(self._constant)
@@ -133,7 +133,7 @@ class Distribution:
             scores[offsets[choice] : offsets[choice + 1]][np.logical_not(is_allowed)] = -math.inf
         return min(math.exp(summing.log_sum_under(scores) - best - total), 1)
 
-    @functools.cached_property
+    @cached_property
     def _layout(self) -> tuple[NDArray[np.float64], list[int], float]:
         formulas = self.problem.formulas
         offsets = [0, *itertools.accumulate(formulas.sizes())]

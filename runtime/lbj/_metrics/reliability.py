@@ -1,0 +1,59 @@
+"""How well confidences match the share of the answers that are right."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lbj._metrics.tags import meaning_of, spans_in
+
+_BINS = 10
+
+
+class Judged(NamedTuple):
+    """For each answer: the gold value's probability, the answer's, and whether they are the same."""
+
+    gold: NDArray[np.float64]
+    confidence: NDArray[np.float64]
+    is_right: NDArray[np.bool_]
+    # The texts of the answers and of the gold values, which are empty for a set of labels; and where sentences start.
+    answers: Sequence[str] = ()
+    truths: Sequence[str] = ()
+    breaks: frozenset[int] = frozenset()
+
+
+def judged_spans(judged: Judged) -> Judged | None:
+    """If the answers are tags, the spans that they mark.
+
+    A span is given only if all its tokens are, so the least sure counts.
+    """
+    meanings = [*map(meaning_of, {*judged.answers, *judged.truths})]
+    if None in meanings or not any(each and each.kind is not None for each in meanings):
+        return None
+    found, gold = (list(spans_in(tags, "abstain", judged.breaks)) for tags in (judged.answers, judged.truths))
+    confidence, right = np.array([judged.confidence[first:stop].min() for first, stop, _ in found]), {*gold}
+    return Judged(confidence, confidence, np.array([each in right for each in found], bool))
+
+
+def precisions(
+    confidence: NDArray[np.float64], is_right: NDArray[np.bool_]
+) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.float64]]:
+    """Each confidence, from the highest; how many answers reach it; and the share of those that are right."""
+    order = np.argsort(-confidence, kind="stable")
+    confidence, right = confidence[order], np.cumsum(is_right[order])
+    lasts = np.flatnonzero(np.diff(confidence, append=-1))
+    return confidence[lasts], lasts + 1, right[lasts] / (lasts + 1)
+
+
+def reliability(judged: Judged) -> Iterator[tuple[float, float, int]]:
+    """For each tenth of the confidences that has answers: their mean confidence, their accuracy and their number."""
+    bins = np.minimum((_BINS * judged.confidence).astype(int), _BINS - 1)
+    for inside in (bins == each for each in np.unique(bins)):
+        yield float(judged.confidence[inside].mean()), float(judged.is_right[inside].mean()), int(inside.sum())
+
+
+def calibration_error(judged: Judged) -> float:
+    return sum(count * abs(mean - accuracy) for mean, accuracy, count in reliability(judged)) / len(judged.confidence)
