@@ -117,10 +117,11 @@ def _is_unsteady(built: Built, declared: Any, objects: list[Any], earlier: list[
 def _answer(declared: Any, item: Any) -> list[Any]:
     """Scores where there are any, since they show a lost feature that the best label would hide."""
     if isinstance(declared, InferenceCore):
-        solution = declared.solve(item, on_infeasible="relax")
-        # An answer that a time limit cut short may differ for that reason alone.
-        has_limit = getattr(declared.solver, "time_limit", None) is not None
-        return [] if has_limit and not solution.optimal else [solution.objective]
+        if declared.built_in_solver.time_limit is None:
+            return [declared.solve(item, on_infeasible="relax").objective]
+        # The limit would count the loading of models. An answer that it cut short may differ for that reason alone.
+        solution = declared.answer(declared.grounded(item), "relax")
+        return [solution.objective] if solution.optimal else []
     if isinstance(declared, Scorer) and declared.has_variables:
         return list(declared.scores(item).values())
     return [declared.compute(item)]

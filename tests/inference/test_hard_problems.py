@@ -132,7 +132,7 @@ def test_many_best_answers_of_a_chain_take_one_solve(project, calls, rules):
 def test_best_stops_at_the_time_limit_and_says_so(project):
     spec = project.build(PAINT % "with ILPInference(time_limit=1e-9)")
     with pytest.warns(UserWarning, match="found only 1 of 5 answers in its time limit"):
-        assert len(spec.M.best(graph(40, 0.3), 5)) == 1
+        assert len(spec.M.problem(graph(40, 0.3)).best(5)) == 1
 
 
 def test_a_time_limit_adds_no_search_to_an_easy_problem(project, calls):
@@ -149,9 +149,9 @@ def test_a_long_chain_with_a_count_has_an_answer_when_time_runs_out(project, mon
         + "inference M head int n { subjectto { @Bio(n); @Links(n); @Few(n); } with ILPInference(time_limit=1000) }"
     )
     # The limit falls after so many looks at the clock, whatever the machine.
-    looks = itertools.count()
+    looks, problem = itertools.count(), spec.M.problem(20_000)
     monkeypatch.setattr(patience, "is_past", lambda deadline: next(looks) > 40)
-    solution = spec.M.solve(20_000)
+    solution = problem.solve()
     assert not solution.optimal and [value for _, value in solution.items()].count("B") <= 2000
 
 

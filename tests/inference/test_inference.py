@@ -276,15 +276,15 @@ def test_ties_are_broken_the_same_way_in_every_process(project):
 
 def test_out_of_time_gives_the_best_answer_so_far_or_an_error(project, monkeypatch):
     spec = clusters(project, 18, "with ILPInference(time_limit=1e-9)")
-    solution = spec.M.solve(18)
+    solution = spec.M.problem(18).solve()
     assert not solution.optimal and spec.M.problem(18).score(solution) == solution.objective > -math.inf
     monkeypatch.setattr(exact, "SEARCH_BUDGET", -(10**12))
-    assert spec.M.problem(18).score(spec.M.solve(18)) > -math.inf
+    assert spec.M.problem(18).score(spec.M.problem(18).solve()) > -math.inf
     monkeypatch.setattr("lbj._solving.ilp.branching._Solver._round", lambda *_: None)
-    assert spec.M.problem(18).score(spec.M.solve(18)) > -math.inf
+    assert spec.M.problem(18).score(spec.M.problem(18).solve()) > -math.inf
     monkeypatch.setattr(exact, "search", lambda *_: (None, False))
     with pytest.raises(lbj.SolverError, match="time limit"):
-        spec.M.solve(18)
+        spec.M.problem(18).solve()
 
 
 def test_a_forked_child_can_solve_after_its_parent(project):

@@ -66,7 +66,7 @@ def test_a_time_limit_on_a_hard_clustering_gives_a_clustering(project, monkeypat
     spec = project.build(CLUSTERS.replace("    subjectto", "    with ILPInference(time_limit=0.01)\n    subjectto"))
     chance, mentions = random.Random(0), range(50)
     spec.GAINS.update({pair: chance.uniform(-1, 1) for pair in itertools.combinations(mentions, 2)})
-    solution = spec.Clustering.solve(mentions)
+    solution = spec.Clustering.problem(mentions).solve()
     links = {pair for (_, pair), value in solution.items() if value}
     assert not solution.optimal and links
     assert all(len(links & {*itertools.combinations(each, 2)}) != 2 for each in itertools.combinations(mentions, 3))

@@ -14,7 +14,7 @@ from lbj._inference.audit import InferenceReport, audit
 from lbj._inference.constrained import ConstrainedCore
 from lbj._inference.given import Scores
 from lbj._inference.grounding import Grounding, Head
-from lbj._inference.heads import Fixes, GroundHead, OnInfeasible
+from lbj._inference.heads import Fixes, GroundHead
 from lbj._inference.inference import InferenceCore
 from lbj._inference.invocables import FactorCore, RuleSet
 from lbj._inference.objective import Objective
@@ -24,6 +24,7 @@ from lbj._inference.weights import InferenceWeights, assign
 from lbj._joint.model import JointModel
 from lbj._joint.vectors import Vector
 from lbj._metrics.measures import Metrics, metric_for
+from lbj._solving.solvers import OnInfeasible
 from lbj._storage.calibration import NoThreshold
 from lbj.data._frames import as_objects, with_same_rows
 
@@ -76,7 +77,7 @@ class Inference(_Invocable, Generic[Head]):
         return self._core.problem(self._core.grounded(head))
 
     def solve(
-        self, head: Head, /, fix: Fixes = (), on_infeasible: OnInfeasible = "raise", *, scores: Scores | None = None
+        self, head: Head, /, fix: Fixes = (), on_infeasible: OnInfeasible | None = None, *, scores: Scores | None = None
     ) -> Solution:
         """The best solution, computed afresh. Each of `fix` is `(classifier, object, value)`.
 
@@ -85,7 +86,7 @@ class Inference(_Invocable, Generic[Head]):
         return self._core.solve(head, fix, on_infeasible, scores)
 
     def solve_all(
-        self, heads: Iterable[Head], /, on_infeasible: OnInfeasible = "raise", *, scores: Scores | None = None
+        self, heads: Iterable[Head], /, on_infeasible: OnInfeasible | None = None, *, scores: Scores | None = None
     ) -> list[Solution]:
         """A solution for each head. "relax" breaks as few hard statements as it can."""
         heads, scores = with_same_rows(heads, scores)
@@ -93,7 +94,7 @@ class Inference(_Invocable, Generic[Head]):
 
     def best(self, head: Head, /, k: int, *, scores: Scores | None = None) -> list[Solution]:
         """The `k` best solutions that differ in a scored or `out` variable, best first. There may be fewer."""
-        return self._core.problem(self._core.grounded(head, (), scores)).best(k)
+        return self._core.problem(self._core.grounded(head, (), scores, is_timed=True)).best(k)
 
     def marginals(
         self, head: Head, /, fix: Fixes = (), *, approximate: bool = False, scores: Scores | None = None

@@ -159,7 +159,7 @@ class _Auditor:
         grounder = ground.grounder
         if self.first_conflict is None:
             try:
-                solution = self._inference.answer(ground)
+                solution = self._inference.answer(ground, "raise")
             except Infeasible as error:
                 self.first_conflict = str(error)
         if self.first_conflict is not None:

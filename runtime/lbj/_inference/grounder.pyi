@@ -21,8 +21,14 @@ class Grounder(Atoms):
     templates: list[FactorTemplate]
     arguments: list[tuple[Any, ...]]
     keyed: list[tuple[int, Statement]]
+    deadline: float
     def __init__(
-        self, score: Callable[[Scorer, Any], Row], objective: Objective, auditing: bool, in_full: int
+        self,
+        score: Callable[[Scorer, Any], Row],
+        objective: Objective,
+        auditing: bool,
+        in_full: int,
+        deadline: float = ...,
     ) -> None: ...
     def nested(self, constraint: object, /, *arguments: object) -> int: ...
     def invoke(self, constraint: object, /, *arguments: object) -> bool: ...

@@ -23,9 +23,11 @@ from lbj._errors import ConstraintError, brief
 from lbj._limits import FACTORS, STATEMENTS, TERMS
 from lbj._logic import operands
 from lbj._packages.memo import key_for
+from lbj._solving import patience
 
 cdef enum:
     CLAUSES_TO_A_STATEMENT = 4
+    STEPS_BETWEEN_CLOCKS = 256
 
 cdef Py_ssize_t most_statements = 0, most_factors = 0, most_cells = 0
 
@@ -58,8 +60,11 @@ cdef class Grounder(Atoms):
     cdef Potential last_shared
     # While a constraint is run for its truth inside a connective, its statements' formulas.
     cdef list collected
+    # On the monotonic clock. Past it, grounding raises `patience.OutOfTime`, and a solver settles for what it has.
+    cdef public double deadline
+    cdef Py_ssize_t steps
 
-    def __init__(self, score, objective, bint auditing, Py_ssize_t in_full):
+    def __init__(self, score, objective, bint auditing, Py_ssize_t in_full, double deadline=INFINITY):
         """`score(classifier, item)` gives labels and scores, for the classifiers that the objective has no Source for."""
         self.formulas, self.rules, self.factors = Formulas(), Rules(), Factors()
         self.clauses, self.in_full = Clauses(), in_full
@@ -69,7 +74,23 @@ cdef class Grounder(Atoms):
         self.unknown_labels, self.uncounted, self.listings = {}, [] if auditing else None, []
         self.premise = TRUE
         self.score, self.objective, self.owner, self.sources = score, objective, objective, objective.sources
-        self.sink, self.last_key = Sink(), ()
+        self.sink, self.last_key, self.deadline = Sink(), (), deadline
+
+    cdef inline int watch_clock(self) except -1:
+        self.steps += 1 + self.operand_count
+        if self.steps > STEPS_BETWEEN_CLOCKS and self.deadline < INFINITY:
+            self.steps = 0
+            patience.check(self.deadline)
+        return 0
+
+    cdef int check_operands(self) except -1:
+        """One statement may have millions of operands, so under a deadline it is interrupted to read the clock."""
+        Atoms.check_operands(self)
+        if self.deadline < INFINITY:
+            if self.operand_count > STEPS_BETWEEN_CLOCKS:
+                patience.check(self.deadline)
+            self.most_operands = min(self.most_operands, self.operand_count + STEPS_BETWEEN_CLOCKS)
+        return 0
 
     def nested(self, constraint, /, *arguments):
         """`@constraint(...)` inside a connective: the conjunction of its statements."""
@@ -85,6 +106,7 @@ cdef class Grounder(Atoms):
     cdef inline int count_statement(self, object statement) except -1:
         """Each is counted as a clause is, and a rule that is kept in full makes up the difference."""
         global most_statements
+        self.watch_clock()
         self.operand_count = 0
         self.passed += 1
         cdef Py_ssize_t size = self.rules.count + (self.passed - self.rules.count - 1) // CLAUSES_TO_A_STATEMENT + 1

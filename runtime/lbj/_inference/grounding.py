@@ -7,7 +7,9 @@ a placeholder, and its head is grounded again when all its scores are in.
 from __future__ import annotations
 
 import itertools
+import math
 import sys
+import time
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -15,7 +17,7 @@ from typing import Any, Generic, TypeVar
 
 from lbj._blame import blame
 from lbj._classifiers.scoring import Scorer
-from lbj._errors import ConstraintError, brief
+from lbj._errors import ConstraintError, SolverError, brief
 from lbj._features.labels import Labels
 from lbj._inference.grounder import Grounder
 from lbj._inference.helper_calls import RunningRules
@@ -29,6 +31,7 @@ from lbj._packages.ahead import unrefilled
 from lbj._packages.calls import supplied, this_call
 from lbj._packages.memo import key_for
 from lbj._packages.results import exact_key
+from lbj._solving import patience
 
 Head = TypeVar("Head")
 
@@ -51,6 +54,8 @@ class Grounding(Generic[Head]):
     auditing: bool = False
     # Past this many rules, those that are plain clauses are kept as no more than that.
     in_full: int = sys.maxsize
+    # Seconds for grounding one head and solving it. It sets each grounder's `deadline`.
+    time_limit: float | None = None
 
     @property
     def name(self) -> str:
@@ -60,10 +65,24 @@ class Grounding(Generic[Head]):
     def compact(self) -> Grounding[Head]:
         return replace(self, in_full=RULES_IN_FULL)
 
+    def within(self, time_limit: float | None) -> Grounding[Head]:
+        return self if time_limit == self.time_limit else replace(self, time_limit=time_limit)
+
     def again_in_full(self, head: Head, first: Grounder) -> tuple[Grounding[Head], Grounder]:
+        """In the time that the first grounder has left."""
         whole = replace(self, in_full=sys.maxsize)
-        self.check_alike(head, first, second := whole.one(head), "to keep all its statements")
+        self.check_alike(head, first, second := whole.one(head, first.deadline), "to keep all its statements")
         return whole, second
+
+    def deadline(self) -> float:
+        """For a head that starts now."""
+        return math.inf if self.time_limit is None else time.monotonic() + self.time_limit
+
+    def out_of_time(self, head: Head) -> SolverError:
+        return SolverError(
+            f"{self.name} was still scoring and grounding {brief(head)} when its time limit of {self.time_limit} s "
+            "ran out. Raise the limit, or make the head smaller."
+        )
 
     def check_alike(self, head: Head, first: Grounder, second: Grounder, purpose: str) -> None:
         if len(first.variables) != len(second.variables):
@@ -80,20 +99,24 @@ class Grounding(Generic[Head]):
         if any(map(objective.batch_size, objective.owner.classifiers)):
             heads = unrefilled(heads, f"{self.name} scores its heads in batches")
         for position, head in enumerate(heads):
-            waiting.append(_Attempt(self, head, position, queues))
+            waiting.append(_Attempt(self, head, position, queues, self.deadline()))
             if queues:
                 _run_batches(self.objective, queues, only_full=len(waiting) < _MOST_WAITING)
             while waiting and waiting[0].is_ready():
-                yield waiting.popleft().finished()
+                yield waiting.popleft().resumed().finished()
         _run_batches(self.objective, queues, only_full=False)
         while waiting:
-            yield waiting.popleft().finished()
+            yield waiting.popleft().resumed().finished()
 
-    def one(self, head: Head) -> Grounder:
+    def one(self, head: Head, deadline: float | None = None) -> Grounder:
         queues: dict[Scorer, dict[Hashable, _Request]] = {}
         with this_call():
-            attempt = _Attempt(self, head, None, queues)
-            _run_batches(self.objective, queues, only_full=False)
+            deadline = self.deadline() if deadline is None else deadline
+            attempt = _Attempt(self, head, None, queues, deadline)
+            try:
+                _run_batches(self.objective, queues, only_full=False, deadline=deadline)
+            except patience.OutOfTime:
+                raise self.out_of_time(head) from None
             return attempt.finished()[1]
 
 
@@ -106,10 +129,19 @@ class _Attempt(Generic[Head]):
         head: Head,
         position: int | None,
         queues: dict[Scorer, dict[Hashable, _Request]],
+        deadline: float,
     ) -> None:
         self._grounding, self._head, self._position, self._queues = grounding, head, position, queues
         self._requests: dict[tuple[Scorer, Hashable], _Request] = {}
+        self._deadline = deadline
         self._first = self._run(self._score_or_queue)
+        self._time_left = deadline - time.monotonic() if deadline < math.inf else deadline
+
+    def resumed(self) -> _Attempt[Head]:
+        """The time that it waited for other heads, and for the batches that they share, does not count against it."""
+        if self._time_left < math.inf:
+            self._deadline = self._first.deadline = time.monotonic() + self._time_left
+        return self
 
     def is_ready(self) -> bool:
         return all(request.row is not None for request in self._requests.values())
@@ -127,7 +159,7 @@ class _Attempt(Generic[Head]):
 
     def _run(self, score: Callable[[Scorer, Any], Row]) -> Grounder:
         grounding = self._grounding
-        grounder = Grounder(score, grounding.objective, grounding.auditing, grounding.in_full)
+        grounder = Grounder(score, grounding.objective, grounding.auditing, grounding.in_full, self._deadline)
         current = modes.current
         outer, outer_rules = current.mode, current.rules
         current.mode = outer.predicting or outer
@@ -137,6 +169,8 @@ class _Attempt(Generic[Head]):
                 call.note(grounding.objective.owner.instance)
                 grounding.body(grounder, self._head)
             rules.check_all()
+        except patience.OutOfTime:
+            raise grounding.out_of_time(self._head) from None
         except Exception as error:
             blame(error, grounding.name, self._head, self._position)
             raise
@@ -145,6 +179,8 @@ class _Attempt(Generic[Head]):
         return grounder
 
     def _score_or_queue(self, classifier: Scorer, item: object) -> Row:
+        if self._deadline < math.inf:
+            patience.check(self._deadline)
         if self._grounding.objective.batch_size(classifier) is None:
             return self._grounding.objective.row(classifier, item)
         # Equal objects are one variable of a head, but another head's may differ in ways that `==` does not see.
@@ -162,10 +198,13 @@ class _Attempt(Generic[Head]):
         )
 
 
-def _run_batches(objective: Objective, queues: dict[Scorer, dict[Hashable, _Request]], *, only_full: bool) -> None:
+def _run_batches(
+    objective: Objective, queues: dict[Scorer, dict[Hashable, _Request]], *, only_full: bool, deadline: float = math.inf
+) -> None:
     for classifier, queue in queues.items():
         size = objective.batch_size(classifier) or 1
         while len(queue) >= (size if only_full else 1):
+            patience.check(deadline)
             requests = [queue.pop(key) for key in list(itertools.islice(queue, size))]
             items = [request.item for request in requests]
             try:

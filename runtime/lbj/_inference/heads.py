@@ -8,7 +8,7 @@ import warnings
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 from lbj._classifiers.scoring import Scorer
 from lbj._errors import ConstraintError, LbjError, SolverError, brief, did_you_mean
@@ -28,10 +28,9 @@ from lbj._parameters import is_count
 from lbj._solving import conflicts
 from lbj._solving.answer import Answer
 from lbj._solving.ranked import runners_up
-from lbj._solving.solvers import BeamSearch, ILPInference, NotAChain, Solver, Viterbi
+from lbj._solving.solvers import BeamSearch, ILPInference, NotAChain, OnInfeasible, Solver, Viterbi, check_on_infeasible
 from lbj._statements import OBJECTIVE, GroundStatement, Infeasible, Statement
 
-OnInfeasible: TypeAlias = Literal["raise", "relax"]
 Fixes: TypeAlias = Iterable[tuple[Any, Any, Any]]
 Assignment: TypeAlias = Solution | Mapping[Any, Any]
 
@@ -74,9 +73,10 @@ class GroundHead:
                     golds = [None if gold is None else frozenset(gold) for gold in golds]
                 yield classifier, variables, golds
 
-    def solve(self, solver: Solver, on_infeasible: OnInfeasible = "raise") -> Solution:
-        check_on_infeasible(on_infeasible)
-        problem, deadline = self.problem, solver.deadline()
+    def solve(self, solver: Solver, on_infeasible: OnInfeasible | None = None) -> Solution:
+        """Without `on_infeasible`, the solver's own holds."""
+        on_infeasible = solver.on_infeasible if on_infeasible is None else check_on_infeasible(on_infeasible)
+        problem, deadline = self.problem, min(solver.deadline(), self.grounder.deadline)
         # Factors and conflicts need every statement, and bare clauses have lost theirs.
         is_compact = len(problem.clauses) > 0
         if not (is_compact and len(problem.factors)):
@@ -139,8 +139,8 @@ class GroundHead:
         distinct = (
             v for v in self.grounder.variables if v.is_out or not v.scorer.is_free or v.first_choice in in_factors
         )
-        deadline = solver.deadline()
-        found = [self.solve(ILPInference() if isinstance(solver, BeamSearch) else solver)][:k]
+        deadline = min(solver.deadline(), self.grounder.deadline)
+        found = [self.solve(ILPInference() if isinstance(solver, BeamSearch) else solver, "raise")][:k]
         choices = [choice for variable in distinct for choice in variable.choices]
         others = runners_up(self.problem, core_of(found[0]).assignment, choices, k, deadline) if k > 1 else ()
         for answer in itertools.islice(others, k - len(found)):
@@ -170,7 +170,8 @@ class GroundHead:
         core = SolutionCore(
             grounder.variables, grounder.tables, grounder.objective.row, answer.assignment, local, origin
         )
-        return Solution(core, answer, objective, violated)
+        gap = 0.0 if answer.is_proved else min(answer.gap, self.problem.soft_cost(answer.assignment))
+        return Solution(core, answer, objective, violated, objective + gap)
 
     def _infeasible(self, deadline: float) -> Infeasible:
         conflict = list(self.explained(indexes := sorted(conflicts.minimal_conflict(self.problem, deadline))))
@@ -249,11 +250,6 @@ def _taking(grounder: Grounder, variable: Variable, value: Any) -> int:
     given = {variable.index_of(label) for label in labels}
     parts = [grounder.has(variable, label) for label in variable.labels]
     return grounder.forall([part if index in given else grounder.not_(part) for index, part in enumerate(parts)])
-
-
-def check_on_infeasible(on_infeasible: object) -> None:
-    if on_infeasible not in ("raise", "relax"):
-        raise LbjError(f'on_infeasible is "raise" or "relax", not {brief(on_infeasible)}.')
 
 
 def checked_fix(fix: object) -> tuple[Scorer, Any, Any]:

@@ -14,7 +14,7 @@ from lbj._features.examples import Task
 from lbj._inference.given import Given, Scores, tables_in
 from lbj._inference.grounder import Grounder
 from lbj._inference.grounding import Grounding
-from lbj._inference.heads import Fixes, GroundHead, OnInfeasible, check_on_infeasible, checked_fix
+from lbj._inference.heads import Fixes, GroundHead, checked_fix
 from lbj._inference.invocables import FactorCore, RuleSet
 from lbj._inference.objective import Objective
 from lbj._inference.problem import Problem, solved_by_user
@@ -27,7 +27,7 @@ from lbj._packages.calls import this_call
 from lbj._packages.declaration import core_of
 from lbj._packages.results import Results
 from lbj._packages.store import Store
-from lbj._solving.solvers import ILPInference, Solver
+from lbj._solving.solvers import ILPInference, OnInfeasible, Solver, check_on_infeasible
 from lbj._statements import Infeasible
 
 if TYPE_CHECKING:
@@ -109,8 +109,13 @@ class InferenceCore(RuleSet):
             grounding, objective=Given(grounding.objective, tables_in(scores, grounding.objective))
         )
 
-    def grounded(self, head: object, fix: Fixes = (), scores: Scores | None = None) -> GroundHead:
+    def grounded(
+        self, head: object, fix: Fixes = (), scores: Scores | None = None, *, is_timed: bool = False
+    ) -> GroundHead:
+        """If it `is_timed`, the solver's time limit starts now."""
         grounding = self._scored_by(self.grounding, scores)
+        if is_timed:
+            grounding = grounding.within(self.built_in_solver.time_limit)
         if not fix:
             return GroundHead(grounding, head, grounding.one(head))
         fixes = [checked_fix(each) for each in fix]
@@ -124,18 +129,18 @@ class InferenceCore(RuleSet):
         grounding = dataclasses.replace(grounding, body=ground_and_fix)
         return GroundHead(grounding, head, grounding.one(head), fixes)
 
-    def answer(self, ground: GroundHead, on_infeasible: OnInfeasible = "raise") -> Solution:
+    def answer(self, ground: GroundHead, on_infeasible: OnInfeasible | None = None) -> Solution:
         if isinstance(solver := self.solver, Solver):
             return ground.solve(solver, on_infeasible)
         return solved_by_user(solver, self.problem(ground), on_infeasible)
 
     def solve(
-        self, head: object, fix: Fixes = (), on_infeasible: OnInfeasible = "raise", scores: Scores | None = None
+        self, head: object, fix: Fixes = (), on_infeasible: OnInfeasible | None = None, scores: Scores | None = None
     ) -> Solution:
         if not fix:
             grounding = self._scored_by(self._for_solving, scores)
             return self.answer(GroundHead(grounding, head, grounding.one(head)), on_infeasible)
-        return self.answer(self.grounded(head, fix, scores), on_infeasible)
+        return self.answer(self.grounded(head, fix, scores, is_timed=True), on_infeasible)
 
     def marginals(
         self, head: object, fix: Fixes = (), *, approximate: bool = False, scores: Scores | None = None
@@ -158,6 +163,7 @@ class InferenceCore(RuleSet):
         from lbj._inference.marginals import distribution_of
 
         grounding, head, fixes, fingerprint = core_of(solution).origin
+        grounding = grounding.within(None)
         usual = grounding.objective.usual if isinstance(grounding.objective, Given) else grounding.objective
         ground = GroundHead(grounding, head, grounding.one(head), fixes)
         is_same = ground.fingerprint == fingerprint and ground.grounder.variables == core_of(solution).variables
@@ -171,14 +177,15 @@ class InferenceCore(RuleSet):
         return distribution_of(ground).probability(core_of(solution).assignment)
 
     def solve_all(
-        self, heads: Iterable[object], on_infeasible: OnInfeasible = "raise", scores: Scores | None = None
+        self, heads: Iterable[object], on_infeasible: OnInfeasible | None = None, scores: Scores | None = None
     ) -> list[Solution]:
-        check_on_infeasible(on_infeasible)
+        if on_infeasible is not None:
+            check_on_infeasible(on_infeasible)
         with this_call():
             return list(self.each_solution(heads, on_infeasible, scores))
 
     def each_solution(
-        self, heads: Iterable[object], on_infeasible: OnInfeasible = "raise", scores: Scores | None = None
+        self, heads: Iterable[object], on_infeasible: OnInfeasible | None = None, scores: Scores | None = None
     ) -> Iterator[Solution]:
         for number, ground in enumerate(GroundHead.each(self._scored_by(self._for_solving, scores), heads), 1):
             try:
@@ -189,7 +196,8 @@ class InferenceCore(RuleSet):
 
     @property
     def _for_solving(self) -> Grounding[Any]:
-        return self.grounding.compact if isinstance(self.solver, ILPInference) else self.grounding
+        solver = self.solver
+        return self.grounding.compact.within(solver.time_limit) if isinstance(solver, ILPInference) else self.grounding
 
     @cached_property
     def solver(self) -> Solver | Callable[[Problem], Any]:

@@ -13,7 +13,7 @@ from lbj._errors import SolverError, brief
 from lbj._features.values import text_of
 from lbj._files import write_atomically
 from lbj._inference.features import features_of
-from lbj._inference.heads import Assignment, GroundHead, OnInfeasible
+from lbj._inference.heads import Assignment, GroundHead
 from lbj._inference.objective import Objective
 from lbj._inference.solution import Solution
 from lbj._inference.variables import Variable
@@ -21,7 +21,7 @@ from lbj._joint.vectors import Vector
 from lbj._packages.declaration import core_of
 from lbj._solving.answer import Answer
 from lbj._solving.ilp.lp_format import lp_text
-from lbj._solving.solvers import Solver
+from lbj._solving.solvers import OnInfeasible, Solver
 from lbj._statements import GroundStatement, Infeasible
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ class Problem:
         golds = {each: gold for _, variables, own in ground.golds() for each, gold in zip(variables, own, strict=True)}
         return {variable: golds[variable] for variable in ground.grounder.variables if golds.get(variable) is not None}
 
-    def solve(self, on_infeasible: OnInfeasible = "raise") -> Solution:
+    def solve(self, on_infeasible: OnInfeasible | None = None) -> Solution:
         """By the inference's solver, or exactly if that is your own."""
         return self._core.solve(self._solver, on_infeasible)
 
@@ -107,7 +107,9 @@ class Problem:
         write_atomically(Path(path), lp_text(ground.problem, name_of))
 
 
-def solved_by_user(solver: Callable[[Problem], object], problem: Problem, on_infeasible: OnInfeasible) -> Solution:
+def solved_by_user(
+    solver: Callable[[Problem], object], problem: Problem, on_infeasible: OnInfeasible | None
+) -> Solution:
     """What the user's own solver gives, checked."""
     try:
         given = solver(problem)

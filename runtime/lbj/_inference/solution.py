@@ -47,10 +47,19 @@ class SolutionCore(NamedTuple):
 class Solution:
     """A value for each variable: `solution[Tag, token]`."""
 
-    __slots__ = ("_core", "method", "objective", "optimal", "violated")
+    __slots__ = ("_core", "bound", "method", "objective", "optimal", "violated")
 
-    def __init__(self, core: SolutionCore, answer: Answer, objective: float, violated: list[GroundStatement]) -> None:
+    def __init__(
+        self,
+        core: SolutionCore,
+        answer: Answer,
+        objective: float,
+        violated: list[GroundStatement],
+        bound: float | None = None,
+    ) -> None:
         self._core = core
+        # No answer's objective is higher.
+        self.bound = objective if bound is None else bound
         self.objective, self.optimal, self.method, self.violated = objective, answer.is_proved, answer.method, violated
 
     def __getitem__(self, variable: tuple[Any, Any] | Variable) -> Any:

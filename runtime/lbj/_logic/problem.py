@@ -44,6 +44,11 @@ class GroundProblem(NamedTuple):
             return math.inf
         return evaluation.cost(formulas, rules, assignment, scored) + factors.shortfall(formulas, assignment)
 
+    def soft_cost(self, assignment: array[int]) -> float:
+        """Its cost apart from the hard rules: no assignment's objective is higher by more than this."""
+        formulas, rules, factors, _ = self
+        return evaluation.cost(formulas, rules.soft(), assignment, True) + factors.shortfall(formulas, assignment)
+
     def broken(self, assignment: array[int]) -> dict[int, float]:
         """For the index of each rule that it breaks, what the objective loses."""
         misses = evaluation.misses(self.formulas, self.rules, assignment) if len(self.rules) else {}

@@ -2,6 +2,7 @@
 
 cimport cython
 from cpython.mem cimport PyMem_Free
+from libc.math cimport INFINITY
 
 from lbj._memory cimport bytes_of, fill, reserve
 
@@ -53,6 +54,14 @@ cdef class Rules:
             if not 0 <= index < self.count:
                 raise IndexError(index)
             chosen.add(self.literals[index], self.weights[index])
+        return chosen
+
+    def soft(self):
+        cdef Rules chosen = Rules()
+        cdef Py_ssize_t index
+        for index in range(self.count):
+            if self.weights[index] < INFINITY:
+                chosen.add(self.literals[index], self.weights[index])
         return chosen
 
     def without(self, indexes):

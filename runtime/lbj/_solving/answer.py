@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from array import array
 from typing import NamedTuple
 
@@ -12,3 +13,5 @@ class Answer(NamedTuple):
     assignment: array[int] | None
     is_proved: bool
     method: str
+    # Unless it is proved, the most by which another assignment can beat it, as far as the method knows.
+    gap: float = math.inf

@@ -95,4 +95,4 @@ def relaxed(problem: GroundProblem, firm: Collection[int], deadline: float) -> A
         math.inf,
     )
     best = exact.solve(problem.with_rules(limited), deadline=deadline)
-    return Answer(best.assignment or fewest.assignment, best.is_proved and fewest.is_proved, best.method)
+    return Answer(best.assignment or fewest.assignment, best.is_proved and fewest.is_proved, best.method, best.gap)

@@ -7,8 +7,9 @@ import numbers
 import time
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
 
-from lbj._errors import SolverError, brief
+from lbj._errors import LbjError, SolverError, brief
 from lbj._logic import evaluation
 from lbj._logic.problem import GroundProblem
 from lbj._parameters import Parameters, is_count
@@ -18,10 +19,21 @@ from lbj._solving.elimination import ordering
 from lbj._solving.elimination.graph import Graph
 from lbj._solving.elimination.plan import Elimination
 
+OnInfeasible: TypeAlias = Literal["raise", "relax"]
+
 _WIDEST_BEAM = 100_000
 
 
+def check_on_infeasible(on_infeasible: OnInfeasible) -> OnInfeasible:
+    if on_infeasible not in ("raise", "relax"):
+        raise LbjError(f'on_infeasible is "raise" or "relax", not {brief(on_infeasible)}.')
+    return on_infeasible
+
+
 class Solver(Parameters, ABC):
+    time_limit: float | None = None
+    on_infeasible: OnInfeasible = "raise"
+
     @abstractmethod
     def solve(self, problem: GroundProblem, deadline: float) -> Answer: ...
 
@@ -31,7 +43,7 @@ class Solver(Parameters, ABC):
 
     def deadline(self) -> float:
         """For a problem that starts now, on the monotonic clock."""
-        return math.inf
+        return math.inf if self.time_limit is None else time.monotonic() + self.time_limit
 
     def plan(self, problem: GroundProblem) -> Elimination | None:
         """A plan that gives its answer whatever the scores and the weights are, if there is one."""
@@ -41,17 +53,19 @@ class Solver(Parameters, ABC):
 
 @dataclass(frozen=True)
 class ILPInference(Solver):
-    """Exact inference. After `time_limit` seconds on one problem, it settles for the best answer so far."""
+    """Exact inference. After `time_limit` seconds on one head, it settles for the best answer so far.
+
+    With `on_infeasible="relax"`, a head whose rules clash gets the answer that breaks the fewest.
+    """
 
     time_limit: float | None = None
+    on_infeasible: OnInfeasible = "raise"
 
     def __post_init__(self) -> None:
+        check_on_infeasible(self.on_infeasible)
         limit = self.time_limit
         if limit is not None and not (isinstance(limit, numbers.Real) and float(limit) > 0):
             raise SolverError(f"ILPInference's time_limit must be a number of seconds above 0, not {brief(limit)}.")
-
-    def deadline(self) -> float:
-        return math.inf if self.time_limit is None else time.monotonic() + self.time_limit
 
     def solve(self, problem: GroundProblem, deadline: float) -> Answer:
         return exact.solve(problem, deadline=deadline)

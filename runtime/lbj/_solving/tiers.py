@@ -56,7 +56,8 @@ def refined(problem: GroundProblem, answer: Answer, solve: Callable[[GroundProbl
 def _solved(problem: GroundProblem, solve: Callable[[GroundProblem], Answer], earlier: Answer) -> Answer:
     """It may have another tier. The `earlier` answer stands if time runs out before there is a new one."""
     found = refined(problem, solve(problem), solve)
-    return earlier._replace(is_proved=False) if found.assignment is None else found
+    # A gap in the problem's new form says nothing of the old one.
+    return earlier._replace(is_proved=False) if found.assignment is None else found._replace(gap=math.inf)
 
 
 def _weights(rules: Rules) -> NDArray[np.float64]:
@@ -129,4 +130,4 @@ def _by_patterns(
         others = others.requiring([formulas.enough(1, [-each for each in outcomes])])
         is_proved = (answer := solve(others)).is_proved and is_proved
     first = [-each for each in found[0][0]]
-    return min(found, key=lambda each: math.fsum([*each[0], *first]))[1]._replace(is_proved=is_proved)
+    return min(found, key=lambda each: math.fsum([*each[0], *first]))[1]._replace(is_proved=is_proved, gap=math.inf)

@@ -64,7 +64,9 @@ def solve(
             if record.least >= _COARSE * largest:
                 break
     except OutOfTime:
-        return Answer(record.best, False, _METHOD)
+        return Answer(
+            record.best, False, _METHOD, math.inf if record.best is None else max(record.least - record.floor, 0)
+        )
     return Answer(record.best, True, _METHOD)
 
 
@@ -79,7 +81,8 @@ class _Record:
         self.problem, self._scored, self.lemmas = problem, scored, Lemmas()
         self.last_deadline, self._without_answer = deadline, without_answer
         self.best: array[int] | None = None
-        self.least = math.inf
+        # The cost of the best answer, and a cost that no better one goes below.
+        self.least, self.floor = math.inf, 0.0
 
     @property
     def deadline(self) -> float:
@@ -179,8 +182,11 @@ class _Solver:
             if status is Status.OUT_OF_TIME or point is None:
                 if point is not None:
                     self._consider(point)
+                self._raise_floor(self._model.dual_bound() - float(self._costs[self._costs < 0].sum()))
                 raise OutOfTime
             self._latest = point
+            if is_whole:
+                self._raise_floor(self._cost_at(point))
             if self._cost_at(point) >= self._record.least * self._scale - _TIE:
                 return None
             broken = self._program.broken_rows(point)
@@ -189,6 +195,10 @@ class _Solver:
                 return point
             self._is_added[broken] = True
             self._model.add_rows(broken)
+
+    def _raise_floor(self, scaled: float) -> None:
+        """With room for HiGHS's tolerance."""
+        self._record.floor = max(self._record.floor, (scaled - _MISJUDGED) / self._scale)
 
     def _cost_at(self, point: NDArray[np.float64]) -> float:
         # A column with a negative cost is paid for by being 0.

@@ -150,6 +150,11 @@ class HighsModel:
             raise
         _check(statuses[0] if statuses else highspy.HighsStatus.kError, "solve")
 
+    def dual_bound(self) -> float:
+        """What the integer solver has proved of the objective so far."""
+        info = self._highs.getInfo()
+        return float(info.mip_dual_bound) if self._is_integral and info.valid and info.mip_node_count > 0 else -math.inf
+
     def point(self) -> NDArray[np.float64] | None:
         solution = self._highs.getSolution()
         return np.array(solution.col_value) if solution.value_valid else None
