@@ -7,6 +7,7 @@ import pytest
 from support import MOOD, ROOT
 
 import lbj
+import lbj._tools
 import lbj.data
 from lbjc.analysis.scope import _DATA_NAMES
 
@@ -106,6 +107,15 @@ def test_the_public_names_are_the_listed_ones():
         assert shown - {"sklearn", "torch"} == set(package.__all__)
         assert all(getattr(package, name) is not None for name in package.__all__)
     assert set(lbj.data.__all__) == set(_DATA_NAMES)
+
+
+def test_the_compiler_uses_each_name_of_its_interface_and_none_becomes_public():
+    compiler = "".join(text for module, text in sources().items() if module.startswith("lbjc"))
+    imported = " ".join(names for origin, names, _ in IMPORT.findall(compiler) if origin == "lbj._tools")
+    assert set(re.findall(r"\w+", imported)) == set(lbj._tools.__all__)
+    for name in lbj._tools.__all__:
+        getattr(lbj._tools, name)
+        assert not hasattr(lbj, name)
 
 
 def test_checking_a_spec_and_calling_a_classifier_load_only_what_they_need(project):

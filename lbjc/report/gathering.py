@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from lbj._tools import (
     ClassifierCore,
@@ -34,6 +34,7 @@ from lbjc.report.graph import graph_of
 from lbjc.report.mistakes import mistakes
 from lbjc.report.runs import InferenceRun, Run
 
+_Trainer = TypeVar("_Trainer", bound=Trainer)
 _NO_TEST = Missing("It has no testFrom clause.")
 _NO_HELD_OUT = Missing("There is no tuneOn or testFrom data to score them on.")
 _TUNE_ON = "its tuneOn data"
@@ -123,7 +124,7 @@ class _Gatherer:
         worst, trust = self._attempt(partial(mistakes, run)), self._attempt(partial(confidence, run))
         return self._attempt(partial(evaluation, run, worst, trust))
 
-    def _classifier_curves(self, trainer: Trainer, recipe: Recipe, run: Run | Missing) -> Curves | Missing:
+    def _classifier_curves(self, trainer: ClassifierTrainer, recipe: Recipe, run: Run | Missing) -> Curves | Missing:
         classifier = trainer.core
         if classifier.clauses.tune_on is not None:
             run = runs.run_classifier(classifier, classifier.read("tuneOn"), _TUNE_ON, self._observer)
@@ -153,7 +154,7 @@ class _Gatherer:
         rules = test if isinstance(test, Missing) else _rules(test)
         return Section(inference.name, anchor, "inference", inference.public.__doc__, parts, rules, found, tuning)
 
-    def _inference_curves(self, trainer: Trainer, recipe: Recipe) -> Curves | Missing:
+    def _inference_curves(self, trainer: InferenceTrainer, recipe: Recipe) -> Curves | Missing:
         inference = trainer.core
         test = self._inference_runs[inference]
         if inference.clauses.tune_on is not None:
@@ -175,7 +176,7 @@ class _Gatherer:
     def _tuning(self, declared: Any) -> Tuning | Missing:
         return settings.tuning(declared, settings.ranking_of(self._built, declared))
 
-    def _curves(self, trainer: Trainer, make: Callable[[Trainer, Recipe], Curves | Missing]) -> Curves | Missing:
+    def _curves(self, trainer: _Trainer, make: Callable[[_Trainer, Recipe], Curves | Missing]) -> Curves | Missing:
         if not self._with_curves:
             return Missing("They were left out by --no-curves.")
 

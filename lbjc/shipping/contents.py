@@ -9,7 +9,7 @@ from dataclasses import field
 from pathlib import Path, PurePath
 
 from lbj import ModelError
-from lbj._tools import BUNDLED, SUFFIX, Package, package_of, record
+from lbj._tools import BUNDLED, SUFFIX, Package, package_of, record, shipped_model
 from lbjc.builder.tracking.inputs import MANIFEST, Inputs, digest
 from lbjc.builder.tracking.modules import Modules, is_library
 from lbjc.diagnostics.catalogue import Problem
@@ -18,7 +18,6 @@ from lbjc.inspection.built import Built
 from lbjc.shipping import resources
 from lbjc.shipping.generated import Generated, without_path
 from lbjc.shipping.listing import Listing
-from lbjc.shipping.models import shipped_model
 from lbjc.shipping.provenance import Withheld, shipped_parts, strings_in
 from lbjc.shipping.rewriting import Text, moved_imports
 from lbjc.shipping.selection import Name, in_service, is_standard, select

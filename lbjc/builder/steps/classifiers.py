@@ -14,7 +14,7 @@ from lbjc.builder.tracking.fingerprints import Place
 from lbjc.diagnostics.catalogue import Problem
 
 
-class ClassifierSteps(Steps):
+class ClassifierSteps(Steps[ClassifierTrainer]):
     _trainer_class = ClassifierTrainer
 
     def __init__(self, session: Session, classifier: Classifier) -> None:

@@ -14,7 +14,7 @@ from lbjc.diagnostics.source import Span
 from lbjc.syntax import nodes
 
 
-class InferenceSteps(Steps):
+class InferenceSteps(Steps[InferenceTrainer]):
     _trainer_class, _reads_gold = InferenceTrainer, True
 
     def __init__(self, session: Session, declaration: nodes.Inference) -> None:

@@ -11,6 +11,7 @@ import copy
 import itertools
 from collections.abc import Iterable, Iterator
 from functools import partial
+from typing import Any
 
 from lbjc.analysis.graphs import reachable
 from lbjc.analysis.program import Learned
@@ -27,8 +28,8 @@ from lbjc.builder.tracking.fingerprints import Place
 from lbjc.syntax import nodes
 
 
-def steps_of(session: Session) -> dict[str, Steps | TableSteps | CalibrationSteps]:
-    steps: dict[str, Steps | TableSteps | CalibrationSteps] = {
+def steps_of(session: Session) -> dict[str, Steps[Any] | TableSteps | CalibrationSteps]:
+    steps: dict[str, Steps[Any] | TableSteps | CalibrationSteps] = {
         name: TableSteps(session, each) for name, each in session.program.tables.items()
     }
     for name, classifier in session.program.classifiers.items():

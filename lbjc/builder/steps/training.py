@@ -8,7 +8,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from typing import Any, TypeAlias
+from typing import Any, Generic, TypeAlias, TypeVar
 
 from lbj._tools import LAYOUT, Algorithm, Fitted, Recipe, Trainer, current, describe, is_built_in, pruned
 from lbjc.builder.steps.calibration import CalibrationSteps
@@ -33,8 +33,11 @@ TRAINING_VERSION = 5
 ComesFirst: TypeAlias = Callable[[Place], bool]
 
 
-class Steps(ABC):
-    _trainer_class: Callable[..., Trainer]
+_Trainer = TypeVar("_Trainer", bound=Trainer)
+
+
+class Steps(ABC, Generic[_Trainer]):
+    _trainer_class: type[_Trainer]
     # Whether tuning and extraction read the gold values of the classifiers that it names.
     _reads_gold = False
 
@@ -62,7 +65,7 @@ class Steps(ABC):
         """Warn of what extraction found."""
 
     @property
-    def _trainer(self) -> Any:
+    def _trainer(self) -> _Trainer:
         return self._trainer_class(self._session.core(self._name), self._blaming)
 
     def _blaming(self, clause: str) -> AbstractContextManager[None]:

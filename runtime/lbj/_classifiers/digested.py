@@ -1,4 +1,6 @@
-"""A stored model without its features' names, which quote the training data."""
+"""A model's file as a wheel holds it: by default without its features' names, which quote the training data."""
+
+from collections.abc import Collection
 
 from lbj._errors import ModelError
 from lbj._features.lexicon import Lexicon
@@ -6,6 +8,17 @@ from lbj._learners.outside.custom import may_use_names
 from lbj._storage import file
 
 _ORIGIN = "The model"
+
+
+def shipped_model(content: bytes, origin: str, parts: Collection[str], *, feature_names: bool) -> bytes:
+    """`parts` are the labels of the features' parts whose digests may be shipped."""
+    header, arrays = file.unpack(content, origin)
+    # Only the build reads this digest of a learner's code, and it covers the spec's top-level values too.
+    header.pop("code", None)
+    if "features" in header:
+        header["features"] = {label: each for label, each in header["features"].items() if label in parts}
+    content = file.pack(header, arrays)
+    return content if feature_names else without_feature_names(content)
 
 
 def without_feature_names(content: bytes) -> bytes:

@@ -14,8 +14,6 @@ from lbj._encoders.sources import Source, located, method_of
 from lbj._packages.package import Package
 from lbj._plans.vectors import Vector, Vectors
 
-__all__ = ["embedding", "located", "vector_of"]
-
 # So many are sorted by length together.
 _READ_AHEAD = 2048
 # Earlier packages were built with the encoders' method 1, even where they do not name the encoder.

@@ -30,6 +30,7 @@ from lbj._packages import modes
 from lbj._packages.declaration import core_of
 from lbj._packages.memo import key_for
 from lbj._packages.package import Unbuilt
+from lbj._packages.store import Store
 from lbj._parameters import is_count
 from lbj._statements import Infeasible
 from lbj._training.corpora import extract
@@ -200,19 +201,22 @@ def guided(
 ) -> tuple[Fitted, list[Cycle]]:
     """From the labelled examples, before any pruning, and the model that they gave."""
     core, fitted, cycles = trainer.core, Fitted(model), list[Cycle]()
+    store: Store[Any] = core.store
+    assert core.clauses.guide is not None
     with trainer.blaming("cycles"):
-        if not is_count(count := core.clauses.cycles() if core.clauses.cycles else DEFAULT_CYCLES, 0):
+        count: Any = core.clauses.cycles() if core.clauses.cycles else DEFAULT_CYCLES
+        if not is_count(count, 0):
             raise TrainingError(f"{core.name}'s cycles must be a whole number, 0 or more, not {brief(count)}.")
     guide, copies = core_of(core.clauses.guide()), COPIES if recipe.learner.takes_rounds else 1
     mixture, before = Mixture(copies, np.random.RandomState(0)), None
     with trainer.blaming("unlabelled"), modes.entered(modes.Mode()), contextlib.ExitStack() as stack:
         if not (heads := core.read("unlabelled") if count else []):
             return fitted, cycles
-        stack.enter_context(core.store.standing_in(core.store.decode(model, "the trained model")))
+        stack.enter_context(store.standing_in(store.decode(model, "the trained model")))
         stack.enter_context(_extracted_once(core, guide, heads))
         student = (_Inference if isinstance(core, InferenceCore) else _Classifier)(core, content, recipe, heads)
         # The guide's answers are no gold values to calibrate on, so the labelled data's temperature stays.
-        settings = {"rounds": [math.ceil(recipe.rounds / copies)], "calibration": core.store.load().calibration}
+        settings = {"rounds": [math.ceil(recipe.rounds / copies)], "calibration": store.load().calibration}
         fitting = trainer.fitting(None, recipe=recipe, is_final=True, **settings)
         for cycle in range(count):
             solutions = _solutions(guide, heads, _half(progress, 2 * cycle, count))
@@ -220,7 +224,7 @@ def guided(
             if not values:
                 raise TrainingError(_nothing_learned(core, guide, solutions))
             (fitted,) = fitting(data, _half(progress, 2 * cycle + 1, count))
-            core.store.replace(core.store.decode(fitted.model, "a cycle's model"))
+            store.replace(store.decode(fitted.model, "a cycle's model"))
             revised = None if before is None or len(before) != len(values) else sum(map(operator.ne, before, values))
             infeasible, before = solutions.count(None), values
             cycles.append(Cycle(len(heads) - infeasible, infeasible, len(values), revised))
@@ -231,7 +235,9 @@ def _half(progress: Progress, done: int, cycles: int) -> Progress:
     return lambda share, remark="": progress((done + share) / (2 * cycles), remark)
 
 
-def _nothing_learned(core: Any, guide: InferenceCore, solutions: Sequence[SolutionCore | None]) -> str:
+def _nothing_learned(
+    core: LearnedCore | InferenceCore, guide: InferenceCore, solutions: Sequence[SolutionCore | None]
+) -> str:
     if not any(solutions):
         return f"{guide.name} has no answer for any unlabelled head. Call its `solve` on one to see the clash."
     return (

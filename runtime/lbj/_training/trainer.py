@@ -11,13 +11,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lbj import _grids as grids
-from lbj._classifiers.learned import DEFAULT_ROUNDS, check_rounds
+from lbj._classifiers.learned import DEFAULT_ROUNDS, LearnedCore, check_rounds
 from lbj._errors import LbjError, TrainingError
 from lbj._features.examples import Rows
 from lbj._learners.base import Progress
@@ -28,6 +28,9 @@ from lbj._records import record
 from lbj._storage.calibration import Calibration
 from lbj._training.folds import Validation
 from lbj._training.recipes import Recipe
+
+if TYPE_CHECKING:
+    from lbj._inference.inference import InferenceCore
 
 # By the names of a classifier and of its metric.
 Scores: TypeAlias = Mapping[tuple[str, str], float]
@@ -114,7 +117,7 @@ class Fitting(ABC):
 
 @dataclass
 class Trainer(ABC):
-    core: Any
+    core: LearnedCore | InferenceCore
     blaming: Blaming = field(default=lambda clause: nullcontext())
 
     # What it counts.
@@ -198,7 +201,7 @@ class Trainer(ABC):
     @contextlib.contextmanager
     def standing_in(self, fitted: Fitted, recipe: Recipe) -> Iterator[None]:
         """Let a trial's model answer for the declaration, if the trial gave one."""
-        store = self.core.store
+        store: Store[Any] = self.core.store
         with self.blaming(""), contextlib.ExitStack() as stack:
             if fitted.predictions is None:
                 model = store.decode(fitted.model, "a trial's model")
