@@ -8,9 +8,7 @@ from __future__ import annotations
 
 import ast
 import contextlib
-import json
 import os
-import pickle
 import subprocess
 import sys
 import tempfile
@@ -22,6 +20,7 @@ from typing import Any
 import lbj
 from lbj._tools import brief
 from lbjc.builder.tracking.modules import is_library
+from lbjc.children import Child
 from lbjc.diagnostics.render import render
 
 
@@ -69,22 +68,20 @@ def built(spec: Path, options: Sequence[str], show: Callable[[str], object], *, 
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(added), "PYTHONIOENCODING": "utf-8"}
     streams = (subprocess.PIPE, subprocess.STDOUT) if shows_steps else (subprocess.DEVNULL, subprocess.PIPE)
     with tempfile.TemporaryDirectory() as scratch:
-        request, result = Path(scratch, "request"), Path(scratch, "result")
-        # A param may be too long for a command line.
-        request.write_text(json.dumps([*options, "--", str(spec)]))
-        command = [sys.executable, "-P", "-m", "lbjc.cli.child", str(request), str(result)]
-        with subprocess.Popen(
-            command, env=environment, stdin=subprocess.DEVNULL, stdout=streams[0], stderr=streams[1]
-        ) as child:
+        child = Child(
+            "lbjc.cli.child_builds:for_python", Path(scratch), env=environment, stdout=streams[0], stderr=streams[1]
+        )
+        with child.process as process:
             try:
-                for line in child.stdout or child.stderr or ():
+                child.call([*options, "--", str(spec)])
+                for line in process.stdout or process.stderr or ():
                     show(line.decode(errors="replace"))
             except BaseException:
-                child.terminate()
+                process.terminate()
                 raise
-        if not result.exists():
-            raise lbj.LbjError(f"The build of {spec} ended with status {child.returncode}.")
-        packages, errors = pickle.loads(result.read_bytes())
+        if (result := child.result()) is None:
+            raise lbj.LbjError(f"The build of {spec} ended with status {process.returncode}.")
+    packages, errors = result
     if errors:
         raise lbj.LbjError("\n".join(map(render, errors)))
     return lbj.load(packages[-1])

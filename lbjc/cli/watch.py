@@ -7,23 +7,21 @@ The next process is started ahead of time, so that its imports are done when the
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import signal
-import subprocess
 import sys
 import tempfile
 import threading
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from watchdog.events import FileSystemEvent, FileSystemEventHandler
 from watchdog.observers import Observer
 from watchdog.observers.polling import PollingObserver
 
 from lbjc.builder.tracking.inputs import FILE, SOURCES, Inputs
+from lbjc.children import Child
 from lbjc.diagnostics.render import inert
 from lbjc.paths import real, spec_folder
 
@@ -89,31 +87,22 @@ class _Events(FileSystemEventHandler):
         self._observer.join()
 
 
-class _Build:
+class _Build(Child):
     """A process that builds when it is told to."""
 
-    def __init__(self, arguments: Sequence[str], result: Path) -> None:
-        self._result = result
-        command = [sys.executable, "-P", "-m", "lbjc.cli.worker", str(result), *arguments]
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
+    def __init__(self, arguments: Sequence[str], scratch: Path) -> None:
+        function = "lbjc.cli.child_builds:for_watcher"
+        super().__init__(function, scratch, preload=["lbjc.builder.build"], start_new_session=True)
+        self._arguments = arguments
 
     def start(self, done: threading.Event) -> None:
-        assert self.process.stdin is not None
-        self._result.unlink(missing_ok=True)
-        with contextlib.suppress(BrokenPipeError):
-            self.process.stdin.write(b"\n")
-            self.process.stdin.close()
+        self.call(self._arguments)
 
         def tell_when_done() -> None:
             self.process.wait()
             done.set()
 
         threading.Thread(target=tell_when_done, daemon=True).start()
-
-    def result(self) -> dict[str, Any]:
-        with contextlib.suppress(OSError, ValueError):
-            return dict(json.loads(self._result.read_bytes()))
-        return {"inputs": {}, "rewritable": [], "metrics": {}}
 
     def kill(self) -> None:
         if self.process.returncode is None and hasattr(os, "killpg"):
@@ -131,13 +120,12 @@ def watch(spec: Path, arguments: Sequence[str], *, poll: bool, force: bool) -> N
         signal.signal(stop, signal.default_int_handler)
     watcher = _Watcher(spec, poll)
     with tempfile.TemporaryDirectory() as scratch, contextlib.suppress(KeyboardInterrupt):
-        result = Path(scratch, "result.json")
-        builds = [_Build([*["--force"] * force, *arguments], result)]
+        builds = [_Build([*["--force"] * force, *arguments], Path(scratch))]
         try:
             while True:
                 is_finished = watcher.run(builds[-1])
                 builds[-1].kill()
-                builds.append(_Build(arguments, result))
+                builds.append(_Build(arguments, Path(scratch)))
                 if is_finished:
                     watcher.wait_for_change()
                 del builds[0]
@@ -170,14 +158,14 @@ class _Watcher:
             if build.process.returncode is None and self._has_changed(self._rewritable):
                 _say("Changed again, so starting over.")
                 return False
-        result = build.result()
+        result = build.result() or {"succeeded": False, "inputs": {}, "rewritable": [], "metrics": {}}
         # A failed build may not have reached all that the last one read.
-        self._inputs = ({} if build.process.returncode == 0 else self._inputs) | result["inputs"]
+        self._inputs = ({} if result["succeeded"] else self._inputs) | result["inputs"]
         # What the build did to its own inputs is no edit.
         self._rewritable = result["rewritable"]
         self._inputs |= {key: content for key, content in self._present().items() if key in self._rewritable}
         self._follow()
-        self._show_movement(result["metrics"] if build.process.returncode == 0 else {})
+        self._show_movement(result["metrics"] if result["succeeded"] else {})
         _say("Watching for changes. Press Ctrl-C to stop.")
         return True
 

@@ -1,4 +1,4 @@
-"""Trying a wheel away from its project: python -m lbjc.shipping.trial JOB-FILE RESULT-FILE"""
+"""Trying a wheel away from its project."""
 
 from __future__ import annotations
 
@@ -20,8 +20,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import cloudpickle
 
 from lbj import FOLD, clear_caches
-from lbj._tools import BUNDLED, BY_IMPORT, InferenceCore, Scorer, core_of, write_atomically
+from lbj._tools import BUNDLED, BY_IMPORT, InferenceCore, Scorer, core_of
 from lbjc.builder.tracking.modules import is_library
+from lbjc.children import Child
 
 if TYPE_CHECKING:
     from lbjc.inspection.built import Built
@@ -47,7 +48,7 @@ class Result(NamedTuple):
 
 def tried(built: Built, contents: Contents, scratch: Path) -> Result:
     """Lays out the wheel's files as pip would. There another process loads its models, and answers for some objects."""
-    site, job, answer = scratch / "site", scratch / "job", scratch / "result"
+    site = scratch / "site"
     for name, content in contents.files.items():
         (site / name).parent.mkdir(parents=True, exist_ok=True)
         (site / name).write_bytes(content)
@@ -59,13 +60,14 @@ def tried(built: Built, contents: Contents, scratch: Path) -> Result:
         for name, each in objects.items()
         if (pickled := _pickled(each, contents))
     }
-    job.write_bytes(pickle.dumps((contents.name, contents.bundled, str(built.spec_folder), samples)))
-    command = [sys.executable, "-P", "-B", "-m", __name__, str(job), str(answer)]
-    done = subprocess.run(command, cwd=site, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-    if not answer.exists():
-        last = done.stderr.decode(errors="replace").strip().splitlines()[-1:]
-        return Result(failure=["running", f"the process ended with status {done.returncode}", *last])
-    result = Result(*pickle.loads(answer.read_bytes()))
+    with (scratch / "errors").open("w+b") as errors:
+        child = Child(f"{__name__}:_run", scratch, cwd=site, stdout=subprocess.DEVNULL, stderr=errors)
+        child.call(contents.name, contents.bundled, str(built.spec_folder), samples)
+        result: Result | None = child.result()
+        if result is None:
+            errors.seek(0)
+            last = errors.read().decode(errors="replace").strip().splitlines()[-1:]
+            return Result(failure=["running", f"the process ended with status {child.process.returncode}", *last])
     unsteady = [
         name for name in result.different if _is_unsteady(built, declarations[name], objects[name], samples[name][1])
     ]
@@ -154,6 +156,7 @@ def _run(main: str, bundled: Sequence[str], project: str, samples: dict[str, tup
                 raise FileNotFoundError(f"{path} is not in the wheel")
 
     sys.path[:] = [str(site), *filter(is_library, sys.path)]
+    sys.dont_write_bytecode = True
     sys.addaudithook(refuse_the_project)
     doing, agreed = "being imported", {}
     try:
@@ -180,7 +183,3 @@ def _run(main: str, bundled: Sequence[str], project: str, samples: dict[str, tup
         return Result(failure=[each.replace(f"{site}{os.sep}", "") for each in told])
     same, different = ([name for name in agreed if agreed[name] is wanted] for wanted in (True, False))
     return Result(same, different, [name for name in sys.modules if "." not in name])
-
-
-if __name__ == "__main__":
-    write_atomically(Path(sys.argv[2]), pickle.dumps(tuple(_run(*pickle.loads(Path(sys.argv[1]).read_bytes())))))
