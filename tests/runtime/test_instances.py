@@ -1,10 +1,10 @@
 """`lbj.load`: models as values."""
 
 import gc
+import importlib
 import pickle
 import shutil
 import sys
-import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -181,12 +181,52 @@ def test_errors_name_the_spec_and_the_folder(imported):
 def test_a_module_that_the_application_imported_first_is_not_trusted_after_an_edit(project, folder):
     helper = project.write(f"app/{folder}/helper.py", "WORD = 'old'")
     project.write("app/spec.lbj", "import helper\ndiscrete Word(str x) <- { return helper.WORD }")
-    # The system tells when a process started only to about the second, so the file must be older than that.
-    time.sleep(2)
     code = "import helper, lbjc; print(lbjc.build('spec.lbj').helper is helper)"
     assert project.python("-c", code, cwd="app", PYTHONPATH=str(helper.parent)).out == "True\n"
     edited = "import helper, lbjc; open(helper.__file__, 'w').write('WORD = 1'); print(lbjc.build('spec.lbj').Word(''))"
     assert project.python("-c", edited, cwd="app", PYTHONPATH=str(helper.parent)).out == "1\n"
+
+
+HELPER = """
+import functools
+STOP = {"a", "the"}
+COUNTS = {"calls": 0}
+CACHE, MODEL = {}, None
+SEEN = []
+def count(): COUNTS["calls"] += 1
+def cut(word, size=3, *, mark="-"): return word[:size] + mark
+@functools.cache
+def lower(word): return word.lower()
+class Word:
+    @property
+    def size(self): return 1
+    @staticmethod
+    def kind(): return "noun"
+"""
+
+
+def test_a_module_that_the_application_imported_is_shared_by_its_content_and_not_its_time(project):
+    project.write("helper.py", HELPER)
+    project.build("import helper\ndiscrete Word(str x) <- { return helper.cut(x) }")
+
+    def is_shared(old, new):
+        project.write("helper.py", HELPER)
+        sys.modules.pop("helper", None)
+        helper = importlib.import_module("helper")
+        helper.count(), helper.SEEN.append(1)
+        project.write("helper.py", HELPER.replace(old, new))
+        return lbj.load("spec_lbj").helper is helper
+
+    assert is_shared("", "") and is_shared("import functools", "import functools  # A comment.")
+    edits = [
+        ('"the"', '"an"'),
+        ("size=3", "size=4"),
+        ('"-"', '"+"'),
+        (".lower()", ".upper()"),
+        ("return 1", "return 2"),
+    ]
+    edits += [('"noun"', '"verb"'), ("SEEN = []", "SEEN = []\nNEW = len(SEEN)"), ("def count", "def tally")]
+    assert [edit for edit in edits if is_shared(*edit)] == []
 
 
 def test_an_instance_takes_its_modules_to_a_process_that_has_newer_ones(project):

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import ast
 import contextlib
-import importlib.machinery
 import importlib.util
 import os
 import sys
 import weakref
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import ModuleType
 from typing import TypeAlias
+
+from lbj._packages.staleness import has_other_constants, has_other_functions
 
 MANIFEST = "lbjc.json"
 # In a wheel, the subpackage that holds the user's modules and the imported specs.
@@ -149,33 +149,8 @@ def imported_source(name: str) -> tuple[Path, bytes] | None:
             if module is not None and (text := _text_of(module)) is not None:
                 return Path(spec.origin), text
             text = read(spec.origin)
-            return Path(spec.origin), b"" if module is not None and _has_other_functions(module, text) else text
+            return Path(spec.origin), b"" if module is not None and has_other_functions(module, text) else text
     return None
-
-
-def _has_other_functions(module: ModuleType, text: bytes) -> bool:
-    """Whether a module was plainly run from another text, as when its file has been edited since."""
-
-    def instructions(code: CodeType) -> object:
-        constants = [instructions(each) if isinstance(each, CodeType) else each for each in code.co_consts]
-        return code.co_code, code.co_names, constants
-
-    # Another loader, such as pytest's, may have changed the code as it compiled it.
-    if type(module.__loader__) is not importlib.machinery.SourceFileLoader:
-        return False
-    try:
-        compiled = [compile(text, "", "exec", dont_inherit=True)]
-    except SyntaxError:
-        return True
-    written = defaultdict(list)
-    for code in compiled:
-        compiled += [each for each in code.co_consts if isinstance(each, CodeType)]
-        written[code.co_qualname].append(instructions(code))
-    values = list(vars(module).values())
-    values += [member for each in values if type(each) is type for member in vars(each).values()]
-    codes = (each.__code__ for each in values if type(each) is FunctionType)
-    own = (each for each in codes if each.co_filename == module.__file__ and each.co_qualname in written)
-    return any(instructions(each) not in written[each.co_qualname] for each in own)
 
 
 def imported_since(name: str) -> list[str]:
@@ -189,17 +164,11 @@ def _is_as_imported(module: ModuleType, file: Path, text: bytes) -> bool:
         return [Path(each).resolve() for each in getattr(module, "__path__", ())][:1] == [file.parent.resolve()]
     if Path(own).resolve() != file.resolve():
         return False
-    if _text_of(module) is None and file.is_file() and _predates_the_process(file):
-        _texts[module] = module.__spec__, file.read_bytes()
+    if _text_of(module) is None and file.is_file():
+        present = file.read_bytes()
+        if not (has_other_functions(module, present) or has_other_constants(module, present)):
+            _texts[module] = module.__spec__, present
     return _text_of(module) == text
-
-
-def _predates_the_process(file: Path) -> bool:
-    """Python does not keep what it imported, so only then is a module known to be what its file holds."""
-    import psutil
-
-    status = file.stat()
-    return max(status.st_mtime, status.st_ctime) < psutil.Process().create_time()
 
 
 def imported_by(nodes: Iterable[ast.AST], package: str = "") -> Iterator[str]:
