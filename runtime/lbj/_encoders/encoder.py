@@ -14,6 +14,7 @@ from lbj._encoders.texts import BATCH, prompt_of, text_vectors
 from lbj._encoders.tokens import Words, context_of, contextual_vectors, static_vectors
 from lbj._errors import FeatureError, ModelError, brief
 from lbj._locks import ForkSafeLock
+from lbj._storage.migrations import EncoderMethod
 
 # A text, or a sentence's words and a place among them.
 Argument: TypeAlias = str | tuple[Words, int]
@@ -22,7 +23,7 @@ _SENTENCES_KEPT = 8
 _loading = ForkSafeLock()
 
 
-def argument_of(method: int, item: Any) -> Argument:
+def argument_of(method: EncoderMethod, item: Any) -> Argument:
     if isinstance(item, str):
         return item
     if not hasattr(item, "sentence"):
@@ -52,7 +53,7 @@ class _Encoder:
         self._name, self._method = source.name, method_of(source.version)
         self._prompt = prompt_of(self._model, source.is_e5)
         self._is_static = isinstance(self._model[0], StaticEmbedding)
-        if self._is_static and self._method > 1:
+        if self._is_static and not self._method.cuts_long_input:
             # Its tokenizer may keep the limit of the transformer that it was made for.
             self._model.tokenizer.no_truncation()
         # A token's sentence is likely to be asked for again at once.
@@ -72,7 +73,7 @@ class _Encoder:
 
     def _of_texts(self, texts: list[str]) -> list[NDArray[np.float32]]:
         with plain_torch():
-            if self._method == 1:
+            if self._method.cuts_long_input:
                 return list(self._model.encode(texts, batch_size=BATCH, show_progress_bar=False))
             return text_vectors(self._model, texts, self._prompt)
 

@@ -12,9 +12,9 @@ from pathlib import Path, PurePath, PurePosixPath
 from typing import NamedTuple
 
 from lbj._errors import FeatureError, ModelError, brief
+from lbj._storage.migrations import EncoderMethod
 
-# How an encoder is used. Raise it when the same files would give other vectors. A package keeps the method that it was
-# built with. Method 1 cuts a long text, and adds only a prompt that the model names as its default.
+# How an encoder is used. Raise it when the same files would give other vectors.
 METHOD = 2
 # Not the other frameworks' copies of the weights, and no code.
 _FILES = ["*.json", "*.txt", "*.model", "*.safetensors"]
@@ -33,18 +33,18 @@ _NAME_ON_CARD = re.compile(r"^(?:- name:|base_model:) *(\S+)", re.MULTILINE)
 
 class Source(NamedTuple):
     name: str
-    # What a package records: a commit of the hub's or a digest of a folder, and after method 1 a slash and the method.
+    # What a package records: a commit of the hub's or a digest of a folder, with the method's number.
     version: str
     folder: str
     is_e5: bool
 
 
-def method_of(version: str | None) -> int:
+def method_of(version: str | None) -> EncoderMethod:
     """With no version, the latest."""
-    return METHOD if version is None else int(version.partition("/")[2] or 1)
+    return EncoderMethod(METHOD) if version is None else EncoderMethod.in_version(version)
 
 
-def located(model: object, version: str | None = None, method: int | None = None) -> Source:
+def located(model: object, version: str | None = None, method: EncoderMethod | None = None) -> Source:
     """Without a version, the revision on this machine if there is one, and else the latest."""
     if importlib.util.find_spec("sentence_transformers") is None:
         raise FeatureError("Embedding needs the `embeddings` extra. Install it: pip install sentence-transformers")
@@ -55,16 +55,16 @@ def located(model: object, version: str | None = None, method: int | None = None
             raise ModelError(
                 f"{folder} holds no encoder: it has no {lack}. Save one there: SentenceTransformer(name).save(folder)."
             )
-        name, is_e5 = folder.name, method > 1 and any(map(_E5.search, _names_of(folder)))
+        name, is_e5 = folder.name, method.chooses_prompt and any(map(_E5.search, _names_of(folder)))
         found = _digest(folder, is_e5)
         if revision not in (None, found):
             raise ModelError(f"The encoder in {folder} has changed since the package was built. Build it again.")
     elif isinstance(model, str):
         folder = _snapshot(model, revision)
-        name, found, is_e5 = model, folder.name, method > 1 and bool(_E5.search(model))
+        name, found, is_e5 = model, folder.name, method.chooses_prompt and bool(_E5.search(model))
     else:
         raise FeatureError(f"Embedding takes a model's name on the hub, or the Path of its folder, not {brief(model)}.")
-    return Source(name, found if method == 1 else f"{found}/{method}", str(folder), is_e5)
+    return Source(name, method.version(found), str(folder), is_e5)
 
 
 def _lack_in(folder: Path) -> str | None:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from lbj._encoders.texts import BATCH
 from lbj._errors import FeatureError, brief
+from lbj._storage.migrations import EncoderMethod
 
 Words: TypeAlias = tuple[str, ...]
 
@@ -20,12 +21,12 @@ _WORD_COLUMNS = ("form", "word", "token", "text")
 _BLOCK, _MARGIN = 512, 32
 
 
-def context_of(token: Any, method: int) -> tuple[Words, int]:
+def context_of(token: Any, method: EncoderMethod) -> tuple[Words, int]:
     """The words that a token's vector depends on, and its place among them."""
     if (column := next((name for name in _WORD_COLUMNS if hasattr(token, name)), None)) is None:
         raise FeatureError(f"Embedding finds no word in {brief(token)}. Name the column of words `form`.")
     tokens, start = token.sentence.tokens, 0
-    if method > 1 and len(tokens) > _BLOCK:
+    if not method.cuts_long_input and len(tokens) > _BLOCK:
         first = token.index - token.index % _BLOCK
         start = max(first - _MARGIN, 0)
         tokens = tokens[start : first + _BLOCK + _MARGIN]

@@ -13,11 +13,10 @@ from lbj._encoders.encoder import argument_of, encoded
 from lbj._encoders.sources import Source, located, method_of
 from lbj._packages.package import Package
 from lbj._plans.vectors import Vector, Vectors
+from lbj._storage.migrations import EncoderMethod, unrecorded_encoder_method
 
 # So many are sorted by length together.
 _READ_AHEAD = 2048
-# Earlier packages were built with the encoders' method 1, even where they do not name the encoder.
-_FORMAT_OF_METHOD_2 = 3
 
 
 def embedding(package: Package, spelled: str, model: object) -> Vectors:
@@ -38,7 +37,7 @@ def embedding(package: Package, spelled: str, model: object) -> Vectors:
 
 
 @functools.lru_cache(maxsize=8)
-def _located_once(caller: object, model: object, version: str | None, method: int | None) -> Source:
+def _located_once(caller: object, model: object, version: str | None, method: EncoderMethod | None) -> Source:
     """Once for each calling package, so that a later build in this process sees a folder's changes."""
     return located(model, version, method)
 
@@ -51,6 +50,6 @@ def vector_of(item: object, model: object) -> Vector:
         name = model.name if isinstance(model, PurePath) else model
         versions = {each for known, each in package.encoders.values() if known == name}
         version = versions.pop() if len(versions) == 1 else None
-        method = 1 if version is None and package.format < _FORMAT_OF_METHOD_2 else None
+        method = unrecorded_encoder_method(package.format) if version is None else None
     source = _located_once(package and weakref.ref(package), model, version, method)
     return encoded(source, [argument_of(method_of(source.version), item)])[0].copy()

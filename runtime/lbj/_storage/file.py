@@ -24,6 +24,7 @@ from numpy.typing import NDArray
 
 from lbj._errors import ModelError
 from lbj._grids import Point, stored_point
+from lbj._storage import migrations
 
 Arrays: TypeAlias = "Mapping[str, NDArray[Any]]"
 
@@ -40,8 +41,7 @@ def pack_unchecked(header: dict[str, Any], arrays: Arrays) -> bytes:
 
 
 def _checksum(version: int, payload: bytes) -> bytes:
-    """Formats 1 and 2 left their version out."""
-    digest = hashlib.sha256(bytes([version]) if version > 2 else b"")
+    digest = hashlib.sha256(migrations.checksummed_version(version))
     digest.update(payload)
     return digest.digest()
 
