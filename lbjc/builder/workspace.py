@@ -56,21 +56,28 @@ class Workspace:
         reads: dict[str, str] = {}
 
         @functools.cache
-        def vector_store(package: Package, name: str, version: str | None, user: str) -> object:
+        def vector_store(package: Package, name: str, version: str | None, user: str) -> tuple[object, list[Any]]:
+            """With the stores of the models that the vectors come from."""
             from lbjc.builder.tracking.vector_store import Body, VectorStore
 
             program = next(each for each in self._modules if each.package == package.module)
             folder = Cache(program.folder, program.package).folder
             if version is not None:
-                return VectorStore(folder, f"{name} {version}", version, self.inputs, None)
+                return VectorStore(folder, f"{name} {version}", version, self.inputs, None), []
             assert self.ingredients_of is not None
             with paused():
                 ingredients, named = self.ingredients_of(program, name)
             body = Body(*self.running, reads, named, any(kind_of(key) == UNSEEN for key in ingredients))
-            return VectorStore(folder, name, digest(repr(sorted(ingredients.items()))), self.inputs, body)
+            models = (key.partition(":")[2].rpartition(".") for key in ingredients if kind_of(key) == "model")
+            stores = [package.origin.packages[owner].declarations[each].store for owner, _, each in models]
+            return VectorStore(folder, name, digest(repr(sorted(ingredients.items()))), self.inputs, body), stores
 
         def when_imported(package: Package, name: str, version: str | None) -> object:
-            return None if self._is_importing else vector_store(package, name, version, self.running[0])
+            if self._is_importing:
+                return None
+            found, stores = vector_store(package, name, version, self.running[0])
+            # Stored vectors are those of the built models. While another stands in, as in a fold, none is read or kept.
+            return None if any(each.revision is not None for each in stores) else found
 
         return Origin(Instance(), models=self._model, vector_stores=when_imported)
 

@@ -195,6 +195,25 @@ def test_folds_retrain_the_models_that_have_seen_them(project, leak):
     assert 0.3 < project.metrics["Last"]["cval_accuracy"] < 0.65
 
 
+def test_a_stored_vector_that_calls_a_model_follows_each_fold_and_keeps_nothing_of_it(project):
+    spec = f"""{NOISE}
+    python {{
+        TAGS = dict(pairs())
+        def logged(word):
+            with open("computed.log", "a") as log: log.write(word + " ")
+            return [1, 2]
+    }}
+    discrete First(str w) <- learn {{ return TAGS[w] }} using {{ sense w }} from [*TAGS] end
+    vector Guess(str w) stored <- {{ return [1, 0] if First(w) == "a" else [0, 1] }}
+    vector Plain(str w) stored <- {{ return logged(w) }}
+    discrete Last(str w) <- learn {{ return TAGS[w] }} using Guess, Plain from [*TAGS] cval 3 testFrom [*TAGS] end"""
+    project.build(spec)
+    assert 0.3 < project.metrics["Last"]["cval_accuracy"] < 0.65
+    assert project.metrics["Last"]["accuracy"] == 1
+    # A vector that calls no model is still computed only once.
+    assert len((project.folder / "computed.log").read_text().split()) == 240
+
+
 def test_a_model_that_learned_from_other_objects_keeps_what_it_knows(project):
     project.build(f"""{NOISE}
     discrete First(tuple x) <- learn {{ return x[1] }} using {{ sense x[0] }} from [(*x, "copy") for x in pairs()] end

@@ -50,10 +50,12 @@ def without_leaks(
         return folds
     objects, found = trainer.own_objects(content), []
     classifiers = {each for source in sources.values() for each in source.classifiers}
+    built = {each.store: each.store.load() for each in sources if each.store}
     for fold in folds:
         assert fold.mask is not None
         # What scoring the fold asks each classifier about is what that classifier must not have seen.
-        with _recording(classifiers) as asked:
+        # Each model stands in for itself, so that no stored vector answers in its place.
+        with standing_in_all(built), _recording(classifiers) as asked:
             held_out = HeldOut([objects[index] for index in np.flatnonzero(fold.mask)])
             trainer.score_fit(trial, held_out, recipes[0], trainer.tuning_metric())
         with trainer.blaming(""):
