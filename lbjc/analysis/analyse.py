@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from lbjc.analysis.bodies import called_names, check_calls
 from lbjc.analysis.classifiers import lower, lower_inputs
-from lbjc.analysis.graphs import cycles, tangles
+from lbjc.analysis.graphs import cycles, cyclic_groups
 from lbjc.analysis.order import definition_order, mentions_of
 from lbjc.analysis.program import Classifier, Learned, Program, Rules, Unit, Use, uses_on_the_object
 from lbjc.analysis.rules import check_rules
@@ -108,6 +108,6 @@ def _check_cycles(classifiers: Mapping[str, Classifier], report: Report) -> None
 
     for cycle in cycles(classifiers, components):
         report(Problem.COMPOSITE_CYCLE.at(classifiers[cycle[0]].span, name=cycle[0], cycle=" -> ".join(cycle)))
-    for name in tangles(classifiers, uncached_callees).keys() - tangles(classifiers, components):
+    for name in cyclic_groups(classifiers, uncached_callees).keys() - cyclic_groups(classifiers, components):
         if isinstance(classifiers[name].definition, Learned):
             report(Problem.UNCACHED_RECURSION.at(classifiers[name].span, name=name))

@@ -74,21 +74,23 @@ def components(
                 yield component
 
 
-def tangles(nodes: Iterable[Node], successors: Callable[[Node], Iterable[Node]]) -> dict[Node, frozenset[Node]]:
+def cyclic_groups(nodes: Iterable[Node], successors: Callable[[Node], Iterable[Node]]) -> dict[Node, frozenset[Node]]:
     """For each node that is on a cycle, all those that share one with it."""
     cyclic = (each for each in components(nodes, successors) if len(each) > 1 or each[0] in successors(each[0]))
-    return {node: tangle for tangle in map(frozenset, cyclic) for node in tangle}
+    return {node: group for group in map(frozenset, cyclic) for node in group}
 
 
 def cycles(nodes: Collection[Node], successors: Callable[[Node], Iterable[Node]]) -> Iterator[list[Node]]:
-    """For each tangle that holds any of these nodes, a shortest cycle through the first of them."""
-    tangled = tangles(nodes, successors)
+    """For each group that holds any of these nodes, a shortest cycle through the first of them."""
+    group_of = cyclic_groups(nodes, successors)
     firsts: dict[frozenset[Node], Node] = {}
-    for node in filter(tangled.__contains__, nodes):
-        firsts.setdefault(tangled[node], node)
+    for node in filter(group_of.__contains__, nodes):
+        firsts.setdefault(group_of[node], node)
     for first in firsts.values():
         yield (
-            cycle_through(first, lambda node: (each for each in successors(node) if tangled.get(each) is tangled[node]))
+            cycle_through(
+                first, lambda node: (each for each in successors(node) if group_of.get(each) is group_of[node])
+            )
             or []
         )
 

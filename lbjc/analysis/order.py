@@ -59,7 +59,7 @@ def definition_order(units: Sequence[Unit], report: Report) -> list[Unit]:
         report(Problem.DEFINITION_CYCLE.at(cycle[0][1], cycle=" -> ".join(name for name, _ in cycle)))
         return list(units)
 
-    waits = _untangled(waits, needs)
+    waits = _without_cycles(waits, needs)
     ranks = _ranks(units, waits)
     return [units[node] for node in _in_order(waits, lambda node: ranks[node] if node >= 0 else []) if node >= 0]
 
@@ -89,19 +89,19 @@ def _graphs(units: Sequence[Unit]) -> tuple[dict[int, set[int]], dict[int, set[i
     return needs, waits
 
 
-def _untangled(waits: Mapping[int, set[int]], needs: Mapping[int, set[int]]) -> dict[int, set[int]]:
+def _without_cycles(waits: Mapping[int, set[int]], needs: Mapping[int, set[int]]) -> dict[int, set[int]]:
     """Without cycles. Units that wait for each other keep their needs, and wait for all that any of them awaits."""
     # Two more nodes stand for a group of those: one for what it awaits, and one for its being done.
     fresh = itertools.count(min(waits, default=0) - 1, -1)
     ends: dict[int, int] = {}
-    untangled: dict[int, set[int]] = {}
+    acyclic: dict[int, set[int]] = {}
     for group in components(waits, waits.__getitem__):
         start, end, members = next(fresh), next(fresh), {node for node in group if node >= 0}
-        untangled[start] = {ends[other] for node in group for other in waits[node] if other in ends}
-        untangled |= {member: {start, *needs[member]} for member in members}
-        untangled[end] = {start, *members}
+        acyclic[start] = {ends[other] for node in group for other in waits[node] if other in ends}
+        acyclic |= {member: {start, *needs[member]} for member in members}
+        acyclic[end] = {start, *members}
         ends |= dict.fromkeys(group, end)
-    return untangled
+    return acyclic
 
 
 def _ranks(units: Sequence[Unit], waits: Mapping[int, set[int]]) -> list[list[int]]:

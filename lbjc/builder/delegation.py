@@ -19,7 +19,7 @@ from lbjc.builder.workers import Pool, pack
 from lbjc.diagnostics.diagnostic import Diagnostic
 
 
-class _Silence:
+class _SilentObserver:
     def counting(self, title: str, items: Iterable[Item]) -> contextlib.AbstractContextManager[Iterable[Item]]:
         return contextlib.nullcontext(items)
 
@@ -35,7 +35,7 @@ class _Silence:
 
 
 @record
-class _Errand:
+class _DelegatedStep:
     request: Request
     shell_folder: Path
     package: str
@@ -46,7 +46,7 @@ class _Errand:
 
     def __call__(self, content: bytes, progress: Progress) -> tuple[StepRun, Inputs]:
         with contextlib.chdir(self.shell_folder):
-            project = Project(self.request, _Silence(), Outcome())
+            project = Project(self.request, _SilentObserver(), Outcome())
             project.load()
             with project.sessions(Workers()) as sessions:
                 for session in sessions:
@@ -72,9 +72,9 @@ def delegate_to(pool: Pool, request: Request) -> Callable[[Plan], Callable[[], S
         workspace, package = plan.session.workspace, plan.session.program.package
         models = {program.package: dict(each) for program, each in workspace.models.items()}
         models[package] = {name: model for name, model in models[package].items() if name in plan.models}
-        errand = _Errand(request, shell_folder, package, plan.name, plan.stage, plan.models, models)
+        step = _DelegatedStep(request, shell_folder, package, plan.name, plan.stage, plan.models, models)
         try:
-            future = pool.submit(pack(errand, ()), b"")
+            future = pool.submit(pack(step, ()), b"")
         except BrokenExecutor:
             return lambda: None
 

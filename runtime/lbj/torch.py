@@ -52,7 +52,7 @@ def _loss(inference: Any, heads: Iterable[Any], scores: Mapping[Any, Any], *, is
     matrices = {owner: _matrix(core, table, is_semantic) for owner, table in tables.items()}
     arrays = {owner: each.detach().numpy() for owner, each in matrices.items()}
     slopes = Loss(core, tables, is_semantic=is_semantic).slopes(heads, arrays)
-    losses = _Known.apply(torch.cat([each.reshape(-1) for each in matrices.values()]), slopes)
+    losses = _PrecomputedLoss.apply(torch.cat([each.reshape(-1) for each in matrices.values()]), slopes)
     first = next((each.given for each in tables.values() if torch.is_tensor(each.given)), losses)
     # A sum over a whole head soon passes what half a float holds.
     return losses.to(torch.promote_types(first.dtype, torch.float32)).to(first.device)
@@ -78,7 +78,7 @@ def _matrix(inference: InferenceCore, table: Table, is_semantic: bool) -> torch.
     return (values.log_softmax(-1) if is_semantic else values).flatten(1)
 
 
-class _Known(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
+class _PrecomputedLoss(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
     """Losses whose gradients have already been worked out."""
 
     @staticmethod

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lbjc.analysis.graphs import Gathered, components, reachable, tangles
+from lbjc.analysis.graphs import Gathered, components, cyclic_groups, reachable
 from lbjc.analysis.loader import load
 from lbjc.codegen.module import generate
 from lbjc.codegen.views import Bindings
@@ -16,7 +16,9 @@ def test_the_walks_agree_with_a_search_from_each_node(edges):
     reached = [set(reachable([node], successors)) for node in nodes]
     gathered, seen = Gathered(successors, lambda node: [node]), set()
     assert [set(gathered(node)) for node in nodes] == reached
-    assert set(tangles(nodes, successors)) == {node for node in nodes if node in reachable(edges[node], successors)}
+    assert set(cyclic_groups(nodes, successors)) == {
+        node for node in nodes if node in reachable(edges[node], successors)
+    }
     for component in components(nodes, successors):
         first = component[0]
         seen.update(component)

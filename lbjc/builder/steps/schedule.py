@@ -75,7 +75,7 @@ class Schedule:
         """Only a few at a time, since each holds its examples."""
         workers, remaining = self._session.workers, iter(runs)
         size = 1 if workers.pool is None else 2 * workers.size
-        self._session.has_company = min(size, len(runs)) > 1
+        self._session.runs_beside_others = min(size, len(runs)) > 1
         while batch := list(itertools.islice(remaining, size)):
             _exhaust(itertools.zip_longest(*batch))
 
@@ -128,7 +128,7 @@ class Schedule:
 
     def _first_version(self, name: str, guided: str, loop: set[str]) -> Work[bytes | None]:
         session = copy.copy(self._session)
-        session.outcome, session.has_company = Outcome(steps=session.outcome.steps), False
+        session.outcome, session.runs_beside_others = Outcome(steps=session.outcome.steps), False
         session.outcome.warnings = self._session.outcome.warnings
         # If it needs no other first version, these are the very steps that its final model starts with.
         session.on_behalf_of = guided if self._needs[name] & (loop | {guided}) - {name} else None

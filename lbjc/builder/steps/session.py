@@ -71,7 +71,7 @@ class Session:
     outcome: Outcome
     workers: Workers
     # Whether other declarations' steps are being run beside the present one's.
-    has_company: bool = False
+    runs_beside_others: bool = False
     # The declaration whose guide needs a first model from these steps, if they are not the final ones.
     on_behalf_of: str | None = None
     steps: set[str] = field(default_factory=set)
@@ -124,7 +124,7 @@ class Session:
 
     def job(self, task: Task[Result], content: bytes, *, is_alone: bool = False) -> Job[Result]:
         """A task that `is_alone` gains nothing from another core."""
-        stays = is_alone and not (self.has_company or self.workers.is_remote)
+        stays = is_alone and not (self.runs_beside_others or self.workers.is_remote)
         return Job(task, content, None if stays else self.workers.pool, self.workspace.own_modules())
 
     def result(self, job: Job[Result], place: Span, progress: Progress) -> Result:
@@ -238,7 +238,7 @@ class Plan:
 
     def delegate(self) -> None:
         """Start it in another process, if that leaves this one free for other steps."""
-        if self.will_run and self.session.has_company and self.session.workers.delegate:
+        if self.will_run and self.session.runs_beside_others and self.session.workers.delegate:
             self._wait = self.session.workers.delegate(self)
 
     def finish(self, make: Callable[[], StepResult], *, runs_users_code: bool = True) -> Work[StepResult | None]:

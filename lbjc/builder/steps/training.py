@@ -186,7 +186,7 @@ class Steps(ABC, Generic[_Trainer]):
             summary = ", ".join(filter(None, [str(recipe), *fitted.remarks])) or "nothing to set"
             return StepResult(fitted.model, summary, fitted.warnings)
 
-        early = start() if step.will_run and session.has_company else None
+        early = start() if step.will_run and session.runs_beside_others else None
         yield None
         result = yield from step.finish(make, runs_users_code=is_users)
         for message in result.facts if result else ():

@@ -146,7 +146,7 @@ class _Node:
     ingredients: dict[str, str] = dataclasses.field(default_factory=dict)
     mentions: list[Place] = dataclasses.field(default_factory=list)
     # What it may depend on without naming it. Their models need not be trained first: a call would be noticed.
-    doubts: list[Place] = dataclasses.field(default_factory=list)
+    possible_uses: list[Place] = dataclasses.field(default_factory=list)
     modules: list[str] = dataclasses.field(default_factory=list)
     # Its strings, any of which may name a file.
     texts: set[str] = dataclasses.field(default_factory=set)
@@ -220,8 +220,8 @@ class Fingerprints:
         starts = [*((program, name) for name in names), *(place for node in own for place in node.mentions)]
         named = reachable(starts, lambda place: [each for node in nodes_at(place) for each in node.mentions])
         places = reachable(
-            [*named, (program, EVERYTHING), *(place for node in own for place in node.doubts)],
-            lambda place: [each for node in nodes_at(place) for each in (*node.mentions, *node.doubts)],
+            [*named, (program, EVERYTHING), *(place for node in own for place in node.possible_uses)],
+            lambda place: [each for node in nodes_at(place) for each in (*node.mentions, *node.possible_uses)],
         )
         found = [*own, *(node for place in places for node in nodes_at(place))]
         ingredients = {label: content for node in found for label, content in node.ingredients.items()}
@@ -320,7 +320,7 @@ class Fingerprints:
         """The code that may change anything as the spec is imported."""
         node = self._group_node(program, f"name:the top-level Python of {program.source.path.name}", statements)
         node.ingredients |= self._read_on(program, range(_ANY_LINE, 0))
-        node.doubts += [(other, EVERYTHING) for other in program.imported_specs]
+        node.possible_uses += [(other, EVERYTHING) for other in program.imported_specs]
         imported = self._modules.reached(imports_of(program))
         self._add_modules(program, node, list(filter(self._modules.has_effects, imported)))
         return node
@@ -335,7 +335,7 @@ class Fingerprints:
             node.ingredients[""] = digest(repr(dumps))
         shared = self._groups[id(statements)]
         ingredients = {key or label: content for key, content in shared.ingredients.items()}
-        return _Node(ingredients, [*shared.mentions], [*shared.doubts], [*shared.modules], {*shared.texts})
+        return _Node(ingredients, [*shared.mentions], [*shared.possible_uses], [*shared.modules], {*shared.texts})
 
     def read_by(self, program: Program, param: nodes.Param) -> dict[str, str]:
         last = program.source.line_of(param.code.span.end)
@@ -365,7 +365,7 @@ class Fingerprints:
     def _add_code(self, program: Program, node: _Node, parts: list[ast.AST]) -> None:
         node.texts |= texts_in(parts)
         words = words_in(parts)
-        node.doubts += _all_of(program) if FINDS_NAMES & words else []
+        node.possible_uses += _all_of(program) if FINDS_NAMES & words else []
         node.modules += imports_of(program) if FINDS_MODULES & words else []
         self._add_modules(program, node, list(imported_by(parts)))
         for part in parts:

@@ -32,7 +32,7 @@ def lbjc_identity() -> str:
     return digest(repr(files))
 
 
-def _circumstances(request: Request) -> str:
+def _request_digest(request: Request) -> str:
     installed = []
     for folder in sys.path:
         with contextlib.suppress(OSError):
@@ -62,13 +62,13 @@ def remember(request: Request, outcome: Outcome, may_replay: bool) -> None:
     stored = dataclasses.asdict(dataclasses.replace(outcome, warnings=[]))
     with contextlib.suppress(OSError):
         home = request.output and str(real(request.output))
-        _cache(request).write_json("build", "stamp", [may_replay and _circumstances(request), stored, warnings, home])
+        _cache(request).write_json("build", "stamp", [may_replay and _request_digest(request), stored, warnings, home])
 
 
 def replay(request: Request, observer: Observer, outcome: Outcome) -> bool:
     """If the last build still holds, tell it again."""
     stamp = _cache(request).read_json("build", "stamp")
-    if stamp is None or stamp[0] != _circumstances(request):
+    if stamp is None or stamp[0] != _request_digest(request):
         return False
     _, stored, warnings, _ = stamp
     inputs = Inputs(spec_folder(request.spec))

@@ -30,7 +30,7 @@ _ADVICE = {
 
 
 def advice_for(declared: object, name: str, member: str) -> str:
-    """With a space before it, if there is any."""
+    """Advice on a member that a declaration lacks, with a leading space; or an empty string."""
     tables = (_ADVICE.get(kind.__name__, {}) for kind in type(declared).__mro__)
     found = next((table[member] for table in tables if member in table), None)
     members = [each for each in dir(type(declared)) if not each.startswith("_")]

@@ -112,9 +112,9 @@ def _hits(trial: Trial) -> Iterator[NDArray[np.bool_]]:
 
 def _bonus(trials: Sequence[Trial], importances: Vector) -> float:
     """The one that is most often right."""
-    duels = np.array([duel for each in trials for duel in _duels(each)], np.float64).reshape(-1, 2)
-    order = np.argsort(duels[:, 0], kind="stable")
-    gaps, gains = duels[order, 0], (duels[:, 1] * importances)[order]
+    pairs = np.array([pair for each in trials for pair in _break_even_bonuses(each)], np.float64).reshape(-1, 2)
+    order = np.argsort(pairs[:, 0], kind="stable")
+    gaps, gains = pairs[order, 0], (pairs[:, 1] * importances)[order]
     deciding = np.isfinite(gaps) & (gains != 0)
     gaps, totals = gaps[deciding], np.cumsum(gains[deciding])
     if not len(gaps) or totals.max() <= 0:
@@ -124,7 +124,7 @@ def _bonus(trials: Sequence[Trial], importances: Vector) -> float:
     return float(near[0] + near[-1]) / 2
 
 
-def _duels(trial: Trial) -> Iterator[tuple[float, int]]:
+def _break_even_bonuses(trial: Trial) -> Iterator[tuple[float, int]]:
     """For each example, the bonus at which an unseen label would win, and what that would gain."""
     decoder = trial.decoder
     is_seen = decoder.counts > 0

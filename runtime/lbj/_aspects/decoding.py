@@ -105,7 +105,7 @@ class Decoder:
     def _constants(self) -> Vector:
         return np.asarray(np.where(self.is_candidate, self.bonus * (self.counts == 0) - self.penalties, -math.inf))
 
-    def hopeless(self, labels: Sequence[Value], split: Callable[[Value], Aspects]) -> dict[int, str]:
+    def unreachable_labels(self, labels: Sequence[Value], split: Callable[[Value], Aspects]) -> dict[int, str]:
         """Why each label that can never be predicted cannot."""
         reasons, firsts = {}, dict[bytes, int]()
         for place in np.flatnonzero(self.is_known).tolist():

@@ -118,7 +118,7 @@ class AspectFit(Fit):
         decoder = replace(
             decoder, tuples=tuples, is_legal=is_legal, counts=np.pad(decoder.counts, (0, more)), rules=kept
         )
-        if reason := decoder.hopeless(labels.values, lambda each: split).get(place):
+        if reason := decoder.unreachable_labels(labels.values, lambda each: split).get(place):
             raise LbjError(f"{label!r} cannot be added, since {reason}.")
         return self._with(replace(learned, labels=labels, decoder=decoder))
 
@@ -137,7 +137,7 @@ class _AspectPredictor(Predictor):
     def __init__(self, fit: AspectFit, lexicon: Lexicon, labels: Labels) -> None:
         super().__init__(fit, lexicon, fit.learned.labels)
         self._trained, self.is_open = fit.learned, bool(fit.learned.decoder.top_k)
-        # It makes up no others if the values are declared.
+        # A classifier whose values are declared never predicts a new combination of aspects.
         self._keeps_to_labels = labels.declared
 
     def rows(self, extractor: Extractor, items: Sequence[Any]) -> list[Row]:

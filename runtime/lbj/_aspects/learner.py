@@ -182,7 +182,7 @@ class MultiAspect(Algorithm):
                 yield Trained(labels, calibrated, weights, len([*self.rules]))
 
     def _report_hopeless(self, labels: Sequence[Value], decoder: Decoder) -> None:
-        reasons = decoder.hopeless(labels, lambda label: aspects_of(self.aspects, label))
+        reasons = decoder.unreachable_labels(labels, lambda label: aspects_of(self.aspects, label))
         listed = [f"{brief(labels[place])}, since {reason}" for place, reason in reasons.items()]
         more = [f"and {len(listed) - _MOST_REPORTED:,} more"] * (len(listed) > _MOST_REPORTED)
         message = f"MultiAspect can never predict {'; '.join(listed[:_MOST_REPORTED] + more)}"

@@ -58,7 +58,7 @@ class Space:
 
     @staticmethod
     def stored(values: Any) -> Space:
-        """From a file, which may be damaged."""
+        """Read a space from a model's file, which may be damaged."""
         for name, own in values.items():
             known = Labels.stored(each for each in own if each is not None)
             if not isinstance(name, str) or not 0 < len(own) <= len(known) + 1:
@@ -72,7 +72,7 @@ class Space:
 
     @cached_property
     def is_null(self) -> NDArray[np.bool_]:
-        """For each column."""
+        """For each column, whether its value is None."""
         return np.array([value is None for each in self.values.values() for value in each])
 
     def place(self, name: str, value: Value | None) -> int:

@@ -128,7 +128,7 @@ def _is_finite(value: object) -> bool:
 
 
 def layers_of(normalizer: object) -> Iterator[object]:
-    """From the outermost in."""
+    """A normalizer and those that it wraps, outermost first."""
     while normalizer is not None:
         yield normalizer
         normalizer = normalizer.inner if isinstance(normalizer, _Wrapping) else None

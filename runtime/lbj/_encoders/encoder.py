@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbj._encoders.modes import plain_torch
-from lbj._encoders.sources import Source, method_of
+from lbj._encoders.sources import EncoderFiles, method_of
 from lbj._encoders.texts import BATCH, prompt_of, text_vectors
 from lbj._encoders.tokens import Words, context_of, contextual_vectors, static_vectors
 from lbj._errors import FeatureError, ModelError, brief
@@ -33,7 +33,7 @@ def argument_of(method: EncoderMethod, item: Any) -> Argument:
 
 
 class _Encoder:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: EncoderFiles) -> None:
         from sentence_transformers import SentenceTransformer
         from sentence_transformers.sentence_transformer.modules import StaticEmbedding
         from transformers.utils import logging
@@ -88,12 +88,12 @@ class _Encoder:
 
 
 @functools.lru_cache(maxsize=4)
-def _loaded(source: Source) -> _Encoder:
+def _loaded(source: EncoderFiles) -> _Encoder:
     with plain_torch():
         return _Encoder(source)
 
 
-def encoded(source: Source, arguments: list[Argument]) -> list[NDArray[np.float32]]:
+def encoded(source: EncoderFiles, arguments: list[Argument]) -> list[NDArray[np.float32]]:
     with _loading:
         encoder = _loaded(source)
     return encoder(arguments)

@@ -31,7 +31,7 @@ _E5 = re.compile(r"(?<![a-z0-9])e5[-_](small|base|large)(?!.*instruct)", re.IGNO
 _NAME_ON_CARD = re.compile(r"^(?:- name:|base_model:) *(\S+)", re.MULTILINE)
 
 
-class Source(NamedTuple):
+class EncoderFiles(NamedTuple):
     name: str
     # What a package records: a commit of the hub's or a digest of a folder, with the method's number.
     version: str
@@ -44,7 +44,7 @@ def method_of(version: str | None) -> EncoderMethod:
     return EncoderMethod(METHOD) if version is None else EncoderMethod.in_version(version)
 
 
-def located(model: object, version: str | None = None, method: EncoderMethod | None = None) -> Source:
+def located(model: object, version: str | None = None, method: EncoderMethod | None = None) -> EncoderFiles:
     """Without a version, the revision on this machine if there is one, and else the latest."""
     if importlib.util.find_spec("sentence_transformers") is None:
         raise FeatureError("Embedding needs the `embeddings` extra. Install it: pip install sentence-transformers")
@@ -64,7 +64,7 @@ def located(model: object, version: str | None = None, method: EncoderMethod | N
         name, found, is_e5 = model, folder.name, method.chooses_prompt and bool(_E5.search(model))
     else:
         raise FeatureError(f"Embedding takes a model's name on the hub, or the Path of its folder, not {brief(model)}.")
-    return Source(name, method.version(found), str(folder), is_e5)
+    return EncoderFiles(name, method.version(found), str(folder), is_e5)
 
 
 def _lack_in(folder: Path) -> str | None:

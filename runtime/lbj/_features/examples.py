@@ -54,7 +54,7 @@ class Rows:
 
     @staticmethod
     def joined(parts: Sequence[Rows]) -> Rows:
-        """One after another."""
+        """The rows of all the parts, in order."""
         sizes = np.concatenate([np.zeros(1, np.int64), *(np.diff(each.bounds) for each in parts)])
         strengths = [np.ones(len(each.ids), np.float32) if each.strengths is None else each.strengths for each in parts]
         firsts = [each.firsts for each in parts if each.firsts is not None]

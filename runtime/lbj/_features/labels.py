@@ -21,7 +21,7 @@ class Labels:
 
     @staticmethod
     def stored(values: Iterable[Value]) -> Labels:
-        """From a file, which may be damaged."""
+        """Read labels from a model's file, which may be damaged."""
         labels = Labels(values)
         if not all(isinstance(value, str | int) for value in labels.values) or len(labels.by_text) != len(labels):
             raise ValueError("its labels are not distinct discrete values")

@@ -18,7 +18,7 @@ from lbj._inference.solution import Solution
 from lbj._inference.variables import values_of
 from lbj._logic import evaluation
 from lbj._logic.evaluation import Verdict
-from lbj._metrics.measures import Metric, members_of, suiting, together
+from lbj._metrics.measures import Metric, members_of, metrics_for_labels, together
 from lbj._metrics.report import Report, printable
 from lbj._metrics.tables import html_table
 from lbj._packages import modes
@@ -225,7 +225,7 @@ class _Auditor:
     def metrics(self) -> dict[Scorer, Metric | None]:
         """For each classifier that had gold values, the inference's metrics and then its own."""
         shared = members_of(self._metric)
-        found = {each: suiting(shared, own.gold) for each, (own, *_) in self.values.items() if own.gold}
+        found = {each: metrics_for_labels(shared, own.gold) for each, (own, *_) in self.values.items() if own.gold}
         # A metric that suits none of them says so itself.
         is_used = {member for own in found.values() for member in map(id, own)} >= {*map(id, shared)}
         return {

@@ -14,7 +14,7 @@ from lbj._errors import LbjError
 from lbj._inference.heads import GroundHead
 from lbj._inference.inference import InferenceCore
 from lbj._locks import cached_property
-from lbj._metrics.measures import Metric, members_of, suiting, together
+from lbj._metrics.measures import Metric, members_of, metrics_for_labels, together
 from lbj._packages import modes
 from lbj._packages.caching import remembering
 from lbj._packages.calls import this_call
@@ -73,7 +73,7 @@ class ConstrainedCore(ClassifierCore):
     def metric(self) -> Metric | None:
         own, shared = members_of(self.unconstrained.metric), members_of(self.inference.metric)
         with contextlib.suppress(LbjError):
-            shared = suiting(shared, self.labels())
+            shared = metrics_for_labels(shared, self.labels())
         return together([*shared, *own])
 
     def head_of(self, item: Any) -> object:

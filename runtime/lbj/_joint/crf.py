@@ -16,7 +16,7 @@ from lbj._features.balance import vector_rates
 from lbj._features.examples import Rows
 from lbj._features.lexicon import Lexicon
 from lbj._joint import rounds
-from lbj._joint.learners import JointRun, Stepping, Working
+from lbj._joint.learners import JointRun, OnlineJointLearner, WorkingWeights
 from lbj._joint.likelihood import Ascent, Likelihood
 from lbj._joint.model import JointModel
 from lbj._learners.base import Progress, reporting_divergence
@@ -33,7 +33,7 @@ HALF_LIFE = 1.5
 
 
 @dataclass(frozen=True)
-class CRF(Stepping):
+class CRF(OnlineJointLearner):
     """Maximises the log-likelihood of the gold values under the rules, less `l1` and `l2` times the weights' norms."""
 
     l1: float = 0.0
@@ -52,7 +52,7 @@ class CRF(Stepping):
         check_among(self, "start", ["zero", "trained"])
 
     def train(self, run: JointRun, counts: Sequence[int], progress: Progress) -> Iterator[JointModel]:
-        working = Working(run, from_start=run.continues or self.starts_trained, prepare=distribution.narrowed)
+        working = WorkingWeights(run, from_start=run.continues or self.starts_trained, prepare=distribution.narrowed)
         for structure, statements in working.statements.items():
             structure.summing = _summing(run, structure, statements)
         pairs = zip(run.corpus.trainees, working.tables, strict=True)

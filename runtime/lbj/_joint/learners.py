@@ -79,7 +79,7 @@ class JointLearner(Parameters, ABC):
         """The model after each of these ascending numbers of rounds. Its tables have the corpus's lexicons."""
 
 
-class Working:
+class WorkingWeights:
     """The weights that a learner moves step by step, and the problems that they score."""
 
     def __init__(
@@ -119,7 +119,7 @@ class Working:
         layouts = [rounds.Columns(trainees[number], self.tables[number].columns(own)) for number, own in corpus.layouts]
         fixed = [Potential(np.frombuffer(scores)) for scores in corpus.fixed_scores]
         structures: list[rounds.Structure | None] = [None] * len(corpus.distinct_shapes)
-        # Those of each structure, as in its shape.
+        # For each structure, the statements that its rules came from.
         self.statements: dict[rounds.Structure, bytes] = {}
         for number in np.unique(corpus.heads.shapes[run.heads]).tolist():
             shape = corpus.distinct_shapes[number]
@@ -140,7 +140,7 @@ class Working:
 
 
 @dataclass(frozen=True)
-class Stepping(Shuffling, JointLearner):
+class OnlineJointLearner(Shuffling, JointLearner):
     """A joint learner that takes a step for each head. It has a parameter `start`."""
 
     _steps_at_a_time = _HEADS_AT_A_TIME
@@ -151,7 +151,7 @@ class Stepping(Shuffling, JointLearner):
 
 
 @dataclass(frozen=True)
-class _Perceptron(Stepping):
+class _Perceptron(OnlineJointLearner):
     learning_rate: float = 0.1
     margin: float = 0.0
     _: KW_ONLY
@@ -169,7 +169,7 @@ class _Perceptron(Stepping):
 
     def train(self, run: JointRun, counts: Sequence[int], progress: Progress) -> Iterator[JointModel]:
         working, profile = (
-            Working(run, from_start=run.continues or self.starts_trained),
+            WorkingWeights(run, from_start=run.continues or self.starts_trained),
             Profile(run.statements, progress),
         )
         for each in working.statements:

@@ -13,9 +13,9 @@ from lbj._joint.tables import WeightTable
 from lbj._storage import file
 from lbj._storage.calibration import Calibration
 
-# Weights are stored as 32-bit differences from it.
+# Weights are stored as 32-bit differences from the default weight, so a large default would cost precision.
 LARGEST_DEFAULT = 1000
-# It leaves room to add up a problem's penalties.
+# This bound leaves room to add up a problem's penalties without overflow.
 _LARGEST_PENALTY = 1e300
 
 
@@ -24,7 +24,7 @@ class JointModel:
     name: str
     # For each statement's key, its weight.
     penalties: dict[str, float] = field(default_factory=dict)
-    # For each classifier and factor that it owns the weights of.
+    # A table for each classifier and factor whose weights the inference owns.
     tables: dict[str, WeightTable] = field(default_factory=dict)
     default: float = 0.0
     point: Point = field(default_factory=dict)

@@ -55,7 +55,7 @@ class Vector(Mapping[Any, float]):
         return map(_key_of, self._cells)
 
     def __getitem__(self, key: Key) -> float:
-        """What it does not hold is 0."""
+        """A key that the vector lacks has the value 0."""
         return self._cells.get(self._named(key), 0.0)
 
     def __contains__(self, key: Any) -> bool:

@@ -146,7 +146,7 @@ def is_right(gold: Any, predicted: Any) -> bool:
 
 
 @dataclass(frozen=True)
-class Several(Metric):
+class MetricGroup(Metric):
     """It acts as the first, and a report has them all."""
 
     members: tuple[Metric, ...]
@@ -168,10 +168,10 @@ class Several(Metric):
 
 
 def members_of(metric: Metric | None) -> tuple[Metric, ...]:
-    return () if metric is None else metric.members if isinstance(metric, Several) else (metric,)
+    return () if metric is None else metric.members if isinstance(metric, MetricGroup) else (metric,)
 
 
-def suiting(metrics: Iterable[Metric], labels: Iterable[Any]) -> tuple[Metric, ...]:
+def metrics_for_labels(metrics: Iterable[Metric], labels: Iterable[Any]) -> tuple[Metric, ...]:
     """An inference's SpanF1 is for those of its classifiers that have tags."""
     has_tags = any(map(meaning_of, labels))
     return tuple(each for each in metrics if has_tags or not isinstance(each, SpanF1))
@@ -182,7 +182,7 @@ def together(metrics: Iterable[Metric]) -> Metric | None:
     by_name: dict[str, Metric] = {}
     for each in metrics:
         by_name.setdefault(each.name, each)
-    return Several(tuple(by_name.values())) if len(by_name) > 1 else next(iter(by_name.values()), None)
+    return MetricGroup(tuple(by_name.values())) if len(by_name) > 1 else next(iter(by_name.values()), None)
 
 
 @dataclass(frozen=True)

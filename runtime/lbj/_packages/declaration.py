@@ -42,8 +42,8 @@ FOLD: Any = _Fold()
 
 
 @record
-class Clauses:
-    """Those of `learn`, and `testFrom`. Each is a function, which is called only if it is needed."""
+class ClauseFunctions:
+    """A declaration's `learn` clauses and its `testFrom`. Each is a function, which is called only if it is needed."""
 
     learner: Callable[[], object] | None = None
     train_on: Callable[[], object] | None = None
@@ -60,16 +60,16 @@ class Clauses:
     unlabelled: Callable[[], object] | None = None
     guide: Callable[[], Any] | None = None
     cycles: Callable[[], object] | None = None
-    # Whether any has a `{{ }}` set.
+    # Whether any clause has a `{{ }}` set.
     is_tuned: bool = False
 
 
 class Declaration:
-    # Its trained state, if it can have one.
+    # Holds the trained state. None for a declaration that cannot be trained.
     store: Store[Any] | None = None
 
     def __init__(self, public: Any, package: Package, name: str, **clauses: Any) -> None:
-        self.public, self.package, self.name, self.clauses = public, package, name, Clauses(**clauses)
+        self.public, self.package, self.name, self.clauses = public, package, name, ClauseFunctions(**clauses)
         self.instance = package.origin.instance
         package.declarations[name] = self
 
@@ -79,7 +79,7 @@ class Declaration:
         return supplied(objects_in(given, f"{self.name}'s `{keyword}` clause"))
 
     def read(self, keyword: str) -> list[Any]:
-        """The same as a test would see them, without the marks between folds."""
+        """A clause's objects as a test would see them, without the marks between folds."""
         with modes.entered(modes.Mode()):
             objects = unrefilled(self.objects(keyword), f"{self.name} keeps the objects of `{keyword}`")
             return [each for each in objects if each is not FOLD]

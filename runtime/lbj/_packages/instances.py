@@ -14,7 +14,7 @@ _instances: weakref.WeakSet[Instance] = weakref.WeakSet()
 
 class Instance:
     def __init__(self) -> None:
-        # Whether one call has used both it and another instance. Either's caches may then hold the other's answers.
+        # Whether one call has used both this and another instance. Either's caches may then hold the other's answers.
         self.is_entangled = False
         self.renew()
         with _lock:
@@ -26,7 +26,7 @@ class Instance:
         self.application = Memos(version)
 
     def memos(self) -> Memos:
-        """Those of the current mode."""
+        """The instance's caches for the current mode."""
         mode = current.mode
         if mode is APPLICATION:
             return self.application
@@ -36,7 +36,7 @@ class Instance:
         return found
 
     def changed(self) -> None:
-        """One of its models has changed.
+        """Drop the caches that a change to one of this instance's models outdates.
 
         Through the user's modules, any instance may call the imported one, and be called.
         """

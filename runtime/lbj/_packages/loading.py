@@ -52,7 +52,7 @@ def load(path: str | os.PathLike[str], /) -> Any:
 
 
 def loader_of(package: Package) -> Loader | None:
-    """None for one that was imported."""
+    """The loader that ran a package, or None if `import` did."""
     return next((each for each in list(LOADERS.values()) if each.origin is package.origin), None)
 
 
@@ -87,7 +87,7 @@ def _outermost(package: Package) -> tuple[str, Path]:
 
 
 def models_as_built(declarations: list[Declaration]) -> dict[tuple[str, str], bytes]:
-    """Those that have not changed since. Their files may be gone by now."""
+    """The bytes of the models that have not changed since the build. Their files may be gone by now."""
     return {
         (each.package.module, each.name): each.store.load().to_bytes()
         for each in declarations

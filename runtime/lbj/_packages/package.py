@@ -51,7 +51,7 @@ class Origin:
     vector_stores: Callable[[Package, str, str | None], Any] | None = None
     # Gives the file and the text of one of the user's modules, as this instance runs it.
     sources: Callable[[str], tuple[Path, bytes] | None] = imported_source
-    # All that have been made with it, by name.
+    # The packages that have been made with this origin, by name.
     packages: weakref.WeakValueDictionary[str, Package] = field(default_factory=weakref.WeakValueDictionary)
 
 
@@ -190,7 +190,7 @@ class Package:
         return self._zip.get_data(str(Path(self._zip.prefix, self.name, file)))
 
     def _remedy(self) -> str:
-        """For a model whose file is missing."""
+        """What to tell the user when a model's file is missing."""
         with contextlib.suppress(OSError):
             self._read(MANIFEST)
             return (
@@ -223,7 +223,7 @@ class Package:
 
 
 def package_of(module: ModuleType) -> Package | None:
-    """None unless lbjc generated it."""
+    """A generated module's package. None for any other module."""
     return vars(module).get(PACKAGE)
 
 

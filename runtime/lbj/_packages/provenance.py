@@ -36,7 +36,7 @@ class Part(NamedTuple):
     detail: str = ""
 
 
-class Surroundings(Protocol):
+class _PackageView(Protocol):
     module: str
     namespace: dict[str, Any]
 
@@ -50,7 +50,7 @@ class Surroundings(Protocol):
 
 class Provenance:
     def __init__(
-        self, package: Surroundings, parts: Mapping[str, Sequence[str]], models: Mapping[str, Sequence[str]]
+        self, package: _PackageView, parts: Mapping[str, Sequence[str]], models: Mapping[str, Sequence[str]]
     ) -> None:
         """`models` gives the labels of each model's parts."""
         self._package, self._models = package, models
@@ -174,7 +174,7 @@ def variable_digest(name: str) -> str:
 
 
 def path_digest(path: Path) -> str:
-    """Of a file's content, or of the names in a folder."""
+    """The digest of a file's content, or of the names in a folder."""
     try:
         if path.is_dir():
             own = (each for each in path.iterdir() if not (each.name.startswith((".", "__")) or is_generated(each)))

@@ -59,7 +59,7 @@ cpdef object home_of(object item, int depth=0):
 
 
 @cython.final
-cdef class _Shelf:
+cdef class _SentenceResults:
     """What is kept for one sentence, as it was at one edit."""
 
     cdef object edit
@@ -76,16 +76,16 @@ cdef class _Shelf:
 
 
 @cython.final
-cdef class _Unsteady:
+cdef class _CheckedResult:
     """A result that holds in the call that has this stamp. In another, it holds if each of the `checks` passes."""
 
     cdef object value, stamp, checks
 
 
-cdef _Shelf shelf_for(object sentence, object memos, Call call):
+cdef _SentenceResults shelf_for(object sentence, object memos, Call call):
     key = sentence if type(sentence) is SentenceClass else ByIdentity(sentence)
     found = memos.sentences.younger.get(key) or memos.sentences.get(key, len(sentence.tokens) + 1)
-    cdef _Shelf shelf = None if found is missing else found
+    cdef _SentenceResults shelf = None if found is missing else found
     call.own_memos()
     if shelf is not None and shelf.edit is sentence._last_edit:
         if shelf.checked is call.stamp:
@@ -93,7 +93,7 @@ cdef _Shelf shelf_for(object sentence, object memos, Call call):
         if shelf.contents.is_unchanged():
             shelf.checked, shelf.used = call.stamp, set()
             return shelf
-    shelf = _Shelf(sentence)
+    shelf = _SentenceResults(sentence)
     shelf.checked, shelf.used = call.stamp, set()
     memos.sentences.put(key, shelf, len(sentence.tokens) + 1)
     return shelf
@@ -102,7 +102,7 @@ cdef _Shelf shelf_for(object sentence, object memos, Call call):
 def write_result(instance, holder, str attribute, value):
     """Set an attribute for `cachedin`. In a sentence that is an edit, but not one that spoils the result's own sources."""
     home = home_of(holder)
-    cdef _Shelf shelf = shelf_for(home, instance.memos(), this_call()) if isinstance(home, SentenceClass) else None
+    cdef _SentenceResults shelf = shelf_for(home, instance.memos(), this_call()) if isinstance(home, SentenceClass) else None
     setattr(holder, attribute, value)
     if shelf is not None and shelf.memos is not None and holder is not home and home_of(value) is EVERYWHERE:
         shelf.edit, shelf.memos = home._last_edit, {owner: shelf.memos[owner] for owner in shelf.used}
@@ -124,7 +124,7 @@ cdef class Results:
     cpdef object memo_for(self, object item):
         """Take it before computing, so that a change in the meantime leaves the result where no one looks."""
         cdef Call call = this_call()
-        cdef _Shelf shelf
+        cdef _SentenceResults shelf
         cdef dict by_owner = None
         call.note(self.instance)
         memos, owner = self.instance.memos(), self
@@ -145,9 +145,9 @@ cdef class Results:
         value = memo.younger.get(key, missing)
         if value is missing:
             value = memo.get(key)
-        if type(value) is not _Unsteady:
+        if type(value) is not _CheckedResult:
             return value
-        cdef _Unsteady kept = value
+        cdef _CheckedResult kept = value
         cdef Call call = this_call()
         call.own_memos()
         if kept.stamp is call.stamp:
@@ -164,10 +164,10 @@ cdef class Results:
     cpdef keep(self, object memo, object key, object value, Py_ssize_t reads_before, list log=None):
         """`reads_before` is the call's `unsteady_reads` before the value was computed, and `log` what it has logged since."""
         cdef Call call = this_call()
-        cdef _Unsteady kept
+        cdef _CheckedResult kept
         if call.unsteady_reads != reads_before:
             call.own_memos()
-            kept = _Unsteady()
+            kept = _CheckedResult()
             kept.value, kept.stamp, value = value, call.stamp, kept
             kept.checks = log if log is not None and len(log) == call.unsteady_reads - reads_before else None
         memo.put(key, value)

@@ -30,7 +30,7 @@ class Store(Generic[State]):
     ) -> None:
         """`decode` takes bytes and their origin. `untrained` gives the state if the build makes none."""
         self._package, self._name, self.decode, self.untrained = package, name, decode, untrained
-        # None until it is loaded.
+        # None until the model is first used.
         self.state: State | None = None
         # Names the state once it differs from the package's file.
         self.revision: bytes | None = None

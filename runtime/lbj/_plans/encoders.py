@@ -10,7 +10,7 @@ from pathlib import PurePath
 
 from lbj._blame import PACKAGE
 from lbj._encoders.encoder import argument_of, encoded
-from lbj._encoders.sources import Source, located, method_of
+from lbj._encoders.sources import EncoderFiles, located, method_of
 from lbj._packages.package import Package
 from lbj._plans.vectors import Vector, Vectors
 from lbj._storage.migrations import EncoderMethod, unrecorded_encoder_method
@@ -24,7 +24,7 @@ def embedding(package: Package, spelled: str, model: object) -> Vectors:
     _, version = package.encoders.get(spelled, (None, None))
 
     @functools.cache
-    def source() -> Source:
+    def source() -> EncoderFiles:
         return located(model, version)
 
     return Vectors(
@@ -37,7 +37,7 @@ def embedding(package: Package, spelled: str, model: object) -> Vectors:
 
 
 @functools.lru_cache(maxsize=8)
-def _located_once(caller: object, model: object, version: str | None, method: EncoderMethod | None) -> Source:
+def _located_once(caller: object, model: object, version: str | None, method: EncoderMethod | None) -> EncoderFiles:
     """Once for each calling package, so that a later build in this process sees a folder's changes."""
     return located(model, version, method)
 

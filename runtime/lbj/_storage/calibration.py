@@ -69,7 +69,7 @@ class Calibration:
         return Calibration(fitted, self.thresholds, estimate, self.sources)
 
     def header(self) -> dict[str, Any]:
-        """Its part of a model file's."""
+        """The calibration's entries in a model file's header."""
         found = {} if self.fitted is None else {**vars(self.fitted), "thresholds": dict(self.thresholds)}
         found |= {"sources": self.sources} if self.sources else {}
         if self.estimate is not None:

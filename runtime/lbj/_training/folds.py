@@ -47,7 +47,7 @@ class Validation:
         return np.repeat(places % self.folds if self.split == "kth" else places * self.folds // len(sizes), sizes)
 
     def half_width(self, scores: Sequence[float]) -> float:
-        """Of the Student-t interval around the mean."""
+        """The half-width of the Student-t interval around the mean."""
         return _t_quantile(1 - self.alpha, len(scores) - 1) * statistics.stdev(scores) / math.sqrt(len(scores))
 
 

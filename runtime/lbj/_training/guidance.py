@@ -69,7 +69,7 @@ class Mixture(NamedTuple):
 
 
 class _Student(ABC):
-    """What is being trained."""
+    """The classifier or the inference that learns from a guide's answers."""
 
     def __init__(self, core: Any, content: bytes, recipe: Recipe, heads: Sequence[Any]) -> None:
         self._core, self._content, self._recipe, self._heads = core, content, recipe, heads
@@ -199,7 +199,10 @@ def _solutions(guide: InferenceCore, heads: Sequence[Any], progress: Progress) -
 def guided(
     trainer: Trainer, content: bytes, recipe: Recipe, model: bytes, progress: Progress
 ) -> tuple[Fitted, list[Cycle]]:
-    """From the labelled examples, before any pruning, and the model that they gave."""
+    """Go on training on the guide's answers.
+
+    `content` is the unpruned labelled examples, and `model` came from them.
+    """
     core, fitted, cycles = trainer.core, Fitted(model), list[Cycle]()
     store: Store[Any] = core.store
     assert core.clauses.guide is not None

@@ -15,7 +15,7 @@ from lbj._classifiers.temperatures import Judge, fitted
 from lbj._errors import TrainingError
 from lbj._joint import rounds
 from lbj._joint.corpus import LATENT
-from lbj._joint.learners import JointLearner, JointRun, Working
+from lbj._joint.learners import JointLearner, JointRun, WorkingWeights
 from lbj._joint.model import JointModel
 from lbj._learners.base import unwatched
 from lbj._logic.problem import GroundProblem
@@ -64,7 +64,7 @@ def width_ratio(run: JointRun, model: JointModel) -> float:
 
 def _problems(run: JointRun, model: JointModel | None) -> list[GroundProblem]:
     """The run's heads, with the scores of this model, or else of the weights that it started from."""
-    working = Working(run, from_start=True, model=model)
+    working = WorkingWeights(run, from_start=True, model=model)
     return [*map(rounds.Rounds(run.corpus.heads, *working.parts, None, None, 0, 0, False, False).scored, run.heads)]
 
 

@@ -1,6 +1,6 @@
 """Folds for a model that uses other trained models.
 
-Those may have learned from a fold's objects, and so are trained again.
+The other models may have learned from a fold's objects, and so are trained again without them.
 """
 
 from __future__ import annotations
@@ -44,7 +44,7 @@ def without_leaks(
     upstream: Mapping[Declaration, Point],
 ) -> list[HeldOut]:
     """`upstream` has the declarations whose models it may use, each with its tuned point."""
-    sources = {each: _Source(each, point) for each, point in upstream.items() if _has_weights(each)}
+    sources = {each: _Upstream(each, point) for each, point in upstream.items() if _has_weights(each)}
     fitting = trainer.fitting(None, recipe=recipes[0], rounds=[1])
     if not sources or (trial := fitting(content, unwatched)[0]).failure is not None:
         return folds
@@ -91,7 +91,7 @@ def _recording(classifiers: set[LearnedCore]) -> Iterator[dict[LearnedCore, dict
             each.extractor.remembered = None
 
 
-class _Source:
+class _Upstream:
     """A trained declaration, and what it learned from."""
 
     def __init__(self, core: Any, point: Point) -> None:
@@ -103,14 +103,14 @@ class _Source:
         self._objects: list[tuple[Any, list[Hashable]]] | None = None
 
     def unseen(self, asked: Mapping[LearnedCore, Mapping[Hashable, Any]]) -> list[Any] | None:
-        """Its training objects without those that were asked about, or None if it has none of those."""
+        """The training objects that the fold did not ask about. None if the fold asked about none of them."""
         if not any(asked[each] for each in self.classifiers):
             return None
         with modes.entered(modes.Mode()):
             if self._objects is None:
                 self._objects = list(self._examples())
-            stand_ins = _StandIns()
-            wanted = Counter(stand_ins.of(each, item) for each in self.classifiers for item in asked[each].values())
+            object_keys = _ObjectKeys()
+            wanted = Counter(object_keys.of(each, item) for each in self.classifiers for item in asked[each].values())
         kept = []
         for item, keys in self._objects:
             if not (seen := [key for key in keys if wanted[key] > 0]):
@@ -120,13 +120,13 @@ class _Source:
         return kept if len(kept) < len(self._objects) else None
 
     def _examples(self) -> Iterator[tuple[Any, list[Hashable]]]:
-        objects, stand_ins = self.core.read("from"), _StandIns()
+        objects, keys = self.core.read("from"), _ObjectKeys()
         if isinstance(self.core, LearnedCore):
-            return ((item, [stand_ins.of(self.core, item)]) for item in objects)
+            return ((item, [keys.of(self.core, item)]) for item in objects)
         return (
             (
                 ground.head,
-                [stand_ins.of(v.scorer, v.item) for v in ground.grounder.variables if v.scorer in self.classifiers],
+                [keys.of(v.scorer, v.item) for v in ground.grounder.variables if v.scorer in self.classifiers],
             )
             for ground in GroundHead.each(self.core.grounding, objects)
         )
@@ -146,10 +146,10 @@ class _Source:
         return core.store.decode(fitted.model, "a fold's model")
 
 
-def _retrained(objects: Mapping[_Source, list[Any]]) -> dict[Store[Any], Any]:
-    """One may use another, which then comes first.
+def _retrained(objects: Mapping[_Upstream, list[Any]]) -> dict[Store[Any], Any]:
+    """A new model for each declaration, trained on its given objects.
 
-    Those that are still to be trained are withheld, to find out which.
+    One model may use another, which must then be trained first. Withholding the untrained models reveals that order.
     """
     models: dict[Store[Any], Any] = {source.core.store: None for source in objects}
     calibrations, waiting = {store: store.load().calibration for store in models}, list(objects)
@@ -169,10 +169,10 @@ def _retrained(objects: Mapping[_Source, list[Any]]) -> dict[Store[Any], Any]:
 
 
 class _Features(frozenset[Any]):
-    pass
+    """The key of an object that has no plain contents."""
 
 
-class _StandIns:
+class _ObjectKeys:
     """Keys that are equal for one object in two readings of the data.
 
     They are its contents if those are plain, or else its features.

@@ -34,7 +34,8 @@ if TYPE_CHECKING:
 
 # By the names of a classifier and of its metric.
 Scores: TypeAlias = Mapping[tuple[str, str], float]
-# Takes the name of a field of `Clauses`, or nothing for the declaration itself. Errors inside it are that clause's.
+# Takes the name of a field of `ClauseFunctions`, or "" for the declaration itself.
+# Errors inside the context are blamed on that clause.
 Blaming: TypeAlias = Callable[[str], AbstractContextManager[None]]
 # Counts objects as they pass.
 Counting: TypeAlias = Callable[[Iterable[Any]], AbstractContextManager[Iterable[Any]]]
@@ -120,7 +121,7 @@ class Trainer(ABC):
     core: LearnedCore | InferenceCore
     blaming: Blaming = field(default=lambda clause: nullcontext())
 
-    # What it counts.
+    # What progress and summaries count: examples or heads.
     unit: ClassVar[str]
 
     def grid(self, identity: Callable[[Any], str] = spelled) -> list[Recipe]:
@@ -142,7 +143,7 @@ class Trainer(ABC):
 
     @abstractmethod
     def _completed(self, recipe: Recipe) -> Recipe:
-        """With what its other clauses give at the present point."""
+        """The recipe, with what the other clauses give at the present point of the grid."""
 
     def validation(self) -> Validation | None:
         with self.blaming("validation"):
@@ -155,11 +156,11 @@ class Trainer(ABC):
     def extract(
         self, recipes: Sequence[Recipe], counting: Counting, objects: Iterable[Any] | None = None
     ) -> Extraction:
-        """From these objects, or else from its `from` clause, for any of these recipes."""
+        """Extract examples that suit all these recipes, from `objects` or else from the `from` clause."""
 
     @abstractmethod
     def own_objects(self, content: bytes) -> list[Any]:
-        """Those that were extracted, read again."""
+        """The objects whose examples are in `content`, read again."""
 
     @abstractmethod
     def extent(self, content: bytes) -> Extent: ...
@@ -192,7 +193,7 @@ class Trainer(ABC):
 
     @abstractmethod
     def score(self, held_out: HeldOut, metric: Metric | None, predictions: list[Any] | None = None) -> Scores:
-        """Of these predictions, or else of its present model. Without `metric`, each classifier has its own."""
+        """Score these predictions, or else the present model. Without `metric`, each classifier has its own."""
 
     def score_fit(self, fitted: Fitted, held_out: HeldOut, recipe: Recipe, metric: Metric | None) -> Scores:
         with standing_in_all(held_out.stand_ins), self.standing_in(fitted, recipe):

@@ -12,7 +12,7 @@ class MissingColumn(MissingKey, DataError):
     """A row has no such column."""
 
 
-class Source(NamedTuple):
+class TableFile(NamedTuple):
     """What all the rows of a file share."""
 
     path: str
@@ -24,7 +24,7 @@ class Row(dict[str, str]):
     """A mapping of column to text. Case, and spaces around a column's name, do not matter."""
 
     __slots__ = ("__dict__", "__weakref__", "_line", "_source")
-    _source: Source
+    _source: TableFile
     _line: int
 
     def __missing__(self, column: str) -> str:

@@ -16,7 +16,7 @@ from lbj.data._text import BadLine, PathLike
 from lbj.data._tokenizer import Tokenizer, token_offsets
 
 
-class _Doubt(enum.Enum):
+class _Problem(enum.Enum):
     """What the warning counts."""
 
     CUT = "Spans that cut a token, and were widened to whole tokens"
@@ -31,22 +31,24 @@ class _Doubt(enum.Enum):
     PARTIAL = "Texts where only a suggested span was judged, so that others may be tagged O"
 
 
-class _Doubts:
+class _Problems:
     """How often each arose in a file, and where it first did."""
 
     def __init__(self) -> None:
         self.place = ""
-        self._counts: Counter[_Doubt] = Counter()
-        self._first: dict[_Doubt, str] = {}
+        self._counts: Counter[_Problem] = Counter()
+        self._first: dict[_Problem, str] = {}
 
-    def add(self, doubt: _Doubt, text: str = "") -> None:
-        self._counts[doubt] += 1
-        if doubt not in self._first:
-            self._first[doubt] = f"{self.place} ({brief(text)})" if text else self.place
+    def add(self, problem: _Problem, text: str = "") -> None:
+        self._counts[problem] += 1
+        if problem not in self._first:
+            self._first[problem] = f"{self.place} ({brief(text)})" if text else self.place
 
     def warn(self, path: PathLike) -> None:
         if self._counts:
-            told = (f"{doubt.value}: {count}, first at {self._first[doubt]}." for doubt, count in self._counts.items())
+            told = (
+                f"{problem.value}: {count}, first at {self._first[problem]}." for problem, count in self._counts.items()
+            )
             warnings.warn(f"{path}: {' '.join(told)}", stacklevel=1)
 
 
@@ -68,42 +70,42 @@ def read_spans(
     """
     if offsets is not None and offsets not in get_args(Unit):
         raise DataError(f"offsets= for {path} must be one of {get_args(Unit)}, not {offsets!r}.")
-    doubts, has_spans = _Doubts(), False
+    problems, has_spans = _Problems(), False
     for place, record in placed_records(path, encoding, errors):
-        doubts.place = place
+        problems.place = place
         try:
             task = task_of(record, text_key)
             has_spans |= bool(task.marks)
-            if not _is_kept(task, keep_empty, doubts):
+            if not _is_kept(task, keep_empty, problems):
                 continue
-            sentence = _tagged(task, tokenizer, offsets, doubts)
+            sentence = _tagged(task, tokenizer, offsets, problems)
         except (BadLine, DataError) as fault:
             raise DataError(f"{place}: {fault}") from None
         yield sentence
-    if doubts.place and not (has_spans or keep_empty):
+    if problems.place and not (has_spans or keep_empty):
         raise DataError(
             f"{path} has no annotated spans. Export a project that labels spans of text, as JSON or JSONL. "
             "For labels of whole texts, use read_jsonl or read_json. If there are truly none, pass keep_empty=True."
         )
-    doubts.warn(path)
+    problems.warn(path)
 
 
-def _is_kept(task: Task, keep_empty: bool | None, doubts: _Doubts) -> bool:
+def _is_kept(task: Task, keep_empty: bool | None, problems: _Problems) -> bool:
     if task.is_done is False:
-        doubts.add(_Doubt.UNDONE)
+        problems.add(_Problem.UNDONE)
         return False
     if task.is_done is None and not task.marks:
         if keep_empty is None:
-            doubts.add(_Doubt.EMPTY)
+            problems.add(_Problem.EMPTY)
         return bool(keep_empty)
     if task.has_other_annotations:
-        doubts.add(_Doubt.SEVERAL)
+        problems.add(_Problem.SEVERAL)
     if task.is_partial:
-        doubts.add(_Doubt.PARTIAL)
+        problems.add(_Problem.PARTIAL)
     return True
 
 
-def _tagged(task: Task, tokenizer: Tokenizer | None, unit: Unit | None, doubts: _Doubts) -> Sentence:
+def _tagged(task: Task, tokenizer: Tokenizer | None, unit: Unit | None, problems: _Problems) -> Sentence:
     text = task.text
     spans = dict.fromkeys((mark.start, mark.end, mark.label) for mark in in_characters(text, task.marks, unit))
     tokens = token_offsets(text, tokenizer)
@@ -111,13 +113,13 @@ def _tagged(task: Task, tokenizer: Tokenizer | None, unit: Unit | None, doubts: 
     for start, end, label in sorted(spans, key=lambda span: (span[0] - span[1], span[0])):
         first, stop = bisect.bisect_right(ends, start), bisect.bisect_left(starts, end)
         if label is None or start == end or first == stop:
-            doubts.add(_Doubt.VOID, text[start:end])
+            problems.add(_Problem.VOID, text[start:end])
         # A longer span cannot lie inside this one, so it would hold one of the ends.
         elif tags[first] != "O" or tags[stop - 1] != "O":
-            doubts.add(_Doubt.OVERLAP, text[start:end])
+            problems.add(_Problem.OVERLAP, text[start:end])
         else:
             if starts[first] < start or end < ends[stop - 1]:
-                doubts.add(_Doubt.CUT, text[start:end])
+                problems.add(_Problem.CUT, text[start:end])
             tags[first:stop] = [f"B-{label}"] + [f"I-{label}"] * (stop - first - 1)
     rows = [(text[start:end], start, end, tag) for start, end, tag in zip(starts, ends, tags, strict=True)]
     sentence = Sentence(("form", "start", "end", "tag"), rows, task.metadata)
