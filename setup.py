@@ -8,7 +8,11 @@ from setuptools import Extension, find_packages, setup
 
 RUNTIME = Path("runtime")
 # Fused multiply-adds would round differently from one processor to the next.
-FLAGS = [] if os.name == "nt" else ["-O3", "-g0", "-ffp-contract=off", "-fvisibility=hidden"]
+FLAGS = (
+    []
+    if os.name == "nt"
+    else ["-O3", "-g0", "-ffp-contract=off", "-fno-trapping-math", "-fvisibility=hidden", "-fopenmp-simd"]
+)
 # For `scripts/test-with sanitizer`.
 IS_CHECKED = bool(os.environ.get("LBJC_CHECK_MEMORY"))
 CHECKS = ["-O1", "-g", "-fsanitize=address", "-fno-omit-frame-pointer"] if IS_CHECKED else []
@@ -21,7 +25,7 @@ extensions = [Extension(SUPPORT, [], **OPTIONS)] + [
     Extension(
         ".".join(source.relative_to(RUNTIME).with_suffix("").parts),
         [source.as_posix()],
-        include_dirs=[source.parent.as_posix(), "runtime/lbj"],
+        include_dirs=["runtime/lbj"],
         depends=[header.as_posix() for header in RUNTIME.rglob("*.h")],
         **OPTIONS,
     )

@@ -13,7 +13,7 @@ from lbjc.analysis.scope import _DATA_NAMES
 
 LAYERS = {
     "lbjc": "diagnostics syntax analysis codegen builder inspection report shipping editors cli _api _notebook",
-    "lbj": "data _features _metrics _storage _learners _logic _solving _joint _packages _encoders _plans "
+    "lbj": "data _kernels _features _metrics _storage _learners _logic _solving _joint _packages _encoders _plans "
     "_classifiers _aspects _inference _training _api sklearn text torch _generated _tools",
 }
 ONLY_IMPORTERS = {

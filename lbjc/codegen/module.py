@@ -12,7 +12,7 @@ from lbjc.codegen import layout, text
 from lbjc.codegen.names import Names
 from lbjc.codegen.views import Bindings, views_of
 
-PACKAGE_FORMAT = 2
+PACKAGE_FORMAT = 3
 
 
 @record

@@ -12,6 +12,7 @@ from lbj import _generated
 from lbj._learners.base import Algorithm
 from lbj._packages.package import FORMAT as PACKAGE_FORMAT
 from lbj._storage.file import FORMAT as MODEL_FORMAT
+from lbjc.codegen.module import PACKAGE_FORMAT as GENERATED_FORMAT
 
 FOLDERS = sorted(path for path in Path(__file__).parent.iterdir() if path.name.isdecimal())
 PROBES = [("red apple", "fruit red"), ("the green car é", "thing green"), ("red thing", "thing red")]
@@ -99,6 +100,7 @@ def test_a_package_from_a_wheel_gives_its_answers_and_keeps_its_secrets(project,
 def test_the_newest_folder_covers_the_present_formats():
     assert int(FOLDERS[-1].name) == MODEL_FORMAT == PACKAGE_FORMAT
     text = "".join(path.read_text("utf-8") for path in FOLDERS[-1].glob("*/__init__.py"))
+    assert {*re.findall(r"format=(\d+)", text)} == {str(PACKAGE_FORMAT), str(GENERATED_FORMAT)} == {FOLDERS[-1].name}
     learners = {
         name for name in lbj.__all__ if isinstance(each := getattr(lbj, name), type) and issubclass(each, Algorithm)
     }

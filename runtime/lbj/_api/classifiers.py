@@ -27,8 +27,8 @@ from lbj._parameters import is_count
 from lbj._storage.calibration import NoThreshold
 
 if TYPE_CHECKING:
-    import numpy as np  # noqa: F401 (a base class names both in quotes)
-    from numpy.typing import NDArray  # noqa: F401
+    import numpy as np
+    from numpy.typing import NDArray
 
     from lbj._classifiers.spans import Span
 
@@ -73,9 +73,9 @@ class Classifier(Portable, Function, Generic[In, Out]):
 
         def __call__(self, item: In, /) -> Out: ...
 
-    def batch(self, items: Iterable[In], /) -> list[Out]:
-        """The result for each object."""
-        return self._core.answer_all(items)
+    def batch(self, items: Iterable[In], /, *, threads: int = 1) -> list[Out]:
+        """The result for each object. The results are the same for any number of `threads`."""
+        return self._core.answer_all(items, threads)
 
     def features(self, item: In, /) -> dict[str, float]:
         """Each feature's readable name, with its strength. For a learned classifier, those that a prediction reads."""
@@ -144,6 +144,10 @@ class Scored(Classifier[In, Out]):
     def probabilities(self, item: In, /) -> dict[Any, float]:
         """That of each label. In a set of labels, each has its own."""
         return self._core.probabilities(item)
+
+    def probabilities_all(self, items: Iterable[In], /, *, threads: int = 1) -> NDArray[np.float64]:
+        """A row for each object, in the order of `labels`."""
+        return self._core.probabilities_all(items, threads)
 
     @property
     def threshold(self) -> float:

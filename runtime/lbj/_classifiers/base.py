@@ -17,6 +17,7 @@ from lbj._features.extractor import Extractor
 from lbj._features.labels import Values
 from lbj._features.names import name_of
 from lbj._features.sink import Sink
+from lbj._kernels.threads import check_threads
 from lbj._locks import cached_property
 from lbj._metrics import measures, report, tags
 from lbj._packages import modes
@@ -84,16 +85,17 @@ class ClassifierCore(Declaration):
             raise LbjError(f"{self.name}.{method} takes an iterable of objects, such as read_csv(path), not a path.")
         return supplied(as_objects(items))
 
-    def answer_all(self, items: Iterable[Any]) -> list[Any]:
+    def answer_all(self, items: Iterable[Any], threads: int = 1) -> list[Any]:
         """An application's `batch`."""
+        check_threads(threads)
         with this_call() as call:
             call.note(self.instance)
-            return self.batch(self.checked_objects(items, "batch"), None)
+            return self.batch(self.checked_objects(items, "batch"), None, threads)
 
     def gathered(self, items: Iterable[Any]) -> Iterator[Any]:
         return unrefilled(items, f"{self.name}.batch reads ahead")
 
-    def batch(self, items: Iterable[Any], positions: Callable[[int], int] | None) -> list[Any]:
+    def batch(self, items: Iterable[Any], positions: Callable[[int], int] | None, threads: int = 1) -> list[Any]:
         """`positions` gives an object's place in the user's data from its index, if some were skipped."""
         return self.each(self.compute, items, positions)
 

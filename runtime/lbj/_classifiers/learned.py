@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterable, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lbj import _grids as grids
 from lbj._blame import blame
@@ -22,8 +23,10 @@ from lbj._features.sink import Sink
 from lbj._features.values import Value
 from lbj._grids import Point
 from lbj._joint.tables import WeightTable
+from lbj._kernels.threads import each_run
 from lbj._learners import library
 from lbj._learners.base import Algorithm, Row, unwatched
+from lbj._learners.linear.batches import LinearScores, objects_in_a_job
 from lbj._learners.outside.custom import Learner, UsersAlgorithm
 from lbj._packages import modes
 from lbj._packages.declaration import FOLD
@@ -31,6 +34,10 @@ from lbj._packages.package import Unbuilt
 from lbj._packages.store import Change, Store
 from lbj._parameters import is_count
 from lbj._storage.calibration import Calibration
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 DEFAULT_ROUNDS = 10
 
@@ -109,16 +116,36 @@ class LearnedCore(Scorer):
     def batch_size(self) -> int | None:
         return (self.store.state and self.store.state.fit.batch_size) or self.extractor.batch_size
 
-    def batch(self, items: Iterable[Any], positions: Callable[[int], int] | None) -> list[Any]:
+    def batch(self, items: Iterable[Any], positions: Callable[[int], int] | None, threads: int = 1) -> list[Any]:
         self.check_trained()
         model = None if self._is_cached else self.store.load()
         if model is not None and model.fit.batch_size is not None:
             return self.in_batches(items, model.fit.batch_size)
-        items = self.extractor.ahead(items)
-        best_of_each = None if model is None else model.predictor.best_of_each
-        if best_of_each is None or not self._is_plain or modes.current.mode.predicting:
-            return super().batch(items, positions)
-        return best_of_each(self.extractor, items, positions or int)
+        if model is None or not self._is_plain or model.predictor.weights is None or modes.current.mode.predicting:
+            return super().batch(self.extractor.ahead(items), positions)
+        answers: list[Any] = []
+        for scores in each_run(self._score_jobs(model, items, positions or int), threads):
+            answers += scores.best_labels(model.labels.values)
+        return answers
+
+    def each_probabilities(self, items: Iterable[Any], threads: int) -> Iterator[NDArray[np.float64]]:
+        model = self.store.load()
+        if self.is_multi or self.allowed or self.make_normalizer or model.predictor.weights is None:
+            return super().each_probabilities(items, threads)
+        jobs = each_run(self._score_jobs(model, items, int), threads)
+        return (self.temperature.probabilities(each.array()) for each in jobs)
+
+    def _score_jobs(self, model: Model, items: Iterable[Any], where: Callable[[int], int]) -> Iterator[LinearScores]:
+        assert model.predictor.weights is not None
+        size = self.extractor.batch_size or 1
+        size *= max(objects_in_a_job(len(model.labels)) // size, 1)
+        remaining = None if isinstance(items, list) else iter(items)
+        for start in itertools.count(0, size):
+            chunk = items[start : start + size] if isinstance(items, list) else itertools.islice(remaining or (), size)
+            job = LinearScores(self.extractor, model.lexicon, model.predictor.weights, chunk, _from(start, where))
+            yield job
+            if len(job) < size:
+                return
 
     @property
     def is_free(self) -> bool:
@@ -279,6 +306,10 @@ class LearnedCore(Scorer):
     def model_or_blank(self) -> Model:
         """A blank one only if the build makes none."""
         return self._present() if self.store.untrained else self.store.load()
+
+
+def _from(start: int, where: Callable[[int], int]) -> Callable[[int], int]:
+    return lambda index: where(start + index)
 
 
 def _recalibrated(before: Model, after: Model, dataset: Dataset, rounds: int) -> Calibration:

@@ -138,7 +138,7 @@ class ScoredCore(Scorer):
             pass
         raise FeatureError(f"{self.name} gave the score {brief(score)}. A score is finite, or -inf for impossible.")
 
-    def batch(self, items: Iterable[Any], positions: Callable[[int], int] | None) -> list[Any]:
+    def batch(self, items: Iterable[Any], positions: Callable[[int], int] | None, threads: int = 1) -> list[Any]:
         if self.batch_size is None or self._has_field:
             return super().batch(items, positions)
         return self.in_batches(items, self.batch_size)

@@ -8,7 +8,9 @@ import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from lbj._blame import blame
 from lbj._classifiers.base import Chance, ClassifierCore
@@ -18,6 +20,7 @@ from lbj._errors import LbjError, brief
 from lbj._features.examples import Task
 from lbj._features.labels import Labels
 from lbj._features.values import as_discrete
+from lbj._kernels.threads import check_threads
 from lbj._learners.base import Row
 from lbj._packages import modes
 from lbj._packages.caching import remembering
@@ -25,6 +28,9 @@ from lbj._packages.calls import Function, this_call
 from lbj._packages.declaration import core_of
 from lbj._packages.modes import current
 from lbj._storage.calibration import Calibration, Temperature, probabilities_of
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 IMPOSSIBLE = -math.inf
 
@@ -107,12 +113,12 @@ class Scorer(ClassifierCore, ABC):
         if (rules := current.rules) is not None and self.has_variables:
             rules.check_call(self)
 
-    def answer_all(self, items: Iterable[Any]) -> list[Any]:
+    def answer_all(self, items: Iterable[Any], threads: int = 1) -> list[Any]:
         self._check_caller()
         with modes.predicting():
-            return super().answer_all(items)
+            return super().answer_all(items, threads)
 
-    def batch(self, items: Iterable[Any], positions: Callable[[int], int] | None) -> list[Any]:
+    def batch(self, items: Iterable[Any], positions: Callable[[int], int] | None, threads: int = 1) -> list[Any]:
         return self.each(self._predict if current.mode.predicting is None else self.compute, items, positions)
 
     def in_batches(self, items: Iterable[Any], size: int) -> list[Any]:
@@ -161,10 +167,13 @@ class Scorer(ClassifierCore, ABC):
             return self.finished(raw, item, None if chosen.inner is None else on_lists(chosen.inner))
         return self.finished(raw, item, self.normalizer)
 
-    def logits_of(self, item: Any) -> Row:
+    def _check_has_labels(self) -> None:
         if not self.has_variables:
             raise LbjError(f"{self.name} predicts a number, so it has no labels to give probabilities to.")
         self.check_trained()
+
+    def logits_of(self, item: Any) -> Row:
+        self._check_has_labels()
         try:
             with self._predicting():
                 return self.logits(self.raw_row(item), item)
@@ -174,6 +183,26 @@ class Scorer(ClassifierCore, ABC):
 
     def probabilities(self, item: Any, /) -> dict[Any, float]:
         return self.by_label(row := self.logits_of(item), self.temperature.sharpness_for(row[1]))
+
+    def probabilities_all(self, items: Iterable[Any], threads: int) -> NDArray[np.float64]:
+        check_threads(threads)
+        self._check_has_labels()
+        with self._predicting():
+            parts = list(self.each_probabilities(self.checked_objects(items, "probabilities_all"), threads))
+            return np.concatenate(parts) if parts else np.zeros((0, len(self.labels())))
+
+    def each_probabilities(self, items: Iterable[Any], threads: int) -> Iterator[NDArray[np.float64]]:
+        """A matrix for each run of the objects."""
+        labels, size = self.labels(), self.batch_size
+        remaining = iter(items) if size is None else self.gathered(items)
+        while chunk := list(itertools.islice(remaining, size or 1)):
+            try:
+                rows = map(self.logits, self.raw_rows(chunk), chunk)
+                chances = [self.by_label(row, self.temperature.sharpness_for(row[1])) for row in rows]
+            except Exception as error:
+                blame(error, self.name, chunk if size else chunk[0])
+                raise
+            yield np.array([[each.get(label, 0.0) for label in labels] for each in chances])
 
     def chance_among(self, items: Sequence[Any]) -> Chance:
         at = functools.cache(lambda place: self.probabilities(items[place]))

@@ -49,6 +49,6 @@ class VectorCore(ClassifierCore):
     def _copy_for(self, item: object) -> Vector | None:
         return None if (vector := self._vectors.one(item)) is None else vector.copy()
 
-    def batch(self, items: Iterable[Any], positions: Callable[[int], int] | None) -> list[Any]:
+    def batch(self, items: Iterable[Any], positions: Callable[[int], int] | None, threads: int = 1) -> list[Any]:
         size = self._vectors.batch_size
         return super().batch(ahead([Need((), self._vectors)], items, size, self.name) if size else items, positions)

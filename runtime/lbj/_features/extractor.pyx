@@ -17,6 +17,24 @@ cdef class Compiled:
     cdef int gather(self, object item, Sink sink, Lexicon lexicon, bint grow) except -1:
         raise NotImplementedError
 
+    cdef Py_ssize_t gather_run(self, list items, Py_ssize_t start, RowBatch batch, Lexicon lexicon, object blaming) except -1:
+        """Add the rows of some objects from `start` on, if it has a faster way than one by one. Returns how many.
+
+        `blaming(error, index)` is told of an error that it raises.
+        """
+        return 0
+
+
+@cython.final
+cdef class _Blaming:
+    cdef object name, items, where
+
+    def __cinit__(self, name, items, where):
+        self.name, self.items, self.where = name, items, where
+
+    def __call__(self, error, index):
+        blame(error, self.name, self.items[index], self.where and self.where(index))
+
 
 @cython.final
 cdef class Remembered:
@@ -71,6 +89,32 @@ cdef class Extractor:
             blame(error, self.name, item, None if where is None else where(index))
             raise
         return 0
+
+    cdef list fill_all(self, object objects, RowBatch batch, Lexicon lexicon, object where):
+        """Add a row for each object, with only the features that the lexicon has. Returns the objects."""
+        cdef Sink sink = Sink()
+        cdef Py_ssize_t done, index = 0
+        cdef bint has_runs = self.compiled is not None and self.remembered is None
+        cdef list items = []
+        # An iterator may refill the object that it gave last, so it is not read ahead.
+        if self.batch_size is not None or type(objects) is not list:
+            for index, item in enumerate(self.ahead(objects)):
+                self.add_row(item, sink, batch, lexicon, where, index)
+                items.append(item)
+            return items
+        items, blaming = objects, _Blaming(self.name, objects, where)
+        check_stack()
+        while index < len(items):
+            done = self.compiled.gather_run(items, index, batch, lexicon, blaming) if has_runs else 0
+            if not done:
+                self.add_row(items[index], sink, batch, lexicon, where, index)
+            index += done or 1
+        return items
+
+    cdef int add_row(self, object item, Sink sink, RowBatch batch, Lexicon lexicon, object where, Py_ssize_t index) except -1:
+        self.fill_blaming(item, sink, lexicon, False, where, index)
+        lexicon.encode(sink, False)
+        return batch.add_encoded(sink)
 
     @property
     def batch_size(self):

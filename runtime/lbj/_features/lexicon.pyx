@@ -17,6 +17,7 @@ from libc.stdint cimport INT32_MAX, uint8_t, uint32_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcmp, memcpy, memset
 
+from lbj._features.batches cimport sort_row
 from lbj._features.blocks cimport Block
 from lbj._features.digests cimport LONGEST_DIGEST, write_digest
 from lbj._features.sink cimport UNKNOWN, Sensed
@@ -25,9 +26,6 @@ from lbj._memory cimport allocate, prefetch, reserve
 from lbj._errors import LbjError, ModelError
 from lbj._features import settling
 from lbj._features.names import DIMENSION, name_of, vector_of
-
-cdef extern from "sorting.h":
-    void sort_ids "lbj_sort_ids"(const uint64_t* entries, Py_ssize_t count, int32_t* ids, int32_t* spare, int32_t limit) noexcept
 
 cdef enum:
     AHEAD = 16
@@ -167,11 +165,6 @@ cdef int compare_keys(const void* a, const void* b) noexcept nogil:
     return memcmp(left.data, right.data, left.size)
 
 
-cdef int compare_entries(const void* a, const void* b) noexcept nogil:
-    cdef uint64_t left = (<const uint64_t*> a)[0], right = (<const uint64_t*> b)[0]
-    return (left > right) - (left < right)
-
-
 cdef inline uint64_t entry_of(Py_ssize_t index, float strength) noexcept:
     """An id and a strength in one word, which sorts by id."""
     cdef uint32_t bits
@@ -271,31 +264,10 @@ cdef int take_vectors(Lexicon lexicon, Sink sink, bint grow) except -1:
 
 
 cdef inline int gather_row(Sink sink, int32_t limit) except -1:
-    """Sort the entries, whose ids are below `limit`, and add up the repeats."""
-    cdef Py_ssize_t i, size = 0, count = sink.entry_count
-    cdef uint32_t bits, others = 0
-    reserve(&sink.ids, &sink.ids_room, count + 8, sizeof(int32_t))
-    reserve(&sink.strengths, &sink.strengths_room, count + 8, sizeof(float))
-    cdef int32_t* ids = sink.ids
-    cdef float* strengths = sink.strengths
-    for i in range(count):
-        others |= <uint32_t> sink.entries[i] ^ ONE
-    if others:
-        qsort(sink.entries, count, sizeof(uint64_t), compare_entries)
-        for i in range(count):
-            ids[i], bits = <int32_t> (sink.entries[i] >> 32), <uint32_t> sink.entries[i]
-            memcpy(strengths + i, &bits, 4)
-    else:
-        sort_ids(sink.entries, count, ids, <int32_t*> strengths, limit)
-        for i in range(count):
-            strengths[i] = 1
-    for i in range(count):
-        if size and ids[size - 1] == ids[i]:
-            strengths[size - 1] += strengths[i]
-        else:
-            ids[size], strengths[size] = ids[i], strengths[i]
-            size += 1
-    sink.row_size, sink.all_ones, sink.entry_count = size, size == count and not others, 0
+    reserve(&sink.ids, &sink.ids_room, sink.entry_count + 8, sizeof(int32_t))
+    reserve(&sink.strengths, &sink.strengths_room, sink.entry_count + 8, sizeof(float))
+    sink.row_size = sort_row(sink.entries, sink.entry_count, limit, sink.ids, sink.strengths, &sink.all_ones)
+    sink.entry_count = 0
     return 0
 
 

@@ -16,7 +16,7 @@ cdef struct Matrix:
 cdef Matrix matrix_of(object rows) except *
 
 
-cdef inline Row row_at(Matrix matrix, Py_ssize_t index) noexcept:
+cdef inline Row row_at(Matrix matrix, Py_ssize_t index) noexcept nogil:
     cdef int64_t start = matrix.bounds[index]
     cdef Row row = Row(matrix.ids + start, NULL, matrix.bounds[index + 1] - start)
     if matrix.strengths != NULL:
@@ -24,5 +24,5 @@ cdef inline Row row_at(Matrix matrix, Py_ssize_t index) noexcept:
     return row
 
 
-cdef inline float strength_at(Row row, Py_ssize_t index) noexcept:
+cdef inline float strength_at(Row row, Py_ssize_t index) noexcept nogil:
     return 1 if row.strengths == NULL else row.strengths[index]

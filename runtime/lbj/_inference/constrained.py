@@ -139,7 +139,7 @@ class ConstrainedCore(ClassifierCore):
                 self.declared.index(self.name, label)
         return answer
 
-    def batch(self, items: Iterable[Any], positions: Callable[[int], int] | None) -> list[Any]:
+    def batch(self, items: Iterable[Any], positions: Callable[[int], int] | None, threads: int = 1) -> list[Any]:
         """Each head is solved once, and nothing is kept."""
         if self._has_field:
             return super().batch(items, positions)

@@ -8,7 +8,7 @@ from __future__ import annotations
 import dataclasses
 import numbers
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
     from lbj._features.labels import Labels
     from lbj._features.values import Value
+    from lbj._learners.linear.weights import Weights
 
 # Labels, and a score for each, where minus infinity means impossible.
 Row: TypeAlias = "tuple[Labels, list[float]]"
@@ -99,8 +100,8 @@ class Predictor:
 
     # Whether it may predict labels that are on no list.
     is_open = False
-    # A way to predict for many objects that is faster than one call for each, if there is one.
-    best_of_each: Callable[[Extractor, Iterable[Any], Callable[[int], int]], list[Value]] | None = None
+    # The weights whose sums are its scores, if that is all there is to them.
+    weights: Weights | None = None
 
     def __init__(self, fit: Fit, lexicon: Lexicon, labels: Labels) -> None:
         self._fit, self._lexicon, self.labels = fit, lexicon, labels

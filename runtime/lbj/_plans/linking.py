@@ -37,6 +37,7 @@ class Linked(NamedTuple):
     whole: Node
     # The same features again: those that are computed each time, and those that are remembered.
     rest: Node
+    has_rest: bool
     groups: list[Group]
     inputs: list[tuple[int, Column]]
     # Whether a group holds the results of a `cached` classifier, and so lasts only as long as they do.
@@ -88,7 +89,7 @@ def link(expression: Expression) -> Linked:
         for own, terms in grouped.items()
     ]
     has_cached = any(leaf.is_cached for terms in grouped.values() for term in terms for leaf in _leaves(term))
-    return Linked(_node(whole), Each(map(_node, rest)), groups, inputs, has_cached, list(_needs(whole)))
+    return Linked(_node(whole), Each(map(_node, rest)), bool(rest), groups, inputs, has_cached, list(_needs(whole)))
 
 
 class _Resolver:

@@ -1,187 +1,45 @@
-"""Running a compiled expression. Each distinct word's ids are found once, and remembered with the lexicon.
-
-Only strings are remembered, and each token's are read afresh, so changing a token cannot leave stale features.
-A node may run Python, which may run this plan again. So a memo is replaced and never emptied, and no pointer into
-one is held across a node.
-"""
+"""Running a compiled expression, for one object or for a run of tokens. Each distinct word's ids are found once."""
 
 cimport cython
-from cpython.mem cimport PyMem_Free
-from cpython.object cimport PyObject
-from cpython.ref cimport Py_INCREF, Py_XDECREF
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
-from libc.stdint cimport int32_t, uint32_t, uint64_t
-from libc.string cimport memset
+from libc.stdint cimport int32_t, uint64_t
 
+from lbj._features.batches cimport RowBatch
 from lbj._features.extractor cimport Compiled
 from lbj._features.lexicon cimport Lexicon
-from lbj._features.sink cimport UNKNOWN, Sensed, Sink
+from lbj._features.sink cimport UNKNOWN, Sink
 from lbj._memory cimport allocate, prefetch, reserve
 from lbj._packages.calls cimport Call, this_call
 from lbj._plans.nodes cimport Column, Node, step
+from lbj._plans.words cimport (
+    MOST_GROUPS, OTHER, UNSEEN, WIDEST_GROUP, WORD_BITS, Memo, Slot, Span, number_of, recall, slot_of,
+)
 
 from lbj._blame import raise_in
 from lbj._errors import LbjError
 from lbj._plans import linking, nodes, vectors
 
 cdef enum:
-    # A word's number in a memo. The first few stand for no string.
-    OTHER = -1
-    EDGE = 0
-    ABSENT = 1
-    FIRST_WORD = 2
-    WORD_BITS = 18
-    LONGEST_WORD = 64
-    WIDEST_GROUP = 3
-    MOST_GROUPS = 256
-    ONE = 0x3F800000  # the bits of a strength of 1
-    # A memo with more bytes or words than this is dropped.
-    MOST_BYTES = 1 << 24
-    MOST_WORDS = 1 << 17
-    # The table for groups of several inputs starts small, and at its largest overwrites.
-    FEWEST_SLOTS = 1 << 8
-    MOST_SLOTS = 1 << 16
+    # A run's words are read once each, as far as the farthest neighbour. Its misses then wait for memory together.
+    FARTHEST_IN_RUNS = 16
+    LONGEST_RUN = 64
 
 cdef object edge = nodes.EDGE
 
 
-cdef enum:
-    # A span's size, in place of a count.
-    UNSEEN = 0
-    SINGLE = -1  # its start is the id itself, whose strength is 1
-    EMPTY = -2
-
-
-cdef struct Span:
-    uint32_t start  # in the memo's entries
-    int32_t size
-
-
-cdef struct Word:
-    PyObject* text
-    uint32_t hash
-    int32_t number
-
-
 cdef struct Miss:
+    int32_t token  # its place in a run
     int32_t group
     int32_t number
     uint64_t key  # 0 if it is not to be remembered
     Py_ssize_t first, end
 
 
-cdef struct Slot:
-    uint64_t key
-    Span span
-
-
 cdef struct Group:
     int32_t width
     int32_t inputs[WIDEST_GROUP]
-
-
-@cython.final
-cdef class Memo:
-    cdef object plan, stamp
-    # The size of the lexicon when unknown keys were left out, or -1 if none ever were.
-    cdef Py_ssize_t lexicon_size
-    cdef Word* words
-    # For each word, a span for each group of one input.
-    cdef Span* spans
-    cdef Slot* slots
-    cdef uint64_t* entries
-    cdef Py_ssize_t word_count, word_room, width, span_room, slot_count, stored, entry_count, entry_room
-
-    def __cinit__(self, plan, stamp, Py_ssize_t width):
-        self.plan, self.stamp, self.width, self.lexicon_size, self.word_count = plan, stamp, width, -1, FIRST_WORD
-        self.words, self.word_room = <Word*> allocate(FEWEST_SLOTS, sizeof(Word)), FEWEST_SLOTS
-        self.spans, self.span_room = <Span*> allocate(FIRST_WORD * width, sizeof(Span)), FIRST_WORD * width
-        self.slots, self.slot_count = <Slot*> allocate(FEWEST_SLOTS, sizeof(Slot)), FEWEST_SLOTS
-
-    def __dealloc__(self):
-        for i in range(self.word_room):
-            Py_XDECREF(self.words[i].text)
-        PyMem_Free(self.words)
-        PyMem_Free(self.spans)
-        PyMem_Free(self.slots)
-        PyMem_Free(self.entries)
-
-    cdef inline bint is_full(self) noexcept:
-        return self.word_count > MOST_WORDS or 8 * (self.word_count * self.width + self.entry_count) > MOST_BYTES
-
-    cdef inline int32_t number(self, object value) except -2:
-        """A dict would do, but it reads memory in five places where this reads one."""
-        if type(value) is not str:
-            return EDGE if value is edge else ABSENT if value is None else OTHER
-        cdef uint32_t code = <uint32_t> hash(value)
-        cdef Py_ssize_t at = code & (self.word_room - 1)
-        while self.words[at].text:
-            if self.words[at].text == <PyObject*> value or (self.words[at].hash == code and <str> self.words[at].text == <str> value):
-                return self.words[at].number
-            at = (at + 1) & (self.word_room - 1)
-        return OTHER if len(<str> value) > LONGEST_WORD or self.word_count >> WORD_BITS else self.add_word(value, code)
-
-    cdef int32_t add_word(self, str text, uint32_t code) except -2:
-        cdef Word* old = self.words
-        cdef Word word
-        cdef Py_ssize_t i, room = self.word_room
-        reserve(&self.spans, &self.span_room, (self.word_count + 1) * self.width, sizeof(Span))
-        memset(self.spans + self.word_count * self.width, 0, self.width * sizeof(Span))
-        if 2 * self.word_count > room:
-            self.words, self.word_room = <Word*> allocate(2 * room, sizeof(Word)), 2 * room
-            for i in range(room):
-                if old[i].text:
-                    self.place_word(old[i])
-            PyMem_Free(old)
-        Py_INCREF(text)
-        word.text, word.hash, word.number = <PyObject*> text, code, <int32_t> self.word_count
-        self.place_word(word)
-        self.word_count += 1
-        return word.number
-
-    cdef inline void place_word(self, Word word) noexcept:
-        cdef Py_ssize_t at = word.hash & (self.word_room - 1)
-        while self.words[at].text:
-            at = (at + 1) & (self.word_room - 1)
-        self.words[at] = word
-
-    cdef inline Slot* slot(self, uint64_t key) noexcept:
-        return self.slots + (key * 0x9E3779B97F4A7C15ULL >> 40 & (self.slot_count - 1))
-
-    cdef int keep(self, const Sensed* sensed, Py_ssize_t count, Span* span) except -1:
-        cdef Py_ssize_t i, start = self.entry_count
-        reserve(&self.entries, &self.entry_room, start + count, sizeof(uint64_t))
-        for i in range(count):
-            self.entries[self.entry_count] = sensed[i].entry
-            self.entry_count += sensed[i].entry != UNKNOWN
-        span.start, span.size = <uint32_t> start, <int32_t> (self.entry_count - start) or EMPTY
-        if span.size == 1 and <uint32_t> self.entries[start] == ONE:
-            span.start, span.size, self.entry_count = self.entries[start] >> 32, SINGLE, start
-        return 0
-
-    cdef inline int recall(self, Span span, Sink sink) except -1:
-        cdef Py_ssize_t i
-        reserve(&sink.entries, &sink.entry_room, sink.entry_count + max(span.size, 1), sizeof(uint64_t))
-        sink.entries[sink.entry_count] = <uint64_t> span.start << 32 | ONE
-        sink.entry_count += span.size == SINGLE
-        for i in range(span.size):
-            sink.entries[sink.entry_count] = self.entries[span.start + i]
-            sink.entry_count += 1
-        return 0
-
-    cdef int place(self, uint64_t key, Span span) except -1:
-        cdef Slot* old = self.slots
-        cdef Py_ssize_t i, count = self.slot_count
-        self.stored += 1
-        if 4 * self.stored > count and count < MOST_SLOTS:
-            self.slots, self.slot_count = <Slot*> allocate(4 * count, sizeof(Slot)), 4 * count
-            for i in range(count):
-                if old[i].key:
-                    self.slot(old[i].key)[0] = old[i]
-            PyMem_Free(old)
-        self.slot(key).key = key
-        self.slot(key).span = span
-        return 0
 
 
 @cython.final
@@ -194,6 +52,12 @@ cdef class Linked:
     cdef Py_ssize_t narrow_count
     cdef bint has_cached
     cdef object needs, batch_size
+    # For runs: the distinct columns, each with the least and the greatest of its offsets; and the column of each input.
+    cdef tuple distinct
+    cdef int32_t* reaches
+    cdef int32_t* column_of
+    cdef int32_t before, after
+    cdef bint has_rest, takes_runs
 
     def __cinit__(self, linked):
         groups = sorted(linked.groups, key=width_of)
@@ -209,10 +73,22 @@ cdef class Linked:
             self.narrow_count += len(group.inputs) == 1
             for index, own in enumerate(group.inputs):
                 self.groups[place].inputs[index] = own
+        self.distinct, self.has_rest = tuple(dict.fromkeys(self.columns)), linked.has_rest
+        self.reaches = <int32_t*> allocate(2 * len(self.distinct), sizeof(int32_t))
+        self.column_of = <int32_t*> allocate(len(self.columns), sizeof(int32_t))
+        for place, column in enumerate(self.columns):
+            self.column_of[place] = self.distinct.index(column)
+        for place, column in enumerate(self.distinct):
+            offsets = [offset for offset, own in linked.inputs if own is column]
+            self.reaches[2 * place], self.reaches[2 * place + 1] = min(offsets), max(offsets)
+            self.before, self.after = max(self.before, -min(offsets)), max(self.after, max(offsets))
+        self.takes_runs = not linked.needs and max(self.before, self.after) <= FARTHEST_IN_RUNS
 
     def __dealloc__(self):
         PyMem_Free(self.offsets)
         PyMem_Free(self.groups)
+        PyMem_Free(self.reaches)
+        PyMem_Free(self.column_of)
 
     cdef inline tuple read(self, object item, Memo memo, int32_t* numbers):
         """The value of each input, and its number."""
@@ -229,7 +105,7 @@ cdef class Linked:
             value = edge if token is edge else (<Column> self.columns[i]).get(token)
             Py_INCREF(value)
             PyTuple_SET_ITEM(values, i, value)
-            numbers[i] = memo.number(value)
+            numbers[i] = number_of(memo, value)
             prefetch(memo.spans + max(numbers[i], 0) * memo.width)
         return values
 
@@ -244,7 +120,7 @@ cdef class Linked:
         for group in range(self.narrow_count):
             number = numbers[self.groups[group].inputs[0]]
             if number != OTHER and memo.spans[number * memo.width + group].size != UNSEEN:
-                memo.recall(memo.spans[number * memo.width + group], sink)
+                recall(memo, memo.spans[number * memo.width + group], &sink.entries, &sink.entry_count, &sink.entry_room)
             else:
                 misses[missed].group, misses[missed].number, misses[missed].key = <int32_t> group, number, number != OTHER
                 missed += 1
@@ -255,10 +131,10 @@ cdef class Linked:
                 number = numbers[self.groups[group].inputs[i]]
                 keys[group], signs = keys[group] | <uint64_t> number << (8 + WORD_BITS * i), signs | number
             keys[group] *= signs >= 0
-            prefetch(memo.slot(keys[group]))
+            prefetch(slot_of(memo, keys[group]))
         for group in range(self.narrow_count, len(self.nodes)):
-            if keys[group] and memo.slot(keys[group]).key == keys[group]:
-                memo.recall(memo.slot(keys[group]).span, sink)
+            if keys[group] and slot_of(memo, keys[group]).key == keys[group]:
+                recall(memo, slot_of(memo, keys[group]).span, &sink.entries, &sink.entry_count, &sink.entry_room)
             else:
                 misses[missed].group, misses[missed].key = <int32_t> group, keys[group]
                 missed += 1
@@ -281,6 +157,155 @@ cdef class Linked:
             elif miss.key:
                 memo.keep(sink.sensed + miss.first, miss.end - miss.first, &span)
                 memo.place(miss.key, span)
+        return 0
+
+
+@cython.final
+cdef class Run:
+    """Neighbouring objects whose rows are gathered together, in passes: words, spans, the keys that missed, and entries."""
+
+    cdef Linked linked
+    cdef Memo memo
+    cdef Sink sink
+    cdef list items
+    # For each column, its value and its word's number at each of `size` places: the run's, and its neighbours'.
+    cdef list values
+    cdef int32_t* numbers
+    cdef Py_ssize_t start, count, size, groups, missed, failed
+    # For each object and group.
+    cdef Span* spans
+    cdef uint64_t* keys
+    cdef Miss* misses
+    # For each object, where the features that are not remembered start in the sink.
+    cdef Py_ssize_t* rests
+
+    def __dealloc__(self):
+        PyMem_Free(self.misses)
+
+    cdef int read(self) except -1:
+        cdef Linked linked = self.linked
+        cdef Py_ssize_t at, column, cells, most = min(len(self.items) - self.start, LONGEST_RUN)
+        cdef bint is_linked = linked.before or linked.after
+        cdef list line = [None] * (linked.before + most + linked.after)
+        token = line[linked.before] = self.items[self.start]
+        self.count = 1
+        while self.count < most:
+            following = self.items[self.start + self.count]
+            if is_linked and (step(token, True) is not following or step(following, False) is not token):
+                break
+            token = line[linked.before + self.count] = following
+            self.count += 1
+        self.size, self.groups = linked.before + self.count + linked.after, len(linked.nodes)
+        for at in range(linked.before + self.count, self.size):
+            line[at] = step(line[at - 1], True)
+        for at in range(linked.before - 1, -1, -1):
+            line[at] = step(line[at + 1], False)
+        cells = self.count * self.groups
+        self.misses = <Miss*> PyMem_Malloc(
+            cells * (sizeof(Miss) + 16) + 8 * (self.count + 1) + 4 * self.size * len(linked.distinct))
+        if self.misses == NULL:
+            raise MemoryError()
+        self.spans = <Span*> (self.misses + cells)
+        self.keys = <uint64_t*> (self.spans + cells)
+        self.rests = <Py_ssize_t*> (self.keys + cells)
+        self.numbers = <int32_t*> (self.rests + self.count + 1)
+        self.values = [None] * (self.size * len(linked.distinct))
+        for column in range(len(linked.distinct)):
+            for at in range(linked.before + linked.reaches[2 * column], linked.before + self.count + linked.reaches[2 * column + 1]):
+                value = self.values[column * self.size + at] = (
+                    edge if line[at] is edge else (<Column> linked.distinct[column]).get(line[at]))
+                self.numbers[column * self.size + at] = number_of(self.memo, value)
+                prefetch(self.memo.spans + max(self.numbers[column * self.size + at], 0) * self.memo.width)
+        return 0
+
+    cdef inline Py_ssize_t place_of(self, Py_ssize_t input) noexcept:
+        """Where the first object's value of this input is."""
+        return self.linked.column_of[input] * self.size + self.linked.before + self.linked.offsets[input]
+
+    cdef void recall_spans(self) noexcept:
+        """A span that the memo lacks is left UNSEEN, with its key, which is 0 if it is not to be remembered."""
+        cdef Linked linked = self.linked
+        cdef Memo memo = self.memo
+        cdef Py_ssize_t group, token, i
+        cdef const int32_t* numbers
+        cdef uint64_t* keys
+        cdef Span* spans
+        cdef Slot* slot
+        for group in range(linked.narrow_count, self.groups):
+            keys = self.keys + group * self.count
+            for token in range(self.count):
+                keys[token] = group + 1
+            for i in range(linked.groups[group].width):
+                numbers = self.numbers + self.place_of(linked.groups[group].inputs[i])
+                for token in range(self.count):
+                    keys[token] = (keys[token] | <uint64_t> numbers[token] << (8 + WORD_BITS * i)) * (numbers[token] >= 0 < keys[token])
+            for token in range(self.count):
+                prefetch(slot_of(memo, keys[token]))
+        for group in range(self.groups):
+            keys, spans = self.keys + group * self.count, self.spans + group * self.count
+            numbers = self.numbers + self.place_of(linked.groups[group].inputs[0])
+            for token in range(self.count):
+                if group < linked.narrow_count:
+                    keys[token], spans[token] = numbers[token] != OTHER, memo.spans[max(numbers[token], 0) * memo.width + group]
+                    spans[token].size *= numbers[token] != OTHER
+                else:
+                    slot = slot_of(memo, keys[token])
+                    spans[token] = slot.span
+                    spans[token].size *= slot.key == keys[token] != 0
+
+    cdef int sense(self) except -1:
+        """Put in the sink the features that are never remembered, and then those of the spans that missed."""
+        cdef Linked linked = self.linked
+        cdef Sink sink = self.sink
+        cdef Py_ssize_t group, token, i
+        cdef tuple inputs
+        cdef Miss* miss
+        for token in range(self.count):
+            self.failed, self.rests[token] = token, sink.count
+            if linked.has_rest:
+                linked.rest.run(self.items[self.start + token], sink)
+        self.rests[self.count] = sink.count
+        for token in range(self.count):
+            self.failed, inputs = token, None
+            for group in range(self.groups):
+                if self.spans[group * self.count + token].size != UNSEEN:
+                    continue
+                if inputs is None:
+                    inputs = PyTuple_New(len(linked.columns))
+                    for i in range(len(linked.columns)):
+                        value = self.values[self.place_of(i) + token]
+                        Py_INCREF(value)
+                        PyTuple_SET_ITEM(inputs, i, value)
+                miss = self.misses + self.missed
+                miss.token, miss.group, miss.first = <int32_t> token, <int32_t> group, sink.count
+                (<Node> linked.nodes[group]).run(inputs, sink)
+                miss.end = sink.count
+                self.missed += 1
+        return 0
+
+    cdef int finish(self, RowBatch batch, bint remembers) except -1:
+        """Once the sink's keys have been looked up."""
+        cdef Memo memo = self.memo
+        cdef Py_ssize_t i, group, token, cell
+        cdef Miss* miss
+        cdef int32_t number
+        for i in range(self.missed):
+            miss = self.misses + i
+            cell = miss.group * self.count + miss.token
+            memo.keep(self.sink.sensed + miss.first, miss.end - miss.first, self.spans + cell)
+            if remembers and self.keys[cell] and miss.group < self.linked.narrow_count:
+                number = self.numbers[self.place_of(self.linked.groups[miss.group].inputs[0]) + miss.token]
+                memo.spans[number * memo.width + miss.group] = self.spans[cell]
+            elif remembers and self.keys[cell]:
+                memo.place(self.keys[cell], self.spans[cell])
+        for token in range(self.count):
+            reserve(&batch.entries, &batch.entry_room, batch.size + self.rests[token + 1] - self.rests[token], sizeof(uint64_t))
+            for i in range(self.rests[token], self.rests[token + 1]):
+                batch.entries[batch.size] = self.sink.sensed[i].entry
+                batch.size += self.sink.sensed[i].entry != UNKNOWN
+            for group in range(self.groups):
+                recall(memo, self.spans[group * self.count + token], &batch.entries, &batch.size, &batch.entry_room)
+            batch.end_row()
         return 0
 
 
@@ -333,9 +358,12 @@ cdef class Plan(Compiled):
 
     cdef inline int gather_with_memo(self, object item, Sink sink, Lexicon lexicon, bint grow) except -1:
         cdef Linked linked = self.link()
-        linked.rest.run(item, sink)
-        if not linked.nodes:
-            return 0
+        if linked.has_rest:
+            linked.rest.run(item, sink)
+        return linked.gather(item, sink, lexicon, grow, self.memo_for(lexicon, grow)) if linked.nodes else 0
+
+    cdef Memo memo_for(self, Lexicon lexicon, bint grow):
+        cdef Linked linked = self.linked
         stamp = self.instance.memos().stamp if linked.has_cached else None
         cdef Memo memo = <Memo> lexicon.memo
         if (memo is None or memo.plan is not linked or memo.stamp is not stamp or memo.is_full()
@@ -343,4 +371,34 @@ cdef class Plan(Compiled):
             memo = lexicon.memo = Memo(linked, stamp, linked.narrow_count)
         if not grow:
             memo.lexicon_size = lexicon.count
-        return linked.gather(item, sink, lexicon, grow, memo)
+        return memo
+
+    cdef Py_ssize_t gather_run(self, list items, Py_ssize_t start, RowBatch batch, Lexicon lexicon, object blaming) except -1:
+        # The extractor has asked for the batch size, so the expression is linked.
+        if not self.linked.takes_runs or not self.linked.nodes:
+            return 0
+        cdef Run run = Run.__new__(Run)
+        cdef Call call = this_call() if self.linked.has_cached else None
+        cdef Py_ssize_t reads = 0 if call is None else call.unsteady_reads
+        run.linked, run.memo, run.items, run.start, run.sink = self.linked, self.memo_for(lexicon, False), items, start, Sink()
+        try:
+            run.read()
+        except Exception:
+            # Taken one by one, the object at fault is named, and one whose value is never used does no harm.
+            return 0
+        run.recall_spans()
+        try:
+            try:
+                run.sense()
+            except LbjError as error:
+                raise_in(self.describe, error)
+        except Exception as error:
+            blaming(error, start + run.failed)
+            raise
+        if run.sink.vectors is not None:
+            # A body has sensed a vector, which each row must take for itself.
+            self.linked.takes_runs = False
+            return 0
+        lexicon.look_up(run.sink, False)
+        run.finish(batch, call is None or call.unsteady_reads == reads)
+        return run.count

@@ -5,11 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import field
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from lbj._errors import LbjError, ModelError
 from lbj._records import record
 from lbj._storage import file
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 
 @record
@@ -25,6 +30,13 @@ class Temperature:
         if not self.power:
             return self.sharpness
         return self.sharpness * math.pow(max(spread_of(scores) / self.spread, 1), -self.power)
+
+    def probabilities(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+        """For a matrix of finite scores, with a row for each object."""
+        factors = self.sharpness * np.maximum(scores.std(1, keepdims=True) / self.spread, 1) ** -self.power
+        weights: NDArray[np.float64] = np.exp(factors * (scores - scores.max(1, keepdims=True)))
+        weights /= weights.sum(1, keepdims=True)
+        return weights
 
     def for_scale(self, scale: float, share: float = 1.0) -> Temperature:
         """For scores that are `scale` times as large. The sharpness makes up for that `share` of it, in logarithms."""

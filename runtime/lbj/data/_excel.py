@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from lbj._errors import DataError, did_you_mean
-from lbj.data._rows import Row, TableFile
+from lbj.data._rows import Row, Source
 from lbj.data._tables import check_skip, table_rows
 from lbj.data._text import OLD_WORKBOOK, PathLike, column_names, unreadable, without_unused
 
@@ -60,7 +60,7 @@ def read_excel(
         raise DataError(f"Reading {path} needs the `excel` extra. Install it: pip install openpyxl")
     names = None if columns is None else without_unused(column_names(columns))
     place, grid = _read_sheet(path, sheet, skip)
-    for row in table_rows(TableFile(place, None, is_sheet=True), _records(place, grid, names), names):
+    for row in table_rows(Source(place, None, is_sheet=True), _records(place, grid, names), names):
         for column, cell in row.items():
             if isinstance(cell, _ErrorValue):
                 if errors_as is None:

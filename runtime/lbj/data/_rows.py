@@ -12,8 +12,8 @@ class MissingColumn(MissingKey, DataError):
     """A row has no such column."""
 
 
-class TableFile(NamedTuple):
-    """What all the rows of a file share."""
+class Source(NamedTuple):
+    """What all the rows of a file share. Pickled rows name this class, so it keeps its name."""
 
     path: str
     decimal: str | None
@@ -24,7 +24,7 @@ class Row(dict[str, str]):
     """A mapping of column to text. Case, and spaces around a column's name, do not matter."""
 
     __slots__ = ("__dict__", "__weakref__", "_line", "_source")
-    _source: TableFile
+    _source: Source
     _line: int
 
     def __missing__(self, column: str) -> str:

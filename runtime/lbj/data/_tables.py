@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from lbj._errors import DataError, brief
-from lbj.data._rows import Row, TableFile
+from lbj.data._rows import Row, Source
 from lbj.data._text import PathLike, column_names, opened, without_unused
 
 _DELIMITERS = (",", ";", "\t")
@@ -52,10 +52,10 @@ def read_csv(
         delimiter = delimiter or _delimiter_of(path, sample, names, quotes, skip)
         is_spaced = delimiter == " " or (names is None and _is_spaced(sample, delimiter, quotes))
         reader = _reader(itertools.chain(sample, lines), delimiter, quotes, strict=True, skipinitialspace=is_spaced)
-        yield from table_rows(TableFile(os.fspath(path), decimal), _records(path, reader, skip), names)
+        yield from table_rows(Source(os.fspath(path), decimal), _records(path, reader, skip), names)
 
 
-def table_rows(source: TableFile, records: _Records, names: tuple[str, ...] | None) -> Iterator[Row]:
+def table_rows(source: Source, records: _Records, names: tuple[str, ...] | None) -> Iterator[Row]:
     """A row for each record, which is a line's number and its cells. Without `names`, the first is the header."""
     return _under_header(source, records) if names is None else _without_header(source, records, names)
 
@@ -147,7 +147,7 @@ def _records(path: PathLike, reader: Any, skip: int) -> _Records:
         ) from None
 
 
-def _under_header(source: TableFile, records: _Records) -> Iterator[Row]:
+def _under_header(source: Source, records: _Records) -> Iterator[Row]:
     line, header = next(records, (0, []))
     names = [cell.strip() for cell in header]
     if repeated := _repeated(names):
@@ -163,7 +163,7 @@ def _under_header(source: TableFile, records: _Records) -> Iterator[Row]:
     return _rows(source, records, tuple(names), header)
 
 
-def _without_header(source: TableFile, records: _Records, names: tuple[str, ...]) -> Iterator[Row]:
+def _without_header(source: Source, records: _Records, names: tuple[str, ...]) -> Iterator[Row]:
     if repeated := _repeated(names):
         raise DataError(f"{source.path}: the column {repeated!r} is there twice in columns=. Rename one.")
     first = list(itertools.islice(records, 1))
@@ -178,7 +178,7 @@ def _repeated(names: Iterable[str]) -> str | None:
     return next((name for name, times in Counter(names).items() if name and times > 1), None)
 
 
-def _empty_at(positions: list[int], source: TableFile, records: _Records, header_line: int) -> _Records:
+def _empty_at(positions: list[int], source: Source, records: _Records, header_line: int) -> _Records:
     for line, cells in records:
         for position in positions:
             if position < len(cells) and cells[position].strip():
@@ -189,7 +189,7 @@ def _empty_at(positions: list[int], source: TableFile, records: _Records, header
         yield line, cells
 
 
-def _rows(source: TableFile, records: _Records, names: tuple[str, ...], header: list[str] | None) -> Iterator[Row]:
+def _rows(source: Source, records: _Records, names: tuple[str, ...], header: list[str] | None) -> Iterator[Row]:
     width, has_unnamed = len(names), "" in names
     for line, cells in records:
         if len(cells) != width and (len(cells) < width or any(map(str.strip, cells[width:]))):
@@ -203,7 +203,7 @@ def _rows(source: TableFile, records: _Records, names: tuple[str, ...], header: 
         yield row
 
 
-def _ragged(source: TableFile, line: int, cells: list[str], names: tuple[str, ...]) -> DataError:
+def _ragged(source: Source, line: int, cells: list[str], names: tuple[str, ...]) -> DataError:
     if len(cells) > len(names):
         advice = "Quote cells that hold the delimiter."
     elif len(cells) == 1 and len(cells[0].split()) == len(names):

@@ -163,9 +163,8 @@ class _LinearPredictor(Predictor):
 
     def __init__(self, fit: LinearFit, lexicon: Lexicon, labels: Labels) -> None:
         super().__init__(fit, lexicon, labels)
-        self._weights = fit.weights
+        self._weights = self.weights = fit.weights
         vars(self)["best"] = functools.partial(fit.weights.best, lexicon, labels.values)
-        self.best_of_each = functools.partial(fit.weights.best_of_each, lexicon, labels.values)
 
     def row(self, extractor: Extractor, item: object) -> Row:
         return self.labels, self._weights.scores(self._lexicon, extractor.sensed(item, self._lexicon))

@@ -13,7 +13,7 @@ from lbj._learners.linear.steps cimport check_finite, score_step, squared_length
 from lbj._learners.linear.weights cimport BIAS, Weights
 
 
-cdef extern from "sums.h":
+cdef extern from "_kernels/sums.h":
     float largest "lbj_largest"(const float* scores, Py_ssize_t count) noexcept
 
 

@@ -5,10 +5,11 @@ of (label, weight) pairs until a dense vector would be about as small. Frequent 
 dense, where summing vectorises, and the long tail stays sparse.
 """
 
+from os import getpid
+
 import numpy as np
 
 cimport cython
-from cpython.list cimport PyList_GET_ITEM
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.float cimport FLT_MAX
 from libc.math cimport fabsf, isfinite
@@ -21,10 +22,9 @@ from lbj._features.matrices cimport strength_at
 from lbj._features.sink cimport Sink
 from lbj._memory cimport prefetch, reserve
 
-from lbj._blame import blame
 from lbj._errors import LbjError, TrainingError
 
-cdef extern from "sums.h":
+cdef extern from "_kernels/sums.h" nogil:
     float largest "lbj_largest"(const float* scores, Py_ssize_t count) noexcept
     void add_scaled "lbj_add_scaled"(float* sums, const float* weights, float strength, Py_ssize_t size) noexcept
     void sum_dense "lbj_sum_dense"(float* sums, const float* pool, const void* spans, const int32_t* ids,
@@ -32,20 +32,47 @@ cdef extern from "sums.h":
     Py_ssize_t add_run "lbj_add_run"(float* sums, const float* pool, const void* spans, const int32_t* ids,
                                const float* strengths, Py_ssize_t count, Py_ssize_t stride) noexcept
 
+cdef extern from "_kernels/readers.h" nogil:
+    long count_readers "lbj_count_readers"(long* count, long change) noexcept
+
 cdef enum:
-    AHEAD = 6  # objects
     BLOCK = 4
     DENSE = -1
     LONG_ROW = 256  # features
     FEW_LABELS = 32  # up to here, dense vectors cost less than the branches that sparse ones need
 
 
-cdef inline float* weights_at(Cells table, Span span) noexcept:
+cdef inline float* weights_at(Cells table, Span span) noexcept nogil:
     return table.pool + <Py_ssize_t> span.block * BLOCK
+
+
+cdef int wait_for_readers(Cells table) except -1:
+    """Before anything moves. No job can start reading meanwhile, since that takes the interpreter lock."""
+    if table.reader_process:
+        # A forked child does not have the threads that were reading.
+        if table.reader_process != getpid():
+            table.readers = 0
+        while count_readers(&table.readers, 0):
+            pass
+        table.reader_process = 0
+    return 0
+
+
+cdef int begin_reading(Cells table) except -1:
+    process = getpid()
+    if table.reader_process != process:
+        table.reader_process, table.readers = process, 0
+    count_readers(&table.readers, 1)
+    return 0
+
+
+cdef object too_large():
+    return LbjError("A score grew past what a float holds. Scale the real features down.")
 
 
 cdef uint32_t new_block(Cells table, Py_ssize_t floats) except? 0:
     cdef Py_ssize_t start = table.pool_size
+    wait_for_readers(table)
     if start // BLOCK >= UINT32_MAX:
         raise MemoryError()
     reserve(&table.pool, &table.pool_room, start + floats, sizeof(float))
@@ -135,13 +162,15 @@ cdef class Cells:
         PyMem_Free(self.pool)
 
     cdef int cover(self, Py_ssize_t features) except -1:
+        if self.span_count <= features:
+            wait_for_readers(self)
         reserve(&self.spans, &self.span_room, features + 1, sizeof(Span))
         while self.span_count <= features:
             self.spans[self.span_count] = Span(0, DENSE if self.labels <= FEW_LABELS else 0)
             self.span_count += 1
         return 0
 
-    cdef void sum(self, Row row, float* scores) noexcept:
+    cdef void sum(self, Row row, float* scores) noexcept nogil:
         cdef Py_ssize_t j, i = BIAS
         cdef float strength
         cdef Span span
@@ -167,7 +196,7 @@ cdef class Cells:
                 i += add_run(scores, self.pool, self.spans, row.ids + i,
                              row.strengths + (i if row.strengths != NULL else 0), row.size - i, self.stride)
 
-    cdef void expect(self, Row soon, Row later) noexcept:
+    cdef void expect(self, Row soon, Row later) noexcept nogil:
         """Start fetching the weights of a row that is about to be summed, and the spans of a later one."""
         cdef Py_ssize_t i
         cdef float* weights
@@ -254,8 +283,8 @@ cdef inline Row row_of(Lexicon lexicon, Sink sink) except *:
 cdef class Weights:
     """A table that can be trained, and read as the mean of its states after each step so far.
 
-    No method lets go of the interpreter lock while it uses the scratch space or a pointer into the
-    pool, which makes prediction safe from several threads.
+    No method lets go of the interpreter lock while it uses the scratch space. A job that runs without the lock brings
+    its own, and says when it is reading, so that nothing moves under it.
     """
 
     def __cinit__(self, Py_ssize_t labels):
@@ -274,6 +303,7 @@ cdef class Weights:
         """Let every feature have these weights, one for each label, on top of its own. Copies do not keep them."""
         common = np.zeros(self.current.stride, np.float32)
         common[:self.current.labels] = weights
+        wait_for_readers(self.current)
         self.common = common
 
     @property
@@ -293,6 +323,7 @@ cdef class Weights:
         cdef Py_ssize_t i, feature, features = row.ids[row.size - 1] + 1 if row.size else 0
         cdef float amount
         if averaged and self.lag is None:
+            wait_for_readers(self.current)
             self.lag = Cells(self.current.labels)
         self.current.cover(features)
         if averaged:
@@ -309,52 +340,55 @@ cdef class Weights:
                 add_to(self.lag, feature, label, amount * self.steps)
         return 0
 
-    cdef float* score_current(self, Row row) noexcept:
+    cdef inline void sum_current(self, Row row, float* sums) noexcept nogil:
         cdef Py_ssize_t i
         cdef float total = 0
-        self.current.sum(row, self.scratch)
+        self.current.sum(row, sums)
         if self.common is not None:
             for i in range(row.size):
                 total += strength_at(row, i)
-            add_scaled(self.scratch, &self.common[0], total, self.current.stride)
+            add_scaled(sums, &self.common[0], total, self.current.stride)
+
+    cdef float* score_current(self, Row row) noexcept:
+        self.sum_current(row, self.scratch)
         return self.scratch
 
-    cdef float* score(self, Row row) except NULL:
-        cdef float* lagging = self.scratch + self.current.stride
+    cdef bint score_into(self, Row row, float* sums) noexcept nogil:
+        """`sums` has room for two vectors of scores. Returns whether they are all finite, on which the solvers rely."""
+        cdef float* lagging = sums + self.current.stride
         cdef Py_ssize_t label
         cdef int overflowed = 0
-        self.score_current(row)
+        self.sum_current(row, sums)
         if self.lag is not None:
             self.lag.sum(row, lagging)
-            add_scaled(self.scratch, lagging, -1.0 / self.steps, self.current.stride)
-        # The solvers rely on this. With no early exit, the loop vectorises.
+            add_scaled(sums, lagging, -1.0 / self.steps, self.current.stride)
+        # With no early exit, the loop vectorises.
         for label in range(self.current.stride):
-            overflowed |= not fabsf(self.scratch[label]) <= FLT_MAX
-        if overflowed:
-            raise LbjError("A score grew past what a float holds. Scale the real features down.")
+            overflowed |= not fabsf(sums[label]) <= FLT_MAX
+        return not overflowed
+
+    cdef float* score(self, Row row) except NULL:
+        if not self.score_into(row, self.scratch):
+            raise too_large()
         return self.scratch
+
+    cdef int begin_reading(self, Py_ssize_t features) except -1:
+        self.current.cover(features)
+        begin_reading(self.current)
+        if self.lag is not None:
+            begin_reading(self.lag)
+        return 0
+
+    cdef void end_reading(self) noexcept nogil:
+        if self.lag is not None:
+            count_readers(&self.lag.readers, -1)
+        count_readers(&self.current.readers, -1)
 
     def best(self, Lexicon lexicon not None, tuple labels not None, Extractor extractor not None, item, /):
         """The first of the best labels."""
         cdef Sink sink = Sink()
         extractor.fill(item, sink, lexicon, False)
         return labels[first_best(self.score(row_of(lexicon, sink)), len(labels))]
-
-    def best_of_each(self, Lexicon lexicon not None, tuple labels not None, Extractor extractor not None, items, where, /):
-        cdef Sink sink = Sink()
-        cdef list results = []
-        cdef list listed = items if type(items) is list else []
-        for item in items:
-            if len(results) + AHEAD < len(listed):
-                prefetch(PyList_GET_ITEM(listed, len(results) + AHEAD))
-                prefetch(<char*> PyList_GET_ITEM(listed, len(results) + AHEAD) + 64)
-            extractor.fill_blaming(item, sink, lexicon, False, where, len(results))
-            try:
-                results.append(labels[first_best(self.score(row_of(lexicon, sink)), len(labels))])
-            except LbjError as error:
-                blame(error, extractor.name, item, where(len(results)))
-                raise
-        return results
 
     def scores(self, Lexicon lexicon not None, Sink sink not None, /):
         """A list of each label's score for what the sink holds. Empties the sink."""
@@ -377,6 +411,7 @@ cdef class Weights:
 
     def settle(self):
         """Make the mean the current weights, and start averaging afresh."""
+        wait_for_readers(self.current)
         if self.lag is not None:
             add_table(self.current, self.lag, -1.0 / self.steps, <Pair*> self.scratch)
         self.lag = None

@@ -15,7 +15,7 @@ from libc.string cimport memcpy
 from lbj._logic.formulas cimport Choice
 from lbj._memory cimport allocate, reserve
 
-cdef extern from "maxima.h":
+cdef extern from "_kernels/maxima.h":
     void column_maxima "lbj_column_maxima"(double* maxima, const double* table, int64_t stride, const double* shifts,
                                            Py_ssize_t rows, Py_ssize_t width) noexcept
 

@@ -17,7 +17,7 @@ from lbj._solving.summing.base cimport Summing, log_sum
 
 from lbj._solving import patience
 
-cdef extern from "products.h":
+cdef extern from "_kernels/products.h":
     void mix_rows "lbj_mix_rows"(double* sums, const double* table, const double* weights, Py_ssize_t rows,
                                  Py_ssize_t width) noexcept
     void add_scaled_table "lbj_add_scaled_table"(double* target, const double* table, const double* row_weights,

@@ -10,7 +10,7 @@ from lbj import _generated as _lbj
 _package = _lbj.Package(
     __name__,
     __file__,
-    format=2,
+    format=3,
     spec="base.lbj",
     spec_folder="..",
     models={},

@@ -21,7 +21,7 @@ from lbj import _generated as _lbj
 _package = _lbj.Package(
     __name__,
     __file__,
-    format=2,
+    format=3,
     spec="shipped.lbj",
     spec_folder=".",
     models={"Pet": "models/Pet-8a8b4b442f534b21.lbjmodel"},
@@ -73,7 +73,7 @@ Pet: _lbj.Learned[tuple, str] = _lbj.Learned(
 _lbj.omit_names(
     _package, 'DATA',
 )
-_package.versions = {"*": "5f6c5c86e47cb672"}
+_package.versions = {"*": "f9eab757e1961211"}
 _package.check_features('shipped', parts={
     'the features of Pet': ['8ee2484cfdc35c86', '', '', '', ''],
     'the inline body Pet#2': ['e08539fed85f5be4', '', '', '', ''],

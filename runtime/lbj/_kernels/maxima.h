@@ -3,19 +3,14 @@
 #include <math.h>
 #include <stdint.h>
 
-#if defined(__GNUC__) && !defined(__clang__) && defined(__x86_64__) && defined(__GLIBC__)
-#define LBJ_FOR_EACH_PROCESSOR __attribute__((target_clones("avx2", "default")))
-#else
-#define LBJ_FOR_EACH_PROCESSOR
-#endif
+#include "dispatch.h"
 
 static inline double lbj_larger(double left, double right) {
     return left > right ? left : right;
 }
 
 /* For each column, the largest of its entries once each row is shifted. It takes eight rows at a time, to save stores. */
-LBJ_FOR_EACH_PROCESSOR
-static void lbj_column_maxima(double* __restrict maxima, const double* __restrict table, int64_t stride,
+LBJ_INLINE int lbj_column_maxima_loops(double* __restrict maxima, const double* __restrict table, int64_t stride,
                               const double* __restrict shifts, Py_ssize_t rows, Py_ssize_t width) {
     for (Py_ssize_t j = 0; j < width; j++)
         maxima[j] = -INFINITY;
@@ -37,4 +32,9 @@ static void lbj_column_maxima(double* __restrict maxima, const double* __restric
         }
 #undef LBJ_PAIR
     }
+    return 0;
 }
+
+LBJ_KERNEL(int, lbj_column_maxima,
+           (double* maxima, const double* table, int64_t stride, const double* shifts, Py_ssize_t rows, Py_ssize_t width),
+           (maxima, table, stride, shifts, rows, width))

@@ -2,14 +2,14 @@
 
 #include <stdint.h>
 
+#include "dispatch.h"
+
 #if defined(__GNUC__)
-#define LBJ_INLINE static inline __attribute__((always_inline))
 typedef float lbj_block __attribute__((vector_size(16), aligned(4), may_alias));
 LBJ_INLINE lbj_block lbj_plus_times(lbj_block sum, lbj_block weights, float strength) {
     return sum + weights * strength;
 }
 #else
-#define LBJ_INLINE static __forceinline
 typedef struct { float lanes[4]; } lbj_block;
 LBJ_INLINE lbj_block lbj_plus_times(lbj_block sum, lbj_block weights, float strength) {
     for (int lane = 0; lane < 4; lane++)
@@ -65,21 +65,13 @@ LBJ_INLINE float lbj_largest(const float* scores, Py_ssize_t count) {
     return most[0] > most[2] ? most[0] : most[2];
 }
 
-#if defined(__GNUC__) && !defined(__clang__) && defined(__x86_64__) && defined(__GLIBC__)
-#define LBJ_WIDE __attribute__((target_clones("avx2", "default")))
-#else
-#define LBJ_WIDE
-#endif
-
 #if defined(__GNUC__)
 typedef float lbj_pair __attribute__((vector_size(32), aligned(4), may_alias));
 #define LBJ_ADD_TIMES(sum, weights, strength) ((sum) += (weights) * (strength))
-#define LBJ_UNROLLED _Pragma("GCC unroll 12")
 #else
 typedef struct { float lanes[8]; } lbj_pair;
 #define LBJ_ADD_TIMES(sum, weights, strength) \
     for (int lane = 0; lane < 8; lane++) (sum).lanes[lane] += (weights).lanes[lane] * (strength)
-#define LBJ_UNROLLED
 #endif
 
 /* Over so many pairs of blocks, and perhaps one block more. With both known, the totals stay in registers. */
@@ -113,7 +105,7 @@ LBJ_INLINE Py_ssize_t lbj_add_columns(float* sums, const float* pool, const uint
 
 /* Adds features for as long as their weights are dense, and says how many that was. A vector's are, and so are the
    frequent ones, which tend to have the first ids. */
-LBJ_WIDE static inline Py_ssize_t lbj_add_run(float* sums, const float* pool, const void* spans, const int32_t* ids,
+LBJ_INLINE Py_ssize_t lbj_add_run_loops(float* sums, const float* pool, const void* spans, const int32_t* ids,
                                         const float* strengths, Py_ssize_t count, Py_ssize_t stride) {
 #define LBJ_COLUMNS(n, odd) lbj_add_columns(sums, pool, spans, ids, strengths, count, n, odd)
 #define LBJ_CASE(n) case n: return stride & 4 ? LBJ_COLUMNS(n, 1) : LBJ_COLUMNS(n, 0);
@@ -127,3 +119,8 @@ LBJ_WIDE static inline Py_ssize_t lbj_add_run(float* sums, const float* pool, co
 #undef LBJ_CASE
 #undef LBJ_COLUMNS
 }
+
+LBJ_KERNEL(Py_ssize_t, lbj_add_run,
+           (float* sums, const float* pool, const void* spans, const int32_t* ids, const float* strengths, Py_ssize_t count,
+            Py_ssize_t stride),
+           (sums, pool, spans, ids, strengths, count, stride))

@@ -2,15 +2,10 @@
 
 #include <stdint.h>
 
-#if defined(__GNUC__) && !defined(__clang__) && defined(__x86_64__) && defined(__GLIBC__)
-#define LBJ_FOR_EACH_PROCESSOR __attribute__((target_clones("avx2", "default")))
-#else
-#define LBJ_FOR_EACH_PROCESSOR
-#endif
+#include "dispatch.h"
 
 /* The sum of a table's rows, each times its weight. */
-LBJ_FOR_EACH_PROCESSOR
-static void lbj_mix_rows(double* __restrict sums, const double* __restrict table, const double* __restrict weights,
+LBJ_INLINE int lbj_mix_rows_loops(double* __restrict sums, const double* __restrict table, const double* __restrict weights,
                          Py_ssize_t rows, Py_ssize_t width) {
     Py_ssize_t i = 0;
     for (Py_ssize_t j = 0; j < width; j++)
@@ -24,14 +19,23 @@ static void lbj_mix_rows(double* __restrict sums, const double* __restrict table
     for (; i < rows; i++)
         for (Py_ssize_t j = 0; j < width; j++)
             sums[j] += weights[i] * table[i * width + j];
+    return 0;
 }
 
+LBJ_KERNEL(int, lbj_mix_rows,
+           (double* sums, const double* table, const double* weights, Py_ssize_t rows, Py_ssize_t width),
+           (sums, table, weights, rows, width))
+
 /* Adds to each cell the table's own, times its row's and its column's weights. */
-LBJ_FOR_EACH_PROCESSOR
-static void lbj_add_scaled_table(double* __restrict target, const double* __restrict table,
+LBJ_INLINE int lbj_add_scaled_table_loops(double* __restrict target, const double* __restrict table,
                                  const double* __restrict row_weights, const double* __restrict column_weights,
                                  Py_ssize_t rows, Py_ssize_t width) {
     for (Py_ssize_t i = 0; i < rows; i++)
         for (Py_ssize_t j = 0; j < width; j++)
             target[i * width + j] += row_weights[i] * table[i * width + j] * column_weights[j];
+    return 0;
 }
+
+LBJ_KERNEL(int, lbj_add_scaled_table,
+           (double* target, const double* table, const double* row_weights, const double* column_weights, Py_ssize_t rows, Py_ssize_t width),
+           (target, table, row_weights, column_weights, rows, width))

@@ -3,42 +3,35 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "dispatch.h"
+
 #define LBJ_SHORT_ROW 64
 
 /* Each id's place is the number of smaller ones. With its index in its low bits, no two are equal. */
-static inline void lbj_rank_sort(const uint64_t* entries, int count, int32_t* ids) {
+LBJ_INLINE void lbj_rank_sort(const uint64_t* entries, int count, int32_t* ids) {
     int32_t keys[LBJ_SHORT_ROW], places[LBJ_SHORT_ROW];
     for (int i = 0; i < count; i++)
         keys[i] = (int32_t) (entries[i] >> 32) * LBJ_SHORT_ROW + i;
     for (int i = count; i & 7; i++)
         keys[i] = 0;
     for (int first = 0; first < count; first += 8) {
-#if defined(__GNUC__)
-        typedef int32_t four __attribute__((vector_size(16), aligned(4), may_alias));
-        four low = *(four*) (keys + first), high = *(four*) (keys + first + 4), below = {0}, above = {0};
+        int32_t below[8] = {0};
         for (int j = 0; j < count; j++) {
-            below -= low > keys[j];
-            above -= high > keys[j];
+            _Pragma("omp simd")
+            for (int i = 0; i < 8; i++)
+                below[i] += keys[first + i] > keys[j];
         }
-        *(four*) (places + first) = below;
-        *(four*) (places + first + 4) = above;
-#else
-        for (int i = first; i < first + 8; i++) {
-            places[i] = 0;
-            for (int j = 0; j < count; j++)
-                places[i] += keys[i] > keys[j];
-        }
-#endif
+        memcpy(places + first, below, sizeof(below));
     }
     for (int i = 0; i < count; i++)
         ids[places[i]] = (int32_t) (entries[i] >> 32);
 }
 
 /* An entry's upper half is its id. `spare` has as much room as `ids`. */
-static inline void lbj_sort_ids(const uint64_t* entries, Py_ssize_t count, int32_t* ids, int32_t* spare, int32_t limit) {
+LBJ_INLINE int lbj_sort_ids_loops(const uint64_t* entries, Py_ssize_t count, int32_t* ids, int32_t* spare, int32_t limit) {
     if (count <= LBJ_SHORT_ROW && limit <= INT32_MAX / LBJ_SHORT_ROW) {
         lbj_rank_sort(entries, (int) count, ids);
-        return;
+        return 0;
     }
     /* A radix sort, six bits at a time. `spare` is a float array at other times, so it is reached through memcpy. */
     uint32_t all = 0;
@@ -54,4 +47,8 @@ static inline void lbj_sort_ids(const uint64_t* entries, Py_ssize_t count, int32
             memcpy(spare + starts[ids[i] >> shift & 63]++, ids + i, sizeof(int32_t));
         memcpy(ids, spare, count * sizeof(int32_t));
     }
+    return 0;
 }
+
+LBJ_KERNEL(int, lbj_sort_ids, (const uint64_t* entries, Py_ssize_t count, int32_t* ids, int32_t* spare, int32_t limit),
+           (entries, count, ids, spare, limit))

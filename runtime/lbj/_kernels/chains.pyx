@@ -1,0 +1,138 @@
+"""A compiled chain: the tables of its factors and rules. It never changes, and holds no scores and no scratch space."""
+
+import numpy as np
+
+cimport cython
+from cpython.mem cimport PyMem_Free
+from libc.string cimport memcpy, memset
+
+from lbj._memory cimport allocate
+
+cdef extern from "_kernels/chains.h" nogil:
+    double viterbi "lbj_viterbi"(const Links* chain, const double* scores, Py_ssize_t length, double* totals,
+                                 int32_t* values) noexcept
+    double sum_chain "lbj_sum_chain"(const Links* chain, const double* scores, Py_ssize_t length, double* weights,
+                                     double* forward, double* backward) noexcept
+    int vectors "lbj_vectors"() noexcept
+
+
+def instruction_set():
+    """The vector instructions that this process's kernels use."""
+    return ("plain", "neon", "avx2", "avx512")[vectors() - 1]
+
+
+cdef const double* start_of(array) except NULL:
+    cdef const double[::1] flat = array.reshape(-1)
+    return &flat[0]
+
+
+def _padded(array, Py_ssize_t width, double filler):
+    """With rows of the whole width, each at the start of a cache line."""
+    cdef Py_ssize_t size = array.size // array.shape[array.ndim - 1] * width
+    room = np.full(size + 8, filler)
+    cdef Py_ssize_t skipped = -<Py_ssize_t> start_of(room) // 8 & 7
+    padded = room[skipped:skipped + size].reshape(*array.shape[:array.ndim - 1], width)
+    padded[..., :array.shape[array.ndim - 1]] = array
+    return padded
+
+
+def _arrays_of(scores, Py_ssize_t width, double sharpness):
+    """The scores; their exponentials less a shift; those transposed; and the shift."""
+    top = scores.max()
+    shift = sharpness * top if top > -np.inf else 0.0
+    weights = np.exp(sharpness * scores - shift)
+    return _padded(scores, width, -np.inf), _padded(weights, width, 0), _padded(weights.T, width, 0), shift
+
+
+@cython.final
+cdef class Chain:
+    def __cinit__(self, list places not None, double sharpness, Py_ssize_t repeated, dict made not None):
+        """Each place has the scores that rules add to its labels, and a table for its pairs with the place before.
+
+        A longer chain repeats the place `repeated`. `made` keeps what is derived from the arrays, for chains that share them.
+        """
+        cdef Py_ssize_t at, labels = len(places[0][0]), width = width_for(labels)
+        cdef Place* own = <Place*> allocate(len(places), sizeof(Place))
+        self.links = Links(own, len(places), repeated, labels, width, sharpness)
+        self.places, self.arrays = places, []
+        for at, (scores, table) in enumerate(places):
+            if scores.shape != (labels,) or table.shape != (labels, labels):
+                raise ValueError("the places of a chain differ in their labels")
+            for each in (scores, table):
+                if id(each) not in made:
+                    made[id(each)] = (*_arrays_of(each, width, sharpness), each)
+            first, second = made[id(scores)], made[id(table)]
+            self.arrays += first, second
+            own[at] = Place(start_of(first[0]), start_of(second[0]), start_of(first[1]), start_of(second[1]),
+                            start_of(second[2]), first[3] + (second[3] if at else 0))
+
+    def __dealloc__(self):
+        PyMem_Free(<void*> self.links.places)
+
+
+cdef double best_of(const Links* chain, const double* scores, Py_ssize_t length, double* space, int32_t* values) noexcept nogil:
+    """The best answer's total, which is minus infinity if there is none."""
+    return viterbi(chain, scores, length, space, values)
+
+
+cdef double sum_over(const Links* chain, const double* scores, Py_ssize_t length, double* space) noexcept nogil:
+    """The logarithm of the sum over the answers, or NaN. The space then serves `write_marginals` and `span_probability`."""
+    cdef Py_ssize_t size = length * chain.width
+    return sum_chain(chain, scores, length, space, space + size, space + 2 * size)
+
+
+cdef void write_marginals(const Links* chain, Py_ssize_t length, const double* space, double* marginals) noexcept nogil:
+    """A row for each place, with no padding."""
+    cdef Py_ssize_t at, label, size = length * chain.width
+    cdef const double* forward
+    for at in range(length):
+        forward = space + size + at * chain.width
+        for label in range(chain.labels):
+            marginals[at * chain.labels + label] = min(forward[label] * forward[size + label], 1.0)
+
+
+cdef inline bint continues(Meaning before, Meaning after) noexcept nogil:
+    """As the CoNLL scorer reads tags: whether two neighbours are in one span."""
+    return after.kind >= 0 and before.kind == after.kind and not before.ends and not after.begins
+
+
+cdef Py_ssize_t find_spans(const Meaning* meanings, const int32_t* values, Py_ssize_t length, Found* found) noexcept nogil:
+    cdef Py_ssize_t at, count = 0
+    for at in range(length):
+        if at and continues(meanings[values[at - 1]], meanings[values[at]]):
+            found[count - 1].stop += 1
+        elif meanings[values[at]].kind >= 0:
+            found[count] = Found(<int32_t> at, <int32_t> at + 1, 0)
+            count += 1
+    return count
+
+
+cdef double span_probability(const Links* chain, const Meaning* meanings, Py_ssize_t length, double* space,
+                             Py_ssize_t first, Py_ssize_t stop, int32_t kind) noexcept nogil:
+    """That the tags mark exactly this span. It is a forward pass over the span alone, so all spans together take linear time."""
+    cdef Py_ssize_t at, i, j, width = chain.width, labels = chain.labels, size = length * width
+    cdef const double* weights = space
+    cdef const double* forward = space + size
+    cdef const double* backward = space + 2 * size
+    cdef const double* table
+    cdef const double* before
+    cdef double* now = space + 3 * size + width
+    cdef double* other = now + width
+    cdef double reaching, total = 0
+    for at in range(first, stop):
+        table, before = place_at(chain, at, length).weights_back, forward + (at - 1) * width if at == first else now
+        for j in range(labels):
+            reaching = at == 0
+            for i in range(labels if at and meanings[j].kind == kind else 0):
+                reaching += before[i] * table[j * width + i] * (continues(meanings[i], meanings[j]) != (at == first))
+            other[j] = reaching * weights[at * width + j] if meanings[j].kind == kind else 0
+        now, other = other, now
+    for i in range(labels):
+        if now[i] and stop < length:
+            table, reaching = place_at(chain, stop, length).weights + i * width, 0
+            for j in range(labels):
+                reaching += table[j] * weights[stop * width + j] * backward[stop * width + j] * (not continues(meanings[i], meanings[j]))
+            total += now[i] * reaching
+        else:
+            total += now[i]
+    return min(total, 1.0)

@@ -1,0 +1,134 @@
+"""The scores of many objects, as a job that needs no interpreter lock."""
+
+import numpy as np
+
+cimport cython
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from libc.math cimport INFINITY
+
+from lbj._features.extractor cimport Extractor
+from lbj._features.lexicon cimport Lexicon
+from lbj._features.matrices cimport Row
+from lbj._kernels.chains cimport width_for
+from lbj._learners.linear.weights cimport too_large
+
+from lbj._blame import blame
+
+cdef enum:
+    # A row's spans are fetched this many rows before its weights, and those as many before it is summed.
+    AHEAD = 2
+    LONG = 3000  # scores
+
+
+def objects_in_a_job(Py_ssize_t labels):
+    """So many that a job is worth handing to a thread, and so few that their rows and scores stay in the cache."""
+    return max(min(1024, (1 << 16) // max(labels, 1)), 16)
+
+
+cdef class Scores(Job):
+    """Scores that are already known. Those that are still to be worked out are a subclass's."""
+
+    def __dealloc__(self):
+        PyMem_Free(self.memory)
+
+    @staticmethod
+    def of(const double[:, ::1] given not None):
+        cdef Scores self = Scores()
+        cdef Py_ssize_t i, j
+        self.make_room(given.shape[0], given.shape[1])
+        for i in range(self.count):
+            for j in range(self.width):
+                self.scores[i * self.width + j] = given[i, j] if j < self.labels else -INFINITY
+        return self
+
+    cdef int make_room(self, Py_ssize_t count, Py_ssize_t labels) except -1:
+        """The rows start on cache lines, and two more follow them."""
+        self.count, self.labels, self.width, self.is_long = count, labels, width_for(labels), count * width_for(labels) >= LONG
+        self.memory = PyMem_Malloc((count + 2) * self.width * sizeof(double) + 64)
+        if self.memory == NULL:
+            raise MemoryError()
+        self.scores = <double*> ((<size_t> self.memory + 63) // 64 * 64)
+        return 0
+
+    def __len__(self):
+        return self.count
+
+    cpdef check(self):
+        """Raise any error that its work met."""
+
+    def array(self, Py_ssize_t start=0, stop=None):
+        """A copy of these rows."""
+        cdef Py_ssize_t i, j, end = self.count if stop is None else stop
+        if not 0 <= start <= end <= self.count:
+            raise IndexError(start)
+        self.check()
+        found = np.empty((end - start, self.labels))
+        cdef double[:, ::1] rows = found
+        for i in range(start, end):
+            for j in range(self.labels):
+                rows[i - start, j] = self.scores[i * self.width + j]
+        return found
+
+    def best_labels(self, tuple labels not None):
+        """The first of each object's best."""
+        cdef Py_ssize_t i, j, best
+        cdef const double* row
+        cdef double most
+        cdef list found = [None] * self.count
+        self.check()
+        for i in range(self.count):
+            row = self.scores + i * self.width
+            best, most = 0, row[0]
+            for j in range(1, min(self.labels, len(labels))):
+                best = j if row[j] > most else best
+                most = row[j] if row[j] > most else most
+            found[i] = labels[best]
+        return found
+
+
+@cython.final
+cdef class LinearScores(Scores):
+    def __init__(self, Extractor extractor not None, Lexicon lexicon not None, Weights weights not None, items,
+                 where=None, double scale=1, const double[::1] shifts=None):
+        """It extracts the objects' features at once. `where` gives an object's position in the user's data from its index."""
+        self.batch, self.weights = RowBatch(), weights
+        self.name, self.where, self.overflowed = extractor.name, where, -1
+        self.scale, self.shifts, self.kept = scale, NULL if shifts is None else &shifts[0], shifts
+        self.items = extractor.fill_all(items, self.batch, lexicon, where)
+        self.limit = <int32_t> lexicon.count
+        self.batch.make_room_to_sort()
+        self.make_room(self.batch.count, weights.current.labels)
+        self.sums = <float*> (self.scores + self.count * self.width)
+
+    cdef int prepare(self) except -1:
+        return self.weights.begin_reading(self.limit)
+
+    cdef void work(self) noexcept nogil:
+        cdef Py_ssize_t i, j
+        cdef Row none = Row(NULL, NULL, 0)
+        cdef double* row
+        for i in range(-2 * AHEAD, self.count):
+            if i + 2 * AHEAD < self.count:
+                self.batch.sort(i + 2 * AHEAD, self.limit)
+            self.weights.current.expect(self.batch.rows[i + AHEAD] if 0 <= i + AHEAD < self.count else none,
+                                        self.batch.rows[i + 2 * AHEAD] if i + 2 * AHEAD < self.count else none)
+            if i < 0:
+                continue
+            if not self.weights.score_into(self.batch.rows[i], self.sums) and self.overflowed < 0:
+                self.overflowed = i
+            row = self.scores + i * self.width
+            for j in range(self.labels):
+                row[j] = self.sums[j]
+            for j in range(self.labels if self.shifts != NULL else 0):
+                row[j] = self.scale * row[j] + self.shifts[j]
+            for j in range(self.labels, self.width):
+                row[j] = -INFINITY
+        self.weights.end_reading()
+
+    cpdef check(self):
+        if self.overflowed >= 0:
+            error = too_large()
+            blame(error, self.name, self.items[self.overflowed], self.where and self.where(self.overflowed))
+            raise error
+        # A solution may keep the scores for long.
+        self.batch = self.items = self.where = self.weights = None
