@@ -101,7 +101,25 @@ def many_answers(data, scratch, repeats):
     yield Result("`best(s, 100)` on 500 tokens", in_ms(many), f"one solve {in_ms(one)}", f"{Up(many / one):.1f} solves")
 
 
-BENCHMARKS = (potts, colour, fields, budget, many_answers)
+def independent_parts(data, scratch, repeats):
+    """Each part is a budget over 16 items. The head mentions their items in turns."""
+    inference, chance = built(scratch).Budgets, np.random.default_rng(0)
+    parts = [problem(chance, 16, 2, prices=chance.integers(10, 40, 16).tolist(), budget=100) for _ in range(1000)]
+    for name, total in (("solve", "objective"), ("marginals", "log_partition")):
+        call = getattr(inference, name)
+        np.testing.assert_allclose(getattr(call(parts), total), sum(getattr(call([each]), total) for each in parts))
+        whole, apart = median_seconds(
+            [lambda call=call: call(parts), lambda call=call: all(call([each]) for each in parts)], repeats
+        )
+        yield Result(
+            f"`{name}` on 1,000 independent parts",
+            in_ms(whole),
+            f"one by one {in_ms(apart, Down)}",
+            f"{Up(whole / apart):.2f} times as long",
+        )
+
+
+BENCHMARKS = (potts, colour, fields, budget, many_answers, independent_parts)
 
 if __name__ == "__main__":
     main(*BENCHMARKS)

@@ -3,7 +3,7 @@ import weakref
 
 import pytest
 
-from lbj._solving import exact
+from lbj._solving import exact, planning
 from lbj._solving.elimination import relaxing
 from lbj._solving.ilp import branching
 from lbj._solving.ilp.highs import HighsModel
@@ -26,6 +26,7 @@ PATHS = {
     "lazy rows": (BY_HIGHS | LAZY, {"HiGHS", "late rows"}, set()),
     "integer program": (BY_HIGHS | INTEGRAL, {"HiGHS", "integers"}, set()),
     "integer program with lazy rows": (BY_HIGHS | LAZY | INTEGRAL, {"HiGHS", "late rows", "integers"}, set()),
+    "components": (BY_HIGHS | {(planning, "FEW_CHOICES"): 0}, {"HiGHS", "parts"}, set()),
     "search, then HiGHS": (BY_HIGHS | {(exact, "SEARCH_BUDGET"): 40}, {"branch and bound", "HiGHS"}, set()),
 }
 
@@ -56,6 +57,21 @@ def path(request, monkeypatch):
     )
     spy(HighsModel, "make_integral", lambda *_: "integers")
     spy(HighsModel, "add_rows", lambda model, *_: "late rows" if model in models else models.add(model))
+    spy(exact, "_each_answer", lambda *_: "parts")
     yield
     ignored = {None, "the local choice", "Viterbi", "variable elimination", *allowed}
+    # On any path, a problem that the quick methods leave is split before HiGHS gets it.
+    ignored |= {"parts"} - expected
     assert seen - ignored - ({"late rows"} - expected if "best-first search" in expected else set()) == expected
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """Gives a list that gains the arguments of each later call."""
+
+    def spy(owner, name):
+        made, original = [], getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *given, **named: (made.append(given), original(*given, **named))[1])
+        return made
+
+    return spy

@@ -7,7 +7,6 @@ import unittest.mock
 import pytest
 
 import lbj
-from lbj._solving import exact
 from lbj._solving.ilp.highs import HighsModel, Unsettled
 
 HEADER = """
@@ -112,7 +111,7 @@ def test_a_classifier_that_is_called_through_map_is_refused(project):
 def test_a_relaxation_with_no_verdict_leads_to_the_integer_program(project, monkeypatch):
     spec, _ = solving(project, "penalty 0.5 per unit : sum(x + 0.5 for x in xs if Take(x)) <= 1.7;")
     expected = spec.M.solve(range(3)).objective
-    monkeypatch.setattr(exact, "_methods_for", lambda *_: ())
+    monkeypatch.setattr("lbj._solving.planning.for_best", lambda problem, scored: ())
     monkeypatch.setattr(HighsModel, "_run_until_settled", unittest.mock.Mock(side_effect=Unsettled))
     assert spec.M.solve(range(3)).objective == pytest.approx(expected)
 

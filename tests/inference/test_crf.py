@@ -11,6 +11,7 @@ from chains import BODIES, DECLARED, EDGES, model
 import lbj
 from lbj._joint import crf
 from lbj._joint.likelihood import Ascent
+from lbj._solving.summing import distribution
 
 FULLY, PARTLY = "b/B x/I i/I y/O b/B x/B o/O", "b/B x/? i/I y/? b/B x/B o/O"
 
@@ -31,6 +32,23 @@ def slope(spec, sentences, key, step=1 / 64):
 @pytest.mark.parametrize("body", BODIES.values(), ids=BODIES)
 @pytest.mark.parametrize("head", [FULLY, PARTLY])
 def test_a_step_follows_the_finite_differences_of_the_likelihood(project, monkeypatch, body, head):
+    assert_step_follows_slopes(project, monkeypatch, body, head)
+
+
+def test_so_does_a_step_on_independent_parts_that_share_their_weights(project, monkeypatch, calls):
+    body = """
+        forall (t in s.tokens) out Tag(t);
+        forall (t in s.tokens[1:3]) @Edge(t);
+        forall (t in s.tokens[3:5]) penalty learn : Tag(t) :: Tag(s[t.index - 3]) \\/ Tag(t) :: "O";
+        for part in (s.tokens[5::2], s.tokens[6::2]):
+            penalty learn : atmost 3 of (t in part) Tag(t) :: "B";
+    """
+    products = calls(distribution, "Product")
+    assert_step_follows_slopes(project, monkeypatch, body, " ".join([FULLY, PARTLY, FULLY, FULLY]))
+    assert max(len(parts) for _, parts in products) == 4
+
+
+def assert_step_follows_slopes(project, monkeypatch, body, head):
     monkeypatch.setattr(crf, "SMALLEST_GRADIENT", 0)
     monkeypatch.setattr(crf, "MOST_PASSES", 1)
     spec = project.build(model("DATA[:3] 1 rounds with CRF(l2=0, learning_rate=5e5)", body, tag=EDGES + DECLARED))

@@ -45,21 +45,9 @@ def graph(size, share):
 
 
 @pytest.fixture
-def calls(monkeypatch):
-    """Gives a list that gains the arguments of each later call."""
-
-    def spy(owner, name):
-        made, original = [], getattr(owner, name)
-        monkeypatch.setattr(owner, name, lambda *given, **named: (made.append(given), original(*given, **named))[1])
-        return made
-
-    return spy
-
-
-@pytest.fixture
 def by_highs(monkeypatch, calls):
     monkeypatch.setattr(exact, "SEARCH_BUDGET", -(10**12))
-    monkeypatch.setattr(relaxing, "of_narrow_rules", lambda problem: None)
+    monkeypatch.setattr(relaxing, "of_narrow_rules", lambda problem, deadline: None)
     return calls(HighsModel, "run")
 
 
@@ -114,8 +102,8 @@ def test_one_stretch_for_each_label_is_solved_without_highs_and_to_its_optimum(p
     heads = [range(start, start + 25) for start in range(0, 100, 25)]
     found = [spec.M.best(head, 3) for head in heads]
     assert {each.method for own in found for each in own} == {"best-first search"}
-    monkeypatch.setattr(relaxing, "of_narrow_rules", lambda problem: None)
-    monkeypatch.setattr(relaxing, "of_factors", lambda problem: None)
+    monkeypatch.setattr(relaxing, "of_narrow_rules", lambda problem, deadline: None)
+    monkeypatch.setattr(relaxing, "of_factors", lambda problem, deadline: None)
     for head, own in zip(heads, found, strict=True):
         assert [each.objective for each in own] == pytest.approx([each.objective for each in spec.M.best(head, 3)])
 

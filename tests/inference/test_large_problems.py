@@ -81,7 +81,7 @@ def test_a_time_limit_on_a_hard_clustering_gives_a_clustering(project, monkeypat
         )
     )
 )
-def test_a_rounded_point_meets_every_rule(counts):
+def test_rounding_gives_no_point_that_breaks_a_rule(counts):
     formulas, rules = Formulas.of_sizes([2, 3, 2, 4]), Rules()
     for wanted, parts in counts:
         literals = [formulas.atom(choice, value) * (1 if sign else -1) for choice, value, sign in parts]
@@ -89,8 +89,23 @@ def test_a_rounded_point_meets_every_rule(counts):
     program = LinearProgram.of(formulas, rules, choices=range(4))
     width = len(program.costs)
     point = Rounder(program).rounded(np.arange(width), np.zeros(width, np.uint8), math.inf)
-    assert point is not None or counts
     assert point is None or not evaluation.misses(formulas, rules, program.decode(formulas, point))
+
+
+@settings(max_examples=200)
+@given(
+    clauses=st.lists(st.tuples(st.permutations(range(6)), st.integers(1, 3)), min_size=1),
+    order=st.permutations(range(6)),
+    wanted=st.lists(st.integers(0, 1), min_size=6, max_size=6),
+)
+def test_rounding_always_meets_rules_in_which_booleans_together_imply_one_more(clauses, order, wanted):
+    formulas, rules = Formulas.of_sizes([2] * 6), Rules()
+    for (implied, *others), count in clauses:
+        literals = [formulas.atom(implied, 1), *(formulas.atom(choice, 0) for choice in others[:count])]
+        rules.add(formulas.enough(1, literals), math.inf)
+    program = LinearProgram.of(formulas, rules, choices=range(6))
+    point = Rounder(program).rounded(np.array(order), np.array(wanted, np.uint8), math.inf)
+    assert point is not None and not evaluation.misses(formulas, rules, program.decode(formulas, point))
 
 
 def test_a_head_that_cannot_be_read_twice_is_not_taken_for_an_empty_one(project, monkeypatch):

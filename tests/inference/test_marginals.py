@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from random_graphs import built, random_head, randomised, values_of
 
 import lbj
-from lbj._solving.summing import distribution
+from lbj._solving import planning
+from lbj._solving.elimination import ordering
 
 CHAIN = r"""
 python { SCORES = {} }
@@ -72,12 +73,8 @@ def graph_of(spec, seed):
 @pytest.fixture(params=["as chosen", "by trellis"])
 def summing(request, monkeypatch):
     if request.param == "by trellis":
-
-        def by_trellis(problem):
-            graph = distribution.Graph(*problem[:3])
-            return distribution.Trellis(graph, distribution.Elimination(graph, None, 0).sequence(), [], [], 10**7)
-
-        monkeypatch.setattr(distribution, "exactly", by_trellis)
+        monkeypatch.setattr(planning, "in_one_pass", lambda graph: None)
+        monkeypatch.setattr(ordering, "plan_for", lambda graph, more=0: None)
 
 
 def test_factor_graphs_with_rules_equal_enumeration(project, summing, times):

@@ -41,9 +41,9 @@ class Profile:
             self._sample(problem, statements)
 
     def _sample(self, problem: GroundProblem, statements: bytes) -> None:
-        places, strained = array("i", statements), exact.strained(problem)
-        for index in strained:
-            self._seconds[places[index]] += (self._solving - self._sampled) / len(strained)
+        places, against = array("i", statements), exact.rules_against_best(problem)
+        for index in against:
+            self._seconds[places[index]] += (self._solving - self._sampled) / len(against)
         is_main_cost = self._sampled < 0 or 2 * self._solving > time.monotonic() - self._started
         place, self._sampled = max(self._seconds, key=self._seconds.__getitem__, default=-1), self._solving
         if is_main_cost and 0 <= place < len(self._statements):

@@ -41,7 +41,8 @@ cdef class Formulas:
     cdef int32_t* parts
     cdef Choice* choices
     cdef double* scores
-    cdef Py_ssize_t node_count, part_count, choice_count, score_count
+    cdef Py_ssize_t node_count, part_count
+    cdef readonly Py_ssize_t choice_count, score_count
     cdef Py_ssize_t node_room, part_room, choice_room, score_room
     cdef int32_t* table
     cdef Py_ssize_t table_size, interned

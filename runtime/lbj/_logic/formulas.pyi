@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 LAYOUT: str
 
 class Formulas:
+    choice_count: int
+    score_count: int
     def atom(self, choice: int, value: int) -> int: ...
     def pieces(self) -> tuple[bytes, bytes, bytes, bytes]: ...
     @staticmethod

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from lbj._logic import evaluation
 from lbj._logic.clauses import Clauses
+from lbj._logic.components import Components
 from lbj._logic.factors import Factors, Potential, check_consistent
 from lbj._logic.formulas import Formulas
 from lbj._logic.rules import Rules
@@ -56,6 +57,25 @@ class GroundProblem(NamedTuple):
 
     def packed(self) -> PackedProblem:
         return PackedProblem(*self.formulas.pieces(), *self.rules.pieces(), *self.factors.pieces())
+
+
+class Part(NamedTuple):
+    """Some components of a problem, and the indexes that their choices, rules and factors have in the whole."""
+
+    problem: GroundProblem
+    choices: array[int]
+    rules: array[int]
+    factors: array[int]
+
+    @staticmethod
+    def of(components: Components, numbers: list[int]) -> Part:
+        found = components.part(numbers)
+        return Part(GroundProblem(*found[:4]), *found[4:])
+
+    def put(self, values: array[int], assignment: array[int]) -> None:
+        """Write values for its own choices into an assignment of the whole."""
+        for choice, value in zip(self.choices, values, strict=True):
+            assignment[choice] = value
 
 
 class PackedProblem(NamedTuple):

@@ -7,8 +7,8 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 
-from lbj._logic import evaluation
-from lbj._logic.problem import GroundProblem
+from lbj._logic.components import Components
+from lbj._logic.problem import GroundProblem, Part
 from lbj._logic.rules import Rules
 from lbj._solving import exact, patience, rewriting
 from lbj._solving.answer import Answer
@@ -21,10 +21,30 @@ def _hard(rules: Rules) -> list[int]:
 
 
 def minimal_conflict(problem: GroundProblem, deadline: float) -> list[int]:
-    """Hard rules that clash, and would not without any one of them, by Junker's QuickXplain.
+    """Hard rules that clash, and would not without any one of them.
 
     If time runs out they still clash, but some may be needless.
     """
+    hard = _hard(problem.rules)
+    components = Components(*GroundProblem(problem.formulas, problem.rules.only(hard)), splits_conjunctions=False)
+    if len(hard) <= _FEW or components.count <= 1:
+        return _by_quickxplain(problem, deadline)
+    suspects = sorted(components.losing(problem.formulas.best_values()), key=components.sizes().__getitem__)
+    for number in suspects:
+        part = Part.of(components, [number])
+        # If all the others have answers, the last is at fault.
+        if number != suspects[-1]:
+            answer = exact.solve(part.problem, scored=False, deadline=deadline)
+            if answer.assignment is not None:
+                continue
+            if not answer.is_proved:
+                break
+        return [hard[part.rules[index]] for index in _by_quickxplain(part.problem, deadline)]
+    return hard
+
+
+def _by_quickxplain(problem: GroundProblem, deadline: float) -> list[int]:
+    """Junker's algorithm, on the rules that are near a clash."""
     formulas, rules, _, _ = problem
 
     def clash(indexes: Sequence[int]) -> bool:
@@ -83,16 +103,19 @@ def relaxed(problem: GroundProblem, firm: Collection[int], deadline: float) -> A
     """The best of the answers that break the fewest hard rules, and none of the `firm` ones."""
     formulas, rules, _, _ = problem
     yielding = {index: rules[index][0] for index in _hard(rules) if index not in firm}
-    counted = Rules([*((literal, 1) for literal in yielding.values()), *(rules[index] for index in firm)])
-    fewest = exact.solve(GroundProblem(formulas, counted), scored=False, deadline=deadline)
+    counted = GroundProblem(
+        formulas, Rules([*((literal, 1) for literal in yielding.values()), *(rules[index] for index in firm)])
+    )
+    fewest = exact.solve(counted, scored=False, deadline=deadline)
     if fewest.assignment is None:
         return fewest
     limited = Rules(rule for index, rule in enumerate(rules) if index not in yielding)
-    limited.add(
-        formulas.enough(
-            len(yielding) - round(evaluation.cost(formulas, counted, fewest.assignment, False)), yielding.values()
-        ),
-        math.inf,
-    )
+    # Each component has a count of its own, since one count over all the rules would tie the components together.
+    broken, by_component = counted.broken(fewest.assignment), defaultdict[int, list[int]](list)
+    for index, number in Components(*counted, splits_conjunctions=False).of_rules()[: len(yielding)]:
+        by_component[number].append(index)
+    for indexes in by_component.values():
+        held = sum(index not in broken for index in indexes)
+        limited.add(formulas.enough(held, [counted.rules[index][0] for index in indexes]), math.inf)
     best = exact.solve(problem.with_rules(limited), deadline=deadline)
     return Answer(best.assignment or fewest.assignment, best.is_proved and fewest.is_proved, best.method, best.gap)

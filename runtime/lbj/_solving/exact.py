@@ -1,53 +1,86 @@
-"""The exact solver. It tries the methods that suit a problem, cheapest first, until one proves its answer.
+"""The exact solver. It tries the methods that `planning` picks, until one proves its answer.
 
 A method takes the problem, and returns None if it does not apply after all. HiGHS comes last, and always applies.
+Components are solved apart, since the work of a search over several is the product of theirs.
 """
 
 from __future__ import annotations
 
+import contextlib
 import math
 import time
-from collections.abc import Callable
+from array import array
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from lbj._logic import evaluation
-from lbj._logic.problem import GroundProblem
+from lbj._logic.components import Components
+from lbj._logic.problem import GroundProblem, Part
 from lbj._logic.rules import Rules
-from lbj._solving import beam, patience, rewriting, tiers
+from lbj._solving import beam, patience, planning, rewriting, tiers
 from lbj._solving.answer import Answer
 from lbj._solving.elimination import ordering, relaxing
 from lbj._solving.elimination.graph import Graph
 from lbj._solving.elimination.plan import Elimination
 from lbj._solving.elimination.relaxing import Relaxation
+from lbj._solving.planning import Method
 from lbj._solving.search import search
 
 # The search may take about as long as HiGHS would need to start on the problem.
 SEARCH_BUDGET = 300_000
 SEARCH_BUDGET_PER_RULE = 100
-# The tables of a few rules cost next to nothing. With many, the first answer of a chain is sure to break some.
-_FEW_RULES, _MANY_RULES = 50, 3000
 # Of the time that is left, what HiGHS may take while there is no answer at all.
 _SHARE_FOR_PROOF = 0.8
 
 _LOCAL = "the local choice"
+# The answer to several components is named for the last of these that any of them needed.
+_BY_EFFORT = (
+    _LOCAL,
+    "branch and bound",
+    "Viterbi",
+    "variable elimination",
+    "best-first search",
+    "greedy search",
+    "HiGHS",
+)
 
-Relaxations: TypeAlias = dict[object, Relaxation | None]
+# What has been worked out from a problem's structure, by the function that made it.
+Kept: TypeAlias = dict[object, Any]
 
 
-@dataclass(slots=True)
 class _Attempt:
-    problem: GroundProblem
-    scored: bool
-    deadline: float
-    relaxations: Relaxations
-    # The best answer so far.
-    known: Answer | None = None
+    """One problem on its way through the methods."""
 
-    def relaxed(self, relax: Callable[[GroundProblem], Relaxation | None]) -> Relaxation | None:
-        if relax not in self.relaxations:
-            self.relaxations[relax] = relax(self.problem)
-        if (relaxation := self.relaxations[relax]) is not None:
+    __slots__ = ("deadline", "given", "kept", "known", "problem", "scored")
+
+    def __init__(self, given: GroundProblem, scored: bool, deadline: float, kept: Kept | None = None) -> None:
+        self.given, self.problem, self.scored, self.deadline = given, prepared(given, scored=scored), scored, deadline
+        self.kept = {} if kept is None or self.problem is not given else kept
+        # The best answer so far.
+        self.known: Answer | None = None
+
+    def by_quick_methods(self) -> Answer | None:
+        """A proved answer, if any of them finds one."""
+        for method in planning.for_best(self.problem, scored=self.scored):
+            try:
+                answer = _METHODS[method](self)
+            except patience.OutOfTime:
+                continue
+            if answer is not None:
+                if answer.is_proved:
+                    return answer
+                self.note(answer)
+        return None
+
+    def refined(self, answer: Answer) -> Answer:
+        return refined(self.given, answer, self.deadline) if self.scored else answer
+
+    def relaxed(self, relax: Callable[[GroundProblem, float], Relaxation | None]) -> Relaxation | None:
+        if relax not in self.kept:
+            self.kept[relax] = relax(self.problem, self.deadline)
+        relaxation: Relaxation | None = self.kept[relax]
+        if relaxation is not None:
             relaxation.deadline, relaxation.known = self.deadline, None
         return relaxation
 
@@ -61,30 +94,31 @@ class _Attempt:
 
 
 def solve(
-    problem: GroundProblem, *, scored: bool = True, deadline: float = math.inf, kept: Relaxations | None = None
+    problem: GroundProblem, *, scored: bool = True, deadline: float = math.inf, kept: Kept | None = None
 ) -> Answer:
     """Unless `scored`, only the rules count. `deadline` is on the monotonic clock.
 
     A caller that solves one problem often, changing only its scores and factors in place, gives one dict as `kept`.
     """
-    answer = _within_tolerance(problem, scored, deadline, kept)
-    return refined(problem, answer, deadline) if scored else answer
+    is_split_first = planning.is_split_first(problem)
+    if is_split_first and (answer := _by_components(problem, scored, deadline, kept)):
+        return answer
+    attempt = _Attempt(problem, scored, deadline, kept)
+    if answer := attempt.by_quick_methods():
+        return attempt.refined(answer)
+    if not is_split_first and (answer := _by_components(problem, scored, deadline, kept)):
+        return answer if answer.assignment is not None or answer.is_proved else attempt.known or answer
+    return attempt.refined(_by_highs(attempt))
 
 
 def refined(problem: GroundProblem, answer: Answer, deadline: float) -> Answer:
     """Another answer, if this one pays costs so huge that they hid the small ones."""
-    return tiers.refined(problem, answer, lambda other: _within_tolerance(other, True, deadline, None))
+    return tiers.refined(problem, answer, lambda other: _within_tolerance(other, deadline))
 
 
-def _within_tolerance(problem: GroundProblem, scored: bool, deadline: float, kept: Relaxations | None) -> Answer:
-    given, problem = problem, prepared(problem, scored=scored)
-    attempt = _Attempt(problem, scored, deadline, {} if kept is None or problem is not given else kept)
-    for method in _methods_for(attempt.problem, scored):
-        if (answer := method(attempt)) is not None:
-            if answer.is_proved:
-                return answer
-            attempt.note(answer)
-    return _by_highs(attempt)
+def _within_tolerance(problem: GroundProblem, deadline: float) -> Answer:
+    attempt = _Attempt(problem, True, deadline)
+    return attempt.by_quick_methods() or _by_highs(attempt)
 
 
 def prepared(problem: GroundProblem, *, scored: bool = True) -> GroundProblem:
@@ -99,23 +133,99 @@ def prepared(problem: GroundProblem, *, scored: bool = True) -> GroundProblem:
     return problem if plain is rules else problem.with_rules(plain)
 
 
-def strained(problem: GroundProblem) -> list[int]:
+def rules_against_best(problem: GroundProblem) -> list[int]:
     """The indexes of the rules that make it hard: those that the best answer without any rules goes against."""
     formulas, rules, factors, _ = problem
     plan = ordering.plan_for(Graph(formulas, Rules(), factors))
     return evaluation.losing(formulas, rules, (plan and plan.solve()) or formulas.best_values())
 
 
-def _methods_for(problem: GroundProblem, scored: bool) -> tuple[Callable[[_Attempt], Answer | None], ...]:
-    if len(problem.clauses):
-        return (_by_local_choice,)
-    is_large = len(problem.rules) > _MANY_RULES
-    if len(problem.factors):
-        has_tables_first = is_large or len(problem.rules) <= _FEW_RULES
-        return (_by_narrow_rules, _by_factors) if has_tables_first else (_by_factors, _by_narrow_rules)
-    # A long chain has many faults to repair, which multiply in a search. One pass along it costs less.
-    first = (_along_a_chain, _by_search) if is_large else (_by_search,)
-    return (*first, _by_narrow_rules) if scored else first
+# Components
+
+
+@dataclass(slots=True)
+class _Unproved:
+    """A part that the quick methods left, with the seconds that HiGHS last had for it, and what that gave."""
+
+    part: Part
+    attempt: _Attempt
+    seconds: float = -math.inf
+    answer: Answer | None = None
+
+
+def _by_components(problem: GroundProblem, scored: bool, deadline: float, kept: Kept | None) -> Answer | None:
+    """None if there is nothing to split. Where the best answer without the rules obeys them all, it stands."""
+    kept = {} if kept is None else kept
+    if Components not in kept:
+        kept[Components] = Components(*problem)
+    if (components := kept[Components]).count <= 1:
+        return None
+    assignment, method, unsettled = _without_rules(problem, components, kept)
+    if len(unsettled) == 1 and not planning.is_split_first(problem):
+        # The quick methods have just failed on that component.
+        return None
+    if len(unsettled) > planning.FEW_COMPONENTS and not len(problem.clauses):
+        with contextlib.suppress(patience.OutOfTime):
+            if answer := _in_one_pass(attempt := _Attempt(problem, scored, deadline)):
+                return attempt.refined(answer)
+    is_proved, gap = True, 0.0
+    for part, answer in _each_answer(components, planning.groups_for_best(components, unsettled), scored, deadline):
+        if answer.assignment is None:
+            return answer
+        part.put(answer.assignment, assignment)
+        method = max(method, answer.method, key=_BY_EFFORT.index)
+        if not answer.is_proved:
+            is_proved, gap = False, gap + min(answer.gap, part.problem.soft_cost(answer.assignment))
+    return Answer(assignment, is_proved, method, gap)
+
+
+def _without_rules(problem: GroundProblem, components: Components, kept: Kept) -> tuple[array[int], str, list[int]]:
+    """The best assignment if there were no rules, its method, and the components for which it may not be the best."""
+    formulas, _, factors, _ = problem
+    if not len(factors):
+        return (local := formulas.best_values()), _LOCAL, components.losing(local)
+    if Elimination not in kept:
+        kept[Elimination] = planning.in_one_pass(Graph(formulas, Rules(), factors))
+    if (plan := kept[Elimination]) is None or (found := plan.solve()) is None:
+        return formulas.best_values(), _LOCAL, [*range(components.count + 1)]
+    return found, ordering.method_of(plan), components.losing(found)
+
+
+def _each_answer(
+    components: Components, groups: list[list[int]], scored: bool, deadline: float
+) -> Iterator[tuple[Part, Answer]]:
+    """Every part has the quick methods first. Those that need HiGHS then share the time that is left equally."""
+    waiting: list[_Unproved] = []
+    for done, numbers in enumerate(groups):
+        part = Part.of(components, numbers)
+        attempt = _Attempt(part.problem, scored, patience.share(deadline, len(groups) - done + len(waiting)))
+        if answer := attempt.by_quick_methods() or (_by_highs(attempt) if deadline == math.inf else None):
+            attempt.deadline = deadline
+            yield part, attempt.refined(answer)
+        else:
+            attempt.kept.clear()
+            waiting.append(_Unproved(part, attempt))
+    # The time that some parts leave goes to the others. HiGHS starts afresh, so it must get more than it had before.
+    while any(each.answer is None or deadline - time.monotonic() > 1.5 * max(each.seconds, 0) for each in waiting):
+        left = []
+        waiting.sort(key=lambda each: each.seconds)
+        for done, each in enumerate(waiting):
+            attempt, now = each.attempt, time.monotonic()
+            seconds = max((deadline - now) / (len(waiting) - done), 1.5 * each.seconds)
+            if each.answer is None or now + seconds <= deadline:
+                attempt.deadline, each.seconds = min(now + seconds, deadline), seconds
+                each.answer = _by_highs(attempt)
+                attempt.known = None if each.answer.assignment is None else each.answer
+            if each.answer.is_proved:
+                attempt.deadline = deadline
+                yield each.part, attempt.refined(each.answer)
+            else:
+                left.append(each)
+        waiting = left
+    yield from ((each.part, each.answer) for each in waiting if each.answer is not None)
+
+
+# Methods
 
 
 def _by_local_choice(attempt: _Attempt) -> Answer | None:
@@ -126,24 +236,20 @@ def _by_local_choice(attempt: _Attempt) -> Answer | None:
 def _by_search(attempt: _Attempt, patient_until: float = -math.inf) -> Answer:
     formulas, rules, _, _ = attempt.problem
     budget = SEARCH_BUDGET + SEARCH_BUDGET_PER_RULE * len(rules)
-    found, is_proved = search(formulas, rules, attempt.scored, budget, patient_until)
+    found, is_proved = search(formulas, rules, attempt.scored, budget, attempt.deadline, patient_until)
     return Answer(found, is_proved, _LOCAL if found == formulas.best_values() else "branch and bound")
 
 
-def _along_a_chain(attempt: _Attempt) -> Answer | None:
+def _in_one_pass(attempt: _Attempt) -> Answer | None:
     formulas, rules, factors, _ = attempt.problem
-    if not evaluation.cost(formulas, rules, formulas.best_values(), False):
-        return None
     # Elimination counts the scores. Where only the rules should count, that does no harm if they are all hard.
     if not attempt.scored and any(weight < math.inf for _, weight in rules):
         return None
-    if (pairs := Graph(formulas, rules, factors, 2, True)).wide:
-        return None
-    return ordering.answer_by(line) if (line := Elimination(pairs, None, 0)).is_affordable else None
+    plan = planning.in_one_pass(Graph(formulas, rules, factors, 2, True, attempt.deadline))
+    return None if plan is None else ordering.answer_by(plan)
 
 
 def _by_factors(attempt: _Attempt) -> Answer | None:
-    """A trained model's answer seldom breaks a rule, and finding that out costs less than making the rules' tables."""
     return _by_relaxing(attempt.relaxed(relaxing.of_factors), with_prices=False)
 
 
@@ -161,6 +267,15 @@ def _by_relaxing(relaxation: Relaxation | None, *, with_prices: bool) -> Answer 
     if found is None:
         return Answer(relaxation.known, False, ordering.method_of(relaxation.plan))
     return Answer(found[0] if found else None, True, relaxation.method)
+
+
+_METHODS: dict[Method, Callable[[_Attempt], Answer | None]] = {
+    Method.LOCAL_CHOICE: _by_local_choice,
+    Method.SEARCH: _by_search,
+    Method.ONE_PASS: _in_one_pass,
+    Method.FACTORS_ALONE: _by_factors,
+    Method.NARROW_RULES: _by_narrow_rules,
+}
 
 
 def _by_highs(attempt: _Attempt) -> Answer:

@@ -1,5 +1,6 @@
 """When a long computation must stop."""
 
+import math
 import time
 
 
@@ -10,6 +11,14 @@ class OutOfTime(Exception):
 def is_past(deadline: float) -> bool:
     """On the monotonic clock. As this is Python, a compiled loop that asks gives other threads and Ctrl-C a turn."""
     return time.monotonic() >= deadline
+
+
+def share(deadline: float, tasks: int) -> float:
+    """The deadline for the first of so many tasks, which share the time that is left equally."""
+    if deadline == math.inf:
+        return deadline
+    now = time.monotonic()
+    return min(now + (deadline - now) / tasks, deadline)
 
 
 def check(deadline: float) -> None:

@@ -19,7 +19,9 @@ def conjuncts(Formulas formulas not None, Rules rules not None, bint distributes
     If it `distributes`, so does one that stands in a clause: "none of these, or that" is a clause for each of these.
     """
     cdef Rules split = Rules()
-    cdef bytearray seen = bytearray(2 * formulas.node_count)
+    # A flag for each literal is quickest, but one rule must not cost as much as all the formulas.
+    cdef bytearray flags = bytearray(2 * formulas.node_count if rules.count > 1 else 0)
+    cdef set seen = set()
     cdef list waiting = []
     cdef Py_ssize_t i, j, slot
     cdef int32_t literal
@@ -32,9 +34,11 @@ def conjuncts(Formulas formulas not None, Rules rules not None, bint distributes
             continue
         while True:
             node, slot = formulas.nodes[abs(literal)], 2 * abs(literal) + (literal < 0)
-            if literal != TRUE and (slot >= len(seen) or not seen[slot]):
-                if slot < len(seen):
-                    seen[slot] = True
+            if literal != TRUE and not (flags[slot] if slot < len(flags) else slot in seen):
+                if slot < len(flags):
+                    flags[slot] = True
+                else:
+                    seen.add(slot)
                 if literal < 0 and node.kind == OR:
                     for j in range(node.start + node.size - 1, node.start - 1, -1):
                         waiting.append(-formulas.parts[j])

@@ -81,7 +81,8 @@ cdef class Search:
     cdef int32_t* best_values
     cdef Py_ssize_t trail_size, repair_count, watched_count
     cdef int64_t round, visit, work, budget, last_look, next_pause
-    cdef double best_cost, patient_until
+    cdef double best_cost, deadline, patient_until
+    cdef bint is_late
 
     def __cinit__(self, Formulas formulas not None, Rules rules not None, bint scored):
         cdef Py_ssize_t choice, value
@@ -293,7 +294,10 @@ cdef class Search:
         if self.work > self.next_pause:
             self.next_pause = self.work + WORK_BETWEEN_PAUSES
             self.patient_until = -INFINITY if patience.is_past(self.patient_until) else self.patient_until
-        return self.work <= self.budget or (self.best_cost == INFINITY and self.patient_until > -INFINITY)
+            self.is_late = patience.is_past(self.deadline)
+        if self.best_cost == INFINITY:
+            return self.work <= self.budget or self.patient_until > -INFINITY
+        return self.work <= self.budget and not self.is_late
 
     cdef bint explore(self, double spent, int depth) except -1:
         """Whether everything below was searched."""
@@ -325,14 +329,16 @@ cdef class Search:
         return True
 
 
-def search(Formulas formulas not None, Rules rules not None, bint scored, int64_t budget, double patient_until):
+def search(Formulas formulas not None, Rules rules not None, bint scored, int64_t budget, double deadline,
+           double patient_until):
     """The best assignment found, or None; and whether the search was complete.
 
-    Unless `scored`, every possible value is as good as any other. While it has no assignment at
-    all, it goes on past its budget until the monotonic clock reaches `patient_until`.
+    Unless `scored`, every possible value is as good as any other. Past the `deadline`, on the monotonic clock, it
+    stops at its first assignment. While it has none at all, it goes on past its budget until `patient_until`.
     """
     cdef Search state = Search(formulas, rules, scored)
     state.budget, state.patient_until, state.next_pause = budget, patient_until, WORK_BETWEEN_PAUSES
+    state.deadline, state.is_late = deadline, deadline < INFINITY and patience.is_past(deadline)
     cdef bint is_complete = state.explore(0, 0)
     if state.best_cost == INFINITY:
         return None, is_complete

@@ -13,11 +13,11 @@ from lbj._errors import LbjError, SolverError, brief
 from lbj._logic import evaluation
 from lbj._logic.problem import GroundProblem
 from lbj._parameters import Parameters, is_count
-from lbj._solving import beam, exact
+from lbj._solving import beam, exact, planning
 from lbj._solving.answer import Answer
 from lbj._solving.elimination import ordering
-from lbj._solving.elimination.graph import Graph
 from lbj._solving.elimination.plan import Elimination
+from lbj._solving.planning import NotAChain as NotAChain
 
 OnInfeasible: TypeAlias = Literal["raise", "relax"]
 
@@ -37,7 +37,7 @@ class Solver(Parameters, ABC):
     @abstractmethod
     def solve(self, problem: GroundProblem, deadline: float) -> Answer: ...
 
-    def solve_again(self, problem: GroundProblem, kept: exact.Relaxations) -> Answer:
+    def solve_again(self, problem: GroundProblem, kept: exact.Kept) -> Answer:
         """For a problem that training solves often. `kept` is as for `exact.solve`."""
         return self.solve(problem, self.deadline())
 
@@ -47,8 +47,7 @@ class Solver(Parameters, ABC):
 
     def plan(self, problem: GroundProblem) -> Elimination | None:
         """A plan that gives its answer whatever the scores and the weights are, if there is one."""
-        graph = Graph(problem.formulas, problem.rules, problem.factors, gives_up=True)
-        return None if graph.wide else ordering.plan_for(graph)
+        return None
 
 
 @dataclass(frozen=True)
@@ -70,21 +69,11 @@ class ILPInference(Solver):
     def solve(self, problem: GroundProblem, deadline: float) -> Answer:
         return exact.solve(problem, deadline=deadline)
 
-    def solve_again(self, problem: GroundProblem, kept: exact.Relaxations) -> Answer:
+    def solve_again(self, problem: GroundProblem, kept: exact.Kept) -> Answer:
         return exact.solve(problem, deadline=self.deadline(), kept=kept)
 
     def plan(self, problem: GroundProblem) -> Elimination | None:
-        # Without factors, repairing the local answer is faster.
-        plan = super().plan(problem) if len(problem.factors) else None
-        # Rules that tie far variables make a plan dear, and most answers obey them anyway.
-        return plan if plan is None or plan.is_forest or not len(problem.rules) else None
-
-
-class NotAChain(Exception):
-    """It is the fault of this factor, or else of this rule."""
-
-    def __init__(self, factor: int | None, rule: int, fault: str) -> None:
-        self.factor, self.rule, self.fault = factor, rule, fault
+        return planning.for_training(problem)
 
 
 @dataclass(frozen=True)
@@ -100,19 +89,7 @@ class Viterbi(Solver):
         )
 
     def plan(self, problem: GroundProblem) -> Elimination | None:
-        formulas, rules, factors, _ = problem
-        graph = Graph(formulas, rules, factors, 2, True)
-        if graph.wide and rules[graph.wide[0]][0] == -1:
-            return None  # A hard rule is the constant false.
-        if graph.wide:
-            raise NotAChain(None, graph.wide[0], "ties more than two variables")
-        if (in_line := Elimination(graph, None, 0)).is_in_line:
-            return in_line
-        if found := ordering.first_off_chain(graph.all_scopes()):
-            term, fault = found
-            rule = next((rule for own, rule, *_ in graph.placed_rules() if own == term), 0)
-            raise NotAChain(term if term < len(factors) else None, rule, fault)
-        return ordering.plan_for(graph)
+        return planning.for_chains(problem)
 
 
 @dataclass(frozen=True)
@@ -132,9 +109,6 @@ class BeamSearch(Solver):
             return Answer(found, False, "beam search" if self.width > 1 else "greedy search")
         # Every path met a hard rule, and answers must obey them.
         return exact.solve(problem)
-
-    def plan(self, problem: GroundProblem) -> None:
-        return None
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,13 @@ class Graph:
     wide: list[int]
     constant: list[int]
     def __init__(
-        self, formulas: Formulas, rules: Rules, factors: Factors, widest: int = ..., gives_up: bool = False
+        self,
+        formulas: Formulas,
+        rules: Rules,
+        factors: Factors,
+        widest: int = ...,
+        gives_up: bool = False,
+        deadline: float = ...,
     ) -> None: ...
     def all_scopes(self) -> list[tuple[int, ...]]: ...
     def placed_rules(self) -> list[tuple[int, int, NDArray[np.int32], NDArray[np.float64] | int]]: ...

@@ -15,12 +15,14 @@ from lbj._logic.factors cimport Potential
 from lbj._logic.formulas cimport AT_LEAST, LINEAR, OR, SET, TRUE, Node, is_per_unit, length_of
 from lbj._memory cimport allocate, bytes_of, reserve
 
+from lbj._solving import patience
 from lbj._solving.elimination.truth_tables import FAILURES
 
 cdef enum:
     # A table over two choices is always worth its room. Wider ones soon cost more than a linear program's rows.
     MOST_PAIR_CELLS = 1 << 22
     MOST_CELLS = 1 << 15
+    CELLS_BETWEEN_PAUSES = 1 << 16
 
 WIDEST_TABLE = WIDEST
 
@@ -179,12 +181,13 @@ cdef bint add_rule(Graph graph, Reader reader, int32_t rule, int32_t literal) ex
 @cython.final
 cdef class Graph:
     def __cinit__(self, Formulas formulas not None, Rules rules not None, Factors factors not None,
-                  Py_ssize_t widest=WIDEST, bint gives_up=False):
+                  Py_ssize_t widest=WIDEST, bint gives_up=False, double deadline=INFINITY):
         """`wide` lists the rules that are left out. If it `gives_up`, it stops at the first.
 
-        `constant` lists those that always fail alike, and so need no table.
+        `constant` lists those that always fail alike, and so need no table. Large tables raise `patience.OutOfTime`
+        past the deadline.
         """
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, entry = 0, cells = 0
         self.formulas, self.rules, self.factors, self.kept, self.wide, self.constant = formulas, rules, factors, [], [], []
         for i in range(factors.count):
             add_term(self, factors.scopes + factors.starts[i], factors.starts[i + 1] - factors.starts[i])
@@ -194,6 +197,11 @@ cdef class Graph:
                 self.wide.append(i)
                 if gives_up:
                     break
+            while entry < self.entry_count:
+                entry, cells = entry + 1, cells + self.entries[entry].count
+            if cells > CELLS_BETWEEN_PAUSES:
+                cells = 0
+                patience.check(deadline)
 
     def __dealloc__(self):
         PyMem_Free(self.terms)

@@ -79,7 +79,7 @@ cdef class Guide:
     cdef int64_t work
 
     cdef Counters counters
-    cdef const unsigned char[::1] telling
+    cdef const unsigned char[::1] is_distinct
     cdef Beginning* beginnings
     cdef double* states
     cdef Candidate* heap
@@ -186,7 +186,7 @@ cdef class Guide:
         while left != right and self.beginnings[left].length > first:
             choice = self.bucket_at(self.beginnings[left].length - 1).choice
             if self.beginnings[left].value != self.beginnings[right].value:
-                if self.telling[choice] if in_identity else self.last_reads[choice] >= length:
+                if self.is_distinct[choice] if in_identity else self.last_reads[choice] >= length:
                     return False
             left, right = self.beginnings[left].parent, self.beginnings[right].parent
             self.work += 1
@@ -220,7 +220,7 @@ cdef class Guide:
             choice = self.plan.scopes[i]
             if self.last_reads[choice] < own.length:
                 own.context ^= mixed(choice + 1, <uint64_t> self.values[choice] << 32)
-        if self.telling is not None and self.telling[bucket.choice]:
+        if self.is_distinct is not None and self.is_distinct[bucket.choice]:
             own.identity = mixed(own.identity, own.value + 1)
         own.code = mixed(own.context, own.length)
         for i in range(width):
@@ -236,7 +236,7 @@ cdef class Guide:
                     and self.agree(first, number, False)):
                 if self.beginnings[first].alike_count + 1 >= wanted:
                     return False
-                while other and self.telling is not None:
+                while other and self.is_distinct is not None:
                     if self.beginnings[other].identity == own.identity and self.agree(other, number, True):
                         return False
                     other = self.beginnings[other].alike
@@ -269,23 +269,23 @@ cdef class Guide:
         self.beginnings[number] = Beginning(
             candidate.cost, parent.context, 0, parent.identity, candidate.parent, candidate.value, candidate.length, 0, 0)
         # Without counters the messages are exact, so no beginning is continued in vain.
-        if (width or self.telling is not None) and not self.is_among_best(number, wanted):
+        if (width or self.is_distinct is not None) and not self.is_among_best(number, wanted):
             return 0
         self.values[self.bucket_at(step).choice], self.present = candidate.value, number
         self.beginning_count += 1
         return number
 
-    def search(self, Counters counters not None, Py_ssize_t wanted, telling, int64_t budget, double deadline):
+    def search(self, Counters counters not None, Py_ssize_t wanted, is_distinct, int64_t budget, double deadline):
         """The `wanted` best assignments, or as many as there are. It is None if the guide's work passes the budget first.
 
-        Answers count as one unless they differ in a choice that `telling` marks. None marks them all.
+        Answers count as one unless they differ in a choice that `is_distinct` marks. None marks them all.
         """
         cdef int32_t number
         cdef int64_t pause = self.work + WORK_BETWEEN_PAUSES
         cdef list found = []
         if counters.is_impossible or not self.count:
             return [] if counters.is_impossible else [array("i")]
-        self.counters, self.telling, self.beginning_count, self.heap_size, self.present = counters, telling, 1, 0, 0
+        self.counters, self.is_distinct, self.beginning_count, self.heap_size, self.present = counters, is_distinct, 1, 0, 0
         if self.successors == NULL:
             self.successors = <Successor*> allocate(1 << SUCCESSOR_BITS, sizeof(Successor))
         if self.table != NULL:

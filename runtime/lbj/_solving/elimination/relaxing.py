@@ -42,15 +42,15 @@ class Relaxation:
     method: str = ""
     known: array[int] | None = None
 
-    def best(self, count: int = 1, telling: bytearray | None = None) -> list[array[int]] | None:
+    def best(self, count: int = 1, is_distinct: bytearray | None = None) -> list[array[int]] | None:
         """As `Guide.search` gives them."""
-        return self._searched(self.plan, {}, count, telling, self._budget(count))
+        return self._searched(self.plan, {}, count, is_distinct, self._budget(count))
 
-    def best_at_length(self, count: int, telling: bytearray | None) -> list[array[int]] | None:
+    def best_at_length(self, count: int, is_distinct: bytearray | None) -> list[array[int]] | None:
         """For when the alternative is HiGHS, once for each answer."""
-        return self._searched(self.plan, {}, count, telling, min(_PRICED_SHARE * self._budget(count), _MOST_PRICED))
+        return self._searched(self.plan, {}, count, is_distinct, min(_PRICED_SHARE * self._budget(count), _MOST_PRICED))
 
-    def best_with_prices(self, count: int = 1, telling: bytearray | None = None) -> list[array[int]] | None:
+    def best_with_prices(self, count: int = 1, is_distinct: bytearray | None = None) -> list[array[int]] | None:
         formulas, _, factors, _ = self.problem
         choices = len(formulas.sizes())
         # Where rules far outnumber the choices, a linear program finds their prices sooner.
@@ -59,7 +59,9 @@ class Relaxation:
             or not (pricing := Pricing(formulas, self.kept, self.left_out)).priced
         ):
             return None
-        if (plan := ordering.plan_for(graph := Graph(formulas, pricing.rules, factors, 2))) is None:
+        if (
+            plan := ordering.plan_for(graph := Graph(formulas, pricing.rules, factors, 2, False, self.deadline))
+        ) is None:
             return None
         if any(index < len(self.kept) for index in graph.wide):
             return None
@@ -70,7 +72,7 @@ class Relaxation:
             plan = Elimination(graph, sorted(range(choices), key=Guide(plan).margins().__getitem__), 0)
         prices = {index: price for index, price in zip(pricing.priced, pricing.prices.tolist(), strict=True) if price}
         budget = self._budget(count)
-        found = self._searched(plan, prices, count, telling, max(budget, min(_PRICED_SHARE * budget, _MOST_PRICED)))
+        found = self._searched(plan, prices, count, is_distinct, max(budget, min(_PRICED_SHARE * budget, _MOST_PRICED)))
         is_coarse = found and 0 < self.problem.cost(found[0]) < pricing.largest_payment / _LARGEST_PAYMENT
         return None if is_coarse else found
 
@@ -80,7 +82,7 @@ class Relaxation:
         )
 
     def _searched(
-        self, plan: Elimination, prices: dict[int, float], count: int, telling: bytearray | None, budget: int
+        self, plan: Elimination, prices: dict[int, float], count: int, is_distinct: bytearray | None, budget: int
     ) -> list[array[int]] | None:
         """The rules that have `prices` are counted from the start."""
         formulas, left_out, guide = self.problem.formulas, self.left_out, Guide(plan)
@@ -91,7 +93,7 @@ class Relaxation:
             elif (counters := Counters(formulas, watched, plan.sequence(), [*prices.values()])).width > _WIDEST_STATE:
                 return None
             else:
-                found = guide.search(counters, count, telling, budget, self.deadline)
+                found = guide.search(counters, count, is_distinct, budget, self.deadline)
             if found is None:
                 return None
             broken = {index for each in found for index in evaluation.losing(formulas, left_out, each)}
@@ -110,22 +112,27 @@ class Relaxation:
             budget -= _ROUND + len(left_out)
 
 
-def of_factors(problem: GroundProblem) -> Relaxation | None:
+def of_factors(problem: GroundProblem, deadline: float = math.inf) -> Relaxation | None:
     """With all the rules left out."""
     formulas, rules, factors, _ = problem
     if (plan := ordering.plan_for(Graph(formulas, none := Rules(), factors))) is None:
         return None
-    return Relaxation(problem, plan, none, rewriting.conjuncts(formulas, rules) if len(rules) else none)
+    return Relaxation(problem, plan, none, rewriting.conjuncts(formulas, rules) if len(rules) else none, deadline)
 
 
-def of_narrow_rules(problem: GroundProblem) -> Relaxation | None:
-    """With just the rules left out that are too wide for tables. Without factors, that is any over three choices."""
+def of_narrow_rules(problem: GroundProblem, deadline: float = math.inf) -> Relaxation | None:
+    """With just the rules left out that are too wide for tables. Without factors, that is any over three choices.
+
+    Raises `patience.OutOfTime` if making the tables outlasts the deadline.
+    """
     formulas, rules, factors, _ = problem
     widest = WIDEST_TABLE if len(factors) else 2
-    if not (graph := Graph(formulas, rules, factors, widest, gives_up=True)).wide:
-        return None if (plan := ordering.plan_for(graph)) is None else Relaxation(problem, plan, rules, Rules())
+    if not (graph := Graph(formulas, rules, factors, widest, True, deadline)).wide:
+        return (
+            None if (plan := ordering.plan_for(graph)) is None else Relaxation(problem, plan, rules, Rules(), deadline)
+        )
     for distributes in (True, False):
         split = rewriting.conjuncts(formulas, rules, distributes)
-        if plan := ordering.plan_for(graph := Graph(formulas, split, factors, widest)):
-            return Relaxation(problem, plan, split.without(graph.wide), split.only(graph.wide))
+        if plan := ordering.plan_for(graph := Graph(formulas, split, factors, widest, False, deadline)):
+            return Relaxation(problem, plan, split.without(graph.wide), split.only(graph.wide), deadline)
     return None

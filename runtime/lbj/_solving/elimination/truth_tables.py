@@ -10,11 +10,20 @@ at every token. It is the number of choices, their sizes, the nodes with their p
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 _MOST_BYTES = 32 * 2**20
+
+
+class _Node(NamedTuple):
+    is_leaf: bool
+    # For a leaf, its choice's place and its values. For any other node, whether it is per unit, and its literals.
+    place: int
+    parts: list[int]
+    # Its coefficients, its bound and its scale.
+    numbers: list[float]
 
 
 class _Failures(dict[bytes, tuple[bytes, bytes]]):
@@ -33,28 +42,58 @@ class _Failures(dict[bytes, tuple[bytes, bytes]]):
 
 def _failing(packed: bytes) -> tuple[bytes, bytes]:
     shape = np.frombuffer(packed, np.int32).tolist()
-    sizes, at = shape[1 : 1 + shape[0]], 1 + shape[0]
-    values = np.indices(sizes, sparse=True)
-    truths: list[Any] = [None]
-    misses = None
+    sizes, at, nodes = shape[1 : 1 + shape[0]], 1 + shape[0], []
     while at < len(shape) - 1:
         wanted, place, count = shape[at : at + 3]
-        parts, at, misses = shape[at + 3 : at + 3 + count], at + 3 + count, None
-        if not wanted:
-            truths.append(np.isin(values[place], parts))
-            continue
-        coefficients, bound, scale = [1.0] * count, float(wanted), 1.0
+        parts, at = shape[at + 3 : at + 3 + count], at + 3 + count
+        numbers = [1.0] * count + [float(wanted), 1.0]
         if wanted < 0:
-            *coefficients, bound, scale = np.frombuffer(packed, np.float64, count + 2, 4 * at).tolist()
-            at += 2 * (count + 2)
+            numbers, at = np.frombuffer(packed, np.float64, count + 2, 4 * at).tolist(), at + 2 * (count + 2)
+        nodes.append(_Node(not wanted, place, parts, numbers))
+    # The values that no leaf names all behave alike, so the formula is worked out for just one of them, as -1.
+    named = [
+        sorted({value for node in nodes if node.is_leaf and node.place == axis for value in node.parts})
+        for axis in range(len(sizes))
+    ]
+    truths, misses = _evaluated(nodes, [[*own, -1] for own in named])
+    cells = np.nonzero(truths != (shape[-1] > 0))
+    sources, places = _spread(cells, named, sizes)
+    return places.astype(np.int32).tobytes(), b"" if misses is None else misses[cells][sources].tobytes()
+
+
+def _evaluated(nodes: list[_Node], values: list[list[int]]) -> tuple[Any, Any]:
+    """For each combination of these values: whether the last node holds, and if it is per unit, its miss."""
+    truths: list[Any] = [None]
+    misses = None
+    for is_leaf, place, parts, (*coefficients, bound, scale) in nodes:
+        if is_leaf:
+            own, axes = {*parts}, [-1 if axis == place else 1 for axis in range(len(values))]
+            truths.append(np.array([value in own for value in values[place]]).reshape(axes))
+            continue
         total: Any = np.float64(0)
         for coefficient, part in zip(coefficients, parts, strict=True):
             total = total + coefficient * (truths[abs(part)] == (part > 0))
         truths.append(total >= bound)
         misses = (bound - total) / scale if place else None
-    places = np.flatnonzero(np.broadcast_to(truths[-1] != (shape[-1] > 0), sizes))
-    amounts = b"" if misses is None else np.broadcast_to(misses, sizes).reshape(-1)[places].tobytes()
-    return places.astype(np.int32).tobytes(), amounts
+    return truths[-1], misses
+
+
+def _spread(cells: tuple[Any, ...], named: list[list[int]], sizes: list[int]) -> tuple[Any, Any]:
+    """The places in the full table that these cells stand for, in order; and before them, the cell of each."""
+    sources = np.arange(len(cells[0]))
+    places = np.zeros(len(sources), np.int64)
+    for indexes, own, size in zip(cells, named, sizes, strict=True):
+        values = np.array([*own, -1])[indexes[sources]]
+        is_named = values >= 0
+        places = places * size + values * is_named
+        if not is_named.all():
+            is_other = np.ones(size, bool)
+            is_other[own] = False
+            others = is_other.nonzero()[0]
+            places = np.concatenate([places[is_named], (places[~is_named, None] + others).reshape(-1)])
+            sources = np.concatenate([sources[is_named], sources[~is_named].repeat(len(others))])
+    order = places.argsort(kind="stable")
+    return sources[order], places[order]
 
 
 FAILURES = _Failures()

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import bisect
+import contextlib
 import itertools
 import math
 from array import array
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,27 +16,21 @@ from numpy.typing import NDArray
 from lbj._limits import COUNTING
 from lbj._locks import cached_property
 from lbj._logic import evaluation
+from lbj._logic.components import Components
 from lbj._logic.factors import Factors, Potential
-from lbj._logic.problem import GroundProblem
+from lbj._logic.problem import GroundProblem, Part
 from lbj._logic.rules import Rules
-from lbj._solving import rewriting
-from lbj._solving.elimination import ordering
+from lbj._solving import planning, rewriting
 from lbj._solving.elimination.graph import Graph
 from lbj._solving.elimination.plan import Elimination
+from lbj._solving.planning import Intractable as Intractable
 from lbj._solving.summing.base import Summing
 from lbj._solving.summing.buckets import Buckets
-from lbj._solving.summing.trellis import TooLarge, Trellis
+from lbj._solving.summing.product import Multiplicand, Product
+from lbj._solving.summing.trellis import Trellis
 
-# A sum in a table costs about this share of a step in a trellis.
-_SUMS_TO_A_STEP = 5
 # An estimate is the mean of this many, each from a trellis with up to so many states in a layer.
 _ESTIMATES, MOST_STATES, _FEWEST_STATES = 16, 2000, 16
-
-
-class Intractable(Exception):
-    def __init__(self, rules: Sequence[int]) -> None:
-        """The indexes of the wide rules. If there are none, the fault is in the loops of the factors and the others."""
-        self.rules = rules
 
 
 def sharpened(problem: GroundProblem, factor: float) -> GroundProblem:
@@ -51,83 +48,187 @@ def sharpened(problem: GroundProblem, factor: float) -> GroundProblem:
 
 def narrowed(problem: GroundProblem) -> GroundProblem:
     """Wide hard rules become narrow ones where they can. Each rule keeps its index, and the new ones come last."""
-    formulas, rules, factors, _ = problem
-    wide = (
-        {index for index in Graph(formulas, rules, factors).wide if rules[index][1] == math.inf} if len(rules) else ()
-    )
-    parts = {index: rewriting.conjuncts(formulas, rules.only([index]), distributes=True) for index in sorted(wide)}
-    parts = {index: own for index, own in parts.items() if not Graph(formulas, own, Factors(), gives_up=True).wide}
-    if not parts:
+    return _narrowed(problem, Graph(*problem[:3])) if len(problem.rules) else problem
+
+
+def _narrowed(problem: GroundProblem, graph: Graph) -> GroundProblem:
+    formulas, rules, _, _ = problem
+    pieces, owners = Rules(), []
+    for index in graph.wide:
+        if rules[index][1] == math.inf:
+            for rule in rewriting.conjuncts(formulas, rules.only([index]), distributes=True):
+                pieces.add(*rule)
+                owners.append(index)
+    if not (split := owners and {*owners} - {owners[each] for each in Graph(formulas, pieces, Factors()).wide}):
         return problem
-    kept = ((1, 0.0) if index in parts else rule for index, rule in enumerate(rules))
-    return problem.with_rules([*kept, *(rule for own in parts.values() for rule in own)])
+    kept = ((1, 0.0) if index in split else rule for index, rule in enumerate(rules))
+    return problem.with_rules([*kept, *(rule for rule, owner in zip(pieces, owners, strict=True) if owner in split)])
 
 
 def exactly(problem: GroundProblem, learned: Mapping[int, int] | None = None) -> Summing:
-    """`learned` has the number of the penalty for each rule whose weight will change. Those are from 0, with no gap."""
+    """`learned` has the number of the penalty for each rule whose weight will change. Those are from 0, with no gap.
+
+    Raises Intractable if any one component is past the limit on counting.
+    """
     graph, learned = Graph(*problem[:3]), learned or {}
-    if not graph.wide and (line := Elimination(graph, None, 0)).is_affordable:
-        return Buckets(line)
-    limit = COUNTING.read()
-    if not graph.wide and (plan := ordering.plan_for(graph, _SUMS_TO_A_STEP * limit - ordering.BUDGET)):
+    if plan := planning.in_one_pass(graph):
         return Buckets(plan)
-    firsts = {number: index for index, number in sorted(learned.items(), key=lambda pair: pair[1])}
-    meters = [Rules((graph.rules[index][0], learned.get(index) == number) for index in graph.wide) for number in firsts]
+    if (components := Components(*problem)).count <= 1:
+        return planning.for_sums(graph, learned)
+    first = len(problem.factors)
+    terms = {scope: term for term, scope in enumerate(graph.all_scopes()[first:], first)}
+    parts = (Part.of(components, numbers) for numbers in planning.groups_for_sums(components, graph))
+    return Product(graph, [_multiplicand(part, terms, learned) for part in parts])
+
+
+def _multiplicand(part: Part, terms: Mapping[tuple[int, ...], int], learned: Mapping[int, int]) -> Multiplicand:
+    """`terms` has those of the whole's rules, by their choices."""
+    own = {index: learned[origin] for index, origin in enumerate(part.rules) if origin in learned}
+    penalties, graph = array("i", sorted({*own.values()})), Graph(*part.problem[:3])
+    with _naming_rules_of_whole(part):
+        summing = planning.for_sums(graph, {index: penalties.index(number) for index, number in own.items()})
+    scopes = (tuple(part.choices[choice] for choice in scope) for scope in graph.all_scopes()[len(part.factors) :])
+    places = array("i", [*part.factors, *(terms.get(scope, -1) for scope in scopes)])
+    return Multiplicand(summing, part.choices, part.rules, places, penalties)
+
+
+@contextlib.contextmanager
+def _naming_rules_of_whole(part: Part) -> Iterator[None]:
     try:
-        return Trellis(graph, Elimination(graph, None, 0).sequence(), [*firsts.values()], meters, limit)
-    except TooLarge:
-        raise Intractable(graph.wide) from None
+        yield
+    except Intractable as fault:
+        raise Intractable([part.rules[index] for index in fault.rules if index < len(part.rules)]) from None
 
 
 class Distribution:
+    """Components are independent, so each is summed over, held to the limit on counting, or estimated, on its own."""
+
     def __init__(self, problem: GroundProblem, *, approximate: bool = False) -> None:
         """Raises Intractable unless it may `approximate`. If there is no answer, `log_partition` is minus infinity."""
-        self.problem, self.is_exact = problem, True
-        try:
-            parts = [exactly(narrow := narrowed(problem))]
-        except Intractable:
-            if not approximate:
-                raise
-            parts, self.is_exact = _thinned(narrow), False
-        sums = [each.log_sum() for each in parts]
-        self._parts = [(each, total) for each, total in zip(parts, sums, strict=True) if total > -math.inf]
-        self._log_mean = sums[0] if self.is_exact else float(np.logaddexp.reduce(sums)) - math.log(len(sums))
-        self._is_fresh, self._constant = True, parts[0].graph.constant
+        self.problem, graph = problem, Graph(*problem[:3])
+        # Sums that cover each choice once; and by their numbers, those over single components.
+        self._blocks: list[_Block] = []
+        self._alone: dict[int, _Block] = {}
+        plan = planning.in_one_pass(graph)
+        self._is_whole = plan is not None or self._components.count <= 1
+        if self._is_whole:
+            self._blocks.append(_Block(problem, range(problem.formulas.choice_count), plan or graph, approximate))
+        else:
+            for numbers in planning.groups_for_sums(self._components, graph):
+                self._blocks.append(block := self._block_of(numbers, approximate))
+                if block.is_empty:
+                    break
+        self.is_exact = all(each.is_exact for each in self._blocks)
+        self.is_empty = self._blocks[-1].is_empty
 
-    @property
-    def is_empty(self) -> bool:
-        return not self._parts
+    @cached_property
+    def _components(self) -> Components:
+        return Components(*self.problem)
+
+    def _block_of(self, numbers: list[int], approximate: bool = False) -> _Block:
+        part = Part.of(self._components, numbers)
+        with _naming_rules_of_whole(part):
+            block = _Block(part.problem, part.choices, Graph(*part.problem[:3]), approximate)
+        if len(numbers) == 1:
+            self._alone[numbers[0]] = block
+        return block
 
     @cached_property
     def log_partition(self) -> float:
-        formulas, rules, _, _ = self.problem
+        return math.fsum(each.log_partition() for each in self._blocks)
+
+    @cached_property
+    def _order(self) -> NDArray[np.intp]:
+        """The choices of the blocks, end to end."""
+        return np.fromiter(itertools.chain.from_iterable(each.choices for each in self._blocks), np.intp)
+
+    def marginals(self) -> NDArray[np.float64]:
+        """Laid out as the scores are."""
+        if self._is_whole:
+            return self._blocks[0].marginals()
+        owners = np.repeat(self._order, np.array(self.problem.formulas.sizes())[self._order])
+        return np.concatenate([each.marginals() for each in self._blocks])[np.argsort(owners, kind="stable")]
+
+    def probability(self, fixed: array[int]) -> float:
+        """That each choice has its value here, unless that is -1."""
+        if self._is_whole:
+            return self._blocks[0].probability(fixed)
+        owns = ((each, array("i", map(fixed.__getitem__, each.choices))) for each in self._blocks)
+        return math.prod((each.probability(own) for each, own in owns if max(own, default=-1) >= 0), start=1.0)
+
+    def probability_within(self, allowed: Mapping[int, Sequence[bool]]) -> float:
+        """That each of these choices has one of the values that are marked. The distribution must be exact.
+
+        It sums over only the components that have these choices.
+        """
+        if not all(map(any, allowed.values())):
+            return 0
+        if self._components.count <= 1:
+            return self._blocks[0].probability_within(allowed)
+        touched: defaultdict[_Block, dict[int, Sequence[bool]]] = defaultdict(dict)
+        for choice, is_allowed in allowed.items():
+            number = self._components.of_choice(choice)
+            block = self._alone.get(number) or self._block_of([number])
+            touched[block][bisect.bisect_left(block.choices, choice)] = is_allowed
+        return math.prod((block.probability_within(own) for block, own in touched.items()), start=1.0)
+
+    def samples(self, count: int, seed: int) -> list[array[int]]:
+        random = np.random.RandomState(seed)
+        if self._is_whole:
+            return [self._blocks[0].sample(random) for _ in range(count)]
+        places = np.argsort(self._order)
+        drawn = (b"".join([each.sample(random) for each in self._blocks]) for _ in range(count))
+        return [array("i", np.frombuffer(each, np.int32)[places].tobytes()) for each in drawn]
+
+
+class _Block:
+    """The distribution over some components: one exact sum, or several estimates of it."""
+
+    def __init__(
+        self, problem: GroundProblem, choices: Sequence[int], source: Graph | Elimination, approximate: bool
+    ) -> None:
+        """`choices` are the numbers of its own in the whole. `source` is its plan if it has one, or its graph."""
+        self._problem, self.choices, self.is_exact = problem, choices, True
+        summings: list[Summing]
+        if isinstance(source, Elimination):
+            summings = [Buckets(source)]
+        else:
+            graph = source if (narrow := _narrowed(problem, source)) is problem else Graph(*narrow[:3])
+            try:
+                summings = [planning.for_sums(graph, {})]
+            except Intractable:
+                if not approximate:
+                    raise
+                summings, self.is_exact = _thinned(graph), False
+        sums = [each.log_sum() for each in summings]
+        self._sums = [(each, total) for each, total in zip(summings, sums, strict=True) if total > -math.inf]
+        self._log_mean = sums[0] if self.is_exact else float(np.logaddexp.reduce(sums)) - math.log(len(sums))
+        self._is_fresh, self._constant, self.is_empty = True, summings[0].graph.constant, not self._sums
+
+    def log_partition(self) -> float:
+        if self.is_empty:
+            return -math.inf
+        formulas, rules, _, _ = self._problem
         best, constant = formulas.best_values(), rules.only(self._constant)
         lost = sum(miss * constant[index][1] for index, miss in evaluation.misses(formulas, constant, best).items())
         return self._log_mean + formulas.score(best) - lost
 
     def _refreshed(self) -> list[Summing]:
-        for each, _ in () if self._is_fresh else self._parts:
+        for each, _ in () if self._is_fresh else self._sums:
             each.log_sum()
         self._is_fresh = True
-        return [each for each, _ in self._parts]
+        return [each for each, _ in self._sums]
 
     def marginals(self) -> NDArray[np.float64]:
-        """Laid out as the scores are."""
         found = [each.marginals() for each in self._refreshed()]
         return np.minimum(found[0] if len(found) == 1 else np.mean(found, axis=0), 1)
 
     def probability(self, fixed: array[int]) -> float:
-        """That each choice has its value here, unless that is -1."""
         self._is_fresh = False
-        return min(
-            math.fsum(math.exp(each.log_sum(fixed) - total) for each, total in self._parts) / len(self._parts), 1
-        )
+        return min(math.fsum(math.exp(each.log_sum(fixed) - total) for each, total in self._sums) / len(self._sums), 1)
 
     def probability_within(self, allowed: Mapping[int, Sequence[bool]]) -> float:
-        """That each of these choices has one of the values that are marked. The distribution must be exact."""
-        if not all(map(any, allowed.values())):
-            return 0
-        (summing, total), (usual, offsets, best) = self._parts[0], self._layout
+        (summing, total), (usual, offsets, best) = self._sums[0], self._layout
         scores, self._is_fresh = usual.copy(), False
         for choice, is_allowed in allowed.items():
             scores[offsets[choice] : offsets[choice + 1]][np.logical_not(is_allowed)] = -math.inf
@@ -135,18 +236,18 @@ class Distribution:
 
     @cached_property
     def _layout(self) -> tuple[NDArray[np.float64], list[int], float]:
-        formulas = self.problem.formulas
+        formulas = self._problem.formulas
         offsets = [0, *itertools.accumulate(formulas.sizes())]
         return np.frombuffer(formulas.pieces()[3]), offsets, formulas.score(formulas.best_values())
 
-    def samples(self, count: int, seed: int) -> list[array[int]]:
-        (summing,), random = self._refreshed(), np.random.RandomState(seed)
-        return [summing.sample(random) for _ in range(count)]
+    def sample(self, random: np.random.RandomState) -> array[int]:
+        (summing,) = self._refreshed()
+        return summing.sample(random)
 
 
-def _thinned(problem: GroundProblem) -> list[Summing]:
+def _thinned(graph: Graph) -> list[Summing]:
     """Trellises that keep a sample of each layer's states (Fearnhead and Clifford, 2003). Each sum is unbiased."""
-    graph, random = Graph(*problem[:3]), np.random.RandomState(0)
+    random = np.random.RandomState(0)
     sequence, values = Elimination(graph, None, 0).sequence(), sum(graph.formulas.sizes())
     most = min(max(COUNTING.read() // (_ESTIMATES * values), _FEWEST_STATES), MOST_STATES)
 

@@ -1,0 +1,19 @@
+from array import array
+
+from lbj._logic.clauses import Clauses
+from lbj._logic.factors import Factors
+from lbj._logic.formulas import Formulas
+from lbj._logic.rules import Rules
+
+class Components:
+    count: int
+    def __init__(
+        self, formulas: Formulas, rules: Rules, factors: Factors, clauses: Clauses, splits_conjunctions: bool = True
+    ) -> None: ...
+    def sizes(self) -> list[int]: ...
+    def of_choice(self, choice: int) -> int: ...
+    def of_rules(self) -> list[tuple[int, int]]: ...
+    def losing(self, assignment: array[int]) -> list[int]: ...
+    def part(
+        self, numbers: list[int]
+    ) -> tuple[Formulas, Rules, Factors, Clauses, array[int], array[int], array[int]]: ...

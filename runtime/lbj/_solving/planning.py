@@ -1,0 +1,155 @@
+"""The one place that chooses a method: for a problem or one of its components, and for each question about it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from enum import Enum, auto
+
+from lbj._limits import COUNTING
+from lbj._logic.components import Components
+from lbj._logic.problem import GroundProblem
+from lbj._logic.rules import Rules
+from lbj._solving.elimination import ordering, relaxing
+from lbj._solving.elimination.graph import Graph
+from lbj._solving.elimination.plan import Elimination
+from lbj._solving.elimination.relaxing import Relaxation
+from lbj._solving.summing.base import Summing
+from lbj._solving.summing.buckets import Buckets
+from lbj._solving.summing.trellis import TooLarge, Trellis
+
+# The tables of a few rules cost next to nothing. With many, the first answer of a chain is sure to break some.
+_FEW_RULES, _MANY_RULES = 50, 3000
+# A problem with no more choices than this is mostly solved sooner than it could be split.
+FEW_CHOICES = 24
+# With more components than this left to solve, one pass over the whole, if that is possible, costs less than theirs.
+FEW_COMPONENTS = 8
+# A sum in a table costs about this share of a step in a trellis.
+_SUMS_TO_A_STEP = 5
+
+
+class Method(Enum):
+    """A way to the best answer that is quick where it works. HiGHS takes what they all leave unproved."""
+
+    LOCAL_CHOICE = auto()
+    SEARCH = auto()
+    # Elimination: in the choices' own order with all the rules; without the rules; and with the narrow ones.
+    ONE_PASS = auto()
+    FACTORS_ALONE = auto()
+    NARROW_RULES = auto()
+
+
+class NotAChain(Exception):
+    """It is the fault of this factor, or else of this rule."""
+
+    def __init__(self, factor: int | None, rule: int, fault: str) -> None:
+        self.factor, self.rule, self.fault = factor, rule, fault
+
+
+class Intractable(Exception):
+    def __init__(self, rules: Sequence[int]) -> None:
+        """The indexes of the wide rules. If there are none, the fault is in the loops of the factors and the others."""
+        self.rules = rules
+
+
+def in_one_pass(graph: Graph) -> Elimination | None:
+    """The plan for a graph of chains and trees whose choices are in a good order. It takes linear time."""
+    return plan if not graph.wide and (plan := Elimination(graph, None, 0)).is_affordable else None
+
+
+# The best answer
+
+
+def is_split_first(problem: GroundProblem) -> bool:
+    """Otherwise it is split into its components only if the quick methods fail on the whole."""
+    return problem.formulas.choice_count > FEW_CHOICES
+
+
+def for_best(problem: GroundProblem, *, scored: bool) -> tuple[Method, ...]:
+    """In the order in which to try them."""
+    if len(problem.clauses):
+        return (Method.LOCAL_CHOICE,)
+    is_large = len(problem.rules) > _MANY_RULES
+    if len(problem.factors):
+        # A trained model's answer seldom breaks a rule, and finding that out costs less than making the rules' tables.
+        if is_large or len(problem.rules) <= _FEW_RULES:
+            return Method.NARROW_RULES, Method.FACTORS_ALONE
+        return Method.FACTORS_ALONE, Method.NARROW_RULES
+    # A long chain has many faults to repair, which multiply in a search. One pass along it costs less.
+    first = (Method.LOCAL_CHOICE, Method.ONE_PASS, Method.SEARCH) if is_large else (Method.SEARCH,)
+    return (*first, Method.NARROW_RULES) if scored else first
+
+
+def groups_for_best(components: Components, unsettled: list[int]) -> list[list[int]]:
+    """Those to solve together, smallest first. Components of one choice share a group, since each is trivial."""
+    sizes = components.sizes()
+    single = [number for number in unsettled if sizes[number] <= 1]
+    others = sorted((number for number in unsettled if sizes[number] > 1), key=sizes.__getitem__)
+    return [single] * bool(single) + [[number] for number in others]
+
+
+# The next best answers
+
+
+def for_ranking(problem: GroundProblem, deadline: float) -> Relaxation | None:
+    """What guides the search for them. With None, each takes a solve of its own."""
+    return relaxing.of_narrow_rules(problem, deadline) or relaxing.of_factors(problem, deadline)
+
+
+# The best answer, whatever the scores and the weights become
+
+
+def for_training(problem: GroundProblem) -> Elimination | None:
+    """A plan, unless solving afresh each time is faster."""
+    formulas, rules, factors, _ = problem
+    # Without factors, repairing the local answer is faster.
+    if not len(factors) or (graph := Graph(formulas, rules, factors, gives_up=True)).wide:
+        return None
+    plan = ordering.plan_for(graph)
+    # Rules that tie far variables make a plan dear, and most answers obey them anyway.
+    return plan if plan is None or plan.is_forest or not len(rules) else None
+
+
+def for_chains(problem: GroundProblem) -> Elimination | None:
+    """Raises NotAChain for any other shape. It is None if a hard rule is the constant false."""
+    formulas, rules, factors, _ = problem
+    graph = Graph(formulas, rules, factors, 2, True)
+    if graph.wide and rules[graph.wide[0]][0] == -1:
+        return None
+    if graph.wide:
+        raise NotAChain(None, graph.wide[0], "ties more than two variables")
+    if (in_line := Elimination(graph, None, 0)).is_in_line:
+        return in_line
+    if found := ordering.first_off_chain(graph.all_scopes()):
+        term, fault = found
+        rule = next((rule for own, rule, *_ in graph.placed_rules() if own == term), 0)
+        raise NotAChain(term if term < len(factors) else None, rule, fault)
+    return ordering.plan_for(graph)
+
+
+# Sums over all the answers
+
+
+def groups_for_sums(components: Components, graph: Graph) -> list[list[int]]:
+    """Those to sum over together. Single choices and pairs that have tables share a group, which takes one pass."""
+    sizes, wide = components.sizes(), {*graph.wide}
+    with_wide = {number for index, number in components.of_rules() if index in wide} if wide else ()
+    is_simple = [size <= 2 and number not in with_wide for number, size in enumerate(sizes)]
+    return [
+        [number for number, simple in enumerate(is_simple) if simple],
+        *([number] for number, simple in enumerate(is_simple) if not simple),
+    ]
+
+
+def for_sums(graph: Graph, learned: Mapping[int, int]) -> Summing:
+    """Raises Intractable past the limit on counting. `learned` is as for `distribution.exactly`."""
+    if plan := in_one_pass(graph):
+        return Buckets(plan)
+    limit = COUNTING.read()
+    if not graph.wide and (plan := ordering.plan_for(graph, _SUMS_TO_A_STEP * limit - ordering.BUDGET)):
+        return Buckets(plan)
+    firsts = {number: index for index, number in sorted(learned.items(), key=lambda pair: pair[1])}
+    meters = [Rules((graph.rules[index][0], learned.get(index) == number) for index in graph.wide) for number in firsts]
+    try:
+        return Trellis(graph, Elimination(graph, None, 0).sequence(), [*firsts.values()], meters, limit)
+    except TooLarge:
+        raise Intractable(graph.wide) from None
