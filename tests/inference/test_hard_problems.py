@@ -236,3 +236,16 @@ def test_a_large_star_is_eliminated_from_its_leaves(project):
     problem = spec.Star.problem(3001)._ground.problem
     order = heuristic.smallest_first(Graph(*problem[:3]), 1e6)
     assert sorted(order) == [*range(3001)] and order.index(0) >= 2999
+
+
+def test_two_scores_that_differ_only_by_rounding_do_not_make_the_others_count_as_huge(project):
+    spec = project.build(
+        """
+        discrete{"a", "b", "c"} Tag(int i) <- scores { return {"a": 1, "b": 1 - 1e-7, "c": -2} }
+        factor Link(int i) <- Tag(i - 1), Tag(i)
+        inference M head int n { subjectto { @Link(1); Tag(0) :: "c"; } }
+        """
+    )
+    spec.M.weights["Link", ("c", "b"), "(bias)"] = 1
+    solution = spec.M.solve(0)
+    assert solution.optimal and solution[spec.Tag, 1] == "b"

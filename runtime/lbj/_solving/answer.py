@@ -15,3 +15,5 @@ class Answer(NamedTuple):
     method: str
     # Unless it is proved, the most by which another assignment can beat it, as far as the method knows.
     gap: float = math.inf
+    # The method may have taken two costs for equal if they differ by less than this share.
+    resolution: float = 1e-12

@@ -32,6 +32,8 @@ SEARCH_BUDGET = 300_000
 SEARCH_BUDGET_PER_RULE = 100
 # Of the time that is left, what HiGHS may take while there is no answer at all.
 _SHARE_FOR_PROOF = 0.8
+# A search that needs more than this share of its budget is mostly slower than making the rules' tables.
+_BRIEF_SHARE = 0.25
 
 _LOCAL = "the local choice"
 # The answer to several components is named for the last of these that any of them needed.
@@ -249,24 +251,24 @@ def _in_one_pass(attempt: _Attempt) -> Answer | None:
     return None if plan is None else ordering.answer_by(plan)
 
 
-def _by_factors(attempt: _Attempt) -> Answer | None:
-    return _by_relaxing(attempt.relaxed(relaxing.of_factors), with_prices=False)
+def _by_factors(attempt: _Attempt, share: float = 1) -> Answer | None:
+    return _by_relaxing(attempt.relaxed(relaxing.of_factors), with_prices=False, share=share)
 
 
 def _by_narrow_rules(attempt: _Attempt) -> Answer | None:
     return _by_relaxing(attempt.relaxed(relaxing.of_narrow_rules), with_prices=True)
 
 
-def _by_relaxing(relaxation: Relaxation | None, *, with_prices: bool) -> Answer | None:
+def _by_relaxing(relaxation: Relaxation | None, *, with_prices: bool, share: float = 1) -> Answer | None:
     if relaxation is None:
         return None
     if not len(relaxation.left_out):
         return ordering.answer_by(relaxation.plan)
-    if (found := relaxation.best()) is None and with_prices:
-        found = relaxation.best_with_prices()
-    if found is None:
-        return Answer(relaxation.known, False, ordering.method_of(relaxation.plan))
-    return Answer(found[0] if found else None, True, relaxation.method)
+    if (found := relaxation.best(share=share)) is not None:
+        return Answer(found[0] if found else None, True, relaxation.method)
+    if with_prices and (found := relaxation.best_with_prices()) is not None:
+        return Answer(found[0] if found else None, True, relaxation.method, resolution=relaxing.PRICED_RESOLUTION)
+    return Answer(relaxation.known, False, ordering.method_of(relaxation.plan))
 
 
 _METHODS: dict[Method, Callable[[_Attempt], Answer | None]] = {
@@ -275,6 +277,7 @@ _METHODS: dict[Method, Callable[[_Attempt], Answer | None]] = {
     Method.ONE_PASS: _in_one_pass,
     Method.FACTORS_ALONE: _by_factors,
     Method.NARROW_RULES: _by_narrow_rules,
+    Method.FACTORS_BRIEFLY: lambda attempt: _by_factors(attempt, _BRIEF_SHARE),
 }
 
 

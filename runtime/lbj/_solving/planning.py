@@ -36,6 +36,8 @@ class Method(Enum):
     ONE_PASS = auto()
     FACTORS_ALONE = auto()
     NARROW_RULES = auto()
+    # As FACTORS_ALONE, but its search gives up sooner.
+    FACTORS_BRIEFLY = auto()
 
 
 class NotAChain(Exception):
@@ -73,7 +75,7 @@ def for_best(problem: GroundProblem, *, scored: bool) -> tuple[Method, ...]:
         # A trained model's answer seldom breaks a rule, and finding that out costs less than making the rules' tables.
         if is_large or len(problem.rules) <= _FEW_RULES:
             return Method.NARROW_RULES, Method.FACTORS_ALONE
-        return Method.FACTORS_ALONE, Method.NARROW_RULES
+        return Method.FACTORS_BRIEFLY, Method.NARROW_RULES, Method.FACTORS_ALONE
     # A long chain has many faults to repair, which multiply in a search. One pass along it costs less.
     first = (Method.LOCAL_CHOICE, Method.ONE_PASS, Method.SEARCH) if is_large else (Method.SEARCH,)
     return (*first, Method.NARROW_RULES) if scored else first

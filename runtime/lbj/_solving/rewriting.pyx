@@ -183,8 +183,9 @@ def miss_ranges(Formulas formulas not None, Rules rules not None):
     return found[0], found[1]
 
 
-def has_wide_costs(Formulas formulas not None, Rules rules not None, const int32_t[::1] assignment not None):
-    """A quick test of whether the assignment may pay a cost that is far above the problem's smallest."""
+def has_wide_costs(Formulas formulas not None, Rules rules not None, const int32_t[::1] assignment not None,
+                   double ratio):
+    """A quick test of whether the assignment may pay a cost that is over `ratio` times the problem's smallest."""
     cdef Py_ssize_t i, value
     cdef double cost, largest = 0, smallest = INFINITY
     cdef Choice choice
@@ -199,4 +200,4 @@ def has_wide_costs(Formulas formulas not None, Rules rules not None, const int32
         cost = fabs(rules.weights[i])
         if 0 < cost < INFINITY:
             largest, smallest = max(largest, cost), min(smallest, cost)
-    return largest > 1e5 * smallest
+    return largest > ratio * smallest

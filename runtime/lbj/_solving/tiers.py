@@ -1,6 +1,6 @@
 """Problems in which some costs dwarf all the others, as a penalty of 1e12 dwarfs scores near 1.
 
-Solvers compare costs to about one part in 10^7, so an answer that must pay a huge cost may get the small ones wrong.
+Solvers compare costs to one part in 10^7 to 10^12, so an answer that must pay a huge cost may get the small ones wrong.
 Such a problem is solved again, in a form that has the same best answers and no huge costs.
 """
 
@@ -30,7 +30,7 @@ def refined(problem: GroundProblem, answer: Answer, solve: Callable[[GroundProbl
     """`answer` is what `solve` gave, which is optimal only within its tolerance."""
     if answer.assignment is None or not answer.is_proved:
         return answer
-    if not rewriting.has_wide_costs(problem.formulas, problem.rules, answer.assignment):
+    if not rewriting.has_wide_costs(problem.formulas, problem.rules, answer.assignment, 0.01 / answer.resolution):
         return answer
     gaps, weights = rewriting.score_gaps(problem.formulas), _weights(problem.rules)
     steps, most = rewriting.miss_ranges(problem.formulas, problem.rules)
@@ -40,10 +40,12 @@ def refined(problem: GroundProblem, answer: Answer, solve: Callable[[GroundProbl
     if tier is None:
         return answer
     smallest, rest = tier
+    if max(ranges, default=0) >= smallest:
+        return answer._replace(is_proved=False, gap=answer.resolution * problem.cost(answer.assignment))
     problem = _with_gaps_as_rules(problem, gaps, smallest)
     weights, (steps, most) = _weights(problem.rules), rewriting.miss_ranges(problem.formulas, problem.rules)
     huge = np.flatnonzero((np.abs(weights) * np.where(steps > 0, steps, 1) >= smallest) & np.isfinite(weights))
-    if max(ranges, default=0) >= smallest or not steps[huge].all():
+    if not steps[huge].all():
         return answer._replace(is_proved=False)
     if (smaller := _shrunk(weights[huge] * steps[huge], most[huge] / steps[huge], rest)) is not None:
         weights[huge] = smaller / steps[huge]

@@ -28,6 +28,7 @@ _WIDEST_STATE = 256
 _ROUND = 10_000
 # Scores are rounded at 1e-16 of what the prices add to them, which must be far below the cost of the answer.
 _LARGEST_PAYMENT = 1e7
+PRICED_RESOLUTION = 1e-16 * _LARGEST_PAYMENT
 
 
 @dataclass(slots=True)
@@ -42,9 +43,9 @@ class Relaxation:
     method: str = ""
     known: array[int] | None = None
 
-    def best(self, count: int = 1, is_distinct: bytearray | None = None) -> list[array[int]] | None:
-        """As `Guide.search` gives them."""
-        return self._searched(self.plan, {}, count, is_distinct, self._budget(count))
+    def best(self, count: int = 1, is_distinct: bytearray | None = None, share: float = 1) -> list[array[int]] | None:
+        """As `Guide.search` gives them, within this share of the usual work."""
+        return self._searched(self.plan, {}, count, is_distinct, int(share * self._budget(count)))
 
     def best_at_length(self, count: int, is_distinct: bytearray | None) -> list[array[int]] | None:
         """For when the alternative is HiGHS, once for each answer."""

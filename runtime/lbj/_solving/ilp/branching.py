@@ -32,6 +32,8 @@ RELAXATIONS = 2000
 _DEEPEST = 100
 _INTEGRAL = 1e-6
 _TIE = 1e-7
+# Costs that differ by less than this share of the optimum may be taken for equal.
+_RESOLUTION = 1e-7
 # An answer that costs this much more than its point has been let through by HiGHS's tolerance.
 _MISJUDGED = 1e-4
 # A late answer is better than none, so rounding may overrun the limit by this many seconds.
@@ -67,7 +69,7 @@ def solve(
         return Answer(
             record.best, False, _METHOD, math.inf if record.best is None else max(record.least - record.floor, 0)
         )
-    return Answer(record.best, True, _METHOD)
+    return Answer(record.best, True, _METHOD, resolution=_RESOLUTION)
 
 
 class _Misled(Exception):
