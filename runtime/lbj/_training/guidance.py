@@ -189,7 +189,7 @@ def _solutions(guide: InferenceCore, heads: Sequence[Any], progress: Progress) -
     found: list[SolutionCore | None] = []
     for ground in GroundHead.each(guide.grounding, heads):
         try:
-            found.append(core_of(guide.answer(ground)))
+            found.append(core_of(guide.answer(ground, "raise")))
         except Infeasible:
             found.append(None)
         progress(len(found) / len(heads))
