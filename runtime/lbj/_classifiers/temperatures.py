@@ -50,7 +50,9 @@ def judge_of_scores(
         totals = np.exp(np.maximum(weights, -80, out=weights), out=weights).sum(axis=1).astype(np.float64)
         return {name: Judged(np.exp(sharpness * gold) / totals, 1 / totals, is_right, **texts)}
 
-    return Judge(judge, float(np.quantile(spreads, 0.02)) if has_spread else 0)
+    # `np.quantile` gives the same, but imports `numpy.ma`, which would take 2% of a small build.
+    narrow = np.interp(0.02, np.linspace(0, 1, len(spreads)), np.sort(spreads))
+    return Judge(judge, float(narrow) if has_spread else 0)
 
 
 def fitted(judge: Judge, *, needs_evidence: bool = False) -> tuple[Temperature, float]:
@@ -85,7 +87,7 @@ def _loss(judged: Iterable[Judged]) -> float:
 
 
 def _sharpened(judge: Judge, start: Temperature, guesses: Iterable[float]) -> Temperature:
-    """With the best sharpness. Its logarithm goes by wide steps, for as long as they help, then by golden sections.
+    """With the best sharpness. Its logarithm steps downhill, then moves to the lowest point of a parabola, twice.
 
     Where the scores are far too large the loss is flat, so it begins from the best of several `guesses`.
     """
@@ -95,11 +97,10 @@ def _sharpened(judge: Judge, start: Temperature, guesses: Iterable[float]) -> Te
         return _loss(judge.under(replace(start, sharpness=math.exp(at))).values())
 
     middle = min(guesses, key=loss)
-    while abs(middle) < 30 and loss(better := min(middle - 1, middle + 1, key=loss)) < loss(middle):
-        middle = better
-    low, high = middle - 1, middle + 1
-    while high - low > 0.04:
-        probe = middle + 0.382 * max(low - middle, high - middle, key=abs)
-        middle, other = (probe, middle) if loss(probe) < loss(middle) else (middle, probe)
-        low, high = (other, high) if other < middle else (low, other)
+    for step in (1, 0.2):
+        while abs(middle) < 30 and loss(better := min(middle - step, middle + step, key=loss)) < loss(middle):
+            middle = better
+        below, above = loss(middle - step) - loss(middle), loss(middle + step) - loss(middle)
+        if below > 0 and above > 0:
+            middle += step / 2 * (below - above) / (below + above)
     return replace(start, sharpness=math.exp(middle))
