@@ -20,7 +20,7 @@ class Missing:
 class Figure:
     metric: str
     value: float
-    # Without the inference, where there is one.
+    # Without the inference's own rules, where there is an inference.
     without: float | None
 
 
@@ -94,7 +94,7 @@ class Confidence:
     curve: Sequence[tuple[float, float, float]]
     # The same, at its own threshold.
     chosen: tuple[float, float, float] | None
-    is_calibrated: bool
+    has_calibrate_on: bool
 
 
 @dataclass(frozen=True)
