@@ -41,10 +41,10 @@ def crfsuite_chunks(model, test):
     return count, lambda: [tag(crfsuite_chunker.features(forms, tags)) for forms, tags, _ in columns]
 
 
-def confidences(spec, sentences):
+def confidences(inference, sentences):
     """Each token's tag, with its probability."""
     found = []
-    for marginals in map(spec.Chunking.marginals, sentences):
+    for marginals in map(inference.marginals, sentences):
         pairs = zip(marginals.solution, marginals.solution.items(), strict=True)
         found += [(tag, marginals[variable][tag]) for variable, (_, tag) in pairs]
     return found
@@ -60,8 +60,8 @@ def crfsuite_confidences(tagger, columns):
 
 def marginals(folder, test):
     spec, sentences = imported(folder, "window_lbj"), list(read_columns(test, "form pos chunk"))
-    confidences(spec, [Sentence("form pos", [(".", ".")] * 2)])
-    return sum(map(len, sentences)), lambda: confidences(spec, sentences)
+    confidences(spec.Chunking, [Sentence("form pos", [(".", ".")] * 2)])
+    return sum(map(len, sentences)), lambda: confidences(spec.Chunking, sentences)
 
 
 def crfsuite_marginals(model, test):

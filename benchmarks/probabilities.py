@@ -1,8 +1,11 @@
 """The CRF beside CRFsuite's, calibration, abstaining, and the error of estimated marginals."""
 
+import gzip
 import itertools
+import json
 import os
 import random
+import statistics
 import sys
 
 import crfsuite_chunker
@@ -10,12 +13,13 @@ import crfsuite_names
 import crfsuite_tagger
 import first_pass
 import numpy as np
-from harness import Result, build, copy_specs, first_passes, imported, main, memory, rates, run, times
+import pilot_cost
+from harness import Result, build, copy_specs, ewt, first_passes, imported, main, memory, rates, run, times
 from rounding import Down, Up
 from structure import conll2000, metrics
 
 import lbj
-from lbj.data import read_columns, tokens
+from lbj.data import read_columns, read_conllu, read_csv, tokens
 
 
 def calibration_error(answers, golds, rounded=Up):
@@ -32,7 +36,7 @@ def chunk_f1(built):
 
 
 def crf(data, scratch, repeats):
-    files, ours = conll2000(data), []
+    files, ours, peers = conll2000(data), [], {}
     sentences = list(read_columns(files["TEST"], "form pos chunk"))
     words = list(tokens(sentences))
     golds = [each.chunk for each in words]
@@ -41,12 +45,14 @@ def crf(data, scratch, repeats):
         for _ in range(repeats):
             folder = copy_specs(scratch)
             ours.append(build(folder / "window.lbj", LEARNER="crf", **files))
-        peer = run(sys.executable, crfsuite_chunker.__file__, *files.values(), model := scratch / algorithm, algorithm)
-        yield times(f"conll2000 CRF cold build, against {algorithm}", ours[-repeats:], [peer])
+        model = scratch / algorithm
+        peers[algorithm] = run(sys.executable, crfsuite_chunker.__file__, *files.values(), model, algorithm)
+    for algorithm, peer in peers.items():
+        yield times(f"conll2000 CRF cold build, against {algorithm}", ours, [peer])
         yield memory(ours, [peer])
         yield Result("Chunk F1", chunk_f1(ours[-1]), f"{Up(100 * lbj.SpanF1()(golds, peer.output.split(), words)):.2f}")
     spec, tagger = imported(folder, "window_lbj"), crfsuite_tagger.open_tagger(str(model))
-    own = first_pass.confidences(spec, sentences)
+    own = first_pass.confidences(spec.Chunking, sentences)
     theirs = first_pass.crfsuite_confidences(tagger, crfsuite_chunker.read(files["TEST"]))
     yield Result("Calibration error", calibration_error(own, golds), calibration_error(theirs, golds, Down))
     calls = ("marginals", folder, files["TEST"]), ("crfsuite_marginals", model, files["TEST"])
@@ -81,16 +87,68 @@ def names(data, scratch, repeats):
     yield Result("Invalid tags", invalid(own), invalid(theirs))
 
 
+def default_row(title, spec, params, name, objects, golds, scratch, repeats):
+    """The calibration error of a classifier or an inference, and what its pilots cost in time and in accuracy."""
+    is_joint = "LEARNER" in params
+    module = "lbj._training.joint_pilots" if is_joint else "lbj._classifiers.pilots"
+
+    def built(mode):
+        folder, options = copy_specs(scratch), [f"-D{key}={value}" for key, value in params.items()]
+        output = run(sys.executable, pilot_cost.__file__, mode, module, folder / f"{spec}.lbj", *options).output
+        summary, seconds = output.splitlines()
+        pilots, whole = map(float, seconds.split())
+        return folder, json.loads(summary)["metrics"], pilots / whole
+
+    folders, scores, shares = zip(*(built("with") for _ in range(repeats)), strict=True)
+    # A CRF has no pilots to leave out.
+    if any(shares) and built("without")[1] != scores[0]:
+        raise SystemExit(f"{title}: the pilots changed the test scores")
+    model = getattr(lbj.load(folders[0] / f"{spec}_lbj"), name)
+    if is_joint:
+        answers = first_pass.confidences(model, objects)
+    else:
+        answers = [(model(x), max(model.probabilities(x).values())) for x in objects]
+    accuracy = np.mean([label == gold for (label, _), gold in zip(answers, golds, strict=True)])
+    return Result(
+        f"{title}: calibration error by default, accuracy, and the pilots' share of the build",
+        f"{calibration_error(answers, golds)}, {Down(100 * accuracy):.2f}, {Up(statistics.median(shares)):.1%}",
+    )
+
+
+def default_texts(data, scratch, repeats):
+    files = {"TRAIN": data / "banking77" / "train.csv", "TEST": data / "banking77" / "test.csv"}
+    test = [(row["text"], row["category"]) for row in read_csv(files["TEST"])]
+    yield default_row("Banking77", "banking", files, "Intent", test, [gold for _, gold in test], scratch, repeats)
+    files = {"DATA": data / "clinc150" / "data_full.json.gz"}
+    test = [tuple(pair) for pair in json.loads(gzip.decompress(files["DATA"].read_bytes()))["test"]]
+    yield default_row("CLINC150", "clinc", files, "Intent", test, [gold for _, gold in test], scratch, repeats)
+
+
+def default_tags(data, scratch, repeats):
+    def rows(title, files, sentences, field, local, chain, inference):
+        words = list(tokens(sentences))
+        golds = [getattr(each, field) for each in words]
+        yield default_row(title, local, files, "Tag", words, golds, scratch, repeats)
+        for learner in ("perceptron", "crf"):
+            params = {**files, "LEARNER": learner}
+            yield default_row(
+                f"{title}, a {learner} chain", chain, params, inference, sentences, golds, scratch, repeats
+            )
+
+    files = {"TRAIN": ewt(data, "train"), "TEST": ewt(data, "test")}
+    yield from rows("EWT", files, list(read_conllu(files["TEST"])), "upos", "tagger", "chain_tagger", "Tagging")
+    files = conll2000(data)
+    sentences = list(read_columns(files["TEST"], "form pos chunk"))
+    yield from rows("conll2000", files, sentences, "chunk", "local_window", "window", "Chunking")
+
+
 def calibration(data, scratch, repeats):
     corpora = {"BANKING": data / "banking77", "CLINC": data / "clinc150" / "data_full.json.gz"}
     build((folder := copy_specs(scratch)) / "confident.lbj", **corpora)
     spec = imported(folder, "confident_lbj")
     test = spec.clinc(corpora["CLINC"], "test")
-    after, before = (
-        calibration_error([(each(x), max(each.probabilities(x).values())) for x in test], [gold for _, gold in test])
-        for each in (spec.Clinc, spec.Plain)
-    )
-    yield Result("CLINC150 calibration error", after, f"{before} without calibrateOn")
+    answers = [(spec.Clinc(x), max(spec.Clinc.probabilities(x).values())) for x in test]
+    yield Result("CLINC150 calibration error with calibrateOn", calibration_error(answers, [gold for _, gold in test]))
     test = spec.banking(corpora["BANKING"] / "test.csv")
     rights = [answer == x[1] for x, answer in zip(test, spec.Banking.batch(test), strict=True) if answer is not None]
     yield Result("Banking77 abstaining for 0.95", f"{Down(np.mean(rights)):.1%} on {Down(len(rights) / len(test)):.1%}")
@@ -117,7 +175,7 @@ def estimates(data, scratch, repeats):
     yield Result("Estimated log partition: the same", f"{Up(mean[2]):.4f}, {Up(largest[2]):.4f}")
 
 
-BENCHMARKS = (crf, names, calibration, estimates)
+BENCHMARKS = (crf, names, default_texts, default_tags, calibration, estimates)
 
 if __name__ == "__main__":
     main(*BENCHMARKS)
