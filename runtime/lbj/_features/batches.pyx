@@ -10,6 +10,7 @@ from lbj._memory cimport reserve
 
 cdef extern from "_kernels/sorting.h" nogil:
     int sort_ids "lbj_sort_ids"(const uint64_t* entries, Py_ssize_t count, int32_t* ids, int32_t* spare, int32_t limit) noexcept
+    bint sort_plain_row "lbj_sort_plain_row"(const uint64_t* entries, Py_ssize_t count, int32_t* ids, float* strengths) noexcept
 
 cdef enum:
     ONE = 0x3F800000  # the bits of a strength of 1
@@ -26,6 +27,9 @@ cdef Py_ssize_t sort_row(uint64_t* entries, Py_ssize_t count, int32_t limit, int
     cdef Py_ssize_t i, size = 0
     cdef uint32_t bits, others = 0
     cdef bint is_unsorted = False, has_repeats = False
+    all_ones[0] = sort_plain_row(entries, count, ids, strengths)
+    if all_ones[0]:
+        return count
     for i in range(count):
         others |= <uint32_t> entries[i] ^ ONE
     if others:
@@ -57,43 +61,60 @@ cdef Py_ssize_t sort_row(uint64_t* entries, Py_ssize_t count, int32_t limit, int
 @cython.final
 cdef class RowBatch:
     def __cinit__(self):
-        reserve(&self.bounds, &self.bound_room, 1, sizeof(int64_t))
-        self.bounds[0] = 0
+        reserve(&self.extents, &self.extent_room, 1, sizeof(Extent))
+        self.extents[0] = Extent(0, False)
 
     def __dealloc__(self):
         PyMem_Free(self.entries)
-        PyMem_Free(self.bounds)
-        PyMem_Free(self.rows)
+        PyMem_Free(self.extents)
+        PyMem_Free(self.scratch)
 
     cdef int end_row(self) except -1:
-        reserve(&self.bounds, &self.bound_room, self.count + 2, sizeof(int64_t))
+        reserve(&self.extents, &self.extent_room, self.count + 2, sizeof(Extent))
         self.count += 1
-        self.bounds[self.count] = self.size
+        self.extents[self.count] = Extent(self.size, False)
         return 0
 
-    cdef int add_encoded(self, Sink sink) except -1:
-        """The row that `Lexicon.encode` has left in the sink."""
-        cdef Py_ssize_t i
-        cdef uint32_t bits
-        reserve(&self.entries, &self.entry_room, self.size + sink.row_size, sizeof(uint64_t))
-        for i in range(sink.row_size):
-            memcpy(&bits, sink.strengths + i, 4)
-            self.entries[self.size + i] = <uint64_t> sink.ids[i] << 32 | bits
-        self.size += sink.row_size
-        return self.end_row()
+    cdef int add(self, Sink sink, Lexicon lexicon) except -1:
+        """Add what the sink holds as a row, and empty the sink."""
+        if sink.count:
+            lexicon.look_up(sink, False)
+        cdef bint is_dense = sink.blocks is not None
+        if is_dense:
+            lexicon.encode(sink, False)
+        cdef Py_ssize_t size = sink.row_size if is_dense else sink.entry_count
+        reserve(&self.entries, &self.entry_room, self.size + size + 1, sizeof(uint64_t))
+        if size and is_dense:
+            memcpy(self.entries + self.size, sink.ids, size * sizeof(int32_t))
+            memcpy(<int32_t*> (self.entries + self.size) + size, sink.strengths, size * sizeof(float))
+        elif size:
+            memcpy(self.entries + self.size, sink.entries, size * sizeof(uint64_t))
+        sink.entry_count = sink.text_size = 0
+        self.size += size
+        self.end_row()
+        self.extents[self.count].is_sorted = is_dense
+        return 0
 
     cdef int make_room_to_sort(self) except -1:
-        self.rows = <Row*> PyMem_Malloc(self.count * sizeof(Row) + 8 * self.size + 8)
-        if self.rows == NULL:
+        cdef Py_ssize_t i
+        for i in range(self.count):
+            if not self.extents[i + 1].is_sorted:
+                self.longest = max(self.longest, self.extents[i + 1].end - self.extents[i].end)
+        self.scratch = <int32_t*> PyMem_Malloc(min(self.count, SORTED_ROWS) * self.longest * 8)
+        if self.scratch == NULL:
             raise MemoryError()
-        self.ids = <int32_t*> (self.rows + self.count)
-        self.strengths = <float*> (self.ids + self.size)
         return 0
 
-    cdef void sort(self, Py_ssize_t row, int32_t limit) noexcept nogil:
-        cdef int64_t start = self.bounds[row]
+    cdef Row sorted_row(self, Py_ssize_t index, int32_t limit) noexcept nogil:
+        """It lasts until the row that is SORTED_ROWS further on is asked for."""
+        cdef uint64_t* entries = self.entries + self.extents[index].end
+        cdef Py_ssize_t size = self.extents[index + 1].end - self.extents[index].end
+        if self.extents[index + 1].is_sorted:
+            return Row(<int32_t*> entries, <float*> entries + size, size)
+        cdef int32_t* ids = self.scratch + index % SORTED_ROWS * 2 * self.longest
+        cdef float* strengths = <float*> (ids + self.longest)
         cdef bint all_ones
-        cdef Py_ssize_t size = sort_row(
-            self.entries + start, self.bounds[row + 1] - start, limit, self.ids + start, self.strengths + start, &all_ones)
-        self.rows[row].ids, self.rows[row].size = self.ids + start, size
-        self.rows[row].strengths = NULL if all_ones else self.strengths + start
+        size = sort_row(entries, size, limit, ids, strengths, &all_ones)
+        if all_ones:
+            strengths = NULL
+        return Row(ids, strengths, size)

@@ -113,8 +113,7 @@ cdef class Extractor:
 
     cdef int add_row(self, object item, Sink sink, RowBatch batch, Lexicon lexicon, object where, Py_ssize_t index) except -1:
         self.fill_blaming(item, sink, lexicon, False, where, index)
-        lexicon.encode(sink, False)
-        return batch.add_encoded(sink)
+        return batch.add(sink, lexicon)
 
     @property
     def batch_size(self):

@@ -23,6 +23,8 @@ cdef class Lexicon:
 
     # What a plan remembers of its ids, or None.
     cdef object memo
+    # Its index in conjunctions.pyx, or None until a plan asks for it.
+    cdef object conjunctions
     # The Block of each vector, by its key. And the ids of the vectors' dimensions, among the first `searched` keys.
     cdef dict blocks, dimensions
     cdef Py_ssize_t searched

@@ -21,6 +21,7 @@ from lbj._features.batches cimport sort_row
 from lbj._features.blocks cimport Block
 from lbj._features.digests cimport LONGEST_DIGEST, write_digest
 from lbj._features.sink cimport UNKNOWN, Sensed
+from lbj._kernels.pages cimport prefer_huge_pages
 from lbj._memory cimport allocate, prefetch, reserve
 
 from lbj._errors import LbjError, ModelError
@@ -120,6 +121,7 @@ cdef int make_room(Lexicon lexicon, Py_ssize_t keys, bint checks=False) except -
     if keys >= INT32_MAX:
         raise MemoryError()
     cdef uint64_t* slots = <uint64_t*> allocate(size, sizeof(uint64_t))
+    prefer_huge_pages(slots, size * sizeof(uint64_t))
     PyMem_Free(lexicon.slots)
     lexicon.slots, lexicon.mask = slots, size - 1
     for index in range(-AHEAD, lexicon.count):
@@ -216,6 +218,7 @@ cdef int drop_keys(Lexicon lexicon, Py_ssize_t count) except -1:
     """All but the first `count`. No key was placed past a later one, so the latest can simply go."""
     cdef uint64_t at
     lexicon.memo, lexicon.blocks, lexicon.dimensions, lexicon.searched = None, {}, {}, 0
+    lexicon.conjunctions = None
     lexicon.base_count = min(lexicon.base_count, count)
     if lexicon.survey is not None:
         lexicon.survey.truncate(count)
@@ -334,9 +337,11 @@ cdef class Lexicon:
                 sensed[i].entry = entry_of(index, <float> sensed[i].strength)
         cdef bint is_watched = grow and self.survey.note(sink, self.kinds)
         reserve(&sink.entries, &sink.entry_room, sink.entry_count + count, sizeof(uint64_t))
+        cdef uint64_t* end = sink.entries + sink.entry_count
         for i in range(count):
-            sink.entries[sink.entry_count] = sensed[i].entry
-            sink.entry_count += sensed[i].entry != UNKNOWN
+            end[0] = sensed[i].entry
+            end += end[0] != UNKNOWN
+        sink.entry_count = end - sink.entries
         sink.count = sink.text_size = 0
         return is_watched
 
@@ -470,6 +475,8 @@ cdef class Lexicon:
         cdef const uint32_t[::1] sizes = arrays["key_sizes"]
         reserve(&lexicon.bounds, &lexicon.bounds_room, sizes.shape[0] + 1, sizeof(int64_t))
         reserve(&lexicon.text, &lexicon.text_room, text.shape[0], 1)
+        prefer_huge_pages(lexicon.bounds, lexicon.bounds_room * sizeof(int64_t))
+        prefer_huge_pages(lexicon.text, lexicon.text_room)
         for index in range(sizes.shape[0]):
             lexicon.bounds[index + 1] = lexicon.bounds[index] + sizes[index]
         if lexicon.bounds[sizes.shape[0]] > text.shape[0]:

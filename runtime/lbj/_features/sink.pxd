@@ -31,6 +31,8 @@ cdef class Sink:
     cdef Py_ssize_t text_size, text_room
     cdef Sensed* sensed
     cdef Py_ssize_t count, sensed_room
+    # How many of the features, and how much of the text, are those of earlier objects. A limit is for one object.
+    cdef Py_ssize_t earlier_count, earlier_text
     # Whether any key may hold a number whose kind is still open.
     cdef bint has_numbers
 

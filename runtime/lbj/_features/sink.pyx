@@ -202,7 +202,7 @@ cdef inline int check_pairings(Sink sink, Py_ssize_t left, Py_ssize_t right) exc
     """Refuse a conjunction before any of it is made. Doubles cannot overflow."""
     global most_pairings
     cdef Py_ssize_t i, lefts = right - left, rights = sink.count - right
-    cdef double size = left + <double> lefts * rights, text = sink.text_size
+    cdef double size = left - sink.earlier_count + <double> lefts * rights, text = sink.text_size - sink.earlier_text
     for i in range(left, sink.count):
         text += <double> sink.sensed[i].size * (rights if i < right else lefts)
     size = max(size, text * (1.0 / <double> BYTES_TO_A_FEATURE))

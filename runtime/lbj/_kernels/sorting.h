@@ -6,23 +6,77 @@
 #include "dispatch.h"
 
 #define LBJ_SHORT_ROW 64
+#define LBJ_ONE 0x3F800000 /* the bits of a strength of 1 */
 
-/* Each id's place is the number of smaller ones. With its index in its low bits, no two are equal. */
-LBJ_INLINE void lbj_rank_sort(const uint64_t* entries, int count, int32_t* ids) {
+#if defined(__GNUC__)
+typedef int32_t lbj_keys __attribute__((vector_size(32), aligned(4), may_alias));
+#define LBJ_COUNT_GREATER(counts, keys, key) ((counts) -= (keys) > (key))
+#else
+typedef struct { int32_t lanes[8]; } lbj_keys;
+#define LBJ_COUNT_GREATER(counts, keys, key) \
+    for (int lane = 0; lane < 8; lane++) (counts).lanes[lane] += (keys).lanes[lane] > (key)
+#endif
+
+/* For so many vectors of eight keys, how many of all the keys are smaller. The counts stay in registers. */
+LBJ_INLINE void lbj_count_smaller(const int32_t* keys, int count, int first, int32_t* places, const int vectors) {
+    const lbj_keys none = {0};
+    lbj_keys below[4] = {none, none, none, none};
+    for (int j = 0; j < count; j++) {
+        LBJ_UNROLLED
+        for (int vector = 0; vector < vectors; vector++)
+            LBJ_COUNT_GREATER(below[vector], ((const lbj_keys*) (keys + first))[vector], keys[j]);
+    }
+    LBJ_UNROLLED
+    for (int vector = 0; vector < vectors; vector++)
+        ((lbj_keys*) (places + first))[vector] = below[vector];
+}
+
+/* Each key's place is the number of smaller ones. If any keys are equal, the places add up to less. */
+LBJ_INLINE void lbj_rank(const int32_t* keys, int count, int32_t* places) {
+    int first = 0;
+    for (; count - first > 24; first += 32)
+        lbj_count_smaller(keys, count, first, places, 4);
+    if (count - first > 16)
+        lbj_count_smaller(keys, count, first, places, 3);
+    else if (count > first)
+        lbj_count_smaller(keys, count, first, places, 2);
+}
+
+/* Sorts a short row whose strengths are all 1, and says whether it was one. Its ids may not repeat. */
+LBJ_INLINE int lbj_sort_plain_row_loops(const uint64_t* entries, Py_ssize_t count, int32_t* ids, float* strengths) {
     int32_t keys[LBJ_SHORT_ROW], places[LBJ_SHORT_ROW];
+    uint32_t others = 0;
+    int total = 0;
+    if (count > LBJ_SHORT_ROW)
+        return 0;
+    const lbj_keys none = {0};
+    LBJ_UNROLLED
+    for (int vector = 0; vector < LBJ_SHORT_ROW / 8; vector++)
+        ((lbj_keys*) keys)[vector] = none;
+    for (int i = 0; i < count; i++) {
+        keys[i] = (int32_t) (entries[i] >> 32);
+        others |= (uint32_t) entries[i] ^ LBJ_ONE;
+    }
+    if (others)
+        return 0;
+    lbj_rank(keys, (int) count, places);
+    for (int i = 0; i < count; i++) {
+        ids[places[i]] = keys[i];
+        strengths[i] = 1;
+        total += places[i];
+    }
+    return total == count * (count - 1) / 2;
+}
+
+LBJ_KERNEL(int, lbj_sort_plain_row, (const uint64_t* entries, Py_ssize_t count, int32_t* ids, float* strengths),
+           (entries, count, ids, strengths))
+
+/* With its index in its low bits, no two keys are equal. */
+LBJ_INLINE void lbj_rank_sort(const uint64_t* entries, int count, int32_t* ids) {
+    int32_t keys[LBJ_SHORT_ROW] = {0}, places[LBJ_SHORT_ROW];
     for (int i = 0; i < count; i++)
         keys[i] = (int32_t) (entries[i] >> 32) * LBJ_SHORT_ROW + i;
-    for (int i = count; i & 7; i++)
-        keys[i] = 0;
-    for (int first = 0; first < count; first += 8) {
-        int32_t below[8] = {0};
-        for (int j = 0; j < count; j++) {
-            _Pragma("omp simd")
-            for (int i = 0; i < 8; i++)
-                below[i] += keys[first + i] > keys[j];
-        }
-        memcpy(places + first, below, sizeof(below));
-    }
+    lbj_rank(keys, count, places);
     for (int i = 0; i < count; i++)
         ids[places[i]] = (int32_t) (entries[i] >> 32);
 }

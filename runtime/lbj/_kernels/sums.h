@@ -25,32 +25,56 @@ LBJ_INLINE void lbj_add_scaled(void* sums, const void* weights, float strength, 
         totals[i] = lbj_plus_times(totals[i], ((const lbj_block*) weights)[i], strength);
 }
 
+#if defined(__GNUC__)
+typedef float lbj_pair __attribute__((vector_size(32), aligned(4), may_alias));
+#define LBJ_ADD_TIMES(sum, weights, strength) ((sum) += (weights) * (strength))
+#else
+typedef struct { float lanes[8]; } lbj_pair;
+#define LBJ_ADD_TIMES(sum, weights, strength) \
+    for (int lane = 0; lane < 8; lane++) (sum).lanes[lane] += (weights).lanes[lane] * (strength)
+#endif
+
 /* With `blocks` known when it is compiled, the totals stay in registers. A span is two words. */
 LBJ_INLINE void lbj_sum_fixed(lbj_block* sums, const lbj_block* pool, const uint32_t* spans, const int32_t* ids,
                               const float* strengths, Py_ssize_t count, const int blocks) {
-    lbj_block totals[8];
-    for (int block = 0; block < blocks; block++)
-        totals[block] = pool[spans[0] + block];
+    lbj_pair totals[4];
+    lbj_block last = pool[spans[0] + blocks - 1];
+    LBJ_UNROLLED
+    for (int pair = 0; pair < blocks / 2; pair++)
+        totals[pair] = ((const lbj_pair*) (pool + spans[0]))[pair];
     for (Py_ssize_t i = 0; i < count; i++) {
         const lbj_block* weights = pool + spans[2 * ((size_t) ids[i] + 1)];
-        for (int block = 0; block < blocks; block++)
-            totals[block] = lbj_plus_times(totals[block], weights[block], strengths ? strengths[i] : 1.0f);
+        const float strength = strengths ? strengths[i] : 1.0f;
+        LBJ_UNROLLED
+        for (int pair = 0; pair < blocks / 2; pair++)
+            LBJ_ADD_TIMES(totals[pair], ((const lbj_pair*) weights)[pair], strength);
+        if (blocks % 2)
+            last = lbj_plus_times(last, weights[blocks - 1], strength);
     }
-    for (int block = 0; block < blocks; block++)
-        sums[block] = totals[block];
+    LBJ_UNROLLED
+    for (int pair = 0; pair < blocks / 2; pair++)
+        ((lbj_pair*) sums)[pair] = totals[pair];
+    if (blocks % 2)
+        sums[blocks - 1] = last;
 }
 
 /* The bias plus a row's weights, in a table whose vectors are all dense and of 1 to 8 blocks. */
-static inline void lbj_sum_dense(void* sums, const void* pool, const void* spans, const int32_t* ids,
-                                 const float* strengths, Py_ssize_t count, Py_ssize_t blocks) {
+LBJ_INLINE int lbj_sum_dense_loops(void* sums, const void* pool, const void* spans, const int32_t* ids,
+                                   const float* strengths, Py_ssize_t count, Py_ssize_t blocks) {
 #define LBJ_SUM(n, given) lbj_sum_fixed(sums, pool, spans, ids, given, count, n)
 #define LBJ_CASE(n) case n: strengths ? LBJ_SUM(n, strengths) : LBJ_SUM(n, NULL); break;
     switch (blocks) {
         LBJ_CASE(1) LBJ_CASE(2) LBJ_CASE(3) LBJ_CASE(4) LBJ_CASE(5) LBJ_CASE(6) LBJ_CASE(7) LBJ_CASE(8)
     }
+    return 0;
 #undef LBJ_CASE
 #undef LBJ_SUM
 }
+
+LBJ_KERNEL(int, lbj_sum_dense,
+           (void* sums, const void* pool, const void* spans, const int32_t* ids, const float* strengths, Py_ssize_t count,
+            Py_ssize_t blocks),
+           (sums, pool, spans, ids, strengths, count, blocks))
 
 /* The largest of these scores. Four running maxima make one vector instruction of each four comparisons. */
 LBJ_INLINE float lbj_largest(const float* scores, Py_ssize_t count) {
@@ -64,15 +88,6 @@ LBJ_INLINE float lbj_largest(const float* scores, Py_ssize_t count) {
     most[2] = most[2] > most[3] ? most[2] : most[3];
     return most[0] > most[2] ? most[0] : most[2];
 }
-
-#if defined(__GNUC__)
-typedef float lbj_pair __attribute__((vector_size(32), aligned(4), may_alias));
-#define LBJ_ADD_TIMES(sum, weights, strength) ((sum) += (weights) * (strength))
-#else
-typedef struct { float lanes[8]; } lbj_pair;
-#define LBJ_ADD_TIMES(sum, weights, strength) \
-    for (int lane = 0; lane < 8; lane++) (sum).lanes[lane] += (weights).lanes[lane] * (strength)
-#endif
 
 /* Over so many pairs of blocks, and perhaps one block more. With both known, the totals stay in registers. */
 LBJ_INLINE Py_ssize_t lbj_add_columns(float* sums, const float* pool, const uint32_t* spans, const int32_t* ids,

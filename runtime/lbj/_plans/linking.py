@@ -6,6 +6,7 @@ A term is remembered if its features depend on nothing but its inputs. An input 
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable, Collection, Hashable, Iterator
 from typing import Any, NamedTuple, cast
 
@@ -24,13 +25,25 @@ _ROOM, _DEEPEST = 500, 8
 _FARTHEST = 10_000
 # One `at` inside another multiplies their offsets.
 _MOST_PLACES = 100_000
+# These give at most one feature, whose strength is 1.
+_SINGLE = ("Word", "Lower", "Shape")
+_MOST_PAIRINGS = 32
+
+
+class Operand(NamedTuple):
+    """One side of a conjunction, with at most one feature. Its node takes the input's value."""
+
+    input: int
+    node: Node
 
 
 class Group(NamedTuple):
-    """Its node takes the tuple of all the inputs."""
+    """Its node takes the list of all the inputs."""
 
     inputs: tuple[int, ...]
     node: Node
+    # If it has several inputs and nothing but conjunctions of operands: for each, the places of its operands.
+    conjunctions: list[list[int]]
 
 
 class Linked(NamedTuple):
@@ -40,6 +53,7 @@ class Linked(NamedTuple):
     has_rest: bool
     groups: list[Group]
     inputs: list[tuple[int, Column]]
+    operands: list[Operand]
     # Whether a group holds the results of a `cached` classifier, and so lasts only as long as they do.
     has_cached: bool
     needs: list[Need]
@@ -55,6 +69,8 @@ class _Leaf(NamedTuple):
     is_cached: bool = False
     # The vectors that it asks for, from its column's value.
     needs: tuple[Need, ...] = ()
+    # How its key starts, if it is one of _SINGLE.
+    head: bytes | None = None
 
 
 class _Shifted(NamedTuple):
@@ -84,12 +100,45 @@ def link(expression: Expression) -> Linked:
     met = dict.fromkeys(each for terms in grouped.values() for term in terms for each in _inputs(term))
     inputs = sorted(met, key=lambda each: (each[0] > 0, abs(each[0])))
     places = {each: place for place, each in enumerate(inputs)}
+    operands = _Operands(places)
     groups = [
-        Group(tuple(sorted(map(places.__getitem__, own))), Each([_node(term, places) for term in terms]))
+        Group(
+            tuple(sorted(map(places.__getitem__, own))),
+            Each([_node(term, places) for term in terms]),
+            operands.of_each(terms) if len(own) > 1 else [],
+        )
         for own, terms in grouped.items()
     ]
     has_cached = any(leaf.is_cached for terms in grouped.values() for term in terms for leaf in _leaves(term))
-    return Linked(_node(whole), Each(map(_node, rest)), bool(rest), groups, inputs, has_cached, list(_needs(whole)))
+    needs = list(_needs(whole))
+    return Linked(_node(whole), Each(map(_node, rest)), bool(rest), groups, inputs, operands.found, has_cached, needs)
+
+
+class _Operands:
+    """The distinct operands of a plan's conjunctions."""
+
+    def __init__(self, inputs: dict[tuple[int, Column], int]) -> None:
+        self.found: list[Operand] = []
+        self._inputs = inputs
+        self._places: dict[Hashable, int] = {}
+
+    def of_each(self, terms: list[_Term]) -> list[list[int]]:
+        """Nothing, unless all the terms are conjunctions of operands."""
+        sides = [list(_sides(term)) for term in terms]
+        if not all(_is_single(side) for own in sides for side in own):
+            return []
+        return [[*map(self._place, own)] for own in sides]
+
+    def _place(self, term: _Term) -> int:
+        (leaf,), (own,) = _leaves(term), _inputs(term)
+        key = own, leaf.head, isinstance(term, _Shifted) and term.edge_key
+        if key not in self._places:
+            node = leaf.node(_WHOLE)
+            if isinstance(term, _Shifted):
+                node = Within(_WHOLE, node, _at(term.offset), edge_key=term.edge_key, is_guard=True)
+            self._places[key] = len(self.found)
+            self.found.append(Operand(self._inputs[own], node))
+        return self._places[key]
 
 
 class _Resolver:
@@ -131,7 +180,8 @@ class _Resolver:
         reading, head, column = reading_of(text.name, text.arguments), _label(text), self._column(text.part)
         column = reading.column(column) if reading.column else column
         # Whole texts seldom come twice.
-        return _Leaf(column, lambda own: reading.node(own, head), is_pure=text.name != "NGrams")
+        is_pure, single_head = text.name != "NGrams", head if text.name in _SINGLE else None
+        return _Leaf(column, lambda own: reading.node(own, head), is_pure, head=single_head)
 
     def _applied(self, applied: Applied, depth: int) -> _Term:
         sense, head, inner = applied.sense, _label(applied), None
@@ -186,8 +236,29 @@ def _terms(term: _Term) -> Iterator[_Term]:
     elif isinstance(term, _Shifted):
         for place, part in enumerate(list(_terms(term.operand)) or [term.operand]):
             yield _Shifted(part, term.offset, None if place else term.edge_key)
+    elif isinstance(term, _Joined):
+        choices = [list(_terms(side)) for side in _sides(term)]
+        if 0 < math.prod(map(len, choices)) <= _MOST_PAIRINGS and all(map(_is_single, itertools.chain(*choices))):
+            yield from (_Joined(list(parts), True) for parts in itertools.product(*choices))
+        else:
+            yield term
     else:
         yield term
+
+
+def _sides(term: _Term) -> Iterator[_Term]:
+    if isinstance(term, _Joined) and term.is_paired:
+        for part in term.parts:
+            yield from _sides(part)
+    else:
+        yield term
+
+
+def _is_single(term: _Term) -> bool:
+    leaf = term.operand if isinstance(term, _Shifted) else term
+    # The edge of a composite is named after all of it, and so may look like a conjunction.
+    is_misleading = isinstance(term, _Shifted) and b"\xfb" in (term.edge_key or b"")
+    return isinstance(leaf, _Leaf) and leaf.head is not None and not is_misleading
 
 
 def _leaves(term: _Term) -> Iterator[_Leaf]:
@@ -235,7 +306,7 @@ def _inputs(term: _Term, offset: int = 0) -> Iterator[tuple[int, Column]]:
 
 
 def _node(term: _Term, places: dict[tuple[int, Column], int] | None = None, offset: int = 0) -> Node:
-    """Given the places of the inputs, it reads them from their tuple, and not from the object."""
+    """Given the places of the inputs, it reads them from their list, and not from the object."""
     if isinstance(term, _Leaf):
         return term.node(term.column if places is None else Input(places[offset, term.column]))
     if isinstance(term, _Joined):

@@ -79,7 +79,7 @@ cdef class Mapped(Column):
 
 @cython.final
 cdef class Input(Column):
-    """One of a tuple of values that have already been taken."""
+    """One of a list of values that have already been taken."""
 
     cdef Py_ssize_t index
 
@@ -87,7 +87,7 @@ cdef class Input(Column):
         self.index = index
 
     cdef object get(self, object item):
-        return (<tuple> item)[self.index]
+        return (<list> item)[self.index]
 
 
 cdef object step(object token, bint forwards):

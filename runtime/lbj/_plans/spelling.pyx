@@ -23,7 +23,12 @@ cdef extern from "Python.h":
 
 # For each ASCII character, its lower case if `\w` matches it, and otherwise 0.
 cdef char WORD_LETTERS[128]
+# And its lower case, and its mark in a shape.
+cdef char LOWER[128]
+cdef char MARKS[128]
 for code in range(128):
+    LOWER[code] = ord(chr(code).lower())
+    MARKS[code] = ord("X" if chr(code).isupper() else "x" if chr(code).isalpha() else "d" if chr(code).isdigit() else chr(code))
     WORD_LETTERS[code] = ord(chr(code).lower()) if chr(code).isalnum() or chr(code) == "_" else 0
 
 
@@ -141,6 +146,14 @@ cdef list words_in(str text):
     return sink.text[:sink.text_size].split() if sink.text_size else []
 
 
+cdef inline char* begin_value(Sink sink, bytes head, Py_ssize_t size) except NULL:
+    """Write a key up to its value. Returns room for a value of this size."""
+    write_bytes(sink, NOTHING, head, len(head))
+    write_bytes(sink, VALUE, "", 0)
+    reserve(&sink.text, &sink.text_room, sink.text_size + size, 1)
+    return sink.text + sink.text_size
+
+
 cdef inline int add_value(Sink sink, bytes head, str text) except -1:
     cdef Py_ssize_t start = sink.text_size
     write_bytes(sink, NOTHING, head, len(head))
@@ -166,13 +179,32 @@ cdef class Word(Spelling):
 @cython.final
 cdef class Lower(Spelling):
     cdef int spell(self, str text, Sink sink) except -1:
-        return add_value(sink, self.head, text.lower())
+        if not PyUnicode_IS_COMPACT_ASCII(text):
+            return add_value(sink, self.head, text.lower())
+        cdef Py_ssize_t i, size = PyUnicode_GET_LENGTH(text)
+        cdef const unsigned char* letters = <const unsigned char*> PyUnicode_DATA(text)
+        cdef Py_ssize_t start = sink.text_size
+        cdef char* value = begin_value(sink, self.head, size)
+        for i in range(size):
+            value[i] = LOWER[letters[i]]
+        sink.text_size += size
+        return finish(sink, start, 1)
 
 
 @cython.final
 cdef class Shape(Spelling):
     cdef int spell(self, str text, Sink sink) except -1:
-        return add_value(sink, self.head, shape_of(text))
+        if not PyUnicode_IS_COMPACT_ASCII(text):
+            return add_value(sink, self.head, shape_of(text))
+        cdef Py_ssize_t i, kept = 0, size = PyUnicode_GET_LENGTH(text), start = sink.text_size
+        cdef const unsigned char* letters = <const unsigned char*> PyUnicode_DATA(text)
+        cdef char* value = begin_value(sink, self.head, size)
+        cdef char mark, last = <char> VALUE
+        for i in range(size):
+            mark = value[kept] = MARKS[letters[i]]
+            kept, last = kept + (mark != last), mark
+        sink.text_size += kept
+        return finish(sink, start, 1)
 
 
 @cython.final

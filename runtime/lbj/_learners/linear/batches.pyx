@@ -6,6 +6,7 @@ cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport INFINITY
 
+from lbj._features.batches cimport SORTED_ROWS
 from lbj._features.extractor cimport Extractor
 from lbj._features.lexicon cimport Lexicon
 from lbj._features.matrices cimport Row
@@ -86,6 +87,17 @@ cdef class Scores(Job):
         return found
 
 
+cdef inline void store(LinearScores self, Py_ssize_t index, const float* sums) noexcept nogil:
+    cdef double* row = self.scores + index * self.width
+    cdef Py_ssize_t j
+    for j in range(self.labels):
+        row[j] = sums[j]
+    for j in range(self.labels if self.shifts != NULL else 0):
+        row[j] = self.scale * row[j] + self.shifts[j]
+    for j in range(self.labels, self.width):
+        row[j] = -INFINITY
+
+
 @cython.final
 cdef class LinearScores(Scores):
     def __init__(self, Extractor extractor not None, Lexicon lexicon not None, Weights weights not None, items,
@@ -93,7 +105,9 @@ cdef class LinearScores(Scores):
         """It extracts the objects' features at once. `where` gives an object's position in the user's data from its index."""
         self.batch, self.weights = RowBatch(), weights
         self.name, self.where, self.overflowed = extractor.name, where, -1
-        self.scale, self.shifts, self.kept = scale, NULL if shifts is None else &shifts[0], shifts
+        self.scale, self.kept = scale, shifts
+        if shifts is not None:
+            self.shifts = &shifts[0]
         self.items = extractor.fill_all(items, self.batch, lexicon, where)
         self.limit = <int32_t> lexicon.count
         self.batch.make_room_to_sort()
@@ -104,25 +118,19 @@ cdef class LinearScores(Scores):
         return self.weights.begin_reading(self.limit)
 
     cdef void work(self) noexcept nogil:
-        cdef Py_ssize_t i, j
-        cdef Row none = Row(NULL, NULL, 0)
-        cdef double* row
+        cdef Py_ssize_t i
+        cdef Row rows[SORTED_ROWS]
+        for i in range(SORTED_ROWS):
+            rows[i] = Row(NULL, NULL, 0)
         for i in range(-2 * AHEAD, self.count):
-            if i + 2 * AHEAD < self.count:
-                self.batch.sort(i + 2 * AHEAD, self.limit)
-            self.weights.current.expect(self.batch.rows[i + AHEAD] if 0 <= i + AHEAD < self.count else none,
-                                        self.batch.rows[i + 2 * AHEAD] if i + 2 * AHEAD < self.count else none)
+            rows[(i + 2 * AHEAD) % SORTED_ROWS] = (
+                self.batch.sorted_row(i + 2 * AHEAD, self.limit) if i + 2 * AHEAD < self.count else Row(NULL, NULL, 0))
+            self.weights.current.expect(rows[(i + AHEAD + SORTED_ROWS) % SORTED_ROWS], rows[(i + 2 * AHEAD) % SORTED_ROWS])
             if i < 0:
                 continue
-            if not self.weights.score_into(self.batch.rows[i], self.sums) and self.overflowed < 0:
+            if not self.weights.score_into(rows[i % SORTED_ROWS], self.sums) and self.overflowed < 0:
                 self.overflowed = i
-            row = self.scores + i * self.width
-            for j in range(self.labels):
-                row[j] = self.sums[j]
-            for j in range(self.labels if self.shifts != NULL else 0):
-                row[j] = self.scale * row[j] + self.shifts[j]
-            for j in range(self.labels, self.width):
-                row[j] = -INFINITY
+            store(self, i, self.sums)
         self.weights.end_reading()
 
     cpdef check(self):

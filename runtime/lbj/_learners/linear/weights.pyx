@@ -20,6 +20,7 @@ from lbj._features.extractor cimport Extractor
 from lbj._features.lexicon cimport Lexicon
 from lbj._features.matrices cimport strength_at
 from lbj._features.sink cimport Sink
+from lbj._kernels.pages cimport prefer_huge_pages
 from lbj._memory cimport prefetch, reserve
 
 from lbj._errors import LbjError, TrainingError
@@ -210,6 +211,7 @@ cdef class Cells:
         for i in range(soon.size):
             weights = weights_at(self, spans[soon.ids[i]])
             prefetch(weights)
+            prefetch(weights + last // 2)
             prefetch(weights + last)
 
     cdef float* cell(self, Py_ssize_t feature, Py_ssize_t label) except NULL:
@@ -255,6 +257,19 @@ cdef Cells copy_table(Cells source, Py_ssize_t labels, float* scratch):
         for i in range(nonzero(source, position - 1, found)):
             new_cell(target, &target.spans[position], found[i].label)[0] = found[i].weight
     return target
+
+
+cdef int make_room_for(Cells table, const int32_t[::1] sizes) except -1:
+    """For features with so many weights each. Memory that is taken at once can be in huge pages."""
+    cdef Py_ssize_t i, used = 0
+    reserve(&table.spans, &table.span_room, sizes.shape[0], sizeof(Span))
+    prefer_huge_pages(table.spans, table.span_room * sizeof(Span))
+    if table.labels <= FEW_LABELS:
+        for i in range(sizes.shape[0]):
+            used += sizes[i] > 0
+        reserve(&table.pool, &table.pool_room, table.pool_size + used * table.stride, sizeof(float))
+        prefer_huge_pages(table.pool, table.pool_room * sizeof(float))
+    return 0
 
 
 cdef bint is_finite(Cells table, Pair* found) noexcept:
@@ -463,6 +478,7 @@ cdef class Weights:
                     const int32_t[::1] labels not None, const float[::1] values not None):
         cdef Weights weights = Weights(label_count)
         cdef Py_ssize_t position, i, start = 0
+        make_room_for(weights.current, sizes)
         weights.current.cover(sizes.shape[0] - 1)
         for position in range(sizes.shape[0]):
             if not 0 <= sizes[position] <= min(labels.shape[0], values.shape[0]) - start:
