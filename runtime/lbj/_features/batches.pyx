@@ -62,7 +62,8 @@ cdef Py_ssize_t sort_row(uint64_t* entries, Py_ssize_t count, int32_t limit, int
 cdef class RowBatch:
     def __cinit__(self):
         reserve(&self.extents, &self.extent_room, 1, sizeof(Extent))
-        self.extents[0] = Extent(0, False)
+        self.extents[0] = Extent(0, False, NULL, 0)
+        self.blocks = []
 
     def __dealloc__(self):
         PyMem_Free(self.entries)
@@ -72,7 +73,7 @@ cdef class RowBatch:
     cdef int end_row(self) except -1:
         reserve(&self.extents, &self.extent_room, self.count + 2, sizeof(Extent))
         self.count += 1
-        self.extents[self.count] = Extent(self.size, False)
+        self.extents[self.count] = Extent(self.size, False, NULL, 0)
         return 0
 
     cdef int add(self, Sink sink, Lexicon lexicon) except -1:
@@ -80,6 +81,9 @@ cdef class RowBatch:
         if sink.count:
             lexicon.look_up(sink, False)
         cdef bint is_dense = sink.blocks is not None
+        if is_dense and len(sink.blocks) == 1 and not sink.entry_count and (<Block> sink.blocks[0][0]).ids.shape[0]:
+            (block, values), sink.blocks = sink.blocks[0], None
+            return self.add_vector(block, values)
         if is_dense:
             lexicon.encode(sink, False)
         cdef Py_ssize_t size = sink.row_size if is_dense else sink.entry_count
@@ -93,6 +97,18 @@ cdef class RowBatch:
         self.size += size
         self.end_row()
         self.extents[self.count].is_sorted = is_dense
+        return 0
+
+    cdef int add_vector(self, Block block, object values) except -1:
+        """Add a row that is one vector, some of whose dimensions the lexicon has."""
+        cdef Py_ssize_t count = block.ids.shape[0]
+        if not self.blocks or self.blocks[len(self.blocks) - 1] is not block:
+            self.blocks.append(block)
+        reserve(&self.entries, &self.entry_room, self.size + (count + 1) // 2, sizeof(uint64_t))
+        block.copy(values, <float*> (self.entries + self.size))
+        self.size += (count + 1) // 2
+        self.end_row()
+        self.extents[self.count] = Extent(self.size, True, &block.ids[0], count)
         return 0
 
     cdef int make_room_to_sort(self) except -1:
@@ -109,6 +125,8 @@ cdef class RowBatch:
         """It lasts until the row that is SORTED_ROWS further on is asked for."""
         cdef uint64_t* entries = self.entries + self.extents[index].end
         cdef Py_ssize_t size = self.extents[index + 1].end - self.extents[index].end
+        if self.extents[index + 1].shared_ids != NULL:
+            return Row(self.extents[index + 1].shared_ids, <float*> entries, self.extents[index + 1].shared_count)
         if self.extents[index + 1].is_sorted:
             return Row(<int32_t*> entries, <float*> entries + size, size)
         cdef int32_t* ids = self.scratch + index % SORTED_ROWS * 2 * self.longest

@@ -23,6 +23,14 @@ def first_infinite(const float[::1] values not None):
     return int(np.isfinite(values).argmin()) if is_any else -1
 
 
+cdef int get_floats(object values, Py_ssize_t size, Py_buffer* view) except -1:
+    PyObject_GetBuffer(values, view, PyBUF_C_CONTIGUOUS)
+    if view.len != size * <Py_ssize_t> sizeof(float):
+        PyBuffer_Release(view)
+        raise ValueError("a vector is not of float32")
+    return 0
+
+
 @cython.final
 cdef class Block:
     def __init__(self, lexicon, bytes key, Py_ssize_t size, bint grow):
@@ -36,6 +44,19 @@ cdef class Block:
         pairs = np.array(sorted([(each, place) for place, each in enumerate(ids) if each is not None]), np.int32)
         self.ids, self.places = pairs.reshape(-1, 2).T.copy()
         self.size, self.lexicon_size = size, -1 if len(pairs) == size else len(lexicon)
+        self.is_in_order = np.array_equal(self.places, np.arange(size))
+
+    cdef int copy(self, object values, float* strengths) except -1:
+        """In the order of its ids."""
+        cdef Py_buffer view
+        cdef Py_ssize_t i
+        get_floats(values, self.size, &view)
+        if self.is_in_order:
+            memcpy(strengths, view.buf, view.len)
+        for i in range(0 if self.is_in_order else self.places.shape[0]):
+            strengths[i] = (<const float*> view.buf)[self.places[i]]
+        PyBuffer_Release(&view)
+        return 0
 
     cdef int merge(self, object values, Sink sink) except -1:
         """Into the sink's row, from the back."""
@@ -49,10 +70,7 @@ cdef class Block:
         cdef float* strengths = sink.strengths
         cdef const int32_t* own = &self.ids[0]
         cdef const int32_t* places = &self.places[0]
-        PyObject_GetBuffer(values, &view, PyBUF_C_CONTIGUOUS)
-        if view.len != self.size * <Py_ssize_t> sizeof(float):
-            PyBuffer_Release(&view)
-            raise ValueError("a vector is not of float32")
+        get_floats(values, self.size, &view)
         while right:
             if not left:
                 at -= right

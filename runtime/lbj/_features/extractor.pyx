@@ -91,19 +91,26 @@ cdef class Extractor:
         return 0
 
     cdef list fill_all(self, object objects, RowBatch batch, Lexicon lexicon, object where):
-        """Add a row for each object, with only the features that the lexicon has. Returns the objects."""
+        """Give an empty batch a row for each object, with only the features that the lexicon has. Returns the objects."""
         cdef Sink sink = Sink()
         cdef Py_ssize_t done, index = 0
         cdef bint has_runs = self.compiled is not None and self.remembered is None
         cdef list items = []
         # An iterator may refill the object that it gave last, so it is not read ahead.
-        if self.batch_size is not None or type(objects) is not list:
+        if type(objects) is not list:
             for index, item in enumerate(self.ahead(objects)):
                 self.add_row(item, sink, batch, lexicon, where, index)
                 items.append(item)
             return items
         items, blaming = objects, _Blaming(self.name, objects, where)
         check_stack()
+        if self.batch_size is not None:
+            for index, item in enumerate(self.ahead(items)):
+                if index == batch.count:
+                    self.add_row(item, sink, batch, lexicon, where, index)
+                    if has_runs:
+                        self.compiled.gather_run(items, index + 1, batch, lexicon, blaming)
+            return items
         while index < len(items):
             done = self.compiled.gather_run(items, index, batch, lexicon, blaming) if has_runs else 0
             if not done:

@@ -57,6 +57,8 @@ class Linked(NamedTuple):
     # Whether a group holds the results of a `cached` classifier, and so lasts only as long as they do.
     has_cached: bool
     needs: list[Need]
+    # Whether its one need is all of its features.
+    is_one_vector: bool
 
 
 class _Leaf(NamedTuple):
@@ -71,6 +73,7 @@ class _Leaf(NamedTuple):
     needs: tuple[Need, ...] = ()
     # How its key starts, if it is one of _SINGLE.
     head: bytes | None = None
+    is_vector: bool = False
 
 
 class _Shifted(NamedTuple):
@@ -111,7 +114,18 @@ def link(expression: Expression) -> Linked:
     ]
     has_cached = any(leaf.is_cached for terms in grouped.values() for term in terms for leaf in _leaves(term))
     needs = list(_needs(whole))
-    return Linked(_node(whole), Each(map(_node, rest)), bool(rest), groups, inputs, operands.found, has_cached, needs)
+    is_one_vector = not groups and len(rest) == 1 and isinstance(rest[0], _Leaf) and rest[0].is_vector
+    return Linked(
+        _node(whole),
+        Each(map(_node, rest)),
+        bool(rest),
+        groups,
+        inputs,
+        operands.found,
+        has_cached,
+        needs,
+        is_one_vector,
+    )
 
 
 class _Operands:
@@ -191,7 +205,7 @@ class _Resolver:
         is_batched = isinstance(sense, Vectors) and sense.batch_size is not None
         needs = (Need((), cast(Vectors, sense)),) if is_batched else () if inner is None else tuple(_needs(inner))
         if applied.part is None:
-            return inner or _Leaf(_WHOLE, lambda _: called, is_pure=False, needs=needs)
+            return inner or _Leaf(_WHOLE, lambda _: called, is_pure=False, needs=needs, is_vector=is_batched)
         is_own = inner is not None and _is_pure(inner, True) and all(each.column is _WHOLE for each in _leaves(inner))
         owner = applied.name.encode()
         return _Leaf(
@@ -201,6 +215,7 @@ class _Resolver:
             is_pure=(applied.cached and not isinstance(sense, Vectors)) or is_own,
             is_cached=applied.cached,
             needs=needs,
+            is_vector=is_batched,
         )
 
 

@@ -9,6 +9,7 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from lbj._features.batches cimport RowBatch
+from lbj._features.blocks cimport Block
 from lbj._features.conjunctions cimport Conjunctions, bucket_of, conjunctions_of, id_of, joined, operand_code
 from lbj._features.extractor cimport Compiled
 from lbj._features.lexicon cimport Lexicon
@@ -22,6 +23,7 @@ from lbj._plans.words cimport (
 
 from lbj._blame import raise_in
 from lbj._errors import LbjError
+from lbj._packages.results import exact_key
 from lbj._plans import linking, nodes, vectors
 
 cdef enum:
@@ -84,7 +86,7 @@ cdef class Linked:
     cdef int32_t* reaches
     cdef int32_t* column_of
     cdef int32_t before, after
-    cdef bint has_rest, takes_runs
+    cdef bint has_rest, takes_runs, is_one_vector
 
     def __cinit__(self, linked):
         groups = sorted(linked.groups, key=rank_of)
@@ -111,6 +113,7 @@ cdef class Linked:
             offsets = [offset for offset, own in linked.inputs if own is column]
             self.reaches[2 * place], self.reaches[2 * place + 1] = min(offsets), max(offsets)
             self.before, self.after = max(self.before, -min(offsets)), max(self.after, max(offsets))
+        self.is_one_vector = linked.is_one_vector
         self.takes_runs = not linked.needs and max(self.before, self.after) <= FARTHEST_IN_RUNS
 
     def __dealloc__(self):
@@ -447,6 +450,29 @@ cdef class Run:
         return 0
 
 
+cdef Py_ssize_t add_ready_vectors(object need, list items, Py_ssize_t start, RowBatch batch) except -1:
+    """Add rows for as long as their vectors are ready. They have the key, and so the ids, of the batch's last row."""
+    if not batch.count or batch.extents[batch.count].shared_ids == NULL:
+        return 0
+    cdef Block block = batch.blocks[len(batch.blocks) - 1]
+    cdef Column column = need.path[0]
+    cdef Py_ssize_t done = start
+    ready, argument_of = need.vectors.ready()
+    reserve(&batch.entries, &batch.entry_room, batch.size + min(len(ready), len(items) - start) * ((block.size + 1) // 2), 8)
+    while done < len(items):
+        try:
+            part = column.get(items[done])
+            values = None if part is None else ready.get(exact_key(part if argument_of is None else argument_of(part)))
+        except Exception:
+            # It is raised again, with its object's place, when that is taken alone.
+            break
+        if values is None:
+            break
+        batch.add_vector(block, values)
+        done += 1
+    return done - start
+
+
 def rank_of(group):
     return bool(group.conjunctions), len(group.inputs)
 
@@ -513,6 +539,8 @@ cdef class Plan(Compiled):
 
     cdef Py_ssize_t gather_run(self, list items, Py_ssize_t start, RowBatch batch, Lexicon lexicon, object blaming) except -1:
         # The extractor has asked for the batch size, so the expression is linked.
+        if self.linked.is_one_vector:
+            return add_ready_vectors(self.linked.needs[0], items, start, batch)
         if not self.linked.takes_runs or not self.linked.nodes:
             return 0
         cdef Run run = Run(self.linked, items)

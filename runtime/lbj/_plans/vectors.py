@@ -68,15 +68,20 @@ class Vectors:
             return ready[key]
         return self._kept([argument])[0]
 
+    def ready(self) -> tuple[Mapping[Hashable, Vector | None], Callable[[Any], Any] | None]:
+        """Those that are prepared, by their arguments' exact keys; and what makes an argument of an object."""
+        return self._ready.vectors, self._argument
+
     @contextlib.contextmanager
     def prepared(self, items: list[Any]) -> Iterator[None]:
         """Within this, and on this thread, their vectors are ready."""
         earlier = self._ready.vectors
         arguments = items if self._argument is None else map(self._argument, items)
-        wanted = {exact_key(each): each for each in arguments}
-        ready = {key: earlier[key] for key in wanted if key in earlier} if earlier else {}
-        missing = [key for key in wanted if key not in ready]
-        ready.update(zip(missing, self._kept([wanted[key] for key in missing]) if missing else (), strict=True))
+        missing = {exact_key(each): each for each in arguments}
+        ready = {key: earlier[key] for key in missing if key in earlier} if earlier else {}
+        for key in ready:
+            del missing[key]
+        ready.update(zip(missing, self._kept([*missing.values()]) if missing else (), strict=True))
         self._ready.vectors = ready
         try:
             yield

@@ -4,16 +4,24 @@ import numpy as np
 
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
-from libc.math cimport INFINITY
+from libc.float cimport FLT_MAX
+from libc.math cimport INFINITY, fabsf
 
 from lbj._features.batches cimport SORTED_ROWS
 from lbj._features.extractor cimport Extractor
 from lbj._features.lexicon cimport Lexicon
 from lbj._features.matrices cimport Row
 from lbj._kernels.chains cimport width_for
-from lbj._learners.linear.weights cimport too_large
+from lbj._learners.linear.weights cimport DENSE, too_large
 
 from lbj._blame import blame
+
+cdef extern from "_kernels/tiles.h" nogil:
+    enum:
+        TILE_ROWS "LBJ_TILE_ROWS"
+        TILE_WIDTH "LBJ_TILE_WIDTH"
+    void sum_tiles "lbj_sum_tiles"(float* sums, const float* bias, const float* pool, const void* spans, const int32_t* ids,
+                                   const float** strengths, Py_ssize_t count, Py_ssize_t stride) noexcept
 
 cdef enum:
     # A row's spans are fetched this many rows before its weights, and those as many before it is summed.
@@ -43,9 +51,9 @@ cdef class Scores(Job):
         return self
 
     cdef int make_room(self, Py_ssize_t count, Py_ssize_t labels) except -1:
-        """The rows start on cache lines, and two more follow them."""
+        """The rows start on cache lines, and three more follow them as scratch space."""
         self.count, self.labels, self.width, self.is_long = count, labels, width_for(labels), count * width_for(labels) >= LONG
-        self.memory = PyMem_Malloc((count + 2) * self.width * sizeof(double) + 64)
+        self.memory = PyMem_Malloc((count + 3) * self.width * sizeof(double) + 64)
         if self.memory == NULL:
             raise MemoryError()
         self.scores = <double*> ((<size_t> self.memory + 63) // 64 * 64)
@@ -98,6 +106,47 @@ cdef inline void store(LinearScores self, Py_ssize_t index, const float* sums) n
         row[j] = -INFINITY
 
 
+cdef bint has_tiles(LinearScores self) noexcept nogil:
+    """Whether all the rows are of one vector, each of whose dimensions has dense weights and nothing more."""
+    cdef Py_ssize_t i
+    if self.count < TILE_ROWS or self.weights.current.stride < TILE_WIDTH or self.weights.lag is not None:
+        return False
+    cdef const int32_t* ids = self.batch.extents[1].shared_ids
+    if ids == NULL or self.weights.common is not None:
+        return False
+    for i in range(self.count):
+        if self.batch.extents[i + 1].shared_ids != ids:
+            return False
+    for i in range(self.batch.extents[1].shared_count):
+        if self.weights.current.spans[ids[i] + 1].size != DENSE:
+            return False
+    return True
+
+
+cdef Py_ssize_t score_tiles(LinearScores self) noexcept nogil:
+    """Returns how many rows it has scored."""
+    cdef Py_ssize_t i, j, first = 0, stride = self.weights.current.stride
+    cdef float* bias = self.sums + TILE_ROWS * stride
+    cdef const float* strengths[TILE_ROWS]
+    cdef Row row = Row(NULL, NULL, 0)
+    cdef int overflowed
+    self.weights.current.sum(row, bias)
+    while first + TILE_ROWS <= self.count:
+        for i in range(TILE_ROWS):
+            row = self.batch.sorted_row(first + i, self.limit)
+            strengths[i] = row.strengths
+        sum_tiles(self.sums, bias, self.weights.current.pool, self.weights.current.spans, row.ids, strengths, row.size, stride)
+        for i in range(TILE_ROWS):
+            overflowed = 0
+            for j in range(i * stride, (i + 1) * stride):
+                overflowed |= not fabsf(self.sums[j]) <= FLT_MAX
+            if overflowed and self.overflowed < 0:
+                self.overflowed = first + i
+            store(self, first + i, self.sums + i * stride)
+        first += TILE_ROWS
+    return first
+
+
 @cython.final
 cdef class LinearScores(Scores):
     def __init__(self, Extractor extractor not None, Lexicon lexicon not None, Weights weights not None, items,
@@ -118,15 +167,15 @@ cdef class LinearScores(Scores):
         return self.weights.begin_reading(self.limit)
 
     cdef void work(self) noexcept nogil:
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, first = score_tiles(self) if has_tiles(self) else 0
         cdef Row rows[SORTED_ROWS]
         for i in range(SORTED_ROWS):
             rows[i] = Row(NULL, NULL, 0)
-        for i in range(-2 * AHEAD, self.count):
+        for i in range(first - 2 * AHEAD, self.count):
             rows[(i + 2 * AHEAD) % SORTED_ROWS] = (
                 self.batch.sorted_row(i + 2 * AHEAD, self.limit) if i + 2 * AHEAD < self.count else Row(NULL, NULL, 0))
             self.weights.current.expect(rows[(i + AHEAD + SORTED_ROWS) % SORTED_ROWS], rows[(i + 2 * AHEAD) % SORTED_ROWS])
-            if i < 0:
+            if i < first:
                 continue
             if not self.weights.score_into(rows[i % SORTED_ROWS], self.sums) and self.overflowed < 0:
                 self.overflowed = i

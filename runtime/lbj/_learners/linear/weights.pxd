@@ -5,6 +5,7 @@ from lbj._features.matrices cimport Row
 
 cdef enum:
     BIAS = -1
+    DENSE = -1
 
 
 cdef struct Span:

@@ -38,7 +38,6 @@ cdef extern from "_kernels/readers.h" nogil:
 
 cdef enum:
     BLOCK = 4
-    DENSE = -1
     LONG_ROW = 256  # features
     FEW_LABELS = 32  # up to here, dense vectors cost less than the branches that sparse ones need
 
