@@ -30,6 +30,7 @@ from lbj._features.names import DIMENSION, name_of, vector_of
 
 cdef enum:
     AHEAD = 16
+    STAGE = 12  # keys
     FITS_CACHE = 4096  # keys
     ONE = 0x3F800000  # the bits of a strength of 1
     MOST_MEAN_STEPS = 256  # to a free slot; keys that were not made to collide take less than one
@@ -95,6 +96,13 @@ cdef inline Py_ssize_t find(Lexicon lexicon, const char* data, Py_ssize_t size, 
                     and same(lexicon.text + lexicon.bounds[index], data, size)):
                 return index
         at = (at + 1) & lexicon.mask
+
+
+cdef inline uint32_t likely_end(Lexicon lexicon, uint64_t code) noexcept:
+    """The id plus 1 of the key with this hash, if its first two slots show one. Otherwise 0."""
+    cdef uint64_t slot = lexicon.slots[code & lexicon.mask], after = lexicon.slots[(code + 1) & lexicon.mask]
+    slot = slot if (slot ^ code) & UPPER == 0 else after
+    return <uint32_t> slot & -<uint32_t> ((slot ^ code) & UPPER == 0)
 
 
 cdef inline uint64_t hash_at(Lexicon lexicon, Py_ssize_t index) noexcept:
@@ -300,8 +308,8 @@ cdef class Lexicon:
 
         Returns 1 if the entries may not be used for a later row, since the survey must see those strengths each time.
         """
-        cdef Py_ssize_t i, index, unknown = 0, count = sink.count
-        cdef uint64_t slot
+        cdef Py_ssize_t i, first, index, unknown = 0, count = sink.count
+        cdef const char* end_of_key
         if sink.has_numbers:
             if grow and self.kinds is not None:
                 self.survey.meet_numbers(sink, self.kinds)
@@ -314,20 +322,22 @@ cdef class Lexicon:
             self.vectors()
         cdef Sensed* keys = sink.sensed if self.has_names else digests_of(sink, len(self.dimensions) > 0)
         cdef Sensed* sensed = sink.sensed
-        # A key is three reads away, each likely to miss the cache. In stages, all the keys wait together.
-        for i in range(count):
-            sensed[i].entry = hash_of(sink.text + keys[i].start, keys[i].size)
-            prefetch(&self.slots[sensed[i].entry & self.mask])
-        if self.count > FITS_CACHE:
-            for i in range(count):
-                prefetch(self.bounds + <uint32_t> self.slots[sensed[i].entry & self.mask])
-            for i in range(count):
-                slot = self.slots[sensed[i].entry & self.mask]
-                prefetch(self.text + self.bounds[<uint32_t> slot] - 1)
-        for i in range(count):
-            index = find(self, sink.text + keys[i].start, keys[i].size, sensed[i].entry)
-            sensed[i].entry = UNKNOWN if index < 0 else entry_of(index, <float> sensed[i].strength)
-            unknown += index < 0
+        # A key is three reads away, each likely to miss the cache. So each is started a stage before it is needed.
+        for first in range(0, count + 3 * STAGE, STAGE):
+            for i in range(first, min(first + STAGE, count)):
+                sensed[i].entry = hash_of(sink.text + keys[i].start, keys[i].size)
+                prefetch(&self.slots[sensed[i].entry & self.mask])
+            if self.count > FITS_CACHE:
+                for i in range(max(first - STAGE, 0), min(first, count)):
+                    prefetch(self.bounds + likely_end(self, sensed[i].entry))
+                for i in range(max(first - 2 * STAGE, 0), min(first - STAGE, count)):
+                    end_of_key = self.text + self.bounds[likely_end(self, sensed[i].entry)]
+                    prefetch(end_of_key - keys[i].size)
+                    prefetch(end_of_key - 1)
+            for i in range(max(first - 3 * STAGE, 0), min(first - 2 * STAGE, count)):
+                index = find(self, sink.text + keys[i].start, keys[i].size, sensed[i].entry)
+                sensed[i].entry = UNKNOWN if index < 0 else entry_of(index, <float> sensed[i].strength)
+                unknown += index < 0
         if grow and unknown:
             intern_unknown(self, sink, unknown)
         for i in range(count if self.base_count else 0):

@@ -57,6 +57,7 @@ class Linked(NamedTuple):
     # Whether a group holds the results of a `cached` classifier, and so lasts only as long as they do.
     has_cached: bool
     needs: list[Need]
+    has_vectors: bool
     # Whether its one need is all of its features.
     is_one_vector: bool
 
@@ -92,7 +93,8 @@ _WHOLE = Column()
 
 
 def link(expression: Expression) -> Linked:
-    whole = _Resolver().resolved(expression, 0)
+    resolver = _Resolver()
+    whole = resolver.resolved(expression, 0)
     rest: list[_Term] = []
     grouped: dict[frozenset[tuple[int, Column]], list[_Term]] = {}
     for term in _terms(whole):
@@ -123,7 +125,7 @@ def link(expression: Expression) -> Linked:
         inputs,
         operands.found,
         has_cached,
-        needs,
+        needs, resolver.has_vectors,
         is_one_vector,
     )
 
@@ -157,6 +159,7 @@ class _Operands:
 
 class _Resolver:
     def __init__(self) -> None:
+        self.has_vectors = False
         self._room = _ROOM
         self._columns: dict[Hashable, Column] = {}
 
@@ -202,6 +205,7 @@ class _Resolver:
         if isinstance(sense, Compiled) and self._room > 0 and depth < _DEEPEST:
             inner = self.resolved(getattr(sense, "expression"), depth + 1)  # noqa: B009 (a plan, which imports this)
         called = Call(sense) if inner is None else _node(inner)
+        self.has_vectors |= isinstance(sense, Vectors)
         is_batched = isinstance(sense, Vectors) and sense.batch_size is not None
         needs = (Need((), cast(Vectors, sense)),) if is_batched else () if inner is None else tuple(_needs(inner))
         if applied.part is None:

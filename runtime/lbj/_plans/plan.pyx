@@ -114,7 +114,7 @@ cdef class Linked:
             self.reaches[2 * place], self.reaches[2 * place + 1] = min(offsets), max(offsets)
             self.before, self.after = max(self.before, -min(offsets)), max(self.after, max(offsets))
         self.is_one_vector = linked.is_one_vector
-        self.takes_runs = not linked.needs and max(self.before, self.after) <= FARTHEST_IN_RUNS
+        self.takes_runs = not linked.has_vectors and max(self.before, self.after) <= FARTHEST_IN_RUNS
 
     def __dealloc__(self):
         PyMem_Free(self.offsets)
@@ -541,7 +541,7 @@ cdef class Plan(Compiled):
         # The extractor has asked for the batch size, so the expression is linked.
         if self.linked.is_one_vector:
             return add_ready_vectors(self.linked.needs[0], items, start, batch)
-        if not self.linked.takes_runs or not self.linked.nodes:
+        if not self.linked.takes_runs:
             return 0
         cdef Run run = Run(self.linked, items)
         cdef Py_ssize_t done = start

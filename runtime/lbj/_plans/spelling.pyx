@@ -2,6 +2,7 @@
 
 cimport cython
 from cpython.unicode cimport Py_UNICODE_ISALNUM, PyUnicode_DATA, PyUnicode_GET_LENGTH
+from libc.string cimport memchr, memcpy
 
 from lbj._features.sink cimport NAME, NOTHING, VALUE, Sensed, Sink, finish, write_again, write_bytes
 from lbj._memory cimport reserve
@@ -165,8 +166,17 @@ cdef inline int add_value(Sink sink, bytes head, str text) except -1:
 cdef inline int add_cut(Sink sink, bytes head, Py_ssize_t begin, Py_ssize_t end) except -1:
     """Add a feature that is named by these bytes of the sink's text."""
     cdef Py_ssize_t start = sink.text_size
+    cdef char cut[LONG_CUT]
     write_bytes(sink, NOTHING, head, len(head))
-    write_again(sink, NAME, Sensed(begin, end - begin, 0, 0))
+    if end - begin > LONG_CUT:
+        write_again(sink, NAME, Sensed(begin, end - begin, 0, 0))
+        return finish(sink, start, 1)
+    # A copy of one size needs no branch on the cut's length, which is hard to guess.
+    reserve(&sink.text, &sink.text_room, sink.text_size + LONG_CUT + 1, 1)
+    memcpy(cut, sink.text + begin, LONG_CUT)
+    sink.text[sink.text_size] = <char> NAME
+    memcpy(sink.text + sink.text_size + 1, cut, LONG_CUT)
+    sink.text_size += 1 + end - begin
     return finish(sink, start, 1)
 
 
@@ -235,10 +245,9 @@ cdef class Suffixes(Spelling):
         return 0
 
 
-cdef inline Py_ssize_t next_space(const char* text, Py_ssize_t at) noexcept:
-    while text[at] != c" ":
-        at += 1
-    return at
+cdef inline Py_ssize_t next_space(const char* text, Py_ssize_t at, Py_ssize_t end) noexcept:
+    """There is one before `end`."""
+    return <const char*> memchr(text + at, c" ", end - at) - text
 
 
 @cython.final
@@ -252,13 +261,13 @@ cdef class NGrams(Spelling):
         write_words(sink, text)
         cdef Py_ssize_t end = sink.text_size
         while start < end:
-            at = second = next_space(sink.text, start) + 1
+            at = second = next_space(sink.text, start, end) + 1
             for length in range(1, self.high + 1):
                 if length >= self.low:
                     add_cut(sink, self.head, start, at - 1)
                 if at == end or length == self.high:
                     break
-                at = next_space(sink.text, at) + 1
+                at = next_space(sink.text, at, end) + 1
             start = second
         return 0
 
@@ -273,7 +282,7 @@ cdef class CharNGrams(Spelling):
         write_words(sink, text)
         cdef Py_ssize_t end = sink.text_size
         while start < end:
-            space, first = next_space(sink.text, start), sink.text_size
+            space, first = next_space(sink.text, start, end), sink.text_size
             write_again(sink, c"<", Sensed(start, space - start, 0, 0))
             write_bytes(sink, c">", "", 0)
             last = sink.text_size

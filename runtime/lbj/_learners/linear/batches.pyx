@@ -34,6 +34,20 @@ def objects_in_a_job(Py_ssize_t labels):
     return max(min(1024, (1 << 16) // max(labels, 1)), 16)
 
 
+cdef inline Py_ssize_t first_best(const double* row, Py_ssize_t count) noexcept:
+    """With four running maxima, no comparison waits for the one before it."""
+    cdef double first = row[0], second = row[0], third = row[0], fourth = row[0]
+    cdef Py_ssize_t j, best = 0
+    for j in range(0, count - 3, 4):
+        first, second, third, fourth = max(first, row[j]), max(second, row[j + 1]), max(third, row[j + 2]), max(fourth, row[j + 3])
+    for j in range(count & ~3, count):
+        first = max(first, row[j])
+    first = max(first, second, third, fourth)
+    while row[best] < first:
+        best += 1
+    return best
+
+
 cdef class Scores(Job):
     """Scores that are already known. Those that are still to be worked out are a subclass's."""
 
@@ -80,18 +94,11 @@ cdef class Scores(Job):
 
     def best_labels(self, tuple labels not None):
         """The first of each object's best."""
-        cdef Py_ssize_t i, j, best
-        cdef const double* row
-        cdef double most
+        cdef Py_ssize_t i, count = min(self.labels, len(labels))
         cdef list found = [None] * self.count
         self.check()
         for i in range(self.count):
-            row = self.scores + i * self.width
-            best, most = 0, row[0]
-            for j in range(1, min(self.labels, len(labels))):
-                best = j if row[j] > most else best
-                most = row[j] if row[j] > most else most
-            found[i] = labels[best]
+            found[i] = labels[first_best(self.scores + i * self.width, count)]
         return found
 
 

@@ -201,7 +201,7 @@ cdef class Cells:
         cdef Py_ssize_t i
         cdef float* weights
         cdef const Span* spans = self.spans + 1
-        cdef Py_ssize_t last = self.stride - 1 if self.labels <= FEW_LABELS else 0
+        cdef Py_ssize_t last = min(self.stride, FEW_LABELS) - 1
         # A vector's weights are read by every row, and so are in the cache already.
         if soon.strengths != NULL and soon.size > LONG_ROW:
             return
