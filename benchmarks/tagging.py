@@ -5,8 +5,23 @@ import statistics
 import sys
 from pathlib import Path
 
-from harness import Result, build, copy_specs, ewt, first_passes, main, memory, rates, run, times
+from harness import (
+    Result,
+    build,
+    copy_specs,
+    ewt,
+    first_passes,
+    imported,
+    main,
+    median_seconds,
+    memory,
+    rates,
+    run,
+    times,
+)
 from rounding import Down, Up
+
+from lbj.data import read_conllu, tokens
 
 
 def tagging(data, scratch, repeats, spec="tagger", title="EWT"):
@@ -30,6 +45,15 @@ def plain_python(data, scratch, repeats):
     return tagging(data, scratch, repeats, "plain_tagger", "EWT with plain Python features")
 
 
+def two_threads(data, scratch, repeats):
+    folder, test = copy_specs(scratch), ewt(data, "test")
+    build(folder / "tagger.lbj", TRAIN=ewt(data, "train"), TEST=test)
+    tag, objects = imported(folder, "tagger_lbj").Tag, list(tokens(read_conllu(test)))
+    passes = [lambda: tag.batch(objects, threads=2), lambda: tag.batch(objects)]
+    two, one = (len(objects) / seconds for seconds in median_seconds(passes, 5 * repeats))
+    yield rates("EWT `batch`, repeated, with two threads beside one", two, one, "tokens")
+
+
 def other_trainers(data, scratch, repeats):
     train, test, here = ewt(data, "train"), ewt(data, "test"), Path(__file__).parent
     peers = {"scikit-learn": here / "sklearn_tagger.py", "Vowpal Wabbit": here / "vw_tagger.py"}
@@ -45,7 +69,7 @@ def other_trainers(data, scratch, repeats):
         yield Result("EWT cold build", f"{Up(seconds):.2f} s", shown, f"{Down(peer / seconds):.1f}x")
 
 
-BENCHMARKS = (tagging, plain_python, other_trainers)
+BENCHMARKS = (tagging, plain_python, two_threads, other_trainers)
 
 if __name__ == "__main__":
     main(*BENCHMARKS)

@@ -65,6 +65,8 @@ class LearnedCore(Scorer):
             self.package, self.name, self._from_bytes, None if self.clauses.train_on else self._untrained
         )
         self._is_cached = bool(more.get("cached") or more.get("field"))
+        if self._is_plain and not self._is_cached and self.clauses.train_on is not None:
+            self.compute = self._best_in_any_mode
         # The learner that tuning chose and its point, once its model is forgotten.
         self._tuned: tuple[Algorithm, Point] | None = None
 
@@ -102,6 +104,13 @@ class LearnedCore(Scorer):
 
     def _best(self, item: object) -> Value:
         return (self.store.state or self.store.load()).predictor.best(self.extractor, item)
+
+    def _best_in_any_mode(self, item: object) -> Any:
+        """An application's call takes about a microsecond, so each Python frame counts."""
+        model, current = self.store.state, modes.current
+        if model is None or current.rules is not None or current.mode.predicting is not None:
+            return self._predict_in_any_mode(item)
+        return model.predictor.best(self.extractor, item)
 
     def raw_row(self, item: object) -> Row:
         return self.store.load().predictor.row(self.extractor, item)

@@ -125,7 +125,8 @@ def link(expression: Expression) -> Linked:
         inputs,
         operands.found,
         has_cached,
-        needs, resolver.has_vectors,
+        needs,
+        resolver.has_vectors,
         is_one_vector,
     )
 

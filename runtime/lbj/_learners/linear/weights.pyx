@@ -40,6 +40,10 @@ cdef enum:
     BLOCK = 4
     LONG_ROW = 256  # features
     FEW_LABELS = 32  # up to here, dense vectors cost less than the branches that sparse ones need
+    LARGEST_SPARE = 1 << 14
+
+# An empty sink, whose buffers a single prediction would otherwise allocate. It is None while one is using it.
+cdef Sink spare_sink = None
 
 
 cdef inline float* weights_at(Cells table, Span span) noexcept nogil:
@@ -400,9 +404,17 @@ cdef class Weights:
 
     def best(self, Lexicon lexicon not None, tuple labels not None, Extractor extractor not None, item, /):
         """The first of the best labels."""
-        cdef Sink sink = Sink()
+        global spare_sink
+        cdef Sink sink = Sink() if spare_sink is None else spare_sink
+        spare_sink = None
         extractor.fill(item, sink, lexicon, False)
-        return labels[first_best(self.score(row_of(lexicon, sink)), len(labels))]
+        cdef Row row = row_of(lexicon, sink)
+        if sink.all_ones:
+            row.strengths = NULL
+        label = labels[first_best(self.score(row), len(labels))]
+        if sink.text_room + sink.entry_room + sink.ids_room <= LARGEST_SPARE:
+            spare_sink = sink
+        return label
 
     def scores(self, Lexicon lexicon not None, Sink sink not None, /):
         """A list of each label's score for what the sink holds. Empties the sink."""
