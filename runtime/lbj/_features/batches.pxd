@@ -35,7 +35,3 @@ cdef class RowBatch:
     cdef int add_vector(self, Block block, object values) except -1
     cdef int make_room_to_sort(self) except -1
     cdef Row sorted_row(self, Py_ssize_t index, int32_t limit) noexcept nogil
-
-
-cdef Py_ssize_t sort_row(uint64_t* entries, Py_ssize_t count, int32_t limit, int32_t* ids, float* strengths,
-                         bint* all_ones) noexcept nogil

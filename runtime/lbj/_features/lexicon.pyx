@@ -17,10 +17,10 @@ from libc.stdint cimport INT32_MAX, uint8_t, uint32_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcmp, memcpy, memset
 
-from lbj._features.batches cimport sort_row
 from lbj._features.blocks cimport Block
 from lbj._features.digests cimport LONGEST_DIGEST, write_digest
 from lbj._features.sink cimport UNKNOWN, Sensed
+from lbj._features.sorting cimport sort_row
 from lbj._kernels.pages cimport prefer_huge_pages
 from lbj._memory cimport allocate, prefetch, reserve
 
