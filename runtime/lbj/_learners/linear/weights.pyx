@@ -346,6 +346,11 @@ cdef class Weights:
         self.current.cover(features)
         if averaged:
             self.lag.cover(features)
+            # Nothing else reads these, so they are seldom in the cache.
+            for i in range(row.size):
+                prefetch(self.lag.spans + row.ids[i] + 1)
+            for i in range(row.size if self.current.labels <= FEW_LABELS else 0):
+                prefetch(weights_at(self.lag, self.lag.spans[row.ids[i] + 1]) + label)
         for i in range(BIAS, row.size):
             feature = BIAS if i == BIAS else row.ids[i]
             amount = change

@@ -1,0 +1,47 @@
+cimport cython
+from libc.stdint cimport int32_t, uint64_t
+
+from lbj._features.lexicon cimport Lexicon
+from lbj._features.sink cimport Sink
+from lbj._plans.nodes cimport Node
+from lbj._plans.words cimport WIDEST_GROUP, Memo
+
+
+cdef struct Miss:
+    int32_t token  # its place in a run
+    int32_t group
+    int32_t number
+    int32_t after  # in a run, the same token's next miss, or -1
+    uint64_t key  # 0 if it is not to be remembered
+    Py_ssize_t first, end
+
+
+cdef struct Group:
+    int32_t width
+    int32_t inputs[WIDEST_GROUP]
+
+
+@cython.final
+cdef class Linked:
+    cdef Node whole, rest
+    cdef tuple columns, nodes
+    cdef int32_t* offsets
+    # Those of one input come first, and those that are only conjunctions of operands last.
+    cdef Group* groups
+    cdef Py_ssize_t narrow_count, plain_count
+    # Each operand's node, and its input. And for each conjunction, its number of operands and then their places.
+    cdef tuple operands
+    cdef int32_t* operand_inputs
+    cdef int32_t* conjunctions
+    cdef Py_ssize_t conjunction_count
+    cdef bint has_cached
+    cdef object needs, batch_size
+    # For runs: the distinct columns, each with the least and the greatest of its offsets; and the column of each input.
+    cdef tuple distinct
+    cdef int32_t* reaches
+    cdef int32_t* column_of
+    cdef int32_t before, after
+    cdef bint has_rest, takes_runs, is_one_vector
+
+    cdef inline list read(self, object item, Memo memo, int32_t* numbers)
+    cdef int gather(self, object item, Sink sink, Lexicon lexicon, bint grow, Memo memo) except -1
