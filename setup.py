@@ -26,7 +26,8 @@ extensions = [Extension(SUPPORT, [], **OPTIONS)] + [
         ".".join(source.relative_to(RUNTIME).with_suffix("").parts),
         [source.as_posix()],
         include_dirs=["runtime/lbj"],
-        depends=[header.as_posix() for header in RUNTIME.rglob("*.h")],
+        # Cython finds the headers that a kernel names, but not those that they include.
+        depends=[(RUNTIME / "lbj" / "_kernels" / name).as_posix() for name in ("dispatch.h", "sums.h")],
         **OPTIONS,
     )
     for source in sorted(RUNTIME.rglob("*.pyx"))

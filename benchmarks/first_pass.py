@@ -8,11 +8,10 @@ import re
 import sys
 import time
 
-import crfsuite_chunker
 import crfsuite_tagger
 from harness import imported
 
-from lbj.data import Sentence, read_columns, read_conllu, read_csv, tokens
+from lbj.data import Sentence, read_conllu, read_csv, tokens
 
 
 def tagger(how, folder, spec, test):
@@ -25,48 +24,6 @@ def crfsuite(model, spec, test):
     tag, features = crfsuite_tagger.open_tagger(model).tag, crfsuite_tagger.FEATURES[spec]
     sentences = [words for words, _ in crfsuite_tagger.read(test)]
     return sum(map(len, sentences)), lambda: [tag(features(words)) for words in sentences]
-
-
-def chunker(folder, test):
-    chunking, sentences = imported(folder, "window_lbj").Chunking, list(read_columns(test, "form pos chunk"))
-    chunking.solve(Sentence("form pos", [(".", ".")] * 2))
-    return sum(map(len, sentences)), lambda: [
-        [tag for _, tag in each.items()] for each in chunking.solve_all(sentences)
-    ]
-
-
-def crfsuite_chunks(model, test):
-    tag, columns = crfsuite_tagger.open_tagger(model).tag, list(crfsuite_chunker.read(test))
-    count = sum(len(forms) for forms, _, _ in columns)
-    return count, lambda: [tag(crfsuite_chunker.features(forms, tags)) for forms, tags, _ in columns]
-
-
-def confidences(inference, sentences):
-    """Each token's tag, with its probability."""
-    found = []
-    for marginals in map(inference.marginals, sentences):
-        pairs = zip(marginals.solution, marginals.solution.items(), strict=True)
-        found += [(tag, marginals[variable][tag]) for variable, (_, tag) in pairs]
-    return found
-
-
-def crfsuite_confidences(tagger, columns):
-    found = []
-    for forms, tags, _ in columns:
-        chunks = tagger.tag(crfsuite_chunker.features(forms, tags))
-        found += [(chunk, tagger.marginal(chunk, place)) for place, chunk in enumerate(chunks)]
-    return found
-
-
-def marginals(folder, test):
-    spec, sentences = imported(folder, "window_lbj"), list(read_columns(test, "form pos chunk"))
-    confidences(spec.Chunking, [Sentence("form pos", [(".", ".")] * 2)])
-    return sum(map(len, sentences)), lambda: confidences(spec.Chunking, sentences)
-
-
-def crfsuite_marginals(model, test):
-    tagger, columns = crfsuite_tagger.open_tagger(model), list(crfsuite_chunker.read(test))
-    return sum(len(forms) for forms, _, _ in columns), lambda: crfsuite_confidences(tagger, columns)
 
 
 def classifier(folder, test):
@@ -92,8 +49,12 @@ def fasttext(model, test):
     return len(rows), lambda: loaded.predict([preprocessed(row["text"]) for row in rows])
 
 
-if __name__ == "__main__":
-    count, work = globals()[sys.argv[1]](*sys.argv[2:])
+def print_rate(passes):
+    count, work = passes[sys.argv[1]](*sys.argv[2:])
     started = time.perf_counter()
     work()
     print(count / (time.perf_counter() - started))
+
+
+if __name__ == "__main__":
+    print_rate(globals())

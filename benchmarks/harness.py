@@ -86,9 +86,9 @@ def median_seconds(tasks, repeats):
     return [statistics.median(taken) for taken in times]
 
 
-def first_passes(repeats, *calls):
-    """The median rate of each call of first_pass.py. They take turns, each time in a new process."""
-    script = Path(__file__).with_name("first_pass.py")
+def first_passes(repeats, *calls, script="first_pass.py"):
+    """The median rate of each call of the script. They take turns, each time in a new process."""
+    script = Path(__file__).with_name(script)
     rates = [[float(run(sys.executable, script, *call).output) for call in calls] for _ in range(repeats)]
     return [statistics.median(own) for own in zip(*rates, strict=True)]
 

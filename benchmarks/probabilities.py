@@ -8,13 +8,13 @@ import random
 import statistics
 import sys
 
+import chain_passes
 import crfsuite_chunker
 import crfsuite_names
 import crfsuite_tagger
-import first_pass
 import numpy as np
 import pilot_cost
-from harness import Result, build, copy_specs, ewt, first_passes, imported, main, memory, rates, run, times
+from harness import Result, build, copy_specs, ewt, imported, main, memory, run, times
 from rounding import Down, Up
 from structure import conll2000, metrics
 
@@ -52,11 +52,9 @@ def crf(data, scratch, repeats):
         yield memory(ours, [peer])
         yield Result("Chunk F1", chunk_f1(ours[-1]), f"{Up(100 * lbj.SpanF1()(golds, peer.output.split(), words)):.2f}")
     spec, tagger = imported(folder, "window_lbj"), crfsuite_tagger.open_tagger(str(model))
-    own = first_pass.confidences(spec.Chunking, sentences)
-    theirs = first_pass.crfsuite_confidences(tagger, crfsuite_chunker.read(files["TEST"]))
+    own = chain_passes.confidences(spec.Chunking, sentences)
+    theirs = chain_passes.crfsuite_confidences(tagger, crfsuite_chunker.read(files["TEST"]))
     yield Result("Calibration error", calibration_error(own, golds), calibration_error(theirs, golds, Down))
-    calls = ("marginals", folder, files["TEST"]), ("crfsuite_marginals", model, files["TEST"])
-    yield rates("Tags with their marginals", *first_passes(repeats, *calls), "tokens")
     dense = sum(map(bool, spec.Chunking.weights.values()))
     built = build((folder := copy_specs(scratch)) / "window.lbj", LEARNER="sparse", **files)
     sparse = sum(map(bool, lbj.load(folder / "window_lbj").Chunking.weights.values()))
@@ -105,7 +103,7 @@ def default_row(title, spec, params, name, objects, golds, scratch, repeats):
         raise SystemExit(f"{title}: the pilots changed the test scores")
     model = getattr(lbj.load(folders[0] / f"{spec}_lbj"), name)
     if is_joint:
-        answers = first_pass.confidences(model, objects)
+        answers = chain_passes.confidences(model, objects)
     else:
         answers = [(model(x), max(model.probabilities(x).values())) for x in objects]
     accuracy = np.mean([label == gold for (label, _), gold in zip(answers, golds, strict=True)])

@@ -8,6 +8,7 @@ import sys
 from functools import partial
 
 import crfsuite_chunker
+import crfsuite_names
 from harness import (
     Result,
     build,
@@ -26,6 +27,8 @@ from rounding import Down, Up
 
 import lbj
 from lbj.data import read_columns, tokens
+
+PASSES = "chain_passes.py"
 
 
 def metrics(built):
@@ -51,8 +54,27 @@ def chain(data, scratch, repeats):
     yield Result(
         "Chunk F1", f"{Down(100 * metrics(ours[-1])['Chunking(Tag)']['span_f1']):.2f}", f"{Up(100 * peer_f1):.2f}"
     )
-    own, peer = first_passes(repeats, ("chunker", folder, files["TEST"]), ("crfsuite_chunks", model, files["TEST"]))
-    yield rates("Tagging through `solve_all`", own, peer, "tokens")
+    ways = ("batch", "solve_all", "probabilities_all", "confidences", "spans_all")
+    calls = [("own", folder, "window", files["TEST"], way) for way in ways]
+    calls += [("own", folder, "window", files["TEST"], "probabilities_all", 2)]
+    calls += [(name, model, files["TEST"]) for name in ("crfsuite_chunks", "crfsuite_marginals")]
+    batch, solved, matrix, confident, spans, threaded, tags, marginals = first_passes(repeats, *calls, script=PASSES)
+    yield rates("Tags, through `batch`", batch, tags, "tokens")
+    yield rates("Tags, through `solve_all` and `items`", solved, tags, "tokens")
+    yield rates("Marginals, through `probabilities_all`", matrix, marginals, "tokens")
+    yield rates("Each tag with its probability, through `marginals_all`", confident, marginals, "tokens")
+    yield rates("`spans_all` with confidences, against bare tags", spans, tags, "tokens")
+    yield rates("`probabilities_all` on two threads, against one", threaded, matrix, "tokens")
+
+
+def entities(data, scratch, repeats):
+    train, test = (data / "wnut17" / each for each in ("wnut17train.conll", "emerging.test.annotated"))
+    build((folder := copy_specs(scratch)) / "entities.lbj", TRAIN=train)
+    crfsuite_names.tags(list(read_columns(train, "form tag")), [], model := scratch / "names.crfsuite", {})
+    calls = [("own", folder, "entities", test, way) for way in ("batch", "spans")]
+    batch, spans, tags = first_passes(repeats, *calls, ("crfsuite_entities", model, test), script=PASSES)
+    yield rates("wnut17 with `Chain` and `BIO`: tags, through `batch`", batch, tags, "tokens")
+    yield rates("One call of `spans` for each sentence, against bare tags", spans, tags, "tokens")
 
 
 def builtin(data, scratch, repeats):
@@ -112,7 +134,7 @@ def regimes(data, scratch, repeats):
         yield Result(f"conll04 entity and relation F1, {regime}", ", ".join(figures))
 
 
-BENCHMARKS = (chain, builtin, best_chunker, citations, regimes)
+BENCHMARKS = (chain, entities, builtin, best_chunker, citations, regimes)
 
 if __name__ == "__main__":
     main(*BENCHMARKS)

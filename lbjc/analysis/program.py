@@ -176,6 +176,20 @@ class LabelUse:
     span: Span
 
 
+@record
+class Shaped:
+    """The part of a body that can be grounded once for each length of head."""
+
+    # By their places at the top of the body: its statements, and those that must still run for each head.
+    statements: tuple[int, ...]
+    rest: tuple[int, ...]
+    comes_first: bool
+    # The module-level names that it reads.
+    reads: tuple[str, ...]
+    # It treats alike all tokens that are farther than this from the ends. None if it may not.
+    reach: int | None
+
+
 @entity
 class Rules:
     """A constraint, a factor or an inference, with what was found out about its body."""
@@ -196,6 +210,7 @@ class Rules:
     constructors: tuple[tuple[str, Span], ...]
     # A factor's `using`.
     inputs: Use | None = None
+    shaped: Shaped | None = None
 
     @property
     def name(self) -> str:

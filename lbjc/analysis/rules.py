@@ -10,12 +10,13 @@ from lbj._tools import record
 from lbjc.analysis import library
 from lbjc.analysis.arithmetic import with_terms
 from lbjc.analysis.bodies import check_calls, check_returning, global_name
-from lbjc.analysis.graphs import Gathered, cycles
+from lbjc.analysis.graphs import Gathered, components, cycles
 from lbjc.analysis.invocations import Reach
 from lbjc.analysis.learning import check_clauses, check_parameters
 from lbjc.analysis.operands import OperandChecker, learned_callees
-from lbjc.analysis.program import Classifier, LabelUse, Rules, Use
+from lbjc.analysis.program import Classifier, LabelUse, Rules, Shaped, Use
 from lbjc.analysis.scope import Scope
+from lbjc.analysis.shapes import shaped_part
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import formulas, nodes
@@ -42,7 +43,9 @@ def check_rules(scope: Scope, classifiers: Mapping[str, Classifier], inputs: Map
     checkers = {name: OperandChecker(scope, callees, each) for name, each in scope.rules.items()}
     invocations = {name: list(_invocations(scope, each)) for name, each in scope.rules.items()}
     behind = _classifiers_behind(scope, invocations)
-    rules, built_in = {}, scope.library_rules
+    rules, built_in, shaped = {}, scope.library_rules, dict[str, Shaped | None]()
+    for component in components(scope.rules, lambda name: [e.name for e in invocations[name] if e.name in scope.rules]):
+        shaped |= {name: shaped_part(scope, shaped, scope.rules[name]) for name in component}
     for name, declaration in scope.rules.items():
         checker = checkers[name]
         labels = [
@@ -61,6 +64,7 @@ def check_rules(scope: Scope, classifiers: Mapping[str, Classifier], inputs: Map
             library={each.name: built_in[each.name] for each in invocations[name] if each.name in built_in},
             classifiers=tuple(checker.classifiers),
             inputs=inputs.get(name),
+            shaped=shaped[name],
             labels=tuple(labels),
             parameter_labels=tuple((callee, label) for callee, label, _ in checker.labels),
             constructors=tuple(checker.constructors),

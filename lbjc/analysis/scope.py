@@ -205,6 +205,15 @@ class Scope:
     def definition_named(self, name: str) -> ast.ClassDef | ast.FunctionDef | None:
         return self._definitions.get(name)
 
+    def may_be_data(self, name: str) -> bool:
+        """Whether a module-level name may hold plain values, such as a list of labels."""
+        program, there = self.imported.get(name, (None, ""))
+        return name not in self._definitions and name not in self._tables and not (program and there in program.tables)
+
+    @cached_property
+    def _tables(self) -> set[str]:
+        return {item.name.text for item in self._spec.items if isinstance(item, nodes.Table)}
+
     @cached_property
     def _definitions(self) -> dict[str, ast.ClassDef | ast.FunctionDef]:
         blocks = (item.code for item in self._spec.items if isinstance(item, nodes.PythonBlock))

@@ -12,7 +12,7 @@ from lbjc.codegen.inlining import INTROSPECTION
 from lbjc.codegen.layout import INDENT, WIDTH, call, group, wrappable
 from lbjc.codegen.learning import ClauseWriter
 from lbjc.codegen.names import Names
-from lbjc.codegen.statements import Place, spliced
+from lbjc.codegen.statements import Place, Spliced
 from lbjc.codegen.text import expression, indented, literal, long_literal, origin
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import formulas, nodes
@@ -33,14 +33,29 @@ class RulesView:
         self.constants: dict[str, tuple[str, list[str]]] = {}
         self.types = f"[{names.annotation(declaration.head)}]" if isinstance(declaration, nodes.Inference) else ""
         self.parameters = [f"{self._g}: {names.runtime}.Grounder", *map(names.typed, declaration.parameters)]
-        finders = enumerate(getattr(declaration, "finders", ()), 1)
+        finders = enumerate(itertools.filterfalse(_is_default, getattr(declaration, "finders", ())), 1)
         self.finders = {names.private(rules.name, "head", str(number)): each for number, each in finders}
+        # For a body that is shaped only in part, the functions for that part and for the rest, by their names.
+        self.parts: dict[str, str] = {}
         parameters = tuple(each.name.text for each in declaration.parameters)
         if isinstance(declaration, nodes.Factor):
             self.body, constants = self._factor(declaration, parameters), {*declaration.variables} - rules.variables
             self.is_generic = any(isinstance(each.expression, ast.Call) for each in constants)
         else:
-            self.body = spliced(body, parameters, self._block)
+            spliced = Spliced(body, parameters, self._block)
+            self.body = spliced.whole()
+            if rules.shaped is not None and rules.shaped.rest:
+                parts = {"shaped": rules.shaped.statements, "rest": rules.shaped.rest}
+                self.parts = {names.private(rules.name, part): spliced.only(own) for part, own in parts.items()}
+
+    @property
+    def shaped(self) -> str:
+        """What the runtime needs to compile it, if it can."""
+        if (shaped := self._rules.shaped) is None:
+            return ""
+        parts = [f"{keyword}={name}" for keyword, name in zip(("ground", "rest"), self.parts, strict=False)]
+        more = [f"reach={shaped.reach}"] * (shaped.reach is not None) + ["comes_first=False"] * (not shaped.comes_first)
+        return call(f"{self._names.runtime}.Shaped", group("lambda: [", shaped.reads, "]"), *parts, *more)
 
     def keywords(self) -> dict[str, str]:
         """The arguments of an inference that carry its clauses."""
@@ -51,7 +66,7 @@ class RulesView:
         tunable = ClauseWriter(names, "normalizer.").tunable
         pairs = (f"{name.text if name else None}: {tunable(code)}" for name, code in inference.normalizers)
         return {
-            "finders": group("{", finders, "}") if inference.finders else "",
+            "finders": group("{", finders, "}") if self.finders else "",
             "normalizers": f"lambda: {group('{', pairs, '}')}" if inference.normalizers else "",
             "solver": ClauseWriter(names).thunk(inference.solver, inference.settings),
             **ClauseWriter(names).arguments(replace(inference.learning, test_on=inference.test_on)),
@@ -159,6 +174,13 @@ class RulesView:
         arguments = [str(line), long_literal(text), *map(literal, names), *keywords]
         self.constants[variable] = f"{self._names.package}.statement", arguments
         return variable
+
+
+def _is_default(finder: nodes.Finder) -> bool:
+    """The runtime's own finder does the same, and can take a sentence's tokens all at once."""
+    body = [*map(ast.dump, finder.body.code.statements)]
+    usual = ast.Return(ast.Attribute(ast.Name(finder.parameter.name.text, ast.Load()), "sentence", ast.Load()))
+    return finder.parameter.type_name == "Token" and body == [ast.dump(usual)]
 
 
 def _conjuncts(formula: Formula) -> Iterator[Formula]:

@@ -1,8 +1,9 @@
 """Putting blocks of Python in the place of a body's constraint statements."""
 
 import ast
+import bisect
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from lbj._tools import record
@@ -35,13 +36,42 @@ class Place:
     is_per_unit: bool = False
 
 
-def spliced(body: RuleBody, parameters: tuple[str, ...], write: Callable[[Formula, Place], str]) -> str:
-    places = {place.span.start: place for place in _places(body.code, parameters)}
-    blocks = [write(each.formula, replace(places[each.span.start], span=each.span)) for each in body.statements]
-    # The blocks go in last, when the user's tabs and margin are gone.
-    edits = [Edit(each.span.start, each.end, f"\0@{at}\1") for at, each in enumerate(body.statements)]
-    text = user_code(body.code, [*edits, *_line_breaks(body, places)])
-    return _PLACEHOLDER.sub(lambda found: indented(blocks[int(found[2])], found[1]), text)
+class Spliced:
+    def __init__(self, body: RuleBody, parameters: tuple[str, ...], write: Callable[[Formula, Place], str]) -> None:
+        places = {place.span.start: place for place in _places(body.code, parameters)}
+        self._code, self._statements = body.code, body.statements
+        self._blocks = [write(e.formula, replace(places[e.span.start], span=e.span)) for e in body.statements]
+        self._edits = [Edit(each.span.start, each.end, f"\0@{at}\1") for at, each in enumerate(body.statements)]
+        self._edits += _line_breaks(body, places)
+
+    def whole(self) -> str:
+        return self._with_blocks(user_code(self._code, self._edits))
+
+    def only(self, places: Iterable[int]) -> str:
+        """Just the statements at these places at the top of the body."""
+        edits, texts = sorted([*self._code.edits, *self._edits], key=lambda each: each.start), []
+        for place in places:
+            span = self._span_of(self._code.statements[place])
+            first, stop = (bisect.bisect_left(edits, at, key=lambda each: each.start) for at in (span.start, span.end))
+            own = [each for each in edits[first:stop] if each.end > span.start]
+            texts.append(self._with_blocks(user_code(replace(self._code, edits=()), own, span, _margin_at(span))))
+        return "\n".join(texts)
+
+    def _span_of(self, node: ast.stmt) -> Span:
+        """With its decorators, and the `;` of a formula that ends it."""
+        span, decorators = self._code.span_of(node), getattr(node, "decorator_list", ())
+        start = span.source.text.rindex("@", 0, self._code.span_of(decorators[0]).start) if decorators else span.start
+        before = bisect.bisect_left(self._statements, span.end, key=lambda each: each.span.start)
+        return span.source.span(start, max(span.end, self._statements[before - 1].end if before else 0))
+
+    def _with_blocks(self, text: str) -> str:
+        """The blocks go in last, when the user's tabs and margin are gone."""
+        return _PLACEHOLDER.sub(lambda found: indented(self._blocks[int(found[2])], found[1]), text)
+
+
+def _margin_at(span: Span) -> str:
+    """What stands before it on its line, as white space."""
+    return re.sub(r"\S", " ", span.source.text[span.start - span.column + 1 : span.start])
 
 
 def _places(code: Code, parameters: tuple[str, ...]) -> Iterator[Place]:

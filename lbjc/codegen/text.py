@@ -25,8 +25,8 @@ def expression(code: Code, edits: Iterable[Edit] = (), *, node: ast.expr | None 
     return f"({text})" if is_bare and [each.text for each in outer] != ["(", ")"] else text
 
 
-def user_code(code: Code, edits: Iterable[Edit] = (), part: Span | None = None) -> str:
-    """The user's own text, edited, without its margin or the blank lines around it."""
+def user_code(code: Code, edits: Iterable[Edit] = (), part: Span | None = None, margin: str | None = None) -> str:
+    """The user's own text, edited, without its margin or the blank lines around it. `margin` is its first line's."""
     span = part or code.span
     text, origins = _edited(span, sorted([*code.edits, *edits], key=lambda edit: (edit.start, edit.end)))
     tokens = [token for token in scan(text) if token.kind is not Kind.NEWLINE]
@@ -36,7 +36,7 @@ def user_code(code: Code, edits: Iterable[Edit] = (), part: Span | None = None) 
     in_strings = {line_ends[each.start + found.start()] for each in tokens for found in re.finditer("\n", each.text)}
     lines, first_code = text.split("\n"), text.count("\n", 0, tokens[0].start)
     if first_code == 0:
-        lines[0] = " " * first_margin(span) + lines[0]
+        lines[0] = (" " * first_margin(span) if margin is None else margin) + lines[0]
     margins = [line[: len(line) - len(line.lstrip(" \t\f"))] for line in lines]
     # Python takes only indentation that means the same whether a tab is 8 columns or 1.
     tab = INDENT if not any(" " in each for number, each in enumerate(margins) if number not in in_strings) else " "

@@ -21,6 +21,7 @@ from lbj._parameters import configured
 if TYPE_CHECKING:
     from lbj._api.inferences import Constrained, Constraint, Factor, Inference
     from lbj._inference.grounder import Grounder
+    from lbj._inference.invocables import Shaped
     from lbj._plans.encoders import embedding
     from lbj._plans.expressions import AllOf, Applied, At, Pairings, Part, Text
     from lbj._plans.plan import Plan
@@ -44,6 +45,7 @@ __all__ = [
     "Part",
     "Plan",
     "Scored",
+    "Shaped",
     "Sink",
     "Table",
     "Text",
@@ -71,6 +73,7 @@ _HOMES = {
     "embedding": "lbj._plans.encoders",
     "Grounder": "lbj._inference.grounder",
     "Plan": "lbj._plans.plan",
+    "Shaped": "lbj._inference.invocables",
 }
 
 

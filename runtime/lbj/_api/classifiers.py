@@ -92,6 +92,12 @@ class Classifier(Portable, Function, Generic[In, Out]):
 
         return spans_of(self._core, sentence)
 
+    def spans_all(self, sentences: Iterable[Iterable[In]], /, *, threads: int = 1) -> list[list[Span]]:
+        """Those of each sentence."""
+        from lbj._classifiers.spans import spans_of_each
+
+        return spans_of_each(self._core, sentences, threads)
+
     @property
     def is_training(self) -> bool:
         """Whether this classifier's training examples are being extracted, in this thread."""

@@ -17,6 +17,7 @@ from lbj._inference.grounding import Grounding, Head
 from lbj._inference.heads import Fixes, GroundHead
 from lbj._inference.inference import InferenceCore
 from lbj._inference.invocables import FactorCore, RuleSet
+from lbj._inference.marginals import Marginals, samples
 from lbj._inference.objective import Objective
 from lbj._inference.problem import Problem
 from lbj._inference.solution import Solution
@@ -29,7 +30,8 @@ from lbj._storage.calibration import NoThreshold
 from lbj.data._frames import as_objects, with_same_rows
 
 if TYPE_CHECKING:
-    from lbj._inference.marginals import Marginals
+    import numpy as np
+    from numpy.typing import NDArray
 
 
 class _Invocable(Portable):
@@ -86,11 +88,17 @@ class Inference(_Invocable, Generic[Head]):
         return self._core.solve(head, fix, on_infeasible, scores)
 
     def solve_all(
-        self, heads: Iterable[Head], /, on_infeasible: OnInfeasible | None = None, *, scores: Scores | None = None
+        self,
+        heads: Iterable[Head],
+        /,
+        on_infeasible: OnInfeasible | None = None,
+        *,
+        scores: Scores | None = None,
+        threads: int = 1,
     ) -> list[Solution]:
         """A solution for each head. "relax" breaks as few hard statements as it can."""
         heads, scores = with_same_rows(heads, scores)
-        return self._core.solve_all(heads, on_infeasible, scores)
+        return self._core.solve_all(heads, on_infeasible, scores, threads)
 
     def best(self, head: Head, /, k: int, *, scores: Scores | None = None) -> list[Solution]:
         """The `k` best solutions that differ in a scored or `out` variable, best first. There may be fewer."""
@@ -102,10 +110,15 @@ class Inference(_Invocable, Generic[Head]):
         """Each variable's probabilities. A problem that is too hard to sum is refused, unless it may `approximate`."""
         return self._core.marginals(head, fix, approximate=approximate, scores=scores)
 
+    def marginals_all(
+        self, heads: Iterable[Head], /, *, approximate: bool = False, scores: Scores | None = None, threads: int = 1
+    ) -> list[Marginals]:
+        """Those of each head."""
+        heads, scores = with_same_rows(heads, scores)
+        return self._core.marginals_all(heads, approximate, scores, threads)
+
     def sample(self, head: Head, /, n: int, seed: int = 0, *, scores: Scores | None = None) -> list[Solution]:
         """Solutions, drawn independently with their probabilities."""
-        from lbj._inference.marginals import samples
-
         return samples(self._core.grounded(head, (), scores), n, seed)
 
     def test(self, heads: Iterable[Head], /, metric: Metrics | None = None) -> InferenceReport:
@@ -151,6 +164,10 @@ class Constrained(Classifier[In, Out]):
     def probabilities(self, item: In, /) -> dict[Any, float]:
         """That of each label, under the inference's rules and factors."""
         return self._core.probabilities(item)
+
+    def probabilities_all(self, items: Iterable[In], /, *, threads: int = 1) -> NDArray[np.float64]:
+        """A row for each object, in the order of `labels`."""
+        return self._core.probabilities_all(items, threads)
 
     @property
     def threshold(self) -> float:

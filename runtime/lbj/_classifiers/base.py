@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import itertools
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any, TypeAlias
 
 from lbj._blame import blame
 from lbj._classifiers.labelled import Labelled
+from lbj._classifiers.marks import Chance, Marked, marked_by
 from lbj._errors import LbjError
 from lbj._features.examples import Task
 from lbj._features.extractor import Extractor
@@ -27,8 +28,6 @@ from lbj._packages.declaration import Declaration, core_of
 from lbj.data._frames import as_objects
 
 Sense: TypeAlias = Callable[[Any, Sink], None]
-# Takes a test of the label at some places, and says how likely all are to pass, unless that is too hard to sum.
-Chance: TypeAlias = Callable[[Mapping[int, Callable[[Any], bool]]], float | None]
 
 # A test keeps the objects of wrong answers, and so many others at a time.
 _TESTED_AT_A_TIME = 16_384
@@ -190,6 +189,14 @@ class ClassifierCore(Declaration):
         found = replace(plain, metrics={**plain.metrics, **figures}, spans=spans)
         vars(found)["_mistakes"] = tested.mistakes
         return found
+
+    def marked_in(self, tokens: list[Any]) -> list[Marked]:
+        """The spans that its tags mark in one sentence."""
+        return marked_by(self.name, self.sure_tags(tokens, self.answer_all(tokens)), lambda: self.chance_among(tokens))
+
+    def decoded_sentences(self, sentences: Sequence[Any], threads: int) -> Iterator[Any]:
+        """For each Sentence, the result of a compiled pass, which has its `tokens` and `spans()`; or else None."""
+        return itertools.repeat(None, len(sentences))
 
     def chance_among(self, items: Sequence[Any]) -> Chance:
         """An answer that comes with no scores is certain."""

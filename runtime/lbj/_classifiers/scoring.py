@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lbj._blame import blame
-from lbj._classifiers.base import Chance, ClassifierCore
+from lbj._classifiers.base import ClassifierCore
+from lbj._classifiers.marks import Chance
 from lbj._classifiers.normalizers import OnLists, Shift, Sigmoid, Softmax, layers_of, on_lists, slope_of
 from lbj._classifiers.written import sense_result
 from lbj._errors import LbjError, brief

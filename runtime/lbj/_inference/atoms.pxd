@@ -24,6 +24,8 @@ cdef class Atoms(Connectives):
     cdef readonly object objective
     # Whether a variable's features are running, and not the rules themselves.
     cdef readonly bint is_scoring
+    # Whether `score` gives every variable its row, and factors go unscored: only the shape is wanted.
+    cdef bint is_blank
     cdef object score
     cdef dict sources
     cdef Sink sink

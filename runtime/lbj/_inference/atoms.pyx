@@ -82,7 +82,7 @@ cdef class Atoms(Connectives):
         cdef Variable variable = Variable.__new__(Variable)
         variable.classifier, variable.scorer, variable.item = callee, classifier, item
         self.has_values = self.has_values or has_equality(item)
-        source = self.sources.get(classifier, self)
+        source = None if self.is_blank else self.sources.get(classifier, self)
         source = self.objective.source(classifier) if source is self else source
         check_stack()
         self.is_scoring = True

@@ -3,16 +3,27 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Hashable, Iterable, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from lbj._classifiers.base import Chance, ClassifierCore
+import numpy as np
+
+from lbj._classifiers.base import ClassifierCore
+from lbj._classifiers.marks import Chance, Marked, marked_by
 from lbj._classifiers.scoring import Scorer
 from lbj._classifiers.written import sense_result
 from lbj._errors import LbjError
+from lbj._inference.chain_answers import spans_along
+from lbj._inference.grouping import SENTENCE_OF, each_place, grouped_by_head, put_back
 from lbj._inference.heads import GroundHead
 from lbj._inference.inference import InferenceCore
+from lbj._inference.marginals import Marginals, chance_among
+from lbj._inference.passes import Decoded
+from lbj._inference.solution import Solution
+from lbj._inference.tagger import Tagger, Wanted
+from lbj._kernels.threads import check_threads
 from lbj._locks import cached_property
 from lbj._metrics.measures import Metric, members_of, metrics_for_labels, together
 from lbj._packages import modes
@@ -20,10 +31,16 @@ from lbj._packages.caching import remembering
 from lbj._packages.calls import this_call
 from lbj._packages.declaration import core_of
 from lbj._packages.memo import key_for
-from lbj._packages.results import exact_key, home_of
+from lbj._packages.results import home_of
+from lbj.data._sentences import Sentence
 
 if TYPE_CHECKING:
-    from lbj._inference.marginals import Marginals
+    from numpy.typing import NDArray
+
+# A head, or None, with the places of its objects.
+Group: TypeAlias = tuple[object, slice | list[int]]
+
+_LABELS, _MARGINALS, _SPANS = Wanted(), Wanted(marginals=True), Wanted(spans=True)
 
 
 class ConstrainedCore(ClassifierCore):
@@ -127,11 +144,87 @@ class ConstrainedCore(ClassifierCore):
         with modes.predicting():
             return self.unconstrained.by_label(objective.row(self.unconstrained, item), objective.sharpness)
 
-    def chance_among(self, items: Sequence[Any]) -> Chance:
-        from lbj._inference.marginals import chance_among
-
+    def probabilities_all(self, items: Iterable[Any], threads: int) -> NDArray[np.float64]:
+        check_threads(threads)
         with modes.predicting():
-            return chance_among(self.inference, self.unconstrained, items, [*map(self.head_of, items)])
+            listed, labels = list(self.gathered(self.checked_objects(items, "probabilities_all"))), self.labels()
+            found, groups = np.empty((len(listed), len(labels))), self._by_head(listed, None)
+            results = self._results(groups, _MARGINALS, threads, self.inference.each_marginals)
+            for places, result in put_back(found, listed, groups, results, True):
+                for place in places:
+                    item, is_decoded = listed[place], isinstance(result, Decoded)
+                    known = result.chances((self.unconstrained.public, item)) if is_decoded else None
+                    chances = known or self._chances(item, None if is_decoded else result)
+                    found[place] = [chances.get(label, 0.0) for label in labels]
+        return found
+
+    def chance_among(self, items: Sequence[Any]) -> Chance:
+        return self._chance_among(items, self.inference.grounded)
+
+    def _chance_among(self, items: Sequence[Any], grounded: Callable[[object], GroundHead]) -> Chance:
+        with modes.predicting():
+            heads = [*map(self.head_of, items)]
+            return chance_among(grounded, self.inference.objective, self.unconstrained, items, heads)
+
+    # Spans
+
+    def marked_in(self, tokens: list[Any]) -> list[Marked]:
+        if (head := self._head_of_all(tokens)) is None:
+            return super().marked_in(tokens)
+        decoded = (tagger := self._tagger(_SPANS)) and tagger.one(head, _SPANS)
+        return decoded.spans() if decoded and decoded.tokens == tokens else self._marked_in_head(head, tokens)
+
+    def decoded_sentences(self, sentences: Sequence[Sentence], threads: int) -> Iterator[Any]:
+        is_head = self.finder is not None and self.inference.finders[self.finder] is SENTENCE_OF
+        if not is_head or self._has_field or self.abstention or (tagger := self._tagger(_SPANS)) is None:
+            return super().decoded_sentences(sentences, threads)
+        if len(sentences) == 1:
+            return iter([tagger.one(sentences[0], _SPANS)])
+        return itertools.chain.from_iterable(found for _, found in tagger.batches(sentences, _SPANS, threads))
+
+    def _head_of_all(self, tokens: list[Any]) -> object:
+        """The one head of all these tokens, if its solution is all there is to their answers. Otherwise None."""
+        if self.finder is None or self._has_field or self.abstention:
+            return None
+        groups = self._by_head(tokens, None)
+        return groups[0][0] if len(groups) == 1 else None
+
+    def _marked_in_head(self, head: object, tokens: list[Any]) -> list[Marked]:
+        """It is grounded once, for both the tags and their confidences."""
+        with modes.predicting():
+            ground = self.inference.grounded(head, is_timed=True)
+            solved = core_of(self.inference.answer(ground))
+            tags = [self._checked(solved.value(self.unconstrained, each)) for each in tokens]
+            found = spans_along(ground, self.unconstrained, tokens, solved.assignment)
+        return (
+            marked_by(self.name, tags, lambda: self._chance_among(tokens, lambda _: ground)) if found is None else found
+        )
+
+    # Batches
+
+    def _tagger(self, wanted: Wanted) -> Tagger | None:
+        tagger = self.inference.tagger(wanted)
+        if tagger is None or tagger.tags.scorer is not self.unconstrained:
+            return None
+        return (
+            tagger
+            if self.declared is None or tagger.tags.labels.by_text.keys() <= self.declared.by_text.keys()
+            else None
+        )
+
+    def _results(
+        self,
+        groups: list[Group],
+        wanted: Wanted,
+        threads: int,
+        general: Callable[[list[Any], list[int] | None], Iterator[Any]],
+    ) -> Iterator[Any]:
+        """For each group that has a head, what the compiled way gives, or else the general way."""
+        heads = [head for head, _ in groups if head is not None]
+        tagger = self._tagger(wanted) if heads else None
+        if tagger is None:
+            return general(heads, None)
+        return itertools.chain.from_iterable(found for _, found in tagger.batches(heads, wanted, threads, general))
 
     def _checked(self, answer: Any) -> Any:
         if self.declared is not None:
@@ -143,51 +236,52 @@ class ConstrainedCore(ClassifierCore):
         """Each head is solved once, and nothing is kept."""
         if self._has_field:
             return super().batch(items, positions)
-        listed = list(self.gathered(items))
+        listed = items if type(items) is list else list(self.gathered(items))
         if not self.threshold:
-            return self.all_chosen(listed, positions)
+            return self.all_chosen(listed, positions, threads)
         answers: list[Any] = [None] * len(listed)
         with modes.predicting():
             for head, places in self._by_head(listed, positions):
                 marginals = None if head is None else self.inference.marginals(head)
-                for place in places:
+                for place in each_place(places):
                     answers[place] = self._weighed(listed[place], marginals)
         return answers
 
-    def all_chosen(self, items: Sequence[Any], positions: Callable[[int], int] | None = None) -> list[Any]:
+    def all_chosen(
+        self, items: Sequence[Any], positions: Callable[[int], int] | None = None, threads: int = 1
+    ) -> list[Any]:
         answers: list[Any] = [None] * len(items)
         with modes.predicting():
-            groups = self._by_head(items, positions)
-            solutions = self.inference.each_solution(head for head, _ in groups if head is not None)
-            for head, places in groups:
-                solved = None if head is None else core_of(next(solutions))
+            groups = self._by_head(listed := items if type(items) is list else list(items), positions)
+            results = self._results(groups, _LABELS, threads, self.inference.each_solution)
+            for places, result in put_back(answers, listed, groups, results, False):
                 for place in places:
-                    item = items[place]
-                    answers[place] = self.local(item) if solved is None else solved.value(self.unconstrained, item)
+                    answers[place] = self._chosen(result, items[place])
         return answers if self.declared is None else [*map(self._checked, answers)]
+
+    def _chosen(self, result: Decoded | Solution | None, item: Any) -> Any:
+        classifier = self.unconstrained
+        if not isinstance(result, Decoded):
+            return self.local(item) if result is None else core_of(result).value(classifier, item)
+        label = result.label_of(classifier, item)
+        return classifier.best_of(self.inference.objective.row(classifier, item)) if label is None else label
 
     def without_own_rules(self, items: Sequence[Any]) -> list[Any]:
         """The answers that its inference's rules are to be compared with."""
         answers, grounding = [*map(self.local, items)], replace(self.inference.grounding, auditing=True)
         with modes.predicting():
-            groups = [each for each in self._by_head(items, None) if each[0] is not None]
+            groups = [each for each in self._by_head(list(items), None) if each[0] is not None]
             for (_, places), ground in zip(
                 groups, GroundHead.each(grounding, [each[0] for each in groups]), strict=True
             ):
                 values = ground.without_own_rules(self.inference.built_in_solver)
-                for place in places:
+                for place in each_place(places):
                     if variable := ground.grounder.tables.get(self.unconstrained, {}).get(key_for(items[place])):
                         answers[place] = variable.value_in(values)
         return answers
 
-    def _by_head(self, items: Sequence[Any], positions: Callable[[int], int] | None) -> list[tuple[object, list[int]]]:
-        """Each head, or None, with the places of its objects."""
+    def _by_head(self, items: list[Any], positions: Callable[[int], int] | None) -> list[Group]:
         # The heads that a finder gives may be any objects, so whoever asked for these answers cannot keep its own.
         this_call().unsteady_reads += 1
-        groups: dict[Hashable, tuple[object, list[int]]] = {}
-        last: object = groups
-        for place, head in enumerate(self.each(self.head_of, items, positions)):
-            if head is not last:
-                last, places = head, groups.setdefault(exact_key(head), (head, []))[1]
-            places.append(place)
-        return list(groups.values())
+        finder = None if self.finder is None else self.inference.finders[self.finder]
+        return grouped_by_head(self.name, finder, items, positions)

@@ -129,6 +129,11 @@ class Given(Objective):
         self.usual, self._tables, self._is_blank = usual, tables, is_blank
         self.parts = [Given(part, tables, is_blank=is_blank) for part in usual.parts]
 
+    @property
+    def holder_of_structures(self) -> Objective | None:
+        """A structure has its factors' tables, and no classifier's scores."""
+        return None if any(isinstance(each, FactorCore) for each in self._tables) else self.usual
+
     def labels(self, classifier: Scorer) -> Labels | None:
         return self._tables[classifier].labels if classifier in self._tables else super().labels(classifier)
 

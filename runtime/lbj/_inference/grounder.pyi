@@ -3,6 +3,7 @@ from typing import Any
 
 from lbj._classifiers.scoring import Scorer
 from lbj._inference.atoms import Atoms
+from lbj._inference.blanks import Filling
 from lbj._inference.objective import FactorTemplate, Objective
 from lbj._learners.base import Row
 from lbj._logic.clauses import Clauses
@@ -22,6 +23,7 @@ class Grounder(Atoms):
     arguments: list[tuple[Any, ...]]
     keyed: list[tuple[int, Statement]]
     deadline: float
+    entered: set[Any] | None
     def __init__(
         self,
         score: Callable[[Scorer, Any], Row],
@@ -29,7 +31,9 @@ class Grounder(Atoms):
         auditing: bool,
         in_full: int,
         deadline: float = ...,
+        is_blank: bool = False,
     ) -> None: ...
+    def adopt(self, model: Grounder, filling: Filling, /) -> bool: ...
     def nested(self, constraint: object, /, *arguments: object) -> int: ...
     def invoke(self, constraint: object, /, *arguments: object) -> bool: ...
     def require(self, statement: Statement, formula: int, /, *objects: object) -> bool: ...

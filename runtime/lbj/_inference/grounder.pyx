@@ -9,6 +9,7 @@ from libc.stdint cimport int32_t
 
 from lbj._features.sink cimport Sink
 from lbj._inference.atoms cimport Atoms
+from lbj._inference.blanks cimport Filling
 from lbj._inference.variables cimport Variable
 from lbj._logic.clauses cimport Clauses
 from lbj._logic.connectives cimport literal_of
@@ -20,6 +21,7 @@ from lbj._memory cimport reserve
 from lbj._stack cimport check_stack
 
 from lbj._errors import ConstraintError, brief
+from lbj._inference.blanks import NotShaped
 from lbj._limits import FACTORS, STATEMENTS, TERMS
 from lbj._logic import operands
 from lbj._packages.memo import key_for
@@ -30,6 +32,7 @@ cdef enum:
     STEPS_BETWEEN_CLOCKS = 256
 
 cdef Py_ssize_t most_statements = 0, most_factors = 0, most_cells = 0
+cdef Potential unscored = Potential([0])
 
 
 @cython.final
@@ -53,18 +56,20 @@ cdef class Grounder(Atoms):
     cdef readonly list keyed
     # The objective of the inference whose statements are running.
     cdef object owner
-    cdef set entered
+    cdef readonly set entered
     # Most factors are laid out like the one before.
     cdef tuple last_key
     cdef object last_template
     cdef Potential last_shared
+    # Whether a blank grounder has met a factor with features.
+    cdef bint has_unscored
     # While a constraint is run for its truth inside a connective, its statements' formulas.
     cdef list collected
     # On the monotonic clock. Past it, grounding raises `patience.OutOfTime`, and a solver settles for what it has.
     cdef public double deadline
     cdef Py_ssize_t steps
 
-    def __init__(self, score, objective, bint auditing, Py_ssize_t in_full, double deadline=INFINITY):
+    def __init__(self, score, objective, bint auditing, Py_ssize_t in_full, double deadline=INFINITY, bint is_blank=False):
         """`score(classifier, item)` gives labels and scores, for the classifiers that the objective has no Source for."""
         self.formulas, self.rules, self.factors = Formulas(), Rules(), Factors()
         self.clauses, self.in_full = Clauses(), in_full
@@ -74,7 +79,40 @@ cdef class Grounder(Atoms):
         self.unknown_labels, self.uncounted, self.listings = {}, [] if auditing else None, []
         self.premise = TRUE
         self.score, self.objective, self.owner, self.sources = score, objective, objective, objective.sources
-        self.sink, self.last_key, self.deadline = Sink(), (), deadline
+        self.sink, self.last_key, self.deadline, self.is_blank = Sink(), (), deadline, is_blank
+
+    def adopt(self, Grounder model not None, Filling filling not None):
+        """Take the statements that `model` grounded on a blank head, as if they had run here. It must have none yet.
+
+        It makes and scores the variables first. If any has other labels, or one that is impossible, it stops there.
+        """
+        cdef Variable own, like
+        cdef Formulas formulas = self.formulas
+        cdef Py_ssize_t i
+        for like in model.variables:
+            own = self.variable(like.classifier, filling.filled(like.item))
+            self.watch_clock()
+            self.operand_count = 0
+            if own.by_text is not like.by_text and own.by_text != like.by_text:
+                return False
+        for i in range(formulas.choice_count):
+            if formulas.choices[i].possible != formulas.choices[i].size:
+                return False
+        formulas.take_nodes(model.formulas)
+        for own, like in zip(self.variables, model.variables):
+            own.truth, own.is_out = like.truth, like.is_out
+        self.rules, self.statements, self.keyed = model.rules.copy(), list(model.statements), list(model.keyed)
+        self.objects, self.arguments = filling.each_filled(model.objects), filling.each_filled(model.arguments)
+        self.templates, self.invoked_rules = list(model.templates), list(model.invoked_rules)
+        self.factors = Factors.from_pieces(*model.factors.pieces(), list(model.factors.potentials))
+        self.unknown_labels = {key: set(rules) for key, rules in model.unknown_labels.items()}
+        self.passed, self.unclaimed, self.rule_count = model.passed, model.unclaimed, model.rule_count
+        if self.premises is not None:
+            self.premises, self.uncounted = model.premises.copy(), list(model.uncounted)
+        for i in range(len(self.templates) if model.has_unscored else 0):
+            if self.templates[i].shared is None:
+                self.factors.potentials[i] = self.potential_of(self.templates[i], self.arguments[i])
+        return True
 
     cdef inline int watch_clock(self) except -1:
         self.steps += 1 + self.operand_count
@@ -122,6 +160,8 @@ cdef class Grounder(Atoms):
             self.premise = TRUE
         elif literal == TRUE:
             return 0
+        if self.rules.count >= self.in_full and self.is_blank:
+            raise NotShaped
         if self.rules.count >= self.in_full and weight == INFINITY and literal >= self.unclaimed:
             if self.clauses.take(self.formulas, literal):
                 return 0
@@ -209,7 +249,7 @@ cdef class Grounder(Atoms):
 
     def factor(self, factor, tuple arguments not None, /, *calls):
         """`calls` are each variable's classifier and object, in turn."""
-        global most_factors, most_cells
+        global most_factors
         cdef Py_ssize_t i, arity = len(calls) // 2
         cdef Variable variable
         cdef bint is_like_last = len(self.last_key) == len(calls) + 1 and self.last_key[0] is factor
@@ -234,15 +274,22 @@ cdef class Grounder(Atoms):
             self.last_shared = self.last_template.shared
         template, potential = self.last_template, self.last_shared
         if potential is None:
-            self.is_scoring = True
-            potential = template.potential(arguments)
-            self.is_scoring = False
-            self.cells += potential.size
-            if self.cells > most_cells:
-                most_cells = TERMS.check(self.cells, what="factors' tables")
+            self.has_unscored = self.is_blank
+            potential = unscored if self.is_blank else self.potential_of(template, arguments)
         self.factors.add(self.literals, arity, potential)
         self.templates.append(template)
         self.arguments.append(arguments)
+
+    cdef Potential potential_of(self, object template, tuple arguments):
+        """That of a factor with features."""
+        global most_cells
+        self.is_scoring = True
+        cdef Potential potential = template.potential(arguments)
+        self.is_scoring = False
+        self.cells += potential.size
+        if self.cells > most_cells:
+            most_cells = TERMS.check(self.cells, what="factors' tables")
+        return potential
 
     def compose(self, objective, body, head, /):
         """Run another inference's statements under its own weights, once for each head."""

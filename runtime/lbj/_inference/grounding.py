@@ -56,6 +56,8 @@ class Grounding(Generic[Head]):
     in_full: int = sys.maxsize
     # Seconds for grounding one head and solving it. It sets each grounder's `deadline`.
     time_limit: float | None = None
+    # Whether every label scores 0. It then raises NotShaped past `in_full` rules.
+    is_blank: bool = False
 
     @property
     def name(self) -> str:
@@ -91,14 +93,14 @@ class Grounding(Generic[Head]):
                 "Give the head lists, not iterators, and do not change it in a constraint."
             )
 
-    def each(self, heads: Iterable[Head]) -> Iterator[tuple[Head, Grounder]]:
-        """Each head with its formulas, in order."""
+    def each(self, heads: Iterable[Head], positions: Iterable[int] | None = None) -> Iterator[tuple[Head, Grounder]]:
+        """Each head with its formulas, in order. Errors give its position."""
         queues: dict[Scorer, dict[Hashable, _Request]] = {}
         waiting: deque[_Attempt[Head]] = deque()
         heads, objective = supplied(heads), self.objective
         if any(map(objective.batch_size, objective.owner.classifiers)):
             heads = unrefilled(heads, f"{self.name} scores its heads in batches")
-        for position, head in enumerate(heads):
+        for head, position in zip(heads, itertools.count() if positions is None else positions, strict=False):
             waiting.append(_Attempt(self, head, position, queues, self.deadline()))
             if queues:
                 _run_batches(self.objective, queues, only_full=len(waiting) < _MOST_WAITING)
@@ -108,11 +110,11 @@ class Grounding(Generic[Head]):
         while waiting:
             yield waiting.popleft().resumed().finished()
 
-    def one(self, head: Head, deadline: float | None = None) -> Grounder:
+    def one(self, head: Head, deadline: float | None = None, position: int | None = None) -> Grounder:
         queues: dict[Scorer, dict[Hashable, _Request]] = {}
         with this_call():
             deadline = self.deadline() if deadline is None else deadline
-            attempt = _Attempt(self, head, None, queues, deadline)
+            attempt = _Attempt(self, head, position, queues, deadline)
             try:
                 _run_batches(self.objective, queues, only_full=False, deadline=deadline)
             except patience.OutOfTime:
@@ -134,7 +136,7 @@ class _Attempt(Generic[Head]):
         self._grounding, self._head, self._position, self._queues = grounding, head, position, queues
         self._requests: dict[tuple[Scorer, Hashable], _Request] = {}
         self._deadline = deadline
-        self._first = self._run(self._score_or_queue)
+        self._first = self._run(self._zeros if grounding.is_blank else self._score_or_queue)
         self._time_left = deadline - time.monotonic() if deadline < math.inf else deadline
 
     def resumed(self) -> _Attempt[Head]:
@@ -159,7 +161,9 @@ class _Attempt(Generic[Head]):
 
     def _run(self, score: Callable[[Scorer, Any], Row]) -> Grounder:
         grounding = self._grounding
-        grounder = Grounder(score, grounding.objective, grounding.auditing, grounding.in_full, self._deadline)
+        grounder = Grounder(
+            score, grounding.objective, grounding.auditing, grounding.in_full, self._deadline, grounding.is_blank
+        )
         current = modes.current
         outer, outer_rules = current.mode, current.rules
         current.mode = outer.predicting or outer
@@ -177,6 +181,10 @@ class _Attempt(Generic[Head]):
         finally:
             current.mode, current.rules = outer, outer_rules
         return grounder
+
+    def _zeros(self, classifier: Scorer, item: object) -> Row:
+        labels = self._grounding.objective.usual_labels(classifier)
+        return PLACEHOLDER if labels is None else (labels, [0.0] * (len(labels) * (1 + classifier.is_multi)))
 
     def _score_or_queue(self, classifier: Scorer, item: object) -> Row:
         if self._deadline < math.inf:

@@ -40,10 +40,10 @@ _MOST_SHOWN = 20
 
 
 class GroundHead:
-    __slots__ = ("_fixes", "fingerprint", "grounder", "grounding", "head", "problem")
+    __slots__ = ("fingerprint", "fixes", "grounder", "grounding", "head", "problem")
 
     def __init__(self, grounding: Grounding[Any], head: object, grounder: Grounder, fixes: Fixes = ()) -> None:
-        self.grounding, self.head, self.grounder, self._fixes = grounding, head, grounder, fixes
+        self.grounding, self.head, self.grounder, self.fixes = grounding, head, grounder, fixes
         self.problem = GroundProblem(grounder.formulas, grounder.rules, grounder.factors, grounder.clauses)
         for classifier, item, value in fixes:
             check_instance(classifier, grounding.objective.owner)
@@ -53,15 +53,17 @@ class GroundHead:
         self.fingerprint = fingerprint(*self.problem)
 
     @staticmethod
-    def each(grounding: Grounding[Any], heads: Iterable[Any]) -> Iterator[GroundHead]:
-        return (GroundHead(grounding, head, grounder) for head, grounder in grounding.each(heads))
+    def each(
+        grounding: Grounding[Any], heads: Iterable[Any], positions: Iterable[int] | None = None
+    ) -> Iterator[GroundHead]:
+        return (GroundHead(grounding, head, grounder) for head, grounder in grounding.each(heads, positions))
 
     def under(self, objective: Objective) -> GroundHead:
         """Grounded again, if the weights have changed."""
         if objective is self.grounding.objective:
             return self
         grounding = replace(self.grounding, objective=objective)
-        return GroundHead(grounding, self.head, grounding.one(self.head), self._fixes)
+        return GroundHead(grounding, self.head, grounding.one(self.head), self.fixes)
 
     def golds(self) -> Iterator[tuple[Scorer, list[Variable], list[Any]]]:
         """Each classifier that has a labeler, its variables, and for each a gold value or None."""
@@ -160,18 +162,14 @@ class GroundHead:
                 f"in its time limit of {getattr(solver, 'time_limit', None)} s."
             )
         broken = self.problem.broken(answer.assignment)
-        objective, grounder, violated = self.problem.gain(answer.assignment), self.grounder, []
+        objective, violated = self.problem.gain(answer.assignment), []
         if broken:
             objective -= math.fsum(loss for loss in broken.values() if loss < math.inf)
             violated = list(self.explained(self.stated(broken), broken))
             if not may_break and (hard := next((each for each in violated if each.weight == math.inf), None)):
                 raise SolverError(f"The solver's answer breaks {hard}. This is a fault in lbjc.")
-        local, origin = grounder.formulas.best_values(), (self.grounding, self.head, self._fixes, self.fingerprint)
-        core = SolutionCore(
-            grounder.variables, grounder.tables, grounder.objective.row, answer.assignment, local, origin
-        )
         gap = 0.0 if answer.is_proved else min(answer.gap, self.problem.soft_cost(answer.assignment))
-        return Solution(core, answer, objective, violated, objective + gap)
+        return Solution(GroundSolution(self, answer.assignment), answer, objective, violated, objective + gap)
 
     def _infeasible(self, deadline: float) -> Infeasible:
         conflict = list(self.explained(indexes := sorted(conflicts.minimal_conflict(self.problem, deadline))))
@@ -230,6 +228,17 @@ class GroundHead:
             for choice, value in enumerate(values)
         ]
         return evaluation.verdicts(self.problem.formulas, self.problem.rules, array("i", possible))
+
+
+class GroundSolution(SolutionCore):
+    def __init__(self, ground: GroundHead, assignment: array[int]) -> None:
+        grounder = ground.grounder
+        self.variables, self.tables, self._fingerprint = grounder.variables, grounder.tables, ground.fingerprint
+        self.assignment, self.local = assignment, grounder.formulas.best_values()
+        self.grounding, self.head, self.fixes = ground.grounding, ground.head, ground.fixes
+
+    def is_for(self, grounder: Grounder, fingerprint: int) -> bool:
+        return fingerprint == self._fingerprint and grounder.variables == self.variables
 
 
 def check_labels(variable: Variable, labels: Iterable[object]) -> None:

@@ -3,38 +3,44 @@
 from __future__ import annotations
 
 import dataclasses
-import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
 
 from lbj import _grids as grids
 from lbj._classifiers.scoring import Scorer
 from lbj._errors import ConstraintError, ModelError, TrainingError, brief
 from lbj._features.examples import Task
+from lbj._inference.chain_answers import ChainMarginals, ChainSolution
 from lbj._inference.given import Given, Scores, tables_in
 from lbj._inference.grounder import Grounder
 from lbj._inference.grounding import Grounding
+from lbj._inference.grouping import SENTENCE_OF
 from lbj._inference.heads import Fixes, GroundHead, checked_fix
 from lbj._inference.invocables import FactorCore, RuleSet
+from lbj._inference.marginals import Marginals, distribution_of
 from lbj._inference.objective import Objective
+from lbj._inference.passes import Decoded
 from lbj._inference.problem import Problem, solved_by_user
 from lbj._inference.solution import Solution
+from lbj._inference.structures import structures_of
+from lbj._inference.tagger import Tagger, Wanted, tagger_for
 from lbj._joint.learners import JointLearner
 from lbj._joint.model import JointModel
+from lbj._kernels.threads import check_threads
 from lbj._locks import cached_property
 from lbj._metrics.measures import Metric, SpanF1, metric_for
 from lbj._packages.calls import this_call
 from lbj._packages.declaration import core_of
 from lbj._packages.results import Results
 from lbj._packages.store import Store
-from lbj._solving.solvers import ILPInference, OnInfeasible, Solver, check_on_infeasible
+from lbj._solving.solvers import ILPInference, OnInfeasible, Solver, Viterbi, check_on_infeasible
 from lbj._statements import Infeasible
-
-if TYPE_CHECKING:
-    from lbj._inference.marginals import Marginals
 
 # For one call. A solution holds on to all of its head's objects, and marginals hold their formulas too.
 _SOLUTIONS_KEPT, _MARGINALS_KEPT = 1024, 16
+_EXACT = (ILPInference, Viterbi)
+_SOLUTION, _MARGINALS = Wanted(solution=True), Wanted(solution=True, marginals=True)
 
 
 class InferenceCore(RuleSet):
@@ -50,7 +56,7 @@ class InferenceCore(RuleSet):
         **more: Any,
     ) -> None:
         super().__init__(*head, **more)
-        self.finders: dict[str, Callable[[Any], object]] = {"Token": operator.attrgetter("sentence"), **(finders or {})}
+        self.finders: dict[str, Callable[[Any], object]] = {"Token": SENTENCE_OF, **(finders or {})}
         self._make_normalizers, self._make_solver = normalizers, solver
         # The grounding, with the version of the models that it was made for.
         self._present: tuple[object, Grounding[Any]] | None = None
@@ -70,7 +76,7 @@ class InferenceCore(RuleSet):
             with grids.at((model := self.store.load()).point):
                 normalizers = self.normalizers()
             objective = Objective(self, model, normalizers)
-            present = self._present = version, Grounding(self.body, objective)
+            present = self._present = version, Grounding(self.ground, objective)
         return present[1]
 
     @property
@@ -84,6 +90,15 @@ class InferenceCore(RuleSet):
             return self.clauses.learner is not None and self.clauses.train_on is not None
         return self.objective.own_table(classifier) is not None
 
+    def ground(self, grounder: Grounder, head: object) -> None:
+        """What its body does to a new grounder. Its shaped statements are copied from a structure, where one fits."""
+        shaped = self.shaped
+        structures = structures_of(grounder.objective) if shaped is not None and shaped.comes_first else None
+        if shaped is None or structures is None or not structures.ground(grounder, head):
+            self.body(grounder, head)
+        elif shaped.rest is not None:
+            shaped.rest(grounder, head)
+
     def ground_within(self, grounder: Grounder, head: object) -> None:
         """What `@` calls."""
         outer = grounder.objective
@@ -95,6 +110,20 @@ class InferenceCore(RuleSet):
         grounder.compose(outer if outer.is_listing else objective, self.body, head)
 
     # Solving
+
+    def tagger(self, wanted: Wanted) -> Tagger | None:
+        """The compiled way to its answers, if there may be one."""
+        solver = None if self.shaped is None else self.solver
+        if not isinstance(solver, _EXACT) or solver.time_limit is not None:
+            return None
+        return tagger_for(self.grounding, wanted, type(solver) is Viterbi)
+
+    def _by_chain(self, head: object, wanted: Wanted) -> ChainSolution | None:
+        if (tagger := self.tagger(wanted)) is None:
+            return None
+        with this_call():
+            decoded = tagger.one(head, wanted)
+        return None if decoded is None else ChainSolution(head, tagger, decoded)
 
     def problem(self, ground: GroundHead) -> Problem:
         objective = ground.grounding.objective
@@ -121,7 +150,7 @@ class InferenceCore(RuleSet):
         fixes = [checked_fix(each) for each in fix]
 
         def ground_and_fix(grounder: Grounder, head: object) -> None:
-            self.body(grounder, head)
+            self.ground(grounder, head)
             # Mentioned here, the fixed objects are scored along with the rest.
             for classifier, item, _ in fixes:
                 grounder.term(classifier.public, item)
@@ -137,6 +166,10 @@ class InferenceCore(RuleSet):
     def solve(
         self, head: object, fix: Fixes = (), on_infeasible: OnInfeasible | None = None, scores: Scores | None = None
     ) -> Solution:
+        if on_infeasible is not None:
+            check_on_infeasible(on_infeasible)
+        if not fix and scores is None and (found := self._by_chain(head, _SOLUTION)):
+            return found.solution()
         if not fix:
             grounding = self._scored_by(self._for_solving, scores)
             return self.answer(GroundHead(grounding, head, grounding.one(head)), on_infeasible)
@@ -145,11 +178,35 @@ class InferenceCore(RuleSet):
     def marginals(
         self, head: object, fix: Fixes = (), *, approximate: bool = False, scores: Scores | None = None
     ) -> Marginals:
-        # Most applications only predict.
-        from lbj._inference.marginals import Marginals, distribution_of
-
+        if not fix and scores is None and (found := self._by_chain(head, _MARGINALS)):
+            return ChainMarginals(found)
         ground = self.grounded(head, fix, scores)
         return Marginals(ground, distribution_of(ground, approximate=approximate), self.answer)
+
+    def marginals_all(
+        self, heads: Iterable[object], approximate: bool, scores: Scores | None, threads: int
+    ) -> list[Marginals]:
+        check_threads(threads)
+        with this_call():
+            if scores is not None or (tagger := self.tagger(_MARGINALS)) is None:
+                return list(self.each_marginals(heads, None, approximate, scores))
+            found = tagger.batches(heads, _MARGINALS, threads, partial(self.each_marginals, approximate=approximate))
+            return [
+                ChainMarginals(ChainSolution(head, tagger, each)) if isinstance(each, Decoded) else each
+                for own, results in found
+                for head, each in zip(own, results, strict=True)
+            ]
+
+    def each_marginals(
+        self,
+        heads: Iterable[object],
+        positions: Iterable[int] | None,
+        approximate: bool = False,
+        scores: Scores | None = None,
+    ) -> Iterator[Marginals]:
+        """By the general way."""
+        for ground in GroundHead.each(self._scored_by(self.grounding, scores), heads, positions):
+            yield Marginals(ground, distribution_of(ground, approximate=approximate), self.answer)
 
     def kept_solution(self, head: object) -> Solution:
         """For a question about one of the head's objects, which is seldom the only one."""
@@ -160,37 +217,48 @@ class InferenceCore(RuleSet):
 
     def probability_of(self, solution: Solution) -> float:
         """A solution does not keep its formulas, so its head is grounded again."""
-        from lbj._inference.marginals import distribution_of
-
-        grounding, head, fixes, fingerprint = core_of(solution).origin
-        grounding = grounding.within(None)
+        core = core_of(solution)
+        grounding = core.grounding.within(None)
         usual = grounding.objective.usual if isinstance(grounding.objective, Given) else grounding.objective
-        ground = GroundHead(grounding, head, grounding.one(head), fixes)
-        is_same = ground.fingerprint == fingerprint and ground.grounder.variables == core_of(solution).variables
-        if usual is not self.objective or not is_same:
+        ground = GroundHead(grounding, core.head, grounding.one(core.head), core.fixes)
+        if usual is not self.objective or not core.is_for(ground.grounder, ground.fingerprint):
             raise ConstraintError(
                 f"A model, or the head, has changed since {self.name} found this solution. Solve it again."
             )
         if len(ground.problem.clauses):
-            whole, grounder = grounding.again_in_full(head, ground.grounder)
-            ground = GroundHead(whole, head, grounder, fixes)
-        return distribution_of(ground).probability(core_of(solution).assignment)
+            whole, grounder = grounding.again_in_full(core.head, ground.grounder)
+            ground = GroundHead(whole, core.head, grounder, core.fixes)
+        return distribution_of(ground).probability(core.assignment)
 
     def solve_all(
-        self, heads: Iterable[object], on_infeasible: OnInfeasible | None = None, scores: Scores | None = None
+        self, heads: Iterable[object], on_infeasible: OnInfeasible | None, scores: Scores | None, threads: int
     ) -> list[Solution]:
+        check_threads(threads)
         if on_infeasible is not None:
             check_on_infeasible(on_infeasible)
         with this_call():
-            return list(self.each_solution(heads, on_infeasible, scores))
+            if scores is not None or (tagger := self.tagger(_SOLUTION)) is None:
+                return list(self.each_solution(heads, None, on_infeasible, scores))
+            found = tagger.batches(heads, _SOLUTION, threads, partial(self.each_solution, on_infeasible=on_infeasible))
+            return [
+                ChainSolution(head, tagger, each).solution() if isinstance(each, Decoded) else each
+                for own, results in found
+                for head, each in zip(own, results, strict=True)
+            ]
 
     def each_solution(
-        self, heads: Iterable[object], on_infeasible: OnInfeasible | None = None, scores: Scores | None = None
+        self,
+        heads: Iterable[object],
+        positions: Sequence[int] | None,
+        on_infeasible: OnInfeasible | None = None,
+        scores: Scores | None = None,
     ) -> Iterator[Solution]:
-        for number, ground in enumerate(GroundHead.each(self._scored_by(self._for_solving, scores), heads), 1):
+        """By the general way."""
+        for index, ground in enumerate(GroundHead.each(self._scored_by(self._for_solving, scores), heads, positions)):
             try:
                 yield self.answer(ground, on_infeasible)
             except Infeasible as error:
+                number = (index if positions is None else positions[index]) + 1
                 error.add_note(f'This is head {number:,}. on_infeasible="relax" would go on past it.')
                 raise
 

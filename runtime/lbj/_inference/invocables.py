@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from lbj._classifiers.base import Sense
 from lbj._classifiers.scoring import Scorer
@@ -11,6 +11,19 @@ from lbj._features.extractor import Extractor
 from lbj._locks import cached_property
 from lbj._packages.declaration import Declaration, core_of
 from lbj._statements import Statement
+
+
+class Shaped(NamedTuple):
+    """What the compiler found: that the shape of a body, or of a part of it, depends only on a head's length."""
+
+    # The values of the module-level names that it reads.
+    reads: Callable[[], list[Any]]
+    # For a part: that part, the other statements, and whether none of those comes before it.
+    ground: Callable[..., None] | None = None
+    rest: Callable[..., None] | None = None
+    comes_first: bool = True
+    # It treats alike all tokens that are farther than this from the ends. None if it may not.
+    reach: int | None = None
 
 
 class RuleSet(Declaration):
@@ -25,11 +38,12 @@ class RuleSet(Declaration):
         statements: Iterable[Statement],
         constraints: Callable[[], Iterable[Any]] = tuple,
         classifiers: Callable[[], Iterable[Any]] = tuple,
+        shaped: Shaped | None = None,
         **clauses: Any,
     ) -> None:
         """`constraints` and `classifiers` are those that it names."""
         super().__init__(*head, **clauses)
-        self.body, self.own_statements = ground, tuple(statements)
+        self.body, self.own_statements, self.shaped = ground, tuple(statements), shaped
         self.invoked, self.named_classifiers = constraints, classifiers
         # By each classifier's name, the labels that it lacks and that the application has been warned of.
         self.told_labels: dict[str, set[str]] = {}

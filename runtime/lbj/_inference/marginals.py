@@ -7,12 +7,13 @@ import operator
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
-from lbj._classifiers.base import Chance
+from lbj._classifiers.marks import Chance
 from lbj._classifiers.scoring import Scorer, share_passing
 from lbj._errors import ConstraintError, LbjError, SolverError, brief
 from lbj._inference.heads import UNKNOWN, Fixes, GroundHead, check_labels, checked_fix
+from lbj._inference.objective import Objective
 from lbj._inference.solution import Solution, check_instance, parts_of
 from lbj._inference.variables import Chances, Variable
 from lbj._limits import COUNTING
@@ -52,6 +53,13 @@ def distribution_of(ground: GroundHead, *, approximate: bool = False, sharpness:
     return found
 
 
+class _Listing(Protocol):
+    @property
+    def variables(self) -> list[Variable]: ...
+    @property
+    def tables(self) -> dict[Scorer, dict[Hashable, Variable]]: ...
+
+
 class Marginals:
     """Each variable's probabilities under the rules: `marginals[Tag, token]`."""
 
@@ -59,7 +67,8 @@ class Marginals:
         self, ground: GroundHead, distribution: Distribution, answer: Callable[[GroundHead], Solution]
     ) -> None:
         self._ground, self._distribution, self._answer = ground, distribution, answer
-        self.exact = distribution.is_exact
+        self._objective, self.exact = ground.grounder.objective, distribution.is_exact
+        self._listing: _Listing = ground.grounder
 
     @property
     def log_partition(self) -> float:
@@ -72,33 +81,33 @@ class Marginals:
         return self._answer(self._ground)
 
     @cached_property
-    def _chances(self) -> Chances:
-        return Chances(self._ground.grounder.formulas, self._distribution.marginals(), self._ground.grounder.variables)
+    def _known(self) -> Callable[[object], dict[Any, float] | None]:
+        """The probabilities of one of its own variables."""
+        return Chances(self._ground.grounder.formulas, self._distribution.marginals(), self._listing.variables).of
 
     def _variable(self, classifier: Scorer, item: object) -> Variable | None:
-        return self._ground.grounder.tables.get(classifier, {}).get(key_for(item))
+        return self._listing.tables.get(classifier, {}).get(key_for(item))
 
     def __getitem__(self, variable: tuple[Any, Any] | Variable) -> dict[Any, float]:
         """An object that the problem does not mention is on its own."""
-        if (chances := self._chances.of(variable)) is not None:
+        if (chances := self._known(variable)) is not None:
             return chances
         classifier, item = parts_of(variable)
         if (found := self._variable(classifier, item)) is None:
-            objective = self._ground.grounder.objective
-            check_instance(classifier, objective.owner)
+            check_instance(classifier, self._objective.owner)
             with modes.predicting():
-                return classifier.by_label(objective.row(classifier, item), objective.sharpness)
-        return self._chances.of(found) or {}
+                return classifier.by_label(self._objective.row(classifier, item), self._objective.sharpness)
+        return self._known(found) or {}
 
     def __repr__(self) -> str:
-        return f"<Marginals of {len(self._ground.grounder.variables):,} variables, exact={self.exact}>"
+        return f"<Marginals of {len(self._listing.variables):,} variables, exact={self.exact}>"
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("Marginals cannot be pickled, since they know their objects by identity. Send their dicts.")
 
     def probability(self, values: Fixes, /) -> float:
         """That of all these together. Each is `(classifier, object, value)`."""
-        fixed = array("i", [UNKNOWN]) * len(self._ground.problem.formulas.best_values())
+        fixed = array("i", [UNKNOWN]) * max((each.choices.stop for each in self._listing.variables[-1:]), default=0)
         is_possible = True
         for classifier, item, value in map(checked_fix, values):
             if (variable := self._variable(classifier, item)) is None:
@@ -112,7 +121,10 @@ class Marginals:
                 wanted = int(place in given) if variable.is_multi else next(iter(given)) or 0
                 is_possible &= fixed[choice] in (UNKNOWN, wanted)
                 fixed[choice] = wanted
-        return self._distribution.probability(fixed) if is_possible else 0.0
+        return self._probability(fixed) if is_possible else 0.0
+
+    def _probability(self, fixed: array[int]) -> float:
+        return self._distribution.probability(fixed)
 
 
 def samples(ground: GroundHead, count: int, seed: int) -> list[Solution]:
@@ -122,12 +134,18 @@ def samples(ground: GroundHead, count: int, seed: int) -> list[Solution]:
     return [ground.solution(Answer(each, False, "sampling"), None) for each in drawn]
 
 
-def chance_among(inference: Any, classifier: Scorer, items: Sequence[Any], heads: Sequence[object]) -> Chance:
+def chance_among(
+    grounded: Callable[[object], GroundHead],
+    objective: Objective,
+    classifier: Scorer,
+    items: Sequence[Any],
+    heads: Sequence[object],
+) -> Chance:
     """Objects of one head are summed over together. Different heads are independent."""
     found: dict[Hashable, tuple[GroundHead, Distribution]] = {}
     for head in (each for each in heads if each is not None):
         if exact_key(head) not in found:
-            ground = inference.grounded(head)
+            ground = grounded(head)
             try:
                 found[exact_key(head)] = ground, Distribution(sharpened(ground.problem, _sharpness(ground)))
             except Intractable:
@@ -143,7 +161,6 @@ def chance_among(inference: Any, classifier: Scorer, items: Sequence[Any], heads
                 earlier = allowed[distribution].get(variable.first_choice, passing)
                 allowed[distribution][variable.first_choice] = [*map(operator.and_, earlier, passing)]
             else:
-                objective = inference.objective
                 with modes.predicting():
                     row = objective.row(classifier, items[place])
                 total *= share_passing(classifier.by_label(row, objective.sharpness), test)

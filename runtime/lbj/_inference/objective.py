@@ -15,7 +15,7 @@ from lbj._blame import blame
 from lbj._classifiers.learned import LearnedCore
 from lbj._classifiers.normalizers import OnLists, Scale, affine, slope_of
 from lbj._classifiers.scoring import Scorer
-from lbj._errors import NotTrained
+from lbj._errors import LbjError, NotTrained
 from lbj._features.labels import Labels
 from lbj._features.sink import Sink
 from lbj._inference.invocables import FactorCore, RuleSet
@@ -91,6 +91,13 @@ class Objective:
         self.sources: dict[Scorer, Source | None] = {}
         self.templates = _Templates(self)
         self._scorers: dict[Scorer, Callable[[Any, Row | None], Row]] = {}
+        # Its compiled rules, once they have been asked for.
+        self.structures: Any = None
+
+    @property
+    def holder_of_structures(self) -> Objective | None:
+        """The objective whose structures serve this one, if any can."""
+        return self
 
     def name_of(self, declared: Declaration) -> str:
         """Namesakes from other specs are told apart by their packages."""
@@ -129,6 +136,17 @@ class Objective:
         """None if they are the classifier's own."""
         tables = (each.own_table(classifier) for each in (*self.parts, self))
         return next((table.labels[0] for table in tables if table is not None), None)
+
+    def usual_labels(self, classifier: Scorer) -> Labels | None:
+        """Those that its variables will have, if that can be told before they are scored."""
+        with contextlib.suppress(LbjError):
+            if source := self.sources[classifier] if classifier in self.sources else self.source(classifier):
+                return source.labels
+            labels = self.labels(classifier) or classifier.declared
+            if labels is not None or not isinstance(classifier, LearnedCore):
+                return labels
+            return None if (model := classifier.store.load()).predictor.is_open else model.labels
+        return None
 
     def normalizer(self, classifier: Scorer) -> object:
         near = [self, *(part for part in self.parts if classifier in part.owner.classifiers)]

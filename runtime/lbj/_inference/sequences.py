@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from lbj._classifiers.scoring import Scorer
 from lbj._errors import ConstraintError, brief
 from lbj._inference.grounding import PLACEHOLDER
-from lbj._inference.invocables import FactorCore, RuleSet
+from lbj._inference.invocables import FactorCore, RuleSet, Shaped
 from lbj._inference.solution import scorer_of
 from lbj._metrics.tags import checked_meaning
 from lbj._packages.declaration import Declared
@@ -90,7 +90,8 @@ class _Builtin(Declared):
         self, kind: Callable[..., RuleSet], name: str, ground: Callable[..., None], doc: str, **more: Any
     ) -> None:
         self.name = self.__name__ = name
-        self.__doc__, self._ground, self._core = doc, ground, kind(self, _package, name, ground=ground, **more)
+        self.__doc__, self._ground = doc, ground
+        self._core = kind(self, _package, name, ground=ground, shaped=Shaped(list, reach=1), **more)
 
     def __repr__(self) -> str:
         return f"<{_MODULE}.{self.name}>"

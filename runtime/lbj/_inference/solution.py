@@ -3,35 +3,43 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Callable, Hashable, Iterator
-from typing import Any, NamedTuple, NoReturn, TypeAlias
+from collections.abc import Hashable, Iterator
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 from lbj._classifiers.scoring import Scorer
 from lbj._errors import ConstraintError, brief
 from lbj._inference.variables import Variable, items_of
-from lbj._learners.base import Row
 from lbj._metrics.tables import html_table
 from lbj._packages import modes
 from lbj._packages.memo import key_for
 from lbj._solving.answer import Answer
 from lbj._statements import GroundStatement
 
+if TYPE_CHECKING:
+    from lbj._inference.grounder import Grounder
+    from lbj._inference.grounding import Grounding
+
 Item: TypeAlias = tuple[tuple[Any, Any], Any]
 
 _MOST_SHOWN = 100
 
 
-class SolutionCore(NamedTuple):
+class SolutionCore:
     """The formulas are not kept: they can be far larger than the answer."""
 
     variables: list[Variable]
     tables: dict[Scorer, dict[Hashable, Variable]]
-    row: Callable[[Scorer, Any], Row]
     # With the rules, and without.
     assignment: array[int]
     local: array[int]
-    # The grounding, the head, the fixes, and the fingerprint of the ground problem.
-    origin: tuple[Any, object, Any, int]
+    # What it would take to ground the problem again.
+    grounding: Grounding[Any]
+    head: object
+    fixes: Any = ()
+
+    def is_for(self, grounder: Grounder, fingerprint: int) -> bool:
+        """Whether this is the problem that it solved."""
+        raise NotImplementedError
 
     def variable(self, classifier: Scorer, item: object) -> Variable | None:
         return self.tables.get(classifier, {}).get(key_for(item))
@@ -39,9 +47,12 @@ class SolutionCore(NamedTuple):
     def value(self, classifier: Scorer, item: object) -> Any:
         if (found := self.variable(classifier, item)) is not None:
             return found.value_in(self.assignment)
-        check_instance(classifier, self.origin[0].objective.owner)
+        check_instance(classifier, self.grounding.objective.owner)
         with modes.predicting():
-            return classifier.best_of(self.row(classifier, item))
+            return classifier.best_of(self.grounding.objective.row(classifier, item))
+
+    def items(self) -> list[Item]:
+        return items_of(self.variables, self.assignment)
 
 
 class Solution:
@@ -95,12 +106,13 @@ class Solution:
 
     def items(self) -> list[Item]:
         """`((classifier, object), value)` for each variable, in order of first mention."""
-        return items_of(self._core.variables, self._core.assignment)
+        return self._core.items()
 
     @property
     def probability(self) -> float:
         """That of this whole answer, among all that obey the hard statements and any `fix`."""
-        found: float = self._core.origin[0].objective.owner.probability_of(self)
+        inference: Any = self._core.grounding.objective.owner
+        found: float = inference.probability_of(self)
         return found
 
     @property

@@ -13,7 +13,7 @@ cdef inline bint are_boolean(dict by_text) except -1:
 
 
 cdef class Source:
-    cdef object labels
+    cdef readonly object labels
     cdef Extractor extractor
     cdef Lexicon lexicon
     cdef Weights weights
@@ -21,7 +21,7 @@ cdef class Source:
     cdef double[::1] shifts
     cdef tuple values
     cdef dict by_text
-    cdef bint is_boolean
+    cdef bint is_boolean, is_normalized
 
 
 cdef class Variable:

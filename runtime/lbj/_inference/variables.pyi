@@ -1,4 +1,5 @@
 from array import array
+from collections.abc import Callable
 from typing import Any
 
 from lbj._classifiers.scoring import Scorer
@@ -7,10 +8,12 @@ from lbj._features.labels import Labels
 from lbj._features.lexicon import Lexicon
 from lbj._features.values import Value
 from lbj._learners.base import Row
+from lbj._learners.linear.batches import Scores
 from lbj._learners.linear.weights import Weights
 from lbj._logic.formulas import Formulas
 
 class Source:
+    labels: Labels
     def __init__(
         self,
         labels: Labels,
@@ -20,6 +23,7 @@ class Source:
         scale: float = 1,
         shifts: list[float] = ...,
     ) -> None: ...
+    def scores(self, items: list[Any], where: Callable[[int], object]) -> Scores | None: ...
 
 class Variable:
     classifier: Any
@@ -35,6 +39,7 @@ class Variable:
     def index_of(self, label: object) -> int | None: ...
     def value_in(self, assignment: array[int]) -> Any: ...
 
+def variables_for(scorer: Scorer, labels: Labels, items: list[Any]) -> list[Variable]: ...
 def values_of(variables: list[Variable], assignment: array[int]) -> list[Any]: ...
 def items_of(variables: list[Variable], assignment: array[int]) -> list[tuple[tuple[Any, Any], Any]]: ...
 

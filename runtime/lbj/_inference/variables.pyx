@@ -5,6 +5,7 @@ from array import array
 cimport cython
 from cpython.object cimport Py_TYPE, PyTypeObject
 
+from lbj._learners.linear.batches cimport LinearScores, Scores
 from lbj._logic.formulas cimport Formulas
 
 from lbj._packages.memo import key_for
@@ -20,6 +21,13 @@ cdef class Source:
         self.labels, self.extractor, self.lexicon, self.weights, self.scale = labels, extractor, lexicon, weights, scale
         self.shifts = array("d", shifts or [0] * len(labels))
         self.values, self.by_text, self.is_boolean = labels.values, labels.by_text, are_boolean(labels.by_text)
+        self.is_normalized = scale != 1 or any(shifts)
+
+    def scores(self, list items not None, where):
+        """A job that works out those of many objects. None if learning has just given the weights more labels."""
+        cdef Scores job = LinearScores(
+            self.extractor, self.lexicon, self.weights, items, where, self.scale, self.shifts if self.is_normalized else None)
+        return job if job.labels == len(self.values) else None
 
 
 @cython.final
@@ -50,6 +58,18 @@ cdef class Variable:
         if not self.is_multi:
             return self.labels[assignment[self.first_choice]]
         return frozenset([label for i, label in enumerate(self.labels) if assignment[self.first_choice + i] == 1])
+
+
+def variables_for(scorer, labels, list items not None):
+    """One for each object, with one label each."""
+    cdef Variable variable
+    cdef list found = []
+    for item in items:
+        variable = Variable.__new__(Variable)
+        variable.classifier, variable.scorer, variable.item, variable.first_choice = scorer.public, scorer, item, len(found)
+        variable.label_set, variable.labels, variable.by_text = labels, labels.values, labels.by_text
+        found.append(variable)
+    return found
 
 
 def values_of(list variables not None, assignment):

@@ -82,7 +82,7 @@ LBJ_INLINE void lbj_fold_rows(double* results, const double* table, const double
         lbj_fold_columns(results + j, table + j, amounts, rows, width, 8, is_sum);
 }
 
-/* Writes the first of the best answers, and returns its total score, which is minus infinity if there is none.
+/* Writes the first of the best answers, and returns its total score, which is minus infinity if it finds none.
    `totals` has a row for each place. It keeps no back pointers: the way back works each best label out again. */
 LBJ_INLINE double lbj_viterbi_loops(const lbj_chain* chain, const double* scores, Py_ssize_t length, double* totals,
                                     int32_t* values) {
@@ -112,7 +112,8 @@ LBJ_INLINE double lbj_viterbi_loops(const lbj_chain* chain, const double* scores
             value = own > most ? i : value;
             most = own > most ? own : most;
         }
-        if (!(most > -INFINITY))
+        /* An answer that gives up so much may have the small differences wrong. */
+        if (!(most > -1e8))
             return -INFINITY;
         total += scores[at * width + value] + place->own[value] + (column ? column[value * width] : 0);
         values[at] = value;

@@ -32,7 +32,6 @@ cdef class Chain:
     cdef Links links
     cdef list arrays
     cdef readonly list places
-    cdef readonly bint has_sums
 
 
 cdef double best_of(const Links* chain, const double* scores, Py_ssize_t length, double* space, int32_t* values) noexcept nogil

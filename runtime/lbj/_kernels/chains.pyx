@@ -69,6 +69,10 @@ cdef class Chain:
     def __dealloc__(self):
         PyMem_Free(<void*> self.links.places)
 
+    def stretched(self, Py_ssize_t length):
+        """Its places, for a chain of this length."""
+        return [self.places[place_at(&self.links, at, length) - self.links.places] for at in range(length)]
+
 
 cdef double best_of(const Links* chain, const double* scores, Py_ssize_t length, double* space, int32_t* values) noexcept nogil:
     """The best answer's total, which is minus infinity if there is none."""

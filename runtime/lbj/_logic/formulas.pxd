@@ -53,6 +53,7 @@ cdef class Formulas:
     cdef Py_ssize_t key_room, kept_room, value_room, mark_room
 
     cdef double* add_choice(self, Py_ssize_t size) except NULL
+    cdef int take_nodes(self, Formulas model) except -1
     cdef void rescored(self, Py_ssize_t choice) noexcept
     cpdef int32_t atom(self, int32_t choice, int32_t value) except 0
     cdef char* blank_marks(self, int32_t choice) except NULL

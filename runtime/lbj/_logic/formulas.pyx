@@ -154,6 +154,22 @@ cdef class Formulas:
         self.score_count += size
         return self.scores + self.score_count - size
 
+    cdef int take_nodes(self, Formulas model) except -1:
+        """In place of its own. The model's choices must be like these, but for their scores, and none may be impossible."""
+        cdef Py_ssize_t choice
+        if model.choice_count != self.choice_count or model.score_count != self.score_count:
+            raise ValueError("these nodes are for other choices")
+        reserve(&self.nodes, &self.node_room, model.node_count, sizeof(Node))
+        reserve(&self.parts, &self.part_room, model.part_count + 1, sizeof(int32_t))
+        memcpy(self.nodes, model.nodes, model.node_count * sizeof(Node))
+        if model.part_count:
+            memcpy(self.parts, model.parts, model.part_count * sizeof(int32_t))
+        for choice in range(self.choice_count):
+            self.choices[choice].first_atom = model.choices[choice].first_atom
+        # The table is made again when it is next needed.
+        self.node_count, self.part_count, self.interned, self.table_size = model.node_count, model.part_count, model.interned, 0
+        return 0
+
     cdef void rescored(self, Py_ssize_t choice) noexcept:
         cdef Choice* own = &self.choices[choice]
         cdef const double* scores = self.scores + own.offset

@@ -56,6 +56,10 @@ class Memo:
                 self.put(key, value, weight)
         return value
 
+    def peek(self, key: Hashable) -> Any:
+        """As `get`, but it does not count as a use."""
+        return self.younger.get(key, self._older.get(key, MISSING))
+
     def put(self, key: Hashable, value: Any, weight: int = 1) -> None:
         """`weight` is how many entries it counts for."""
         if key not in self.younger:

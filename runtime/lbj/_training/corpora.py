@@ -93,7 +93,7 @@ class Extracted:
 class _CorpusBuilder:
     def __init__(self, inference: InferenceCore, objective: Untrained) -> None:
         self._inference, self._objective = inference, objective
-        self.grounding = Grounding(inference.body, objective)
+        self.grounding = Grounding(inference.ground, objective)
         self._keys = {key: place for place, key in enumerate(inference.keyed)}
         self._places = {statement: place for place, statement in enumerate(inference.statements())}
         self._gatherers: dict[object, _Gatherer] = {}
@@ -140,7 +140,7 @@ class _CorpusBuilder:
         kind_of_head: list[int] = []
         golds: defaultdict[Scorer, list[Any]] = defaultdict(list)
         owners: list[Scorer] = []
-        for head, grounder in Grounding(self._inference.body, listing, auditing=True).each(heads):
+        for head, grounder in Grounding(self._inference.ground, listing, auditing=True).each(heads):
             if (
                 len(grounder.rules)
                 or listing.was_asked
@@ -303,7 +303,7 @@ def _indexes(labels: Labels, golds: list[Any]) -> Any:
 
 def _find_labels(inference: InferenceCore, objective: Untrained, heads: Sequence[Any]) -> None:
     golds: defaultdict[Scorer, list[Any]] = defaultdict(list)
-    for ground in GroundHead.each(Grounding(inference.body, Unlabelled(objective)), heads):
+    for ground in GroundHead.each(Grounding(inference.ground, Unlabelled(objective)), heads):
         for classifier, _, own in ground.golds():
             if objective.is_trained(classifier):
                 golds[classifier] += [label for gold in own for label in gold or ()] if classifier.is_multi else own

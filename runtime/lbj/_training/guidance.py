@@ -152,7 +152,7 @@ def _extracted_once(core: Any, guide: InferenceCore, heads: Sequence[Any]) -> It
     """Keep the features of the guide's variables and factors, unless they call the model that each cycle changes."""
     objective = guide.objective
     wanted: defaultdict[Extractor, dict[Hashable, Any]] = defaultdict(dict)
-    for _, grounder in Grounding(guide.body, Unlabelled(objective)).each(heads):
+    for _, grounder in Grounding(guide.ground, Unlabelled(objective)).each(heads):
         for classifier, variables in grounder.tables.items():
             # A row does not keep the order of its features.
             if isinstance(classifier, LearnedCore) and (

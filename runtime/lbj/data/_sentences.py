@@ -54,7 +54,7 @@ class Token:
 class Sentence:
     """A list of tokens, with the `# key = value` comments above it as `metadata`."""
 
-    __slots__ = ("__dict__", "__weakref__", "_has_lent_dict", "_last_edit")
+    __slots__ = ("__dict__", "__weakref__", "_as_made", "_has_lent_dict", "_last_edit")
     # Only a sentence that was made from raw text has it.
     text: str
 
@@ -71,6 +71,8 @@ class Sentence:
         self._columns = columns if type(columns) is tuple else column_names(columns)
         self.metadata = {} if metadata is None else metadata
         self.tokens: list[Token] = linked_tokens(_token_class(self._columns), self._columns, rows, self)
+        # It shows a change to the list, with no need to read any token.
+        self._as_made = tuple(self.tokens)
 
     @staticmethod
     def of(words: Iterable[str]) -> Sentence:

@@ -58,8 +58,8 @@ _package = _lbj.Package(
         "Compiled": "models/Compiled-fa3009b01bb7085d.lbjmodel",
         "Confident": "models/Confident-d0e1905bf6cb85b3.lbjmodel",
         "Descent": "models/Descent-c22623363a209a89.lbjmodel",
-        "Field": "models/Field-d0f53a6fd5b964f1.lbjmodel",
-        "Fielded": "models/Fielded-3e1a3460970898cd.lbjmodel",
+        "Field": "models/Field-a00a0ea8c580a15f.lbjmodel",
+        "Fielded": "models/Fielded-bb4b77d83b7b5f16.lbjmodel",
         "Guided": "models/Guided-82ba81e9db00d277.lbjmodel",
         "Lengths": "models/Lengths-fccb439db19e45da.lbjmodel",
         "Logistic": "models/Logistic-8b61b32345dacc21.lbjmodel",
@@ -71,18 +71,18 @@ _package = _lbj.Package(
         "Own": "models/Own-6c21b01a8f7e1f69.lbjmodel",
         "Passive": "models/Passive-d6759a9fead9265c.lbjmodel",
         "Perceptron": "models/Perceptron-be4819f95107a586.lbjmodel",
-        "Piloted": "models/Piloted-d7c4bfbd3c0142a1.lbjmodel",
+        "Piloted": "models/Piloted-1126447d2e19a6ac.lbjmodel",
         "Plain": "models/Plain-99f29bb93b73418f.lbjmodel",
         "Ridge": "models/Ridge-53afca592c27329c.lbjmodel",
         "Rules": "models/Rules-e2177cecf2d0ccd9.lbjmodel",
         "Svm": "models/Svm-d35dd34377155481.lbjmodel",
         "Tag": "models/Tag-1741d6f7358d5311.lbjmodel",
         "Tagging": "models/Tagging-582788cca202df7c.lbjmodel",
-        "Tempered": "models/Tempered-6917bd724b16c993.lbjmodel",
+        "Tempered": "models/Tempered-5224cc013b2e2c68.lbjmodel",
         "Topics": "models/Topics-38387fbc9e7518c6.lbjmodel",
         "Vectored": "models/Vectored-52f2de1dffb71bfe.lbjmodel",
         "Winnow": "models/Winnow-6a2b3b47915ae469.lbjmodel",
-        "Wrapped": "models/Wrapped-4a9aeeaa05281306.lbjmodel",
+        "Wrapped": "models/Wrapped-f7f6a52567fdb0a6.lbjmodel",
     },
 )
 _package.borrowed["Chain"] = {"base.*": "e2382e3f822b31dc", "base.Size": "dccbc5d61b5b6ff7"}
@@ -1064,6 +1064,7 @@ Follows: _lbj.Factor = _lbj.Factor(
     _package,
     "Follows",
     ground=_Follows_ground,
+    shaped=_lbj.Shaped(lambda: [Perceptron], reach=0),
     statements=[_Follows_line_107],
     classifiers=lambda: [Perceptron],
     arity=2,
@@ -1086,6 +1087,7 @@ Differ: _lbj.Constraint = _lbj.Constraint(
     _package,
     "Differ",
     ground=_Differ_ground,
+    shaped=_lbj.Shaped(lambda: [Outside, len]),
     statements=[_Differ_line_108],
     classifiers=lambda: [Outside],
 )
@@ -1112,6 +1114,7 @@ Chain: _lbj.Inference[list] = _lbj.Inference(
     _package,
     "Chain",
     ground=_Chain_ground,
+    shaped=_lbj.Shaped(lambda: [zip, Follows, Perceptron], reach=1),
     statements=[_Chain_line_114],
     constraints=lambda: [Follows],
     classifiers=lambda: [Perceptron],
@@ -1130,6 +1133,7 @@ Field: _lbj.Inference[list] = _lbj.Inference(
     _package,
     "Field",
     ground=_Field_ground,
+    shaped=_lbj.Shaped(lambda: [Follows], reach=4),
     statements=[],
     constraints=lambda: [Follows],
     train_on=lambda: [DATA],
@@ -1149,6 +1153,7 @@ Markov: _lbj.Inference[list] = _lbj.Inference(
     _package,
     "Markov",
     ground=_Markov_ground,
+    shaped=_lbj.Shaped(lambda: [Mira], reach=0),
     statements=[],
     classifiers=lambda: [Mira],
     train_on=lambda: [DATA],
@@ -1224,6 +1229,7 @@ Rules: _lbj.Inference[list] = _lbj.Inference(
     _package,
     "Rules",
     ground=_Rules_ground,
+    shaped=_lbj.Shaped(lambda: [Chain, Passive, Outside, Topics, Binary, Perceptron, Plain, Differ]),
     statements=[
         _Rules_line_135,
         _Rules_line_136,
@@ -1266,6 +1272,34 @@ def _Sums_ground(_g: _lbj.Grounder, xs: list) -> None:
     _g.minimize(_Sums_line_155, 0.01 * _g.number(Many, xs[0]), xs)
 
 
+def _Sums_shaped(_g: _lbj.Grounder, xs: list) -> None:
+    # Line 149: sum(len(x[0]) / 10 for x in xs if Passive(x)) <= 1.5 + (Outside(xs[0]) :: "a")
+    _g.require(
+        _Sums_line_149,
+        _g.comparison(
+            _g.total([(len(x[0]) / 10, _g.holds(Passive, x)) for x in xs]),
+            "<=",
+            1.5 + _g.indicator(_g.says(Outside, xs[0], "a")),
+        ),
+        xs,
+    )
+    # Line 150: penalty 0.5 per unit : sum(Binary(x) for x in xs) == 2
+    _g.penalty(_Sums_line_150, 0.5, _g.misses(_g.total([(_g.number(Binary, x),) for x in xs]), "==", 2), xs)
+    # Line 151: penalty 0.25 per unit : atleast 2 of (x in xs) Outside(x) :: "b"
+    _g.penalty(_Sums_line_151, 0.25, _g.count_misses(_g.each_says(Outside, xs, lambda: "b"), ">=", 2), xs)
+    # Line 152: penalty 0.125 per unit : distinct (x in xs) Perceptron(x)
+    _g.penalty(_Sums_line_152, 0.125, _g.repeats([_g.term(Perceptron, x) for x in xs]), xs)
+    # Line 153: distinct (x in xs[:2]) Mira(x)
+    _g.require(_Sums_line_153, _g.distinct([_g.term(Mira, x) for x in xs[:2]]), xs)
+    # Line 155: minimize 0.01 * Many(xs[0])
+    _g.minimize(_Sums_line_155, 0.01 * _g.number(Many, xs[0]), xs)
+
+
+def _Sums_rest(_g: _lbj.Grounder, xs: list) -> None:
+    # Line 154: maximize sum(Plain(x) :: false for x in xs)
+    _g.maximize(_Sums_line_154, _g.count(_g.each_says(Plain, xs, lambda: false)), xs)
+
+
 _Sums_line_149 = _package.statement(
     "Sums",
     149,
@@ -1287,6 +1321,12 @@ Sums: _lbj.Inference[list] = _lbj.Inference(
     _package,
     "Sums",
     ground=_Sums_ground,
+    shaped=_lbj.Shaped(
+        lambda: [Passive, len, Outside, Binary, Perceptron, Mira, Many],
+        ground=_Sums_shaped,
+        rest=_Sums_rest,
+        comes_first=False,
+    ),
     statements=[
         _Sums_line_149,
         _Sums_line_150,
@@ -1310,6 +1350,7 @@ Guide: _lbj.Inference[list] = _lbj.Inference(
     _package,
     "Guide",
     ground=_Guide_ground,
+    shaped=_lbj.Shaped(lambda: [Guided]),
     statements=[_Guide_line_160],
     classifiers=lambda: [Guided],
     metric=lambda: (ExactMatch(), Accuracy()),
@@ -1325,6 +1366,7 @@ Tagging: _lbj.Inference[list] = _lbj.Inference(
     _package,
     "Tagging",
     ground=_Tagging_ground,
+    shaped=_lbj.Shaped(lambda: [Neighbours, Tag, BIO], reach=1),
     statements=[],
     constraints=lambda: [Neighbours, BIO],
     classifiers=lambda: [Tag],
@@ -1342,7 +1384,7 @@ _package.versions = {
     "CharNGrams": "989a52e65f8dd027", "Codes": "11ab881018d6c50b", "Compiled": "d659b33a00f6fa44",
     "Confident": "926aa06496269d73", "Counting": "94bfddb8bccb7acb", "Counts": "802f2200095752cd",
     "DATA": "bb28644aae02b520", "Descent": "52ff348dda76634c", "Differ": "d7705d9bfa9cc19a", "Ends": "c15aa8641bc55b92",
-    "Field": "c1fcd94472aa08e6", "Fielded": "f181ab8e2b0501cc", "Fielded#1": "e135e01f5eaafebf",
+    "Field": "6febc6588dcd1e5d", "Fielded": "0c085c130077ec38", "Fielded#1": "e135e01f5eaafebf",
     "Final": "8747aaca85cfc764", "First": "9da7ee33b2bcbfe0", "Follows": "250a653537b40f0a",
     "Follows#1": "c24ddc373d220a79", "Grams": "c72221ceee09b9ae", "Guide": "ee7d59d13e96348b",
     "Guided": "28a75464812b720c", "Initial": "8fbf23bd7dc7f304", "LIMIT": "4a40e2d5f5696116",
@@ -1353,16 +1395,16 @@ _package.versions = {
     "MultinomialNB": "f81bc8981c9a8361", "Mux": "2cdb09e5c128541e", "NGrams": "10fbf1326abd9db4",
     "Named": "6bede41b08ae0c65", "Neighbours": "25c912dbe9d223e7", "Network": "6fccd02bfca19d56",
     "Outside": "a7e2b331d8d70774", "Own": "f4614fae29e71f52", "Passive": "884d91f1b70ba33b",
-    "Perceptron": "81113841be96bc1d", "Piloted": "1315aae75f6b6617", "Piloted#1": "e135e01f5eaafebf",
+    "Perceptron": "81113841be96bc1d", "Piloted": "adbdd3f8f5594bcf", "Piloted#1": "e135e01f5eaafebf",
     "Piloted#2": "b691501e6edf10e3", "Piloted#3": "f5d8584304189656", "Plain": "4de29d0d2b8c0e12",
     "Prefixes": "a309332870d6837c", "Red": "7048cc2ecefed5a2", "Ridge": "a7e6bd5d5640d1b4", "Rules": "aa2bf1d5b446aba2",
     "SIDES": "2eace02b6dcdd2d2", "STOP": "b339ec75c626c66b", "Sentence": "9115414e73de1d98",
     "Shape": "f4b090a25acdf2dd", "Side": "380963ac7206f258", "Size": "3840f02f53d7a2c1", "Spelled": "d7faa5a03f732fe2",
     "Suffixes": "805e972d3c3e51bc", "Sums": "18c11a847412b2fe", "Svm": "31fd1e2a35b836e2", "Tag": "6b181cec299103d4",
-    "Tag#1": "d808b0490c58659f", "Tagging": "ebe8a430f5238653", "Tempered": "4034c84b820c8920",
+    "Tag#1": "d808b0490c58659f", "Tagging": "ebe8a430f5238653", "Tempered": "114116cbfec69cb3",
     "Token": "52f1856d55a40b56", "Topics": "bca2d300677b0dc3", "Topics#1": "965e2d51f63f817e",
     "Vectored": "9562251eda84600d", "Winnow": "40ffe9fbf19c3140", "Word": "49a6f516164d4a3c",
-    "Words": "dca3e438b952e241", "Wrapped": "2ab256fe06dde29a", "_Near": "178e0651db11f2fc", "lbj": "7fb31a869316262b",
+    "Words": "dca3e438b952e241", "Wrapped": "db5d22ed6dc2c483", "_Near": "178e0651db11f2fc", "lbj": "7fb31a869316262b",
     "np": "90a370cfffcc80e3", "parts": "908770898f9bd5ff",
 }
 
@@ -1546,15 +1588,18 @@ _package.map_lines(
     (955, 159, 1), (956, 159, 1), (957, 159, 1), (962, 162, 1), (965, 162, 1), (974, 162, 1), (977, 162, 1),
     (983, 162, 1), (987, 168, 1), (998, 174, 1), (1001, 174, 1), (1010, 174, 1), (1013, 174, 1), (1022, 174, 1),
     (1025, 174, 1), (1035, 174, 1), (1037, 174, 1), (1040, 173, 1), (1046, 175, 1), (1047, 175, 1), (1052, 107, 1),
-    (1063, 107, 1), (1076, 108, 1), (1077, 108, 1), (1078, 108, 1), (1079, 108, 1), (1080, 108, 1), (1081, 108, 1),
-    (1085, 108, 1), (1095, 112, 2), (1098, 114, 1), (1111, 110, 1), (1118, 116, 1), (1119, 116, 1), (1125, 120, 1),
-    (1126, 120, 1), (1129, 119, 1), (1135, 121, 1), (1136, 121, 1), (1137, 121, 1), (1138, 121, 1), (1144, 127, 1),
-    (1145, 127, 1), (1148, 126, 1), (1154, 128, 1), (1155, 128, 1), (1160, 132, 1), (1164, 134, 1), (1166, 135, 1),
-    (1168, 136, 1), (1170, 137, 1), (1172, 138, 1), (1173, 138, 1), (1174, 138, 1), (1175, 138, 1), (1176, 138, 1),
-    (1177, 138, 1), (1179, 139, 1), (1180, 139, 1), (1182, 140, 1), (1183, 140, 1), (1184, 140, 1), (1185, 140, 1),
-    (1186, 140, 1), (1187, 140, 1), (1188, 140, 1), (1189, 140, 1), (1191, 141, 1), (1192, 141, 1), (1193, 141, 1),
-    (1194, 141, 1), (1195, 141, 1), (1223, 131, 1), (1239, 143, 2), (1246, 149, 1), (1247, 149, 1), (1248, 149, 1),
-    (1249, 149, 1), (1250, 149, 1), (1251, 149, 1), (1252, 149, 1), (1253, 149, 1), (1254, 149, 1), (1256, 150, 1),
-    (1258, 151, 1), (1260, 152, 1), (1262, 153, 1), (1264, 154, 1), (1266, 155, 1), (1286, 147, 1), (1305, 160, 1),
-    (1309, 160, 1), (1315, 160, 1), (1320, 164, 1), (1321, 164, 1), (1324, 163, 1), (1331, 165, 1), (1332, 165, 1),
+    (1063, 107, 1), (1077, 108, 1), (1078, 108, 1), (1079, 108, 1), (1080, 108, 1), (1081, 108, 1), (1082, 108, 1),
+    (1086, 108, 1), (1097, 112, 2), (1100, 114, 1), (1113, 110, 1), (1121, 116, 1), (1122, 116, 1), (1128, 120, 1),
+    (1129, 120, 1), (1132, 119, 1), (1139, 121, 1), (1140, 121, 1), (1141, 121, 1), (1142, 121, 1), (1148, 127, 1),
+    (1149, 127, 1), (1152, 126, 1), (1159, 128, 1), (1160, 128, 1), (1165, 132, 1), (1169, 134, 1), (1171, 135, 1),
+    (1173, 136, 1), (1175, 137, 1), (1177, 138, 1), (1178, 138, 1), (1179, 138, 1), (1180, 138, 1), (1181, 138, 1),
+    (1182, 138, 1), (1184, 139, 1), (1185, 139, 1), (1187, 140, 1), (1188, 140, 1), (1189, 140, 1), (1190, 140, 1),
+    (1191, 140, 1), (1192, 140, 1), (1193, 140, 1), (1194, 140, 1), (1196, 141, 1), (1197, 141, 1), (1198, 141, 1),
+    (1199, 141, 1), (1200, 141, 1), (1228, 131, 1), (1245, 143, 2), (1252, 149, 1), (1253, 149, 1), (1254, 149, 1),
+    (1255, 149, 1), (1256, 149, 1), (1257, 149, 1), (1258, 149, 1), (1259, 149, 1), (1260, 149, 1), (1262, 150, 1),
+    (1264, 151, 1), (1266, 152, 1), (1268, 153, 1), (1270, 154, 1), (1272, 155, 1), (1277, 149, 1), (1278, 149, 1),
+    (1279, 149, 1), (1280, 149, 1), (1281, 149, 1), (1282, 149, 1), (1283, 149, 1), (1284, 149, 1), (1285, 149, 1),
+    (1287, 150, 1), (1289, 151, 1), (1291, 152, 1), (1293, 153, 1), (1295, 155, 1), (1300, 154, 1), (1320, 147, 1),
+    (1345, 160, 1), (1349, 160, 1), (1356, 160, 1), (1361, 164, 1), (1362, 164, 1), (1365, 163, 1), (1373, 165, 1),
+    (1374, 165, 1),
 )
