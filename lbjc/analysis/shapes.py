@@ -23,6 +23,7 @@ _SEQUENCES = re.compile(r"(Sentence|Sequence|[Ll]ist|[Tt]uple|Any|object)\b")
 _COUNTING_FUNCTIONS = {"combinations", "enumerate", "len", "max", "min", "permutations", "product", "range", "sum"}
 _FUNCTIONS = {"abs", "all", "any", "bool", "frozenset", "list", "pairwise", "reversed", "set", "sorted", "str", "tuple"}
 _FUNCTIONS |= {"zip", *_COUNTING_FUNCTIONS}
+_ITERATORS = {"combinations", "enumerate", "pairwise", "permutations", "product", "reversed", "zip"}
 _METHODS = {"endswith", "get", "items", "keys", "lower", "partition", "removeprefix", "removesuffix", "replace"}
 _METHODS |= {"rpartition", "split", "startswith", "upper", "values", "index", "count", *_FUNCTIONS}
 _ATTRIBUTES = {"index", "inf", "labels", "next", "previous", "sentence", "tokens"}
@@ -43,19 +44,24 @@ class _Statement:
     ) -> None:
         self._scope, self._known, self._code, self._stated = scope, known, body.code, stated
         self.is_shaped = self.is_local = True
-        self.has_formulas = self.returns = False
+        self.has_formulas = self.returns = self.has_effects = False
         # The most steps that it takes along the tokens, and the most that a rule that it invokes does.
         self.steps = self.invoked_reach = 0
         # The function's variables that it reads from earlier statements, those that it binds, and module-level names.
         self.free: set[str] = set()
         self.bound: set[str] = set()
         self.reads: dict[str, None] = {}
+        # Of those, the module-level names that may hold data, and the variables that it binds to iterators.
+        self.data: set[str] = set()
+        self.iterators: set[str] = set()
 
     def block(self, statements: Iterable[ast.stmt], own: frozenset[str]) -> frozenset[str]:
         """`own` are the variables that this statement has certainly bound. Returns the same, for after the block."""
         for node in statements:
             self.is_shaped &= isinstance(node, _STATEMENTS)
             self.returns |= isinstance(node, ast.Return)
+            # Loops that stop at an outer loop's token can count the tokens before it.
+            self.is_local &= not isinstance(node, ast.Break)
             if isinstance(node, ast.Expr) and (formula := self._stated.get(self._code.span_of(node).start)):
                 self.has_formulas = True
                 self.formula(formula, own)
@@ -65,6 +71,9 @@ class _Statement:
                 # A variable that is bound again may carry a token, or a count, from one turn of a loop to the next.
                 self.is_local &= not names & own
                 own |= names
+                if _makes_iterator(node.value):
+                    # An iterator remembers how far it has been read.
+                    self.iterators, self.is_local = self.iterators | names, False
             elif isinstance(node, ast.For):
                 self._python(node.iter, own)
                 names = self._targets([node.target], own)
@@ -75,6 +84,11 @@ class _Statement:
                 self._python(node.test, own)
                 own = self.block(node.body, own) & self.block(node.orelse, own)
             else:
+                self.has_effects |= isinstance(node, ast.Expr) and not isinstance(node.value, ast.Constant)
+                if isinstance(node, ast.AugAssign | ast.Delete):
+                    self.has_effects = True
+                    names = frozenset(each.id for each in ast.walk(node) if isinstance(each, ast.Name))
+                    self.free |= names.intersection(self._code.variables) - own
                 self._children(node, own)
         return own
 
@@ -108,6 +122,7 @@ class _Statement:
     def _python(self, node: ast.AST, own: frozenset[str], *, is_called: bool = False) -> None:
         self.is_shaped &= isinstance(node, _EXPRESSIONS) or not isinstance(node, ast.expr)
         self.is_local &= not isinstance(node, ast.Starred)
+        self.has_effects |= isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load)
         name, scope = self._global(node, own), self._scope
         if name and (isinstance(node, ast.Name) or name in scope.imported or name in scope.library_rules):
             self._read(name, is_called=is_called)
@@ -181,6 +196,14 @@ class _Statement:
             self.steps += name == "pairwise"
         else:
             self.is_shaped &= not is_called and name in scope.names and scope.may_be_data(name)
+            self.data.add(name)
+
+
+def _makes_iterator(value: ast.expr) -> bool:
+    if isinstance(value, ast.Call):
+        return dotted_name(value.func).rpartition(".")[2] in _ITERATORS
+    parts = (each for each in ast.iter_child_nodes(value) if isinstance(each, ast.expr))
+    return isinstance(value, ast.GeneratorExp) or any(map(_makes_iterator, parts))
 
 
 def _sliced(node: ast.expr) -> str:
@@ -204,17 +227,19 @@ def shaped_part(scope: Scope, known: Mapping[str, Shaped | None], declaration: n
         return _shaped_from({0: whole}, {0}, ()) if whole.is_shaped else None
     statements = {}
     # The variables that hold nothing but what shaped statements made, and that every function of the body binds.
-    clean, shaped, may_have_ended = set(parameters), set[int](), False
+    clean, shaped, is_unsure = set(parameters), set[int](), False
     for place, node in enumerate(body.code.statements):
         each = statements[place] = _Statement(scope, known, body, stated)
         certain = each.block([node], frozenset())
-        if each.is_shaped and each.free <= clean and not may_have_ended:
+        if each.is_shaped and each.free <= clean and not is_unsure:
             shaped.add(place)
             each.is_local &= not each.bound & clean
             clean = clean - each.bound if each.has_formulas else clean | certain
         else:
             # It may have changed a list that an earlier statement made.
-            clean, may_have_ended = clean & parameters - each.bound, may_have_ended or each.returns
+            clean &= parameters - each.bound
+            # Later statements may not run, or may read a head or a feature that it has changed.
+            is_unsure |= each.returns or each.has_effects
     others = [each for place, each in statements.items() if place not in shaped]
     compiled = [statements[place] for place in sorted(shaped) if statements[place].has_formulas]
     if not others:
@@ -222,6 +247,11 @@ def shaped_part(scope: Scope, known: Mapping[str, Shaped | None], declaration: n
     left_out = {name for each in compiled for name in each.bound}
     kept = [place for place, each in statements.items() if place not in shaped or not each.has_formulas]
     is_tangled = any(each.returns for each in compiled) or any(statements[place].free & left_out for place in kept)
+    iterators = {name for each in statements.values() for name in each.iterators}
+    is_tangled |= all(any(each.free & iterators for each in part) for part in (compiled, others))
+    # A change to a module-level value must reach the next head of a batch.
+    data = {name for place in shaped for name in statements[place].data}
+    is_tangled |= any(each.has_effects and each.data & data for each in others)
     has_scopes = any(isinstance(node, ast.Global | ast.Nonlocal) for node in body.code.walk())
     if not isinstance(declaration, nodes.Inference) or not compiled or is_tangled or has_scopes:
         return None

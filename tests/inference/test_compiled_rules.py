@@ -11,6 +11,7 @@ from chains import WORDS
 
 import lbj
 from lbj._api.inferences import Inference
+from lbj._inference import chains as compiled_chains
 from lbj._inference.chain_answers import ChainMarginals, ChainSolution
 from lbj._inference.grounding import Grounding
 from lbj._packages.declaration import core_of
@@ -366,6 +367,18 @@ def test_a_refilled_head_is_solved_as_it_was(project):
         ],
         ["forall (t in s) [1 for _ in s] == [1] * 14 => Tag(t) :: 'O';"],
         ["forall ((a, b) in itertools.combinations(s, 2)) Tag(a) :: 'B-a' => Tag(b) !: 'B-a';"],
+        ["for t in s:\n    w = 1\n    Tag(t) !: 'B-a';", "w += 1"],
+        ["for t in s:\n    Tag(t) !: 'B-a';", "del t"],
+        ["it = reversed(s)", "forall (some in zip(it, it, it, it, it, it, it)) Tag(some[0]) :: 'O';"],
+        ["it = pairwise(s)", "forall ((a, b) in it) Tag(a) !: 'O';", "forall ((a, b) in it) a.form == 'q';"],
+        [
+            "for a in s:"
+            + "".join(
+                f"\n{' ' * n}for {b} in s:\n{' ' * n} if {b} is {a}: break"
+                for n, (a, b) in enumerate(itertools.pairwise("abcdefg"), 1)
+            )
+            + "\n       Tag(a) :: 'O';"
+        ],
     ],
 )
 def test_python_in_a_body_keeps_its_meaning(project, monkeypatch, statements):
@@ -373,3 +386,35 @@ def test_python_in_a_body_keeps_its_meaning(project, monkeypatch, statements):
     found = [each.objective for each in spec.M.solve_all(heads)]
     general(monkeypatch, spec.M)
     assert found == pytest.approx([each.objective for each in spec.M.solve_all(heads)])
+
+
+@pytest.mark.parametrize(
+    "statements",
+    [
+        ["for t in s:\n    t.form = 'x'", CHAINS[0]],
+        ["s.tokens.sort(key=lambda t: t.form)", CHAINS[0]],
+        ["PLAIN[:] = ['O'] if s[0].form < 'c' else ['B-a']", CHAINS[0], "Tag(s[0]) !: PLAIN;"],
+        [CHAINS[0], "Tag(s[0]) :: INSIDE[0];", "INSIDE.reverse()"],
+    ],
+)
+def test_a_body_that_changes_what_it_reads_keeps_its_meaning(project, monkeypatch, statements):
+    spec = built(project, inference("M", statements))
+    found = spec.MTag.batch(list(tokens(sentences(range(2, 12)))))
+    general(monkeypatch, spec.M)
+    assert found == spec.MTag.batch(list(tokens(sentences(range(2, 12)))))
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "for t in s.tokens[1:]:\n    Tag(t) :: 'O' => Tag(t.previous) !: Tag.labels[t.index % 5];",
+        "atmost len(s) - 1 of (t in s) Tag(t) :: 'B-a';",
+    ],
+)
+def test_only_so_many_chains_are_kept(project, monkeypatch, statement):
+    monkeypatch.setattr(compiled_chains, "_SIZE_KEPT", 120)
+    spec, heads = built(project, inference("M", [CHAINS[0], statement])), sentences(range(3, 30))
+    found = spec.M.solve_all(heads)
+    assert is_compiled(found[0]) and not any(map(is_compiled, found[10:]))
+    general(monkeypatch, spec.M)
+    assert [each.objective for each in found] == pytest.approx([each.objective for each in spec.M.solve_all(heads)])

@@ -24,6 +24,8 @@ _MOST_LABELS, _MOST_LABELS_WITHOUT_FACTORS = 512, 128
 _LARGEST_WEIGHT = 1e6
 # A model that is changed after each head would waste the work of stretching a chain.
 _LENGTHS_BEFORE_STRETCHING = 2
+# The cells and leftover rules of all that an objective keeps. Past this, new lengths go the general way.
+_SIZE_KEPT = 4_000_000
 
 
 class Leftover(NamedTuple):
@@ -55,6 +57,10 @@ class Tables:
 
     def __init__(self, sharpness: float) -> None:
         self._sharpness, self._known, self._derived = sharpness, dict[Any, Any](), dict[int, Any]()
+
+    @property
+    def cells(self) -> int:
+        return sum(each.size for each in self._known.values())
 
     def chain(self, places: list[Any], repeated: int = 0) -> Chain:
         return Chain(places, self._sharpness, repeated, self._derived)
@@ -88,6 +94,7 @@ class Chains:
         self._tables = Tables(structures.objective.sharpness)
         self.by_length: dict[tuple[type, int], ChainRules | None] = {}
         self._stretched: dict[type, ChainRules | None] = {}
+        self._leftover_size = 0
 
     def of_length(self, kind: type, length: int) -> ChainRules | None:
         if (kind, length) in self.by_length:
@@ -99,7 +106,10 @@ class Chains:
             and (len(self.by_length) >= _LENGTHS_BEFORE_STRETCHING or length > 64)
         ):
             self._stretched[kind] = self._stretchable(kind)
-        found = (is_long and self._stretched.get(kind)) or self._from(self._structures.of_length(kind, length))
+        found = self._stretched.get(kind) if is_long else None
+        if found is None and self._tables.cells + self._leftover_size < _SIZE_KEPT:
+            found = self._from(structure := self._structures.of_length(kind, length))
+            self._leftover_size += structure.size if structure and found and found.leftover else 0
         self.by_length[kind, length] = found
         return found
 
