@@ -2,8 +2,6 @@
 
 from cpython.mem cimport PyMem_Free
 from cpython.object cimport PyObject_GenericSetAttr
-from cpython.ref cimport Py_INCREF
-from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 
 from lbj._memory cimport allocate
 
@@ -13,7 +11,7 @@ cdef object new = object.__new__
 cdef object SentenceClass = Sentence
 
 
-cdef str own_text(object sentence, list tokens, Py_ssize_t* edges):
+cdef str own_text(object sentence, tuple tokens, Py_ssize_t* edges):
     """The text that the tokens say they are from, with each one's start and end in `edges`. None if they do not."""
     cdef Py_ssize_t at
     text = getattr(getattr(tokens[0], "sentence", sentence), "text", None)
@@ -27,7 +25,7 @@ cdef str own_text(object sentence, list tokens, Py_ssize_t* edges):
     return str.__str__(text)
 
 
-cdef str joined_text(object sentence, list tokens, Py_ssize_t* edges):
+cdef str joined_text(object sentence, tuple tokens, Py_ssize_t* edges):
     """With one space between the tokens."""
     cdef Py_ssize_t at, start = 0
     cdef list words
@@ -43,12 +41,12 @@ cdef str joined_text(object sentence, list tokens, Py_ssize_t* edges):
     return " ".join(words)
 
 
-cpdef list spans_at(object kind, object sentence, list tokens, list found):
+cpdef list spans_at(object kind, object sentence, tuple tokens, list found):
     """`kind` is the frozen class. Each of `found` has a first place, the place after its last, a label and a confidence."""
-    cdef Py_ssize_t at, first, stop
+    cdef Py_ssize_t first, stop
     cdef list spans = []
     cdef str text
-    cdef tuple own, arguments = (kind,)
+    cdef tuple arguments = (kind,)
     if not found:
         return spans
     cdef Py_ssize_t* edges = <Py_ssize_t*> allocate(2 * len(tokens), sizeof(Py_ssize_t))
@@ -56,13 +54,10 @@ cpdef list spans_at(object kind, object sentence, list tokens, list found):
         text = own_text(sentence, tokens, edges)
         text = joined_text(sentence, tokens, edges) if text is None else text
         for first, stop, label, confidence in found:
-            span, own = new(*arguments), PyTuple_New(stop - first)
-            for at in range(first, stop):
-                Py_INCREF(tokens[at])
-                PyTuple_SET_ITEM(own, at - first, tokens[at])
+            span = new(*arguments)
             PyObject_GenericSetAttr(span, "label", label)
             PyObject_GenericSetAttr(span, "text", text[edges[2 * first]:edges[2 * stop - 1]])
-            PyObject_GenericSetAttr(span, "tokens", own)
+            PyObject_GenericSetAttr(span, "tokens", tokens[first:stop])
             PyObject_GenericSetAttr(span, "start", edges[2 * first])
             PyObject_GenericSetAttr(span, "end", edges[2 * stop - 1])
             PyObject_GenericSetAttr(span, "confidence", confidence)

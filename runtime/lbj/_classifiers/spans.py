@@ -63,4 +63,4 @@ def _spans_by_tags(core: ClassifierCore, sentence: Any, method: str) -> list[Spa
     if starts := sorted(sentence_starts(tokens)):
         bounds = itertools.pairwise([0, *starts, len(tokens)])
         return [span for first, stop in bounds for span in _spans_by_tags(core, tokens[first:stop], method)]
-    return spans_at(Span, sentence, tokens, core.marked_in(tokens))
+    return spans_at(Span, sentence, tuple(tokens), core.marked_in(tokens))

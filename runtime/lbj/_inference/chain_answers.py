@@ -106,6 +106,6 @@ def spans_along(ground: GroundHead, scorer: Scorer, tokens: list[Any], answer: a
         return None
     choices = [grounder.tables[scorer][key_for(each)].first_choice for each in tokens]
     scores = Scores.of(np.frombuffer(grounder.formulas.pieces()[3]).reshape(len(tokens), -1)[choices])
-    job = Pass(tags, scores, [rules.chain], [tokens], spans=True, answer=[answer[each] for each in choices])
+    job = Pass(tags, scores, [rules.chain], [tuple(tokens)], spans=True, answer=[answer[each] for each in choices])
     job.run()
     return None if (decoded := job.results()[0]) is None else decoded.spans()

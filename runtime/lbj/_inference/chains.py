@@ -96,14 +96,14 @@ class Chains:
         self._stretched: dict[type, ChainRules | None] = {}
         self._leftover_size = 0
 
-    def of_length(self, kind: type, length: int) -> ChainRules | None:
+    def of_length(self, kind: type, length: int, is_one_of_many: bool) -> ChainRules | None:
         if (kind, length) in self.by_length:
             return self.by_length[kind, length]
         is_long = self._reach is not None and length >= 2 * self._reach + 3
         if (
             is_long
             and kind not in self._stretched
-            and (len(self.by_length) >= _LENGTHS_BEFORE_STRETCHING or length > 64)
+            and (len(self.by_length) >= _LENGTHS_BEFORE_STRETCHING or is_one_of_many or length > 64)
         ):
             self._stretched[kind] = self._stretchable(kind)
         found = self._stretched.get(kind) if is_long else None

@@ -6,7 +6,7 @@ import contextlib
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from lbj._classifiers.scoring import Scorer
 from lbj._classifiers.written import sense_result
 from lbj._errors import LbjError
 from lbj._inference.chain_answers import spans_along
-from lbj._inference.grouping import SENTENCE_OF, each_place, grouped_by_head, put_back
+from lbj._inference.grouping import SENTENCE_OF, grouped_by_head, whole_sentences
 from lbj._inference.heads import GroundHead
 from lbj._inference.inference import InferenceCore
 from lbj._inference.marginals import Marginals, chance_among
@@ -36,9 +36,6 @@ from lbj.data._sentences import Sentence
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-# A head, or None, with the places of its objects.
-Group: TypeAlias = tuple[object, slice | list[int]]
 
 _LABELS, _MARGINALS, _SPANS = Wanted(), Wanted(marginals=True), Wanted(spans=True)
 
@@ -147,10 +144,12 @@ class ConstrainedCore(ClassifierCore):
     def probabilities_all(self, items: Iterable[Any], threads: int) -> NDArray[np.float64]:
         check_threads(threads)
         with modes.predicting():
-            listed, labels = list(self.gathered(self.checked_objects(items, "probabilities_all"))), self.labels()
-            found, groups = np.empty((len(listed), len(labels))), self._by_head(listed, None)
-            results = self._results(groups, _MARGINALS, threads, self.inference.each_marginals)
-            for places, result in put_back(found, listed, groups, results, True):
+            listed, labels = self._listed(self.checked_objects(items, "probabilities_all")), self.labels()
+            found = np.empty((len(listed), len(labels)))
+            for places, result in self._results(listed, None, _MARGINALS, threads, self.inference.each_marginals):
+                if isinstance(places, slice):
+                    found[places] = result.marginals()
+                    continue
                 for place in places:
                     item, is_decoded = listed[place], isinstance(result, Decoded)
                     known = result.chances((self.unconstrained.public, item)) if is_decoded else None
@@ -172,11 +171,15 @@ class ConstrainedCore(ClassifierCore):
         if (head := self._head_of_all(tokens)) is None:
             return super().marked_in(tokens)
         decoded = (tagger := self._tagger(_SPANS)) and tagger.one(head, _SPANS)
-        return decoded.spans() if decoded and decoded.tokens == tokens else self._marked_in_head(head, tokens)
+        return decoded.spans() if decoded and decoded.tokens == tuple(tokens) else self._marked_in_head(head, tokens)
 
     def decoded_sentences(self, sentences: Sequence[Sentence], threads: int) -> Iterator[Any]:
-        is_head = self.finder is not None and self.inference.finders[self.finder] is SENTENCE_OF
-        if not is_head or self._has_field or self.abstention or (tagger := self._tagger(_SPANS)) is None:
+        if (
+            not self._heads_are_sentences
+            or self._has_field
+            or self.abstention
+            or (tagger := self._tagger(_SPANS)) is None
+        ):
             return super().decoded_sentences(sentences, threads)
         if len(sentences) == 1:
             return iter([tagger.one(sentences[0], _SPANS)])
@@ -212,19 +215,39 @@ class ConstrainedCore(ClassifierCore):
             else None
         )
 
+    @cached_property
+    def _heads_are_sentences(self) -> bool:
+        return self.finder is not None and self.inference.finders[self.finder] is SENTENCE_OF
+
+    def _listed(self, items: Iterable[Any]) -> list[Any]:
+        return items if type(items) is list else list(self.gathered(items))
+
     def _results(
         self,
-        groups: list[Group],
+        items: list[Any],
+        positions: Callable[[int], int] | None,
         wanted: Wanted,
         threads: int,
         general: Callable[[list[Any], list[int] | None], Iterator[Any]],
-    ) -> Iterator[Any]:
-        """For each group that has a head, what the compiled way gives, or else the general way."""
+    ) -> Iterator[tuple[Iterable[int] | slice, Any]]:
+        """Some objects' places, with what the compiled way or the general way gives for their head, if they have one.
+
+        The places are a slice if the result is a pass's, and the objects are just its tokens.
+        """
+        tagger = self._tagger(wanted) if items else None
+        if tagger is not None and self._heads_are_sentences and (sentences := whole_sentences(items)):
+            this_call().unsteady_reads += 1
+            stop = 0
+            for heads, results in tagger.batches(sentences, wanted, threads, general):
+                for head, result in zip(heads, results, strict=True):
+                    start, stop = stop, stop + len(head.tokens)
+                    yield slice(start, stop) if type(result) is Decoded else range(start, stop), result
+            return
+        groups = self._by_head(items, positions)
         heads = [head for head, _ in groups if head is not None]
-        tagger = self._tagger(wanted) if heads else None
-        if tagger is None:
-            return general(heads, None)
-        return itertools.chain.from_iterable(found for _, found in tagger.batches(heads, wanted, threads, general))
+        batches = [(heads, general(heads, None))] if tagger is None else tagger.batches(heads, wanted, threads, general)
+        found = itertools.chain.from_iterable(each for _, each in batches)
+        yield from ((places, None if head is None else next(found)) for head, places in groups)
 
     def _checked(self, answer: Any) -> Any:
         if self.declared is not None:
@@ -236,14 +259,14 @@ class ConstrainedCore(ClassifierCore):
         """Each head is solved once, and nothing is kept."""
         if self._has_field:
             return super().batch(items, positions)
-        listed = items if type(items) is list else list(self.gathered(items))
+        listed = self._listed(items)
         if not self.threshold:
             return self.all_chosen(listed, positions, threads)
         answers: list[Any] = [None] * len(listed)
         with modes.predicting():
             for head, places in self._by_head(listed, positions):
                 marginals = None if head is None else self.inference.marginals(head)
-                for place in each_place(places):
+                for place in places:
                     answers[place] = self._weighed(listed[place], marginals)
         return answers
 
@@ -252,9 +275,12 @@ class ConstrainedCore(ClassifierCore):
     ) -> list[Any]:
         answers: list[Any] = [None] * len(items)
         with modes.predicting():
-            groups = self._by_head(listed := items if type(items) is list else list(items), positions)
-            results = self._results(groups, _LABELS, threads, self.inference.each_solution)
-            for places, result in put_back(answers, listed, groups, results, False):
+            for places, result in self._results(
+                self._listed(items), positions, _LABELS, threads, self.inference.each_solution
+            ):
+                if isinstance(places, slice):
+                    answers[places] = result.labels()
+                    continue
                 for place in places:
                     answers[place] = self._chosen(result, items[place])
         return answers if self.declared is None else [*map(self._checked, answers)]
@@ -270,17 +296,18 @@ class ConstrainedCore(ClassifierCore):
         """The answers that its inference's rules are to be compared with."""
         answers, grounding = [*map(self.local, items)], replace(self.inference.grounding, auditing=True)
         with modes.predicting():
-            groups = [each for each in self._by_head(list(items), None) if each[0] is not None]
+            groups = [each for each in self._by_head(items, None) if each[0] is not None]
             for (_, places), ground in zip(
                 groups, GroundHead.each(grounding, [each[0] for each in groups]), strict=True
             ):
                 values = ground.without_own_rules(self.inference.built_in_solver)
-                for place in each_place(places):
+                for place in places:
                     if variable := ground.grounder.tables.get(self.unconstrained, {}).get(key_for(items[place])):
                         answers[place] = variable.value_in(values)
         return answers
 
-    def _by_head(self, items: list[Any], positions: Callable[[int], int] | None) -> list[Group]:
+    def _by_head(self, items: Sequence[Any], positions: Callable[[int], int] | None) -> list[tuple[object, list[int]]]:
+        """Each head, or None, with the places of its objects."""
         # The heads that a finder gives may be any objects, so whoever asked for these answers cannot keep its own.
         this_call().unsteady_reads += 1
         finder = None if self.finder is None else self.inference.finders[self.finder]

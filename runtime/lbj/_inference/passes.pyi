@@ -24,7 +24,7 @@ class Pass(Job):
         tags: Tags,
         scores: Scores,
         chains: list[Chain],
-        tokens: list[list[Any]],
+        tokens: list[tuple[Any, ...]],
         marginals: bool = False,
         spans: bool = False,
         answer: Sequence[int] | None = None,
@@ -33,7 +33,7 @@ class Pass(Job):
 
 class Decoded:
     tags: Tags
-    tokens: list[Any]
+    tokens: tuple[Any, ...]
     chain: Chain
     checked: int | None
     objective: float

@@ -68,7 +68,7 @@ cdef class Pass(Job):
 
     def __cinit__(self, Tags tags not None, Scores scores not None, list chains not None, list tokens not None,
                   bint marginals=False, bint spans=False, answer=None):
-        """For each head it takes a chain and a list of tokens, whose scores are end to end. An `answer` is not sought."""
+        """For each head it takes a chain and a tuple of tokens, whose scores are end to end. An `answer` is not sought."""
         cdef Py_ssize_t at, start = 0, longest = 0
         cdef double[:, ::1] rows
         self.tags, self.scores, self.chains, self.tokens, self.count = tags, scores, chains, tokens, len(chains)
@@ -155,7 +155,7 @@ cdef class Decoded:
     cdef Line line
     cdef dict places
     cdef readonly Tags tags
-    cdef readonly list tokens
+    cdef readonly tuple tokens
     cdef readonly Chain chain
     # The fingerprint of the rules that were grounded for this head alone, if there are any.
     cdef public object checked

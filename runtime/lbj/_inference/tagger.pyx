@@ -13,6 +13,7 @@ cimport cython
 
 from lbj._inference.blanks cimport tokens_of
 from lbj._packages.calls cimport this_call
+from lbj.data._untouched cimport is_untouched
 
 from lbj._blame import blame, culprit_of
 from lbj._inference.blanks import NotShaped
@@ -27,8 +28,10 @@ from lbj._logic.fingerprints import fingerprint
 from lbj._packages import modes
 from lbj._packages.ahead import unrefilled
 from lbj._packages.calls import supplied
+from lbj.data._sentences import Sentence
 
 cdef object current = modes.current
+cdef object SentenceClass = Sentence
 
 
 @cython.final
@@ -84,13 +87,13 @@ cdef class Tagger:
         return self.rest is None or (self.checks(wanted) and (self.comes_first or not wanted.solution))
 
     cdef add(self, _Batch batch, object head, Wanted wanted):
-        cdef list tokens = tokens_of(head)
+        cdef tuple tokens = head._as_made if type(head) is SentenceClass and is_untouched(head) else tuple(tokens_of(head) or ())
         batch.heads.append(head)
         batch.size += 1
-        if tokens is None or len(tokens) > self.longest:
+        if not tokens or len(tokens) > self.longest:
             return
         rules = self.by_length.get((type(head), len(tokens)), self)
-        rules = self.chains.of_length(type(head), len(tokens)) if rules is self else rules
+        rules = self.chains.of_length(type(head), len(tokens), batch.first >= 0) if rules is self else rules
         if rules is None:
             return
         chain, leftover, is_plain = <tuple> rules

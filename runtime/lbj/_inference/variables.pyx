@@ -60,7 +60,7 @@ cdef class Variable:
         return frozenset([label for i, label in enumerate(self.labels) if assignment[self.first_choice + i] == 1])
 
 
-def variables_for(scorer, labels, list items not None):
+def variables_for(scorer, labels, items):
     """One for each object, with one label each."""
     cdef Variable variable
     cdef list found = []

@@ -10,7 +10,7 @@
 
 typedef struct {
     const double* own;   /* what the rules add to each label here */
-    const double* table; /* and to each pair with the place before */
+    const double *table, *table_back; /* and to each pair with the place before; and that transposed */
     /* The exponentials of both, the table's less its `shift`; and that table transposed. */
     const double *own_weights, *weights, *weights_back;
     double shift;
@@ -33,13 +33,32 @@ LBJ_INLINE double lbj_row_most(const double* row, Py_ssize_t width) {
     double most[8];
     for (int j = 0; j < 8; j++)
         most[j] = row[j];
-    for (Py_ssize_t i = 8; i < width; i += 8)
+    for (Py_ssize_t i = 8; i < width; i += 8) {
+        _Pragma("omp simd")
         for (int j = 0; j < 8; j++)
             most[j] = most[j] > row[i + j] ? most[j] : row[i + j];
-    for (int half = 4; half; half /= 2)
-        for (int j = 0; j < half; j++)
-            most[j] = most[j] > most[j + half] ? most[j] : most[j + half];
-    return most[0];
+    }
+    _Pragma("omp simd")
+    for (int j = 0; j < 4; j++)
+        most[j] = most[j] > most[j + 4] ? most[j] : most[j + 4];
+    const double low = most[0] > most[2] ? most[0] : most[2], high = most[1] > most[3] ? most[1] : most[3];
+    return low > high ? low : high;
+}
+
+/* The index of the first that equals `wanted`. Which that is cannot be guessed, so no branch depends on it. */
+LBJ_INLINE int32_t lbj_first_equal(const double* row, Py_ssize_t width, double wanted) {
+    static const double lanes[8] = {0, -1, -2, -3, -4, -5, -6, -7};
+    double found[8];
+    for (int j = 0; j < 8; j++)
+        found[j] = -INFINITY;
+    for (Py_ssize_t i = width - 8; i >= 0; i -= 8) {
+        _Pragma("omp simd")
+        for (int j = 0; j < 8; j++) {
+            const double index = lanes[j] - (double) i;
+            found[j] = row[i + j] == wanted ? index : found[j];
+        }
+    }
+    return (int32_t) -lbj_row_most(found, 8);
 }
 
 LBJ_INLINE double lbj_row_sum(const double* row, Py_ssize_t width) {
@@ -59,10 +78,13 @@ LBJ_INLINE void lbj_fold_columns(double* __restrict results, const double* __res
         found[j] = is_sum ? 0 : -INFINITY;
     for (Py_ssize_t i = 0; i < rows; i++) {
         const double amount = amounts[i], *row = table + i * width;
-        _Pragma("omp simd")
-        for (int j = 0; j < size; j++) {
-            const double value = is_sum ? row[j] * amount : row[j] + amount;
-            found[j] = is_sum ? found[j] + value : found[j] > value ? found[j] : value;
+        LBJ_UNROLLED
+        for (int first = 0; first < size; first += 4) {
+            _Pragma("omp simd")
+            for (int j = first; j < first + 4; j++) {
+                const double value = is_sum ? row[j] * amount : row[j] + amount;
+                found[j] = is_sum ? found[j] + value : found[j] > value ? found[j] : value;
+            }
         }
     }
     for (int j = 0; j < size; j++)
@@ -101,23 +123,20 @@ LBJ_INLINE double lbj_viterbi_loops(const lbj_chain* chain, const double* scores
         for (Py_ssize_t j = 0; j < width; j++)
             row[j] += (own[j] - best) + place->own[j];
     }
-    const double* column = NULL;
+    const double* __restrict column = NULL;
     for (Py_ssize_t at = length - 1; at >= 0; at--) {
         const lbj_place* place = lbj_place_at(chain, at, length);
-        const double* row = totals + at * width;
-        double most = -INFINITY;
-        int32_t value = 0;
-        for (int32_t i = 0; i < labels; i++) {
-            const double own = column ? row[i] + column[i * width] : row[i];
-            value = own > most ? i : value;
-            most = own > most ? own : most;
-        }
+        double* __restrict row = totals + at * width;
+        for (Py_ssize_t j = 0; j < (column ? width : 0); j++)
+            row[j] += column[j];
+        const double most = lbj_row_most(row, width);
         /* An answer that gives up so much may have the small differences wrong. */
         if (!(most > -1e8))
             return -INFINITY;
-        total += scores[at * width + value] + place->own[value] + (column ? column[value * width] : 0);
+        const int32_t value = lbj_first_equal(row, width, most);
+        total += scores[at * width + value] + place->own[value] + (column ? column[value] : 0);
         values[at] = value;
-        column = place->table + value;
+        column = place->table_back + value * width;
     }
     return total;
 }

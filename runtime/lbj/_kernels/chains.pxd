@@ -4,6 +4,7 @@ cdef extern from "_kernels/chains.h" nogil:
     ctypedef struct Place "lbj_place":
         const double* own
         const double* table
+        const double* table_back
         const double* own_weights
         const double* weights
         const double* weights_back

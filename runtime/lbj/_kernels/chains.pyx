@@ -4,7 +4,7 @@ import numpy as np
 
 cimport cython
 from cpython.mem cimport PyMem_Free
-from libc.string cimport memcpy, memset
+from libc.math cimport INFINITY
 
 from lbj._memory cimport allocate
 
@@ -13,6 +13,7 @@ cdef extern from "_kernels/chains.h" nogil:
                                  int32_t* values) noexcept
     double sum_chain "lbj_sum_chain"(const Links* chain, const double* scores, Py_ssize_t length, double* weights,
                                      double* forward, double* backward) noexcept
+    double exponential "lbj_exp"(double x) noexcept
     int vectors "lbj_vectors"() noexcept
 
 
@@ -21,27 +22,27 @@ def instruction_set():
     return ("plain", "neon", "avx2", "avx512")[vectors() - 1]
 
 
-cdef const double* start_of(array) except NULL:
-    cdef const double[::1] flat = array.reshape(-1)
-    return &flat[0]
+cdef tuple laid_out(object scores, Py_ssize_t width, double sharpness):
+    """Four arrays end to end, with whole rows that start on cache lines, and a shift.
 
-
-def _padded(array, Py_ssize_t width, double filler):
-    """With rows of the whole width, each at the start of a cache line."""
-    cdef Py_ssize_t size = array.size // array.shape[array.ndim - 1] * width
-    room = np.full(size + 8, filler)
-    cdef Py_ssize_t skipped = -<Py_ssize_t> start_of(room) // 8 & 7
-    padded = room[skipped:skipped + size].reshape(*array.shape[:array.ndim - 1], width)
-    padded[..., :array.shape[array.ndim - 1]] = array
-    return padded
-
-
-def _arrays_of(scores, Py_ssize_t width, double sharpness):
-    """The scores; their exponentials less a shift; those transposed; and the shift."""
-    top = scores.max()
-    shift = sharpness * top if top > -np.inf else 0.0
-    weights = np.exp(sharpness * scores - shift)
-    return _padded(scores, width, -np.inf), _padded(weights, width, 0), _padded(weights.T, width, 0), shift
+    They are the scores, those transposed, their exponentials less the shift, and those transposed.
+    """
+    cdef const double[:, ::1] given = scores.reshape(-1, scores.shape[scores.ndim - 1])
+    cdef Py_ssize_t i, j, rows = given.shape[0], size = rows * width
+    cdef double top = -INFINITY
+    cdef double[::1] room = np.zeros(4 * size + 8)
+    cdef double[::1] found = room[-<Py_ssize_t> &room[0] // 8 & 7:]
+    found[:2 * size] = -INFINITY
+    for i in range(rows):
+        for j in range(given.shape[1]):
+            top = max(top, given[i, j])
+    cdef double shift = sharpness * top if top > -INFINITY else 0
+    for i in range(rows):
+        for j in range(given.shape[1]):
+            found[i * width + j], found[2 * size + i * width + j] = given[i, j], exponential(sharpness * given[i, j] - shift)
+            if rows == given.shape[1]:
+                found[size + j * width + i], found[3 * size + j * width + i] = given[i, j], found[2 * size + i * width + j]
+    return found, shift, scores
 
 
 @cython.final
@@ -51,7 +52,8 @@ cdef class Chain:
 
         A longer chain repeats the place `repeated`. `made` keeps what is derived from the arrays, for chains that share them.
         """
-        cdef Py_ssize_t at, labels = len(places[0][0]), width = width_for(labels)
+        cdef Py_ssize_t at, labels = len(places[0][0]), width = width_for(labels), size = labels * width
+        cdef double[::1] first, second
         cdef Place* own = <Place*> allocate(len(places), sizeof(Place))
         self.links = Links(own, len(places), repeated, labels, width, sharpness)
         self.places, self.arrays = places, []
@@ -60,11 +62,11 @@ cdef class Chain:
                 raise ValueError("the places of a chain differ in their labels")
             for each in (scores, table):
                 if id(each) not in made:
-                    made[id(each)] = (*_arrays_of(each, width, sharpness), each)
-            first, second = made[id(scores)], made[id(table)]
-            self.arrays += first, second
-            own[at] = Place(start_of(first[0]), start_of(second[0]), start_of(first[1]), start_of(second[1]),
-                            start_of(second[2]), first[3] + (second[3] if at else 0))
+                    made[id(each)] = laid_out(each, width, sharpness)
+            (first, first_shift, _), (second, second_shift, _) = pair = made[id(scores)], made[id(table)]
+            self.arrays.append(pair)
+            own[at] = Place(&first[0], &second[0], &second[size], &first[2 * width], &second[2 * size], &second[3 * size],
+                            first_shift + (second_shift if at else 0))
 
     def __dealloc__(self):
         PyMem_Free(<void*> self.links.places)

@@ -14,3 +14,7 @@ cdef extern from *:
     """
     # To be called before the memory is first written.
     void prefer_huge_pages "lbj_prefer_huge_pages"(void* start, size_t size) noexcept nogil
+
+
+cdef enum:
+    HUGE_PAGE = 1 << 21

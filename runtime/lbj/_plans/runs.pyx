@@ -227,13 +227,13 @@ cdef class Run:
         cdef const Sensed* sensed = self.sink.sensed
         cdef Span* spans = self.spans
         cdef Miss* miss
-        cdef Span span
+        cdef Span span, made
         for i in range(self.missed):
             miss = self.misses + i
             if miss.token >= self.done:
                 continue
-            memo.keep(sensed + miss.first, miss.end - miss.first, &span)
-            spans[miss.group * count + miss.token] = span
+            memo.keep(sensed + miss.first, miss.end - miss.first, &made)
+            span = spans[miss.group * count + miss.token] = made
             if remembers and miss.key and miss.group < self.linked.narrow_count:
                 memo.spans[miss.number * memo.width + miss.group] = span
             elif remembers and miss.key:

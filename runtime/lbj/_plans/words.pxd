@@ -55,11 +55,14 @@ cdef class Memo:
     cdef Word* words
     # For each word, a span for each group of one input.
     cdef Span* spans
+    # It holds both those tables.
+    cdef void* block
     cdef Slot* slots
     cdef uint64_t* entries
-    cdef Py_ssize_t word_count, word_room, width, span_room, slot_count, stored, entry_count, entry_room
+    cdef Py_ssize_t word_count, word_room, width, slot_count, stored, entry_count, entry_room
 
     cdef bint is_full(self) noexcept
+    cdef int grow(self) except -1
     cdef int32_t add_word(self, str text, uint32_t code) except -2
     cdef void place_word(self, Word word) noexcept
     cdef int keep(self, const Sensed* sensed, Py_ssize_t count, Span* span) except -1

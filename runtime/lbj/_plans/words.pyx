@@ -6,11 +6,12 @@ one is held across a node.
 """
 
 cimport cython
-from cpython.mem cimport PyMem_Free
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.ref cimport Py_INCREF, Py_XDECREF
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from lbj._features.sink cimport UNKNOWN
+from lbj._kernels.pages cimport HUGE_PAGE, prefer_huge_pages
 from lbj._memory cimport allocate
 
 from lbj._plans import nodes
@@ -21,33 +22,47 @@ cdef class Memo:
     def __cinit__(self, plan, stamp, Py_ssize_t width):
         self.plan, self.stamp, self.width, self.lexicon_size, self.word_count = plan, stamp, width, -1, FIRST_WORD
         self.edge = nodes.EDGE
-        self.words, self.word_room = <Word*> allocate(FEWEST_SLOTS, sizeof(Word)), FEWEST_SLOTS
-        self.spans, self.span_room = <Span*> allocate(FIRST_WORD * width, sizeof(Span)), FIRST_WORD * width
+        self.grow()
         self.slots, self.slot_count = <Slot*> allocate(FEWEST_SLOTS, sizeof(Slot)), FEWEST_SLOTS
 
     def __dealloc__(self):
         for i in range(self.word_room):
             Py_XDECREF(self.words[i].text)
-        PyMem_Free(self.words)
-        PyMem_Free(self.spans)
+        PyMem_Free(self.block)
         PyMem_Free(self.slots)
         PyMem_Free(self.entries)
 
     cdef bint is_full(self) noexcept:
         return self.word_count > MOST_WORDS or 8 * (self.word_count * self.width + self.entry_count) > MOST_BYTES
 
-    cdef int32_t add_word(self, str text, uint32_t code) except -2:
+    cdef int grow(self) except -1:
+        """A first touch of a page can cost as much as several tokens do, so it grows in long steps, into huge pages."""
         cdef Word* old = self.words
+        cdef Py_ssize_t i, room = self.word_room, wanted = FEWEST_SLOTS if not room else room * (8 if room < 1 << 11 else 16 if room < 1 << 15 else 2)
+        cdef size_t size = wanted * sizeof(Word) + (wanted // 2 + 1) * self.width * sizeof(Span)
+        cdef size_t alignment = HUGE_PAGE if size > HUGE_PAGE // 4 else 16
+        cdef void* block = PyMem_Malloc(size + 2 * alignment)
+        if block == NULL:
+            raise MemoryError()
+        self.words, self.word_room = <Word*> ((<size_t> block + alignment - 1) // alignment * alignment), wanted
+        prefer_huge_pages(self.words, (size + alignment - 1) // alignment * alignment)
+        memset(self.words, 0, wanted * sizeof(Word))
+        for i in range(room):
+            if old[i].text:
+                self.place_word(old[i])
+        if room:
+            memcpy(self.words + wanted, self.spans, self.word_count * self.width * sizeof(Span))
+        else:
+            memset(self.words + wanted, 0, self.word_count * self.width * sizeof(Span))
+        PyMem_Free(self.block)
+        self.block, self.spans = block, <Span*> (self.words + wanted)
+        return 0
+
+    cdef int32_t add_word(self, str text, uint32_t code) except -2:
         cdef Word word
-        cdef Py_ssize_t i, room = self.word_room
-        reserve(&self.spans, &self.span_room, (self.word_count + 1) * self.width, sizeof(Span))
+        if 2 * self.word_count >= self.word_room:
+            self.grow()
         memset(self.spans + self.word_count * self.width, 0, self.width * sizeof(Span))
-        if 2 * self.word_count > room:
-            self.words, self.word_room = <Word*> allocate(2 * room, sizeof(Word)), 2 * room
-            for i in range(room):
-                if old[i].text:
-                    self.place_word(old[i])
-            PyMem_Free(old)
         Py_INCREF(text)
         word.text, word.hash, word.number = <PyObject*> text, code, <int32_t> self.word_count
         self.place_word(word)
