@@ -12,7 +12,8 @@ BARS = {
     r"`batch` \|": "Tagging, against CRFsuite",
     r"conll2000 cold build \|": "Training a chain, against CRFsuite's perceptron",
     r"conll2000 CRF cold build, against lbfgs \|": "Training a CRF, against CRFsuite's L-BFGS",
-    r"Tags with their marginals \|": "Tags with probabilities, against CRFsuite",
+    r"Tags, through `batch` \|": "Tagging with a chain, against CRFsuite",
+    r"Marginals, through `probabilities_all` \|": "A chain's marginals, against CRFsuite",
     r"Banking77 with words and bigrams": "Classifying texts, against fastText",
     r"Banking77 with characters too": "Training on texts, against scikit-learn",
     r"conll04, a sentence \|": "Entities and relations, against a hand-written ILP",
@@ -25,7 +26,7 @@ BARS = {
 def draw(results, target):
     ratios = [re.search(rf"(?m)^\| {start}.*\| ([\d.]+)x \|$", results)[1] for start in BARS]
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "lbjc", "font.size": 10})
-    figure, axes = plt.subplots(figsize=(8, 3.8), layout="constrained")
+    figure, axes = plt.subplots(figsize=(8, 4.1), layout="constrained")
     colours = ["#2a6fb0" if float(each) >= 1 else "#c4622d" for each in ratios]
     axes.barh(list(BARS.values()), [float(each) - 1 for each in ratios], left=1, color=colours, height=0.65)
     for row, ratio in enumerate(ratios):
