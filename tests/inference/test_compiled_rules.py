@@ -7,7 +7,7 @@ import threading
 
 import numpy as np
 import pytest
-from chains import WORDS
+from chains import WORDS, model
 
 import lbj
 from lbj._api.inferences import Inference
@@ -15,6 +15,7 @@ from lbj._inference import chains as compiled_chains
 from lbj._inference.chain_answers import ChainMarginals, ChainSolution
 from lbj._inference.grounding import Grounding
 from lbj._packages.declaration import core_of
+from lbj._training.corpora import extract
 from lbj.data import Sentence, tokens
 from lbj.text import spans
 
@@ -418,3 +419,16 @@ def test_only_so_many_chains_are_kept(project, monkeypatch, statement):
     assert is_compiled(found[0]) and not any(map(is_compiled, found[10:]))
     general(monkeypatch, spec.M)
     assert [each.objective for each in found] == pytest.approx([each.objective for each in spec.M.solve_all(heads)])
+
+
+@pytest.mark.parametrize("rules", ["", "@WellFormed(s);", 'penalty learn : atmost 2 of (t in s) Tag(t) :: "B";'])
+def test_training_grounds_one_head_of_each_length_and_gets_the_same_corpus(project, monkeypatch, groundings, rules):
+    spec = project.build(model("DATA with CRF()", f"@Chain(s); {rules}"))
+    heads = [*spec.DATA, spec.sentence("x/O y/I b/?")]
+    groundings.clear()
+    found = extract(core_of(spec.M), heads, None, is_joint=True)
+    assert len([each for each in groundings if isinstance(each, Sentence)]) == len({*map(len, heads)})
+    general(monkeypatch, spec.M)
+    wanted = extract(core_of(spec.M), heads, None, is_joint=True)
+    assert found.corpus.to_bytes() == wanted.corpus.to_bytes()
+    assert found.heads_breaking == wanted.heads_breaking and bool(found.heads_breaking) == ("Well" in rules)

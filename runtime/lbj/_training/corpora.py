@@ -18,11 +18,13 @@ from lbj._features.examples import Rows
 from lbj._features.extractor import Extractor
 from lbj._features.labels import Labels
 from lbj._features.lexicon import Lexicon, RowBuffer
+from lbj._inference.blanks import tokens_of
 from lbj._inference.grounder import Grounder
 from lbj._inference.grounding import Grounding
 from lbj._inference.heads import GroundHead
 from lbj._inference.inference import InferenceCore
 from lbj._inference.objective import FactorTemplate
+from lbj._inference.structures import structures_of
 from lbj._inference.variables import Variable
 from lbj._joint.corpus import FIXED, LATENT, Corpus, Heads, Shape, Trainee
 from lbj._joint.model import JointModel
@@ -128,6 +130,35 @@ class _CorpusBuilder:
             self._golds += array("i", [LATENT]) * len(ground.problem.formulas.best_values())
             self._gather(ground.grounder)
             self._head_shapes.append(self._shape(ground))
+
+    def add_all_by_length(self, heads: Sequence[Any], counted: Counted) -> bool:
+        """If all the rules are shaped, and the variables are the tokens, one head of each length is grounded."""
+        inference, objective = self._inference, self._objective
+        if (lines := _tokens_as_variables(inference, objective, heads)) is None:
+            return False
+        classifier, golds = inference.classifiers[0], []
+        for tokens in lines:
+            golds += classifier.each(classifier.gold(), tokens, None)
+        objective.meet({classifier: golds})
+        self._golds = array("i", _indexes(objective.found[classifier], golds))
+        self._gold_starts = array("q", itertools.accumulate(map(len, lines[:-1]), initial=0))
+        firsts: dict[tuple[type, int], tuple[GroundHead, int]] = {}
+        for head, tokens, start in zip(counted(heads), lines, self._gold_starts, strict=True):
+            if (kind := (type(head), len(tokens))) in firsts:
+                self._row_starts.append([*map(len, self._gatherers.values())])
+                self._gatherers[classifier].extract(tokens)
+            else:
+                ground = GroundHead(self.grounding, head, self.grounding.one(head))
+                # Rules that read the labels may mention other variables, now that there are some.
+                if [id(each.item) for each in ground.grounder.variables] != [*map(id, tokens)] or _has_features(
+                    ground.grounder
+                ):
+                    return False
+                self._gather(ground.grounder)
+                firsts[kind] = ground, self._shape(ground)
+            self._count(firsts[kind][0], self._golds[start : start + len(tokens)])
+            self._head_shapes.append(firsts[kind][1])
+        return True
 
     def add_all_without_rules(self, heads: Iterable[Any]) -> bool:
         """In one pass, if the heads turn out to have only factors, and variables to be trained.
@@ -296,6 +327,37 @@ class _CorpusBuilder:
         return Trainee(name, not isinstance(owner, LearnedCore), is_multi, scale, table, rows)
 
 
+def _tokens_as_variables(
+    inference: InferenceCore, objective: Untrained, heads: Sequence[Any]
+) -> list[list[Any]] | None:
+    """Each head's tokens, if they are all its variables, in order, and nothing else of it matters to the rules."""
+    classifiers, shaped = inference.classifiers, inference.shaped
+    if (
+        shaped is None
+        or shaped.rest
+        or objective.parts
+        or len(classifiers) != 1
+        or not objective.is_plain(classifiers[0])
+    ):
+        return None
+    lines = [tokens_of(head) or [] for head in heads]
+    if (structures := structures_of(Unlabelled(objective))) is None or not all(lines):
+        return None
+    for kind, length in {(type(head), len(tokens)) for head, tokens in zip(heads, lines, strict=True)}:
+        found = structures.of_length(kind, length)
+        if (
+            found is None
+            or [each.item for each in found.grounder.variables] != list(found.blank)
+            or _has_features(found.grounder)
+        ):
+            return None
+    return lines
+
+
+def _has_features(grounder: Grounder) -> bool:
+    return any(each.extractor is not None for each in {*grounder.templates})
+
+
 def _indexes(labels: Labels, golds: list[Any]) -> Any:
     places = {gold: LATENT if gold is None else labels.find(gold) for gold in dict.fromkeys(golds)}
     return map(places.__getitem__, golds)
@@ -352,6 +414,9 @@ def extract(
 
 def _filled(inference: InferenceCore, objective: Untrained, heads: Sequence[Any], counted: Counted) -> _CorpusBuilder:
     has_rules = any(each.kind != FACTOR for each in inference.statements())
+    builder = _CorpusBuilder(inference, objective)
+    if builder.add_all_by_length(heads, counted):
+        return builder
     builder = _CorpusBuilder(inference, objective)
     if objective.is_joint and not has_rules and builder.add_all_without_rules(counted(heads)):
         return builder
