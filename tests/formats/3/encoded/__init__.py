@@ -11,7 +11,7 @@ from lbj.text import Embedding
 _package = _lbj.Package(
     __name__,
     __file__,
-    format=2,
+    format=3,
     spec="encoded.lbj",
     spec_folder="..",
     models={"Whom": "models/Whom-534ca6c2a2a20374.lbjmodel"},
