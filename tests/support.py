@@ -116,5 +116,7 @@ class Project:
 
     def forget_modules(self):
         for name, module in list(sys.modules.items()):
-            if str(vars(module).get("__file__")).startswith(str(self.folder)):
+            # A namespace package has only its folders.
+            place = vars(module).get("__file__") or getattr(vars(module).get("__path__"), "_path", [""])[0]
+            if str(place).startswith(str(self.folder)):
                 del sys.modules[name]

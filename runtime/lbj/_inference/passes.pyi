@@ -28,6 +28,7 @@ class Pass(Job):
         marginals: bool = False,
         spans: bool = False,
         answer: Sequence[int] | None = None,
+        labels: bool = True,
     ) -> None: ...
     def results(self) -> list[Decoded | None]: ...
 

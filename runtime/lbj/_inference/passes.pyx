@@ -67,8 +67,11 @@ cdef class Pass(Job):
     cdef bint has_answer
 
     def __cinit__(self, Tags tags not None, Scores scores not None, list chains not None, list tokens not None,
-                  bint marginals=False, bint spans=False, answer=None):
-        """For each head it takes a chain and a tuple of tokens, whose scores are end to end. An `answer` is not sought."""
+                  bint marginals=False, bint spans=False, answer=None, bint labels=True):
+        """For each head it takes a chain and a tuple of tokens, whose scores are end to end.
+
+        It seeks no `labels` if they are not wanted, or if it is given the `answer`.
+        """
         cdef Py_ssize_t at, start = 0, longest = 0
         cdef double[:, ::1] rows
         self.tags, self.scores, self.chains, self.tokens, self.count = tags, scores, chains, tokens, len(chains)
@@ -83,6 +86,7 @@ cdef class Pass(Job):
         self.values, self.has_answer = <int32_t*> allocate(start, sizeof(int32_t)), answer is not None
         for at in range(start if self.has_answer else 0):
             self.values[at] = answer[at]
+        self.has_answer |= not labels
         if marginals and start:
             rows = self.matrix = np.empty((start, scores.labels))
             self.marginals = &rows[0, 0]

@@ -36,7 +36,7 @@ cdef object SentenceClass = Sentence
 
 @cython.final
 cdef class Wanted:
-    """What is asked for, besides the labels."""
+    """What is asked for. Labels come with all but bare marginals."""
 
     cdef bint solution, marginals, spans
 
@@ -162,7 +162,10 @@ cdef class Tagger:
                 index = [index for index, end in zip(batch.indexes, ends) if end > failed[0]][0]
                 blame(error, self.objective.owner.name, batch.heads[index], batch.first + index)
             raise
-        return None if scores is None else Pass(self.tags, scores, batch.chains, batch.tokens, wanted.marginals, wanted.spans)
+        if scores is None:
+            return None
+        return Pass(self.tags, scores, batch.chains, batch.tokens, wanted.marginals, wanted.spans, None,
+                    wanted.solution or not wanted.marginals)
 
     cdef object scores(self, list tokens, list failed):
         """`failed` is given the index of a token that raises an error."""

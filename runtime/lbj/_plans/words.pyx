@@ -60,7 +60,7 @@ cdef class Memo:
 
     cdef int32_t add_word(self, str text, uint32_t code) except -2:
         cdef Word word
-        if 2 * self.word_count >= self.word_room:
+        if 2 * self.word_count > self.word_room:
             self.grow()
         memset(self.spans + self.word_count * self.width, 0, self.width * sizeof(Span))
         Py_INCREF(text)

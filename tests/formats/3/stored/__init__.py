@@ -82,7 +82,7 @@ _package = _lbj.Package(
         "Topics": "models/Topics-38387fbc9e7518c6.lbjmodel",
         "Vectored": "models/Vectored-52f2de1dffb71bfe.lbjmodel",
         "Winnow": "models/Winnow-6a2b3b47915ae469.lbjmodel",
-        "Wrapped": "models/Wrapped-438b02708fc7583e.lbjmodel",
+        "Wrapped": "models/Wrapped-beb55139cfd8f331.lbjmodel",
     },
 )
 _package.borrowed["Chain"] = {"base.*": "e2382e3f822b31dc", "base.Size": "dccbc5d61b5b6ff7"}
@@ -1404,7 +1404,7 @@ _package.versions = {
     "Tag#1": "d808b0490c58659f", "Tagging": "ebe8a430f5238653", "Tempered": "114116cbfec69cb3",
     "Token": "52f1856d55a40b56", "Topics": "bca2d300677b0dc3", "Topics#1": "965e2d51f63f817e",
     "Vectored": "9562251eda84600d", "Winnow": "40ffe9fbf19c3140", "Word": "49a6f516164d4a3c",
-    "Words": "dca3e438b952e241", "Wrapped": "90d45b06853f6c55", "_Near": "178e0651db11f2fc", "lbj": "7fb31a869316262b",
+    "Words": "dca3e438b952e241", "Wrapped": "4d209b3e14785b35", "_Near": "178e0651db11f2fc", "lbj": "7fb31a869316262b",
     "np": "90a370cfffcc80e3", "parts": "908770898f9bd5ff",
 }
 
