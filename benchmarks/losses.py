@@ -37,22 +37,16 @@ def chains(data, scratch, repeats):
     def theirs(heads, logits, tags, mask):
         return -peer(logits, tags, mask, reduction="none")
 
-    def epoch(loss, *, is_first=False):
-        if is_first:
-            lbj.clear_caches()
+    def epoch(loss):
         for batch in batches:
             loss(*batch).sum().backward()
 
     assert torch.allclose(own(*batches[0]), theirs(*batches[0]), atol=1e-3)
-    tasks = [lambda: epoch(own, is_first=True), lambda: epoch(own), lambda: epoch(theirs)]
-    *ours, peers = (1000 * each / len(batches) for each in median_seconds(tasks, repeats))
-    for which, each in zip(("the first epoch", "later ones"), ours, strict=True):
-        yield Result(
-            f"A batch's loss and gradient, {which}",
-            f"{Up(each):.1f} ms",
-            f"{Down(peers):.1f} ms",
-            f"{Down(peers / each):.1f}x",
-        )
+    seconds = median_seconds([lambda: epoch(own), lambda: epoch(theirs)], repeats)
+    ours, peers = (1000 * each / len(batches) for each in seconds)
+    yield Result(
+        "A batch's loss and gradient", f"{Up(ours):.1f} ms", f"{Down(peers):.1f} ms", f"{Down(peers / ours):.1f}x"
+    )
 
 
 def network(data, scratch, repeats):
