@@ -263,6 +263,9 @@ def test_only_the_other_statements_run_for_each_head(project):
         sentences([4, 9]),
     )
     assert all(map(is_compiled, spec.M.solve_all(heads))) and heads == spec.SEEN
+    assert isinstance(spec.M.marginals(heads[0]), ChainMarginals)
+    ruled = Sentence.of(["a", "z"])
+    assert spec.M.marginals(ruled)[spec.Tag, ruled[1]]["O"] == pytest.approx(1)
     odd = next(t for t, tag in zip(heads[1][1:], spec.MTag.batch(heads[1][1:]), strict=True) if tag != "O")
     solution, odd.form = spec.M.solve(heads[1]), "z"
     assert spec.MTag.batch(heads[1])[odd.index] == "O"

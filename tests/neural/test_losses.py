@@ -82,16 +82,13 @@ def test_the_inferences_own_factor_weights_count(spec):
     assert torch.allclose(likelihood_loss(spec.Line, heads, {spec.Tag: given[spec.Tag]}), expected)
 
 
-def test_a_head_is_grounded_once_unless_it_changes(spec):
+def test_each_call_sees_its_heads_as_they_are_now(spec):
     heads, tensors, scores = batch(spec, spec.Line)
     for epoch in range(3):
         before = likelihood_loss(spec.Line, heads[epoch:] + heads[:epoch], scores(*tensors))
-    assert len(spec.RUNS) == len(heads)
+    assert len(spec.RUNS) == 3 * len(heads)
     heads[2][0].tag = "B"
     assert likelihood_loss(spec.Line, [heads[2]], scores(*tensors))[0] != before[0]
-    lbj.clear_caches()
-    likelihood_loss(spec.Line, heads[:1], scores(*tensors))
-    assert spec.RUNS[-1] is heads[0]
 
 
 @pytest.mark.parametrize("loss", LOSSES)

@@ -84,7 +84,7 @@ cdef class Tagger:
     cdef bint serves(self, Wanted wanted) except -1:
         if wanted.spans and self.tags.kinds is None:
             return False
-        return self.rest is None or (self.checks(wanted) and (self.comes_first or not wanted.solution))
+        return self.rest is None or (self.may_check and (self.comes_first or not wanted.solution))
 
     cdef add(self, _Batch batch, object head, Wanted wanted):
         cdef tuple tokens = head._as_made if type(head) is SentenceClass and is_untouched(head) else tuple(tokens_of(head) or ())
@@ -112,7 +112,7 @@ cdef class Tagger:
         if not batch.indexes or (job := self.job(batch, wanted)) is None:
             return None
         job.run()
-        return self.settled(batch, job.results())[0]
+        return self.settled(batch, job.results(), wanted)[0]
 
     def batches(self, heads, Wanted wanted not None, threads, others=None):
         """Runs of heads, each with a list of their results.
@@ -128,7 +128,7 @@ cdef class Tagger:
         waiting = deque()
         for job in each_run(self._jobs(supplied(heads), wanted, size, waiting), threads if size else 1):
             batch = waiting.popleft()
-            found = self.settled(batch, job.results())
+            found = self.settled(batch, job.results(), wanted)
             if others is not None and (left := [index for index, each in enumerate(found) if each is None]):
                 results = others([batch.heads[index] for index in left], [batch.first + index for index in left])
                 for index, result in zip(left, results, strict=True):
@@ -184,7 +184,7 @@ cdef class Tagger:
             return None
         return Scores.of(np.array([scores for _, scores in rows], np.float64).reshape(len(rows), len(labels)))
 
-    cdef list settled(self, _Batch batch, list results):
+    cdef list settled(self, _Batch batch, list results, Wanted wanted):
         """For each head, its result if that meets the rules that are not in the chain."""
         if len(results) == len(batch.heads) and self.rest is None and not batch.has_leftover:
             return results
@@ -192,12 +192,16 @@ cdef class Tagger:
         for index, rules, decoded in zip(batch.indexes, batch.rules, results):
             if decoded is None or (rules.leftover is not None and not rules.leftover.hold(decoded.assignment())):
                 continue
-            if self.rest is None or self.meets_rest(batch.heads[index], decoded, None if batch.first < 0 else batch.first + index):
+            position = None if batch.first < 0 else batch.first + index
+            if self.rest is None or self.meets_rest(batch.heads[index], decoded, wanted, position):
                 found[index] = decoded
         return found
 
-    cdef bint meets_rest(self, object head, object decoded, object position) except -1:
+    cdef bint meets_rest(self, object head, object decoded, Wanted wanted, object position) except -1:
         if (grounder := self.rest_of(head, position)) is None or len(grounder.factors):
+            return False
+        # Statements about words leave most sentences with no rule at all, and so with the chain's own probabilities.
+        if len(grounder.rules) and not self.checks(wanted):
             return False
         decoded.checked, values = fingerprint_of(grounder), decoded.values_for(grounder.variables)
         return values is not None and are_met(grounder.formulas, grounder.rules, values)
