@@ -24,6 +24,7 @@ WAYS = {
     "solve_all": lambda inference, _, sentences, __: [
         [tag for _, tag in each.items()] for each in inference.solve_all(sentences)
     ],
+    "marginals_all": lambda inference, _, sentences, threads: inference.marginals_all(sentences, threads=threads),
     "confidences": lambda inference, _, sentences, __: confidences(inference, sentences),
     "probabilities_all": lambda _, tag, sentences, threads: tag.probabilities_all(
         list(tokens(sentences)), threads=threads

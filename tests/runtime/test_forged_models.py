@@ -114,12 +114,16 @@ def test_a_state_cannot_multiply_an_array(trials):
     assert peak < 10**7
 
 
-def test_features_that_were_made_to_collide_are_refused():
-    # The hash cannot tell a word's top bit from two bits of the next word.
+def test_features_that_were_made_to_collide_are_told_apart():
+    # A hash of plain multiplications cannot tell a word's top bit from two bits of the next word, under any seed.
     blocks = [np.array(words, "<u8").tobytes() for words in ([0, 0], [2**63, 2**63 + 2**34])]
     keys = [b"".join(blocks[number >> bit & 1] for bit in range(11)) for number in range(2**11)]
-    with pytest.raises(ValueError, match="collide"):
-        Lexicon.from_arrays({"keys": as_array(b"".join(keys)), "key_sizes": np.array([*map(len, keys)], np.uint32)})
+    keys += [b"a" * size for size in range(40)] + [bytes(size) for size in range(1, 40)]
+    sizes = np.array([*map(len, keys)], np.uint32)
+    lexicon = Lexicon.from_arrays({"keys": as_array(b"".join(keys)), "key_sizes": sizes})
+    assert [*map(lexicon.find, keys)] == [*range(len(keys))]
+    lexicon.truncate(1000)
+    assert [*map(lexicon.find, keys)] == [*range(1000), *[None] * (len(keys) - 1000)]
 
 
 class Tripwire:

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 import lbj
 from lbj._features.examples import Rows
-from lbj._features.lexicon import Lexicon, RowBuffer
+from lbj._features.lexicon import Lexicon
+from lbj._features.row_buffer import RowBuffer
 from lbj._features.sink import Sink
 
 SPEC = """

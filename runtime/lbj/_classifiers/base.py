@@ -194,8 +194,8 @@ class ClassifierCore(Declaration):
         """The spans that its tags mark in one sentence."""
         return marked_by(self.name, self.sure_tags(tokens, self.answer_all(tokens)), lambda: self.chance_among(tokens))
 
-    def decoded_sentences(self, sentences: Sequence[Any], threads: int) -> Iterator[Any]:
-        """For each Sentence, the result of a compiled pass, which has its `tokens` and `spans()`; or else None."""
+    def spans_of_sentences(self, sentences: Sequence[Any], threads: int) -> Iterable[list[Any] | None]:
+        """The spans of each Sentence, if it has a faster way to them than `marked_in`; or else None."""
         return itertools.repeat(None, len(sentences))
 
     def chance_among(self, items: Sequence[Any]) -> Chance:

@@ -17,7 +17,8 @@ from lbj._errors import TrainingError
 from lbj._features.examples import Examples, Rows, Task, Vocabulary
 from lbj._features.extractor import Extractor
 from lbj._features.labels import Labels, check_not_mixed
-from lbj._features.lexicon import Lexicon, RowBuffer
+from lbj._features.lexicon import Lexicon
+from lbj._features.row_buffer import RowBuffer
 from lbj._features.sink import Sink
 from lbj._features.values import Value, text_of
 from lbj._learners.base import Algorithm

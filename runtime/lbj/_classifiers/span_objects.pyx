@@ -1,14 +1,50 @@
-"""Making spans from their places. A corpus has nearly as many spans as tokens, so this is compiled."""
+"""Spans, and making them from their places. A corpus has nearly as many spans as tokens, so each is one small object."""
 
+cimport cython
 from cpython.mem cimport PyMem_Free
-from cpython.object cimport PyObject_GenericSetAttr
+from libc.math cimport NAN, isnan
 
 from lbj._memory cimport allocate
+from lbj._slots cimport Slot, get_attribute
 
 from lbj.data._sentences import Sentence, words_of
 
-cdef object new = object.__new__
 cdef object SentenceClass = Sentence
+cdef Slot form_slot
+
+
+@cython.final
+cdef class Span:
+    """`start` and `end` count characters. `confidence` is the probability of exactly this span."""
+
+    def __init__(self, label, str text not None, tokens, Py_ssize_t start, Py_ssize_t end, confidence):
+        self.label, self.whole_text, self.all_tokens, self.start, self.end = label, text, tuple(tokens), start, end
+        self.first, self.stop, self.text_start = 0, len(self.all_tokens), start
+        self.probability = NAN if confidence is None else confidence
+
+    @property
+    def text(self):
+        return self.whole_text[self.start - self.text_start:self.end - self.text_start]
+
+    @property
+    def tokens(self):
+        return self.all_tokens[self.first:self.stop]
+
+    @property
+    def confidence(self):
+        return None if isnan(self.probability) else self.probability
+
+    def __reduce__(self):
+        return Span, (self.label, self.text, self.tokens, self.start, self.end, self.confidence)
+
+    def __eq__(self, other):
+        return self.__reduce__() == other.__reduce__() if type(other) is Span else NotImplemented
+
+    def __hash__(self):
+        return hash((self.label, self.text, self.start, self.end))
+
+    def __repr__(self):
+        return f"Span(label={self.label!r}, text={self.text!r}, start={self.start}, end={self.end}, confidence={self.confidence!r})"
 
 
 cdef str own_text(object sentence, tuple tokens, Py_ssize_t* edges):
@@ -31,6 +67,8 @@ cdef str joined_text(object sentence, tuple tokens, Py_ssize_t* edges):
     cdef list words
     if isinstance(sentence, SentenceClass) and "form" not in sentence._columns:
         words = words_of(sentence)
+    elif isinstance(sentence, SentenceClass):
+        words = [get_attribute(each, "form", &form_slot) for each in tokens]
     else:
         words = [getattr(each, "form", each) for each in tokens]
     for at in range(len(tokens)):
@@ -41,38 +79,34 @@ cdef str joined_text(object sentence, tuple tokens, Py_ssize_t* edges):
     return " ".join(words)
 
 
-cpdef list spans_at(object kind, object sentence, tuple tokens, list found):
-    """`kind` is the frozen class. Each of `found` has a first place, the place after its last, a label and a confidence."""
-    cdef Py_ssize_t first, stop
-    cdef list spans = []
-    cdef str text
-    cdef tuple arguments = (kind,)
+@cython.final
+cdef class Offsets:
+    """Where a sentence's tokens are in its text."""
+
+    def __cinit__(self, sentence, tuple tokens not None):
+        self.tokens, self.edges = tokens, <Py_ssize_t*> allocate(2 * len(tokens), sizeof(Py_ssize_t))
+        self.text = own_text(sentence, tokens, self.edges)
+        if self.text is None:
+            self.text = joined_text(sentence, tokens, self.edges)
+
+    def __dealloc__(self):
+        PyMem_Free(self.edges)
+
+    cdef Span span(self, object label, Py_ssize_t first, Py_ssize_t stop, double probability):
+        cdef Span span = Span.__new__(Span)
+        span.label, span.whole_text, span.all_tokens, span.probability = label, self.text, self.tokens, probability
+        span.first, span.stop, span.start, span.end = first, stop, self.edges[2 * first], self.edges[2 * stop - 1]
+        return span
+
+
+def spans_at(sentence, tuple tokens not None, list found not None):
+    """Each of `found` has a first place, the place after its last, a label and a confidence."""
     if not found:
-        return spans
-    cdef Py_ssize_t* edges = <Py_ssize_t*> allocate(2 * len(tokens), sizeof(Py_ssize_t))
-    try:
-        text = own_text(sentence, tokens, edges)
-        text = joined_text(sentence, tokens, edges) if text is None else text
-        for first, stop, label, confidence in found:
-            span = new(*arguments)
-            PyObject_GenericSetAttr(span, "label", label)
-            PyObject_GenericSetAttr(span, "text", text[edges[2 * first]:edges[2 * stop - 1]])
-            PyObject_GenericSetAttr(span, "tokens", tokens[first:stop])
-            PyObject_GenericSetAttr(span, "start", edges[2 * first])
-            PyObject_GenericSetAttr(span, "end", edges[2 * stop - 1])
-            PyObject_GenericSetAttr(span, "confidence", confidence)
-            spans.append(span)
-    finally:
-        PyMem_Free(edges)
-    return spans
+        return []
+    cdef Offsets offsets = Offsets(sentence, tokens)
+    return [offsets.span(label, first, stop, NAN if chance is None else chance) for first, stop, label, chance in found]
 
 
 def only_sentences(given):
     """With None in the place of anything else."""
     return [each if type(each) is SentenceClass else None for each in given]
-
-
-def spans_decoded(kind, sentences, results):
-    """Those of each sentence whose result is not None."""
-    return [None if each is None else spans_at(kind, sentence, each.tokens, each.spans())
-            for sentence, each in zip(sentences, results, strict=True)]

@@ -4,29 +4,16 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 from lbj._classifiers.base import ClassifierCore
-from lbj._classifiers.span_objects import only_sentences, spans_at, spans_decoded
+from lbj._classifiers.span_objects import Span, only_sentences, spans_at
 from lbj._errors import LbjError, brief
 from lbj._kernels.threads import check_threads
 from lbj._metrics.tags import sentence_starts
 from lbj._packages.calls import this_call
 from lbj.data._frames import as_objects
 from lbj.data._sentences import Sentence
-
-
-@dataclass(frozen=True)
-class Span:
-    """`start` and `end` count characters. `confidence` is the probability of exactly this span."""
-
-    label: str
-    text: str
-    tokens: tuple[Any, ...] = field(repr=False)
-    start: int
-    end: int
-    confidence: float | None
 
 
 def spans_of(core: ClassifierCore, sentence: Iterable[Any]) -> list[Span]:
@@ -46,11 +33,9 @@ def _spans_of_each(core: ClassifierCore, sentences: Sequence[Any], threads: int,
     if core.returns != "discrete":
         raise LbjError(f"{core.name} returns {core.returns}, and spans need one tag for each token.")
     with this_call():
-        found = spans_decoded(Span, sentences, core.decoded_sentences(only_sentences(sentences), threads))
-        if None in found:
-            pairs = zip(sentences, found, strict=True)
-            return [_spans_by_tags(core, each, method) if spans is None else spans for each, spans in pairs]
-    return found
+        found = core.spans_of_sentences(only_sentences(sentences), threads)
+        pairs = zip(sentences, found, strict=True)
+        return [_spans_by_tags(core, each, method) if spans is None else spans for each, spans in pairs]
 
 
 def _spans_by_tags(core: ClassifierCore, sentence: Any, method: str) -> list[Span]:
@@ -63,4 +48,4 @@ def _spans_by_tags(core: ClassifierCore, sentence: Any, method: str) -> list[Spa
     if starts := sorted(sentence_starts(tokens)):
         bounds = itertools.pairwise([0, *starts, len(tokens)])
         return [span for first, stop in bounds for span in _spans_by_tags(core, tokens[first:stop], method)]
-    return spans_at(Span, sentence, tuple(tokens), core.marked_in(tokens))
+    return spans_at(sentence, tuple(tokens), core.marked_in(tokens))

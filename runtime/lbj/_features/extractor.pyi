@@ -2,7 +2,8 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from lbj._features.examples import Rows
-from lbj._features.lexicon import Lexicon, RowBuffer
+from lbj._features.lexicon import Lexicon
+from lbj._features.row_buffer import RowBuffer
 from lbj._features.sink import Sink
 
 class Compiled: ...

@@ -2,8 +2,8 @@
 
 cimport cython
 
-from lbj._features.lexicon cimport RowBuffer
 from lbj._features.matrices cimport Row, matrix_of, row_at, strength_at
+from lbj._features.row_buffer cimport RowBuffer
 from lbj._features.sink cimport NOTHING, finish, write_bytes
 from lbj._stack cimport check_stack
 

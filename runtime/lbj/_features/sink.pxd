@@ -16,7 +16,7 @@ cdef enum:
     CLOSE = 0xFC
     AND = 0xFB
     NUMBER = 0xFA  # see numbers.pxd
-    DIGEST = 0xF9  # see digests.pxd
+    DIGEST = 0xF9  # see codes.pxd
 
 
 cdef struct Sensed:

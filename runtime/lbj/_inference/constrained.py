@@ -13,6 +13,7 @@ import numpy as np
 from lbj._classifiers.base import ClassifierCore
 from lbj._classifiers.marks import Chance, Marked, marked_by
 from lbj._classifiers.scoring import Scorer
+from lbj._classifiers.span_objects import Span, spans_at
 from lbj._classifiers.written import sense_result
 from lbj._errors import LbjError
 from lbj._inference.chain_answers import spans_along
@@ -173,17 +174,25 @@ class ConstrainedCore(ClassifierCore):
         decoded = (tagger := self._tagger(_SPANS)) and tagger.one(head, _SPANS)
         return decoded.spans() if decoded and decoded.tokens == tuple(tokens) else self._marked_in_head(head, tokens)
 
-    def decoded_sentences(self, sentences: Sequence[Sentence], threads: int) -> Iterator[Any]:
-        if (
-            not self._heads_are_sentences
-            or self._has_field
-            or self.abstention
-            or (tagger := self._tagger(_SPANS)) is None
-        ):
-            return super().decoded_sentences(sentences, threads)
+    def spans_of_sentences(self, sentences: Sequence[Sentence], threads: int) -> Iterable[list[Span] | None]:
+        is_plain = self._heads_are_sentences and not self._has_field and not self.abstention
+        if not is_plain or (tagger := self._tagger(_SPANS)) is None:
+            return super().spans_of_sentences(sentences, threads)
         if len(sentences) == 1:
-            return iter([tagger.one(sentences[0], _SPANS)])
-        return itertools.chain.from_iterable(found for _, found in tagger.batches(sentences, _SPANS, threads))
+            batches: Iterable[Any] = [(sentences, [tagger.one(sentences[0], _SPANS)])]
+        else:
+            batches = tagger.batches(sentences, _SPANS, threads)
+        return [
+            self._spans_in_general(head) if decoded is None else decoded.span_objects(head)
+            for heads, results in batches
+            for head, decoded in zip(heads, results, strict=True)
+        ]
+
+    def _spans_in_general(self, sentence: Sentence | None) -> list[Span] | None:
+        """For a sentence that a pass has left."""
+        if sentence is None or whole_sentences(tokens := list(sentence.tokens)) != [sentence]:
+            return None
+        return spans_at(sentence, tuple(tokens), self._marked_in_head(sentence, tokens))
 
     def _head_of_all(self, tokens: list[Any]) -> object:
         """The one head of all these tokens, if its solution is all there is to their answers. Otherwise None."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from lbj import _grids as grids
 from lbj._classifiers.scoring import Scorer
@@ -39,6 +39,7 @@ from lbj._statements import Infeasible
 
 # For one call. A solution holds on to all of its head's objects, and marginals hold their formulas too.
 _SOLUTIONS_KEPT, _MARGINALS_KEPT = 1024, 16
+_Result = TypeVar("_Result")
 _EXACT = (ILPInference, Viterbi)
 _SOLUTION, _MARGINALS = Wanted(solution=True), Wanted(solution=True, marginals=True)
 
@@ -186,13 +187,25 @@ class InferenceCore(RuleSet):
     def marginals_all(
         self, heads: Iterable[object], approximate: bool, scores: Scores | None, threads: int
     ) -> list[Marginals]:
+        general = partial(self.each_marginals, approximate=approximate, scores=scores)
+        return self._of_each(heads, None if scores is not None else _MARGINALS, threads, ChainMarginals, general)
+
+    def _of_each(
+        self,
+        heads: Iterable[object],
+        wanted: Wanted | None,
+        threads: int,
+        along_chain: Callable[[ChainSolution], _Result],
+        general: Callable[[Iterable[object], Any], Iterator[_Result]],
+    ) -> list[_Result]:
+        """If nothing is `wanted` of a compiled pass, all go the general way."""
         check_threads(threads)
         with this_call():
-            if scores is not None or (tagger := self.tagger(_MARGINALS)) is None:
-                return list(self.each_marginals(heads, None, approximate, scores))
-            found = tagger.batches(heads, _MARGINALS, threads, partial(self.each_marginals, approximate=approximate))
+            if wanted is None or (tagger := self.tagger(wanted)) is None:
+                return list(general(heads, None))
+            found = tagger.batches(heads, wanted, threads, general)
             return [
-                ChainMarginals(ChainSolution(head, tagger, each)) if isinstance(each, Decoded) else each
+                along_chain(ChainSolution(head, tagger, each)) if isinstance(each, Decoded) else each
                 for own, results in found
                 for head, each in zip(own, results, strict=True)
             ]
@@ -233,18 +246,10 @@ class InferenceCore(RuleSet):
     def solve_all(
         self, heads: Iterable[object], on_infeasible: OnInfeasible | None, scores: Scores | None, threads: int
     ) -> list[Solution]:
-        check_threads(threads)
         if on_infeasible is not None:
             check_on_infeasible(on_infeasible)
-        with this_call():
-            if scores is not None or (tagger := self.tagger(_SOLUTION)) is None:
-                return list(self.each_solution(heads, None, on_infeasible, scores))
-            found = tagger.batches(heads, _SOLUTION, threads, partial(self.each_solution, on_infeasible=on_infeasible))
-            return [
-                ChainSolution(head, tagger, each).solution() if isinstance(each, Decoded) else each
-                for own, results in found
-                for head, each in zip(own, results, strict=True)
-            ]
+        general = partial(self.each_solution, on_infeasible=on_infeasible, scores=scores)
+        return self._of_each(heads, None if scores is not None else _SOLUTION, threads, ChainSolution.solution, general)
 
     def each_solution(
         self,

@@ -8,11 +8,14 @@ cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport INFINITY, isnan
 from libc.stdint cimport int32_t
+from libc.string cimport memcpy
 
+from lbj._classifiers.span_objects cimport Offsets
 from lbj._inference.variables cimport Variable
 from lbj._kernels.chains cimport (
     Chain, Found, Links, Meaning, best_of, find_spans, space_for, span_probability, sum_over, write_marginals,
 )
+from lbj._kernels.pages cimport HUGE_PAGE, aligned_to_pages, room_to_align
 from lbj._kernels.threads cimport Job
 from lbj._learners.linear.batches cimport Scores
 from lbj._memory cimport allocate
@@ -35,14 +38,37 @@ cdef class Tags:
     def __cinit__(self, scorer, labels):
         self.scorer, self.public, self.labels, self.values = scorer, scorer.public, labels, labels.values
         self.blank, self.meanings = dict.fromkeys(labels.values), <Meaning*> allocate(len(labels), sizeof(Meaning))
-        meanings = [meaning_of(each) for each in labels.values]
+        meanings, firsts = [meaning_of(each) for each in labels.values], {}
         if None not in meanings:
             self.kinds = tuple(dict.fromkeys([each.kind for each in meanings if each.kind is not None]))
             for at, (kind, begins, ends) in enumerate(meanings):
-                self.meanings[at] = Meaning(-1 if kind is None else self.kinds.index(kind), begins, ends)
+                self.meanings[at] = Meaning(-1 if kind is None else self.kinds.index(kind), begins, ends, at)
+                if (first := firsts.setdefault(kind, at)) != at:
+                    self.meanings[at].next, self.meanings[first].next = self.meanings[first].next, at
 
     def __dealloc__(self):
         PyMem_Free(self.meanings)
+
+
+@cython.final
+cdef class Arena:
+    """Memory for what the results of one call keep. To touch that in small pages would take a third of the call's time."""
+
+    cdef object spare
+    cdef Py_ssize_t taken
+
+    cdef object rows(self, Py_ssize_t count, Py_ssize_t width):
+        cdef Py_ssize_t first, size = count * width
+        cdef double[::1] block
+        self.taken += 8 * size
+        if self.taken < HUGE_PAGE // 4 or 8 * size > HUGE_PAGE // 2:
+            return np.empty((count, width))
+        if self.spare is None or len(self.spare) < size:
+            block = self.spare = np.empty(room_to_align(HUGE_PAGE) // 8)
+            first = <double*> aligned_to_pages(&block[0], HUGE_PAGE) - &block[0]
+            self.spare = self.spare[first:first + HUGE_PAGE // 8]
+        found, self.spare = self.spare[:size], self.spare[size:]
+        return found.reshape(count, width)
 
 
 cdef struct Line:
@@ -63,14 +89,17 @@ cdef class Pass(Job):
     cdef Found* found
     cdef double* marginals
     cdef object matrix
+    # If the results are to be kept, the scores without their padding.
+    cdef object kept
+    cdef double* kept_scores
     cdef void* scratch
     cdef bint has_answer
 
     def __cinit__(self, Tags tags not None, Scores scores not None, list chains not None, list tokens not None,
-                  bint marginals=False, bint spans=False, answer=None, bint labels=True):
+                  bint marginals=False, bint spans=False, answer=None, bint labels=True, Arena arena=None):
         """For each head it takes a chain and a tuple of tokens, whose scores are end to end.
 
-        It seeks no `labels` if they are not wanted, or if it is given the `answer`.
+        It seeks no `labels` if they are not wanted, or if it is given the `answer`. Given an `arena`, the results keep the scores.
         """
         cdef Py_ssize_t at, start = 0, longest = 0
         cdef double[:, ::1] rows
@@ -88,8 +117,11 @@ cdef class Pass(Job):
             self.values[at] = answer[at]
         self.has_answer |= not labels
         if marginals and start:
-            rows = self.matrix = np.empty((start, scores.labels))
+            rows = self.matrix = (arena or Arena()).rows(start, scores.labels)
             self.marginals = &rows[0, 0]
+        if arena is not None and start:
+            rows = self.kept = arena.rows(start, scores.labels)
+            self.kept_scores = &rows[0, 0]
         if spans:
             self.found = <Found*> allocate(start, sizeof(Found))
         self.scratch = PyMem_Malloc(8 * (space_for(longest, scores.width) if marginals or spans else longest * scores.width) + 64)
@@ -113,6 +145,8 @@ cdef class Pass(Job):
         cdef int32_t* values
         cdef double* space = <double*> ((<size_t> self.scratch + 63) // 64 * 64)
         self.scores.work()
+        for at in range(self.scores.count if self.kept_scores != NULL else 0):
+            memcpy(self.kept_scores + at * self.scores.labels, self.scores.scores + at * self.scores.width, 8 * self.scores.labels)
         for at in range(self.count):
             line = self.lines + at
             scores, values = self.scores.scores + line.start * self.scores.width, self.values + line.start
@@ -132,7 +166,7 @@ cdef class Pass(Job):
             for i in range(line.span_count):
                 span = self.found + line.start + i
                 span.confidence = span_probability(
-                    line.links, self.tags.meanings, line.length, space, span.first, span.stop, self.tags.meanings[values[span.first]].kind)
+                    line.links, self.tags.meanings, line.length, space, span.first, span.stop, values[span.first])
 
     def results(self):
         """Once it has run. None stands for a head that has no answer, or whose numbers are too far apart for doubles."""
@@ -147,7 +181,7 @@ cdef class Pass(Job):
                 each.tokens, each.chain = self.tokens[at], self.chains[at]
         # One solution should not keep its neighbours' tokens.
         PyMem_Free(self.scratch)
-        self.scratch, self.tokens, self.count = NULL, None, 0
+        self.scratch, self.tokens, self.scores, self.count = NULL, None, None, 0
         return found
 
 
@@ -173,7 +207,7 @@ cdef class Decoded:
         return self.line.log_sum
 
     def scores(self):
-        return self.job.scores.array(self.line.start, self.line.start + self.line.length)
+        return self.job.kept[self.line.start:self.line.start + self.line.length].copy()
 
     def marginals(self):
         return self.job.matrix[self.line.start:self.line.start + self.line.length]
@@ -197,6 +231,15 @@ cdef class Decoded:
         cdef Found span
         cdef const int32_t* values = self.job.values + self.line.start
         return [(span.first, span.stop, self.tags.kinds[self.tags.meanings[values[span.first]].kind], span.confidence)
+                for span in self.job.found[self.line.start:self.line.start + self.line.span_count]]
+
+    def span_objects(self, sentence):
+        if not self.line.span_count:
+            return []
+        cdef Found span
+        cdef const int32_t* values = self.job.values + self.line.start
+        cdef Offsets offsets = Offsets(sentence, self.tokens)
+        return [offsets.span(self.tags.kinds[self.tags.meanings[values[span.first]].kind], span.first, span.stop, span.confidence)
                 for span in self.job.found[self.line.start:self.line.start + self.line.span_count]]
 
     cpdef Py_ssize_t place_of(self, object scorer, object item) except -2:

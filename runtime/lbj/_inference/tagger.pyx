@@ -19,7 +19,7 @@ from lbj._blame import blame, culprit_of
 from lbj._inference.blanks import NotShaped
 from lbj._inference.chains import Chains, are_met
 from lbj._inference.grounding import Grounding
-from lbj._inference.passes import Pass, Tags
+from lbj._inference.passes import Arena, Pass, Tags
 from lbj._inference.structures import MOST_RULES, structures_of
 from lbj._kernels.threads import each_run
 from lbj._learners.linear.batches import Scores, objects_in_a_job
@@ -109,7 +109,7 @@ cdef class Tagger:
     def one(self, head, Wanted wanted not None):
         cdef _Batch batch = _Batch(-1)
         self.add(batch, head, wanted)
-        if not batch.indexes or (job := self.job(batch, wanted)) is None:
+        if not batch.indexes or (job := self.job(batch, wanted, Arena())) is None:
             return None
         job.run()
         return self.settled(batch, job.results(), wanted)[0]
@@ -137,16 +137,17 @@ cdef class Tagger:
 
     def _jobs(self, heads, Wanted wanted, Py_ssize_t size, waiting):
         cdef _Batch batch = _Batch(0)
+        arena = Arena()
         for head in itertools.chain(heads, [self]):
             if head is not self:
                 self.add(batch, head, wanted)
             if batch.heads and (head is self or batch.size >= size):
                 waiting.append(batch)
-                job = self.job(batch, wanted) if batch.indexes else None
+                job = self.job(batch, wanted, arena) if batch.indexes else None
                 yield job or Pass(self.tags, Scores.of(np.zeros((0, len(self.tags.labels)))), [], [])
                 batch = _Batch(batch.first + len(batch.heads))
 
-    cdef object job(self, _Batch batch, Wanted wanted):
+    cdef object job(self, _Batch batch, Wanted wanted, object arena):
         """None if the classifier turns out to have other labels."""
         cdef list failed = []
         this_call().note(self.objective.owner.instance)
@@ -165,7 +166,7 @@ cdef class Tagger:
         if scores is None:
             return None
         return Pass(self.tags, scores, batch.chains, batch.tokens, wanted.marginals, wanted.spans, None,
-                    wanted.solution or not wanted.marginals)
+                    wanted.solution or not wanted.marginals, arena if wanted.solution else None)
 
     cdef object scores(self, list tokens, list failed):
         """`failed` is given the index of a token that raises an error."""

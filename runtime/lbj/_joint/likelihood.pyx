@@ -14,7 +14,8 @@ from libc.string cimport memset
 
 from lbj._features.matrices cimport Row, strength_at
 from lbj._joint.rounds cimport FIXED, LATENT, Columns, Rounds, Structure, Trainee
-from lbj._learners.linear.weights cimport BIAS, Cells, Pair, Weights, nonzero
+from lbj._learners.linear.cells cimport BIAS, Cells, Pair, nonzero
+from lbj._learners.linear.weights cimport Weights
 from lbj._logic.evaluation cimport loss_of, sweep
 from lbj._memory cimport prefetch, reserve
 from lbj._solving.elimination.graph cimport Entry

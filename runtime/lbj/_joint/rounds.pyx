@@ -18,7 +18,8 @@ from libc.string cimport memcpy
 
 from lbj._features.matrices cimport Matrix, Row, matrix_of, row_at
 from lbj._learners.linear.steps cimport check_finite, squared_length, start_of
-from lbj._learners.linear.weights cimport BIAS, Weights
+from lbj._learners.linear.cells cimport BIAS
+from lbj._learners.linear.weights cimport Weights
 from lbj._logic.factors cimport Factors, Potential
 from lbj._logic.formulas cimport Choice, Formulas
 from lbj._logic.rules cimport Rules

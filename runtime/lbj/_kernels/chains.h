@@ -28,6 +28,11 @@ LBJ_INLINE const lbj_place* lbj_place_at(const lbj_chain* chain, Py_ssize_t at, 
     return chain->places + (at < chain->repeated ? at : from_end > chain->repeated ? from_end : chain->repeated);
 }
 
+/* Loops over a short row cost more to start than to run, unless its width is known when they are compiled. */
+#define LBJ_FOR_WIDTH(pass, chain, ...) \
+    (chain->width == 8 ? pass(8, chain, __VA_ARGS__) : chain->width == 16 ? pass(16, chain, __VA_ARGS__) : \
+     chain->width == 24 ? pass(24, chain, __VA_ARGS__) : pass(chain->width, chain, __VA_ARGS__))
+
 /* Reductions keep eight running values, so that their order is the same for every vector width. */
 LBJ_INLINE double lbj_row_most(const double* row, Py_ssize_t width) {
     double most[8];
@@ -106,9 +111,9 @@ LBJ_INLINE void lbj_fold_rows(double* results, const double* table, const double
 
 /* Writes the first of the best answers, and returns its total score, which is minus infinity if it finds none.
    `totals` has a row for each place. It keeps no back pointers: the way back works each best label out again. */
-LBJ_INLINE double lbj_viterbi_loops(const lbj_chain* chain, const double* scores, Py_ssize_t length, double* totals,
-                                    int32_t* values) {
-    const Py_ssize_t width = chain->width, labels = chain->labels;
+LBJ_INLINE double lbj_viterbi_of(const Py_ssize_t width, const lbj_chain* chain, const double* scores, Py_ssize_t length,
+                                 double* totals, int32_t* values) {
+    const Py_ssize_t labels = chain->labels;
     double total = 0;
     for (Py_ssize_t at = 0; at < length; at++) {
         const lbj_place* place = lbj_place_at(chain, at, length);
@@ -141,6 +146,11 @@ LBJ_INLINE double lbj_viterbi_loops(const lbj_chain* chain, const double* scores
     return total;
 }
 
+LBJ_INLINE double lbj_viterbi_loops(const lbj_chain* chain, const double* scores, Py_ssize_t length, double* totals,
+                                    int32_t* values) {
+    return LBJ_FOR_WIDTH(lbj_viterbi_of, chain, scores, length, totals, values);
+}
+
 LBJ_KERNEL(double, lbj_viterbi,
            (const lbj_chain* chain, const double* scores, Py_ssize_t length, double* totals, int32_t* values),
            (chain, scores, length, totals, values))
@@ -167,22 +177,32 @@ LBJ_INLINE double lbj_exp(double x) {
    It leaves each label's weight in `weights`, scaled so that `forward` times `backward` is its probability, and returns
    the logarithm of the sum over the answers. That is NaN where weights have left the range that doubles hold exactly
    enough, as they do if there is no answer. */
-LBJ_INLINE double lbj_sum_chain_loops(const lbj_chain* chain, const double* scores, Py_ssize_t length, double* weights,
-                                      double* forward, double* backward) {
-    const Py_ssize_t width = chain->width, labels = chain->labels;
+LBJ_INLINE double lbj_sum_chain_of(const Py_ssize_t width, const lbj_chain* chain, const double* scores, Py_ssize_t length,
+                                   double* weights, double* forward, double* backward) {
+    const Py_ssize_t labels = chain->labels;
     const double sharpness = chain->sharpness;
     double logarithm = 0, product = 1, *spare = backward + length * width;
+    /* No exponential waits for the place before, so they are all taken first. */
+    for (Py_ssize_t at = 0; at < length; at++) {
+        const double best = lbj_row_most(scores + at * width, width);
+        for (Py_ssize_t j = at * width; j < (at + 1) * width; j += 8) {
+            _Pragma("omp simd")
+            for (int lane = 0; lane < 8; lane++)
+                weights[j + lane] = sharpness * (scores[j + lane] - best);
+        }
+        logarithm += sharpness * best + lbj_place_at(chain, at, length)->shift;
+    }
+    for (Py_ssize_t j = 0; j < length * width; j++)
+        weights[j] = lbj_exp(weights[j]);
     for (Py_ssize_t at = 0; at < length; at++) {
         const lbj_place* place = lbj_place_at(chain, at, length);
-        const double* __restrict own = scores + at * width;
         double *__restrict row = forward + at * width, *__restrict weight = weights + at * width;
-        const double best = lbj_row_most(own, width);
         if (at)
             lbj_fold_rows(row, place->weights, row - width, labels, width, 1);
         for (Py_ssize_t j = 0; j < (at ? 0 : width); j++)
             row[j] = 1;
         for (Py_ssize_t j = 0; j < width; j++) {
-            weight[j] = lbj_exp(sharpness * (own[j] - best)) * place->own_weights[j];
+            weight[j] *= place->own_weights[j];
             row[j] *= weight[j];
         }
         const double sum = lbj_row_sum(row, width), scale = 1 / sum;
@@ -192,7 +212,6 @@ LBJ_INLINE double lbj_sum_chain_loops(const lbj_chain* chain, const double* scor
             row[j] *= scale;
             weight[j] *= scale;
         }
-        logarithm += sharpness * best + place->shift;
         /* One logarithm serves many places. */
         if ((product *= sum) < 1e-100 || product > 1e100) {
             logarithm += log(product);
@@ -212,6 +231,26 @@ LBJ_INLINE double lbj_sum_chain_loops(const lbj_chain* chain, const double* scor
     return logarithm + log(product);
 }
 
+LBJ_INLINE double lbj_sum_chain_loops(const lbj_chain* chain, const double* scores, Py_ssize_t length, double* weights,
+                                      double* forward, double* backward) {
+    return LBJ_FOR_WIDTH(lbj_sum_chain_of, chain, scores, length, weights, forward, backward);
+}
+
 LBJ_KERNEL(double, lbj_sum_chain,
            (const lbj_chain* chain, const double* scores, Py_ssize_t length, double* weights, double* forward, double* backward),
            (chain, scores, length, weights, forward, backward))
+
+/* Each label's probability, with no padding. */
+LBJ_INLINE int lbj_multiply_rows_loops(double* __restrict products, const double* __restrict forward,
+                                       const double* __restrict backward, Py_ssize_t length, Py_ssize_t labels, Py_ssize_t width) {
+    for (Py_ssize_t at = 0; at < length; at++, products += labels, forward += width, backward += width)
+        for (Py_ssize_t j = 0; j < labels; j++) {
+            const double product = forward[j] * backward[j];
+            products[j] = product < 1 ? product : 1;
+        }
+    return 0;
+}
+
+LBJ_KERNEL(int, lbj_multiply_rows,
+           (double* products, const double* forward, const double* backward, Py_ssize_t length, Py_ssize_t labels, Py_ssize_t width),
+           (products, forward, backward, length, labels, width))

@@ -18,9 +18,9 @@ cdef extern from "_kernels/chains.h" nogil:
     const Place* place_at "lbj_place_at"(const Links* chain, Py_ssize_t at, Py_ssize_t length) noexcept
 
 
-# What a tag says of the span that it is in. The kind is -1 outside any.
+# What a tag says of the span that it is in. The kind is -1 outside any. The tags of one kind form a ring.
 cdef struct Meaning:
-    int32_t kind, begins, ends
+    int32_t kind, begins, ends, next
 
 
 # A span's places, and its probability.
@@ -40,7 +40,7 @@ cdef double sum_over(const Links* chain, const double* scores, Py_ssize_t length
 cdef void write_marginals(const Links* chain, Py_ssize_t length, const double* space, double* marginals) noexcept nogil
 cdef Py_ssize_t find_spans(const Meaning* meanings, const int32_t* values, Py_ssize_t length, Found* found) noexcept nogil
 cdef double span_probability(const Links* chain, const Meaning* meanings, Py_ssize_t length, double* space,
-                             Py_ssize_t first, Py_ssize_t stop, int32_t kind) noexcept nogil
+                             Py_ssize_t first, Py_ssize_t stop, int32_t tag) noexcept nogil
 
 
 cdef inline Py_ssize_t width_for(Py_ssize_t labels) noexcept nogil:

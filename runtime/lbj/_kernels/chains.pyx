@@ -13,6 +13,8 @@ cdef extern from "_kernels/chains.h" nogil:
                                  int32_t* values) noexcept
     double sum_chain "lbj_sum_chain"(const Links* chain, const double* scores, Py_ssize_t length, double* weights,
                                      double* forward, double* backward) noexcept
+    int multiply_rows "lbj_multiply_rows"(double* products, const double* forward, const double* backward, Py_ssize_t length,
+                                          Py_ssize_t labels, Py_ssize_t width) noexcept
     double exponential "lbj_exp"(double x) noexcept
     int vectors "lbj_vectors"() noexcept
 
@@ -89,12 +91,8 @@ cdef double sum_over(const Links* chain, const double* scores, Py_ssize_t length
 
 cdef void write_marginals(const Links* chain, Py_ssize_t length, const double* space, double* marginals) noexcept nogil:
     """A row for each place, with no padding."""
-    cdef Py_ssize_t at, label, size = length * chain.width
-    cdef const double* forward
-    for at in range(length):
-        forward = space + size + at * chain.width
-        for label in range(chain.labels):
-            marginals[at * chain.labels + label] = min(forward[label] * forward[size + label], 1.0)
+    cdef Py_ssize_t size = length * chain.width
+    multiply_rows(marginals, space + size, space + 2 * size, length, chain.labels, chain.width)
 
 
 cdef inline bint continues(Meaning before, Meaning after) noexcept nogil:
@@ -113,32 +111,41 @@ cdef Py_ssize_t find_spans(const Meaning* meanings, const int32_t* values, Py_ss
     return count
 
 
+cdef inline double carried(const Meaning* meanings, const double* amounts, const double* row, int32_t tag) noexcept nogil:
+    """The sum of each amount times the row, over the tags whose span this tag would go on with."""
+    cdef int32_t other = tag
+    cdef double total = 0
+    while True:
+        total += amounts[other] * row[other] * continues(meanings[other], meanings[tag])
+        if (other := meanings[other].next) == tag:
+            return total
+
+
 cdef double span_probability(const Links* chain, const Meaning* meanings, Py_ssize_t length, double* space,
-                             Py_ssize_t first, Py_ssize_t stop, int32_t kind) noexcept nogil:
-    """That the tags mark exactly this span. It is a forward pass over the span alone, so all spans together take linear time."""
-    cdef Py_ssize_t at, i, j, width = chain.width, labels = chain.labels, size = length * width
+                             Py_ssize_t first, Py_ssize_t stop, int32_t tag) noexcept nogil:
+    """That the tags mark exactly this span, of this tag's kind.
+
+    It is a forward pass over the span alone, and over the kind's own tags. The answers in which the span starts
+    earlier, or ends later, are subtracted at its edges.
+    """
+    cdef Py_ssize_t at, width = chain.width, size = length * width
+    cdef int32_t j = tag
     cdef const double* weights = space
     cdef const double* forward = space + size
     cdef const double* backward = space + 2 * size
     cdef const double* table
-    cdef const double* before
     cdef double* now = space + 3 * size + width
     cdef double* other = now + width
-    cdef double reaching, total = 0
-    for at in range(first, stop):
-        table, before = place_at(chain, at, length).weights_back, forward + (at - 1) * width if at == first else now
-        for j in range(labels):
-            reaching = at == 0
-            for i in range(labels if at and meanings[j].kind == kind else 0):
-                reaching += before[i] * table[j * width + i] * (continues(meanings[i], meanings[j]) != (at == first))
-            other[j] = reaching * weights[at * width + j] if meanings[j].kind == kind else 0
+    cdef double total = 0, reaching
+    for at in range(first, min(stop + 1, length)):
+        table = place_at(chain, at, length).weights_back
+        while True:
+            reaching = carried(meanings, forward + (at - 1) * width if at == first else now, table + j * width, j) if at else 0
+            reaching *= weights[at * width + j]
+            other[j] = forward[at * width + j] - reaching if at == first else reaching
+            if at >= stop - 1:
+                total += other[j] * backward[at * width + j] * (1 if at < stop else -1)
+            if (j := meanings[j].next) == tag:
+                break
         now, other = other, now
-    for i in range(labels):
-        if now[i] and stop < length:
-            table, reaching = place_at(chain, stop, length).weights + i * width, 0
-            for j in range(labels):
-                reaching += table[j] * weights[stop * width + j] * backward[stop * width + j] * (not continues(meanings[i], meanings[j]))
-            total += now[i] * reaching
-        else:
-            total += now[i]
-    return min(total, 1.0)
+    return min(max(total, 0.0), 1.0)

@@ -1,5 +1,8 @@
 /* The sums that prediction and training spend their time in, over blocks of four floats. */
 
+#ifndef LBJ_SUMS_H
+#define LBJ_SUMS_H
+
 #include <stdint.h>
 
 #include "dispatch.h"
@@ -34,16 +37,18 @@ typedef struct { float lanes[8]; } lbj_pair;
     for (int lane = 0; lane < 8; lane++) (sum).lanes[lane] += (weights).lanes[lane] * (strength)
 #endif
 
-/* With `blocks` known when it is compiled, the totals stay in registers. A span is two words. */
+/* With `blocks` known when it is compiled, the totals stay in registers. A span is two words. Without `spans`, the
+   bias and the features are in order. */
 LBJ_INLINE void lbj_sum_fixed(lbj_block* sums, const lbj_block* pool, const uint32_t* spans, const int32_t* ids,
                               const float* strengths, Py_ssize_t count, const int blocks) {
     lbj_pair totals[4];
-    lbj_block last = pool[spans[0] + blocks - 1];
+    const lbj_block* bias = pool + (spans ? spans[0] : 0);
+    lbj_block last = bias[blocks - 1];
     LBJ_UNROLLED
     for (int pair = 0; pair < blocks / 2; pair++)
-        totals[pair] = ((const lbj_pair*) (pool + spans[0]))[pair];
+        totals[pair] = ((const lbj_pair*) bias)[pair];
     for (Py_ssize_t i = 0; i < count; i++) {
-        const lbj_block* weights = pool + spans[2 * ((size_t) ids[i] + 1)];
+        const lbj_block* weights = pool + (spans ? spans[2 * ((size_t) ids[i] + 1)] : ((size_t) ids[i] + 1) * blocks);
         const float strength = strengths ? strengths[i] : 1.0f;
         LBJ_UNROLLED
         for (int pair = 0; pair < blocks / 2; pair++)
@@ -61,7 +66,8 @@ LBJ_INLINE void lbj_sum_fixed(lbj_block* sums, const lbj_block* pool, const uint
 /* The bias plus a row's weights, in a table whose vectors are all dense and of 1 to 8 blocks. */
 LBJ_INLINE int lbj_sum_dense_loops(void* sums, const void* pool, const void* spans, const int32_t* ids,
                                    const float* strengths, Py_ssize_t count, Py_ssize_t blocks) {
-#define LBJ_SUM(n, given) lbj_sum_fixed(sums, pool, spans, ids, given, count, n)
+#define LBJ_SUM(n, given) \
+    (spans ? lbj_sum_fixed(sums, pool, spans, ids, given, count, n) : lbj_sum_fixed(sums, pool, NULL, ids, given, count, n))
 #define LBJ_CASE(n) case n: strengths ? LBJ_SUM(n, strengths) : LBJ_SUM(n, NULL); break;
     switch (blocks) {
         LBJ_CASE(1) LBJ_CASE(2) LBJ_CASE(3) LBJ_CASE(4) LBJ_CASE(5) LBJ_CASE(6) LBJ_CASE(7) LBJ_CASE(8)
@@ -139,3 +145,5 @@ LBJ_KERNEL(Py_ssize_t, lbj_add_run,
            (float* sums, const float* pool, const void* spans, const int32_t* ids, const float* strengths, Py_ssize_t count,
             Py_ssize_t stride),
            (sums, pool, spans, ids, strengths, count, stride))
+
+#endif

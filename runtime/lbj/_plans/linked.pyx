@@ -5,10 +5,15 @@ from cpython.list cimport PyList_New, PyList_SET_ITEM
 from cpython.mem cimport PyMem_Free
 from cpython.ref cimport Py_INCREF
 
-from lbj._memory cimport allocate, prefetch
+from lbj._features.codes cimport OFFSET_SALT, hash_of, joined, operand_code, usable_bits
+from lbj._features.index cimport bucket_of, id_of
+from lbj._features.lexicon cimport base_at, entry_of
+from lbj._memory cimport allocate, prefetch, reserve
 from lbj._packages.calls cimport Call, this_call
 from lbj._plans.nodes cimport Column, step
-from lbj._plans.words cimport MOST_GROUPS, OTHER, UNSEEN, WORD_BITS, Span, number_of, recall, slot_of
+from lbj._plans.words cimport (
+    MOST_GROUPS, MOST_OPERANDS, NO_FEATURE, OTHER, UNSEEN, WORD_BITS, Span, codes_of, number_of, recall, slot_of,
+)
 
 from lbj._plans import nodes
 
@@ -27,7 +32,7 @@ cdef int32_t* array_of(list numbers) except NULL:
 
 
 def rank_of(group):
-    return bool(group.conjunctions), len(group.inputs)
+    return len(group.inputs)
 
 
 @cython.final
@@ -42,14 +47,13 @@ cdef class Linked:
         for place, group in enumerate(groups):
             self.groups[place].width = len(group.inputs)
             self.narrow_count += len(group.inputs) == 1
-            self.plain_count += not group.conjunctions
             for index, own in enumerate(group.inputs):
                 self.groups[place].inputs[index] = own
-        self.operands = tuple([each.node for each in linked.operands])
-        self.operand_inputs = array_of([each.input for each in linked.operands])
-        conjunctions = [each for group in groups for each in group.conjunctions]
-        self.conjunctions = array_of([number for each in conjunctions for number in (len(each), *each)])
-        self.conjunction_count = len(conjunctions)
+        self.singles, self.coded = tuple([each.node for each in linked.singles]), tuple([each.node for each in linked.coded])
+        self.described, self.operands = tuple(linked.operands), <Operand*> allocate(len(linked.operands), sizeof(Operand))
+        for place, operand in enumerate(linked.operands):
+            self.operands[<Py_ssize_t> place] = Operand(operand.input, operand.single)
+        self.terms = array_of([number for each in linked.coded for number in (len(each.operands), *each.operands)])
         self.distinct, self.has_rest = tuple(dict.fromkeys(self.columns)), linked.has_rest
         self.reaches = <int32_t*> allocate(2 * len(self.distinct), sizeof(int32_t))
         self.column_of = array_of([self.distinct.index(column) for column in self.columns])
@@ -65,8 +69,60 @@ cdef class Linked:
         PyMem_Free(self.groups)
         PyMem_Free(self.reaches)
         PyMem_Free(self.column_of)
-        PyMem_Free(self.operand_inputs)
-        PyMem_Free(self.conjunctions)
+        PyMem_Free(self.operands)
+        PyMem_Free(self.terms)
+
+    cdef Memo new_memo(self, Lexicon lexicon, object stamp):
+        cdef Memo memo = Memo(self, stamp, self.narrow_count + len(self.singles), len(self.described))
+        cdef Py_ssize_t i
+        cdef bytes prefix, edge_key
+        memo.seeds = lexicon.seeds
+        for i, (_, _, prefix, edge_key) in enumerate(self.described):
+            memo.shifts[2 * i] = 0 if prefix is None else hash_of(lexicon.seeds, prefix, len(prefix), OFFSET_SALT)
+            memo.shifts[2 * i + 1] = NO_FEATURE if edge_key is None else operand_code(lexicon.seeds, edge_key, len(edge_key), 0)
+        return memo
+
+    cdef uint64_t new_code(self, Py_ssize_t single, object value, int32_t number, Sink sink, Memo memo) except 0:
+        """That of a single's feature for this value. The sink is left as it was."""
+        cdef Py_ssize_t count = sink.count, size = sink.text_size
+        cdef uint64_t code = NO_FEATURE
+        if number != EDGE:
+            (<Node> self.singles[single]).run(value, sink)
+        if sink.count > count:
+            code = hash_of(memo.seeds, sink.text + sink.sensed[count].start, sink.sensed[count].size, 0) or NO_FEATURE
+        sink.count, sink.text_size = count, size
+        if number != OTHER:
+            codes_of(memo, number)[self.narrow_count + single] = code
+        return code
+
+    cdef int gather_coded(self, list values, const int32_t* numbers, Sink sink, Lexicon lexicon, bint grow, Memo memo) except -1:
+        cdef uint64_t operands[MOST_OPERANDS]
+        cdef uint64_t codes[MOST_OPERANDS]
+        cdef uint64_t code
+        cdef Py_ssize_t i, j, count = len(self.coded)
+        cdef const int32_t* term = self.terms
+        cdef int32_t number
+        for i in range(len(self.described)):
+            number = numbers[self.operands[i].input]
+            code = codes_of(memo, max(number, 0))[self.narrow_count + self.operands[i].single]
+            if number == OTHER or code == 0:
+                code = self.new_code(self.operands[i].single, values[self.operands[i].input], number, sink, memo)
+            operands[i] = code_at(memo, i, number, code)
+        lexicon.make_room(0)
+        for i in range(count):
+            code = operands[term[1]]
+            for j in range(2, term[0] + 1):
+                code = joined(code, operands[term[j]])
+            codes[i], term = code & usable_bits(memo.seeds), term + term[0] + 1
+            prefetch(bucket_of(&lexicon.index, codes[i]))
+        reserve(&sink.entries, &sink.entry_room, sink.entry_count + count, sizeof(uint64_t))
+        for i in range(count):
+            number = id_of(&lexicon.index, codes[i])
+            sink.entries[sink.entry_count] = entry_of(number, <float> (1 - base_at(lexicon, number)))
+            sink.entry_count += number >= 0
+            if grow and number < 0:
+                (<Node> self.coded[i]).run(values, sink)
+        return 0
 
     cdef inline list read(self, object item, Memo memo, int32_t* numbers):
         """The value of each input, and its number."""
@@ -88,13 +144,15 @@ cdef class Linked:
         return values
 
     cdef int gather(self, object item, Sink sink, Lexicon lexicon, bint grow, Memo memo) except -1:
-        cdef int32_t numbers[MOST_GROUPS * WIDEST_GROUP]
+        cdef int32_t numbers[MOST_GROUPS * WIDEST_GROUP + MOST_OPERANDS]
         cdef Miss misses[MOST_GROUPS]
         cdef list values = self.read(item, memo, numbers)
         cdef Py_ssize_t group, i, missed = 0
         cdef int32_t signs, number
         cdef Miss* miss
         cdef Span span
+        if self.coded:
+            self.gather_coded(values, numbers, sink, lexicon, grow, memo)
         for group in range(self.narrow_count):
             number = numbers[self.groups[group].inputs[0]]
             if number != OTHER and memo.spans[number * memo.width + group].size != UNSEEN:

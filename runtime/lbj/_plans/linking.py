@@ -1,6 +1,7 @@
 """From an expression to its nodes, and to the groups of features whose ids can be remembered.
 
 A term is remembered if its features depend on nothing but its inputs. An input is a column of the token at some offset.
+A term is *coded* if it has at most one feature, whose code can be composed from its words'. It then needs no memory.
 """
 
 from __future__ import annotations
@@ -20,6 +21,8 @@ from lbj._plans.vectors import Need, Vectors
 
 # A memo's key has room for this many words, and for the numbers of this many groups.
 WIDEST_GROUP, MOST_GROUPS = 3, 255
+# In all the coded terms together.
+MOST_OPERANDS = 256
 # Other composites are opened up while there is room. The rest are called, as one that refers to itself must be.
 _ROOM, _DEEPEST = 500, 8
 _FARTHEST = 10_000
@@ -30,11 +33,21 @@ _SINGLE = ("Word", "Lower", "Shape")
 _MOST_PAIRINGS = 32
 
 
+class Single(NamedTuple):
+    """At most one feature of a column. Its node takes the column's value."""
+
+    column: Column
+    node: Node
+
+
 class Operand(NamedTuple):
-    """One side of a conjunction, with at most one feature. Its node takes the input's value."""
+    """A single at some input."""
 
     input: int
-    node: Node
+    single: int
+    # If it is shifted: what stands before its key, and its key past the end of a sentence.
+    prefix: bytes | None
+    edge_key: bytes | None
 
 
 class Group(NamedTuple):
@@ -42,18 +55,25 @@ class Group(NamedTuple):
 
     inputs: tuple[int, ...]
     node: Node
-    # If it has several inputs and nothing but conjunctions of operands: for each, the places of its operands.
-    conjunctions: list[list[int]]
+
+
+class Coded(NamedTuple):
+    """One operand, or a conjunction of several. Its node is run only to add its key to a lexicon."""
+
+    operands: list[int]
+    node: Node
 
 
 class Linked(NamedTuple):
     whole: Node
-    # The same features again: those that are computed each time, and those that are remembered.
+    # The same features again: those that are computed each time, those that are remembered, and those that are coded.
     rest: Node
     has_rest: bool
     groups: list[Group]
+    coded: list[Coded]
     inputs: list[tuple[int, Column]]
     operands: list[Operand]
+    singles: list[Single]
     # Whether a group holds the results of a `cached` classifier, and so lasts only as long as they do.
     has_cached: bool
     needs: list[Need]
@@ -95,35 +115,28 @@ _WHOLE = Column()
 def link(expression: Expression) -> Linked:
     resolver = _Resolver()
     whole = resolver.resolved(expression, 0)
-    rest: list[_Term] = []
-    grouped: dict[frozenset[tuple[int, Column]], list[_Term]] = {}
-    for term in _terms(whole):
-        own = frozenset(_inputs(term))
-        fits = 0 < len(own) <= WIDEST_GROUP and (own in grouped or len(grouped) < MOST_GROUPS)
-        (grouped.setdefault(own, []) if fits and _is_pure(term, False) else rest).append(term)
+    rest, grouped, coded = _sorted_out(whole)
     # In the order of a walk from the token, backwards and then forwards.
-    met = dict.fromkeys(each for terms in grouped.values() for term in terms for each in _inputs(term))
+    met = dict.fromkeys(each for terms in [*grouped.values(), coded] for term in terms for each in _inputs(term))
     inputs = sorted(met, key=lambda each: (each[0] > 0, abs(each[0])))
     places = {each: place for place, each in enumerate(inputs)}
     operands = _Operands(places)
     groups = [
-        Group(
-            tuple(sorted(map(places.__getitem__, own))),
-            Each([_node(term, places) for term in terms]),
-            operands.of_each(terms) if len(own) > 1 else [],
-        )
+        Group(tuple(sorted(map(places.__getitem__, own))), Each([_node(term, places) for term in terms]))
         for own, terms in grouped.items()
     ]
     has_cached = any(leaf.is_cached for terms in grouped.values() for term in terms for leaf in _leaves(term))
     needs = list(_needs(whole))
-    is_one_vector = not groups and len(rest) == 1 and isinstance(rest[0], _Leaf) and rest[0].is_vector
+    is_one_vector = not inputs and len(rest) == 1 and isinstance(rest[0], _Leaf) and rest[0].is_vector
     return Linked(
         _node(whole),
         Each(map(_node, rest)),
         bool(rest),
         groups,
+        [Coded([*map(operands.place, _sides(term))], _node(term, places)) for term in coded],
         inputs,
         operands.found,
+        operands.singles,
         has_cached,
         needs,
         resolver.has_vectors,
@@ -131,31 +144,42 @@ def link(expression: Expression) -> Linked:
     )
 
 
+def _sorted_out(whole: _Term) -> tuple[list[_Term], dict[frozenset[tuple[int, Column]], list[_Term]], list[_Term]]:
+    """The terms that are computed each time; those that are remembered, by their inputs; and those that are coded."""
+    rest: list[_Term] = []
+    grouped: dict[frozenset[tuple[int, Column]], list[_Term]] = {}
+    coded: list[_Term] = []
+    terms = [(term, frozenset(_inputs(term)), [*_sides(term)]) for term in _terms(whole)]
+    # A word that is remembered anyway may as well bring all of its features.
+    remembered = {own for term, own, sides in terms if not all(map(_is_single, sides)) and _is_pure(term, False)}
+    room = MOST_OPERANDS
+    for term, own, sides in terms:
+        if 0 < len(sides) <= room and all(map(_is_single, sides)) and not (len(own) == 1 and own in remembered):
+            coded.append(term)
+            room -= len(sides)
+        else:
+            fits = 0 < len(own) <= WIDEST_GROUP and (own in grouped or len(grouped) < MOST_GROUPS)
+            (grouped.setdefault(own, []) if fits and _is_pure(term, False) else rest).append(term)
+    return rest, grouped, coded
+
+
 class _Operands:
-    """The distinct operands of a plan's conjunctions."""
+    """The distinct operands of a plan's coded terms, and their distinct singles."""
 
     def __init__(self, inputs: dict[tuple[int, Column], int]) -> None:
         self.found: list[Operand] = []
+        self.singles: list[Single] = []
         self._inputs = inputs
-        self._places: dict[Hashable, int] = {}
+        self._singles: dict[Hashable, int] = {}
 
-    def of_each(self, terms: list[_Term]) -> list[list[int]]:
-        """Nothing, unless all the terms are conjunctions of operands."""
-        sides = [list(_sides(term)) for term in terms]
-        if not all(_is_single(side) for own in sides for side in own):
-            return []
-        return [[*map(self._place, own)] for own in sides]
-
-    def _place(self, term: _Term) -> int:
+    def place(self, term: _Term) -> int:
         (leaf,), (own,) = _leaves(term), _inputs(term)
-        key = own, leaf.head, isinstance(term, _Shifted) and term.edge_key
-        if key not in self._places:
-            node = leaf.node(_WHOLE)
-            if isinstance(term, _Shifted):
-                node = Within(_WHOLE, node, _at(term.offset), edge_key=term.edge_key, is_guard=True)
-            self._places[key] = len(self.found)
-            self.found.append(Operand(self._inputs[own], node))
-        return self._places[key]
+        if (single := self._singles.setdefault((leaf.column, leaf.head), len(self.singles))) == len(self.singles):
+            self.singles.append(Single(leaf.column, leaf.node(_WHOLE)))
+        shift = (_at(term.offset), term.edge_key) if isinstance(term, _Shifted) else (None, None)
+        if (operand := Operand(self._inputs[own], single, *shift)) not in self.found:
+            self.found.append(operand)
+        return self.found.index(operand)
 
 
 class _Resolver:

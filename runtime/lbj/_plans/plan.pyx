@@ -3,7 +3,6 @@
 cimport cython
 
 from lbj._features.batches cimport RowBatch
-from lbj._features.conjunctions cimport conjunctions_of
 from lbj._features.extractor cimport Compiled
 from lbj._features.lexicon cimport Lexicon
 from lbj._features.sink cimport Sink
@@ -64,7 +63,7 @@ cdef class Plan(Compiled):
         cdef Linked linked = self.link()
         if linked.has_rest:
             linked.rest.run(item, sink)
-        return linked.gather(item, sink, lexicon, grow, self.memo_for(lexicon, grow)) if linked.nodes else 0
+        return linked.gather(item, sink, lexicon, grow, self.memo_for(lexicon, grow)) if linked.columns else 0
 
     cdef Memo memo_for(self, Lexicon lexicon, bint grow):
         cdef Linked linked = self.linked
@@ -72,7 +71,7 @@ cdef class Plan(Compiled):
         cdef Memo memo = <Memo> lexicon.memo
         if (memo is None or memo.plan is not linked or memo.stamp is not stamp or memo.is_full()
                 or (memo.lexicon_size >= 0 and (grow or memo.lexicon_size != lexicon.count))):
-            memo = lexicon.memo = Memo(linked, stamp, linked.narrow_count + len(linked.operands))
+            memo = lexicon.memo = linked.new_memo(lexicon, stamp)
         if not grow:
             memo.lexicon_size = lexicon.count
         return memo
@@ -93,13 +92,11 @@ cdef class Plan(Compiled):
         cdef Linked linked = self.linked
         cdef Call call = this_call() if linked.has_cached else None
         cdef Py_ssize_t reads = 0 if call is None else call.unsteady_reads
-        run.memo, run.index = self.memo_for(lexicon, False), conjunctions_of(lexicon) if linked.operands else None
-        run.groups = len(linked.nodes) if run.index is None else linked.plain_count
-        run.conjunctions = 0 if run.index is None else linked.conjunction_count
+        run.memo = self.memo_for(lexicon, False)
         try:
             run.read(start)
-            if run.conjunctions:
-                run.compose()
+            if linked.coded:
+                run.compose(lexicon)
         except Exception:
             # Taken one by one, the object at fault is named, and one whose value is never used does no harm.
             return False
@@ -112,7 +109,8 @@ cdef class Plan(Compiled):
         except Exception as error:
             blaming(error, start + run.done)
             raise
-        lexicon.look_up(run.sink, False)
+        if run.sink.count:
+            lexicon.look_up(run.sink, False)
         run.sink.entry_count = 0
         run.finish(batch, call is None or call.unsteady_reads == reads)
         return True

@@ -1,6 +1,6 @@
 """Gathering the rows of neighbouring objects together, so that their reads of memory overlap.
 
-A run goes in passes: words, conjunctions, remembered spans, the keys that missed, and then entries.
+A run goes in passes: words, coded terms, remembered spans, the keys that missed, and then entries.
 """
 
 cimport cython
@@ -10,11 +10,14 @@ from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memcpy
 
 from lbj._features.blocks cimport Block
-from lbj._features.conjunctions cimport bucket_of, id_of, joined, operand_code
+from lbj._features.codes cimport joined, usable_bits
+from lbj._features.index cimport Index, bucket_of, id_from
+from lbj._features.lexicon cimport base_at, entry_of
 from lbj._features.sink cimport UNKNOWN, Sensed
 from lbj._memory cimport allocate, prefetch, reserve
+from lbj._plans.linked cimport code_at
 from lbj._plans.nodes cimport Column, Node, step
-from lbj._plans.words cimport ONE, OTHER, SINGLE, UNSEEN, WORD_BITS, Slot, number_of, slot_of
+from lbj._plans.words cimport ONE, OTHER, SINGLE, UNSEEN, WORD_BITS, Slot, codes_of, number_of, slot_of
 
 from lbj._packages.results import exact_key
 from lbj._plans import nodes
@@ -22,11 +25,9 @@ from lbj._plans import nodes
 cdef enum:
     # A run ends early once its keys take this many bytes.
     MOST_TEXT = 1 << 16
-    # The code of an operand that has no feature, with which no conjunction is known. A code that is still to be found is 0.
-    NO_FEATURE = 1
     # An object is fetched this many places before it is read.
     AHEAD = 8
-    BUCKETS_AHEAD = 24
+    BUCKETS_AHEAD = 48
 
 cdef object edge = nodes.EDGE
 
@@ -35,21 +36,25 @@ cdef object edge = nodes.EDGE
 cdef class Run:
     def __cinit__(self, Linked linked not None, list items not None):
         cdef Py_ssize_t most = min(len(items), LONGEST_RUN), cells = most * len(linked.nodes)
-        self.linked, self.items, self.sink = linked, items, Sink()
+        self.linked, self.items, self.sink, self.groups = linked, items, Sink(), len(linked.nodes)
         self.inputs = [None] * len(linked.columns)
         self.size = linked.before + most + linked.after
         self.line, self.values = [None] * self.size, [None] * (self.size * len(linked.distinct))
         self.numbers = <int32_t*> allocate(len(self.values), sizeof(int32_t))
         self.spans, self.keys = <Span*> allocate(cells, sizeof(Span)), <uint64_t*> allocate(cells, sizeof(uint64_t))
         self.misses = <Miss*> allocate(cells, sizeof(Miss))
-        self.codes = <uint64_t*> allocate(most * (len(linked.operands) + linked.conjunction_count), sizeof(uint64_t))
+        self.operands = <uint64_t*> allocate(most * len(linked.described), sizeof(uint64_t))
+        self.coded = <uint64_t*> allocate(most * len(linked.coded) + BUCKETS_AHEAD, sizeof(uint64_t))
+        self.buckets = <Bucket**> allocate(most * len(linked.coded) + BUCKETS_AHEAD, sizeof(Bucket*))
 
     def __dealloc__(self):
+        PyMem_Free(self.buckets)
         PyMem_Free(self.numbers)
         PyMem_Free(self.spans)
         PyMem_Free(self.keys)
         PyMem_Free(self.misses)
-        PyMem_Free(self.codes)
+        PyMem_Free(self.operands)
+        PyMem_Free(self.coded)
 
     cdef int read(self, Py_ssize_t start) except -1:
         cdef Linked linked = self.linked
@@ -86,51 +91,52 @@ cdef class Run:
                 prefetch(memo.spans + (max(self.numbers[at], 0) + 1) * memo.width - 1)
         return 0
 
-    cdef uint64_t new_code(self, Py_ssize_t operand, Py_ssize_t at) except 0:
-        cdef Sink sink = self.sink
-        cdef uint64_t code = NO_FEATURE
-        (<Node> self.linked.operands[operand]).run(self.values[at], sink)
-        if sink.count:
-            code = operand_code(sink.text + sink.sensed[0].start, sink.sensed[0].size) or NO_FEATURE
-        sink.count = sink.text_size = 0
-        if self.numbers[at] != OTHER:
-            memcpy(self.memo.spans + self.numbers[at] * self.memo.width + self.linked.narrow_count + operand, &code, 8)
-        return code
-
-    cdef int compose(self) except -1:
-        """Find the entry of each conjunction. A memo keeps a word's codes after its spans."""
+    cdef int compose(self, Lexicon lexicon) except -1:
+        """Find the entry of each coded term. That of an unknown one is negative."""
         cdef Linked linked = self.linked
         cdef Memo memo = self.memo
-        cdef Py_ssize_t operand, token, first, i, _conjunction, count = self.count, total = count * self.conjunctions
-        cdef Conjunctions index = self.index
-        cdef uint64_t* codes = self.codes
+        cdef Py_ssize_t operand, single, token, first, i, term, count = self.count, terms = len(linked.coded)
+        cdef Py_ssize_t width = memo.width, total = count * terms
+        cdef uint64_t* codes = self.operands
+        cdef uint64_t composed[LONGEST_RUN]
         cdef const uint64_t* own
-        cdef const int32_t* described = linked.conjunctions
-        cdef uint64_t code
-        cdef int32_t number
-        for operand in range(len(linked.operands)):
-            first = self.place_of(linked.operand_inputs[operand])
+        cdef const int32_t* numbers
+        cdef const int32_t* described = linked.terms
+        cdef uint64_t code, usable = usable_bits(memo.seeds)
+        for operand in range(len(linked.described)):
+            first, single = self.place_of(linked.operands[operand].input), linked.operands[operand].single
+            numbers, own = self.numbers + first, codes_of(memo, 0) + linked.narrow_count + single
             for token in range(count):
-                number = self.numbers[first + token]
-                memcpy(&code, memo.spans + max(number, 0) * memo.width + linked.narrow_count + operand, 8)
-                if number == OTHER or code == 0:
-                    code = self.new_code(operand, first + token)
-                codes[token] = code
+                code = own[max(numbers[token], 0) * width]
+                if numbers[token] == OTHER or code == 0:
+                    code = linked.new_code(single, self.values[first + token], numbers[token], self.sink, memo)
+                    own = codes_of(memo, 0) + linked.narrow_count + single
+                codes[token] = code_at(memo, operand, numbers[token], code)
             codes += count
-        for _conjunction in range(self.conjunctions):
-            memcpy(codes, self.codes + described[1] * count, count * sizeof(uint64_t))
+        codes = self.coded
+        for term in range(terms):
+            own = self.operands + described[1] * count
             for i in range(2, described[0] + 1):
-                own = self.codes + described[i] * count
                 for token in range(count):
-                    codes[token] = joined(codes[token], own[token])
-            codes, described = codes + count, described + described[0] + 1
+                    composed[token] = joined(own[token], self.operands[described[i] * count + token])
+                own = composed
+            for token in range(count):
+                codes[token * terms + term] = own[token] & usable
+            described += described[0] + 1
+        lexicon.make_room(0)
+        cdef Index index = lexicon.index
         # A processor drops prefetches that come faster than it can serve them, so each waits for an earlier read.
-        codes -= total
+        cdef Bucket** buckets = self.buckets
         for i in range(min(total, BUCKETS_AHEAD)):
-            prefetch(bucket_of(index, codes[i]))
+            buckets[i] = bucket_of(&index, codes[i])
+            prefetch(buckets[i])
         for i in range(total):
-            prefetch(bucket_of(index, codes[min(i + BUCKETS_AHEAD, total - 1)]))
-            codes[i] = <uint64_t> id_of(index, codes[i]) << 32 | ONE
+            buckets[i + BUCKETS_AHEAD] = bucket_of(&index, codes[i + BUCKETS_AHEAD])
+            prefetch(buckets[i + BUCKETS_AHEAD])
+            codes[i] = <uint64_t> id_from(&index, buckets[i], codes[i]) << 32 | ONE
+        for i in range(total if lexicon.base_count else 0):
+            first = <int32_t> (codes[i] >> 32)
+            codes[i] = entry_of(first, <float> (1 - base_at(lexicon, first)))
         return 0
 
     cdef inline Py_ssize_t place_of(self, Py_ssize_t input) noexcept:
@@ -221,13 +227,14 @@ cdef class Run:
     cdef int finish(self, RowBatch batch, bint remembers) except -1:
         """Once the sink's keys have been looked up."""
         cdef Memo memo = self.memo
-        cdef Py_ssize_t i, group, token, count = self.count, groups = self.groups, conjunctions = self.conjunctions
-        cdef Py_ssize_t most = count * conjunctions + 1
-        cdef const uint64_t* composed = self.codes + len(self.linked.operands) * count
+        cdef Py_ssize_t i, group, token, count = self.count, groups = self.groups, terms = len(self.linked.coded)
+        cdef Py_ssize_t most = count * terms + 1
         cdef const Sensed* sensed = self.sink.sensed
         cdef Span* spans = self.spans
         cdef Miss* miss
         cdef Span span, made
+        cdef const uint64_t* coded = self.coded
+        cdef uint64_t entry
         for i in range(self.missed):
             miss = self.misses + i
             if miss.token >= self.done:
@@ -255,9 +262,9 @@ cdef class Run:
                 if span.size > 0:
                     memcpy(end, memo.entries + span.start, span.size * sizeof(uint64_t))
                     end += span.size
-            for i in range(conjunctions):
-                end[0] = composed[i * count + token]
-                end += <int64_t> end[0] >= 0
+            for i in range(token * terms, (token + 1) * terms):
+                end[0] = entry = coded[i]
+                end += <int64_t> entry >= 0
             batch.size = end - batch.entries
             batch.end_row()
         return 0

@@ -15,6 +15,9 @@ cdef enum:
     LONGEST_WORD = 64
     WIDEST_GROUP = 3
     MOST_GROUPS = 256
+    MOST_OPERANDS = 256
+    # The code of a single that has no feature, from which no known code is composed. One that is still to be found is 0.
+    NO_FEATURE = 1
     ONE = 0x3F800000  # the bits of a strength of 1
     # A memo with more bytes or words than this is dropped.
     MOST_BYTES = 1 << 24
@@ -53,8 +56,11 @@ cdef class Memo:
     # The size of the lexicon when unknown keys were left out, or -1 if none ever were.
     cdef Py_ssize_t lexicon_size
     cdef Word* words
-    # For each word, a span for each group of one input.
+    # For each word, a span for each group of one input, and then a code for each single.
     cdef Span* spans
+    # Those of its lexicon. And for each operand, what its offset adds to a code, and the code of its edge.
+    cdef const uint64_t* seeds
+    cdef uint64_t* shifts
     # It holds both those tables.
     cdef void* block
     cdef Slot* slots
@@ -80,6 +86,11 @@ cdef inline int32_t number_of(Memo self, object value) except -2:
             return self.words[at].number
         at = (at + 1) & (self.word_room - 1)
     return OTHER if len(<str> value) > LONGEST_WORD or self.word_count >> WORD_BITS else self.add_word(value, code)
+
+
+cdef inline uint64_t* codes_of(Memo self, int32_t number) noexcept:
+    """A word's row, in which the codes follow the spans."""
+    return <uint64_t*> (self.spans + number * self.width)
 
 
 cdef inline Slot* slot_of(Memo self, uint64_t key) noexcept:

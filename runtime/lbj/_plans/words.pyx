@@ -11,7 +11,7 @@ from cpython.ref cimport Py_INCREF, Py_XDECREF
 from libc.string cimport memcpy, memset
 
 from lbj._features.sink cimport UNKNOWN
-from lbj._kernels.pages cimport HUGE_PAGE, prefer_huge_pages
+from lbj._kernels.pages cimport aligned_to_pages, room_to_align
 from lbj._memory cimport allocate
 
 from lbj._plans import nodes
@@ -19,9 +19,9 @@ from lbj._plans import nodes
 
 @cython.final
 cdef class Memo:
-    def __cinit__(self, plan, stamp, Py_ssize_t width):
+    def __cinit__(self, plan, stamp, Py_ssize_t width, Py_ssize_t operands):
         self.plan, self.stamp, self.width, self.lexicon_size, self.word_count = plan, stamp, width, -1, FIRST_WORD
-        self.edge = nodes.EDGE
+        self.edge, self.shifts = nodes.EDGE, <uint64_t*> allocate(2 * operands, sizeof(uint64_t))
         self.grow()
         self.slots, self.slot_count = <Slot*> allocate(FEWEST_SLOTS, sizeof(Slot)), FEWEST_SLOTS
 
@@ -30,6 +30,7 @@ cdef class Memo:
             Py_XDECREF(self.words[i].text)
         PyMem_Free(self.block)
         PyMem_Free(self.slots)
+        PyMem_Free(self.shifts)
         PyMem_Free(self.entries)
 
     cdef bint is_full(self) noexcept:
@@ -40,12 +41,10 @@ cdef class Memo:
         cdef Word* old = self.words
         cdef Py_ssize_t i, room = self.word_room, wanted = FEWEST_SLOTS if not room else room * (8 if room < 1 << 11 else 16 if room < 1 << 15 else 2)
         cdef size_t size = wanted * sizeof(Word) + (wanted // 2 + 1) * self.width * sizeof(Span)
-        cdef size_t alignment = HUGE_PAGE if size > HUGE_PAGE // 4 else 16
-        cdef void* block = PyMem_Malloc(size + 2 * alignment)
+        cdef void* block = PyMem_Malloc(room_to_align(size))
         if block == NULL:
             raise MemoryError()
-        self.words, self.word_room = <Word*> ((<size_t> block + alignment - 1) // alignment * alignment), wanted
-        prefer_huge_pages(self.words, (size + alignment - 1) // alignment * alignment)
+        self.words, self.word_room = <Word*> aligned_to_pages(block, size), wanted
         memset(self.words, 0, wanted * sizeof(Word))
         for i in range(room):
             if old[i].text:

@@ -17,7 +17,8 @@ from lbj._errors import NotTrained, TrainingError
 from lbj._features.examples import Rows
 from lbj._features.extractor import Extractor
 from lbj._features.labels import Labels
-from lbj._features.lexicon import Lexicon, RowBuffer
+from lbj._features.lexicon import Lexicon
+from lbj._features.row_buffer import RowBuffer
 from lbj._inference.blanks import tokens_of
 from lbj._inference.grounder import Grounder
 from lbj._inference.grounding import Grounding

@@ -18,7 +18,8 @@ from lbj._classifiers.learned import LearnedCore
 from lbj._errors import TrainingError, brief
 from lbj._features.examples import Examples, Rows
 from lbj._features.extractor import Extractor, Remembered
-from lbj._features.lexicon import Lexicon, RowBuffer
+from lbj._features.lexicon import Lexicon
+from lbj._features.row_buffer import RowBuffer
 from lbj._inference.grounding import Grounding
 from lbj._inference.heads import GroundHead
 from lbj._inference.inference import InferenceCore

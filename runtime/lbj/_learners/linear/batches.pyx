@@ -12,7 +12,8 @@ from lbj._features.extractor cimport Extractor
 from lbj._features.lexicon cimport Lexicon
 from lbj._features.matrices cimport Row
 from lbj._kernels.chains cimport width_for
-from lbj._learners.linear.weights cimport DENSE, too_large
+from lbj._learners.linear.cells cimport DENSE
+from lbj._learners.linear.weights cimport too_large
 
 from lbj._blame import blame
 
@@ -79,17 +80,14 @@ cdef class Scores(Job):
     cpdef check(self):
         """Raise any error that its work met."""
 
-    def array(self, Py_ssize_t start=0, stop=None):
-        """A copy of these rows."""
-        cdef Py_ssize_t i, j, end = self.count if stop is None else stop
-        if not 0 <= start <= end <= self.count:
-            raise IndexError(start)
+    def array(self):
+        cdef Py_ssize_t i, j
         self.check()
-        found = np.empty((end - start, self.labels))
+        found = np.empty((self.count, self.labels))
         cdef double[:, ::1] rows = found
-        for i in range(start, end):
+        for i in range(self.count):
             for j in range(self.labels):
-                rows[i - start, j] = self.scores[i * self.width + j]
+                rows[i, j] = self.scores[i * self.width + j]
         return found
 
     def best_labels(self, tuple labels not None):
@@ -194,5 +192,3 @@ cdef class LinearScores(Scores):
             error = too_large()
             blame(error, self.name, self.items[self.overflowed], self.where and self.where(self.overflowed))
             raise error
-        # A solution may keep the scores for long.
-        self.batch = self.items = self.where = self.weights = None

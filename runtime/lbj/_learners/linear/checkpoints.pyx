@@ -3,7 +3,8 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t
 
-from lbj._learners.linear.weights cimport BIAS, Cells, Pair, Weights, is_finite, new_cell, nonzero
+from lbj._learners.linear.cells cimport BIAS, Cells, Pair, is_finite, new_cell, nonzero
+from lbj._learners.linear.weights cimport Weights
 
 
 cdef Cells excerpt(Cells table, const int32_t[::1] features, Pair* found):

@@ -8,7 +8,8 @@ from libc.stdint cimport int64_t
 
 from lbj._features.matrices cimport Matrix, Row, matrix_of, row_at, strength_at
 from lbj._learners.linear.steps cimport check_finite, score_step, squared_length, start_of
-from lbj._learners.linear.weights cimport BIAS, Weights
+from lbj._learners.linear.cells cimport BIAS
+from lbj._learners.linear.weights cimport Weights
 
 cdef enum Loss:
     HINGE

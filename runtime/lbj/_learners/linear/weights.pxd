@@ -1,36 +1,8 @@
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t
 
 from lbj._features.matrices cimport Row
-
-cdef enum:
-    BIAS = -1
-    DENSE = -1
-
-
-cdef struct Span:
-    uint32_t block  # where the feature's weights start in the pool, in blocks of four floats
-    int32_t size  # the number of (label, weight) pairs, or DENSE
-
-
-cdef struct Pair:
-    int32_t label
-    float weight
-
-
-cdef class Cells:
-    cdef Span* spans  # the bias first, then one for each feature
-    cdef float* pool
-    cdef Py_ssize_t span_count, span_room, pool_size, pool_room
-    cdef Py_ssize_t labels, stride
-    # How many jobs are reading it without the interpreter lock, and in which process.
-    cdef long readers, reader_process
-
-    cdef int cover(self, Py_ssize_t features) except -1
-    cdef void sum(self, Row row, float* scores) noexcept nogil
-    cdef void expect(self, Row soon, Row later) noexcept nogil
-    cdef float* cell(self, Py_ssize_t feature, Py_ssize_t label) except NULL
-    cdef float get(self, Py_ssize_t feature, Py_ssize_t label) noexcept
+from lbj._learners.linear.cells cimport Cells
 
 
 @cython.final
@@ -51,6 +23,3 @@ cdef class Weights:
 
 
 cdef object too_large()
-cdef float* new_cell(Cells table, Span* span, Py_ssize_t label) except NULL
-cdef Py_ssize_t nonzero(Cells table, Py_ssize_t feature, Pair* found) noexcept
-cdef bint is_finite(Cells table, Pair* found) noexcept

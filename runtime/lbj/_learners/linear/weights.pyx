@@ -1,120 +1,36 @@
-"""A linear model's weights, in memory that follows the weights in use.
-
-A feature that was never updated takes no weights. With many labels, a feature keeps a short list
-of (label, weight) pairs until a dense vector would be about as small. Frequent features end up
-dense, where summing vectorises, and the long tail stays sparse.
-"""
-
-from os import getpid
+"""A linear model's weights, which can be trained and averaged."""
 
 import numpy as np
 
 cimport cython
-from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from cpython.mem cimport PyMem_Free
 from libc.float cimport FLT_MAX
 from libc.math cimport fabsf, isfinite
-from libc.stdint cimport UINT32_MAX
-from libc.string cimport memcpy, memset
 
 from lbj._features.extractor cimport Extractor
 from lbj._features.lexicon cimport Lexicon
 from lbj._features.matrices cimport strength_at
 from lbj._features.sink cimport Sink
-from lbj._kernels.pages cimport prefer_huge_pages
-from lbj._memory cimport prefetch, reserve
+from lbj._learners.linear.cells cimport (
+    BIAS, DENSE, FEW_LABELS, Pair, Span, add_scaled, add_table, begin_reading, copy_table, count_readers, is_finite,
+    make_room_for, new_cell, new_scratch, nonzero, wait_for_readers, weights_at,
+)
+from lbj._memory cimport prefetch
 
 from lbj._errors import LbjError, TrainingError
 
 cdef extern from "_kernels/sums.h" nogil:
     float largest "lbj_largest"(const float* scores, Py_ssize_t count) noexcept
-    void add_scaled "lbj_add_scaled"(float* sums, const float* weights, float strength, Py_ssize_t size) noexcept
-    void sum_dense "lbj_sum_dense"(float* sums, const float* pool, const void* spans, const int32_t* ids,
-                                   const float* strengths, Py_ssize_t count, Py_ssize_t blocks) noexcept
-    Py_ssize_t add_run "lbj_add_run"(float* sums, const float* pool, const void* spans, const int32_t* ids,
-                               const float* strengths, Py_ssize_t count, Py_ssize_t stride) noexcept
-
-cdef extern from "_kernels/readers.h" nogil:
-    long count_readers "lbj_count_readers"(long* count, long change) noexcept
 
 cdef enum:
-    BLOCK = 4
-    LONG_ROW = 256  # features
-    FEW_LABELS = 32  # up to here, dense vectors cost less than the branches that sparse ones need
     LARGEST_SPARE = 1 << 14
 
 # An empty sink, whose buffers a single prediction would otherwise allocate. It is None while one is using it.
 cdef Sink spare_sink = None
 
 
-cdef inline float* weights_at(Cells table, Span span) noexcept nogil:
-    return table.pool + <Py_ssize_t> span.block * BLOCK
-
-
-cdef int wait_for_readers(Cells table) except -1:
-    """Before anything moves. No job can start reading meanwhile, since that takes the interpreter lock."""
-    if table.reader_process:
-        # A forked child does not have the threads that were reading.
-        if table.reader_process != getpid():
-            table.readers = 0
-        while count_readers(&table.readers, 0):
-            pass
-        table.reader_process = 0
-    return 0
-
-
-cdef int begin_reading(Cells table) except -1:
-    process = getpid()
-    if table.reader_process != process:
-        table.reader_process, table.readers = process, 0
-    count_readers(&table.readers, 1)
-    return 0
-
-
 cdef object too_large():
     return LbjError("A score grew past what a float holds. Scale the real features down.")
-
-
-cdef uint32_t new_block(Cells table, Py_ssize_t floats) except? 0:
-    cdef Py_ssize_t start = table.pool_size
-    wait_for_readers(table)
-    if start // BLOCK >= UINT32_MAX:
-        raise MemoryError()
-    reserve(&table.pool, &table.pool_room, start + floats, sizeof(float))
-    memset(table.pool + start, 0, floats * sizeof(float))
-    table.pool_size += floats
-    return <uint32_t> (start // BLOCK)
-
-
-cdef int outgrow(Cells table, Span* span) except -1:
-    """Move a full list of pairs to one twice as long, or to a dense vector."""
-    cdef Py_ssize_t i
-    cdef bint dense = span.size * 4 >= table.stride
-    cdef uint32_t block = new_block(table, table.stride if dense else max(BLOCK, 4 * span.size))
-    cdef Pair* pairs = <Pair*> weights_at(table, span[0])
-    span.block = block
-    if dense:
-        for i in range(span.size):
-            weights_at(table, span[0])[pairs[i].label] = pairs[i].weight
-        span.size = DENSE
-    else:
-        memcpy(weights_at(table, span[0]), pairs, span.size * sizeof(Pair))
-    return 0
-
-
-cdef float* new_cell(Cells table, Span* span, Py_ssize_t label) except NULL:
-    """For a label that the span does not list. With no search, a long list is filled in linear time."""
-    # Lists have room for 2, 4, 8... pairs.
-    if span.size == DENSE:
-        if span.block == 0:
-            span.block = new_block(table, table.stride)
-    elif span.size != 1 and span.size & (span.size - 1) == 0:
-        outgrow(table, span)
-    if span.size == DENSE:
-        return weights_at(table, span[0]) + label
-    cdef Pair* pair = <Pair*> weights_at(table, span[0]) + span.size
-    span.size += 1
-    pair[0] = Pair(<int32_t> label, 0)
-    return &pair.weight
 
 
 cdef inline int add_to(Cells table, Py_ssize_t feature, Py_ssize_t label, float amount) except -1:
@@ -122,166 +38,6 @@ cdef inline int add_to(Cells table, Py_ssize_t feature, Py_ssize_t label, float 
     cdef float* cell = weights_at(table, span) + label if span.size == DENSE and span.block else table.cell(feature, label)
     cell[0] += amount
     return 0
-
-
-cdef Py_ssize_t nonzero(Cells table, Py_ssize_t feature, Pair* found) noexcept:
-    """Copy a feature's weights that are not zero into `found`, and count them."""
-    cdef Span span = table.spans[feature + 1]
-    cdef float* weights = weights_at(table, span)
-    cdef Py_ssize_t i, count = 0
-    if span.block == 0:
-        return 0
-    for i in range(table.labels if span.size == DENSE else span.size):
-        found[count] = Pair(<int32_t> i, weights[i]) if span.size == DENSE else (<Pair*> weights)[i]
-        count += found[count].weight != 0
-    return count
-
-
-cdef int add_table(Cells target, Cells source, double factor, Pair* found) except -1:
-    cdef Py_ssize_t feature, i
-    cdef float* cell
-    target.cover(source.span_count - 1)
-    for feature in range(BIAS, source.span_count - 1):
-        for i in range(nonzero(source, feature, found)):
-            cell = target.cell(feature, found[i].label)
-            cell[0] = <float> (cell[0] + factor * found[i].weight)
-    return 0
-
-
-@cython.final
-cdef class Cells:
-    """A sparse matrix of features by labels. The feature -1 is the bias."""
-
-    def __cinit__(self, Py_ssize_t labels):
-        if labels < 0:
-            raise ValueError("a negative number of labels")
-        self.labels = labels
-        self.stride = max(BLOCK, (labels + BLOCK - 1) // BLOCK * BLOCK)
-        # Block 0 holds the zeros that all untouched features share. An empty list needs none.
-        new_block(self, self.stride if labels <= FEW_LABELS else BLOCK)
-        self.cover(0)
-
-    def __dealloc__(self):
-        PyMem_Free(self.spans)
-        PyMem_Free(self.pool)
-
-    cdef int cover(self, Py_ssize_t features) except -1:
-        if self.span_count <= features:
-            wait_for_readers(self)
-        reserve(&self.spans, &self.span_room, features + 1, sizeof(Span))
-        while self.span_count <= features:
-            self.spans[self.span_count] = Span(0, DENSE if self.labels <= FEW_LABELS else 0)
-            self.span_count += 1
-        return 0
-
-    cdef void sum(self, Row row, float* scores) noexcept nogil:
-        cdef Py_ssize_t j, i = BIAS
-        cdef float strength
-        cdef Span span
-        cdef Pair* pairs
-        while row.size and row.ids[row.size - 1] + 1 >= self.span_count:
-            row.size -= 1
-        if self.labels <= FEW_LABELS:
-            sum_dense(scores, self.pool, self.spans, row.ids, row.strengths, row.size, self.stride // BLOCK)
-            return
-        memset(scores, 0, self.stride * sizeof(float))
-        while i < row.size:
-            strength = 1 if i == BIAS else strength_at(row, i)
-            span = self.spans[0 if i == BIAS else row.ids[i] + 1]
-            if span.size != DENSE:
-                pairs = <Pair*> weights_at(self, span)
-                for j in range(span.size):
-                    scores[pairs[j].label] += strength * pairs[j].weight
-                i += 1
-            elif i == BIAS:
-                add_scaled(scores, weights_at(self, span), 1, self.stride)
-                i += 1
-            else:
-                i += add_run(scores, self.pool, self.spans, row.ids + i,
-                             row.strengths + (i if row.strengths != NULL else 0), row.size - i, self.stride)
-
-    cdef void expect(self, Row soon, Row later) noexcept nogil:
-        """Start fetching the weights of a row that is about to be summed, and the spans of a later one."""
-        cdef Py_ssize_t i
-        cdef float* weights
-        cdef const Span* spans = self.spans + 1
-        cdef Py_ssize_t last = min(self.stride, FEW_LABELS) - 1
-        # A vector's weights are read by every row, and so are in the cache already.
-        if soon.strengths != NULL and soon.size > LONG_ROW:
-            return
-        for i in range(later.size):
-            prefetch(spans + later.ids[i])
-        for i in range(soon.size):
-            weights = weights_at(self, spans[soon.ids[i]])
-            prefetch(weights)
-            prefetch(weights + last // 2)
-            prefetch(weights + last)
-
-    cdef float* cell(self, Py_ssize_t feature, Py_ssize_t label) except NULL:
-        """Where a covered feature's weight is, until the next call."""
-        cdef Span* span = &self.spans[feature + 1]
-        cdef Pair* pairs
-        cdef Py_ssize_t i
-        if span.size != DENSE:
-            pairs = <Pair*> weights_at(self, span[0])
-            for i in range(span.size):
-                if pairs[i].label == label:
-                    return &pairs[i].weight
-        return new_cell(self, span, label)
-
-    cdef float get(self, Py_ssize_t feature, Py_ssize_t label) noexcept:
-        cdef Py_ssize_t i
-        if feature + 1 >= self.span_count:
-            return 0
-        cdef Span span = self.spans[feature + 1]
-        cdef Pair* pairs = <Pair*> weights_at(self, span)
-        if span.size == DENSE:
-            return weights_at(self, span)[label]
-        for i in range(span.size):
-            if pairs[i].label == label:
-                return pairs[i].weight
-        return 0
-
-
-cdef float* new_scratch(Cells table) except NULL:
-    """Room for two vectors of scores, or for all of one feature's pairs. Not zeroed, it takes no pages until used."""
-    cdef float* scratch = <float*> PyMem_Malloc(2 * table.stride * sizeof(float))
-    if scratch == NULL:
-        raise MemoryError()
-    return scratch
-
-
-cdef Cells copy_table(Cells source, Py_ssize_t labels, float* scratch):
-    cdef Cells target = Cells(labels)
-    cdef Pair* found = <Pair*> scratch
-    cdef Py_ssize_t position, i
-    target.cover(source.span_count - 1)
-    for position in range(source.span_count):
-        for i in range(nonzero(source, position - 1, found)):
-            new_cell(target, &target.spans[position], found[i].label)[0] = found[i].weight
-    return target
-
-
-cdef int make_room_for(Cells table, const int32_t[::1] sizes) except -1:
-    """For features with so many weights each. Memory that is taken at once can be in huge pages."""
-    cdef Py_ssize_t i, used = 0
-    reserve(&table.spans, &table.span_room, sizes.shape[0], sizeof(Span))
-    prefer_huge_pages(table.spans, table.span_room * sizeof(Span))
-    if table.labels <= FEW_LABELS:
-        for i in range(sizes.shape[0]):
-            used += sizes[i] > 0
-        reserve(&table.pool, &table.pool_room, table.pool_size + used * table.stride, sizeof(float))
-        prefer_huge_pages(table.pool, table.pool_room * sizeof(float))
-    return 0
-
-
-cdef bint is_finite(Cells table, Pair* found) noexcept:
-    cdef Py_ssize_t feature, i
-    for feature in range(BIAS, table.span_count - 1):
-        for i in range(nonzero(table, feature, found)):
-            if not isfinite(found[i].weight):
-                return False
-    return True
 
 
 cdef inline Py_ssize_t first_best(const float* scores, Py_ssize_t count) noexcept:
@@ -495,7 +251,6 @@ cdef class Weights:
         cdef Weights weights = Weights(label_count)
         cdef Py_ssize_t position, i, start = 0
         make_room_for(weights.current, sizes)
-        weights.current.cover(sizes.shape[0] - 1)
         for position in range(sizes.shape[0]):
             if not 0 <= sizes[position] <= min(labels.shape[0], values.shape[0]) - start:
                 raise ValueError("the weights are cut short")

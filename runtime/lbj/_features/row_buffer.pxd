@@ -1,0 +1,15 @@
+from libc.stdint cimport int64_t
+
+from lbj._features.lexicon cimport Lexicon
+from lbj._features.sink cimport Sink
+
+
+cdef class RowBuffer:
+    cdef Lexicon lexicon
+    cdef bytearray bounds, ids, strengths, firsts
+    cdef int64_t size
+    # The size of the lexicon before any row was added.
+    cdef Py_ssize_t known
+    cdef bint all_ones, grows
+
+    cpdef append(self, Sink sink)

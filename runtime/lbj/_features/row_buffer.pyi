@@ -1,0 +1,13 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from lbj._features.lexicon import Lexicon
+from lbj._features.sink import Sink
+
+class RowBuffer:
+    def __init__(self, lexicon: Lexicon, *, grows: bool = True, keeps_firsts: bool = False) -> None: ...
+    def __len__(self) -> int: ...
+    def append(self, sink: Sink, /) -> None: ...
+    def arrays(
+        self,
+    ) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float32] | None, NDArray[np.int32] | None]: ...
