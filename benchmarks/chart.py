@@ -13,7 +13,7 @@ BARS = {
     r"conll2000 cold build \|": "Training a chain, against CRFsuite's perceptron",
     r"conll2000 CRF cold build, against lbfgs \|": "Training a CRF, against CRFsuite's L-BFGS",
     r"Tags, through `batch` \|": "Tagging with a chain, against CRFsuite",
-    r"Marginals, through `probabilities_all` \|": "A chain's marginals, against CRFsuite",
+    r"Tags and marginals, through `marginals_all` \|": "A chain's marginals, against CRFsuite",
     r"Banking77 with words and bigrams": "Classifying texts, against fastText",
     r"Banking77 with characters too": "Training on texts, against scikit-learn",
     r"conll04, a sentence \|": "Entities and relations, against a hand-written ILP",

@@ -54,13 +54,16 @@ def chain(data, scratch, repeats):
     yield Result(
         "Chunk F1", f"{Down(100 * metrics(ours[-1])['Chunking(Tag)']['span_f1']):.2f}", f"{Up(100 * peer_f1):.2f}"
     )
-    ways = ("batch", "solve_all", "probabilities_all", "confidences", "spans_all")
+    ways = ("batch", "solve_all", "marginals_all", "probabilities_all", "confidences", "spans_all")
     calls = [("own", folder, "window", files["TEST"], way) for way in ways]
     calls += [("own", folder, "window", files["TEST"], "probabilities_all", 2)]
     calls += [(name, model, files["TEST"]) for name in ("crfsuite_chunks", "crfsuite_marginals")]
-    batch, solved, matrix, confident, spans, threaded, tags, marginals = first_passes(repeats, *calls, script=PASSES)
+    # A pass takes so little time that one disturbance can double it.
+    passes = first_passes(3 * repeats, *calls, script=PASSES)
+    batch, solved, both, matrix, confident, spans, threaded, tags, marginals = passes
     yield rates("Tags, through `batch`", batch, tags, "tokens")
     yield rates("Tags, through `solve_all` and `items`", solved, tags, "tokens")
+    yield rates("Tags and marginals, through `marginals_all`", both, marginals, "tokens")
     yield rates("Marginals, through `probabilities_all`", matrix, marginals, "tokens")
     yield rates("Each tag with its probability, through `marginals_all`", confident, marginals, "tokens")
     yield rates("`spans_all` with confidences, against bare tags", spans, tags, "tokens")

@@ -137,6 +137,20 @@ def test_a_table_is_left_as_it_is(project):
     assert without_feature_names(content) == content
 
 
+def test_a_digest_is_composed_from_those_of_its_parts():
+    def code(key):
+        (named := Lexicon()).add(key)
+        return sum(byte << 7 * i for i, byte in enumerate(named.without_names().stored_key(0)[1:]))
+
+    def siphash(key, salt=0):
+        return int.from_bytes(_imp.source_hash(salt, key), "little")
+
+    shifted = (siphash(b"at\xff-1", 2**30) + siphash(b"Word\xfea")) % 2**64
+    assert code(b"at\xff-1\xfdWord\xfea\xfc") == shifted % 2**63
+    joined = (shifted ^ shifted >> 29) * 0x9E3779B97F4A7C15 + siphash(b"Word\xfeb")
+    assert code(b"at\xff-1\xfdWord\xfea\xfc\xfbWord\xfeb") == joined % 2**63
+
+
 def test_a_digest_is_pythons_own_siphash():
     for size in range(1, 40):
         named = Lexicon()

@@ -12,12 +12,14 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, TypeAlias
 
+import numpy as np
+
 from lbj._errors import LbjError, brief
 from lbj._features.examples import Task
 from lbj._features.values import Value, text_of
 from lbj._metrics import report
 from lbj._metrics.report import LabelScore
-from lbj._metrics.tags import meaning_of, sentence_starts, spans_in
+from lbj._metrics.tags import meaning_of, sentence_starts, span_arrays
 from lbj._parameters import Parameters, check_among, check_number
 
 Metrics: TypeAlias = Callable[..., float] | Sequence[Callable[..., float]]
@@ -117,10 +119,12 @@ class SpanF1(Metric):
 
 def span_scores(gold: Sequence[Any], predicted: Sequence[Any], objects: Sequence[Any]) -> dict[str, LabelScore]:
     """By the kind of span."""
-    breaks = sentence_starts(objects)
-    truths, guesses = (set(spans_in(tags, "SpanF1", breaks)) for tags in (gold, predicted))
-    correct, given, support = (Counter(kind for _, _, kind in spans) for spans in (truths & guesses, guesses, truths))
-    return {kind: LabelScore(correct[kind], given[kind], support[kind]) for kind in sorted(given | support)}
+    breaks, names = sentence_starts(objects), dict[str, int]()
+    truths, guesses = (span_arrays(tags, "SpanF1", breaks, names) for tags in (gold, predicted))
+    _, own, other = np.intersect1d(truths[0], guesses[0], assume_unique=True, return_indices=True)
+    right = truths[2][own][(truths[1][own] == guesses[1][other]) & (truths[2][own] == guesses[2][other])]
+    counts = np.array([np.bincount(kinds, minlength=len(names)) for kinds in (right, guesses[2], truths[2])])
+    return {kind: LabelScore(*counts[:, names[kind]].tolist()) for kind in sorted(names)}
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from lbj._errors import LbjError, brief
 
 
@@ -35,16 +38,24 @@ def checked_meaning(tag: object, user: str) -> Meaning:
 
 def spans_in(tags: Sequence[Any], user: str, breaks: Collection[int] = ()) -> Iterator[tuple[int, int, str]]:
     """As the CoNLL scorer reads them: a tag that cannot continue a span begins one. None goes past a break."""
-    meanings = {tag: checked_meaning(tag, user) for tag in dict.fromkeys([*tags, "O"])}
-    start, open_kind = 0, None
-    for place, (kind, begins, ends) in enumerate(map(meanings.__getitem__, [*tags, "O"])):
-        if begins or kind != open_kind or place in breaks:
-            if open_kind is not None:
-                yield start, place, open_kind
-            start, open_kind = place, kind
-        if ends and kind is not None:
-            yield start, place + 1, kind
-            open_kind = None
+    names: dict[str, int] = {}
+    firsts, stops, kinds = span_arrays(tags, user, breaks, names)
+    return zip(firsts.tolist(), stops.tolist(), map(list(names).__getitem__, kinds.tolist()), strict=True)
+
+
+def span_arrays(
+    tags: Sequence[Any], user: str, breaks: Collection[int], names: dict[str, int]
+) -> tuple[NDArray[np.intp], ...]:
+    """Each span's first place, the place after its last, and its kind's number in `names`, which gains new kinds."""
+    numbers = {tag: number for number, tag in enumerate(dict.fromkeys(["O", *tags]))}
+    meanings = [checked_meaning(tag, user) for tag in numbers]
+    table = [(-1 if kind is None else names.setdefault(kind, len(names)), *edges) for kind, *edges in meanings]
+    kinds, begins, ends = np.array(table, np.intp)[[0, *map(numbers.__getitem__, tags), 0]].T
+    # Whether a span stops short of each place, and of the end.
+    is_edge = (kinds[1:] != kinds[:-1]) | (begins[1:] + ends[:-1] > 0)
+    is_edge[list(breaks)] = True
+    firsts = np.flatnonzero(is_edge & (kinds[1:] >= 0))
+    return firsts, np.flatnonzero(is_edge & (kinds[:-1] >= 0)), kinds[firsts + 1]
 
 
 def sentence_starts(objects: Sequence[Any]) -> set[int]:
