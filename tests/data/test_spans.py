@@ -9,7 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lbj
-from lbj.data import Sentence, read_spans
+from lbj._packages.contents import Contents
+from lbj.data import Sentence, Span, read_spans
+from lbj.data._sentences import attachments_of
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -71,6 +73,27 @@ def test_a_sentence_is_as_from_text_makes_it(resaved):
     copy = pickle.loads(pickle.dumps(sentence))
     assert [(t.form, t.start, t.end) for t in copy] == [(t.form, t.start, t.end) for t in Sentence.from_text(TEXT)]
     assert (copy.text, copy.metadata, [t.tag for t in copy]) == (TEXT, {"id": "7"}, ["O", "O", "B-A", "B-A", "O"])
+
+
+def test_a_sentence_keeps_its_spans_as_they_were_annotated(saved):
+    path = saved(lines({"text": TEXT, "label": [[11, 15, "CITY"], [7, 15, "LOC"], [1, 3, "CUT"], [4, 6, ""]]}))
+    with pytest.warns(UserWarning, match="overlap"):
+        (read,) = read_spans(path)
+    for s in (read, pickle.loads(pickle.dumps(read)), pickle.loads(pickle.dumps(read.spans[0])).tokens[0].sentence):
+        assert s.spans == (
+            Span("CUT", "ly", [s[0]], 1, 3, None),
+            Span("LOC", "New York", [s[2], s[3]], 7, 15, None),
+            Span("CITY", "York", [s[3]], 11, 15, None),
+        )
+        assert Contents().add(attachments_of(s), s), "results for this sentence could not be kept"
+
+
+def test_another_sentence_has_no_spans_until_a_program_gives_it_some():
+    sentence = Sentence.from_text(TEXT)
+    with pytest.raises(AttributeError, match="Only a sentence from read_spans"):
+        _ = sentence.spans
+    sentence.spans = ["mine"]
+    assert pickle.loads(pickle.dumps(sentence)).spans == ["mine"]
 
 
 def test_overlaps_and_cuts_are_counted_in_one_warning(saved):

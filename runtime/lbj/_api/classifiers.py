@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from lbj._classifiers.span_objects import Span
+    from lbj.data._span import Span
 
 In = TypeVar("In", contravariant=True)
 Out = TypeVar("Out")

@@ -1,23 +1,7 @@
 from collections.abc import Iterable
-from typing import Any, final
+from typing import Any
 
-@final
-class Span:
-    def __init__(
-        self, label: str, text: str, tokens: Iterable[Any], start: int, end: int, confidence: float | None
-    ) -> None: ...
-    @property
-    def label(self) -> str: ...
-    @property
-    def text(self) -> str: ...
-    @property
-    def tokens(self) -> tuple[Any, ...]: ...
-    @property
-    def start(self) -> int: ...
-    @property
-    def end(self) -> int: ...
-    @property
-    def confidence(self) -> float | None: ...
+from lbj.data._span import Span
 
 def spans_at(
     sentence: object, tokens: tuple[Any, ...], found: list[tuple[int, int, str, float | None]]

@@ -7,13 +7,14 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from lbj._classifiers.base import ClassifierCore
-from lbj._classifiers.span_objects import Span, only_sentences, spans_at
+from lbj._classifiers.span_objects import only_sentences, spans_at
 from lbj._errors import LbjError, brief
 from lbj._kernels.threads import check_threads
 from lbj._metrics.tags import sentence_starts
 from lbj._packages.calls import this_call
 from lbj.data._frames import as_objects
 from lbj.data._sentences import Sentence
+from lbj.data._span import Span
 
 
 def spans_of(core: ClassifierCore, sentence: Iterable[Any]) -> list[Span]:

@@ -13,7 +13,7 @@ import numpy as np
 from lbj._classifiers.base import ClassifierCore
 from lbj._classifiers.marks import Chance, Marked, marked_by
 from lbj._classifiers.scoring import Scorer
-from lbj._classifiers.span_objects import Span, spans_at
+from lbj._classifiers.span_objects import spans_at
 from lbj._classifiers.written import sense_result
 from lbj._errors import LbjError
 from lbj._inference.chain_answers import spans_along
@@ -34,6 +34,7 @@ from lbj._packages.declaration import core_of
 from lbj._packages.memo import key_for
 from lbj._packages.results import home_of
 from lbj.data._sentences import Sentence
+from lbj.data._span import Span
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

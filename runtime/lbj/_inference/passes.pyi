@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbj._classifiers.scoring import Scorer
-from lbj._classifiers.span_objects import Span
 from lbj._features.labels import Labels
 from lbj._inference.variables import Variable
 from lbj._kernels.chains import Chain
 from lbj._kernels.threads import Job
 from lbj._learners.linear.batches import Scores
+from lbj.data._span import Span
 
 class Tags:
     scorer: Scorer

@@ -9,6 +9,7 @@ from lbj.data._json import read_json, read_jsonl
 from lbj.data._libsvm import read_libsvm
 from lbj.data._rows import Row
 from lbj.data._sentences import Sentence, Token, read_columns, read_conllu, tokens
+from lbj.data._span import Span
 from lbj.data._spans import read_spans
 from lbj.data._tables import read_csv
 
@@ -17,6 +18,7 @@ __all__ = [
     "Example",
     "Row",
     "Sentence",
+    "Span",
     "Token",
     "read_arff",
     "read_columns",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import functools
 import itertools
 import keyword
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from lbj._errors import DataError, brief, did_you_mean
 from lbj.data._cells import Columns
 from lbj.data._lines import column_sentences, conllu_sentences, linked_tokens
+from lbj.data._span import Span
 from lbj.data._text import PathLike, column_names, opened
 from lbj.data._tokenizer import Tokenizer, token_offsets
 
@@ -51,12 +53,28 @@ class Token:
         return operator.getitem, (self.sentence, self.index), _added_to(self) or None
 
 
+class _AnnotatedSpans:
+    """A sentence's `spans`. Unlike a property, it lets a program put its own attribute of that name on a sentence."""
+
+    def __get__(self, sentence: Sentence | None, owner: type) -> tuple[Span, ...]:
+        if sentence is None or (annotation := annotation_of(sentence)) is None:
+            raise AttributeError("Only a sentence from read_spans has .spans. To find some, call a tagger's .spans(s).")
+        tokens, text = sentence.tokens, sentence.text
+        starts, ends = [token.start for token in tokens], [token.end for token in tokens]
+        spans = []
+        for start, end, label in annotation:
+            touched = tokens[bisect.bisect_right(ends, start) : bisect.bisect_left(starts, end)]
+            spans.append(Span(label, text[start:end], touched, start, end, None))
+        return tuple(spans)
+
+
 class Sentence:
     """A list of tokens, with the `# key = value` comments above it as `metadata`."""
 
     __slots__ = ("__dict__", "__weakref__", "_as_made", "_has_lent_dict", "_last_edit")
     # Only a sentence that was made from raw text has it.
     text: str
+    spans = _AnnotatedSpans()
 
     def __init__(
         self,
@@ -235,6 +253,19 @@ def read_columns(
 def tokens(sentences: Iterable[Sentence]) -> Iterator[Token]:
     """The tokens of these sentences."""
     return itertools.chain.from_iterable(sentence.tokens for sentence in sentences)
+
+
+def annotate(sentence: Sentence, spans: Iterable[tuple[int, int, str]]) -> None:
+    """Gives a sentence its `spans`, from the start, end and label of each.
+
+    They are stored as plain tuples, which pickle with no cycle and which `attachments_of` knows cannot change.
+    """
+    vars(sentence)["_annotation"] = tuple(spans)
+
+
+def annotation_of(sentence: Sentence) -> tuple[tuple[int, int, str], ...] | None:
+    """The start, end and label of each span as it was annotated, or None if the sentence is not from an export."""
+    return vars(sentence).get("_annotation")
 
 
 def words_of(sentence: Sentence) -> list[str]:

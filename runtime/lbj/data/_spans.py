@@ -11,7 +11,7 @@ from lbj._errors import DataError, brief
 from lbj.data._exports import Task, task_of
 from lbj.data._json import placed_records
 from lbj.data._offsets import Unit, in_characters
-from lbj.data._sentences import Sentence
+from lbj.data._sentences import Sentence, annotate
 from lbj.data._text import BadLine, PathLike
 from lbj.data._tokenizer import Tokenizer, token_offsets
 
@@ -124,4 +124,6 @@ def _tagged(task: Task, tokenizer: Tokenizer | None, unit: Unit | None, problems
     rows = [(text[start:end], start, end, tag) for start, end, tag in zip(starts, ends, tags, strict=True)]
     sentence = Sentence(("form", "start", "end", "tag"), rows, task.metadata)
     sentence.text = text
+    labelled = [(start, end, label) for start, end, label in spans if label is not None and start < end]
+    annotate(sentence, sorted(labelled))
     return sentence
