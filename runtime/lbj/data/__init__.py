@@ -7,6 +7,7 @@ from lbj.data._fasttext import read_fasttext
 from lbj.data._folders import Document, read_folders
 from lbj.data._json import read_json, read_jsonl
 from lbj.data._libsvm import read_libsvm
+from lbj.data._pairs import Pair, pairs
 from lbj.data._rows import Row
 from lbj.data._sentences import Sentence, Token, read_columns, read_conllu, tokens
 from lbj.data._span import Span
@@ -16,10 +17,12 @@ from lbj.data._tables import read_csv
 __all__ = [
     "Document",
     "Example",
+    "Pair",
     "Row",
     "Sentence",
     "Span",
     "Token",
+    "pairs",
     "read_arff",
     "read_columns",
     "read_conllu",
