@@ -68,6 +68,12 @@ def test_comments_stand_only_above_a_sentence(resaved):
     assert (forms([sentence]), sentence.metadata) == ([["a", "#"]], {"id": "7"})
 
 
+def test_the_number_of_unneeded_cells_may_vary_within_a_sentence(resaved):
+    path = resaved("42\tnoun\tB-NUM\n匹\tnoun\tヒキ\tヒキ\tI-NUM\nだ\tO\n")
+    found = [(t.form, t.tag) for t in tokens(read_columns(path, "form *_ tag", delimiter="\t"))]
+    assert found == [("42", "B-NUM"), ("匹", "I-NUM"), ("だ", "O")]
+
+
 def test_a_starred_column_takes_the_cells_that_the_others_leave(resaved):
     found = tokens(read_columns(resaved("a V * (1)\nb * V -\n\nc -\n"), "form *roles coref"))
     assert [(token.roles, token.coref) for token in found] == [(("V", "*"), "(1)"), (("*", "V"), "-"), ((), "-")]
@@ -81,6 +87,9 @@ def test_a_starred_column_takes_the_cells_that_the_others_leave(resaved):
         ("a b\n", "form pos", {"delimiter": ""}, "can be empty"),
         ("a\n", "form pos *rest", {}, "data:1: .* at least 2"),
         ("a b\nNew York b\n", "form *rest", {}, "data:2: this line has 3 columns, but its sentence began with 2"),
+        ("a b\nNew York b\n", "form *_ tag", {}, "data:2: this line has 3 columns, but its sentence began with 2"),
+        ("a\tO\nb\tx\tO\n", "form *rest tag", {"delimiter": "\t"}, r"data:2: .* name them \*_"),
+        ("a\tx\tO\nb\n", "form *_ tag", {"delimiter": "\t"}, "data:2: .* at least 2"),
         ("# id = 7\na b\n", "form pos", {}, 'data:1: .* pass comments="#"'),
     ],
 )

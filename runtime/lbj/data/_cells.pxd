@@ -25,6 +25,8 @@ cdef class Columns:
     cdef str shown
     cdef list kept
     cdef Py_ssize_t width, starred, spaced
+    # Whether the lines of one sentence may have different numbers of cells.
+    cdef bint is_ragged
 
     cdef str misfit(self, list cells, list rows)
     cdef list gathered(self, list rows)

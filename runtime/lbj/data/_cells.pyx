@@ -122,7 +122,7 @@ cdef class Columns:
                 return f"this line has {len(cells)} columns, not the {self.width} of {self.shown!r}"
         elif len(cells) < self.width:
             return f"this line has {len(cells)} columns, and {self.shown!r} needs at least {self.width}"
-        elif rows and len(cells) != len(rows[0]):
+        elif rows and len(cells) != len(rows[0]) and not self.is_ragged:
             return f"this line has {len(cells)} columns, but its sentence began with {len(rows[0])}"
         return None
 
@@ -134,6 +134,8 @@ cdef class Columns:
 
     cdef list with_tuples(self, list rows):
         cdef Py_ssize_t start = self.starred, end = start + len(rows[0]) - self.width, filled = end
+        if self.is_ragged and any([len(row) != len(rows[0]) for row in rows]):
+            return [self.with_tuples([row])[0] for row in rows]
         # Some corpora pad a sentence that has no such cells with an empty column.
         while filled > start and not any([row[filled - 1] for row in rows]):
             filled -= 1
@@ -146,6 +148,8 @@ cdef class Cutter:
 
     def __init__(self, Columns layout not None, str delimiter):
         self.layout, self.delimiter, self.splitter = layout, delimiter, Splitter(delimiter)
+        # Where spaces part the cells, a longer line more likely has a word with a space in it.
+        layout.is_ragged = "*_" in layout.given and delimiter not in (None, " ")
 
     cdef list cells(self, str line):
         if self.at_any_space:
@@ -184,7 +188,9 @@ cdef class Cutter:
         """What would make this line fit."""
         cdef Columns layout = self.layout
         if self.delimiter not in (None, " "):
-            return f"Cells are split at each {self.delimiter!r}."
+            may_vary = layout.starred >= 0 and len(cells) >= layout.width
+            ragged = " If the starred cells are not needed, name them *_, and their number may vary." if may_vary else ""
+            return f"Cells are split at each {self.delimiter!r}.{ragged}"
         if "\t" in line and (layout.starred >= 0 or line.count("\t") + 1 == layout.width):
             return 'If tabs part the cells, pass delimiter="\\t".'
         if self.delimiter == " " and "" in cells:
