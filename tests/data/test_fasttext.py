@@ -23,12 +23,20 @@ def test_lines_with_no_label_draw_one_warning(saved):
     assert next(read_fasttext(path, prefix="#")) == {"text": "C# tips", "labels": ("code",)}
 
 
+def test_doccanos_comments_are_left_out_and_its_quoted_lines_are_read(resaved):
+    text = '"__label__wet Rain, ""heavy""\nall day "\n__label__dry Sun __comment__or __label__wet __comment__no\n'
+    with pytest.warns(UserWarning, match=r"__comment__ .* left out: 1, first at .*data:[34]"):
+        records = list(read_fasttext(resaved(text)))
+    assert records == [{"text": 'Rain, "heavy" all day', "labels": ("wet",)}, {"text": "Sun", "labels": ("dry",)}]
+
+
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
         ("__label__ wet Rain", {}, "data:1: no label follows"),
         ("__label__wet,Rain falls", {}, "data:1: .* joins a label.*read_csv"),
-        ('"__label__wet Rain, again"', {}, "joins a label"),
+        ('"__label__wet","Rain, again"', {}, "joins a label"),
+        ('"__label__wet Rain\n__label__dry Sun', {}, "data:1: .* joins a label"),
         ("__label__wet__label__cold Snow", {}, "joins a label"),
         ("__label__wet\u3000雨", {}, "joins a label"),
         ("Rain", {"prefix": ""}, "prefix= for"),
