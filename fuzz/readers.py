@@ -36,6 +36,16 @@ LABEL_STUDIO = (
     b'[{"type": "labels", "value": {"start": 3, "end": 4, "text": "a", "labels": ["A"]}}]}]}, '
     b'{"text": "a", "ner": [{"start": 0, "end": 1, "labels": ["A"]}]}]'
 )
+LABEL_STUDIO_CSV = (
+    b"annotation_id,annotator,id,label,lead_time,text\n2,1,1,,3.5,a\n,,2,,,b\n"
+    b'1,1,3,"[{""start"": 2, ""end"": 3, ""text"": ""b"", ""labels"": [""A""]}]",1,"a\r\nb"\n'
+)
+SPACY = b'{"classes": ["A"], "annotations": [["a\\r\\nb cd", {"entities": [[3, 4, "A"]], "spans": {"sc": []}}], null]}'
+REPEATED = (
+    b'{"text": "a b", "_input_hash": 1, "_session_id": "x", "answer": "accept", "spans": [[0, 1, "A"]]}\n'
+    b'{"text": "a b", "_input_hash": 1, "_view_id": "ner", "answer": "accept", "spans": [[2, 3, "B"]]}\n'
+    b'{"id": 1, "text": "a", "Comments": [], "label": [{"start": 0, "end": 9, "label": 1, "user": 2}]}\n'
+)
 RAW_TEXT = "@a's #b 1.5 U.S. www.a.org/(c) a@b.org :) 東京 क्षे 👩\u200d👧🇫🇷".encode()
 
 
@@ -75,6 +85,11 @@ CASES = [
     (data.read_spans, LABEL_STUDIO),
     (data.read_fasttext, b"__label__a b __label__c\nd\n"),
     (from_texts, RAW_TEXT),
+    (data.read_spans, LABEL_STUDIO_CSV),
+    (data.read_spans, SPACY),
+    (reader(data.read_spans, on_fault="skip"), REPEATED),
+    (data.read_fasttext, b'"__label__a b, ""c""\nd __comment__e"\n'),
+    (reader(data.read_columns, "form *_ tag", delimiter="\t"), b"a\tO\nb\tc\t\tO\n"),
 ]
 
 
@@ -97,6 +112,7 @@ def use(record: object) -> None:
                 record.number(column)
     if isinstance(record, data.Sentence) and hasattr(record, "text"):
         assert all(token.form and token.form == record.text[token.start : token.end] for token in record)
+        assert all(0 <= span.start < span.end <= len(record.text) for span in getattr(record, "spans", ()))
     if isinstance(record, data.Row | data.Sentence | data.Example | data.Document):
         assert repr(pickle.loads(pickle.dumps(record))) == repr(record)
 

@@ -203,7 +203,8 @@ def test_the_text_may_be_under_any_key(saved):
         ({"text": TEXT, "label": [[7, 15, {}]]}, {}, "label .* is not text"),
         ({"text": TEXT, "label": ["travel"]}, {}, "has no annotated spans"),
         ({"text": TEXT, "label": "travel", "answer": "accept"}, {}, "has no annotated spans"),
-        ("Rain", {}, "is not an object"),
+        ([7], {}, "is not an object"),
+        ({}, {"on_fault": "ignore"}, 'on_fault= .* must be "raise" or "skip"'),
         ({}, {"offsets": "bytes"}, "offsets= .* must be one of"),
     ],
 )

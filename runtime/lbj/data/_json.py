@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, TextIO
 
 from lbj._errors import DataError, brief, did_you_mean
@@ -12,6 +12,7 @@ _BLOCK = 65536
 # Text that is cut short fails, or passes for a shorter number, within this many characters of the cut.
 _MARGIN = 16
 _NOT_SPACE = re.compile(r"[^ \t\r\n]")
+_LIST_OF_STRING = re.compile(r'\[\s*"')
 _DECODER = json.JSONDecoder()
 
 
@@ -48,11 +49,19 @@ def read_json(
             cursor.finish()
 
 
-def placed_records(path: PathLike, encoding: str, errors: str) -> Iterator[tuple[str, Any]]:
-    """The items of a list, or else the values that follow one another, each with its place for a message."""
+def placed_records(
+    path: PathLike, encoding: str, errors: str, if_not_json: Callable[[], Iterator[tuple[str, Any]]]
+) -> Iterator[tuple[str, Any]]:
+    """The items of a list, or else the values that follow one another, each with its place for a message.
+
+    A list that starts with a string is itself a record. A file that starts with no bracket is left to `if_not_json`.
+    """
     with opened(path, encoding, errors) as file:
         cursor = _Cursor(path, file)
-        if cursor.peek() == "[":
+        if cursor.peek() not in ("", "[", "{"):
+            yield from if_not_json()
+            return
+        if cursor.peek() == "[" and not cursor.is_at(_LIST_OF_STRING):
             # Such a list is often all on one line.
             yield from ((f"{path}, record {number}", item) for number, item in enumerate(cursor.items(), 1))
             cursor.finish()
@@ -75,6 +84,9 @@ class _Cursor:
                 return ""
         self._position = found.start()
         return found[0]
+
+    def is_at(self, pattern: re.Pattern[str]) -> bool:
+        return pattern.match(self._text, self._position) is not None
 
     def take(self, allowed: str) -> str:
         sign = self.peek()

@@ -5,14 +5,16 @@ import enum
 import warnings
 from collections import Counter
 from collections.abc import Iterator
-from typing import get_args
+from typing import Literal, get_args
 
 from lbj._errors import DataError, brief
-from lbj.data._exports import Task, task_of
-from lbj.data._json import placed_records
-from lbj.data._offsets import Unit, in_characters
+from lbj.data._exports.offsets import in_characters
+from lbj.data._exports.records import tasks_in
+from lbj.data._exports.repeats import without_repeats
+from lbj.data._exports.tasks import Task
+from lbj.data._exports.units import Unit
 from lbj.data._sentences import Sentence, annotate
-from lbj.data._text import BadLine, PathLike
+from lbj.data._text import PathLike
 from lbj.data._tokenizer import Tokenizer, token_offsets
 
 
@@ -28,6 +30,8 @@ class _Problem(enum.Enum):
         "(pass keep_empty=True if they were, or keep_empty=False if not)"
     )
     SEVERAL = "Texts with several annotations, of which the last was read"
+    COMBINED = "Texts whose spans were gathered from several records"
+    FAULT = "Texts whose spans cannot be right, which were left out"
     PARTIAL = "Texts where only a suggested span was judged, so that others may be tagged O"
 
 
@@ -39,10 +43,11 @@ class _Problems:
         self._counts: Counter[_Problem] = Counter()
         self._first: dict[_Problem, str] = {}
 
-    def add(self, problem: _Problem, text: str = "") -> None:
+    def add(self, problem: _Problem, text: str = "", *, cause: str = "") -> None:
         self._counts[problem] += 1
         if problem not in self._first:
-            self._first[problem] = f"{self.place} ({brief(text)})" if text else self.place
+            detail = brief(text) if text else cause
+            self._first[problem] = f"{self.place} ({detail})" if detail else self.place
 
     def warn(self, path: PathLike) -> None:
         if self._counts:
@@ -59,32 +64,44 @@ def read_spans(
     text_key: str | None = None,
     offsets: Unit | None = None,
     keep_empty: bool | None = None,
+    on_fault: Literal["raise", "skip"] = "raise",
     encoding: str = "utf-8-sig",
     errors: str = "strict",
 ) -> Iterator[Sentence]:
-    """Each text that doccano, Prodigy or Label Studio exported, as from `Sentence.from_text` but with a BIO `tag`.
+    """Each text that doccano, Prodigy, Label Studio or spaCy exported, as from `Sentence.from_text` but with a `tag`.
 
     A span that cuts a token is widened, and of those that overlap the longest is kept. One warning counts them.
     `text_key` names the field with the text. `offsets` is the unit that spans are counted in. `keep_empty` says
     whether to keep a text with no spans, where the export does not show whether anyone annotated it.
+    With `on_fault="skip"`, a text whose spans cannot be right is left out and counted.
     """
     if offsets is not None and offsets not in get_args(Unit):
         raise DataError(f"offsets= for {path} must be one of {get_args(Unit)}, not {offsets!r}.")
-    problems, has_spans = _Problems(), False
-    for place, record in placed_records(path, encoding, errors):
-        problems.place = place
+    if on_fault not in ("raise", "skip"):
+        raise DataError(f'on_fault= for {path} must be "raise" or "skip", not {on_fault!r}.')
+    problems, has_spans, first_fault = _Problems(), False, ""
+    for task in in_characters(without_repeats(tasks_in(path, text_key, encoding, errors)), offsets):
+        problems.place = task.place
+        if task.fault is not None:
+            first_fault = first_fault or f"{task.place}: {task.fault}"
+            if on_fault == "raise":
+                raise DataError(f'{first_fault} To leave out such texts, pass on_fault="skip".')
+            problems.add(_Problem.FAULT, cause=task.fault.split(". ")[0].removesuffix("."))
+            continue
+        has_spans |= bool(task.marks)
+        if not _is_kept(task, keep_empty, problems):
+            continue
         try:
-            task = task_of(record, text_key)
-            has_spans |= bool(task.marks)
-            if not _is_kept(task, keep_empty, problems):
-                continue
-            sentence = _tagged(task, tokenizer, offsets, problems)
-        except (BadLine, DataError) as fault:
-            raise DataError(f"{place}: {fault}") from None
+            sentence = _tagged(task, tokenizer, problems)
+        except DataError as error:
+            raise DataError(f"{task.place}: {error}") from None
         yield sentence
+    if first_fault and not has_spans:
+        raise DataError(f"{first_fault} No text with spans is left once such texts are skipped.")
     if problems.place and not (has_spans or keep_empty):
+        where = "" if text_key is None else f" in the texts under text_key={text_key!r}"
         raise DataError(
-            f"{path} has no annotated spans. Export a project that labels spans of text, as JSON or JSONL. "
+            f"{path} has no annotated spans{where}. Export a project that labels spans of text, as JSON or JSONL. "
             "For labels of whole texts, use read_jsonl or read_json. If there are truly none, pass keep_empty=True."
         )
     problems.warn(path)
@@ -100,14 +117,16 @@ def _is_kept(task: Task, keep_empty: bool | None, problems: _Problems) -> bool:
         return bool(keep_empty)
     if task.has_other_annotations:
         problems.add(_Problem.SEVERAL)
+    if task.is_combined:
+        problems.add(_Problem.COMBINED)
     if task.is_partial:
         problems.add(_Problem.PARTIAL)
     return True
 
 
-def _tagged(task: Task, tokenizer: Tokenizer | None, unit: Unit | None, problems: _Problems) -> Sentence:
+def _tagged(task: Task, tokenizer: Tokenizer | None, problems: _Problems) -> Sentence:
     text = task.text
-    spans = dict.fromkeys((mark.start, mark.end, mark.label) for mark in in_characters(text, task.marks, unit))
+    spans = dict.fromkeys((mark.start, mark.end, mark.label) for mark in task.marks)
     tokens = token_offsets(text, tokenizer)
     starts, ends, tags = [start for start, _ in tokens], [end for _, end in tokens], ["O"] * len(tokens)
     for start, end, label in sorted(spans, key=lambda span: (span[0] - span[1], span[0])):

@@ -1,25 +1,47 @@
+<<<<<<< Updated upstream
 """The records that doccano, Prodigy and Label Studio export, brought to one form."""
 
 from collections.abc import Iterator
+=======
+"""A text and its spans, as any tool's record is read."""
+
+from collections.abc import Hashable, Iterable
+>>>>>>> Stashed changes
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from lbj._errors import brief
 from lbj.data._text import BadLine
 
+<<<<<<< Updated upstream
 _SPAN_KEYS = ("spans", "entities", "label", "labels", "annotations")
 
 
 class Mark(NamedTuple):
     """A span as the tool wrote it. `quote` is the text that it says it covers."""
+=======
+
+class Mark(NamedTuple):
+    """A span as the tool wrote it.
+
+    `quote` is the text that it says it covers, and `pieces` the tokens that it names.
+    """
+>>>>>>> Stashed changes
 
     start: int
     end: int
     label: str | None
     quote: str | None = None
+<<<<<<< Updated upstream
 
 
 @dataclass
+=======
+    pieces: str | None = None
+
+
+@dataclass(slots=True)
+>>>>>>> Stashed changes
 class Task:
     """A text, and what was marked in it."""
 
@@ -29,6 +51,7 @@ class Task:
     # True if it was accepted or submitted, False if it was not, and None if the export does not say.
     is_done: bool | None = None
     has_other_annotations: bool = False
+<<<<<<< Updated upstream
     is_partial: bool = False
 
 
@@ -75,6 +98,21 @@ def _objects(record: dict[str, Any], key: str) -> list[dict[str, Any]]:
 
 
 def _text_key(record: dict[str, Any], given: str | None, usual: tuple[str, ...]) -> str:
+=======
+    is_combined: bool = False
+    is_partial: bool = False
+    place: str = ""
+    # Why its spans cannot be right, if they cannot.
+    fault: str | None = None
+    # The tool's name for the text, where several records may annotate one text. A higher `order` was made later.
+    identity: Hashable = None
+    order: int = 0
+    # Only Prodigy's records have one. A session may have been asked for only some of the labels.
+    session: str | None = None
+
+
+def key_of_text(record: dict[str, Any], given: str | None, usual: Iterable[str]) -> str:
+>>>>>>> Stashed changes
     for key in usual if given is None else (given,):
         if isinstance(record.get(key), str):
             return key
@@ -83,12 +121,17 @@ def _text_key(record: dict[str, Any], given: str | None, usual: tuple[str, ...])
     raise BadLine(f"this record has no text under {given or 'text'!r}. {advice}")
 
 
+<<<<<<< Updated upstream
 def _metadata(record: dict[str, Any], text_key: str) -> dict[str, str]:
+=======
+def metadata_of(record: dict[str, Any], text_key: str) -> dict[str, str]:
+>>>>>>> Stashed changes
     return {
         key: str(value) for key, value in record.items() if key != text_key and isinstance(value, str | int | float)
     }
 
 
+<<<<<<< Updated upstream
 def _listed_spans(record: dict[str, Any]) -> Iterator[Any]:
     """Label Studio's JSON-MIN has them under any name. A list of strings holds the labels of the whole text."""
     for key, items in record.items():
@@ -99,6 +142,9 @@ def _listed_spans(record: dict[str, Any]) -> Iterator[Any]:
 
 
 def _marks(span: Any, tokens: Any = None) -> list[Mark]:
+=======
+def marks_of(span: Any, pieces: str | None = None) -> list[Mark]:
+>>>>>>> Stashed changes
     """A mark for each of the span's labels."""
     match span:
         case {"answer": "reject" | "ignore"}:
@@ -106,7 +152,11 @@ def _marks(span: Any, tokens: Any = None) -> list[Mark]:
         case [start, end, labels]:
             quote = None
         case {"start": start, "end": end} | {"start_offset": start, "end_offset": end}:
+<<<<<<< Updated upstream
             labels, quote = span.get("labels", span.get("label")), span.get("text") or _quote_of_tokens(span, tokens)
+=======
+            labels, quote = span.get("labels", span.get("label")), span.get("text")
+>>>>>>> Stashed changes
         case _:
             raise BadLine(f"{brief(span)} is not a span, which has a start, an end and a label.")
     if type(start) is not int or type(end) is not int:
@@ -114,6 +164,7 @@ def _marks(span: Any, tokens: Any = None) -> list[Mark]:
     labels = labels if isinstance(labels, list) else [] if labels in (None, "") else [labels]
     if not all(type(label) in (str, int) for label in labels):
         raise BadLine(f"the label of the span {brief(span)} is not text.")
+<<<<<<< Updated upstream
     quote = quote if isinstance(quote, str) else None
     return [Mark(start, end, str(label), quote) for label in labels] or [Mark(start, end, None, quote)]
 
@@ -125,3 +176,7 @@ def _quote_of_tokens(span: dict[str, Any], tokens: Any) -> str | None:
         return "".join(token["text"].removeprefix("##") for token in covered) or None
     except (LookupError, TypeError, AttributeError):
         return None
+=======
+    quote = quote if isinstance(quote, str) and quote else None
+    return [Mark(start, end, str(label), quote, pieces) for label in labels] or [Mark(start, end, None, quote, pieces)]
+>>>>>>> Stashed changes
