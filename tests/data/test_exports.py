@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import lbj
 from lbj.data import read_spans
-from lbj.data._exports.units import places_in
+from lbj.data._exports.units import places_in, units_for
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:.*cut a token")
 
@@ -124,6 +124,7 @@ def test_graphemes_are_those_of_unicode_10(graphemes):
     text = "".join(graphemes)
     places = places_in(text, "graphemes")
     assert [text[places[at] : places[at + 1]] for at in range(len(places) - 1)] == graphemes
+    assert all("graphemes" in units_for(each) for each in graphemes if len(each) > 1)
 
 
 FLAT_FORMS = pytest.mark.parametrize("write", [json.dumps, table, lambda records: table(records, "\t")])
@@ -140,8 +141,9 @@ def test_the_latest_of_label_studios_rows_for_a_text_is_read(saved, write):
 def test_label_studios_rows_say_whether_a_text_was_annotated(saved, write):
     imported = [{"start": 0, "end": 3, "label": "guess"}]
     records = [flat(1, 1, region(*ANN)), flat(2, 2, spans=imported), flat(3, None), flat(4, 4, was_cancelled=True)]
+    records.append(flat(10, "Total", text=""))
     for keep_empty in (None, True):
-        assert warned(saved(write(records)), "not annotated.*: 2", keep_empty=keep_empty) == [["Ann"], []]
+        assert warned(saved(write(records)), "not annotated.*: 3", keep_empty=keep_empty) == [["Ann"], []]
 
 
 @pytest.mark.parametrize(
@@ -262,6 +264,7 @@ PAIRS = [[TEXT, {"entities": [ANN, OSLO]}], ["Rain", {"entities": []}]]
     [
         json.dumps(PAIRS, indent=1),
         lines(*PAIRS),
+        lines([TEXT, {"entities": [[0.0, 3.0, "PER"], OSLO]}], PAIRS[1]),
         json.dumps({"classes": ["PER", "LOC"], "annotations": PAIRS}),
         lines([TEXT, {"spans": {"sc": [ANN, OSLO]}}], ["Rain", []]),
         lines({"text": TEXT, "ents": [region(*ANN)], "spans": {"sc": [region(*OSLO)]}}, PAIRS[1]),

@@ -57,6 +57,8 @@ def task_of_flat(record: dict[str, Any], text_key: str | None) -> Task:
         return Task(is_done=False)
     data = {name: value for name, value in record.items() if name not in _ADDED_FIELDS or name == text_key}
     key = _text_key(data, text_key)
+    if not (data[key] or groups):
+        return Task(is_done=False)
     # The latest annotation is written first. A table with a blank cell has its numbers as floats.
     number = re.fullmatch(r"([0-9]{1,18})(?:\.0)?", str(record["annotation_id"]))
     return Task(

@@ -69,8 +69,14 @@ def marks_of(span: Any, pieces: str | None = None) -> list[Mark]:
             labels, quote = span.get("labels", span.get("label")), span.get("text")
         case _:
             raise BadLine(f"{brief(span)} is not a span, which has a start, an end and a label.")
+    # A table with a blank cell has its numbers as floats.
+    if type(start) is float or type(end) is float:
+        start, end = (int(at) if type(at) is float and at.is_integer() else at for at in (start, end))
     if type(start) is not int or type(end) is not int:
-        raise BadLine(f"the span {brief(span)} does not start and end at whole numbers. Only plain text can be read.")
+        raise BadLine(
+            f"the span {brief(span)} does not start and end at whole numbers, written with no quotes. "
+            "Only plain text can be read, and not HTML, dialogue or sound."
+        )
     labels = labels if isinstance(labels, list) else [] if labels in (None, "") else [labels]
     if not all(type(label) in (str, int) for label in labels):
         raise BadLine(f"the label of the span {brief(span)} is not text.")

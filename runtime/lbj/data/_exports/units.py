@@ -39,38 +39,35 @@ _GRAPHEME = (
     rf"\r\n|{_PREPEND}*(?:{_SYLLABLE}|\p{{Regional_Indicator}}{{2}}|[^\p{{GCB=Control}}\r\n])"
     rf"(?:{_MARK}|{_SKIN_TONE}|(?<=\u200d){_AFTER_JOINER})*+|(?s:.)"
 )
+# A text with none of these has no grapheme of several characters, but for CR LF.
+_JOINING = rf"[{_MARK}{_PREPEND}\p{{GCB=L}}\p{{GCB=V}}\p{{GCB=T}}\p{{Regional_Indicator}}\p{{Emoji_Modifier}}]"
 
 
 def units_for(text: str) -> list[Unit]:
-    """The units that count this text in a way of their own. The first is "characters"."""
+    """The units that may count this text in a way of their own. The first is "characters"."""
     if text.isascii():
         return ["characters", "characters-lf", "graphemes"] if "\r\n" in text else ["characters"]
-    has_pairs = max(text) > _LAST_SINGLE_UNIT
+    letters = "".join(set(text))
+    has_pairs = max(letters) > _LAST_SINGLE_UNIT
     units: list[Unit] = ["characters", "utf-16"] if has_pairs else ["characters"]
     if "\r\n" in text:
         units += ["characters-lf", "utf-16-lf"] if has_pairs else ["characters-lf"]
-    return [*units, "graphemes"] if len(_graphemes(text)) < len(text) else units
+    return [*units, "graphemes"] if "\r\n" in text or _compiled(_JOINING).search(letters) else units
 
 
 def places_in(text: str, unit: Unit) -> dict[int, int]:
     """For each offset in this unit that does not fall inside a character, the index in the text."""
     if unit == "graphemes":
-        return dict(enumerate(itertools.accumulate(map(len, _graphemes(text)), initial=0)))
+        return dict(enumerate(itertools.accumulate(map(len, _compiled(_GRAPHEME).findall(text)), initial=0)))
     parts = _CHARACTER_OR_LINE_END.findall(text) if unit.endswith("-lf") else text
     counts_pairs = unit.startswith("utf-16")
     offsets = itertools.accumulate((1 + (counts_pairs and part[0] > _LAST_SINGLE_UNIT) for part in parts), initial=0)
     return dict(zip(offsets, itertools.accumulate(map(len, parts), initial=0), strict=True))
 
 
-# Finding a text's units and then its places would split it twice.
-@functools.lru_cache(maxsize=1)
-def _graphemes(text: str) -> list[str]:
-    return _grapheme_pattern().findall(text)
-
-
 @functools.cache
-def _grapheme_pattern() -> regex.Pattern[str]:
+def _compiled(pattern: str) -> regex.Pattern[str]:
     # Imported late, since most programs that import `lbj.data` split no text.
     import regex
 
-    return regex.compile(_GRAPHEME, regex.VERSION1)
+    return regex.compile(pattern, regex.VERSION1)
