@@ -37,10 +37,16 @@ def run() -> NoReturn:
 
 def _plain_if_own(usual: Callable[..., str]) -> Callable[..., str]:
     """A line of lbj's own source would tell the user nothing."""
+    # Each step that reads a file warns of it, and Python forgets what it has shown whenever a filter changes.
+    shown: set[str] = set()
 
     def formatted(message: object, category: type[Warning], file: str, *more: object) -> str:
-        is_own = file.startswith(tuple(own_folders()))
-        return f"warning: {inert(str(message))}\n" if is_own else usual(message, category, file, *more)
+        if not file.startswith(tuple(own_folders())):
+            return usual(message, category, file, *more)
+        if (text := str(message)) in shown:
+            return ""
+        shown.add(text)
+        return f"warning: {inert(text)}\n"
 
     return formatted
 

@@ -298,3 +298,20 @@ def test_a_text_whose_spans_cannot_be_right_is_refused_or_skipped(saved, bad):
     assert warned(path, r"cannot be right.*: 2, first at .*data:2 \(\S", on_fault="skip") == [["Ann"]] * 2
     with pytest.raises(lbj.DataError, match=r"data:1: .* No text with spans is left"):
         found(saved(lines(bad)), on_fault="skip")
+
+
+def test_a_build_says_once_how_many_texts_were_skipped(project):
+    project.write("notes.jsonl", lines({"text": TEXT, "label": [ANN, OSLO]}, {"text": "Hi", "label": [OSLO]}))
+    spec = """
+        from lbj.data import Token, read_spans, tokens
+        discrete Form(Token t) <- { return t.form }
+        discrete Tag(Token t) <-
+        learn { return t.tag } using Form
+            from tokens(read_spans("notes.jsonl", on_fault="skip"))
+            testFrom tokens(read_spans("notes.jsonl", on_fault="skip"))
+        end
+    """
+    project.write("spec.lbj", spec)
+    result = project.python("-m", "lbjc", "build", "spec.lbj")
+    assert result.status == 0
+    assert result.err.count("warning: notes.jsonl: Texts whose spans cannot be right, which were left out: 1,") == 1
