@@ -14,7 +14,7 @@ from lbjc.analysis.scope import _DATA_NAMES
 LAYERS = {
     "lbjc": "diagnostics syntax analysis codegen builder inspection report shipping editors cli _api _notebook",
     "lbj": "data _kernels _features _metrics _storage _learners _logic _solving _joint _packages _encoders _plans "
-    "_classifiers _aspects _inference _training _api sklearn text torch _generated _tools",
+    "_classifiers _aspects _inference _training _linkage _api linkage sklearn text torch _generated _tools",
 }
 ONLY_IMPORTERS = {
     "highspy": "lbj._solving.ilp.highs",
@@ -60,7 +60,11 @@ def faults(texts):
                 yield f"{module} imports {imported}, which comes later"
         if top == "lbj" and other_top in ("lbjc", "jinja2"):
             yield f"the runtime's {module} imports {imported}"
-        if top == "lbjc" and other_top == "lbj" and other_part not in ("", "data", "text", "_tools", "_generated"):
+        if (
+            top == "lbjc"
+            and other_top == "lbj"
+            and other_part not in ("", "data", "linkage", "text", "_tools", "_generated")
+        ):
             yield f"{module} goes round lbj._tools to {imported}"
         if ONLY_IMPORTERS.get(other_top, module) != module:
             yield f"{module} imports {imported}"
@@ -104,7 +108,7 @@ def test_a_private_member_is_used_only_in_the_module_that_defines_it():
 def test_the_public_names_are_the_listed_ones():
     for package in (lbj, lbj.data):
         shown = {name for name in {*dir(package), *vars(package)} if not name.startswith("_")}
-        assert shown - {"sklearn", "torch"} == set(package.__all__)
+        assert shown - {"linkage", "sklearn", "torch"} == set(package.__all__)
         assert all(getattr(package, name) is not None for name in package.__all__)
     assert set(lbj.data.__all__) == set(_DATA_NAMES)
 

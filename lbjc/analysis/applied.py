@@ -49,6 +49,8 @@ def _lower_text(scope: Scope, applied: nodes.Applied, parameter: nodes.Parameter
     part = None if part is None or _is_name(part, parameter) else part
     if signature.takes_token:
         is_misfit = parameter.type_name == "str" if part is None else getattr(part.expression, "attr", "") == "form"
+    elif signature.takes_pair:
+        is_misfit = part is None and parameter.type_name in {"str", *_NOT_STRINGS} - {"tuple"}
     else:
         is_taken = name == "Lookup" or (name, parameter.type_name) == ("Embedding", "Token")
         is_misfit = part is None and parameter.type_name in _NOT_STRINGS and not is_taken
@@ -63,6 +65,9 @@ def _lower_text(scope: Scope, applied: nodes.Applied, parameter: nodes.Parameter
 
 def _may_fit(signature: library.Signature, arguments: tuple[Code, ...]) -> bool:
     """Only literals can be judged here."""
+    if signature.takes_pair:
+        constants = (code.expression for code in arguments if isinstance(code.expression, ast.Constant))
+        return all(type(each.value) in (str, int) for each in constants)
     if not signature.has_lengths:
         if signature.returns.kind is nodes.Kind.REAL:
             return all(isinstance(getattr(code.expression, "value", ""), str | ast.AST) for code in arguments)

@@ -1,10 +1,8 @@
-"""What the compiler knows of `lbj.text`, without importing it."""
+"""What the compiler knows of `lbj.text` and `lbj.linkage`, without importing them."""
 
 from typing import NamedTuple
 
 from lbjc.syntax.nodes import Kind, ReturnType, Shape
-
-MODULE = "lbj.text"
 
 
 class Signature(NamedTuple):
@@ -14,12 +12,13 @@ class Signature(NamedTuple):
     example: tuple[str, ...]
     has_lengths: bool = False
     takes_token: bool = False
+    takes_pair: bool = False
 
 
 _ONE, _SEVERAL = ReturnType(Kind.DISCRETE), ReturnType(Kind.DISCRETE, Shape.NAMED)
 _RANGE = "a string, and then the least and the greatest length, as whole numbers from 1"
 
-CLASSIFIERS = {
+_OF_TEXT = {
     **dict.fromkeys(["Word", "Lower", "Shape"], Signature(_ONE, "one string", ("t.form",))),
     **dict.fromkeys(["Prefixes", "Suffixes"], Signature(_SEVERAL, _RANGE, ("t.form", "1", "3"), has_lengths=True)),
     "NGrams": Signature(_SEVERAL, _RANGE, ("r['text']", "1", "2"), has_lengths=True),
@@ -30,9 +29,21 @@ CLASSIFIERS = {
     ),
     "Listed": Signature(_SEVERAL, "a token and its phrases", ("t", "CITIES"), takes_token=True),
 }
+_FIELD = "a pair and a field, which is a key, a list of keys or a function"
+CLASSIFIERS = {
+    **_OF_TEXT,
+    "Similarity": Signature(ReturnType(Kind.REAL, Shape.NAMED), _FIELD, ("p", "'name'"), takes_pair=True),
+}
 # What follows `@`. Each takes a classifier and a sentence.
 FACTOR, RULES = "Chain", ("Chain", "BIO")
-NAMES = frozenset({*CLASSIFIERS, *RULES, "spans"})
+LINKAGE = "lbj.linkage"
+# The public names of each module.
+MODULES = {
+    "lbj.text": frozenset({*_OF_TEXT, *RULES, "spans"}),
+    LINKAGE: frozenset({"Similarity", "similar_pairs"}),
+}
+MODULE_OF = {name: module for module, names in MODULES.items() for name in names}
+NAMES = frozenset(MODULE_OF)
 
 
 def example_of(name: str) -> str:

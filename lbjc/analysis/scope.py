@@ -42,7 +42,7 @@ _HINTS = {
     "lbj": "add `import lbj`",
     "sense": "`sense` starts a statement in a classifier's body, and takes a feature's name",
     **{name: f"add `from lbj.data import {name}`" for name in _DATA_NAMES},
-    **{name: f"add `from lbj.text import {name}`" for name in library.NAMES},
+    **{name: f"add `from {module} import {name}`" for name, module in library.MODULE_OF.items()},
 }
 
 
@@ -111,7 +111,7 @@ class Scope:
         for alias in node.names:
             module = alias.name if isinstance(node, ast.Import) else node.module or ""
             program, bound = self._specs.get(module), alias.asname or alias.name
-            if program is None and module in ("lbj", library.MODULE):
+            if program is None and module in ("lbj", *library.MODULES):
                 self._import_library(node, alias, code)
             elif program is None:
                 self._is_open |= alias.name == "*"
@@ -132,17 +132,19 @@ class Scope:
     def _import_library(self, node: ast.Import | ast.ImportFrom, alias: ast.alias, code: Code) -> None:
         whole = f"{node.module}.{alias.name}" if isinstance(node, ast.ImportFrom) else alias.name
         bound = alias.asname or alias.name
-        for name in sorted(library.NAMES):
-            full = f"{library.MODULE}.{name}"
-            if whole == f"{library.MODULE}.*":
+        for name, module in sorted(library.MODULE_OF.items()):
+            full = f"{module}.{name}"
+            if whole == f"{module}.*":
                 self.names.setdefault(name, code.span_of(alias))
                 self._note_library(name, name)
             elif f"{full}.".startswith(f"{whole}."):
                 self._note_library(bound + full.removeprefix(whole), name)
         self._is_open |= whole == "lbj.*"
-        if whole.startswith(f"{library.MODULE}.") and alias.name not in (*library.NAMES, "*"):
-            hint = self.suggestion(alias.name, library.NAMES) or f"it has {', '.join(sorted(library.NAMES))}"
-            self.report(Problem.NOT_IN_SPEC.at(code.span_of(alias), spec=library.MODULE, name=alias.name, hint=hint))
+        source = whole.rpartition(".")[0]
+        if (names := library.MODULES.get(source)) and alias.name not in (*names, "*"):
+            hint = _HINTS[alias.name] if alias.name in library.NAMES else self.suggestion(alias.name, names)
+            hint = hint or f"it has {', '.join(sorted(names))}"
+            self.report(Problem.NOT_IN_SPEC.at(code.span_of(alias), spec=source, name=alias.name, hint=hint))
             self._unknowable.add(bound)
 
     def _note_library(self, spelled: str, name: str) -> None:

@@ -40,7 +40,8 @@ class PlanWriter:
         if isinstance(features, Shifted):
             return self._call("At", self.write(features.operand, parameter), expression(features.offsets))
         if isinstance(features, Text):
-            return (self._embedding if features.name == "Embedding" else self._text)(features, parameter)
+            writers = {"Embedding": self._embedding, "Similarity": self._similarity}
+            return writers.get(features.name, self._text)(features, parameter)
         use = features if isinstance(features, Use) else features.use
         program, name = use.origin or (self._program, use.name)
         arguments = [origin(use.span) + literal(name), self._bodies.sense_function(use)]
@@ -53,6 +54,15 @@ class PlanWriter:
         sense = self._call("embedding", self._names.package, literal(text_of(model)), expression(model))
         name = origin(text.span) + literal(f"Embedding[{text_of(model)}]")
         return self._call("Applied", name, sense, *([self._part(text.part, parameter)] if text.part else []))
+
+    def _similarity(self, text: Text, parameter: str) -> str:
+        """It is called by the spec's own name for it, so a shipped package keeps that import and its requirements."""
+        (field,), name = text.arguments, literal(f"Similarity[{text_of(text.arguments[0])}]")
+        pair, sink, kept = map(self._names.private, ("pair", "sink", "field"))
+        sensing = call(f"{sink}.all_real", name, call(text.spelled, pair, kept))
+        sense = f"lambda {pair}, {sink}, {kept}=({expression(field)}): {origin(text.span)}{sensing}"
+        part = [self._part(text.part, parameter)] if text.part else []
+        return self._call("Applied", origin(text.span) + name, sense, *part)
 
     def _text(self, text: Text, parameter: str) -> str:
         arguments = [origin(text.span) + literal(text.name), *([self._part(text.part, parameter)] if text.part else [])]

@@ -11,13 +11,14 @@ from typing import Any
 
 import lbj
 import lbj.data
+import lbj.linkage
 import lbj.text
 from lbj._tools import Algorithm, Declared, JointLearner, Metric, Normalizer, Solver
-from lbjc.analysis.library import CLASSIFIERS, MODULE, example_of
+from lbjc.analysis.library import CLASSIFIERS, MODULE_OF, example_of
 from lbjc.analysis.scope import LIBRARY_NAMES
 from lbjc.editors.symbols import Category, Symbol
 
-MODULES = {"lbj": lbj, "lbj.data": lbj.data, "lbj.text": lbj.text}
+MODULES = {"lbj": lbj, "lbj.data": lbj.data, "lbj.linkage": lbj.linkage, "lbj.text": lbj.text}
 
 _CATEGORIES: dict[type, Category] = {
     Algorithm: Category.LEARNER,
@@ -67,7 +68,7 @@ def described(name: str, thing: Any) -> Symbol:
         return Symbol(name, Category.VARIABLE, name, _doc(thing), is_markdown=True)
     if not callable(thing):
         return Symbol(name, Category.VARIABLE, name)
-    if name in CLASSIFIERS and thing.__module__ == MODULE:
+    if name in CLASSIFIERS and thing.__module__ == MODULE_OF[name]:
         return _text_classifier(name, thing)
     category = Category.FUNCTION
     if isinstance(thing, type):

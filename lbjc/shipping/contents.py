@@ -10,6 +10,7 @@ from pathlib import Path, PurePath
 
 from lbj import ModelError
 from lbj._tools import BUNDLED, SUFFIX, Package, package_of, record, shipped_model
+from lbjc.analysis.library import LINKAGE
 from lbjc.builder.tracking.inputs import MANIFEST, Inputs, digest
 from lbjc.builder.tracking.modules import Modules, is_library
 from lbjc.diagnostics.catalogue import Problem
@@ -104,6 +105,7 @@ class _Gatherer:
         contents.libraries.extend(
             name for name in kept if name.partition(".")[0] in self._installed and not is_standard(name)
         )
+        contents.libraries.extend(["rapidfuzz", "scipy"] * (LINKAGE in kept))
         contents.omitted_modules.extend(sorted(self._own.keys() - {*kept}))
         contents.omitted_names.extend(self._selection.omitted)
         listing.omit("modules", contents.omitted_modules)

@@ -17,7 +17,7 @@ from lbjc.shipping.listing import Listing
 from lbjc.shipping.trial import tried
 
 # The runtime imports these only for the specs that need them.
-_OPTIONAL = frozenset({"sklearn", "skops", "torch"})
+_OPTIONAL = frozenset({"rapidfuzz", "sklearn", "skops", "torch"})
 _SELF_CONTAINED = (
     "declare each file that predictions read as a `resource`, read training data only in clauses, "
     "and import your modules with `import` statements"

@@ -198,6 +198,7 @@ def test_definition(ask, marked, file, line):
         ("from ‸", "words_lbj helpers tools lbj.data", "Tag"),
         ("from lbj.‸", "data text", "helpers"),
         ("from lbj.text import ‸", "Lower Listed", "Sink Token"),
+        ("from lbj.linkage import ‸", "Similarity similar_pairs", "Lower reader_of"),
         ("from lbj.data import Row, ‸", "read_conllu", "Tag"),
         ("from words_lbj import (\n    ‸\n)", "Word shape", "Tag"),
     ],

@@ -70,7 +70,7 @@ def test_the_library_as_plain_functions():
     assert text.CharNGrams("Ox", 3, 9) == {"<ox": 1, "ox>": 1, "<ox>": 1}
     assert [text.Listed(t, ["dogs bark"]) for t in DOGS] == [{"begins": 1}, {"continues": 1}]
     assert text.Lookup("a", {"a": 1}) == 1 and text.Lookup("b", {"a": 1}) is None
-    assert {*text.__all__} == library.NAMES
+    assert {*text.__all__} == library.MODULES["lbj.text"]
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ from typing import Any
 from lbj._tools import imported_by, is_installed
 from lbjc.analysis.effects import has_effects
 from lbjc.analysis.graphs import reachable
+from lbjc.analysis.library import LINKAGE
 from lbjc.builder.tracking.inputs import MANIFEST, MODULE, Inputs
 from lbjc.syntax.packages import OWN_PACKAGES, own_folders
 from lbjc.syntax.scopes import dotted_name
@@ -110,7 +111,10 @@ class Modules:
         found: dict[str, str] = {}
         for name in self.reached(names):
             origin = self.place_of(name)
-            if origin and not is_library(str(origin)):
+            if name == LINKAGE:
+                # The runtime's own imports are not followed, but this module's measures are RapidFuzz's.
+                found |= self._versions("rapidfuzz")
+            elif origin and not is_library(str(origin)):
                 found |= {} if origin.is_dir() else self._own(origin)
             elif origin and "." not in name and name not in sys.stdlib_module_names:
                 found |= self._versions(name)

@@ -41,6 +41,15 @@ def _restored(kind: type[Pair], first: object, second: object) -> Pair:
     return pair
 
 
+def ends_of(owner: str, pair: Any) -> tuple[Any, Any]:
+    try:
+        return pair.first, pair.second
+    except AttributeError:
+        if isinstance(pair, tuple) and len(pair) == 2:
+            return pair
+    raise DataError(f"{owner} takes a Pair, a 2-tuple or anything with .first and .second, not {brief(pair)}.")
+
+
 def pairs(items: Iterable[Any], within: int | None = None) -> list[Pair]:
     """Each ordered pair of different items. For tokens and spans, `within` is the most tokens between them."""
     listed = list(items)
