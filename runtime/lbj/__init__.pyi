@@ -29,6 +29,7 @@ from ._learners.linear.scikit import SupportVectorMachine
 from ._learners.linear.winnow import SparseWinnow
 from ._learners.outside.custom import Feature, Features, Learner
 from ._learners.outside.estimators import Sklearn
+from ._metrics.clusters import BCubed
 from ._metrics.measures import F1, MAE, R2, RMSE, Accuracy, ExactMatch, SpanF1
 from ._metrics.report import LabelScore, Report
 from ._packages.declaration import FOLD
@@ -48,6 +49,7 @@ __all__ = [
     "WAM",
     "Accuracy",
     "AdaGrad",
+    "BCubed",
     "BeamSearch",
     "BinaryMIRA",
     "Classifier",

@@ -105,8 +105,11 @@ def nearest(queries, targets, const float[::1] weights, norms, Py_ssize_t k, Py_
             if not (is_within and row == query):
                 likely_count = offer(likely, likely_count, shortlist, Candidate(score, row))
         for at in range(likely_count):
+            prefetch(&rows.starts[likely[at].row])
+        for at in range(likely_count):
             for entry in range(rows.starts[likely[at].row], rows.starts[likely[at].row + 1], LINE):
                 prefetch(&rows.places[entry])
+            prefetch(&rows.places[rows.starts[likely[at].row + 1] - 1])
         for at in range(likely_count):
             row, score = likely[at].row, 0
             for entry in range(rows.starts[row], rows.starts[row + 1]):

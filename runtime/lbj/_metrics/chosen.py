@@ -1,0 +1,11 @@
+"""Which labels say that a candidate, such as a pair, is chosen."""
+
+from typing import Any
+
+from lbj._features.values import text_of
+
+NOT_CHOSEN = frozenset({"false", "O", "none"})
+
+
+def is_chosen(label: Any) -> bool:
+    return label is not None and text_of(label) not in NOT_CHOSEN
