@@ -13,8 +13,9 @@ from lbjc.analysis.scope import _DATA_NAMES
 
 LAYERS = {
     "lbjc": "diagnostics syntax analysis codegen builder inspection report shipping editors cli _api _notebook",
-    "lbj": "data _kernels _features _metrics _storage _learners _logic _solving _joint _packages _encoders _plans "
-    "_classifiers _aspects _inference _training _linkage _api linkage sklearn text torch _generated _tools",
+    "lbj": "data _kernels _features _metrics _storage _learners _global_constraints _logic _solving _joint _packages "
+    "_encoders _plans _classifiers _aspects _inference _training _linkage _api linkage rules sklearn text torch "
+    "_generated _tools",
 }
 ONLY_IMPORTERS = {
     "highspy": "lbj._solving.ilp.highs",
@@ -63,7 +64,7 @@ def faults(texts):
         if (
             top == "lbjc"
             and other_top == "lbj"
-            and other_part not in ("", "data", "linkage", "text", "_tools", "_generated")
+            and other_part not in ("", "data", "linkage", "rules", "text", "_tools", "_generated")
         ):
             yield f"{module} goes round lbj._tools to {imported}"
         if ONLY_IMPORTERS.get(other_top, module) != module:
@@ -108,7 +109,7 @@ def test_a_private_member_is_used_only_in_the_module_that_defines_it():
 def test_the_public_names_are_the_listed_ones():
     for package in (lbj, lbj.data):
         shown = {name for name in {*dir(package), *vars(package)} if not name.startswith("_")}
-        assert shown - {"linkage", "sklearn", "torch"} == set(package.__all__)
+        assert shown - {"linkage", "rules", "sklearn", "torch"} == set(package.__all__)
         assert all(getattr(package, name) is not None for name in package.__all__)
     assert set(lbj.data.__all__) == set(_DATA_NAMES)
 

@@ -1,4 +1,4 @@
-"""What the compiler knows of `lbj.text` and `lbj.linkage`, without importing them."""
+"""What the compiler knows of `lbj.text`, `lbj.linkage` and `lbj.rules`, without importing them."""
 
 from typing import NamedTuple
 
@@ -34,13 +34,20 @@ CLASSIFIERS = {
     **_OF_TEXT,
     "Similarity": Signature(ReturnType(Kind.REAL, Shape.NAMED), _FIELD, ("p", "'name'"), takes_pair=True),
 }
-# What follows `@`. Each takes a classifier and a sentence.
-FACTOR, RULES = "Chain", ("Chain", "BIO")
+# What follows `@`, and what each takes. The shape of a tagger's rules depends only on the sentence's length.
+FACTOR, _PAIRS = "Chain", ("a classifier", "its pairs")
+TAGGER_RULES = dict.fromkeys(["Chain", "BIO"], ("a classifier", "a sentence"))
+_STRUCTURES = {
+    **dict.fromkeys(["Matching", "Clusters", "Tree"], _PAIRS),
+    "Connects": (*_PAIRS, "a classifier", "its links"),
+}
+RULES: dict[str, tuple[str, ...]] = {**TAGGER_RULES, **_STRUCTURES}
 LINKAGE = "lbj.linkage"
 # The public names of each module.
 MODULES = {
-    "lbj.text": frozenset({*_OF_TEXT, *RULES, "spans"}),
+    "lbj.text": frozenset({*_OF_TEXT, *TAGGER_RULES, "spans"}),
     LINKAGE: frozenset({"Similarity", "similar_pairs"}),
+    "lbj.rules": frozenset(_STRUCTURES),
 }
 MODULE_OF = {name: module for module, names in MODULES.items() for name in names}
 NAMES = frozenset(MODULE_OF)

@@ -121,7 +121,9 @@ def _invoked(scope: Scope, code: Code) -> str | None:
     name = global_name(code, call.func)
     target = scope.find_rules(name) if name else None
     if target is not None or name in scope.library_rules:
-        wanted = [each.name.text for each in target.parameters] if target else ["a classifier", "a sentence"]
+        wanted = (
+            [each.name.text for each in target.parameters] if target else library.RULES[scope.library_rules[name or ""]]
+        )
         is_starred = any(isinstance(argument, ast.Starred) for argument in call.args)
         if call.keywords or (not is_starred and len(call.args) != len(wanted)):
             scope.report(Problem.ARGUMENT_COUNT.at(code.span, name=name, wanted=", ".join(wanted) or "no arguments"))

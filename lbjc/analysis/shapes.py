@@ -12,6 +12,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
+from lbjc.analysis.library import TAGGER_RULES
 from lbjc.analysis.program import Shaped
 from lbjc.analysis.scope import Scope
 from lbjc.syntax import formulas, nodes
@@ -181,6 +182,7 @@ class _Statement:
         scope = self._scope
         self.reads[name] = None
         if name in scope.library_rules:
+            self.is_shaped &= scope.library_rules[name] in TAGGER_RULES
             self.invoked_reach = max(self.invoked_reach, 1)
         elif scope.find_rules(name) is not None:
             program, there = scope.imported.get(name, (None, name))

@@ -12,13 +12,14 @@ from typing import Any
 import lbj
 import lbj.data
 import lbj.linkage
+import lbj.rules
 import lbj.text
 from lbj._tools import Algorithm, Declared, JointLearner, Metric, Normalizer, Solver
 from lbjc.analysis.library import CLASSIFIERS, MODULE_OF, example_of
 from lbjc.analysis.scope import LIBRARY_NAMES
 from lbjc.editors.symbols import Category, Symbol
 
-MODULES = {"lbj": lbj, "lbj.data": lbj.data, "lbj.linkage": lbj.linkage, "lbj.text": lbj.text}
+MODULES = {"lbj": lbj, "lbj.data": lbj.data, "lbj.linkage": lbj.linkage, "lbj.rules": lbj.rules, "lbj.text": lbj.text}
 
 _CATEGORIES: dict[type, Category] = {
     Algorithm: Category.LEARNER,

@@ -89,7 +89,7 @@ STATEMENTS = Limit(
 )
 VARIABLES = Limit(
     "LBJ_MAX_VARIABLES",
-    1_000_000,
+    5_000_000,
     ConstraintError,
     "One problem has more than {most:,} variables, the last of {last}",
     "Use smaller heads",
@@ -113,7 +113,7 @@ COUNTING = Limit(
     5_000_000,
     SolverError,
     "Summing over the answers of {name} exactly takes more than {most:,} steps, because of:\n{culprits}\nIt is refused",
-    "Make those rules simpler, pass approximate=True to `marginals`",
+    "Make those rules simpler, pass approximate=True to `marginals` or `sample`",
 )
 TERMS = Limit(
     "LBJ_MAX_TERMS",

@@ -8,7 +8,7 @@ from typing import Any
 
 from lbj._errors import LbjError, brief
 
-AUTO, LEARNED, FACTOR, OBJECTIVE = "auto", "learn", "factor", "objective"
+AUTO, LEARNED, FACTOR, OBJECTIVE, STRUCTURE = "auto", "learn", "factor", "objective", "structure"
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ def nothing(*arguments, **named):
     return None
 
 
+NO_ASSIGNMENT = {(exact, "recognised"): nothing}
 NO_SEARCH = {(exact, "SEARCH_BUDGET"): -(10**12)}
 NO_ELIMINATION = {(relaxing, "of_narrow_rules"): nothing, (relaxing, "of_factors"): nothing}
 BY_HIGHS = NO_SEARCH | NO_ELIMINATION | {(branching, "LAZY_ROWS_PER_COLUMN"): math.inf}
@@ -35,7 +36,7 @@ PATHS = {
 def path(request, monkeypatch):
     """Sends problems down one path, and afterwards checks that they took it and no other."""
     changes, expected, allowed = PATHS[request.param]
-    for (owner, name), value in {(exact, "SEARCH_BUDGET_PER_RULE"): 0, **changes}.items():
+    for (owner, name), value in {(exact, "SEARCH_BUDGET_PER_RULE"): 0, **NO_ASSIGNMENT, **changes}.items():
         monkeypatch.setattr(owner, name, value)
     seen, models = set(), weakref.WeakSet()
 

@@ -175,6 +175,9 @@ def test_each_part_has_its_own_limit_on_counting_and_only_those_past_it_are_esti
     assert spec.M.marginals(small).log_partition == pytest.approx(apart)
     with pytest.raises(lbj.SolverError, match=r"sum\(x\[2\] for x in items"):
         spec.M.marginals(items)
+    with pytest.raises(lbj.SolverError, match="cannot be trusted"):
+        spec.M.marginals(items, approximate=True)
+    monkeypatch.setattr(distribution, "_FEWEST_STATES", 200)
     alone = spec.M.marginals([x for x in items if x[0] == 20], approximate=True)
     estimate = spec.M.marginals(items, approximate=True)
     assert not estimate.exact and estimate.log_partition == pytest.approx(apart + alone.log_partition)
@@ -189,7 +192,7 @@ def test_a_probability_sums_over_only_the_parts_that_it_asks_about(spec, calls):
     planned = calls(planning, "for_sums")
     for _ in range(2):
         assert found.probability_within({7: [False, True, False], 507: [True, True, False]}) == pytest.approx(1 / 4)
-    assert [graph.formulas.choice_count for graph, _ in planned] == [2]
+    assert [graph.formulas.choice_count for _, graph, _ in planned] == [2]
     assert found.probability(array("i", [1] + [-1] * 999)) == pytest.approx(1 / 2)
 
 

@@ -117,9 +117,11 @@ class Inference(_Invocable, Generic[Head]):
         heads, scores = with_same_rows(heads, scores)
         return self._core.marginals_all(heads, approximate, scores, threads)
 
-    def sample(self, head: Head, /, n: int, seed: int = 0, *, scores: Scores | None = None) -> list[Solution]:
-        """Solutions, drawn independently with their probabilities."""
-        return samples(self._core.grounded(head, (), scores), n, seed)
+    def sample(
+        self, head: Head, /, n: int, seed: int = 0, *, approximate: bool = False, scores: Scores | None = None
+    ) -> list[Solution]:
+        """Solutions, drawn with their probabilities. If it must `approximate`, they are only nearly independent."""
+        return samples(self._core.grounded(head, (), scores), n, seed, approximate)
 
     def test(self, heads: Iterable[Head], /, metric: Metrics | None = None) -> InferenceReport:
         """Score each classifier without and with the inference, and count what each statement did."""

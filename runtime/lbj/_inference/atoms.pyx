@@ -199,6 +199,23 @@ cdef class Atoms(Connectives):
         self.note_listing(items)
         return formulas
 
+    def each_other_than(self, callee, list items not None, tuple texts not None, /):
+        """For each item, that its label is none of these. A label that the classifier lacks is no fault."""
+        cdef list formulas = []
+        cdef Variable variable
+        cdef dict known = None
+        cdef int32_t indexes[FEW]
+        cdef Py_ssize_t count = 0
+        for item in items:
+            variable = self.variable(callee, item)
+            if variable.by_text is not known:
+                known, count = variable.by_text, 0
+                for text in texts[:FEW]:
+                    indexes[count] = known.get(text, ABSENT)
+                    count += indexes[count] != ABSENT
+            formulas.append(-self.formulas.among(variable.first_choice, indexes, count) if known else FALSE)
+        return formulas
+
     def equal(self, left, right, /):
         if type(left) is Variable:
             return self.compare(<Variable> left, right)

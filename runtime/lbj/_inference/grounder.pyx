@@ -130,6 +130,10 @@ cdef class Grounder(Atoms):
             self.most_operands = min(self.most_operands, self.operand_count + STEPS_BETWEEN_CLOCKS)
         return 0
 
+    @property
+    def is_nested(self):
+        return self.collected is not None
+
     def nested(self, constraint, /, *arguments):
         """`@constraint(...)` inside a connective: the conjunction of its statements."""
         outer, self.collected = self.collected, []

@@ -29,7 +29,7 @@ from lbj._solving import conflicts
 from lbj._solving.answer import Answer
 from lbj._solving.ranked import runners_up
 from lbj._solving.solvers import BeamSearch, ILPInference, NotAChain, OnInfeasible, Solver, Viterbi, check_on_infeasible
-from lbj._statements import OBJECTIVE, GroundStatement, Infeasible, Statement
+from lbj._statements import OBJECTIVE, STRUCTURE, GroundStatement, Infeasible, Statement
 
 Fixes: TypeAlias = Iterable[tuple[Any, Any, Any]]
 Assignment: TypeAlias = Solution | Mapping[Any, Any]
@@ -92,8 +92,8 @@ class GroundHead:
             grounding, grounder = self.grounding.again_in_full(self.head, self.grounder)
             return GroundHead(grounding, self.head, grounder).solve(solver, on_infeasible)
         if on_infeasible == "relax":
-            fixes = {index for index, statement in enumerate(self.grounder.statements) if statement is _FIX}
-            answer = conflicts.relaxed(problem, fixes, deadline)
+            firm = {at for at, each in enumerate(self.grounder.statements) if each is _FIX or each.kind == STRUCTURE}
+            answer = conflicts.relaxed(problem, firm, deadline)
             if answer.assignment is not None or not answer.is_proved:
                 return self.solution(answer, solver, may_break=True)
         raise self._infeasible(deadline)

@@ -24,9 +24,10 @@ from lbj._packages.results import exact_key
 from lbj._parameters import is_count
 from lbj._solving.answer import Answer
 from lbj._solving.solvers import ILPInference
-from lbj._solving.summing.distribution import Distribution, Intractable, sharpened
+from lbj._solving.summing.distribution import Distribution, Intractable, Untrusted, sharpened
 
 _MOST_NAMED = 5
+_SECONDS_TO_FIND_A_CLASH = 2
 
 
 def refusal(name: str, culprits: Iterable[object]) -> NoReturn:
@@ -46,10 +47,16 @@ def distribution_of(ground: GroundHead, *, approximate: bool = False, sharpness:
         factors = (each.factor.own_statements[0] for each in dict.fromkeys(grounder.templates))
         culprits = [grounder.statements[index] for index in fault.rules if index < len(grounder.statements)]
         refusal(ground.grounding.name, culprits or [*factors, *dict.fromkeys(grounder.statements)])
-    if found.is_empty:
+    except Untrusted:
+        found = None
+    if found is None or found.is_empty:
         # This raises Infeasible, with the conflict, if it is so.
-        ground.solve(ILPInference())
-        raise SolverError(f"The estimate for {ground.grounding.name} met no answer that obeys the hard statements.")
+        ground.solve(ILPInference(time_limit=None if found else _SECONDS_TO_FIND_A_CLASH), "raise")
+        raise SolverError(
+            f"The estimate for {ground.grounding.name} cannot be trusted, and is refused: "
+            "its independent runs disagree, or few of them obey the rules. "
+            "Use smaller heads, or fewer rules over many variables."
+        )
     return found
 
 
@@ -73,7 +80,11 @@ class Marginals:
     @property
     def log_partition(self) -> float:
         """The logarithm of the sum of exp(objective) over the answers."""
-        return self._distribution.log_partition
+        if math.isnan(found := self._distribution.log_partition):
+            raise SolverError(
+                "This estimate gives marginals, but no `log_partition`: Clusters is too large to sum over."
+            )
+        return found
 
     @cached_property
     def solution(self) -> Solution:
@@ -127,10 +138,10 @@ class Marginals:
         return self._distribution.probability(fixed)
 
 
-def samples(ground: GroundHead, count: int, seed: int) -> list[Solution]:
+def samples(ground: GroundHead, count: int, seed: int, approximate: bool) -> list[Solution]:
     if not is_count(count, 0) or not is_count(seed, 0) or seed >= 2**32:
         raise LbjError(f"sample needs n and seed to be whole numbers, 0 or more, not {brief((count, seed))}.")
-    drawn = distribution_of(ground).samples(count, seed)
+    drawn = distribution_of(ground, approximate=approximate).samples(count, seed)
     return [ground.solution(Answer(each, False, "sampling"), None) for each in drawn]
 
 

@@ -4,18 +4,14 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from lbj._classifiers.scoring import Scorer
 from lbj._errors import ConstraintError, brief
+from lbj._inference.builtin_rules import Builtin, check_classifier
 from lbj._inference.grounding import PLACEHOLDER
 from lbj._inference.invocables import FactorCore, RuleSet, Shaped
-from lbj._inference.solution import scorer_of
 from lbj._metrics.tags import checked_meaning
-from lbj._packages.declaration import Declared
-from lbj._packages.instances import Instance
-from lbj._packages.package import FORMAT, Origin, Package
 from lbj._statements import FACTOR, Statement
 
 _MODULE = "lbj.text"
@@ -53,11 +49,7 @@ def _rules_for(name: str, labels: tuple[Any, ...]) -> list[_Rule]:
 
 
 def _tokens(name: str, classifier: Any, sentence: Any) -> Sequence[Any]:
-    scorer = scorer_of(classifier)
-    if not isinstance(scorer, Scorer) or scorer.returns != "discrete" or scorer.public is not classifier:
-        raise ConstraintError(
-            f"{name} takes a learned or `scores` classifier of one label first, not {brief(classifier)}."
-        )
+    check_classifier(name, classifier)
     if isinstance(sentence, str) or not isinstance(sentence, Iterable):
         raise ConstraintError(f"{name} takes a sentence or a list of tokens second, not {brief(sentence)}.")
     return list(sentence)
@@ -85,43 +77,29 @@ def _well_formed(grounder: Any, classifier: Any, sentence: Any) -> None:
             require(rule.statement, implies(has_tag, fits), token, rule.tag)
 
 
-class _Builtin(Declared):
-    def __init__(
-        self, kind: Callable[..., RuleSet], name: str, ground: Callable[..., None], doc: str, **more: Any
-    ) -> None:
-        self.name = self.__name__ = name
-        self.__doc__, self._ground = doc, ground
-        self._core = kind(self, _package, name, ground=ground, shaped=Shaped(list, reach=1), **more)
-
-    def __repr__(self) -> str:
-        return f"<{_MODULE}.{self.name}>"
-
-    def __reduce__(self) -> str:
-        return self.name
-
-
 class _SpanRules(RuleSet):
     marks_spans = True
 
 
-_package = Package(_MODULE, __file__, format=FORMAT, spec=_MODULE, spec_folder=".", models={})
-# They have no state, and so belong to no instance that has.
-del _package.origin.packages[_MODULE]
-_package.origin = Origin(Instance())
+_SHAPED = Shaped(list, reach=1)
 
-Chain = _Builtin(
+Chain = Builtin(
+    _MODULE,
     FactorCore,
     "Chain",
     _chain,
     "`@Chain(Tag, s)`: a factor between the tags of neighbours, with every token a variable.",
     statements=[_NEIGHBOURS],
+    shaped=_SHAPED,
     arity=2,
     is_generic=True,
 )
-BIO = _Builtin(
+BIO = Builtin(
+    _MODULE,
     _SpanRules,
     "BIO",
     _well_formed,
     "`@BIO(Tag, s)`: well-formed tags, in the scheme that the labels show: BIO, BIOES, BILOU or BMES.",
     statements=[_CONTINUES, _IS_CLOSED],
+    shaped=_SHAPED,
 )

@@ -30,6 +30,7 @@ FEWEST_STEPS, MOST_PASSES = 2000, 20
 SMALLEST_GRADIENT = 0.02
 # The rate is halved after this many passes, and is a third after twice as many.
 HALF_LIFE = 1.5
+_ESTIMATED = "on estimated marginals"
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,8 @@ def _summing(run: JointRun, structure: rounds.Structure, statements: bytes) -> o
     learned = dict(np.asarray(structure.penalties).reshape(-1, 2).tolist())
     places = {number: place for place, number in enumerate(sorted({*learned.values()}))}
     try:
-        return distribution.exactly(structure.problem, {rule: places[number] for rule, number in learned.items()})
+        penalties = {rule: places[number] for rule, number in learned.items()}
+        return distribution.exactly(structure.problem, penalties, lambda: run.remarks.add(_ESTIMATED))
     except distribution.Intractable as fault:
         numbers = np.frombuffer(statements, np.int32).tolist()
         named = {run.statements[numbers[rule]] for rule in fault.rules if rule < len(numbers) and numbers[rule] >= 0}

@@ -46,6 +46,8 @@ class JointRun:
     statements: Sequence[str] = ()
     # Filled in with the ways in which its problems were solved.
     methods: Counter[str] = field(default_factory=Counter)
+    # And with whatever else the build should say of it.
+    remarks: set[str] = field(default_factory=set)
 
     def penalties(self, *, from_start: bool) -> dict[str, float]:
         """An `auto` one is `-log P(broken)`: hard if it never is, and 0 if it has no instances."""

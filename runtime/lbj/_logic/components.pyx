@@ -335,6 +335,12 @@ cdef class Components:
         return 0
 
 
+def with_clauses(Rules rules not None, Clauses clauses not None, Formulas formulas not None):
+    """A copy of the rules, and then the clauses in full."""
+    restore(clauses, formulas, found := rules.copy())
+    return found
+
+
 cdef int restore(Clauses clauses, Formulas formulas, Rules rules) except -1:
     """Add each bare clause as a hard rule."""
     cdef Py_ssize_t end, start = 0

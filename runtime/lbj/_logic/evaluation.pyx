@@ -1,10 +1,23 @@
 """The plain evaluator of ground rules, against which every solver's answer is checked."""
 
+import numpy as np
+
 from libc.stdlib cimport abs
 
 from lbj._logic.formulas cimport (
-    LINEAR, OR, SET, TRUE, Node, bound_of, check_assignment, is_per_unit, largest_miss, leaf_has, scale_of,
+    GLOBAL, LINEAR, OR, SET, TRUE, Node, bound_of, check_assignment, is_per_unit, largest_miss, leaf_has, scale_of,
 )
+
+from lbj._logic.global_nodes import constraint_at
+
+
+cdef bint obeys(Formulas formulas, Py_ssize_t number, const char* state) except -1:
+    cdef const Node* node = &formulas.nodes[number]
+    cdef Py_ssize_t i
+    cdef bytearray chosen = bytearray(node.size)
+    for i in range(node.size):
+        (<char*> chosen)[i] = holds(formulas.parts[node.start + i], state)
+    return constraint_at(formulas, number)[0].holds(np.frombuffer(chosen, bool))
 
 
 cdef bytearray sweep(Formulas formulas, const int32_t* values):
@@ -30,6 +43,8 @@ cdef bytearray sweep(Formulas formulas, const int32_t* values):
             holding += state[abs(literal)] == (literal > 0)
         if unknown:
             state[number] = UNKNOWN
+        elif node.kind == GLOBAL:
+            state[number] = obeys(formulas, number, state)
         elif node.kind == LINEAR:
             state[number] = sum_of(node, parts, state) >= bound_of(node, parts)
         else:

@@ -13,6 +13,7 @@ cdef enum Kind:
     OR
     AT_LEAST
     LINEAR
+    GLOBAL
 
 # The flags of a LINEAR.
 cdef enum:
@@ -22,7 +23,7 @@ cdef enum:
 
 cdef struct Node:
     int32_t kind
-    int32_t subject  # the choice of an ATOM or a SET; the count of an AT_LEAST; the flags of a LINEAR
+    int32_t subject  # the choice of an ATOM or a SET; the count of an AT_LEAST; the flags of a LINEAR; the kind of a GLOBAL
     int32_t start  # the value of an ATOM; else where the values or the literals start in `parts`
     int32_t size
 
@@ -80,7 +81,7 @@ cdef inline bint leaf_has(const Node* leaf, const int32_t* parts, int32_t value)
 
 cdef inline Py_ssize_t length_of(int32_t kind, Py_ssize_t size) noexcept:
     """How many places in `parts` a node takes. After a LINEAR's literals stand its coefficients, bound and scale."""
-    return 3 * size + 4 if kind == LINEAR else size
+    return 3 * size + 4 if kind >= LINEAR else size
 
 
 cdef inline double number_at(const Node* node, const int32_t* parts, Py_ssize_t index) noexcept:

@@ -7,6 +7,7 @@ for "not". Nodes come after their parts, and equal nodes are stored once, so sub
     OR          some part holds. "And" is a negated OR of negated parts.
     AT_LEAST    `subject` or more of the parts hold, counting repeats
     LINEAR      the coefficients of the parts that hold add up to a bound, or more
+    GLOBAL      the parts that hold obey a global constraint. See global_nodes.pyx.
 
 Constants are folded away, and an OR has at most one leaf of each choice: a disjunction over one
 variable's values is one literal, which keeps the linear program tight.
@@ -357,6 +358,18 @@ cdef class Formulas:
         for size in sizes:
             memset(self.add_choice(size), 0, size * sizeof(double))
             self.rescored(self.choice_count - 1)
+        return self
+
+    @staticmethod
+    def of_gains(const double[::1] gains not None):
+        """Choices of two values, of which the second scores so much more."""
+        cdef Formulas self = Formulas()
+        cdef Py_ssize_t i
+        cdef double* scores
+        for i in range(gains.shape[0]):
+            scores = self.add_choice(2)
+            scores[0], scores[1] = 0, gains[i]
+            self.rescored(i)
         return self
 
     def with_scores(self, const double[::1] scores not None):

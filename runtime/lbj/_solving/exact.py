@@ -14,17 +14,21 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from lbj._global_constraints.kinds import KINDS
+from lbj._global_constraints.matching import Matching
 from lbj._logic import evaluation
-from lbj._logic.components import Components
+from lbj._logic.clauses import Clauses
+from lbj._logic.components import Components, with_clauses
 from lbj._logic.problem import GroundProblem, Part
 from lbj._logic.rules import Rules
-from lbj._solving import beam, patience, planning, rewriting, tiers
+from lbj._solving import beam, own_algorithms, patience, planning, rewriting, tiers
 from lbj._solving.answer import Answer
 from lbj._solving.elimination import ordering, relaxing
 from lbj._solving.elimination.graph import Graph
 from lbj._solving.elimination.plan import Elimination
 from lbj._solving.elimination.relaxing import Relaxation
 from lbj._solving.planning import Method
+from lbj._solving.recognition import recognised
 from lbj._solving.search import search
 
 # The search may take about as long as HiGHS would need to start on the problem.
@@ -43,6 +47,8 @@ _BY_EFFORT = (
     "Viterbi",
     "variable elimination",
     "best-first search",
+    Matching.method,
+    *(each.method for each in KINDS),
     "greedy search",
     "HiGHS",
 )
@@ -103,6 +109,12 @@ def solve(
     A caller that solves one problem often, changing only its scores and factors in place, gives one dict as `kept`.
     """
     is_split_first = planning.is_split_first(problem)
+    if (
+        is_split_first
+        and planning.is_one_matching(problem)
+        and (answer := _as_one_matching(problem, scored, deadline, kept))
+    ):
+        return answer
     if is_split_first and (answer := _by_components(problem, scored, deadline, kept)):
         return answer
     attempt = _Attempt(problem, scored, deadline, kept)
@@ -111,6 +123,16 @@ def solve(
     if not is_split_first and (answer := _by_components(problem, scored, deadline, kept)):
         return answer if answer.assignment is not None or answer.is_proved else attempt.known or answer
     return attempt.refined(_by_highs(attempt))
+
+
+def _as_one_matching(problem: GroundProblem, scored: bool, deadline: float, kept: Kept | None) -> Answer | None:
+    if len(problem.clauses):
+        # Its groups of two have been kept as bare clauses.
+        rules = with_clauses(problem.rules, problem.clauses, problem.formulas)
+        problem, kept = problem._replace(rules=rules, clauses=Clauses()), None
+    attempt = _Attempt(problem, scored, deadline, kept)
+    answer = _by_local_choice(attempt) or _by_own_algorithm(attempt)
+    return attempt.refined(answer) if answer is not None and answer.is_proved else None
 
 
 def refined(problem: GroundProblem, answer: Answer, deadline: float) -> Answer:
@@ -242,6 +264,13 @@ def _by_search(attempt: _Attempt, patient_until: float = -math.inf) -> Answer:
     return Answer(found, is_proved, _LOCAL if found == formulas.best_values() else "branch and bound")
 
 
+def _by_own_algorithm(attempt: _Attempt) -> Answer | None:
+    if recognised not in attempt.kept:
+        attempt.kept[recognised] = recognised(attempt.problem)
+    found = attempt.kept[recognised]
+    return found and own_algorithms.solve(found, attempt.scored, attempt.deadline)
+
+
 def _in_one_pass(attempt: _Attempt) -> Answer | None:
     formulas, rules, factors, _ = attempt.problem
     # Elimination counts the scores. Where only the rules should count, that does no harm if they are all hard.
@@ -274,6 +303,7 @@ def _by_relaxing(relaxation: Relaxation | None, *, with_prices: bool, share: flo
 _METHODS: dict[Method, Callable[[_Attempt], Answer | None]] = {
     Method.LOCAL_CHOICE: _by_local_choice,
     Method.SEARCH: _by_search,
+    Method.OWN_ALGORITHM: _by_own_algorithm,
     Method.ONE_PASS: _in_one_pass,
     Method.FACTORS_ALONE: _by_factors,
     Method.NARROW_RULES: _by_narrow_rules,
@@ -286,7 +316,8 @@ def _by_highs(attempt: _Attempt) -> Answer:
     from lbj._solving.ilp import branching
 
     problem, deadline = attempt.problem, attempt.deadline
-    if attempt.known is None and deadline < math.inf and len(problem.factors):
+    may_search = not (len(problem.clauses) or planning.has_global(problem))
+    if attempt.known is None and deadline < math.inf and len(problem.factors) and may_search:
         # Something to fall back on. The search has not yet run, since it leaves out the factors.
         attempt.note(_by_search(attempt)._replace(is_proved=False))
         if attempt.known is None and (found := beam.search(*problem[:3], 1)) and problem.cost(found) < math.inf:
@@ -294,10 +325,11 @@ def _by_highs(attempt: _Attempt) -> Answer:
     if attempt.known is not None:
         if patience.is_past(deadline):
             return attempt.known
-        return branching.solve(problem, attempt.scored, attempt.known.assignment, deadline)
+        answer = branching.solve(problem, attempt.scored, attempt.known.assignment, deadline)
+        return answer._replace(gap=min(answer.gap, attempt.known.gap))
     now = time.monotonic()
     answer = branching.solve(problem, attempt.scored, None, deadline, now + _SHARE_FOR_PROOF * (deadline - now))
-    if answer.assignment is not None or answer.is_proved or len(problem.clauses):
+    if answer.assignment is not None or answer.is_proved or not may_search:
         return answer
     # The search leaves out the factors, so it proves only that there is no answer.
     answer = _by_search(attempt, deadline)

@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
+import math
 from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 
+from lbj._global_constraints.base import Budget, OverBudget
 from lbj._limits import COUNTING
 from lbj._logic.components import Components
+from lbj._logic.global_nodes import global_rules
 from lbj._logic.problem import GroundProblem
 from lbj._logic.rules import Rules
+from lbj._solving import groups
 from lbj._solving.elimination import ordering, relaxing
 from lbj._solving.elimination.graph import Graph
 from lbj._solving.elimination.plan import Elimination
 from lbj._solving.elimination.relaxing import Relaxation
+from lbj._solving.recognition import Recognised, recognised, spelled_out
 from lbj._solving.summing.base import Summing
 from lbj._solving.summing.buckets import Buckets
+from lbj._solving.summing.global_sums import GlobalSums
 from lbj._solving.summing.trellis import TooLarge, Trellis
 
 # The tables of a few rules cost next to nothing. With many, the first answer of a chain is sure to break some.
@@ -25,6 +32,12 @@ FEW_CHOICES = 24
 FEW_COMPONENTS = 8
 # A sum in a table costs about this share of a step in a trellis.
 _SUMS_TO_A_STEP = 5
+# A step of spelling out a global constraint costs about this many in a trellis.
+_STEPS_TO_SPELL = 250
+# A matching with fewer scores than this is searched sooner than it is recognised.
+FEW_SCORES = 150
+# With more candidates than this, and an estimate to fall back on, exact sums by tables are not worth trying.
+_MANY_CANDIDATES = 3000
 
 
 class Method(Enum):
@@ -32,6 +45,8 @@ class Method(Enum):
 
     LOCAL_CHOICE = auto()
     SEARCH = auto()
+    # That of a global constraint, or of a matching.
+    OWN_ALGORITHM = auto()
     # Elimination: in the choices' own order with all the rules; without the rules; and with the narrow ones.
     ONE_PASS = auto()
     FACTORS_ALONE = auto()
@@ -68,8 +83,34 @@ def is_split_first(problem: GroundProblem) -> bool:
 
 def for_best(problem: GroundProblem, *, scored: bool) -> tuple[Method, ...]:
     """In the order in which to try them."""
+    if has_global(problem):
+        return Method.LOCAL_CHOICE, Method.OWN_ALGORITHM
     if len(problem.clauses):
         return (Method.LOCAL_CHOICE,)
+    usual = _for_plain_rules(problem, scored)
+    if is_one_matching(problem):
+        return Method.LOCAL_CHOICE, Method.OWN_ALGORITHM, *usual
+    return (usual[0], Method.OWN_ALGORITHM, *usual[1:]) if _is_mostly_matching(problem) else usual
+
+
+def has_global(problem: GroundProblem) -> bool:
+    return bool(global_rules(problem.formulas, problem.rules))
+
+
+def is_one_matching(problem: GroundProblem) -> bool:
+    """Whether it seems to be a large matching and nothing else, which is solved faster whole than in components."""
+    if problem.formulas.score_count <= FEW_SCORES or len(problem.clauses) > len(problem.rules):
+        return False
+    at_most, at_least, others = groups.census(problem.formulas, problem.rules)
+    return at_most > 0 and at_least <= at_most and not others
+
+
+def _is_mostly_matching(problem: GroundProblem) -> bool:
+    at_most, _, others = groups.census(problem.formulas, problem.rules)
+    return at_most > others
+
+
+def _for_plain_rules(problem: GroundProblem, scored: bool) -> tuple[Method, ...]:
     is_large = len(problem.rules) > _MANY_RULES
     if len(problem.factors):
         # A trained model's answer seldom breaks a rule, and finding that out costs less than making the rules' tables.
@@ -94,6 +135,8 @@ def groups_for_best(components: Components, unsettled: list[int]) -> list[list[i
 
 def for_ranking(problem: GroundProblem, deadline: float) -> Relaxation | None:
     """What guides the search for them. With None, each takes a solve of its own."""
+    if has_global(problem):
+        return None
     return relaxing.of_narrow_rules(problem, deadline) or relaxing.of_factors(problem, deadline)
 
 
@@ -142,11 +185,36 @@ def groups_for_sums(components: Components, graph: Graph) -> list[list[int]]:
     ]
 
 
-def for_sums(graph: Graph, learned: Mapping[int, int]) -> Summing:
-    """Raises Intractable past the limit on counting. `learned` is as for `distribution.exactly`."""
+def for_sums(problem: GroundProblem, graph: Graph, learned: Mapping[int, int], *, share: float = 1) -> Summing:
+    """Raises Intractable past this share of the limit on counting. `learned` is as for `distribution.exactly`."""
+    if not has_global(problem):
+        return _for_plain_sums(graph, learned, int(share * COUNTING.read()))
+    if (found := recognised(problem)) is not None and found.is_alone:
+        budget = Budget(COUNTING.read())
+        with contextlib.suppress(OverBudget):
+            (summing := GlobalSums(found, learned, lambda gains: found.constraint.sums(gains, budget))).log_sum()
+            budget.steps = math.inf
+            return summing
+    try:
+        plain = spelled_out(problem, Budget(share * COUNTING.read() / _STEPS_TO_SPELL))
+        return _for_plain_sums(Graph(*plain[:3]), learned, int(share * COUNTING.read()))
+    except (OverBudget, Intractable):
+        raise Intractable(graph.wide) from None
+
+
+def for_estimate(problem: GroundProblem) -> Recognised | None:
+    """The constraint whose random draws would suit it."""
+    return recognised(problem) if has_global(problem) or _is_mostly_matching(problem) else None
+
+
+def is_past_exact_sums(problem: GroundProblem, found: Recognised) -> bool:
+    """Whether to go straight to the estimate. For a global constraint, the exact ways find out quickly themselves."""
+    return found.candidates.count > max(_MANY_CANDIDATES, 1.5 * found.constraint.count) and not has_global(problem)
+
+
+def _for_plain_sums(graph: Graph, learned: Mapping[int, int], limit: int) -> Summing:
     if plan := in_one_pass(graph):
         return Buckets(plan)
-    limit = COUNTING.read()
     if not graph.wide and (plan := ordering.plan_for(graph, _SUMS_TO_A_STEP * limit - ordering.BUDGET)):
         return Buckets(plan)
     firsts = {number: index for index, number in sorted(learned.items(), key=lambda pair: pair[1])}

@@ -11,6 +11,7 @@ from typing import Literal, TypeAlias
 
 from lbj._errors import LbjError, SolverError, brief
 from lbj._logic import evaluation
+from lbj._logic.global_nodes import global_rules
 from lbj._logic.problem import GroundProblem
 from lbj._parameters import Parameters, is_count
 from lbj._solving import beam, exact, planning
@@ -104,7 +105,7 @@ class BeamSearch(Solver):
 
     def solve(self, problem: GroundProblem, deadline: float) -> Answer:
         formulas, rules, factors, _ = problem
-        found = beam.search(formulas, rules, factors, self.width)
+        found = beam.search(formulas, rules.without(global_rules(formulas, rules)), factors, self.width)
         if found is not None and evaluation.cost(formulas, rules, found, False) < math.inf:
             return Answer(found, False, "beam search" if self.width > 1 else "greedy search")
         # Every path met a hard rule, and answers must obey them.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from array import array
 from collections import Counter
 from dataclasses import replace
@@ -20,10 +21,10 @@ from lbj._joint.model import JointModel
 from lbj._learners.base import unwatched
 from lbj._logic.problem import GroundProblem
 from lbj._metrics.reliability import Judged
-from lbj._solving import rewriting
+from lbj._solving import exact, planning, rewriting
 from lbj._solving.elimination import ordering
 from lbj._solving.elimination.graph import Graph
-from lbj._solving.summing.distribution import Distribution, sharpened
+from lbj._solving.summing.distribution import Distribution, Untrusted, sharpened
 from lbj._storage.calibration import Estimate, Temperature
 
 # Each held-out head is summed over some fifteen times.
@@ -78,9 +79,24 @@ def _summable(problem: GroundProblem) -> tuple[GroundProblem, array[int]] | None
 
     Those few rules say little of the scores' scale.
     """
+    # A structure is another matter: the scores were trained to be right only in competition.
+    if (found := planning.for_estimate(problem)) is not None and found.is_alone:
+        with contextlib.suppress(Untrusted):
+            if not Distribution(problem, approximate=True).is_empty and (best := exact.solve(problem).assignment):
+                return problem, best
+        return None
     problem = problem.with_rules(problem.rules.without(Graph(*problem[:3]).wide))
     plan = ordering.plan_for(Graph(*problem[:3]))
     return None if plan is None or (answer := plan.solve()) is None else (problem, answer)
+
+
+def _marginals(problem: GroundProblem, best: array[int]) -> NDArray[np.float64]:
+    """Where an estimate is not to be trusted, the scores are so sharp that the best answer stands for all."""
+    try:
+        return Distribution(problem, approximate=True).marginals()
+    except Untrusted:
+        starts = np.cumsum([0, *problem.formulas.sizes()])
+        return np.bincount(starts[:-1] + best, minlength=starts[-1]).astype(np.float64)
 
 
 def _judge(trials: list[_Trial]) -> Judge:
@@ -89,7 +105,9 @@ def _judge(trials: list[_Trial]) -> Judge:
     answers, golds = ((starts + each)[golds != LATENT] for each in (answers, golds))
 
     def judge(temperature: Temperature) -> dict[str, Judged]:
-        found = np.concatenate([Distribution(sharpened(each[0], temperature.sharpness)).marginals() for each in trials])
+        found = np.concatenate(
+            [_marginals(sharpened(problem, temperature.sharpness), best) for problem, best, _ in trials]
+        )
         return {"": Judged(found[golds], found[answers], golds == answers)}
 
     return Judge(judge)

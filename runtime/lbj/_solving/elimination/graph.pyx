@@ -12,7 +12,7 @@ from libc.stdlib cimport abs
 from libc.string cimport memcmp, memcpy, memset
 
 from lbj._logic.factors cimport Potential
-from lbj._logic.formulas cimport AT_LEAST, LINEAR, OR, SET, TRUE, Node, is_per_unit, length_of
+from lbj._logic.formulas cimport AT_LEAST, GLOBAL, LINEAR, OR, SET, TRUE, Node, is_per_unit, length_of
 from lbj._memory cimport allocate, bytes_of, reserve
 
 from lbj._solving import patience
@@ -58,7 +58,7 @@ cdef class Reader:
         cdef Py_ssize_t i
         if self.numbers[number]:
             return True
-        if node.kind <= SET and not self.add_choice(node.subject):
+        if node.kind == GLOBAL or node.kind <= SET and not self.add_choice(node.subject):
             return False
         for i in range(node.start, node.start + node.size if node.kind > SET else 0):
             if depth > MOST_NODES or not self.visit(abs(self.formulas.parts[i]), depth + 1):

@@ -18,6 +18,7 @@ from lbj._solving.ilp.highs import HighsModel, Status, Unsettled
 from lbj._solving.ilp.lemmas import Lemmas
 from lbj._solving.ilp.program import REAL, LinearProgram
 from lbj._solving.ilp.rounding import Rounder
+from lbj._solving.ilp.separation import Separator
 from lbj._solving.patience import OutOfTime
 
 _METHOD = "HiGHS"
@@ -38,6 +39,8 @@ _RESOLUTION = 1e-7
 _MISJUDGED = 1e-4
 # A late answer is better than none, so rounding may overrun the limit by this many seconds.
 _GRACE = 10.0
+# Under a time limit, this share of the time is kept for local search, in case the proof is not done by then.
+_SHARE_FOR_MOVES = 0.1
 
 
 def solve(
@@ -80,7 +83,7 @@ class _Record:
     """What outlasts each program: the best answer, and the lemmas."""
 
     def __init__(self, problem: GroundProblem, scored: bool, deadline: float, without_answer: float) -> None:
-        self.problem, self._scored, self.lemmas = problem, scored, Lemmas()
+        self.problem, self.scored, self.lemmas = problem, scored, Lemmas()
         self.last_deadline, self._without_answer = deadline, without_answer
         self.best: array[int] | None = None
         # The cost of the best answer, and a cost that no better one goes below.
@@ -93,11 +96,11 @@ class _Record:
     def program(self) -> LinearProgram:
         deadline = self.last_deadline + _GRACE * (self.best is None)
         return lowering.program_of(
-            self.problem, scored=self._scored, most=2 * self.least, lemmas=self.lemmas.implied, deadline=deadline
+            self.problem, scored=self.scored, most=2 * self.least, lemmas=self.lemmas.implied, deadline=deadline
         )
 
     def consider(self, assignment: array[int]) -> float:
-        if (cost := self.problem.cost(assignment, scored=self._scored)) < self.least:
+        if (cost := self.problem.cost(assignment, scored=self.scored)) < self.least:
             self.best, self.least = assignment, cost
         return cost
 
@@ -110,15 +113,20 @@ class _Solver:
         self._is_added = program.is_equation | (len(program.lower) <= LAZY_ROWS_PER_COLUMN * len(self._costs))
         self._model = HighsModel(program, self._costs)
         self._model.add_rows(np.flatnonzero(self._is_added))
+        self._separators = [
+            Separator(record.problem, program, record.scored, *each) for each in program.globals.items()
+        ]
+        for separator in self._separators:
+            self._model.add_cuts(separator.first_rows())
         self._relaxations, self._latest = 0, (self._costs < 0).astype(np.float64)
-        # Seconds to leave for rounding.
+        # Seconds to leave for rounding and local search.
         self._reserve = 0.0
 
     def run(self) -> None:
         """Leaves the record's answer optimal, or None if there is none."""
         if not len(self._costs):
             self._consider(self._costs)
-        elif self._record.best is None and self._record.deadline < math.inf:
+        elif self._record.deadline < math.inf:
             self._search_with_fallback()
         else:
             self._search()
@@ -132,14 +140,22 @@ class _Solver:
             self._accept(point)
 
     def _search_with_fallback(self) -> None:
-        """Round the local answer first. If time runs out, round the latest relaxation too, in time set aside for it."""
-        rounder, limit, started = Rounder(self._program), self._record.last_deadline, time.monotonic()
-        self._round(rounder, limit + _GRACE)
-        self._reserve = time.monotonic() - started
+        """Without an answer, round the local one first.
+
+        If time runs out, round the latest relaxation, and improve the best.
+        """
+        record, started = self._record, time.monotonic()
+        rounder = None if record.best is not None else Rounder(self._program)
+        if rounder is not None:
+            self._round(rounder, record.last_deadline + _GRACE)
+        self._reserve = time.monotonic() - started + _SHARE_FOR_MOVES * max(record.last_deadline - started, 0)
         try:
             self._search()
         except OutOfTime:
-            self._round(rounder, limit + _GRACE)
+            deadline = record.last_deadline + _GRACE * (rounder is not None)
+            self._round(rounder := rounder or Rounder(self._program), deadline)
+            if record.best is not None and not self._separators:
+                self._improve(rounder, record.best)
             raise
 
     def _round(self, rounder: Rounder, deadline: float) -> None:
@@ -147,6 +163,13 @@ class _Solver:
         order = np.lexsort((-np.abs(self._costs), np.minimum(self._latest, 1 - self._latest).round(3)))
         if (point := rounder.rounded(order, (self._latest > 0.5).view(np.uint8), deadline)) is not None:
             self._consider(point)
+
+    def _improve(self, rounder: Rounder, best: array[int]) -> None:
+        program, deadline = self._program, self._record.last_deadline
+        is_own = program.choices >= 0
+        preferred = np.where(is_own, np.array(best)[np.maximum(program.choices, 0)] == program.values, self._costs < 0)
+        if rounder.rounded(np.argsort(~is_own, kind="stable"), preferred.view(np.uint8), deadline) is not None:
+            self._consider(rounder.improved(self._costs, deadline))
 
     def _branch(self, depth: int) -> bool:
         """Whether all the answers within the columns' present bounds were searched."""
@@ -193,10 +216,18 @@ class _Solver:
                 return None
             broken = self._program.broken_rows(point)
             broken = broken[~self._is_added[broken]][: max(1000, 2 * len(point))]
-            if not len(broken):
+            if len(broken):
+                self._is_added[broken] = True
+                self._model.add_rows(broken)
+            if not (self._separated(point) or len(broken)):
                 return point
-            self._is_added[broken] = True
-            self._model.add_rows(broken)
+
+    def _separated(self, point: NDArray[np.float64]) -> bool:
+        """Add the rows of global constraints that the point breaks, and say whether there were any."""
+        found = [cuts for separator in self._separators if len((cuts := separator.cuts(point)).lower)]
+        for cuts in found:
+            self._model.add_cuts(cuts)
+        return bool(found)
 
     def _raise_floor(self, scaled: float) -> None:
         """With room for HiGHS's tolerance."""
@@ -207,7 +238,7 @@ class _Solver:
         return float((self._costs * (point - (self._costs < 0))).sum())
 
     def _accept(self, point: NDArray[np.float64]) -> None:
-        cost = self._record.consider(assignment := self._program.decode(self._formulas, point))
+        cost = self._record.consider(assignment := self._decoded(point))
         is_misjudged = self._program.has_weights and cost * self._scale > self._cost_at(point) + _MISJUDGED
         if is_misjudged and self._record.lemmas.learn(self._formulas, assignment):
             raise _Misled
@@ -215,4 +246,10 @@ class _Solver:
             raise SolverError("HiGHS returned an answer that breaks a hard rule.")
 
     def _consider(self, point: NDArray[np.float64]) -> None:
-        self._record.consider(self._program.decode(self._formulas, point))
+        self._record.consider(self._decoded(point))
+
+    def _decoded(self, point: NDArray[np.float64]) -> array[int]:
+        assignment = self._program.decode(self._formulas, point)
+        for separator in self._separators:
+            assignment = separator.repaired(point, assignment)
+        return assignment

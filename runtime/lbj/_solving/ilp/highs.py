@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from lbj._errors import SolverError
 from lbj._solving.ilp.program import REAL, LinearProgram
+from lbj._solving.ilp.separation import Cuts
 
 
 class Unsettled(Exception):
@@ -82,6 +83,11 @@ class HighsModel:
         upper = np.where(program.is_equation[rows], lower, math.inf)
         columns, coefficients = program.columns[entries], program.coefficients[entries]
         _check(self._highs.addRows(len(rows), lower, upper, len(entries), starts, columns, coefficients), "add rows")
+
+    def add_cuts(self, cuts: Cuts) -> None:
+        count = len(cuts.lower)
+        status = self._highs.addRows(count, cuts.lower, np.full(count, math.inf), len(cuts.columns), *cuts[:3])
+        _check(status, "add cuts")
 
     def bound(self, column: int, lower: float, upper: float) -> None:
         _check(self._highs.changeColBounds(column, lower, upper), "bound a column")

@@ -10,20 +10,28 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 
+from lbj._errors import SolverError
+from lbj._global_constraints.base import Budget, OverBudget
 from lbj._logic.problem import GroundProblem
 from lbj._solving import rewriting
 from lbj._solving.ilp import lowering
 from lbj._solving.ilp.program import REAL
+from lbj._solving.recognition import spelled_out
 
 # A column that is fixed at 1 carries the constant, since not every reader takes one.
 _ONE = "one"
 _TERMS_TO_A_LINE = 2
+_STEPS_TO_SPELL = 500_000
 
 
 def lp_text(problem: GroundProblem, name_of: Callable[[int, int], str]) -> bytes:
     """The whole program, whose optimum is the problem's. `name_of` describes a choice and a value."""
     best = problem.formulas.best_values()
-    plain = problem.with_rules(rewriting.with_plain_units(problem.formulas, problem.rules))
+    try:
+        plain = spelled_out(problem, Budget(_STEPS_TO_SPELL))
+    except OverBudget:
+        raise SolverError("This problem cannot be written out: one of its structures has too many rows.") from None
+    plain = plain.with_rules(rewriting.with_plain_units(plain.formulas, plain.rules))
     program = lowering.program_of(plain, choices=range(len(best)))
     # The program counts a cost. For any assignment, that and the objective add up to the same.
     soft = plain.with_rules(rule for rule in plain.rules if rule[1] < math.inf)

@@ -41,6 +41,8 @@ class LinearProgram:
     is_equation: NDArray[np.bool_]
     # Whether it has rows of arithmetic, which HiGHS meets only to within its tolerance.
     has_weights: bool
+    # The columns of each global constraint's candidates, by its literal. It has none of their rows.
+    globals: dict[int, NDArray[np.int32]]
 
     @staticmethod
     def of(
@@ -53,7 +55,7 @@ class LinearProgram:
         lemmas: dict[int, dict[int, float]] | None = None,
     ) -> LinearProgram:
         """The arguments are those of `translation.translate`."""
-        offset, columns, rows, entries, has_weights = translation.translate(
+        offset, columns, rows, entries, has_weights, candidates = translation.translate(
             formulas, rules, scored, choices, most, lemmas or {}
         )
         return LinearProgram(
@@ -67,6 +69,7 @@ class LinearProgram:
             lower=rows["lower"].copy(),
             is_equation=rows["is_equation"] != 0,
             has_weights=has_weights,
+            globals=candidates,
         )
 
     def with_tables(self, formulas: Formulas, tables: CostTables, deadline: float) -> LinearProgram:
@@ -110,6 +113,7 @@ class LinearProgram:
             lower=np.append(self.lower, lower),
             is_equation=np.append(self.is_equation, np.ones(height, bool)),
             has_weights=self.has_weights,
+            globals=self.globals,
         )
 
     @property

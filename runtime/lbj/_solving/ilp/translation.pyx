@@ -8,6 +8,7 @@ column for its miss, which need not be whole.
 
 Formulas over two choices are first made canonical, and hard rules that each forbid a pair are gathered into cliques.
 A row with weights may let in points that miss by less than HiGHS's tolerance. Lemmas then exclude those.
+A global constraint gets only a column for each candidate. Its rows come from `separation`.
 """
 
 import numpy as np
@@ -20,7 +21,7 @@ from libc.stdlib cimport abs
 from libc.string cimport memcpy
 
 from lbj._logic.formulas cimport (
-    ATOM, CONSTANT, LINEAR, OR, SET, Choice, Formulas, Node, coefficient_of, is_per_unit, largest_miss, scale_of,
+    ATOM, CONSTANT, GLOBAL, LINEAR, OR, SET, Choice, Formulas, Node, coefficient_of, is_per_unit, largest_miss, scale_of,
     signed_bound,
 )
 from lbj._logic.rules cimport Rules
@@ -84,12 +85,14 @@ cdef class Translator:
     cdef Reader reader
     cdef dict lemmas
     cdef list conflicts
+    # The columns of each global constraint's candidates, by its literal.
+    cdef dict globals
     cdef bint has_weights
 
     def __cinit__(self, Formulas formulas not None, bint scored, double most, dict lemmas):
         self.formulas, self.scored, self.most, self.lemmas = formulas, scored, most, lemmas
         self.reader, self.read_count, self.conflicts = Reader(formulas, 2), formulas.node_count, []
-        self.value_columns = np.full(formulas.score_count, NONE, np.int32)
+        self.globals, self.value_columns = {}, np.full(formulas.score_count, NONE, np.int32)
         self.literal_columns = np.full(2 * formulas.node_count, NONE, np.int32)
 
     def __dealloc__(self):
@@ -202,6 +205,8 @@ cdef class Translator:
 
     cdef int write(self, Task task) except -1:
         """The rows for "the guard implies the literal"."""
+        if self.formulas.nodes[abs(task.literal)].kind == GLOBAL:
+            return self.open_candidates(task.literal)
         # Newer nodes are canonical already, and the reader has no room for them.
         if abs(task.literal) < self.read_count:
             task.literal = canonical(self.reader, task.literal, task.guard == ALWAYS)
@@ -232,6 +237,27 @@ cdef class Translator:
                 self.add_literal(sign * self.formulas.parts[i])
         self.add_term(task.guard, -wanted)
         return self.end_row(False)
+
+    cdef int open_candidates(self, int32_t number) except -1:
+        """A candidate that is chosen where its column is 0 has that column's number inverted. No two share one."""
+        cdef Node leaf, node = self.formulas.nodes[number]
+        cdef int32_t[::1] columns = self.globals.setdefault(number, np.empty(node.size, np.int32))
+        cdef bytearray is_used = bytearray(self.formulas.choice_count)
+        cdef Py_ssize_t i
+        cdef int32_t literal
+        for i in range(node.size):
+            literal = self.formulas.parts[node.start + i]
+            leaf = self.formulas.nodes[abs(literal)]
+            if leaf.kind == ATOM and not is_used[leaf.subject]:
+                self.open(leaf.subject)
+                columns[i], is_used[leaf.subject] = self.value_columns[self.formulas.choices[leaf.subject].offset + leaf.start], True
+                columns[i] = columns[i] if literal > 0 else ~columns[i]
+            else:
+                columns[i] = self.new_column(0, NONE, 0)
+                self.add_literal(literal)
+                self.add_term(columns[i], -1)
+                self.end_row(True)
+        return 0
 
     cdef bint forbids_a_pair(self, Node clause) noexcept:
         cdef Py_ssize_t i
@@ -337,7 +363,8 @@ cdef object copied(const void* data, Py_ssize_t count, fields):
 
 
 def translate(Formulas formulas not None, Rules rules not None, bint scored, choices, double most, dict lemmas not None):
-    """The cost of all columns being 0; record arrays of the columns, the rows and their entries; and if any row has weights.
+    """The cost of all columns being 0; record arrays of the columns, the rows and their entries; if any row has weights;
+    and the columns of the global constraints.
 
     Choices that no rule reads are left out, unless they are among `choices`. Answers that cost over `most` may be too.
     No rule that is per unit may have a negative weight.
@@ -357,4 +384,5 @@ def translate(Formulas formulas not None, Rules rules not None, bint scored, cho
         copied(translator.rows, translator.row_count, [("lower", "f8"), ("end", "i4"), ("is_equation", "i4")]),
         copied(translator.entries, translator.entry_count, [("coefficient", "f8"), ("column", "i8")]),
         translator.has_weights,
+        translator.globals,
     )

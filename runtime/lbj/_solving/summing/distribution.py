@@ -8,7 +8,8 @@ import itertools
 import math
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,13 +25,21 @@ from lbj._solving import planning, rewriting
 from lbj._solving.elimination.graph import Graph
 from lbj._solving.elimination.plan import Elimination
 from lbj._solving.planning import Intractable as Intractable
+from lbj._solving.summing import estimates
 from lbj._solving.summing.base import Summing
 from lbj._solving.summing.buckets import Buckets
+from lbj._solving.summing.estimates import Estimate
+from lbj._solving.summing.estimates import Untrusted as Untrusted
+from lbj._solving.summing.global_sums import GlobalSums
 from lbj._solving.summing.product import Multiplicand, Product
 from lbj._solving.summing.trellis import Trellis
 
 # An estimate is the mean of this many, each from a trellis with up to so many states in a layer.
 _ESTIMATES, MOST_STATES, _FEWEST_STATES = 16, 2000, 16
+# If the logarithms of their sums are spread wider than this, a few states have had all the weight.
+_WIDEST_SPREAD = 1.0
+# Training sums at every step. Where it could estimate, it sums exactly only within this share of the limit.
+_SHARE_IN_TRAINING = 0.02
 
 
 def sharpened(problem: GroundProblem, factor: float) -> GroundProblem:
@@ -65,31 +74,52 @@ def _narrowed(problem: GroundProblem, graph: Graph) -> GroundProblem:
     return problem.with_rules([*kept, *(rule for rule, owner in zip(pieces, owners, strict=True) if owner in split)])
 
 
-def exactly(problem: GroundProblem, learned: Mapping[int, int] | None = None) -> Summing:
+def exactly(
+    problem: GroundProblem, learned: Mapping[int, int] | None = None, on_estimate: Callable[[], None] | None = None
+) -> Summing:
     """`learned` has the number of the penalty for each rule whose weight will change. Those are from 0, with no gap.
 
-    Raises Intractable if any one component is past the limit on counting.
+    Raises Intractable if any one component is past the limit on counting. Given `on_estimate`, a component that is
+    a global constraint alone gets rough marginals instead, and that is called.
     """
     graph, learned = Graph(*problem[:3]), learned or {}
     if plan := planning.in_one_pass(graph):
         return Buckets(plan)
-    if (components := Components(*problem)).count <= 1:
-        return planning.for_sums(graph, learned)
+    # A sum over spelled-out rules has its own copy of the weights, which a product keeps up to date.
+    if (components := Components(*problem)).count <= 1 and not (learned and planning.has_global(problem)):
+        return _summing(problem, graph, learned, on_estimate)
     first = len(problem.factors)
     terms = {scope: term for term, scope in enumerate(graph.all_scopes()[first:], first)}
     parts = (Part.of(components, numbers) for numbers in planning.groups_for_sums(components, graph))
-    return Product(graph, [_multiplicand(part, terms, learned) for part in parts])
+    return Product(graph, [_multiplicand(part, terms, learned, on_estimate) for part in parts])
 
 
-def _multiplicand(part: Part, terms: Mapping[tuple[int, ...], int], learned: Mapping[int, int]) -> Multiplicand:
+def _summing(
+    problem: GroundProblem, graph: Graph, learned: Mapping[int, int], on_estimate: Callable[[], None] | None
+) -> Summing:
+    if on_estimate is None or (found := planning.for_estimate(problem)) is None or not found.is_alone:
+        return planning.for_sums(problem, graph, learned)
+    if not planning.is_past_exact_sums(problem, found):
+        with contextlib.suppress(Intractable):
+            return planning.for_sums(problem, graph, learned, share=_SHARE_IN_TRAINING)
+    on_estimate()
+    return GlobalSums(found, learned, estimates.for_training(found.constraint))
+
+
+def _multiplicand(
+    part: Part, terms: Mapping[tuple[int, ...], int], learned: Mapping[int, int], on_estimate: Callable[[], None] | None
+) -> Multiplicand:
     """`terms` has those of the whole's rules, by their choices."""
     own = {index: learned[origin] for index, origin in enumerate(part.rules) if origin in learned}
     penalties, graph = array("i", sorted({*own.values()})), Graph(*part.problem[:3])
     with _naming_rules_of_whole(part):
-        summing = planning.for_sums(graph, {index: penalties.index(number) for index, number in own.items()})
-    scopes = (tuple(part.choices[choice] for choice in scope) for scope in graph.all_scopes()[len(part.factors) :])
-    places = array("i", [*part.factors, *(terms.get(scope, -1) for scope in scopes)])
-    return Multiplicand(summing, part.choices, part.rules, places, penalties)
+        places = {index: penalties.index(number) for index, number in own.items()}
+        summing = _summing(part.problem, graph, places, on_estimate)
+    scopes = (
+        tuple(part.choices[choice] for choice in scope) for scope in summing.graph.all_scopes()[len(part.factors) :]
+    )
+    own_terms = array("i", [*part.factors, *(terms.get(scope, -1) for scope in scopes)])
+    return Multiplicand(summing, part.choices, part.rules, own_terms, penalties)
 
 
 @contextlib.contextmanager
@@ -107,12 +137,12 @@ class Distribution:
         """Raises Intractable unless it may `approximate`. If there is no answer, `log_partition` is minus infinity."""
         self.problem, graph = problem, Graph(*problem[:3])
         # Sums that cover each choice once; and by their numbers, those over single components.
-        self._blocks: list[_Block] = []
-        self._alone: dict[int, _Block] = {}
+        self._blocks: list[_Block | Estimate] = []
+        self._alone: dict[int, _Block | Estimate] = {}
         plan = planning.in_one_pass(graph)
         self._is_whole = plan is not None or self._components.count <= 1
         if self._is_whole:
-            self._blocks.append(_Block(problem, range(problem.formulas.choice_count), plan or graph, approximate))
+            self._blocks.append(_block(problem, range(problem.formulas.choice_count), plan or graph, approximate))
         else:
             for numbers in planning.groups_for_sums(self._components, graph):
                 self._blocks.append(block := self._block_of(numbers, approximate))
@@ -125,10 +155,10 @@ class Distribution:
     def _components(self) -> Components:
         return Components(*self.problem)
 
-    def _block_of(self, numbers: list[int], approximate: bool = False) -> _Block:
+    def _block_of(self, numbers: list[int], approximate: bool = False) -> _Block | Estimate:
         part = Part.of(self._components, numbers)
         with _naming_rules_of_whole(part):
-            block = _Block(part.problem, part.choices, Graph(*part.problem[:3]), approximate)
+            block = _block(part.problem, part.choices, Graph(*part.problem[:3]), approximate)
         if len(numbers) == 1:
             self._alone[numbers[0]] = block
         return block
@@ -164,11 +194,11 @@ class Distribution:
         if not all(map(any, allowed.values())):
             return 0
         if self._components.count <= 1:
-            return self._blocks[0].probability_within(allowed)
+            return cast(_Block, self._blocks[0]).probability_within(allowed)
         touched: defaultdict[_Block, dict[int, Sequence[bool]]] = defaultdict(dict)
         for choice, is_allowed in allowed.items():
             number = self._components.of_choice(choice)
-            block = self._alone.get(number) or self._block_of([number])
+            block = cast(_Block, self._alone.get(number) or self._block_of([number]))
             touched[block][bisect.bisect_left(block.choices, choice)] = is_allowed
         return math.prod((block.probability_within(own) for block, own in touched.items()), start=1.0)
 
@@ -181,29 +211,49 @@ class Distribution:
         return [array("i", np.frombuffer(each, np.int32)[places].tobytes()) for each in drawn]
 
 
+def _block(
+    problem: GroundProblem, choices: Sequence[int], source: Graph | Elimination, approximate: bool
+) -> _Block | Estimate:
+    """`choices` are the numbers of its own in the whole. `source` is its plan if it has one, or its graph."""
+    if isinstance(source, Elimination):
+        return _Block(problem, choices, [Buckets(source)])
+    found = planning.for_estimate(problem) if approximate else None
+    if found is not None and planning.is_past_exact_sums(problem, found):
+        return Estimate(found, choices)
+    graph = source if (narrow := _narrowed(problem, source)) is problem else Graph(*narrow[:3])
+    try:
+        return _Block(problem, choices, [planning.for_sums(narrow, graph, {})])
+    except Intractable:
+        if not approximate:
+            raise
+    if planning.has_global(problem):
+        if found is None:
+            raise Untrusted
+        return Estimate(found, choices)
+    with contextlib.suppress(Untrusted):
+        if found is not None:
+            return Estimate(found, choices)
+    return _Block(problem, choices, _thinned(graph)).checked()
+
+
 class _Block:
     """The distribution over some components: one exact sum, or several estimates of it."""
 
-    def __init__(
-        self, problem: GroundProblem, choices: Sequence[int], source: Graph | Elimination, approximate: bool
-    ) -> None:
-        """`choices` are the numbers of its own in the whole. `source` is its plan if it has one, or its graph."""
-        self._problem, self.choices, self.is_exact = problem, choices, True
-        summings: list[Summing]
-        if isinstance(source, Elimination):
-            summings = [Buckets(source)]
-        else:
-            graph = source if (narrow := _narrowed(problem, source)) is problem else Graph(*narrow[:3])
-            try:
-                summings = [planning.for_sums(graph, {})]
-            except Intractable:
-                if not approximate:
-                    raise
-                summings, self.is_exact = _thinned(graph), False
+    def __init__(self, problem: GroundProblem, choices: Sequence[int], summings: list[Summing]) -> None:
+        self._problem, self.choices, self.is_exact = problem, choices, len(summings) == 1
         sums = [each.log_sum() for each in summings]
         self._sums = [(each, total) for each, total in zip(summings, sums, strict=True) if total > -math.inf]
         self._log_mean = sums[0] if self.is_exact else float(np.logaddexp.reduce(sums)) - math.log(len(sums))
         self._is_fresh, self._constant, self.is_empty = True, summings[0].graph.constant, not self._sums
+
+    def checked(self) -> _Block:
+        """Raises Untrusted unless its estimates agree."""
+        if len(self._sums) < _ESTIMATES // 2 or np.std([total for _, total in self._sums]) > _WIDEST_SPREAD:
+            raise Untrusted
+        spread = np.std([each.marginals() for each, _ in self._sums], axis=0, ddof=1).max()
+        if spread / math.sqrt(len(self._sums)) > estimates.LARGEST_ERROR:
+            raise Untrusted
+        return self
 
     def log_partition(self) -> float:
         if self.is_empty:
@@ -241,8 +291,8 @@ class _Block:
         return np.frombuffer(formulas.pieces()[3]), offsets, formulas.score(formulas.best_values())
 
     def sample(self, random: np.random.RandomState) -> array[int]:
-        (summing,) = self._refreshed()
-        return summing.sample(random)
+        summings = self._refreshed()
+        return summings[0 if self.is_exact else random.randint(len(summings))].sample(random)
 
 
 def _thinned(graph: Graph) -> list[Summing]:
