@@ -25,11 +25,14 @@ from lbj._global_constraints.base import (
     seed_from,
 )
 from lbj._global_constraints.graphs import Adjacency, components, path_cuts
+from lbj._global_constraints.packing import inseparable, residuals
 from lbj._global_constraints.partitions import Gibbs, move_nodes
 from lbj._locks import cached_property
 
 # In units of the mean positive gain. The clusters under gains that are shifted by these are moved as wholes.
 _SHIFTS = (0.25, 0, -0.25, -0.5, -1)
+_MOST_MERGINGS = 30
+_ROUNDING = 1e-9
 
 
 class Clusters(GlobalConstraint):
@@ -64,17 +67,24 @@ class Clusters(GlobalConstraint):
         return ((own, part) for own, part in super().parts() if len(own) >= part.count)
 
     def best(self, gains: Numbers, branch_and_cut: BranchAndCut) -> Found:
-        """No cluster of the best answer goes beyond what positive gains connect, so each such block is solved alone."""
+        """Local search finds an answer, and a bound merges the ends that no better one parts. Few are mostly left."""
         if (merged := self._without_forced(gains)) is None:
             return Found(None)
         owners, graph, gains = merged
-        blocks = graph.joined_by(gains > 0)
-        chosen, block_of = graph.within(blocks), blocks[graph.firsts]
-        is_torn = np.bincount(block_of[chosen & (gains < 0)], minlength=graph.count) > 0
-        torn = np.flatnonzero(chosen & is_torn[block_of])
-        pieces = sorted((torn[each] for each in grouped(block_of[torn])), key=len)
-        tasks = [(part := graph.among(own), gains[own], part.within(part.improved(gains[own]))) for own in pieces]
-        answers = branch_and_cut(tasks)
+        start = None
+        for attempts_left in range(_MOST_MERGINGS, -1, -1):
+            # No cluster of the best answer goes beyond what positive gains connect.
+            is_kept = graph.within(blocks := graph.joined_by(gains > 0))
+            graph, gains = Clusters(graph.count, graph.firsts[is_kept], graph.seconds[is_kept]), gains[is_kept]
+            start = graph.improved(gains, start)
+            if not (attempts_left and (is_merged := graph.surely_within(gains, start, blocks)).any()):
+                break
+            groups = graph.joined_by(is_merged)
+            owners, (graph, gains) = groups[owners], graph.contracted(groups, gains)
+            start = np.unique(start[np.unique(groups, return_index=True)[1]], return_inverse=True)[1].astype(np.int32)
+        assert start is not None
+        chosen, pieces = graph.within(start), sorted(grouped(blocks[graph.firsts]), key=len)
+        answers = branch_and_cut([(graph.among(own), gains[own], chosen[own]) for own in pieces])
         for own, found in zip(pieces, answers, strict=True):
             chosen[own] = found.chosen
         gaps = [each.gap for each in answers if not each.is_proved]
@@ -138,6 +148,16 @@ class Clusters(GlobalConstraint):
                 break
             owners = self.joined_by(self.within(merged[owners]))
         return owners
+
+    def surely_within(self, gains: Numbers, owners: Indexes, blocks: Indexes) -> Flags:
+        """Pairs that are within these clusters, and within those of a best partition too. No pair joins two blocks."""
+        is_inside, block_of = self.within(owners), blocks[self.firsts]
+        is_mistake = np.where(is_inside, gains < 0, gains > 0)
+        left = residuals(self._adjacency, gains, is_mistake)
+        gaps = np.bincount(block_of[is_mistake], left[is_mistake], self.count).astype(float)
+        strong = inseparable(self._adjacency, np.where(gains > 0, left, 0), gaps[blocks] * (1 + _ROUNDING))
+        is_sure: Flags = is_inside & (strong | (gaps[block_of] == 0))
+        return is_sure
 
     def _without_forced(self, gains: Numbers) -> tuple[Indexes, Clusters, Numbers] | None:
         """The ends of forced pairs become one. None if that joins a pair that cannot be chosen."""

@@ -39,6 +39,7 @@ cdef class Atoms(Connectives):
     cdef Variable new_variable(self, object callee, object classifier, object item, dict table, object key)
     cdef int add_from_row(self, Variable variable) except -1
     cdef int add_from_source(self, Variable variable, Source source) except -1
+    cdef int add_from_given(self, Variable variable, Source source) except -1
     cdef int32_t index_of(self, Variable variable, object label) except -2
     cdef object standing_alone(self, object callee, object item)
     cpdef note_listing(self, items)

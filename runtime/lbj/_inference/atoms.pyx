@@ -2,6 +2,8 @@
 
 from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
 
+from libc.string cimport memcpy
+
 from lbj._features.matrices cimport Row
 from lbj._inference.variables cimport ABSENT, are_boolean, find, has_equality
 from lbj._logic.connectives cimport count_operand
@@ -41,6 +43,11 @@ cdef inline bint is_identical(object known, object item) noexcept:
         if PyTuple_GET_ITEM(known, i) != PyTuple_GET_ITEM(item, i):
             return False
     return True
+
+
+cdef inline bint are_alike(Variable one, object other) noexcept:
+    """Whether both have one label, from the same labels."""
+    return type(other) is Variable and one.by_text is (<Variable> other).by_text and not one.is_multi
 
 
 cdef class Atoms(Connectives):
@@ -117,6 +124,8 @@ cdef class Atoms(Connectives):
         cdef Py_ssize_t value, size = len(source.values)
         cdef const float* scores = NULL
         cdef Sink sink = self.sink
+        if source.given is not None:
+            return self.add_from_given(variable, source)
         if source.weights is not None:
             source.extractor.fill_blaming(variable.item, sink, source.lexicon, False, None, 0)
             source.lexicon.encode(sink, False)
@@ -126,6 +135,14 @@ cdef class Atoms(Connectives):
         cdef double* own = self.formulas.add_choice(size)
         for value in range(size):
             own[value] = 0 if scores == NULL else source.scale * scores[value] + source.shifts[value]
+        self.formulas.rescored(variable.first_choice)
+        return 0
+
+    cdef int add_from_given(self, Variable variable, Source source) except -1:
+        cdef Py_ssize_t size = len(source.values), row = source.row_of(variable.item)
+        variable.label_set, variable.first_choice = source.labels, <int32_t> self.formulas.choice_count
+        variable.labels, variable.by_text = source.values, source.by_text
+        memcpy(self.formulas.add_choice(size), &source.given[row, 0], size * sizeof(double))
         self.formulas.rescored(variable.first_choice)
         return 0
 
@@ -290,7 +307,16 @@ cdef class Atoms(Connectives):
 
     def distinct(self, list given not None, /):
         """That no two of these variables or constants have the same label."""
-        return self.junction([self.atmost(1, each) for each in self.sharing(given)], False, -1)
+        cdef Py_ssize_t i, value, count = len(given)
+        if count < 2 or not all([type(each) is Variable and are_alike(each, given[0]) for each in given]):
+            return self.junction([self.atmost(1, each) for each in self.sharing(given)], False, -1)
+        cdef list groups = []
+        reserve(&self.literals, &self.literal_room, count, sizeof(int32_t))
+        for value in range(len((<Variable> given[0]).labels)):
+            for i in range(count):
+                self.literals[i] = self.formulas.atom((<Variable> given[i]).first_choice, <int32_t> value)
+            groups.append(self.formulas.at_least(count - 1, self.literals, count, -1))
+        return self.junction(groups, False, -1)
 
     def repeats(self, list given not None, /):
         """The same for `per unit`."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -29,7 +30,7 @@ class Table(NamedTuple):
 
     owner: Scorer | FactorCore
     # Each object's row, by its key. None for a factor that has one table for all its instances.
-    rows: Mapping[Hashable, int] | None
+    rows: dict[Hashable, int] | None
     # As it was given, and as numbers.
     given: Any
     values: NDArray[np.float64]
@@ -91,13 +92,20 @@ def _table(owner: Scorer | FactorCore, given: Any) -> Table:
             )
         if values.shape[:1] != wanted[:1]:
             raise ConstraintError(f"{owner.name} has {len(objects):,} objects, and scores of shape {values.shape}.")
-        rows = {key_for(item): row for row, item in enumerate(objects)}
+        rows = _rows_of(objects)
     if not (is_sound := values < np.inf if isinstance(owner, Scorer) else np.isfinite(values)).all():
         place = "" if objects is None else f" for {brief(objects[np.argwhere(~is_sound)[0, 0]])}"
         raise ConstraintError(f"The scores of {owner.name} have {values[~is_sound][0]}{place}.")
     if objects is not None and rows is not None and len(rows) < len(objects):
         _check_repeats(owner.name, objects, rows, values)
     return Table(owner, rows, array, values, labels)
+
+
+def _rows_of(objects: list[Any]) -> dict[Hashable, int]:
+    try:
+        return dict(zip(objects, itertools.count()))
+    except TypeError:
+        return dict(zip(map(key_for, objects), itertools.count()))
 
 
 def _check_repeats(name: str, objects: list[Any], rows: Mapping[Hashable, int], values: NDArray[np.float64]) -> None:
@@ -146,9 +154,15 @@ class Given(Objective):
     def source(self, classifier: Scorer) -> Source | None:
         if classifier not in self._tables:
             return super().source(classifier)
-        is_plain = self._is_blank and not (classifier.is_multi or classifier.allowed)
-        self.sources[classifier] = Source(self._tables[classifier].labels) if is_plain else None
-        return self.sources[classifier]
+        table, source = self._tables[classifier], None
+        if classifier.is_multi or classifier.allowed:
+            pass
+        elif self._is_blank:
+            source = Source(table.labels)
+        elif self.normalizer(classifier) is None and (table.values > IMPOSSIBLE).any(axis=1).all():
+            source = Source.of_array(table.labels, np.ascontiguousarray(table.values), table.rows or {}, table.row_of)
+        self.sources[classifier] = source
+        return source
 
     def _scorer(self, classifier: Scorer) -> Callable[[Any, Row | None], Row]:
         if (table := self._tables.get(classifier)) is None:

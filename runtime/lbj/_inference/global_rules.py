@@ -14,8 +14,9 @@ from lbj._global_constraints.matching import Matching
 from lbj._inference.builtin_rules import Builtin, check_classifier
 from lbj._inference.grounder import Grounder
 from lbj._inference.invocables import RuleSet
-from lbj._inference.pairs import UNCHOSEN, numbered
+from lbj._inference.pairs import numbered
 from lbj._logic.global_nodes import literals_of_rows, node_for
+from lbj._metrics.chosen import NOT_CHOSEN
 from lbj._statements import STRUCTURE, Statement
 
 _MODULE = "lbj.rules"
@@ -71,11 +72,11 @@ def _check_distinct(name: str, constraint: GlobalConstraint, pairs: list[Any]) -
 
 def _literals(grounder: Grounder, name: str, classifier: Any, pairs: list[Any]) -> Indexes:
     """That each pair is chosen."""
-    literals = np.array(grounder.each_other_than(classifier, pairs, UNCHOSEN), np.int32)
+    literals = np.array(grounder.each_other_than(classifier, pairs, tuple(sorted(NOT_CHOSEN))), np.int32)
     if pairs and (literals == 1).all():
         variables = [grounder.term(classifier, each) for each in pairs]
         texts = {text for each in variables for text in each.label_set.by_text}
-        if len(texts) > 1 and texts.isdisjoint(UNCHOSEN):
+        if len(texts) > 1 and texts.isdisjoint(NOT_CHOSEN):
             raise ConstraintError(
                 f'{name} takes a pair as chosen unless its label is false, "O" or "none", but {classifier.name} '
                 f"has only {brief(sorted(texts))}."

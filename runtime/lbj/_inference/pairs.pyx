@@ -1,4 +1,4 @@
-"""The ends of users' pairs, and which labels choose a candidate."""
+"""Numbering the ends of users' pairs."""
 
 import numpy as np
 
@@ -8,11 +8,8 @@ from libc.stdint cimport int32_t
 from lbj._errors import ConstraintError, brief
 from lbj._identity import key_for
 
-# The texts of the labels that leave a candidate out.
-UNCHOSEN = ("false", "O", "none")
 
-
-cpdef tuple ends_of(object pair):
+cdef tuple ends_of(object pair):
     if type(pair) is tuple and len(<tuple> pair) == 2:
         return <tuple> pair
     try:

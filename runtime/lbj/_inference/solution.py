@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 from lbj._classifiers.scoring import Scorer
 from lbj._errors import ConstraintError, brief
-from lbj._features.values import text_of
 from lbj._global_constraints.base import grouped
 from lbj._global_constraints.graphs import components
-from lbj._inference.pairs import UNCHOSEN, numbered
+from lbj._inference.pairs import numbered
 from lbj._inference.variables import Variable, items_of, values_of
+from lbj._metrics.chosen import is_chosen
 from lbj._metrics.tables import html_table
 from lbj._packages import modes
 from lbj._packages.memo import key_for
@@ -118,8 +118,8 @@ class Solution:
         check_instance(scorer, core.grounding.objective.owner)
         variables = list(core.tables.get(scorer, {}).values())
         values = values_of(variables, core.assignment)
-        is_chosen = {each: bool(each) if scorer.is_multi else text_of(each) not in UNCHOSEN for each in {*values}}
-        return [variable.item for variable, value in zip(variables, values, strict=True) if is_chosen[value]]
+        chooses = {each: bool(each) if scorer.is_multi else is_chosen(each) for each in {*values}}
+        return [variable.item for variable, value in zip(variables, values, strict=True) if chooses[value]]
 
     def clusters(self, classifier: Any, /) -> list[list[Any]]:
         """The lists of ends that its chosen pairs join. An end that is in none of those is left out."""

@@ -22,6 +22,12 @@ cdef class Source:
     cdef tuple values
     cdef dict by_text
     cdef bint is_boolean, is_normalized
+    # In place of weights, it may have an array of scores, and each object's row in that.
+    cdef const double[:, ::1] given
+    cdef dict rows
+    cdef object look_up
+
+    cdef Py_ssize_t row_of(self, object item) except -1
 
 
 cdef class Variable:

@@ -2,6 +2,9 @@ from array import array
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from lbj._classifiers.scoring import Scorer
 from lbj._features.extractor import Extractor
 from lbj._features.labels import Labels
@@ -23,6 +26,10 @@ class Source:
         scale: float = 1,
         shifts: list[float] = ...,
     ) -> None: ...
+    @staticmethod
+    def of_array(
+        labels: Labels, given: NDArray[np.float64], rows: dict[Any, int], look_up: Callable[[Any], int]
+    ) -> Source: ...
     def scores(self, items: list[Any], where: Callable[[int], object]) -> Scores | None: ...
 
 class Variable:

@@ -22,6 +22,23 @@ cdef class Source:
         self.shifts = array("d", shifts or [0] * len(labels))
         self.values, self.by_text, self.is_boolean = labels.values, labels.by_text, are_boolean(labels.by_text)
         self.is_normalized = scale != 1 or any(shifts)
+        self.given = None
+
+    @staticmethod
+    def of_array(labels, const double[:, ::1] given not None, dict rows not None, look_up):
+        """`rows` has the objects' rows by their keys. `look_up` is asked for any other's, and explains if there is none."""
+        cdef Source self = Source(labels)
+        if given.shape[1] != len(labels):
+            raise ValueError("these scores are for other labels")
+        self.given, self.rows, self.look_up = given, rows, look_up
+        return self
+
+    cdef Py_ssize_t row_of(self, object item) except -1:
+        try:
+            return self.rows[item]
+        except (KeyError, TypeError):
+            pass
+        return self.look_up(item)
 
     def scores(self, list items not None, where):
         """A job that works out those of many objects. None if learning has just given the weights more labels."""

@@ -128,6 +128,7 @@ class _Fitting(Fitting):
             if self.is_final:
                 model.calibration = self.calibration or _estimated(recipe.learner, run, rounds, model)
             remarks = [f"solved by {' and '.join(sorted(run.methods))}"] if run.methods else []
+            remarks += sorted(run.remarks)
             found = {key: weight for key, weight in model.penalties.items() if key not in recipe.penalties}
             remarks += [f"{key.partition('.')[2]} = {weight:.3g}" for key, weight in found.items()]
             yield Fitted(replace(model.compacted(), point=recipe.point).to_bytes(), remarks=remarks)

@@ -30,7 +30,9 @@ _COARSE = 1e-3
 LAZY_ROWS_PER_COLUMN = 4.0
 # Re-solving a warm relaxation is far cheaper than a node of HiGHS's own search, but gets no cuts.
 RELAXATIONS = 2000
+_PATIENCE_WITH_CUTS = 50
 _DEEPEST = 100
+_FEW_CUTS = 500
 _INTEGRAL = 1e-6
 _TIE = 1e-7
 # Costs that differ by less than this share of the optimum may be taken for equal.
@@ -117,8 +119,10 @@ class _Solver:
             Separator(record.problem, program, record.scored, *each) for each in program.globals.items()
         ]
         for separator in self._separators:
-            self._model.add_cuts(separator.first_rows())
+            self._model.add_cuts(separator.first_rows(), may_go=False)
         self._relaxations, self._latest = 0, (self._costs < 0).astype(np.float64)
+        # The number of rows, and the bound, when idle cuts were last dropped.
+        self._lean_height, self._lean_cost = self._model.height, 0.0
         # Seconds to leave for rounding and local search.
         self._reserve = 0.0
 
@@ -174,7 +178,8 @@ class _Solver:
     def _branch(self, depth: int) -> bool:
         """Whether all the answers within the columns' present bounds were searched."""
         self._relaxations += 1
-        if self._relaxations > RELAXATIONS or depth > _DEEPEST:
+        # HiGHS's own search would start afresh for each cut that its answer breaks.
+        if self._relaxations > RELAXATIONS * (_PATIENCE_WITH_CUTS if self._separators else 1) or depth > _DEEPEST:
             return False
         point = self._optimum(is_whole=depth == 0)
         if point is None:
@@ -225,6 +230,16 @@ class _Solver:
     def _separated(self, point: NDArray[np.float64]) -> bool:
         """Add the rows of global constraints that the point breaks, and say whether there were any."""
         found = [cuts for separator in self._separators if len((cuts := separator.cuts(point)).lower)]
+        # Cuts go only once the bound has risen, so that none can come and go for ever.
+        is_crowded = self._model.height > 2 * self._lean_height + _FEW_CUTS
+        if (
+            found
+            and is_crowded
+            and not self._model.is_integral
+            and (cost := self._cost_at(point)) > self._lean_cost + _MISJUDGED
+        ):
+            self._model.drop_idle_cuts()
+            self._lean_height, self._lean_cost = self._model.height, cost
         for cuts in found:
             self._model.add_cuts(cuts)
         return bool(found)

@@ -52,6 +52,7 @@ _OPTIONS = {
 }
 # A relaxation is solved this many seconds at a time, since Ctrl-C is heard only in between.
 _SLICE = 0.5
+_BASIC = highspy.HighsBasisStatus.kBasic
 
 
 def _check(status: Any, action: str) -> None:
@@ -63,8 +64,10 @@ class HighsModel:
     """A program's columns, with as many of its rows as have been added."""
 
     def __init__(self, program: LinearProgram, costs: NDArray[np.float64]) -> None:
-        self._program, self._is_integral = program, False
+        self._program, self.is_integral = program, False
         self._highs: Any = highspy.Highs()  # type: ignore[no-untyped-call]
+        # For each row, whether it is a cut, which could be found again.
+        self._may_go: list[bool] = []
         self._all = np.arange(len(costs), dtype=np.int32)
         for option, value in _OPTIONS.items():
             self._set(option, value)
@@ -83,17 +86,31 @@ class HighsModel:
         upper = np.where(program.is_equation[rows], lower, math.inf)
         columns, coefficients = program.columns[entries], program.coefficients[entries]
         _check(self._highs.addRows(len(rows), lower, upper, len(entries), starts, columns, coefficients), "add rows")
+        self._may_go += [False] * len(rows)
 
-    def add_cuts(self, cuts: Cuts) -> None:
+    def add_cuts(self, cuts: Cuts, *, may_go: bool = True) -> None:
         count = len(cuts.lower)
         status = self._highs.addRows(count, cuts.lower, np.full(count, math.inf), len(cuts.columns), *cuts[:3])
         _check(status, "add cuts")
+        self._may_go += [may_go] * count
+
+    def drop_idle_cuts(self) -> None:
+        """Those that the last relaxation's optimum does not rest on. They slow every later one."""
+        statuses = self._highs.getBasis().row_status
+        is_idle = [may_go and each == _BASIC for may_go, each in zip(self._may_go, statuses, strict=True)]
+        idle = np.flatnonzero(is_idle).astype(np.int32)
+        _check(self._highs.deleteRows(len(idle), idle), "drop cuts")
+        self._may_go = [may_go for may_go, gone in zip(self._may_go, is_idle, strict=True) if not gone]
+
+    @property
+    def height(self) -> int:
+        return len(self._may_go)
 
     def bound(self, column: int, lower: float, upper: float) -> None:
         _check(self._highs.changeColBounds(column, lower, upper), "bound a column")
 
     def make_integral(self) -> None:
-        self._is_integral = True
+        self.is_integral = True
         whole = self._all[self._program.choices != REAL]
         kinds = np.full(len(whole), highspy.HighsVarType.kInteger.value, np.uint8)
         _check(self._highs.changeColsIntegrality(len(whole), whole, kinds), "make the columns integral")
@@ -102,7 +119,7 @@ class HighsModel:
         """`deadline` is on the monotonic clock."""
         while True:
             seconds = max(deadline - time.monotonic(), 0)
-            if self._is_integral:
+            if self.is_integral:
                 self._set("time_limit", seconds)
                 self._run_in_a_thread()
             else:
@@ -112,7 +129,7 @@ class HighsModel:
             status = self._highs.getModelStatus()
             if status not in _STATUSES:
                 raise SolverError(f"HiGHS stopped with the status {self._highs.modelStatusToString(status)!r}.")
-            if _STATUSES[status] is not Status.OUT_OF_TIME or self._is_integral or time.monotonic() >= deadline:
+            if _STATUSES[status] is not Status.OUT_OF_TIME or self.is_integral or time.monotonic() >= deadline:
                 return _STATUSES[status]
 
     def _run_until_settled(self) -> None:
@@ -159,7 +176,7 @@ class HighsModel:
     def dual_bound(self) -> float:
         """What the integer solver has proved of the objective so far."""
         info = self._highs.getInfo()
-        return float(info.mip_dual_bound) if self._is_integral and info.valid and info.mip_node_count > 0 else -math.inf
+        return float(info.mip_dual_bound) if self.is_integral and info.valid and info.mip_node_count > 0 else -math.inf
 
     def point(self) -> NDArray[np.float64] | None:
         solution = self._highs.getSolution()
