@@ -5,6 +5,8 @@ import re
 import unicodedata
 from typing import NamedTuple
 
+import regex
+
 HEADER = """
 from lbj.data import Sentence, Token, tokens
 from lbj.text import *
@@ -56,7 +58,19 @@ def runs(items, low, high):
 
 
 def words(text):
-    return re.findall(r"\w+", text.lower())
+    return re.findall(r"[東京]|(?:(?![東京])[\w\u093e-\u094d])+", lower(text))
+
+
+def spellings(text):
+    return [regex.findall(r"\X", word) for word in re.findall(r"[\w\u093e-\u094d]+", lower(text))]
+
+
+def composed(text):
+    return unicodedata.normalize("NFC", text)
+
+
+def lower(text):
+    return composed(text).replace("İ", "i").lower()
 
 
 def values(*texts):
@@ -68,22 +82,24 @@ def names(texts):
 
 
 ONE = {
-    "Word": values,
-    "Lower": lambda w: values(w.lower()),
+    "Word": lambda w: values(composed(w)),
+    "Lower": lambda w: values(lower(w)),
     "Shape": lambda w: values(shape(w)),
     "Letters": lambda w: names(w[:2]),
     "Size": lambda w: values(str(len(w)) if w else None),
     "Weight": lambda w: [("", len(w) / 4)],
     "Ends": lambda w: [
         *((f"(Suffixes{end})", 1) for end, _ in RANGED["Suffixes"](w, 1, 2)),
-        (f"(Shape={quoted(shape(w))} & Word={quoted(w)})", 1),
+        (f"(Shape={quoted(shape(w))} & Word={quoted(composed(w))})", 1),
     ],
 }
 RANGED = {
-    "Prefixes": lambda w, low, high: names(w[:n] for n in range(low, min(high, len(w)) + 1)),
-    "Suffixes": lambda w, low, high: names(w[-n:] for n in range(low, min(high, len(w)) + 1)),
+    "Prefixes": lambda w, low, high: names(composed(w)[:n] for n in range(low, min(high, len(composed(w))) + 1)),
+    "Suffixes": lambda w, low, high: names(composed(w)[-n:] for n in range(low, min(high, len(composed(w))) + 1)),
     "NGrams": lambda w, low, high: names(map(" ".join, runs(words(w), low, high))),
-    "CharNGrams": lambda w, low, high: names(run for word in words(w) for run in runs(f"<{word}>", low, high)),
+    "CharNGrams": lambda w, low, high: names(
+        "".join(run) for word in spellings(w) for run in runs(["<", *word, ">"], low, high)
+    ),
 }
 
 

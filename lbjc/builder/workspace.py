@@ -15,7 +15,7 @@ from types import CodeType
 from typing import Any
 
 from lbj import LbjError
-from lbj._tools import Instance, Origin, Package
+from lbj._tools import Instance, Origin, Package, current_rule
 from lbjc.analysis.loader import deep_recursion
 from lbjc.analysis.program import Program
 from lbjc.builder.faults import Faults
@@ -70,7 +70,9 @@ class Workspace:
             body = Body(*self.running, reads, named, any(kind_of(key) == UNSEEN for key in ingredients))
             models = (key.partition(":")[2].rpartition(".") for key in ingredients if kind_of(key) == "model")
             stores = [package.origin.packages[owner].declarations[each].store for owner, _, each in models]
-            return VectorStore(folder, name, digest(repr(sorted(ingredients.items()))), self.inputs, body), stores
+            # A body may call `lbj.text`.
+            made_by = digest(repr([sorted(ingredients.items()), current_rule().number]))
+            return VectorStore(folder, name, made_by, self.inputs, body), stores
 
         def when_imported(package: Package, name: str, version: str | None) -> object:
             if self._is_importing:

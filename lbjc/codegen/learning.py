@@ -10,7 +10,18 @@ from lbjc.syntax import nodes
 from lbjc.syntax.python import Code, Edit
 
 # The clauses that are passed as they stand, under the names of their fields.
-_PLAIN = ("train_on", "test_on", "depends", "tune_on", "metric", "calibrate_on", "unlabelled", "guide", "cycles")
+_PLAIN = (
+    "train_on",
+    "test_on",
+    "depends",
+    "tune_on",
+    "metric",
+    "calibrate_on",
+    "unlabelled",
+    "guide",
+    "cycles",
+    "tokenizer",
+)
 
 
 class ClauseWriter:

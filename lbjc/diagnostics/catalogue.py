@@ -290,6 +290,11 @@ class Problem(Enum):
         "mend the data, or make it `penalty auto`",
         Severity.WARNING,
     )
+    MOST_GOLD_BREAKS_RULE = (
+        "the gold values break `{statement}` in {heads} of the {total} heads that {name} learns from, "
+        "so most right answers would be forbidden",
+        "mend the rule or the data, or make it `penalty auto`",
+    )
     INFEASIBLE_HEADS = (
         "{name} has no answer for {heads} of its {total} test heads, which were scored relaxed",
         "an application gets lbj.Infeasible for these",

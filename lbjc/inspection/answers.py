@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from lbj import FOLD, Report, Solution
+from lbj import FOLD, LbjError, Report, Solution
 from lbj._tools import (
     ClassifierCore,
     ConstrainedCore,
@@ -20,11 +20,13 @@ from lbj._tools import (
     brief,
     entered,
     sort_key,
+    splitter_of,
 )
 from lbj.data import Token
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.inspection.built import Built
+from lbjc.inspection.texts import spans_json, takes_text
 
 
 def has_gold(declared: Any) -> bool:
@@ -88,10 +90,21 @@ def predictions(
             else None
         )
         raise Failure(Problem.NO_SCORES.at(built.source.whole_file, name=name, hint=hint))
-    objects, done = built.objects(expression), 0
+    objects, done, splits = built.objects(expression), 0, takes_text(declared)
+    answers: list[dict[str, Any]]
     while chunk := list(itertools.islice(objects, at_a_time)):
         with built.reported():
-            answers = _answers(declared, chunk, range(done, done + len(chunk)), with_probabilities)
+            has_texts = splits and all(isinstance(item, str) for item in chunk)
+            if has_texts and isinstance(declared, ClassifierCore):
+                if top or with_probabilities:
+                    raise LbjError(
+                        "--top and --probabilities are for tokens. For a string, each span has its confidence."
+                    )
+                answers = [{"prediction": spans_json(declared, text)} for text in chunk]
+            else:
+                if splits and isinstance(declared, InferenceCore):
+                    chunk = list(splitter_of(declared).prepared(chunk))
+                answers = _answers(declared, chunk, range(done, done + len(chunk)), with_probabilities)
             for answer, item in zip(answers, chunk, strict=True):
                 if top and has_scores:
                     answer["top"] = declared.public.top(item, top)

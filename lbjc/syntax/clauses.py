@@ -64,6 +64,7 @@ def read_clauses(reader: Reader, clauses: Iterable[Any], parameter: str) -> node
         guide=guide and read_value(reader, reader.span(guide)),
         cycles=cycles and read_value(reader, reader.span(cycles)),
         calibrate_on=value("calibrateOn"),
+        tokenizer=value("tokenizedby"),
         abstain=tuple(
             read_value(reader, reader.span(each)) for each in ((abstain.value, abstain.precision) if abstain else ())
         ),
@@ -80,6 +81,7 @@ def with_outer(
         ("calibrateOn", clauses.calibrate_on, more.calibrate_on),
         ("abstain", clauses.abstain, next(iter(more.abstain), None)),
         ("testingMetric", clauses.metric, more.metric),
+        ("tokenizedby", clauses.tokenizer, more.tokenizer),
     ):
         if own and other:
             report(Problem.REPEATED_CLAUSE.at(other.span, clause=keyword))
@@ -88,6 +90,7 @@ def with_outer(
         calibrate_on=clauses.calibrate_on or more.calibrate_on,
         abstain=clauses.abstain or more.abstain,
         metric=clauses.metric or more.metric,
+        tokenizer=clauses.tokenizer or more.tokenizer,
     )
 
 

@@ -10,7 +10,7 @@ from lbjc.diagnostics.diagnostic import Failure
 from lbjc.syntax import nodes
 from lbjc.syntax.clauses import read_clauses, read_settings, read_tunable, read_value, with_outer
 from lbjc.syntax.formulas import Out, RuleBody, Statement
-from lbjc.syntax.keywords import CALIBRATION, CLASSIFIER_CLAUSES
+from lbjc.syntax.keywords import CALIBRATION, CLASSIFIER_CLAUSES, TOKENIZER
 from lbjc.syntax.python import Code
 from lbjc.syntax.reader import Reader, is_usable
 from lbjc.syntax.rules import parse_rules
@@ -69,7 +69,8 @@ def read_inference(reader: Reader, node: Any, doc: str | None) -> nodes.Inferenc
         if clause.normalizer
     ]
     learning = _learning(reader, found["learn"]) if "learn" in found else nodes.Clauses()
-    outer = read_clauses(reader, [found[word] for word in (*CALIBRATION, "testingMetric") if word in found], "_")
+    shared = (*CALIBRATION, *TOKENIZER, "testingMetric")
+    outer = read_clauses(reader, [found[word] for word in shared if word in found], "_")
     solver, test = found.get("with"), found.get("testFrom")
     return nodes.Inference(
         name=name,

@@ -81,9 +81,14 @@ GUIDANCE = dict.fromkeys(
         "unlabelled HEADS guidedby Inference [N cycles]", "Trains on that inference's answers for these heads too."
     ),
 )
+TOKENIZER = {
+    "tokenizedby": Keyword(
+        "tokenizedby EXPR", "The tokenizer of the training texts, with which `spans` splits strings."
+    )
+}
 
 # The clauses of any `learn`. The grammar reads those with `arguments`, and those of the form `word EXPR`, by itself.
-JOINT_CLAUSES: Keywords = CALIBRATION | {
+JOINT_CLAUSES: Keywords = (CALIBRATION | TOKENIZER) | {
     "from": Reserved("from EXPR [N rounds]", "The training data: any iterable, read once. The default is 10 rounds."),
     "with": Reserved("with Learner(...)", "The algorithm. Parameters may also follow it: `{ name = value; ... }`."),
     "cval": Reserved(
@@ -127,7 +132,7 @@ OBSOLETE_CLAUSES: Keywords = {
 ROUNDS = {word: Keyword(f"from EXPR N {word}", "How many passes training makes.") for word in ("rounds", "round")}
 
 HEAD = {"head": Keyword("head Type x", "The object from which one whole problem is built.")}
-INFERENCE_CLAUSES = CALIBRATION | {
+INFERENCE_CLAUSES = (CALIBRATION | TOKENIZER) | {
     "testingMetric": JOINT_CLAUSES["testingMetric"],
     "subjectto": Keyword("subjectto { ... }", "The inference's rules, written as in a `constraint`."),
     "with": Reserved("with Solver(...)", "The solver. The default is exact, by the fastest method that fits."),

@@ -142,6 +142,7 @@ class Clauses:
     unlabelled: Code | None = None
     guide: Code | None = None
     cycles: Code | None = None
+    tokenizer: Code | None = None
 
     @property
     def codes(self) -> list[Code]:

@@ -7,6 +7,7 @@ from ._classifiers.digested import shipped_model as shipped_model
 from ._classifiers.learned import LearnedCore as LearnedCore
 from ._classifiers.normalizers import Normalizer as Normalizer
 from ._classifiers.scoring import Scorer as Scorer
+from ._classifiers.splitting import splitter_of as splitter_of
 from ._encoders.sources import located as located
 from ._errors import brief as brief
 from ._errors import closest as closest
@@ -47,6 +48,8 @@ from ._limits import DEEPEST_QUANTIFIERS as DEEPEST_QUANTIFIERS
 from ._limits import DEEPEST_SYNTAX as DEEPEST_SYNTAX
 from ._limits import SPEC_SIZE as SPEC_SIZE
 from ._logic.formulas import LAYOUT as LAYOUT
+from ._metrics.annotation import Placed as Placed
+from ._metrics.annotation import compared_spans as compared_spans
 from ._metrics.measures import Metric as Metric
 from ._metrics.measures import default_metric as default_metric
 from ._metrics.measures import members_of as members_of
@@ -55,8 +58,8 @@ from ._metrics.reliability import calibration_error as calibration_error
 from ._metrics.reliability import precisions as precisions
 from ._metrics.reliability import reliability as reliability
 from ._metrics.report import printable as printable
+from ._metrics.tags import meaning_of as meaning_of
 from ._metrics.tags import sentence_starts as sentence_starts
-from ._metrics.tags import spans_in as spans_in
 from ._packages.calls import outside_call as outside_call
 from ._packages.declaration import Declaration as Declaration
 from ._packages.declaration import Declared as Declared
@@ -109,3 +112,4 @@ from ._training.trainer import HeldOut as HeldOut
 from ._training.trainer import Scores as Scores
 from ._training.trainer import Trainer as Trainer
 from .data._sentences import words_of as words_of
+from .data._word_rules import current_rule as current_rule

@@ -14,7 +14,7 @@ from lbj._metrics.tags import spans_in
 from lbj._plans.library import checked_mapping, reading_of
 from lbj._plans.nodes import Column
 from lbj._plans.phrases import Phrases
-from lbj._plans.spelling import checked_text, shape_of
+from lbj._plans.spelling import checked_text, composed, key_in, lower, shape_of
 
 if TYPE_CHECKING:
     from lbj._inference.sequences import BIO, Chain
@@ -41,13 +41,13 @@ _lists: dict[tuple[int, int], tuple[object, Phrases]] = {}
 
 
 def Word(text: str | None, /) -> str | None:
-    """The string itself."""
-    return None if text is None else checked_text("Word", text)
+    """The string itself, in Unicode's composed form."""
+    return None if text is None else composed(checked_text("Word", text))
 
 
 def Lower(text: str | None, /) -> str | None:
     """The string in lower case."""
-    return None if text is None else checked_text("Lower", text).lower()
+    return None if text is None else lower(checked_text("Lower", text))
 
 
 def Shape(text: str | None, /) -> str | None:
@@ -71,13 +71,13 @@ def NGrams(text: str | None, least: int, most: int, /) -> dict[str, float]:
 
 
 def CharNGrams(text: str | None, least: int, most: int, /) -> dict[str, float]:
-    """The runs of characters within each word in lower case, with `<` and `>` for its edges."""
+    """The runs of letters within each word in lower case, with `<` and `>` for its edges."""
     return _counts("CharNGrams", text, least, most)
 
 
 def Lookup(text: object, mapping: Mapping[Any, Any], /) -> str | int | bool | None:
     """The string's value in a mapping, such as its word cluster."""
-    return None if text is None else discrete_value("Lookup", checked_mapping(mapping).get(text))
+    return None if text is None else discrete_value("Lookup", checked_mapping(mapping).get(key_in(mapping, text)))
 
 
 def Listed(token: object, phrases: Collection[Sequence[str]] | PurePath, /) -> dict[str, float]:

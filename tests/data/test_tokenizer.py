@@ -39,6 +39,11 @@ def forms(text, tokenizer=None):
             "< help.desk+x@mail.example.org > , info.com@example.org .",
         ),
         (".@city_desk: #rain#snow C# :) &amp; (so:)", ". @city_desk : #rain # snow C # :) &amp; ( so : )"),
+        ("to pat.o'neil@example.org, 'pat'", "to pat.o'neil@example.org , ' pat '"),
+        ("L'Italie qu\u2019il aime aujourd'hui, dell'Emilia", "L' Italie qu\u2019 il aime aujourd'hui , dell' Emilia"),
+        ("Bursa'da 14:30'da İzmir\u2019e", "Bursa 'da 14:30 'da İzmir \u2019e"),
+        ("Don't, O'Brien: We're c'mon o'clock I'm Пам'ять", "Don't , O'Brien : We're c'mon o'clock I'm Пам'ять"),
+        ("วันนี้๒๕ မြန်မာ", "วั น นี้ ๒๕ မြ န် မာ"),
         ("我在東京用iPhone15。コーヒーです", "我 在 東 京 用 iPhone15 。 コ ー ヒ ー で す"),
         ("看https://example.org/a。好", "看 https://example.org/a 。 好"),
         ("दिल्ली में क्षेत्र। 서울에 갑니다. می\u200cروم،", "दिल्ली में क्षेत्र । 서울에 갑니다 . می\u200cروم ،"),
@@ -69,7 +74,8 @@ def test_tokens_are_whole_graphemes_in_order_and_leave_out_nothing_visible(text)
 
 
 @pytest.mark.parametrize(
-    ("piece", "tokens_each"), [("a-", 2), ("a@", 2), ("🇫🇷", 1), ("www.a(", 2), ("ab.", 2), ("\u0301", 0), ("1.1", 0)]
+    ("piece", "tokens_each"),
+    [("a-", 2), ("a@", 2), ("🇫🇷", 1), ("www.a(", 2), ("ab.", 2), ("\u0301", 0), ("1.1", 0), ("l'a ", 2)],
 )
 def test_a_long_repetition_is_split_like_a_short_one(piece, tokens_each):
     assert len(Sentence.from_text(piece * 20_000)) == max(1, tokens_each * 20_000)

@@ -115,8 +115,8 @@ def test_spans_have_their_places_in_the_text(project):
     (span,) = spec.Entity.spans(Sentence.of(["to", "New", "York"]))
     assert (span.text, span.start, span.end) == ("New York", 3, 11)
     assert spec.Entity.spans(Sentence.from_text(" ")) == []
-    with pytest.raises(lbj.LbjError, match=r"Entity.spans takes a sentence, such as Sentence.from_text"):
-        spec.Entity.spans("to New York")
+    with pytest.raises(lbj.LbjError, match=r"Entity.spans takes a string or a sentence, not 7"):
+        spec.Entity.spans(7)
 
 
 def test_chain_and_bio_train_the_model_that_is_written_by_hand(project):

@@ -5,7 +5,7 @@ import tracemalloc
 from collections import Counter
 
 import pytest
-from feature_reference import HEADER, RANGED, WORDS, random_expression, shape
+from feature_reference import HEADER, RANGED, WORDS, composed, lower, random_expression, shape
 
 import lbj
 from lbj import text
@@ -62,7 +62,7 @@ def test_random_expressions_give_the_features_of_plain_python(project, times, se
 
 def test_the_library_as_plain_functions():
     for word in WORDS:
-        assert (text.Word(word), text.Lower(word), text.Shape(word)) == (word, word.lower(), shape(word))
+        assert (text.Word(word), text.Lower(word), text.Shape(word)) == (composed(word), lower(word), shape(word))
         for name, reference in RANGED.items():
             assert sum(getattr(text, name)(word, 2, 3).values()) == len(reference(word, 2, 3))
     assert [*map(text.Shape, ["Covid-19", "ÉTÉ", "東京2", "e\u0301t..."])] == ["Xx-d", "X", "xd", "x."]

@@ -59,3 +59,18 @@ def test_a_tuned_guided_and_calibrated_crf_over_vectors_ships_and_loads_twice(pr
     expected = [[span.start, span.end, round(span.confidence, 4)] for span in spec.Entity.spans(sentence)]
     shipped()
     assert expected and [*map(json.loads, shipped.python(ANSWERS).splitlines())] == [expected] * 2
+
+
+def test_a_wheel_splits_strings_with_the_specs_tokenizer(project, shipped):
+    project.write("cutting.py", "def cut(text):\n    return text.split('/')\n")
+    project.write("train.jsonl", '{"text": "to/New York", "label": [[3, 11, "city"]]}\n' * 3)
+    project.build("""
+        from cutting import cut
+        from lbj.data import Token, read_spans, tokens
+        from lbj.text import Lower
+        discrete Tag(Token t) <-
+        learn { return t.tag } using Lower(t.form) from tokens(read_spans("train.jsonl", cut)) tokenizedby cut end
+    """)
+    shipped()
+    code = "from spec_lbj import Tag; print([span.text for span in Tag.spans('New York/to')])"
+    assert shipped.python(code) == "['New York']\n"

@@ -10,6 +10,7 @@ from lbjc.builder.steps.session import Session
 from lbjc.builder.steps.training import Steps
 from lbjc.builder.tracking.fingerprints import Place, prediction_tree
 from lbjc.diagnostics.catalogue import Problem
+from lbjc.diagnostics.diagnostic import Failure
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import nodes
 
@@ -53,12 +54,19 @@ class InferenceSteps(Steps[InferenceTrainer]):
         session.labels_met[name] |= facts["labels"]
         for classifier, count in facts["out_of_reach"].items():
             session.warn(Problem.GOLD_OUT_OF_REACH.at(self._place, name=name, classifier=classifier, count=count))
-        for number, heads in facts["breaking"]:
-            session.warn(
-                Problem.GOLD_BREAKS_RULE.at(self._place_of(number), name=name, heads=heads, total=facts["heads"])
-            )
+        for number, heads in sorted(facts["breaking"], key=lambda each: -each[1]):
+            place, counts = self._place_of(number), {"name": name, "heads": heads, "total": facts["heads"]}
+            if 2 * heads > facts["heads"]:
+                raise Failure(Problem.MOST_GOLD_BREAKS_RULE.at(place, statement=self._text_of(number), **counts))
+            session.warn(Problem.GOLD_BREAKS_RULE.at(place, **counts))
         for number in facts["unused"]:
             session.warn(Problem.AUTO_WITHOUT_INSTANCES.at(self._place_of(number), name=name))
+
+    def _text_of(self, number: int | None) -> str:
+        if number is None:
+            return "a constraint that is not invoked by name"
+        statement = self._trainer.core.statements()[number]
+        return f"{statement.constraint}: {' '.join(statement.text.split())}"
 
     def _place_of(self, number: int | None) -> Span:
         if number is None:

@@ -26,8 +26,8 @@ from lbjc.syntax import nodes
 from lbjc.syntax.python import Code
 
 # Raise these when the same spec and data would give other examples, or the same examples another model.
-EXTRACTION_VERSION = 7
-TRAINING_VERSION = 5
+EXTRACTION_VERSION = 8
+TRAINING_VERSION = 6
 
 # Whether a model can be trained before this declaration's.
 ComesFirst: TypeAlias = Callable[[Place], bool]
@@ -77,6 +77,7 @@ class Steps(ABC, Generic[_Trainer]):
 
     def ingredients(self) -> tuple[dict[str, str], list[Place]]:
         trees = {**self._trees(), "own:`from` clause": self._clauses.train_on}
+        trees |= {"own:`tokenizedby` clause": self._clauses.tokenizer} if self._clauses.tokenizer else {}
         return self._session.fingerprints.of(self._session.program, trees, with_gold=self._reads_gold)
 
     def check(self) -> None:
@@ -85,6 +86,7 @@ class Steps(ABC, Generic[_Trainer]):
         for recipe in trainer.grid(_identities(self._session, self._clauses)):
             by_key.setdefault(recipe.key, recipe)
         self._recipes, self._metric = list(by_key.values()), trainer.tuning_metric()
+        trainer.check_tokenizer()
         self._validation, self._depends = trainer.validation(), dict(self._session.depends(self._name))
 
     def make(self) -> StepResult:

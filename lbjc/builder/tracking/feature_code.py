@@ -29,6 +29,8 @@ Scope: TypeAlias = Program | str
 Name: TypeAlias = tuple[Scope, str]
 # As a name's prefix, it means the features that a model learns from, and not the model's answers.
 INPUTS = "the features of "
+# As a name's prefix, it means the `tokenizedby` clause, which decides the tokens that the features are of.
+_TOKENIZER = "the tokenizer of "
 # As a name's suffix, it means the statement that imports a module, and not all that the module holds.
 BINDING = ":"
 
@@ -58,6 +60,11 @@ class FeatureCode:
         """All that the features of a learned classifier or an inference use."""
         self._specs |= {each.package: each for each in program.with_imports()}
         found: list[Name] = [(owner, INPUTS + each) for owner, each in _with_features(program, name)]
+        found += [
+            (owner, _TOKENIZER + each)
+            for owner, each in dict.fromkeys([(program, name), *_with_features(program, name)])
+            if owner.declarations[each].clauses.tokenizer is not None
+        ]
         while True:
             found = reachable(found, lambda each: self.definition(each).uses)
             # Features call the methods of their objects, whose classes they need not name.
@@ -72,6 +79,8 @@ class FeatureCode:
         scope, name = place
         if isinstance(scope, str) or name == WHOLE:
             return self._python(scope, name)
+        if name.startswith(_TOKENIZER):
+            return self._syntax(scope, scope.declarations[name.removeprefix(_TOKENIZER)].clauses.tokenizer)
         if name.startswith(INPUTS):
             unit = scope.declarations[name.removeprefix(INPUTS)]
             return (

@@ -133,7 +133,7 @@ def prediction_tree(unit: Classifier | Rules) -> object:
         )
     definition: object = unit.definition
     if isinstance(definition, Learned):
-        definition = definition.features, unit.clauses.allowed, unit.clauses.normalizer
+        definition = definition.features, unit.clauses.allowed, unit.clauses.normalizer, unit.clauses.tokenizer
     return unit.returns, unit.parameter.name.text, unit.cached, unit.cache_field, definition, unit.clauses.abstain[:1]
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import field, replace
 from typing import Any
 
 import numpy as np
@@ -22,8 +22,10 @@ from lbj._features.row_buffer import RowBuffer
 from lbj._features.sink import Sink
 from lbj._features.values import Value, text_of
 from lbj._learners.base import Algorithm
+from lbj._metrics.tags import SchemeVotes
 from lbj._records import record
 from lbj._storage import bundles
+from lbj._storage.conventions import Conventions
 
 
 @record
@@ -36,6 +38,7 @@ class Dataset:
     # Whether any code asked if it was training, so that an object's features may differ in prediction.
     depends_on_mode: bool = False
     unlabelled: int = 0
+    conventions: Conventions = field(default_factory=Conventions)
 
     @property
     def lexicon(self) -> Lexicon:
@@ -46,18 +49,19 @@ class Dataset:
         arrays = {**vars(examples.features), "label_bounds": examples.labels.bounds, "labels": examples.labels.ids}
         arrays |= {"numbers": examples.numbers, "folds": self.fold_starts, "sentences": self.sentence_starts}
         header = [examples.vocabulary.task.value, self.labels.values, self.labels.declared, self.depends_on_mode]
-        return bundles.pack(header, {**arrays, "weights": examples.weights, **self.lexicon.arrays()})
+        return bundles.pack(
+            [*header, self.conventions.header()], {**arrays, "weights": examples.weights, **self.lexicon.arrays()}
+        )
 
     @staticmethod
     def from_bytes(content: bytes) -> Dataset:
-        (task, values, declared, depends_on_mode), arrays = bundles.unpack(content)
+        (task, values, declared, depends_on_mode, text), arrays = bundles.unpack(content)
         vocabulary = Vocabulary(Task(task), Lexicon.from_arrays(arrays, is_trusted=True), tuple(values))
         features = Rows(arrays["bounds"], arrays["ids"], arrays.get("strengths"), arrays.get("firsts"))
         labels = Rows(arrays["label_bounds"], arrays["labels"])
         examples = Examples(vocabulary, features, labels, arrays["numbers"], arrays.get("weights"))
-        return Dataset(
-            examples, Labels(values, declared=declared), arrays["folds"], arrays["sentences"], depends_on_mode
-        )
+        known, starts = Labels(values, declared=declared), (arrays["folds"], arrays["sentences"])
+        return Dataset(examples, known, *starts, depends_on_mode, conventions=Conventions.in_header(text))
 
 
 class DatasetBuilder:
@@ -98,7 +102,18 @@ class DatasetBuilder:
             fold_starts=np.array(labelled.fold_starts, np.int64),
             sentence_starts=np.array(labelled.sentence_starts, np.int64),
             unlabelled=labelled.unlabelled,
+            conventions=Conventions(tokenizers=labelled.tokenizers.marks(), iob1=self._if_iob1(labelled)),
         )
+
+    def _if_iob1(self, labelled: Labelled) -> frozenset[str]:
+        """Its own name, if its examples are tokens with tags in that scheme."""
+        votes = SchemeVotes()
+        if self._signature.task is Task.LABEL:
+            for start, stop in itertools.pairwise([*labelled.sentence_starts, len(labelled.golds)]):
+                votes.add(map(self._met.__getitem__, labelled.golds[start:stop]))
+                if votes.is_decided:
+                    break
+        return frozenset([self._signature.name] if votes.is_iob1 else [])
 
     def _number_of(self, gold: Any) -> int:
         number = self._met_by_value.get(gold)

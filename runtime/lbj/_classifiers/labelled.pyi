@@ -1,11 +1,14 @@
 from collections.abc import Callable, Iterable
 from typing import Any, Self
 
+from lbj.data._survey import TokenizerSurvey
+
 class Labelled:
     golds: list[Any]
     fold_starts: list[int]
     sentence_starts: list[int]
     unlabelled: int
+    tokenizers: TokenizerSurvey
     def __init__(
         self, name: str, items: Iterable[Any], gold_of: Callable[[Any], Any], convert: Callable[[Any], object]
     ) -> None: ...

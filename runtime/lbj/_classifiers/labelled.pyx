@@ -6,7 +6,8 @@ from lbj._slots cimport Slot, get_attribute
 
 from lbj._blame import blame
 from lbj._packages.declaration import FOLD
-from lbj.data import Token
+from lbj.data import Sentence, Token
+from lbj.data._survey import TokenizerSurvey
 
 
 @cython.final
@@ -17,6 +18,7 @@ cdef class Labelled:
     # Among those yielded: where the reader marked a new fold, and where each run of tokens from one sentence starts.
     cdef readonly list fold_starts, sentence_starts
     cdef readonly Py_ssize_t unlabelled
+    cdef readonly object tokenizers
     # For each object that was skipped, how many had been yielded.
     cdef list skips
     cdef object name, items, gold_of, convert, sentence, kind
@@ -27,6 +29,7 @@ cdef class Labelled:
     def __init__(self, name, items, gold_of, convert):
         self.name, self.items, self.gold_of, self.convert = name, iter(items), gold_of, convert
         self.golds, self.fold_starts, self.sentence_starts, self.skips, self.converted = [], [], [], [], {}
+        self.tokenizers = TokenizerSurvey()
 
     def position(self, Py_ssize_t index):
         """Where the object that was yielded at this index is in the data."""
@@ -69,4 +72,6 @@ cdef class Labelled:
         if self.is_token and (sentence := get_attribute(item, "sentence", &self.slot)) is not self.sentence:
             self.sentence = sentence
             self.sentence_starts.append(len(self.golds) - 1)
+            if isinstance(sentence, Sentence):
+                self.tokenizers.note(sentence)
         return 0

@@ -29,11 +29,14 @@ from lbj._learners.base import Algorithm, Row, unwatched
 from lbj._learners.linear.batches import LinearScores, objects_in_a_job
 from lbj._learners.outside.custom import Learner, UsersAlgorithm
 from lbj._packages import modes
-from lbj._packages.declaration import FOLD
+from lbj._packages.declaration import FOLD, Extractors
 from lbj._packages.package import Unbuilt
 from lbj._packages.store import Change, Store
 from lbj._parameters import is_count
 from lbj._storage.calibration import Calibration
+from lbj._storage.conventions import Conventions
+from lbj.data._survey import TokenizerSurvey
+from lbj.data._tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     import numpy as np
@@ -59,7 +62,7 @@ class LearnedCore(Scorer):
         super().__init__(*head, **more)
         self.can_learn = has_features or self.labeler is not None
         self._weight = weight
-        self.extractor = Extractor(self.name, extract)
+        self.extractors = Extractors(self.package, self.name, extract)
         self.signature = Signature(self.name, self.task, self.declared)
         self.store = Store(
             self.package, self.name, self._from_bytes, None if self.clauses.train_on else self._untrained
@@ -73,6 +76,27 @@ class LearnedCore(Scorer):
     def chosen_normalizer(self) -> object:
         with grids.at(self.store.load().point if self.clauses.is_tuned else {}):
             return super().chosen_normalizer()
+
+    @property
+    def extractor(self) -> Extractor:
+        """That of its own model. One that is not loaded yet has its package's word rule."""
+        model = self.store.state
+        return self.extractors[self.package.word_rule] if model is None else self._extractor_of(model)
+
+    def _extractor_of(self, model: Model) -> Extractor:
+        model.extractor = self.extractors[model.conventions.word_rule]
+        return model.extractor
+
+    def tokenizer(self) -> Tokenizer | None:
+        trainer = self.trainer()
+        found: Tokenizer | None = self.own_tokenizer if trainer is None else trainer.tokenizer()
+        return found
+
+    def conventions(self) -> Conventions | None:
+        if (trainer := self.trainer()) is not None:
+            found: Conventions | None = trainer.objective.conventions_of(self)
+            return found
+        return self.store.load().conventions
 
     # Prediction
 
@@ -103,23 +127,26 @@ class LearnedCore(Scorer):
             )
 
     def _best(self, item: object) -> Value:
-        return (self.store.state or self.store.load()).predictor.best(self.extractor, item)
+        model = self.store.state or self.store.load()
+        return model.predictor.best(model.extractor or self._extractor_of(model), item)
 
     def _best_in_any_mode(self, item: object) -> Any:
         """An application's call takes about a microsecond, so each Python frame counts."""
         model, current = self.store.state, modes.current
         if model is None or current.rules is not None or current.mode.predicting is not None:
             return self._predict_in_any_mode(item)
-        return model.predictor.best(self.extractor, item)
+        return model.predictor.best(model.extractor or self._extractor_of(model), item)
 
     def raw_row(self, item: object) -> Row:
-        return self.store.load().predictor.row(self.extractor, item)
+        model = self.store.state or self.store.load()
+        return model.predictor.row(model.extractor or self._extractor_of(model), item)
 
     def raw_rows(self, items: Sequence[Any]) -> list[Row]:
-        predictor = self.store.load().predictor
-        if self.extractor.batch_size is None or self.store.load().fit.batch_size:
-            return predictor.rows(self.extractor, items)
-        return [predictor.row(self.extractor, item) for item in self.extractor.ahead(items)]
+        model = self.store.load()
+        extractor = self._extractor_of(model)
+        if extractor.batch_size is None or model.fit.batch_size:
+            return model.predictor.rows(extractor, items)
+        return [model.predictor.row(extractor, item) for item in extractor.ahead(items)]
 
     @property
     def batch_size(self) -> int | None:
@@ -146,12 +173,13 @@ class LearnedCore(Scorer):
 
     def _score_jobs(self, model: Model, items: Iterable[Any], where: Callable[[int], int]) -> Iterator[LinearScores]:
         assert model.predictor.weights is not None
-        size = self.extractor.batch_size or 1
+        extractor = self._extractor_of(model)
+        size = extractor.batch_size or 1
         size *= max(objects_in_a_job(len(model.labels)) // size, 1)
         remaining = None if isinstance(items, list) else iter(items)
         for start in itertools.count(0, size):
             chunk = items[start : start + size] if isinstance(items, list) else itertools.islice(remaining or (), size)
-            job = LinearScores(self.extractor, model.lexicon, model.predictor.weights, chunk, _from(start, where))
+            job = LinearScores(extractor, model.lexicon, model.predictor.weights, chunk, _from(start, where))
             yield job
             if len(job) < size:
                 return
@@ -168,8 +196,11 @@ class LearnedCore(Scorer):
         return (self.store.load().labels if labels is None else labels).values
 
     def features(self, item: object) -> dict[str, float]:
+        trainer = self.trainer()
+        # An inference that has not loaded its model has its package's word rule, as this classifier does.
+        is_loaded = trainer is not None and trainer.store.state is not None
         with modes.predicting():
-            sink = self.extractor.sensed(item)
+            sink = (trainer.objective.extractor_of(self) if is_loaded else self.extractor).sensed(item)
         if sink.has_numbers_or_strengths() and (lexicon := self._lexicon()) is not None:
             sensed, sink = lexicon.items(sink), Sink()
             sink.extend(sensed)
@@ -211,7 +242,11 @@ class LearnedCore(Scorer):
             except BaseException:
                 model.lexicon.truncate(known)
                 raise
-            self.store.replace(model.with_fit(fit, model.lexicon, dataset.labels))
+            conventions = model.conventions
+            if not conventions.tokenizers:
+                (survey := TokenizerSurvey()).note_tokens([item])
+                conventions = replace(conventions, tokenizers=survey.marks())
+            self.store.replace(model.with_fit(fit, model.lexicon, dataset.labels, conventions))
 
     def train(self, items: Iterable[Any], rounds: int) -> None:
         check_rounds(self.name, rounds)
@@ -226,7 +261,7 @@ class LearnedCore(Scorer):
             dataset = self.dataset(items, [model.learner], model)
             self.store.check_unchanged(revision)
             (fit,) = model.fit.trained(dataset.examples, [rounds], unwatched)
-            trained = model.with_fit(fit, dataset.lexicon, dataset.labels)
+            trained = model.with_fit(fit, dataset.lexicon, dataset.labels, dataset.conventions)
             trained.calibration = _recalibrated(model, trained, dataset, rounds)
             self.store.replace(trained)
 
@@ -248,9 +283,10 @@ class LearnedCore(Scorer):
         """Examples that suit each of `learners`, with ids that go on from the model's. `gold` replaces the labeler."""
         lexicon, labels = (model.lexicon.copy(), model.labels) if model else (Lexicon(), self.declared or Labels())
         builder, mode = DatasetBuilder(self.signature, learners, lexicon, labels), modes.Mode(training=self)
+        before = model.conventions if model else Conventions(self.package.word_rule)
         with modes.entered(mode):
-            dataset = builder.of_all(items, gold or self.gold(), self.extractor, self._weight)
-        dataset = replace(dataset, depends_on_mode=mode.was_asked)
+            dataset = builder.of_all(items, gold or self.gold(), self.extractors[before.word_rule], self._weight)
+        dataset = replace(dataset, depends_on_mode=mode.was_asked, conventions=before.joined(dataset.conventions))
         if not len(dataset.examples):
             raise TrainingError(f"{self.name} has nothing to learn from: {none_labelled(dataset.unlabelled)}.")
         if not dataset.examples.label_count:
@@ -260,9 +296,8 @@ class LearnedCore(Scorer):
     def _blank(self) -> Model:
         learner, point = self._tuned or (self.learner_at({}), {})
         lexicon, labels = Lexicon(), self.declared or Labels()
-        return Model(
-            self.signature, lexicon, labels, learner.new_fit(self.signature.vocabulary(lexicon, labels)), point
-        )
+        fit = learner.new_fit(self.signature.vocabulary(lexicon, labels))
+        return Model(self.signature, lexicon, labels, fit, point, Conventions(self.package.word_rule))
 
     def learner_at(self, point: Point) -> Algorithm:
         with grids.at(point):

@@ -8,6 +8,7 @@ from typing import Any
 
 from lbj._errors import ModelError
 from lbj._features.examples import Task, Vocabulary
+from lbj._features.extractor import Extractor
 from lbj._features.labels import Labels
 from lbj._features.lexicon import Lexicon
 from lbj._grids import Point
@@ -16,6 +17,7 @@ from lbj._learners.base import Algorithm, Fit
 from lbj._records import record
 from lbj._storage import file
 from lbj._storage.calibration import Calibration
+from lbj._storage.conventions import Conventions
 from lbj._storage.file import Arrays
 
 
@@ -32,10 +34,14 @@ class Signature:
 
 
 class Model:
-    def __init__(self, signature: Signature, lexicon: Lexicon, labels: Labels, fit: Fit, point: Point) -> None:
+    def __init__(
+        self, signature: Signature, lexicon: Lexicon, labels: Labels, fit: Fit, point: Point, conventions: Conventions
+    ) -> None:
         """`point` is where tuning left its `{{ }}` sets."""
         self.signature, self.lexicon, self.fit, self.point = signature, lexicon, fit, point
-        self.calibration = Calibration()
+        self.conventions, self.calibration = conventions, Calibration()
+        # That of its word rule, once its classifier has asked.
+        self.extractor: Extractor | None = None
         # As it was given to `to_bytes`, for a model that was read.
         self.code: str | None = None
         self.predictor = fit.predictor(lexicon, signature.declared or labels)
@@ -44,8 +50,8 @@ class Model:
             for label in self.labels.values:
                 signature.declared.index(signature.name, label)
 
-    def with_fit(self, fit: Fit, lexicon: Lexicon, labels: Labels) -> Model:
-        model = Model(self.signature, lexicon, labels, fit, self.point)
+    def with_fit(self, fit: Fit, lexicon: Lexicon, labels: Labels, conventions: Conventions | None = None) -> Model:
+        model = Model(self.signature, lexicon, labels, fit, self.point, conventions or self.conventions)
         model.calibration = self.calibration
         return model
 
@@ -63,6 +69,7 @@ class Model:
             "learner": library.describe(self.learner),
             "point": self.point,
             **self.calibration.header(),
+            **self.conventions.header(),
             **({} if code is None else {"code": code}),
         }
         return file.pack(header, {**self.lexicon.arrays(), **self.fit.arrays()})
@@ -96,13 +103,13 @@ def _restore(
                 f"but {signature.name} declares {list(signature.declared.values)}."
             )
         labels = signature.declared
-    point, described = file.point_in(header), header["learner"]
+    point, described, conventions = file.point_in(header), header["learner"], Conventions.in_header(header)
     vocabulary = signature.vocabulary(Lexicon.from_arrays(arrays), labels)
     kind = library.named(described["name"])
     if kind and (fit := kind.restored_alone(lambda: learner_at(point), vocabulary, arrays)):
         if signature.task not in kind.tasks:
             raise ValueError("its learner does not fit its labels")
-        return Model(signature, vocabulary.lexicon, labels, fit, point)
+        return Model(signature, vocabulary.lexicon, labels, fit, point, conventions)
     try:
         learner = library.from_description(described) if library.is_whole(described) else learner_at(point)
     except ModelError:
@@ -113,4 +120,4 @@ def _restore(
         raise ModelError(f"{origin} was trained by {described['name']}, but the spec gives {learner.name}.")
     if signature.task not in learner.tasks or not 0 < vocabulary.outputs <= (learner.most_labels or math.inf):
         raise ValueError("its learner does not fit its labels")
-    return Model(signature, vocabulary.lexicon, labels, learner.restored_fit(vocabulary, arrays), point)
+    return Model(signature, vocabulary.lexicon, labels, learner.restored_fit(vocabulary, arrays), point, conventions)

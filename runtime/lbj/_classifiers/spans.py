@@ -8,6 +8,7 @@ from typing import Any
 
 from lbj._classifiers.base import ClassifierCore
 from lbj._classifiers.span_objects import only_sentences, spans_at
+from lbj._classifiers.splitting import splitter_of
 from lbj._errors import LbjError, brief
 from lbj._kernels.threads import check_threads
 from lbj._metrics.tags import sentence_starts
@@ -24,7 +25,7 @@ def spans_of(core: ClassifierCore, sentence: Iterable[Any]) -> list[Span]:
 def spans_of_each(core: ClassifierCore, sentences: Iterable[Any], threads: int) -> list[list[Span]]:
     check_threads(threads)
     if isinstance(sentences, str | Sentence) or not isinstance(sentences, Iterable):
-        raise LbjError(f"{core.name}.spans_all takes a list of sentences, not {brief(sentences)}.")
+        raise LbjError(f"{core.name}.spans_all takes a list of sentences or of strings, not {brief(sentences)}.")
     # An iterator may refill the sentence that it gave last.
     batches = [sentences] if isinstance(sentences, Sequence) else ([each] for each in sentences)
     return [spans for batch in batches for spans in _spans_of_each(core, batch, threads, "spans_all")]
@@ -34,16 +35,15 @@ def _spans_of_each(core: ClassifierCore, sentences: Sequence[Any], threads: int,
     if core.returns != "discrete":
         raise LbjError(f"{core.name} returns {core.returns}, and spans need one tag for each token.")
     with this_call():
+        sentences = splitter_of(core).prepared(sentences)
         found = core.spans_of_sentences(only_sentences(sentences), threads)
         pairs = zip(sentences, found, strict=True)
         return [_spans_by_tags(core, each, method) if spans is None else spans for each, spans in pairs]
 
 
 def _spans_by_tags(core: ClassifierCore, sentence: Any, method: str) -> list[Span]:
-    if isinstance(sentence, str) or not isinstance(sentence, Iterable):
-        raise LbjError(
-            f"{core.name}.{method} takes a sentence, such as Sentence.from_text(text), not {brief(sentence)}."
-        )
+    if not isinstance(sentence, Iterable):
+        raise LbjError(f"{core.name}.{method} takes a string or a sentence, not {brief(sentence)}.")
     tokens = list(as_objects(sentence))
     # Tokens of several sentences have several texts, and no span goes from one to the next.
     if starts := sorted(sentence_starts(tokens)):

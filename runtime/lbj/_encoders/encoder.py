@@ -15,6 +15,7 @@ from lbj._encoders.tokens import Words, context_of, contextual_vectors, static_v
 from lbj._errors import FeatureError, ModelError, brief
 from lbj._locks import ForkSafeLock
 from lbj._storage.migrations import EncoderMethod
+from lbj.data._words import composed
 
 # A text, or a sentence's words and a place among them.
 Argument: TypeAlias = str | tuple[Words, int]
@@ -25,7 +26,7 @@ _loading = ForkSafeLock()
 
 def argument_of(method: EncoderMethod, item: Any) -> Argument:
     if isinstance(item, str):
-        return item
+        return composed(item) if method.composes_text else item
     if not hasattr(item, "sentence"):
         advice = " Convert it with str()." * isinstance(item, int | float)
         raise FeatureError(f"Embedding takes a string or a token, not the {type(item).__name__} {brief(item)}.{advice}")

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from lbj._encoders.texts import BATCH
 from lbj._errors import FeatureError, brief
 from lbj._storage.migrations import EncoderMethod
+from lbj.data._words import composed
 
 Words: TypeAlias = tuple[str, ...]
 
@@ -30,7 +31,16 @@ def context_of(token: Any, method: EncoderMethod) -> tuple[Words, int]:
         first = token.index - token.index % _BLOCK
         start = max(first - _MARGIN, 0)
         tokens = tokens[start : first + _BLOCK + _MARGIN]
-    return tuple(map(operator.attrgetter(column), tokens)), token.index - start
+    words = tuple(map(operator.attrgetter(column), tokens))
+    return _composed(words) if method.composes_text else words, token.index - start
+
+
+def _composed(words: Words) -> Words:
+    try:
+        return words if "".join(words).isascii() else tuple(map(composed, words))
+    except TypeError:
+        # The encoder says which word is not a string.
+        return words
 
 
 def static_vectors(model: Any, sentences: Sequence[Words]) -> list[NDArray[np.float32]]:

@@ -5,8 +5,15 @@ from lbj._features.examples import Rows
 from lbj._features.lexicon import Lexicon
 from lbj._features.row_buffer import RowBuffer
 from lbj._features.sink import Sink
+from lbj.data._word_rules import WordRule
 
 class Compiled: ...
+
+class WithWordRule(Compiled):
+    def __init__(
+        self, inner: Callable[..., Any] | Compiled, rule: WordRule | None, *, gives_way: bool = False
+    ) -> None: ...
+    def __call__(self, *arguments: Any, **named: Any) -> Any: ...
 
 class Remembered:
     def __init__(self, lexicon: Lexicon, rows: Rows, place_of: Callable[[Any], int | None]) -> None: ...

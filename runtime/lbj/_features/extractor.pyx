@@ -1,6 +1,7 @@
 """From objects to their features. Training, prediction and inference all extract through this."""
 
 cimport cython
+from cpython.contextvars cimport get_value
 
 from lbj._features.matrices cimport Row, matrix_of, row_at, strength_at
 from lbj._features.row_buffer cimport RowBuffer
@@ -9,6 +10,11 @@ from lbj._stack cimport check_stack
 
 from lbj._blame import blame
 from lbj._features.examples import Rows
+from lbj.data._word_rules import CHOSEN
+
+cdef object chosen_rule = CHOSEN
+# Most processes have no earlier model, and so need not ask which rule is chosen.
+cdef bint may_be_chosen = False
 
 
 cdef class Compiled:
@@ -23,6 +29,69 @@ cdef class Compiled:
         `blaming(error, index)` is told of an error that it raises.
         """
         return 0
+
+
+@cython.final
+cdef class WithWordRule(Compiled):
+    """Another function or plan, run with this rule chosen. If it `gives_way`, a rule that its caller chose stands."""
+
+    cdef object inner, rule
+    cdef Compiled compiled
+    cdef bint gives_way
+
+    def __init__(self, inner, rule, *, bint gives_way=False):
+        global may_be_chosen
+        may_be_chosen = True
+        self.inner, self.rule, self.gives_way = inner, rule, gives_way
+        self.compiled = inner if isinstance(inner, Compiled) else None
+
+    cdef inline object choose(self):
+        return chosen_rule.set((get_value(chosen_rule) or self.rule) if self.gives_way else self.rule)
+
+    def __call__(self, *arguments, **named):
+        before = self.choose()
+        try:
+            return self.inner(*arguments, **named)
+        finally:
+            chosen_rule.reset(before)
+
+    cdef int gather(self, object item, Sink sink, Lexicon lexicon, bint grow) except -1:
+        before = self.choose()
+        try:
+            if self.compiled is not None:
+                return self.compiled.gather(item, sink, lexicon, grow)
+            self.inner(item, sink)
+            return 0
+        finally:
+            chosen_rule.reset(before)
+
+    cdef Py_ssize_t gather_run(self, list items, Py_ssize_t start, RowBatch batch, Lexicon lexicon, object blaming) except -1:
+        if self.compiled is None:
+            return 0
+        before = self.choose()
+        try:
+            return self.compiled.gather_run(items, start, batch, lexicon, blaming)
+        finally:
+            chosen_rule.reset(before)
+
+    @property
+    def expression(self):
+        return None if self.compiled is None else self.compiled.expression
+
+    @property
+    def batch_size(self):
+        return None if self.compiled is None else self.compiled.batch_size
+
+    def ahead(self, items, name):
+        take = WithWordRule(iter(self.compiled.ahead(items, name)).__next__, self.rule, gives_way=self.gives_way)
+        return iter(take, object())
+
+
+cdef inline Compiled compiled_of(Extractor extractor):
+    """A model that another model's features call does not take on that one's word rule."""
+    if may_be_chosen and get_value(chosen_rule) is not None:
+        return WithWordRule(extractor.sense, None)
+    return extractor.compiled
 
 
 @cython.final
@@ -75,9 +144,10 @@ cdef class Extractor:
         check_stack()
         if self.remembered is not None and self.remembered.fill(item, sink):
             return 0
-        if self.compiled is not None and lexicon is not None:
-            return self.compiled.gather(item, sink, lexicon, grow)
-        self.sense(item, sink)
+        cdef Compiled compiled = compiled_of(self)
+        if compiled is not None and lexicon is not None:
+            return compiled.gather(item, sink, lexicon, grow)
+        (self.sense if compiled is None else compiled)(item, sink)
         return 0
 
     cdef int fill_blaming(self, object item, Sink sink, Lexicon lexicon, bint grow, object where, Py_ssize_t index) except -1:
@@ -94,7 +164,8 @@ cdef class Extractor:
         """Give an empty batch a row for each object, with only the features that the lexicon has. Returns the objects."""
         cdef Sink sink = Sink()
         cdef Py_ssize_t done, index = 0
-        cdef bint has_runs = self.compiled is not None and self.remembered is None
+        cdef Compiled compiled = compiled_of(self)
+        cdef bint has_runs = compiled is not None and self.remembered is None
         cdef list items = []
         # An iterator may refill the object that it gave last, so it is not read ahead.
         if type(objects) is not list:
@@ -109,10 +180,10 @@ cdef class Extractor:
                 if index == batch.count:
                     self.add_row(item, sink, batch, lexicon, where, index)
                     if has_runs:
-                        self.compiled.gather_run(items, index + 1, batch, lexicon, blaming)
+                        compiled.gather_run(items, index + 1, batch, lexicon, blaming)
             return items
         while index < len(items):
-            done = self.compiled.gather_run(items, index, batch, lexicon, blaming) if has_runs else 0
+            done = compiled.gather_run(items, index, batch, lexicon, blaming) if has_runs else 0
             if not done:
                 self.add_row(items[index], sink, batch, lexicon, where, index)
             index += done or 1
@@ -135,7 +206,7 @@ cdef class Extractor:
             items = list(items)
             if None not in map(self.remembered.place_of, items):
                 return items
-        return self.compiled.ahead(items, self.name)
+        return compiled_of(self).ahead(items, self.name)
 
     def sensed(self, item, Lexicon lexicon=None):
         """A sink with one object's features. It is faster given the lexicon that will encode them, but then has no keys."""

@@ -33,8 +33,10 @@ from lbj._packages.calls import this_call
 from lbj._packages.declaration import core_of
 from lbj._packages.memo import key_for
 from lbj._packages.results import home_of
+from lbj._storage.conventions import Conventions
 from lbj.data._sentences import Sentence
 from lbj.data._span import Span
+from lbj.data._tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -91,6 +93,12 @@ class ConstrainedCore(ClassifierCore):
         with contextlib.suppress(LbjError):
             shared = metrics_for_labels(shared, self.labels())
         return together([*shared, *own])
+
+    def conventions(self) -> Conventions | None:
+        return self.inference.objective.conventions_of(self.unconstrained)
+
+    def tokenizer(self) -> Tokenizer | None:
+        return self.inference.tokenizer()
 
     def head_of(self, item: Any) -> object:
         return item if self.finder is None else self.inference.finders[self.finder](item)

@@ -34,7 +34,7 @@ def features_of(grounder: Grounder, values: array[int]) -> Vector:
             classifier = variable.scorer
             if classifier not in names or not isinstance(classifier, LearnedCore):
                 continue
-            sink = classifier.extractor.sensed(variable.item)
+            sink = objective.extractor_of(classifier).sensed(variable.item)
             for place in range(len(variable.labels) if variable.is_multi else 1):
                 value = values[choice := variable.first_choice + place]
                 if formulas.is_possible(choice, value):

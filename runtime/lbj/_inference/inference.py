@@ -36,6 +36,8 @@ from lbj._packages.results import Results
 from lbj._packages.store import Store
 from lbj._solving.solvers import ILPInference, OnInfeasible, Solver, Viterbi, check_on_infeasible
 from lbj._statements import Infeasible
+from lbj._storage.conventions import Conventions
+from lbj.data._tokenizer import Tokenizer
 
 # For one call. A solution holds on to all of its head's objects, and marginals hold their formulas too.
 _SOLUTIONS_KEPT, _MARGINALS_KEPT = 1024, 16
@@ -63,8 +65,20 @@ class InferenceCore(RuleSet):
         self._present: tuple[object, Grounding[Any]] | None = None
         self._solutions = Results(self.instance, _SOLUTIONS_KEPT, keeps_values=False)
         self._marginals = Results(self.instance, _MARGINALS_KEPT, keeps_values=False)
-        untrained = None if self.clauses.train_on or self.clauses.calibrate_on else lambda: JointModel(self.name)
+        untrained = None if self.clauses.train_on or self.clauses.calibrate_on else self.blank_model
         self.store = Store(self.package, self.name, self._from_bytes, untrained)
+
+    def blank_model(self) -> JointModel:
+        return JointModel(self.name, conventions=Conventions(self.package.word_rule))
+
+    def conventions(self) -> Conventions | None:
+        found = filter(None, map(self.objective.conventions_of, self.classifiers))
+        return next((each for each in found if each.tokenizers), None)
+
+    def tokenizer(self) -> Tokenizer | None:
+        """Its own; or else the first among the inferences that it invokes, and then among its classifiers."""
+        named = (each.own_tokenizer for each in (*self.reached(through_models=True), *self.classifiers))
+        return next((each for each in named if each is not None), None)
 
     def normalizers(self) -> dict[Scorer | None, object]:
         """At the present point of their `{{ }}` sets."""

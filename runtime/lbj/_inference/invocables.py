@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 from lbj._classifiers.base import Sense
 from lbj._classifiers.scoring import Scorer
-from lbj._features.extractor import Extractor
 from lbj._locks import cached_property
-from lbj._packages.declaration import Declaration, core_of
+from lbj._packages.declaration import Declaration, Extractors, core_of
 from lbj._statements import Statement
 
 
@@ -83,5 +82,5 @@ class FactorCore(RuleSet):
         self.arity, self.is_generic, self._inputs = arity, is_generic, inputs
 
     @cached_property
-    def extractor(self) -> Extractor | None:
-        return None if self._inputs is None else Extractor(self.name, self._inputs())
+    def extractors(self) -> Extractors | None:
+        return None if self._inputs is None else Extractors(self.package, self.name, self._inputs())

@@ -15,7 +15,8 @@ from lbj._blame import blame
 from lbj._classifiers.learned import LearnedCore
 from lbj._classifiers.normalizers import OnLists, Scale, affine, slope_of
 from lbj._classifiers.scoring import Scorer
-from lbj._errors import LbjError, NotTrained
+from lbj._errors import LbjError, NotTrained, TrainingError
+from lbj._features.extractor import Extractor
 from lbj._features.labels import Labels
 from lbj._features.sink import Sink
 from lbj._inference.invocables import FactorCore, RuleSet
@@ -28,6 +29,7 @@ from lbj._locks import cached_property
 from lbj._logic.factors import Potential
 from lbj._packages.declaration import Declaration, core_of
 from lbj._statements import LEARNED, Statement
+from lbj._storage.conventions import Conventions
 
 # Classifiers whose labels differ from one object to the next could otherwise make templates without end.
 _MOST_TEMPLATES = 4096
@@ -44,7 +46,8 @@ class FactorTemplate:
         self.name = objective.name_of(factor)
         self.name += f"({', '.join(map(objective.name_of, classifiers))})" if factor.is_generic else ""
         combinations(self.name, labels)
-        self.extractor = factor.extractor
+        rule = objective.model.conventions.word_rule
+        self.extractor = None if factor.extractors is None else factor.extractors[rule]
         self._table = objective.model.tables.get(self.name) or WeightTable.blank(self.name, [Labels()] * len(labels))
         self._columns, self._default = self._table.columns(labels), objective.model.default
         is_same_for_all = self.extractor is None or not (self._default or len(self._table.lexicon))
@@ -121,6 +124,42 @@ class Objective:
     def is_owned(self, classifier: Scorer) -> bool:
         return any(each.own_table(classifier) is not None for each in (self, *self.parts))
 
+    def conventions_of(self, classifier: Scorer) -> Conventions | None:
+        """Those of the model that its scores come from."""
+        if holders := self.holders(classifier):
+            return holders[0].model.conventions
+        if self.is_owned(classifier):
+            return self.model.conventions
+        if isinstance(classifier, LearnedCore) and not classifier.is_free:
+            with contextlib.suppress(NotTrained):
+                return classifier.store.load().conventions
+        return None
+
+    def conventions_with(self, classifier: Scorer, own: Conventions) -> Conventions:
+        """What the inference's become as it takes a copy of the classifier's weights."""
+        if (theirs := self.conventions_of(classifier)) is None:
+            return own
+        if theirs.word_rule != own.word_rule:
+            raise TrainingError(
+                f"{self.owner.name} cannot take over the weights of {classifier.name}, since their models come from "
+                f"versions of lbjc that find words in different ways. Train {classifier.name} again."
+            )
+        iob1 = frozenset([self.name_of(classifier)] if self.is_iob1(classifier) else [])
+        return Conventions(own.word_rule, own.tokenizers | theirs.tokenizers, own.iob1 | iob1)
+
+    def extractor_of(self, classifier: LearnedCore) -> Extractor:
+        conventions = self.conventions_of(classifier)
+        return classifier.extractor if conventions is None else classifier.extractors[conventions.word_rule]
+
+    def is_iob1(self, classifier: Scorer) -> bool:
+        """Whether its gold tags were in that scheme, in its own training or in an inference's."""
+        if any(each.name_of(classifier) in each.model.conventions.iob1 for each in (self, *self.parts)):
+            return True
+        with contextlib.suppress(NotTrained):
+            if isinstance(classifier, LearnedCore) and not self.is_owned(classifier):
+                return bool(classifier.store.load().conventions.iob1)
+        return False
+
     def batch_size(self, classifier: Scorer) -> int | None:
         """How many of its objects to score at a time, if more than one."""
         if isinstance(classifier, LearnedCore) and self.is_owned(classifier):
@@ -129,7 +168,7 @@ class Objective:
 
     def rows(self, classifier: Scorer, items: list[Any]) -> list[Row]:
         if isinstance(classifier, LearnedCore) and self.is_owned(classifier):
-            return [self.row(classifier, item) for item in classifier.extractor.ahead(items)]
+            return [self.row(classifier, item) for item in self.extractor_of(classifier).ahead(items)]
         return [self.row(classifier, *each) for each in zip(items, classifier.raw_rows(items), strict=True)]
 
     def labels(self, classifier: Scorer) -> Labels | None:
@@ -175,7 +214,7 @@ class Objective:
         ):
             table = self.table(classifier)
             if table is not None and (line := affine(self.normalizer(classifier), len(table.labels[0]))):
-                source = Source(table.labels[0], classifier.extractor, table.lexicon, table.weights, *line)
+                source = Source(table.labels[0], self.extractor_of(classifier), table.lexicon, table.weights, *line)
         self.sources[classifier] = source
         return source
 
@@ -198,7 +237,7 @@ class Objective:
         if (table := self.own_table(classifier)) is None:
             return lambda item, raw: classifier.finished(raw or classifier.raw_row(item), item, normalizer)
         assert isinstance(classifier, LearnedCore)
-        extractor = classifier.extractor
+        extractor = self.extractor_of(classifier)
 
         def score(item: Any, raw: Row | None) -> Row:
             sink = extractor.sensed(item)

@@ -12,6 +12,7 @@ from lbj._inference.builtin_rules import Builtin, check_classifier
 from lbj._inference.grounding import PLACEHOLDER
 from lbj._inference.invocables import FactorCore, RuleSet, Shaped
 from lbj._metrics.tags import checked_meaning
+from lbj._packages.declaration import core_of
 from lbj._statements import FACTOR, Statement
 
 _MODULE = "lbj.text"
@@ -22,6 +23,7 @@ _CONTINUES = Statement("BIO", _MODULE, 0, "a tag that continues a span follows o
 _IS_CLOSED = Statement(
     "BIO", _MODULE, 0, "a tag that leaves a span open comes before one that continues it", ("t", "tag")
 )
+_SEPARATES = Statement("BIO", _MODULE, 0, "in IOB1, a tag that begins a span follows a span of its kind", ("t", "tag"))
 
 
 class _Rule(NamedTuple):
@@ -33,9 +35,15 @@ class _Rule(NamedTuple):
 
 
 @functools.lru_cache(maxsize=64)
-def _rules_for(name: str, labels: tuple[Any, ...]) -> list[_Rule]:
+def _rules_for(name: str, labels: tuple[Any, ...], is_iob1: bool) -> list[_Rule]:
     meanings = {tag: checked_meaning(tag, f"BIO({name}, ...)") for tag in labels}
     inside = {tag: each for tag, each in meanings.items() if each.kind is not None}
+    if is_iob1:
+        return [
+            _Rule(_SEPARATES, tag, tuple(other for other, each in inside.items() if each.kind == kind), -1)
+            for tag, (kind, begins, _) in inside.items()
+            if begins
+        ]
     if inside and not any(each.begins for each in inside.values()):
         raise ConstraintError(f"BIO needs tags that begin spans, but {name} has only {brief(list(labels))}.")
     marks_ends, rules = any(each.ends for each in inside.values()), []
@@ -69,7 +77,8 @@ def _well_formed(grounder: Any, classifier: Any, sentence: Any) -> None:
     label_sets = {id(labels): labels for token in tokens for labels in [grounder.term(classifier, token).labels]}
     # While tokens wait for a batch they have no labels, and the head will be grounded again.
     label_sets.pop(id(PLACEHOLDER[0].values), None)
-    for rule in _rules_for(classifier.name, tuple(dict.fromkeys(itertools.chain(*label_sets.values())))):
+    tags = tuple(dict.fromkeys(itertools.chain(*label_sets.values())))
+    for rule in _rules_for(classifier.name, tags, grounder.objective.is_iob1(core_of(classifier))):
         own = grounder.each_says(classifier, tokens, lambda: rule.tag)  # noqa: B023 (it is called at once)
         others = grounder.each_says(classifier, tokens, lambda: rule.neighbours)  # noqa: B023
         beside = [False, *others] if rule.step < 0 else [*others[1:], False]
@@ -99,7 +108,7 @@ BIO = Builtin(
     _SpanRules,
     "BIO",
     _well_formed,
-    "`@BIO(Tag, s)`: well-formed tags, in the scheme that the labels show: BIO, BIOES, BILOU or BMES.",
-    statements=[_CONTINUES, _IS_CLOSED],
+    "`@BIO(Tag, s)`: well-formed tags, in the scheme of the gold tags: BIO, IOB1, BIOES, BILOU or BMES.",
+    statements=[_CONTINUES, _IS_CLOSED, _SEPARATES],
     shaped=_SHAPED,
 )

@@ -201,6 +201,8 @@ class InferenceWeights(Vector):
             for name, each in objective.tables().items()
             if name not in model.tables
         }
+        for classifier in (each for name, each in objective.weighted().items() if name in copies):
+            model = dataclasses.replace(model, conventions=objective.conventions_with(classifier, model.conventions))
         return dataclasses.replace(model, tables=model.tables | copies, penalties=dict(model.penalties))
 
     def _write(self, cells: Mapping[Cell, float], *, adds: bool) -> None:

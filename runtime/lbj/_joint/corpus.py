@@ -15,6 +15,7 @@ from lbj._joint.tables import WeightTable
 from lbj._logic.problem import PackedProblem
 from lbj._records import record
 from lbj._storage import bundles
+from lbj._storage.conventions import Conventions
 
 FIXED = -1
 LATENT = -1
@@ -76,6 +77,7 @@ class Corpus:
     fixed_scores: list[bytes]
     distinct_shapes: list[Shape]
     heads: Heads
+    conventions: Conventions
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -96,6 +98,7 @@ class Corpus:
         header = {
             "plain": [self.name, list(self.keys.items()), self.penalties, self.default, len(self.fixed_scores)],
             "trainees": trainees,
+            **self.conventions.header(),
             "layouts": [[trainee, [each.values for each in labels]] for trainee, labels in self.layouts],
         }
         return bundles.pack(header, arrays)
@@ -135,4 +138,5 @@ class Corpus:
             counts=arrays["counts"],
             fold_starts=arrays["fold_starts"],
             heads=Heads(*(arrays[each.name] for each in fields(Heads))),
+            conventions=Conventions.in_header(header),
         )

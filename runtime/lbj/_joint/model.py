@@ -12,6 +12,7 @@ from lbj._grids import Point
 from lbj._joint.tables import WeightTable
 from lbj._storage import file
 from lbj._storage.calibration import Calibration
+from lbj._storage.conventions import Conventions
 
 # Weights are stored as 32-bit differences from the default weight, so a large default would cost precision.
 LARGEST_DEFAULT = 1000
@@ -31,6 +32,7 @@ class JointModel:
     # For each key, its statement as it read when the model was saved.
     statements: dict[str, str] = field(default_factory=dict)
     calibration: Calibration = field(default_factory=Calibration)
+    conventions: Conventions = field(default_factory=Conventions)
 
     def compacted(self) -> JointModel:
         """With only the features that have weights."""
@@ -60,6 +62,7 @@ class JointModel:
             "point": self.point,
             "statements": self.statements,
             **self.calibration.header(),
+            **self.conventions.header(),
         }
         return file.pack(header, {name: array for _, arrays in packed.values() for name, array in arrays.items()})
 
@@ -80,6 +83,7 @@ class JointModel:
                 file.point_in(header),
                 {key: str(text) for key, text in header["statements"].items()},
                 Calibration.in_header(header),
+                Conventions.in_header(header),
             )
 
 

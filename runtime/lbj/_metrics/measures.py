@@ -18,6 +18,7 @@ from lbj._errors import LbjError, brief
 from lbj._features.examples import Task
 from lbj._features.values import Value, text_of
 from lbj._metrics import report
+from lbj._metrics.annotation import compared_spans, has_annotation
 from lbj._metrics.report import LabelScore
 from lbj._metrics.tags import meaning_of, sentence_starts, span_arrays
 from lbj._parameters import Parameters, check_among, check_number
@@ -106,7 +107,7 @@ def _texts(labels: Any) -> set[str]:
 class SpanF1(Metric):
     """The F1 of whole spans in BIO, BIOES, BILOU or BMES tags, as the CoNLL scorer counts them.
 
-    A span ends where the objects' `.sentence` changes.
+    A span ends where the objects' `.sentence` changes. A sentence from `read_spans` is scored on its annotation.
     """
 
     tasks = frozenset({Task.LABEL})
@@ -120,11 +121,24 @@ class SpanF1(Metric):
 def span_scores(gold: Sequence[Any], predicted: Sequence[Any], objects: Sequence[Any]) -> dict[str, LabelScore]:
     """By the kind of span."""
     breaks, names = sentence_starts(objects), dict[str, int]()
+    if has_annotation(objects, breaks):
+        return _annotated_scores(gold, predicted, objects, breaks)
     truths, guesses = (span_arrays(tags, "SpanF1", breaks, names) for tags in (gold, predicted))
     _, own, other = np.intersect1d(truths[0], guesses[0], assume_unique=True, return_indices=True)
     right = truths[2][own][(truths[1][own] == guesses[1][other]) & (truths[2][own] == guesses[2][other])]
     counts = np.array([np.bincount(kinds, minlength=len(names)) for kinds in (right, guesses[2], truths[2])])
     return {kind: LabelScore(*counts[:, names[kind]].tolist()) for kind in sorted(names)}
+
+
+def _annotated_scores(
+    gold: Sequence[Any], predicted: Sequence[Any], objects: Sequence[Any], breaks: Collection[int]
+) -> dict[str, LabelScore]:
+    right, given, true = Counter[str](), Counter[str](), Counter[str]()
+    for sentence in compared_spans(gold, predicted, objects, breaks):
+        right.update(span.kind for span in sentence.gold & sentence.predicted)
+        given.update(span.kind for span in sentence.predicted)
+        true.update(span.kind for span in sentence.gold)
+    return {kind: LabelScore(right[kind], given[kind], true[kind]) for kind in sorted({*given, *true})}
 
 
 @dataclass(frozen=True)

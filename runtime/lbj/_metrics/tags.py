@@ -1,8 +1,8 @@
-"""Tags that mark spans, in the schemes BIO, BIOES, BILOU and BMES."""
+"""Tags that mark spans, in the schemes BIO, IOB1, BIOES, BILOU and BMES."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,6 +34,37 @@ def checked_meaning(tag: object, user: str) -> Meaning:
     if (meaning := meaning_of(tag)) is None:
         raise LbjError(f'{user} takes tags such as "B-NP", "I-NP" and "O", not {brief(tag)}.')
     return meaning
+
+
+class SchemeVotes:
+    """Tells IOB1 from BIO. In IOB1 a span starts with I-, unless it follows another of its kind."""
+
+    _ENOUGH = 40
+
+    def __init__(self) -> None:
+        self._for = self._against = 0
+        self._may_be = True
+
+    def add(self, tags: Iterable[Any]) -> None:
+        """Those of one sentence. None is no gold value."""
+        before: Meaning | None = OUTSIDE
+        for tag in tags:
+            meaning = None if tag is None else meaning_of(tag)
+            if tag is not None and (meaning is None or meaning.ends):
+                self._may_be = False
+                return
+            if meaning and before and meaning.kind not in (None, before.kind):
+                self._for += not meaning.begins
+                self._against += meaning.begins
+            before = meaning
+
+    @property
+    def is_decided(self) -> bool:
+        return not self._may_be or abs(self._for - self._against) >= self._ENOUGH
+
+    @property
+    def is_iob1(self) -> bool:
+        return self._may_be and self._for > self._against
 
 
 def spans_in(tags: Sequence[Any], user: str, breaks: Collection[int] = ()) -> Iterator[tuple[int, int, str]]:

@@ -12,6 +12,7 @@ from lbj._packages.instances import Instance
 from lbj._packages.memo import GENERATION, MISSING
 from lbj._packages.modes import APPLICATION, Mode, current
 from lbj._packages.results import Results, exact_key, write_result
+from lbj.data._word_rules import CHOSEN, WordRule
 
 # A tagger that reads its previous tag recurses once for each token. Past this depth the innermost
 # call is answered first, from the outermost one's frame, so the stack stays short.
@@ -23,7 +24,7 @@ class _TooDeep(BaseException):
     """Unwinds to the outermost cached call. Users' `except Exception` lets it pass."""
 
     def __init__(self, cache: Cache, item: object, mode: Mode, results: Results) -> None:
-        self.call = cache, item, mode, results
+        self.call = cache, item, mode, results, CHOSEN.get()
 
 
 class Cache:
@@ -70,18 +71,20 @@ class Cache:
         try:
             return self.computed(item)
         except _TooDeep as deeper:
-            calls = [(self, item, current.mode, self.results), deeper.call]
-        outer = current.mode
+            calls = [(self, item, current.mode, self.results, CHOSEN.get()), deeper.call]
+        outer, rule = current.mode, CHOSEN.get()
         try:
             return _answer_innermost_first(calls)
         finally:
             current.mode = outer
+            CHOSEN.set(rule)
 
 
-def _answer_innermost_first(calls: list[tuple[Cache, object, Mode, Results]]) -> Any:
+def _answer_innermost_first(calls: list[tuple[Cache, object, Mode, Results, WordRule | None]]) -> Any:
     waiting = {exact_key(call): call for call in calls}
     while True:
-        cache, item, current.mode, results = next(reversed(waiting.values()))
+        cache, item, current.mode, results, rule = next(reversed(waiting.values()))
+        CHOSEN.set(rule)
         memo, reads = results.memo_for(item), this_call().unsteady_reads
         try:
             value = cache.computed(item)

@@ -7,16 +7,22 @@ core, a `Declaration`, does the work, and is what the rest of the runtime and th
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from types import FunctionType
 from typing import Any, ClassVar, Protocol, Self, TypeVar
 
 from lbj._errors import LbjError, TrainingError, brief
+from lbj._features.extractor import Compiled, Extractor, WithWordRule
+from lbj._locks import cached_property
 from lbj._packages import modes
 from lbj._packages.ahead import unrefilled
 from lbj._packages.calls import outside_call, supplied
 from lbj._packages.package import Package
 from lbj._packages.store import Change, Store
 from lbj._records import record
+from lbj._storage.conventions import Conventions, word_rule_numbered
 from lbj.data._frames import as_objects
+from lbj.data._tokenizer import Tokenizer
+from lbj.data._word_rules import LATEST
 
 Core = TypeVar("Core", covariant=True)
 
@@ -60,6 +66,7 @@ class ClauseFunctions:
     unlabelled: Callable[[], object] | None = None
     guide: Callable[[], Any] | None = None
     cycles: Callable[[], object] | None = None
+    tokenizer: Callable[[], object] | None = None
     # Whether any clause has a `{{ }}` set.
     is_tuned: bool = False
 
@@ -67,6 +74,8 @@ class ClauseFunctions:
 class Declaration:
     # Holds the trained state. None for a declaration that cannot be trained.
     store: Store[Any] | None = None
+    # What splits the strings that it is given, once it has been asked for.
+    splitter: Any = None
 
     def __init__(self, public: Any, package: Package, name: str, **clauses: Any) -> None:
         self.public, self.package, self.name, self.clauses = public, package, name, ClauseFunctions(**clauses)
@@ -87,6 +96,25 @@ class Declaration:
     def weighs(self, classifier: Any) -> bool:
         """Whether it has weights of its own for this classifier, as an inference may."""
         return False
+
+    def conventions(self) -> Conventions | None:
+        """Those of the model that gives its answers. None if no model does."""
+        return None
+
+    def tokenizer(self) -> Tokenizer | None:
+        """What the `tokenizedby` clause that governs it gives."""
+        return self.own_tokenizer
+
+    @cached_property
+    def own_tokenizer(self) -> Tokenizer | None:
+        if self.clauses.tokenizer is None:
+            return None
+        if not callable(given := self.clauses.tokenizer()):
+            raise LbjError(
+                f"{self.name}'s `tokenizedby` clause gives {brief(given)}, "
+                "but it needs a function from a text to its tokens, such as str.split."
+            )
+        return given
 
     @property
     def full_name(self) -> str:
@@ -121,6 +149,27 @@ class Declaration:
                 self.store.replace(content and self.store.decode(content, "the pickled model"), revision)
 
 
+class Extractors(dict[int, Extractor]):
+    """A declaration's, by the number of the word rule that a model was trained with."""
+
+    def __init__(self, package: Package, name: str, sense: Callable[..., None]) -> None:
+        self._package, self._name, self._sense = package, name, sense
+
+    def __missing__(self, rule: int) -> Extractor:
+        is_plain = rule == self._package.word_rule
+        sense = self._sense if is_plain else WithWordRule(self._sense, word_rule_numbered(rule))
+        return self.setdefault(rule, Extractor(self._name, sense))
+
+
+def _with_word_rule(number: int, arguments: dict[str, Any]) -> dict[str, Any]:
+    """The functions of an earlier package keep the rule that it was built with."""
+    rule = word_rule_numbered(number)
+    return {
+        name: WithWordRule(each, rule, gives_way=True) if isinstance(each, FunctionType | Compiled) else each
+        for name, each in arguments.items()
+    }
+
+
 def objects_in(given: Any, source: str) -> Iterable[Any]:
     if isinstance(given, str | bytes) or not (hasattr(given, "__iter__") or hasattr(given, "__getitem__")):
         raise LbjError(f"{source} gives {brief(given)}, but it needs an iterable of objects, such as read_csv(path).")
@@ -135,6 +184,7 @@ class Declared:
     def __init__(self, package: Package, name: str, /, *arguments: Any, doc: str | None = None, **named: Any) -> None:
         self.name = self.__name__ = name
         self.__doc__ = doc
+        named = named if package.word_rule == LATEST.number else _with_word_rule(package.word_rule, named)
         self._core = type(self)._kind(self, package, name, *arguments, **named)  # noqa: SLF001
 
     def __repr__(self) -> str:

@@ -72,6 +72,7 @@ class Package:
                 f"{self.module} has package format {format}, and this lbjc reads up to {FORMAT}. Upgrade it."
             )
         self.format, self.namespace = format, sys._getframe(1).f_globals
+        self.word_rule = migrations.word_rule_of_package(format)
         self.namespace[PACKAGE] = self
         given = getattr(self.namespace.get("__spec__"), "loader_state", None)
         self.origin = given if isinstance(given, Origin) else BY_IMPORT

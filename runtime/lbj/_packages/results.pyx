@@ -8,18 +8,21 @@ A result that read an uncached `scores` classifier also ends with the call, unle
 """
 
 cimport cython
+from cpython.contextvars cimport get_value
 
 from lbj._packages.calls cimport Call, this_call
 from lbj._packages.contents cimport Contents, is_scalar, parts_of
 
 from lbj._packages.memo import MISSING, ByIdentity, Memo
 from lbj.data._sentences import Sentence, Token, attachments_of
+from lbj.data._word_rules import CHOSEN
 
 cdef enum:
     # Tuples within tuples, past which an object goes by its identity.
     DEEPEST = 6
 
 cdef object missing = MISSING
+cdef object chosen_rule = CHOSEN
 cdef object TokenClass = Token
 cdef object SentenceClass = Sentence
 cdef object identity_equals = object.__eq__
@@ -110,7 +113,7 @@ def write_result(instance, holder, str attribute, value):
 
 @cython.final
 cdef class Results:
-    """One kind of result, for each object, mode and version of an instance's models. Use it inside a call.
+    """One kind of result, for each object, mode, word rule and version of an instance's models. Use it inside a call.
 
     Unless it `keeps_values`, the result for a value that cannot change ends with the call too.
     """
@@ -127,16 +130,17 @@ cdef class Results:
         cdef _SentenceResults shelf
         cdef dict by_owner = None
         call.note(self.instance)
-        memos, owner = self.instance.memos(), self
+        memos, rule = self.instance.memos(), get_value(chosen_rule)
+        owner = self if rule is None else (self, rule)
         home = EVERYWHERE if type(item) is str else home_of(item)
         if home is EVERYWHERE:
             by_owner = memos.by_owner if self.keeps_values else None
         elif home is not None:
             shelf = shelf_for(home, memos, call)
             if (by_owner := shelf.memos) is not None:
-                shelf.used.add(self)
+                shelf.used.add(owner)
         if by_owner is None:
-            by_owner, owner = call.own_memos(), (self, memos.stamp)
+            by_owner, owner = call.own_memos(), (owner, memos.stamp)
         memo = by_owner.get(owner)
         return by_owner.setdefault(owner, Memo(self.size)) if memo is None else memo
 

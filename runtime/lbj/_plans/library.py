@@ -27,7 +27,7 @@ class Reading(NamedTuple):
 def reading_of(name: str, arguments: Sequence[Any]) -> Reading:
     if name == "Lookup":
         mapping = checked_mapping(*arguments)
-        return Reading(spelling.Word, lambda column: Mapped(column, mapping.get))
+        return Reading(spelling.Verbatim, lambda column: Mapped(spelling.KeyIn(column, mapping), mapping.get))
     if name == "Listed":
         phrases = Phrases(*arguments)
         return Reading(_places, lambda column: Mapped(column, phrases.places))

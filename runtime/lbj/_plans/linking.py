@@ -227,8 +227,9 @@ class _Resolver:
 
     def _applied(self, applied: Applied, depth: int) -> _Term:
         sense, head, inner = applied.sense, _label(applied), None
-        if isinstance(sense, Compiled) and self._room > 0 and depth < _DEEPEST:
-            inner = self.resolved(getattr(sense, "expression"), depth + 1)  # noqa: B009 (a plan, which imports this)
+        is_opened = isinstance(sense, Compiled) and self._room > 0 and depth < _DEEPEST
+        if is_opened and (expression := getattr(sense, "expression")) is not None:  # noqa: B009 (plans import this)
+            inner = self.resolved(expression, depth + 1)
         called = Call(sense) if inner is None else _node(inner)
         self.has_vectors |= isinstance(sense, Vectors)
         is_batched = isinstance(sense, Vectors) and sense.batch_size is not None

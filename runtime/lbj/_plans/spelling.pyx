@@ -12,6 +12,7 @@ import unicodedata
 
 from lbj._errors import FeatureError, brief
 from lbj._limits import FEATURES
+from lbj.data._word_rules import current_rule
 
 cdef enum:
     # Long cuts of a long text take memory that grows with the square or the cube of its length, so they are counted first.
@@ -40,10 +41,64 @@ cdef inline int write_text(Sink sink, str text) except -1:
     return write_bytes(sink, NOTHING, encoded, len(encoded))
 
 
+cpdef bint is_plain(str text) noexcept:
+    """Whether it has only European letters, signs and emoji, and no mark or joiner. Its words need no library."""
+    cdef Py_UCS4 each
+    for each in text:
+        if not (
+            (each < 0x300 and each != 0xAD) or 0x370 <= each <= 0x482 or 0x48A <= each <= 0x52F or 0x1E00 <= each <= 0x200A
+            or 0x2010 <= each <= 0x2027 or 0x202F <= each <= 0x205F or 0x20A0 <= each <= 0x20BF or 0x2100 <= each <= 0x27BF
+            or 0x1F300 <= each <= 0x1F3FA or 0x1F400 <= each <= 0x1FAFF
+        ):
+            return False
+    return True
+
+
+cdef list plain_words(str text):
+    cdef Py_ssize_t i, start = 0
+    cdef Py_UCS4 character
+    cdef list words = []
+    text += " "
+    for i, character in enumerate(text):
+        if not (Py_UNICODE_ISALNUM(character) or character == "_"):
+            if i > start:
+                words.append(text[start:i])
+            start = i + 1
+    return words
+
+
+cpdef str composed(str text):
+    return text if PyUnicode_IS_COMPACT_ASCII(text) else current_rule().composed(text)
+
+
+cpdef str lower(str text):
+    return text.lower() if PyUnicode_IS_COMPACT_ASCII(text) else current_rule().lower(text)
+
+
+cpdef object key_in(object mapping, object key):
+    """The form of a string that the mapping has, of those that are canonically equal."""
+    if isinstance(key, str) and not PyUnicode_IS_COMPACT_ASCII(key):
+        for each in current_rule().equivalents(key):
+            if each in mapping:
+                return each
+    return key
+
+
+@cython.final
+cdef class KeyIn(Column):
+    cdef Column inner
+    cdef object mapping
+
+    def __init__(self, Column inner not None, mapping):
+        self.inner, self.mapping = inner, mapping
+
+    cdef object get(self, object item):
+        return key_in(self.mapping, self.inner.get(item))
+
+
 cdef int write_words(Sink sink, str text) except -1:
     """In lower case, with a space after each."""
     cdef Py_ssize_t i, size = PyUnicode_GET_LENGTH(text)
-    cdef Py_UCS4 character
     cdef bint is_inside = False
     cdef const char* letters
     cdef char* end
@@ -59,16 +114,9 @@ cdef int write_words(Sink sink, str text) except -1:
         end[0] = c" "
         sink.text_size = end + is_inside - sink.text
         return 0
-    text = text.lower() + " "
-    cdef list words = []
-    size = 0
-    for i, character in enumerate(text):
-        if not (Py_UNICODE_ISALNUM(character) or character == "_"):
-            if i > size:
-                words.append(text[size:i])
-            size = i + 1
-    words.append("")
-    return write_text(sink, " ".join(words))
+    rule = current_rule()
+    text = rule.lower(text)
+    return write_text(sink, " ".join([*(plain_words(text) if is_plain(text) else rule.words(text)), ""]))
 
 
 cdef inline Py_ssize_t after(const char* text, Py_ssize_t at, Py_ssize_t end) noexcept:
@@ -82,7 +130,7 @@ cdef inline Py_ssize_t after(const char* text, Py_ssize_t at, Py_ssize_t end) no
 cpdef str shape_of(str text):
     cdef list marks = []
     cdef Py_UCS4 character, mark, last = 0
-    for character in text:
+    for character in composed(text):
         if character.isupper() or character.istitle():
             mark = "X"
         elif character.isalpha():
@@ -181,16 +229,22 @@ cdef inline int add_cut(Sink sink, bytes head, Py_ssize_t begin, Py_ssize_t end)
 
 
 @cython.final
-cdef class Word(Spelling):
+cdef class Verbatim(Spelling):
     cdef int spell(self, str text, Sink sink) except -1:
         return add_value(sink, self.head, text)
+
+
+@cython.final
+cdef class Word(Spelling):
+    cdef int spell(self, str text, Sink sink) except -1:
+        return add_value(sink, self.head, composed(text))
 
 
 @cython.final
 cdef class Lower(Spelling):
     cdef int spell(self, str text, Sink sink) except -1:
         if not PyUnicode_IS_COMPACT_ASCII(text):
-            return add_value(sink, self.head, text.lower())
+            return add_value(sink, self.head, lower(text))
         cdef Py_ssize_t i, size = PyUnicode_GET_LENGTH(text)
         cdef const unsigned char* letters = <const unsigned char*> PyUnicode_DATA(text)
         cdef Py_ssize_t start = sink.text_size
@@ -221,7 +275,7 @@ cdef class Shape(Spelling):
 cdef class Prefixes(Spelling):
     cdef int spell(self, str text, Sink sink) except -1:
         cdef Py_ssize_t length = 0, start = sink.text_size, at = start
-        write_text(sink, text)
+        write_text(sink, composed(text))
         cdef Py_ssize_t end = sink.text_size
         while at < end and length < self.high:
             at, length = after(sink.text, at, end), length + 1
@@ -234,7 +288,7 @@ cdef class Prefixes(Spelling):
 cdef class Suffixes(Spelling):
     cdef int spell(self, str text, Sink sink) except -1:
         cdef Py_ssize_t length = 0, start = sink.text_size
-        write_text(sink, text)
+        write_text(sink, composed(text))
         cdef Py_ssize_t end = sink.text_size, at = end
         while at > start and length < self.high:
             at -= 1
@@ -272,26 +326,59 @@ cdef class NGrams(Spelling):
         return 0
 
 
+cdef object spellings_of(str text):
+    rule = current_rule()
+    text = rule.lower(text)
+    return plain_words(text) if is_plain(text) else rule.spellings(text)
+
+
 @cython.final
 cdef class CharNGrams(Spelling):
     cdef double worth(self, str text) except -1:
-        return sum([worth_of_cuts(self, len(word) + 2, 1, True) for word in words_in(text)])
+        return sum([worth_of_cuts(self, len(word) + 2, 1, True) for word in spellings_of(text)])
 
     cdef int spell(self, str text, Sink sink) except -1:
-        cdef Py_ssize_t length, at, first, last, space, start = sink.text_size
+        cdef Py_ssize_t first, space, start = sink.text_size
+        if not PyUnicode_IS_COMPACT_ASCII(text):
+            for word in spellings_of(text):
+                first = sink.text_size
+                write_text(sink, f"<{word if type(word) is str else ''.join(word)}>")
+                if type(word) is str:
+                    self.cut_characters(sink, first)
+                else:
+                    self.cut_letters(sink, first, word)
+            return 0
         write_words(sink, text)
         cdef Py_ssize_t end = sink.text_size
         while start < end:
             space, first = next_space(sink.text, start, end), sink.text_size
             write_again(sink, c"<", Sensed(start, space - start, 0, 0))
             write_bytes(sink, c">", "", 0)
-            last = sink.text_size
-            while first < last:
-                at, length = first, 0
-                while at < last and length < self.high:
-                    at, length = after(sink.text, at, last), length + 1
-                    if length >= self.low:
-                        add_cut(sink, self.head, first, at)
-                first = after(sink.text, first, last)
+            self.cut_characters(sink, first)
             start = space + 1
+        return 0
+
+    cdef inline int cut_characters(self, Sink sink, Py_ssize_t first) except -1:
+        """Add the runs of the word that ends the sink's text."""
+        cdef Py_ssize_t length, at, last = sink.text_size
+        while first < last:
+            at, length = first, 0
+            while at < last and length < self.high:
+                at, length = after(sink.text, at, last), length + 1
+                if length >= self.low:
+                    add_cut(sink, self.head, first, at)
+            first = after(sink.text, first, last)
+        return 0
+
+    cdef int cut_letters(self, Sink sink, Py_ssize_t at, list letters) except -1:
+        """The same for a word whose letters have marks."""
+        cdef Py_ssize_t first, stop, last = sink.text_size
+        cdef list edges = [at]
+        for letter in ["<", *letters, ">"]:
+            for first in range(len(letter)):
+                at = after(sink.text, at, last)
+            edges.append(at)
+        for first in range(len(edges)):
+            for stop in range(first + self.low, min(first + self.high + 1, len(edges))):
+                add_cut(sink, self.head, edges[first], edges[stop])
         return 0

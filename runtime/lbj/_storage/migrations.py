@@ -7,6 +7,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from lbj.data._word_rules import LATEST, WordRule
+
+# The mark of the tokenizer of a model that does not say what split its texts.
+UNRECORDED = "unrecorded"
+# Model formats 1 and 2 stored nothing of this.
+UNRECORDED_CONVENTIONS = {"word_rule": 1, "tokenizers": [UNRECORDED], "iob1": []}
+
 
 def spec_folder(package_format: int, way: Path) -> Path:
     """Where the way from a package to its spec leads. Format 1 wrote it without following symbolic links."""
@@ -21,6 +28,16 @@ def state_decoders(unused: dict[str, Any]) -> dict[str, Callable[[Any], object]]
 def checksummed_version(model_format: int) -> bytes:
     """What a model's checksum covers of its format's number. Formats 1 and 2 left it out."""
     return bytes([model_format]) if model_format > 2 else b""
+
+
+def word_rule_of_package(package_format: int) -> int:
+    return 1 if package_format < 3 else LATEST.number
+
+
+def earlier_word_rule(number: int) -> WordRule | None:
+    from lbj._storage.word_rule_1 import WORD_RULE_1
+
+    return WORD_RULE_1 if number == 1 else None
 
 
 class EncoderMethod(NamedTuple):
@@ -40,6 +57,11 @@ class EncoderMethod(NamedTuple):
     def cuts_long_input(self) -> bool:
         """Method 1 read only the start of a long text, and did not divide a long sentence into blocks."""
         return self.number == 1
+
+    @property
+    def composes_text(self) -> bool:
+        """Method 1 did not bring canonically equal texts to one form."""
+        return self.number > 1
 
     @property
     def chooses_prompt(self) -> bool:

@@ -75,6 +75,7 @@ class ClassifierTrainer(Trainer):
                 items = core.objects("from") if objects is None else objects
             with counting(items) as counted:
                 dataset = core.dataset(counted, [recipe.learner for recipe in recipes])
+        self.check_tokenizer(dataset.conventions)
         examples, labels = dataset.examples, dataset.labels
         has_one_label = core.task is Task.LABEL and examples.labels.ids.min() == examples.labels.ids.max()
         only_label = repr(labels.values[examples.labels.ids[0]]) if has_one_label else None
@@ -92,7 +93,9 @@ class ClassifierTrainer(Trainer):
             dataset = core.dataset(objects, [recipe.learner], gold=None if golds is None else lambda _: next(remaining))
         examples = _without_rare(dataset.examples, recipe.pruning) if recipe.pruning else dataset.examples
         (fit,) = (start := recipe.learner.new_fit(examples.vocabulary)).trained(examples, [recipe.rounds], unwatched)
-        model = Model(core.signature, examples.vocabulary.lexicon, dataset.labels, fit, recipe.point)
+        model = Model(
+            core.signature, examples.vocabulary.lexicon, dataset.labels, fit, recipe.point, dataset.conventions
+        )
         estimate = pilots.estimated(start, fit, examples, recipe.rounds, dataset.sentence_starts)
         model.calibration = Calibration(estimate=estimate)
         core.store.replace(model)
@@ -149,7 +152,9 @@ class ClassifierTrainer(Trainer):
                 with core.store.standing_in(None):
                     if self._can_use_rows(dataset, recipes):
                         keeps_firsts = dataset.examples.features.firsts is not None
-                        rows = core.extractor.rows(found.objects, dataset.lexicon, keeps_firsts)
+                        rows = core.extractors[dataset.conventions.word_rule].rows(
+                            found.objects, dataset.lexicon, keeps_firsts
+                        )
             except Unbuilt as error:
                 if error.name != core.name:
                     raise
@@ -198,7 +203,8 @@ class _Fitting(Fitting):
             if self.predicts and rows is not None:
                 yield Fitted(predictions=_predictions(fit, rows, examples))
                 continue
-            model = Model(self.signature, examples.vocabulary.lexicon, dataset.labels, fit, recipe.point)
+            lexicon = examples.vocabulary.lexicon
+            model = Model(self.signature, lexicon, dataset.labels, fit, recipe.point, dataset.conventions)
             if self.is_final:
                 model.calibration = self.calibration or Calibration(
                     estimate=pilots.estimated(start, fit, examples, rounds, dataset.sentence_starts)

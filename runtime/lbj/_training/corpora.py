@@ -36,7 +36,10 @@ from lbj._packages.ahead import unrefilled
 from lbj._packages.declaration import FOLD
 from lbj._records import record
 from lbj._statements import FACTOR, Statement
+from lbj._storage.conventions import Conventions
 from lbj._training.objectives import NewLabels, Unlabelled, Untrained
+from lbj._training.schemes import classifiers_in_iob1
+from lbj.data._survey import TokenizerSurvey
 
 Counted = Callable[[Sequence[Any]], Iterable[Any]]
 
@@ -53,7 +56,9 @@ class _Gatherer:
         start: WeightTable | None,
         owner: object,
         extractor: Extractor | None,
+        tokenizers: TokenizerSurvey,
     ) -> None:
+        self._tokenizers = tokenizers
         self.number, self.name, self.start, self.owner, self._extractor = number, name, start, owner, extractor
         self.lexicon = Lexicon() if start is None else start.lexicon.copy()
         self._rows, self._mode = RowBuffer(self.lexicon), modes.Mode(training=owner)
@@ -66,6 +71,7 @@ class _Gatherer:
     def extract(self, items: Iterable[Any], *, is_last: bool = False) -> None:
         if self._extractor is not None:
             self._waiting += items
+            self._tokenizers.note_tokens(self._waiting[-1:])
             if is_last or len(self._waiting) >= (self._extractor.batch_size or 0):
                 with modes.entered(self._mode):
                     self._extractor.extend(self._rows, self._waiting)
@@ -110,6 +116,7 @@ class _CorpusBuilder:
         self._breaking: Counter[Statement] = Counter()
         self._out_of_reach: Counter[str] = Counter()
         self._unlabelled: list[list[Variable]] = []
+        self._tokenizers = TokenizerSurvey()
 
     def add_all(self, heads: Iterable[Any]) -> None:
         for ground in GroundHead.each(self.grounding, heads):
@@ -246,7 +253,8 @@ class _CorpusBuilder:
         self._row_starts.append([*map(len, self._gatherers.values())])
         for classifier, by_item in grounder.tables.items():
             if isinstance(classifier, LearnedCore) and objective.is_trained(classifier):
-                gatherer = self._gatherer(classifier, objective.name_of(classifier), classifier, classifier.extractor)
+                extractor = objective.extractor_of(classifier)
+                gatherer = self._gatherer(classifier, objective.name_of(classifier), classifier, extractor)
                 gatherer.extract([each.item for each in by_item.values()])
         own = [each for each in dict.fromkeys(grounder.templates) if each.owner is self._inference]
         for name, template in {each.name: each for each in own}.items():
@@ -258,7 +266,7 @@ class _CorpusBuilder:
     def _gatherer(self, key: object, name: str, owner: object, extractor: Extractor | None) -> _Gatherer:
         if key not in self._gatherers:
             start = self._objective.start_table(name, owner if isinstance(owner, LearnedCore) else None)
-            self._gatherers[key] = _Gatherer(len(self._gatherers), name, start, owner, extractor)
+            self._gatherers[key] = _Gatherer(len(self._gatherers), name, start, owner, extractor, self._tokenizers)
             if self._unlabelled:
                 self._gatherers[key].stop_training()
         return self._gatherers[key]
@@ -302,6 +310,7 @@ class _CorpusBuilder:
             layouts=layouts,
             fixed_scores=list(self._fixed_scores),
             distinct_shapes=list(self._shapes),
+            conventions=self._objective.model.conventions.joined(Conventions(tokenizers=self._tokenizers.marks())),
             heads=Heads(
                 np.array(self._head_shapes, np.int32),
                 np.array(self._gold_starts, np.int64),
@@ -377,6 +386,7 @@ def _find_labels(inference: InferenceCore, objective: Untrained, heads: Sequence
 def gives_golds(inference: InferenceCore, heads: Sequence[Any], corpus: Corpus) -> bool:
     """Whether these seem to be the corpus's heads, in its order. A sample tells a shuffled reader from a steady one."""
     start = JointModel(inference.name, tables={each.name: each.table for each in corpus.trainees})
+    start.conventions = corpus.conventions
     builder = _CorpusBuilder(inference, Untrained(inference, start if corpus.trainees else None, bool(corpus.trainees)))
     sample = slice(None, None, max(len(heads) // _HEADS_COMPARED, 1))
     stored = [each.tolist() for each in np.split(corpus.heads.golds, corpus.heads.gold_starts[1:])[sample]]
@@ -405,7 +415,10 @@ def extract(
     if not heads:
         raise TrainingError(f"{inference.name} has nothing to learn from: the data has no heads.")
     with modes.entered(modes.Mode()):
-        builder = _filled(inference, Untrained(inference, start, is_joint), heads, counted)
+        objective = Untrained(inference, start, is_joint)
+        iob1 = Conventions(iob1=classifiers_in_iob1(inference, objective, heads))
+        objective.model.conventions = objective.model.conventions.joined(iob1)
+        builder = _filled(inference, objective, heads, counted)
         builder.add_unlabelled(unlabelled)
         extracted = builder.finish(start, fold_starts)
     if is_joint and not extracted.golds:

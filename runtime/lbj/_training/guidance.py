@@ -25,7 +25,6 @@ from lbj._inference.heads import GroundHead
 from lbj._inference.inference import InferenceCore
 from lbj._inference.solution import SolutionCore
 from lbj._joint.corpus import LATENT, Heads
-from lbj._joint.model import JointModel
 from lbj._learners.base import Progress
 from lbj._packages import modes
 from lbj._packages.declaration import core_of
@@ -117,7 +116,7 @@ def _joined(parts: Sequence[Examples]) -> Examples:
 class _Inference(_Student):
     def __init__(self, core: Any, content: bytes, recipe: Recipe, heads: Sequence[Any]) -> None:
         super().__init__(core, content, recipe, heads)
-        start = JointModel(core.name) if recipe.learner.starts_trained else None
+        start = core.blank_model() if recipe.learner.starts_trained else None
         # Both kinds of head must be numbered alike, so the labelled ones are grounded again with the others.
         found = extract(core, core.objects("from"), start, is_joint=True, unlabelled=heads)
         self._corpus, self._variables = found.corpus, found.unlabelled

@@ -71,11 +71,12 @@ class InferenceTrainer(Trainer):
         self, recipes: Sequence[Recipe], counting: Counting, objects: Iterable[Any] | None = None
     ) -> Extraction:
         core, is_joint = self.core, self.core.clauses.learner is not None
-        start = JointModel(core.name) if any(each.learner and each.learner.starts_trained for each in recipes) else None
+        start = core.blank_model() if any(each.learner and each.learner.starts_trained for each in recipes) else None
         with self.blaming("train_on"), ExitStack() as bars:
             heads = core.objects("from") if objects is None else objects
             found = extract(core, heads, start, is_joint=is_joint, counted=lambda own: _instead(bars, counting(own)))
         corpus = found.corpus
+        self.check_tokenizer(corpus.conventions)
         counted = zip(core.keyed.values(), corpus.counts[:, :, 1].sum(axis=0), strict=True)
         facts = {
             "heads": len(corpus),
@@ -131,7 +132,8 @@ class _Fitting(Fitting):
             remarks += sorted(run.remarks)
             found = {key: weight for key, weight in model.penalties.items() if key not in recipe.penalties}
             remarks += [f"{key.partition('.')[2]} = {weight:.3g}" for key, weight in found.items()]
-            yield Fitted(replace(model.compacted(), point=recipe.point).to_bytes(), remarks=remarks)
+            stored = replace(model.compacted(), point=recipe.point, conventions=corpus.conventions)
+            yield Fitted(stored.to_bytes(), remarks=remarks)
 
 
 def _estimated(learner: JointLearner | None, run: JointRun, rounds: int, model: JointModel) -> Calibration:
@@ -177,7 +179,8 @@ def train_further(inference: InferenceCore, heads: Iterable[Any], rounds: int) -
             calibration = _estimated(learner, run, rounds, model)
         store.check_unchanged(revision)
         tables = present.tables | model.compacted().tables
-        store.replace(replace(present, penalties=model.penalties, tables=tables, calibration=calibration))
+        trained = replace(present, penalties=model.penalties, tables=tables, calibration=calibration)
+        store.replace(replace(trained, conventions=corpus.conventions))
 
 
 def statement_number(inference: InferenceCore, statement: Statement | StatementCounts) -> int | None:

@@ -7,6 +7,7 @@ have been read. So heads may first be run over with no labels at all, to list th
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from lbj._classifiers.learned import LearnedCore
@@ -29,7 +30,8 @@ class Untrained(Objective):
 
     def __init__(self, inference: InferenceCore, start: JointModel | None, is_joint: bool) -> None:
         """Without `start`, training starts from zero. Where it has no weights, the classifier's own are taken."""
-        kept = JointModel(inference.name) if is_joint or start is None else start
+        kept = inference.blank_model() if is_joint or start is None else start
+        kept = replace(kept, conventions=(start or kept).conventions)
         super().__init__(inference, kept, inference.normalizers())
         self.is_joint = is_joint
         self._start = None if start is None else Objective(inference, start, self.normalizers)
@@ -71,6 +73,7 @@ class Untrained(Objective):
             return self._start.own_table(classifier)
         if (table := self._start.table(classifier)) is None:
             raise TrainingError(f"Joint training cannot start from the model of {name}, which is not linear.")
+        self.model.conventions = self._start.conventions_with(classifier, self.model.conventions)
         return table
 
     def is_owned(self, classifier: Scorer) -> bool:
@@ -123,7 +126,7 @@ class Unlabelled(Objective):
     is_listing = True
 
     def __init__(self, real: Objective) -> None:
-        super().__init__(real.owner, JointModel(real.owner.name), {})
+        super().__init__(real.owner, JointModel(real.owner.name, conventions=real.model.conventions), {})
         self._real = real
         # Whether a body has read a classifier's labels.
         self.was_asked = False

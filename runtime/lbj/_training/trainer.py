@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from lbj import _grids as grids
 from lbj._classifiers.learned import DEFAULT_ROUNDS, LearnedCore, check_rounds
+from lbj._classifiers.splitting import check_named
 from lbj._errors import LbjError, TrainingError
 from lbj._features.examples import Rows
 from lbj._learners.base import Progress
@@ -26,6 +27,7 @@ from lbj._packages.store import Store
 from lbj._parameters import spelled
 from lbj._records import record
 from lbj._storage.calibration import Calibration
+from lbj._storage.conventions import Conventions
 from lbj._training.folds import Validation
 from lbj._training.recipes import Recipe
 
@@ -144,6 +146,14 @@ class Trainer(ABC):
     @abstractmethod
     def _completed(self, recipe: Recipe) -> Recipe:
         """The recipe, with what the other clauses give at the present point of the grid."""
+
+    def check_tokenizer(self, conventions: Conventions | None = None) -> None:
+        """Its own clause; or given the conventions of its examples, whichever clause governs it."""
+        with self.blaming("tokenizer"):
+            if conventions is None:
+                _ = self.core.own_tokenizer
+            else:
+                check_named(self.core.name, self.core.tokenizer(), conventions)
 
     def validation(self) -> Validation | None:
         with self.blaming("validation"):

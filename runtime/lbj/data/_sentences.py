@@ -16,7 +16,7 @@ from lbj.data._cells import Columns
 from lbj.data._lines import column_sentences, conllu_sentences, linked_tokens
 from lbj.data._span import Span
 from lbj.data._text import PathLike, column_names, opened
-from lbj.data._tokenizer import Tokenizer, token_offsets
+from lbj.data._tokenizer import OWN, Tokenizer, mark_of, token_offsets
 
 _CONLLU_COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 _FORMER_NAMES = {"cpostag": "upos", "postag": "xpos", "upostag": "upos", "xpostag": "xpos"}
@@ -71,7 +71,7 @@ class _AnnotatedSpans:
 class Sentence:
     """A list of tokens, with the `# key = value` comments above it as `metadata`."""
 
-    __slots__ = ("__dict__", "__weakref__", "_as_made", "_has_lent_dict", "_last_edit")
+    __slots__ = ("__dict__", "__weakref__", "_as_made", "_has_lent_dict", "_last_edit", "_tokenizer")
     # Only a sentence that was made from raw text has it.
     text: str
     spans = _AnnotatedSpans()
@@ -86,6 +86,8 @@ class Sentence:
         # What stands for the latest edit of a token, and whether a token's `__dict__` has been given out.
         self._last_edit: object = None
         self._has_lent_dict = False
+        # What split its text, or the mark of that. None if its tokens were given.
+        self._tokenizer: Tokenizer | str | None = None
         self._columns = columns if type(columns) is tuple else column_names(columns)
         self.metadata = {} if metadata is None else metadata
         self.tokens: list[Token] = linked_tokens(_token_class(self._columns), self._columns, rows, self)
@@ -109,7 +111,7 @@ class Sentence:
             raise DataError(f"Sentence.from_text takes a string, not {brief(text)}. For words, use Sentence.of.")
         rows = [(text[start:end], start, end) for start, end in token_offsets(text, tokenizer)]
         sentence = Sentence(("form", "start", "end"), rows)
-        sentence.text = text
+        set_text(sentence, text, tokenizer)
         return sentence
 
     def __len__(self) -> int:
@@ -128,10 +130,14 @@ class Sentence:
         # Following each token's links would recurse once for each token.
         rows = [[getattr(token, column) for column in self._columns] for token in self.tokens]
         added = {name: value for name, value in vars(self).items() if name not in ("_columns", "tokens")}
+        if (tokenizer := tokenizer_of(self)) is not None:
+            # The function itself may not pickle.
+            added["_tokenizer"] = mark_of(tokenizer)
         return Sentence, (self._columns, rows), (added, [*map(_added_to, self.tokens)])
 
     def __setstate__(self, state: tuple[dict[str, Any], list[dict[str, Any]]]) -> None:
         vars(self).update(state[0])
+        self._tokenizer = vars(self).pop("_tokenizer", None)
         for token, added in zip(self.tokens, state[1], strict=True):
             for name, value in added.items():
                 setattr(token, name, value)
@@ -253,6 +259,20 @@ def read_columns(
 def tokens(sentences: Iterable[Sentence]) -> Iterator[Token]:
     """The tokens of these sentences."""
     return itertools.chain.from_iterable(sentence.tokens for sentence in sentences)
+
+
+def set_text(sentence: Sentence, text: str, tokenizer: Tokenizer | None) -> None:
+    """Gives a sentence the text that it was made from, and what split that."""
+    sentence.text, sentence._tokenizer = text, OWN if tokenizer is None else tokenizer  # noqa: SLF001
+
+
+def tokenizer_of(sentence: Sentence) -> Tokenizer | str | None:
+    return getattr(sentence, "_tokenizer", None)
+
+
+def is_as_made(sentence: Sentence) -> bool:
+    """Whether no one has edited its tokens."""
+    return sentence._last_edit is None and tuple(sentence.tokens) == sentence._as_made  # noqa: SLF001
 
 
 def annotate(sentence: Sentence, spans: Iterable[tuple[int, int, str]]) -> None:

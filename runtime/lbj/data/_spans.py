@@ -13,7 +13,7 @@ from lbj.data._exports.records import tasks_in
 from lbj.data._exports.repeats import without_repeats
 from lbj.data._exports.tasks import Task
 from lbj.data._exports.units import Unit
-from lbj.data._sentences import Sentence, annotate
+from lbj.data._sentences import Sentence, annotate, set_text
 from lbj.data._text import PathLike
 from lbj.data._tokenizer import Tokenizer, token_offsets
 
@@ -142,7 +142,7 @@ def _tagged(task: Task, tokenizer: Tokenizer | None, problems: _Problems) -> Sen
             tags[first:stop] = [f"B-{label}"] + [f"I-{label}"] * (stop - first - 1)
     rows = [(text[start:end], start, end, tag) for start, end, tag in zip(starts, ends, tags, strict=True)]
     sentence = Sentence(("form", "start", "end", "tag"), rows, task.metadata)
-    sentence.text = text
+    set_text(sentence, text, tokenizer)
     labelled = [(start, end, label) for start, end, label in spans if label is not None and start < end]
     annotate(sentence, sorted(labelled))
     return sentence

@@ -1,87 +1,50 @@
-"""Finding the tokens of raw text, as pairs of offsets."""
+"""Splitting a text with any tokenizer, and telling tokenizers apart."""
 
 from __future__ import annotations
 
 import functools
-import itertools
+import hashlib
 import operator
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, TypeAlias
 
 from lbj._errors import DataError, brief
-
-if TYPE_CHECKING:
-    import regex
+from lbj.data._word_rules import current_rule
 
 Tokenizer: TypeAlias = Callable[[str], Iterable[Any]]
 
-_KEYCAP = "\N{COMBINING ENCLOSING KEYCAP}"
-_INVISIBLE = r"\s\p{Cc}\p{Default_Ignorable_Code_Point}"
-_VISIBLE = rf"[^{_INVISIBLE}]"
-# `\X` alone would do, but at each flag it counts all those before it, which takes quadratic time.
-_GRAPHEME = r"\p{Regional_Indicator}{1,2}[\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=SpacingMark}]*+|\X"
-
-# Chinese and Japanese have no spaces between words, so each character is a token. The last three have no script.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Bopomofo}\u3006\u30fc\uff70"
-_LETTER = rf"[[\p{{L}}\p{{N}}_]--[{_UNSPACED}{_INVISIBLE}]]"
-_IN_URL = rf"[{_LETTER}/=#%&+~@$\-]"
-_POSSESSIVE = rf"['\u2019][sS](?!{_LETTER})"
-# The first that matches is taken. Each repetition is bounded or never gives back, so that time stays linear.
-_TOKENS = (
-    # A URL, without the punctuation after it.
-    rf"(?:(?i:https?://|ftp://|www\.)(?={_LETTER})|(?:{_LETTER}++[.-]){{1,5}}+(?<=\.)(?=(?:com|org|net|edu|gov)\b))"
-    rf"(?:[.,:;!?*]*+{_IN_URL}|\([{_IN_URL}.,]{{0,100}}+\))++",
-    # An e-mail address, and then a mention or a hashtag.
-    rf"{_LETTER}[{_LETTER}.+\-]{{0,63}}+@{_LETTER}++(?:[.-]{_LETTER}++)++",
-    rf"(?<!{_LETTER})[@#]{_LETTER}++",
-    # U.S. and p.m.
-    rf"(?:[\p{{Lu}}\p{{Ll}}]\.){{2,8}}+(?!{_LETTER})",
-    # A name ends before its 's, and the tweets that taggers learn from are split there too.
-    rf"(?<={_LETTER}|\.){_POSSESSIVE}",
-    # A word or a number, such as don't, AT&T, 1,000.50 and 7:30. A soft hyphen does not end it.
-    rf"{_LETTER}++(?:(?:(?!{_POSSESSIVE})['\u2019]|(?<=\d)[.,:/\u066b\u066c](?=\d)|(?<=\p{{Lu}})&(?=\p{{Lu}})"
-    rf"|[\xad\u2060]){_LETTER}++)*+",
-    # An emoticon, and then a sign that HTML escaped.
-    rf"(?<!\S)[:;=]-?[()DPp](?!{_LETTER})",
-    r"&(?:amp|lt|gt|quot);",
-    r"\.++|[!?]++|-++",
-    _VISIBLE,
+# The marks of lbjc's own tokenizer, and of one that cannot split the probes.
+OWN, OTHER = "own", "other"
+# Models store a digest of these texts' tokens, so the texts must never change.
+_PROBES = (
+    "Dr. O'Neil's e-mail (pat@example.org) isn't  at www.example.org/a_b, she said:\t$1,000.50 by 7:30...\n"
+    "L'été à #Zürich! 今天北京会下雨吗。明日の天気を教えて。พรุ่งนี้ฝนจะตกไหม 서울에 갑니다 दिल्ली में والكتاب 👍🏽",
+    "a",
 )
-_TOKEN = "|".join(_TOKENS)
-
-
-@functools.cache
-def _compiled(pattern: str) -> regex.Pattern[str]:
-    # Imported late, since most programs that import `lbj.data` split no text.
-    import regex
-
-    return regex.compile(pattern, regex.VERSION1)
-
-
-def graphemes(text: str) -> list[str]:
-    """What a reader takes for single characters: a letter with its marks, a flag, a family of emoji."""
-    return _compiled(_GRAPHEME).findall(text)
 
 
 def token_offsets(text: str, tokenizer: Tokenizer | None) -> list[tuple[int, int]]:
     """Where each token starts and ends."""
-    if tokenizer is not None:
-        return _aligned(text, tokenizer)
-    if text.isascii():
-        return [match.span() for match in _compiled(_TOKEN).finditer(text)]
-    # The pattern sees one character for each grapheme, and so cannot split one.
-    parts = graphemes(text)
-    bases = "".join([part if len(part) == 1 else _base(part) for part in parts])
-    starts = [0, *itertools.accumulate(map(len, parts))]
-    return [(starts[match.start()], starts[match.end()]) for match in _compiled(_TOKEN).finditer(bases)]
+    return current_rule().token_offsets(text) if tokenizer is None else _aligned(text, tokenizer)
 
 
-def _base(grapheme: str) -> str:
-    """The character that decides its kind. A keycap is an emoji, though it starts with a digit."""
-    if grapheme.endswith(_KEYCAP):
-        return _KEYCAP
-    visible = _compiled(_VISIBLE).search(grapheme)
-    return visible[0] if visible else " "
+def mark_of(tokenizer: Tokenizer | str) -> str:
+    """What a model remembers of a tokenizer. It comes from how it splits, since a function may be renamed or moved."""
+    if isinstance(tokenizer, str):
+        return tokenizer
+    return _kept_mark(tokenizer) if isinstance(tokenizer, Hashable) else _probed_mark(tokenizer)
+
+
+def _probed_mark(tokenizer: Tokenizer) -> str:
+    try:
+        offsets = [_aligned(text, tokenizer) for text in _PROBES]
+    except Exception:
+        # Such as one that looks up the tokens of the texts that it knows.
+        return OTHER
+    return hashlib.sha256(repr(offsets).encode()).hexdigest()[:16]
+
+
+_kept_mark: Callable[[Any], str] = functools.lru_cache(maxsize=16)(_probed_mark)
 
 
 def _aligned(text: str, tokenizer: Tokenizer) -> list[tuple[int, int]]:

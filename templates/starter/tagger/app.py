@@ -4,8 +4,6 @@ import sys
 
 from tagger_lbj import Entity
 
-from lbj.data import Sentence
-
 for text in sys.argv[1:] or ["Book a train to San Jose on Friday at 7:45."]:
-    for span in Entity.spans(Sentence.from_text(text)):
+    for span in Entity.spans(text):
         print(f"{span.label:<6} {span.confidence:.2f} {span.text}")
