@@ -11,6 +11,7 @@ from harness import add_options, print_heading
 SCRIPTS = (
     "tagging",
     "classification",
+    "languages",
     "learning",
     "inference",
     "hard",
