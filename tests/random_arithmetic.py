@@ -51,18 +51,48 @@ class Writer:
         index = self.chance.choice([*"012", *names, *names, *names])
         return f"{name}({index})", lambda a, env: a[name, env[index] if index in env else int(index)]
 
+    def table(self, values):
+        return {label: self.chance.choice(values) for label in LABELS["Level"]}
+
+    def lookup(self, values, names):
+        """A dict that a Level indexes, or a list that a Flag does."""
+        name = self.chance.choice(["Level", "Level", "Flag"])
+        table = self.table(values) if name == "Level" else self.chance.choices(values, k=2)
+        text, value = self.variable(name, names)
+        return f"{table}[{text}]", lambda a, env: table[value(a, env)]
+
+    def looked_up(self, names):
+        chance, labels = self.chance, LABELS["Level"]
+        if chance.random() < 0.2:
+            return self.lookup([False, True], names)
+        label, sign = chance.choice(labels), chance.choice(["::", "!:"])
+        one, p = chance.choice(
+            [self.variable("Level", names), self.lookup(labels, names), (str(label), lambda a, env: label)]
+        )
+        other, q = self.lookup(chance.choice([labels, [(), (0,), (-1, 2), 2]]), names)
+        left, right = chance.sample([one, other], 2)
+
+        def holds(a, env):
+            found = q(a, env)
+            return (p(a, env) in (found if isinstance(found, tuple) else [found])) == (sign == "::")
+
+        return f"{left} {sign} {right}", holds
+
     def formula(self, depth, names):
-        kind = self.chance.choice(["flag", "label", *["compare", "or", "not", "distinct"] * (depth > 0)])
+        kind = self.chance.choice(["flag", "label", "lookup", *["compare", "or", "not", "distinct"] * (depth > 0)])
         if kind == "flag":
             return self.variable("Flag", names)
         if kind == "label":
             (text, value), label = self.variable("Level", names), self.chance.choice(LABELS["Level"])
             return f"{text} :: {label}", lambda a, env: value(a, env) == label
+        if kind == "lookup":
+            return self.looked_up(names)
         if kind == "distinct":
-            items = self.chance.choices(range(3), k=self.chance.randint(0, 3))
+            items, table = self.chance.choices(range(3), k=self.chance.randint(0, 3)), self.table([0, 1, 2])
+            text, table = self.chance.choice([("Level(d)", {x: x for x in table}), (f"{table}[Level(d)]", table)])
             return (
-                f"(distinct (d in {items}) Level(d))",
-                lambda a, env: len({a["Level", d] for d in items}) == len(items),
+                f"(distinct (d in {items}) {text})",
+                lambda a, env: len({table[a["Level", d]] for d in items}) == len(items),
             )
         if kind == "compare":
             text, sign, addends = self.comparison(depth - 1, names, SIGNS)
@@ -93,7 +123,8 @@ class Writer:
 
     def plain(self, depth, names):
         """With small whole coefficients."""
-        text, value = self.variable("Level", names) if self.chance.random() < 0.4 else self.formula(depth, names)
+        numbered = self.chance.choice([self.variable("Level", names), self.lookup([-2, 0, 1, 3], names)])
+        text, value = numbered if self.chance.random() < 0.4 else self.formula(depth, names)
         return f"({text})", lambda a, env: [int(value(a, env))]
 
     def term(self, depth, names):

@@ -22,7 +22,7 @@ from lbjc.syntax.python import Code, mask, parse_expression
 
 _COMPARING = {ast.Lt: "<", ast.LtE: "<=", ast.Eq: "==", ast.NotEq: "!=", ast.GtE: ">=", ast.Gt: ">"}
 _SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.UAdd: "+", ast.USub: "-"}
-_OBJECTIVE = re.compile(rf"({'|'.join(OBJECTIVES)})\s*(?=[-+(])")
+_OBJECTIVE = re.compile(rf"({'|'.join(OBJECTIVES)})\s*(?=[-+(\[])")
 
 
 def with_terms(scope: Scope, declaration: nodes.Invocable) -> nodes.Invocable:

@@ -23,6 +23,7 @@ from lbjc.syntax.scopes import dotted_name
 _BY_IDENTITY = (ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp, ast.GeneratorExp, ast.Lambda)
 _ARITHMETIC = ("sum", "abs", "max", "min")
 _IN_TERMS = "in a rule, compare terms made with `+`, `-`, `*` and `sum(TERM for ... if F)`; no other Python takes them"
+_IN_LOOKUPS = "a mapping takes one variable, as its whole index: `PARENT[{}(x)] :: label`"
 _NO_EFFECT = (ast.Compare, ast.BoolOp, ast.UnaryOp, ast.Name)
 
 
@@ -46,6 +47,12 @@ def _is_in_arithmetic(code: Code, call: ast.AST) -> bool:
     return any(call in ast.walk(node) for node in calls)
 
 
+def _is_looked_up(code: Code, call: ast.AST) -> bool:
+    indexes = [node.slice for node in code.walk() if isinstance(node, ast.Subscript)]
+    indexes += [node for node in code.walk() if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "get"]
+    return any(call in ast.walk(node) for node in indexes)
+
+
 def _are_numbers(texts: Collection[str]) -> bool:
     return {*texts} <= {"true", "false"} or all(re.fullmatch(r"[-+]?[0-9]+", text) for text in texts)
 
@@ -61,6 +68,8 @@ class OperandChecker:
         self._is_factor = isinstance(declaration, nodes.Factor)
         self.variables: set[Code] = set()
         self.maybe_variables: set[Code] = set()
+        # The operands that index a mapping by a call which is, or may be, a variable.
+        self.lookups: dict[Code, ast.Call] = {}
         # For each callee, as it is spelled, the literal labels that it is compared with.
         self.labels: list[tuple[str, nodes.Value, Span]] = []
         self.classifiers: dict[str, None] = {}
@@ -72,7 +81,7 @@ class OperandChecker:
                 self._classify(operand, formula)
                 operands.add(operand)
             self._note_labels(formula)
-        calls = self.variables | self.maybe_variables
+        calls = self.variables | self.maybe_variables | self.lookups.keys()
         for statement in body.statements:
             if depth_of(statement.formula, self.variables, calls) > DEEPEST_FORMULA:
                 self._report(*formula_too_deep(statement.span).diagnostics)
@@ -134,9 +143,10 @@ class OperandChecker:
                 self._report(Problem.MISSING_AT.at(code.span_of(node), name=constraint))
             elif node in bare and (name or called_classifier(self._scope, code, node) or isinstance(node, _NO_EFFECT)):
                 self._report(Problem.MISSING_SEMICOLON.at(code.span_of(node)))
-            elif name and node is not operand:
+            elif name and node is not operand and node is not self.lookups.get(code):
                 use = called_classifier(self._scope, code, node)
                 hint = f"write `{name}(x) has label`" if use and use.returns.shape is nodes.Shape.NAMED else None
+                hint = hint or (_IN_LOOKUPS.format(name) if _is_looked_up(code, node) else None)
                 hint = hint or (_IN_TERMS if _is_in_arithmetic(code, node) else None)
                 self._report(Problem.PREDICTION_IN_CONSTRAINT.at(code.span_of(node), name=name, hint=hint))
         for node in code.own_nodes() if is_body else ():
@@ -153,6 +163,7 @@ class OperandChecker:
         if call and (name := global_name(operand, call)) and self._scope.find_classifier(name, operand.span):
             self._report(Problem.PARAMETER_COUNT.at(operand.span, hint=f"write `{name}(x)`"))
         if not isinstance(call, ast.Call):
+            self._note_lookup(operand, formula)
             return
         if not takes_one(call):
             return
@@ -163,6 +174,28 @@ class OperandChecker:
             self._check_comparison(use, operand, formula)
         if self._variable_name(operand, call):
             self._check_object(operand, call.args[0])
+
+    def _note_lookup(self, operand: Code, formula: Formula) -> None:
+        calls = [each for each in formulas.indexing_calls(operand) if takes_one(each)]
+        certain = [each for each in calls if self._variable_name(operand, each)]
+        # A local name, or an item of a collection, may turn out to be a classifier.
+        possible = [
+            each
+            for each in calls
+            if isinstance(each.func, ast.Subscript)
+            or (isinstance(each.func, ast.Name) and each.func.id not in operand.reads)
+        ]
+        if isinstance(formula, formulas.Label) and not (certain or possible) and operand.is_valid:
+            found = f"`{operand.span.text}`"
+            self._report(Problem.FORMULA_SYNTAX.at(operand.span, expected="a classifier's call", found=found))
+        if isinstance(formula, formulas.Out) or not (certain or possible):
+            return
+        call = self.lookups[operand] = (certain or possible)[0]
+        if certain:
+            self._check_object(operand, call.args[0])
+        if (use := called_classifier(self._scope, operand, call)) and use.returns.shape is nodes.Shape.NAMED:
+            advice = "only one label can be an index; write a rule for each label, with `has`"
+            self._report(Problem.WRONG_COMPARISON.at(use.span, name=use.name, declared=use.returns, advice=advice))
 
     def _check_comparison(self, use: Use, operand: Code, formula: Formula) -> None:
         is_multi = use.returns.shape is nodes.Shape.NAMED

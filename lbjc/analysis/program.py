@@ -198,6 +198,8 @@ class Rules:
     # Operands that are certainly variables, and those that are if their callee turns out to have scores.
     variables: frozenset[Code]
     maybe_variables: frozenset[Code]
+    # Operands that index a mapping by such a call, each with that call.
+    lookups: Mapping[Code, ast.Call]
     # What it invokes by name, and the classifiers with variables that it names.
     invoked: tuple[str, ...]
     # Those of `lbj.text` that it invokes: each name as it is spelled here, and as it is there.

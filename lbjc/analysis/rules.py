@@ -60,6 +60,7 @@ def check_rules(scope: Scope, classifiers: Mapping[str, Classifier], inputs: Map
             declaration=declaration,
             variables=frozenset(checker.variables),
             maybe_variables=frozenset(checker.maybe_variables),
+            lookups=checker.lookups,
             invoked=tuple(dict.fromkeys(each.name for each in invocations[name] if each.name not in built_in)),
             library={each.name: built_in[each.name] for each in invocations[name] if each.name in built_in},
             classifiers=tuple(checker.classifiers),

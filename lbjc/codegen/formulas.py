@@ -9,7 +9,7 @@ from types import UnionType
 from lbjc.analysis.program import Rules
 from lbjc.codegen.layout import call, group, wrappable
 from lbjc.codegen.names import Names
-from lbjc.codegen.text import expression, literal, origin
+from lbjc.codegen.text import expression, literal, long_literal, origin
 from lbjc.syntax import formulas
 from lbjc.syntax.formulas import AND, IMPLIES, NOT, OR, Connective, Formula, Quantified
 from lbjc.syntax.python import Code
@@ -57,6 +57,13 @@ class FormulaWriter:
     def _formula(self, formula: Formula, *, is_whole: bool = False) -> str:
         g = self._g
         match formula:
+            case formulas.Truth() | formulas.Equal() | formulas.Has() if self._has_lookup(formula):
+                operands = map(self._term, formulas.operands_of(formula))
+                return call(f"{g}.lookups.{type(formula).__name__.lower()}", *operands)
+            case Connective(formulas.NOT, (formulas.Equal(left, right) as equal,)) if self._has_lookup(equal):
+                return call(f"{g}.lookups.unequal", self._term(left), self._term(right))
+            case Quantified("distinct") if self._has_lookup(formula.body):
+                return call(f"{g}.lookups.distinct", self._instances(formula))
             case formulas.Truth(operand) if self._is_call(operand):
                 return call(f"{g}.holds", *call_parts(operand))
             case formulas.Truth(operand):
@@ -84,7 +91,7 @@ class FormulaWriter:
             return call(f"{self._g}.misses", *self._chain(formula))
         assert isinstance(formula, Quantified)
         if formula.count is None:
-            return call(f"{self._g}.repeats", self._instances(formula))
+            return call(f"{self._g}{'.lookups' * self._has_lookup(formula.body)}.repeats", self._instances(formula))
         sign = literal(_COUNTING[formula.keyword])
         return call(f"{self._g}.count_misses", self._instances(formula), sign, expression(formula.count))
 
@@ -98,6 +105,8 @@ class FormulaWriter:
     def _number(self, term: Formula, *, is_operand: bool = False) -> str:
         """A term. Python's own operators work on what the grounder gives."""
         match term:
+            case formulas.Number(operand) if self._has_lookup(term):
+                return call(f"{self._g}.lookups.number", self._term(operand))
             case formulas.Number(operand) if self._is_call(operand):
                 return call(f"{self._g}.number", *call_parts(operand))
             case formulas.Number(operand):
@@ -159,7 +168,10 @@ class FormulaWriter:
         return operand in self._rules.variables or operand in self._rules.maybe_variables
 
     def _is_constant(self, formula: Formula) -> bool:
-        return isinstance(formula, formulas.Truth) and not self._is_call(formula.operand)
+        return isinstance(formula, formulas.Truth) and not (self._is_call(formula.operand) or self._has_lookup(formula))
+
+    def _has_lookup(self, formula: Formula) -> bool:
+        return any(operand in self._rules.lookups for operand in formulas.operands_of(formula))
 
     def _may_be_constant(self, formula: Formula) -> bool:
         if isinstance(formula, Connective):
@@ -167,7 +179,24 @@ class FormulaWriter:
         return not any(operand in self._rules.variables for operand in formulas.operands_of(formula))
 
     def _term(self, operand: Code) -> str:
+        if operand in self._rules.lookups and operand.expression is not None:
+            return self._lookup(operand, operand.expression)
         return call(f"{self._g}.term", *call_parts(operand)) if self._is_call(operand) else expression(operand)
+
+    def _lookup(self, operand: Code, node: ast.expr) -> str:
+        """The grounder takes each step that leads from the variable to the operand. The rest stays Python."""
+        variable = self._rules.lookups[operand]
+        if node is variable:
+            return call(f"{self._g}.term", *(expression(operand, node=e) for e in (variable.func, *variable.args)))
+        if variable not in ast.walk(node):
+            return expression(operand, node=node)
+        if isinstance(node, ast.Attribute):
+            return call(f"{self._g}.lookups.attribute", self._lookup(operand, node.value), literal(node.attr))
+        assert isinstance(node, ast.Subscript)
+        span = operand.span_of(node)
+        source = long_literal(f"{span.source.path.name}:{span.line}: {' '.join(span.text.split())}")
+        parts = (self._lookup(operand, each) for each in (node.value, *formulas.keys_of(node)))
+        return call(f"{self._g}.lookups.item", source, *parts)
 
     def _short_circuit(self, method: str, parts: Sequence[Formula]) -> str:
         """A part that turns out to be the constant `settles` gives `result`, and the rest are not run."""

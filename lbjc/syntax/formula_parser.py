@@ -192,9 +192,10 @@ class FormulaParser:
             word = "`@`" if operator is ast.MatMult else f"`{operator.__name__.lower()}`"
             raise Failure(Problem.PYTHON_CONNECTIVE.at(operand.span, word=word, advice=_INSTEAD[operator]))
 
-    def _call(self, what: str) -> Code:
+    def _call(self, what: str, *, may_index: bool = False) -> Code:
         code = self._operand()
-        if not isinstance(code.expression, ast.Call):
+        is_indexed = may_index and bool(formulas.indexing_calls(code))
+        if not isinstance(code.expression, ast.Call) and not is_indexed:
             raise Failure(Problem.FORMULA_SYNTAX.at(code.span, expected=what, found=f"`{code.span.text}`"))
         return code
 
@@ -247,7 +248,9 @@ class FormulaParser:
         if self._quantifiers == DEEPEST_QUANTIFIERS:
             raise too_deep(self._span(start, start + 1), f"{DEEPEST_QUANTIFIERS} quantifiers")
         self._quantifiers += 1
-        body = formulas.Label(self._call("a classifier's call")) if word == "distinct" else self._formula()
+        body = (
+            formulas.Label(self._call("a classifier's call", may_index=True)) if word == "distinct" else self._formula()
+        )
         self._quantifiers -= 1
         self._quantified_names = outer
         is_loose = isinstance(body, Connective) and body.sign in (IMPLIES, IFF) and body not in self._bracketed

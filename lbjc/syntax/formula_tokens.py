@@ -85,7 +85,7 @@ class FormulaTokens:
         while pending:
             start, stop = pending.pop()
             level, binder = self.level(start, stop), self.binder_of(start)
-            is_quantified = binder is not None and self._starts_operand(self.after(binder), "(", "!", "@")
+            is_quantified = binder is not None and self._starts_operand(self.after(binder), "(", "{", "!", "@")
             if is_quantified or self[start].text in ("!", "@") or any(map(self.is_operator, level)):
                 yield start, stop
                 continue
@@ -144,7 +144,7 @@ class FormulaTokens:
         if self._is_keyword(index, *QUANTIFIERS):
             candidates = [index + 1]
         elif self[index].text == "distinct":
-            candidates = [index + 1] if self._starts_operand(self.following(self.after(index + 1))) else []
+            candidates = [index + 1] if self._starts_operand(self.following(self.after(index + 1)), "{") else []
         elif self._is_keyword(index, *COUNTERS):
             rest = self._rest_of_formula(index + 1)
             candidates = [at + 1 for at in rest[1:] if self[at].text == "of"][:1]
@@ -171,7 +171,7 @@ class FormulaTokens:
 
     def is_objective(self, index: int) -> bool:
         """Before a bracket or a sign, the word might be the user's own name, and analysis decides."""
-        return self[index].text in OBJECTIVES and self._starts_operand(self.following(index + 1), "!")
+        return self[index].text in OBJECTIVES and self._starts_operand(self.following(index + 1), "!", "{")
 
     def is_out(self, index: int) -> bool:
         following = self[index + 1]

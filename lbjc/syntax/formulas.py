@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -147,6 +148,8 @@ Formula: TypeAlias = (Truth | Equal | Has | Invoke | Connective | Quantified | L
 )
 
 NOT, AND, OR, IMPLIES, IFF = "!", "/\\", "\\/", "=>", "<=>"
+# Each subscript or attribute of a variable's value is a bracket of the generated code, and Python limits those.
+_MOST_STEPS = 8
 
 
 @entity
@@ -190,6 +193,26 @@ def operands_of(formula: Formula) -> tuple[Code, ...]:
     if isinstance(formula, Out):
         return (formula.call,)
     return (formula.operand,) if isinstance(formula, Truth | Number | Label) else ()
+
+
+def indexing_calls(operand: Code) -> list[ast.Call]:
+    """The calls that it looks up, such as `Agent(t)` in `COST[t.kind, Agent(t)]` or in `STAFF[Agent(t)].fee`."""
+    found, pending = [], [(operand.expression, False, 0)]
+    for node, is_index, steps in pending:
+        if isinstance(node, ast.Call) and is_index:
+            found.append(node)
+        elif isinstance(node, ast.Attribute) and steps < _MOST_STEPS:
+            pending.append((node.value, False, steps + 1))
+        elif isinstance(node, ast.Subscript) and steps < _MOST_STEPS:
+            keys = keys_of(node)
+            if not any(isinstance(each, ast.Slice | ast.Starred) for each in keys):
+                pending += [(node.value, False, steps + 1), *((each, True, steps + 1) for each in keys)]
+    return found
+
+
+def keys_of(subscript: ast.Subscript) -> list[ast.expr]:
+    index = subscript.slice
+    return index.elts if isinstance(index, ast.Tuple) and len(index.elts) > 1 else [index]
 
 
 def own_codes(formula: Formula) -> list[Code]:

@@ -22,6 +22,7 @@ from lbj._stack cimport check_stack
 
 from lbj._errors import ConstraintError, brief
 from lbj._inference.blanks import NotShaped
+from lbj._inference.lookups import Lookups
 from lbj._limits import FACTORS, STATEMENTS, TERMS
 from lbj._logic import operands
 from lbj._packages.memo import key_for
@@ -133,6 +134,11 @@ cdef class Grounder(Atoms):
     @property
     def is_nested(self):
         return self.collected is not None
+
+    @property
+    def lookups(self):
+        """What makes the formulas and terms of a mapping that a variable indexes."""
+        return Lookups(self)
 
     def nested(self, constraint, /, *arguments):
         """`@constraint(...)` inside a connective: the conjunction of its statements."""

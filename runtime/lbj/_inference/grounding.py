@@ -18,9 +18,9 @@ from typing import Any, Generic, TypeVar
 from lbj._blame import blame
 from lbj._classifiers.scoring import Scorer
 from lbj._errors import ConstraintError, SolverError, brief
-from lbj._features.labels import Labels
 from lbj._inference.grounder import Grounder
 from lbj._inference.helper_calls import RunningRules
+from lbj._inference.lookups import PLACEHOLDER as PLACEHOLDER
 from lbj._inference.objective import Objective
 from lbj._inference.repeats import check_no_repeats
 from lbj._inference.unknown_labels import tell_of_unknown_labels
@@ -35,7 +35,6 @@ from lbj._solving import patience
 
 Head = TypeVar("Head")
 
-PLACEHOLDER: Row = (Labels([False]), [0.0, 0.0])
 # A batch is run before it is full if this many heads are waiting behind it.
 _MOST_WAITING = 4096
 RULES_IN_FULL = 200_000
