@@ -13,16 +13,16 @@ from harness import Result, build, copy_example, main
 from rounding import Down, Up
 from scorch.scores import b_cubed, ceaf_e, muc
 
-OPENING = 12
+OPENING = 100
 # Each is an inference, the classifier that gives its links, a time limit, and how many of the mentions it takes.
 VARIANTS = [
     ("BestLink", "Link", 60, None),
     ("Joint", "Link", 60, None),
     ("Clustering", "Same", 60, None),
     ("Informed", "Same", 60, None),
-    ("Informed", "Same", 1, None),
     ("BestLink", "Link", 60, OPENING),
     ("InformedLinks", "Link", 60, OPENING),
+    ("InformedLinks", "Link", 60, None),
 ]
 
 
@@ -35,8 +35,10 @@ class Outcome:
     megabytes: float
 
 
-def numbered(document, links):
-    return [{mention.number for mention in cluster} for cluster in document.clusters(links)]
+def numbered(document, clusters):
+    """With a cluster for each mention that is in none."""
+    found = [{mention.number for mention in cluster} for cluster in clusters]
+    return found + [{number} for number in sorted({*range(len(document.mentions))}.difference(*found))]
 
 
 def best_links(spec, document):
@@ -54,15 +56,16 @@ def solved(path, name, linker, limit, count):
     started = time.perf_counter()
     solution = getattr(spec, name).solve(document)
     seconds, peak = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    links = [pair for (classifier, pair), value in solution.items() if classifier.name == linker and value]
-    found = numbered(document, links)
+    links = solution.chosen(getattr(spec, linker))
+    found = numbered(document, solution.clusters(getattr(spec, linker)))
     if name == "BestLink":
         gains = [sum(spec.Link.scores(pair)[True] for pair in each) for each in (links, best_links(spec, document))]
         if abs(gains[0] - gains[1]) > 1e-6:
             raise RuntimeError(f"best link differs from the procedural algorithm on {path.name}")
     if linker == "Same" and len(links) != sum(len(each) * (len(each) - 1) // 2 for each in found):
         raise RuntimeError(f"the links of {path.name} are not transitive")
-    gold = numbered(document, (pair for row in document.pairs for pair in row if pair.gold))
+    entities = dict.fromkeys(each.gold_entity for each in document.mentions)
+    gold = numbered(document, ([m for m in document.mentions if m.gold_entity == each] for each in entities))
     return Outcome(gold, found, solution.optimal, seconds, peak / (2**20 if sys.platform == "darwin" else 1024))
 
 

@@ -7,5 +7,4 @@ from corpus import read_document
 
 story = read_document(Path(__file__).parent / "data" / "farm")
 for inference, linker in ((BestLink, Link), (Joint, Link), (Informed, Same), (InformedLinks, Link)):
-    links = [pair for (classifier, pair), value in inference.solve(story).items() if classifier is linker and value]
-    print(f"{inference.name}: {story.clusters(links)}")
+    print(f"{inference.name}: {inference.solve(story).clusters(linker)}")

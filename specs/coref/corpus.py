@@ -88,21 +88,13 @@ class Document:
         self.mentions = [Mention(self, number, *span) for number, span in enumerate(ordered)]
 
     @cached_property
-    def pairs(self) -> list[list[Pair]]:
-        """`pairs[j][i]`, for `i < j`. Each is made once, since one object is one variable."""
-        return [[Pair(first, second) for first in self.mentions[: second.number]] for second in self.mentions]
+    def pairs(self) -> list[Pair]:
+        """Each is made once, since one object is one variable."""
+        return [Pair(first, second) for second in self.mentions for first in self.mentions[: second.number]]
 
     def pair(self, one: Mention, other: Mention) -> Pair:
-        return self.pairs[max(one.number, other.number)][min(one.number, other.number)]
-
-    def clusters(self, links: Iterable[Pair]) -> list[list[Mention]]:
-        """The groups that these links connect."""
-        groups = {mention: [mention] for mention in self.mentions}
-        for link in links:
-            if groups[link.first] is not groups[link.second]:
-                merged = sorted(groups[link.first] + groups[link.second], key=lambda each: each.number)
-                groups.update(dict.fromkeys(merged, merged))
-        return [group for mention, group in groups.items() if group[0] is mention]
+        earlier, later = sorted((one.number, other.number))
+        return self.pairs[later * (later - 1) // 2 + earlier]
 
     def __repr__(self) -> str:
         return f"<{' '.join(self.words[:6])} ...>"
@@ -150,5 +142,4 @@ def sampled_pairs(documents: Iterable[Document], most: int) -> Iterator[Pair]:
     """An even sample of each document's pairs, for a classifier that will be asked about them all."""
     chance = random.Random(0)
     for document in documents:
-        every = [pair for row in document.pairs for pair in row]
-        yield from chance.sample(every, min(most, len(every)))
+        yield from chance.sample(document.pairs, min(most, len(document.pairs)))

@@ -6,6 +6,7 @@ import random
 import shutil
 
 import pytest
+from structures import joined
 from support import ROOT
 
 
@@ -23,11 +24,12 @@ def story(spec, name, count=None):
 
 
 def links(solution, classifier):
-    return {pair for (own, pair), value in solution.items() if own is classifier and value}
+    return set(solution.chosen(classifier))
 
 
 def closure(document, pairs):
-    return {document.pair(*each) for group in document.clusters(pairs) for each in itertools.combinations(group, 2)}
+    groups = joined((each.first, each.second) for each in pairs)
+    return {each for each in document.pairs if each.second in groups.get(each.first, ())}
 
 
 def test_best_link_is_the_procedural_algorithm(spec):
@@ -59,5 +61,5 @@ def test_connected_is_the_closure_of_the_links_whatever_the_path_length(spec):
     chain = {document.pair(*each) for each in itertools.pairwise(document.mentions[:5])}
     forests = [{chance.choice(m.candidates) for m in document.mentions[1:5] if chance.random() < 0.7} for _ in range(5)]
     for forest in (chain, *forests):
-        fixes = [(spec.Link, pair, pair in forest) for row in document.pairs for pair in row]
+        fixes = [(spec.Link, pair, pair in forest) for pair in document.pairs]
         assert links(spec.InformedLinks.solve(document, fix=fixes), spec.Connected) == closure(document, forest)
