@@ -105,6 +105,16 @@ def test_characters_are_read_where_no_other_unit_makes_sense(saved, text, word):
     assert found(saved(lines(*records))) == [[word], ["Ann"]]
 
 
+def test_many_clean_spans_without_spaces_are_characters_unless_doccano_wrote_them(saved):
+    days = ["วันนี้", "พรุ่งนี้", "วันจันทร์", "วันศุกร์"]
+    texts = [(before, day) for before in ("ส่งของ", "โทรกลับ") for day in days]
+    records = [{"text": f"{a}{day}ด้วยครับ", "label": [[len(a), len(a + day), "day"]]} for a, day in texts]
+    assert found(saved(lines(*records))) == [[day] for _, day in texts]
+    for doubtful in (records[:3], [{"id": number, **each} for number, each in enumerate(records)]):
+        with pytest.raises(lbj.DataError, match='offsets="graphemes"'):
+            found(saved(lines(*doubtful)))
+
+
 def test_other_texts_decide_one_that_could_be_read_either_way(saved):
     either = {"text": "a\r\nb\r\nc\r\nd\r\nAnn Bob", "label": [[12, 15, "X"]]}
     assert found(saved(lines(either, {"text": MEMO, "label": [[26, 29, "X"]]}))) == [["Ann"], ["Bob"]]

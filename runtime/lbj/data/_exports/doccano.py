@@ -21,6 +21,7 @@ def task_of(record: dict[str, Any], text_key: str | None) -> Task:
         [mark for span in own for mark in marks_of(span)],
         metadata_of(record, key),
         has_other_annotations=len(own) < len(spans),
+        may_be_doccanos="id" in record,
         identity=str(record["id"]) if "id" in record and "Comments" in record else None,
     )
 

@@ -11,6 +11,8 @@ from lbj.data._exports.units import Unit, places_in, units_for
 
 _Readings = dict[Unit, list[Mark]]
 
+# Counted in graphemes, so many spans would hardly all miss the marks when they are read as characters.
+_ENOUGH_SPANS = 8
 _UNKNOWN_PIECE = re.compile(r"\[UNK\]|<unk>")
 
 
@@ -62,9 +64,12 @@ class _Doubt:
     def __init__(self) -> None:
         self.refusal = ""
         self._own, self._other, self._shows_flaw = _Flaws(), _Flaws(), False
+        self._count, self._is_other_likely = 0, False
 
     def add(self, task: Task, readings: _Readings, unit: Unit) -> None:
+        self._is_other_likely |= unit != "graphemes" or task.may_be_doccanos
         for position in _differences(task.text, readings["characters"], readings[unit]):
+            self._count += 1
             is_flawed = self._own.add(task.text, readings["characters"][position])
             self._other.add(task.text, readings[unit][position])
             # A span that characters read badly is the best example.
@@ -72,9 +77,14 @@ class _Doubt:
                 self.refusal, self._shows_flaw = _refusal(task, readings, position), is_flawed
 
     def favours_characters(self) -> bool:
-        """Whether they are worse in no way, and far better in one. Without spaces, any reading cuts words."""
+        """Whether they are worse in no way, and either far better in one, or clean where no tool would use the other.
+
+        Without spaces, any reading cuts words.
+        """
         counts = [(self._own.impossible, self._other.impossible), (self._own.unlikely, self._other.unlikely)]
-        return all(own <= other for own, other in counts) and any(2 * own < other for own, other in counts)
+        is_clean = not self._is_other_likely and self._count >= _ENOUGH_SPANS and not self._own.impossible
+        is_better = is_clean or any(2 * own < other for own, other in counts)
+        return is_better and all(own <= other for own, other in counts)
 
 
 def _convert(task: Task, stated: Unit | None, doubts: dict[Unit, _Doubt]) -> None:

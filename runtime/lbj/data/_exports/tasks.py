@@ -33,6 +33,8 @@ class Task:
     has_other_annotations: bool = False
     is_combined: bool = False
     is_partial: bool = False
+    # Of the tools, only doccano can count graphemes, and it gives each record an id.
+    may_be_doccanos: bool = False
     place: str = ""
     # Why its spans cannot be right, if they cannot.
     fault: str | None = None
