@@ -169,9 +169,13 @@ class GlobalConstraint(ABC):
         """The logarithm of the sum over the legal choices, and each candidate's probability. Both are exact."""
         raise OverBudget
 
+    def exact_draw(self, gains: Numbers, random: np.random.RandomState) -> Flags:
+        """One independent draw. It is asked only where `sums` is within its budget."""
+        return next(self.draws(gains, random)).chosen
+
     @abstractmethod
     def draws(self, gains: Numbers, random: np.random.RandomState) -> Iterator[Draw]:
-        """Without end, or none if no choice is legal. Unless it has exact `sums`, they may be a Markov chain's."""
+        """Without end, or none if no choice is legal. They may be a Markov chain's."""
 
     def within_bounds(self, marginals: Numbers) -> Numbers:
         """The mean of the draws' `chances`, without any excess that noise has given it."""

@@ -24,6 +24,7 @@ from lbj._global_constraints.base import (
     seed_from,
 )
 from lbj._global_constraints.graphs import Adjacency
+from lbj._global_constraints.permanents import SubsetSums
 
 
 class Matching(GlobalConstraint):
@@ -32,6 +33,8 @@ class Matching(GlobalConstraint):
 
     # The firsts that must be in a chosen pair. No end is both a first and a second.
     required: Flags | None = None
+    # The gains that were last summed over, with their open pairs and their sums, since many draws may follow.
+    _summed: tuple[Numbers, Indexes, SubsetSums] | None = None
 
     def holds(self, chosen: Flags) -> bool:
         uses = np.bincount(np.append(self.firsts[chosen], self.seconds[chosen]), minlength=self.count)
@@ -48,6 +51,19 @@ class Matching(GlobalConstraint):
         # A first that may stay alone never takes a pair that loses.
         found = assign(self._by_first(is_open & ((gains > 0) | required[self.firsts])), gains, required)
         return Found(None if found is None else self._flags(found[0]))
+
+    def sums(self, gains: Numbers, budget: Budget) -> tuple[float, Numbers]:
+        budget.spend(SubsetSums.steps(self.firsts, self.seconds))
+        chances = np.zeros(len(gains))
+        if (found := self._subset_sums(gains)) is None:
+            return -np.inf, chances
+        chances[found[0]] = found[1].marginals()
+        return found[1].log_sum, chances
+
+    def exact_draw(self, gains: Numbers, random: np.random.RandomState) -> Flags:
+        found = self._subset_sums(gains)
+        assert found is not None
+        return self._flags(found[0][found[1].drawn(random)])
 
     def draws(self, gains: Numbers, random: np.random.RandomState) -> Iterator[Draw]:
         if (problem := self._without_forced(gains)) is None:
@@ -74,6 +90,19 @@ class Matching(GlobalConstraint):
         is_open = np.isfinite(gains)
         entropy = _entropy(marginals) - _entropy(1 - marginals) + _entropy(1 - taken)
         return float(marginals[is_open] @ gains[is_open]) + entropy
+
+    def _subset_sums(self, gains: Numbers) -> tuple[Indexes, SubsetSums] | None:
+        """The open pairs, and the sums over them. None if no choice is legal."""
+        if (summed := self._summed) is None or summed[0] is not gains:
+            if (problem := self._without_forced(gains)) is None:
+                return None
+            finite, required, is_open = problem
+            pairs = np.flatnonzero(is_open).astype(np.int32)
+            if not np.isin(np.flatnonzero(required), self.firsts[pairs]).all():
+                return None
+            sums = SubsetSums(self.firsts[pairs], self.seconds[pairs], finite[pairs], required)
+            self._summed = summed = gains, pairs, sums
+        return summed[1:] if summed[2].log_sum > -np.inf else None
 
     def _without_forced(self, gains: Numbers) -> tuple[Numbers, Flags, Flags] | None:
         """Gains, required firsts and open pairs, such that a forced pair has no rival. None if two are rivals."""

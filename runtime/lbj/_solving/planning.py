@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 
 from lbj._global_constraints.base import Budget, OverBudget
+from lbj._global_constraints.permanents import SubsetSums
 from lbj._limits import COUNTING
 from lbj._logic.components import Components
 from lbj._logic.global_nodes import global_rules
@@ -34,8 +35,10 @@ FEW_COMPONENTS = 8
 _SUMS_TO_A_STEP = 5
 # A step of spelling out a global constraint costs about this many in a trellis.
 _STEPS_TO_SPELL = 250
-# A matching with fewer scores than this is searched sooner than it is recognised.
-FEW_SCORES = 150
+# A matching with fewer scores than this is searched, or summed over, sooner than it is recognised.
+FEW_SCORES, FEW_SCORES_TO_SUM = 150, 32
+# Tables get this many times fewer steps than a matching's own sums would take.
+_BRIEF_TRY = 2
 # With more candidates than this, and an estimate to fall back on, exact sums by tables are not worth trying.
 _MANY_CANDIDATES = 3000
 
@@ -187,17 +190,20 @@ def groups_for_sums(components: Components, graph: Graph) -> list[list[int]]:
 
 def for_sums(problem: GroundProblem, graph: Graph, learned: Mapping[int, int], *, share: float = 1) -> Summing:
     """Raises Intractable past this share of the limit on counting. `learned` is as for `distribution.exactly`."""
+    limit = int(share * COUNTING.read())
     if not has_global(problem):
-        return _for_plain_sums(graph, learned, int(share * COUNTING.read()))
+        if (matching := _small_matching(problem, limit)) is None:
+            return _for_plain_sums(graph, learned, limit)
+        # With few loops, tables cost less than the subsets of a side.
+        with contextlib.suppress(Intractable):
+            return _for_plain_sums(graph, learned, int(_steps_for(matching)) // _BRIEF_TRY)
+        return _own_sums(matching, learned)
     if (found := recognised(problem)) is not None and found.is_alone:
-        budget = Budget(COUNTING.read())
         with contextlib.suppress(OverBudget):
-            (summing := GlobalSums(found, learned, lambda gains: found.constraint.sums(gains, budget))).log_sum()
-            budget.steps = math.inf
-            return summing
+            return _own_sums(found, learned)
     try:
-        plain = spelled_out(problem, Budget(share * COUNTING.read() / _STEPS_TO_SPELL))
-        return _for_plain_sums(Graph(*plain[:3]), learned, int(share * COUNTING.read()))
+        plain = spelled_out(problem, Budget(limit / _STEPS_TO_SPELL))
+        return _for_plain_sums(Graph(*plain[:3]), learned, limit)
     except (OverBudget, Intractable):
         raise Intractable(graph.wide) from None
 
@@ -210,6 +216,26 @@ def for_estimate(problem: GroundProblem) -> Recognised | None:
 def is_past_exact_sums(problem: GroundProblem, found: Recognised) -> bool:
     """Whether to go straight to the estimate. For a global constraint, the exact ways find out quickly themselves."""
     return found.candidates.count > max(_MANY_CANDIDATES, 1.5 * found.constraint.count) and not has_global(problem)
+
+
+def _own_sums(found: Recognised, learned: Mapping[int, int]) -> Summing:
+    """Raises OverBudget. Only the first sum is held to the limit."""
+    budget = Budget(COUNTING.read())
+    (summing := GlobalSums(found, learned, lambda gains: found.constraint.sums(gains, budget))).log_sum()
+    budget.steps = math.inf
+    return summing
+
+
+def _small_matching(problem: GroundProblem, limit: int) -> Recognised | None:
+    """The problem as a matching and nothing else, if its own sums are within the limit."""
+    if problem.formulas.score_count <= FEW_SCORES_TO_SUM or not _is_mostly_matching(problem):
+        return None
+    found = recognised(problem)
+    return found if found is not None and found.is_alone and _steps_for(found) <= limit else None
+
+
+def _steps_for(matching: Recognised) -> float:
+    return SubsetSums.steps(matching.constraint.firsts, matching.constraint.seconds)
 
 
 def _for_plain_sums(graph: Graph, learned: Mapping[int, int], limit: int) -> Summing:

@@ -43,6 +43,8 @@ _MISJUDGED = 1e-4
 _GRACE = 10.0
 # Under a time limit, this share of the time is kept for local search, in case the proof is not done by then.
 _SHARE_FOR_MOVES = 0.1
+# Repairing a global constraint may break a limit on its candidates. Each of these prices makes it choose fewer.
+_PRICES = (0, 0.05, 0.1, 0.2, 0.3, 0.45, 0.7, 1.01)
 
 
 def solve(
@@ -71,6 +73,10 @@ def solve(
             if record.least >= _COARSE * largest:
                 break
     except OutOfTime:
+        if record.best is None and scored and program is not None and program.globals:
+            # Rounding does not know their rows. Without the scores, the first legal answer ends the search.
+            last = solve(problem, False, None, deadline + _GRACE)
+            return Answer(last.assignment, last.assignment is None and last.is_proved, _METHOD, math.inf)
         return Answer(
             record.best, False, _METHOD, math.inf if record.best is None else max(record.least - record.floor, 0)
         )
@@ -165,8 +171,11 @@ class _Solver:
     def _round(self, rounder: Rounder, deadline: float) -> None:
         # The surest columns first, and of those, the ones with most at stake.
         order = np.lexsort((-np.abs(self._costs), np.minimum(self._latest, 1 - self._latest).round(3)))
-        if (point := rounder.rounded(order, (self._latest > 0.5).view(np.uint8), deadline)) is not None:
-            self._consider(point)
+        if (point := rounder.rounded(order, (self._latest > 0.5).view(np.uint8), deadline)) is None:
+            return
+        for price in _PRICES if self._separators else _PRICES[:1]:
+            if self._record.consider(self._decoded(point, price)) < math.inf:
+                return
 
     def _improve(self, rounder: Rounder, best: array[int]) -> None:
         program, deadline = self._program, self._record.last_deadline
@@ -263,8 +272,8 @@ class _Solver:
     def _consider(self, point: NDArray[np.float64]) -> None:
         self._record.consider(self._decoded(point))
 
-    def _decoded(self, point: NDArray[np.float64]) -> array[int]:
+    def _decoded(self, point: NDArray[np.float64], price: float = 0) -> array[int]:
         assignment = self._program.decode(self._formulas, point)
         for separator in self._separators:
-            assignment = separator.repaired(point, assignment)
+            assignment = separator.repaired(point, assignment, price)
         return assignment

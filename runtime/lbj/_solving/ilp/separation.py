@@ -45,10 +45,17 @@ class Separator:
     def cuts(self, point: Numbers) -> Cuts:
         return self._over_columns(self._constraint.cuts(self._shares(point), self._matters))
 
-    def repaired(self, point: Numbers, assignment: array[int]) -> array[int]:
-        """The assignment that is nearest to the point, changed to obey the constraint if there is a quick way."""
-        chosen = None if self._pooled is None else self._constraint.repaired(self._shares(point), self._pooled.gains)
-        return assignment if self._pooled is None or chosen is None else self._pooled.assignment(chosen, assignment)
+    def repaired(self, point: Numbers, assignment: array[int], price: float = 0) -> array[int]:
+        """The assignment that is nearest to the point, changed to obey the constraint if there is a quick way.
+
+        Each chosen candidate pays `price` times the largest gain.
+        """
+        if self._pooled is None:
+            return assignment
+        gains = self._pooled.gains
+        charge = price and price * gains[np.isfinite(gains)].max(initial=0)
+        chosen = self._constraint.repaired(self._shares(point), gains - charge)
+        return assignment if chosen is None else self._pooled.assignment(chosen, assignment)
 
     def _shares(self, point: Numbers) -> Numbers:
         return np.where(self._is_inverted, 1 - point[self._columns], point[self._columns])

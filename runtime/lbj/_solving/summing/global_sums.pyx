@@ -58,7 +58,7 @@ cdef class GlobalSums(Summing):
 
     cdef int draw(self, const double* uniforms, int32_t* values) except -1:
         random = np.random.RandomState(int(uniforms[0] * 4294967296.0))
-        chosen = next(self.found.constraint.draws(self.pooled.gains, random)).chosen
+        chosen = self.found.constraint.exact_draw(self.pooled.gains, random)
         noisy = Pooled(self.found.candidates, self.scores + random.gumbel(size=len(self.scores)))
         for choice, value in enumerate(noisy.assignment(chosen)):
             values[<Py_ssize_t> choice] = value
