@@ -7,7 +7,7 @@ from statistics import fmean, harmonic_mean
 
 import pytest
 
-from lbj import BCubed, LbjError
+from lbj import F1, BCubed, LbjError
 from lbj.data import Pair
 
 
@@ -64,3 +64,37 @@ def test_they_tune_and_test_a_classifier_and_an_inference(project):
     for name in "Same", "All(Same)":
         assert tested[name]["metrics"]["b_cubed"] == project.metrics[name]["b_cubed"] == pytest.approx(0.8)
     assert "b_cubed 0.8000" in project.lbjc("test", "spec.lbj").out
+
+
+@pytest.mark.parametrize(
+    ("yes", "no", "options"),
+    [(True, False, {}), (True, False, {"ignore": False}), ("same", "none", {}), ("same", "other", {"ignore": "other"})],
+)
+def test_positives_that_never_became_candidates_are_misses(yes, no, options):
+    gold, predicted = [yes, yes, yes, no, no], [yes, yes, no, yes, no]
+    assert F1(positives=3, **options)(gold, predicted) == F1(ignore=no)(gold, predicted) == pytest.approx(4 / 6)
+    assert F1(positives=5, **options)(gold, predicted) == pytest.approx(4 / 8)
+    assert F1(positives=5, beta=2, **options)(gold, predicted) == pytest.approx(10 / 23)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"positives": 1}, "the examples have 2"),
+        ({"positives": 2.5}, "a whole number"),
+        ({"positives": 2, "average": "macro"}, "'micro' when positives"),
+    ],
+)
+def test_positives_must_fit(options, message):
+    with pytest.raises(LbjError, match=message):
+        F1(**options)([True, True], [True, False])
+
+
+def test_a_build_counts_the_missing_positives(project):
+    project.build("""
+        discrete{false, true} Big(int x) <- learn { return x > 1 } using { sense x }
+            from range(4) testFrom range(4) testingMetric F1(positives=6)
+        end
+    """)
+    tested = json.loads(project.lbjc("test", "spec.lbj", "--json").out)
+    assert tested["Big"]["metrics"]["f1"] == project.metrics["Big"]["f1"] == 0.5

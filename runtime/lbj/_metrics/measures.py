@@ -19,9 +19,10 @@ from lbj._features.examples import Task
 from lbj._features.values import Value, text_of
 from lbj._metrics import report
 from lbj._metrics.annotation import compared_spans, has_annotation
+from lbj._metrics.chosen import NOT_CHOSEN
 from lbj._metrics.report import LabelScore
 from lbj._metrics.tags import meaning_of, sentence_starts, span_arrays
-from lbj._parameters import Parameters, check_among, check_number
+from lbj._parameters import Parameters, bad_parameter, check_among, check_number, is_count
 
 Metrics: TypeAlias = Callable[..., float] | Sequence[Callable[..., float]]
 
@@ -62,19 +63,29 @@ class Accuracy(Metric):
 
 @dataclass(frozen=True)
 class F1(Metric):
-    """Over the labels that are gold or predicted, and not ignored. A `beta` above 1 favours recall."""
+    """Over the labels that are gold or predicted, and not ignored. A `beta` above 1 favours recall.
+
+    `positives` is how many true positives there are in all, with those that never became candidates.
+    """
 
     average: str = "micro"
     _: KW_ONLY
     ignore: Collection[Value] | Value = ()
     beta: float = 1.0
+    positives: int | None = None
 
     def __post_init__(self) -> None:
         check_among(self, "average", ["micro", "macro", "samples"])
         check_number(self, "beta", above=0)
+        if self.positives is not None and not is_count(self.positives, 0):
+            raise bad_parameter(self, "positives", "a whole number, 0 or more")
+        if self.positives is not None and self.average != "micro":
+            raise bad_parameter(self, "average", "'micro' when positives is given")
 
     @property
     def ignored(self) -> set[str]:
+        if self.positives is not None and self.ignore == ():
+            return {*NOT_CHOSEN}
         return {*map(text_of, [self.ignore] if isinstance(self.ignore, str | int) else self.ignore)}
 
     @property
@@ -92,6 +103,11 @@ class F1(Metric):
             by_label = _label_report(gold, predicted).labels
             scores = [score for label, score in by_label.items() if text_of(label) not in ignored]
         scores = [report.total_of(scores)] if self.average == "micro" else scores
+        if self.positives is not None:
+            (seen,) = scores
+            if seen.support > self.positives:
+                raise LbjError(f"F1 was given positives={self.positives}, but the examples have {seen.support:,}.")
+            scores = [LabelScore(seen.correct, seen.predicted, int(self.positives))]
         weight = self.beta**2
         parts = [
             (1 + weight) * each.correct / (each.predicted + weight * each.support) for each in scores if each.correct
