@@ -344,3 +344,13 @@ def test_the_first_use_of_a_standard_module_runs_nothing(project):
     project.build("import os" + learner("A", "x"))
     project.write("spec.lbj", "import os\nparam P = os.environ.get('UNSET')" + learner("A", "x"))
     assert not extracted(project)
+
+
+def test_the_version_of_rapidfuzz_counts_for_similarity(project, library):
+    project.build(
+        "from lbj.linkage import Similarity\n"
+        "discrete A(tuple p) <- learn { return p[0] } using Similarity(p, str) from [('a', 'a'), ('b', 'c')] end"
+        + learner("B", "x")
+    )
+    project.write("site-packages/rapidfuzz-99.dist-info/METADATA", "Name: rapidfuzz\nVersion: 99")
+    assert extracted(project) == {"A": "the version of rapidfuzz changed"}

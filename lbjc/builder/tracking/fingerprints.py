@@ -19,6 +19,7 @@ from typing import Any, TypeAlias
 from lbj._tools import imported_by
 from lbjc.analysis.effects import EVERYTHING, TopStatement, statements_by_name
 from lbjc.analysis.graphs import reachable
+from lbjc.analysis.library import LINKAGE
 from lbjc.analysis.loader import deep_recursion
 from lbjc.analysis.program import Classifier, Constrained, Learned, Program, Rules, Text, Use
 from lbjc.builder.tracking.inputs import MODULE, UNSEEN, Inputs, digest, kind_of
@@ -367,6 +368,8 @@ class Fingerprints:
         words = words_in(parts)
         node.possible_uses += _all_of(program) if FINDS_NAMES & words else []
         node.modules += imports_of(program) if FINDS_MODULES & words else []
+        # Code can reach `lbj.linkage` through a bare `import lbj`.
+        node.modules += [LINKAGE] * (LINKAGE in words)
         self._add_modules(program, node, list(imported_by(parts)))
         for part in parts:
             aliases = part.names if isinstance(part, ast.Import | ast.ImportFrom) else []
@@ -394,6 +397,7 @@ class Fingerprints:
                 node.mentions.append((program, piece.name))
             else:
                 texts.append([repr(piece)])
+                node.modules += [LINKAGE] * (program.library.get(piece) == "Similarity")
         node.ingredients[label] = digest(repr(texts))
         return node
 
