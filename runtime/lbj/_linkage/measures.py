@@ -38,6 +38,8 @@ class _Profile(NamedTuple):
     ordered: str
     joined: str
     first_word: str
+    initials: str
+    acronyms: tuple[str, ...]
     words: bytes
     trigrams: bytes
     digit_runs: bytes
@@ -67,6 +69,8 @@ def measures(one: str, other: str) -> dict[str, float]:
     found["trigrams"], found["trigrams contained"] = shared / math.sqrt(fewer * more), shared / fewer
     if a.first_word == b.first_word:
         found["first word"] = 1.0
+    if (a.acronyms and _has_acronym_of(a, b)) or (b.acronyms and _has_acronym_of(b, a)):
+        found["acronym"] = 1.0
     if a.number is not None and b.number is not None:
         _compare_numbers(a.number, b.number, found)
         return found
@@ -80,6 +84,10 @@ def measures(one: str, other: str) -> dict[str, float]:
     if a.codes or b.codes:
         _compare_codes(a, b, found)
     return found
+
+
+def _has_acronym_of(short: _Profile, long: _Profile) -> bool:
+    return any(map(long.initials.__contains__, short.acronyms))
 
 
 def _compare_numbers(one: float, other: float, found: dict[str, float]) -> None:
@@ -144,12 +152,20 @@ def _profile(text: str) -> _Profile:
         " ".join(sorted(words))[:_LONGEST_EDITED],
         joined,
         words[0] if words else "",
+        "".join([word[0] for word in words[:_LONGEST_EDITED]]),
+        () if text.islower() else _acronyms(text),
         word_set(words),
         gram_set(f" {joined} ", 3),
         word_set(_DIGITS.findall(plain)) if has_digits else b"",
         _codes(text, plain) if has_digits or not text.islower() else (),
         _number(text) if has_digits else None,
     )
+
+
+def _acronyms(text: str) -> tuple[str, ...]:
+    """The first few words of three or more capitals, without their punctuation."""
+    capitals = (folded(each).replace("-", "") for each in text.split() if each.isupper())
+    return tuple(dict.fromkeys(each for each in capitals if len(each) > 2 and each.isalpha()))[:_MOST_CODES]
 
 
 def _codes(text: str, plain: str) -> tuple[str, ...]:
