@@ -41,7 +41,10 @@ def _parser() -> argparse.ArgumentParser:
     init = command(commands.init, takes_spec=False)
     init.add_argument("folder", metavar="DIR", type=Path, help="where it goes")
     init.add_argument(
-        "--template", choices=["tickets", "tagger"], default="tickets", help="tickets routes texts; tagger finds spans"
+        "--template",
+        choices=["tickets", "tagger", "linker"],
+        default="tickets",
+        help="tickets routes texts; tagger finds spans; linker links records",
     )
     build, watch, _ = map(command, (commands.build, commands.watch, commands.check))
     _add_inspecting(*map(command, (inspecting.test, inspecting.predict, inspecting.explain, inspecting.report)))
@@ -91,6 +94,9 @@ def _add_inspecting(*parsers: argparse.ArgumentParser) -> None:
         each.add_argument("--from", dest="objects", metavar="EXPR", required=each is not test, help=summary)
     predict.add_argument("--top", metavar="K", type=_count, default=0, help="add the K best labels, with their scores")
     predict.add_argument("--probabilities", action="store_true", help="add each label's probability, or the K best's")
+    predict.add_argument(
+        "--approximate", action="store_true", help="add an inference's probabilities, estimated if they are hard to sum"
+    )
     explain.add_argument("--index", metavar="N", type=_count, default=0, help="which object, counting from 0")
     explain.add_argument("--top", metavar="K", type=_count, default=8, help="list up to K features on each side")
     for each in (test, explain):

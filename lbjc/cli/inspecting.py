@@ -44,13 +44,14 @@ def test(options: Namespace) -> None:
 
 def predict(options: Namespace) -> None:
     """Print one line of JSON for each object, with a built classifier's answer."""
-    from lbjc.inspection.answers import predictions
+    from lbjc.inspection.answers import Asked, predictions
     from lbjc.inspection.built import STANDARD_INPUT
 
     # Whoever writes a line to standard input may be waiting for its answer.
     at_a_time = 1 if options.objects == STANDARD_INPUT else _OBJECTS_AT_A_TIME
     with _opened(options) as (built, results):
-        for answers in predictions(built, options.name, options.objects, options.top, options.probabilities, at_a_time):
+        asked = Asked(options.top, options.probabilities or options.approximate, options.approximate)
+        for answers in predictions(built, options.name, options.objects, asked, at_a_time):
             print(*map(json.dumps, answers), sep="\n", file=results, flush=True)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from lbj import FOLD, LbjError, Report, Solution
 from lbj._tools import (
@@ -77,11 +77,25 @@ def _objects_in(constrained: ConstrainedCore, heads: Iterable[Any]) -> Iterator[
         yield from sorted(items, key=lambda item: item.index if isinstance(item, Token) else 0)
 
 
+class Asked(NamedTuple):
+    """What to give beside each prediction."""
+
+    top: int
+    with_probabilities: bool
+    approximate: bool
+
+
 def predictions(
-    built: Built, name: str, expression: str, top: int, with_probabilities: bool, at_a_time: int
+    built: Built, name: str, expression: str, asked: Asked, at_a_time: int
 ) -> Iterator[list[dict[str, Any]]]:
     """JSON for each object, some at a time."""
-    declared = built.find(name, "classifier, constraint or inference", _can_predict)
+    top, with_probabilities, approximate = asked
+    if approximate:
+        declared = built.find(
+            name, "inference, which --approximate needs,", lambda each: isinstance(each, InferenceCore)
+        )
+    else:
+        declared = built.find(name, "classifier, constraint or inference", _can_predict)
     has_scores = isinstance(declared, Scorer) and declared.has_variables
     if not has_scores and (not isinstance(declared, ConstrainedCore | InferenceCore) if with_probabilities else top):
         hint = (
@@ -104,7 +118,7 @@ def predictions(
             else:
                 if splits and isinstance(declared, InferenceCore):
                     chunk = list(splitter_of(declared).prepared(chunk))
-                answers = _answers(declared, chunk, range(done, done + len(chunk)), with_probabilities)
+                answers = _answers(declared, chunk, range(done, done + len(chunk)), asked)
             for answer, item in zip(answers, chunk, strict=True):
                 if top and has_scores:
                     answer["top"] = declared.public.top(item, top)
@@ -118,14 +132,16 @@ def _can_predict(declared: Declaration) -> bool:
     return isinstance(declared, ClassifierCore | InferenceCore) or isinstance(declared.public, Constraint)
 
 
-def _answers(declared: Any, items: list[Any], positions: range, with_probabilities: bool) -> list[dict[str, Any]]:
+def _answers(declared: Any, items: list[Any], positions: range, asked: Asked) -> list[dict[str, Any]]:
     if isinstance(declared, ClassifierCore):
         return [{"prediction": as_json(each)} for each in declared.batch(items, positions.__getitem__)]
     answers = []
     for position, item in zip(positions, items, strict=True):
         try:
             if isinstance(declared, InferenceCore):
-                marginals = declared.marginals(item) if with_probabilities else None
+                marginals = (
+                    declared.marginals(item, approximate=asked.approximate) if asked.with_probabilities else None
+                )
                 answers.append(_solution_json(declared.solve(item), marginals))
             else:
                 answers.append({"prediction": declared.public(item)})
@@ -142,6 +158,8 @@ def _solution_json(solution: Solution, marginals: Any) -> dict[str, Any]:
         if marginals is not None:
             values[-1]["probabilities"] = list(ranked(marginals[classifier, item]).items())
     found = {"prediction": values, "objective": solution.objective, "optimal": solution.optimal}
+    if marginals is not None and not marginals.exact:
+        return {**found, "exact": False}
     return found if marginals is None else {**found, "probability": solution.probability}
 
 

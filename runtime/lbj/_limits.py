@@ -113,7 +113,7 @@ COUNTING = Limit(
     5_000_000,
     SolverError,
     "Summing over the answers of {name} exactly takes more than {most:,} steps, because of:\n{culprits}\nIt is refused",
-    "Make those rules simpler, pass approximate=True to `marginals` or `sample`",
+    "Make those rules simpler, pass approximate=True to `marginals` or `sample` (--approximate to `lbjc predict`)",
 )
 TERMS = Limit(
     "LBJ_MAX_TERMS",

@@ -1,3 +1,4 @@
+import json
 import re
 import shlex
 
@@ -6,7 +7,12 @@ from support import ROOT
 
 
 @pytest.mark.parametrize(
-    ("options", "words"), [([], ["security", "high"]), (["--template=tagger"], ["place", "San", "Jose"])]
+    ("options", "words"),
+    [
+        ([], ["security", "high"]),
+        (["--template=tagger"], ["place", "San", "Jose"]),
+        (["--template=linker"], ["AK170S", "AK-170S"]),
+    ],
 )
 def test_a_starter_builds_with_no_warning_and_its_readme_works(project, options, words):
     assert project.lbjc("init", "my project", *options).out.count("cd 'my project'") == 1
@@ -16,6 +22,23 @@ def test_a_starter_builds_with_no_warning_and_its_readme_works(project, options,
         result = project.python(*["-m", "lbjc"] * (program == "lbjc"), *arguments, cwd=folder)
         assert (result.status, result.err) == (0, "")
     assert {*words} <= {*project.python("app.py", cwd=folder).out.split("\n")[0].split()}
+
+
+def test_the_linker_finds_the_unchecked_links_and_doubts_the_ambiguous_one(project):
+    project.lbjc("init", ".", "--template=linker")
+    for file in ("linker.lbj", "ours.csv", "theirs.csv", "checked.csv"):
+        example = ROOT / "specs" / "linking" / file.replace("linker", "linking")
+        assert (project.folder / file).read_text() == example.read_text()
+    project.lbjc("build", "linker.lbj")
+    command = "predict", "linker.lbj", "Linking", "--from", "[candidates()]"
+    assert "--approximate" in project.lbjc(*command, "--probabilities").err
+    assert "no inference" in project.lbjc("predict", "linker.lbj", "Match", "--from", "[]", "--approximate").err
+    answer = json.loads(project.lbjc(*command, "--approximate").out)
+    pairs = zip(project.load("linker_lbj").candidates(), answer["prediction"], strict=True)
+    links = {(p.first["name"], p.second["name"]): dict(x["probabilities"])[True] for p, x in pairs if x["value"]}
+    assert answer["exact"] is False and len(links) == 37
+    assert links["Dunmere Jigsaw - DJ650", "Dunmere Variable Speed Jigsaw"] > 0.9
+    assert [theirs for (_, theirs), chance in links.items() if chance < 0.7] == ["Brivo BS40 Portable Speaker"]
 
 
 def test_nothing_is_overwritten(project):
