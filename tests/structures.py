@@ -53,6 +53,20 @@ def few_pairs(chance, most):
     return some_of(chance, itertools.permutations(range(chance.randint(3, max(2 + most // 3, 4))), 2), most)
 
 
+def few_spans(chance, most):
+    """Some have the same tokens."""
+    spans = itertools.combinations(range(chance.randint(4, 8)), 2)
+    return [some_of(chance, ((*span, copy) for span in spans for copy in range(2)), most)]
+
+
+def are_disjoint(_, chosen):
+    return all(a[1] <= b[0] for a, b in itertools.combinations(sorted(chosen), 2))
+
+
+def are_nested(_, chosen):
+    return not any(a[0] < b[0] < a[1] < b[1] for a, b in itertools.permutations(chosen, 2))
+
+
 # For each: its lists of candidates, with so many in all; and whether it holds, given each list and its chosen ones.
 STRUCTURES = {
     "Matching": (
@@ -63,6 +77,8 @@ STRUCTURES = {
         lambda chance, most: [few_pairs(chance, most)],
         lambda pairs, chosen: are_connected(pairs, chosen, pairs, chosen),
     ),
+    "Disjoint": (few_spans, are_disjoint),
+    "Nested": (few_spans, are_nested),
     "Tree": (tree_pairs, is_tree),
     "Connects": (lambda chance, most: [few_pairs(chance, most // 3), few_pairs(chance, 2 * most // 3)], are_connected),
 }

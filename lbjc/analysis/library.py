@@ -39,6 +39,7 @@ FACTOR, _PAIRS = "Chain", ("a classifier", "its pairs")
 TAGGER_RULES = dict.fromkeys(["Chain", "BIO"], ("a classifier", "a sentence"))
 _STRUCTURES = {
     **dict.fromkeys(["Matching", "Clusters", "Tree"], _PAIRS),
+    **dict.fromkeys(["Disjoint", "Nested"], ("a classifier", "its spans")),
     "Connects": (*_PAIRS, "a classifier", "its links"),
 }
 RULES: dict[str, tuple[str, ...]] = {**TAGGER_RULES, **_STRUCTURES}

@@ -47,6 +47,17 @@ inference HurriedBetween head list pairs {
     with ILPInference(time_limit=0.0001)
 }
 
+inference Flat head list spans { subjectto { @Disjoint(On, spans); } }
+inference Brackets head list spans { subjectto { @Nested(On, spans); } }
+inference Uncrossed head list spans {
+    subjectto {
+        forall (x in spans) out On(x);
+        forall (x in spans) forall (y in spans) x[0] < y[0] < x[1] < y[1] => !(On(x) /\\ On(y));
+    }
+}
+inference FewBrackets head list spans { subjectto { @Nested(On, spans); atmost 9 of (x in spans) On(x); } }
+inference FewUncrossed head list spans { subjectto { @Uncrossed(spans); atmost 9 of (x in spans) On(x); } }
+
 inference AnyRoots head list pairs { subjectto { @Tree(On, pairs); } }
 inference OneRoot head list pairs {
     subjectto { @Tree(On, pairs); exactly 1 of (p in [p for p in pairs if p[0] == 0]) On(p); }
@@ -191,6 +202,26 @@ def test_equal_arcs_give_cayleys_number_of_trees(spec):
     assert marginals.log_partition == pytest.approx(58 * math.log(60))
     assert marginals[spec.On, (0, 7)][True] == pytest.approx(2 / 60)
     assert marginals[spec.On, (3, 7)][True] == pytest.approx(1 / 60)
+
+
+def test_equal_spans_count_the_ways_to_segment_and_to_bracket(spec):
+    spans = given(spec, dict.fromkeys(itertools.combinations(range(31), 2), 0))
+    fibonacci = [0, 1]
+    while len(fibonacci) < 62:
+        fibonacci.append(sum(fibonacci[-2:]))
+    assert spec.Flat.marginals(spans).log_partition == pytest.approx(math.log(fibonacci[61]))
+    # The little Schröder number, times a free choice for the whole and for each single token.
+    schroeder = sum(math.comb(29, k) * math.comb(29, k - 1) * 2 ** (k - 1) for k in range(1, 30)) // 29
+    assert spec.Brackets.marginals(spans).log_partition == pytest.approx(math.log(schroeder * 2**31))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_nested_spans_have_the_optimum_of_their_pairs(spec, seed):
+    chance = random.Random(seed)
+    spans = given(spec, {(a, b): chance.gauss(-1, 1) for a in range(24) for b in range(a + 1, a + 7)})
+    assert spec.Brackets.solve(spans).method == "CKY"
+    for own, plain in ((spec.Brackets, spec.Uncrossed), (spec.FewBrackets, spec.FewUncrossed)):
+        assert own.solve(spans).objective == pytest.approx(plain.solve(spans).objective)
 
 
 def test_sums_past_the_limit_are_refused_unless_an_estimate_will_do(spec, monkeypatch):

@@ -1,12 +1,13 @@
 """Structures as users meet them: bad pairs, reading answers, and training."""
 
+import math
 import re
 
 import pytest
 from support import built
 
 import lbj
-from lbj.data import Pair
+from lbj.data import Pair, Sentence, Span
 
 SPEC = """
 from lbj.rules import *
@@ -18,7 +19,8 @@ inference Matched head object pairs { subjectto { @Matching(On, pairs); } }
 inference Clustered head object pairs { subjectto { @Clusters(On, pairs); } }
 inference Rooted head object pairs { subjectto { @Tree(On, pairs); } }
 inference Unlabelled head object pairs { subjectto { @Matching(Kind, pairs); } }
-inference Nested head object pairs { subjectto { penalty 1 : @Tree(On, pairs); } }
+inference Apart head object spans { subjectto { @Disjoint(On, spans); } }
+inference Soft head object pairs { subjectto { penalty 1 : @Tree(On, pairs); } }
 """
 
 
@@ -37,7 +39,11 @@ def spec(tmp_path_factory):
         ("Matched", [(1, 2, 3)], "(1, 2, 3) is not a pair"),
         ("Clustered", "ab", "Clusters takes a list of pairs after On, not 'ab'"),
         ("Unlabelled", [(1, 2)], "but Kind has only ['a', 'b']"),
-        ("Nested", [(a, b) for a in range(25) for b in range(1, 25) if a != b], "Make it a hard statement of its own"),
+        ("Apart", [(0, 2), (1, 3), (0, 2)], "Disjoint was given the span (0, 2) twice"),
+        ("Apart", [(0, 2), (3, 3)], "The span (3, 3) has no token"),
+        ("Apart", ["New York"], "'New York' is not a span"),
+        ("Apart", [(0, 2.5)], "(0, 2.5) is not a span"),
+        ("Soft", [(a, b) for a in range(25) for b in range(1, 25) if a != b], "Make it a hard statement of its own"),
     ],
 )
 def test_bad_pairs_are_named(spec, inference, pairs, message):
@@ -45,7 +51,7 @@ def test_bad_pairs_are_named(spec, inference, pairs, message):
         getattr(spec, inference).solve(pairs)
 
 
-@pytest.mark.parametrize("inference", ["Matched", "Clustered", "Rooted"])
+@pytest.mark.parametrize("inference", ["Matched", "Clustered", "Rooted", "Apart"])
 def test_no_pairs_have_one_empty_answer(spec, inference):
     marginals = getattr(spec, inference).marginals([])
     assert marginals.log_partition == 0
@@ -58,6 +64,14 @@ def test_equal_records_are_different_ends(spec):
     solution = spec.Clustered.solve(pairs)
     assert solution.chosen(spec.On) == [*pairs[:3], pairs[4]]
     assert [[*map(id, each)] for each in solution.clusters(spec.On)] == [[*map(id, (a, b, c))], [id(d), id(e)]]
+
+
+def test_spans_of_different_sentences_do_not_overlap(spec):
+    one, other = Sentence.of(["a", "b", "c"]), Sentence.of(["a", "b", "c"])
+    spans = [tuple(one.tokens[:2]), Span("X", "b c", one.tokens[1:], 2, 5, None), tuple(other.tokens[:2])]
+    marginals = spec.Apart.marginals(spans)
+    chances = [marginals[spec.On, each][True] for each in spans]
+    assert chances == pytest.approx([math.e / (1 + 2 * math.e)] * 2 + [math.e / (1 + math.e)])
 
 
 TRAINED = """

@@ -105,6 +105,8 @@ class GlobalConstraint(ABC):
     method: ClassVar[str]
     # What a user passes: a classifier and its pairs, once or twice.
     parameters: ClassVar[tuple[str, ...]] = ("classifier", "pairs")
+    # Whether they are spans instead, whose ends are the boundaries between tokens.
+    takes_spans: ClassVar[bool] = False
 
     def __init__(self, count: int, firsts: Indexes, seconds: Indexes, split: int = 0) -> None:
         """There are `count` ends. If it takes two lists of pairs, `split` is where the second starts."""

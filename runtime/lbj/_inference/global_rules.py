@@ -12,6 +12,7 @@ from lbj._errors import ConstraintError, brief
 from lbj._global_constraints.base import Budget, Fault, GlobalConstraint, Indexes, OverBudget, grouped
 from lbj._global_constraints.matching import Matching
 from lbj._inference.builtin_rules import Builtin, check_classifier
+from lbj._inference.extents import numbered_boundaries
 from lbj._inference.grounder import Grounder
 from lbj._inference.invocables import RuleSet
 from lbj._inference.pairs import numbered
@@ -25,18 +26,21 @@ _STEPS_TO_SPELL = 200_000
 
 
 def rule_for(kind: type[GlobalConstraint]) -> Builtin:
-    name, is_matching = kind.__name__, kind is Matching
-    statement = Statement(name, _MODULE, 0, kind.text, ("end",) if is_matching else ("pairs",), kind=STRUCTURE)
+    name, is_matching, noun = kind.__name__, kind is Matching, kind.parameters[1]
+    statement = Statement(name, _MODULE, 0, kind.text, ("end" if is_matching else noun,), kind=STRUCTURE)
     usage = f"@{name}({', '.join(kind.parameters)})"
 
     def ground(grounder: Grounder, *arguments: Any) -> None:
         if len(arguments) != len(kind.parameters):
             raise ConstraintError(f"{name} is written {usage}, but was given {len(arguments)} arguments.")
-        lists = [_listed(name, *arguments[at : at + 2]) for at in range(0, len(arguments), 2)]
+        lists = [_listed(name, noun, *arguments[at : at + 2]) for at in range(0, len(arguments), 2)]
         pairs = [*itertools.chain(*lists)]
-        ends, firsts, seconds = numbered(pairs, is_matching)
-        constraint = kind(len(ends), firsts, seconds, len(lists[0]) if len(lists) > 1 else 0)
-        _check_distinct(name, constraint, pairs)
+        if kind.takes_spans:
+            ends, constraint = list[Any](), kind(*numbered_boundaries(pairs))
+        else:
+            ends, firsts, seconds = numbered(pairs, is_matching)
+            constraint = kind(len(ends), firsts, seconds, len(lists[0]) if len(lists) > 1 else 0)
+            _check_distinct(name, constraint, pairs)
         try:
             parts = [] if is_matching else list(constraint.parts())
         except Fault as fault:
@@ -45,7 +49,9 @@ def rule_for(kind: type[GlobalConstraint]) -> Builtin:
         literals = np.concatenate(
             [_literals(grounder, name, *each) for each in zip(arguments[::2], lists, strict=True)]
         )
-        for side in (firsts, seconds) if is_matching else ():
+        if kind.takes_spans:
+            _check_distinct_spans(name, literals, pairs)
+        for side in (constraint.firsts, constraint.seconds) if is_matching else ():
             for own in grouped(side):
                 grounder.require(statement, grounder.atmost(1, literals[own].tolist()), ends[side[own[0]]])
         for own, part in parts:
@@ -55,10 +61,10 @@ def rule_for(kind: type[GlobalConstraint]) -> Builtin:
     return Builtin(_MODULE, RuleSet, name, ground, f"`{usage}`: {kind.text}.", statements=[statement])
 
 
-def _listed(name: str, classifier: Any, pairs: Any) -> list[Any]:
+def _listed(name: str, noun: str, classifier: Any, pairs: Any) -> list[Any]:
     check_classifier(name, classifier)
     if isinstance(pairs, str) or not isinstance(pairs, Iterable):
-        raise ConstraintError(f"{name} takes a list of pairs after {classifier.name}, not {brief(pairs)}.")
+        raise ConstraintError(f"{name} takes a list of {noun} after {classifier.name}, not {brief(pairs)}.")
     return list(pairs)
 
 
@@ -70,15 +76,23 @@ def _check_distinct(name: str, constraint: GlobalConstraint, pairs: list[Any]) -
         raise ConstraintError(f"{name} was given the pair {brief(pair)} twice. List each pair of ends once.")
 
 
+def _check_distinct_spans(name: str, literals: Indexes, spans: list[Any]) -> None:
+    """Two spans may have the same tokens, but they must be two variables."""
+    ordered = np.sort(literals[np.abs(literals) != 1])
+    if not (steps := np.diff(ordered)).all():
+        span = spans[np.flatnonzero(literals == ordered[np.argmin(steps)])[1]]
+        raise ConstraintError(f"{name} was given the span {brief(span)} twice. List each span once.")
+
+
 def _literals(grounder: Grounder, name: str, classifier: Any, pairs: list[Any]) -> Indexes:
-    """That each pair is chosen."""
+    """That each candidate is chosen."""
     literals = np.array(grounder.each_other_than(classifier, pairs, tuple(sorted(NOT_CHOSEN))), np.int32)
     if pairs and (literals == 1).all():
         variables = [grounder.term(classifier, each) for each in pairs]
         texts = {text for each in variables for text in each.label_set.by_text}
         if len(texts) > 1 and texts.isdisjoint(NOT_CHOSEN):
             raise ConstraintError(
-                f'{name} takes a pair as chosen unless its label is false, "O" or "none", but {classifier.name} '
+                f'{name} takes a candidate as chosen unless its label is false, "O" or "none", but {classifier.name} '
                 f"has only {brief(sorted(texts))}."
             )
     return literals
