@@ -15,7 +15,7 @@ from support import Project
 import lbj
 import lbj.rules
 from lbj._global_constraints.kinds import KINDS
-from lbj._solving import exact, planning
+from lbj._solving import exact, planning, tiers
 from lbj._solving.ilp import branching
 
 HEADER = """
@@ -146,6 +146,17 @@ def test_the_best_answer(spec, name, way, monkeypatch, times):
         assert solution.objective == solution.bound == pytest.approx(best, rel=1e-9)
         methods[solution.method] += 1
     assert methods[METHODS[name] if way == "own" else "HiGHS"] > 0, methods
+
+
+@pytest.mark.parametrize("name", ["Tree", "Matching"])
+def test_a_score_that_rounding_left_near_zero_does_not_make_the_others_huge(spec, name, monkeypatch):
+    monkeypatch.setattr(exact, "SEARCH_BUDGET", -(10**12))
+    monkeypatch.setattr(tiers, "_solved", lambda *_: pytest.fail("it was solved again"))
+    for seed in range(10):
+        case = Case(spec, name, seed, rules=None)
+        best = max(case.answers, key=case.answers.get)
+        spec.SCORES["Other", 0] = {label: 1e-8 * (label == best[-1]) for label in case.scores[-1]}
+        assert case.values_in(case.inference.solve(case.head)) == best
 
 
 def test_the_next_best_answers(spec, name, times):

@@ -103,6 +103,8 @@ class GlobalConstraint(ABC):
     # Its rule in words, and the name of its own algorithm.
     text: ClassVar[str]
     method: ClassVar[str]
+    # That algorithm may take two costs for equal if they differ by less than this share, as HiGHS does.
+    resolution: ClassVar[float] = 1e-7
     # What a user passes: a classifier and its pairs, once or twice.
     parameters: ClassVar[tuple[str, ...]] = ("classifier", "pairs")
     # Whether they are spans instead, whose ends are the boundaries between tokens.

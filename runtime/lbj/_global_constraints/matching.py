@@ -30,6 +30,8 @@ from lbj._global_constraints.permanents import SubsetSums
 class Matching(GlobalConstraint):
     text = "no first, and no second, is in two chosen pairs"
     method = "assignment"
+    # The algorithm only adds and compares doubles.
+    resolution = 1e-12
 
     # The firsts that must be in a chosen pair. No end is both a first and a second.
     required: Flags | None = None

@@ -41,6 +41,8 @@ _ROOT = 0
 class Tree(GlobalConstraint):
     text = "each second has one chosen pair, from its parent, and there is no cycle"
     method = "Chu-Liu-Edmonds"
+    # The algorithm only subtracts and compares doubles.
+    resolution = 1e-12
 
     # Whether only one pair may leave the root, as in a dependency tree.
     has_one_top = False

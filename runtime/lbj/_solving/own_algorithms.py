@@ -17,9 +17,6 @@ from lbj._solving import patience
 from lbj._solving.answer import Answer
 from lbj._solving.recognition import Recognised
 
-# These algorithms subtract sums of gains, and some use HiGHS.
-_RESOLUTION = 1e-7
-
 
 def solve(found: Recognised, scored: bool, deadline: float) -> Answer:
     method, pooled = found.constraint.method, found.pooled(scored=scored)
@@ -29,7 +26,7 @@ def solve(found: Recognised, scored: bool, deadline: float) -> Answer:
     if best.chosen is None:
         return Answer(None, best.is_proved, method)
     if found.suits_rest(assignment := pooled.assignment(best.chosen)):
-        return Answer(assignment, best.is_proved, method, best.gap, _RESOLUTION)
+        return Answer(assignment, best.is_proved, method, best.gap, found.constraint.resolution)
     return Answer(assignment if found.problem.cost(assignment) < math.inf else None, False, method)
 
 
