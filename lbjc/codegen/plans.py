@@ -77,14 +77,22 @@ class PlanWriter:
     def _part(self, code: Code, parameter: str) -> str:
         arguments = [literal(text_of(code)), f"lambda {parameter}: {wrappable(expression(code))}"]
         match code.expression:
-            case ast.Attribute(ast.Name(name), attribute) if name == parameter:
-                arguments.append(f"attribute={literal(attribute)}")
+            case ast.Attribute() as node if path := _attributes_from(parameter, node):
+                arguments.append(f"attribute={literal('.'.join(path))}")
             case ast.Subscript(ast.Name(name), ast.Constant(key)) if name == parameter and type(key) in (str, int):
                 arguments.append(f"key={literal(key)}")
         return self._call("Part", *arguments)
 
     def _call(self, kind: str, *arguments: str) -> str:
         return call(f"{self._names.runtime}.{kind}", *arguments)
+
+
+def _attributes_from(parameter: str, node: ast.expr) -> list[str]:
+    """`p.first.form` reads "first" and then "form". The list is empty for any other kind of expression."""
+    path: list[str] = []
+    while isinstance(node, ast.Attribute):
+        path, node = [node.attr, *path], node.value
+    return path if isinstance(node, ast.Name) and node.id == parameter else []
 
 
 def text_of(code: Code) -> str:

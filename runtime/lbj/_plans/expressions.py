@@ -9,7 +9,7 @@ from lbj._features.sink import Sink
 
 
 class Part(NamedTuple):
-    """A part of an object. Its `text` names it. The function may only read an `attribute`, or a `key`."""
+    """A part of an object. Its `text` names it. The function may only read a dotted `attribute`, or a `key`."""
 
     text: str
     function: Callable[[Any], object]

@@ -1,5 +1,7 @@
 """A feature expression as a tree that senses into a sink. A column takes a part of an object, or its neighbour."""
 
+import sys
+
 cimport cython
 from libc.string cimport memcmp
 
@@ -41,15 +43,23 @@ cdef class Computed(Column):
     """What a function gives. If that only reads an `attribute` or a `key`, it is called only to raise its error."""
 
     cdef object function, attribute, key
+    # For `first.form`, the names before the last.
+    cdef tuple path
     cdef Slot slot
 
     def __init__(self, function, attribute, key):
-        self.function, self.attribute, self.key = function, attribute, key
+        self.function, self.key = function, key
+        if attribute is not None:
+            *path, self.attribute = map(sys.intern, attribute.split("."))
+            self.path = tuple(path)
 
     cdef object get(self, object item):
         try:
             if self.attribute is not None:
-                return get_attribute(item, self.attribute, &self.slot)
+                holder = item
+                for name in self.path:
+                    holder = getattr(holder, name)
+                return get_attribute(holder, self.attribute, &self.slot)
             if self.key is not None:
                 return item[self.key]
         except Exception:
