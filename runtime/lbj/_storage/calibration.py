@@ -33,7 +33,8 @@ class Temperature:
 
     def probabilities(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
         """For a matrix of finite scores, with a row for each object."""
-        factors = self.sharpness * np.maximum(scores.std(1, keepdims=True) / self.spread, 1) ** -self.power
+        ratios = np.maximum(scores.std(1, keepdims=True) / self.spread, 1) if self.power else 1.0
+        factors = self.sharpness * ratios**-self.power
         weights: NDArray[np.float64] = np.exp(factors * (scores - scores.max(1, keepdims=True)))
         weights /= weights.sum(1, keepdims=True)
         return weights
