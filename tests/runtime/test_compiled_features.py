@@ -9,6 +9,8 @@ from feature_reference import HEADER, RANGED, WORDS, composed, lower, random_exp
 
 import lbj
 from lbj import text
+from lbj._packages.declaration import core_of
+from lbj._plans.linking import link
 from lbj.data import Sentence, tokens
 from lbjc.analysis import library
 
@@ -58,6 +60,17 @@ def test_random_expressions_give_the_features_of_plain_python(project, times, se
         tag.save("model")
         tag.load("model")
         assert tag.batch(unseen[::-1]) == answers[::-1]
+
+
+def test_a_conjunction_over_a_list_of_conjunctions_is_coded(project):
+    features = "(Word(t.form) && Word(t.tag), Shape(t.form)) && (Lower(t.form) at 1, Word(t.tag) at -1 && Word(t.tag))"
+    spec = project.build(IMPORTS + f"discrete Tag(Token t) <- learn {{ return t.tag }} using {features} end")
+    linked = link(core_of(spec.Tag).extractor.sense.expression)
+    assert (len(linked.coded), linked.groups, linked.has_rest) == (4, [], False)
+    spec.Tag.train(DOGS.tokens * 3)
+    assert set(spec.Tag.lexicon) == {name for t in DOGS for name in spec.Tag.features(t)}
+    for t in DOGS:
+        assert spec.Tag.scores(t)["N"] == pytest.approx(sum(spec.Tag.explain(t, "N").values()))
 
 
 def test_the_library_as_plain_functions():

@@ -283,7 +283,8 @@ def _terms(term: _Term) -> Iterator[_Term]:
             yield _Shifted(part, term.offset, None if place else term.edge_key)
     elif isinstance(term, _Joined):
         choices = [list(_terms(side)) for side in _sides(term)]
-        if 0 < math.prod(map(len, choices)) <= _MOST_PAIRINGS and all(map(_is_single, itertools.chain(*choices))):
+        operands = (operand for choice in itertools.chain(*choices) for operand in _sides(choice))
+        if 0 < math.prod(map(len, choices)) <= _MOST_PAIRINGS and all(map(_is_single, operands)):
             yield from (_Joined(list(parts), True) for parts in itertools.product(*choices))
         else:
             yield term
