@@ -1,6 +1,6 @@
 """Spans that do not overlap, and spans that do not cross.
 
-The ends are the boundaries between tokens, numbered in their order. A span's first is its start, and its second its stop.
+The ends are the boundaries between tokens, in their order. A span's first is its start, and its second its stop.
 """
 
 from __future__ import annotations
