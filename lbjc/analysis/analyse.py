@@ -6,7 +6,7 @@ import ast
 from collections.abc import Mapping
 
 from lbjc.analysis.bodies import called_names, check_calls
-from lbjc.analysis.classifiers import lower, lower_inputs
+from lbjc.analysis.classifiers import lower, lower_inputs, lower_usings
 from lbjc.analysis.graphs import cycles, cyclic_groups
 from lbjc.analysis.order import definition_order, mentions_of
 from lbjc.analysis.program import Classifier, Learned, Program, Rules, Unit, Use, uses_on_the_object
@@ -15,6 +15,7 @@ from lbjc.analysis.scope import Report, Scope
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.paths import spec_folder
 from lbjc.syntax import nodes
+from lbjc.syntax.formulas import Using
 from lbjc.syntax.python import Code
 
 
@@ -24,6 +25,7 @@ def analyse(spec: nodes.Spec, specs: Mapping[str, Program | None], report: Repor
     setup: list[Unit] = []
     classifiers: dict[str, Classifier] = {}
     inputs: dict[str, Use] = {}
+    usings: dict[Using, Use] = {}
     undefined_types: set[Code] = set()
     for item in spec.items:
         types = (parameter.type for parameter in _parameters(item))
@@ -34,6 +36,10 @@ def analyse(spec: nodes.Spec, specs: Mapping[str, Program | None], report: Repor
             hidden = lower_inputs(scope, item)
             classifiers |= {each.name: each for each in hidden}
             inputs[item.name.text] = Use(hidden[-1].name, hidden[-1].returns, hidden[-1].span)
+        elif isinstance(item, nodes.Constraint | nodes.Inference):
+            hidden, wholes = lower_usings(scope, item)
+            classifiers |= {each.name: each for each in hidden}
+            usings |= wholes
         elif isinstance(item, nodes.Param | nodes.Table | nodes.PythonBlock):
             code = item.code
             scope.check_reads(code)
@@ -41,7 +47,7 @@ def analyse(spec: nodes.Spec, specs: Mapping[str, Program | None], report: Repor
             setup.append(item)
         elif isinstance(item, nodes.Resource):
             setup.append(item)
-    rules = check_rules(scope, classifiers, inputs)
+    rules = check_rules(scope, classifiers, inputs, usings)
     units = [*setup, *classifiers.values(), *rules.values()]
     mentions = mentions_of(units)
     _check_cycles(classifiers, report)

@@ -27,8 +27,10 @@ from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import nodes
 from lbjc.syntax.clauses import with_outer
+from lbjc.syntax.formulas import Using
 from lbjc.syntax.nodes import Kind, ReturnType, Shape
 from lbjc.syntax.parser import value_text
+from lbjc.syntax.python import Code
 
 _LEARNABLE = ("discrete", "real", "discrete%")
 _LISTED = "discrete, real or discrete%"
@@ -47,11 +49,28 @@ def lower_inputs(scope: Scope, factor: nodes.Factor) -> list[Classifier]:
     return _Lowering(scope, whole).lower_hidden()
 
 
+def lower_usings(scope: Scope, rules: nodes.Invocable) -> tuple[list[Classifier], dict[Using, Use]]:
+    """The hidden classifiers of a body's `penalty learn using`s, and for each of those the one that is its whole."""
+    returns, hidden, wholes = ReturnType(Kind.MIXED, Shape.NAMED), list[Classifier](), {}
+    for using in rules.body.usings:
+        parameter = nodes.Parameter(Code(using.item.span), nodes.Name(using.parameter, using.item.span))
+        whole = nodes.Classifier(rules.name, returns, parameter, using.features, None, False, None, None)
+        first = len(hidden)
+        last = _Lowering(scope, whole, hidden).lower_hidden()[-1]
+        wholes[using] = Use(last.name, last.returns, last.span)
+        # The features are a function of the one object, so such a name would mean the module's.
+        for code in (code for each in hidden[first:] for code in each.codes):
+            for name in sorted(code.reads.keys() & rules.body.local_names & scope.names.keys()):
+                scope.report(Problem.LOCAL_IN_FEATURES.at(code.reads[name], name=name))
+    return hidden, wholes
+
+
 class _Lowering:
-    def __init__(self, scope: Scope, declaration: nodes.Classifier) -> None:
+    def __init__(self, scope: Scope, declaration: nodes.Classifier, hidden: list[Classifier] | None = None) -> None:
+        """It adds its hidden classifiers to `hidden`, and numbers them after those that are there."""
         self._scope, self._report, self._declaration = scope, scope.report, declaration
         self._name, self._returns = declaration.name.text, declaration.returns
-        self._hidden: list[Classifier] = []
+        self._hidden = [] if hidden is None else hidden
         self._is_resolved = True
 
     def lower(self) -> list[Classifier]:

@@ -45,7 +45,7 @@ def _mentioned_by(unit: Unit) -> frozenset[str]:
             *(code.reads for code in (*unit.codes, *unit.clauses.codes, _code_of(unit)) if code)
         )
     if isinstance(unit, Rules):
-        return frozenset([unit.inputs.name] if unit.inputs else []).union(*(code.reads for code in unit.codes))
+        return frozenset(use.name for use in unit.features).union(*(code.reads for code in unit.codes))
     return frozenset(() if isinstance(unit, nodes.Resource) else unit.code.reads)
 
 

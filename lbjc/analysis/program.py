@@ -17,6 +17,7 @@ from lbj._tools import entity, record
 from lbjc.analysis.graphs import components
 from lbjc.diagnostics.source import Source, Span
 from lbjc.syntax import nodes
+from lbjc.syntax.formulas import Using
 from lbjc.syntax.python import Code
 from lbjc.syntax.senses import Body, Sense
 
@@ -212,7 +213,14 @@ class Rules:
     constructors: tuple[tuple[str, Span], ...]
     # A factor's `using`.
     inputs: Use | None = None
+    # The same for each `penalty learn using`.
+    usings: Mapping[Using, Use] = field(default_factory=dict)
     shaped: Shaped | None = None
+
+    @property
+    def features(self) -> list[Use]:
+        """The hidden classifiers whose features it has weights for."""
+        return [self.inputs] if self.inputs else list(self.usings.values())
 
     @property
     def name(self) -> str:

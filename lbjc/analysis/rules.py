@@ -37,7 +37,9 @@ class _Invocation:
     is_nested: bool
 
 
-def check_rules(scope: Scope, classifiers: Mapping[str, Classifier], inputs: Mapping[str, Use]) -> dict[str, Rules]:
+def check_rules(
+    scope: Scope, classifiers: Mapping[str, Classifier], inputs: Mapping[str, Use], usings: Mapping[formulas.Using, Use]
+) -> dict[str, Rules]:
     scope.rules.update({name: with_terms(scope, each) for name, each in scope.rules.items()})
     callees = learned_callees(scope, classifiers)
     checkers = {name: OperandChecker(scope, callees, each) for name, each in scope.rules.items()}
@@ -65,6 +67,7 @@ def check_rules(scope: Scope, classifiers: Mapping[str, Classifier], inputs: Map
             library={each.name: built_in[each.name] for each in invocations[name] if each.name in built_in},
             classifiers=tuple(checker.classifiers),
             inputs=inputs.get(name),
+            usings={each: usings[each] for each in declaration.body.usings},
             shaped=shaped[name],
             labels=tuple(labels),
             parameter_labels=tuple((callee, label) for callee, label, _ in checker.labels),
@@ -100,7 +103,7 @@ def _placed(formula: Formula, is_nested: bool, is_conjunct: bool) -> Iterator[tu
 def _invocations(scope: Scope, declaration: nodes.Invocable) -> Iterator[_Invocation]:
     for statement in declaration.body.statements:
         for formula, is_nested, is_conjunct in _placed(statement.formula, False, False):
-            if isinstance(formula, formulas.Penalty) and isinstance(formula.weight, str):
+            if isinstance(formula, formulas.Penalty) and isinstance(formula.weight, str) and not formula.using:
                 _check_weight_word(scope, declaration.body.code, formula.weight, formula.span)
             if isinstance(formula, formulas.Penalty | formulas.Out | formulas.Objective) and (is_nested or is_conjunct):
                 scope.report(Problem.NESTED_STATEMENT.at(formula.span, what=f"`{formula.span.text}`"))

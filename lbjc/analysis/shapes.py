@@ -105,6 +105,8 @@ class _Statement:
             # A tuned weight is in the model.
             if code.expression is not None and not code.sets:
                 self._python(code.expression, own)
+        # Such a rule's weight depends on its object.
+        self.is_shaped &= not (isinstance(formula, formulas.Penalty) and formula.using)
         if isinstance(formula, formulas.Quantified):
             self.is_local &= formula.keyword in ("forall", "exists")
             own |= frozenset(formula.names)

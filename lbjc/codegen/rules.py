@@ -3,7 +3,7 @@
 import ast
 import itertools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from lbjc.analysis.program import Program, Rules
@@ -92,7 +92,11 @@ class RulesView:
             case Quantified("forall"):
                 return self._forall(formula, at)
             case Penalty(Code() as weight, body) if not formula.is_tuned:
-                return self._weighted(weight, body, replace(at, is_per_unit=formula.is_per_unit))
+                at = replace(at, is_per_unit=formula.is_per_unit)
+                return self._evaluated_once(weight, body, at, lambda text: replace(at, weight=text))
+            case Penalty(_, body, using=formulas.Using(item=item)):
+                at = replace(at, weight=formula, is_per_unit=formula.is_per_unit)
+                return self._evaluated_once(item, body, at, lambda text: replace(at, item=text))
             case Penalty(_, body):
                 return self._stated(body, replace(at, weight=formula, is_per_unit=formula.is_per_unit))
             case formulas.Objective(keyword):
@@ -110,6 +114,8 @@ class RulesView:
         statement = self._describe(at.span.line, _on_one_line(at.span), names, keyed)
         method = f"{self._g}.{'auto' if keyed else 'penalty' if at.weight else 'require'}"
         first = [statement, at.weight] if isinstance(at.weight, str) else [statement]
+        if at.item is not None:
+            method, first = f"{self._g}.penalty_using", [statement, at.item]
         constants, rest = self._formulas.split_premise(formula) if at.room else ([], formula)
         whole = self._formulas.whole(rest if constants else formula, is_per_unit=at.is_per_unit)
         stated = call(method, *first, whole, *names)
@@ -136,13 +142,13 @@ class RulesView:
         captured = {node.id for closure in closures for node in ast.walk(closure) if isinstance(node, ast.Name)}
         return bool(self._taken & {*forall.names, *INTROSPECTION} or {*forall.names} & {*captured, *at.bound})
 
-    def _weighted(self, weight: Code, body: Formula, at: Place) -> str:
-        """A weight is evaluated once, before the loops or the premise that follow it."""
+    def _evaluated_once(self, weight: Code, body: Formula, at: Place, given: Callable[[str], Place]) -> str:
+        """A weight, or the object that has one, is evaluated before the loops or the premise that follow it."""
         is_block = _is_forall(body) or self._formulas.split_premise(body)[0]
         if not is_block or isinstance(weight.expression, ast.Constant):
-            return self._stated(body, replace(at, weight=expression(weight)))
+            return self._stated(body, given(expression(weight)))
         name = self._names.private("weight")
-        stated = self._stated(body, replace(at, weight=origin(weight.span) + name))
+        stated = self._stated(body, given(origin(weight.span) + name))
         if not at.room:
             return call(f"(lambda {name}: {stated})", expression(weight))
         return f"{origin(weight.span)}{name} = {wrappable(expression(weight))}\n{stated}"
@@ -162,6 +168,9 @@ class RulesView:
 
     def _keyed(self, penalty: Penalty) -> list[str]:
         key = f"{self._program.package}.{self._rules.name}#{next(self._keys)}"
+        if penalty.using is not None:
+            inputs = self._names.classifier(self._rules.usings[penalty.using].name)
+            return [f"key={literal(key)}", 'kind="using"', f"inputs=lambda: {inputs}._sense"]
         if isinstance(penalty.weight, str):
             return [f"key={literal(key)}", f"kind={literal(penalty.weight)}"]
         weight = ClauseWriter(self._names, f"{key}.").thunk(penalty.weight)

@@ -34,6 +34,8 @@ class Place:
     # Python, or a penalty whose weight is in the model.
     weight: str | Penalty | None = None
     is_per_unit: bool = False
+    # Python for the object whose features give that penalty its weight.
+    item: str | None = None
 
 
 class Spliced:

@@ -194,6 +194,10 @@ class Problem(Enum):
         "this call of {name} is not a whole operand, so it would be a constant",
         "write `{name}(x) :: label`, or `{name}.local(x)` for the unconstrained prediction",
     )
+    LOCAL_IN_FEATURES = (
+        "a penalty's features see only the name after `of`, and not the rule's own `{name}`",
+        "reach it from that object, or bind `pair = (a, b)` and write `of pair`; for the module's `{name}`, rename one",
+    )
     PRODUCT_OF_VARIABLES = (
         "a variable can be multiplied or divided only by a number",
         "for two formulas, write `(F /\\ G)`; to count a term only where `F` holds, write `sum(TERM for ... if F)`",

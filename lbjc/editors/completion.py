@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import itertools
 import json
 import keyword
 import re
@@ -17,7 +18,7 @@ from lbjc.editors.symbols import Category, Symbol
 from lbjc.syntax import keywords
 from lbjc.syntax.nodes import Value
 from lbjc.syntax.parser import value_text
-from lbjc.syntax.scanner import QUOTED, WORD, scan
+from lbjc.syntax.scanner import CLOSERS, QUOTED, WORD, scan
 
 _LABEL_PLACE = re.compile(
     rf"""
@@ -128,6 +129,8 @@ def _in_python(cursor: Cursor, role: Role) -> dict[str, Symbol]:
         return {f"{argument.name} = ": argument for argument in callee.arguments}
     if role is Role.RULES and previous == "@":
         return _names(cursor, _INVOCABLE)
+    if role is Role.RULES and (suited := _in_penalty_features(cursor)):
+        return suited
     if role is Role.PARAMETERS:
         return _names(cursor, (Category.CLASS, Category.VARIABLE, Category.MODULE)) if previous in "(,[" else {}
     words = {f"{argument.name}=": argument for argument in callee.arguments} if callee else {}
@@ -137,6 +140,21 @@ def _in_python(cursor: Cursor, role: Role) -> dict[str, Symbol]:
         words |= _keywords(keywords.SENSES)
     words |= _names(cursor)
     return words | {symbol.name: symbol for symbol in _PYTHON_WORDS if symbol.name not in words}
+
+
+def _in_penalty_features(cursor: Cursor) -> dict[str, Symbol]:
+    """What may follow `penalty learn`, up to its `of`. Anywhere else, and inside brackets, it is empty."""
+    if not cursor.before or cursor.before[-1].text in CLOSERS or cursor.before[-1].depth:
+        return {}
+    outer = (token.text for token in reversed(cursor.before) if not token.depth)
+    words = list(itertools.takewhile(lambda text: text not in ("penalty", ":", ";", "\n"), outer))[::-1]
+    if words == ["learn"]:
+        return _keywords(keywords.USING, keywords.PER_UNIT)
+    if words[:2] != ["learn", "using"] or "of" in words or words[-1] == "at":
+        return {}
+    if words[-1] in ("using", ",", "&", "&&"):
+        return _names(cursor, (Category.CLASSIFIER, Category.MODULE))
+    return _keywords({"of": keywords.FORMULAS["of"]}, keywords.AT)
 
 
 def _operands(cursor: Cursor) -> dict[str, Symbol]:

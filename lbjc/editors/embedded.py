@@ -37,6 +37,9 @@ def _starting_at(tokens: FormulaTokens, index: int) -> list[int]:
     if tokens.is_penalty(index):
         colon = tokens.colon_of(index) or index
         stop = tokens.weight_end(index, colon)
+        if tokens.has_features(index):
+            middle = tokens.features_end(index, stop)
+            return [index, index + 1, index + 2, *([] if middle is None else [middle]), *range(stop, colon)]
         is_word = tokens[index + 1].text in keywords.WEIGHTS and stop == index + 2
         return [index, *[index + 1] * is_word, *range(stop, colon)]
     return [index] if tokens.is_operator(index) or (tokens.is_prefix(index) and tokens[index].text != "@") else []

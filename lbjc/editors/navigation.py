@@ -13,6 +13,7 @@ from lbjc.syntax import keywords
 
 _EQUALS = re.compile(r"[ \t]*=(?![=>])")
 _IN_BODIES = {**keywords.SENSES, **keywords.FORMULAS, **keywords.WEIGHTS, **keywords.PER_UNIT, **keywords.OPERATORS}
+_IN_BODIES |= keywords.USING
 
 
 def keyword_symbol(word: str, table: keywords.Keywords) -> Symbol:

@@ -13,16 +13,17 @@ from typing import Literal, cast
 
 from lbj._tools import DEEPEST_FORMULA, DEEPEST_QUANTIFIERS
 from lbjc.diagnostics.catalogue import Problem
-from lbjc.diagnostics.diagnostic import Diagnostic, Failure
-from lbjc.diagnostics.source import Source, Span
+from lbjc.diagnostics.diagnostic import Failure
+from lbjc.diagnostics.source import Span
 from lbjc.syntax import formulas
+from lbjc.syntax.expressions import read_features
 from lbjc.syntax.formula_depth import height_of
 from lbjc.syntax.formula_tokens import ARITHMETIC, FormulaTokens
 from lbjc.syntax.formulas import AND, IFF, IMPLIES, NOT, OR, Connective, Formula
 from lbjc.syntax.keywords import COMPARISONS, CONNECTIVES, COUNTERS, QUANTIFIERS, WEIGHTS
 from lbjc.syntax.nesting import formula_too_deep, too_deep
 from lbjc.syntax.python import Code, mask, parse_expression
-from lbjc.syntax.reader import is_usable, name_at
+from lbjc.syntax.reader import Reader, is_usable, name_at
 from lbjc.syntax.scanner import CLOSERS, WORD, Kind
 from lbjc.syntax.sets import parse_tunable
 
@@ -49,14 +50,13 @@ _FOREIGN = {
 class FormulaParser:
     def __init__(
         self,
-        source: Source,
         tokens: FormulaTokens,
         start: int,
         variables: frozenset[str],
-        warn: Callable[[Diagnostic], None],
+        reader: Reader,
     ) -> None:
         """`variables` are the local names of the body that the statement stands in."""
-        self._source, self._tokens, self._at, self._warn = source, tokens, start, warn
+        self._reader, self._source, self._tokens, self._at = reader, reader.source, tokens, start
         self._variables = variables
         # Those of the quantifiers around the part that is being read.
         self._quantified_names: frozenset[str] = frozenset()
@@ -255,7 +255,7 @@ class FormulaParser:
         self._quantified_names = outer
         is_loose = isinstance(body, Connective) and body.sign in (IMPLIES, IFF) and body not in self._bracketed
         if word != "forall" and is_loose:
-            self._warn(Problem.LOOSE_QUANTIFIER.at(self._span(start, start + 1), keyword=word))
+            self._reader.report(Problem.LOOSE_QUANTIFIER.at(self._span(start, start + 1), keyword=word))
         return formulas.Quantified(word, count, target, names, items, body)
 
     def _target(self, start: int, stop: int, word: str) -> tuple[str, tuple[str, ...]]:
@@ -283,6 +283,9 @@ class FormulaParser:
         start, colon = self._at, self._tokens.colon_of(self._at)
         assert colon is not None
         stop = self._tokens.weight_end(start, colon)
+        if self._tokens[start + 2].text == "using" and self._tokens[start + 1].text in WEIGHTS:
+            using, self._at = self._using(start, stop), colon + 1
+            return formulas.Penalty("learn", self._formula(), self._span(start, start + 1), stop < colon, using)
         written, variables = self._span(start + 1, stop), self._variables_in(start + 1, stop)
         word = cast(Literal["auto", "learn"], written.text)
         weight = word if word in WEIGHTS else parse_tunable(written, variables, is_plain=True)
@@ -291,6 +294,25 @@ class FormulaParser:
             raise Failure(Problem.MISPLACED_SET.at(written, hint=hint))
         self._at = colon + 1
         return formulas.Penalty(weight, self._formula(), self._span(start, start + 1), stop < colon)
+
+    def _using(self, start: int, stop: int) -> formulas.Using:
+        """Of the penalty that starts there."""
+        tokens, hint = self._tokens, "write `penalty learn using FEATURES of x : F;`"
+        middle = tokens.features_end(start, stop)
+        if not tokens.has_features(start):
+            raise Failure(
+                Problem.FORMULA_SYNTAX.at(
+                    self._span(start + 1, start + 2), expected="`learn`", found="`auto`", hint=hint
+                )
+            )
+        if middle is None or middle + 1 == stop:
+            expected, found = "features, `of` and an object", f"`{tokens[stop].text}`"
+            raise Failure(
+                Problem.FORMULA_SYNTAX.at(self._span(stop, stop + 1), expected=expected, found=found, hint=hint)
+            )
+        item = self._python(middle + 1, stop)
+        parameter = item.expression.id if isinstance(item.expression, ast.Name) else "_"
+        return formulas.Using(read_features(self._reader, self._span(start + 3, middle), parameter), parameter, item)
 
 
 def loop_names_at(code: Code, place: Span) -> frozenset[str]:

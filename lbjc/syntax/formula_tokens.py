@@ -169,6 +169,16 @@ class FormulaTokens:
         is_per_unit = colon - index > 3 and [self[colon - 2].text, self[colon - 1].text] == [*PER_UNIT]
         return colon - 2 * is_per_unit
 
+    def has_features(self, index: int) -> bool:
+        """Whether the penalty at `index` goes on with `learn using`."""
+        return self[index + 1].text == "learn" and self[index + 2].text == "using"
+
+    def features_end(self, index: int, stop: int) -> int | None:
+        """The index of the `of` that follows that penalty's features. A classifier may be named `of` too."""
+        level = self.level(index + 3, stop)
+        follows_name = [at for at in level[1:] if self[at - 1].text not in (".", "at") and self.ends_operand(at - 1)]
+        return next((at for at in follows_name if self[at].text == "of"), None)
+
     def is_objective(self, index: int) -> bool:
         """Before a bracket or a sign, the word might be the user's own name, and analysis decides."""
         return self[index].text in OBJECTIVES and self._starts_operand(self.following(index + 1), "!", "{")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from lbj._tools import entity
 from lbjc.diagnostics.source import Span
@@ -55,11 +55,21 @@ class Quantified:
 
 
 @entity
+class Using:
+    """`using FEATURES of item`. The features call the item `parameter`."""
+
+    features: Any  # a `nodes.Expression`, whose module imports this one
+    parameter: str
+    item: Code
+
+
+@entity
 class Penalty:
     weight: Code | Literal["auto", "learn"]
     body: Formula
     span: Span
     is_per_unit: bool = False
+    using: Using | None = None
 
     @property
     def is_tuned(self) -> bool:
@@ -171,6 +181,17 @@ class RuleBody:
         parts = (part for statement in self.statements for part in walk(statement.formula))
         return [self.code, *(code for part in parts for code in own_codes(part))]
 
+    @property
+    def local_names(self) -> set[str]:
+        """The function's variables, and those of its quantifiers."""
+        parts = (part for statement in self.statements for part in walk(statement.formula))
+        return {*self.code.variables, *(name for part in parts if isinstance(part, Quantified) for name in part.names)}
+
+    @property
+    def usings(self) -> list[Using]:
+        parts = (part for statement in self.statements for part in walk(statement.formula))
+        return [part.using for part in parts if isinstance(part, Penalty) and part.using is not None]
+
 
 def parts_of(formula: Formula) -> tuple[Formula, ...]:
     if isinstance(formula, Connective | Arithmetic | Operation | Compared):
@@ -220,7 +241,8 @@ def own_codes(formula: Formula) -> list[Code]:
     if isinstance(formula, Quantified):
         others = formula.count, formula.items
     elif isinstance(formula, Penalty):
-        others = (formula.weight,) if isinstance(formula.weight, Code) else ()
+        item = formula.using.item if formula.using else None
+        others = (formula.weight if isinstance(formula.weight, Code) else item,)
     elif isinstance(formula, Invoke):
         others = (formula.call,)
     elif isinstance(formula, Loop | Arithmetic):

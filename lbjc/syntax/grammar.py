@@ -14,7 +14,7 @@ import textx
 from lbj._tools import DEEPEST_BRACKETS
 from lbjc.diagnostics.catalogue import Problem, suggestion
 from lbjc.diagnostics.diagnostic import Diagnostic, Failure
-from lbjc.diagnostics.source import Source
+from lbjc.diagnostics.source import Source, Span
 from lbjc.syntax import keywords, scanner
 from lbjc.syntax.habits import hint_outside_python
 from lbjc.syntax.nesting import too_many_brackets
@@ -44,6 +44,8 @@ _SUMMARIES = {
 }
 _EXPRESSION_GOES_ON = frozenset({*"*+-/%|:", "if", "or", "and"})
 _KEYWORDS = ("subjectto", "normalizedby", *keywords.KINDS, "import", "rounds")
+# textX parses only whole specs, so features are parsed as those of a factor.
+_BEFORE_FEATURES = "factor F(T x) <- x using "
 _FOUND = re.compile(rf"{WORD}|<-|[^ \t\r\n]")
 
 
@@ -86,6 +88,26 @@ def parse_items(source: Source) -> list[Any]:
         raise Failure(_explained(source, error)) from None
     except RecursionError:
         raise too_many_brackets(source.span(_too_deep_at(source))) from None
+
+
+def parse_features(span: Span) -> tuple[Any, int]:
+    """textX's object for a feature expression, and what to add to its offsets to get those in the source."""
+    text = _BEFORE_FEATURES + without_marks(without_fields(span.text))
+    shift = span.start - len(_BEFORE_FEATURES)
+    try:
+        first, *others = _metamodel().model_from_str(text).items
+    except textx.TextXSyntaxError as error:
+        offset = sum(len(line) + 1 for line in text.split("\n")[: error.line - 1]) + error.col - 1
+    except RecursionError:
+        raise too_many_brackets(span) from None
+    else:
+        if not others:
+            return first.features, shift
+        offset = others[0]._tx_position  # noqa: SLF001
+    found = _FOUND.search(span.source.text, max(min(offset + shift, span.end), span.start))
+    assert found is not None
+    place, hint = span.source.span(*found.span()), "write `penalty learn using Word(t.form), Length of t : F;`"
+    raise Failure(Problem.SYNTAX.at(place, expected="features, and then `of`", found=_shown(found[0]), hint=hint))
 
 
 def _too_deep_at(source: Source) -> int:

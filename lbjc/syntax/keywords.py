@@ -166,13 +166,20 @@ PER_UNIT = {
 }
 FORMULAS = (QUANTIFIERS | COUNTERS | PREFIXES | OBJECTIVES) | {
     "distinct": Keyword("distinct (x in xs) Tag(x)", "No two have the same label."),
-    "of": Keyword("atmost n of (x in xs) F", "Follows the count. It may be left out after a literal."),
+    "of": Keyword(
+        "atmost n of (x in xs) F",
+        "Follows the count, and may be left out after a literal. In `penalty learn using FEATURES of x`, it names the "
+        "object that has the features.",
+    ),
     "has": Keyword('Topics(x) has "label"', "A multi-label classifier gives this label."),
     "penalty": Keyword("penalty W : F;", "A soft rule: the objective loses `W` when `F` is false."),
 }
 WEIGHTS = {
     "auto": Keyword("penalty auto : F;", "The weight is `-log P(F is violated)`, over the inference's `learn` data."),
-    "learn": Keyword("penalty learn : F;", "The weight is one more for the joint learner."),
+    "learn": Keyword(
+        "penalty learn [using FEATURES of x] : F;",
+        "The joint learner sets the weight: one number, or a sum over those features.",
+    ),
 }
 COMPARISONS = {
     "::": Keyword("a :: b", 'Equal. A set, list or tuple on the right means "is one of".'),

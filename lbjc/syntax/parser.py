@@ -15,6 +15,8 @@ from lbjc.diagnostics.diagnostic import Diagnostic, Failure
 from lbjc.diagnostics.source import Source, Span
 from lbjc.syntax import nodes
 from lbjc.syntax.clauses import read_clauses, read_value
+from lbjc.syntax.expressions import literal_value as literal_value
+from lbjc.syntax.expressions import read_expression, read_return_type
 from lbjc.syntax.grammar import parse_items
 from lbjc.syntax.inferences import read_constraint, read_factor, read_inference
 from lbjc.syntax.nesting import too_many_brackets
@@ -92,7 +94,7 @@ def _item(reader: Reader, node: Any, doc: str | None) -> nodes.Item:
         case "Constraint":
             return read_constraint(reader, node, doc)
         case "Factor":
-            return read_factor(reader, node, doc, functools.partial(_expression, reader))
+            return read_factor(reader, node, doc, functools.partial(read_expression, reader))
         case "Inference":
             return read_inference(reader, node, doc)
         case _:
@@ -124,9 +126,9 @@ def _classifier(reader: Reader, node: Any, doc: str | None) -> nodes.Classifier:
         reader.report(Problem.REPEATED_CLAUSE.at(reader.span(modifiers["cachedin"]), clause="cached"))
     return nodes.Classifier(
         name=reader.name(node.name),
-        returns=_return_type(reader, node.returns),
+        returns=read_return_type(reader, node.returns),
         parameter=parameter,
-        expression=_expression(reader, node.expression, parameter.name.text),
+        expression=read_expression(reader, node.expression, parameter.name.text),
         doc=doc,
         cached="cached" in modifiers,
         cached_in=reader.name(modifiers["cachedin"].name) if "cachedin" in modifiers else None,
@@ -134,84 +136,3 @@ def _classifier(reader: Reader, node: Any, doc: str | None) -> nodes.Classifier:
         test_on=read_value(reader, reader.span(node.test)) if node.test else None,
         calibration=read_clauses(reader, node.clauses, parameter.name.text) if node.clauses else None,
     )
-
-
-def _return_type(reader: Reader, node: Any) -> nodes.ReturnType:
-    kind, shape = nodes.Kind(node.kind), nodes.Shape("".join((node.shape or "").split()))
-    if (kind is nodes.Kind.MIXED and shape is not nodes.Shape.NAMED) or (
-        node.values and kind is not nodes.Kind.DISCRETE
-    ):
-        reader.report(Problem.BAD_RETURN_TYPE.at(reader.span(node), written=reader.span(node).text))
-        return nodes.ReturnType(kind, shape)
-    if not node.values:
-        return nodes.ReturnType(kind, shape)
-    code = reader.expression(braces := reader.span(node.values))
-    if isinstance(code.expression, ast.Set) and ast.Starred in map(type, code.expression.elts):
-        return nodes.ReturnType(kind, shape, listing=code)
-    return nodes.ReturnType(kind, shape, _values(reader, braces, code))
-
-
-def _values(reader: Reader, braces: Span, code: Code) -> tuple[nodes.Value, ...] | None:
-    if not code.is_valid:
-        return None
-    if not isinstance(code.expression, ast.Set):
-        reader.report(Problem.BAD_VALUES.at(braces))
-        return None
-    values: dict[str, nodes.Value] = {}
-    seen: set[nodes.Value] = set()
-    for element in code.expression.elts:
-        value = literal_value(element)
-        if value is None or value_text(value) in values or value in seen:
-            reader.report(Problem.BAD_VALUES.at(code.span_of(element)))
-            return None
-        values[value_text(value)] = value
-        seen.add(value)
-    return tuple(values.values())
-
-
-def literal_value(node: ast.expr) -> nodes.Value | None:
-    """The discrete value that an expression spells, if it is a literal."""
-    if isinstance(node, ast.Name):
-        return {"true": True, "false": False}.get(node.id)
-    try:
-        value = ast.literal_eval(node)
-    except (ValueError, TypeError, OverflowError):
-        return None
-    return value if isinstance(value, str | int) else None
-
-
-def _expression(reader: Reader, node: Any, parameter: str) -> nodes.Expression:
-    span = reader.span(node)
-    match rule_of(node):
-        case "Composite" | "Conjunction" as rule:
-            parts = tuple(_expression(reader, part, parameter) for part in node.parts)
-            if len(parts) == 1:
-                return parts[0]
-            return nodes.Composite(parts, span) if rule == "Composite" else nodes.Conjunction(parts, span)
-        case "Group":
-            return _expression(reader, node.expression, parameter)
-        case "Reference" if node.constrained:
-            name, argument = reader.name(node.name), reader.name(node.constrained)
-            applied = nodes.Applied(name, (reader.expression(argument.span, parameter),), span)
-            return nodes.Constrained(name, argument, applied, span)
-        case "Reference" if node.arguments:
-            arguments = (read_value(reader, each, parameter) for each in reader.arguments(reader.span(node.arguments)))
-            return nodes.Applied(reader.name(node.name), tuple(arguments), span)
-        case "Shifted":
-            shifted = _expression(reader, node.operand, parameter)
-            for offsets in map(reader.span, node.offsets):
-                whole = span.source.span(span.start, offsets.end)
-                shifted = nodes.Shifted(shifted, read_value(reader, offsets, parameter), whole)
-            return shifted
-        case "Reference":
-            return nodes.Reference(reader.name(node.name))
-        case "Scores":
-            size = reader.expression(reader.span(node.size)) if node.size else None
-            return nodes.Scores(reader.body(node.body, parameter), size, span)
-        case "Inline":
-            body = reader.body(node.body, parameter)
-            return nodes.Inline(body, _return_type(reader, node.returns) if node.returns else None, span)
-        case _:
-            labeler = _expression(reader, node.labeler, parameter) if node.labeler else None
-            features = _expression(reader, node.features, parameter)
-            return nodes.Learn(labeler, features, read_clauses(reader, node.clauses, parameter), span)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 import keyword
 import unicodedata
@@ -36,6 +37,13 @@ class Reader:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.diagnostics: list[Diagnostic] = []
+        self._shift = 0
+
+    def shifted(self, shift: int) -> Reader:
+        """For objects that were parsed from a part of the source. It reports to the same list."""
+        reader = copy.copy(self)
+        reader._shift = shift  # noqa: SLF001
+        return reader
 
     def report(self, diagnostic: Diagnostic) -> None:
         self.diagnostics.append(diagnostic)
@@ -48,7 +56,7 @@ class Reader:
             return placeholder
 
     def span(self, node: Any) -> Span:
-        return self.source.span(node._tx_position, node._tx_position_end)  # noqa: SLF001
+        return self.source.span(node._tx_position + self._shift, node._tx_position_end + self._shift)  # noqa: SLF001
 
     def name(self, node: Any) -> nodes.Name:
         return name_at(self.span(node))

@@ -49,7 +49,7 @@ def parse_rules(reader: Reader, span: Span, parameters: Sequence[str]) -> RuleBo
             hint = "a quantifier takes one formula, with no braces" if place.text.rstrip("} \n").endswith(";") else None
             reader.report(Problem.MISSING_SEMICOLON.at(span.source.span(tokens[last].start, place.end), hint=hint))
             continue
-        parser = FormulaParser(span.source, tokens, start, code.variables, reader.report)
+        parser = FormulaParser(tokens, start, code.variables, reader)
         if formula := reader.attempt(parser.statement, None):
             statements.append(Statement(formula, place, tokens[stop].end))
     return RuleBody(code, tuple(statements))

@@ -9,6 +9,8 @@ from typing import Any
 from lbj._errors import LbjError, brief
 
 AUTO, LEARNED, FACTOR, OBJECTIVE, STRUCTURE = "auto", "learn", "factor", "objective", "structure"
+# A penalty whose weight is learned from an object's features.
+USING = "using"
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,8 @@ class Statement:
     key: str | None = None
     kind: str = AUTO
     weight: Callable[[], object] | None = None
+    # If it is learned from features, what senses them.
+    inputs: Callable[[], Any] | None = None
 
     def __str__(self) -> str:
         return f"{place_of(self)}, in {self.constraint}: {self.text}" if self.file else self.text

@@ -200,6 +200,9 @@ def test_definition(ask, marked, file, line):
         ("from lbj.text import ‸", "Lower Listed", "Sink Token"),
         ("from lbj.linkage import ‸", "Similarity similar_pairs", "Lower reader_of"),
         ("from lbj.data import Row, ‸", "read_conllu", "Tag"),
+        (RULE + "penalty learn ‸ }", "using per", "Tag"),
+        (RULE + "penalty learn using Tag, ‸ }", "Tag", "forall Valid"),
+        (RULE + "penalty learn using Tag ‸ }", "of at", "Tag"),
         ("from words_lbj import (\n    ‸\n)", "Word shape", "Tag"),
     ],
 )

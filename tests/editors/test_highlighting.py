@@ -78,6 +78,8 @@ def test_every_unfinished_spec_is_lexed_whole():
         ("constraint C(T a) { minimize sum(A(b) :: 1 for b in a); minimize(a) }", "minimize", [Keyword, Name]),
         ("constraint C(T a) { sum(A(b) :: b[::2] for b in a) <= 1; }", "::", [Operator]),
         ("constraint C(T a) { penalty auto : atmost n of (b in a) A(b); }", "auto", [Keyword]),
+        ("constraint C(T a) { penalty learn using of, A(a.of) of a : of(a); }", "of", [Name, Name, Keyword, Name]),
+        ("constraint C(T a) { penalty learn using A of using : B(using); }", "using", [Keyword, Name, Name]),
         ("inference I head T t { subjectto { A(t) has 1; } }", "has", [Keyword]),
         ("real% R(T x) <- at at at, at(x.at) at -1", "at", [Name, Keyword, Name, Name, Name, Keyword]),
         ("real R(T x) <- learn L using { sense x } at 1 from at end", "at", [Keyword, Name]),

@@ -48,6 +48,16 @@ def test_so_does_a_step_on_independent_parts_that_share_their_weights(project, m
     assert max(len(parts) for _, parts in products) == 4
 
 
+def test_so_does_a_step_on_penalties_that_have_features(project, monkeypatch):
+    body = """
+        forall (t in s.tokens[1:]) penalty learn using Word of t : Tag(t) !: Tag(t.previous);
+        penalty learn : Tag(s[0]) :: "B";
+        for t in s.tokens[:2]:
+            penalty learn using Word of t per unit : atmost 1 of (u in s.tokens[t.index :]) Tag(u) :: "B";
+    """
+    assert_step_follows_slopes(project, monkeypatch, body, PARTLY)
+
+
 def assert_step_follows_slopes(project, monkeypatch, body, head):
     monkeypatch.setattr(crf, "SMALLEST_GRADIENT", 0)
     monkeypatch.setattr(crf, "MOST_PASSES", 1)

@@ -84,7 +84,7 @@ class FeatureCode:
         if name.startswith(INPUTS):
             unit = scope.declarations[name.removeprefix(INPUTS)]
             return (
-                self._syntax(scope, unit.inputs)
+                self._syntax(scope, unit.inputs or unit.features)
                 if isinstance(unit, Rules)
                 else self._classifier(scope, unit, unit.features)
             )
@@ -248,7 +248,7 @@ def has_features(unit: Classifier | Rules) -> bool:
 
 
 def _with_features(program: Program, name: str) -> list[Place]:
-    """The learned classifiers and the factors that this declaration can have weights for."""
+    """The learned classifiers, the factors and the rules that this declaration can have weights for."""
 
     def within(place: Place) -> list[Place]:
         unit = place[0].rules.get(place[1])
@@ -256,4 +256,6 @@ def _with_features(program: Program, name: str) -> list[Place]:
         return [place[0].imported.get(each, (place[0], each)) for each in names]
 
     units = ((place, place[0].declarations.get(place[1])) for place in reachable([(program, name)], within))
-    return [place for place, unit in units if unit and (unit.inputs if isinstance(unit, Rules) else has_features(unit))]
+    return [
+        place for place, unit in units if unit and (unit.features if isinstance(unit, Rules) else has_features(unit))
+    ]

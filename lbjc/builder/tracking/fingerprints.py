@@ -124,14 +124,11 @@ def prediction_tree(unit: Classifier | Rules) -> object:
     if isinstance(unit, Rules):
         declaration = unit.declaration
         if isinstance(declaration, nodes.Inference):
-            return dataclasses.replace(
-                declaration, learning=nodes.Clauses(abstain=unit.clauses.abstain[:1]), test_on=None
-            )
-        return (
-            (dataclasses.replace(declaration, features=None), unit.inputs)
-            if isinstance(declaration, nodes.Factor)
-            else declaration
-        )
+            learning = nodes.Clauses(abstain=unit.clauses.abstain[:1])
+            declaration = dataclasses.replace(declaration, learning=learning, test_on=None)
+        elif isinstance(declaration, nodes.Factor):
+            declaration = dataclasses.replace(declaration, features=None)
+        return declaration, unit.features
     definition: object = unit.definition
     if isinstance(definition, Learned):
         definition = definition.features, unit.clauses.allowed, unit.clauses.normalizer, unit.clauses.tokenizer

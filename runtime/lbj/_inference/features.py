@@ -8,6 +8,7 @@ from collections import defaultdict
 from lbj._classifiers.learned import LearnedCore
 from lbj._features.sink import Sink
 from lbj._inference.grounder import Grounder
+from lbj._inference.invocables import VIOLATED
 from lbj._inference.objective import scale_of
 from lbj._joint.vectors import FIXED, Cell, Vector
 from lbj._logic import evaluation
@@ -57,9 +58,15 @@ def features_of(grounder: Grounder, values: array[int]) -> Vector:
             else:
                 cells[FIXED] += grounder.factors.potentials[factor].array.reshape([*map(len, template.labels)])[indexes]
     learned = {index: statement.key or "" for index, statement in grounder.keyed if statement.kind == LEARNED}
+    featured = {index: (statement, item) for index, statement, item in grounder.featured}
     for index, miss in evaluation.misses(formulas, grounder.rules, values).items():
         if index in learned:
             cells[objective.penalty_name(learned[index]), (), None] -= miss
+        elif index in featured:
+            statement, item = featured[index]
+            with modes.predicting():
+                sink = objective.extractor_for(statement).sensed(item)
+            add(objective.owner.featured[statement].name, VIOLATED.values, sink, -miss)
         else:
             cells[FIXED] -= miss * grounder.rules[index][1]
     return Vector(cells)

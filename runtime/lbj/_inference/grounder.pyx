@@ -55,6 +55,8 @@ cdef class Grounder(Atoms):
     cdef readonly list templates, arguments
     # The rules whose weights are the outermost inference's to learn, each as its index and its statement.
     cdef readonly list keyed
+    # The same for those whose weights come from features, each with its object too.
+    cdef readonly list featured
     # The objective of the inference whose statements are running.
     cdef object owner
     cdef readonly set entered
@@ -75,7 +77,7 @@ cdef class Grounder(Atoms):
         self.formulas, self.rules, self.factors = Formulas(), Rules(), Factors()
         self.clauses, self.in_full = Clauses(), in_full
         self.templates, self.arguments, self.keyed, self.invoked_rules = [], [], [], []
-        self.variables, self.tables, self.statements, self.objects = [], {}, [], []
+        self.variables, self.tables, self.statements, self.objects, self.featured = [], {}, [], [], []
         self.premises = Rules() if auditing else None
         self.unknown_labels, self.uncounted, self.listings = {}, [] if auditing else None, []
         self.premise = TRUE
@@ -223,6 +225,20 @@ cdef class Grounder(Atoms):
         cdef Py_ssize_t index, first = self.record_soft(statement, formula, self.owner.weight(statement), objects)
         for index in range(first, self.rules.count if self.owner is self.objective else 0):
             self.keyed.append((index, statement))
+        return True
+
+    def penalty_using(self, statement, item, formula, /, *objects):
+        """A penalty whose weight comes from the item's features. They are not run if the formula always holds."""
+        cdef Py_ssize_t index, first
+        if self.objective.is_listing or (type(formula) is not list and literal_of(formula) == TRUE):
+            self.record_soft(statement, formula, 0, objects)
+            return True
+        self.is_scoring = True
+        weight = self.owner.weight_for(statement, item)
+        self.is_scoring = False
+        first = self.record_soft(statement, formula, weight, objects)
+        for index in range(first, self.rules.count if self.owner is self.objective else 0):
+            self.featured.append((index, statement, item))
         return True
 
     cdef inline Py_ssize_t record_soft(self, object statement, object formula, double weight, tuple objects) except -1:

@@ -20,7 +20,7 @@ from lbj._classifiers.scoring import Scorer
 from lbj._errors import ConstraintError, SolverError, brief
 from lbj._inference.grounder import Grounder
 from lbj._inference.helper_calls import RunningRules
-from lbj._inference.lookups import PLACEHOLDER as PLACEHOLDER
+from lbj._inference.lookups import PLACEHOLDER
 from lbj._inference.objective import Objective
 from lbj._inference.repeats import check_no_repeats
 from lbj._inference.unknown_labels import tell_of_unknown_labels

@@ -17,7 +17,7 @@ from lbj._inference.grounder import Grounder
 from lbj._inference.grounding import Grounding
 from lbj._inference.grouping import SENTENCE_OF
 from lbj._inference.heads import Fixes, GroundHead, checked_fix
-from lbj._inference.invocables import FactorCore, RuleSet
+from lbj._inference.invocables import VIOLATED, FactorCore, RuleSet
 from lbj._inference.marginals import Marginals, distribution_of
 from lbj._inference.objective import Objective
 from lbj._inference.passes import Decoded
@@ -35,7 +35,7 @@ from lbj._packages.declaration import core_of
 from lbj._packages.results import Results
 from lbj._packages.store import Store
 from lbj._solving.solvers import ILPInference, OnInfeasible, Solver, Viterbi, check_on_infeasible
-from lbj._statements import Infeasible
+from lbj._statements import Infeasible, Statement
 from lbj._storage.conventions import Conventions
 from lbj.data._tokenizer import Tokenizer
 
@@ -327,16 +327,31 @@ class InferenceCore(RuleSet):
         return JointModel.from_bytes(content, self.name, origin)
 
     def to_save(self, model: JointModel) -> JointModel:
-        return dataclasses.replace(model, statements=self._penalty_texts())
+        return dataclasses.replace(model, statements=self._penalty_texts() | self._featured_texts())
 
     def _penalty_texts(self) -> dict[str, str]:
-        return {key: f"{each.constraint}: {' '.join(each.text.split())}" for key, each in self.keyed.items()}
+        return {key: _text_of(each) for key, each in self.keyed.items()}
+
+    def _featured_texts(self) -> dict[str, str]:
+        return {penalty.name: _text_of(each) for each, penalty in self.featured.items()}
+
+    def _with_featured_renamed(self, model: JointModel, origin: str) -> JointModel:
+        """A penalty's table is named for its position, so it goes to the statement that reads as its own did."""
+        saved = [name for name in model.tables if name in model.statements]
+        places = JointModel(self.name, {name: float(at) for at, name in enumerate(saved)}, statements=model.statements)
+        moved = places.with_statements(self._featured_texts(), origin).penalties
+        tables = {name: table for name, table in model.tables.items() if name not in saved}
+        return dataclasses.replace(
+            model, tables=tables | {name: model.tables[saved[int(at)]] for name, at in moved.items()}
+        )
 
     def fitted(self, model: JointModel, origin: str) -> JointModel:
+        model = self._with_featured_renamed(model, origin)
         objective = Objective(self, model, {})
         # For each variable of a classifier or a factor, its labels if it declares them.
         declared = {objective.name_of(each): [each.declared] for each in self.classifiers}
         declared |= {objective.name_of(each): [None] * each.arity for each in self.own if isinstance(each, FactorCore)}
+        declared |= {each.name: [VIOLATED] for each in self.featured.values()}
         for name, table in model.tables.items():
             if (wanted := declared.get(name.partition("(")[0])) is None:
                 raise ModelError(f"{origin} has weights for {name}, which {self.name} does not have.")
@@ -344,3 +359,7 @@ class InferenceCore(RuleSet):
             if len(wanted) != len(table.labels) or any(a and b.by_text.keys() - a.by_text.keys() for a, b in pairs):
                 raise ModelError(f"The weights for {name} in {origin} are for other variables or labels.")
         return model.with_statements(self._penalty_texts(), origin)
+
+
+def _text_of(statement: Statement) -> str:
+    return f"{statement.constraint}: {' '.join(statement.text.split())}"

@@ -7,9 +7,12 @@ from typing import Any, NamedTuple
 
 from lbj._classifiers.base import Sense
 from lbj._classifiers.scoring import Scorer
+from lbj._features.labels import Labels
 from lbj._locks import cached_property
 from lbj._packages.declaration import Declaration, Extractors, core_of
-from lbj._statements import Statement
+from lbj._statements import USING, Statement
+
+VIOLATED = Labels(["violated"])
 
 
 class Shaped(NamedTuple):
@@ -23,6 +26,13 @@ class Shaped(NamedTuple):
     comes_first: bool = True
     # It treats alike all tokens that are farther than this from the ends. None if it may not.
     reach: int | None = None
+
+
+class FeaturedPenalty(NamedTuple):
+    """A `penalty learn using`. Its weights are a table of the inference's, whose one label is `VIOLATED`."""
+
+    name: str
+    extractors: Extractors
 
 
 class RuleSet(Declaration):
@@ -65,7 +75,23 @@ class RuleSet(Declaration):
 
     @cached_property
     def keyed(self) -> Mapping[str, Statement]:
-        return {each.key: each for owner in self.own for each in owner.own_statements if each.key is not None}
+        """The penalties that have one weight each, in its model."""
+        statements = (each for owner in self.own for each in owner.own_statements)
+        return {each.key: each for each in statements if each.key is not None and each.kind != USING}
+
+    @cached_property
+    def featured(self) -> Mapping[Statement, FeaturedPenalty]:
+        statements = (each for owner in self.own for each in owner.own_statements)
+        return {
+            each: FeaturedPenalty(name := self.penalty_name(each), Extractors(self.package, name, each.inputs()))
+            for each in statements
+            if each.inputs is not None
+        }
+
+    def penalty_name(self, statement: Statement) -> str:
+        """A key starts with its package, which is left out if it is this one's."""
+        key = statement.key or ""
+        return key.partition(".")[2] if statement.file == self.package.spec else key
 
     @cached_property
     def classifiers(self) -> list[Scorer]:

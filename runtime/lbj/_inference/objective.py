@@ -19,7 +19,7 @@ from lbj._errors import LbjError, NotTrained, TrainingError
 from lbj._features.extractor import Extractor
 from lbj._features.labels import Labels
 from lbj._features.sink import Sink
-from lbj._inference.invocables import FactorCore, RuleSet
+from lbj._inference.invocables import VIOLATED, FactorCore, RuleSet
 from lbj._inference.variables import Source
 from lbj._joint.model import JointModel
 from lbj._joint.tables import WeightTable, combinations
@@ -284,12 +284,24 @@ class Objective:
             )
         return weight or 0.0
 
+    def weight_for(self, statement: Statement, item: object) -> float:
+        """That of a `penalty learn using`, for this object."""
+        if (penalty := self.owner.featured.get(statement)) is None:
+            raise NotTrained(f"{self.owner.name} can weigh {statement} only if it invokes the constraint by name.")
+        table = self.model.tables.get(penalty.name)
+        if table is None and not self.model.default:
+            return 0.0
+        table = table or WeightTable.blank(penalty.name, [VIOLATED])
+        return float(table.scores(self.extractor_for(statement).sensed(item), self.model.default)[0])
+
+    def extractor_for(self, statement: Statement) -> Extractor:
+        return self.owner.featured[statement].extractors[self.model.conventions.word_rule]
+
     def learned_penalties(self) -> dict[str, float]:
         return {key: self.weight(each) for key, each in self.owner.keyed.items() if each.kind == LEARNED}
 
     def penalty_name(self, key: str) -> str:
-        """A key starts with its package, which is left out if it is the inference's own."""
-        return key.partition(".")[2] if self.owner.keyed[key].file == self.owner.package.spec else key
+        return self.owner.penalty_name(self.owner.keyed[key])
 
     def penalty_key(self, name: str) -> str:
         return next((key for key in self.owner.keyed if self.penalty_name(key) == name), name)
@@ -325,6 +337,7 @@ class Objective:
         return (
             dict.fromkeys(self._weighted, 1)
             | factors
+            | {each.name: 1 for each in self.owner.featured.values()}
             | dict.fromkeys(map(self.penalty_name, self.learned_penalties()), 0)
         )
 

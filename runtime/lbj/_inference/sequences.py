@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from lbj._errors import ConstraintError, brief
 from lbj._inference.builtin_rules import Builtin, check_classifier
-from lbj._inference.grounding import PLACEHOLDER
 from lbj._inference.invocables import FactorCore, RuleSet, Shaped
+from lbj._inference.lookups import PLACEHOLDER
 from lbj._metrics.tags import checked_meaning
 from lbj._packages.declaration import core_of
 from lbj._statements import FACTOR, Statement

@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 from lbj._classifiers.scoring import Scorer
 from lbj._inference.blanks import Filling, NotShaped, blank_head, steady_among, tokens_of
 from lbj._inference.grounder import Grounder
-from lbj._inference.grounding import PLACEHOLDER, Grounding
+from lbj._inference.grounding import Grounding
 from lbj._inference.invocables import RuleSet
+from lbj._inference.lookups import PLACEHOLDER
 from lbj._inference.objective import Objective
 from lbj._packages.contents import Contents
 from lbj._packages.declaration import Declared, core_of

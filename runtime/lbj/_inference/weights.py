@@ -16,6 +16,7 @@ from lbj._errors import LbjError, MissingKey, NotTrained, brief, did_you_mean
 from lbj._features.labels import Labels
 from lbj._features.values import as_real, text_of
 from lbj._inference.inference import InferenceCore
+from lbj._inference.invocables import VIOLATED
 from lbj._inference.solution import scorer_of
 from lbj._joint.model import LARGEST_DEFAULT, JointModel
 from lbj._joint.tables import UNKNOWN, WeightTable
@@ -90,6 +91,8 @@ class InferenceWeights(Vector):
         ):
             example = f"{name.partition('(')[0]}({', '.join(['Tag'] * arity)})"
             raise MissingKey(f'The weights of {name} go by the classifier of each variable, as in "{example}".')
+        if labels != VIOLATED.values and any(each.name == name for each in self._inference.featured.values()):
+            raise MissingKey(f'{name} has features, so its weights are named ["{name}", "violated", feature].')
         if arity != len(labels) or None in labels:
             raise MissingKey(f"A weight of {name} takes {arity} label{'s' * (arity != 1)}, not {brief(labels)}.")
         return cell

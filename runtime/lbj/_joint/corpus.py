@@ -29,7 +29,8 @@ class Shape(NamedTuple):
     variables: bytes
     # For each factor, its layout; or -1 less the place of its fixed scores.
     layouts: bytes
-    # For each rule whose weight is to be set, its index and the place of its key.
+    # For each rule whose weight is to be set, its index and the place of its key. One whose weight comes from features
+    # has -1 less its trainee in that place.
     keyed: bytes
     # For each rule, the place of its statement among the inference's, or -1.
     statements: bytes
@@ -48,7 +49,7 @@ class Heads:
 
 @record
 class Trainee:
-    """A classifier or a factor to be trained."""
+    """A classifier or a factor to be trained. A penalty that has features counts as a factor."""
 
     name: str
     is_factor: bool

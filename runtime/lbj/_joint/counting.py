@@ -27,11 +27,18 @@ def frequencies(corpus: Corpus, heads: NDArray[np.int64], smoothing: float) -> d
     tally = _Tally(corpus)
     for head in heads.tolist():
         tally.add(head)
+    # Counting gives penalties no weights. Theirs are the tables that are neither a classifier's nor in any layout.
+    factors = {number for number, _ in corpus.layouts}
     return {
         each.name: _table(
             each, np.array(tally.seen[number], np.int64).reshape(-1, 2), smoothing, number not in tally.explained
         )
         for number, each in enumerate(corpus.trainees)
+        if number in factors or not each.is_factor
+    } | {
+        each.name: dataclasses.replace(each.table, weights=Weights(1))
+        for number, each in enumerate(corpus.trainees)
+        if each.is_factor and number not in factors
     }
 
 

@@ -207,6 +207,8 @@ def _structure(
 ) -> rounds.Structure:
     layouts, keyed = np.frombuffer(shape.layouts, np.int32), np.frombuffer(shape.keyed, np.int32).reshape(-1, 2)
     weights = np.frombuffer(shape.problem.weights).copy()
+    keyed, featured = keyed[keyed[:, 1] >= 0], keyed[keyed[:, 1] < 0]
+    numbered = np.column_stack([featured[:, 0], len(kinds) + np.arange(len(featured), dtype=np.int32)])
     weights[keyed[:, 0]] = np.array([penalties[key] for key in kinds])[keyed[:, 1]]
     is_learned = np.array([kind == LEARNED for kind in kinds.values()], bool)
     # Each step puts in the potentials that are learned.
@@ -215,7 +217,9 @@ def _structure(
         prepare(shape.problem._replace(weights=weights.tobytes()).unpacked(potentials)),
         np.frombuffer(shape.variables, np.int32),
         layouts,
-        keyed[is_learned[keyed[:, 1]]].reshape(-1),
+        np.concatenate([keyed[is_learned[keyed[:, 1]]], numbered]).reshape(-1),
+        -1 - featured[:, 1],
+        len(kinds),
     )
 
 

@@ -13,7 +13,7 @@ from libc.stdint cimport int32_t
 from libc.string cimport memset
 
 from lbj._features.matrices cimport Row, strength_at
-from lbj._joint.rounds cimport FIXED, LATENT, Columns, Rounds, Structure, Trainee
+from lbj._joint.rounds cimport FIXED, LATENT, Columns, Rounds, Structure, Trainee, featured_row
 from lbj._learners.linear.cells cimport BIAS, Cells, Pair, nonzero
 from lbj._learners.linear.weights cimport Weights
 from lbj._logic.evaluation cimport loss_of, sweep
@@ -192,15 +192,21 @@ cdef class Likelihood(Rounds):
 
     cdef int move_penalties(self, Structure problem, Summing summing, const double* misses) except -1:
         """`misses` has those of the wide rules, for the problem's penalties in the order of their numbers."""
-        cdef Py_ssize_t i, j
+        cdef Py_ssize_t i, j, place, count = 0
         cdef Entry entry
-        cdef Ascent ascent = self.ascents[len(self.ascents) - 1]
+        cdef Ascent own, ascent = self.ascents[len(self.ascents) - 1]
         numbers = {problem.penalties[i]: problem.penalties[i + 1] for i in range(0, problem.penalties.shape[0], 2)}
         totals = {number: misses[i] for i, number in enumerate(sorted({*numbers.values()}))}
         for i in range(summing.graph.entry_count):
             entry = summing.graph.entries[i]
             for j in range(entry.count if entry.rule in numbers else 0):
                 totals[numbers[entry.rule]] += self.beliefs[entry.term][entry.failing[j]] * (1 if entry.misses == NULL else entry.misses[j])
-        for i, (number, total) in enumerate(totals.items()):
-            ascent.found[i] = Pair(number, -total)
-        return ascent.step(Row(NULL, NULL, 0), len(totals), self.rate)
+        for number, total in totals.items():
+            if (place := number - problem.first_featured) < 0:
+                ascent.found[count] = Pair(number, -total)
+                count += 1
+            elif fabs(total) > self.smallest:
+                own = self.ascents[problem.featured[place]]
+                own.found[0] = Pair(0, -total)
+                own.step(self.rows[featured_row(problem, place)], 1, self.rate)
+        return ascent.step(Row(NULL, NULL, 0), count, self.rate)

@@ -45,6 +45,9 @@ cdef class Structure:
     cdef bytes base
     # For each variable its trainee and its first choice; for each factor its columns; each learned penalty's rule and number.
     cdef readonly const int32_t[::1] variables, layouts, penalties
+    # Each rule whose weight comes from features has a number of its own, from `first_featured`. These are their trainees.
+    cdef const int32_t[::1] featured
+    cdef Py_ssize_t first_featured
     cdef public Elimination plan
     # What the solver may keep between steps, unless the rules' weights change.
     cdef readonly dict kept
@@ -61,7 +64,7 @@ cdef class Rounds:
     cdef object solve, complete
     cdef double learning_rate, margin
     cdef bint averaged, is_local
-    # This step's row for each variable and then for each factor, and its predicted and its wanted values.
+    # This step's row for each variable, each factor and each rule that has features, and its predicted and its wanted values.
     cdef Row* rows
     cdef int32_t* predicted
     cdef int32_t* wanted
@@ -73,3 +76,8 @@ cdef class Rounds:
     cdef int update_variables(self, Structure problem, const int32_t* gold) except -1
     cdef int update_factors(self, Structure problem) except -1
     cdef int update_penalties(self, Structure problem) except -1
+
+
+cdef inline Py_ssize_t featured_row(Structure problem, Py_ssize_t place) noexcept:
+    """Where that rule's row is among a step's."""
+    return problem.variables.shape[0] // 2 + problem.factors.count + place

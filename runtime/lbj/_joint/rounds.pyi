@@ -37,6 +37,8 @@ class Structure:
         variables: NDArray[np.int32],
         layouts: NDArray[np.int32],
         penalties: NDArray[np.int32],
+        featured: NDArray[np.int32] = ...,
+        first_featured: int = ...,
     ) -> None: ...
 
 class Rounds:

@@ -90,7 +90,8 @@ cdef class Columns:
 cdef class Structure:
     """A ground problem whose learned scores were left at 0. Heads that ground alike share one."""
 
-    def __init__(self, problem, variables, layouts, penalties):
+    def __init__(self, problem, variables, layouts, penalties, featured=array("i"), first_featured=2**31 - 1):
+        self.featured, self.first_featured = featured, first_featured
         self.problem, self.formulas, self.rules, self.factors = problem, problem.formulas, problem.rules, problem.factors
         self.variables, self.layouts, self.penalties = variables, layouts, penalties
         self.base, self.kept = self.formulas.pieces()[3], None if len(penalties) else {}
@@ -161,13 +162,13 @@ cdef class Rounds:
 
     cdef int score(self, Structure problem, const int32_t* gold) except -1:
         cdef Formulas formulas = problem.formulas
-        cdef Py_ssize_t i, choice, count = problem.variables.shape[0] // 2
+        cdef Py_ssize_t i, choice, place, count = problem.variables.shape[0] // 2
         cdef const float* scores
         cdef double* own
         cdef double loss
         cdef Trainee trainee
         cdef Columns columns
-        reserve(&self.rows, &self.row_room, count + problem.factors.count, sizeof(Row))
+        reserve(&self.rows, &self.row_room, featured_row(problem, problem.featured.shape[0]), sizeof(Row))
         memcpy(formulas.scores, <const char*> problem.base, len(problem.base))
         for i in range(count):
             choice, loss = problem.variables[2 * i + 1], self.margin * self.learning_rate
@@ -194,7 +195,14 @@ cdef class Rounds:
                 self.rows[count + i] = columns.trainee.take()
                 problem.factors.potentials[i] = columns.scored(self.rows[count + i])
         for i in range(0, problem.penalties.shape[0], 2):
-            problem.rules.weights[problem.penalties[i]] = self.penalties.current.get(BIAS, problem.penalties[i + 1])
+            if (place := problem.penalties[i + 1] - problem.first_featured) < 0:
+                problem.rules.weights[problem.penalties[i]] = self.penalties.current.get(BIAS, problem.penalties[i + 1])
+                continue
+            trainee = self.trainees[problem.featured[place]]
+            self.rows[featured_row(problem, place)] = trainee.take()
+            scores = trainee.weights.score_current(self.rows[featured_row(problem, place)])
+            check_finite(scores[0])
+            problem.rules.weights[problem.penalties[i]] = scores[0]
         return 0
 
     cdef void predict_locally(self, Structure problem, const int32_t* gold) noexcept:
@@ -255,15 +263,21 @@ cdef class Rounds:
         return 0
 
     cdef int update_penalties(self, Structure problem) except -1:
-        cdef Py_ssize_t i, count = problem.formulas.choice_count
+        cdef Py_ssize_t i, place, count = problem.formulas.choice_count
         cdef double difference
+        cdef Trainee trainee
         if not problem.penalties.shape[0]:
             return 0
         cdef dict right = evaluation.misses(problem.formulas, problem.rules, listed(self.wanted, count))
         cdef dict wrong = evaluation.misses(problem.formulas, problem.rules, listed(self.predicted, count))
         for i in range(0, problem.penalties.shape[0], 2):
             difference = wrong.get(problem.penalties[i], 0) - right.get(problem.penalties[i], 0)
-            if difference:
+            place = problem.penalties[i + 1] - problem.first_featured
+            if difference and place >= 0:
+                trainee = self.trainees[problem.featured[place]]
+                trainee.weights.update(
+                    self.rows[featured_row(problem, place)], start_of(trainee.rates), 0, difference * self.learning_rate, self.averaged)
+            elif difference:
                 self.penalties.update(
                     Row(NULL, NULL, 0), NULL, problem.penalties[i + 1], difference * self.learning_rate, self.averaged)
         return 0

@@ -24,6 +24,7 @@ from lbj._inference.grounder import Grounder
 from lbj._inference.grounding import Grounding
 from lbj._inference.heads import GroundHead
 from lbj._inference.inference import InferenceCore
+from lbj._inference.invocables import VIOLATED
 from lbj._inference.objective import FactorTemplate
 from lbj._inference.structures import structures_of
 from lbj._inference.variables import Variable
@@ -262,6 +263,12 @@ class _CorpusBuilder:
             if template.extractor is not None:
                 instances = zip(grounder.templates, grounder.arguments, strict=True)
                 gatherer.extract(given[-1] for each, given in instances if each.name == name and each in own)
+        items: defaultdict[Statement, list[Any]] = defaultdict(list)
+        for _, statement, item in grounder.featured:
+            items[statement].append(item)
+        for statement, own_items in items.items():
+            name, extractor = self._inference.featured[statement].name, objective.extractor_for(statement)
+            self._gatherer(statement, name, statement, extractor).extract(own_items)
 
     def _gatherer(self, key: object, name: str, owner: object, extractor: Extractor | None) -> _Gatherer:
         if key not in self._gatherers:
@@ -275,13 +282,15 @@ class _CorpusBuilder:
         ground.check_shape(self._inference.built_in_solver)
         grounder = ground.grounder
         numbers = {each: self._gatherers[each].number if each in self._gatherers else FIXED for each in grounder.tables}
+        keyed = [(index, self._key_place(statement)) for index, statement in grounder.keyed]
+        keyed += [(index, -1 - self._gatherers[statement].number) for index, statement, _ in grounder.featured]
         shape = Shape(
             ground.problem.packed(),
             array(
                 "i", [each for own in grounder.variables for each in (numbers[own.scorer], own.first_choice)]
             ).tobytes(),
             array("i", map(self._layout_number, grounder.templates, grounder.factors.potentials)).tobytes(),
-            array("i", [each for index, own in grounder.keyed for each in (index, self._key_place(own))]).tobytes(),
+            array("i", itertools.chain.from_iterable(keyed)).tobytes(),
             array("i", map(self._places.get, grounder.statements, itertools.repeat(-1))).tobytes(),
         )
         return self._shapes.setdefault(shape, len(self._shapes))
@@ -325,6 +334,8 @@ class _CorpusBuilder:
         name, owner, start = gatherer.name, gatherer.owner, gatherer.start
         if isinstance(owner, LearnedCore):
             labels, is_multi, scale = [self._objective.found[owner]], owner.is_multi, self._objective.scale(owner)
+        elif isinstance(owner, Statement):
+            labels, is_multi, scale = [VIOLATED], False, 1.0
         else:
             met = [own for number, own in layouts if number == gatherer.number] + ([start.labels] if start else [])
             labels = [

@@ -115,6 +115,9 @@ class Untrained(Objective):
     def weight(self, statement: Statement) -> float:
         return 0.0
 
+    def weight_for(self, statement: Statement, item: object) -> float:
+        return 0.0 if statement in self.owner.featured else super().weight_for(statement, item)
+
 
 class NewLabels(BaseException):
     """Users' `except Exception` lets it pass."""
