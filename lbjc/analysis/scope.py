@@ -25,7 +25,8 @@ Report: TypeAlias = Callable[[Diagnostic], None]
 
 # In scope without an import: the learners, solvers, metrics and normalizers of `lbj`, and a few more.
 _TO_IMPORT = (
-    "FOLD Feature Features Infeasible LabelScore Learner NotTrained Report Solution Vector clear_caches data load text"
+    "FOLD Feature Features Infeasible JointLearner LabelScore Learner NotTrained Report Solution Vector "
+    "clear_caches data load text"
 )
 LIBRARY_NAMES = frozenset(name for name in lbj.__all__ if not name.endswith("Error")) - {*_TO_IMPORT.split()}
 IMPLICIT_NAMES = LIBRARY_NAMES | {"Path", "true", "false"}
@@ -40,6 +41,7 @@ _HINTS = {
     "null": "bodies are Python: write `None`",
     "Perceptron": "did you mean `MulticlassPerceptron`?",
     "lbj": "add `import lbj`",
+    "JointLearner": "add `from lbj import JointLearner`",
     "sense": "`sense` starts a statement in a classifier's body, and takes a feature's name",
     **{name: f"add `from lbj.data import {name}`" for name in _DATA_NAMES},
     **{name: f"add `from {module} import {name}`" for name, module in library.MODULE_OF.items()},
@@ -201,6 +203,15 @@ class Scope:
     def find_rules(self, name: str) -> nodes.Invocable | None:
         program, there = self.imported.get(name, (None, ""))
         return program.rules[there].declaration if program and there in program.rules else self.rules.get(name)
+
+    def from_library(self, name: str) -> str | None:
+        """What a name was imported as from `lbj`: a name there, or "" for the module itself."""
+        for node, _ in _imports(self._spec):
+            for alias in (each for each in node.names if (each.asname or each.name) == name):
+                if isinstance(node, ast.Import):
+                    return "" if alias.name == "lbj" else None
+                return alias.name if node.module == "lbj" else None
+        return None
 
     def is_unknowable(self, name: str) -> bool:
         return name.partition(".")[0] in self._unknowable

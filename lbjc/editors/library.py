@@ -14,7 +14,7 @@ import lbj.data
 import lbj.linkage
 import lbj.rules
 import lbj.text
-from lbj._tools import Algorithm, Declared, JointLearner, Metric, Normalizer, Solver
+from lbj._tools import Algorithm, Declared, JointAlgorithm, Metric, Normalizer, Solver
 from lbjc.analysis.library import CLASSIFIERS, MODULE_OF, example_of
 from lbjc.analysis.scope import LIBRARY_NAMES
 from lbjc.editors.symbols import Category, Symbol
@@ -23,7 +23,7 @@ MODULES = {"lbj": lbj, "lbj.data": lbj.data, "lbj.linkage": lbj.linkage, "lbj.ru
 
 _CATEGORIES: dict[type, Category] = {
     Algorithm: Category.LEARNER,
-    JointLearner: Category.JOINT_LEARNER,
+    JointAlgorithm: Category.JOINT_LEARNER,
     Solver: Category.SOLVER,
     Metric: Category.METRIC,
     Normalizer: Category.NORMALIZER,

@@ -15,6 +15,7 @@ from ._errors import (
 )
 from ._inference.solution import Solution
 from ._joint.crf import CRF
+from ._joint.custom import JointLearner
 from ._joint.learners import HiddenMarkov, LocalPerceptron, StructuredPerceptron
 from ._joint.vectors import Vector
 from ._learners.linear.bayes import NaiveBayes
@@ -63,6 +64,7 @@ __all__ = [
     "HiddenMarkov",
     "ILPInference",
     "Infeasible",
+    "JointLearner",
     "LabelScore",
     "LbjError",
     "Learner",

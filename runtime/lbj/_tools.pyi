@@ -35,7 +35,8 @@ from ._inference.explanations import Ruling as Ruling
 from ._inference.explanations import ruling_on as ruling_on
 from ._inference.inference import InferenceCore as InferenceCore
 from ._inference.objective import Objective as Objective
-from ._joint.learners import JointLearner as JointLearner
+from ._joint.custom import UsersJointAlgorithm as UsersJointAlgorithm
+from ._joint.learners import JointAlgorithm as JointAlgorithm
 from ._learners.base import Algorithm as Algorithm
 from ._learners.base import Progress as Progress
 from ._learners.base import Row as Row

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from lbj._tools import InferenceTrainer
+from lbj._tools import InferenceTrainer, UsersJointAlgorithm
 from lbjc.builder.steps.session import Session
 from lbjc.builder.steps.training import Steps
 from lbjc.builder.tracking.fingerprints import Place, prediction_tree
@@ -28,7 +28,7 @@ class InferenceSteps(Steps[InferenceTrainer]):
 
     def check(self) -> None:
         super().check()
-        self._trainer.check_clauses()
+        self._trainer.check_clauses(self._recipes)
         self._starts_trained = any(recipe.learner and recipe.learner.starts_trained for recipe in self._recipes)
 
     def _trees(self) -> dict[str, object]:
@@ -47,7 +47,10 @@ class InferenceSteps(Steps[InferenceTrainer]):
         return {"own:learner's start": "zero"}, needed
 
     def _training_ingredients(self) -> dict[str, str]:
-        return {"own:solver": repr(self._trainer.core.built_in_solver)} if self._is_joint else {}
+        solver = {"own:solver": repr(self._trainer.core.built_in_solver)} if self._is_joint else {}
+        # A user's learner is given the heads, and may read more of them than the examples hold.
+        is_users = any(isinstance(recipe.learner, UsersJointAlgorithm) for recipe in self._recipes)
+        return solver | (self.ingredients()[0] if is_users else {})
 
     def _review(self, facts: Mapping[str, Any]) -> None:
         session, name = self._session, self._name

@@ -125,6 +125,7 @@ class Session:
     def job(self, task: Task[Result], content: bytes, *, is_alone: bool = False) -> Job[Result]:
         """A task that `is_alone` gains nothing from another core."""
         stays = is_alone and not (self.runs_beside_others or self.workers.is_remote)
+        stays |= getattr(task, "needs_objects", False)
         return Job(task, content, None if stays else self.workers.pool, self.workspace.own_modules())
 
     def result(self, job: Job[Result], place: Span, progress: Progress) -> Result:

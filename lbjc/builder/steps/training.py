@@ -225,7 +225,14 @@ class Steps(ABC, Generic[_Trainer]):
 
 
 def _is_users(recipe: Recipe) -> bool:
-    return isinstance(recipe.learner, Algorithm) and not is_built_in(recipe.learner)
+    learner = recipe.learner
+    return not is_built_in(learner) if isinstance(learner, Algorithm) else _is_users_joint(learner)
+
+
+def _is_users_joint(learner: object) -> bool:
+    from lbj._tools import UsersJointAlgorithm
+
+    return isinstance(learner, UsersJointAlgorithm)
 
 
 def _identities(session: Session, clauses: nodes.Clauses) -> Callable[[Any], str]:
@@ -239,9 +246,9 @@ def _identities(session: Session, clauses: nodes.Clauses) -> Callable[[Any], str
     frames = [(name, _outside_sets(each)) for name, each in (("", clauses.learner), *clauses.settings) if each]
 
     def identity(learner: Any) -> str:
-        if not isinstance(learner, Algorithm):
+        if not isinstance(learner, Algorithm) and not _is_users_joint(learner):
             return repr(learner)
-        if is_built_in(learner):
+        if isinstance(learner, Algorithm) and is_built_in(learner):
             return json.dumps(describe(learner))
         walk = current()
         values = plain_text(walk.values, session.program.folder)

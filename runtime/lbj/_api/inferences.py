@@ -142,7 +142,7 @@ class Inference(_Invocable, Generic[Head]):
 
     @weights.setter
     def weights(self, vector: Vector) -> None:
-        assign(self._core, vector)
+        assign(self.weights, vector)
 
     def save(self, path: str | os.PathLike[str], /) -> None:
         """Write its penalties and the weights that it owns to one file, atomically."""

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from lbj import _grids as grids
 from lbj._classifiers.scoring import Scorer
-from lbj._errors import ConstraintError, ModelError, TrainingError, brief
+from lbj._errors import ConstraintError, ModelError, brief
 from lbj._features.examples import Task
 from lbj._inference.chain_answers import ChainMarginals, ChainSolution
 from lbj._inference.given import Given, Scores, tables_in
@@ -25,7 +25,8 @@ from lbj._inference.problem import Problem, solved_by_user
 from lbj._inference.solution import Solution
 from lbj._inference.structures import structures_of
 from lbj._inference.tagger import Tagger, Wanted, tagger_for
-from lbj._joint.learners import JointLearner
+from lbj._joint.custom import JointLearner, joint_algorithm
+from lbj._joint.learners import JointAlgorithm
 from lbj._joint.model import JointModel
 from lbj._kernels.threads import check_threads
 from lbj._locks import cached_property
@@ -290,8 +291,9 @@ class InferenceCore(RuleSet):
     def solver(self) -> Solver | Callable[[Problem], Any]:
         solver = self._make_solver()
         solver = solver() if isinstance(solver, type) and issubclass(solver, Solver) else solver
-        if isinstance(solver, JointLearner) or not (isinstance(solver, Solver) or callable(solver)):
-            advice = " A learner goes inside `learn ... end`." if isinstance(solver, JointLearner) else ""
+        is_learner = issubclass(solver if isinstance(solver, type) else type(solver), JointAlgorithm | JointLearner)
+        if is_learner or not (isinstance(solver, Solver) or callable(solver)):
+            advice = " A learner goes inside `learn ... end`." * is_learner
             raise ConstraintError(
                 f"{self.name}'s `with` clause gives {brief(solver)}, not a solver such as Viterbi(), "
                 f"or a function from a problem to an assignment.{advice}"
@@ -311,15 +313,8 @@ class InferenceCore(RuleSet):
             return metric_for(self.name, Task.LABEL, clause())
         return SpanF1() if any(each.marks_spans for each in reached) else None
 
-    def chosen_learner(self) -> JointLearner | None:
-        learner = self.clauses.learner and self.clauses.learner()
-        learner = learner() if isinstance(learner, type) and issubclass(learner, JointLearner) else learner
-        if self.clauses.learner is not None and not isinstance(learner, JointLearner):
-            raise TrainingError(
-                f"The `learn` of {self.name} takes CRF(), StructuredPerceptron(), LocalPerceptron() or HiddenMarkov(), "
-                f"not {brief(learner)}."
-            )
-        return learner if isinstance(learner, JointLearner) else None
+    def chosen_learner(self) -> JointAlgorithm | None:
+        return None if self.clauses.learner is None else joint_algorithm(self.name, self.clauses.learner())
 
     # Storage
 

@@ -6,7 +6,7 @@ import contextlib
 import dataclasses
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from lbj._features.labels import Labels
 from lbj._features.values import as_real, text_of
 from lbj._inference.inference import InferenceCore
 from lbj._inference.invocables import VIOLATED
+from lbj._inference.objective import Objective
 from lbj._inference.solution import scorer_of
 from lbj._joint.model import LARGEST_DEFAULT, JointModel
 from lbj._joint.tables import UNKNOWN, WeightTable
@@ -24,22 +25,35 @@ from lbj._joint.vectors import FIXED, Cell, Key, Vector, cell_of, cells_of, vect
 from lbj._learners.linear.fit import BIAS_ID
 
 
+class _Draft(Protocol):
+    objective: Objective
+
+    def changing(self) -> contextlib.AbstractContextManager[None]: ...
+
+    def replace(self, model: JointModel) -> None: ...
+
+
 class InferenceWeights(Vector):
     """The weights that an inference has now. The first write gives it its own copy of its classifiers'."""
 
-    def __init__(self, inference: InferenceCore) -> None:
-        self._inference = inference
+    def __init__(self, inference: InferenceCore, draft: _Draft | None = None) -> None:
+        """With a `draft`, they are that model's, and the inference's own is left alone."""
+        self._inference, self._draft, self._holder = inference, draft, draft or inference.store
+
+    @property
+    def _objective(self) -> Objective:
+        return (self._draft or self._inference).objective
 
     @property
     def _cells(self) -> dict[Cell, float]:  # type: ignore[override]
-        for table in self._inference.objective.tables().values():
+        for table in self._objective.tables().values():
             if len(table.lexicon):
                 table.lexicon.check_has_names()
         return self._stored_cells()
 
     def _stored_cells(self) -> dict[Cell, float]:
         """A feature may be a digest here, which only its own table knows."""
-        objective = self._inference.objective
+        objective = self._objective
         cells: dict[Cell, float] = {
             (objective.penalty_name(key), (), None): weight for key, weight in objective.learned_penalties().items()
         }
@@ -66,7 +80,7 @@ class InferenceWeights(Vector):
 
     def __contains__(self, key: Any) -> bool:
         name, labels, feature = self._named(key)
-        if feature is not None and (table := self._inference.objective.tables().get(name)) is not None:
+        if feature is not None and (table := self._objective.tables().get(name)) is not None:
             feature = table.lexicon.stored_as(feature)
         return (name, labels, feature) in self._stored_cells()
 
@@ -75,7 +89,7 @@ class InferenceWeights(Vector):
 
     def _named(self, key: Key) -> Cell:
         owner, labels, feature = cell_of(key)
-        return owner if isinstance(owner, str) else self._inference.objective.name_of(scorer_of(owner)), labels, feature
+        return owner if isinstance(owner, str) else self._objective.name_of(scorer_of(owner)), labels, feature
 
     def __getitem__(self, key: Key) -> float:
         """One that was never set has the default."""
@@ -83,10 +97,10 @@ class InferenceWeights(Vector):
 
     def _checked(self, cell: Cell) -> Cell:
         name, labels, _ = cell
-        arities = {FIXED[0]: 0, **self._inference.objective.arities()}
+        arities = {FIXED[0]: 0, **self._objective.arities()}
         if (arity := arities.get(name, arities.get(name.partition("(")[0]))) is None:
             raise MissingKey(f"{self._inference.name} has no weights for {name}.{did_you_mean(name, arities)}")
-        if name.partition("(")[0] in self._inference.objective.generic_factors() and (
+        if name.partition("(")[0] in self._objective.generic_factors() and (
             not name.endswith(")") or name.count(", ") + 1 != arity
         ):
             example = f"{name.partition('(')[0]}({', '.join(['Tag'] * arity)})"
@@ -98,7 +112,7 @@ class InferenceWeights(Vector):
         return cell
 
     def _reader(self) -> Callable[[Cell], float]:
-        objective = self._inference.objective
+        objective = self._objective
         tables, penalties, default = objective.tables(), objective.learned_penalties(), objective.model.default
 
         def read(cell: Cell) -> float:
@@ -119,7 +133,7 @@ class InferenceWeights(Vector):
 
     def _check_labels(self, cell: Cell) -> None:
         """A mistyped label would otherwise become a new one."""
-        (name, labels, _), objective = cell, self._inference.objective
+        (name, labels, _), objective = cell, self._objective
         table = objective.tables().get(name)
         for place, label in enumerate(labels):
             if table is not None and table.labels[place].find(label) is not None:
@@ -135,7 +149,7 @@ class InferenceWeights(Vector):
 
     def _classifiers_at(self, name: str, place: int) -> list[Scorer]:
         """Those that this variable of a classifier or a factor may belong to."""
-        inference, name_of = self._inference, self._inference.objective.name_of
+        inference, name_of = self._inference, self._objective.name_of
         if factor := next((each for each in inference.own if name_of(each) == name), None):
             return factor.classifiers
         own = name.partition("(")[2].removesuffix(")").split(", ")[place] or name
@@ -145,7 +159,7 @@ class InferenceWeights(Vector):
         """None unless a declaration or training has settled them."""
         if classifier.declared is not None or not isinstance(classifier, LearnedCore):
             return classifier.declared
-        objective = self._inference.objective
+        objective = self._objective
         owned = objective.labels(classifier)
         if owned is not None and (self._inference.clauses.learner or objective.holders(classifier)):
             return owned
@@ -179,11 +193,11 @@ class InferenceWeights(Vector):
     @property
     def default(self) -> float:
         """The weight of every feature and combination that has none of its own."""
-        return self._inference.objective.model.default
+        return self._objective.model.default
 
     @default.setter
     def default(self, weight: float) -> None:
-        with self._inference.store.changing():
+        with self._holder.changing():
             model, weight = self._owned(), self._number(weight)
             if abs(weight) > LARGEST_DEFAULT:
                 raise LbjError(
@@ -191,13 +205,13 @@ class InferenceWeights(Vector):
                     "precision. To forbid something, use a rule or `allowed`."
                 )
             tables = {name: table.shifted(model.default - weight) for name, table in model.tables.items()}
-            self._inference.store.replace(dataclasses.replace(model, tables=tables, default=weight))
+            self._holder.replace(dataclasses.replace(model, tables=tables, default=weight))
 
     def _number(self, weight: object) -> float:
         return as_real(f"A change to {self._inference.name}.weights", weight) or 0.0
 
     def _owned(self) -> JointModel:
-        objective = self._inference.objective
+        objective = self._objective
         model = objective.model
         copies = {
             name: each.extended(name, each.labels)
@@ -213,8 +227,8 @@ class InferenceWeights(Vector):
         for cell in cells:
             by_owner[cell[0]].append(cell)
         by_owner.pop(FIXED[0], None)
-        with self._inference.store.changing():
-            model, objective, read = self._owned(), self._inference.objective, self._reader()
+        with self._holder.changing():
+            model, objective, read = self._owned(), self._objective, self._reader()
             # All are checked before any is written.
             for name, own in by_owner.items():
                 if self._checked(own[0])[1]:
@@ -234,11 +248,11 @@ class InferenceWeights(Vector):
                     table.weights.set(
                         feature, column, cells[cell] + (table.weights.get(feature, column) if adds else -model.default)
                     )
-            self._inference.store.replace(model)
+            self._holder.replace(model)
 
     def _table_for(self, model: JointModel, name: str, combinations: set[tuple[Any, ...]]) -> WeightTable:
         labels = [Labels().extended({*column}) for column in zip(*combinations, strict=True)]
-        classifier = self._inference.objective.weighted().get(name)
+        classifier = self._objective.weighted().get(name)
         if isinstance(classifier, LearnedCore) and classifier.declared is not None:
             for label in labels[0].values:
                 classifier.declared.index(name, label)
@@ -248,13 +262,12 @@ class InferenceWeights(Vector):
         return table if is_known else table.extended(name, labels)
 
 
-def assign(inference: InferenceCore, vector: Vector) -> None:
+def assign(weights: InferenceWeights, vector: Vector) -> None:
     """`inference.weights = vector`."""
     if not isinstance(vector, Vector):
         raise LbjError(f"Weights can be set only to a vector, not to {brief(vector)}.")
     # `+=` has already done its work.
-    if getattr(vector, "_inference", None) is not inference:
-        weights = InferenceWeights(inference)
+    if getattr(vector, "_holder", None) is not weights._holder:  # noqa: SLF001
         defaults = dict.fromkeys(weights._stored_cells(), weights.default)  # noqa: SLF001
         weights._write(defaults | cells_of(vector), adds=False)  # noqa: SLF001
 

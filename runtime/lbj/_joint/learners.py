@@ -8,7 +8,7 @@ from array import array
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import ClassVar
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from lbj._joint import counting, rounds
 from lbj._joint.corpus import LATENT, Corpus, Shape
 from lbj._joint.model import JointModel
 from lbj._joint.profiling import Profile
+from lbj._joint.vectors import Vector
 from lbj._learners.base import Progress, Shuffling, reporting_divergence
 from lbj._learners.linear.fit import BIAS_ID
 from lbj._learners.linear.weights import Weights
@@ -29,6 +30,21 @@ from lbj._solving.solvers import Solver
 from lbj._statements import AUTO, LEARNED
 
 _HEADS_AT_A_TIME = 512
+
+
+class Draft(Protocol):
+    """A model in the making, with the problems and the weights that users' own learners see."""
+
+    model: JointModel
+    has_changed: bool
+
+    @property
+    def weights(self) -> Vector: ...
+
+    def problem(self, number: int) -> Any:
+        """That of one of the corpus's heads."""
+
+    def assign(self, vector: Vector) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -44,6 +60,8 @@ class JointRun:
     continues: bool = False
     # As they are now written, to name one that makes training slow.
     statements: Sequence[str] = ()
+    # For a user's learner.
+    new_draft: Callable[[JointModel], Draft] | None = None
     # Filled in with the ways in which its problems were solved.
     methods: Counter[str] = field(default_factory=Counter)
     # And with whatever else the build should say of it.
@@ -62,7 +80,7 @@ class JointRun:
         return weights
 
 
-class JointLearner(Parameters, ABC):
+class JointAlgorithm(Parameters, ABC):
     takes_rounds: ClassVar[bool] = True
     # Whether it can start from weights that it has learned; and whether it trains probabilities to be right.
     goes_on: ClassVar[bool] = True
@@ -142,7 +160,7 @@ class WorkingWeights:
 
 
 @dataclass(frozen=True)
-class OnlineJointLearner(Shuffling, JointLearner):
+class OnlineJointLearner(Shuffling, JointAlgorithm):
     """A joint learner that takes a step for each head. It has a parameter `start`."""
 
     _steps_at_a_time = _HEADS_AT_A_TIME
@@ -239,7 +257,7 @@ class LocalPerceptron(_Perceptron):
 
 
 @dataclass(frozen=True)
-class HiddenMarkov(JointLearner):
+class HiddenMarkov(JointAlgorithm):
     """Logarithms of smoothed frequencies: of features given labels, and of a factor's last label given its others."""
 
     smoothing: float = 0.1
@@ -256,7 +274,7 @@ class HiddenMarkov(JointLearner):
 
 
 def models(
-    learner: JointLearner | None, run: JointRun, counts: Sequence[int], progress: Progress
+    learner: JointAlgorithm | None, run: JointRun, counts: Sequence[int], progress: Progress
 ) -> Iterator[JointModel]:
     """Without a learner, only the penalties are set."""
     if learner is not None:

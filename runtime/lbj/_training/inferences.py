@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbj import _grids as grids
 from lbj._classifiers.learned import check_rounds
@@ -17,17 +19,23 @@ from lbj._inference.audit import StatementCounts, audit
 from lbj._inference.inference import InferenceCore
 from lbj._joint import learners
 from lbj._joint.corpus import Corpus
-from lbj._joint.learners import JointLearner, JointRun
+from lbj._joint.custom import UsersJointAlgorithm
+from lbj._joint.learners import JointAlgorithm, JointRun
 from lbj._joint.model import JointModel
 from lbj._learners.base import Progress, unwatched
 from lbj._logic import operands
 from lbj._metrics import measures
 from lbj._metrics.measures import Metric
+from lbj._packages import modes
+from lbj._packages.ahead import unrefilled
+from lbj._packages.declaration import FOLD
+from lbj._packages.store import Store
 from lbj._solving.solvers import Solver
 from lbj._statements import AUTO, Statement
 from lbj._storage.calibration import Calibration
 from lbj._training import joint_pilots
 from lbj._training.corpora import extract, gives_golds
+from lbj._training.drafts import DraftModel
 from lbj._training.recipes import Recipe
 from lbj._training.trainer import (
     Counting,
@@ -39,12 +47,15 @@ from lbj._training.trainer import (
     Scores,
     Trainer,
     check_same_again,
+    standing_in_all,
 )
 
 
 class InferenceTrainer(Trainer):
     core: InferenceCore
     unit = "heads"
+    # Those that it last read, or was given to extract.
+    _heads: Sequence[Any] = ()
 
     def _completed(self, recipe: Recipe) -> Recipe:
         with self.blaming(""):
@@ -56,9 +67,17 @@ class InferenceTrainer(Trainer):
             )
         return replace(recipe, penalties=tuned, normalizer=spelled if len(grids.current().reached) > before else None)
 
-    def check_clauses(self) -> None:
+    def check_clauses(self, recipes: Sequence[Recipe]) -> None:
         with self.blaming("solver"):
             _ = self.core.solver
+        with self.blaming("learner"):
+            if self.core.clauses.unlabelled is not None and any(
+                isinstance(each.learner, UsersJointAlgorithm) for each in recipes
+            ):
+                raise TrainingError(
+                    f"{self.core.name} cannot give `unlabelled` heads to a joint learner of your own, which reads "
+                    "gold values from the labelers. Use a built-in learner, or remove that clause."
+                )
         with self.blaming("normalizer"):
             for normalizer in self.core.normalizers().values():
                 on_lists(normalizer)
@@ -73,6 +92,8 @@ class InferenceTrainer(Trainer):
         core, is_joint = self.core, self.core.clauses.learner is not None
         start = core.blank_model() if any(each.learner and each.learner.starts_trained for each in recipes) else None
         with self.blaming("train_on"), ExitStack() as bars:
+            if objects is not None:
+                self._heads = objects = list(objects)
             heads = core.objects("from") if objects is None else objects
             found = extract(core, heads, start, is_joint=is_joint, counted=lambda own: _instead(bars, counting(own)))
         corpus = found.corpus
@@ -98,11 +119,29 @@ class InferenceTrainer(Trainer):
 
     def own_objects(self, content: bytes) -> list[Any]:
         heads, corpus = self.core.read("from"), Corpus.from_bytes(content)
-        check_same_again(len(heads) == len(corpus) and gives_golds(self.core, heads, corpus))
+        check_same_again(self._are_heads_of(corpus, heads))
         return heads
 
     def fitting(self, held_out: HeldOut | None, **settings: Any) -> Fitting:
-        return _Fitting(solver=self.core.built_in_solver, statements=[*map(str, self.core.statements())], **settings)
+        settings |= {"solver": self.core.built_in_solver, "statements": [*map(str, self.core.statements())]}
+        if isinstance(settings["recipe"].learner, UsersJointAlgorithm):
+            return _UsersFitting(trainer=self, stand_ins=held_out.stand_ins if held_out else {}, **settings)
+        return _Fitting(**settings)
+
+    def heads_for(self, learner: str, corpus: Corpus) -> Sequence[Any]:
+        """The corpus's heads, for a user's learner. They are read again only if it does not have them."""
+        with self.blaming("train_on"):
+            if not self._are_heads_of(corpus, self._heads):
+                self._heads = self.core.read("from")
+                if not self._are_heads_of(corpus, self._heads):
+                    raise LbjError(
+                        f"{self.core.name} read its `from` clause again, to give {learner} the heads, and got others. "
+                        "The reader must give the same ones in the same order: seed any shuffling."
+                    )
+        return self._heads
+
+    def _are_heads_of(self, corpus: Corpus, heads: Sequence[Any]) -> bool:
+        return len(heads) == len(corpus) and gives_golds(self.core, heads, corpus)
 
     def score(self, held_out: HeldOut, metric: Metric | None, predictions: list[Any] | None = None) -> Scores:
         metric, scores = metric or self.core.metric, {}
@@ -121,10 +160,13 @@ class _Fitting(Fitting):
     solver: Solver
     statements: Sequence[str]
 
+    def _run(self, corpus: Corpus, heads: NDArray[np.int64]) -> JointRun:
+        return JointRun(corpus, heads, self.solver, self.recipe.penalties, statements=self.statements)
+
     def _fit(self, content: bytes, progress: Progress) -> Iterator[Fitted]:
         corpus, recipe = Corpus.from_bytes(content), self.recipe
         heads = np.arange(len(corpus)) if self.left_out is None else np.flatnonzero(~self.left_out)
-        run = JointRun(corpus, heads, self.solver, recipe.penalties, statements=self.statements)
+        run = self._run(corpus, heads)
         for rounds, model in zip(self.rounds, learners.models(recipe.learner, run, self.rounds, progress), strict=True):
             if self.is_final:
                 model.calibration = self.calibration or _estimated(recipe.learner, run, rounds, model)
@@ -136,7 +178,26 @@ class _Fitting(Fitting):
             yield Fitted(stored.to_bytes(), remarks=remarks)
 
 
-def _estimated(learner: JointLearner | None, run: JointRun, rounds: int, model: JointModel) -> Calibration:
+@dataclass(frozen=True, kw_only=True)
+class _UsersFitting(_Fitting):
+    trainer: InferenceTrainer
+    # If other models have seen the fold that is left out, those that have not.
+    stand_ins: Mapping[Store[Any], Any]
+
+    needs_objects = True
+
+    def _run(self, corpus: Corpus, heads: NDArray[np.int64]) -> JointRun:
+        objects = self.trainer.heads_for(self.recipe.learner.name, corpus)
+        with grids.at(self.recipe.point):
+            new_draft = partial(DraftModel, self.trainer.core, self.trainer.core.normalizers(), objects)
+        return replace(super()._run(corpus, heads), new_draft=new_draft)
+
+    def __call__(self, content: bytes, progress: Progress) -> list[Fitted]:
+        with standing_in_all(self.stand_ins), modes.entered(modes.Mode()):
+            return super().__call__(content, progress)
+
+
+def _estimated(learner: JointAlgorithm | None, run: JointRun, rounds: int, model: JointModel) -> Calibration:
     if learner is None or learner.is_calibrated:
         return Calibration()
     return Calibration(estimate=joint_pilots.estimated(learner, run, rounds, model))
@@ -161,6 +222,12 @@ def train_further(inference: InferenceCore, heads: Iterable[Any], rounds: int) -
                 f"{learner.name} cannot go on training: it would drop what {inference.name} has learned. "
                 "Add the heads to its `learn from`, and build again."
             )
+        new_draft = None
+        if isinstance(learner, UsersJointAlgorithm):
+            heads = [
+                each for each in unrefilled(heads, f"{inference.name} keeps its training heads") if each is not FOLD
+            ]
+            new_draft = partial(DraftModel, inference, inference.objective.normalizers, heads)
         corpus = extract(inference, heads, present, is_joint=learner is not None).corpus
         tuned = {key: present.penalties.get(key, 0.0) for key, each in keyed.items() if each.weight}
         run = JointRun(
@@ -170,6 +237,7 @@ def train_further(inference: InferenceCore, heads: Iterable[Any], rounds: int) -
             tuned,
             continues=True,
             statements=[*map(str, inference.statements())],
+            new_draft=new_draft,
         )
         (model,) = learners.models(learner, run, [rounds], unwatched)
         calibration = present.calibration

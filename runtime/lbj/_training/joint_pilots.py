@@ -16,7 +16,7 @@ from lbj._classifiers.temperatures import Judge, fitted
 from lbj._errors import TrainingError
 from lbj._joint import rounds
 from lbj._joint.corpus import LATENT
-from lbj._joint.learners import JointLearner, JointRun, WorkingWeights
+from lbj._joint.learners import JointAlgorithm, JointRun, WorkingWeights
 from lbj._joint.model import JointModel
 from lbj._learners.base import unwatched
 from lbj._logic.problem import GroundProblem
@@ -33,7 +33,7 @@ _MOST_HEADS, _MOST_VARIABLES = 150, 1500
 _Trial: TypeAlias = "tuple[GroundProblem, array[int], NDArray[np.int32]]"
 
 
-def estimated(learner: JointLearner, run: JointRun, count: int, model: JointModel) -> Estimate | None:
+def estimated(learner: JointAlgorithm, run: JointRun, count: int, model: JointModel) -> Estimate | None:
     """`model` is what `count` rounds of the run gave."""
     heads = run.corpus.heads
     starts, sizes = heads.gold_starts, np.diff(heads.gold_starts, append=len(heads.golds))

@@ -99,6 +99,9 @@ class Fitting(ABC):
     # A final fitting estimates its model's temperature, unless it is given one.
     calibration: Calibration | None = None
 
+    # Whether it needs the user's objects after all, and so must run in the process that made it.
+    needs_objects: ClassVar[bool] = False
+
     @abstractmethod
     def _fit(self, content: bytes, progress: Progress) -> Iterator[Fitted]: ...
 

@@ -8,7 +8,7 @@ import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Self, overload
+from typing import Any, Self, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -82,8 +82,8 @@ class Features(Sequence[Feature]):
         return f"Features({list(self)})"
 
 
-class Learner(Parameters, ABC):
-    """The base of your own learners. The object in a `with` clause is copied, and the copies are trained."""
+class UsersObject(Parameters, ABC):
+    """What users' learners and joint learners have in common."""
 
     shuffle: bool = True
     seed: int = 0
@@ -102,6 +102,24 @@ class Learner(Parameters, ABC):
 
     def _with(self, settings: dict[str, Any]) -> Any:
         return type(self)(**self._given | settings)
+
+
+_Users = TypeVar("_Users", bound=UsersObject)
+
+
+def fresh_copy(given: _Users, base: type) -> _Users:
+    """One to train. `base` is the library's class that it derives from."""
+    pupil, kinds = copy.deepcopy(given), type(given).__mro__
+    # A table on the class would be shared by all the folds, and let each see the others' gold values.
+    for kind in kinds[: kinds.index(base)]:
+        for name, value in vars(kind).items():
+            if isinstance(value, dict | list | set | np.ndarray) and not name.startswith("__"):
+                vars(pupil).setdefault(name, copy.deepcopy(value))
+    return pupil
+
+
+class Learner(UsersObject):
+    """The base of your own learners. The object in a `with` clause is copied, and the copies are trained."""
 
     @abstractmethod
     def learn(self, features: Features, label: Any) -> None:
@@ -141,13 +159,7 @@ class UsersAlgorithm(Algorithm):
         return spelled(self.given)
 
     def _pupil(self) -> Learner:
-        pupil, kinds = copy.deepcopy(self.given), type(self.given).__mro__
-        # A table on the class would be shared by all the folds, and let each see the others' gold values.
-        for kind in kinds[: kinds.index(Learner)]:
-            for name, value in vars(kind).items():
-                if isinstance(value, dict | list | set | np.ndarray) and not name.startswith("__"):
-                    vars(pupil).setdefault(name, copy.deepcopy(value))
-        return pupil
+        return fresh_copy(self.given, Learner)
 
     def new_fit(self, vocabulary: Vocabulary) -> Fit:
         return _Taught(self, self._pupil(), vocabulary)
