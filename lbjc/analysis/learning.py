@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from lbjc.analysis.bodies import check_calls
 from lbjc.analysis.scope import LIBRARY_NAMES, Scope
+from lbjc.analysis.solvers import check_not_solver
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import nodes
@@ -21,6 +22,7 @@ def check_clauses(scope: Scope, name: str, clauses: nodes.Clauses, more_tuned: I
         scope.check_reads(code)
         check_calls(scope, code)
         check_parameters(scope, code, clauses.settings if code is clauses.learner else ())
+    check_not_solver(scope, clauses.learner)
     if clauses.rounds is not None and isinstance(clauses.rounds.expression, ast.Constant | ast.UnaryOp):
         rounds = literal_value(clauses.rounds.expression)
         if type(rounds) is not int or rounds < 1:

@@ -17,6 +17,7 @@ from lbjc.analysis.operands import OperandChecker, learned_callees
 from lbjc.analysis.program import Classifier, LabelUse, Rules, Shaped, Use
 from lbjc.analysis.scope import Scope
 from lbjc.analysis.shapes import shaped_part
+from lbjc.analysis.solvers import check_solver
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import formulas, nodes
@@ -85,6 +86,7 @@ def check_rules(
         if isinstance(declaration, nodes.Inference):
             _check_inference(scope, reach, declaration)
             _check_not_circular(scope, reach, name)
+            check_solver(scope, rules, declaration)
     inferences = [name for name, each in scope.rules.items() if isinstance(each, nodes.Inference)]
     for cycle in cycles(inferences, lambda name: [inner for inner in rules[name].invoked if inner in rules]):
         scope.report(Problem.INFERENCE_CYCLE.at(rules[cycle[0]].span, name=cycle[0], cycle=" -> ".join(cycle)))

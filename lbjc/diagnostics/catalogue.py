@@ -268,6 +268,24 @@ class Problem(Enum):
     )
     NO_FINDER = "{inference} cannot find the head of a {type}", "add `{type} x {{ return ... }}` to {inference}"
     AUTO_WITHOUT_DATA = "{name} has `penalty auto`, and no data to set it from", "add `learn from HEADS end`"
+    NOT_A_SOLVER = (
+        "{name} is not a solver",
+        "write ILPInference(), Viterbi(), BeamSearch() or Greedy(), or name a function of a problem",
+    )
+    MISPLACED_SOLVER = (
+        "{name} is a solver, and the `with` of a `learn` takes a learner",
+        "put `with {name}()` among an inference's own clauses, outside its `learn ... end`",
+    )
+    NOT_A_CHAIN = (
+        "Viterbi() solves only chains, but {name} has {what}, at {place}: `{statement}`",
+        "remove this `with` clause, and it is solved exactly, whatever its shape",
+    )
+    SELDOM_A_CHAIN = (
+        "Viterbi() solves only chains, so it will refuse any head for which {name} has {what}, "
+        "at {place}: `{statement}`",
+        "remove this `with` clause, and it is solved exactly, whatever its shape",
+        Severity.WARNING,
+    )
     NO_JOINT_LEARNER = (
         "{name} has {what}, whose weights this `learn` leaves at 0",
         "add `with StructuredPerceptron()` inside it",
