@@ -199,6 +199,8 @@ def test_a_missing_column_names_the_line_and_the_record(project):
         ("BlueAnt SUPERTOOTH", "Super Tooth light", ["long code contained"], []),
         ("I.B.M. Corp", "International Business Machines", ["acronym"], []),
         ("Very Large Data Bases", "VLDB", ["acronym"], []),
+        ("H.-J. Klein", "Hans-Joachim Klein", ["initials", "words shared"], ["words differ"]),
+        ("Ann Lee", "Tom Moss", ["words differ"], ["initials", "words shared"]),
         ("Cat food", "Cheap and tasty", [], ["acronym"]),
         ("ACM", "ACM Press", ["first word"], ["acronym"]),
         ("$1,299.00", 1299, ["equal", "within 1"], []),
@@ -218,6 +220,7 @@ def test_measures_of_text_codes_and_numbers(one, other, present, absent):
 def test_graded_measures_have_their_usual_values():
     found = alike("martha may", "may marhta jones")
     assert (found["words"], found["words contained"]) == (pytest.approx(1 / math.sqrt(6)), 0.5)
+    assert (found["words shared"], found["initials"]) == (0.1, pytest.approx(1 / math.sqrt(2)))
     assert alike("martha", "marhta")["jaro-winkler"] == pytest.approx(0.9611, abs=1e-4)
     assert alike("abcd", "abxd")["edits"] == 0.75
     assert (alike("a b", "b a")["sorted edits"], alike(80, 100)["ratio"]) == (1, 0.8)

@@ -22,6 +22,8 @@ from lbj.data._numbers import as_typed
 _LONGEST_EDITED, _MOST_CODES, _LONGEST_CODE = 1000, 12, 64
 # A shorter code, such as `8gb`, is often shared by chance. A code of the second length counts in full.
 _DISTINCTIVE_CODE, _FULL_CODE = 5, 10
+# Long values seldom agree by chance. Sharing this many words counts in full.
+_MANY_WORDS = 10
 # A float holds no more digits than this exactly.
 _MOST_DIGITS = 15
 _DIGITS = re.compile(r"\d+")
@@ -41,6 +43,7 @@ class _Profile(NamedTuple):
     initials: str
     acronyms: tuple[str, ...]
     words: bytes
+    initial_set: bytes
     trigrams: bytes
     digit_runs: bytes
     # From the longest to the shortest.
@@ -65,6 +68,12 @@ def measures(one: str, other: str) -> dict[str, float]:
     }
     shared, fewer, more = overlap(a.words, b.words)
     found["words"], found["words contained"] = shared / math.sqrt(fewer * more), shared / fewer
+    if shared:
+        found["words shared"] = min(shared / _MANY_WORDS, 1.0)
+    else:
+        found["words differ"] = 1.0
+    shared, fewer, more = overlap(a.initial_set, b.initial_set)
+    found["initials"] = shared / math.sqrt(fewer * more)
     shared, fewer, more = overlap(a.trigrams, b.trigrams)
     found["trigrams"], found["trigrams contained"] = shared / math.sqrt(fewer * more), shared / fewer
     if a.first_word == b.first_word:
@@ -146,15 +155,17 @@ def _profile(text: str) -> _Profile:
     plain = folded(text)
     words = words_in(plain)
     joined = "".join(words)
+    initials = "".join([word[0] for word in words[:_LONGEST_EDITED]])
     has_digits = not joined.isalpha()
     return _Profile(
         " ".join(words)[:_LONGEST_EDITED],
         " ".join(sorted(words))[:_LONGEST_EDITED],
         joined,
         words[0] if words else "",
-        "".join([word[0] for word in words[:_LONGEST_EDITED]]),
+        initials,
         () if text.islower() else _acronyms(text),
         word_set(words),
+        gram_set(initials, 1),
         gram_set(f" {joined} ", 3),
         word_set(_DIGITS.findall(plain)) if has_digits else b"",
         _codes(text, plain) if has_digits or not text.islower() else (),
