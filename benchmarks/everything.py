@@ -21,6 +21,7 @@ SCRIPTS = (
     "encoders",
     "losses",
     "aspects",
+    "linking",
     "rebuilding",
     "scale",
     "pos_study",
