@@ -12,6 +12,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
+from lbj._tools import PURE_BUILTINS, PURE_ITERTOOLS
 from lbjc.analysis.library import TAGGER_RULES
 from lbjc.analysis.program import Shaped
 from lbjc.analysis.scope import Scope
@@ -22,8 +23,7 @@ from lbjc.syntax.scopes import dotted_name
 _SEQUENCES = re.compile(r"(Sentence|Sequence|[Ll]ist|[Tt]uple|Any|object)\b")
 # Through these a rule can tell how far a token is from the ends, or can tie far tokens.
 _COUNTING_FUNCTIONS = {"combinations", "enumerate", "len", "max", "min", "permutations", "product", "range", "sum"}
-_FUNCTIONS = {"abs", "all", "any", "bool", "frozenset", "list", "pairwise", "reversed", "set", "sorted", "str", "tuple"}
-_FUNCTIONS |= {"zip", *_COUNTING_FUNCTIONS}
+_FUNCTIONS = {*PURE_BUILTINS, *PURE_ITERTOOLS}
 _ITERATORS = {"combinations", "enumerate", "pairwise", "permutations", "product", "reversed", "zip"}
 _METHODS = {"endswith", "get", "items", "keys", "lower", "partition", "removeprefix", "removesuffix", "replace"}
 _METHODS |= {"rpartition", "split", "startswith", "upper", "values", "index", "count", *_FUNCTIONS}

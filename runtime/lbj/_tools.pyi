@@ -35,6 +35,8 @@ from ._inference.explanations import Ruling as Ruling
 from ._inference.explanations import ruling_on as ruling_on
 from ._inference.inference import InferenceCore as InferenceCore
 from ._inference.objective import Objective as Objective
+from ._inference.pure_functions import PURE_BUILTINS as PURE_BUILTINS
+from ._inference.pure_functions import PURE_ITERTOOLS as PURE_ITERTOOLS
 from ._joint.custom import UsersJointAlgorithm as UsersJointAlgorithm
 from ._joint.learners import JointAlgorithm as JointAlgorithm
 from ._learners.base import Algorithm as Algorithm

@@ -16,6 +16,7 @@ from lbj._inference.grounding import Grounding
 from lbj._inference.invocables import RuleSet
 from lbj._inference.lookups import PLACEHOLDER
 from lbj._inference.objective import Objective
+from lbj._inference.pure_functions import PURE_BUILTINS, PURE_ITERTOOLS
 from lbj._packages.contents import Contents
 from lbj._packages.declaration import Declared, core_of
 from lbj._packages.memo import MISSING, Memo
@@ -25,9 +26,8 @@ LONGEST = 256
 MOST_RULES = 50_000
 # The rules, factors and scores of all that an objective keeps.
 _SIZE_KEPT = 2_000_000
-_PURE_NAMES = "abs all any bool enumerate frozenset len list max min range reversed set sorted str sum tuple zip"
-_PURE = [itertools, math, *(getattr(builtins, name) for name in _PURE_NAMES.split())]
-_PURE += [itertools.combinations, itertools.pairwise, itertools.permutations, itertools.product]
+_PURE = [itertools, math, *(getattr(builtins, name) for name in PURE_BUILTINS)]
+_PURE += [getattr(itertools, name) for name in PURE_ITERTOOLS]
 
 
 class Structure(NamedTuple):

@@ -38,7 +38,7 @@ from lbj._packages.declaration import FOLD
 from lbj._records import record
 from lbj._statements import FACTOR, Statement
 from lbj._storage.conventions import Conventions
-from lbj._training.objectives import NewLabels, Unlabelled, Untrained
+from lbj._training.objectives import Unlabelled, Untrained
 from lbj._training.schemes import classifiers_in_iob1
 from lbj.data._survey import TokenizerSurvey
 
@@ -119,18 +119,26 @@ class _CorpusBuilder:
         self._unlabelled: list[list[Variable]] = []
         self._tokenizers = TokenizerSurvey()
 
-    def add_all(self, heads: Iterable[Any]) -> None:
+    def add_all(self, heads: Iterable[Any]) -> bool:
+        """It stops at a head that has a label which is not yet listed."""
         for ground in GroundHead.each(self.grounding, heads):
-            gold = self.gold(ground)
+            if (gold := self.gold(ground)) is None:
+                return False
             self._count(ground, gold)
             self._gold_starts.append(len(self._golds))
             self._golds += gold
             if self._objective.is_joint:
                 self._gather(ground.grounder)
                 self._head_shapes.append(self._shape(ground))
+        return True
 
     def add_unlabelled(self, heads: Iterable[Any]) -> None:
         for ground in GroundHead.each(self.grounding, heads):
+            for classifier in filter(self._objective.lacks_labels, ground.grounder.tables):
+                raise TrainingError(
+                    f"{self._inference.name} cannot train {classifier.name}, which only its unlabelled heads mention. "
+                    "Declare its values."
+                )
             self._unlabelled.append(ground.grounder.variables)
             for gatherer in self._gatherers.values() if len(self._unlabelled) == 1 else ():
                 gatherer.stop_training()
@@ -204,7 +212,10 @@ class _CorpusBuilder:
         self._head_shapes = array("i", map(list(map(self._shape, problems)).__getitem__, kind_of_head))
         return True
 
-    def gold(self, ground: GroundHead) -> array[int]:
+    def gold(self, ground: GroundHead) -> array[int] | None:
+        """None if a classifier that is trained has a label here which is not yet listed."""
+        if any(map(self._objective.lacks_labels, ground.grounder.tables)):
+            return None
         values = array("i", [LATENT]) * len(ground.problem.formulas.best_values())
         for classifier, variables, golds in ground.golds():
             is_trained = self._objective.is_trained(classifier)
@@ -219,7 +230,7 @@ class _CorpusBuilder:
                 elif is_known := (found := variable.index_of(gold)) is not None:
                     values[variable.first_choice] = found
                 if is_trained and not is_known:
-                    raise NewLabels
+                    return None
                 if self._objective.is_joint and (classifier.allowed or not is_trained):
                     # Training towards what no answer can reach would push its weights up without end.
                     barred = [
@@ -384,14 +395,14 @@ def _indexes(labels: Labels, golds: list[Any]) -> Any:
     return map(places.__getitem__, golds)
 
 
-def _find_labels(inference: InferenceCore, objective: Untrained, heads: Sequence[Any]) -> None:
+def _list_labels(inference: InferenceCore, objective: Untrained, heads: Sequence[Any]) -> bool:
+    """Give the objective the heads' gold labels, and say whether any was new."""
     golds: defaultdict[Scorer, list[Any]] = defaultdict(list)
     for ground in GroundHead.each(Grounding(inference.ground, Unlabelled(objective)), heads):
         for classifier, _, own in ground.golds():
             if objective.is_trained(classifier):
                 golds[classifier] += [label for gold in own for label in gold or ()] if classifier.is_multi else own
-    if not objective.meet(golds):
-        raise TrainingError(f"{inference.name} met other labels each time that it ran. Give it lists, not iterators.")
+    return objective.meet(golds)
 
 
 def gives_golds(inference: InferenceCore, heads: Sequence[Any], corpus: Corpus) -> bool:
@@ -401,11 +412,9 @@ def gives_golds(inference: InferenceCore, heads: Sequence[Any], corpus: Corpus) 
     builder = _CorpusBuilder(inference, Untrained(inference, start if corpus.trainees else None, bool(corpus.trainees)))
     sample = slice(None, None, max(len(heads) // _HEADS_COMPARED, 1))
     stored = [each.tolist() for each in np.split(corpus.heads.golds, corpus.heads.gold_starts[1:])[sample]]
-    try:
-        with modes.entered(modes.Mode()):
-            return [builder.gold(each).tolist() for each in GroundHead.each(builder.grounding, heads[sample])] == stored
-    except NewLabels:
-        return False
+    with modes.entered(modes.Mode()):
+        golds = map(builder.gold, GroundHead.each(builder.grounding, heads[sample]))
+        return [None if each is None else each.tolist() for each in golds] == stored
 
 
 def extract(
@@ -445,10 +454,13 @@ def _filled(inference: InferenceCore, objective: Untrained, heads: Sequence[Any]
     builder = _CorpusBuilder(inference, objective)
     if objective.is_joint and not has_rules and builder.add_all_without_rules(counted(heads)):
         return builder
-    while True:
-        builder = _CorpusBuilder(inference, objective)
-        try:
-            builder.add_all(counted(heads))
-            return builder
-        except NewLabels:
-            _find_labels(inference, objective, heads)
+    if any(map(objective.lacks_labels, inference.classifiers)):
+        _list_labels(inference, objective, heads)
+    # An earlier model's labels are usually all that there are, so the heads are listed only if one turns out to be new.
+    # Rules that read the labels may also mention more variables once there are some.
+    while not (builder := _CorpusBuilder(inference, objective)).add_all(counted(heads)):
+        if not _list_labels(inference, objective, heads):
+            raise TrainingError(
+                f"{inference.name} met other labels each time that it ran. Give it lists, not iterators."
+            )
+    return builder

@@ -15,6 +15,7 @@ from lbj._classifiers.scoring import Scorer
 from lbj._errors import TrainingError
 from lbj._features.labels import Labels
 from lbj._inference.inference import InferenceCore
+from lbj._inference.lookups import PLACEHOLDER
 from lbj._inference.objective import Objective, scale_of
 from lbj._inference.variables import Source
 from lbj._joint.model import JointModel
@@ -44,6 +45,10 @@ class Untrained(Objective):
         """Whether all its variables are alike, but for their features."""
         is_labelled = self.is_trained(classifier) and classifier.labeler is not None
         return is_labelled and not (classifier.is_multi or classifier.allowed)
+
+    def lacks_labels(self, classifier: Scorer) -> bool:
+        """Whether its labels are still to be listed. Until they are, its variables get a placeholder."""
+        return self.is_trained(classifier) and not self.labels(classifier)
 
     def meet(self, golds: Mapping[Scorer, list[Any]]) -> bool:
         """Add these labels to their classifiers', and say whether any was new."""
@@ -101,14 +106,15 @@ class Untrained(Objective):
     def source(self, classifier: Scorer) -> Source | None:
         if not self.is_trained(classifier):
             return super().source(classifier)
-        if not len(labels := self.labels(classifier) or _NO_LABELS):
-            raise NewLabels
-        self.sources[classifier] = None if classifier.is_multi or classifier.allowed else Source(labels)
+        is_special = classifier.is_multi or classifier.allowed or self.lacks_labels(classifier)
+        self.sources[classifier] = None if is_special else Source(self.labels(classifier) or _NO_LABELS)
         return self.sources[classifier]
 
     def _scorer(self, classifier: Scorer) -> Callable[[Any, Row | None], Row]:
         if not self.is_trained(classifier):
             return super()._scorer(classifier)
+        if self.lacks_labels(classifier):
+            return lambda item, raw: PLACEHOLDER
         labels = self.found[classifier]
         return lambda item, raw: classifier.finished((labels, [0.0] * len(labels)), item, None)
 
@@ -117,10 +123,6 @@ class Untrained(Objective):
 
     def weight_for(self, statement: Statement, item: object) -> float:
         return 0.0 if statement in self.owner.featured else super().weight_for(statement, item)
-
-
-class NewLabels(BaseException):
-    """Users' `except Exception` lets it pass."""
 
 
 class Unlabelled(Objective):
