@@ -126,7 +126,7 @@ class _Lowering:
         self._hide(self._features(expression, self._returns), self._returns, expression.span)
         return self._hidden
 
-    def _clauses(self) -> nodes.Clauses:
+    def _clauses(self) -> nodes.LearnClauses:
         declaration, test_on = self._declaration, self._declaration.test_on
         if isinstance(learn := declaration.expression, nodes.Learn):
             if test_on and learn.clauses.test_on:
@@ -134,7 +134,7 @@ class _Lowering:
             clauses = dataclasses.replace(learn.clauses, test_on=learn.clauses.test_on or test_on)
             return self._calibrated(clauses, needs=None if clauses.train_on else "from")
         clauses = self._calibrated(
-            nodes.Clauses(test_on=test_on), needs=None if declaration.labeled_by else "labeledby"
+            nodes.LearnClauses(test_on=test_on), needs=None if declaration.labeled_by else "labeledby"
         )
         check_clauses(self._scope, self._name, clauses)
         if (
@@ -145,7 +145,7 @@ class _Lowering:
             self._report(Problem.NO_LABELER.at(test_on.span, name=self._name, hint="add `labeledby Gold` before `<-`"))
         return clauses
 
-    def _calibrated(self, clauses: nodes.Clauses, needs: str | None) -> nodes.Clauses:
+    def _calibrated(self, clauses: nodes.LearnClauses, needs: str | None) -> nodes.LearnClauses:
         """`needs` is a word that the declaration would need, and lacks."""
         clauses = with_outer(clauses, self._declaration.calibration, self._report)
         if clauses.calibrate_on is not None:
@@ -281,7 +281,7 @@ class _Lowering:
             self._report(Problem.NO_FINDER.at(name.span, inference=name.text, type=parameter.type_name))
         return Constrained(name.text, use, parameter.type_name if has_finder else None)
 
-    def _learned(self, learn: nodes.Learn, clauses: nodes.Clauses, labeler: Use | None) -> Learned:
+    def _learned(self, learn: nodes.Learn, clauses: nodes.LearnClauses, labeler: Use | None) -> Learned:
         name, place = self._name, self._declaration.name.span
         if str(self._returns) not in _LEARNABLE:
             self._report(

@@ -17,7 +17,7 @@ from lbjc.syntax.python import Code
 from lbjc.syntax.scopes import dotted_name
 
 
-def check_clauses(scope: Scope, name: str, clauses: nodes.Clauses, more_tuned: Iterable[Code] = ()) -> None:
+def check_clauses(scope: Scope, name: str, clauses: nodes.LearnClauses, more_tuned: Iterable[Code] = ()) -> None:
     for code in clauses.codes:
         scope.check_reads(code)
         check_calls(scope, code)

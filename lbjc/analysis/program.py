@@ -121,7 +121,7 @@ class Classifier:
     cached: bool = False
     cache_field: str | None = None
     # Those of its `learn`. Other classifiers may have only a `testFrom`.
-    clauses: nodes.Clauses = field(default_factory=nodes.Clauses)
+    clauses: nodes.LearnClauses = field(default_factory=nodes.LearnClauses)
 
     @property
     def test_on(self) -> Code | None:
@@ -231,8 +231,8 @@ class Rules:
         return self.declaration.name.span
 
     @property
-    def clauses(self) -> nodes.Clauses:
-        return self.declaration.learning if isinstance(self.declaration, nodes.Inference) else nodes.Clauses()
+    def clauses(self) -> nodes.LearnClauses:
+        return self.declaration.learning if isinstance(self.declaration, nodes.Inference) else nodes.LearnClauses()
 
     @property
     def test_on(self) -> Code | None:

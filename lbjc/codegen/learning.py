@@ -30,7 +30,7 @@ class ClauseWriter:
         self._runtime = names.runtime
         self._set_names = (literal(f"{prefix}{number}") for number in itertools.count(1))
 
-    def arguments(self, clauses: nodes.Clauses) -> dict[str, str]:
+    def arguments(self, clauses: nodes.LearnClauses) -> dict[str, str]:
         """Empty for a clause that is left out. Sets are numbered in this order."""
         validation = {"folds": clauses.folds, "split": clauses.split, "alpha": clauses.alpha}
         pairs = (f"{literal(name)}: {expression(code)}" for name, code in validation.items() if code)

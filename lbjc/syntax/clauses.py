@@ -17,7 +17,7 @@ from lbjc.syntax.scanner import scan, statements
 from lbjc.syntax.sets import parse_tunable
 
 
-def read_clauses(reader: Reader, clauses: Iterable[Any], parameter: str) -> nodes.Clauses:
+def read_clauses(reader: Reader, clauses: Iterable[Any], parameter: str) -> nodes.LearnClauses:
     found = reader.by_keyword(clauses)
     listed: dict[str, list[Code]] = {}
     for keyword, clause in found.items():
@@ -44,7 +44,7 @@ def read_clauses(reader: Reader, clauses: Iterable[Any], parameter: str) -> node
     abstain = found.get("abstain")
     guide, cycles = (getattr(found.get("unlabelled"), part, None) for part in ("guide", "cycles"))
     learner, rounds = found.get("with"), getattr(found.get("from"), "rounds", None)
-    return nodes.Clauses(
+    return nodes.LearnClauses(
         train_on=value("from"),
         rounds=read_tunable(reader, reader.span(rounds)) if rounds else None,
         learner=learner and read_tunable(reader, reader.span(learner.value)),
@@ -72,8 +72,8 @@ def read_clauses(reader: Reader, clauses: Iterable[Any], parameter: str) -> node
 
 
 def with_outer(
-    clauses: nodes.Clauses, more: nodes.Clauses | None, report: Callable[[Diagnostic], None]
-) -> nodes.Clauses:
+    clauses: nodes.LearnClauses, more: nodes.LearnClauses | None, report: Callable[[Diagnostic], None]
+) -> nodes.LearnClauses:
     """With those that stand outside the `learn`."""
     if more is None:
         return clauses

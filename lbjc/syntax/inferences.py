@@ -68,7 +68,7 @@ def read_inference(reader: Reader, node: Any, doc: str | None) -> nodes.Inferenc
         for clause in node.clauses
         if clause.normalizer
     ]
-    learning = _learning(reader, found["learn"]) if "learn" in found else nodes.Clauses()
+    learning = _learning(reader, found["learn"]) if "learn" in found else nodes.LearnClauses()
     shared = (*CALIBRATION, *TOKENIZER, "testingMetric")
     outer = read_clauses(reader, [found[word] for word in shared if word in found], "_")
     solver, test = found.get("with"), found.get("testFrom")
@@ -99,7 +99,7 @@ def _finder(reader: Reader, clause: Any) -> nodes.Finder:
     return nodes.Finder(parameter, reader.body(clause.body, parameter.name.text))
 
 
-def _learning(reader: Reader, learn: Any) -> nodes.Clauses:
+def _learning(reader: Reader, learn: Any) -> nodes.LearnClauses:
     for clause in (each for each in learn.clauses if each.keyword in CLASSIFIER_CLAUSES):
         advice = CLASSIFIER_CLAUSES[clause.keyword].advice
         reader.report(Problem.MISPLACED_CLAUSE.at(reader.keyword_span(clause), clause=clause.keyword, advice=advice))

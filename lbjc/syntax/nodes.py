@@ -117,7 +117,7 @@ class Conjunction:
 
 
 @record
-class Clauses:
+class LearnClauses:
     """The clauses of `learn`. Each is a Python expression."""
 
     train_on: Code | None = None
@@ -158,7 +158,7 @@ class Clauses:
 class Learn:
     labeler: Expression | None
     features: Expression
-    clauses: Clauses
+    clauses: LearnClauses
     span: Span
 
 
@@ -204,7 +204,7 @@ class Classifier:
     labeled_by: Name | None
     test_on: Code | None = None
     # The clauses of calibration that follow its expression.
-    calibration: Clauses | None = None
+    calibration: LearnClauses | None = None
 
 
 @entity
@@ -242,7 +242,7 @@ class Inference:
     normalizers: tuple[tuple[Name | None, Code], ...]
     solver: Code | None
     settings: tuple[tuple[str, Code], ...]
-    learning: Clauses
+    learning: LearnClauses
     test_on: Code | None
     doc: str | None
 

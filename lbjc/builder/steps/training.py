@@ -41,7 +41,7 @@ class Steps(ABC, Generic[_Trainer]):
     # Whether tuning and extraction read the gold values of the classifiers that it names.
     _reads_gold = False
 
-    def __init__(self, session: Session, name: str, place: Span, clauses: nodes.Clauses) -> None:
+    def __init__(self, session: Session, name: str, place: Span, clauses: nodes.LearnClauses) -> None:
         self._session, self._name, self._place, self._clauses = session, name, place, clauses
         self._learner_place = clauses.learner.span if clauses.learner else place
         self.is_trained = clauses.train_on is not None
@@ -235,7 +235,7 @@ def _is_users_joint(learner: object) -> bool:
     return isinstance(learner, UsersJointAlgorithm)
 
 
-def _identities(session: Session, clauses: nodes.Clauses) -> Callable[[Any], str]:
+def _identities(session: Session, clauses: nodes.LearnClauses) -> Callable[[Any], str]:
     """A function that gives the identity of a learner that the `with` clause has just made.
 
     One that the spec defines is known by its code, and by the clause with each set's value in its place.

@@ -124,7 +124,7 @@ def prediction_tree(unit: Classifier | Rules) -> object:
     if isinstance(unit, Rules):
         declaration = unit.declaration
         if isinstance(declaration, nodes.Inference):
-            learning = nodes.Clauses(abstain=unit.clauses.abstain[:1])
+            learning = nodes.LearnClauses(abstain=unit.clauses.abstain[:1])
             declaration = dataclasses.replace(declaration, learning=learning, test_on=None)
         elif isinstance(declaration, nodes.Factor):
             declaration = dataclasses.replace(declaration, features=None)
@@ -248,7 +248,7 @@ class Fingerprints:
         return self._named_files(found, modules, ingredients) if is_compiled else None
 
     @deep_recursion()
-    def named_by_learner(self, program: Program, clauses: nodes.Clauses) -> NamedFiles:
+    def named_by_learner(self, program: Program, clauses: nodes.LearnClauses) -> NamedFiles:
         """A learner may train on a worker, where none of its reads is seen."""
         own = self._tree_node(program, "own:learner", (clauses.learner, clauses.settings))
         found = [own, *map(self._node, reachable(own.mentions, lambda place: self._node(place).mentions))]

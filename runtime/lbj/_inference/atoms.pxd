@@ -2,7 +2,7 @@ from cpython.object cimport PyObject
 from libc.stdint cimport int32_t
 
 from lbj._features.sink cimport Sink
-from lbj._inference.variables cimport Source, Variable
+from lbj._inference.variables cimport ScoreSource, Variable
 from lbj._logic.connectives cimport Connectives
 
 cdef enum:
@@ -38,8 +38,8 @@ cdef class Atoms(Connectives):
     cdef Variable look_up(self, object callee, object item)
     cdef Variable new_variable(self, object callee, object classifier, object item, dict table, object key)
     cdef int add_from_row(self, Variable variable) except -1
-    cdef int add_from_source(self, Variable variable, Source source) except -1
-    cdef int add_from_given(self, Variable variable, Source source) except -1
+    cdef int add_from_source(self, Variable variable, ScoreSource source) except -1
+    cdef int add_from_given(self, Variable variable, ScoreSource source) except -1
     cdef int32_t index_of(self, Variable variable, object label) except -2
     cdef object standing_alone(self, object callee, object item)
     cpdef note_listing(self, items)

@@ -97,9 +97,9 @@ cdef class Atoms(Connectives):
             self.add_from_row(variable)
             variable.labels, variable.by_text = variable.label_set.values, variable.label_set.by_text
         else:
-            self.add_from_source(variable, <Source> source)
+            self.add_from_source(variable, <ScoreSource> source)
         self.is_scoring = False
-        if (<Source> source).is_boolean if source is not None else not variable.is_multi and are_boolean(variable.by_text):
+        if (<ScoreSource> source).is_boolean if source is not None else not variable.is_multi and are_boolean(variable.by_text):
             true_value = variable.by_text.get("true")
             variable.truth = FALSE if true_value is None else self.formulas.atom(variable.first_choice, true_value)
         table[key] = variable
@@ -120,7 +120,7 @@ cdef class Atoms(Connectives):
             self.formulas.rescored(variable.first_choice + choice)
         return 0
 
-    cdef int add_from_source(self, Variable variable, Source source) except -1:
+    cdef int add_from_source(self, Variable variable, ScoreSource source) except -1:
         cdef Py_ssize_t value, size = len(source.values)
         cdef const float* scores = NULL
         cdef Sink sink = self.sink
@@ -138,7 +138,7 @@ cdef class Atoms(Connectives):
         self.formulas.rescored(variable.first_choice)
         return 0
 
-    cdef int add_from_given(self, Variable variable, Source source) except -1:
+    cdef int add_from_given(self, Variable variable, ScoreSource source) except -1:
         cdef Py_ssize_t size = len(source.values), row = source.row_of(variable.item)
         variable.label_set, variable.first_choice = source.labels, <int32_t> self.formulas.choice_count
         variable.labels, variable.by_text = source.values, source.by_text

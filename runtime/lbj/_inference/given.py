@@ -16,7 +16,7 @@ from lbj._features.values import as_numbers
 from lbj._inference.invocables import FactorCore
 from lbj._inference.objective import FactorTemplate, Objective
 from lbj._inference.solution import scorer_of
-from lbj._inference.variables import Source
+from lbj._inference.variables import ScoreSource
 from lbj._learners.base import Row
 from lbj._logic.factors import Potential
 from lbj._packages.memo import key_for
@@ -151,16 +151,18 @@ class Given(Objective):
     def batch_size(self, classifier: Scorer) -> int | None:
         return None if classifier in self._tables else super().batch_size(classifier)
 
-    def source(self, classifier: Scorer) -> Source | None:
+    def source(self, classifier: Scorer) -> ScoreSource | None:
         if classifier not in self._tables:
             return super().source(classifier)
         table, source = self._tables[classifier], None
         if classifier.is_multi or classifier.allowed:
             pass
         elif self._is_blank:
-            source = Source(table.labels)
+            source = ScoreSource(table.labels)
         elif self.normalizer(classifier) is None and (table.values > IMPOSSIBLE).any(axis=1).all():
-            source = Source.of_array(table.labels, np.ascontiguousarray(table.values), table.rows or {}, table.row_of)
+            source = ScoreSource.of_array(
+                table.labels, np.ascontiguousarray(table.values), table.rows or {}, table.row_of
+            )
         self.sources[classifier] = source
         return source
 

@@ -73,7 +73,7 @@ cdef class Grounder(Atoms):
     cdef Py_ssize_t steps
 
     def __init__(self, score, objective, bint auditing, Py_ssize_t in_full, double deadline=INFINITY, bint is_blank=False):
-        """`score(classifier, item)` gives labels and scores, for the classifiers that the objective has no Source for."""
+        """`score(classifier, item)` gives labels and scores, for the classifiers that the objective has no ScoreSource for."""
         self.formulas, self.rules, self.factors = Formulas(), Rules(), Factors()
         self.clauses, self.in_full = Clauses(), in_full
         self.templates, self.arguments, self.keyed, self.invoked_rules = [], [], [], []

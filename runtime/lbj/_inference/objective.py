@@ -20,7 +20,7 @@ from lbj._features.extractor import Extractor
 from lbj._features.labels import Labels
 from lbj._features.sink import Sink
 from lbj._inference.invocables import VIOLATED, FactorCore, RuleSet
-from lbj._inference.variables import Source
+from lbj._inference.variables import ScoreSource
 from lbj._joint.model import JointModel
 from lbj._joint.tables import WeightTable, combinations
 from lbj._learners.base import Row
@@ -91,7 +91,7 @@ class Objective:
         invoked: list[Any] = owner.reached(through_models=True)[1:]
         # Those of the inferences that it invokes.
         self.parts: list[Objective] = [each.objective for each in invoked if each.is_model]
-        self.sources: dict[Scorer, Source | None] = {}
+        self.sources: dict[Scorer, ScoreSource | None] = {}
         self.templates = _Templates(self)
         self._scorers: dict[Scorer, Callable[[Any, Row | None], Row]] = {}
         # Its compiled rules, once they have been asked for.
@@ -204,7 +204,7 @@ class Objective:
             WeightTable((model.labels,), model.lexicon, model.fit.weights) if isinstance(model.fit, LinearFit) else None
         )
 
-    def source(self, classifier: Scorer) -> Source | None:
+    def source(self, classifier: Scorer) -> ScoreSource | None:
         """The fast way to its scores, where there is one."""
         holders, source = self.holders(classifier), None
         if len(holders) == 1 and classifier not in self.normalizers:
@@ -214,7 +214,9 @@ class Objective:
         ):
             table = self.table(classifier)
             if table is not None and (line := affine(self.normalizer(classifier), len(table.labels[0]))):
-                source = Source(table.labels[0], self.extractor_of(classifier), table.lexicon, table.weights, *line)
+                source = ScoreSource(
+                    table.labels[0], self.extractor_of(classifier), table.lexicon, table.weights, *line
+                )
         self.sources[classifier] = source
         return source
 

@@ -12,7 +12,7 @@ cdef inline bint are_boolean(dict by_text) except -1:
     return len(by_text) <= 2 and len(by_text) == ("true" in by_text) + ("false" in by_text)
 
 
-cdef class Source:
+cdef class ScoreSource:
     cdef readonly object labels
     cdef Extractor extractor
     cdef Lexicon lexicon
@@ -37,7 +37,7 @@ cdef class Variable:
     cdef readonly int32_t first_choice
     cdef readonly bint is_multi, is_out
     cdef readonly object label_set
-    # What `score` gave, unless a Source scored it.
+    # What `score` gave, unless a ScoreSource scored it.
     cdef readonly object row
     cdef dict by_text
     # Its literal as a Boolean, or None if it is not one.

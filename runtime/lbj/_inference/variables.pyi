@@ -15,7 +15,7 @@ from lbj._learners.linear.batches import Scores
 from lbj._learners.linear.weights import Weights
 from lbj._logic.formulas import Formulas
 
-class Source:
+class ScoreSource:
     labels: Labels
     def __init__(
         self,
@@ -29,7 +29,7 @@ class Source:
     @staticmethod
     def of_array(
         labels: Labels, given: NDArray[np.float64], rows: dict[Any, int], look_up: Callable[[Any], int]
-    ) -> Source: ...
+    ) -> ScoreSource: ...
     def scores(self, items: list[Any], where: Callable[[int], object]) -> Scores | None: ...
 
 class Variable:

@@ -14,7 +14,7 @@ from lbj._logic import operands
 
 
 @cython.final
-cdef class Source:
+cdef class ScoreSource:
     """Scores a classifier's variables with no Python object for a score. Without weights, they are all 0."""
 
     def __init__(self, labels, Extractor extractor=None, Lexicon lexicon=None, Weights weights=None, double scale=1, shifts=()):
@@ -27,7 +27,7 @@ cdef class Source:
     @staticmethod
     def of_array(labels, const double[:, ::1] given not None, dict rows not None, look_up):
         """`rows` has the objects' rows by their keys. `look_up` is asked for any other's, and explains if there is none."""
-        cdef Source self = Source(labels)
+        cdef ScoreSource self = ScoreSource(labels)
         if given.shape[1] != len(labels):
             raise ValueError("these scores are for other labels")
         self.given, self.rows, self.look_up = given, rows, look_up

@@ -21,7 +21,7 @@ FIXED = -1
 LATENT = -1
 
 
-class Shape(NamedTuple):
+class HeadShape(NamedTuple):
     """A head's ground problem, with its learned scores left at 0. Heads that ground alike share one."""
 
     problem: PackedProblem
@@ -76,7 +76,7 @@ class Corpus:
     # Each is a trainee, and the labels of its variables in some instances.
     layouts: list[tuple[int, tuple[Labels, ...]]]
     fixed_scores: list[bytes]
-    distinct_shapes: list[Shape]
+    distinct_shapes: list[HeadShape]
     heads: Heads
     conventions: Conventions
 
@@ -111,7 +111,7 @@ class Corpus:
         ends = np.cumsum(arrays["sizes"]).tolist()
         pieces = [arrays["pieces"][start:end].tobytes() for start, end in itertools.pairwise([0, *ends])]
         size, trainees = len(PackedProblem._fields), []
-        width = size + len(Shape._fields) - 1
+        width = size + len(HeadShape._fields) - 1
         shapes = (pieces[start : start + width] for start in range(fixed, len(pieces), width))
         for number, (owner, is_factor, is_multi, scale, labels) in enumerate(header["trainees"]):
             rows = Rows(
@@ -135,7 +135,7 @@ class Corpus:
             trainees=trainees,
             layouts=[(trainee, tuple(map(Labels, labels))) for trainee, labels in header["layouts"]],
             fixed_scores=pieces[:fixed],
-            distinct_shapes=[Shape(PackedProblem(*each[:size]), *each[size:]) for each in shapes],
+            distinct_shapes=[HeadShape(PackedProblem(*each[:size]), *each[size:]) for each in shapes],
             counts=arrays["counts"],
             fold_starts=arrays["fold_starts"],
             heads=Heads(*(arrays[each.name] for each in fields(Heads))),

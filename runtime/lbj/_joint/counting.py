@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from lbj._errors import TrainingError
 from lbj._features.examples import Examples, Rows, Task, Vocabulary
-from lbj._joint.corpus import FIXED, LATENT, Corpus, Shape, Trainee
+from lbj._joint.corpus import FIXED, LATENT, Corpus, HeadShape, Trainee
 from lbj._joint.tables import WeightTable
 from lbj._learners.linear import kernels
 from lbj._learners.linear.fit import BIAS_ID
@@ -53,7 +53,7 @@ class _Tally:
 
     def add(self, head: int) -> None:
         corpus = self._corpus
-        shape: Shape = corpus.distinct_shapes[corpus.heads.shapes[head]]
+        shape: HeadShape = corpus.distinct_shapes[corpus.heads.shapes[head]]
         sizes, rows = Formulas.from_pieces(*shape.problem[:4]).sizes(), corpus.heads.row_starts[head].tolist()
         gold = corpus.heads.golds[corpus.heads.gold_starts[head] :][: len(sizes)].tolist()
         variables, scopes, starts, layouts = (

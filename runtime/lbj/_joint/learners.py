@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from lbj._features.balance import vector_rates
 from lbj._joint import counting, rounds
-from lbj._joint.corpus import LATENT, Corpus, Shape
+from lbj._joint.corpus import LATENT, Corpus, HeadShape
 from lbj._joint.model import JointModel
 from lbj._joint.profiling import Profile
 from lbj._joint.vectors import Vector
@@ -217,7 +217,7 @@ class _Perceptron(OnlineJointLearner):
 
 
 def _structure(
-    shape: Shape,
+    shape: HeadShape,
     fixed: Sequence[Potential],
     kinds: Mapping[str, str],
     penalties: Mapping[str, float],

@@ -30,7 +30,7 @@ class Profile:
 
     @contextmanager
     def solving(self, problem: GroundProblem, statements: bytes) -> Iterator[None]:
-        """`statements` is as in a `Shape`."""
+        """`statements` is as in a `HeadShape`."""
         # The first problem may be the one that never ends.
         if self._sampled < 0:
             self._sample(problem, statements)

@@ -28,7 +28,7 @@ from lbj._inference.invocables import VIOLATED
 from lbj._inference.objective import FactorTemplate
 from lbj._inference.structures import structures_of
 from lbj._inference.variables import Variable
-from lbj._joint.corpus import FIXED, LATENT, Corpus, Heads, Shape, Trainee
+from lbj._joint.corpus import FIXED, LATENT, Corpus, Heads, HeadShape, Trainee
 from lbj._joint.model import JointModel
 from lbj._joint.tables import WeightTable
 from lbj._logic.evaluation import Verdict
@@ -110,7 +110,7 @@ class _CorpusBuilder:
         self._layouts: dict[tuple[Any, ...], int] = {}
         self._layout_numbers: dict[FactorTemplate, int] = {}
         self._fixed_scores: dict[bytes, int] = {}
-        self._shapes: dict[Shape, int] = {}
+        self._shapes: dict[HeadShape, int] = {}
         self._head_shapes, self._golds, self._counts = array("i"), array("i"), array("i")
         self._gold_starts = array("q")
         self._row_starts: list[list[int]] = []
@@ -295,7 +295,7 @@ class _CorpusBuilder:
         numbers = {each: self._gatherers[each].number if each in self._gatherers else FIXED for each in grounder.tables}
         keyed = [(index, self._key_place(statement)) for index, statement in grounder.keyed]
         keyed += [(index, -1 - self._gatherers[statement].number) for index, statement, _ in grounder.featured]
-        shape = Shape(
+        shape = HeadShape(
             ground.problem.packed(),
             array(
                 "i", [each for own in grounder.variables for each in (numbers[own.scorer], own.first_choice)]

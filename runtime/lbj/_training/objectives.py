@@ -17,7 +17,7 @@ from lbj._features.labels import Labels
 from lbj._inference.inference import InferenceCore
 from lbj._inference.lookups import PLACEHOLDER
 from lbj._inference.objective import Objective, scale_of
-from lbj._inference.variables import Source
+from lbj._inference.variables import ScoreSource
 from lbj._joint.model import JointModel
 from lbj._joint.tables import WeightTable
 from lbj._learners.base import Row
@@ -103,11 +103,11 @@ class Untrained(Objective):
             )
         return scale
 
-    def source(self, classifier: Scorer) -> Source | None:
+    def source(self, classifier: Scorer) -> ScoreSource | None:
         if not self.is_trained(classifier):
             return super().source(classifier)
         is_special = classifier.is_multi or classifier.allowed or self.lacks_labels(classifier)
-        self.sources[classifier] = None if is_special else Source(self.labels(classifier) or _NO_LABELS)
+        self.sources[classifier] = None if is_special else ScoreSource(self.labels(classifier) or _NO_LABELS)
         return self.sources[classifier]
 
     def _scorer(self, classifier: Scorer) -> Callable[[Any, Row | None], Row]:
@@ -140,8 +140,8 @@ class Unlabelled(Objective):
         self.was_asked = True
         return self._real.labels(classifier)
 
-    def source(self, classifier: Scorer) -> Source | None:
-        self.sources[classifier] = None if classifier.is_multi else Source(_NO_LABELS)
+    def source(self, classifier: Scorer) -> ScoreSource | None:
+        self.sources[classifier] = None if classifier.is_multi else ScoreSource(_NO_LABELS)
         return self.sources[classifier]
 
     def is_owned(self, classifier: Scorer) -> bool:
