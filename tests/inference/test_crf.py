@@ -10,7 +10,7 @@ from chains import BODIES, DECLARED, EDGES, model
 
 import lbj
 from lbj._joint import crf
-from lbj._joint.likelihood import Ascent
+from lbj._joint.ascent import Ascent
 from lbj._solving.summing import distribution
 
 FULLY, PARTLY = "b/B x/I i/I y/O b/B x/B o/O", "b/B x/? i/I y/? b/B x/B o/O"

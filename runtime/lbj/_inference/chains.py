@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lbj._inference.chain_tables import tables_of
 from lbj._inference.grounder import Grounder
 from lbj._inference.structures import Structure, Structures
 from lbj._kernels.chains import Chain
 from lbj._logic import evaluation
 from lbj._logic.formulas import Formulas
 from lbj._logic.rules import Rules
+from lbj._solving.elimination.chain_tables import tables_of
 from lbj._solving.elimination.graph import Graph
 
 # A pass takes time in the square of the labels. Without factors, repairing the local answer soon costs less.

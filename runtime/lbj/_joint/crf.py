@@ -15,9 +15,11 @@ from lbj._features import matrices
 from lbj._features.balance import vector_rates
 from lbj._features.examples import Rows
 from lbj._features.lexicon import Lexicon
-from lbj._joint import rounds
+from lbj._joint import pieces, rounds
+from lbj._joint.ascent import Ascent
+from lbj._joint.chain_likelihood import ChainLikelihood
 from lbj._joint.learners import JointRun, OnlineJointLearner, WorkingWeights
-from lbj._joint.likelihood import Ascent, Likelihood
+from lbj._joint.likelihood import Likelihood
 from lbj._joint.model import JointModel
 from lbj._learners.base import Progress, reporting_divergence
 from lbj._limits import COUNTING
@@ -26,6 +28,8 @@ from lbj._solving.summing import distribution
 
 # A round makes as many passes as it takes to reach this many steps, up to a limit. So a small corpus converges too.
 FEWEST_STEPS, MOST_PASSES = 2000, 20
+# The same for the pieces of long chains. In cross-validation on letters, further passes only overfitted.
+FEWEST_PIECES = 500
 # Leaving unlikely labels alone keeps the model small, and on development data made it less overconfident too.
 SMALLEST_GRADIENT = 0.02
 # The rate is halved after this many passes, and is a third after twice as many.
@@ -53,26 +57,38 @@ class CRF(OnlineJointLearner):
         check_among(self, "start", ["zero", "trained"])
 
     def train(self, run: JointRun, counts: Sequence[int], progress: Progress) -> Iterator[JointModel]:
-        working = WorkingWeights(run, from_start=run.continues or self.starts_trained, prepare=distribution.narrowed)
-        for structure, statements in working.statements.items():
-            structure.summing = _summing(run, structure, statements)
-        pairs = zip(run.corpus.trainees, working.tables, strict=True)
-        ascents = [Ascent(table.weights, _units(each.rows, table.lexicon)) for each, table in pairs]
-        ascents.append(Ascent(working.learned, None))
-        loop = Likelihood(run.corpus.heads, *working.parts, ascents, SMALLEST_GRADIENT)
-        passes, steps = min(math.ceil(FEWEST_STEPS / len(run.heads)), MOST_PASSES), 0
+        from_start = run.continues or self.starts_trained
+        if (chains := pieces.chains_in(run, from_start=from_start)) is not None:
+            working, ascents = chains.working, _ascents(run, chains.working)
+            loop: Likelihood | ChainLikelihood = chains.likelihood(ascents, SMALLEST_GRADIENT)
+            parts, fewest = np.arange(len(chains.pieces)), FEWEST_PIECES if chains.are_long else FEWEST_STEPS
+        else:
+            working = WorkingWeights(run, from_start=from_start, prepare=distribution.narrowed)
+            for structure, statements in working.statements.items():
+                structure.summing = _summing(run, structure, statements)
+            ascents = _ascents(run, working)
+            loop = Likelihood(run.corpus.heads, *working.parts, ascents, SMALLEST_GRADIENT)
+            parts, fewest = run.heads, FEWEST_STEPS
+        passes, steps = min(math.ceil(fewest / len(parts)), MOST_PASSES), 0
 
         def take_steps(order: NDArray[np.int64]) -> None:
             nonlocal steps
-            loop.rate = self.learning_rate / (1 + steps // len(run.heads) / (HALF_LIFE * passes))
-            loop.take_steps(run.heads[order])
+            loop.rate = self.learning_rate / (1 + steps // len(parts) / (HALF_LIFE * passes))
+            loop.take_steps(parts[order])
             steps += len(order)
-            for ascent in ascents if steps % len(run.heads) == 0 and (self.l1 or self.l2) else ():
+            for ascent in ascents if steps % len(parts) == 0 and (self.l1 or self.l2) else ():
                 ascent.shrink(loop.rate * self.l1, loop.rate * self.l2)
 
         with reporting_divergence(self):
-            for _ in self.run_rounds(take_steps, len(run.heads), [passes * each for each in counts], progress):
+            for _ in self.run_rounds(take_steps, len(parts), [passes * each for each in counts], progress):
                 yield working.model()
+
+
+def _ascents(run: JointRun, working: WorkingWeights) -> list[Ascent]:
+    """One for each trainee, and last, that of the penalties."""
+    pairs = zip(run.corpus.trainees, working.tables, strict=True)
+    own = [Ascent(table.weights, _units(each.rows, table.lexicon)) for each, table in pairs]
+    return [*own, Ascent(working.learned, None)]
 
 
 def _units(rows: Rows, lexicon: Lexicon) -> NDArray[np.float32] | None:

@@ -1,79 +1,19 @@
-"""The inner loop of the CRF: stochastic gradient ascent on the log-likelihood of the gold values.
-
-Each feature has a rate of its own, which falls with the gradients that it has met (AdaGrad). A step follows one head's
-gradient, and after each pass over the heads the weights shrink by the regulariser's, at the same rates.
-"""
-
-import numpy as np
+"""The inner loop of the CRF: stochastic gradient ascent on the log-likelihood of the gold values, a head at a time."""
 
 cimport cython
 from cpython.mem cimport PyMem_Free
-from libc.math cimport INFINITY, copysign, fabs, sqrt
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t
 from libc.string cimport memset
 
-from lbj._features.matrices cimport Row, strength_at
+from lbj._features.matrices cimport Row
+from lbj._joint.ascent cimport Ascent
 from lbj._joint.rounds cimport FIXED, LATENT, Columns, Rounds, Structure, Trainee, featured_row
-from lbj._learners.linear.cells cimport BIAS, Cells, Pair, nonzero
-from lbj._learners.linear.weights cimport Weights
+from lbj._learners.linear.cells cimport Pair
 from lbj._logic.evaluation cimport loss_of, sweep
-from lbj._memory cimport prefetch, reserve
+from lbj._memory cimport reserve
 from lbj._solving.elimination.graph cimport Entry
 from lbj._solving.summing.base cimport Summing
-
-# Added to each sum of squares, so that a tiny first gradient does not make a full step.
-cdef double DAMPING = 1.0
-
-
-@cython.final
-cdef class Ascent:
-    """Moves one table's weights."""
-
-    cdef Cells cells
-    # For the bias and each feature: the mean square of its strengths, and its sum of squared gradients in that unit.
-    cdef float[::1] units, squares
-    cdef Pair* found
-    cdef Py_ssize_t found_room
-
-    def __init__(self, Weights weights not None, units):
-        self.cells = weights.current
-        self.units, self.squares = units, np.full(self.cells.span_count, DAMPING, np.float32)
-        reserve(&self.found, &self.found_room, self.cells.stride + 1, sizeof(Pair))
-
-    def __dealloc__(self):
-        PyMem_Free(self.found)
-
-    cdef inline double rate_of(self, Py_ssize_t place) noexcept:
-        return 1 / (sqrt(self.squares[place]) * (1 if self.units is None else self.units[place]))
-
-    cdef int step(self, Row row, Py_ssize_t count, double rate) except -1:
-        """By the gradient of the scores that is in `found`."""
-        cdef Py_ssize_t i, j, place
-        cdef double strength, length = 0
-        for j in range(count):
-            length += self.found[j].weight * self.found[j].weight
-        for i in range(row.size if count else 0):
-            prefetch(&self.squares[row.ids[i] + 1])
-        for i in range(BIAS, row.size if count else BIAS):
-            place, strength = 0, 1
-            if i != BIAS:
-                place, strength = row.ids[i] + 1, strength_at(row, i)
-            self.squares[place] += length * strength * strength / (1 if self.units is None else self.units[place])
-            strength *= rate * self.rate_of(place)
-            for j in range(count):
-                self.cells.cell(place - 1, self.found[j].label)[0] += <float> (strength * self.found[j].weight)
-        return 0
-
-    def shrink(self, double l1, double l2):
-        """Both are already times the learning rate. A weight is measured in its feature's own unit."""
-        cdef Py_ssize_t place, i
-        cdef double rate, cut
-        for place in range(self.cells.span_count):
-            rate = 1 / sqrt(self.squares[place])
-            cut = rate * l1 / (1 if self.units is None else sqrt(self.units[place]))
-            for i in range(nonzero(self.cells, place - 1, self.found)):
-                self.cells.cell(place - 1, self.found[i].label)[0] = <float> (
-                    copysign(max(fabs(self.found[i].weight) - cut, 0), self.found[i].weight) / (1 + 2 * rate * l2))
 
 
 @cython.final

@@ -26,6 +26,8 @@ class Columns:
     def __init__(self, trainee: Trainee, columns: NDArray[np.int32]) -> None: ...
 
 class Structure:
+    variables: memoryview
+    layouts: memoryview
     problem: GroundProblem
     summing: object
     penalties: Any

@@ -59,7 +59,11 @@ cdef class Chain:
         cdef Place* own = <Place*> allocate(len(places), sizeof(Place))
         self.links = Links(own, len(places), repeated, labels, width, sharpness)
         self.places, self.arrays = places, []
-        for at, (scores, table) in enumerate(places):
+        for at in range(len(places)):
+            if at > 1 and places[at] is places[at - 1]:
+                own[at] = own[at - 1]
+                continue
+            scores, table = places[at]
             if scores.shape != (labels,) or table.shape != (labels, labels):
                 raise ValueError("the places of a chain differ in their labels")
             for each in (scores, table):
@@ -72,6 +76,10 @@ cdef class Chain:
 
     def __dealloc__(self):
         PyMem_Free(<void*> self.links.places)
+
+    @property
+    def repeated(self):
+        return self.links.repeated
 
     def stretched(self, Py_ssize_t length):
         """Its places, for a chain of this length."""

@@ -10,13 +10,14 @@ import datetime
 import enum
 import numbers
 import pathlib
+import re
 
 import numpy as np
 
 from lbj.data._sentences import Token
 
 cdef object TokenClass = Token
-cdef tuple SCALARS = (enum.Enum, np.number, np.bool_, np.str_, pathlib.PurePath, range)
+cdef tuple SCALARS = (enum.Enum, np.number, np.bool_, np.str_, pathlib.PurePath, range, re.Pattern)
 cdef tuple DATES = (datetime.date, datetime.datetime, datetime.time, datetime.timedelta)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import sys
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -375,7 +376,9 @@ def _tokens_as_variables(
     lines = [tokens_of(head) or [] for head in heads]
     if (structures := structures_of(Unlabelled(objective))) is None or not all(lines):
         return None
-    for kind, length in {(type(head), len(tokens)) for head, tokens in zip(heads, lines, strict=True)}:
+    # Past this length, a longer head only has more tokens that the rules treat alike.
+    longest = sys.maxsize if shaped.reach is None else 2 * shaped.reach + 4
+    for kind, length in {(type(head), min(len(tokens), longest)) for head, tokens in zip(heads, lines, strict=True)}:
         found = structures.of_length(kind, length)
         if (
             found is None

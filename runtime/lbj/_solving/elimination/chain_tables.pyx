@@ -4,6 +4,7 @@ import numpy as np
 
 from libc.stdint cimport int32_t
 from libc.stdlib cimport abs
+from libc.string cimport memcmp, memset
 
 from lbj._logic.factors cimport Potential
 from lbj._solving.elimination.graph cimport Entry, Graph
@@ -27,7 +28,8 @@ def tables_of(Graph graph not None, const int32_t[::1] places not None, Py_ssize
     cdef Py_ssize_t i, j, term, place, cell, size = labels * labels
     cdef list at_place = [[] for _ in range(places.shape[0])], found = []
     cdef set left_out = set(graph.wide)
-    cdef double[::1] own, table
+    # A place's own scores and then its table, and those of the place before.
+    cdef double[::1] cells = np.zeros(labels + size), before = np.zeros(labels + size)
     cdef double* target
     cdef const int32_t* scope
     cdef Entry entry
@@ -42,12 +44,13 @@ def tables_of(Graph graph not None, const int32_t[::1] places not None, Py_ssize
         else:
             at_place[place].append(~i)
     for members in at_place:
-        own, table = arrays = np.zeros(labels), np.zeros(size)
+        cells, before = before, cells
+        memset(&cells[0], 0, (labels + size) * sizeof(double))
         for i in members:
             entry = graph.entries[~i] if i < 0 else entry
             term = entry.term if i < 0 else i
             scope = graph.scopes + graph.terms[term].start
-            target = &own[0] if graph.terms[term].arity == 1 else &table[0]
+            target = &cells[0] if graph.terms[term].arity == 1 else &cells[labels]
             is_turned = graph.terms[term].arity == 2 and places[scope[0]] > places[scope[1]]
             for j in range(entry.count if i < 0 else (<Potential> graph.factors.potentials[i]).size):
                 cell = entry.failing[j] if i < 0 else j
@@ -56,6 +59,9 @@ def tables_of(Graph graph not None, const int32_t[::1] places not None, Py_ssize
                     target[cell] -= graph.rules.weights[entry.rule] * (1 if entry.misses == NULL else entry.misses[j])
                 else:
                     target[cell] += (<Potential> graph.factors.potentials[i]).data[j]
-        found.append((known.setdefault((1, arrays[0].tobytes()), arrays[0]),
-                      known.setdefault((2, arrays[1].tobytes()), arrays[1].reshape(labels, labels))))
+        if found and not memcmp(&cells[0], &before[0], (labels + size) * sizeof(double)):
+            found.append(found[len(found) - 1])
+            continue
+        own, table = np.array(cells[:labels]), np.array(cells[labels:]).reshape(labels, labels)
+        found.append((known.setdefault((1, own.tobytes()), own), known.setdefault((2, table.tobytes()), table)))
     return found, sorted(left_out)
