@@ -22,11 +22,13 @@ SCRIPTS = (
     "losses",
     "aspects",
     "linking",
+    "matchings_and_clusters",
     "rebuilding",
     "scale",
     "pos_study",
     "srl_study",
     "coref_study",
+    "parsing_study",
 )
 
 
