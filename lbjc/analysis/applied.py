@@ -13,7 +13,7 @@ from lbjc.syntax import nodes
 from lbjc.syntax.python import Code
 from lbjc.syntax.scopes import names_in
 
-_NOT_STRINGS = frozenset({"Document", "Row", "Sentence", "Token", "dict", "float", "int", "list", "tuple"})
+_NOT_STRINGS = frozenset({"Document", "Row", "Sentence", "Span", "Token", "dict", "float", "int", "list", "tuple"})
 
 
 def lower_applied(scope: Scope, applied: nodes.Applied, parameter: nodes.Parameter) -> Use | Applied | Text | None:
@@ -49,6 +49,8 @@ def _lower_text(scope: Scope, applied: nodes.Applied, parameter: nodes.Parameter
     part = None if part is None or _is_name(part, parameter) else part
     if signature.takes_token:
         is_misfit = parameter.type_name == "str" if part is None else getattr(part.expression, "attr", "") == "form"
+    elif signature.takes_span:
+        is_misfit = part is None and parameter.type_name in {"str", "Pair", *_NOT_STRINGS} - {"Sentence", "Span"}
     elif signature.takes_pair:
         is_misfit = part is None and parameter.type_name in {"str", *_NOT_STRINGS} - {"tuple"}
     else:

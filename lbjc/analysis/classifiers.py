@@ -276,7 +276,7 @@ class _Lowering:
                 Problem.TYPE_MISMATCH.at(constrained.span, name=self._name, declared=self._returns, actual=use.returns)
             )
         has_finder = any(finder.parameter.type_name == parameter.type_name for finder in inference.finders)
-        has_finder |= (parameter.type_name, inference.head.type_name) == ("Token", "Sentence")
+        has_finder |= parameter.type_name in ("Token", "Span", "Pair") and inference.head.type_name == "Sentence"
         if not has_finder and parameter.type_name != inference.head.type_name:
             self._report(Problem.NO_FINDER.at(name.span, inference=name.text, type=parameter.type_name))
         return Constrained(name.text, use, parameter.type_name if has_finder else None)

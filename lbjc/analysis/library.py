@@ -13,6 +13,7 @@ class Signature(NamedTuple):
     has_lengths: bool = False
     takes_token: bool = False
     takes_pair: bool = False
+    takes_span: bool = False
 
 
 _ONE, _SEVERAL = ReturnType(Kind.DISCRETE), ReturnType(Kind.DISCRETE, Shape.NAMED)
@@ -28,6 +29,8 @@ _OF_TEXT = {
         ReturnType(Kind.REAL, Shape.NAMED), "a string or a token, and a model's name or Path", ("r['text']", "MODEL")
     ),
     "Listed": Signature(_SEVERAL, "a token and its phrases", ("t", "CITIES"), takes_token=True),
+    "Length": Signature(_ONE, "one span", ("sp",), takes_span=True),
+    **dict.fromkeys(["Distance", "Order"], Signature(_ONE, "one pair of tokens or of spans", ("p",), takes_pair=True)),
 }
 _FIELD = "a pair and a field, which is a key, a list of keys or a function"
 CLASSIFIERS = {
@@ -46,7 +49,7 @@ RULES: dict[str, tuple[str, ...]] = {**TAGGER_RULES, **_STRUCTURES}
 LINKAGE = "lbj.linkage"
 # The public names of each module.
 MODULES = {
-    "lbj.text": frozenset({*_OF_TEXT, *TAGGER_RULES, "spans"}),
+    "lbj.text": frozenset({*_OF_TEXT, *TAGGER_RULES, "candidates", "spans"}),
     LINKAGE: frozenset({"Similarity", "similar_pairs"}),
     "lbj.rules": frozenset(_STRUCTURES),
 }

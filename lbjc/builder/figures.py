@@ -32,9 +32,9 @@ def with_statements(report: Any) -> dict[str, dict[str, Any]]:
 
 
 def _of_classifier(report: Any, metrics: Mapping[str, float]) -> dict[str, Any]:
-    spans = {"spans": _rows(report.spans)} if report.spans else {}
+    kinds = {name: _rows(scores) for name in ("spans", "relations") if (scores := getattr(report, name))}
     counts = {"count": report.count, "unlabelled": report.unlabelled}
-    return {**counts, "metrics": dict(metrics), "labels": _rows(report.labels), **spans}
+    return {**counts, "metrics": dict(metrics), "labels": _rows(report.labels), **kinds}
 
 
 def _rows(scores: Mapping[Any, Any]) -> list[dict[str, Any]]:

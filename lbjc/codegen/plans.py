@@ -33,12 +33,14 @@ class PlanWriter:
     def is_needed(self, classifier: Classifier) -> bool:
         return bool(self._compiled((self._program, classifier.name)))
 
-    def write(self, features: Features, parameter: str) -> str:
+    def write(self, features: Features, parameter: str, holder: str | None = None) -> str:
+        """`holder` is the parameter's type, if that may be a span or a pair."""
         if isinstance(features, AllOf | Pairings):
-            parts = group("[", [self.write(part, parameter) for part in features.parts], "]")
+            parts = group("[", [self.write(part, parameter, holder) for part in features.parts], "]")
             return f"{self._names.runtime}.{type(features).__name__}({parts})"
         if isinstance(features, Shifted):
-            return self._call("At", self.write(features.operand, parameter), expression(features.offsets))
+            operand, offsets = self.write(features.operand, parameter, holder), expression(features.offsets)
+            return self._call("At", operand, offsets, *([f"of={holder}"] if holder else []))
         if isinstance(features, Text):
             writers = {"Embedding": self._embedding, "Similarity": self._similarity}
             return writers.get(features.name, self._text)(features, parameter)

@@ -82,6 +82,7 @@ class ClassifierView:
         self._plans = plans
         self._program, self._names, self._bindings, self._bodies, self._own = program, names, bindings, bodies, own
         self.parameter, self.item_type = own.parameter.name.text, names.annotation(own.parameter)
+        self._holder = self.item_type if own.parameter.type_name in ("Span", "Pair") else None
         # The variables that are defined before it, each with its constructor and arguments.
         listed = {} if own.returns.values is None else {names.private(own.name, "values"): own.returns.values}
         self.constants = {name: (f"{names.runtime}.Values", [*map(literal, each)]) for name, each in listed.items()}
@@ -139,7 +140,10 @@ class ClassifierView:
         elif own.features and (isinstance(definition, Learned) or senses_its_parts(own)):
             if self._plans.is_needed(own):
                 return Function(
-                    names.private(own.name, "features"), None, "", self._plans.write(own.features, self.parameter)
+                    names.private(own.name, "features"),
+                    None,
+                    "",
+                    self._plans.write(own.features, self.parameter, self._holder),
                 )
             parameter, body = ExtractionWriter(self._program, names, self._bodies, own).write()
         else:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from lbj import FOLD, LbjError, Report, Solution
@@ -19,14 +20,18 @@ from lbj._tools import (
     blame,
     brief,
     entered,
+    is_candidate,
+    is_chosen,
+    note_searched,
     sort_key,
     splitter_of,
+    with_skipped,
 )
-from lbj.data import Token
+from lbj.data import Sentence, Token
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.inspection.built import Built
-from lbjc.inspection.texts import spans_json, takes_text
+from lbjc.inspection.texts import candidate_json, spans_json, takes_candidates, takes_text
 
 
 def has_gold(declared: Any) -> bool:
@@ -47,7 +52,7 @@ def tests(built: Built, name: str | None, expression: str | None) -> Iterator[Re
         raise Failure(Problem.NO_TEST_DATA.at(built.source.whole_file, name="the spec"))
     given = None if expression is None else built.objects(expression)
     # Standard input can be read only once.
-    objects = list(given) if given is not None and len(chosen) > 1 else given
+    objects = list(with_skipped(lambda: given)) if given is not None and len(chosen) > 1 else given
     for declared in chosen:
         with built.reported():
             report = own_test(built, declared) if objects is None else declared.public.test(objects)
@@ -64,17 +69,20 @@ def own_test(built: Built, declared: Any) -> Any:
         for owner in (each for each in owners if each.clauses.test_on):
             objects = owner.objects("testFrom")
             are_heads = owner is not declared and isinstance(owner, InferenceCore) and declared.finder is not None
-            if not are_heads or (objects := list(_objects_in(declared, objects))):
+            if not are_heads or (objects := with_skipped(partial(_objects_in, declared, objects))):
                 return declared.public.test(objects)
     raise Failure(Problem.NO_TEST_DATA.at(built.source.whole_file, name=declared.name))
 
 
-def _objects_in(constrained: ConstrainedCore, heads: Iterable[Any]) -> Iterator[Any]:
+def _objects_in(constrained: ConstrainedCore, heads: Iterable[Any]) -> list[Any]:
+    found = []
     for head in (each for each in heads if each is not FOLD):
+        note_searched([head])
         variables = constrained.inference.grounded(head).grounder.variables
         items = [each.item for each in variables if each.scorer is constrained.unconstrained]
         # Spans are read in the order of the tokens, whichever a rule mentioned first.
-        yield from sorted(items, key=lambda item: item.index if isinstance(item, Token) else 0)
+        found += sorted(items, key=lambda item: item.index if isinstance(item, Token) else 0)
+    return found
 
 
 class Asked(NamedTuple):
@@ -105,10 +113,11 @@ def predictions(
         )
         raise Failure(Problem.NO_SCORES.at(built.source.whole_file, name=name, hint=hint))
     objects, done, splits = built.objects(expression), 0, takes_text(declared)
+    text_types = (str, Sentence) if takes_candidates(declared) else str
     answers: list[dict[str, Any]]
     while chunk := list(itertools.islice(objects, at_a_time)):
         with built.reported():
-            has_texts = splits and all(isinstance(item, str) for item in chunk)
+            has_texts = splits and all(isinstance(item, text_types) for item in chunk)
             if has_texts and isinstance(declared, ClassifierCore):
                 if top or with_probabilities:
                     raise LbjError(
@@ -152,9 +161,13 @@ def _answers(declared: Any, items: list[Any], positions: range, asked: Asked) ->
 
 
 def _solution_json(solution: Solution, marginals: Any) -> dict[str, Any]:
-    values = []
+    values: list[dict[str, Any]] = []
     for (classifier, item), value in solution.items():
-        values.append({"classifier": classifier.name, "object": brief(item), "value": as_json(value)})
+        # A sentence has thousands of candidates, of which few are chosen.
+        if is_candidate(item) and not is_chosen(value):
+            continue
+        shown = candidate_json(item) if is_candidate(item) else brief(item)
+        values.append({"classifier": classifier.name, "object": shown, "value": as_json(value)})
         if marginals is not None:
             values[-1]["probabilities"] = list(ranked(marginals[classifier, item]).items())
     found = {"prediction": values, "objective": solution.objective, "optimal": solution.optimal}

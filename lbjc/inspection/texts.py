@@ -1,4 +1,4 @@
-"""Raw text, as `lbjc predict` gives it to a tagger."""
+"""Raw text, as `lbjc predict` gives it to a tagger, or to a classifier of spans or of their pairs."""
 
 from __future__ import annotations
 
@@ -8,16 +8,22 @@ import functools
 from typing import Any
 
 from lbj import LbjError
-from lbj._tools import ClassifierCore, Declaration, InferenceCore, meaning_of, splitter_of
-from lbj.data import Sentence, Span, Token
+from lbj._tools import ClassifierCore, ConstrainedCore, Declaration, InferenceCore, meaning_of, splitter_of
+from lbj.data import Pair, Sentence, Span, Token
 from lbjc.syntax.scopes import dotted_name
 
 
 def takes_text(declared: Declaration) -> bool:
-    """Whether a string stands for its tokens, or for the sentence that is its head."""
+    """Whether a string stands for its tokens or its candidates, or for the sentence that is its head."""
     if isinstance(declared, ClassifierCore):
-        return declared.returns == "discrete" and _object_type(declared) is Token
+        return declared.returns == "discrete" and (_object_type(declared) is Token or takes_candidates(declared))
     return isinstance(declared, InferenceCore) and _object_type(declared) is Sentence
+
+
+def takes_candidates(declared: Declaration) -> bool:
+    """Only an inference can say which pairs a text has."""
+    kinds = (Span, Pair) if isinstance(declared, ConstrainedCore) else (Span,)
+    return isinstance(declared, ClassifierCore) and _object_type(declared) in kinds
 
 
 def _object_type(declared: Declaration) -> object:
@@ -31,19 +37,33 @@ def _object_type(declared: Declaration) -> object:
     return functools.reduce(lambda found, name: getattr(found, name, None), attributes, names.get(root))
 
 
-def spans_json(declared: ClassifierCore, text: str) -> list[dict[str, Any]]:
-    """Its spans; or each token with its label, if the labels are not tags that mark spans."""
+def spans_json(declared: ClassifierCore, text: Any) -> list[dict[str, Any]]:
+    """Its spans or its relations; or each token with its label, if the labels are not tags that mark spans."""
+    if takes_candidates(declared):
+        find = declared.public.spans if _object_type(declared) is Span else declared.public.relations
+        return [*map(_found, find(text))]
     sentence = splitter_of(declared).split(text)
     labels = declared.answer_all(sentence.tokens)
     known = labels
     with contextlib.suppress(LbjError):
         known = [*declared.labels()]
     if all(meaning_of(each) for each in known if each is not None):
-        return [
-            {**_placed(span.label, span.text, span), "confidence": span.confidence}
-            for span in declared.public.spans(sentence)
-        ]
+        return [*map(_found, declared.public.spans(sentence))]
     return [_placed(label, token.form, token) for label, token in zip(labels, sentence, strict=True)]
+
+
+def _found(item: Span | Pair) -> dict[str, Any]:
+    if isinstance(item, Span):
+        return {**_placed(item.label, item.text, item), "confidence": item.confidence}
+    ends = {"first": _found(item.first), "second": _found(item.second)}
+    return {"label": item.label, **ends, "confidence": item.confidence}
+
+
+def candidate_json(item: Span | Pair) -> dict[str, Any]:
+    """Without its own label, which is the annotated one."""
+    if isinstance(item, Span):
+        return {"text": item.text, "start": item.start, "end": item.end}
+    return {"first": candidate_json(item.first), "second": candidate_json(item.second)}
 
 
 def _placed(label: object, text: str, place: Span | Token) -> dict[str, Any]:

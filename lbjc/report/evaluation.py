@@ -18,7 +18,7 @@ from lbj._tools import (
 )
 from lbjc.report.findings import Confidence, Confusion, Evaluation, Figure, LabelRow, Missing, Mistakes, Scatter
 from lbjc.report.runs import Run
-from lbjc.report.spans import spans
+from lbjc.report.spans import relations, spans
 from lbjc.report.wording import NONE, label_text, labels_in
 
 # Gold and predicted labels, by their text. None is for no label.
@@ -41,6 +41,9 @@ def evaluation(run: Run, mistakes: Mistakes | Missing, confidence: Confidence | 
     names = {text_of(label): label_text(label) for label in labels}
     rows = _rows(names, scores, scores_before if before else None)
     types = _rows({kind: label_text(kind) for kind in report.spans}, report.spans, before.spans if before else None)
+    kinds = _rows(
+        {kind: label_text(kind) for kind in report.relations}, report.relations, before.relations if before else None
+    )
 
     def compared(tested: Tested) -> Confusion | Scatter:
         task = Task(run.classifier.returns)
@@ -58,6 +61,7 @@ def evaluation(run: Run, mistakes: Mistakes | Missing, confidence: Confidence | 
         mistakes,
         confidence,
         spans(run.tested, types) if types else None,
+        relations(run.tested, kinds) if kinds else None,
     )
 
 

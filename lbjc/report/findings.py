@@ -75,6 +75,8 @@ class Stretch:
     text: str
     label: str | None = None
     is_shared: bool = True
+    # In place of the text, if other spans lie inside it.
+    inner: Sequence[Stretch] = ()
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,8 @@ class Spans:
     # How many sentences have a wrong span. Then some of those: each with its gold spans, and with those predicted.
     wrong: int
     sentences: Sequence[tuple[Sequence[Stretch], Sequence[Stretch]]]
+    # For relations, which are listed and not marked: the words of each of those sentences.
+    texts: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -110,6 +114,7 @@ class Evaluation:
     mistakes: Mistakes | Missing
     confidence: Confidence | Missing | None
     spans: Spans | None
+    relations: Spans | None
 
 
 @dataclass(frozen=True)

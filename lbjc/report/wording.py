@@ -7,8 +7,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from lbj._tools import Value, brief, printable, sort_key, text_of, words_of
-from lbj.data import Token
+from lbj._tools import Value, brief, is_candidate, printable, sort_key, text_of, words_of
+from lbj.data import Span, Token
 
 NONE = "(none)"
 
@@ -39,15 +39,24 @@ def answer_text(answer: Any) -> str:
     return shortened(", ".join(map(label_text, labels_in(answer)))) or NONE
 
 
-def in_context(item: object) -> tuple[str, str, str]:
-    """What comes before an object, the object, and what comes after. A token alone would say too little."""
-    if not isinstance(item, Token):
-        return "", shortened(_described(item)), ""
-    words = [shortened(word, 40) for word in words_of(item.sentence)]
-    start, end = max(item.index - _WORDS_AROUND, 0), item.index + 1 + _WORDS_AROUND
-    before = ["…"] * (start > 0) + words[start : item.index]
-    after = words[item.index + 1 : end] + ["…"] * (end < len(words))
-    return " ".join(before), words[item.index], " ".join(after)
+def in_context(item: Any) -> tuple[str, str, str]:
+    """What comes before an object, the object, and what comes after. A token or a span alone would say too little."""
+    if isinstance(item, Token):
+        return _among_words(item, item)
+    if isinstance(item, Span) and isinstance(item.first, Token):
+        return _among_words(item.first, item.last)
+    if is_candidate(item) and not isinstance(item, Span) and isinstance(item.first.first, Token):
+        around = " ".join(filter(None, _among_words(item.first.first, item.first.last)))
+        return "", f"{shortened(item.first.text, 80)} → {shortened(item.second.text, 80)}", f"in: {around}"
+    return "", shortened(_described(item)), ""
+
+
+def _among_words(first: Token, last: Token) -> tuple[str, str, str]:
+    words = [shortened(word, 40) for word in words_of(first.sentence)]
+    start, end = max(first.index - _WORDS_AROUND, 0), last.index + 1 + _WORDS_AROUND
+    before = ["…"] * (start > 0) + words[start : first.index]
+    after = words[last.index + 1 : end] + ["…"] * (end < len(words))
+    return " ".join(before), shortened(" ".join(words[first.index : last.index + 1])), " ".join(after)
 
 
 def _described(item: object) -> str:

@@ -31,7 +31,7 @@ from ._learners.linear.winnow import SparseWinnow
 from ._learners.outside.custom import Feature, Features, Learner
 from ._learners.outside.estimators import Sklearn
 from ._metrics.clusters import BCubed
-from ._metrics.measures import F1, MAE, R2, RMSE, Accuracy, ExactMatch, SpanF1
+from ._metrics.measures import F1, MAE, R2, RMSE, Accuracy, ExactMatch, RelationF1, SpanF1
 from ._metrics.report import LabelScore, Report
 from ._packages.declaration import FOLD
 from ._packages.instances import clear_caches
@@ -79,6 +79,7 @@ __all__ = [
     "NaiveBayes",
     "NotTrained",
     "PassiveAggressive",
+    "RelationF1",
     "Report",
     "RidgeRegression",
     "Scale",

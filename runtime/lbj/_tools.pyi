@@ -53,6 +53,10 @@ from ._limits import SPEC_SIZE as SPEC_SIZE
 from ._logic.formulas import LAYOUT as LAYOUT
 from ._metrics.annotation import Placed as Placed
 from ._metrics.annotation import compared_spans as compared_spans
+from ._metrics.candidates import Related as Related
+from ._metrics.candidates import compared_candidates as compared_candidates
+from ._metrics.candidates import compared_relations as compared_relations
+from ._metrics.chosen import is_chosen as is_chosen
 from ._metrics.measures import Metric as Metric
 from ._metrics.measures import default_metric as default_metric
 from ._metrics.measures import members_of as members_of
@@ -115,4 +119,7 @@ from ._training.trainer import HeldOut as HeldOut
 from ._training.trainer import Scores as Scores
 from ._training.trainer import Trainer as Trainer
 from .data._sentences import words_of as words_of
+from .data._skipped import is_candidate as is_candidate
+from .data._skipped import note_searched as note_searched
+from .data._skipped import with_skipped as with_skipped
 from .data._word_rules import current_rule as current_rule

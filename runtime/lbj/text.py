@@ -9,12 +9,14 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
+from lbj._classifiers.candidates import candidates
 from lbj._features.sink import Sink, discrete_value
 from lbj._metrics.tags import spans_in
 from lbj._plans.library import checked_mapping, reading_of
 from lbj._plans.nodes import Column
 from lbj._plans.phrases import Phrases
 from lbj._plans.spelling import checked_text, composed, key_in, lower, shape_of
+from lbj.data._positions import distance_of, length_of, order_of
 
 if TYPE_CHECKING:
     from lbj._inference.sequences import BIO, Chain
@@ -23,15 +25,19 @@ __all__ = [
     "BIO",
     "Chain",
     "CharNGrams",
+    "Distance",
     "Embedding",
+    "Length",
     "Listed",
     "Lookup",
     "Lower",
     "NGrams",
+    "Order",
     "Prefixes",
     "Shape",
     "Suffixes",
     "Word",
+    "candidates",
     "spans",
 ]
 
@@ -88,6 +94,21 @@ def Listed(token: object, phrases: Collection[Sequence[str]] | PurePath, /) -> d
             _lists.clear()
         kept = _lists[key] = phrases, Phrases(phrases)
     return {} if token is None else dict.fromkeys((kept[1].places(token) or "").split(), 1.0)
+
+
+def Length(span: object, /) -> str | None:
+    """Its number of tokens: exactly up to 6, and then as a range such as `7-8`."""
+    return length_of(span)
+
+
+def Order(pair: object, /) -> str | None:
+    """`forward` if the first end comes before the second, or else `backward`, `inside`, `around` or `crossing`."""
+    return order_of(pair)
+
+
+def Distance(pair: object, /) -> str | None:
+    """Its `Order`, with the `Length` of what is between the ends: `forward 3`."""
+    return distance_of(pair)
 
 
 def Embedding(item: object, model: str | PurePath, /) -> Any:

@@ -59,7 +59,7 @@ def warned(path, message, **options):
         {"text": TEXT, "places": [REGION], "annotator": 1},
         studio(annotation(REGION), annotation(was_cancelled=True)),
         studio(annotation(REGION, ground_truth=True), annotation()),
-        studio({"result": [{"type": "choices", "value": {}}, {"type": "relation"}, *annotation(REGION)["result"]]}),
+        studio({"result": [{"type": "choices", "value": {}}, *annotation(REGION)["result"]]}),
         {"data": {"ner": TEXT}, "completions": [annotation(REGION)]},
     ],
 )

@@ -86,16 +86,17 @@ class Classifier(Portable, Function, Generic[In, Out]):
         """The values that it can return: as declared, or else sorted. Those learned later come last."""
         return self._core.labels()
 
-    def spans(self, sentence: Iterable[In] | str, /) -> list[Span]:
-        """Those that its tags mark. Each has a `label`, `text`, `tokens`, `start`, `end` and `confidence`.
+    def spans(self, sentence: Iterable[Any] | str, /) -> list[Span]:
+        """Those that its tags mark, or the candidates that it chooses.
 
-        A string is split as the training texts were.
+        Each has a `label`, `text`, `tokens`, `start`, `end` and `confidence`. A string is split as the training
+        texts were.
         """
         from lbj._classifiers.spans import spans_of
 
         return spans_of(self._core, sentence)
 
-    def spans_all(self, sentences: Iterable[Iterable[In] | str], /, *, threads: int = 1) -> list[list[Span]]:
+    def spans_all(self, sentences: Iterable[Iterable[Any] | str], /, *, threads: int = 1) -> list[list[Span]]:
         """Those of each sentence or string."""
         from lbj._classifiers.spans import spans_of_each
 

@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from lbj.data import Pair, Sentence
+
 
 class _Invocable(Portable):
     _core: RuleSet
@@ -170,6 +172,10 @@ class Constrained(Classifier[In, Out]):
     def probabilities_all(self, items: Iterable[In], /, *, threads: int = 1) -> NDArray[np.float64]:
         """A row for each object, in the order of `labels`."""
         return self._core.probabilities_all(items, threads)
+
+    def relations(self, sentence: Sentence | str, /) -> list[Pair]:
+        """The pairs of spans that it chooses. Each has a `label` and a `confidence`, and so have its two spans."""
+        return self._core.relations(sentence)
 
     @property
     def threshold(self) -> float:

@@ -26,6 +26,7 @@ from lbj._packages.ahead import unrefilled
 from lbj._packages.calls import supplied, this_call
 from lbj._packages.declaration import Declaration, core_of
 from lbj.data._frames import as_objects
+from lbj.data._skipped import is_candidate, with_skipped
 
 Sense: TypeAlias = Callable[[Any, Sink], None]
 
@@ -47,11 +48,18 @@ class Tested:
     exact_match: float | None = None
     # If a tagger abstained: the predictions that its spans are read from.
     sure_tags: list[Any] | None = None
+    # If its objects are pairs of spans: the types that its inference gave to the ends of those that it chose.
+    end_types: dict[Any, Any] = field(default_factory=dict)
 
     def score(self, metric: measures.Metric) -> float:
         if self.exact_match is not None and isinstance(measures.members_of(metric)[0], measures.ExactMatch):
             return self.exact_match
+        if type(measures.members_of(metric)[0]) is measures.RelationF1:
+            return report.total_of(self.relation_scores().values()).f1
         return metric(self.gold, self.predicted, self.objects)
+
+    def relation_scores(self) -> dict[str, report.LabelScore]:
+        return measures.relation_scores(self.gold, self.predicted, self.objects, self.end_types)
 
 
 def mistakes_among(objects: Iterable[Any], gold: Iterable[Any], predicted: Iterable[Any]) -> list[report.Mistake]:
@@ -123,7 +131,7 @@ class ClassifierCore(Declaration):
         return self.measured(self.name, tested, metric)
 
     def tested(self, items: Iterable[Any], *, keeps_objects: bool) -> Tested:
-        found, labelled = Tested(), self.labelled(items)
+        found, labelled = Tested(), self.labelled(with_skipped(lambda: items) if keeps_objects else items)
         remaining, size = iter(labelled), None if keeps_objects else _TESTED_AT_A_TIME
         with modes.entered(modes.Mode()):
             while True:
@@ -138,10 +146,16 @@ class ClassifierCore(Declaration):
                     break
         if not labelled.golds:
             raise LbjError(f"{self.name} has nothing to be tested on: {none_labelled(labelled.unlabelled)}.")
-        if keeps_objects and self.abstention and None not in map(tags.meaning_of, {*labelled.golds}):
+        if found.objects and is_candidate(found.objects[0]):
+            found.end_types = self.end_types(found.objects, found.predicted)
+        elif keeps_objects and self.abstention and None not in map(tags.meaning_of, {*labelled.golds}):
             with modes.entered(modes.Mode()):
                 found.sure_tags = self.sure_tags(found.objects, found.predicted, tags.sentence_starts(found.objects))
         return replace(found, gold=labelled.golds, unlabelled=labelled.unlabelled)
+
+    def end_types(self, items: Sequence[Any], answers: Sequence[Any]) -> dict[Any, Any]:
+        """For a test of pairs. Only an inference can give their ends other types than they have."""
+        return {}
 
     @property
     def abstention(self) -> Callable[[], tuple[Any, Any]] | None:
@@ -182,11 +196,13 @@ class ClassifierCore(Declaration):
         spans = (
             measures.span_scores(tested.gold, tested.sure_tags or tested.predicted, tested.objects) if has_spans else {}
         )
+        relations = tested.relation_scores() if any(isinstance(each, measures.RelationF1) for each in members) else {}
+        by_kind: dict[type, dict[str, report.LabelScore]] = {measures.SpanF1: spans, measures.RelationF1: relations}
         figures = {
-            each.name: report.total_of(spans.values()).f1 if type(each) is measures.SpanF1 else tested.score(each)
+            each.name: report.total_of(by_kind[type(each)].values()).f1 if type(each) in by_kind else tested.score(each)
             for each in members
         }
-        found = replace(plain, metrics={**plain.metrics, **figures}, spans=spans)
+        found = replace(plain, metrics={**plain.metrics, **figures}, spans=spans, relations=relations)
         vars(found)["_mistakes"] = tested.mistakes
         return found
 
@@ -197,6 +213,15 @@ class ClassifierCore(Declaration):
     def spans_of_sentences(self, sentences: Sequence[Any], threads: int) -> Iterable[list[Any] | None]:
         """The spans of each Sentence, if it has a faster way to them than `marked_in`; or else None."""
         return itertools.repeat(None, len(sentences))
+
+    @property
+    def takes_spans(self) -> bool:
+        """Whether its objects are candidate spans, and not tokens."""
+        return (conventions := self.conventions()) is not None and conventions.longest > 0
+
+    def spans_by_inference(self, sentence: Any) -> list[Any] | None:
+        """Those of a classifier of candidates, if an inference says which the candidates are."""
+        return None
 
     def chance_among(self, items: Sequence[Any]) -> Chance:
         """An answer that comes with no scores is certain."""

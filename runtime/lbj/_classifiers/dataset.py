@@ -102,7 +102,9 @@ class DatasetBuilder:
             fold_starts=np.array(labelled.fold_starts, np.int64),
             sentence_starts=np.array(labelled.sentence_starts, np.int64),
             unlabelled=labelled.unlabelled,
-            conventions=Conventions(tokenizers=labelled.tokenizers.marks(), iob1=self._if_iob1(labelled)),
+            conventions=Conventions(
+                tokenizers=labelled.tokenizers.marks(), iob1=self._if_iob1(labelled), longest=labelled.longest
+            ),
         )
 
     def _if_iob1(self, labelled: Labelled) -> frozenset[str]:

@@ -8,6 +8,7 @@ class Labelled:
     fold_starts: list[int]
     sentence_starts: list[int]
     unlabelled: int
+    longest: int
     tokenizers: TokenizerSurvey
     def __init__(
         self, name: str, items: Iterable[Any], gold_of: Callable[[Any], Any], convert: Callable[[Any], object]

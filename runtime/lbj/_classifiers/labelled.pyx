@@ -6,7 +6,8 @@ from lbj._slots cimport Slot, get_attribute
 
 from lbj._blame import blame
 from lbj._packages.declaration import FOLD
-from lbj.data import Sentence, Token
+from lbj.data import Pair, Sentence, Span, Token
+from lbj.data._skipped import is_candidate
 from lbj.data._survey import TokenizerSurvey
 
 
@@ -15,15 +16,17 @@ cdef class Labelled:
     """Yields the objects that have gold values. `convert` gives what to keep of one, and is asked once for each string."""
 
     cdef readonly list golds
-    # Among those yielded: where the reader marked a new fold, and where each run of tokens from one sentence starts.
+    # Among those yielded: where the reader marked a new fold, and where each run of tokens or candidates from one sentence starts.
     cdef readonly list fold_starts, sentence_starts
     cdef readonly Py_ssize_t unlabelled
+    # The most tokens in any object that is a span.
+    cdef readonly Py_ssize_t longest
     cdef readonly object tokenizers
     # For each object that was skipped, how many had been yielded.
     cdef list skips
     cdef object name, items, gold_of, convert, sentence, kind
     cdef dict converted
-    cdef bint is_token
+    cdef bint is_token, may_be_candidate
     cdef Slot slot
 
     def __init__(self, name, items, gold_of, convert):
@@ -69,7 +72,16 @@ cdef class Labelled:
     cdef inline int note_sentence(self, item) except -1:
         if type(item) is not self.kind:
             self.kind, self.is_token = type(item), isinstance(item, Token)
-        if self.is_token and (sentence := get_attribute(item, "sentence", &self.slot)) is not self.sentence:
+            self.may_be_candidate = isinstance(item, (Span, Pair))
+        if self.is_token:
+            sentence = get_attribute(item, "sentence", &self.slot)
+        elif self.may_be_candidate and is_candidate(item):
+            sentence = item.sentence
+            if type(item) is Span:
+                self.longest = max(self.longest, len(item.tokens))
+        else:
+            return 0
+        if sentence is not self.sentence:
             self.sentence = sentence
             self.sentence_starts.append(len(self.golds) - 1)
             if isinstance(sentence, Sentence):

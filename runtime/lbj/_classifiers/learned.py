@@ -35,6 +35,7 @@ from lbj._packages.store import Change, Store
 from lbj._parameters import is_count
 from lbj._storage.calibration import Calibration
 from lbj._storage.conventions import Conventions
+from lbj.data._span import Span
 from lbj.data._survey import TokenizerSurvey
 from lbj.data._tokenizer import Tokenizer
 
@@ -246,6 +247,8 @@ class LearnedCore(Scorer):
             if not conventions.tokenizers:
                 (survey := TokenizerSurvey()).note_tokens([item])
                 conventions = replace(conventions, tokenizers=survey.marks())
+            if type(item) is Span:
+                conventions = replace(conventions, longest=max(conventions.longest, len(item.tokens)))
             self.store.replace(model.with_fit(fit, model.lexicon, dataset.labels, conventions))
 
     def train(self, items: Iterable[Any], rounds: int) -> None:

@@ -62,7 +62,7 @@ cdef class Offsets:
     cdef Span span(self, object label, Py_ssize_t first, Py_ssize_t stop, double probability):
         cdef Span span = Span.__new__(Span)
         span.label, span.whole_text, span.all_tokens, span.probability = label, self.text, self.tokens, probability
-        span.first, span.stop, span.start, span.end = first, stop, self.edges[2 * first], self.edges[2 * stop - 1]
+        span.begin, span.stop, span.start, span.end = first, stop, self.edges[2 * first], self.edges[2 * stop - 1]
         return span
 
 
@@ -72,6 +72,20 @@ def spans_at(sentence, tuple tokens not None, list found not None):
         return []
     cdef Offsets offsets = Offsets(sentence, tokens)
     return [offsets.span(label, first, stop, NAN if chance is None else chance) for first, stop, label, chance in found]
+
+
+def runs_of(sentence, Py_ssize_t longest, dict labels not None):
+    """A span for each run of up to `longest` tokens. `labels` is by a run's first place and that after its last."""
+    cdef tuple tokens = tuple(sentence.tokens)
+    cdef Py_ssize_t first, stop
+    if not tokens:
+        return []
+    cdef Offsets offsets = Offsets(sentence, tokens)
+    return [
+        offsets.span(labels.get((first, stop), "O") if labels else "O", first, stop, NAN)
+        for first in range(len(tokens))
+        for stop in range(first + 1, min(first + longest, len(tokens)) + 1)
+    ]
 
 
 def only_sentences(given):

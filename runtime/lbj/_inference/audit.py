@@ -12,12 +12,15 @@ from typing import Any
 from lbj._classifiers.base import Tested, mistakes_among
 from lbj._classifiers.scoring import Scorer
 from lbj._errors import LbjError
+from lbj._inference.extractions import EndTypes
 from lbj._inference.heads import GroundHead
 from lbj._inference.inference import InferenceCore
 from lbj._inference.solution import Solution
 from lbj._inference.variables import values_of
 from lbj._logic import evaluation
 from lbj._logic.evaluation import Verdict
+from lbj._metrics.candidates import are_spans
+from lbj._metrics.chosen import is_chosen
 from lbj._metrics.measures import Metric, members_of, metrics_for_labels, together
 from lbj._metrics.report import Report, printable
 from lbj._metrics.tables import html_table
@@ -25,6 +28,7 @@ from lbj._packages import modes
 from lbj._packages.declaration import FOLD, core_of
 from lbj._statements import FACTOR, OBJECTIVE, Infeasible, Statement, place_of
 from lbj.data import Token
+from lbj.data._skipped import attach_skipped, is_pair_of_spans, note_searched, noting
 
 _WIDEST_STATEMENT = 80
 
@@ -144,6 +148,8 @@ class _Auditor:
         self.unknown_labels: defaultdict[str, set[str]] = defaultdict(set)
         self.heads = self.infeasible = self.unproved = 0
         self.first_conflict: str | None = None
+        # The annotated sentences that the heads are, or that their rules searched for candidates.
+        self.sentences: dict[Any, None] = {}
         # The heads that had gold values; and of those, how many had a mistake in each of those three ways.
         self.judged, self.wrong = 0, [0, 0, 0]
 
@@ -156,6 +162,7 @@ class _Auditor:
 
     def add(self, ground: GroundHead) -> None:
         self.heads += 1
+        note_searched([ground.head])
         grounder = ground.grounder
         if self.first_conflict is None:
             try:
@@ -211,6 +218,9 @@ class _Auditor:
             for side, (tested, values) in enumerate(zip(sides, answers, strict=True)):
                 tested.gold, tested.objects, tested.unlabelled = before.gold, before.objects, before.unlabelled
                 tested.predicted += (predicted := values_of(variables, values))
+                if tested.objects and variables and is_pair_of_spans(variables[0].item):
+                    chosen = (each.item for each, label in zip(variables, predicted, strict=True) if is_chosen(label))
+                    tested.end_types.update(EndTypes(ground.grounder.tables, values).as_annotated(chosen))
                 if predicted != golds and (
                     wrong := mistakes_among((each.item for each in variables), golds, predicted)
                 ):
@@ -225,7 +235,13 @@ class _Auditor:
     def metrics(self) -> dict[Scorer, Metric | None]:
         """For each classifier that had gold values, the inference's metrics and then its own."""
         shared = members_of(self._metric)
-        found = {each: metrics_for_labels(shared, own.gold) for each, (own, *_) in self.values.items() if own.gold}
+        found = {
+            each: metrics_for_labels(
+                shared, own.gold, of_spans=are_spans(own.objects), of_pairs=any(map(is_pair_of_spans, own.objects[:1]))
+            )
+            for each, (own, *_) in self.values.items()
+            if own.gold
+        }
         # A metric that suits none of them says so itself.
         is_used = {member for own in found.values() for member in map(id, own)} >= {*map(id, shared)}
         return {
@@ -237,7 +253,7 @@ def audit(
     inference: InferenceCore, heads: Iterable[Any], metric: Metric | None, *, keeps_objects: bool = False
 ) -> Audit:
     name, auditor = inference.name, _Auditor(inference, metric, keeps_objects)
-    with modes.entered(modes.Mode()):
+    with modes.entered(modes.Mode()), noting(auditor.sentences):
         grounding = replace(inference.grounding, auditing=True)
         for ground in GroundHead.each(grounding, (head for head in heads if head is not FOLD)):
             auditor.add(ground)
@@ -246,6 +262,8 @@ def audit(
     local, without, constrained, metrics = {}, {}, {}, auditor.metrics()
     for classifier, measure in metrics.items():
         alone, before, after = auditor.values[classifier]
+        if auditor.sentences:
+            attach_skipped(after.objects, auditor.sentences)
         for tested, count in zip((alone, before, after), auditor.wrong, strict=True):
             tested.exact_match = 1 - count / auditor.judged
         local[classifier.name] = classifier.measured(classifier.name, alone, measure)

@@ -11,12 +11,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lbj._classifiers.base import ClassifierCore
+from lbj._classifiers.candidates import candidates
 from lbj._classifiers.marks import Chance, Marked, marked_by
 from lbj._classifiers.scoring import Scorer
 from lbj._classifiers.span_objects import spans_at
+from lbj._classifiers.spans import whole_sentence
+from lbj._classifiers.splitting import splitter_of
 from lbj._classifiers.written import sense_result
 from lbj._errors import LbjError
 from lbj._inference.chain_answers import spans_along
+from lbj._inference.extractions import EndTypes, Extraction
 from lbj._inference.grouping import SENTENCE_OF, grouped_by_head, whole_sentences
 from lbj._inference.heads import GroundHead
 from lbj._inference.inference import InferenceCore
@@ -26,6 +30,7 @@ from lbj._inference.solution import Solution
 from lbj._inference.tagger import Tagger, Wanted
 from lbj._kernels.threads import check_threads
 from lbj._locks import cached_property
+from lbj._metrics.chosen import is_chosen
 from lbj._metrics.measures import Metric, members_of, metrics_for_labels, together
 from lbj._packages import modes
 from lbj._packages.caching import remembering
@@ -34,7 +39,9 @@ from lbj._packages.declaration import core_of
 from lbj._packages.memo import key_for
 from lbj._packages.results import home_of
 from lbj._storage.conventions import Conventions
+from lbj.data._pairs import Pair
 from lbj.data._sentences import Sentence
+from lbj.data._skipped import is_pair_of_spans
 from lbj.data._span import Span
 from lbj.data._tokenizer import Tokenizer
 
@@ -91,7 +98,7 @@ class ConstrainedCore(ClassifierCore):
     def metric(self) -> Metric | None:
         own, shared = members_of(self.unconstrained.metric), members_of(self.inference.metric)
         with contextlib.suppress(LbjError):
-            shared = metrics_for_labels(shared, self.labels())
+            shared = metrics_for_labels(shared, self.labels(), of_spans=self.takes_spans, of_pairs=self.takes_pairs)
         return together([*shared, *own])
 
     def conventions(self) -> Conventions | None:
@@ -220,6 +227,49 @@ class ConstrainedCore(ClassifierCore):
         return (
             marked_by(self.name, tags, lambda: self._chance_among(tokens, lambda _: ground)) if found is None else found
         )
+
+    # Candidate spans, and relations
+
+    @property
+    def takes_spans(self) -> bool:
+        return self.finder == "Span"
+
+    @property
+    def takes_pairs(self) -> bool:
+        return self.finder == "Pair"
+
+    def spans_by_inference(self, sentence: Sentence) -> list[Span]:
+        with modes.predicting():
+            found = self._extraction(sentence)
+            return [] if found is None else found.spans(self.unconstrained, sentence, self.threshold)
+
+    def relations(self, given: Sentence | str) -> list[Pair]:
+        if not self.takes_pairs or self.returns != "discrete":
+            raise LbjError(f"{self.name} has no relations, since it does not give one label to a Pair of spans.")
+        with this_call(), modes.predicting():
+            sentence = whole_sentence(self, splitter_of(self).prepared([given])[0], "relations")
+            found = self._extraction(sentence)
+            return [] if found is None else found.relations(self.unconstrained, sentence, self.threshold)
+
+    def _extraction(self, sentence: Sentence) -> Extraction | None:
+        """The finder is asked for the head of some candidate of this sentence."""
+        if not (runs := candidates(sentence, 1)):
+            return None
+        head = self.head_of(runs[0] if self.takes_spans else Pair(runs[0], runs[-1]))
+        # Another head may change while the sentence does not.
+        this_call().unsteady_reads += head is not sentence
+        return None if head is None else Extraction(self.inference, head)
+
+    def end_types(self, items: Sequence[Any], answers: Sequence[Any]) -> dict[Any, Any]:
+        answered = zip(items, answers, strict=True)
+        chosen = [each for each, label in answered if is_chosen(label) and is_pair_of_spans(each)]
+        found: dict[Any, Any] = {}
+        with modes.entered(modes.Mode()), modes.predicting():
+            for head, places in self._by_head(chosen, None):
+                if head is not None:
+                    solved = core_of(self.inference.kept_solution(head))
+                    found |= dict(EndTypes(solved.tables, solved.assignment).as_annotated(chosen[at] for at in places))
+        return found
 
     # Batches
 

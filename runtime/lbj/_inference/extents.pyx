@@ -15,8 +15,8 @@ cdef int64_t FARTHEST = 1 << 31
 
 cdef tuple extent_of(object span):
     """Its sentence, or None; its start; and its stop."""
-    if isinstance(span, Span) and (<Span> span).first < (<Span> span).stop:
-        tokens = (<Span> span).all_tokens[(<Span> span).first], (<Span> span).all_tokens[(<Span> span).stop - 1]
+    if isinstance(span, Span) and (<Span> span).begin < (<Span> span).stop:
+        tokens = (<Span> span).all_tokens[(<Span> span).begin], (<Span> span).all_tokens[(<Span> span).stop - 1]
     else:
         tokens = getattr(span, "tokens", span)
     try:

@@ -60,7 +60,10 @@ class InferenceCore(RuleSet):
         **more: Any,
     ) -> None:
         super().__init__(*head, **more)
-        self.finders: dict[str, Callable[[Any], object]] = {"Token": SENTENCE_OF, **(finders or {})}
+        self.finders: dict[str, Callable[[Any], object]] = {
+            **dict.fromkeys(["Token", "Span", "Pair"], SENTENCE_OF),
+            **(finders or {}),
+        }
         self._make_normalizers, self._make_solver = normalizers, solver
         # The grounding, with the version of the models that it was made for.
         self._present: tuple[object, Grounding[Any]] | None = None

@@ -9,7 +9,8 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from lbj._metrics.tags import spans_in
-from lbj.data._sentences import Sentence, Token, annotation_of
+from lbj.data._annotation import annotation_of
+from lbj.data._sentences import Sentence, Token
 
 
 class Placed(NamedTuple):
@@ -124,14 +125,14 @@ def _placed(annotation: Sequence[tuple[int, int, str]], tokens: Sequence[Token])
     for start, end, label in annotation:
         first, stop = bisect.bisect_right(ends, start), bisect.bisect_left(starts, end)
         if first < stop or len(tokens) == len(sentence):
-            yield Placed(first, stop, str(label), _trimmed(sentence.text, start, end))
+            yield Placed(first, stop, str(label), trimmed(sentence.text, start, end))
 
 
 def _with_offsets(span: Placed, tokens: Sequence[Token]) -> Placed:
-    return span._replace(offsets=_trimmed(tokens[0].sentence.text, tokens[span.first].start, tokens[span.stop - 1].end))
+    return span._replace(offsets=trimmed(tokens[0].sentence.text, tokens[span.first].start, tokens[span.stop - 1].end))
 
 
-def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:
+def trimmed(text: str, start: int, end: int) -> tuple[int, int]:
     """A double click selects the space after a word too."""
     marked = text[start:end]
     start += len(marked) - len(marked.lstrip())

@@ -8,7 +8,7 @@ import math
 import numbers
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, TypeAlias
 
@@ -19,6 +19,7 @@ from lbj._features.examples import Task
 from lbj._features.values import Value, text_of
 from lbj._metrics import report
 from lbj._metrics.annotation import compared_spans, has_annotation
+from lbj._metrics.candidates import are_spans, compared_candidates, compared_relations
 from lbj._metrics.chosen import NOT_CHOSEN
 from lbj._metrics.report import LabelScore
 from lbj._metrics.tags import meaning_of, sentence_starts, span_arrays
@@ -121,7 +122,7 @@ def _texts(labels: Any) -> set[str]:
 
 @dataclass(frozen=True)
 class SpanF1(Metric):
-    """The F1 of whole spans in BIO, BIOES, BILOU or BMES tags, as the CoNLL scorer counts them.
+    """The F1 of whole spans in BIO, BIOES, BILOU or BMES tags, as the CoNLL scorer counts them; or of candidates.
 
     A span ends where the objects' `.sentence` changes. A sentence from `read_spans` is scored on its annotation.
     """
@@ -136,9 +137,11 @@ class SpanF1(Metric):
 
 def span_scores(gold: Sequence[Any], predicted: Sequence[Any], objects: Sequence[Any]) -> dict[str, LabelScore]:
     """By the kind of span."""
+    if are_spans(objects):
+        return _scores_by_kind(compared_candidates(gold, predicted, objects))
     breaks, names = sentence_starts(objects), dict[str, int]()
     if has_annotation(objects, breaks):
-        return _annotated_scores(gold, predicted, objects, breaks)
+        return _scores_by_kind(compared_spans(gold, predicted, objects, breaks))
     truths, guesses = (span_arrays(tags, "SpanF1", breaks, names) for tags in (gold, predicted))
     _, own, other = np.intersect1d(truths[0], guesses[0], assume_unique=True, return_indices=True)
     right = truths[2][own][(truths[1][own] == guesses[1][other]) & (truths[2][own] == guesses[2][other])]
@@ -146,15 +149,35 @@ def span_scores(gold: Sequence[Any], predicted: Sequence[Any], objects: Sequence
     return {kind: LabelScore(*counts[:, names[kind]].tolist()) for kind in sorted(names)}
 
 
-def _annotated_scores(
-    gold: Sequence[Any], predicted: Sequence[Any], objects: Sequence[Any], breaks: Collection[int]
-) -> dict[str, LabelScore]:
+def _scores_by_kind(sentences: Iterable[Any]) -> dict[str, LabelScore]:
     right, given, true = Counter[str](), Counter[str](), Counter[str]()
-    for sentence in compared_spans(gold, predicted, objects, breaks):
+    for sentence in sentences:
         right.update(span.kind for span in sentence.gold & sentence.predicted)
         given.update(span.kind for span in sentence.predicted)
         true.update(span.kind for span in sentence.gold)
     return {kind: LabelScore(right[kind], given[kind], true[kind]) for kind in sorted({*given, *true})}
+
+
+@dataclass(frozen=True)
+class RelationF1(Metric):
+    """The F1 of relations between spans. One is right if its label, and both its spans with their types, are.
+
+    It counts all that were annotated, so a relation whose pair was never a candidate is missed.
+    """
+
+    tasks = frozenset({Task.LABEL})
+    needs_objects = True
+    name = "relation_f1"
+
+    def __call__(self, gold: Sequence[Any], predicted: Sequence[Any], objects: Sequence[Any] = ()) -> float:
+        return report.total_of(relation_scores(gold, predicted, objects, {}).values()).f1
+
+
+def relation_scores(
+    gold: Sequence[Any], predicted: Sequence[Any], pairs: Sequence[Any], types: Mapping[Any, Any]
+) -> dict[str, LabelScore]:
+    """By the kind of relation."""
+    return _scores_by_kind(compared_relations(gold, predicted, pairs, types))
 
 
 @dataclass(frozen=True)
@@ -205,10 +228,12 @@ def members_of(metric: Metric | None) -> tuple[Metric, ...]:
     return () if metric is None else metric.members if isinstance(metric, MetricGroup) else (metric,)
 
 
-def metrics_for_labels(metrics: Iterable[Metric], labels: Iterable[Any]) -> tuple[Metric, ...]:
-    """An inference's SpanF1 is for those of its classifiers that have tags."""
-    has_tags = any(map(meaning_of, labels))
-    return tuple(each for each in metrics if has_tags or not isinstance(each, SpanF1))
+def metrics_for_labels(
+    metrics: Iterable[Metric], labels: Iterable[Any], *, of_spans: bool, of_pairs: bool
+) -> tuple[Metric, ...]:
+    """An inference's SpanF1 is for its classifiers of spans and those that have tags, and RelationF1 for its pairs'."""
+    suits = {SpanF1: of_spans or (not of_pairs and any(map(meaning_of, labels))), RelationF1: of_pairs}
+    return tuple(each for each in metrics if all(does for kind, does in suits.items() if isinstance(each, kind)))
 
 
 def together(metrics: Iterable[Metric]) -> Metric | None:

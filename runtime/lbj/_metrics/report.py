@@ -51,6 +51,8 @@ class Report:
     labels: Mapping[Value, LabelScore] = field(default_factory=dict)
     # With SpanF1, the scores of each type of span.
     spans: Mapping[str, LabelScore] = field(default_factory=dict)
+    # With RelationF1, those of each kind of relation.
+    relations: Mapping[str, LabelScore] = field(default_factory=dict)
 
     @property
     def mistakes(self) -> list[Mistake]:
@@ -75,13 +77,14 @@ class Report:
     def __str__(self) -> str:
         figures = ", ".join(f"{metric} {value:.4f}" for metric, value in self.metrics.items())
         tables = [*_table("label", self.labels), *[""] * bool(self.spans), *_table("span", self.spans)]
+        tables += [*[""] * bool(self.relations), *_table("relation", self.relations)]
         return "\n".join([*tables, f"{self.name}: {figures} on {self._extent()}"])
 
     def _repr_html_(self) -> str:
         figures = [f"{value:.4f}" for value in self.metrics.values()]
         return html_table(f"{self.name} on {self._extent()}", list(self.metrics), [figures]) + "".join(
             html_table("", [heading, "precision", "recall", "f1", "support"], map(_cells, scores.items()))
-            for heading, scores in (("label", self.labels), ("span", self.spans))
+            for heading, scores in (("label", self.labels), ("span", self.spans), ("relation", self.relations))
             if scores
         )
 

@@ -21,6 +21,7 @@ from lbj._packages.store import Change, Store
 from lbj._records import record
 from lbj._storage.conventions import Conventions, word_rule_numbered
 from lbj.data._frames import as_objects
+from lbj.data._skipped import with_skipped
 from lbj.data._tokenizer import Tokenizer
 from lbj.data._word_rules import LATEST
 
@@ -84,7 +85,7 @@ class Declaration:
 
     def objects(self, keyword: str) -> Iterable[Any]:
         """What a clause that names data gives, such as `from`."""
-        given = outside_call(getattr(self.clauses, _DATA_CLAUSES[keyword]))
+        given = with_skipped(lambda: outside_call(getattr(self.clauses, _DATA_CLAUSES[keyword])))
         return supplied(objects_in(given, f"{self.name}'s `{keyword}` clause"))
 
     def read(self, keyword: str) -> list[Any]:

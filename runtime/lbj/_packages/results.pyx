@@ -1,7 +1,7 @@
 """Kept results. Each is what a fresh call would give, since it lasts only while its object is known to be the same.
 
     A value that cannot change, such as a string     until a model changes
-    A sentence of lbj.data, and its tokens           until that sentence is edited, too
+    A sentence of lbj.data, its tokens and spans     until that sentence is edited, too
     Any other object                                 until the outermost call ends
 
 A result that read an uncached `scores` classifier also ends with the call, unless its reads are checked again.
@@ -12,6 +12,7 @@ from cpython.contextvars cimport get_value
 
 from lbj._packages.calls cimport Call, this_call
 from lbj._packages.contents cimport Contents, is_scalar, parts_of
+from lbj.data._span cimport Span
 
 from lbj._packages.memo import MISSING, ByIdentity, Memo
 from lbj.data._sentences import Sentence, Token, attachments_of
@@ -30,9 +31,22 @@ cdef object identity_equals = object.__eq__
 cdef object EVERYWHERE = object()
 
 
+cdef object sentence_holding(Span span):
+    """A span cannot change, but for its tokens. None unless they are all of one sentence, and its label is text."""
+    cdef Py_ssize_t at
+    if type(span.label) is not str or not isinstance(sentence := span.sentence, SentenceClass):
+        return None
+    for at in range(span.begin, span.stop):
+        if not isinstance(token := span.all_tokens[at], TokenClass) or token.sentence is not sentence:
+            return None
+    return sentence
+
+
 cpdef object exact_key(object item, int depth=0):
     """Equal keys are for objects that nothing could tell apart. So 1, 1.0 and True have three."""
     if type(item) is str or type(item) is int or isinstance(item, TokenClass):
+        return item
+    if type(item) is Span and sentence_holding(item) is not None:
         return item
     if is_scalar(item):
         return type(item), repr(item)
@@ -48,6 +62,8 @@ cpdef object home_of(object item, int depth=0):
         return item.sentence if isinstance(item.sentence, SentenceClass) else None
     if isinstance(item, SentenceClass):
         return item
+    if type(item) is Span:
+        return sentence_holding(item)
     if is_scalar(item):
         return EVERYWHERE
     if depth >= DEEPEST or (parts := parts_of(item)) is None:

@@ -36,8 +36,11 @@ class Applied(NamedTuple):
 
 
 class At(NamedTuple):
+    """`of` is the object's class. That of a span or a pair has no neighbours, so the tokens that it holds are moved."""
+
     operand: Expression
     offsets: Any
+    of: object = None
 
 
 class AllOf(NamedTuple):

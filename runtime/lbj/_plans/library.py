@@ -12,9 +12,11 @@ from lbj._parameters import is_count
 from lbj._plans import spelling
 from lbj._plans.nodes import Call, Column, Mapped, Node, Within
 from lbj._plans.phrases import Phrases
+from lbj.data._positions import distance_of, length_of, order_of
 
 # It fits a C integer, with room to add 1.
 _LONGER_THAN_ANY_TEXT = sys.maxsize // 2
+_OF_POSITIONS = {"Length": length_of, "Distance": distance_of, "Order": order_of}
 
 
 class Reading(NamedTuple):
@@ -28,6 +30,8 @@ def reading_of(name: str, arguments: Sequence[Any]) -> Reading:
     if name == "Lookup":
         mapping = checked_mapping(*arguments)
         return Reading(spelling.Verbatim, lambda column: Mapped(spelling.KeyIn(column, mapping), mapping.get))
+    if name in _OF_POSITIONS:
+        return Reading(spelling.Verbatim, lambda column: Mapped(column, _OF_POSITIONS[name]))
     if name == "Listed":
         phrases = Phrases(*arguments)
         return Reading(_places, lambda column: Mapped(column, phrases.places))

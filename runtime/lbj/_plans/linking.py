@@ -8,16 +8,19 @@ from __future__ import annotations
 
 import itertools
 import math
+import operator
 from collections.abc import Callable, Collection, Hashable, Iterator
 from typing import Any, NamedTuple, cast
 
 from lbj._errors import FeatureError, brief
 from lbj._features.extractor import Compiled
+from lbj._features.names import name_of
 from lbj._parameters import is_count
 from lbj._plans.expressions import AllOf, Applied, At, Expression, Pairings, Part, Text
 from lbj._plans.library import reading_of
-from lbj._plans.nodes import Call, Column, Computed, Each, Input, Neighbour, Node, Pairs, Within
+from lbj._plans.nodes import Beside, Call, Column, Computed, Each, Input, Neighbour, Node, Pairs, Within
 from lbj._plans.vectors import Need, Vectors
+from lbj.data import Pair, Span
 
 # A memo's key has room for this many words, and for the numbers of this many groups.
 WIDEST_GROUP, MOST_GROUPS = 3, 255
@@ -29,7 +32,9 @@ _FARTHEST = 10_000
 # One `at` inside another multiplies their offsets.
 _MOST_PLACES = 100_000
 # These give at most one feature, whose strength is 1.
-_SINGLE = ("Word", "Lower", "Shape")
+_SINGLE = ("Word", "Lower", "Shape", "Length", "Distance", "Order")
+# The attributes that lead from a span or a pair to one of its tokens.
+_ENDS = ("first", "last", "second", "earlier", "later", "between")
 _MOST_PAIRINGS = 32
 
 
@@ -101,6 +106,12 @@ class _Shifted(NamedTuple):
     operand: _Term
     offset: int
     edge_key: bytes | None
+    # The token that the offset is counted from, if that is not the object itself.
+    token: Column | None = None
+
+    @property
+    def column(self) -> Column:
+        return Neighbour(self.offset) if self.token is None else Beside(self.token, self.offset, _WHOLE)
 
 
 class _Joined(NamedTuple):
@@ -192,6 +203,8 @@ class _Resolver:
         self._room -= 1
         if isinstance(expression, AllOf | Pairings):
             return _Joined([self.resolved(each, depth) for each in expression.parts], isinstance(expression, Pairings))
+        if isinstance(expression, At) and expression.of in (Span, Pair):
+            return _Joined([self._moved(expression.operand, n, depth) for n in _checked(expression.offsets)], False)
         if isinstance(expression, At):
             operand, label = self.resolved(expression.operand, depth), _label(expression.operand)
             offsets = _checked(expression.offsets)
@@ -201,13 +214,32 @@ class _Resolver:
                     "Use fewer offsets."
                 )
             self._room -= (len(offsets) - 1) * sum(1 for _ in _leaves(operand))
-            return _Joined([_Shifted(operand, n, _at(n) + b"\xfd" + label + b"\xfc\xfeedge") for n in offsets], False)
+            return _Joined([_Shifted(operand, n, _edge_key(n, label)) for n in offsets], False)
         if isinstance(expression, Text):
             return self._text(expression)
         return self._applied(expression, depth)
 
+    def _moved(self, expression: Expression, offset: int, depth: int) -> _Term:
+        """Its features, with each token that it reads of a span or a pair moved by the offset."""
+        if isinstance(expression, AllOf | Pairings):
+            parts = [self._moved(each, offset, depth) for each in expression.parts]
+            return _Joined(parts, isinstance(expression, Pairings))
+        is_whole = isinstance(expression, Applied) and expression.part is None and depth < _DEEPEST
+        if is_whole and (inner := getattr(cast(Applied, expression).sense, "expression", None)) is not None:
+            return self._moved(inner, offset, depth + 1)
+        part = None if isinstance(expression, At) else expression.part
+        path = (part.attribute or "").split(".") if part else []
+        if not (ends := [*itertools.takewhile(_ENDS.__contains__, path)]):
+            raise FeatureError(
+                f"`at` moves a token of a span or a pair, but {name_of(_label(expression))} does not name one by "
+                "plain attributes. Write it as in `Lower(sp.first.form) at -1` or `Lower(p.second.last.form) at 1`."
+            )
+        assert part is not None and not isinstance(expression, At)
+        operand = self.resolved(expression._replace(part=_plain_part(part.text, path[len(ends) :])), depth)
+        return _Shifted(operand, offset, _edge_key(offset, _label(expression)), self._column(_plain_part("", ends)))
+
     def _column(self, part: Part | None) -> Column:
-        if part is None:
+        if part is None or part.attribute == "":
             return _WHOLE
         function: Any = part.function
         is_plain = part.attribute is not None or part.key is not None
@@ -263,6 +295,14 @@ def _at(offsets: object) -> bytes:
     return b"at\xff" + str(offsets).encode()
 
 
+def _edge_key(offset: int, label: bytes) -> bytes:
+    return _at(offset) + b"\xfd" + label + b"\xfc\xfeedge"
+
+
+def _plain_part(text: str, path: list[str]) -> Part:
+    return Part(text, operator.attrgetter(".".join(path)), ".".join(path))
+
+
 def _label(expression: Expression) -> bytes:
     """How its features' keys start, or for several classifiers, how its edge is named."""
     if isinstance(expression, AllOf | Pairings):
@@ -280,7 +320,7 @@ def _terms(term: _Term) -> Iterator[_Term]:
             yield from _terms(part)
     elif isinstance(term, _Shifted):
         for place, part in enumerate(list(_terms(term.operand)) or [term.operand]):
-            yield _Shifted(part, term.offset, None if place else term.edge_key)
+            yield term._replace(operand=part, edge_key=None if place else term.edge_key)
     elif isinstance(term, _Joined):
         choices = [list(_terms(side)) for side in _sides(term)]
         operands = (operand for choice in itertools.chain(*choices) for operand in _sides(choice))
@@ -330,7 +370,7 @@ def _needs(term: _Term) -> Iterator[Need]:
     if isinstance(term, _Leaf):
         yield from (Need((term.column, *each.path), each.vectors) for each in term.needs)
     elif isinstance(term, _Shifted):
-        yield from (Need((Neighbour(term.offset), *each.path), each.vectors) for each in _needs(term.operand))
+        yield from (Need((term.column, *each.path), each.vectors) for each in _needs(term.operand))
     else:
         yield from (each for part in term.parts for each in _needs(part))
 
@@ -342,22 +382,28 @@ def _is_pure(term: _Term, is_shifted: bool) -> bool:
     return term.is_pure if isinstance(term, _Leaf) else all(_is_pure(part, is_shifted) for part in term.parts)
 
 
-def _inputs(term: _Term, offset: int = 0) -> Iterator[tuple[int, Column]]:
+def _input(leaf: _Leaf, shift: _Shifted | None) -> tuple[int, Column]:
+    if shift is None or shift.token is None:
+        return shift.offset if shift else 0, leaf.column
+    return 0, Beside(shift.token, shift.offset, leaf.column)
+
+
+def _inputs(term: _Term, shift: _Shifted | None = None) -> Iterator[tuple[int, Column]]:
     if isinstance(term, _Leaf):
-        yield offset, term.column
+        yield _input(term, shift)
     elif isinstance(term, _Shifted):
-        yield from _inputs(term.operand, term.offset)
+        yield from _inputs(term.operand, term)
     else:
-        yield from (each for part in term.parts for each in _inputs(part, offset))
+        yield from (each for part in term.parts for each in _inputs(part, shift))
 
 
-def _node(term: _Term, places: dict[tuple[int, Column], int] | None = None, offset: int = 0) -> Node:
+def _node(term: _Term, places: dict[tuple[int, Column], int] | None = None, shift: _Shifted | None = None) -> Node:
     """Given the places of the inputs, it reads them from their list, and not from the object."""
     if isinstance(term, _Leaf):
-        return term.node(term.column if places is None else Input(places[offset, term.column]))
+        return term.node(term.column if places is None else Input(places[_input(term, shift)]))
     if isinstance(term, _Joined):
-        parts = [_node(part, places, offset) for part in term.parts]
+        parts = [_node(part, places, shift) for part in term.parts]
         return parts[0] if len(parts) == 1 else Pairs(parts) if term.is_paired else Each(parts)
-    column = Neighbour(term.offset) if places is None else Input(places[next(_inputs(term))])
-    operand = _node(term.operand, places, term.offset)
+    column = term.column if places is None else Input(places[next(_inputs(term))])
+    operand = _node(term.operand, places, term)
     return Within(column, operand, _at(term.offset), edge_key=term.edge_key, is_guard=places is not None)

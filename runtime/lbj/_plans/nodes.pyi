@@ -20,6 +20,9 @@ class Input(Column):
 class Neighbour(Column):
     def __init__(self, offset: int) -> None: ...
 
+class Beside(Column):
+    def __init__(self, token: Column, offset: int, inner: Column) -> None: ...
+
 class Node:
     def __call__(self, item: object, sink: Sink, /) -> None: ...
 

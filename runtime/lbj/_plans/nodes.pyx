@@ -130,6 +130,28 @@ cdef class Neighbour(Column):
         return item
 
 
+@cython.final
+cdef class Beside(Column):
+    """A column of the token so many places from one that the object holds, such as a span's first."""
+
+    cdef tuple key
+    cdef Column token, neighbour, inner
+
+    def __init__(self, Column token not None, Py_ssize_t offset, Column inner not None):
+        self.key, self.token, self.neighbour, self.inner = (token, offset, inner), token, Neighbour(offset), inner
+
+    cdef object get(self, object item):
+        if (token := self.token.get(item)) is not None:
+            token = self.neighbour.get(token)
+        return token if token is None or token is edge else self.inner.get(token)
+
+    def __eq__(self, other):
+        return type(other) is Beside and self.key == (<Beside> other).key
+
+    def __hash__(self):
+        return hash(self.key)
+
+
 cdef class Node:
     cdef int run(self, object item, Sink sink) except -1:
         raise NotImplementedError

@@ -39,6 +39,8 @@ cdef class Ends:
     cdef readonly object first, second
     # Zero until it is asked for. While a pair is being unpickled, its ends may not be ready to be hashed.
     cdef Py_hash_t code
+    # See _skipped.py.
+    cdef public list _skipped
 
     def __init__(self, first, second, **more):
         self.first, self.second, self.code = first, second, 0

@@ -11,13 +11,21 @@ from typing import TYPE_CHECKING, Any
 
 from lbj._errors import DataError, brief
 from lbj._identity import key_for
+from lbj.data._annotation import relation_labels
 from lbj.data._ends import Ends
+from lbj.data._positions import Derived, between_of, earlier_of, later_of, sentence_of, token_range
+from lbj.data._skipped import note_searched
+from lbj.data._span import Span
 
 
 class Pair(Ends):
     """`Pair(first, second, **more)`, where `more` become attributes. Two pairs are one object if their ends are."""
 
     # Attributes can change, and equal pairs can differ in them. So a result is kept for just one pair, and one call.
+
+    # For a pair of tokens or of spans.
+    sentence = Derived(sentence_of)
+    earlier, later, between = Derived(earlier_of), Derived(later_of), Derived(between_of)
 
     if TYPE_CHECKING:
 
@@ -51,8 +59,28 @@ def ends_of(owner: str, pair: Any) -> tuple[Any, Any]:
 
 
 def pairs(items: Iterable[Any], within: int | None = None) -> list[Pair]:
-    """Each ordered pair of different items. For tokens and spans, `within` is the most tokens between them."""
+    """Each ordered pair of different items. For tokens and spans, `within` is the most tokens between them.
+
+    The `label` of a pair of spans is the relation that was annotated between their tokens, or "none".
+    """
     listed = list(items)
+    found = _pairs_of(listed, within)
+    if listed and all(type(each) is Span for each in listed):
+        _label(found, listed)
+    return found
+
+
+def _label(found: list[Pair], spans: list[Span]) -> None:
+    sentences = {id(each.sentence): each.sentence for each in spans}
+    note_searched(sentences.values())
+    labels = {key: relation_labels(sentence) for key, sentence in sentences.items()}
+    for pair in found:
+        sentence = pair.first.sentence
+        known = labels[id(sentence)] if sentence is pair.second.sentence else None
+        pair.label = known.get((token_range(pair.first), token_range(pair.second)), "none") if known else "none"
+
+
+def _pairs_of(listed: list[Any], within: int | None) -> list[Pair]:
     counts = Counter(map(key_for, listed))
     if len(counts) < len(listed):
         repeated = next(each for each in listed if counts[key_for(each)] > 1)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import bisect
 import functools
 import itertools
 import keyword
@@ -12,8 +11,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from lbj._errors import DataError, brief, did_you_mean
+from lbj.data._annotation import annotate, annotated_spans, annotation_of, by_characters, relations_of, tags_for
 from lbj.data._cells import Columns
 from lbj.data._lines import column_sentences, conllu_sentences, linked_tokens
+from lbj.data._pairs import Pair
+from lbj.data._positions import Derived
 from lbj.data._span import Span
 from lbj.data._text import PathLike, column_names, opened
 from lbj.data._tokenizer import OWN, Tokenizer, mark_of, token_offsets
@@ -53,19 +55,22 @@ class Token:
         return operator.getitem, (self.sentence, self.index), _added_to(self) or None
 
 
-class _AnnotatedSpans:
-    """A sentence's `spans`. Unlike a property, it lets a program put its own attribute of that name on a sentence."""
+def _annotated_spans(sentence: Sentence) -> tuple[Span, ...]:
+    if annotation_of(sentence) is None:
+        raise AttributeError(
+            "Only a sentence from read_spans, or from Sentence.of(words, spans), has .spans and .relations. "
+            "To find some, call a tagger's .spans(s)."
+        )
+    tokens, text = sentence.tokens, sentence.text
+    return tuple(
+        Span(label, text[start:end], tokens[first:stop], start, end, None)
+        for (first, stop), start, end, label in annotated_spans(sentence)
+    )
 
-    def __get__(self, sentence: Sentence | None, owner: type) -> tuple[Span, ...]:
-        if sentence is None or (annotation := annotation_of(sentence)) is None:
-            raise AttributeError("Only a sentence from read_spans has .spans. To find some, call a tagger's .spans(s).")
-        tokens, text = sentence.tokens, sentence.text
-        starts, ends = [token.start for token in tokens], [token.end for token in tokens]
-        spans = []
-        for start, end, label in annotation:
-            touched = tokens[bisect.bisect_right(ends, start) : bisect.bisect_left(starts, end)]
-            spans.append(Span(label, text[start:end], touched, start, end, None))
-        return tuple(spans)
+
+def _annotated_relations(sentence: Sentence) -> tuple[Pair, ...]:
+    spans = _annotated_spans(sentence)
+    return tuple(Pair(spans[one], spans[other], label=label) for one, other, label in relations_of(sentence))
 
 
 class Sentence:
@@ -74,7 +79,7 @@ class Sentence:
     __slots__ = ("__dict__", "__weakref__", "_as_made", "_has_lent_dict", "_last_edit", "_tokenizer")
     # Only a sentence that was made from raw text has it.
     text: str
-    spans = _AnnotatedSpans()
+    spans, relations = Derived(_annotated_spans), Derived(_annotated_relations)
 
     def __init__(
         self,
@@ -95,11 +100,26 @@ class Sentence:
         self._as_made = tuple(self.tokens)
 
     @staticmethod
-    def of(words: Iterable[str]) -> Sentence:
-        """A sentence whose tokens have only a `form`."""
+    def of(
+        words: Iterable[str],
+        spans: Iterable[tuple[int, int, str]] | None = None,
+        relations: Iterable[tuple[int, int, str]] | None = None,
+    ) -> Sentence:
+        """A sentence whose tokens have only a `form`; or with `spans`, one like those of `read_spans`.
+
+        A span is `(first, stop, label)`, which count words. A relation is `(first, second, label)`, which count spans.
+        """
         if isinstance(words, str):
             raise DataError(f"Sentence.of takes a list of words, not the string {brief(words)}. Use from_text.")
-        return Sentence(("form",), zip(words))
+        if spans is None and relations is None:
+            return Sentence(("form",), zip(words))
+        forms = [*map(str, words)]
+        ends = itertools.accumulate(len(form) + 1 for form in forms)
+        offsets = [(end - 1 - len(form), end - 1) for form, end in zip(forms, ends, strict=True)]
+        marked, related = by_characters(offsets, () if spans is None else spans, () if relations is None else relations)
+        sentence = annotated_sentence(" ".join(forms), offsets, tags_for(offsets, marked))
+        annotate(sentence, marked, related)
+        return sentence
 
     @staticmethod
     def from_text(text: str, tokenizer: Tokenizer | None = None) -> Sentence:
@@ -261,6 +281,15 @@ def tokens(sentences: Iterable[Sentence]) -> Iterator[Token]:
     return itertools.chain.from_iterable(sentence.tokens for sentence in sentences)
 
 
+def annotated_sentence(
+    text: str, offsets: Sequence[tuple[int, int]], tags: Sequence[str], metadata: dict[str, str] | None = None
+) -> Sentence:
+    rows = [(text[start:end], start, end, tag) for (start, end), tag in zip(offsets, tags, strict=True)]
+    sentence = Sentence(("form", "start", "end", "tag"), rows, metadata)
+    sentence.text = text
+    return sentence
+
+
 def set_text(sentence: Sentence, text: str, tokenizer: Tokenizer | None) -> None:
     """Gives a sentence the text that it was made from, and what split that."""
     sentence.text, sentence._tokenizer = text, OWN if tokenizer is None else tokenizer  # noqa: SLF001
@@ -273,19 +302,6 @@ def tokenizer_of(sentence: Sentence) -> Tokenizer | str | None:
 def is_as_made(sentence: Sentence) -> bool:
     """Whether no one has edited its tokens."""
     return sentence._last_edit is None and tuple(sentence.tokens) == sentence._as_made  # noqa: SLF001
-
-
-def annotate(sentence: Sentence, spans: Iterable[tuple[int, int, str]]) -> None:
-    """Gives a sentence its `spans`, from the start, end and label of each.
-
-    They are stored as plain tuples, which pickle with no cycle and which `attachments_of` knows cannot change.
-    """
-    vars(sentence)["_annotation"] = tuple(spans)
-
-
-def annotation_of(sentence: Sentence) -> tuple[tuple[int, int, str], ...] | None:
-    """The start, end and label of each span as it was annotated, or None if the sentence is not from an export."""
-    return vars(sentence).get("_annotation")
 
 
 def words_of(sentence: Sentence) -> list[str]:

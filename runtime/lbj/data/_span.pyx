@@ -3,6 +3,8 @@
 cimport cython
 from libc.math cimport NAN, isnan
 
+cdef object by_identity = object.__hash__
+
 
 @cython.final
 cdef class Span:
@@ -10,7 +12,7 @@ cdef class Span:
 
     def __init__(self, label, str text not None, tokens, Py_ssize_t start, Py_ssize_t end, confidence):
         self.label, self.whole_text, self.all_tokens, self.start, self.end = label, text, tuple(tokens), start, end
-        self.first, self.stop, self.text_start = 0, len(self.all_tokens), start
+        self.begin, self.stop, self.text_start = 0, len(self.all_tokens), start
         self.probability = NAN if confidence is None else confidence
 
     @property
@@ -19,7 +21,19 @@ cdef class Span:
 
     @property
     def tokens(self):
-        return self.all_tokens[self.first:self.stop]
+        return self.all_tokens[self.begin:self.stop]
+
+    @property
+    def first(self):
+        return self.all_tokens[self.begin] if self.begin < self.stop else None
+
+    @property
+    def last(self):
+        return self.all_tokens[self.stop - 1] if self.begin < self.stop else None
+
+    @property
+    def sentence(self):
+        return getattr(self.all_tokens[self.begin], "sentence", None) if self.begin < self.stop else None
 
     @property
     def confidence(self):
@@ -29,10 +43,15 @@ cdef class Span:
         return Span, (self.label, self.text, self.tokens, self.start, self.end, self.confidence)
 
     def __eq__(self, other):
-        return self.__reduce__() == other.__reduce__() if type(other) is Span else NotImplemented
+        if type(other) is not Span:
+            return NotImplemented
+        return self is other or (self.start == (<Span> other).start and self.__reduce__() == other.__reduce__())
 
     def __hash__(self):
-        return hash((self.label, self.text, self.start, self.end))
+        # A candidate is hashed at each lookup of its variable, and a token of a sentence is quicker to hash than a text.
+        first = self.first
+        code = hash(first) if type(first).__hash__ is by_identity else hash(self.text)
+        return <Py_hash_t> ((<size_t> <Py_hash_t> code * 1000003 + <size_t> self.end * 8191 + <size_t> self.start) >> 1)
 
     def __repr__(self):
         return f"Span(label={self.label!r}, text={self.text!r}, start={self.start}, end={self.end}, confidence={self.confidence!r})"

@@ -1,19 +1,19 @@
 """Texts with marked spans, as sentences with BIO tags."""
 
-import bisect
 import enum
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Literal, get_args
 
 from lbj._errors import DataError, brief
+from lbj.data._annotation import Marking, Relating, annotate, tags_for
 from lbj.data._exports.offsets import in_characters
 from lbj.data._exports.records import tasks_in
 from lbj.data._exports.repeats import without_repeats
 from lbj.data._exports.tasks import Task
 from lbj.data._exports.units import Unit
-from lbj.data._sentences import Sentence, annotate, set_text
+from lbj.data._sentences import Sentence, annotated_sentence, set_text
 from lbj.data._text import PathLike
 from lbj.data._tokenizer import Tokenizer, token_offsets
 
@@ -22,8 +22,9 @@ class _Problem(enum.Enum):
     """What the warning counts."""
 
     CUT = "Spans that cut a token, and were widened to whole tokens"
-    OVERLAP = "Spans that overlap a longer or earlier one, and were left out"
+    OVERLAP = "Spans that overlap a longer or earlier one, and were left out of the tags"
     VOID = "Spans with no label or no token, which were left out"
+    LOOSE = "Relations that do not join two labelled spans of the text, and were left out"
     UNDONE = "Texts that were skipped, rejected or not annotated, and were left out"
     EMPTY = (
         "Texts with no spans, which were left out since they may not have been annotated "
@@ -70,7 +71,8 @@ def read_spans(
 ) -> Iterator[Sentence]:
     """Each text that doccano, Prodigy, Label Studio or spaCy exported, as from `Sentence.from_text` but with a `tag`.
 
-    A span that cuts a token is widened, and of those that overlap the longest is kept. One warning counts them.
+    Its `spans` and `relations` are as they were annotated. In the tags, a span that cuts a token is widened, and of
+    those that overlap the longest is kept. One warning counts them.
     `text_key` names the field with the text. `offsets` is the unit that spans are counted in. `keep_empty` says
     whether to keep a text with no spans, where the export does not show whether anyone annotated it.
     With `on_fault="skip"`, a text whose spans cannot be right is left out and counted.
@@ -128,21 +130,21 @@ def _tagged(task: Task, tokenizer: Tokenizer | None, problems: _Problems) -> Sen
     text = task.text
     spans = dict.fromkeys((mark.start, mark.end, mark.label) for mark in task.marks)
     tokens = token_offsets(text, tokenizer)
-    starts, ends, tags = [start for start, _ in tokens], [end for _, end in tokens], ["O"] * len(tokens)
-    for start, end, label in sorted(spans, key=lambda span: (span[0] - span[1], span[0])):
-        first, stop = bisect.bisect_right(ends, start), bisect.bisect_left(starts, end)
-        if label is None or start == end or first == stop:
-            problems.add(_Problem.VOID, text[start:end])
-        # A longer span cannot lie inside this one, so it would hold one of the ends.
-        elif tags[first] != "O" or tags[stop - 1] != "O":
-            problems.add(_Problem.OVERLAP, text[start:end])
-        else:
-            if starts[first] < start or end < ends[stop - 1]:
-                problems.add(_Problem.CUT, text[start:end])
-            tags[first:stop] = [f"B-{label}"] + [f"I-{label}"] * (stop - first - 1)
-    rows = [(text[start:end], start, end, tag) for start, end, tag in zip(starts, ends, tags, strict=True)]
-    sentence = Sentence(("form", "start", "end", "tag"), rows, task.metadata)
+    tags = tags_for(tokens, spans, lambda problem, start, end: problems.add(_Problem[problem], text[start:end]))
+    sentence = annotated_sentence(text, tokens, tags, task.metadata)
     set_text(sentence, text, tokenizer)
     labelled = [(start, end, label) for start, end, label in spans if label is not None and start < end]
-    annotate(sentence, sorted(labelled))
+    annotate(sentence, labelled, _relations(task, problems))
     return sentence
+
+
+def _relations(task: Task, problems: _Problems) -> Iterator[Relating]:
+    by_key: dict[Hashable, Marking] = {}
+    for mark in task.marks if task.links else ():
+        if mark.key is not None and mark.label is not None and mark.start < mark.end:
+            by_key.setdefault(mark.key, (mark.start, mark.end, mark.label))
+    for first, second, label in task.links:
+        if first in by_key and second in by_key:
+            yield by_key[first], by_key[second], label
+        else:
+            problems.add(_Problem.LOOSE, label)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Any
 
 from lbj.data._sentences import Sentence, Token, tokenizer_of, words_of
+from lbj.data._skipped import is_candidate
 from lbj.data._tokenizer import Tokenizer, mark_of, token_offsets
 
 # The marks of sentences that came already split: into tokens that lbjc's own tokenizer would give, or into others.
@@ -29,9 +31,9 @@ class TokenizerSurvey:
         elif len(self._given) < _SENTENCES_COMPARED:
             self._given.append(sentence)
 
-    def note_tokens(self, items: Iterable[object]) -> None:
+    def note_tokens(self, items: Iterable[Any]) -> None:
         for item in items:
-            if isinstance(item, Token) and isinstance(item.sentence, Sentence):
+            if (isinstance(item, Token) or is_candidate(item)) and isinstance(item.sentence, Sentence):
                 self.note(item.sentence)
 
     def marks(self) -> frozenset[str]:

@@ -7,8 +7,9 @@ from typing import Any
 
 from lbj._errors import DataError, brief
 from lbj.data._exports.doccano import is_region, listed_spans
+from lbj.data._exports.links import id_of, links_by_id
 from lbj.data._exports.offsets import are_quoted_from
-from lbj.data._exports.tasks import Mark, Task, key_of_text, marks_of, metadata_of
+from lbj.data._exports.tasks import Link, Mark, Task, key_of_text, marks_of, metadata_of
 from lbj.data._tables import read_csv
 from lbj.data._text import BadLine, PathLike
 
@@ -32,16 +33,27 @@ def task_of_full(record: dict[str, Any], text_key: str | None) -> Task:
         return Task(is_done=False)
     best = [each for each in submitted if each.get("ground_truth")] or submitted
     groups: dict[str, list[Mark]] = {}
-    for result in _objects(best[-1], "result"):
+    for result in (results := _objects(best[-1], "result")):
         # Choices, relations and notes are results too.
         if str(result.get("type")).endswith("labels"):
-            groups.setdefault(str(result.get("to_name")), []).extend(marks_of(result.get("value")))
+            groups.setdefault(str(result.get("to_name")), []).extend(marks_of(result.get("value"), key=id_of(result)))
     data = record["data"]
     key = _text_key(data, text_key)
     _check_named(data, groups)
     marks = _marks_in(data, key, groups, is_chosen=text_key is not None)
     metadata = metadata_of({"id": record.get("id")} | data, key)
-    return Task(data[key], marks, metadata, is_done=True, has_other_annotations=len(best) > 1)
+    return Task(data[key], marks, metadata, [*_links(results)], is_done=True, has_other_annotations=len(best) > 1)
+
+
+def _links(results: list[dict[str, Any]]) -> Iterator[Link]:
+    """To turn an arrow round changes its `direction`, and not its ids."""
+    ids = {id_of(each) for each in results if each.get("type") != "relation"}
+    for result in (each for each in results if each.get("type") == "relation"):
+        for first, second, label in links_by_id(result, ids, "labels"):
+            if result.get("direction") != "left":
+                yield Link(first, second, label)
+            if result.get("direction") in ("left", "bi"):
+                yield Link(second, first, label)
 
 
 def task_of_flat(record: dict[str, Any], text_key: str | None) -> Task:

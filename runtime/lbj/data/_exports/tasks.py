@@ -11,7 +11,7 @@ from lbj.data._text import BadLine
 class Mark(NamedTuple):
     """A span as the tool wrote it.
 
-    `quote` is the text that it says it covers, and `pieces` the tokens that it names.
+    `quote` is the text that it says it covers, and `pieces` the tokens that it names. Relations name its `key`.
     """
 
     start: int
@@ -19,6 +19,15 @@ class Mark(NamedTuple):
     label: str | None
     quote: str | None = None
     pieces: str | None = None
+    key: Hashable = None
+
+
+class Link(NamedTuple):
+    """A relation, from one mark's key to another's. An end that is no mark, such as a bare token, has no key."""
+
+    first: Hashable
+    second: Hashable
+    label: str
 
 
 @dataclass(slots=True)
@@ -28,6 +37,7 @@ class Task:
     text: str = ""
     marks: list[Mark] = field(default_factory=list)
     metadata: dict[str, str] = field(default_factory=dict)
+    links: list[Link] = field(default_factory=list)
     # True if it was accepted or submitted, False if it was not, and None if the export does not say.
     is_done: bool | None = None
     has_other_annotations: bool = False
@@ -60,7 +70,7 @@ def metadata_of(record: dict[str, Any], text_key: str) -> dict[str, str]:
     }
 
 
-def marks_of(span: Any, pieces: str | None = None) -> list[Mark]:
+def marks_of(span: Any, pieces: str | None = None, key: Hashable = None) -> list[Mark]:
     """A mark for each of the span's labels."""
     match span:
         case {"answer": "reject" | "ignore"}:
@@ -83,4 +93,5 @@ def marks_of(span: Any, pieces: str | None = None) -> list[Mark]:
     if not all(type(label) in (str, int) for label in labels):
         raise BadLine(f"the label of the span {brief(span)} is not text.")
     quote = quote if isinstance(quote, str) and quote else None
-    return [Mark(start, end, str(label), quote, pieces) for label in labels] or [Mark(start, end, None, quote, pieces)]
+    texts: list[str | None] = [*map(str, labels)] or [None]
+    return [Mark(start, end, label, quote, pieces, key) for label in texts]
