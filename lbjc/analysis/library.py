@@ -29,6 +29,8 @@ _OF_TEXT = {
         ReturnType(Kind.REAL, Shape.NAMED), "a string or a token, and a model's name or Path", ("r['text']", "MODEL")
     ),
     "Listed": Signature(_SEVERAL, "a token and its phrases", ("t", "CITIES"), takes_token=True),
+    "Matches": Signature(_SEVERAL, "a token and a mapping of patterns", ("t", "PATTERNS"), takes_token=True),
+    "Gap": Signature(_ONE, "one token", ("t",), takes_token=True),
     "Length": Signature(_ONE, "one span", ("sp",), takes_span=True),
     **dict.fromkeys(["Distance", "Order"], Signature(_ONE, "one pair of tokens or of spans", ("p",), takes_pair=True)),
 }
@@ -39,7 +41,10 @@ CLASSIFIERS = {
 }
 # What follows `@`, and what each takes. The shape of a tagger's rules depends only on the sentence's length.
 FACTOR, _PAIRS = "Chain", ("a classifier", "its pairs")
-TAGGER_RULES = dict.fromkeys(["Chain", "BIO"], ("a classifier", "a sentence"))
+TAGGER_RULES: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(["Chain", "BIO"], ("a classifier", "a sentence")),
+    "Patterns": ("a classifier", "a sentence", "a mapping of patterns"),
+}
 _STRUCTURES = {
     **dict.fromkeys(["Matching", "Clusters", "Tree"], _PAIRS),
     **dict.fromkeys(["Disjoint", "Nested"], ("a classifier", "its spans")),

@@ -216,6 +216,8 @@ class Rules:
     # The same for each `penalty learn using`.
     usings: Mapping[Using, Use] = field(default_factory=dict)
     shaped: Shaped | None = None
+    # The classifier and the mapping of each `@Patterns` whose mapping does not depend on the head, as Python.
+    patterns: tuple[str, ...] = ()
 
     @property
     def features(self) -> list[Use]:

@@ -70,6 +70,7 @@ def check_rules(
             inputs=inputs.get(name),
             usings={each: usings[each] for each in declaration.body.usings},
             shaped=shaped[name],
+            patterns=tuple(dict.fromkeys(_patterns(scope, name, invocations[name], behind))),
             labels=tuple(labels),
             parameter_labels=tuple((callee, label) for callee, label, _ in checker.labels),
             constructors=tuple(checker.constructors),
@@ -155,6 +156,20 @@ def _classifiers_behind(
     return Gathered(
         lambda place: passed.get(place, ()), lambda place: [] if place in parameters else [place[1]], _MOST_PASSED
     )
+
+
+def _patterns(
+    scope: Scope, owner: str, invocations: list[_Invocation], behind: Gathered[tuple[str | None, str], str]
+) -> Iterator[str]:
+    """The runtime needs the patterns' names before it has a head, since they may add to a classifier's labels."""
+    for each in invocations:
+        if scope.library_rules.get(each.name) == "Patterns" and len(each.arguments) == 3:
+            classifier, _, mapping = each.arguments
+            names = [node for node in ast.walk(mapping) if isinstance(node, ast.Name)]
+            own = {node.id for node in names if isinstance(node.ctx, ast.Store)}
+            if not isinstance(mapping, ast.Starred) and all(global_name(each.code, n) or n.id in own for n in names):
+                found = behind((owner, dotted_name(classifier)))
+                yield from (f"({name}, {ast.unparse(mapping)})" for name in found if scope.has_variables(name))
 
 
 def _labels_in_imported(scope: Scope, invocation: _Invocation) -> Iterator[LabelUse]:

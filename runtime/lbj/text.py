@@ -5,6 +5,7 @@ In a feature expression the classifiers are compiled. Elsewhere they are plain f
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
@@ -15,10 +16,12 @@ from lbj._metrics.tags import spans_in
 from lbj._plans.library import checked_mapping, reading_of
 from lbj._plans.nodes import Column
 from lbj._plans.phrases import Phrases
+from lbj._plans.raw_text import gap_before, matcher_for
 from lbj._plans.spelling import checked_text, composed, key_in, lower, shape_of
 from lbj.data._positions import distance_of, length_of, order_of
 
 if TYPE_CHECKING:
+    from lbj._inference.patterns import Patterns
     from lbj._inference.sequences import BIO, Chain
 
 __all__ = [
@@ -27,12 +30,15 @@ __all__ = [
     "CharNGrams",
     "Distance",
     "Embedding",
+    "Gap",
     "Length",
     "Listed",
     "Lookup",
     "Lower",
+    "Matches",
     "NGrams",
     "Order",
+    "Patterns",
     "Prefixes",
     "Shape",
     "Suffixes",
@@ -111,6 +117,17 @@ def Distance(pair: object, /) -> str | None:
     return distance_of(pair)
 
 
+def Matches(token: object, patterns: Mapping[str, str | re.Pattern[str]], /) -> dict[str, float]:
+    """Whether the token begins or continues a match of a named regular expression, as in `phone begins`."""
+    matcher = matcher_for("Matches", patterns)
+    return {} if token is None or (place := matcher.place_of(token)) is None else {place: 1.0}
+
+
+def Gap(token: object, /) -> str | None:
+    """What stands before the token in its text: `nothing`, `space`, `line break` or `blank line`."""
+    return None if token is None else gap_before(token)
+
+
 def Embedding(item: object, model: str | PurePath, /) -> Any:
     """A text's vector, or a token's vector in its sentence, from a pretrained model."""
     from lbj._plans.encoders import vector_of
@@ -126,12 +143,12 @@ def spans(tags: Iterable[str], /) -> list[tuple[int, int, str]]:
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name not in ("BIO", "Chain"):
+        if name not in ("BIO", "Chain", "Patterns"):
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         # A spec with no inference need not load all that solves them.
-        from lbj._inference import sequences
+        from lbj._inference import patterns, sequences
 
-        return getattr(sequences, name)
+        return getattr(patterns if name == "Patterns" else sequences, name)
 
 
 def _counts(name: str, text: object, *lengths: int) -> dict[str, float]:

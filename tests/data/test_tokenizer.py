@@ -126,3 +126,14 @@ def test_only_a_string_is_text():
 def test_importing_the_readers_loads_no_library(project):
     code = "import sys, lbj.data; print({'regex', 'openpyxl'} & set(sys.modules))"
     assert project.python("-c", code).out == "set()\n"
+
+
+def test_a_long_text_with_marks_is_split_as_its_lines_are():
+    lines = [
+        "plain words, and more of them " * 9,
+        "a cafe\u0301 e\u0301te\u0301 1\ufe0f\u20e3 so\u00adft",
+        "caf\u00e9 au lait",
+    ] * 3
+    assert [t.form for t in Sentence.from_text("\r\n".join(lines))] == [
+        t.form for line in lines for t in Sentence.from_text(line)
+    ]

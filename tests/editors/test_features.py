@@ -197,7 +197,7 @@ def test_definition(ask, marked, file, line):
         (RULE + "# Tag(t) :: ‸", "", '"B"'),
         ("from ‸", "words_lbj helpers tools lbj.data", "Tag"),
         ("from lbj.‸", "data text", "helpers"),
-        ("from lbj.text import ‸", "Lower Listed", "Sink Token"),
+        ("from lbj.text import ‸", "Lower Listed Gap Matches Patterns", "Sink Token"),
         ("from lbj.linkage import ‸", "Similarity similar_pairs", "Lower reader_of"),
         ("from lbj.data import Row, ‸", "read_conllu", "Tag"),
         (RULE + "penalty learn ‸ }", "using per", "Tag"),

@@ -19,6 +19,7 @@ from lbj._inference.inference import InferenceCore
 from lbj._inference.invocables import FactorCore, RuleSet
 from lbj._inference.marginals import Marginals, samples
 from lbj._inference.objective import Objective
+from lbj._inference.pattern_tags import obeying_patterns
 from lbj._inference.problem import Problem
 from lbj._inference.solution import Solution
 from lbj._inference.weights import InferenceWeights, assign
@@ -51,7 +52,7 @@ class Constraint(_Invocable):
     def __call__(self, *arguments: Any) -> bool:
         """Whether the unconstrained predictions satisfy its hard statements."""
         core = self._core
-        objective = Objective(core, JointModel(self.name, dict.fromkeys(core.keyed, 0.0)), {})
+        objective = obeying_patterns(Objective(core, JointModel(self.name, dict.fromkeys(core.keyed, 0.0)), {}))
         grounding = Grounding[Any](lambda grounder, given: core.body(grounder, *given), objective)
         problem = GroundHead(grounding, arguments, grounding.one(arguments)).problem
         return math.inf not in problem.broken(problem.formulas.best_values()).values()

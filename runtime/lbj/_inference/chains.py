@@ -15,6 +15,7 @@ from lbj._kernels.chains import Chain
 from lbj._logic import evaluation
 from lbj._logic.formulas import Formulas
 from lbj._logic.rules import Rules
+from lbj._plans.raw_text import Matcher
 from lbj._solving.elimination.chain_tables import tables_of
 from lbj._solving.elimination.graph import Graph
 
@@ -50,6 +51,8 @@ class ChainRules(NamedTuple):
     leftover: Leftover | None
     # Whether its variables are mentioned in order, and its tables have no soft rule. A solution then needs no formula.
     is_plain: bool
+    # Those of the `@Patterns` statements, which its tables do not have.
+    matchers: tuple[Matcher, ...] = ()
 
 
 class Tables:
@@ -118,17 +121,21 @@ class Chains:
             return None
         if any(each.shared is None for each in {*structure.grounder.templates}):
             return None
-        return self._tables.rules_in(structure.grounder, list(structure.blank))
+        tokens, patterns = list(structure.blank), structure.grounder.patterns
+        if any(own != tokens for _, _, own in patterns):
+            return None
+        rules = self._tables.rules_in(structure.grounder, tokens)
+        return rules and rules._replace(matchers=tuple(matcher for _, matcher, _ in patterns))
 
     def _stretchable(self, kind: type) -> ChainRules | None:
         """The shortest chain that has a place out of reach of both ends, if the next longer one only repeats that."""
         assert self._reach is not None
         middle = self._reach + 1
         short, longer = (self._from(self._structures.of_length(kind, 2 * middle + more)) for more in (1, 2))
-        if short is None or longer is None or short.leftover or longer.leftover:
+        if short is None or longer is None or short.leftover or longer.leftover or short.matchers != longer.matchers:
             return None
         places = short.chain.places
         pairs = zip([*places[: middle + 1], *places[middle:]], longer.chain.places, strict=True)
         if not all(one[0] is other[0] and one[1] is other[1] for one, other in pairs):
             return None
-        return ChainRules(self._tables.chain(places, middle), None, short.is_plain and longer.is_plain)
+        return ChainRules(self._tables.chain(places, middle), None, short.is_plain and longer.is_plain, short.matchers)

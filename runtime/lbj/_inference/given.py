@@ -135,6 +135,7 @@ class Given(Objective):
     def __init__(self, usual: Objective, tables: Mapping[Any, Table], *, is_blank: bool = False) -> None:
         super().__init__(usual.owner, usual.model, usual.normalizers)
         self.usual, self._tables, self._is_blank = usual, tables, is_blank
+        self.obeys_patterns, self.new_tags = usual.obeys_patterns and not is_blank, usual.new_tags
         self.parts = [Given(part, tables, is_blank=is_blank) for part in usual.parts]
 
     @property

@@ -10,6 +10,7 @@ from lbj._learners.base import Row
 from lbj._logic.clauses import Clauses
 from lbj._logic.factors import Factors
 from lbj._logic.rules import Rules
+from lbj._plans.raw_text import Matcher
 from lbj._statements import Statement
 
 class Grounder(Atoms):
@@ -24,6 +25,7 @@ class Grounder(Atoms):
     arguments: list[tuple[Any, ...]]
     keyed: list[tuple[int, Statement]]
     featured: list[tuple[int, Statement, Any]]
+    patterns: list[tuple[Scorer, Matcher, list[Any]]]
     deadline: float
     entered: set[Any] | None
     def __init__(

@@ -55,6 +55,8 @@ cdef class Grounder(Atoms):
     cdef readonly list templates, arguments
     # The rules whose weights are the outermost inference's to learn, each as its index and its statement.
     cdef readonly list keyed
+    # For each `@Patterns`, its classifier, its matcher and its tokens. Their rules come after all the others.
+    cdef readonly list patterns
     # The same for those whose weights come from features, each with its object too.
     cdef readonly list featured
     # The objective of the inference whose statements are running.
@@ -76,7 +78,7 @@ cdef class Grounder(Atoms):
         """`score(classifier, item)` gives labels and scores, for the classifiers that the objective has no ScoreSource for."""
         self.formulas, self.rules, self.factors = Formulas(), Rules(), Factors()
         self.clauses, self.in_full = Clauses(), in_full
-        self.templates, self.arguments, self.keyed, self.invoked_rules = [], [], [], []
+        self.templates, self.arguments, self.keyed, self.invoked_rules, self.patterns = [], [], [], [], []
         self.variables, self.tables, self.statements, self.objects, self.featured = [], {}, [], [], []
         self.premises = Rules() if auditing else None
         self.unknown_labels, self.uncounted, self.listings = {}, [] if auditing else None, []
@@ -107,6 +109,7 @@ cdef class Grounder(Atoms):
         self.rules, self.statements, self.keyed = model.rules.copy(), list(model.statements), list(model.keyed)
         self.objects, self.arguments = filling.each_filled(model.objects), filling.each_filled(model.arguments)
         self.templates, self.invoked_rules = list(model.templates), list(model.invoked_rules)
+        self.patterns = [(scorer, matcher, filling.each_filled(tokens)) for scorer, matcher, tokens in model.patterns]
         self.factors = Factors.from_pieces(*model.factors.pieces(), list(model.factors.potentials))
         self.unknown_labels = {key: set(rules) for key, rules in model.unknown_labels.items()}
         self.passed, self.unclaimed, self.rule_count = model.passed, model.unclaimed, model.rule_count

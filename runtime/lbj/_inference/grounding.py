@@ -22,6 +22,7 @@ from lbj._inference.grounder import Grounder
 from lbj._inference.helper_calls import RunningRules
 from lbj._inference.lookups import PLACEHOLDER
 from lbj._inference.objective import Objective
+from lbj._inference.pattern_rules import state_patterns
 from lbj._inference.repeats import check_no_repeats
 from lbj._inference.unknown_labels import tell_of_unknown_labels
 from lbj._learners.base import Row
@@ -172,6 +173,10 @@ class _Attempt(Generic[Head]):
                 call.note(grounding.objective.owner.instance)
                 grounding.body(grounder, self._head)
             rules.check_all()
+            # A compiled chain applies the patterns of a blank head itself.
+            objective = grounding.objective
+            if (grounder.patterns or objective.new_tags) and objective.obeys_patterns and not grounding.is_blank:
+                state_patterns(grounder)
         except patience.OutOfTime:
             raise grounding.out_of_time(self._head) from None
         except Exception as error:

@@ -21,6 +21,7 @@ from lbj._inference.invocables import VIOLATED, FactorCore, RuleSet
 from lbj._inference.marginals import Marginals, distribution_of
 from lbj._inference.objective import Objective
 from lbj._inference.passes import Decoded
+from lbj._inference.pattern_tags import obeying_patterns
 from lbj._inference.problem import Problem, solved_by_user
 from lbj._inference.solution import Solution
 from lbj._inference.structures import structures_of
@@ -94,7 +95,7 @@ class InferenceCore(RuleSet):
         if present is None or present[0] is not version:
             with grids.at((model := self.store.load()).point):
                 normalizers = self.normalizers()
-            objective = Objective(self, model, normalizers)
+            objective = obeying_patterns(Objective(self, model, normalizers))
             present = self._present = version, Grounding(self.ground, objective)
         return present[1]
 

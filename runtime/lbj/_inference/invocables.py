@@ -47,13 +47,17 @@ class RuleSet(Declaration):
         statements: Iterable[Statement],
         constraints: Callable[[], Iterable[Any]] = tuple,
         classifiers: Callable[[], Iterable[Any]] = tuple,
+        patterns: Callable[[], Iterable[tuple[Any, object]]] = tuple,
         shaped: Shaped | None = None,
         **clauses: Any,
     ) -> None:
-        """`constraints` and `classifiers` are those that it names."""
+        """`constraints` and `classifiers` are those that it names.
+
+        `patterns` has the classifier and the mapping of each `@Patterns` that is the same for all heads.
+        """
         super().__init__(*head, **clauses)
         self.body, self.own_statements, self.shaped = ground, tuple(statements), shaped
-        self.invoked, self.named_classifiers = constraints, classifiers
+        self.invoked, self.named_classifiers, self.patterns = constraints, classifiers, patterns
         # By each classifier's name, the labels that it lacks and that the application has been warned of.
         self.told_labels: dict[str, set[str]] = {}
 

@@ -84,18 +84,27 @@ def scale_of(normalizer: object) -> float | None:
 class Objective:
     # Whether it only lists the variables, and so scores nothing.
     is_listing = False
+    # Training does not, so that a pattern which disagrees with the gold values costs it nothing.
+    obeys_patterns = False
+    # For each classifier, the tags that it has only for `@Patterns`.
+    new_tags: Mapping[Scorer, frozenset[Any]] = {}
 
     def __init__(self, owner: RuleSet, model: JointModel, normalizers: Mapping[Scorer | None, object]) -> None:
         """`normalizers` has those of the classifiers that the inference names, and under None, that of the others."""
         self.owner, self.model, self.normalizers = owner, model, normalizers
         invoked: list[Any] = owner.reached(through_models=True)[1:]
         # Those of the inferences that it invokes.
-        self.parts: list[Objective] = [each.objective for each in invoked if each.is_model]
+        self.parts: list[Objective] = [each.objective.plain for each in invoked if each.is_model]
         self.sources: dict[Scorer, ScoreSource | None] = {}
         self.templates = _Templates(self)
         self._scorers: dict[Scorer, Callable[[Any, Row | None], Row]] = {}
         # Its compiled rules, once they have been asked for.
         self.structures: Any = None
+
+    @property
+    def plain(self) -> Objective:
+        """Without the new tags."""
+        return self
 
     @property
     def holder_of_structures(self) -> Objective | None:

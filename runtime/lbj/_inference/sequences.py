@@ -56,7 +56,7 @@ def _rules_for(name: str, labels: tuple[Any, ...], is_iob1: bool) -> list[_Rule]
     return rules
 
 
-def _tokens(name: str, classifier: Any, sentence: Any) -> Sequence[Any]:
+def checked_tokens(name: str, classifier: Any, sentence: Any) -> Sequence[Any]:
     check_classifier(name, classifier)
     if isinstance(sentence, str) or not isinstance(sentence, Iterable):
         raise ConstraintError(f"{name} takes a sentence or a list of tokens second, not {brief(sentence)}.")
@@ -64,7 +64,7 @@ def _tokens(name: str, classifier: Any, sentence: Any) -> Sequence[Any]:
 
 
 def _chain(grounder: Any, classifier: Any, sentence: Any) -> None:
-    tokens, add = _tokens("Chain", classifier, sentence), grounder.factor
+    tokens, add = checked_tokens("Chain", classifier, sentence), grounder.factor
     for token in tokens[:1]:
         grounder.out(classifier, token)
     grounder.note_listing(tokens)
@@ -73,7 +73,7 @@ def _chain(grounder: Any, classifier: Any, sentence: Any) -> None:
 
 
 def _well_formed(grounder: Any, classifier: Any, sentence: Any) -> None:
-    tokens, require, implies = _tokens("BIO", classifier, sentence), grounder.require, grounder.rule
+    tokens, require, implies = checked_tokens("BIO", classifier, sentence), grounder.require, grounder.rule
     label_sets = {id(labels): labels for token in tokens for labels in [grounder.term(classifier, token).labels]}
     # While tokens wait for a batch they have no labels, and the head will be grounded again.
     label_sets.pop(id(PLACEHOLDER[0].values), None)

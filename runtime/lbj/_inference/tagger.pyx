@@ -10,8 +10,10 @@ from collections.abc import Sequence
 import numpy as np
 
 cimport cython
+from libc.math cimport INFINITY
 
 from lbj._inference.blanks cimport tokens_of
+from lbj._learners.linear.batches cimport Scores
 from lbj._packages.calls cimport this_call
 from lbj.data._untouched cimport is_untouched
 
@@ -20,9 +22,10 @@ from lbj._inference.blanks import NotShaped
 from lbj._inference.chains import Chains, are_met
 from lbj._inference.grounding import Grounding
 from lbj._inference.passes import Arena, Pass, Tags
+from lbj._inference.pattern_chains import PatternChains
 from lbj._inference.structures import MOST_RULES, structures_of
 from lbj._kernels.threads import each_run
-from lbj._learners.linear.batches import Scores, objects_in_a_job
+from lbj._learners.linear.batches import objects_in_a_job
 from lbj._limits import VARIABLES
 from lbj._logic.fingerprints import fingerprint
 from lbj._packages import modes
@@ -45,6 +48,36 @@ cdef class Wanted:
 
 
 @cython.final
+cdef class _Widened(Scores):
+    """A linear model's scores, and after them those of the patterns' new tags, as `WithPatternTags.row` gives them."""
+
+    cdef Scores inner
+
+    def __init__(self, Scores inner not None, Py_ssize_t labels):
+        self.inner = inner
+        self.make_room(inner.count, labels)
+
+    cdef int prepare(self) except -1:
+        return self.inner.prepare()
+
+    cdef void work(self) noexcept nogil:
+        cdef Py_ssize_t at, j
+        cdef double lowest
+        cdef double* row
+        self.inner.work()
+        for at in range(self.count):
+            row, lowest = self.scores + at * self.width, INFINITY
+            for j in range(self.inner.labels):
+                row[j] = self.inner.scores[at * self.inner.width + j]
+                lowest = min(lowest, row[j])
+            for j in range(self.inner.labels, self.width):
+                row[j] = lowest if j < self.labels else -INFINITY
+
+    cpdef check(self):
+        self.inner.check()
+
+
+@cython.final
 cdef class _Batch:
     # The position of its first head, which is -1 for a head on its own; and its size in tokens.
     cdef Py_ssize_t first, size
@@ -62,15 +95,16 @@ cdef class Tagger:
     """For an inference that has one classifier. It lasts as long as the structures do."""
 
     cdef readonly object tags, grounding
-    cdef object structures, objective, chains, source, rest, batch_size
+    cdef object structures, objective, chains, source, rest, batch_size, patterns
     cdef dict by_length
-    cdef bint comes_first, may_check
+    cdef bint comes_first, may_check, has_new_tags
     cdef Py_ssize_t size, longest
 
     def __init__(self, grounding, structures, tags, bint insists_on_chains):
         objective, shaped = structures.objective, structures.objective.owner.shaped
         self.tags, self.grounding, self.structures, self.objective = tags, grounding, structures, objective
-        self.chains, self.source, self.comes_first = Chains(structures, shaped.reach), objective.source(tags.scorer), shaped.comes_first
+        self.chains, self.source, self.comes_first = Chains(structures, shaped.reach), objective.plain.source(tags.scorer), shaped.comes_first
+        self.patterns, self.has_new_tags = PatternChains(objective, tags.scorer, tags.labels), tags.scorer in objective.new_tags
         self.rest = shaped.rest and Grounding(shaped.rest, objective, in_full=MOST_RULES, is_blank=True)
         # A head whose other rules fail is scored again, which only a linear model does cheaply.
         self.may_check, self.by_length = self.source is not None and not insists_on_chains, self.chains.by_length
@@ -96,7 +130,9 @@ cdef class Tagger:
         rules = self.chains.of_length(type(head), len(tokens), batch.first >= 0) if rules is self else rules
         if rules is None:
             return
-        chain, leftover, is_plain = <tuple> rules
+        chain, leftover, is_plain, matchers = <tuple> rules
+        if (matchers or self.has_new_tags) and (chain := self.patterns.chain_for(tokens, rules)) is None:
+            return
         if (is_plain or not wanted.solution) and (leftover is None or self.checks(wanted)):
             batch.indexes.append(len(batch.heads) - 1)
             batch.rules.append(rules)
@@ -171,7 +207,8 @@ cdef class Tagger:
     cdef object scores(self, list tokens, list failed):
         """`failed` is given the index of a token that raises an error."""
         if self.source is not None:
-            return self.source.scores(tokens, failed.append)
+            scores = self.source.scores(tokens, failed.append)
+            return _Widened(scores, len(self.tags.labels)) if self.has_new_tags and scores is not None else scores
         scorer, labels, size, rows = self.tags.scorer, self.tags.labels, self.batch_size or 1, []
         for start in range(0, len(tokens), size):
             chunk = tokens[start:start + size]
@@ -199,7 +236,7 @@ cdef class Tagger:
         return found
 
     cdef bint meets_rest(self, object head, object decoded, Wanted wanted, object position) except -1:
-        if (grounder := self.rest_of(head, position)) is None or len(grounder.factors):
+        if (grounder := self.rest_of(head, position)) is None or len(grounder.factors) or grounder.patterns:
             return False
         # Statements about words leave most sentences with no rule at all, and so with the chain's own probabilities.
         if len(grounder.rules) and not self.checks(wanted):
@@ -218,6 +255,11 @@ cdef class Tagger:
         """Whether the head's rules are still as they were for this answer."""
         if not self.structures.is_current():
             return False
+        rules = self.by_length.get((type(head), len(decoded.tokens)))
+        if rules is not None and rules.matchers:
+            now = self.patterns.chain_for(decoded.tokens, rules)
+            if now is None or [*map(id, now.places)] != [*map(id, decoded.chain.places)]:
+                return False
         return self.rest is None or ((grounder := self.rest_of(head, None)) is not None and fingerprint_of(grounder) == decoded.checked)
 
 

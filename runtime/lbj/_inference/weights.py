@@ -160,7 +160,7 @@ class InferenceWeights(Vector):
         if classifier.declared is not None or not isinstance(classifier, LearnedCore):
             return classifier.declared
         objective = self._objective
-        owned = objective.labels(classifier)
+        owned = objective.plain.labels(classifier)
         if owned is not None and (self._inference.clauses.learner or objective.holders(classifier)):
             return owned
         with contextlib.suppress(NotTrained):

@@ -12,6 +12,7 @@ from lbj._parameters import is_count
 from lbj._plans import spelling
 from lbj._plans.nodes import Call, Column, Mapped, Node, Within
 from lbj._plans.phrases import Phrases
+from lbj._plans.raw_text import Gaps, Places, matcher_for
 from lbj.data._positions import distance_of, length_of, order_of
 
 # It fits a C integer, with room to add 1.
@@ -32,6 +33,11 @@ def reading_of(name: str, arguments: Sequence[Any]) -> Reading:
         return Reading(spelling.Verbatim, lambda column: Mapped(spelling.KeyIn(column, mapping), mapping.get))
     if name in _OF_POSITIONS:
         return Reading(spelling.Verbatim, lambda column: Mapped(column, _OF_POSITIONS[name]))
+    if name == "Gap":
+        return Reading(spelling.Verbatim, Gaps)
+    if name == "Matches":
+        matcher = matcher_for(name, *arguments)
+        return Reading(_place_in_match, lambda column: Places(column, matcher))
     if name == "Listed":
         phrases = Phrases(*arguments)
         return Reading(_places, lambda column: Mapped(column, phrases.places))
@@ -46,6 +52,10 @@ def checked_mapping(given: object) -> Mapping[Any, Any]:
     if not isinstance(given, Mapping):
         raise FeatureError(f"Lookup takes a mapping, such as a dict or a table, not {brief(given)}.")
     return given
+
+
+def _place_in_match(column: Column, head: bytes) -> Node:
+    return Within(column, Call(lambda place, sink: sink.all_discrete("Matches", [place])), head, owner=b"Matches")
 
 
 def _places(column: Column, head: bytes) -> Node:

@@ -32,7 +32,7 @@ _FARTHEST = 10_000
 # One `at` inside another multiplies their offsets.
 _MOST_PLACES = 100_000
 # These give at most one feature, whose strength is 1.
-_SINGLE = ("Word", "Lower", "Shape", "Length", "Distance", "Order")
+_SINGLE = ("Word", "Lower", "Shape", "Gap", "Length", "Distance", "Order")
 # The attributes that lead from a span or a pair to one of its tokens.
 _ENDS = ("first", "last", "second", "earlier", "later", "between")
 _MOST_PAIRINGS = 32

@@ -37,6 +37,8 @@ _MARKED = r"\X(?:(?=\p{M})\X)*+"
 # A text with none of these has one grapheme for each character that matters to words.
 _JOINING = rf"[{_MARK}{_FORMAT}\p{{GCB=Prepend}}\p{{GCB=L}}\p{{GCB=V}}\p{{GCB=T}}\p{{Regional_Indicator}}]"
 _UNIT = rf"(?={LETTER}){_MARKED}(?:{_FORMAT}++(?={LETTER}))?|(?={_UNSPACED}){_MARKED}|{_GRAPHEME}"
+# It ends between a plain letter and a space, which no unit spans.
+_STRETCH = r"(?s).{1,100}.*?(?:(?<=[a-z])(?= )|\Z)"
 
 _SPACED_WORD = rf"{LETTER}[{LETTER}{_MARK}]*+"
 _WORD = rf"{_SPACED_WORD}|{_UNSPACED}(?!{_MARK})|(?={_UNSPACED}){_MARKED}"
@@ -105,12 +107,25 @@ def pieces(text: str) -> tuple[str, ...]:
 
 def skeleton(text: str) -> tuple[str, Sequence[int]]:
     """One character for each part of the text that no token may cut; and where each part starts, and the last ends."""
-    is_composed = unicodedata.is_normalized("NFC", text)
-    if is_composed and not compiled(_JOINING).search(text):
+    if _is_own_skeleton(text):
         return text, range(len(text) + 1)
-    parts = compiled(_UNIT).findall(text)
-    bases = [part if len(part) == 1 else _base(part) for part in (parts if is_composed else map(composed, parts))]
-    return "".join(bases), [0, *itertools.accumulate(map(len, parts))]
+    bases: list[str] = []
+    starts = [0]
+    # One combining mark should not slow the whole of a long text.
+    for stretch in re.findall(_STRETCH, text):
+        if _is_own_skeleton(stretch):
+            bases.append(stretch)
+            starts += range(starts[-1] + 1, starts[-1] + len(stretch) + 1)
+            continue
+        parts = compiled(_UNIT).findall(stretch)
+        in_form = parts if unicodedata.is_normalized("NFC", stretch) else map(composed, parts)
+        bases += [part if len(part) == 1 else _base(part) for part in in_form]
+        starts += itertools.accumulate(map(len, parts), initial=starts.pop())
+    return "".join(bases), starts
+
+
+def _is_own_skeleton(text: str) -> bool:
+    return text.isascii() or (unicodedata.is_normalized("NFC", text) and not compiled(_JOINING).search(text))
 
 
 def _base(part: str) -> str:
