@@ -1,9 +1,12 @@
+import functools
 import gc
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 from support import Project
+
+import lbj
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
@@ -30,6 +33,22 @@ def project(tmp_path, monkeypatch):
     made = Project(tmp_path)
     yield made
     made.forget_modules()
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory):
+    """Gives a new instance of a spec's package. The spec is built once, however many tests ask for it."""
+
+    @functools.cache
+    def package(text):
+        project = Project(tmp_path_factory.mktemp("built"))
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(gc, "freeze", lambda: None)
+            result = project.lbjc("build", project.write("spec.lbj", text))
+        assert result.status == 0, result.err
+        return project.folder / "spec_lbj"
+
+    return lambda text: lbj.load(package(text))
 
 
 def pytest_collection_modifyitems(items):

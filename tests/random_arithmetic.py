@@ -3,6 +3,7 @@
 import itertools
 import math
 import operator
+import random
 from fractions import Fraction
 
 LABELS = {"Level": [-1, 0, 2], "Flag": [False, True]}
@@ -174,7 +175,7 @@ class Writer:
         )
 
 
-def random_spec(project, chance, extra="", clause=""):
+def random_spec(built, chance, extra="", clause=""):
     models = [[Writer(chance, kind).statement() for _ in range(chance.randint(1, 3))] for kind in NUMBERS]
     bodies = ("\n    ".join(text for text, _ in each) for each in models)
     start = f"forall (i in range(3)) out Level(i); forall (i in range(3)) out Flag(i); {extra}"
@@ -182,12 +183,17 @@ def random_spec(project, chance, extra="", clause=""):
         f"inference M{n} head int h {{ {clause} subjectto {{\n    {start}\n    {body}\n}} }}\n"
         for n, body in enumerate(bodies)
     )
-    spec = project.build(HEADER + "".join(texts))
+    spec = built(HEADER + "".join(texts))
     for number, statements in enumerate(models):
         for name, item in VARIABLES:
             possible = chance.sample(LABELS[name], chance.choice([len(LABELS[name])] * 4 + [2, 1]))
             spec.SCORES[name, item] = {label: chance.gauss(0, 1) for label in possible}
         yield spec, getattr(spec, f"M{number}"), [loss for _, loss in statements]
+
+
+def random_specs(built, count):
+    for seed in range(count):
+        yield from random_spec(built, random.Random(seed))
 
 
 def scored(spec, problem):

@@ -41,8 +41,8 @@ inference Any head tuple h {
 KINDS = ["one", "two", "two", "mixed", "three", "pair", "same", "wide", "learned"]
 
 
-def built(project, solver="ILPInference"):
-    return project.build(HEADER.replace("SOLVER", solver))
+def graph_spec(built, solver="ILPInference"):
+    return built(HEADER.replace("SOLVER", solver))
 
 
 def randomised(spec, chance, head, density=0.7):

@@ -11,7 +11,6 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
-import lbj
 from lbjc.cli.main import main
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -121,11 +120,3 @@ class Project:
             place = vars(module).get("__file__") or getattr(vars(module).get("__path__"), "_path", [""])[0]
             if str(place).startswith(str(self.folder)):
                 del sys.modules[name]
-
-
-def built(tmp_path_factory, text):
-    """A package for all the tests of a module to share."""
-    project = Project(tmp_path_factory.mktemp("shared"))
-    result = project.lbjc("build", project.write("spec.lbj", text))
-    assert result.status == 0, result.err
-    return lbj.load(project.folder / "spec_lbj")

@@ -5,8 +5,6 @@ import math
 import random
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import lbj
 
@@ -103,18 +101,16 @@ def enumerated(scores, instances):
     return results
 
 
-@settings(max_examples=12)
-@given(seed=st.integers(0, 10**6))
-def test_the_optimum_the_k_best_and_infeasibility_equal_enumeration(project, path, seed):
-    chance = random.Random(seed)
-    scales = [(1, 0), (1e-7, 0), (1, 1e5), (1e-7, 1e5)] * 2
-    models = [random_model(chance, f"M{number}", scale) for number, (scale, _) in enumerate(scales)]
-    spec = project.build(HEADER + "".join(text for text, _ in models))
-    for number, ((_, instances), (scale, shift)) in enumerate(zip(models, scales, strict=True)):
-        for classifier, item in VARIABLES:
-            possible = chance.sample(LABELS[classifier], chance.choice([len(LABELS[classifier]), 2, 2, 1]))
-            spec.SCORES[classifier, item] = {label: shift + scale * chance.gauss(0, 1) for label in possible}
-        check(spec, getattr(spec, f"M{number}"), instances, scale)
+def test_the_optimum_the_k_best_and_infeasibility_equal_enumeration(built, path, times):
+    for chance in map(random.Random, range(12 * times)):
+        scales = [(1, 0), (1e-7, 0), (1, 1e5), (1e-7, 1e5)] * 2
+        models = [random_model(chance, f"M{number}", scale) for number, (scale, _) in enumerate(scales)]
+        spec = built(HEADER + "".join(text for text, _ in models))
+        for number, ((_, instances), (scale, shift)) in enumerate(zip(models, scales, strict=True)):
+            for classifier, item in VARIABLES:
+                possible = chance.sample(LABELS[classifier], chance.choice([len(LABELS[classifier]), 2, 2, 1]))
+                spec.SCORES[classifier, item] = {label: shift + scale * chance.gauss(0, 1) for label in possible}
+            check(spec, getattr(spec, f"M{number}"), instances, scale)
 
 
 def check(spec, inference, instances, scale):
@@ -142,7 +138,7 @@ def check(spec, inference, instances, scale):
         assert len({tuple(value for _, value in each.items()) for each in solutions}) == len(solutions)
 
 
-def test_every_count_in_every_position(project, path):
+def test_every_count_in_every_position(built, path):
     positions = {
         "{}": lambda count, flag: count,
         "!({})": lambda count, flag: not count,
@@ -151,7 +147,7 @@ def test_every_count_in_every_position(project, path):
         "Flag(9) <=> ({})": lambda count, flag: flag == count,
     }
     cases = list(itertools.product(positions, ["atleast", "atmost"]))
-    spec = project.build(
+    spec = built(
         HEADER
         + "".join(
             f"inference M{number} head tuple h {{ subjectto {{ out Flag(9); forall (i in range(h[0])) out Flag(i); "

@@ -8,7 +8,7 @@ import highspy
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from random_arithmetic import LABELS, VARIABLES, TooClose, random_spec, scored
+from random_arithmetic import LABELS, VARIABLES, TooClose, random_spec, random_specs, scored
 
 import lbj
 from lbj._packages.declaration import core_of
@@ -33,10 +33,8 @@ def check_best(spec, inference):
     return scores[0]
 
 
-@settings(max_examples=12)
-@given(seed=st.integers(0, 10**6))
-def test_every_score_equals_that_of_exact_fractions(project, seed):
-    for spec, inference, losses in random_spec(project, random.Random(seed)):
+def test_every_score_equals_that_of_exact_fractions(built, times):
+    for spec, inference, losses in random_specs(built, 12 * times):
         for a, score in scored(spec, inference.problem(0)):
             try:
                 lost = [loss(a) for loss in losses]
@@ -47,28 +45,25 @@ def test_every_score_equals_that_of_exact_fractions(project, seed):
             assert score == pytest.approx(gain - sum(lost), rel=1e-9, abs=1e-2 if inference.name == "M5" else 1e-9)
 
 
-@settings(max_examples=6)
-@given(seed=st.integers(0, 10**6))
-def test_the_k_best_and_infeasibility_equal_enumeration(project, path, seed):
-    for spec, inference, _ in random_spec(project, random.Random(seed)):
+def test_the_k_best_and_infeasibility_equal_enumeration(built, path, times):
+    for spec, inference, _ in random_specs(built, 6 * times):
         check_best(spec, inference)
 
 
 @settings(max_examples=10)
 @given(seed=st.integers(0, 10**6), clause=st.sampled_from(["", "with BeamSearch(300)"]))
-def test_so_do_they_beside_factors_and_for_a_beam_that_keeps_everything(project, seed, clause):
+def test_so_do_they_beside_factors_and_for_a_beam_that_keeps_everything(built, seed, clause):
     chance = random.Random(seed)
-    for spec, inference, _ in random_spec(project, chance, "@Next(0); @Next(1);", clause):
+    for spec, inference, _ in random_spec(built, chance, "@Next(0); @Next(1);", clause):
         for labels in itertools.product(LABELS["Level"], repeat=2):
             inference.weights["Next", labels] = chance.gauss(0, 1)
         if (best := check_best(spec, inference)) is not None:
             assert (solution := inference.solve(0)).objective == pytest.approx(best, abs=tie(inference, solution))
 
 
-@settings(max_examples=10)
-@given(seed=st.integers(0, 10**6))
-def test_a_written_program_has_the_same_optimum(project, seed):
-    for spec, inference, _ in itertools.islice(random_spec(project, random.Random(seed)), 2):
+@pytest.mark.parametrize("seed", range(10))
+def test_a_written_program_has_the_same_optimum(built, project, seed):
+    for spec, inference, _ in itertools.islice(random_spec(built, random.Random(seed)), 2):
         inference.problem(0).write_lp(project.folder / "p.lp")
         solver = highspy.Highs()
         solver.silent()

@@ -8,7 +8,7 @@ import highspy
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from random_graphs import built, random_head, randomised, values_of
+from random_graphs import graph_spec, random_head, randomised, values_of
 
 import lbj
 from lbj._solving.elimination import ordering
@@ -52,8 +52,8 @@ def check(spec, head, score):
 
 
 @pytest.mark.parametrize("path", PATHS)
-def test_every_exact_path_equals_enumeration(project, monkeypatch, path):
-    spec, methods = built(project), set()
+def test_every_exact_path_equals_enumeration(built, monkeypatch, path):
+    spec, methods = graph_spec(built), set()
     for (module, name), value in PATHS[path].items():
         monkeypatch.setattr(module, name, value)
     for chance in map(random.Random, range(40)):
@@ -63,8 +63,8 @@ def test_every_exact_path_equals_enumeration(project, monkeypatch, path):
     assert ({"Viterbi", "variable elimination"} if path == "elimination" else {"HiGHS"}) <= methods
 
 
-def test_viterbi_equals_enumeration_on_chains_in_any_order(project):
-    spec = built(project, "Viterbi")
+def test_viterbi_equals_enumeration_on_chains_in_any_order(built):
+    spec = graph_spec(built, "Viterbi")
 
     @settings(max_examples=40)
     @given(st.permutations(range(4)), st.randoms(use_true_random=True))
@@ -89,16 +89,16 @@ def test_viterbi_equals_enumeration_on_chains_in_any_order(project):
         ([("wide", 0, 0)], r"more than two variables:\n.*atmost 1"),
     ],
 )
-def test_viterbi_names_the_statement_that_breaks_the_chain(project, links, message):
-    spec = built(project, "Viterbi")
+def test_viterbi_names_the_statement_that_breaks_the_chain(built, links, message):
+    spec = graph_spec(built, "Viterbi")
     spec.SCORES.update({i: {False: 0, True: 1} for i in range(2)})
     with pytest.raises(lbj.ConstraintError, match=message):
         spec.Any.solve(tuple((*link, 2, 1.0) for link in links))
 
 
 @pytest.mark.parametrize("solver", ["Greedy", "BeamSearch", "(lambda: BeamSearch(400))"])
-def test_searches_obey_the_rules_and_a_wide_beam_is_exact(project, solver):
-    spec, misses = built(project, solver), 0
+def test_searches_obey_the_rules_and_a_wide_beam_is_exact(built, solver):
+    spec, misses = graph_spec(built, solver), 0
     for chance in map(random.Random, range(60)):
         head = random_head(chance)
         score = randomised(spec, chance, head)
@@ -109,8 +109,8 @@ def test_searches_obey_the_rules_and_a_wide_beam_is_exact(project, solver):
     assert {"Greedy": misses > 5, "BeamSearch": misses < 5}.get(solver, misses == 0)
 
 
-def test_the_written_program_has_the_same_optimum_and_a_chains_relaxation_is_integral(project):
-    spec = built(project)
+def test_the_written_program_has_the_same_optimum_and_a_chains_relaxation_is_integral(built, project):
+    spec = graph_spec(built)
     for chance in map(random.Random, range(15)):
         head = tuple(
             (kind, i, i + 1, 0, chance.choice([math.inf, 2, -1])) for kind in ("two", "pair") for i in range(3)

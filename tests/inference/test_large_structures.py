@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
 from structures import is_tree
-from support import built
 
 import lbj
 from lbj._solving import exact, planning
@@ -66,8 +65,8 @@ inference OneRoot head list pairs {
 
 
 @pytest.fixture(scope="module")
-def spec(tmp_path_factory):
-    return built(tmp_path_factory, SPEC)
+def spec(built):
+    return built(SPEC)
 
 
 def given(spec, gains):

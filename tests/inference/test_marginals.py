@@ -9,9 +9,7 @@ from collections import Counter
 import numpy as np
 import pytest
 import random_arithmetic
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from random_graphs import built, random_head, randomised, values_of
+from random_graphs import graph_spec, random_head, randomised, values_of
 
 import lbj
 from lbj._solving import planning
@@ -77,8 +75,8 @@ def summing(request, monkeypatch):
         monkeypatch.setattr(ordering, "plan_for", lambda graph, more=0: None)
 
 
-def test_factor_graphs_with_rules_equal_enumeration(project, summing, times):
-    spec, infeasible = built(project), 0
+def test_factor_graphs_with_rules_equal_enumeration(built, summing, times):
+    spec, infeasible = graph_spec(built), 0
     for seed in range(150 * times):
         head, variables, scores = graph_of(spec, seed)
         if not scores:
@@ -99,10 +97,8 @@ def test_factor_graphs_with_rules_equal_enumeration(project, summing, times):
     assert infeasible
 
 
-@settings(max_examples=15)
-@given(seed=st.integers(0, 10**6))
-def test_arithmetic_equals_enumeration(project, summing, seed):
-    for spec, inference, _ in random_arithmetic.random_spec(project, random.Random(seed)):
+def test_arithmetic_equals_enumeration(built, summing, times):
+    for spec, inference, _ in random_arithmetic.random_specs(built, 15 * times):
         pairs = random_arithmetic.scored(spec, inference.problem(0))
         if scores := {tuple(a.values()): score for a, score in pairs if score > -math.inf}:
             variables = [(getattr(spec, name), item) for name, item in random_arithmetic.VARIABLES]
@@ -113,8 +109,8 @@ def test_arithmetic_equals_enumeration(project, summing, seed):
                 inference.marginals(0)
 
 
-def test_samples_come_as_often_as_their_probabilities_say(project, summing):
-    spec, count = built(project), 1500
+def test_samples_come_as_often_as_their_probabilities_say(built, summing):
+    spec, count = graph_spec(built), 1500
     for seed in range(8):
         head, _, scores = graph_of(spec, seed)
         if scores:

@@ -10,7 +10,6 @@ import highspy
 import numpy as np
 import pytest
 from structures import STRUCTURES
-from support import Project
 
 import lbj
 import lbj.rules
@@ -40,17 +39,14 @@ METHODS = {"Matching": "assignment", **{each.__name__: each.method for each in K
 
 
 @pytest.fixture(scope="module")
-def spec(tmp_path_factory):
-    project, text = Project(tmp_path_factory.mktemp("structures")), HEADER
+def spec(built):
+    text = HEADER
     for name, (candidates, _) in STRUCTURES.items():
         count = len(candidates(random.Random(0), 6))
         call = f"@{name}({', '.join(f'{own}, h.lists[{at}]' for at, own in enumerate('AB'[:count]))})"
         text += f"inference Under{name} head object h {{ subjectto {{ {call}; @More(h); }} }}\n"
         text += f"inference Soft{name} head object h {{ subjectto {{ penalty 1.5 : {call}; @More(h); }} }}\n"
-    path = project.write("spec.lbj", text)
-    result = project.lbjc("build", path)
-    assert result.status == 0, result.err
-    return lbj.load(project.folder / "spec_lbj")
+    return built(text)
 
 
 @pytest.fixture(params=STRUCTURES)

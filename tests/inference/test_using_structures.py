@@ -4,7 +4,6 @@ import math
 import re
 
 import pytest
-from support import built
 
 import lbj
 from lbj.data import Pair, Sentence, Span
@@ -25,8 +24,8 @@ inference Soft head object pairs { subjectto { penalty 1 : @Tree(On, pairs); } }
 
 
 @pytest.fixture(scope="module")
-def spec(tmp_path_factory):
-    return built(tmp_path_factory, SPEC)
+def spec(built):
+    return built(SPEC)
 
 
 @pytest.mark.parametrize(
