@@ -1,8 +1,11 @@
 """The errors that the runtime raises on purpose."""
 
+import contextlib
 import difflib
+import itertools
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 
 class LbjError(Exception):
@@ -50,7 +53,44 @@ class MissingKey(LbjError, KeyError):
         return str(self.args[0])
 
 
-_BRIEF = reprlib.Repr()
+# In characters: for an end of a pair, for one of a pair in a collection, and for a field of an end.
+_LONGEST_END, _LONGEST_INNER_END, _LONGEST_FIELD = 130, 80, 50
+_MOST_FIELDS = 12
+
+
+class _Brief(reprlib.Repr):
+    """`reprlib` cuts out the middle of a long text, which for a pair is where its second end is named."""
+
+    def repr_instance(self, x: Any, level: int) -> str:
+        text = super().repr_instance(x, level)
+        # A message about one fault must not fail on an object's odd attributes.
+        with contextlib.suppress(Exception):
+            if len(text) >= self.maxother and level > 0:
+                parts = [self._end(x.first, level), self._end(x.second, level)]
+                more = {
+                    name: each for name, each in getattr(x, "__dict__", {}).items() if name not in ("first", "second")
+                }
+                others = ", ".join(f"{name}={self.repr1(each, 0)}" for name, each in more.items())
+                return f"{type(x).__name__}({', '.join(parts + [_start_of(others, 24)] * bool(more))})"
+        return text
+
+    def _end(self, end: object, level: int) -> str:
+        if isinstance(end, Mapping):
+            # In their own order, and each cut short, so that one long text does not hide the id.
+            fields = itertools.islice(end.items(), _MOST_FIELDS)
+            shown = (f"{key!r}: {_start_of(self.repr1(each, level - 1), _LONGEST_FIELD)}" for key, each in fields)
+            text = "{" + ", ".join(shown) + ", ..." * (len(end) > _MOST_FIELDS) + "}"
+        else:
+            text = self.repr1(end, level - 1)
+        return _start_of(text, _LONGEST_END if level == self.maxlevel else _LONGEST_INNER_END)
+
+
+def _start_of(text: str, longest: int) -> str:
+    """It keeps the closing quote or bracket."""
+    return text if len(text) <= longest else f"{text[: longest - 4]}...{text[-1]}"
+
+
+_BRIEF = _Brief()
 _BRIEF.maxstring = _BRIEF.maxother = 160
 
 

@@ -91,7 +91,9 @@ class Solution:
         return self._core.variable(*parts_of(variable)) is not None
 
     def __repr__(self) -> str:
-        shown = brief([(each, each.value_in(self._core.assignment)) for each in self._core.variables[:7]])
+        variables, assignment = self._core.variables, self._core.assignment
+        first = ", ".join(f"({each!r}, {brief(each.value_in(assignment))})" for each in variables[:6])
+        shown = f"[{first}{', ...' * (len(variables) > 6)}]"
         return f"<Solution objective={self.objective:.6g} optimal={self.optimal} {shown}>"
 
     def _repr_html_(self) -> str:
