@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lbj._metrics.annotation import compared_spans, has_annotation
 from lbj._metrics.tags import meaning_of, spans_in
 
 _BINS = 10
@@ -23,6 +24,8 @@ class Judged(NamedTuple):
     answers: Sequence[str] = ()
     truths: Sequence[str] = ()
     breaks: frozenset[int] = frozenset()
+    # What each answer is for. Tokens lead to the spans that were annotated.
+    objects: Sequence[Any] = ()
 
 
 def judged_spans(judged: Judged) -> Judged | None:
@@ -33,9 +36,21 @@ def judged_spans(judged: Judged) -> Judged | None:
     meanings = [*map(meaning_of, {*judged.answers, *judged.truths})]
     if None in meanings or not any(each and each.kind is not None for each in meanings):
         return None
-    found, gold = (list(spans_in(tags, "abstain", judged.breaks)) for tags in (judged.answers, judged.truths))
-    confidence, right = np.array([judged.confidence[first:stop].min() for first, stop, _ in found]), {*gold}
-    return Judged(confidence, confidence, np.array([each in right for each in found], bool))
+    found = _marked_spans(judged)
+    confidence = np.array([judged.confidence[first:stop].min() for first, stop, _ in found])
+    return Judged(confidence, confidence, np.array([is_right for _, _, is_right in found], bool))
+
+
+def _marked_spans(judged: Judged) -> list[tuple[int, int, bool]]:
+    """Where each starts and stops among the answers, and whether `SpanF1` would count it as right."""
+    if has_annotation(judged.objects, judged.breaks):
+        return [
+            (sentence.start + span.first, sentence.start + span.stop, span in sentence.gold)
+            for sentence in compared_spans(judged.truths, judged.answers, judged.objects, judged.breaks)
+            for span in sorted(sentence.predicted)
+        ]
+    gold = {*spans_in(judged.truths, "abstain", judged.breaks)}
+    return [(span[0], span[1], span in gold) for span in spans_in(judged.answers, "abstain", judged.breaks)]
 
 
 def precisions(

@@ -93,6 +93,7 @@ def _of_classifier(core: Scorer, objects: Iterable[Any]) -> Judge:
         answers=answers,
         truths=() if core.is_multi else [*map(text_of, labelled.golds)],
         breaks=frozenset(sentence_starts(items)),
+        objects=items,
     )
 
 
@@ -101,8 +102,8 @@ def _of_inference(core: Any, heads: Iterable[Any]) -> Judge:
     from lbj._inference.marginals import distribution_of
 
     grounds, size = [], 0
-    # For each answer: the places of the gold value's marginal and of its own, and their texts.
-    places: defaultdict[str, list[tuple[int, int, str, str]]] = defaultdict(list)
+    # For each answer: the places of the gold value's marginal and of its own, their texts, and its object.
+    places: defaultdict[str, list[tuple[int, int, str, str, Any]]] = defaultdict(list)
     breaks: defaultdict[str, set[int]] = defaultdict(set)
     for ground in GroundHead.each(core.grounding, heads):
         answer = core_of(core.answer(ground)).assignment
@@ -120,7 +121,7 @@ def _of_inference(core: Any, heads: Iterable[Any]) -> Judge:
                 texts = ("", "") if variable.is_multi else (text_of(values[0]), text_of(values[1]))
                 for choice in variable.choices:
                     gold = -1 if wanted[choice] < 0 else starts[choice] + wanted[choice]
-                    own.append((gold, starts[choice] + answer[choice], *texts))
+                    own.append((gold, starts[choice] + answer[choice], *texts, variable.item))
         grounds.append(ground)
         size = starts[-1]
     columns = {name: [*zip(*own, strict=True)] for name, own in places.items() if own}
@@ -129,8 +130,10 @@ def _of_inference(core: Any, heads: Iterable[Any]) -> Judge:
         sharpness = temperature.sharpness
         found = np.concatenate([*(distribution_of(each, sharpness=sharpness).marginals() for each in grounds), [0]])
         return {
-            name: Judged(found[[*gold]], found[[*own]], np.equal(gold, own), answers, truths, frozenset(breaks[name]))
-            for name, (gold, own, answers, truths) in columns.items()
+            name: Judged(
+                found[[*gold]], found[[*own]], np.equal(gold, own), answers, truths, frozenset(breaks[name]), items
+            )
+            for name, (gold, own, answers, truths, items) in columns.items()
         }
 
     return Judge(judge)
