@@ -13,6 +13,7 @@ from lbj.data._text import BadLine, PathLike
 
 def tasks_in(path: PathLike, text_key: str | None, encoding: str, errors: str) -> Iterator[Task]:
     """A task for each record. One that cannot be read has a `fault`."""
+    place = None
     for place, record in _records(path, text_key, encoding, errors):
         try:
             task = _task_of(record, text_key)
@@ -22,6 +23,10 @@ def tasks_in(path: PathLike, text_key: str | None, encoding: str, errors: str) -
             raise DataError(f"{place}: {error}") from None
         task.place = place
         yield task
+    if place is None:
+        raise DataError(
+            f"{path} is empty: it has no texts. Export the project again, with the texts that are annotated."
+        )
 
 
 def _records(path: PathLike, text_key: str | None, encoding: str, errors: str) -> Iterator[tuple[str, Any]]:
