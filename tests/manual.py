@@ -15,6 +15,8 @@ BLOCK = re.compile(r"^```(\w*) ?(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # These need PyTorch or other large libraries, so tests/neural runs them.
 NEURAL_PAGES = [ROOT / "docs" / name for name in ("encoders.md", "rules-that-teach.md", "serving.md")]
 NEURAL_EXAMPLES = ["encoder", "neural"]
+# An example may mean to read an export that has nested spans, which its tags cannot hold.
+READERS_WARNING = re.compile(r"(?m)^\S+ warning: .*: Spans that overlap .*\n(?: .*\n)+")
 
 
 def run_page(project, monkeypatch, page):
@@ -43,7 +45,7 @@ def run_commands(project, monkeypatch, session):
             monkeypatch.chdir(*arguments)
             continue
         result = getattr(project, program)(*arguments)
-        assert (result.status, result.err) == (0, "")
+        assert (result.status, READERS_WARNING.sub("", result.err)) == (0, "")
         assert doctest.OutputChecker().check_output(
             shown.replace("\n\n", "\n<BLANKLINE>\n"), result.out, doctest.ELLIPSIS
         ), result.out

@@ -13,7 +13,7 @@ from lbj import LbjError
 from lbj._tools import SUFFIX, Part, with_features
 from lbjc.analysis.effects import EVERYTHING
 from lbjc.analysis.program import Program, Text, walk
-from lbjc.builder import output
+from lbjc.builder import notices, output
 from lbjc.builder.delegation import delegate_to
 from lbjc.builder.events import Observer, Outcome, Request
 from lbjc.builder.project import Project
@@ -46,6 +46,9 @@ def build(request: Request, observer: Observer, outcome: Outcome) -> Program:
         project.load()
         if request.runs_steps:
             _expire_vectors(project, request)
+        # For those that no step meets, such as the warnings of a file that is read as the spec is imported.
+        spec = project.programs[-1].source.whole_file
+        held.enter_context(notices.diverted(lambda message: notices.tell(message, spec, observer, outcome)))
         with project.sessions(workers) as sessions:
             built = [(session, _contents(project, session)) for session in sessions]
         if not request.dry_run:

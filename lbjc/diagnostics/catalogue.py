@@ -308,13 +308,12 @@ class Problem(Enum):
         Severity.WARNING,
     )
     GOLD_BREAKS_RULE = (
-        "the gold values break this hard statement in {heads} of the {total} heads that {name} learns from",
+        "the gold values break this hard statement {where} that {name} learns from",
         "mend the data, or make it `penalty auto`",
         Severity.WARNING,
     )
     MOST_GOLD_BREAKS_RULE = (
-        "the gold values break `{statement}` in {heads} of the {total} heads that {name} learns from, "
-        "so most right answers would be forbidden",
+        "the gold values break `{statement}` {where} that {name} learns from, so {outcome}",
         "mend the rule or the data, or make it `penalty auto`",
     )
     INFEASIBLE_HEADS = (
@@ -332,6 +331,7 @@ class Problem(Enum):
         "{name} is called before it can be trained: {cycle}",
         "read the gold value instead while it trains: `gold if {name}.is_training else {name}(x)`",
     )
+    NOTICE = "{message}", "the build goes on; mend the data or the spec if this is not what you meant", Severity.WARNING
     ONE_LABEL = (
         "all the examples of {name} have the label {label}",
         "check its labeler and its data",
@@ -393,6 +393,10 @@ class Problem(Enum):
     BAD_FROM = "--from takes a Python expression that gives objects: {reason}", 'write --from "{example}"'
     NO_TEST_DATA = "{name} has no `testFrom` clause", "add one, or give the objects: --from \"read_csv('test.csv')\""
     NO_SCORES = "{name} has no scores for --top to rank", "name a discrete classifier made by `learn` or `scores`"
+    NO_OWN_MODEL = (
+        "{name} has no model of its own: {inference} trained it, and keeps the weights",
+        "declare a classifier as `{inference}({name})`, build again, and name that instead",
+    )
     NO_SUCH_OBJECT = "there is no object at index {index}, since --from gives {count}", "indexes count from 0"
     NOT_SHIPPABLE = "no wheel was written: {reason}", "mend that, and build again"
     SHIPPED_UNTRAINED = (

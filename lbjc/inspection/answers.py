@@ -31,6 +31,8 @@ from lbj.data import Sentence, Token
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.inspection.built import Built
+from lbjc.inspection.joint import check_has_model
+from lbjc.inspection.records import ends_json
 from lbjc.inspection.texts import candidate_json, spans_json, takes_candidates, takes_text
 
 
@@ -45,6 +47,7 @@ def tests(built: Built, name: str | None, expression: str | None) -> Iterator[Re
     chosen: list[Any]
     if name is not None:
         chosen = [built.find(name, "classifier with gold values, or inference,", has_gold)]
+        check_has_model(built, chosen[0])
     else:
         testable: list[Any] = [each for each in built.declarations.values() if has_gold(each)]
         chosen = [each for each in testable if each.clauses.test_on] or (testable if expression else [])
@@ -104,6 +107,7 @@ def predictions(
         )
     else:
         declared = built.find(name, "classifier, constraint or inference", _can_predict)
+    check_has_model(built, declared)
     has_scores = isinstance(declared, Scorer) and declared.has_variables
     if not has_scores and (not isinstance(declared, ConstrainedCore | InferenceCore) if with_probabilities else top):
         hint = (
@@ -129,6 +133,8 @@ def predictions(
                     chunk = list(splitter_of(declared).prepared(chunk))
                 answers = _answers(declared, chunk, range(done, done + len(chunk)), asked)
             for answer, item in zip(answers, chunk, strict=True):
+                if isinstance(declared, ClassifierCore) and (ends := _pair_json(item)):
+                    answer["object"] = ends
                 if top and has_scores:
                     answer["top"] = declared.public.top(item, top)
                 if with_probabilities and isinstance(declared, ClassifierCore):
@@ -160,13 +166,18 @@ def _answers(declared: Any, items: list[Any], positions: range, asked: Asked) ->
     return answers
 
 
+def _pair_json(item: Any) -> dict[str, Any] | None:
+    ends = ends_json(item)
+    return candidate_json(item) if ends and is_candidate(item) else ends
+
+
 def _solution_json(solution: Solution, marginals: Any) -> dict[str, Any]:
     values: list[dict[str, Any]] = []
     for (classifier, item), value in solution.items():
         # A sentence has thousands of candidates, of which few are chosen.
         if is_candidate(item) and not is_chosen(value):
             continue
-        shown = candidate_json(item) if is_candidate(item) else brief(item)
+        shown = candidate_json(item) if is_candidate(item) else ends_json(item) or brief(item)
         values.append({"classifier": classifier.name, "object": shown, "value": as_json(value)})
         if marginals is not None:
             values[-1]["probabilities"] = list(ranked(marginals[classifier, item]).items())

@@ -24,6 +24,7 @@ from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.inspection.answers import ranked
 from lbjc.inspection.built import Built
+from lbjc.inspection.joint import check_has_model
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Explanation:
 
 def explain(built: Built, name: str, expression: str, index: int) -> Explanation:
     classifier = built.find(name, "classifier", lambda each: isinstance(each, ClassifierCore))
+    check_has_model(built, classifier)
     count = 0
     for count, item in enumerate(itertools.islice(built.objects(expression), index + 1), 1):
         if count > index:

@@ -430,8 +430,10 @@ def test_training_grounds_one_head_of_each_length_and_gets_the_same_corpus(proje
     heads = [*spec.DATA, spec.sentence("x/O y/I b/?")]
     groundings.clear()
     found = extract(core_of(spec.M), heads, None, is_joint=True)
-    assert len([each for each in groundings if isinstance(each, Sentence)]) == len({*map(len, heads)})
+    # The first head that breaks a statement may be grounded too, to name its objects.
+    extra = len([each for each in groundings if isinstance(each, Sentence)]) - len({*map(len, heads)})
+    assert 0 <= extra <= len(found.breaches)
     general(monkeypatch, spec.M)
     wanted = extract(core_of(spec.M), heads, None, is_joint=True)
     assert found.corpus.to_bytes() == wanted.corpus.to_bytes()
-    assert found.heads_breaking == wanted.heads_breaking and bool(found.heads_breaking) == ("Well" in rules)
+    assert found.breaches == wanted.breaches and bool(found.breaches) == ("Well" in rules)

@@ -214,7 +214,7 @@ def test_a_long_training_step_logs_its_progress_and_names_the_slow_statement(pro
         discrete Tag(int i) <- learn { return "abc"[i] } using { return i } end
         inference M head range xs {
             subjectto {
-                Tag(0) !: "b";
+                Tag(0) !: "b" \\/ Tag(2) !: "a";
                 distinct (i in xs) Tag(i);
             }
             with Slow()

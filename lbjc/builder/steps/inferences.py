@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from lbj._tools import InferenceTrainer, UsersJointAlgorithm
+from lbjc.analysis.program import Program
 from lbjc.builder.steps.session import Session
 from lbjc.builder.steps.training import Steps
 from lbjc.builder.tracking.fingerprints import Place, prediction_tree
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.diagnostics.source import Span
-from lbjc.syntax import nodes
+from lbjc.syntax import formulas, nodes
+from lbjc.syntax.python import Code
 
 
 class InferenceSteps(Steps[InferenceTrainer]):
@@ -57,13 +59,59 @@ class InferenceSteps(Steps[InferenceTrainer]):
         session.labels_met[name] |= facts["labels"]
         for classifier, count in facts["out_of_reach"].items():
             session.warn(Problem.GOLD_OUT_OF_REACH.at(self._place, name=name, classifier=classifier, count=count))
-        for number, heads in sorted(facts["breaking"], key=lambda each: -each[1]):
-            place, counts = self._place_of(number), {"name": name, "heads": heads, "total": facts["heads"]}
-            if 2 * heads > facts["heads"]:
-                raise Failure(Problem.MOST_GOLD_BREAKS_RULE.at(place, statement=self._text_of(number), **counts))
-            session.warn(Problem.GOLD_BREAKS_RULE.at(place, **counts))
+        for classifier, label in facts["only_labels"].items():
+            own = session.program.classifiers.get(classifier)
+            session.warn(Problem.ONE_LABEL.at(own.span if own else self._place, name=classifier, label=label))
+        for breach in sorted(facts["breaking"], key=lambda each: -each["heads"]):
+            self._review_breach(breach, facts["heads"])
         for number in facts["unused"]:
             session.warn(Problem.AUTO_WITHOUT_INSTANCES.at(self._place_of(number), name=name))
+
+    def _review_breach(self, breach: Mapping[str, Any], total: int) -> None:
+        number, notes, hint = breach["statement"], list(breach["example"]), None
+        place = self._place_of(number)
+        if number is not None and not (statement := self._trainer.core.statements()[number]).line:
+            # The library's statements have no line, and a large structure cannot take a penalty.
+            place, *others = self._invocations(statement, breach["classifiers"]) or [place]
+            notes += [f"it may instead be the one at {each.source.path}:{each.line}" for each in others]
+            hint = "correct the gold values, or have the labeler return None for those that are in doubt"
+        if total == 1:
+            where = ("once" if breach["places"] == 1 else f"{breach['places']:,} times") + " in the one head"
+            # The first line says which head it is.
+            notes.pop(0)
+        else:
+            where = f"in {breach['heads']:,} of the {total:,} heads"
+        told: dict[str, Any] = {"name": self._name, "where": where, "notes": notes, "hint": hint}
+        # `CRF()` learns nothing from such a head, so even one wrong label must stop a linker, which has no other head.
+        if 2 * breach["heads"] <= total:
+            self._session.warn(Problem.GOLD_BREAKS_RULE.at(place, **told))
+            return
+        outcome = f"{'its right answer' if total == 1 else 'most right answers'} would be forbidden"
+        raise Failure(Problem.MOST_GOLD_BREAKS_RULE.at(place, statement=self._text_of(number), outcome=outcome, **told))
+
+    def _invocations(self, statement: Any, classifiers: Collection[str]) -> list[Span]:
+        """The lines that invoke a statement of the library's. If some name these classifiers, only those."""
+        reached = {(each.package.module, each.name) for each in self._trainer.core.reached(through_models=True)}
+        calls = [
+            part.call
+            for program in self._session.program.with_imports()
+            for name, rules in program.rules.items()
+            if (program.package, name) in reached
+            for own in rules.declaration.body.statements
+            for part in formulas.walk(own.formula)
+            if isinstance(part, formulas.Invoke)
+            and self._callee(program, part.call) == (statement.file, statement.constraint)
+        ]
+        naming = [call for call in calls if any(name in call.reads for name in classifiers)]
+        return [call.span.source.line_span(call.span.line) for call in naming or calls]
+
+    def _callee(self, program: Program, call: Code) -> tuple[str, str] | None:
+        """Its module and its own name, since it may have been imported under another."""
+        try:
+            found = self._session.workspace.value(program, call.span.text.partition("(")[0].strip())
+            return found.__module__, found.name
+        except AttributeError:
+            return None
 
     def _text_of(self, number: int | None) -> str:
         if number is None:

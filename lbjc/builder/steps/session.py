@@ -5,12 +5,13 @@ from __future__ import annotations
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Generator, Iterable, Mapping
+from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from lbj._tools import Progress, Unbuilt, core_of, record
 from lbjc.analysis.program import Program
+from lbjc.builder import notices
 from lbjc.builder.events import Observer, Outcome, Request, Step
 from lbjc.builder.tracking.cache import Cache
 from lbjc.builder.tracking.fingerprints import Fingerprints, Place, dependencies
@@ -46,6 +47,8 @@ class StepRun(NamedTuple):
     result: StepResult
     # The digests of what it was seen to use.
     observed: dict[str, str]
+    # What the runtime warned of.
+    notices: list[str]
 
 
 @record
@@ -97,6 +100,14 @@ class Session:
             self.outcome.warnings.append(diagnostic)
             self.observer.warn(diagnostic)
 
+    def notify(self, name: str, message: str) -> None:
+        """Give a warning of the runtime's, at the declaration whose step met it."""
+        notices.tell(message, self.place_of(name), self.observer, self.outcome)
+
+    def place_of(self, name: str) -> Span:
+        table = self.program.tables.get(name)
+        return table.name.span if table else self.program.declarations[name].span
+
     def core(self, name: str) -> Any:
         """Ask for it each time, since the module may have been imported afresh."""
         return core_of(self.value(name))
@@ -146,11 +157,17 @@ class Session:
     ) -> Work[StepRun]:
         """Learners in a cycle need not really call each other, so their models are offered only when asked for."""
         called: list[str] = []
+        told: dict[str, None] = {}
+
+        def take(message: str) -> None:
+            told[message] = None
+            self.notify(name, message)
+
         while True:
             self.workspace.running = name, self.depends(name)
             self.workspace.start_step(runs_users_code=runs_users_code)
             try:
-                with recording(self.workspace.inputs) as reads:
+                with recording(self.workspace.inputs) as reads, notices.diverted(take):
                     self.workspace.offer_models(self.program, [*models, *called])
                     result = make()
             except Failure as failure:
@@ -168,7 +185,7 @@ class Session:
                 continue
             observed = {read.key: self.workspace.inputs.digest(read.key) for read in reads}
             observed |= dict(self.model_digest(self.program, each) for each in called)
-            return StepRun(result._replace(digest=digest(result.output)), observed)
+            return StepRun(result._replace(digest=digest(result.output)), observed, list(told))
 
 
 class Plan:
@@ -245,20 +262,26 @@ class Plan:
     def finish(self, make: Callable[[], StepResult], *, runs_users_code: bool = True) -> Work[StepResult | None]:
         """The step's result, or None if it is stale and this build runs nothing."""
         session, record, result = self.session, self._record, None
+        told: Sequence[str] = ()
         if not self._found and record is not None:
             result = StepResult(self._output, record.summary, record.facts, record.output)
             session.observed[self.name, self.stage] = record.observed
+            told = record.notices
         elif self.will_run:
             self._output = b""
-            result, observed = self._wait() or (
+            result, observed, told = self._wait() or (
                 yield from session.run(self.name, make, self.models, runs_users_code=runs_users_code)
             )
             named = [key for each in self._namers for key in (*each.in_code(), *each.as_it_ran(observed))]
             seen = {key: observed[key] for key in without_names(observed)}
             observed = {**self._inherited, **as_observed(session.workspace.inputs, named), **seen}
             session.observed[self.name, self.stage] = observed
-            self._keep(Record(self._ingredients, observed, result.digest, result.summary, result.facts), result.output)
+            self._keep(
+                Record(self._ingredients, observed, result.digest, result.summary, result.facts, told), result.output
+            )
             self._warn_of_unseen([*self._ingredients, *observed])
+        for message in told:
+            session.notify(self.name, message)
         if result is not None or session.request.dry_run:
             seconds = time.perf_counter() - self._started if self.will_run else 0
             summary = result.summary if result else ""
@@ -268,9 +291,7 @@ class Plan:
         return result
 
     def _warn_of_unseen(self, labels: Collection[str]) -> None:
-        program = self.session.program
-        table = program.tables.get(self.name)
-        place = table.name.span if table else program.declarations[self.name].span
+        table, place = self.session.program.tables.get(self.name), self.session.place_of(self.name)
         hint = "name the file in a `Path` param, and use that" if table else None
         for means in self._unseen(labels) if self.stage != "test" else ():
             self.session.warn(Problem.UNSEEN_READS.at(place, name=self.name, means=means, hint=hint))

@@ -26,7 +26,7 @@ from lbjc.syntax import nodes
 from lbjc.syntax.python import Code
 
 # Raise these when the same spec and data would give other examples, or the same examples another model.
-EXTRACTION_VERSION = 8
+EXTRACTION_VERSION = 9
 TRAINING_VERSION = 7
 
 # Whether a model can be trained before this declaration's.

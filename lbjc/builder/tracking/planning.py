@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import field
 from typing import Any
 
@@ -40,6 +40,8 @@ class Record:
     output: str
     summary: str
     facts: Any = field(default=None)
+    # The runtime's warnings as it ran, which are repeated when it is skipped.
+    notices: Sequence[str] = ()
 
 
 def reasons(

@@ -15,7 +15,7 @@ from typing import ClassVar, NamedTuple, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from lbj._global_constraints.graphs import components
+from lbj._global_constraints.graphs import Adjacency, components
 
 Flags: TypeAlias = NDArray[np.bool_]
 Indexes: TypeAlias = NDArray[np.int32]
@@ -74,6 +74,15 @@ class Draw(NamedTuple):
     chances: Numbers | None = None
 
 
+class Violation(NamedTuple):
+    """Why a choice is not legal: a few candidates that show it, and what is wrong with them."""
+
+    text: str
+    candidates: list[int]
+    # In how many places the choice goes wrong, of which this is the first.
+    places: int
+
+
 class Fault(Exception):
     """The pairs cannot be right. `text` has `{}` in the place of the pair or the end at fault."""
 
@@ -122,6 +131,25 @@ class GlobalConstraint(ABC):
     @abstractmethod
     def all_rows(self, budget: Budget) -> Iterator[Row]:
         """Rows that just the legal choices meet. They may be exponentially many."""
+
+    def violation(self, chosen: Flags) -> Violation:
+        """It is asked only of a choice that is not legal."""
+        return Violation("these cannot all be chosen", np.flatnonzero(chosen).tolist(), 1)
+
+    def path_between(self, pair: int, kept: Flags) -> list[int]:
+        """The fewest of the kept candidates that join the pair's ends, whichever end of each is first."""
+        neighbours = Adjacency(self.count, self.firsts, self.seconds, kept).lists()
+        start, end = int(self.firsts[pair]), int(self.seconds[pair])
+        came_by, queue, path = {start: (start, -1)}, [start], []
+        for node in queue:
+            for other, candidate in neighbours[node]:
+                if other not in came_by:
+                    came_by[other] = node, candidate
+                    queue.append(other)
+        while end != start:
+            end, candidate = came_by[end]
+            path.append(candidate)
+        return path[::-1]
 
     def parts(self) -> Iterator[tuple[NDArray[np.intp], Self]]:
         """Independent constraints that together are this one, each with the indexes of its candidates.

@@ -21,6 +21,7 @@ from lbj._global_constraints.base import (
     Numbers,
     Row,
     Rows,
+    Violation,
     grouped,
     seed_from,
 )
@@ -41,6 +42,13 @@ class Clusters(GlobalConstraint):
 
     def holds(self, chosen: Flags) -> bool:
         return np.array_equal(self.within(self.joined_by(chosen)), chosen)
+
+    def violation(self, chosen: Flags) -> Violation:
+        owners = self.joined_by(chosen)
+        missing = np.flatnonzero(self.within(owners) & ~chosen)
+        pair, clusters = int(missing[0]), len(np.unique(owners[self.firsts[missing]]))
+        text = "the first of these pairs is not chosen, but the others join its ends"
+        return Violation(text, [pair, *self.path_between(pair, chosen)], clusters)
 
     def all_rows(self, budget: Budget) -> Iterator[Row]:
         """The cycles that have no chord are enough. Each is found from its least end."""

@@ -22,6 +22,7 @@ from lbj._global_constraints.base import (
     Numbers,
     Row,
     Rows,
+    Violation,
 )
 from lbj._global_constraints.graphs import Adjacency, components, path_cuts
 from lbj._locks import cached_property
@@ -39,6 +40,13 @@ class Connects(GlobalConstraint):
 
     def holds(self, chosen: Flags) -> bool:
         return np.array_equal(self._with_pairs(chosen[self.split :]), chosen)
+
+    def violation(self, chosen: Flags) -> Violation:
+        wrong = np.flatnonzero(self._with_pairs(chosen[self.split :]) != chosen)
+        if chosen[pair := int(wrong[0])]:
+            return Violation("this pair is chosen, but no chosen links join its ends", [pair], len(wrong))
+        path = self.path_between(pair, chosen & (np.arange(len(chosen)) >= self.split))
+        return Violation("this pair is not chosen, but the links after it join its ends", [pair, *path], len(wrong))
 
     def all_rows(self, budget: Budget) -> Iterator[Row]:
         is_link = np.arange(len(self.firsts)) >= self.split

@@ -24,6 +24,7 @@ from lbj._global_constraints.base import (
     Numbers,
     Row,
     Rows,
+    Violation,
     grouped,
     seed_from,
 )
@@ -44,6 +45,13 @@ class _Intervals(GlobalConstraint):
 
     def holds(self, chosen: Flags) -> bool:
         return not (self._clash_with(chosen) & chosen).any()
+
+    def violation(self, chosen: Flags) -> Violation:
+        clashing = np.flatnonzero(self._clash_with(chosen) & chosen)
+        is_first = np.arange(len(chosen)) == clashing[0]
+        rivals = np.flatnonzero(self._clash_with(is_first) & chosen & ~is_first)
+        text = f"these spans {'cross' if self.nests else 'share a token'}"
+        return Violation(text, [int(clashing[0]), int(rivals[0])], len(clashing) // 2)
 
     def parts(self) -> Iterator[tuple[NDArray[np.intp], Self]]:
         """They are parted at the boundaries that no span runs over."""

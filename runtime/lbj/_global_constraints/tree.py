@@ -28,6 +28,7 @@ from lbj._global_constraints.base import (
     Numbers,
     Row,
     Rows,
+    Violation,
     grouped,
     seed_from,
 )
@@ -50,6 +51,22 @@ class Tree(GlobalConstraint):
     def holds(self, chosen: Flags) -> bool:
         has_parents = (np.bincount(self.seconds[chosen], minlength=self.count)[1:] == 1).all()
         return bool(has_parents and self._reached(chosen).all())
+
+    def violation(self, chosen: Flags) -> Violation:
+        parents = np.bincount(self.seconds[chosen], minlength=self.count)
+        if len(odd := np.flatnonzero(parents[1:] != 1) + 1):
+            is_own, has_any = self.seconds == odd[0], parents[odd[0]] > 0
+            text = "this second has several parents" if has_any else "none of the pairs to this second is chosen"
+            return Violation(text, np.flatnonzero(is_own & chosen if has_any else is_own).tolist(), len(odd))
+        arc_to = dict(zip(self.seconds[chosen].tolist(), np.flatnonzero(chosen).tolist(), strict=True))
+        is_lost = ~self._reached(chosen)
+        node, steps = int(np.argmax(is_lost)), dict[int, int]()
+        while node not in steps:
+            steps[node] = len(steps)
+            node = int(self.firsts[arc_to[node]])
+        # Each cycle, with all that hangs from it, is one component of the ends that no root reaches.
+        cycles = len(np.unique(components(self.count, self.firsts, self.seconds, chosen)[is_lost]))
+        return Violation("these pairs make a cycle", [arc_to[each] for each in steps][steps[node] :][::-1], cycles)
 
     def all_rows(self, budget: Budget) -> Iterator[Row]:
         budget.spend(2 ** min(self.count, 100))

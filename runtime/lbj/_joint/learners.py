@@ -60,6 +60,8 @@ class JointRun:
     continues: bool = False
     # As they are now written, to name one that makes training slow.
     statements: Sequence[str] = ()
+    # The places among those of the structures, such as `Tree`.
+    structures: Sequence[int] = ()
     # For a user's learner.
     new_draft: Callable[[JointModel], Draft] | None = None
     # Filled in with the ways in which its problems were solved.
@@ -190,7 +192,7 @@ class _Perceptron(OnlineJointLearner):
     def train(self, run: JointRun, counts: Sequence[int], progress: Progress) -> Iterator[JointModel]:
         working, profile = (
             WorkingWeights(run, from_start=run.continues or self.starts_trained),
-            Profile(run.statements, progress),
+            Profile(run.statements, run.structures, progress),
         )
         for each in working.statements:
             each.plan = None if self._is_local else run.solver.plan(each.problem)

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import itertools
-import math
 import sys
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Sized
 from typing import Any
 
 import numpy as np
 
 from lbj._classifiers.learned import LearnedCore
 from lbj._classifiers.scoring import Scorer
-from lbj._errors import NotTrained, TrainingError
+from lbj._errors import NotTrained, TrainingError, brief
 from lbj._features.examples import Rows
 from lbj._features.extractor import Extractor
 from lbj._features.labels import Labels
@@ -39,6 +38,7 @@ from lbj._packages.declaration import FOLD
 from lbj._records import record
 from lbj._statements import FACTOR, Statement
 from lbj._storage.conventions import Conventions
+from lbj._training.breaches import Breach, Breaches
 from lbj._training.objectives import Unlabelled, Untrained
 from lbj._training.schemes import classifiers_in_iob1
 from lbj.data._survey import TokenizerSurvey
@@ -92,8 +92,8 @@ class _Gatherer:
 @record
 class Extracted:
     corpus: Corpus
-    # For each hard statement that gold values break, in how many heads.
-    heads_breaking: Counter[Statement]
+    # For each hard statement that gold values break.
+    breaches: dict[Statement, Breach]
     golds: int
     # For each classifier's name, how many gold values were not among those that their variables may take.
     out_of_reach: Counter[str]
@@ -115,7 +115,7 @@ class _CorpusBuilder:
         self._head_shapes, self._golds, self._counts = array("i"), array("i"), array("i")
         self._gold_starts = array("q")
         self._row_starts: list[list[int]] = []
-        self._breaking: Counter[Statement] = Counter()
+        self._breaches, self._heads_counted = Breaches(self._places), 0
         self._out_of_reach: Counter[str] = Counter()
         self._unlabelled: list[list[Variable]] = []
         self._tokenizers = TokenizerSurvey()
@@ -125,7 +125,7 @@ class _CorpusBuilder:
         for ground in GroundHead.each(self.grounding, heads):
             if (gold := self.gold(ground)) is None:
                 return False
-            self._count(ground, gold)
+            self._count(ground, gold, ground.head)
             self._gold_starts.append(len(self._golds))
             self._golds += gold
             if self._objective.is_joint:
@@ -174,7 +174,7 @@ class _CorpusBuilder:
                     return False
                 self._gather(ground.grounder)
                 firsts[kind] = ground, self._shape(ground)
-            self._count(firsts[kind][0], self._golds[start : start + len(tokens)])
+            self._count(firsts[kind][0], self._golds[start : start + len(tokens)], head)
             self._head_shapes.append(firsts[kind][1])
         return True
 
@@ -242,8 +242,15 @@ class _CorpusBuilder:
                         values[choice] = LATENT
         return values
 
-    def _count(self, ground: GroundHead, gold: array[int]) -> None:
-        """Instances that fold to constants, or that read a variable with no gold value, are left out."""
+    def _count(self, ground: GroundHead, gold: array[int], head: Any) -> None:
+        """Instances that fold to constants, or that read a variable with no gold value, are left out.
+
+        `ground` may be that of another head, which grounds like this one.
+        """
+
+        def own() -> GroundHead:
+            return ground if ground.head is head else GroundHead(self.grounding, head, self.grounding.one(head))
+
         grounder, counts = ground.grounder, [0, 0] * len(self._keys)
         if len(grounder.rules):
             verdicts = ground.verdicts(gold)
@@ -251,8 +258,8 @@ class _CorpusBuilder:
                 if abs(grounder.rules[index][0]) != 1 and verdicts[index] != Verdict.UNKNOWN:
                     counts[2 * self._key_place(statement)] += verdicts[index] == Verdict.FAILS
                     counts[2 * self._key_place(statement) + 1] += 1
-            failing = np.flatnonzero(np.frombuffer(verdicts, np.uint8) == Verdict.FAILS).tolist()
-            self._breaking.update({grounder.statements[i]: 1 for i in failing if grounder.rules[i][1] == math.inf})
+            self._breaches.add(ground, gold, verdicts, self._heads_counted, own)
+        self._heads_counted += 1
         self._counts.extend(counts)
 
     def _key_place(self, statement: Statement) -> int:
@@ -340,7 +347,7 @@ class _CorpusBuilder:
             ),
         )
         golds = int((corpus.heads.golds != LATENT).sum())
-        return Extracted(corpus, self._breaking, golds, +self._out_of_reach, self._unlabelled)
+        return Extracted(corpus, self._breaches.by_statement, golds, +self._out_of_reach, self._unlabelled)
 
     def _trainee(self, gatherer: _Gatherer, layouts: list[tuple[int, tuple[Labels, ...]]]) -> Trainee:
         name, owner, start = gatherer.name, gatherer.owner, gatherer.start
@@ -445,8 +452,31 @@ def extract(
         builder.add_unlabelled(unlabelled)
         extracted = builder.finish(start, fold_starts)
     if is_joint and not extracted.golds:
-        raise TrainingError(f"{inference.name} has nothing to learn from: none of its variables has a gold value.")
+        raise TrainingError(f"{inference.name} has nothing to learn from: {_why_no_golds(heads, extracted.corpus)}.")
     return extracted
+
+
+def _why_no_golds(heads: Sequence[Any], corpus: Corpus) -> str:
+    if len(corpus.heads.golds):
+        return "none of its variables has a gold value"
+    if all(isinstance(head, Sized) and not len(head) for head in heads):
+        which = "its one head is" if len(heads) == 1 else f"all its {len(heads):,} heads are"
+        return f"{which} empty. Check the files and the code that its `from` clause reads"
+    return f"its rules mention no variable of any head. The first head is {brief(heads[0])}"
+
+
+def only_labels(corpus: Corpus) -> dict[str, Any]:
+    """For each classifier that is trained, and whose gold values are all one label, that label."""
+    heads = corpus.heads
+    met = {at: set[int]() for at, each in enumerate(corpus.trainees) if not (each.is_factor or each.is_multi)}
+    for shape, start in zip(heads.shapes, heads.gold_starts, strict=False):
+        if all(len(each) > 1 for each in met.values()):
+            break
+        owners, choices = np.frombuffer(corpus.distinct_shapes[shape].variables, np.int32).reshape(-1, 2).T
+        for trainee, own in met.items():
+            own |= {*heads.golds[start + choices[owners == trainee]].tolist()} - {LATENT}
+    alone = ((corpus.trainees[at], min(own)) for at, own in met.items() if len(own) == 1)
+    return {trainee.name: trainee.table.labels[0].values[index] for trainee, index in alone}
 
 
 def _filled(inference: InferenceCore, objective: Untrained, heads: Sequence[Any], counted: Counted) -> _CorpusBuilder:

@@ -31,10 +31,10 @@ from lbj._packages.ahead import unrefilled
 from lbj._packages.declaration import FOLD
 from lbj._packages.store import Store
 from lbj._solving.solvers import Solver
-from lbj._statements import AUTO, Statement
+from lbj._statements import AUTO, STRUCTURE, Statement
 from lbj._storage.calibration import Calibration
 from lbj._training import joint_pilots
-from lbj._training.corpora import extract, gives_golds
+from lbj._training.corpora import extract, gives_golds, only_labels
 from lbj._training.drafts import DraftModel
 from lbj._training.recipes import Recipe
 from lbj._training.trainer import (
@@ -101,7 +101,12 @@ class InferenceTrainer(Trainer):
         counted = zip(core.keyed.values(), corpus.counts[:, :, 1].sum(axis=0), strict=True)
         facts = {
             "heads": len(corpus),
-            "breaking": [(statement_number(core, each), heads) for each, heads in found.heads_breaking.items()],
+            "breaking": [
+                {"statement": statement_number(core, each), **vars(breach)} for each, breach in found.breaches.items()
+            ],
+            "only_labels": {
+                name: repr(label) for name, label in only_labels(corpus).items() if name not in found.out_of_reach
+            },
             "unused": [statement_number(core, each) for each, count in counted if each.kind == AUTO and not count],
             "labels": {each.name: list(each.table.labels[0].by_text) for each in corpus.trainees if not each.is_factor},
             "out_of_reach": dict(found.out_of_reach),
@@ -124,6 +129,7 @@ class InferenceTrainer(Trainer):
 
     def fitting(self, held_out: HeldOut | None, **settings: Any) -> Fitting:
         settings |= {"solver": self.core.built_in_solver, "statements": [*map(str, self.core.statements())]}
+        settings["structures"] = _structures(self.core)
         if isinstance(settings["recipe"].learner, UsersJointAlgorithm):
             return _UsersFitting(trainer=self, stand_ins=held_out.stand_ins if held_out else {}, **settings)
         return _Fitting(**settings)
@@ -159,9 +165,12 @@ class InferenceTrainer(Trainer):
 class _Fitting(Fitting):
     solver: Solver
     statements: Sequence[str]
+    structures: Sequence[int]
 
     def _run(self, corpus: Corpus, heads: NDArray[np.int64]) -> JointRun:
-        return JointRun(corpus, heads, self.solver, self.recipe.penalties, statements=self.statements)
+        return JointRun(
+            corpus, heads, self.solver, self.recipe.penalties, statements=self.statements, structures=self.structures
+        )
 
     def _fit(self, content: bytes, progress: Progress) -> Iterator[Fitted]:
         corpus, recipe = Corpus.from_bytes(content), self.recipe
@@ -237,6 +246,7 @@ def train_further(inference: InferenceCore, heads: Iterable[Any], rounds: int) -
             tuned,
             continues=True,
             statements=[*map(str, inference.statements())],
+            structures=_structures(inference),
             new_draft=new_draft,
         )
         (model,) = learners.models(learner, run, [rounds], unwatched)
@@ -249,6 +259,10 @@ def train_further(inference: InferenceCore, heads: Iterable[Any], rounds: int) -
         tables = present.tables | model.compacted().tables
         trained = replace(present, penalties=model.penalties, tables=tables, calibration=calibration)
         store.replace(replace(trained, conventions=corpus.conventions))
+
+
+def _structures(inference: InferenceCore) -> list[int]:
+    return [place for place, each in enumerate(inference.statements()) if each.kind == STRUCTURE]
 
 
 def statement_number(inference: InferenceCore, statement: Statement | StatementCounts) -> int | None:
