@@ -15,7 +15,7 @@ from lbj._inference.variables cimport Variable
 from lbj._kernels.chains cimport (
     Chain, Found, Links, Meaning, best_of, find_spans, space_for, span_probability, sum_over, write_marginals,
 )
-from lbj._kernels.pages cimport HUGE_PAGE, aligned_to_pages, room_to_align
+from lbj._kernels.pages cimport HUGE_PAGE, aligned_to_pages, prefer_huge_pages, room_to_align
 from lbj._kernels.threads cimport Job
 from lbj._learners.linear.batches cimport Scores
 from lbj._memory cimport allocate
@@ -124,9 +124,11 @@ cdef class Pass(Job):
             self.kept_scores = &rows[0, 0]
         if spans:
             self.found = <Found*> allocate(start, sizeof(Found))
-        self.scratch = PyMem_Malloc(8 * (space_for(longest, scores.width) if marginals or spans else longest * scores.width) + 64)
+        cdef size_t size = 8 * (space_for(longest, scores.width) if marginals or spans else longest * scores.width) + 64
+        self.scratch = PyMem_Malloc(size)
         if self.scratch == NULL:
             raise MemoryError()
+        prefer_huge_pages(self.scratch, size)
 
     def __dealloc__(self):
         PyMem_Free(self.lines)

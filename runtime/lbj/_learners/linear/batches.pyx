@@ -12,6 +12,7 @@ from lbj._features.extractor cimport Extractor
 from lbj._features.lexicon cimport Lexicon
 from lbj._features.matrices cimport Row
 from lbj._kernels.chains cimport width_for
+from lbj._kernels.pages cimport prefer_huge_pages
 from lbj._learners.linear.cells cimport DENSE
 from lbj._learners.linear.weights cimport too_large
 
@@ -71,6 +72,7 @@ cdef class Scores(Job):
         self.memory = PyMem_Malloc((count + 3) * self.width * sizeof(double) + 64)
         if self.memory == NULL:
             raise MemoryError()
+        prefer_huge_pages(self.memory, count * self.width * sizeof(double))
         self.scores = <double*> ((<size_t> self.memory + 63) // 64 * 64)
         return 0
 
