@@ -161,12 +161,14 @@ class _CorpusBuilder:
         self._golds = array("i", _indexes(objective.found[classifier], golds))
         self._gold_starts = array("q", itertools.accumulate(map(len, lines[:-1]), initial=0))
         firsts: dict[tuple[type, int], tuple[GroundHead, int]] = {}
+        # Each length is grounded only once, so compiling its rules would not pay.
+        grounding = Grounding(inference.body, objective)
         for head, tokens, start in zip(counted(heads), lines, self._gold_starts, strict=True):
             if (kind := (type(head), len(tokens))) in firsts:
                 self._row_starts.append([*map(len, self._gatherers.values())])
                 self._gatherers[classifier].extract(tokens)
             else:
-                ground = GroundHead(self.grounding, head, self.grounding.one(head))
+                ground = GroundHead(grounding, head, grounding.one(head))
                 # Rules that read the labels may mention other variables, now that there are some.
                 if [id(each.item) for each in ground.grounder.variables] != [*map(id, tokens)] or _has_features(
                     ground.grounder
