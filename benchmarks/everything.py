@@ -23,6 +23,7 @@ SCRIPTS = (
     "aspects",
     "linking",
     "matchings_and_clusters",
+    "documents",
     "rebuilding",
     "scale",
     "pos_study",

@@ -47,6 +47,16 @@ def test_entities_and_relations_on_conll04(project, corpora):
     assert related and types == [spec.SIGNATURES[spec.RelationType(p)] for p in related]
 
 
+def test_relations_from_the_raw_tokens_of_conll04(project, corpora):
+    copied(project, "relations")
+    train, dev = (corpora / "conll04" / "json" / f"conll04_{split}.json" for split in ("train", "dev"))
+    report = project.report(f"-DTRAIN={train}", f"-DTEST={dev}", name="relations.lbj")
+    assert report["metrics"]["Facts(Kind)"]["span_f1"] >= 0.81
+    assert report["metrics"]["Facts(Relation)"]["relation_f1"] >= 0.60
+    for name, kinds, annotated in (("Kind", "spans", 893), ("Relation", "relations", 343)):
+        assert sum(each["support"] for each in report["tests"][f"Facts({name})"][kinds]) == annotated
+
+
 def test_set_cover_on_its_published_map(project, corpora):
     copied(project, "set_cover")
     project.report(f"-DCITY={corpora / 'setcover' / 'example.txt'}", name="set_cover.lbj")

@@ -3,7 +3,6 @@
 import json
 
 import pytest
-from support import built
 
 import lbj
 from lbj._packages.declaration import core_of
@@ -60,8 +59,8 @@ SPAN_F1, RELATION_F1 = pytest.approx(2 * 5 / (7 + 6)), pytest.approx(2 * 1 / (3 
 
 
 @pytest.fixture(scope="module")
-def spec(tmp_path_factory):
-    return built(tmp_path_factory, SPEC)
+def spec(built):
+    return built(SPEC)
 
 
 def test_the_build_and_the_tools_count_and_show_all_that_was_annotated(project, page_of):
@@ -87,13 +86,24 @@ def test_the_build_and_the_tools_count_and_show_all_that_was_annotated(project, 
     assert "Bo (person) → Acme (firm) works" in [each.text for each in page.all("span.spurious")]
 
 
-def test_the_report_shows_a_span_inside_another(project, page_of):
-    project.build(
+def test_a_tagger_types_the_ends_of_pairs_and_its_report_shows_nested_spans(project, page_of):
+    spec = project.build(
         DATA
         + """
     discrete Tag(Token t) <- learn { return t.tag } using Word(t.form)
-        from tokens(TRAIN) testFrom TRAIN[1] testingMetric SpanF1() end"""
+        from tokens(TRAIN) testFrom TRAIN[1] testingMetric SpanF1() end
+    discrete Relation(Pair p) <- learn { return p.label } using Order(p) from pairs(TRAIN[0].spans) end
+    inference Pipeline head Sentence s { subjectto { forall (p in pairs(Tag.spans(s))) out Relation(p); } }
+    inference Joint head Sentence s {
+        subjectto { @BIO(Tag, s); forall (p in pairs(s.spans)) out Relation(p); }
+    }
+    discrete Related(Pair p) <- Pipeline(Relation)"""
     )
+    (found,) = spec.Related.relations("Bo joined Acme")
+    assert (found.first.label, found.label, found.second.label) == ("person", "works", "firm")
+    for inference in (spec.Pipeline, spec.Joint):
+        report = inference.test([spec.TRAIN[0], spec.TEST[2]], lbj.RelationF1())
+        assert report.constrained["Relation"].relations["works"] == lbj.LabelScore(1, 2, 2)
     gold = page_of("--no-curves").first("dl.marked").first("dd")
     assert (gold.text, gold.all("span.right")[1].first("span.missed").text) == (
         "Ann person joined Oslo place Bank firm",
