@@ -17,6 +17,7 @@ SCRIPTS = (
     "hard",
     "assistant",
     "structure",
+    "letters",
     "probabilities",
     "encoders",
     "losses",
