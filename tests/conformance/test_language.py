@@ -93,7 +93,7 @@ def test_every_learner_normalizer_solver_and_metric_is_in_scope(project):
         return isinstance(value, type) and issubclass(value, Exception)
 
     others = {"FOLD", "Feature", "Features", "LabelScore", "Learner", "Report", "Solution", "Vector"}
-    others |= {"clear_caches", "data", "load", "text"}
+    others |= {"JointLearner", "clear_caches", "data", "load", "text"}
     names = [name for name in lbj.__all__ if name not in others and not is_error(getattr(lbj, name))]
     spec = project.build(f"python {{ FOUND = [true, false, {', '.join(names)}] }}")
     assert [True, False, *(getattr(lbj, name) for name in names)] == spec.FOUND
