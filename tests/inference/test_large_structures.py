@@ -54,6 +54,13 @@ inference Uncrossed head list spans {
         forall (x in spans) forall (y in spans) x[0] < y[0] < x[1] < y[1] => !(On(x) /\\ On(y));
     }
 }
+inference Pruned head list spans {
+    subjectto {
+        @Disjoint(On, spans);
+        forall (x in spans) GAINS[x] == 0 => !On(x);
+        atmost 2 of (x in [x for x in spans if GAINS[x]]) On(x);
+    }
+}
 inference FewBrackets head list spans { subjectto { @Nested(On, spans); atmost 9 of (x in spans) On(x); } }
 inference FewUncrossed head list spans { subjectto { @Uncrossed(spans); atmost 9 of (x in spans) On(x); } }
 
@@ -221,6 +228,12 @@ def test_nested_spans_have_the_optimum_of_their_pairs(spec, seed):
     assert spec.Brackets.solve(spans).method == "CKY"
     for own, plain in ((spec.Brackets, spec.Uncrossed), (spec.FewBrackets, spec.FewUncrossed)):
         assert own.solve(spans).objective == pytest.approx(plain.solve(spans).objective)
+
+
+def test_spans_that_rules_bar_do_not_count_against_the_limit_on_sums(spec):
+    live = {(0, 3): 1, (2, 5): 2, (9, 12): 0.5, (20, 21): -1}
+    spans = given(spec, {(a, b): 0 for a in range(40) for b in range(a + 1, a + 9)} | live)
+    assert spec.Pruned.marginals(spans).log_partition == pytest.approx(spec.Pruned.marginals([*live]).log_partition)
 
 
 def test_sums_past_the_limit_are_refused_unless_an_estimate_will_do(spec, monkeypatch):

@@ -140,6 +140,12 @@ def spelled_out(problem: GroundProblem, budget: Budget) -> GroundProblem:
     rows = []
     for index in sorted(indexes):
         constraint, literals = constraint_at(formulas, rules[index][0])
+        # A candidate that can never be chosen would still tie its variable to the others, and make their sums dear.
+        if (found := recognised(problem, rules[index][0])) is not None:
+            is_possible = found.pooled(scored=False).gains > -math.inf
+            literals = np.where(is_possible, literals, -1).astype(np.int32)
+            if constraint.takes_spans:
+                constraint, literals = constraint.among(np.flatnonzero(is_possible)), literals[is_possible]
         rows.append((list(constraint.all_rows(budget)), literals))
     plain = problem.with_rules((1, 0.0) if index in indexes else rule for index, rule in enumerate(rules))
     return plain.requiring(literal for each in rows for literal in literals_of_rows(formulas, *each))
