@@ -3,7 +3,7 @@
 import pytest
 
 import lbj
-from lbj._inference.structures import structures_of
+from lbj._inference.compiled_rules import compiled_rules_of
 from lbj._packages.declaration import core_of
 
 KINDS = """
@@ -77,7 +77,7 @@ def test_a_compiled_rule_notices_a_change_to_its_mapping(project):
     spec = project.build(KINDS + f"    inference M head Sentence s {{ subjectto {{ {body} }} }}")
     sentence = lbj.data.Sentence.of(["a", "b", "c"])
     assert [spec.M.solve(sentence)[spec.Fine, t] for t in sentence] == ["cat", "oak", "cat"]
-    assert structures_of(core_of(spec.M).objective).of_length(lbj.data.Sentence, 3) is not None
+    assert compiled_rules_of(core_of(spec.M).objective).of_length(lbj.data.Sentence, 3) is not None
     spec.PARENT["dog"] = "pet"
     assert spec.M.solve(sentence)[spec.Fine, sentence[1]] == "dog"
 

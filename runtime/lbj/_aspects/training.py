@@ -14,7 +14,7 @@ from lbj._features.balance import rates_of
 from lbj._features.examples import Examples, Rows
 from lbj._joint import rounds as joint
 from lbj._joint.corpus import Heads
-from lbj._learners.base import unwatched
+from lbj._learners.base import ignore_progress
 from lbj._learners.linear.fit import LinearFit
 from lbj._learners.linear.perceptrons import MulticlassPerceptron
 from lbj._learners.linear.weights import Weights
@@ -31,7 +31,7 @@ def apart(base: MulticlassPerceptron, decoder: Decoder, examples: Examples, roun
         own = replace(
             examples, vocabulary=vocabulary, labels=Rows(examples.labels.bounds, np.ascontiguousarray(values))
         )
-        fits: Iterator[LinearFit] = base.new_fit(vocabulary).trained(own, rounds, unwatched)
+        fits: Iterator[LinearFit] = base.new_fit(vocabulary).trained(own, rounds, ignore_progress)
         runs.append([(size, *fit.weights.arrays()) for fit in fits])
     return map(_side_by_side, zip(*runs, strict=True))
 
@@ -44,10 +44,12 @@ def together(
     decoder, sizes, count = replace(decoder, is_legal=decoder.counts > 0), decoder.space.sizes.tolist(), len(examples)
     weights = [Weights(size) for size in sizes]
     variables = np.arange(len(sizes), dtype=np.int32).repeat(2)
-    problem = joint.Structure(GroundProblem(Formulas.of_sizes(sizes), Rules()), variables, variables[:0], variables[:0])
+    problem = joint.TrainingProblem(
+        GroundProblem(Formulas.of_sizes(sizes), Rules()), variables, variables[:0], variables[:0]
+    )
 
-    def solve(structure: joint.Structure) -> array[int]:
-        terms = decoder.terms(np.frombuffer(structure.problem.packed().scores))
+    def solve(ground: joint.TrainingProblem) -> array[int]:
+        terms = decoder.terms(np.frombuffer(ground.problem.packed().scores))
         best = int((scores := decoder.label_scores(terms)).argmax())
         return array("i", next(decoder.new_combinations(terms, scores[best]), [decoder.tuples[best].tolist()])[0])
 
@@ -61,7 +63,7 @@ def together(
     trainees = [joint.Trainee(each, examples.features, examples.feature_count, 1, False, rates) for each in weights]
     settings = base.learning_rate, base.margin, base.average, False
     loop = joint.Rounds(heads, trainees, [], [problem], Weights(0), solve, lambda *_: None, *settings)
-    for _ in base.run_rounds(loop.take_steps, count, rounds, unwatched, examples.weights):
+    for _ in base.run_rounds(loop.take_steps, count, rounds, ignore_progress, examples.weights):
         yield _side_by_side([(each.label_count, *each.arrays()) for each in weights])
 
 

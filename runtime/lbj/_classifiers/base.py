@@ -22,7 +22,7 @@ from lbj._kernels.threads import check_threads
 from lbj._locks import cached_property
 from lbj._metrics import measures, report, tags
 from lbj._packages import modes
-from lbj._packages.ahead import unrefilled
+from lbj._packages.ahead import refusing_reuse
 from lbj._packages.calls import supplied, this_call
 from lbj._packages.declaration import Declaration, core_of
 from lbj.data._frames import as_objects
@@ -100,7 +100,7 @@ class ClassifierCore(Declaration):
             return self.batch(self.checked_objects(items, "batch"), None, threads)
 
     def gathered(self, items: Iterable[Any]) -> Iterator[Any]:
-        return unrefilled(items, f"{self.name}.batch reads ahead")
+        return refusing_reuse(items, f"{self.name}.batch reads ahead")
 
     def batch(self, items: Iterable[Any], positions: Callable[[int], int] | None, threads: int = 1) -> list[Any]:
         """`positions` gives an object's place in the user's data from its index, if some were skipped."""

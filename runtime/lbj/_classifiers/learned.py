@@ -25,7 +25,7 @@ from lbj._grids import Point
 from lbj._joint.tables import WeightTable
 from lbj._kernels.threads import each_run
 from lbj._learners import library
-from lbj._learners.base import Algorithm, Row, unwatched
+from lbj._learners.base import Algorithm, Row, ignore_progress
 from lbj._learners.linear.batches import LinearScores, objects_in_a_job
 from lbj._learners.outside.custom import Learner, UsersAlgorithm
 from lbj._packages import modes
@@ -263,7 +263,7 @@ class LearnedCore(Scorer):
                 )
             dataset = self.dataset(items, [model.learner], model)
             self.store.check_unchanged(revision)
-            (fit,) = model.fit.trained(dataset.examples, [rounds], unwatched)
+            (fit,) = model.fit.trained(dataset.examples, [rounds], ignore_progress)
             trained = model.with_fit(fit, dataset.lexicon, dataset.labels, dataset.conventions)
             trained.calibration = _recalibrated(model, trained, dataset, rounds)
             self.store.replace(trained)

@@ -16,7 +16,7 @@ from lbj._classifiers.temperatures import fitted, judge_of_scores, spreads_of
 from lbj._errors import LbjError
 from lbj._features.examples import Examples, Task
 from lbj._features.labels import Labels
-from lbj._learners.base import Fit, unwatched
+from lbj._learners.base import Fit, ignore_progress
 from lbj._learners.linear.fit import NEVER
 from lbj._storage.calibration import Estimate
 
@@ -104,7 +104,7 @@ def _trained(start: Fit, examples: Examples, rounds: int) -> Fit | None:
     """A learner may refuse a part of the examples that it took as a whole. What it says of that part is not news."""
     with warnings.catch_warnings(action="ignore"):
         try:
-            return next(start.trained(examples, [rounds], unwatched))
+            return next(start.trained(examples, [rounds], ignore_progress))
         except LbjError:
             return None
 

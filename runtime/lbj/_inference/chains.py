@@ -1,4 +1,4 @@
-"""Recognising that a structure, or a ground head, is a chain of one classifier's variables."""
+"""Recognising that a compiled head, or a ground head, is a chain of one classifier's variables."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lbj._inference.compiled_rules import CompiledHead, CompiledRules
 from lbj._inference.grounder import Grounder
-from lbj._inference.structures import Structure, Structures
 from lbj._kernels.chains import Chain
 from lbj._logic import evaluation
 from lbj._logic.formulas import Formulas
@@ -90,11 +90,11 @@ class Tables:
 
 
 class Chains:
-    """Those of one objective's structures."""
+    """Those of one objective's compiled rules."""
 
-    def __init__(self, structures: Structures, reach: int | None) -> None:
-        self._structures, self._reach = structures, reach
-        self._tables = Tables(structures.objective.sharpness)
+    def __init__(self, compiled_rules: CompiledRules, reach: int | None) -> None:
+        self._compiled_rules, self._reach = compiled_rules, reach
+        self._tables = Tables(compiled_rules.objective.sharpness)
         self.by_length: dict[tuple[type, int], ChainRules | None] = {}
         self._stretched: dict[type, ChainRules | None] = {}
         self._leftover_size = 0
@@ -111,27 +111,27 @@ class Chains:
             self._stretched[kind] = self._stretchable(kind)
         found = self._stretched.get(kind) if is_long else None
         if found is None and self._tables.cells + self._leftover_size < _SIZE_KEPT:
-            found = self._from(structure := self._structures.of_length(kind, length))
-            self._leftover_size += structure.size if structure and found and found.leftover else 0
+            found = self._from(compiled := self._compiled_rules.of_length(kind, length))
+            self._leftover_size += compiled.size if compiled and found and found.leftover else 0
         self.by_length[kind, length] = found
         return found
 
-    def _from(self, structure: Structure | None) -> ChainRules | None:
-        if structure is None or structure.grounder.unknown_labels:
+    def _from(self, compiled: CompiledHead | None) -> ChainRules | None:
+        if compiled is None or compiled.grounder.unknown_labels:
             return None
-        if any(each.shared is None for each in {*structure.grounder.templates}):
+        if any(each.shared is None for each in {*compiled.grounder.templates}):
             return None
-        tokens, patterns = list(structure.blank), structure.grounder.patterns
+        tokens, patterns = list(compiled.blank), compiled.grounder.patterns
         if any(own != tokens for _, _, own in patterns):
             return None
-        rules = self._tables.rules_in(structure.grounder, tokens)
+        rules = self._tables.rules_in(compiled.grounder, tokens)
         return rules and rules._replace(matchers=tuple(matcher for _, matcher, _ in patterns))
 
     def _stretchable(self, kind: type) -> ChainRules | None:
         """The shortest chain that has a place out of reach of both ends, if the next longer one only repeats that."""
         assert self._reach is not None
         middle = self._reach + 1
-        short, longer = (self._from(self._structures.of_length(kind, 2 * middle + more)) for more in (1, 2))
+        short, longer = (self._from(self._compiled_rules.of_length(kind, 2 * middle + more)) for more in (1, 2))
         if short is None or longer is None or short.leftover or longer.leftover or short.matchers != longer.matchers:
             return None
         places = short.chain.places

@@ -139,8 +139,8 @@ class Given(Objective):
         self.parts = [Given(part, tables, is_blank=is_blank) for part in usual.parts]
 
     @property
-    def holder_of_structures(self) -> Objective | None:
-        """A structure has its factors' tables, and no classifier's scores."""
+    def holder_of_compiled_rules(self) -> Objective | None:
+        """A compiled head has its factors' tables, and no classifier's scores."""
         return None if any(isinstance(each, FactorCore) for each in self._tables) else self.usual
 
     def labels(self, classifier: Scorer) -> Labels | None:

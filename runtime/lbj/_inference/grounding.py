@@ -28,7 +28,7 @@ from lbj._inference.unknown_labels import tell_of_unknown_labels
 from lbj._learners.base import Row
 from lbj._locks import cached_property
 from lbj._packages import modes
-from lbj._packages.ahead import unrefilled
+from lbj._packages.ahead import refusing_reuse
 from lbj._packages.calls import supplied, this_call
 from lbj._packages.memo import key_for
 from lbj._packages.results import exact_key
@@ -99,7 +99,7 @@ class Grounding(Generic[Head]):
         waiting: deque[_Attempt[Head]] = deque()
         heads, objective = supplied(heads), self.objective
         if any(map(objective.batch_size, objective.owner.classifiers)):
-            heads = unrefilled(heads, f"{self.name} scores its heads in batches")
+            heads = refusing_reuse(heads, f"{self.name} scores its heads in batches")
         for head, position in zip(heads, itertools.count() if positions is None else positions, strict=False):
             waiting.append(_Attempt(self, head, position, queues, self.deadline()))
             if queues:

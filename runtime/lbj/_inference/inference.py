@@ -12,6 +12,7 @@ from lbj._classifiers.scoring import Scorer
 from lbj._errors import ConstraintError, ModelError, brief
 from lbj._features.examples import Task
 from lbj._inference.chain_answers import ChainMarginals, ChainSolution
+from lbj._inference.compiled_rules import compiled_rules_of
 from lbj._inference.given import Given, Scores, tables_in
 from lbj._inference.grounder import Grounder
 from lbj._inference.grounding import Grounding
@@ -24,7 +25,6 @@ from lbj._inference.passes import Decoded
 from lbj._inference.pattern_tags import obeying_patterns
 from lbj._inference.problem import Problem, solved_by_user
 from lbj._inference.solution import Solution
-from lbj._inference.structures import structures_of
 from lbj._inference.tagger import Tagger, Wanted, tagger_for
 from lbj._joint.custom import JointLearner, joint_algorithm
 from lbj._joint.learners import JointAlgorithm
@@ -111,10 +111,13 @@ class InferenceCore(RuleSet):
         return self.objective.own_table(classifier) is not None
 
     def ground(self, grounder: Grounder, head: object) -> None:
-        """What its body does to a new grounder. Its shaped statements are copied from a structure, where one fits."""
+        """What its body does to a new grounder.
+
+        Its shaped statements are copied from a compiled head, where one fits.
+        """
         shaped = self.shaped
-        structures = structures_of(grounder.objective) if shaped is not None and shaped.comes_first else None
-        if shaped is None or structures is None or not structures.ground(grounder, head):
+        compiled_rules = compiled_rules_of(grounder.objective) if shaped is not None and shaped.comes_first else None
+        if shaped is None or compiled_rules is None or not compiled_rules.ground(grounder, head):
             self.body(grounder, head)
         elif shaped.rest is not None:
             shaped.rest(grounder, head)

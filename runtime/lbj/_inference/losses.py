@@ -22,7 +22,7 @@ from lbj._inference.variables import Variable
 from lbj._locks import ForkSafeLock
 from lbj._logic.factors import Factors, Potential
 from lbj._logic.problem import GroundProblem, PackedProblem
-from lbj._packages.ahead import unrefilled
+from lbj._packages.ahead import refusing_reuse
 from lbj._packages.calls import this_call
 from lbj._packages.memo import MISSING, Memo
 from lbj._solving.summing.base import Summing
@@ -90,7 +90,7 @@ class Loss:
         grounding = self._inference.grounding
         grounding = replace(grounding, objective=Given(grounding.objective, self._tables, is_blank=True))
         with this_call():
-            return [*map(self._from, GroundHead.each(grounding, unrefilled(heads, "A loss keeps its heads")))]
+            return [*map(self._from, GroundHead.each(grounding, refusing_reuse(heads, "A loss keeps its heads")))]
 
     def _from(self, ground: GroundHead) -> _Head:
         grounder, problem, factors = ground.grounder, ground.problem, dict[Any, tuple[list[int], list[object]]]()

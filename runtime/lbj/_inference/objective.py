@@ -99,7 +99,7 @@ class Objective:
         self.templates = _Templates(self)
         self._scorers: dict[Scorer, Callable[[Any, Row | None], Row]] = {}
         # Its compiled rules, once they have been asked for.
-        self.structures: Any = None
+        self.compiled_rules: Any = None
 
     @property
     def plain(self) -> Objective:
@@ -107,8 +107,8 @@ class Objective:
         return self
 
     @property
-    def holder_of_structures(self) -> Objective | None:
-        """The objective whose structures serve this one, if any can."""
+    def holder_of_compiled_rules(self) -> Objective | None:
+        """The objective whose compiled rules serve this one, if any can."""
         return self
 
     def name_of(self, declared: Declaration) -> str:

@@ -23,13 +23,13 @@ from lbj._inference.chains import Chains, are_met
 from lbj._inference.grounding import Grounding
 from lbj._inference.passes import Arena, Pass, Tags
 from lbj._inference.pattern_chains import PatternChains
-from lbj._inference.structures import MOST_RULES, structures_of
+from lbj._inference.compiled_rules import MOST_RULES, compiled_rules_of
 from lbj._kernels.threads import each_run
 from lbj._learners.linear.batches import objects_in_a_job
 from lbj._limits import VARIABLES
 from lbj._logic.fingerprints import fingerprint
 from lbj._packages import modes
-from lbj._packages.ahead import unrefilled
+from lbj._packages.ahead import refusing_reuse
 from lbj._packages.calls import supplied
 from lbj.data._sentences import Sentence
 
@@ -92,18 +92,18 @@ cdef class _Batch:
 
 @cython.final
 cdef class Tagger:
-    """For an inference that has one classifier. It lasts as long as the structures do."""
+    """For an inference that has one classifier. It lasts as long as the compiled rules do."""
 
     cdef readonly object tags, grounding
-    cdef object structures, objective, chains, source, rest, batch_size, patterns
+    cdef object compiled_rules, objective, chains, source, rest, batch_size, patterns
     cdef dict by_length
     cdef bint comes_first, may_check, has_new_tags
     cdef Py_ssize_t size, longest
 
-    def __init__(self, grounding, structures, tags, bint insists_on_chains):
-        objective, shaped = structures.objective, structures.objective.owner.shaped
-        self.tags, self.grounding, self.structures, self.objective = tags, grounding, structures, objective
-        self.chains, self.source, self.comes_first = Chains(structures, shaped.reach), objective.plain.source(tags.scorer), shaped.comes_first
+    def __init__(self, grounding, compiled_rules, tags, bint insists_on_chains):
+        objective, shaped = compiled_rules.objective, compiled_rules.objective.owner.shaped
+        self.tags, self.grounding, self.compiled_rules, self.objective = tags, grounding, compiled_rules, objective
+        self.chains, self.source, self.comes_first = Chains(compiled_rules, shaped.reach), objective.plain.source(tags.scorer), shaped.comes_first
         self.patterns, self.has_new_tags = PatternChains(objective, tags.scorer, tags.labels), tags.scorer in objective.new_tags
         self.rest = shaped.rest and Grounding(shaped.rest, objective, in_full=MOST_RULES, is_blank=True)
         # A head whose other rules fail is scored again, which only a linear model does cheaply.
@@ -160,7 +160,7 @@ cdef class Tagger:
         # An iterator may refill the head that it gave last, so each is finished before the next is asked for.
         size = self.size if isinstance(heads, Sequence) or self.batch_size else 0
         if self.batch_size:
-            heads = unrefilled(heads, f"{self.objective.owner.name} scores its heads in batches")
+            heads = refusing_reuse(heads, f"{self.objective.owner.name} scores its heads in batches")
         waiting = deque()
         for job in each_run(self._jobs(supplied(heads), wanted, size, waiting), threads if size else 1):
             batch = waiting.popleft()
@@ -253,7 +253,7 @@ cdef class Tagger:
 
     def has_same_rules(self, head, decoded):
         """Whether the head's rules are still as they were for this answer."""
-        if not self.structures.is_current():
+        if not self.compiled_rules.is_current():
             return False
         rules = self.by_length.get((type(head), len(decoded.tokens)))
         if rules is not None and rules.matchers:
@@ -268,10 +268,10 @@ cdef object fingerprint_of(object grounder):
 
 
 def tagger_for(grounding, Wanted wanted not None, bint insists_on_chains):
-    if (structures := structures_of(objective := grounding.objective)) is None:
+    if (compiled_rules := compiled_rules_of(objective := grounding.objective)) is None:
         return None
-    if structures.tagger is None:
+    if compiled_rules.tagger is None:
         scorers = objective.owner.classifiers
         labels = objective.usual_labels(scorers[0]) if len(scorers) == 1 and not scorers[0].is_multi else None
-        structures.tagger = Tagger(grounding, structures, Tags(scorers[0], labels), insists_on_chains) if labels else False
-    return structures.tagger if structures.tagger is not False and (<Tagger?> structures.tagger).serves(wanted) else None
+        compiled_rules.tagger = Tagger(grounding, compiled_rules, Tags(scorers[0], labels), insists_on_chains) if labels else False
+    return compiled_rules.tagger if compiled_rules.tagger is not False and (<Tagger?> compiled_rules.tagger).serves(wanted) else None

@@ -64,8 +64,8 @@ class CRF(OnlineJointLearner):
             parts, fewest = np.arange(len(chains.pieces)), FEWEST_PIECES if chains.are_long else FEWEST_STEPS
         else:
             working = WorkingWeights(run, from_start=from_start, prepare=distribution.narrowed)
-            for structure, statements in working.statements.items():
-                structure.summing = _summing(run, structure, statements)
+            for ground, statements in working.statements.items():
+                ground.summing = _summing(run, ground, statements)
             ascents = _ascents(run, working)
             loop = Likelihood(run.corpus.heads, *working.parts, ascents, SMALLEST_GRADIENT)
             parts, fewest = run.heads, FEWEST_STEPS
@@ -105,12 +105,12 @@ def _units(rows: Rows, lexicon: Lexicon) -> NDArray[np.float32] | None:
     return np.concatenate([[1], 1 / np.maximum(balanced, 1e-30)]).astype(np.float32)
 
 
-def _summing(run: JointRun, structure: rounds.Structure, statements: bytes) -> object:
-    learned = dict(np.asarray(structure.penalties).reshape(-1, 2).tolist())
+def _summing(run: JointRun, ground: rounds.TrainingProblem, statements: bytes) -> object:
+    learned = dict(np.asarray(ground.penalties).reshape(-1, 2).tolist())
     places = {number: place for place, number in enumerate(sorted({*learned.values()}))}
     try:
         penalties = {rule: places[number] for rule, number in learned.items()}
-        return distribution.exactly(structure.problem, penalties, lambda: run.remarks.add(_ESTIMATED))
+        return distribution.exactly(ground.problem, penalties, lambda: run.remarks.add(_ESTIMATED))
     except distribution.Intractable as fault:
         numbers = np.frombuffer(statements, np.int32).tolist()
         named = {run.statements[numbers[rule]] for rule in fault.rules if rule < len(numbers) and numbers[rule] >= 0}

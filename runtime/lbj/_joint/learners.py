@@ -140,14 +140,14 @@ class WorkingWeights:
         ]
         layouts = [rounds.Columns(trainees[number], self.tables[number].columns(own)) for number, own in corpus.layouts]
         fixed = [Potential(np.frombuffer(scores)) for scores in corpus.fixed_scores]
-        structures: list[rounds.Structure | None] = [None] * len(corpus.distinct_shapes)
-        # For each structure, the statements that its rules came from.
-        self.statements: dict[rounds.Structure, bytes] = {}
+        problems: list[rounds.TrainingProblem | None] = [None] * len(corpus.distinct_shapes)
+        # For each problem, the statements that its rules came from.
+        self.statements: dict[rounds.TrainingProblem, bytes] = {}
         for number in np.unique(corpus.heads.shapes[run.heads]).tolist():
             shape = corpus.distinct_shapes[number]
-            each = structures[number] = _structure(shape, fixed, corpus.keys, self._penalties, prepare)
+            each = problems[number] = _training_problem(shape, fixed, corpus.keys, self._penalties, prepare)
             self.statements[each] = shape.statements
-        self.parts = trainees, layouts, structures, self.learned
+        self.parts = trainees, layouts, problems, self.learned
 
     def model(self) -> JointModel:
         if not all(table.weights.is_finite() for table in self.tables):
@@ -198,13 +198,13 @@ class _Perceptron(OnlineJointLearner):
             each.plan = None if self._is_local else run.solver.plan(each.problem)
             run.methods.update([] if each.plan is None else [ordering.method_of(each.plan)])
 
-        def solve(structure: rounds.Structure, gold: array[int] | None = None) -> array[int] | None:
-            problem, kept = structure.problem, {} if gold is not None or structure.kept is None else structure.kept
+        def solve(ground: rounds.TrainingProblem, gold: array[int] | None = None) -> array[int] | None:
+            problem, kept = ground.problem, {} if gold is not None or ground.kept is None else ground.kept
             if gold is not None:
                 problem = problem.requiring(
                     problem.formulas.atom(*each) for each in enumerate(gold) if each[1] != LATENT
                 )
-            with profile.solving(structure.problem, working.statements[structure]):
+            with profile.solving(ground.problem, working.statements[ground]):
                 answer = run.solver.solve_again(problem, kept)
             run.methods[answer.method] += 1
             return answer.assignment
@@ -218,13 +218,13 @@ class _Perceptron(OnlineJointLearner):
                 yield working.model()
 
 
-def _structure(
+def _training_problem(
     shape: HeadShape,
     fixed: Sequence[Potential],
     kinds: Mapping[str, str],
     penalties: Mapping[str, float],
     prepare: Callable[[GroundProblem], GroundProblem],
-) -> rounds.Structure:
+) -> rounds.TrainingProblem:
     layouts, keyed = np.frombuffer(shape.layouts, np.int32), np.frombuffer(shape.keyed, np.int32).reshape(-1, 2)
     weights = np.frombuffer(shape.problem.weights).copy()
     keyed, featured = keyed[keyed[:, 1] >= 0], keyed[keyed[:, 1] < 0]
@@ -233,7 +233,7 @@ def _structure(
     is_learned = np.array([kind == LEARNED for kind in kinds.values()], bool)
     # Each step puts in the potentials that are learned.
     potentials = [fixed[-1 - layout] if layout < 0 else _UNSCORED for layout in layouts.tolist()]
-    return rounds.Structure(
+    return rounds.TrainingProblem(
         prepare(shape.problem._replace(weights=weights.tobytes()).unpacked(potentials)),
         np.frombuffer(shape.variables, np.int32),
         layouts,

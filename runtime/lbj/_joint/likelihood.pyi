@@ -1,6 +1,6 @@
 from lbj._joint.ascent import Ascent
 from lbj._joint.corpus import Heads
-from lbj._joint.rounds import Columns, Rounds, Structure, Trainee
+from lbj._joint.rounds import Columns, Rounds, Trainee, TrainingProblem
 from lbj._learners.linear.weights import Weights
 
 class Likelihood(Rounds):
@@ -10,7 +10,7 @@ class Likelihood(Rounds):
         heads: Heads,
         trainees: list[Trainee],
         layouts: list[Columns],
-        structures: list[Structure | None],
+        problems: list[TrainingProblem | None],
         penalties: Weights,
         ascents: list[Ascent],
         smallest: float,

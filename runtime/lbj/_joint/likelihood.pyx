@@ -8,7 +8,7 @@ from libc.string cimport memset
 
 from lbj._features.matrices cimport Row
 from lbj._joint.ascent cimport Ascent
-from lbj._joint.rounds cimport FIXED, LATENT, Columns, Rounds, Structure, Trainee, featured_row
+from lbj._joint.rounds cimport FIXED, LATENT, Columns, Rounds, TrainingProblem, Trainee, featured_row
 from lbj._learners.linear.cells cimport Pair
 from lbj._logic.evaluation cimport loss_of, sweep
 from lbj._memory cimport reserve
@@ -27,16 +27,16 @@ cdef class Likelihood(Rounds):
     cdef double** beliefs
     cdef Py_ssize_t gradient_room, belief_room
 
-    def __init__(self, heads, list trainees, list layouts, list structures, penalties, list ascents, double smallest):
+    def __init__(self, heads, list trainees, list layouts, list problems, penalties, list ascents, double smallest):
         """A label whose gradient is below `smallest` is left alone, which keeps most steps and weights sparse."""
-        super().__init__(heads, trainees, layouts, structures, penalties, None, None, 0, 0, False, False)
+        super().__init__(heads, trainees, layouts, problems, penalties, None, None, 0, 0, False, False)
         self.ascents, self.smallest = ascents, smallest
 
     def __dealloc__(self):
         PyMem_Free(self.gradient)
         PyMem_Free(self.beliefs)
 
-    cdef int step(self, Structure problem, const int32_t* gold) except -1:
+    cdef int step(self, TrainingProblem problem, const int32_t* gold) except -1:
         cdef Summing summing = problem.summing
         cdef Py_ssize_t i, size, count = problem.penalties.shape[0] // 2
         cdef bint has_latent = False
@@ -61,7 +61,7 @@ cdef class Likelihood(Rounds):
         self.move_factors(problem)
         return self.move_penalties(problem, summing, misses) if count else 0
 
-    cdef Py_ssize_t lay_out(self, Structure problem, Summing summing) except -1:
+    cdef Py_ssize_t lay_out(self, TrainingProblem problem, Summing summing) except -1:
         """Clear the gradient, and count its numbers. Factors that share their scores share their part of it."""
         cdef Py_ssize_t i, run, size = 0, factors = problem.factors.count, count = problem.penalties.shape[0] // 2
         cdef Columns columns
@@ -84,7 +84,7 @@ cdef class Likelihood(Rounds):
         memset(self.gradient, 0, size * sizeof(double))
         return size
 
-    cdef bint add_gold(self, Structure problem, const int32_t* gold) except -1:
+    cdef bint add_gold(self, TrainingProblem problem, const int32_t* gold) except -1:
         cdef Py_ssize_t i
         cdef bytearray states = sweep(problem.formulas, gold) if problem.rules.count else None
         for i in range(problem.rules.count):
@@ -97,7 +97,7 @@ cdef class Likelihood(Rounds):
                 self.beliefs[i][problem.factors.cell(problem.formulas, i, gold)] += 1
         return True
 
-    cdef int move_variables(self, Structure problem) except -1:
+    cdef int move_variables(self, TrainingProblem problem) except -1:
         cdef Py_ssize_t i, label, count
         cdef Trainee trainee
         cdef Ascent ascent
@@ -113,7 +113,7 @@ cdef class Likelihood(Rounds):
             ascent.step(self.rows[i], count, self.rate)
         return 0
 
-    cdef int move_factors(self, Structure problem) except -1:
+    cdef int move_factors(self, TrainingProblem problem) except -1:
         cdef Py_ssize_t i, cell, count, first = problem.variables.shape[0] // 2
         cdef const double* done = NULL
         cdef Columns columns
@@ -130,7 +130,7 @@ cdef class Likelihood(Rounds):
             ascent.step(self.rows[first + i], count, self.rate)
         return 0
 
-    cdef int move_penalties(self, Structure problem, Summing summing, const double* misses) except -1:
+    cdef int move_penalties(self, TrainingProblem problem, Summing summing, const double* misses) except -1:
         """`misses` has those of the wide rules, for the problem's penalties in the order of their numbers."""
         cdef Py_ssize_t i, j, place, count = 0
         cdef Entry entry

@@ -75,15 +75,15 @@ def chains_in(run: JointRun, *, from_start: bool) -> Chains | None:
         return None
     working, shapes = WorkingWeights(run, from_start=from_start), {}
     known, tables = dict[Any, Any](), dict[int, tuple[int, NDArray[np.float64]]]()
-    for number, structure in enumerate(working.parts[2]):
-        if structure is None:
+    for number, ground in enumerate(working.parts[2]):
+        if ground is None:
             continue
-        if (found := _tables_along(structure, classifier, len(labels), known)) is None:
+        if (found := _tables_along(ground, classifier, len(labels), known)) is None:
             return None
         numbers = [tables.setdefault(id(table), (len(tables), table))[0] for _, table in found]
         if len(tables) > _MOST_TABLES:
             return None
-        scores = np.frombuffer(structure.problem.formulas.pieces()[3]).reshape(len(found), -1)
+        scores = np.frombuffer(ground.problem.formulas.pieces()[3]).reshape(len(found), -1)
         shapes[number] = Places(scores + [each for each, _ in found], np.array(numbers, np.int32))
     if any((np.abs(each[each != -math.inf]) > _LARGEST_WEIGHT).any() for each in known.values()):
         return None
@@ -99,11 +99,13 @@ def chains_in(run: JointRun, *, from_start: bool) -> Chains | None:
     return Chains(working, classifier, factor, shapes, distinct, pieces, heads.golds, are_long)
 
 
-def _tables_along(structure: rounds.Structure, classifier: int, labels: int, known: dict[Any, Any]) -> list[Any] | None:
+def _tables_along(
+    ground: rounds.TrainingProblem, classifier: int, labels: int, known: dict[Any, Any]
+) -> list[Any] | None:
     """Those of its rules, if its variables are the classifier's, and its factors and rules tie each to the next."""
-    problem, trainees = structure.problem, np.asarray(structure.variables)[::2]
+    problem, trainees = ground.problem, np.asarray(ground.variables)[::2]
     order = np.arange(len(trainees), dtype=np.int32)
-    if not len(order) or (trainees != classifier).any() or len(structure.penalties) or np.any(structure.layouts):
+    if not len(order) or (trainees != classifier).any() or len(ground.penalties) or np.any(ground.layouts):
         return None
     if problem.factors.pieces()[0] != order.repeat(2)[1:-1].tobytes():
         return None

@@ -37,7 +37,7 @@ cdef class Columns:
     cdef Potential scored(self, Row row)
 
 
-cdef class Structure:
+cdef class TrainingProblem:
     cdef readonly object problem
     cdef Formulas formulas
     cdef Rules rules
@@ -56,7 +56,7 @@ cdef class Structure:
 
 
 cdef class Rounds:
-    cdef list trainees, layouts, structures
+    cdef list trainees, layouts, problems
     cdef const int32_t[::1] shapes, golds
     cdef const int64_t[::1] gold_starts
     cdef const int64_t[:, ::1] row_starts
@@ -70,14 +70,14 @@ cdef class Rounds:
     cdef int32_t* wanted
     cdef Py_ssize_t row_room, predicted_room, wanted_room
 
-    cdef int step(self, Structure problem, const int32_t* gold) except -1
-    cdef int score(self, Structure problem, const int32_t* gold) except -1
-    cdef void predict_locally(self, Structure problem, const int32_t* gold) noexcept
-    cdef int update_variables(self, Structure problem, const int32_t* gold) except -1
-    cdef int update_factors(self, Structure problem) except -1
-    cdef int update_penalties(self, Structure problem) except -1
+    cdef int step(self, TrainingProblem problem, const int32_t* gold) except -1
+    cdef int score(self, TrainingProblem problem, const int32_t* gold) except -1
+    cdef void predict_locally(self, TrainingProblem problem, const int32_t* gold) noexcept
+    cdef int update_variables(self, TrainingProblem problem, const int32_t* gold) except -1
+    cdef int update_factors(self, TrainingProblem problem) except -1
+    cdef int update_penalties(self, TrainingProblem problem) except -1
 
 
-cdef inline Py_ssize_t featured_row(Structure problem, Py_ssize_t place) noexcept:
+cdef inline Py_ssize_t featured_row(TrainingProblem problem, Py_ssize_t place) noexcept:
     """Where that rule's row is among a step's."""
     return problem.variables.shape[0] // 2 + problem.factors.count + place

@@ -25,7 +25,7 @@ class Trainee:
 class Columns:
     def __init__(self, trainee: Trainee, columns: NDArray[np.int32]) -> None: ...
 
-class Structure:
+class TrainingProblem:
     variables: memoryview
     layouts: memoryview
     problem: GroundProblem
@@ -49,10 +49,10 @@ class Rounds:
         heads: Heads,
         trainees: list[Trainee],
         layouts: list[Columns],
-        structures: list[Structure | None],
+        problems: list[TrainingProblem | None],
         penalties: Weights,
-        solve: Callable[[Structure], array[int] | None] | None,
-        complete: Callable[[Structure, array[int]], array[int] | None] | None,
+        solve: Callable[[TrainingProblem], array[int] | None] | None,
+        complete: Callable[[TrainingProblem, array[int]], array[int] | None] | None,
         learning_rate: float,
         margin: float,
         averaged: bool,

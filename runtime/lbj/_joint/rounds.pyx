@@ -87,7 +87,7 @@ cdef class Columns:
 
 
 @cython.final
-cdef class Structure:
+cdef class TrainingProblem:
     """A ground problem whose learned scores were left at 0. Heads that ground alike share one."""
 
     def __init__(self, problem, variables, layouts, penalties, featured=array("i"), first_featured=2**31 - 1):
@@ -98,10 +98,10 @@ cdef class Structure:
 
 
 cdef class Rounds:
-    def __init__(self, heads, list trainees, list layouts, list structures, Weights penalties, solve, complete,
+    def __init__(self, heads, list trainees, list layouts, list problems, Weights penalties, solve, complete,
                  double learning_rate, double margin, bint averaged, bint is_local):
-        """`solve(structure)` and `complete(structure, gold)` give an assignment, or None."""
-        self.trainees, self.layouts, self.structures, self.penalties = trainees, layouts, structures, penalties
+        """`solve(problem)` and `complete(problem, gold)` give an assignment, or None."""
+        self.trainees, self.layouts, self.problems, self.penalties = trainees, layouts, problems, penalties
         self.shapes, self.golds = heads.shapes, heads.golds
         self.gold_starts, self.row_starts = heads.gold_starts, heads.row_starts
         self.solve, self.complete = solve, complete
@@ -121,7 +121,7 @@ cdef class Rounds:
                 trainee.next = self.row_starts[heads[step], table]
                 if step + 2 < heads.shape[0]:
                     trainee.expect(self.row_starts[heads[step + 1], table], self.row_starts[heads[step + 2], table])
-            self.step(self.structures[self.shapes[heads[step]]], &self.golds[self.gold_starts[heads[step]]])
+            self.step(self.problems[self.shapes[heads[step]]], &self.golds[self.gold_starts[heads[step]]])
             for trainee in self.trainees:
                 trainee.weights.steps += 1
             self.penalties.steps += 1
@@ -129,7 +129,7 @@ cdef class Rounds:
 
     def scored(self, Py_ssize_t head):
         """A copy of the head's problem, with the present scores."""
-        cdef Structure problem = self.structures[self.shapes[head]]
+        cdef TrainingProblem problem = self.problems[self.shapes[head]]
         cdef Py_ssize_t table
         for table in range(len(self.trainees)):
             (<Trainee> self.trainees[table]).next = self.row_starts[head, table]
@@ -137,7 +137,7 @@ cdef class Rounds:
         copies = {each: Potential(each.array) for each in set(problem.factors.potentials)}
         return problem.problem.packed().unpacked([copies[each] for each in problem.factors.potentials])
 
-    cdef int step(self, Structure problem, const int32_t* gold) except -1:
+    cdef int step(self, TrainingProblem problem, const int32_t* gold) except -1:
         cdef Py_ssize_t choice, count = problem.formulas.choice_count
         cdef bint is_wrong = False, has_latent = False
         reserve(&self.predicted, &self.predicted_room, count + 1, sizeof(int32_t))
@@ -160,7 +160,7 @@ cdef class Rounds:
         self.update_factors(problem)
         return 0 if self.is_local else self.update_penalties(problem)
 
-    cdef int score(self, Structure problem, const int32_t* gold) except -1:
+    cdef int score(self, TrainingProblem problem, const int32_t* gold) except -1:
         cdef Formulas formulas = problem.formulas
         cdef Py_ssize_t i, choice, place, count = problem.variables.shape[0] // 2
         cdef const float* scores
@@ -205,7 +205,7 @@ cdef class Rounds:
             problem.rules.weights[problem.penalties[i]] = scores[0]
         return 0
 
-    cdef void predict_locally(self, Structure problem, const int32_t* gold) noexcept:
+    cdef void predict_locally(self, TrainingProblem problem, const int32_t* gold) noexcept:
         """Each choice's best value, were the earlier ones gold. A factor counts for the last of its choices."""
         cdef Formulas formulas = problem.formulas
         cdef Py_ssize_t factor, choice, place
@@ -223,7 +223,7 @@ cdef class Rounds:
             formulas.rescored(choice)
             self.predicted[choice] = formulas.choices[choice].best
 
-    cdef int update_variables(self, Structure problem, const int32_t* gold) except -1:
+    cdef int update_variables(self, TrainingProblem problem, const int32_t* gold) except -1:
         cdef Py_ssize_t i, label, choice
         cdef Trainee trainee
         cdef double change
@@ -243,7 +243,7 @@ cdef class Rounds:
                     trainee.weights.update(self.rows[i], start_of(trainee.rates), self.predicted[choice], -change, self.averaged)
         return 0
 
-    cdef int update_factors(self, Structure problem) except -1:
+    cdef int update_factors(self, TrainingProblem problem) except -1:
         cdef Py_ssize_t i, right, wrong, last, first = problem.variables.shape[0] // 2
         cdef int32_t kept
         cdef Columns columns
@@ -262,7 +262,7 @@ cdef class Rounds:
                 columns.trainee.weights.update(self.rows[first + i], start_of(columns.trainee.rates), columns.columns[wrong], -self.learning_rate, self.averaged)
         return 0
 
-    cdef int update_penalties(self, Structure problem) except -1:
+    cdef int update_penalties(self, TrainingProblem problem) except -1:
         cdef Py_ssize_t i, place, count = problem.formulas.choice_count
         cdef double difference
         cdef Trainee trainee

@@ -39,7 +39,7 @@ class Progress(Protocol):
         """`remark` says why the work is slow."""
 
 
-def unwatched(share: float, remark: str = "", /) -> None:
+def ignore_progress(share: float, remark: str = "", /) -> None:
     pass
 
 

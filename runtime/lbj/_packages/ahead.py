@@ -8,7 +8,7 @@ from lbj._packages.contents import Contents
 from lbj.data._sentences import Sentence, Token
 
 
-def unrefilled(items: Iterable[Any], reason: str) -> Iterator[Any]:
+def refusing_reuse(items: Iterable[Any], reason: str) -> Iterator[Any]:
     """The objects. One that is refilled as it is read would answer for them all, and so is refused."""
     if isinstance(items, list | tuple | Sentence):
         yield from items

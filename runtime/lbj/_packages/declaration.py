@@ -14,7 +14,7 @@ from lbj._errors import LbjError, TrainingError, brief
 from lbj._features.extractor import Compiled, Extractor, WithWordRule
 from lbj._locks import cached_property
 from lbj._packages import modes
-from lbj._packages.ahead import unrefilled
+from lbj._packages.ahead import refusing_reuse
 from lbj._packages.calls import outside_call, supplied
 from lbj._packages.package import Package
 from lbj._packages.store import Change, Store
@@ -91,7 +91,7 @@ class Declaration:
     def read(self, keyword: str) -> list[Any]:
         """A clause's objects as a test would see them, without the marks between folds."""
         with modes.entered(modes.Mode()):
-            objects = unrefilled(self.objects(keyword), f"{self.name} keeps the objects of `{keyword}`")
+            objects = refusing_reuse(self.objects(keyword), f"{self.name} keeps the objects of `{keyword}`")
             return [each for each in objects if each is not FOLD]
 
     def weighs(self, classifier: Any) -> bool:

@@ -17,7 +17,7 @@ from lbj._features.blocks import first_infinite
 from lbj._features.sink import Sink
 from lbj._features.values import as_numbers
 from lbj._locks import cached_property
-from lbj._packages.ahead import unrefilled
+from lbj._packages.ahead import refusing_reuse
 from lbj._packages.results import exact_key
 from lbj._parameters import is_count
 from lbj._plans.nodes import Column
@@ -150,7 +150,7 @@ class Need(NamedTuple):
 
 def ahead(needs: Sequence[Need], items: Iterable[Any], size: int, name: str) -> Iterator[Any]:
     """Yields the objects, each while the vectors that it needs are ready. An error blames the declaration `name`."""
-    remaining = unrefilled(items, f"{name} computes vectors in batches")
+    remaining = refusing_reuse(items, f"{name} computes vectors in batches")
     while chunk := list(itertools.islice(remaining, size)):
         wanted: dict[Vectors, list[Any]] = {}
         for path, vectors in needs:

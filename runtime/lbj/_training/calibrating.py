@@ -21,7 +21,7 @@ from lbj._joint.model import JointModel
 from lbj._metrics.reliability import Judged, calibration_error, judged_spans, precisions
 from lbj._metrics.tags import sentence_starts
 from lbj._packages import modes
-from lbj._packages.ahead import unrefilled
+from lbj._packages.ahead import refusing_reuse
 from lbj._packages.declaration import Declaration, core_of
 from lbj._storage.calibration import CalibrationModel, Temperature
 from lbj._training.trainer import Fitted
@@ -71,7 +71,7 @@ def _of_constrained(core: Any, objects: Iterable[Any]) -> Judged:
 
 def _of_classifier(core: Scorer, objects: Iterable[Any]) -> Judge:
     labelled, rows, golds, answers = core.labelled(objects), [], [], list[str]()
-    items = list(unrefilled(labelled, f"{core.name} keeps the objects that it is calibrated on"))
+    items = list(refusing_reuse(labelled, f"{core.name} keeps the objects that it is calibrated on"))
     finished = [*map(core.logits_of, core.extractor.ahead(items) if isinstance(core, LearnedCore) else items)]
     for (labels, scores), gold in zip(finished, labelled.golds, strict=True):
         if core.is_multi:

@@ -19,11 +19,11 @@ from lbj._errors import LbjError, TrainingError
 from lbj._features.examples import Examples, Rows, Task
 from lbj._features.labels import Labels
 from lbj._learners import library
-from lbj._learners.base import Fit, Progress, unwatched
+from lbj._learners.base import Fit, Progress, ignore_progress
 from lbj._metrics import measures
 from lbj._metrics.measures import Metric
 from lbj._packages import modes
-from lbj._packages.ahead import unrefilled
+from lbj._packages.ahead import refusing_reuse
 from lbj._packages.package import Unbuilt
 from lbj._parameters import spelled
 from lbj._storage.calibration import Calibration
@@ -92,7 +92,9 @@ class ClassifierTrainer(Trainer):
         with core.store.standing_in(None):
             dataset = core.dataset(objects, [recipe.learner], gold=None if golds is None else lambda _: next(remaining))
         examples = _without_rare(dataset.examples, recipe.pruning) if recipe.pruning else dataset.examples
-        (fit,) = (start := recipe.learner.new_fit(examples.vocabulary)).trained(examples, [recipe.rounds], unwatched)
+        (fit,) = (start := recipe.learner.new_fit(examples.vocabulary)).trained(
+            examples, [recipe.rounds], ignore_progress
+        )
         model = Model(
             core.signature, examples.vocabulary.lexicon, dataset.labels, fit, recipe.point, dataset.conventions
         )
@@ -137,7 +139,7 @@ class ClassifierTrainer(Trainer):
     def own_objects(self, content: bytes) -> list[Any]:
         gold = Dataset.from_bytes(content).examples.golds()
         with modes.entered(modes.Mode(training=self.core)):
-            again = self._labelled(unrefilled(self.core.objects("from"), "`cval` keeps the objects of `from`"))
+            again = self._labelled(refusing_reuse(self.core.objects("from"), "`cval` keeps the objects of `from`"))
         check_same_again(again.gold == gold or [*map(str, again.gold)] == [*map(str, gold)])
         return again.objects
 

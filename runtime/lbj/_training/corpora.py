@@ -20,20 +20,20 @@ from lbj._features.labels import Labels
 from lbj._features.lexicon import Lexicon
 from lbj._features.row_buffer import RowBuffer
 from lbj._inference.blanks import tokens_of
+from lbj._inference.compiled_rules import compiled_rules_of
 from lbj._inference.grounder import Grounder
 from lbj._inference.grounding import Grounding
 from lbj._inference.heads import GroundHead
 from lbj._inference.inference import InferenceCore
 from lbj._inference.invocables import VIOLATED
 from lbj._inference.objective import FactorTemplate
-from lbj._inference.structures import structures_of
 from lbj._inference.variables import Variable
 from lbj._joint.corpus import FIXED, LATENT, Corpus, Heads, HeadShape, Trainee
 from lbj._joint.model import JointModel
 from lbj._joint.tables import WeightTable
 from lbj._logic.evaluation import Verdict
 from lbj._packages import modes
-from lbj._packages.ahead import unrefilled
+from lbj._packages.ahead import refusing_reuse
 from lbj._packages.declaration import FOLD
 from lbj._records import record
 from lbj._statements import FACTOR, Statement
@@ -383,12 +383,12 @@ def _tokens_as_variables(
     ):
         return None
     lines = [tokens_of(head) or [] for head in heads]
-    if (structures := structures_of(Unlabelled(objective))) is None or not all(lines):
+    if (compiled_rules := compiled_rules_of(Unlabelled(objective))) is None or not all(lines):
         return None
     # Past this length, a longer head only has more tokens that the rules treat alike.
     longest = sys.maxsize if shaped.reach is None else 2 * shaped.reach + 4
     for kind, length in {(type(head), min(len(tokens), longest)) for head, tokens in zip(heads, lines, strict=True)}:
-        found = structures.of_length(kind, length)
+        found = compiled_rules.of_length(kind, length)
         if (
             found is None
             or [each.item for each in found.grounder.variables] != list(found.blank)
@@ -439,7 +439,7 @@ def extract(
     unlabelled: Iterable[Any] = (),
 ) -> Extracted:
     heads, fold_starts = list[Any](), []
-    for head in unrefilled(given, f"{inference.name} keeps its training heads"):
+    for head in refusing_reuse(given, f"{inference.name} keeps its training heads"):
         if head is FOLD:
             fold_starts.append(len(heads))
         else:

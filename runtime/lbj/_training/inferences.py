@@ -22,12 +22,12 @@ from lbj._joint.corpus import Corpus
 from lbj._joint.custom import UsersJointAlgorithm
 from lbj._joint.learners import JointAlgorithm, JointRun
 from lbj._joint.model import JointModel
-from lbj._learners.base import Progress, unwatched
+from lbj._learners.base import Progress, ignore_progress
 from lbj._logic import operands
 from lbj._metrics import measures
 from lbj._metrics.measures import Metric
 from lbj._packages import modes
-from lbj._packages.ahead import unrefilled
+from lbj._packages.ahead import refusing_reuse
 from lbj._packages.declaration import FOLD
 from lbj._packages.store import Store
 from lbj._solving.solvers import Solver
@@ -234,7 +234,7 @@ def train_further(inference: InferenceCore, heads: Iterable[Any], rounds: int) -
         new_draft = None
         if isinstance(learner, UsersJointAlgorithm):
             heads = [
-                each for each in unrefilled(heads, f"{inference.name} keeps its training heads") if each is not FOLD
+                each for each in refusing_reuse(heads, f"{inference.name} keeps its training heads") if each is not FOLD
             ]
             new_draft = partial(DraftModel, inference, inference.objective.normalizers, heads)
         corpus = extract(inference, heads, present, is_joint=learner is not None).corpus
@@ -249,7 +249,7 @@ def train_further(inference: InferenceCore, heads: Iterable[Any], rounds: int) -
             structures=_structures(inference),
             new_draft=new_draft,
         )
-        (model,) = learners.models(learner, run, [rounds], unwatched)
+        (model,) = learners.models(learner, run, [rounds], ignore_progress)
         calibration = present.calibration
         if learner is not None and not learner.is_calibrated and calibration != Calibration():
             calibration = calibration.for_scale(joint_pilots.width_ratio(run, model))

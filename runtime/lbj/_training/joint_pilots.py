@@ -18,7 +18,7 @@ from lbj._joint import rounds
 from lbj._joint.corpus import LATENT
 from lbj._joint.learners import JointAlgorithm, JointRun, WorkingWeights
 from lbj._joint.model import JointModel
-from lbj._learners.base import unwatched
+from lbj._learners.base import ignore_progress
 from lbj._logic.problem import GroundProblem
 from lbj._metrics.reliability import Judged
 from lbj._solving import exact, planning, rewriting
@@ -42,7 +42,7 @@ def estimated(learner: JointAlgorithm, run: JointRun, count: int, model: JointMo
     for pilot in pilots_for(sizes[run.heads], count if learner.takes_rounds else None, most):
         own = replace(run, heads=run.heads[pilot.train_on], methods=Counter())
         try:
-            trained = next(learner.train(own, [pilot.rounds], unwatched))
+            trained = next(learner.train(own, [pilot.rounds], ignore_progress))
         except TrainingError:
             return None
         held_out = replace(run, heads=run.heads[pilot.held_out])

@@ -21,7 +21,7 @@ from lbj._features.lexicon import Lexicon
 from lbj._grids import Point
 from lbj._inference.heads import GroundHead
 from lbj._inference.inference import InferenceCore
-from lbj._learners.base import unwatched
+from lbj._learners.base import ignore_progress
 from lbj._packages import modes
 from lbj._packages.declaration import Declaration
 from lbj._packages.package import Unbuilt
@@ -46,7 +46,7 @@ def without_leaks(
     """`upstream` has the declarations whose models it may use, each with its tuned point."""
     sources = {each: _Upstream(each, point) for each, point in upstream.items() if _has_weights(each)}
     fitting = trainer.fitting(None, recipe=recipes[0], rounds=[1])
-    if not sources or (trial := fitting(content, unwatched)[0]).failure is not None:
+    if not sources or (trial := fitting(content, ignore_progress)[0]).failure is not None:
         return folds
     objects, found = trainer.own_objects(content), []
     classifiers = {each for source in sources.values() for each in source.classifiers}
@@ -135,7 +135,7 @@ class _Upstream:
         core, recipe = self.core, self._trainer.recipe_at(self._point)
         try:
             content = self._trainer.extract([recipe], contextlib.nullcontext, objects).content
-            (fitted,) = self._trainer.fitting(None, recipe=recipe, rounds=[recipe.rounds])(content, unwatched)
+            (fitted,) = self._trainer.fitting(None, recipe=recipe, rounds=[recipe.rounds])(content, ignore_progress)
             if fitted.failure is not None:
                 raise TrainingError(fitted.failure)
         except TrainingError as error:

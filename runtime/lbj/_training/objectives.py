@@ -64,7 +64,7 @@ class Untrained(Objective):
                 )
         self.sources.clear()
         self._scorers.clear()
-        self.structures = None
+        self.compiled_rules = None
         return has_grown
 
     def start_table(self, name: str, classifier: Scorer | None = None) -> WeightTable | None:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbj._features.examples import ABSENT, Examples, Rows, Task, Vocabulary
-from lbj._learners.base import Algorithm, Fit, Progress, unwatched
+from lbj._learners.base import Algorithm, Fit, Progress, ignore_progress
 from lbj._learners.linear.fit import NEVER, LinearFit, LinearLearner
 from lbj._learners.linear.perceptrons import MulticlassPerceptron
 from lbj._parameters import bad_parameter
@@ -78,7 +78,7 @@ class _MuxFit(Fit):
         stages = [dict(self._parts) for _ in rounds]
         done = 0
         for first, part, own in self._shares(examples):
-            for stage, fit in zip(stages, part.fit.trained(own, rounds, unwatched), strict=True):
+            for stage, fit in zip(stages, part.fit.trained(own, rounds, ignore_progress), strict=True):
                 stage[first] = replace(part, fit=fit)
             done += len(own)
             progress(done / (2 * len(examples)))

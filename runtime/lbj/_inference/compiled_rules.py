@@ -1,4 +1,4 @@
-"""Shaped rules, grounded once for each length of head. A structure has no scores, and never changes."""
+"""Shaped rules, grounded once for each length of head. A compiled head has no scores, and never changes."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _PURE = [itertools, math, *(getattr(builtins, name) for name in PURE_BUILTINS)]
 _PURE += [getattr(itertools, name) for name in PURE_ITERTOOLS]
 
 
-class Structure(NamedTuple):
+class CompiledHead(NamedTuple):
     # Its variables are of the blank head's tokens.
     grounder: Grounder
     blank: Any
@@ -38,7 +38,7 @@ class Structure(NamedTuple):
     size: int
 
 
-class Structures:
+class CompiledRules:
     """An objective's. They hold for as long as the module-level values that the rules read are the same."""
 
     def __init__(self, objective: Objective) -> None:
@@ -75,18 +75,18 @@ class Structures:
             return False
         return all(map(operator.is_, values, self._values)) and self._contents.is_unchanged()
 
-    def of_length(self, kind: type, length: int, *, auditing: bool = False) -> Structure | None:
+    def of_length(self, kind: type, length: int, *, auditing: bool = False) -> CompiledHead | None:
         """None if the rules fail on a blank head, which a real one is left to explain."""
         if length > LONGEST:
             return None
         key = kind, length, auditing
-        found: Structure | None = self._kept.younger.get(key, MISSING)
+        found: CompiledHead | None = self._kept.younger.get(key, MISSING)
         if found is MISSING:
             found = self._grounded(kind, length, auditing) if (found := self._kept.peek(key)) is MISSING else found
             self._kept.put(key, found, 1 if found is None else found.size)
         return found
 
-    def _grounded(self, kind: type, length: int, auditing: bool) -> Structure | None:
+    def _grounded(self, kind: type, length: int, auditing: bool) -> CompiledHead | None:
         owner, blank = self.objective.owner, blank_head(kind, length)
         assert owner.shaped is not None
         grounding = Grounding(owner.shaped.ground or owner.body, self.objective, auditing, MOST_RULES, is_blank=True)
@@ -99,12 +99,12 @@ class Structures:
                 raise NotShaped
             held = [*grounder.objects, *grounder.arguments, *(each.item for each in grounder.variables)]
             size = 1 + len(held) + len(grounder.rules) + sum(grounder.formulas.sizes())
-            return Structure(grounder, blank, steady_among(held, blank), size)
+            return CompiledHead(grounder, blank, steady_among(held, blank), size)
         except Exception:
             return None
 
     def ground(self, grounder: Grounder, head: object) -> bool:
-        """Give a new grounder the head's shaped statements, if a structure fits it.
+        """Give a new grounder the head's shaped statements, if a compiled head fits it.
 
         It may be left with variables alone.
         """
@@ -121,10 +121,10 @@ def _is_fixed(value: object) -> bool:
     return any(value is each for each in _PURE)
 
 
-def structures_of(objective: Objective) -> Structures | None:
-    if objective.owner.shaped is None or (holder := objective.holder_of_structures) is None:
+def compiled_rules_of(objective: Objective) -> CompiledRules | None:
+    if objective.owner.shaped is None or (holder := objective.holder_of_compiled_rules) is None:
         return None
-    found: Structures | None = holder.structures
+    found: CompiledRules | None = holder.compiled_rules
     if found is None or not found.is_current():
-        found = holder.structures = Structures(holder)
+        found = holder.compiled_rules = CompiledRules(holder)
     return found if found.is_usable else None
