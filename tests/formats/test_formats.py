@@ -49,8 +49,20 @@ def flat(value):
         yield value
 
 
-def check(package, folder):
-    expected = json.loads((folder / "expected.json").read_text("utf-8"))
+def observed_in_documents(package):
+    sentence, spans = package.TEXTS[0], package.Name.spans("Eva joined Oslo Gas")
+    return {
+        "Detail": [*flat([(s.label, s.text, s.confidence) for s in package.Detail.spans("Eva Ek left in 1999 Al,")])],
+        "Cheap": [package.Cheap.solve(sentence).objective],
+        "Name": [*flat([(s.label, s.text, s.confidence) for s in spans])],
+        "Relation": [*flat([package.Relation.scores(each) for each in sentence.relations])],
+        "Linking": [package.Linking.marginals(package.NAMES).log_partition],
+        "Script": [*flat([package.Script.scores(each) for each in ("दिल्ली", "北")])],
+    }
+
+
+def check(package, folder, observed=observed, name="expected"):
+    expected = json.loads((folder / f"{name}.json").read_text("utf-8"))
     assert observed(package) == {
         name: [pytest.approx(value, rel=1e-5, abs=1e-6) if isinstance(value, float) else value for value in values]
         for name, values in expected.items()
@@ -95,6 +107,11 @@ def test_a_package_from_a_wheel_gives_its_answers_and_keeps_its_secrets(project,
     for hidden in (lambda: list(package.Pet.lexicon), lambda: package.DATA):
         with pytest.raises(lbj.LbjError):
             hidden()
+
+
+@pytest.mark.parametrize("folder", [each for each in FOLDERS if (each / "documents").is_dir()])
+def test_a_package_for_texts_and_structures_gives_its_answers(folder):
+    check(lbj.load(folder / "documents"), folder, observed_in_documents, "documents")
 
 
 def test_the_newest_folder_covers_the_present_formats():

@@ -24,7 +24,7 @@ _package = _lbj.Package(
     format=3,
     spec="shipped.lbj",
     spec_folder=".",
-    models={"Pet": "models/Pet-8a8b4b442f534b21.lbjmodel"},
+    models={"Pet": "models/Pet-8538193bc06f47f5.lbjmodel"},
 )
 
 
@@ -73,7 +73,7 @@ Pet: _lbj.Learned[tuple, str] = _lbj.Learned(
 _lbj.omit_names(
     _package, 'DATA',
 )
-_package.versions = {"*": "f9eab757e1961211"}
+_package.versions = {"*": "4cc2c7c35edaee85"}
 _package.check_features('shipped', parts={
     'the features of Pet': ['8ee2484cfdc35c86', '', '', '', ''],
     'the inline body Pet#2': ['e08539fed85f5be4', '', '', '', ''],
