@@ -12,6 +12,19 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+# With these, `scripts/test` would take over ten minutes on a fresh machine. CI runs them after it.
+SLOW = (
+    "tests/shipping/",
+    "tests/builder/test_random_edits.py",
+    "tests/builder/test_rebuilding.py",
+    "tests/builder/test_watch.py",
+    "tests/builder/test_workers.py",
+    "tests/compiler/test_generated_code.py::test_packages_are_typed",
+    "tests/inspection/test_starter.py::test_mypy",
+    "tests/runtime/test_random_requests.py",
+)
+
+
 def pytest_addoption(parser):
     parser.addoption("--times", type=int, default=1, help="run the random edits and requests this many times as long")
 
@@ -55,6 +68,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "corpora" in item.fixturenames:
             item.add_marker("corpora")
+        if item.nodeid.startswith(SLOW):
+            item.add_marker("slow")
 
 
 @pytest.fixture(scope="session")
