@@ -71,17 +71,21 @@ def _listed(name: str, noun: str, classifier: Any, pairs: Any) -> list[Any]:
 def _check_distinct(name: str, constraint: GlobalConstraint, pairs: list[Any]) -> None:
     keys = 2 * (constraint.firsts.astype(np.int64) * constraint.count + constraint.seconds)
     keys[: constraint.split] += 1
-    if not (steps := np.diff(ordered := np.sort(keys))).all():
-        pair = pairs[np.flatnonzero(keys == ordered[np.argmin(steps)])[1]]
-        raise ConstraintError(f"{name} was given the pair {brief(pair)} twice. List each pair of ends once.")
+    if (at := _repeat_in(keys)) is not None:
+        raise ConstraintError(f"{name} was given the pair {brief(pairs[at])} twice. List each pair of ends once.")
 
 
 def _check_distinct_spans(name: str, literals: Indexes, spans: list[Any]) -> None:
     """Two spans may have the same tokens, but they must be two variables."""
-    ordered = np.sort(literals[np.abs(literals) != 1])
-    if not (steps := np.diff(ordered)).all():
-        span = spans[np.flatnonzero(literals == ordered[np.argmin(steps)])[1]]
-        raise ConstraintError(f"{name} was given the span {brief(span)} twice. List each span once.")
+    places = np.flatnonzero(np.abs(literals) != 1)
+    if (at := _repeat_in(literals[places])) is not None:
+        raise ConstraintError(f"{name} was given the span {brief(spans[places[at]])} twice. List each span once.")
+
+
+def _repeat_in(keys: np.ndarray) -> int | None:
+    """Where the least of the repeated keys comes for the second time."""
+    steps = np.diff(ordered := np.sort(keys))
+    return None if steps.all() else int(np.flatnonzero(keys == ordered[np.argmin(steps)])[1])
 
 
 def _literals(grounder: Grounder, name: str, classifier: Any, pairs: list[Any]) -> Indexes:
