@@ -56,7 +56,10 @@ def _lower_text(scope: Scope, applied: nodes.Applied, parameter: nodes.Parameter
     else:
         is_taken = name == "Lookup" or (name, parameter.type_name) == ("Embedding", "Token")
         is_misfit = part is None and parameter.type_name in _NOT_STRINGS and not is_taken
-    if is_misfit or len(more) != len(signature.example) - 1 or not _may_fit(signature, more):
+    needed = len(signature.example) - 1
+    for option in (code.expression for code in more[needed:]):
+        is_misfit |= isinstance(option, ast.Constant) and option.value not in signature.options
+    if is_misfit or not needed <= len(more) <= needed + bool(signature.options) or not _may_fit(signature, more):
         example = library.example_of(name)
         scope.report(Problem.WRONG_ARGUMENTS.at(applied.span, name=name, wanted=signature.wanted, example=example))
         return None

@@ -14,6 +14,8 @@ class Signature(NamedTuple):
     takes_token: bool = False
     takes_pair: bool = False
     takes_span: bool = False
+    # The values of one more argument, which may be left out.
+    options: tuple[str, ...] = ()
 
 
 _ONE, _SEVERAL = ReturnType(Kind.DISCRETE), ReturnType(Kind.DISCRETE, Shape.NAMED)
@@ -26,7 +28,10 @@ _OF_TEXT = {
     "CharNGrams": Signature(_SEVERAL, _RANGE, ("r['text']", "3", "5"), has_lengths=True),
     "Lookup": Signature(_ONE, "a string and a mapping", ("t.form", "CLUSTERS")),
     "Embedding": Signature(
-        ReturnType(Kind.REAL, Shape.NAMED), "a string or a token, and a model's name or Path", ("r['text']", "MODEL")
+        ReturnType(Kind.REAL, Shape.NAMED),
+        """a string or a token, a model's name or Path, and optionally "onnx", "int8" or "static\"""",
+        ("r['text']", "MODEL"),
+        options=("onnx", "int8", "static"),
     ),
     "Listed": Signature(_SEVERAL, "a token and its phrases", ("t", "CITIES"), takes_token=True),
     "Matches": Signature(_SEVERAL, "a token and a mapping of patterns", ("t", "PATTERNS"), takes_token=True),

@@ -12,7 +12,7 @@ import filelock
 from lbj import LbjError
 from lbj._tools import SUFFIX, Part, with_features
 from lbjc.analysis.effects import EVERYTHING
-from lbjc.analysis.program import Program, Text, walk
+from lbjc.analysis.program import Program
 from lbjc.builder import notices, output
 from lbjc.builder.delegation import delegate_to
 from lbjc.builder.events import Observer, Outcome, Request
@@ -25,11 +25,13 @@ from lbjc.builder.tracking.feature_code import has_features
 from lbjc.builder.tracking.inputs import CACHE, FILE, SOURCES, Inputs, digest, is_on_disk, kind_of
 from lbjc.builder.workers import cores
 from lbjc.codegen.module import generate
-from lbjc.codegen.plans import text_of
 from lbjc.codegen.views import Bindings
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.diagnostics.source import Source
+
+# The folder of a package that holds the encoders that it carries.
+ENCODERS = "encoders"
 
 
 def build(request: Request, observer: Observer, outcome: Outcome) -> Program:
@@ -63,7 +65,7 @@ def _workers(request: Request, folder: Path, observer: Observer) -> Iterator[Wor
     with cores(request.jobs if is_needed else 1, folder) as local:
         delegate = None if local is None else delegate_to(local, request)
         if request.scheduler is None or not is_needed:
-            yield Workers(local, delegate)
+            yield Workers(local, delegate, threads=request.jobs)
             return
         from lbjc.builder.cluster import Cluster
 
@@ -72,7 +74,7 @@ def _workers(request: Request, folder: Path, observer: Observer) -> Iterator[Wor
         except LbjError as error:
             raise Failure(Problem.NO_CLUSTER.at(Source(request.spec, "").whole_file, error=error)) from None
         with contextlib.closing(cluster):
-            yield Workers(cluster, delegate, is_remote=True)
+            yield Workers(cluster, delegate, is_remote=True, threads=request.jobs)
 
 
 @contextlib.contextmanager
@@ -118,10 +120,9 @@ def _contents(project: Project, session: Session) -> output.Contents:
         for places in [session.fingerprints.borrowed(program, name)]
     }
     spec_folder = project.spec_folder(program)
-    texts = (each for unit in program.classifiers.values() if unit.features for each in walk(unit.features))
-    named = [each.arguments[0] for each in texts if isinstance(each, Text) and each.name == "Embedding"]
-    encoders = {text_of(each): session.workspace.encoder(program, each) for each in named}
-    encoders |= session.workspace.encoders_in_code(program)
+    encoders = session.workspace.encoders.in_program(program)
+    carried = {each: f"{ENCODERS}/{digest(each.version)}{SUFFIX}" for each in encoders.values() if each.file}
+    exports = {key: (own.name, own.form, own.version, carried[own]) for key, own in encoders.items() if own.form}
     bindings = Bindings(
         spec_folder,
         settled,
@@ -130,11 +131,13 @@ def _contents(project: Project, session: Session) -> output.Contents:
         session.labels,
         versions,
         borrowed,
-        encoders,
+        {key: each[:2] for key, each in encoders.items() if key not in exports},
+        exports,
         session.points,
         features,
     )
     stored = {**gathered.files, **{files[name]: models[name] for name in models}}
+    stored |= {file: each.file for each, file in carried.items()}
     text, history = generate(program, bindings).text, _history(project, session)
     return output.Contents(project.folder_of(program), program.source.whole_file, text, history, stored)
 

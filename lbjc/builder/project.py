@@ -75,15 +75,14 @@ class Project:
     @contextlib.contextmanager
     def sessions(self, workers: Workers) -> Iterator[Iterator[Session]]:
         """Each program's session. A program is imported as its turn comes, when those before it have their models."""
-        workspace = Workspace(self.inputs)
+        workspace = Workspace(self.inputs, self._observer, workers.threads)
         with workspace.entered():
             fingerprints = Fingerprints(
                 self.programs,
                 self.inputs,
                 self._request.defines,
                 workspace.value,
-                workspace.encoder,
-                workspace.encoders_in_code,
+                workspace.encoders,
             )
 
             def ingredients_of(program: Program, name: str) -> tuple[dict[str, str], NamedFiles | None]:

@@ -14,22 +14,19 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from lbj import LbjError
 from lbj._tools import Instance, Origin, Package, current_rule
-from lbjc.analysis.loader import deep_recursion
 from lbjc.analysis.program import Program
+from lbjc.builder.events import Observer
 from lbjc.builder.faults import Faults
 from lbjc.builder.tracking.cache import Cache
-from lbjc.builder.tracking.encoders import models_in_code
+from lbjc.builder.tracking.encoders import Encoders
 from lbjc.builder.tracking.inputs import UNSEEN, Inputs, digest, kind_of
 from lbjc.builder.tracking.modules import importing_from
 from lbjc.builder.tracking.named_files import NamedFiles
 from lbjc.builder.tracking.recording import Read, paused, recording
 from lbjc.codegen.module import Module
-from lbjc.codegen.plans import text_of
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
-from lbjc.syntax.python import Code
 
 
 @functools.lru_cache(maxsize=32)
@@ -38,12 +35,13 @@ def _compiled(text: str, file: str) -> CodeType:
 
 
 class Workspace:
-    def __init__(self, inputs: Inputs) -> None:
-        self.inputs, self.faults = inputs, Faults()
+    def __init__(self, inputs: Inputs, observer: Observer, threads: int) -> None:
+        """Its encoders may use so many `threads`."""
+        self.inputs, self.faults, self._threads = inputs, Faults(), threads
+        self.encoders = Encoders(inputs, self.faults, observer, self._evaluated)
         self.models: dict[Program, dict[str, bytes]] = {}
         self._modules: dict[Program, tuple[Module, str]] = {}
         self._is_used = self._is_importing = False
-        self._encoders: dict[str, tuple[str, str]] = {}
         # For each package, the models that may be loaded, if not all.
         self._offered: dict[str, Collection[str] | None] = {}
         # Gives all that decides a declaration's results, but for what it reads as it runs; and the files that it names.
@@ -81,7 +79,7 @@ class Workspace:
             # Stored vectors are those of the built models. While another stands in, as in a fold, none is read or kept.
             return None if any(each.revision is not None for each in stores) else found
 
-        return Origin(Instance(), models=self._model, vector_stores=when_imported)
+        return Origin(Instance(), models=self._model, vector_stores=when_imported, threads=self._threads)
 
     @contextlib.contextmanager
     def entered(self) -> Iterator[None]:
@@ -111,30 +109,8 @@ class Workspace:
     def file_of(self, program: Program) -> Path:
         return Path(self._modules[program][1])
 
-    def encoder(self, program: Program, model: Code) -> tuple[str, str]:
-        """The name and the revision of what an `Embedding` names. It is fetched if this machine lacks it."""
-        with self.faults.reported(model.span):
-            return self._located(program, text_of(model))
-
-    @deep_recursion()
-    def encoders_in_code(self, program: Program) -> dict[str, tuple[str, str]]:
-        """The same for the calls in its Python, by the spelling of each model."""
-        found = {}
-        for spelled in sorted({*models_in_code(program)}):
-            # The call may never run, as when its model is None. If it does, it raises the same error.
-            with contextlib.suppress(LbjError, NameError):
-                found[spelled] = self._located(program, spelled)
-        return found
-
-    def _located(self, program: Program, spelled: str) -> tuple[str, str]:
-        from lbj._tools import located
-
-        given = eval(spelled, vars(sys.modules[program.package]))
-        if isinstance(given, Path):
-            self.inputs.tree(given)
-        if (key := repr(given)) not in self._encoders:
-            self._encoders[key] = located(given)[:2]
-        return self._encoders[key]
+    def _evaluated(self, program: Program, expression: str) -> Any:
+        return eval(expression, vars(sys.modules[program.package]))
 
     def own_modules(self) -> list[str]:
         """The user's modules, and the generated ones."""

@@ -52,9 +52,14 @@ class PlanWriter:
         return self._call("Applied", *arguments)
 
     def _embedding(self, text: Text, parameter: str) -> str:
-        (model,) = text.arguments
-        sense = self._call("embedding", self._names.package, literal(text_of(model)), expression(model))
-        name = origin(text.span) + literal(f"Embedding[{text_of(model)}]")
+        spelled, given = ", ".join(map(text_of, text.arguments)), [*map(expression, text.arguments)]
+        if len(given) == 1:
+            sense = self._call("embedding", self._names.package, literal(spelled), *given)
+        else:
+            sense = self._call(
+                "exported_embedding", self._names.package, literal(spelled), f"lambda: {call('', *given)}"
+            )
+        name = origin(text.span) + literal(f"Embedding[{spelled}]")
         return self._call("Applied", name, sense, *([self._part(text.part, parameter)] if text.part else []))
 
     def _similarity(self, text: Text, parameter: str) -> str:

@@ -48,6 +48,8 @@ class Bindings:
     borrowed: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     # The name and the revision of each encoder, as the spec spells it.
     encoders: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    # The same for those that the package carries: the name, the form, the version and the file.
+    exports: Mapping[str, tuple[str, str, str, str]] = field(default_factory=dict)
     points: Mapping[str, Mapping[str, tuple[int, str]]] = field(default_factory=dict)
     # The parts of each model's features, by their labels.
     features: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)

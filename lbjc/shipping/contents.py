@@ -152,6 +152,9 @@ class _Gatherer:
         self._contents.listing.hold("digests of params and variables that features read", checked)
         models, files = self._models(module, omitted, parts)
         files["py.typed"] = b""
+        for name, form, _, file in spec.package.exports.values():
+            files[file] = (spec.package.folder / file).read_bytes()
+            self._contents.listing.hold("encoders", [f"{name} ({form})"])
         for resource in self._resources[module].values():
             files |= resource.files
             self._list_resource(resource)

@@ -58,6 +58,9 @@ class Generated:
                 yield call.args[2], f"The expression of {name}"
             for each in (each for each in call.keywords if each.arg in _BUILD_CLAUSES):
                 yield each.value, f"{name}'s `{_BUILD_CLAUSES[str(each.arg)]}` clause"
+        for node in ast.walk(text.tree):
+            if isinstance(node, ast.Call) and dotted_name(node.func) == f"{self._runtime}.exported_embedding":
+                yield node.args[2], "The model that an encoder was exported from"
 
     def _declared(self, node: ast.stmt) -> tuple[str, ast.Call] | None:
         """The name and the call of a classifier, a rule or a table."""

@@ -66,6 +66,8 @@ def ship(
     optional = _OPTIONAL.intersection(result.modules)
     encoders = ["huggingface_hub", "sentence_transformers"] * any(each.encoders for each in contents.packages)
     needed = [*contents.libraries, *(optional - {"sklearn", "torch"} if encoders else optional), *encoders]
+    forms = {form for each in contents.packages for _, form, _, _ in each.exports.values()}
+    needed += ["tokenizers"] * bool(forms) + ["onnxruntime"] * bool(forms - {"static"})
     requirements = wheels.requirements(needed, stores_estimators="skops" in optional)
     try:
         folder.mkdir(parents=True, exist_ok=True)

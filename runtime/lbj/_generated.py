@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from lbj._api.inferences import Constrained, Constraint, Factor, Inference
     from lbj._inference.grounder import Grounder
     from lbj._inference.invocables import Shaped
-    from lbj._plans.encoders import embedding
+    from lbj._plans.encoders import embedding, exported_embedding
     from lbj._plans.expressions import AllOf, Applied, At, Pairings, Part, Text
     from lbj._plans.plan import Plan
 
@@ -58,6 +58,7 @@ __all__ = [
     "configured",
     "conjunction_value",
     "embedding",
+    "exported_embedding",
     "in_context",
     "omit_names",
     "omitted",
@@ -70,7 +71,7 @@ __all__ = [
 _HOMES = {
     **dict.fromkeys(["Constrained", "Constraint", "Factor", "Inference"], "lbj._api.inferences"),
     **dict.fromkeys(["AllOf", "Applied", "At", "Pairings", "Part", "Text"], "lbj._plans.expressions"),
-    "embedding": "lbj._plans.encoders",
+    **dict.fromkeys(["embedding", "exported_embedding"], "lbj._plans.encoders"),
     "Grounder": "lbj._inference.grounder",
     "Plan": "lbj._plans.plan",
     "Shaped": "lbj._inference.invocables",

@@ -8,6 +8,7 @@ from ._classifiers.learned import LearnedCore as LearnedCore
 from ._classifiers.normalizers import Normalizer as Normalizer
 from ._classifiers.scoring import Scorer as Scorer
 from ._classifiers.splitting import splitter_of as splitter_of
+from ._encoders.exporting import exported as exported
 from ._encoders.sources import located as located
 from ._errors import brief as brief
 from ._errors import closest as closest

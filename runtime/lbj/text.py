@@ -128,11 +128,14 @@ def Gap(token: object, /) -> str | None:
     return None if token is None else gap_before(token)
 
 
-def Embedding(item: object, model: str | PurePath, /) -> Any:
-    """A text's vector, or a token's vector in its sentence, from a pretrained model."""
+def Embedding(item: object, model: str | PurePath, form: str | None = None, /) -> Any:
+    """A text's vector, or a token's vector in its sentence, from a pretrained model.
+
+    With the form "onnx", "int8" or "static", it runs without PyTorch.
+    """
     from lbj._plans.encoders import vector_of
 
-    return None if item is None else vector_of(item, model)
+    return None if item is None else vector_of(item, model, form)
 
 
 def spans(tags: Iterable[str], /) -> list[tuple[int, int, str]]:

@@ -58,6 +58,8 @@ class Workers:
     # Starts a step that runs the user's code in another process, and gives a function that waits for it.
     delegate: Callable[[Plan], Callable[[], StepRun | None]] | None = None
     is_remote: bool = False
+    # How many this process may use for an encoder.
+    threads: int = 1
 
     @property
     def size(self) -> int:

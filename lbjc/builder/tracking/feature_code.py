@@ -17,9 +17,11 @@ from lbj._tools import WHOLE, Definitions, bound_by, globals_read, imported_by, 
 from lbjc.analysis.effects import statements_of
 from lbjc.analysis.graphs import reachable
 from lbjc.analysis.program import Classifier, Constrained, Learned, Program, Rules, Scores, Text, Use, Vector
-from lbjc.builder.tracking.fingerprints import FINDS_MODULES, FINDS_NAMES, Place, imports_of, pieces
+from lbjc.builder.tracking.encoders import Encoders
+from lbjc.builder.tracking.fingerprints import FINDS_MODULES, FINDS_NAMES, Place, imports_of
 from lbjc.builder.tracking.inputs import digest
 from lbjc.builder.tracking.modules import Modules, words_in
+from lbjc.builder.tracking.trees import pieces
 from lbjc.syntax import nodes
 from lbjc.syntax.python import Code
 from lbjc.syntax.scopes import dotted_name
@@ -46,11 +48,9 @@ class Definition:
 
 
 class FeatureCode:
-    def __init__(
-        self, modules: Modules, encoder: Callable[[Program, Code], tuple[str, str]], is_data: Callable[[Place], bool]
-    ) -> None:
+    def __init__(self, modules: Modules, encoders: Encoders, is_data: Callable[[Place], bool]) -> None:
         """`is_data` says whether a name is a param that is known by its value, so that its expression is no part."""
-        self._modules, self._encoder, self._is_data = modules, encoder, is_data
+        self._modules, self._encoders, self._is_data = modules, encoders, is_data
         self._specs: dict[str, Program] = {}
         self.definition = functools.cache(self._define)
         self._top_level = functools.cache(self._read_top_level)
@@ -114,7 +114,7 @@ class FeatureCode:
                 found.nodes += piece.walk()
                 found.uses += self._uses(program, list(piece.walk()), {*piece.reads, *piece.binds})
             elif isinstance(piece, Text):
-                texts.append(self._encoder(program, *piece.arguments)[1])
+                texts.append(self._encoders.of(program, piece).version)
             elif isinstance(piece, Use):
                 texts.append(piece.name)
                 found.uses.append((program, piece.name))

@@ -27,7 +27,7 @@ class FeatureParts:
     def __init__(self, workspace: Workspace, defines: Mapping[str, str]) -> None:
         self._workspace, self._inputs, self._defines = workspace, workspace.inputs, defines
         self._modules = Modules(self._inputs, ())
-        self._code = FeatureCode(self._modules, workspace.encoder, lambda place: place in self._values)
+        self._code = FeatureCode(self._modules, workspace.encoders, lambda place: place in self._values)
         # For each param that is only data: its part, and its value.
         self._values: dict[Name, tuple[Part, object]] = {}
         # For each resource: its path here; and that in the package, which comes from its content.

@@ -8,13 +8,12 @@ from __future__ import annotations
 
 import ast
 import dataclasses
-import enum
 import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePath
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from lbj._tools import imported_by
 from lbjc.analysis.effects import EVERYTHING, TopStatement, statements_by_name
@@ -22,15 +21,15 @@ from lbjc.analysis.graphs import reachable
 from lbjc.analysis.library import LINKAGE
 from lbjc.analysis.loader import deep_recursion
 from lbjc.analysis.program import Classifier, Constrained, Learned, Program, Rules, Text, Use
+from lbjc.builder.tracking.encoders import Encoders
 from lbjc.builder.tracking.inputs import MODULE, UNSEEN, Inputs, digest, kind_of
 from lbjc.builder.tracking.modules import Modules, words_in
 from lbjc.builder.tracking.named_files import NamedFiles
 from lbjc.builder.tracking.recording import Read
-from lbjc.diagnostics.source import Span
-from lbjc.syntax import formulas, nodes
+from lbjc.builder.tracking.trees import pieces
+from lbjc.syntax import nodes
 from lbjc.syntax.python import Code
 from lbjc.syntax.scopes import dotted_name
-from lbjc.syntax.senses import Sense
 
 Place: TypeAlias = tuple[Program, str]
 
@@ -59,28 +58,6 @@ _NATIVE_READERS = frozenset(
         "shelve",
     }
 )
-
-
-def pieces(value: Any) -> Iterator[Any]:
-    """A syntax tree, flattened, without its positions, comments and annotations."""
-    if isinstance(value, Code | Use | str | int | None | enum.Enum):
-        yield value
-    elif isinstance(value, Sense):
-        yield value.is_all
-    elif isinstance(value, nodes.Parameter):
-        yield from (value.name.text, value.type_name)
-    elif isinstance(value, formulas.Penalty) and value.is_tuned:
-        # Its values belong to the grid.
-        yield from ("tuned", value.is_per_unit, *pieces(value.body))
-    elif isinstance(value, formulas.Statement):
-        yield from pieces(value.formula)
-    elif dataclasses.is_dataclass(value) and not isinstance(value, Span):
-        yield value if isinstance(value, Text) and value.name == "Embedding" else type(value).__name__
-        yield from pieces([getattr(value, field.name) for field in dataclasses.fields(value) if field.name != "doc"])
-    elif isinstance(value, list | tuple | dict):
-        yield len(value)
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from pieces(part)
 
 
 def plain_text(value: object, folder: Path) -> str | None:
@@ -158,12 +135,10 @@ class Fingerprints:
         inputs: Inputs,
         defines: Mapping[str, str],
         value: Callable[[Program, str], object],
-        encoder: Callable[[Program, Code], tuple[str, str]],
-        encoders_in_code: Callable[[Program], Mapping[str, tuple[str, str]]],
+        encoders: Encoders,
     ) -> None:
-        self._encoders_in_code = encoders_in_code
         self._programs = {program.package: program for program in programs}
-        self._inputs, self._defines, self._value, self._encoder = inputs, defines, value, encoder
+        self._inputs, self._defines, self._value, self._encoders = inputs, defines, value, encoders
         self._modules = Modules(inputs, self._programs)
         self._statements = {each: statements_by_name(each, _all_reads(each)) for each in self._programs.values()}
         self._nodes: dict[Place, _Node] = {}
@@ -293,8 +268,7 @@ class Fingerprints:
             node.ingredients |= self._inputs.tree(program.folder / resource.path)
             node.texts.add(resource.path)
         if any(spelled.partition(".")[0] == name and each == "Embedding" for spelled, each in program.library.items()):
-            encoders = self._encoders_in_code(program).values()
-            node.ingredients |= {f"name:the encoder {encoder}": version for encoder, version in encoders}
+            node.ingredients |= dict(each.ingredient for each in self._encoders.in_code(program).values())
         if name in program.imported:
             node.mentions.append(program.imported[name])
         if "." in name:
@@ -386,9 +360,9 @@ class Fingerprints:
                 ]
                 self._add_code(program, node, list(piece.walk()))
             elif isinstance(piece, Text):
-                name, revision = self._encoder(program, *piece.arguments)
-                node.ingredients[f"name:the encoder {name}"] = revision
-                texts.append([revision])
+                encoder = self._encoders.of(program, piece)
+                node.ingredients |= [encoder.ingredient]
+                texts.append([encoder.version])
             elif isinstance(piece, Use):
                 texts.append([piece.name])
                 node.mentions.append((program, piece.name))

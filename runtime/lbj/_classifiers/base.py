@@ -18,7 +18,6 @@ from lbj._features.extractor import Extractor
 from lbj._features.labels import Values
 from lbj._features.names import name_of
 from lbj._features.sink import Sink
-from lbj._kernels.threads import check_threads
 from lbj._locks import cached_property
 from lbj._metrics import measures, report, tags
 from lbj._packages import modes
@@ -94,8 +93,7 @@ class ClassifierCore(Declaration):
 
     def answer_all(self, items: Iterable[Any], threads: int = 1) -> list[Any]:
         """An application's `batch`."""
-        check_threads(threads)
-        with this_call() as call:
+        with this_call().on(threads) as call:
             call.note(self.instance)
             return self.batch(self.checked_objects(items, "batch"), None, threads)
 

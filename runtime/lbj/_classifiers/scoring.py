@@ -21,7 +21,6 @@ from lbj._errors import LbjError, brief
 from lbj._features.examples import Task
 from lbj._features.labels import Labels
 from lbj._features.values import as_discrete
-from lbj._kernels.threads import check_threads
 from lbj._learners.base import Row
 from lbj._packages import modes
 from lbj._packages.caching import remembering
@@ -186,9 +185,8 @@ class Scorer(ClassifierCore, ABC):
         return self.by_label(row := self.logits_of(item), self.temperature.sharpness_for(row[1]))
 
     def probabilities_all(self, items: Iterable[Any], threads: int) -> NDArray[np.float64]:
-        check_threads(threads)
         self._check_has_labels()
-        with self._predicting():
+        with this_call().on(threads), self._predicting():
             parts = list(self.each_probabilities(self.checked_objects(items, "probabilities_all"), threads))
             return np.concatenate(parts) if parts else np.zeros((0, len(self.labels())))
 

@@ -39,7 +39,7 @@ def spans_of_each(core: ClassifierCore, sentences: Iterable[Any], threads: int) 
 def _spans_of_each(core: ClassifierCore, sentences: Sequence[Any], threads: int, method: str) -> list[list[Span]]:
     if core.returns != "discrete":
         raise LbjError(f"{core.name} returns {core.returns}, and spans need one tag for each token.")
-    with this_call():
+    with this_call().on(threads):
         sentences = splitter_of(core).prepared(sentences)
         note_searched(sentences)
         if core.takes_spans:

@@ -1,1 +1,1 @@
-"""Pretrained encoders, through sentence-transformers. Nothing is imported or fetched until a vector is needed."""
+"""Pretrained encoders. Nothing is imported or fetched until a vector is needed."""

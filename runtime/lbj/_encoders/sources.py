@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
-import importlib.util
 import json
 import re
 from collections.abc import Iterator
 from pathlib import Path, PurePath, PurePosixPath
 from typing import NamedTuple
 
+from lbj._encoders.encoder import Encoder
+from lbj._encoders.libraries import is_installed, require
 from lbj._errors import FeatureError, ModelError, brief
 from lbj._storage.migrations import EncoderMethod
 
@@ -18,6 +19,9 @@ from lbj._storage.migrations import EncoderMethod
 METHOD = 2
 # Not the other frameworks' copies of the weights, and no code.
 _FILES = ["*.json", "*.txt", "*.model", "*.safetensors"]
+# A model's own ONNX graph. With one, only the later modules' weights are needed.
+_GRAPHS = ["onnx/model.onnx", "model.onnx"]
+_GRAPH_FILES = ["*.json", "*.txt", "*_Dense/*.safetensors", *_GRAPHS, *(f"{each}[._]data" for each in _GRAPHS)]
 _VOCABULARIES = ["tokenizer.json", "*vocab*", "*.model"]
 # What each kind of module is loaded from. For some of these files, the libraries silently use a default instead.
 _BY_MODULE = {
@@ -38,29 +42,44 @@ class EncoderFiles(NamedTuple):
     folder: str
     is_e5: bool
 
+    def load(self) -> Encoder:
+        from lbj._encoders.pytorch import PyTorchEncoder
+
+        return PyTorchEncoder(self.name, self.folder, method_of(self.version), self.is_e5)
+
+
+def graph_in(folder: Path) -> Path | None:
+    has_tokenizer = (folder / "tokenizer.json").is_file()
+    return next((folder / name for name in _GRAPHS if has_tokenizer and (folder / name).is_file()), None)
+
 
 def method_of(version: str | None) -> EncoderMethod:
     """With no version, the latest."""
     return EncoderMethod(METHOD) if version is None else EncoderMethod.in_version(version)
 
 
-def located(model: object, version: str | None = None, method: EncoderMethod | None = None) -> EncoderFiles:
-    """Without a version, the revision on this machine if there is one, and else the latest."""
-    if importlib.util.find_spec("sentence_transformers") is None:
-        raise FeatureError("Embedding needs the `embeddings` extra. Install it: pip install sentence-transformers")
+def located(
+    model: object, version: str | None = None, method: EncoderMethod | None = None, *, takes_graph: bool = False
+) -> EncoderFiles:
+    """Without a version, the revision on this machine if there is one, and else the latest.
+
+    For a caller that `takes_graph`, a model's ONNX file serves in place of its weights.
+    """
+    if not takes_graph:
+        require("sentence_transformers", "embeddings")
     revision, method = version and version.partition("/")[0], method or method_of(version)
     if isinstance(model, PurePath):
         folder = Path(model)
-        if lack := _lack_in(folder):
+        if not (takes_graph and graph_in(folder)) and (lack := _lack_in(folder)):
             raise ModelError(
                 f"{folder} holds no encoder: it has no {lack}. Save one there: SentenceTransformer(name).save(folder)."
             )
         name, is_e5 = folder.name, method.chooses_prompt and any(map(_E5.search, _names_of(folder)))
-        found = _digest(folder, is_e5)
+        found = _digest(folder, is_e5, _FILES + _GRAPH_FILES * takes_graph)
         if revision not in (None, found):
             raise ModelError(f"The encoder in {folder} has changed since the package was built. Build it again.")
     elif isinstance(model, str):
-        folder = _snapshot(model, revision)
+        folder = (_snapshot_with_graph(model) if takes_graph else None) or _snapshot(model, revision)
         name, found, is_e5 = model, folder.name, method.chooses_prompt and bool(_E5.search(model))
     else:
         raise FeatureError(f"Embedding takes a model's name on the hub, or the Path of its folder, not {brief(model)}.")
@@ -80,12 +99,34 @@ def _names_of(folder: Path) -> list[str]:
     return [folder.name, *_NAME_ON_CARD.findall(card.read_text("utf-8", "replace") if card.is_file() else "")]
 
 
-def _digest(folder: Path, is_e5: bool) -> str:
+def _digest(folder: Path, is_e5: bool, patterns: list[str]) -> str:
     digest = hashlib.sha256(b"E5" * is_e5)
-    for path in sorted({path for pattern in _FILES for path in folder.rglob(pattern) if path.is_file()}):
+    for path in sorted({path for pattern in patterns for path in folder.rglob(pattern) if path.is_file()}):
         with path.open("rb") as file:
             digest.update(path.relative_to(folder).as_posix().encode() + hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()
+
+
+def _snapshot_with_graph(model: str) -> Path | None:
+    """None if the model has no ONNX file, or if this machine has all that it needs to make one."""
+    from huggingface_hub import snapshot_download
+
+    def is_whole(folder: Path) -> bool:
+        return graph_in(folder) is not None and {*_unfetched(model, folder)} <= {"model.safetensors"}
+
+    revision = None
+    # Its errors have no common base. `_snapshot` reports them.
+    with contextlib.suppress(Exception):
+        folder = Path(snapshot_download(model, allow_patterns=[], local_files_only=True))
+        revision = folder.name
+        if is_whole(folder):
+            return folder
+        if is_installed("sentence_transformers") and not _unfetched(model, folder) and not _lack_in(folder):
+            return None
+    with contextlib.suppress(Exception):
+        if is_whole(folder := Path(snapshot_download(model, revision=revision, allow_patterns=_GRAPH_FILES))):
+            return folder
+    return None
 
 
 def _snapshot(model: str, revision: str | None) -> Path:

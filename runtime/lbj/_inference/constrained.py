@@ -28,7 +28,6 @@ from lbj._inference.marginals import Marginals, chance_among
 from lbj._inference.passes import Decoded
 from lbj._inference.solution import Solution
 from lbj._inference.tagger import Tagger, Wanted
-from lbj._kernels.threads import check_threads
 from lbj._locks import cached_property
 from lbj._metrics.chosen import is_chosen
 from lbj._metrics.measures import Metric, members_of, metrics_for_labels, together
@@ -159,8 +158,7 @@ class ConstrainedCore(ClassifierCore):
             return self.unconstrained.by_label(objective.row(self.unconstrained, item), objective.sharpness)
 
     def probabilities_all(self, items: Iterable[Any], threads: int) -> NDArray[np.float64]:
-        check_threads(threads)
-        with modes.predicting():
+        with this_call().on(threads), modes.predicting():
             listed, labels = self._listed(self.checked_objects(items, "probabilities_all")), self.labels()
             found = np.empty((len(listed), len(labels)))
             for places, result in self._results(listed, None, _MARGINALS, threads, self.inference.each_marginals):

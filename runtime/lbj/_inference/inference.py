@@ -29,7 +29,6 @@ from lbj._inference.tagger import Tagger, Wanted, tagger_for
 from lbj._joint.custom import JointLearner, joint_algorithm
 from lbj._joint.learners import JointAlgorithm
 from lbj._joint.model import JointModel
-from lbj._kernels.threads import check_threads
 from lbj._locks import cached_property
 from lbj._metrics.measures import Metric, SpanF1, metric_for
 from lbj._packages.calls import this_call
@@ -221,8 +220,7 @@ class InferenceCore(RuleSet):
         general: Callable[[Iterable[object], Any], Iterator[_Result]],
     ) -> list[_Result]:
         """If nothing is `wanted` of a compiled pass, all go the general way."""
-        check_threads(threads)
-        with this_call():
+        with this_call().on(threads):
             if wanted is None or (tagger := self.tagger(wanted)) is None:
                 return list(general(heads, None))
             found = tagger.batches(heads, wanted, threads, general)

@@ -4,6 +4,7 @@ cdef class Call:
     cdef dict memos
     cdef object instance
     cdef public Py_ssize_t unsteady_reads
+    cdef readonly Py_ssize_t threads
     cdef public list log
 
     cdef dict own_memos(self)

@@ -8,6 +8,10 @@ import threading
 from collections.abc import Sized
 
 from lbj._blame import blame
+from lbj._kernels.threads import check_threads
+
+cdef enum:
+    MOST_THREADS = 1024
 
 
 @cython.final
@@ -17,6 +21,15 @@ cdef class Call:
     `memos` lasts until that ends, and `stamp` stands for them. `unsteady_reads` counts the reads of anything that may
     differ in the next call. While there is a `log`, those that can be repeated are listed in it.
     """
+
+    def __cinit__(self):
+        self.threads = 1
+
+    def on(self, threads):
+        """For `with`: until it ends, its encoders may use so many threads."""
+        check_threads(threads)
+        self.threads = max(self.threads, min(threads, MOST_THREADS))
+        return self
 
     cdef dict own_memos(self):
         if self.memos is None:
@@ -38,6 +51,7 @@ cdef class Call:
         self.depth -= 1
         if not self.depth:
             self.memos = self.instance = None
+            self.threads = 1
 
 
 class _Thread(threading.local):
@@ -105,3 +119,4 @@ cdef class Function:
             call.depth -= 1
             if not call.depth:
                 call.memos = call.instance = None
+                call.threads = 1

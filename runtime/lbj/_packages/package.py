@@ -51,6 +51,8 @@ class Origin:
     vector_stores: Callable[[Package, str, str | None], Any] | None = None
     # Gives the file and the text of one of the user's modules, as this instance runs it.
     sources: Callable[[str], tuple[Path, bytes] | None] = imported_source
+    # How many threads an encoder may use, whatever a call allows.
+    threads: int = 1
     # The packages that have been made with this origin, by name.
     packages: weakref.WeakValueDictionary[str, Package] = field(default_factory=weakref.WeakValueDictionary)
 
@@ -86,6 +88,8 @@ class Package:
         self.provenance, self._built_name = Provenance(self, {}, {}), self.name
         # For each encoder, as the spec spells it: its name, and the version that the models were trained on.
         self.encoders: dict[str, tuple[str, str]] = {}
+        # The same for those that it carries: the name, the form, the version and the file.
+        self.exports: dict[str, tuple[str, str, str, str]] = {}
         # By the names of a declaration and of one of its `{{ }}` sets: the index and the spelling of the tuned value.
         self.points: dict[tuple[str, str], tuple[int, str]] = {}
         self._spec_folder = migrations.spec_folder(format, self.folder / spec_folder)
@@ -177,13 +181,16 @@ class Package:
         if name not in self.models:
             raise self.unbuilt(name)
         self._check_borrowed(name)
-        # A file's name comes from its content, so this code can only find the model it was built with.
-        path = self.folder / self.models[name]
+        return self.read_file(self.models[name], f"The model of {name}")
+
+    def read_file(self, file: str, subject: str) -> tuple[bytes, str]:
+        """A file's name comes from its content, so this code can only find the one that it was built with."""
+        path = self.folder / file
         try:
-            return self._read(self.models[name]), str(path)
+            return self._read(file), str(path)
         except OSError as error:
             reason = error.strerror or "the archive lacks it"
-            raise ModelError(f"The model of {name}, {path}, cannot be read: {reason}. {self._remedy()}") from None
+            raise ModelError(f"{subject}, {path}, cannot be read: {reason}. {self._remedy()}") from None
 
     def _read(self, file: str) -> bytes:
         if self._zip is None:

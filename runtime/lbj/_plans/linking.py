@@ -12,6 +12,7 @@ import operator
 from collections.abc import Callable, Collection, Hashable, Iterator
 from typing import Any, NamedTuple, cast
 
+from lbj._encoders.static import StaticVectors
 from lbj._errors import FeatureError, brief
 from lbj._features.extractor import Compiled
 from lbj._features.names import name_of
@@ -263,7 +264,7 @@ class _Resolver:
         if is_opened and (expression := getattr(sense, "expression")) is not None:  # noqa: B009 (plans import this)
             inner = self.resolved(expression, depth + 1)
         called = Call(sense) if inner is None else _node(inner)
-        self.has_vectors |= isinstance(sense, Vectors)
+        self.has_vectors |= isinstance(sense, Vectors | StaticVectors)
         is_batched = isinstance(sense, Vectors) and sense.batch_size is not None
         needs = (Need((), cast(Vectors, sense)),) if is_batched else () if inner is None else tuple(_needs(inner))
         if applied.part is None:

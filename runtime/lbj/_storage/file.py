@@ -40,7 +40,7 @@ def pack_unchecked(header: dict[str, Any], arrays: Arrays) -> bytes:
     return safetensors.numpy.save({"header": encoded, **arrays})
 
 
-def _checksum(version: int, payload: bytes) -> bytes:
+def _checksum(version: int, payload: bytes | memoryview) -> bytes:
     digest = hashlib.sha256(migrations.checksummed_version(version))
     digest.update(payload)
     return digest.digest()
@@ -51,8 +51,8 @@ def pack(header: dict[str, Any], arrays: Arrays) -> bytes:
     return _PREAMBLE.pack(_MAGIC, FORMAT, _checksum(FORMAT, payload)) + payload
 
 
-def unpack(content: bytes, origin: str) -> tuple[Any, Arrays]:
-    """The header and the arrays. `origin` names the file in errors."""
+def check(content: bytes, origin: str) -> None:
+    """Refuse a file that is not whole. `origin` names it in errors."""
     if not _MAGIC.startswith(content[: len(_MAGIC)]):
         raise ModelError(f"{origin} is not an lbj model.")
     if len(content) < _PREAMBLE.size:
@@ -60,11 +60,15 @@ def unpack(content: bytes, origin: str) -> tuple[Any, Arrays]:
     _, version, checksum = _PREAMBLE.unpack_from(content)
     if version > FORMAT:
         raise ModelError(f"{origin} has model format {version}, and this lbjc reads up to {FORMAT}. Upgrade it.")
-    payload = content[_PREAMBLE.size :]
-    if version < 1 or _checksum(version, payload) != checksum:
+    if version < 1 or _checksum(version, memoryview(content)[_PREAMBLE.size :]) != checksum:
         raise ModelError(f"{origin} is cut short or altered: its checksum does not match.")
+
+
+def unpack(content: bytes, origin: str) -> tuple[Any, Arrays]:
+    """The header and the arrays."""
+    check(content, origin)
     with damage_reported(origin):
-        arrays = safetensors.numpy.load(payload)
+        arrays = safetensors.numpy.load(content[_PREAMBLE.size :])
         return json.loads(arrays.pop("header").tobytes()), arrays
 
 

@@ -1,0 +1,19 @@
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lbj._encoders.tokens import Words
+from lbj._features.sink import Sink
+
+class StaticEncoder:
+    def __init__(self, settings: Mapping[str, Any], arrays: Mapping[str, Any]) -> None: ...
+    def vector(self, item: object) -> NDArray[np.float32]: ...
+    def of_texts(self, texts: list[str], threads: int) -> list[NDArray[np.float32]]: ...
+    def of_sentences(self, sentences: list[Words], threads: int) -> list[NDArray[np.float32]]: ...
+
+class StaticVectors:
+    name: str
+    def __init__(self, name: str, load: Callable[[], object]) -> None: ...
+    def __call__(self, item: object, sink: Sink, /) -> None: ...
