@@ -132,7 +132,7 @@ class _Lowering:
             if test_on and learn.clauses.test_on:
                 self._report(Problem.REPEATED_CLAUSE.at(test_on.span, clause="testFrom"))
             clauses = dataclasses.replace(learn.clauses, test_on=learn.clauses.test_on or test_on)
-            return self._calibrated(clauses, needs=None if clauses.train_on else "from")
+            return self._calibrated(clauses, needs=None if clauses.has_data else "from")
         clauses = self._calibrated(
             nodes.LearnClauses(test_on=test_on), needs=None if declaration.labeled_by else "labeledby"
         )
@@ -158,6 +158,11 @@ class _Lowering:
             elif clauses.abstain and returns != "discrete":
                 advice = "a set of labels has no one confidence; compare each label's probability"
                 self._report(Problem.MISPLACED_CALIBRATION.at(clauses.abstain[0].span, clause="abstain", hint=advice))
+            elif clauses.defer_to and (returns != "discrete" or clauses.normalizer):
+                advice = (
+                    "it is for one label, with no `normalizedby`: its scores become the logarithms of probabilities"
+                )
+                self._report(Problem.MISPLACED_CALIBRATION.at(clauses.defer_to.span, clause="deferto", hint=advice))
         return clauses
 
     def _cache_field(self) -> str | None:
@@ -287,7 +292,12 @@ class _Lowering:
             self._report(
                 Problem.LEARNED_TYPE.at(place, name=name, declared=self._returns, how="learned", types=_LISTED)
             )
-        elif labeler is None and (not self._returns.has_values or clauses.train_on or clauses.test_on):
+        elif labeler is None and (
+            clauses.train_on
+            or clauses.test_on
+            or clauses.calibrate_on
+            or not (self._returns.has_values or clauses.has_data)
+        ):
             self._report(Problem.NO_LABELER.at(place, name=name))
         # What a discrete learner predicts says nothing of its features, so a float among them is real.
         context = ReturnType(common_kind([self._returns.kind, Kind.REAL]), Shape.NAMED)
@@ -300,6 +310,7 @@ class _Lowering:
             ("allowed", clauses.allowed),
             ("normalizedby", clauses.normalizer),
             ("unlabelled", clauses.unlabelled),
+            ("describedby", clauses.descriptions),
         ):
             if given is not None and self._returns.kind is Kind.REAL:
                 self._report(Problem.ALLOWED_FOR_NUMBER.at(given.span, name=name, clause=clause))

@@ -47,17 +47,32 @@ def check_clauses(scope: Scope, name: str, clauses: nodes.LearnClauses, more_tun
         ):
             hint = "name a declared inference, whose rules will label the heads"
             scope.report(Problem.NOT_AN_INFERENCE.at(clauses.guide.span, name=guide, hint=hint))
+    if clauses.defer_to is not None:
+        _check_deferral(scope, name, clauses.defer_to)
     needs = [
         ("alpha", clauses.alpha, "cval", clauses.folds),
         ("cval", clauses.folds, "from", clauses.train_on),
         ("tuneOn", clauses.tune_on, "from", clauses.train_on),
         ("abstain", next(iter(clauses.abstain), None), "calibrateOn", clauses.calibrate_on),
+        ("deferto", clauses.defer_to, "calibrateOn", clauses.calibrate_on),
         ("unlabelled", clauses.unlabelled, "from", clauses.train_on),
         ("prune", next(iter(clauses.prune), None), "from", clauses.train_on),
     ]
     for clause, given, needed, other in needs:
         if given is not None and other is None:
             scope.report(Problem.CLAUSE_NEEDS_ANOTHER.at(given.span, clause=clause, needed=needed))
+
+
+def _check_deferral(scope: Scope, name: str, other: Code) -> None:
+    spelled = dotted_name(other.expression) if other.expression else ""
+    if spelled == name:
+        scope.report(Problem.BAD_DEFERRAL.at(other.span, name=name, other="itself"))
+    elif spelled.partition(".")[0] in scope.names:
+        use = scope.classifier(nodes.Name(spelled, other.span))
+        if use is not None and str(use.returns) != "discrete":
+            scope.report(
+                Problem.BAD_DEFERRAL.at(other.span, name=name, other=f"{spelled}, which returns {use.returns}")
+            )
 
 
 def _check_range(scope: Scope, span: Span, parts: Sequence[Span]) -> None:

@@ -141,7 +141,8 @@ class Classifier:
             case Written(body):
                 return [body.code]
             case Scores(body, size) | Vector(body, size):
-                return [body.code, *filter(None, [size, self.clauses.calibrate_on]), *self.clauses.abstain]
+                own = [size, self.clauses.calibrate_on, self.clauses.defer_to, self.clauses.within]
+                return [body.code, *filter(None, own), *self.clauses.abstain]
             case Learned(features):
                 return [*self.clauses.codes, *codes_in(features)]
             case Constrained():

@@ -20,7 +20,11 @@ _PLAIN = (
     "unlabelled",
     "guide",
     "cycles",
+    "above",
     "tokenizer",
+    "defer_to",
+    "within",
+    "descriptions",
 )
 
 
@@ -35,6 +39,7 @@ class ClauseWriter:
         validation = {"folds": clauses.folds, "split": clauses.split, "alpha": clauses.alpha}
         pairs = (f"{literal(name)}: {expression(code)}" for name, code in validation.items() if code)
         return {name: self.thunk(getattr(clauses, name)) for name in _PLAIN} | {
+            "train_on": self.thunk(clauses.train_on) or "lambda: ()" * clauses.has_data,
             "learner": self.thunk(clauses.learner, clauses.settings),
             "rounds": self.thunk(clauses.rounds),
             "prune": f"lambda: {call('', *map(self.tunable, clauses.prune))}" if clauses.prune else "",

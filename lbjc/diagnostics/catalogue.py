@@ -215,6 +215,7 @@ class Problem(Enum):
         "it takes a comparison such as `sum(...) <= 40`, a count such as `atmost 3 of ...`, or `distinct`",
     )
     MISPLACED_CALIBRATION = "this classifier cannot take `{clause}`", "remove it"
+    BAD_DEFERRAL = "{name} cannot defer to {other}", "name another classifier that gives one label"
     TUNED_JOINT_NORMALIZER = (
         "{name} is trained under its normalizers, so they cannot be tuned",
         "tune them in an inference that invokes `@{name}(...)`",

@@ -196,8 +196,9 @@ def _clauses(cursor: Cursor) -> dict[str, Symbol]:
             return _keywords(keywords.USING)
         case Context.LEARN | Context.JOINT_LEARN:
             words = _keywords(keywords.LEARN_CLAUSES if state.context is Context.LEARN else keywords.JOINT_CLAUSES)
-            more = {"from": "rounds", "unlabelled": "guidedby", "guidedby": "cycles"}.get(state.clause)
-            return words | {more: keyword_symbol(more, keywords.ROUNDS | keywords.GUIDANCE)} if more else words
+            more = {"from": "rounds", "unlabelled": "guidedby", "guidedby": "cycles above", "deferto": "within"}
+            known = keywords.ROUNDS | keywords.GUIDANCE | keywords.DEFERRAL
+            return words | {word: keyword_symbol(word, known) for word in more.get(state.clause, "").split()}
         case Context.INFERENCE:
             return _keywords(keywords.INFERENCE_CLAUSES) | _names(cursor, (Category.CLASSIFIER, Category.CLASS))
     return _keywords(keywords.DECLARATIONS)

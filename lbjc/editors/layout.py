@@ -32,7 +32,7 @@ _FROM_IMPORT = re.compile(rf"from[ \t]+{WORDS_AND_DOTS}[ \t]+import\b")
 _IMPORT_WORDS = re.compile(IMPORT_WORDS)
 _NEW = re.compile(rf"new\s+(?={NAME}){WORDS_AND_DOTS}\s*\(")
 # The clauses that hold classifiers, and not Python.
-FEATURE_CLAUSES = ("<-", "learn", "using")
+FEATURE_CLAUSES = ("<-", "learn", "using", "votedby")
 
 
 class Role(Enum):
@@ -108,11 +108,12 @@ class Item:
 _IN_EXPRESSION = keywords.EXPRESSIONS | keywords.AT | keywords.BATCH | keywords.USING
 _IN_LEARN = (
     keywords.LEARN_CLAUSES | keywords.PRECISION | keywords.GUIDANCE | keywords.OBSOLETE_CLAUSES | keywords.ROUNDS
-)
+) | keywords.DEFERRAL
+_AFTER_EXPRESSION = keywords.TEST_FROM | keywords.CALIBRATION | keywords.DEFERRAL | keywords.EXPECTATION
 _KEYWORDS_OF = {
     Context.TOP: {},
     Context.HEADER: keywords.MODIFIERS | keywords.STORED | keywords.HEAD,
-    Context.EXPRESSION: _IN_EXPRESSION | keywords.TEST_FROM | keywords.CALIBRATION | keywords.PRECISION,
+    Context.EXPRESSION: _IN_EXPRESSION | _AFTER_EXPRESSION | keywords.PRECISION,
     Context.LEARN: _IN_EXPRESSION | _IN_LEARN,
     Context.INFERENCE: keywords.INFERENCE_CLAUSES | keywords.PRECISION,
     Context.JOINT_LEARN: _IN_LEARN,
@@ -213,7 +214,10 @@ class _Cutter:
         if word in keywords.PRECISION:
             return (state.clause, state.wants_operand) == (("abstain", False) if word == "for" else ("for", True))
         if word in keywords.GUIDANCE:
-            return not state.wants_operand and state.clause == ("unlabelled" if word == "guidedby" else "guidedby")
+            follows = ("unlabelled",) if word == "guidedby" else keywords.GUIDANCE
+            return not state.wants_operand and state.clause in follows
+        if word == "within":
+            return not state.wants_operand and state.clause == "deferto"
         if word == "batch":
             return self._previous == "scores" or (self._previous, self._items[-1].keyword) == ("<-", "vector")
         # As in the grammar: `from rounds` and `allowed allowed(x)` name the user's own things.

@@ -24,6 +24,7 @@ _BUILD_CLAUSES = {
     "calibrate_on": "calibrateOn",
     "unlabelled": "unlabelled",
     "depends": "depends",
+    "descriptions": "describedby",
 }
 # A folder that no package has. Its name is what an error shows.
 _NOWHERE = "not-in-the-wheel"

@@ -18,7 +18,8 @@ from lbjc.syntax.sets import parse_tunable
 
 
 def read_clauses(reader: Reader, clauses: Iterable[Any], parameter: str) -> nodes.LearnClauses:
-    found = reader.by_keyword(clauses)
+    clauses = list(clauses)
+    found = reader.by_keyword(each for each in clauses if each.keyword != "expect")
     listed: dict[str, list[Code]] = {}
     for keyword, clause in found.items():
         place = reader.keyword_span(clause)
@@ -41,8 +42,11 @@ def read_clauses(reader: Reader, clauses: Iterable[Any], parameter: str) -> node
     def argument(keyword: str, index: int = 0) -> Code | None:
         return next(iter(listed.get(keyword, [])[index:]), None)
 
+    def part(keyword: str, name: str) -> Code | None:
+        given = getattr(found.get(keyword), name, None)
+        return read_value(reader, reader.span(given)) if given else None
+
     abstain = found.get("abstain")
-    guide, cycles = (getattr(found.get("unlabelled"), part, None) for part in ("guide", "cycles"))
     learner, rounds = found.get("with"), getattr(found.get("from"), "rounds", None)
     return nodes.LearnClauses(
         train_on=value("from"),
@@ -61,8 +65,13 @@ def read_clauses(reader: Reader, clauses: Iterable[Any], parameter: str) -> node
         tune_on=argument("tuneOn"),
         metric=argument("testingMetric"),
         unlabelled=value("unlabelled"),
-        guide=guide and read_value(reader, reader.span(guide)),
-        cycles=cycles and read_value(reader, reader.span(cycles)),
+        guide=part("unlabelled", "guide"),
+        cycles=part("unlabelled", "cycles"),
+        above=part("unlabelled", "above"),
+        defer_to=value("deferto"),
+        within=part("deferto", "within"),
+        descriptions=value("describedby"),
+        expectations=tuple(read_value(reader, reader.span(each.value)) for each in clauses if each.keyword == "expect"),
         calibrate_on=value("calibrateOn"),
         tokenizer=value("tokenizedby"),
         abstain=tuple(
@@ -82,6 +91,7 @@ def with_outer(
         ("abstain", clauses.abstain, next(iter(more.abstain), None)),
         ("testingMetric", clauses.metric, more.metric),
         ("tokenizedby", clauses.tokenizer, more.tokenizer),
+        ("deferto", clauses.defer_to, more.defer_to),
     ):
         if own and other:
             report(Problem.REPEATED_CLAUSE.at(other.span, clause=keyword))
@@ -91,6 +101,9 @@ def with_outer(
         abstain=clauses.abstain or more.abstain,
         metric=clauses.metric or more.metric,
         tokenizer=clauses.tokenizer or more.tokenizer,
+        defer_to=clauses.defer_to or more.defer_to,
+        within=clauses.within or more.within,
+        expectations=clauses.expectations + more.expectations,
     )
 
 

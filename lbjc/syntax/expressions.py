@@ -99,4 +99,7 @@ def read_expression(reader: Reader, node: Any, parameter: str) -> nodes.Expressi
         case _:
             labeler = read_expression(reader, node.labeler, parameter) if node.labeler else None
             features = read_expression(reader, node.features, parameter)
-            return nodes.Learn(labeler, features, read_clauses(reader, node.clauses, parameter), span)
+            voters = next(
+                (read_expression(reader, each.voters, parameter) for each in node.clauses if each.voters), None
+            )
+            return nodes.Learn(labeler, features, read_clauses(reader, node.clauses, parameter), span, voters)

@@ -54,7 +54,7 @@ def read_constraint(reader: Reader, node: Any, doc: str | None) -> nodes.Constra
 
 def read_inference(reader: Reader, node: Any, doc: str | None) -> nodes.Inference:
     name, head = reader.name(node.name), _parameter(reader, node.head)
-    found = reader.by_keyword(clause for clause in node.clauses if clause.keyword)
+    found = reader.by_keyword(clause for clause in node.clauses if clause.keyword and clause.keyword != "expect")
     if "subjectto" in found:
         body = parse_rules(reader, reader.span(found["subjectto"].body).inside, [head.name.text])
     else:
@@ -70,7 +70,8 @@ def read_inference(reader: Reader, node: Any, doc: str | None) -> nodes.Inferenc
     ]
     learning = _learning(reader, found["learn"]) if "learn" in found else nodes.LearnClauses()
     shared = (*CALIBRATION, *TOKENIZER, "testingMetric")
-    outer = read_clauses(reader, [found[word] for word in shared if word in found], "_")
+    expectations = [clause for clause in node.clauses if clause.keyword == "expect"]
+    outer = read_clauses(reader, [*(found[word] for word in shared if word in found), *expectations], "_")
     solver, test = found.get("with"), found.get("testFrom")
     return nodes.Inference(
         name=name,
@@ -104,7 +105,7 @@ def _learning(reader: Reader, learn: Any) -> nodes.LearnClauses:
         advice = CLASSIFIER_CLAUSES[clause.keyword].advice
         reader.report(Problem.MISPLACED_CLAUSE.at(reader.keyword_span(clause), clause=clause.keyword, advice=advice))
     clauses = read_clauses(reader, learn.clauses, "_")
-    if clauses.train_on is None:
+    if not clauses.has_data:
         hint = "write `learn from HEADS end`"
         reader.report(Problem.SYNTAX.at(reader.keyword_span(learn), expected="`from`", found="none", hint=hint))
     return clauses

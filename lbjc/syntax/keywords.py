@@ -75,12 +75,24 @@ CALIBRATION: Keywords = {
     "abstain": Keyword("abstain LABEL for precision P", "Answers `LABEL` where it is too unsure for that precision."),
 }
 PRECISION = dict.fromkeys(("for", "precision"), CALIBRATION["abstain"])
-GUIDANCE = dict.fromkeys(
-    ("guidedby", "cycles", "cycle"),
+# It may also follow a `scores` body.
+DEFERRAL = dict.fromkeys(
+    ("deferto", "within"),
     Keyword(
-        "unlabelled HEADS guidedby Inference [N cycles]", "Trains on that inference's answers for these heads too."
+        "deferto Other [within 0.003]",
+        "The least sure objects go to `Other`: as few as lose at most that much accuracy beside `Other` alone.",
+        advice="only a classifier can hand an object to another",
     ),
 )
+GUIDANCE = dict.fromkeys(
+    ("guidedby", "cycles", "cycle", "above"),
+    Keyword(
+        "unlabelled XS guidedby Guide [N cycles] [above P]",
+        "Also trains on the answers of that inference or classifier, where they are at least that likely.",
+    ),
+)
+# It may stand wherever `testFrom` may.
+EXPECTATION = {"expect": Keyword("expect EXPR", "A condition on the test's report. If it is false, the build fails.")}
 TOKENIZER = {
     "tokenizedby": Keyword(
         "tokenizedby EXPR", "The tokenizer of the training texts, with which `spans` splits strings."
@@ -88,7 +100,7 @@ TOKENIZER = {
 }
 
 # The clauses of any `learn`. The grammar reads those with `arguments`, and those of the form `word EXPR`, by itself.
-JOINT_CLAUSES: Keywords = (CALIBRATION | TOKENIZER) | {
+JOINT_CLAUSES: Keywords = (CALIBRATION | TOKENIZER | EXPECTATION) | {
     "from": Reserved("from EXPR [N rounds]", "The training data: any iterable, read once. The default is 10 rounds."),
     "with": Reserved("with Learner(...)", "The algorithm. Parameters may also follow it: `{ name = value; ... }`."),
     "cval": Reserved(
@@ -112,6 +124,15 @@ CLASSIFIER_CLAUSES: Keywords = TEST_FROM | {
     "weightedby": Keyword(
         "weightedby EXPR", 'The weight of this example, or `"balanced"`.', advice="repeat the heads that matter more"
     ),
+    "deferto": DEFERRAL["deferto"],
+    "describedby": Keyword(
+        "describedby EXPR",
+        "A mapping of each label to a text, which the encoder reads. A described label needs no examples.",
+        advice=_in_classifier,
+    ),
+    "votedby": Keyword(
+        "votedby A, B", "Classifiers that each give a label or `None`. Their votes are weighed.", advice=_in_classifier
+    ),
     "prune": Reserved(
         'prune "global"|"perClass" "count"|"percent" X',
         "Drops rare features.",
@@ -132,7 +153,7 @@ OBSOLETE_CLAUSES: Keywords = {
 ROUNDS = {word: Keyword(f"from EXPR N {word}", "How many passes training makes.") for word in ("rounds", "round")}
 
 HEAD = {"head": Keyword("head Type x", "The object from which one whole problem is built.")}
-INFERENCE_CLAUSES = (CALIBRATION | TOKENIZER) | {
+INFERENCE_CLAUSES = (CALIBRATION | TOKENIZER | EXPECTATION) | {
     "testingMetric": JOINT_CLAUSES["testingMetric"],
     "subjectto": Keyword("subjectto { ... }", "The inference's rules, written as in a `constraint`."),
     "with": Reserved("with Solver(...)", "The solver. The default is exact, by the fastest method that fits."),

@@ -142,12 +142,23 @@ class LearnClauses:
     unlabelled: Code | None = None
     guide: Code | None = None
     cycles: Code | None = None
+    above: Code | None = None
     tokenizer: Code | None = None
+    defer_to: Code | None = None
+    within: Code | None = None
+    descriptions: Code | None = None
+    # Their names are those of a test's report, and so they are not among the `codes`.
+    expectations: tuple[Code, ...] = ()
 
     @property
     def codes(self) -> list[Code]:
         single = [value for value in vars(self).values() if isinstance(value, Code)]
         return [*single, *self.prune, *self.abstain, *(code for _, code in self.settings)]
+
+    @property
+    def has_data(self) -> bool:
+        """Whether the build trains it."""
+        return bool(self.train_on or self.descriptions or self.unlabelled)
 
     @property
     def is_validated(self) -> bool:
@@ -160,6 +171,7 @@ class Learn:
     features: Expression
     clauses: LearnClauses
     span: Span
+    voters: Expression | None = None
 
 
 @record

@@ -24,7 +24,11 @@ class CalibrationSteps:
 
     def ingredients(self) -> tuple[dict[str, str], list[Place]]:
         session, clauses = self._session, self._unit.clauses
-        trees = {"own:`calibrateOn` clause": clauses.calibrate_on, "own:`abstain` clause": clauses.abstain}
+        trees: dict[str, object] = {
+            "own:`calibrateOn` clause": clauses.calibrate_on,
+            "own:`abstain` clause": clauses.abstain,
+        }
+        trees |= {"own:`deferto` clause": (clauses.defer_to, clauses.within)} if clauses.defer_to else {}
         return session.fingerprints.of(session.program, trees, names=[self._name], with_gold=True)
 
     def train(
@@ -36,28 +40,42 @@ class CalibrationSteps:
     ) -> Work[bytes | None]:
         return self.run(None, ingredients, list(filter(comes_first, reached)))
 
-    def run(self, model: bytes | None, ingredients: Mapping[str, str], upstream: list[Place]) -> Work[bytes | None]:
-        """`model` is what training gave. It is None too if that is stale, and this build runs nothing."""
+    def run(
+        self,
+        model: bytes | None,
+        ingredients: Mapping[str, str],
+        upstream: list[Place],
+        examples: StepResult | None = None,
+    ) -> Work[bytes | None]:
+        """`model` is what training on `examples` gave. It is None too if that is stale, and this build runs nothing."""
         from lbj._tools import calibrated
 
         session, name, clauses = self._session, self._name, self._unit.clauses
         assert clauses.calibrate_on is not None
         place, own = clauses.calibrate_on.span, {"tool:lbjc": lbjc_identity()}
-        if clauses.train_on is not None:
+        if clauses.has_data:
             own["own:model"] = PENDING if model is None else digest(model)
+        if examples is not None:
+            own["own:examples"] = examples.digest
         step = yield from session.plan(name, "calibrate", {**ingredients, **own}, upstream)
 
         def make() -> StepResult:
             counting = session.observer.counting
             with session.faults.reported(place, for_example=self._unit.span), ExitStack() as bars:
                 found = calibrated(
-                    session.core(name), model, lambda own: bars.enter_context(counting(f"{name}: calibrate", own))
+                    session.core(name),
+                    model,
+                    examples and examples.output,
+                    lambda own: bars.enter_context(counting(f"{name}: calibrate", own)),
                 )
             return StepResult(found.model, ", ".join(found.remarks), found.warnings)
 
         result = yield from step.finish(make)
         for message in result.facts if result else ():
             session.warn(
-                Problem.LEARNER_WARNING.at(clauses.abstain[-1].span if clauses.abstain else place, message=message)
+                Problem.LEARNER_WARNING.at(
+                    (clauses.abstain[-1] if clauses.abstain else clauses.defer_to or clauses.calibrate_on).span,
+                    message=message,
+                )
             )
         return result and result.output

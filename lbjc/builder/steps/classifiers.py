@@ -24,10 +24,11 @@ class ClassifierSteps(Steps[ClassifierTrainer]):
 
     def _trees(self) -> dict[str, object]:
         classifier = self._classifier
+        optional = {"weightedby": self._clauses.weight, "describedby": self._clauses.descriptions}
         return {
             "own:features": (self._features, classifier.parameter.name.text),
             "own:labels": (classifier.labeler, classifier.returns),
-            **({"own:`weightedby` clause": self._clauses.weight} if self._clauses.weight else {}),
+            **{f"own:`{keyword}` clause": tree for keyword, tree in optional.items() if tree},
         }
 
     def _extraction_needs(self, upstream: list[Place]) -> tuple[dict[str, str], list[Place]]:

@@ -42,7 +42,7 @@ def steps_of(session: Session) -> dict[str, Steps[Any] | TableSteps | Calibratio
 
             steps[name] = InferenceSteps(session, rules.declaration)
     for name, unit in session.program.declarations.items():
-        if unit.clauses.calibrate_on is not None and unit.clauses.train_on is None:
+        if unit.clauses.calibrate_on is not None and not unit.clauses.has_data:
             steps[name] = CalibrationSteps(session, name)
     return steps
 

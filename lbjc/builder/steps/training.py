@@ -44,7 +44,7 @@ class Steps(ABC, Generic[_Trainer]):
     def __init__(self, session: Session, name: str, place: Span, clauses: nodes.LearnClauses) -> None:
         self._session, self._name, self._place, self._clauses = session, name, place, clauses
         self._learner_place = clauses.learner.span if clauses.learner else place
-        self.is_trained = clauses.train_on is not None
+        self.is_trained = clauses.has_data
         # By the names that the trainer blames them under.
         self._codes = {**vars(clauses), "prune": next(iter(clauses.prune), None), "validation": clauses.folds}
 
@@ -124,11 +124,8 @@ class Steps(ABC, Generic[_Trainer]):
             return model
         calibration = CalibrationSteps(self._session, self._name)
         ingredients, reached = calibration.ingredients()
-        return (
-            yield from calibration.run(
-                model, ingredients, self._extraction_needs(list(filter(comes_first, reached)))[1]
-            )
-        )
+        upstream = self._extraction_needs(list(filter(comes_first, reached)))[1]
+        return (yield from calibration.run(model, ingredients, upstream, kept if self._clauses.abstain else None))
 
     def _made_from(self, examples: StepResult | None) -> dict[str, str]:
         own = {"own:examples": examples.digest if examples else PENDING, "tool:lbjc's training": str(TRAINING_VERSION)}

@@ -84,7 +84,7 @@ def strings_in(value: object) -> Iterator[str]:
 
 def is_trained(program: Program, name: str) -> bool:
     unit = program.declarations.get(name)
-    return name in program.tables or (unit is not None and bool(unit.clauses.train_on or unit.clauses.calibrate_on))
+    return name in program.tables or (unit is not None and bool(unit.clauses.has_data or unit.clauses.calibrate_on))
 
 
 def dependencies(inputs: Inputs, value: object) -> dict[str, str]:
@@ -109,6 +109,8 @@ def prediction_tree(unit: Classifier | Rules) -> object:
     definition: object = unit.definition
     if isinstance(definition, Learned):
         definition = definition.features, unit.clauses.allowed, unit.clauses.normalizer, unit.clauses.tokenizer
+    if unit.clauses.defer_to is not None:
+        definition = definition, unit.clauses.defer_to
     return unit.returns, unit.parameter.name.text, unit.cached, unit.cache_field, definition, unit.clauses.abstain[:1]
 
 

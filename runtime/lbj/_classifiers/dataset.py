@@ -39,6 +39,8 @@ class Dataset:
     depends_on_mode: bool = False
     unlabelled: int = 0
     conventions: Conventions = field(default_factory=Conventions)
+    # The texts of `describedby`, with a lexicon of their own.
+    descriptions: Dataset | None = None
 
     @property
     def lexicon(self) -> Lexicon:
@@ -48,6 +50,7 @@ class Dataset:
         examples = self.examples
         arrays = {**vars(examples.features), "label_bounds": examples.labels.bounds, "labels": examples.labels.ids}
         arrays |= {"numbers": examples.numbers, "folds": self.fold_starts, "sentences": self.sentence_starts}
+        arrays["descriptions"] = self.descriptions and np.frombuffer(self.descriptions.to_bytes(), np.uint8)
         header = [examples.vocabulary.task.value, self.labels.values, self.labels.declared, self.depends_on_mode]
         return bundles.pack(
             [*header, self.conventions.header()], {**arrays, "weights": examples.weights, **self.lexicon.arrays()}
@@ -61,7 +64,8 @@ class Dataset:
         labels = Rows(arrays["label_bounds"], arrays["labels"])
         examples = Examples(vocabulary, features, labels, arrays["numbers"], arrays.get("weights"))
         known, starts = Labels(values, declared=declared), (arrays["folds"], arrays["sentences"])
-        return Dataset(examples, known, *starts, depends_on_mode, conventions=Conventions.in_header(text))
+        described = Dataset.from_bytes(arrays["descriptions"].tobytes()) if "descriptions" in arrays else None
+        return Dataset(examples, known, *starts, depends_on_mode, 0, Conventions.in_header(text), described)
 
 
 class DatasetBuilder:
@@ -79,6 +83,11 @@ class DatasetBuilder:
             Task.NUMBER: float,
         }
         self._convert = converters[signature.task]
+
+    def expect(self, labels: Iterable[Value]) -> None:
+        """Have these labels too, though no example may."""
+        for label in labels:
+            self._meet(label)
 
     def of_one(self, sink: Sink, gold: Any) -> Dataset:
         golds = [self._convert(gold)]

@@ -68,8 +68,7 @@ class LearnedCore(Scorer):
         self.store = Store(
             self.package, self.name, self._from_bytes, None if self.clauses.train_on else self._untrained
         )
-        self._is_cached = bool(more.get("cached") or more.get("field"))
-        if self._is_plain and not self._is_cached and self.clauses.train_on is not None:
+        if self._is_plain and not self.is_cached and self.clauses.train_on is not None:
             self.compute = self._best_in_any_mode
         # The learner that tuning chose and its point, once its model is forgotten.
         self._tuned: tuple[Algorithm, Point] | None = None
@@ -103,7 +102,7 @@ class LearnedCore(Scorer):
 
     @property
     def _is_plain(self) -> bool:
-        return self.task is Task.LABEL and not (self.allowed or self.make_normalizer or self.clauses.abstain)
+        return self.task is Task.LABEL and not (self.allowed or self.make_normalizer or self.promise)
 
     def _predictor(self) -> Callable[[Any], Any]:
         predict = self._best if self._is_plain else super()._predictor()
@@ -138,39 +137,39 @@ class LearnedCore(Scorer):
             return self._predict_in_any_mode(item)
         return model.predictor.best(model.extractor or self._extractor_of(model), item)
 
-    def raw_row(self, item: object) -> Row:
+    def own_row(self, item: object) -> Row:
         model = self.store.state or self.store.load()
         return model.predictor.row(model.extractor or self._extractor_of(model), item)
 
-    def raw_rows(self, items: Sequence[Any]) -> list[Row]:
+    def own_rows(self, items: Sequence[Any]) -> list[Row]:
         model = self.store.load()
         extractor = self._extractor_of(model)
-        if extractor.batch_size is None or model.fit.batch_size:
+        if extractor.batch_size is None or model.predictor.batch_size:
             return model.predictor.rows(extractor, items)
         return [model.predictor.row(extractor, item) for item in extractor.ahead(items)]
 
     @property
-    def batch_size(self) -> int | None:
-        return (self.store.state and self.store.state.fit.batch_size) or self.extractor.batch_size
+    def own_batch_size(self) -> int | None:
+        return (self.store.state and self.store.state.predictor.batch_size) or self.extractor.batch_size
 
-    def batch(self, items: Iterable[Any], positions: Callable[[int], int] | None, threads: int = 1) -> list[Any]:
+    def own_batch(self, items: Iterable[Any], positions: Callable[[int], int] | None, threads: int) -> list[Any]:
         self.check_trained()
-        model = None if self._is_cached else self.store.load()
-        if model is not None and model.fit.batch_size is not None:
-            return self.in_batches(items, model.fit.batch_size)
+        model = None if self.is_cached else self.store.load()
+        if model is not None and model.predictor.batch_size is not None:
+            return self.in_batches(items, model.predictor.batch_size)
         if model is None or not self._is_plain or model.predictor.weights is None or modes.current.mode.predicting:
-            return super().batch(self.extractor.ahead(items), positions)
+            return super().own_batch(self.extractor.ahead(items), positions, threads)
         answers: list[Any] = []
         for scores in each_run(self._score_jobs(model, items, positions or int), threads):
             answers += scores.best_labels(model.labels.values)
         return answers
 
-    def each_probabilities(self, items: Iterable[Any], threads: int) -> Iterator[NDArray[np.float64]]:
+    def own_probabilities(self, items: Iterable[Any], threads: int) -> Iterator[NDArray[np.float64]]:
         model = self.store.load()
         if self.is_multi or self.allowed or self.make_normalizer or model.predictor.weights is None:
-            return super().each_probabilities(items, threads)
+            return super().own_probabilities(items, threads)
         jobs = each_run(self._score_jobs(model, items, int), threads)
-        return (self.temperature.probabilities(each.array()) for each in jobs)
+        return (self.own_temperature.probabilities(each.array()) for each in jobs)
 
     def _score_jobs(self, model: Model, items: Iterable[Any], where: Callable[[int], int]) -> Iterator[LinearScores]:
         assert model.predictor.weights is not None
@@ -282,14 +281,21 @@ class LearnedCore(Scorer):
         learners: Sequence[Algorithm],
         model: Model | None = None,
         gold: Callable[[Any], Any] | None = None,
+        descriptions: Dataset | None = None,
     ) -> Dataset:
         """Examples that suit each of `learners`, with ids that go on from the model's. `gold` replaces the labeler."""
         lexicon, labels = (model.lexicon.copy(), model.labels) if model else (Lexicon(), self.declared or Labels())
         builder, mode = DatasetBuilder(self.signature, learners, lexicon, labels), modes.Mode(training=self)
         before = model.conventions if model else Conventions(self.package.word_rule)
+        if descriptions is not None:
+            builder.expect(descriptions.labels.values)
+            # With no labeler it has no `from` either.
+            gold = gold or (None if self.labeler else lambda item: None)
         with modes.entered(mode):
             dataset = builder.of_all(items, gold or self.gold(), self.extractors[before.word_rule], self._weight)
         dataset = replace(dataset, depends_on_mode=mode.was_asked, conventions=before.joined(dataset.conventions))
+        if descriptions is not None:
+            return replace(dataset, descriptions=descriptions)
         if not len(dataset.examples):
             raise TrainingError(f"{self.name} has nothing to learn from: {none_labelled(dataset.unlabelled)}.")
         if not dataset.examples.label_count:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from lbj._classifiers.prototypes import PrototypePredictor, Prototypes, arrays_of, prototypes_in
 from lbj._errors import ModelError
 from lbj._features.examples import Task, Vocabulary
 from lbj._features.extractor import Extractor
@@ -35,7 +36,13 @@ class Signature:
 
 class Model:
     def __init__(
-        self, signature: Signature, lexicon: Lexicon, labels: Labels, fit: Fit, point: Point, conventions: Conventions
+        self,
+        signature: Signature,
+        lexicon: Lexicon,
+        labels: Labels,
+        fit: Fit,
+        point: Point,
+        conventions: Conventions,
     ) -> None:
         """`point` is where tuning left its `{{ }}` sets."""
         self.signature, self.lexicon, self.fit, self.point = signature, lexicon, fit, point
@@ -46,6 +53,7 @@ class Model:
         self.code: str | None = None
         self.predictor = fit.predictor(lexicon, signature.declared or labels)
         self.labels = self.predictor.labels
+        self.prototypes: Prototypes = ()
         if signature.declared is not None and self.labels is not signature.declared:
             for label in self.labels.values:
                 signature.declared.index(signature.name, label)
@@ -53,7 +61,14 @@ class Model:
     def with_fit(self, fit: Fit, lexicon: Lexicon, labels: Labels, conventions: Conventions | None = None) -> Model:
         model = Model(self.signature, lexicon, labels, fit, self.point, conventions or self.conventions)
         model.calibration = self.calibration
-        return model
+        return model.with_prototypes(self.prototypes)
+
+    def with_prototypes(self, more: Prototypes) -> Model:
+        """Itself, once it has these too."""
+        if more:
+            self.prototypes += more
+            self.predictor = PrototypePredictor(self.fit, self.lexicon, self.labels, self.prototypes)
+        return self
 
     @property
     def learner(self) -> Algorithm:
@@ -72,7 +87,7 @@ class Model:
             **self.conventions.header(),
             **({} if code is None else {"code": code}),
         }
-        return file.pack(header, {**self.lexicon.arrays(), **self.fit.arrays()})
+        return file.pack(header, {**self.lexicon.arrays(), **self.fit.arrays(), **arrays_of(self.prototypes)})
 
     @staticmethod
     def from_bytes(
@@ -81,7 +96,10 @@ class Model:
         """`learner_at` evaluates the `with` clause, for a learner that a file can only name."""
         header, arrays = file.unpack(content, origin)
         with file.damage_reported(origin):
-            model = _restore(header, arrays, signature, origin, learner_at)
+            # A user's learner takes every array that it finds for its own.
+            own = {name: each for name, each in arrays.items() if not name.startswith(("Centres.", "Clusters."))}
+            model = _restore(header, own, signature, origin, learner_at)
+            model.with_prototypes(prototypes_in(arrays, len(model.labels)))
             model.calibration, model.code = Calibration.in_header(header), header.get("code")
             return model
 

@@ -7,7 +7,8 @@ its answers for those, and then moved to the real model by the ratio of the spre
 from __future__ import annotations
 
 import warnings
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,7 @@ from lbj._classifiers.temperatures import fitted, judge_of_scores, spreads_of
 from lbj._errors import LbjError
 from lbj._features.examples import Examples, Task
 from lbj._features.labels import Labels
-from lbj._learners.base import Fit, ignore_progress
+from lbj._learners.base import Fit, Progress, ignore_progress
 from lbj._learners.linear.fit import NEVER
 from lbj._storage.calibration import Estimate
 
@@ -30,6 +31,10 @@ _SHARE, _FEWEST_STEPS, _MOST_STEPS = 0.2, 20_000, 60_000
 _USUAL_ROUNDS = 10
 # A wider model is also a better one, and so deserves a part of its width. This was chosen on development data.
 _TRANSFER = 0.75
+
+
+class Trainable(Protocol):
+    def trained(self, examples: Examples, rounds: Sequence[int], progress: Progress) -> Iterator[Fit]: ...
 
 
 class Pilot(NamedTuple):
@@ -62,7 +67,9 @@ def transferred(estimate: Estimate, pilot_spread: float, spread: float) -> Estim
     return estimate.for_scale(spread / pilot_spread, _TRANSFER)
 
 
-def estimated(start: Fit, fit: Fit, examples: Examples, rounds: int, unit_starts: NDArray[np.int64]) -> Estimate | None:
+def estimated(
+    start: Trainable, fit: Fit, examples: Examples, rounds: int, unit_starts: NDArray[np.int64]
+) -> Estimate | None:
     """`fit` is what `start` became in these rounds. None if the examples show nothing better than no temperature."""
     if examples.vocabulary.task is Task.NUMBER or examples.label_count < 2:
         return None
@@ -100,7 +107,7 @@ def _members(starts: NDArray[np.int64], sizes: NDArray[np.int64]) -> NDArray[np.
     return np.repeat(starts - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())
 
 
-def _trained(start: Fit, examples: Examples, rounds: int) -> Fit | None:
+def _trained(start: Trainable, examples: Examples, rounds: int) -> Fit | None:
     """A learner may refuse a part of the examples that it took as a whole. What it says of that part is not news."""
     with warnings.catch_warnings(action="ignore"):
         try:

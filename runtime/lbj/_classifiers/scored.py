@@ -47,16 +47,16 @@ class ScoredCore(Scorer):
         return CalibrationModel.from_bytes(content, self.name, origin)
 
     @cached_property
-    def batch_size(self) -> int | None:
+    def own_batch_size(self) -> int | None:
         size = self._make_batch_size and self._make_batch_size()
         if size is None or (type(size) is int and size > 0):
             return size
         raise LbjError(f"{self.name}'s batch size must be a whole number, 1 or more, not {brief(size)}.")
 
-    def raw_row(self, item: Any) -> Row:
-        return self.raw_rows([item])[0]
+    def own_row(self, item: Any) -> Row:
+        return self.own_rows([item])[0]
 
-    def raw_rows(self, items: Sequence[Any]) -> list[Row]:
+    def own_rows(self, items: Sequence[Any]) -> list[Row]:
         """There are no more of them than fit one batch."""
         if self._rows is not None:
             return self._rows.each(items, self._computed)
@@ -69,11 +69,11 @@ class ScoredCore(Scorer):
 
     def _still_gives(self, items: Sequence[Any], rows: list[Row]) -> bool:
         with modes.predicting():
-            pairs = zip(self.raw_rows(items), rows, strict=True)
+            pairs = zip(self.own_rows(items), rows, strict=True)
         return all(now[1] == then[1] and now[0].values == then[0].values for now, then in pairs)
 
     def _computed(self, items: Sequence[Any]) -> list[Row]:
-        if self.batch_size is None:
+        if self.own_batch_size is None:
             return [self._row_from(self._score(item)) for item in items]
         results = self._score(list(items))
         if isinstance(results, Mapping) or not isinstance(results, Iterable):
@@ -138,7 +138,7 @@ class ScoredCore(Scorer):
             pass
         raise FeatureError(f"{self.name} gave the score {brief(score)}. A score is finite, or -inf for impossible.")
 
-    def batch(self, items: Iterable[Any], positions: Callable[[int], int] | None, threads: int = 1) -> list[Any]:
-        if self.batch_size is None or self._has_field:
-            return super().batch(items, positions)
-        return self.in_batches(items, self.batch_size)
+    def own_batch(self, items: Iterable[Any], positions: Callable[[int], int] | None, threads: int) -> list[Any]:
+        if self.own_batch_size is None or self._has_field or self.active_deferral:
+            return super().own_batch(items, positions, threads)
+        return self.in_batches(items, self.own_batch_size)

@@ -14,6 +14,7 @@ import numpy as np
 
 from lbj._blame import blame
 from lbj._classifiers.base import ClassifierCore
+from lbj._classifiers.deferral import AT_A_TIME, Deferral
 from lbj._classifiers.marks import Chance
 from lbj._classifiers.normalizers import OnLists, Shift, Sigmoid, Softmax, layers_of, on_lists, slope_of
 from lbj._classifiers.written import sense_result
@@ -54,17 +55,28 @@ class Scorer(ClassifierCore, ABC):
         self.has_variables, self.is_multi = self.task is not Task.NUMBER, self.task is Task.LABEL_SET
         self.allowed, self.make_normalizer = allowed, normalizer
         self._made_normalizer: tuple[object, OnLists] | None = None
+        self.is_cached = cached or field is not None
+        self.deferral = None if self.clauses.defer_to is None else Deferral(self)
+        # The scores before `allowed` and any normalizer. The mode is already one of prediction.
+        self.raw_row: Callable[[Any], Row] = self.own_row if self.deferral is None else self.deferral.row
+        self.raw_rows: Callable[[Sequence[Any]], list[Row]] = (
+            self.own_rows if self.deferral is None else self.deferral.rows
+        )
         self._predict = remembering(self.instance, self.name, self._predictor(), cached, field)
         self.compute = self._predict_in_any_mode
         self.sense = sense_result(self.name, returns, self.compute)
 
     @abstractmethod
-    def raw_row(self, item: Any) -> Row:
-        """The scores before `allowed` and any normalizer. The mode is already one of prediction."""
+    def own_row(self, item: Any) -> Row:
+        """Its `raw_row`, if it deferred nothing."""
 
     @property
     def batch_size(self) -> int | None:
         """How many objects it prefers to score at a time, if more than one."""
+        return AT_A_TIME if self.active_deferral else self.own_batch_size
+
+    @property
+    def own_batch_size(self) -> int | None:
         return None
 
     @property
@@ -72,8 +84,13 @@ class Scorer(ClassifierCore, ABC):
         """Whether every value scores 0 for every object."""
         return False
 
-    def raw_rows(self, items: Sequence[Any]) -> list[Row]:
-        return [self.raw_row(item) for item in items]
+    def own_rows(self, items: Sequence[Any]) -> list[Row]:
+        return [self.own_row(item) for item in items]
+
+    @property
+    def active_deferral(self) -> Deferral | None:
+        """None until calibration has found its threshold."""
+        return None if self.deferral is None or self.calibration.defers_below is None else self.deferral
 
     @property
     def normalizer(self) -> OnLists | None:
@@ -94,7 +111,12 @@ class Scorer(ClassifierCore, ABC):
         return self.make_normalizer and self.make_normalizer()
 
     def _predictor(self) -> Callable[[Any], Any]:
-        return lambda item: self._answer_from(self.raw_row(item), item)
+        def predict(item: Any) -> Any:
+            if self.clauses.abstain is None and (deferral := self.active_deferral):
+                return deferral.answers([item], 1)[0]
+            return self._answer_from(self.raw_row(item), item)
+
+        return predict
 
     def _predict_in_any_mode(self, item: Any) -> Any:
         if current.rules is None and current.mode.predicting is None:
@@ -119,6 +141,14 @@ class Scorer(ClassifierCore, ABC):
             return super().answer_all(items, threads)
 
     def batch(self, items: Iterable[Any], positions: Callable[[int], int] | None, threads: int = 1) -> list[Any]:
+        if self.is_cached or not (deferral := self.active_deferral):
+            return self.own_batch(items, positions, threads)
+        if self.clauses.abstain is not None:
+            return self.in_batches(items, AT_A_TIME)
+        with modes.predicting():
+            return deferral.answers(items, threads)
+
+    def own_batch(self, items: Iterable[Any], positions: Callable[[int], int] | None, threads: int) -> list[Any]:
         return self.each(self._predict if current.mode.predicting is None else self.compute, items, positions)
 
     def in_batches(self, items: Iterable[Any], size: int) -> list[Any]:
@@ -152,7 +182,12 @@ class Scorer(ClassifierCore, ABC):
 
     @property
     def temperature(self) -> Temperature:
-        """That of its logits. Training's estimate says nothing of the scores that the user's own function makes."""
+        """That of its logits."""
+        return Temperature() if self.active_deferral else self.own_temperature
+
+    @property
+    def own_temperature(self) -> Temperature:
+        """Training's estimate says nothing of the scores that the user's own function makes."""
         if (calibration := self.calibration).fitted is not None or calibration.estimate is None:
             return calibration.fitted or Temperature()
         if self.make_normalizer is None:
@@ -181,23 +216,38 @@ class Scorer(ClassifierCore, ABC):
             blame(error, self.name, item)
             raise
 
+    def logits_of_all(self, items: Sequence[Any]) -> list[Row]:
+        if (size := self.batch_size) is None:
+            return [*map(self.logits_of, items)]
+        self._check_has_labels()
+        found: list[Row] = []
+        for chunk in (items[start : start + size] for start in range(0, len(items), size)):
+            try:
+                with self._predicting():
+                    found += map(self.logits, self.raw_rows(chunk), chunk)
+            except Exception as error:
+                blame(error, self.name, chunk)
+                raise
+        return found
+
     def probabilities(self, item: Any, /) -> dict[Any, float]:
         return self.by_label(row := self.logits_of(item), self.temperature.sharpness_for(row[1]))
 
     def probabilities_all(self, items: Iterable[Any], threads: int) -> NDArray[np.float64]:
         self._check_has_labels()
         with this_call().on(threads), self._predicting():
-            parts = list(self.each_probabilities(self.checked_objects(items, "probabilities_all"), threads))
+            each = deferral.probabilities if (deferral := self.active_deferral) else self.own_probabilities
+            parts = list(each(self.checked_objects(items, "probabilities_all"), threads))
             return np.concatenate(parts) if parts else np.zeros((0, len(self.labels())))
 
-    def each_probabilities(self, items: Iterable[Any], threads: int) -> Iterator[NDArray[np.float64]]:
+    def own_probabilities(self, items: Iterable[Any], threads: int) -> Iterator[NDArray[np.float64]]:
         """A matrix for each run of the objects."""
-        labels, size = self.labels(), self.batch_size
+        labels, size = self.labels(), self.own_batch_size
         remaining = iter(items) if size is None else self.gathered(items)
         while chunk := list(itertools.islice(remaining, size or 1)):
             try:
-                rows = map(self.logits, self.raw_rows(chunk), chunk)
-                chances = [self.by_label(row, self.temperature.sharpness_for(row[1])) for row in rows]
+                rows = map(self.logits, self.own_rows(chunk), chunk)
+                chances = [self.by_label(row, self.own_temperature.sharpness_for(row[1])) for row in rows]
             except Exception as error:
                 blame(error, self.name, chunk if size else chunk[0])
                 raise
@@ -240,7 +290,7 @@ class Scorer(ClassifierCore, ABC):
         For a set of labels it then has two scores for each: of leaving it out, and of giving it.
         """
         labels, scores = raw
-        permitted = None if self.allowed is None else self._permitted(labels, item)
+        permitted = None if self.allowed is None else self.permitted(labels, item)
         if self.is_multi:
             pairs = [[0.0, score] for score in _restricted(scores, permitted)]
             return labels, [score for pair in pairs for score in self.normalized(pair, normalizer)]
@@ -269,7 +319,7 @@ class Scorer(ClassifierCore, ABC):
             return frozenset(label for i, label in enumerate(labels.values) if scores[2 * i + 1] > scores[2 * i])
         return labels.values[scores.index(max(scores))]
 
-    def _permitted(self, labels: Labels, item: Any) -> Sequence[int]:
+    def permitted(self, labels: Labels, item: Any) -> Sequence[int]:
         allowed = self.allowed and self.allowed(item)
         if callable(allowed):
             allowed = core_of(allowed).as_labels(item) if isinstance(allowed, Function) else allowed(item)

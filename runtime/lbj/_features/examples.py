@@ -65,6 +65,13 @@ class Rows:
             np.concatenate(firsts) if len(firsts) == len(parts) else None,
         )
 
+    def renumbered(self, new_ids: NDArray[np.int32]) -> Rows:
+        """`new_ids` has a distinct id for each of its own."""
+        ids = new_ids[self.ids]
+        order = np.lexsort((ids, self.owners))
+        firsts = None if self.firsts is None else np.append(new_ids, np.int32(ABSENT))[self.firsts]
+        return Rows(self.bounds, ids[order], None if self.strengths is None else self.strengths[order], firsts)
+
     def keep(self, is_kept: NDArray[np.bool_]) -> Rows:
         """Only these entries."""
         bounds = np.concatenate([np.zeros(1, np.int64), np.cumsum(is_kept, dtype=np.int64)])[self.bounds]
@@ -119,6 +126,21 @@ class Examples:
         if self.vocabulary.task is Task.NUMBER:
             return replace(self, features=features, numbers=self.numbers[indexes], weights=weights)
         return replace(self, features=features, labels=self.labels.select(indexes), weights=weights)
+
+    @staticmethod
+    def joined(parts: Sequence[Examples]) -> Examples:
+        """They have one vocabulary. Those with no weights get the mean of the first that has any."""
+        weights = None
+        if (
+            given := next((each.weights for each in parts if each.weights is not None and len(each)), None)
+        ) is not None:
+            weights = np.concatenate(
+                [np.full(len(each), given.mean()) if each.weights is None else each.weights for each in parts]
+            )
+        features, labels = (Rows.joined([getattr(each, name) for each in parts]) for name in ("features", "labels"))
+        return Examples(
+            parts[0].vocabulary, features, labels, np.concatenate([each.numbers for each in parts]), weights
+        )
 
     def used_features(self) -> NDArray[np.int32]:
         is_used = np.zeros(self.feature_count, bool)

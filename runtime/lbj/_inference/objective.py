@@ -209,9 +209,9 @@ class Objective:
         if (owned := self.own_table(classifier)) is not None:
             return owned
         model = classifier.store.load()
-        return (
-            WeightTable((model.labels,), model.lexicon, model.fit.weights) if isinstance(model.fit, LinearFit) else None
-        )
+        if not isinstance(model.fit, LinearFit) or model.prototypes or classifier.active_deferral:
+            return None
+        return WeightTable((model.labels,), model.lexicon, model.fit.weights)
 
     def source(self, classifier: Scorer) -> ScoreSource | None:
         """The fast way to its scores, where there is one."""
@@ -278,7 +278,7 @@ class Objective:
         """What training found for its scores, as they stand in this objective."""
         if holders := self.holders(classifier):
             estimate, normalizer = holders[0].model.calibration.estimate, self.normalizers.get(classifier)
-        elif isinstance(classifier, LearnedCore) and not self.is_owned(classifier):
+        elif isinstance(classifier, LearnedCore) and not (self.is_owned(classifier) or classifier.active_deferral):
             estimate, normalizer = classifier.calibration.estimate, self.normalizer(classifier)
         else:
             return 1.0

@@ -105,6 +105,7 @@ class Predictor:
 
     def __init__(self, fit: Fit, lexicon: Lexicon, labels: Labels) -> None:
         self._fit, self._lexicon, self.labels = fit, lexicon, labels
+        self.batch_size = fit.batch_size
 
     def rows(self, extractor: Extractor, items: Sequence[Any]) -> list[Row]:
         rows = extractor.rows(items, self._lexicon, self._fit.learner.reads_firsts)

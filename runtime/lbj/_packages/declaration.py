@@ -67,7 +67,11 @@ class ClauseFunctions:
     unlabelled: Callable[[], object] | None = None
     guide: Callable[[], Any] | None = None
     cycles: Callable[[], object] | None = None
+    above: Callable[[], object] | None = None
     tokenizer: Callable[[], object] | None = None
+    defer_to: Callable[[], Any] | None = None
+    within: Callable[[], object] | None = None
+    descriptions: Callable[[], object] | None = None
     # Whether any clause has a `{{ }}` set.
     is_tuned: bool = False
 
@@ -128,15 +132,21 @@ class Declaration:
         ]
 
     def check_may_change(self, replacement: Any = None) -> None:
-        """Refuse to change a model on which `abstain` has promised a precision. Only a build can find its threshold."""
-        promising = [each for each in self.others() if each.clauses.abstain is not None and each._relies_on(self)]  # noqa: SLF001
-        if self.clauses.abstain is not None and (replacement is None or replacement.calibration.fitted is None):
+        """Refuse to change a model on which a promise rests. Only a build can find its threshold."""
+        promising = [each for each in self.others() if each.promise and each._relies_on(self)]  # noqa: SLF001
+        if self.promise and (replacement is None or replacement.calibration.fitted is None):
             promising.append(self)
         for each in promising:
             raise TrainingError(
-                f"The model of {self.name} cannot be changed here, since {each.name} would lose the precision that "
-                "its `abstain` promises. Add the new data to the spec, and build again."
+                f"The model of {self.name} cannot be changed here, since {each.name} would lose the {each.promise} "
+                "promises. Add the new data to the spec, and build again."
             )
+
+    @property
+    def promise(self) -> str | None:
+        if self.clauses.abstain is not None:
+            return "precision that its `abstain`"
+        return None if self.clauses.defer_to is None else "accuracy that its `deferto`"
 
     def _relies_on(self, other: Declaration) -> bool:
         return self.store is not None and other.full_name in self.store.load().calibration.sources

@@ -101,6 +101,8 @@ class _Leaf(NamedTuple):
     # How its key starts, if it is one of _SINGLE.
     head: bytes | None = None
     is_vector: bool = False
+    # Whether its column's value is itself given to a vector.
+    is_encoded: bool = False
 
 
 class _Shifted(NamedTuple):
@@ -154,6 +156,19 @@ def link(expression: Expression) -> Linked:
         resolver.has_vectors,
         is_one_vector,
     )
+
+
+def of_encoded_text(expression: Expression) -> tuple[Node, list[Need]] | None:
+    """The features of the part that its first vector reads, as a node that takes that part; and their vectors."""
+    whole = _Resolver().resolved(expression, 0)
+    if (first := next(_encoded(whole), None)) is None:
+        return None
+    leaves = [each for each in _terms(whole) if isinstance(each, _Leaf) and each.column is first.column]
+    return Each([each.node(_WHOLE) for each in leaves]), [need for each in leaves for need in each.needs]
+
+
+def _encoded(term: _Term) -> Iterator[_Leaf]:
+    return (each for each in _terms(term) if isinstance(each, _Leaf) and each.is_encoded)
 
 
 def _sorted_out(whole: _Term) -> tuple[list[_Term], dict[frozenset[tuple[int, Column]], list[_Term]], list[_Term]]:
@@ -264,11 +279,15 @@ class _Resolver:
         if is_opened and (expression := getattr(sense, "expression")) is not None:  # noqa: B009 (plans import this)
             inner = self.resolved(expression, depth + 1)
         called = Call(sense) if inner is None else _node(inner)
-        self.has_vectors |= isinstance(sense, Vectors | StaticVectors)
+        is_encoded = isinstance(sense, Vectors | StaticVectors)
+        self.has_vectors |= is_encoded
+        is_encoded |= inner is not None and any(each.column is _WHOLE for each in _encoded(inner))
         is_batched = isinstance(sense, Vectors) and sense.batch_size is not None
         needs = (Need((), cast(Vectors, sense)),) if is_batched else () if inner is None else tuple(_needs(inner))
         if applied.part is None:
-            return inner or _Leaf(_WHOLE, lambda _: called, is_pure=False, needs=needs, is_vector=is_batched)
+            return inner or _Leaf(
+                _WHOLE, lambda _: called, is_pure=False, needs=needs, is_vector=is_batched, is_encoded=is_encoded
+            )
         is_own = inner is not None and _is_pure(inner, True) and all(each.column is _WHOLE for each in _leaves(inner))
         owner = applied.name.encode()
         return _Leaf(
@@ -279,6 +298,7 @@ class _Resolver:
             is_cached=applied.cached,
             needs=needs,
             is_vector=is_batched,
+            is_encoded=is_encoded,
         )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import field
+from dataclasses import field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -72,6 +72,8 @@ class Calibration:
     estimate: Estimate | None = None
     # The other declarations whose models the thresholds were found with.
     sources: tuple[str, ...] = ()
+    # The confidence below which it hands an object to another classifier.
+    defers_below: float | None = None
 
     def for_scale(self, scale: float) -> Calibration:
         """For a model whose scores have been multiplied."""
@@ -79,12 +81,13 @@ class Calibration:
             self.fitted and self.fitted.for_scale(scale),
             self.estimate and self.estimate.for_scale(scale),
         )
-        return Calibration(fitted, self.thresholds, estimate, self.sources)
+        return replace(self, fitted=fitted, estimate=estimate)
 
     def header(self) -> dict[str, Any]:
         """The calibration's entries in a model file's header."""
         found = {} if self.fitted is None else {**vars(self.fitted), "thresholds": dict(self.thresholds)}
         found |= {"sources": self.sources} if self.sources else {}
+        found |= {} if self.defers_below is None else {"defers_below": self.defers_below}
         if self.estimate is not None:
             found["estimate"] = {**vars(self.estimate.temperature), "for_all": self.estimate.sharpness}
         return found
@@ -92,12 +95,13 @@ class Calibration:
     @staticmethod
     def in_header(header: Any) -> Calibration:
         thresholds = {name: float(value) for name, value in header.get("thresholds", {}).items()}
-        if not all(map(math.isfinite, thresholds.values())):
+        defers_below = float(header["defers_below"]) if "defers_below" in header else None
+        if not all(map(math.isfinite, [*thresholds.values(), defers_below or 0])):
             raise ValueError("its calibration is out of range")
         if (own := header.get("estimate")) is not None:
             own = Estimate(Temperature.in_header(own), Temperature.in_header({"sharpness": own["for_all"]}).sharpness)
         fitted = Temperature.in_header(header) if "sharpness" in header else None
-        return Calibration(fitted, thresholds, own, tuple(map(str, header.get("sources", ()))))
+        return Calibration(fitted, thresholds, own, tuple(map(str, header.get("sources", ()))), defers_below)
 
 
 @record

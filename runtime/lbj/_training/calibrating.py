@@ -6,16 +6,17 @@ import numbers
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbj._classifiers.base import ClassifierCore
-from lbj._classifiers.learned import LearnedCore
 from lbj._classifiers.model import Model
 from lbj._classifiers.scoring import Scorer
 from lbj._classifiers.temperatures import Judge, fitted, judge_of_scores
 from lbj._errors import TrainingError, brief
+from lbj._features.labels import Labels
 from lbj._features.values import as_discrete, text_of
 from lbj._joint.model import JointModel
 from lbj._metrics.reliability import Judged, calibration_error, judged_spans, precisions
@@ -24,6 +25,7 @@ from lbj._packages import modes
 from lbj._packages.ahead import refusing_reuse
 from lbj._packages.declaration import Declaration, core_of
 from lbj._storage.calibration import CalibrationModel, Temperature
+from lbj._training.novelty import clusters_for
 from lbj._training.trainer import Fitted
 from lbj.data import Token
 
@@ -31,6 +33,8 @@ from lbj.data import Token
 _NEVER = 2.0
 # To be right on every one of so many objects suggests that training has seen them.
 _SUSPICIOUSLY_MANY = 100
+# The accuracy that `deferto` may lose, unless it says.
+_USUAL_LOSS = 0.003
 
 
 def _temperature_of(core: Any) -> Temperature:
@@ -41,7 +45,7 @@ def _temperature_of(core: Any) -> Temperature:
 def _judge_of(core: Any, objects: Iterable[Any]) -> Judge:
     """For a classifier or an inference, with its present model. In a set of labels, each label is an answer."""
     with modes.entered(modes.Mode()):
-        return _of_classifier(core, objects) if isinstance(core, Scorer) else _of_inference(core, objects)
+        return _scored(core, objects).judge(1) if isinstance(core, Scorer) else _of_inference(core, objects)
 
 
 def judged_as_built(core: Any, objects: Iterable[Any]) -> dict[str, Judged]:
@@ -69,10 +73,18 @@ def _of_constrained(core: Any, objects: Iterable[Any]) -> Judged:
     return Judged(np.array(golds), np.array(confidences), np.array(rights), texts)
 
 
-def _of_classifier(core: Scorer, objects: Iterable[Any]) -> Judge:
+class _Scored(NamedTuple):
+    items: list[Any]
+    # The index of each answer.
+    best: NDArray[np.intp]
+    # Takes a factor for each answer's scores.
+    judge: Callable[[Any], Judge]
+
+
+def _scored(core: Scorer, objects: Iterable[Any]) -> _Scored:
     labelled, rows, golds, answers = core.labelled(objects), [], [], list[str]()
     items = list(refusing_reuse(labelled, f"{core.name} keeps the objects that it is calibrated on"))
-    finished = [*map(core.logits_of, core.extractor.ahead(items) if isinstance(core, LearnedCore) else items)]
+    finished = core.logits_of_all(items)
     for (labels, scores), gold in zip(finished, labelled.golds, strict=True):
         if core.is_multi:
             rows += [scores[at : at + 2] for at in range(0, len(scores), 2)]
@@ -85,16 +97,18 @@ def _of_classifier(core: Scorer, objects: Iterable[Any]) -> Judge:
     table = np.full((len(rows), max(map(len, rows), default=0)), -np.inf)
     for number, row in enumerate(rows):
         table[number, : len(row)] = row
-    return judge_of_scores(
-        core.name,
-        table,
-        np.array(golds, np.int64),
-        has_spread=not core.is_multi,
-        answers=answers,
-        truths=() if core.is_multi else [*map(text_of, labelled.golds)],
-        breaks=frozenset(sentence_starts(items)),
-        objects=items,
-    )
+    texts = {
+        "answers": answers,
+        "truths": () if core.is_multi else [*map(text_of, labelled.golds)],
+        "breaks": frozenset(sentence_starts(items)),
+        "objects": items,
+    }
+
+    def judge(factors: Any) -> Judge:
+        scaled = table * np.reshape(factors, (-1, 1))
+        return judge_of_scores(core.name, scaled, np.array(golds, np.int64), has_spread=not core.is_multi, **texts)
+
+    return _Scored(items, table.argmax(1) if table.size else np.zeros(0, np.intp), judge)
 
 
 def _of_inference(core: Any, heads: Iterable[Any]) -> Judge:
@@ -162,17 +176,79 @@ def _abstention(core: Declaration) -> tuple[str | None, float] | None:
     return None if label is None else text_of(label), float(precision)
 
 
-def calibrated(core: Any, content: bytes | None, counted: Callable[[Iterable[Any]], Iterable[Any]] = iter) -> Fitted:
-    """The model that training gave, or a blank one, with what its `calibrateOn` clause gives."""
+def _deferral_threshold(core: Any, judged: Judged) -> tuple[float, str]:
+    """The lowest at which it loses no more than it may beside the other classifier alone; and what that gives."""
+    within: Any = core.clauses.within() if core.clauses.within else _USUAL_LOSS
+    if isinstance(within, bool) or not isinstance(within, numbers.Real) or not 0 <= float(within) < 1:
+        raise TrainingError(
+            f"`within` takes a share of the objects, from 0 to below 1, such as 0.003, not {brief(within)}."
+        )
+    deferral, count = core.deferral, len(judged.is_right)
+    if hasattr(deferral.other, "probabilities_all"):
+        deferral.columns(Labels(core.labels()))
+    answers = deferral.others_answers(list(judged.objects))
+    is_right = np.array(
+        [own is not None and text_of(own) == gold for own, gold in zip(answers, judged.truths, strict=True)]
+    )
+    is_kept = np.array([own is None and not deferral.other.abstention for own in answers])
+    order = np.argsort(judged.confidence, kind="stable")
+    gains = np.where(is_kept, 0, is_right.astype(int) - judged.is_right)[order]
+    rights, levels = judged.is_right.sum() + np.cumsum([0, *gains]), np.append(judged.confidence[order], _NEVER)
+    # Objects that are equally sure go together.
+    can_stop = np.diff(levels, prepend=-1) > 1e-9
+    deferred = int(np.flatnonzero(can_stop & (rights >= is_right.sum() - float(within) * count - 1e-9))[0])
+    threshold = _NEVER if deferred == count else float(levels[deferred - 1 : deferred + 1].mean()) if deferred else 0.0
+    accuracies = f"accuracy {rights[deferred] / count:.2%} against its {is_right.mean():.2%}"
+    return threshold, f"defers {deferred / count:.1%} to {deferral.other.name}, for {accuracies}"
+
+
+def _judges(core: Any, model: Any, examples: bytes | None, objects: Iterable[Any]) -> tuple[Judge, Judge]:
+    """Those of the model as it was trained, and once it has any clusters that help."""
+    if not isinstance(model, Model) or examples is None:
+        return (judge := _judge_of(core, objects)), judge
+    with modes.entered(modes.Mode()):
+        scored = _scored(core, objects)
+        clusters = clusters_for(core, examples, scored.items, scored.best, scored.judge) if scored.items else ()
+    model.with_prototypes(clusters)
+    return (judge := scored.judge(1)), _judge_of(core, scored.items) if clusters else judge
+
+
+def _with(model: Any, **changes: Any) -> Any:
+    calibration = replace(model.calibration, **changes)
+    if not isinstance(model, Model):
+        return replace(model, calibration=calibration)
+    model.calibration = calibration
+    return model
+
+
+def calibrated(
+    core: Any, content: bytes | None, examples: bytes | None, counted: Callable[[Iterable[Any]], Iterable[Any]] = iter
+) -> Fitted:
+    """The model that training gave, or a blank one, with what its `calibrateOn` clause gives.
+
+    Given its `examples`, its confidence may come to depend on the distance from their vectors.
+    """
     blank = CalibrationModel if isinstance(core, Scorer) else JointModel
     model = blank(core.name) if content is None else core.store.decode(content, "the trained model")
     abstention, thresholds, warnings = _abstention(core), {}, []
     with core.store.standing_in(model):
-        judge = _judge_of(core, counted(core.read("calibrateOn")))
-        if not (before := judge.under(_temperature_of(core))):
+        trained, judge = _judges(core, model, examples, counted(core.read("calibrateOn")))
+        if not (before := trained.under(_temperature_of(core))):
             raise TrainingError(f"{core.name} has nothing to be calibrated on: the data has no gold values.")
         after = judge.under(found := fitted(judge)[0])
-    remarks = [f"temperature {1 / found.sharpness:.3g}"]
+    model = _with(model, fitted=found)
+    remarks = [
+        f"temperature {1 / found.sharpness:.3g}",
+        *["doubts objects far from its examples"] * (judge is not trained),
+    ]
+    if core.clauses.defer_to is not None:
+        with core.store.standing_in(model), modes.entered(modes.Mode()):
+            threshold, remark = _deferral_threshold(core, after[core.name])
+        remarks.append(remark)
+        with core.store.standing_in(model := _with(model, defers_below=threshold)):
+            after = judged_as_built(core, after[core.name].objects) if abstention else after
+        if threshold == _NEVER:
+            warnings.append(f"{core.name} defers every object, so it only slows {core.deferral.other.name} down.")
     for name, judged in after.items():
         remarks.append(
             f"{name} calibration error {calibration_error(before[name]):.3f} to {calibration_error(judged):.3f}"
@@ -196,9 +272,9 @@ def calibrated(core: Any, content: bytes | None, counted: Callable[[Iterable[Any
                     f"No span of {name} is sure enough for a precision of {abstention[1]}, so it gives none."
                 )
     # Each step of a build has an instance of its own, so the models that are loaded are those that it has used.
-    used = [each.full_name for each in core.others() if thresholds and each.store and each.store.state is not None]
-    calibration = replace(model.calibration, fitted=found, thresholds=thresholds, sources=tuple(sorted(used)))
-    if not isinstance(model, Model):
-        return Fitted(replace(model, calibration=calibration).to_bytes(), remarks=remarks, warnings=warnings)
-    model.calibration = calibration
-    return Fitted(model.to_bytes(model.code), remarks=remarks, warnings=warnings)
+    is_relied_on = bool(thresholds or core.clauses.defer_to)
+    used = [each.full_name for each in core.others() if is_relied_on and each.store and each.store.state is not None]
+    model = _with(model, thresholds=thresholds, sources=tuple(sorted(used)))
+    return Fitted(
+        model.to_bytes(model.code) if isinstance(model, Model) else model.to_bytes(), remarks=remarks, warnings=warnings
+    )

@@ -27,6 +27,7 @@ from lbj._packages.ahead import refusing_reuse
 from lbj._packages.package import Unbuilt
 from lbj._parameters import spelled
 from lbj._storage.calibration import Calibration
+from lbj._training.descriptions import Described, descriptions_of, with_descriptions
 from lbj._training.pruning import Pruning
 from lbj._training.recipes import Recipe
 from lbj._training.trainer import (
@@ -69,20 +70,26 @@ class ClassifierTrainer(Trainer):
     def extract(
         self, recipes: Sequence[Recipe], counting: Counting, objects: Iterable[Any] | None = None
     ) -> Extraction:
-        core = self.core
+        core, learners = self.core, [recipe.learner for recipe in recipes]
+        with self.blaming("descriptions"):
+            descriptions = None if core.clauses.descriptions is None else descriptions_of(core, learners)
         with self.blaming("train_on"):
             with modes.entered(modes.Mode(training=core)):
                 items = core.objects("from") if objects is None else objects
             with counting(items) as counted:
-                dataset = core.dataset(counted, [recipe.learner for recipe in recipes])
+                dataset = core.dataset(counted, learners, descriptions=descriptions)
         self.check_tokenizer(dataset.conventions)
         examples, labels = dataset.examples, dataset.labels
-        has_one_label = core.task is Task.LABEL and examples.labels.ids.min() == examples.labels.ids.max()
+        has_one_label = (
+            core.task is Task.LABEL and not descriptions and examples.labels.ids.min() == examples.labels.ids.max()
+        )
         only_label = repr(labels.values[examples.labels.ids[0]]) if has_one_label else None
         parts = [f"{len(examples):,} examples", f"{examples.feature_count:,} features"]
         parts += [f"{len(labels):,} labels"] if len(labels) else []
+        parts += [f"{len(descriptions.examples):,} descriptions"] if descriptions else []
         parts += [f"{dataset.unlabelled:,} unlabelled skipped"] if dataset.unlabelled else []
-        facts = {"features": examples.feature_count, "only_label": only_label, "labels": labels.values}
+        features = examples.feature_count + (descriptions.examples.feature_count if descriptions else 0)
+        facts = {"features": features, "only_label": only_label, "labels": labels.values}
         return Extraction(dataset.to_bytes(), ", ".join(parts), facts)
 
     def train_afresh(self, recipe: Recipe, objects: Sequence[Any], golds: Sequence[Any] | None) -> None:
@@ -124,7 +131,13 @@ class ClassifierTrainer(Trainer):
     def _can_use_rows(self, dataset: Dataset, recipes: Sequence[Recipe]) -> bool:
         """Whether predicting from extracted rows must give what calling it would."""
         adds_labels = any(each.learner.adds_labels for each in recipes)
-        return not (dataset.depends_on_mode or adds_labels or self.core.allowed or self.core.make_normalizer)
+        return not (
+            dataset.depends_on_mode
+            or dataset.descriptions
+            or adds_labels
+            or self.core.allowed
+            or self.core.make_normalizer
+        )
 
     def _labelled(self, items: Iterable[Any]) -> Tested:
         objects = list(labelled := self.core.labelled(items))
@@ -200,20 +213,25 @@ class _Fitting(Fitting):
             features = examples.used_features()
             rows = None if rows is None else rows.within(features, examples.feature_count)
             examples = examples.within(features)
-        start = learner.new_fit(examples.vocabulary)
+        described = None
+        if dataset.descriptions is not None:
+            examples, texts = with_descriptions(examples, dataset.descriptions)
+            described = Described(learner.new_fit(examples.vocabulary), texts)
+        start = described or learner.new_fit(examples.vocabulary)
         for rounds, fit in zip(self.rounds, start.trained(examples, self.rounds, progress), strict=True):
             if self.predicts and rows is not None:
                 yield Fitted(predictions=_predictions(fit, rows, examples))
                 continue
             lexicon = examples.vocabulary.lexicon
             model = Model(self.signature, lexicon, dataset.labels, fit, recipe.point, dataset.conventions)
+            model.with_prototypes(described.prototypes(fit, examples) if described else ())
             if self.is_final:
                 model.calibration = self.calibration or Calibration(
                     estimate=pilots.estimated(start, fit, examples, rounds, dataset.sentence_starts)
                 )
             is_users = self.is_final and not library.is_built_in(learner)
             if is_users:
-                _check_restores(model, examples)
+                _check_restores(model, examples if len(examples) else texts)
             yield Fitted(model.to_bytes(recipe.run if is_users else None))
 
 

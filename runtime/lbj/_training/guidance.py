@@ -91,26 +91,14 @@ class _Classifier(_Student):
         guided = builder.of_all(items, lambda item: answers[key_for(item)][1], core.extractor, None)
         if guided.labels.values != dataset.labels.values:
             raise TrainingError(f"{core.name} was given labels that its own examples lack. Declare its values.")
-        count, examples = len(dataset.examples), _joined([dataset.examples, guided.examples])
+        count, examples = len(dataset.examples), Examples.joined([dataset.examples, guided.examples])
         if self._recipe.pruning is not None:
             examples = self._recipe.pruning.kept(examples)
             examples = examples.within(examples.used_features())
         labelled, rest = examples.select(np.arange(count)), examples.select(np.arange(count, len(examples)))
         parts = [labelled] * mixture.repeats(count, len(rest))
         parts += [replace(rest, features=rows) for rows in mixture.thinned(rest.features)]
-        return replace(dataset, examples=_joined(parts)).to_bytes(), [value for _, value in answers.values()]
-
-
-def _joined(parts: Sequence[Examples]) -> Examples:
-    """Examples with no weights get the mean of the first part's."""
-    first, weights = parts[0], None
-    if first.weights is not None:
-        usual = first.weights.mean()
-        weights = np.concatenate(
-            [np.full(len(each), usual) if each.weights is None else each.weights for each in parts]
-        )
-    features, labels = (Rows.joined([getattr(each, name) for each in parts]) for name in ("features", "labels"))
-    return replace(first, features=features, labels=labels, weights=weights)
+        return replace(dataset, examples=Examples.joined(parts)).to_bytes(), [value for _, value in answers.values()]
 
 
 class _Inference(_Student):
