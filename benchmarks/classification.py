@@ -17,19 +17,25 @@ def accuracy(built):
     return f"{Down(100 * json.loads(built.output)['metrics']['Intent']['accuracy']):.2f}"
 
 
-def words(data, scratch, repeats):
+def trained_fasttext(files, model):
+    """Its test accuracy."""
     import fasttext
 
-    files, folder, model = banking(data), copy_specs(scratch), scratch / "model.bin"
-    built = build(folder / "words.lbj", **files)
     for name, path in files.items():
         lines = (f"__label__{row['category']} {preprocessed(row['text'])}\n" for row in read_queries(path))
-        (scratch / name).write_text("".join(lines), "utf-8")
-    peer = fasttext.train_supervised(str(scratch / "TRAIN"), dim=32, wordNgrams=2, epoch=50, lr=1, thread=1, verbose=0)
+        model.with_name(name).write_text("".join(lines), "utf-8")
+    train, test = (str(model.with_name(name)) for name in ("TRAIN", "TEST"))
+    peer = fasttext.train_supervised(train, dim=32, wordNgrams=2, epoch=50, lr=1, thread=1, verbose=0)
     peer.save_model(str(model))
+    return 100 * peer.test(test)[1]
+
+
+def words(data, scratch, repeats):
+    files, folder, model = banking(data), copy_specs(scratch), scratch / "model.bin"
+    built, right = build(folder / "words.lbj", **files), trained_fasttext(files, model)
     own, theirs = first_passes(repeats, ("classifier", folder, files["TEST"]), ("fasttext", model, files["TEST"]))
     yield rates("Banking77 with words and bigrams, `batch`", own, theirs, "texts")
-    yield Result("Test accuracy", accuracy(built), f"{Up(100 * peer.test(str(scratch / 'TEST'))[1]):.2f}")
+    yield Result("Test accuracy", accuracy(built), f"{Up(right):.2f}")
 
 
 def characters(data, scratch, repeats):

@@ -30,11 +30,11 @@ def written(path, pairs):
     return path
 
 
-def ten_of_each(pairs, seed):
+def of_each_label(pairs, count, seed):
     by_label, chance = defaultdict(list), random.Random(seed)
     for pair in pairs:
         by_label[pair[1]].append(pair)
-    return [pair for own in by_label.values() for pair in chance.sample(own, 10)]
+    return [pair for own in by_label.values() for pair in chance.sample(own, count)]
 
 
 def accuracies(folder, train, test):
@@ -70,7 +70,7 @@ def intents(data, scratch, repeats):
     ):
         texts = sorted({text for text, _ in train + test})
         vector = dict(zip(texts, encoder.encode(texts), strict=True))
-        for size, draws in (("all", [train]), ("ten", [ten_of_each(train, seed) for seed in range(DRAWS)])):
+        for size, draws in (("all", [train]), ("ten", [of_each_label(train, 10, seed) for seed in range(DRAWS)])):
             own = np.mean([accuracies(folder, each, test) for each in draws], axis=0)
             peer = np.mean([peer_accuracy(each, test, vector) for each in draws])
             shown = f"{Down(own[0]):.2f}; logistic {Down(own[1]):.2f}"

@@ -20,6 +20,7 @@ SCRIPTS = (
     "letters",
     "probabilities",
     "encoders",
+    "exported_encoders",
     "losses",
     "aspects",
     "linking",

@@ -11,7 +11,7 @@ import time
 import crfsuite_tagger
 from harness import imported
 
-from lbj.data import Sentence, read_conllu, read_csv, tokens
+from lbj.data import Sentence, read_conllu, read_csv, read_jsonl, tokens
 
 
 def tagger(how, folder, spec, test):
@@ -30,6 +30,24 @@ def classifier(folder, test):
     intent, rows = imported(folder, "words_lbj").Intent, list(read_csv(test))
     intent({"text": "."})
     return len(rows), lambda: intent.batch(rows)
+
+
+def of_texts(folder, package, test):
+    intent, rows = imported(folder, package).Intent, list(read_jsonl(test))
+    # These are of no label, so that a classifier that defers loads the other one too.
+    intent.batch([{"text": text} for text in (".", "zebra", "purple")])
+    return len(rows), lambda: intent.batch(rows)
+
+
+def sentence_transformers(model, test):
+    """Only the encoding, on one thread as lbjc's is."""
+    import torch
+    from sentence_transformers import SentenceTransformer
+
+    torch.set_num_threads(1)
+    encoder, texts = SentenceTransformer(model, device="cpu"), [row["text"] for row in read_jsonl(test)]
+    encoder.encode(["."])
+    return len(texts), lambda: encoder.encode(texts)
 
 
 def preprocessed(text):

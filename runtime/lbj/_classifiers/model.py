@@ -97,7 +97,7 @@ class Model:
         header, arrays = file.unpack(content, origin)
         with file.damage_reported(origin):
             # A user's learner takes every array that it finds for its own.
-            own = {name: each for name, each in arrays.items() if not name.startswith(("Centres.", "Clusters."))}
+            own = {name: each for name, each in arrays.items() if not name.startswith(("Centres.", "Scope."))}
             model = _restore(header, own, signature, origin, learner_at)
             model.with_prototypes(prototypes_in(arrays, len(model.labels)))
             model.calibration, model.code = Calibration.in_header(header), header.get("code")

@@ -27,8 +27,7 @@ if TYPE_CHECKING:
 Floats: TypeAlias = "NDArray[np.floating[Any]]"
 
 _BATCH = 2048
-# Nearness multiplies scores by no more than e to this power, and divides them by no more.
-_MOST_EFFECT = 3
+_LEAST = 1e-12
 
 
 def dimensions_of(lexicon: Lexicon) -> NDArray[np.int32]:
@@ -83,37 +82,59 @@ def _best_of_others(matrix: Floats) -> Floats:
 
 
 @entity
-class Clusters:
-    """An object's scores shrink with its distance from the examples of its best label, and its confidence with them."""
+class Scope:
+    """How likely an object is to belong to none of the labels, by its distance from the examples of its best one.
+
+    That chance is taken from all the labels, and the scores become the logarithms of the probabilities that result.
+    """
 
     dimensions: NDArray[np.int32]
-    # For each label, some unit vectors.
+    # For each label, the unit vectors of some clusters of its examples.
     clusters: NDArray[np.float32]
-    # The nearness at which scores stay as they are, and the slope of the logarithm of their factor.
-    line: NDArray[np.float64]
+    # What multiplies the scores before their softmax; and then the weights of `evidence`.
+    numbers: NDArray[np.float64]
+    # The label that stands for being out of scope, which gets that chance. If there is none, all share it.
+    outside: NDArray[np.int32]
 
     def nearness(self, best: NDArray[np.intp], rows: Rows) -> Floats:
-        """A label that was learned later has no clusters, and counts as usual."""
         own = self.clusters[best.clip(max=len(self.clusters) - 1)]
-        found = np.einsum("ikj,ij->ik", own, unit(vectors_in(rows, self.dimensions))).max(1)
-        return np.asarray(np.where(best < len(self.clusters), found, self.line[0]))
+        return np.asarray(np.einsum("ikj,ij->ik", own, unit(vectors_in(rows, self.dimensions))).max(1))
 
-    def factors(self, nearness: Floats) -> Floats:
-        return np.asarray(np.exp(np.clip(self.line[1] * (nearness - self.line[0]), -_MOST_EFFECT, _MOST_EFFECT)))
-
-    def applied(self, scores: Floats, rows: Rows) -> Floats:
-        return scores * self.factors(self.nearness(scores.argmax(1), rows))[:, None]
+    def within(self, scores: Floats) -> Floats:
+        """The probabilities, if the object is in scope."""
+        weights = np.exp(self.numbers[0] * (scores - scores.max(1, keepdims=True)))
+        return np.asarray(weights / weights.sum(1, keepdims=True))
 
     @staticmethod
-    def restored(arrays: Arrays, labels: int) -> Clusters:
-        dimensions = checked(arrays, "Clusters.dimensions", np.int32, None, least=0)
-        clusters = checked(arrays, "Clusters.clusters", np.float32, None, None, len(dimensions))
+    def evidence(within: Floats, nearness: Floats) -> Floats:
+        confidence = within.max(1).clip(1e-6, 1 - 1e-6)
+        return np.stack([np.log(confidence / (1 - confidence)), nearness, np.ones(len(within))], 1)
+
+    def mixed(self, scores: Floats, nearness: Floats) -> Floats:
+        chances = self.within(scores)
+        odds = np.einsum("ij,j", self.evidence(chances, nearness), self.numbers[1:])
+        # The examples of that label are not a cluster, so nearness to them says nothing.
+        beyond = np.where(np.isin(scores.argmax(1), self.outside), 0, (1 + np.tanh(odds / 2)) / 2)[:, None]
+        chances *= 1 - beyond
+        chances[:, self.outside if len(self.outside) else slice(None)] += beyond / (
+            len(self.outside) or scores.shape[1]
+        )
+        return np.asarray(np.log(np.maximum(chances, _LEAST)))
+
+    def applied(self, scores: Floats, rows: Rows) -> Floats:
+        return self.mixed(scores, self.nearness(scores.argmax(1), rows))
+
+    @staticmethod
+    def restored(arrays: Arrays, labels: int) -> Scope:
+        dimensions = checked(arrays, "Scope.dimensions", np.int32, None, least=0)
+        clusters = checked(arrays, "Scope.clusters", np.float32, None, None, len(dimensions))
         if not clusters.size:
             raise ValueError("it has no clusters")
-        return Clusters(dimensions, clusters, checked(arrays, "Clusters.line", np.float64, 2))
+        outside = checked(arrays, "Scope.outside", np.int32, None, least=0, most=labels - 1)
+        return Scope(dimensions, clusters, checked(arrays, "Scope.numbers", np.float64, 4), outside)
 
 
-Prototypes: TypeAlias = tuple[Centres | Clusters, ...]
+Prototypes: TypeAlias = tuple[Centres | Scope, ...]
 
 
 def arrays_of(prototypes: Prototypes) -> Arrays:
@@ -121,7 +142,7 @@ def arrays_of(prototypes: Prototypes) -> Arrays:
 
 
 def prototypes_in(arrays: Arrays, labels: int) -> Prototypes:
-    kinds: tuple[type[Centres], type[Clusters]] = (Centres, Clusters)
+    kinds: tuple[type[Centres], type[Scope]] = (Centres, Scope)
     return tuple(kind.restored(arrays, labels) for kind in kinds if f"{kind.__name__}.dimensions" in arrays)
 
 

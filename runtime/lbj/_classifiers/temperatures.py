@@ -63,20 +63,20 @@ def fitted(judge: Judge, *, needs_evidence: bool = False) -> tuple[Temperature, 
     plain = best = _sharpened(judge, Temperature(), (0.0, -4.0, -8.0, -12.0))
     judged = judge.under(best).values()
     chance = math.log(1 + sum(len(each.gold) for each in judged))
-    to_beat = loss_of(judged) - chance
-    if needs_evidence and (unscaled := loss_of(judge.under(Temperature()).values())) < to_beat + 1.5 * chance:
+    to_beat = _loss(judged) - chance
+    if needs_evidence and (unscaled := _loss(judge.under(Temperature()).values())) < to_beat + 1.5 * chance:
         best, to_beat = Temperature(), unscaled - 1.5 * chance
     found, plain = plain, best
     for power in _POWERS if judge.spread else ():
         found = _sharpened(judge, Temperature(power=power, spread=judge.spread), [math.log(found.sharpness)])
-        if (loss := loss_of(judge.under(found).values())) < to_beat:
+        if (loss := _loss(judge.under(found).values())) < to_beat:
             best, to_beat = found, loss
         elif loss > to_beat + chance:
             break
     return best, plain.sharpness
 
 
-def loss_of(judged: Iterable[Judged]) -> float:
+def _loss(judged: Iterable[Judged]) -> float:
     """Minus the log-probabilities of the gold values, and of the answers' being right or wrong as they are.
 
     As if one more answer had been wrong, so that data with no mistakes does not call for certainty.
@@ -94,7 +94,7 @@ def _sharpened(judge: Judge, start: Temperature, guesses: Iterable[float]) -> Te
 
     @functools.cache
     def loss(at: float) -> float:
-        return loss_of(judge.under(replace(start, sharpness=math.exp(at))).values())
+        return _loss(judge.under(replace(start, sharpness=math.exp(at))).values())
 
     middle = min(guesses, key=loss)
     for step in (1, 0.2):

@@ -1,16 +1,19 @@
-"""An encoder that has one fixed vector for each word piece. Each distinct word is split into pieces once."""
+"""An encoder that has one fixed vector for each word piece."""
 
 import numpy as np
 
 cimport cython
 from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
-from libc.math cimport sqrt
+from cpython.unicode cimport PyUnicode_DATA
 from libc.stdint cimport int8_t, int32_t
 
+from lbj._encoders.word_pieces cimport WordPieces
 from lbj._memory cimport prefetch
 
 from lbj._encoders.pieces import Pieces
 from lbj._encoders.tokens import word_of
+from lbj._encoders.word_pieces import word_pieces_of
+from lbj._errors import ModelError
 from lbj.data._words import composed
 
 cdef extern from "_kernels/pieces.h":
@@ -18,31 +21,20 @@ cdef extern from "_kernels/pieces.h":
         float* sums, const int8_t* table, const float* scales, const int32_t* ids, Py_ssize_t count, Py_ssize_t width) noexcept
     void add_pieces "lbj_add_pieces"(
         float* sums, const float* table, const float* scales, const int32_t* ids, Py_ssize_t count, Py_ssize_t width) noexcept
+    void finish_pieces "lbj_finish_pieces"(float* sums, Py_ssize_t count, Py_ssize_t width) noexcept
+
+cdef extern from "Python.h":
+    bint PyUnicode_IS_COMPACT_ASCII(object text)
 
 cdef enum:
     WORDS_KEPT = 1 << 18
     # In a script with no spaces, a "word" is a phrase that will not come again.
     LONGEST_KEPT = 40
-    PIECES_AT_A_TIME = 64
-    LANES = 16
+    # A longer text is split at its spaces first.
+    SHORT = 1024
+    CACHE_LINE = 64
 
 cdef object zeros = np.zeros, single = np.dtype(np.float32)
-
-
-cdef double length_of(const float* vector, Py_ssize_t width) noexcept:
-    cdef float squares[LANES]
-    cdef double total = 0
-    cdef Py_ssize_t i, lane
-    for lane in range(LANES):
-        squares[lane] = 0
-    for i in range(0, width - LANES + 1, LANES):
-        for lane in range(LANES):
-            squares[lane] += vector[i + lane] * vector[i + lane]
-    for i in range(width - width % LANES, width):
-        total += vector[i] * vector[i]
-    for lane in range(LANES):
-        total += squares[lane]
-    return sqrt(total)
 
 
 @cython.final
@@ -55,61 +47,72 @@ cdef class StaticEncoder:
     cdef Py_ssize_t width
     cdef bint is_small, normalizes
     cdef object pieces
+    cdef WordPieces quick
     cdef dict words
 
     def __init__(self, settings, arrays):
-        table, self.scales = arrays["table"], arrays["scales"]
+        # NumPy asks for huge pages for its own large arrays.
+        table, self.scales = arrays["table"].copy(), arrays["scales"]
         self.is_small, self.normalizes, self.width = table.dtype == np.int8, settings["normalizes"], table.shape[1]
         self.small, self.table = (table, None) if self.is_small else (None, table)
-        if not (self.width and len(table) == len(self.scales) > 0):
+        tokenizer, self.words = arrays["tokenizer"].tobytes().decode(), {}
+        self.pieces, self.quick = Pieces(tokenizer, lower=settings["lower"]), word_pieces_of(tokenizer, settings["lower"])
+        if not (self.width and len(table) == len(self.scales) > 0 and np.isfinite(self.scales).all()):
             raise ValueError("its table does not fit its scales")
-        self.pieces, self.words = Pieces(arrays["tokenizer"].tobytes().decode(), lower=settings["lower"]), {}
 
     cdef bytes new_word(self, str word):
-        ids = self.pieces.of_word(composed(word))
-        cdef bytes found = np.array([each for each in ids if each < self.scales.shape[0]], np.int32).tobytes()
+        cdef bytes found = np.array(self.pieces.of_word(composed(word)), np.int32).tobytes()
         if len(self.words) >= WORDS_KEPT:
             self.words.clear()
         if len(word) <= LONGEST_KEPT:
             self.words[word] = found
         return found
 
-    cdef inline void add(self, float* sums, const int32_t* ids, Py_ssize_t count) noexcept:
+    cdef Py_ssize_t add(self, float* sums, const int32_t* ids, Py_ssize_t count) except -1:
+        cdef Py_ssize_t i, line
+        for i in range(count):
+            if not 0 <= ids[i] < self.scales.shape[0]:
+                raise ModelError(f"The encoder's tokenizer gives the piece {ids[i]}, which its table lacks.")
+            for line in range(self.width // CACHE_LINE if self.is_small else 0):
+                prefetch(&self.small[ids[i], line * CACHE_LINE])
         if self.is_small:
             add_small_pieces(sums, &self.small[0, 0], &self.scales[0], ids, count, self.width)
         else:
             add_pieces(sums, &self.table[0, 0], &self.scales[0], ids, count, self.width)
+        return count
+
+    cdef inline Py_ssize_t add_quickly(self, float* sums, str text) except -2:
+        """Returns how many pieces it has, or -1 if it needs the library."""
+        cdef int32_t ids[SHORT]
+        if self.quick is None or len(text) > SHORT or not PyUnicode_IS_COMPACT_ASCII(text):
+            return -1
+        cdef Py_ssize_t count = self.quick.split(<const char*> PyUnicode_DATA(text), len(text), ids)
+        return count if count < 0 else self.add(sums, ids, count)
+
+    cdef Py_ssize_t add_word(self, float* sums, str word) except -1:
+        cdef Py_ssize_t count = self.add_quickly(sums, word)
+        if count >= 0:
+            return count
+        cdef bytes found = self.words.get(word)
+        if found is None:
+            found = self.new_word(word)
+        return self.add(sums, <const int32_t*> <const char*> found, len(found) // sizeof(int32_t))
 
     cpdef object vector(self, object item):
         """That of a text, or of a token's word."""
         cdef str text = item if type(item) is str else str.__str__(item if isinstance(item, str) else word_of(item))
-        cdef int32_t waiting[PIECES_AT_A_TIME]
-        cdef Py_ssize_t i, count = 0, total = 0
-        cdef const int32_t* ids
-        cdef bytes found
         cdef Py_buffer view
         result = zeros(self.width, single)
         PyObject_GetBuffer(result, &view, PyBUF_WRITABLE)
         cdef float* sums = <float*> view.buf
         # `result` keeps the memory alive.
         PyBuffer_Release(&view)
-        for word in text.split():
-            found = self.words.get(word)
-            if found is None:
-                found = self.new_word(word)
-            ids = <const int32_t*> <const char*> found
-            for i in range(len(found) // <Py_ssize_t> sizeof(int32_t)):
-                if count == PIECES_AT_A_TIME:
-                    self.add(sums, waiting, count)
-                    count = 0
-                waiting[count], count, total = ids[i], count + 1, total + 1
-                if self.is_small:
-                    prefetch(&self.small[ids[i], 0])
-        self.add(sums, waiting, count)
-        cdef double divisor = length_of(sums, self.width) if self.normalizes else total
-        cdef float factor = 1 / divisor if divisor > 1e-30 else 0
-        for i in range(self.width):
-            sums[i] *= factor
+        cdef Py_ssize_t count = self.add_quickly(sums, text)
+        if count < 0:
+            count = 0
+            for word in text.split():
+                count += self.add_word(sums, word)
+        finish_pieces(sums, -1 if self.normalizes else count, self.width)
         return result
 
     def of_texts(self, list texts, threads):

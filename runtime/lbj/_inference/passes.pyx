@@ -117,7 +117,7 @@ cdef class Pass(Job):
             self.values[at] = answer[at]
         self.has_answer |= not labels
         if marginals and start:
-            rows = self.matrix = (arena or Arena()).rows(start, scores.labels)
+            rows = self.matrix = (<Arena> (arena or Arena())).rows(start, scores.labels)
             self.marginals = &rows[0, 0]
         if arena is not None and start:
             rows = self.kept = arena.rows(start, scores.labels)

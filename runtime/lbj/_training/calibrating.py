@@ -25,7 +25,7 @@ from lbj._packages import modes
 from lbj._packages.ahead import refusing_reuse
 from lbj._packages.declaration import Declaration, core_of
 from lbj._storage.calibration import CalibrationModel, Temperature
-from lbj._training.novelty import clusters_for
+from lbj._training.scope import scope_of
 from lbj._training.trainer import Fitted
 from lbj.data import Token
 
@@ -45,7 +45,7 @@ def _temperature_of(core: Any) -> Temperature:
 def _judge_of(core: Any, objects: Iterable[Any]) -> Judge:
     """For a classifier or an inference, with its present model. In a set of labels, each label is an answer."""
     with modes.entered(modes.Mode()):
-        return _scored(core, objects).judge(1) if isinstance(core, Scorer) else _of_inference(core, objects)
+        return _scored(core, objects).judge if isinstance(core, Scorer) else _of_inference(core, objects)
 
 
 def judged_as_built(core: Any, objects: Iterable[Any]) -> dict[str, Judged]:
@@ -75,10 +75,10 @@ def _of_constrained(core: Any, objects: Iterable[Any]) -> Judged:
 
 class _Scored(NamedTuple):
     items: list[Any]
-    # The index of each answer.
-    best: NDArray[np.intp]
-    # Takes a factor for each answer's scores.
-    judge: Callable[[Any], Judge]
+    # A row for each answer, and the column of its gold value or -1.
+    scores: NDArray[np.float64]
+    golds: NDArray[np.int64]
+    judge: Judge
 
 
 def _scored(core: Scorer, objects: Iterable[Any]) -> _Scored:
@@ -97,18 +97,18 @@ def _scored(core: Scorer, objects: Iterable[Any]) -> _Scored:
     table = np.full((len(rows), max(map(len, rows), default=0)), -np.inf)
     for number, row in enumerate(rows):
         table[number, : len(row)] = row
-    texts = {
-        "answers": answers,
-        "truths": () if core.is_multi else [*map(text_of, labelled.golds)],
-        "breaks": frozenset(sentence_starts(items)),
-        "objects": items,
-    }
-
-    def judge(factors: Any) -> Judge:
-        scaled = table * np.reshape(factors, (-1, 1))
-        return judge_of_scores(core.name, scaled, np.array(golds, np.int64), has_spread=not core.is_multi, **texts)
-
-    return _Scored(items, table.argmax(1) if table.size else np.zeros(0, np.intp), judge)
+    columns = np.array(golds, np.int64)
+    judge = judge_of_scores(
+        core.name,
+        table,
+        columns,
+        has_spread=not core.is_multi,
+        answers=answers,
+        truths=() if core.is_multi else [*map(text_of, labelled.golds)],
+        breaks=frozenset(sentence_starts(items)),
+        objects=items,
+    )
+    return _Scored(items, table, columns, judge)
 
 
 def _of_inference(core: Any, heads: Iterable[Any]) -> Judge:
@@ -203,14 +203,14 @@ def _deferral_threshold(core: Any, judged: Judged) -> tuple[float, str]:
 
 
 def _judges(core: Any, model: Any, examples: bytes | None, objects: Iterable[Any]) -> tuple[Judge, Judge]:
-    """Those of the model as it was trained, and once it has any clusters that help."""
-    if not isinstance(model, Model) or examples is None:
+    """Those of the model as it was trained, and once it has a scope, if one helps."""
+    if not isinstance(model, Model) or examples is None or (abstention := _abstention(core)) is None:
         return (judge := _judge_of(core, objects)), judge
     with modes.entered(modes.Mode()):
-        scored = _scored(core, objects)
-        clusters = clusters_for(core, examples, scored.items, scored.best, scored.judge) if scored.items else ()
-    model.with_prototypes(clusters)
-    return (judge := scored.judge(1)), _judge_of(core, scored.items) if clusters else judge
+        items, scores, golds, judge = _scored(core, objects)
+        scope = scope_of(core, examples, items, scores, golds, abstention[0]) if items else ()
+    model.with_prototypes(scope)
+    return judge, _judge_of(core, items) if scope else judge
 
 
 def _with(model: Any, **changes: Any) -> Any:

@@ -6,6 +6,7 @@ cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.float cimport FLT_MAX
 from libc.math cimport INFINITY, fabsf
+from libc.string cimport memcmp
 
 from lbj._features.batches cimport SORTED_ROWS
 from lbj._features.extractor cimport Extractor
@@ -29,6 +30,7 @@ cdef enum:
     # A row's spans are fetched this many rows before its weights, and those as many before it is summed.
     AHEAD = 2
     LONG = 3000  # scores
+    RUN = 16  # ids
 
 
 def objects_in_a_job(Py_ssize_t labels):
@@ -113,37 +115,51 @@ cdef inline void store(LinearScores self, Py_ssize_t index, const float* sums) n
         row[j] = -INFINITY
 
 
-cdef bint has_tiles(LinearScores self) noexcept nogil:
-    """Whether all the rows are of one vector, each of whose dimensions has dense weights and nothing more."""
-    cdef Py_ssize_t i
-    if self.count < TILE_ROWS or self.weights.current.stride < TILE_WIDTH or self.weights.lag is not None:
-        return False
-    cdef const int32_t* ids = self.batch.extents[1].shared_ids
-    if ids == NULL or self.weights.common is not None:
-        return False
-    for i in range(self.count):
-        if self.batch.extents[i + 1].shared_ids != ids:
-            return False
-    for i in range(self.batch.extents[1].shared_count):
-        if self.weights.current.spans[ids[i] + 1].size != DENSE:
-            return False
-    return True
+cdef Row dense_start(LinearScores self) noexcept nogil:
+    """The first row's first features, for as long as their weights are dense. A vector's dimensions come first."""
+    cdef Row row = Row(NULL, NULL, 0)
+    cdef Py_ssize_t size = 0
+    if self.count < TILE_ROWS or self.weights.current.stride < TILE_WIDTH or not self.batch.extents[1].is_sorted:
+        return row
+    if self.weights.lag is None and self.weights.common is None:
+        row = self.batch.sorted_row(0, self.limit)
+    while size < row.size and self.weights.current.spans[row.ids[size] + 1].size == DENSE:
+        size += 1
+    return Row(row.ids, NULL, size)
 
 
-cdef Py_ssize_t score_tiles(LinearScores self) noexcept nogil:
-    """Returns how many rows it has scored."""
-    cdef Py_ssize_t i, j, first = 0, stride = self.weights.current.stride
+cdef inline Py_ssize_t shared_start(Row row, const int32_t* ids, Py_ssize_t most) noexcept nogil:
+    """How many of these ids the row starts with."""
+    cdef Py_ssize_t size = 0
+    most = min(most, row.size) if row.strengths != NULL else 0
+    if row.ids == ids:
+        return most
+    while size + RUN <= most and not memcmp(row.ids + size, ids + size, RUN * sizeof(int32_t)):
+        size += RUN
+    while size < most and row.ids[size] == ids[size]:
+        size += 1
+    return size
+
+
+cdef Py_ssize_t score_tiles(LinearScores self, Row start) noexcept nogil:
+    """Several rows share each read of the weights of the features that they all start with. Returns how many it has scored."""
+    cdef Py_ssize_t i, j, shared, first = 0, stride = self.weights.current.stride
     cdef float* bias = self.sums + TILE_ROWS * stride
     cdef const float* strengths[TILE_ROWS]
-    cdef Row row = Row(NULL, NULL, 0)
+    cdef Row rows[TILE_ROWS]
     cdef int overflowed
-    self.weights.current.sum(row, bias)
+    self.weights.current.sum(Row(NULL, NULL, 0), bias)
     while first + TILE_ROWS <= self.count:
+        shared = start.size
         for i in range(TILE_ROWS):
-            row = self.batch.sorted_row(first + i, self.limit)
-            strengths[i] = row.strengths
-        sum_tiles(self.sums, bias, self.weights.current.pool, self.weights.current.spans, row.ids, strengths, row.size, stride)
+            rows[i] = self.batch.sorted_row(first + i, self.limit)
+            strengths[i], shared = rows[i].strengths, shared_start(rows[i], start.ids, shared)
+        for i in range(TILE_ROWS if shared else 0):
+            rows[i] = Row(rows[i].ids + shared, rows[i].strengths + shared, rows[i].size - shared)
+            self.weights.current.expect(rows[i], rows[i])
+        sum_tiles(self.sums, bias, self.weights.current.pool, self.weights.current.spans, start.ids, strengths, shared, stride)
         for i in range(TILE_ROWS):
+            self.weights.current.add(rows[i], self.sums + i * stride)
             overflowed = 0
             for j in range(i * stride, (i + 1) * stride):
                 overflowed |= not fabsf(self.sums[j]) <= FLT_MAX
@@ -174,7 +190,8 @@ cdef class LinearScores(Scores):
         return self.weights.begin_reading(self.limit)
 
     cdef void work(self) noexcept nogil:
-        cdef Py_ssize_t i, first = score_tiles(self) if has_tiles(self) else 0
+        cdef Row start = dense_start(self)
+        cdef Py_ssize_t i, first = score_tiles(self, start) if start.size else 0
         cdef Row rows[SORTED_ROWS]
         for i in range(SORTED_ROWS):
             rows[i] = Row(NULL, NULL, 0)

@@ -38,6 +38,7 @@ cdef class Cells:
     cdef long readers, reader_process
 
     cdef int cover(self, Py_ssize_t features) except -1
+    cdef void add(self, Row row, float* scores) noexcept nogil
     cdef void sum(self, Row row, float* scores) noexcept nogil
     cdef void expect(self, Row soon, Row later) noexcept nogil
     cdef float* cell(self, Py_ssize_t feature, Py_ssize_t label) except NULL

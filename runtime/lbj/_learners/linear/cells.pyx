@@ -114,6 +114,22 @@ cdef int add_table(Cells target, Cells source, double factor, Pair* found) excep
     return 0
 
 
+cdef inline Row covered(Cells table, Row row) noexcept nogil:
+    """Without the last features, if they have no weights yet."""
+    while row.size and row.ids[row.size - 1] + 1 >= table.span_count:
+        row.size -= 1
+    return row
+
+
+cdef inline void add_span(Cells table, Span span, float strength, float* scores) noexcept nogil:
+    cdef Pair* pairs = <Pair*> weights_at(table, span)
+    cdef Py_ssize_t j
+    if span.size == DENSE:
+        add_scaled(scores, weights_at(table, span), strength, table.stride)
+    for j in range(span.size):
+        scores[pairs[j].label] += strength * pairs[j].weight
+
+
 @cython.final
 cdef class Cells:
     """A sparse matrix of features by labels. The feature -1 is the bias."""
@@ -141,29 +157,26 @@ cdef class Cells:
         return 0
 
     cdef void sum(self, Row row, float* scores) noexcept nogil:
-        cdef Py_ssize_t j, i = BIAS
-        cdef float strength
-        cdef Span span
-        cdef Pair* pairs
-        while row.size and row.ids[row.size - 1] + 1 >= self.span_count:
-            row.size -= 1
-        if self.labels <= FEW_LABELS:
-            if row.size and row.ids[row.size - 1] + 1 < self.in_order:
-                sum_dense(scores, weights_at(self, self.spans[0]), NULL, row.ids, row.strengths, row.size, self.stride // BLOCK)
-            else:
-                sum_dense(scores, self.pool, self.spans, row.ids, row.strengths, row.size, self.stride // BLOCK)
+        if self.labels > FEW_LABELS:
+            memset(scores, 0, self.stride * sizeof(float))
+            add_span(self, self.spans[0], 1, scores)
+            self.add(row, scores)
             return
-        memset(scores, 0, self.stride * sizeof(float))
+        row = covered(self, row)
+        if row.size and row.ids[row.size - 1] + 1 < self.in_order:
+            sum_dense(scores, weights_at(self, self.spans[0]), NULL, row.ids, row.strengths, row.size, self.stride // BLOCK)
+        else:
+            sum_dense(scores, self.pool, self.spans, row.ids, row.strengths, row.size, self.stride // BLOCK)
+
+    cdef void add(self, Row row, float* scores) noexcept nogil:
+        """Go on with a sum, which comes to the same bits as if it had not been interrupted."""
+        cdef Py_ssize_t i = 0
+        cdef Span span
+        row = covered(self, row)
         while i < row.size:
-            strength = 1 if i == BIAS else strength_at(row, i)
-            span = self.spans[0 if i == BIAS else row.ids[i] + 1]
-            if span.size != DENSE:
-                pairs = <Pair*> weights_at(self, span)
-                for j in range(span.size):
-                    scores[pairs[j].label] += strength * pairs[j].weight
-                i += 1
-            elif i == BIAS:
-                add_scaled(scores, weights_at(self, span), 1, self.stride)
+            span = self.spans[row.ids[i] + 1]
+            if span.size != DENSE or self.labels <= FEW_LABELS:
+                add_span(self, span, strength_at(row, i), scores)
                 i += 1
             else:
                 i += add_run(scores, self.pool, self.spans, row.ids + i,
