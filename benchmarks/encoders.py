@@ -79,7 +79,8 @@ def intents(data, scratch, repeats):
 
 def out_of_scope(data, scratch, repeats):
     folder = copy_specs(scratch)
-    train, dev = clinc(data, "train", "oos_train"), clinc(data, "val", "oos_val")
+    # Only 3% of the validation split is out of scope. It is counted three times, as for an application that meets 9%.
+    train, dev = clinc(data, "train", "oos_train"), clinc(data, "val", *["oos_val"] * 3)
     build(folder / "scoped.lbj", TRAIN=written(folder / "train.jsonl", train), DEV=written(folder / "dev.jsonl", dev))
     intent = imported(folder, "scoped_lbj").Intent
     for measure, split in (("in-scope accuracy", "test"), ("out-of-scope recall", "oos_test")):

@@ -69,7 +69,8 @@ def check_calls(scope: Scope, code: Code) -> None:
             scope.report(Problem.PARAMETER_COUNT.at(code.span_of(node)))
         elif isinstance(node, ast.Call) and (name := _called_text(scope, code, node)):
             signature, is_known = library.CLASSIFIERS[name], ast.Starred not in map(type, node.args)
-            if is_known and (node.keywords or len(node.args) != len(signature.example)):
+            extra = len(node.args) - len(signature.example)
+            if is_known and (node.keywords or not 0 <= extra <= bool(signature.options)):
                 place, example = code.span_of(node), library.example_of(name)
                 scope.report(Problem.WRONG_ARGUMENTS.at(place, name=name, wanted=signature.wanted, example=example))
 

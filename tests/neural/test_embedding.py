@@ -36,7 +36,7 @@ def reference():
 def encoded(monkeypatch):
     """The arguments of each call of the encoder."""
     calls, real = [], encoders.encoded
-    monkeypatch.setattr(encoders, "encoded", lambda source, given: calls.append(given) or real(source, given))
+    monkeypatch.setattr(encoders, "encoded", lambda source, given, *more: calls.append(given) or real(source, given))
     return calls
 
 
@@ -141,7 +141,7 @@ def test_an_estimator_encodes_each_text_once_for_all_its_folds(project, monkeypa
         """
     )
     asked, encoded = [], encoders.encoded
-    monkeypatch.setattr(encoders, "encoded", lambda source, texts: asked.extend(texts) or encoded(source, texts))
+    monkeypatch.setattr(encoders, "encoded", lambda source, texts, _: asked.extend(texts) or encoded(source, texts))
     texts = ["dog", "cat", "horse", "bus", "car", "truck"]
     assert cross_val_score(estimator(spec.Kind), texts, [*"aaavvv"], cv=3).mean() > 0.5
     assert sorted(asked) == sorted(texts)

@@ -107,7 +107,7 @@ def test_a_tokens_word_is_found_by_its_columns_name():
 
 def test_the_work_for_a_token_does_not_grow_with_its_sentence(project, monkeypatch):
     asked = []
-    monkeypatch.setattr(encoders, "encoded", lambda _, given: asked.extend(given) or np.ones((len(given), 2)))
+    monkeypatch.setattr(encoders, "encoded", lambda _, given, threads: asked.extend(given) or np.ones((len(given), 2)))
     words = [f"w{each}" for each in range(3000)]
     project.build(SPEC.format(MODEL)).InContext.batch(Sentence.of(words))
     assert [context[place] for context, place in asked] == words

@@ -14,7 +14,7 @@ from lbj._encoders.quantising import in_bytes
 
 _PIECES_AT_A_TIME = 2048
 # A piece that is this share of all text has half the weight of a rare one (Arora, Liang and Ma, 2017).
-_COMMON = 1e-3
+_COMMON = 1e-4
 
 
 def distilled(encoder: OnnxEncoder, tokenizer: str, threads: int, progress: Callable[[float], None]) -> dict[str, Any]:
