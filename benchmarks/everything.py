@@ -21,6 +21,7 @@ SCRIPTS = (
     "probabilities",
     "encoders",
     "exported_encoders",
+    "labels",
     "losses",
     "aspects",
     "linking",

@@ -14,8 +14,8 @@ from lbjc.analysis.scope import _DATA_NAMES
 LAYERS = {
     "lbjc": "diagnostics syntax analysis codegen builder inspection report shipping editors cli _api _notebook",
     "lbj": "data _kernels _features _metrics _storage _learners _global_constraints _logic _solving _joint _packages "
-    "_encoders _plans _classifiers _aspects _inference _training _linkage _api linkage rules sklearn text torch "
-    "_generated _tools",
+    "_encoders _plans _classifiers _aspects _inference _labelling _training _linkage _api linkage rules sklearn text "
+    "torch _generated _tools",
 }
 ONLY_IMPORTERS = {
     "highspy": "lbj._solving.ilp.highs",
@@ -90,7 +90,7 @@ def test_imports_go_one_way():
         ("lbj._features.sink", "from lbj._logic.formulas cimport Formulas", "comes later"),
         ("lbjc.report.page", "from lbj._files import staged", "goes round"),
         ("lbj._solving.exact", "import highspy", "imports highspy"),
-        ("lbj._inference.heads", "from lbj._inference import (\n    audit,\n)", "a circle"),
+        ("lbj._inference.heads", "from lbj._inference import (\n    testing,\n)", "a circle"),
     ],
 )
 def test_a_wrong_import_is_noticed(module, line, fault):

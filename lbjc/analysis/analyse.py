@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from lbjc.analysis.bodies import called_names, check_calls
 from lbjc.analysis.classifiers import lower, lower_inputs, lower_usings
 from lbjc.analysis.graphs import cycles, cyclic_groups
+from lbjc.analysis.labels import check_expectations, check_votes
 from lbjc.analysis.order import definition_order, mentions_of
 from lbjc.analysis.program import Classifier, Learned, Program, Rules, Unit, Use, uses_on_the_object
 from lbjc.analysis.rules import check_rules
@@ -53,6 +54,9 @@ def analyse(spec: nodes.Spec, specs: Mapping[str, Program | None], report: Repor
     _check_cycles(classifiers, report)
     _check_cache_fields(classifiers, report)
     _check_used(rules, mentions, report)
+    check_votes(scope, classifiers)
+    for unit in list[Classifier | Rules]([*classifiers.values(), *rules.values()]):
+        check_expectations(scope, unit)
     return Program(
         source=spec.source,
         folder=spec_folder(spec.source.path),

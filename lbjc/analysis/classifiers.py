@@ -77,6 +77,7 @@ class _Lowering:
         declaration, expression = self._declaration, self._settled(self._declaration.expression)
         labeler = self._labeler()
         returns, clauses = self._returns, self._clauses()
+        voters = self._voters(expression) if isinstance(expression, nodes.Learn) else ()
         definition: Written | Learned | Scores | Vector | Constrained | Features
         if isinstance(expression, nodes.Learn):
             definition = self._learned(expression, clauses, labeler)
@@ -108,6 +109,7 @@ class _Lowering:
             cached=declaration.cached,
             cache_field=self._cache_field(),
             clauses=clauses,
+            voters=voters,
         )
         return [*self._hidden, own]
 
@@ -240,6 +242,19 @@ class _Lowering:
             self._check_labeler(labeler)
         return labeler
 
+    def _voters(self, learn: nodes.Learn) -> tuple[Use, ...]:
+        if learn.voters is None:
+            return ()
+        parts = learn.voters.parts if isinstance(learn.voters, nodes.Composite) else [learn.voters]
+        voters = []
+        for part in parts:
+            features = self._features(part, ReturnType(Kind.DISCRETE))
+            voters.append(features if isinstance(features, Use) else self._hide(features, type_of(features), part.span))
+            if self._is_resolved and (voters[-1].returns.kind is not Kind.DISCRETE or voters[-1].name == self._name):
+                fault = "is the classifier itself" if voters[-1].name == self._name else f"returns {voters[-1].returns}"
+                self._report(Problem.BAD_VOTER.at(part.span, fault=fault))
+        return tuple(voters)
+
     def _check_labeler(self, labeler: Use) -> None:
         if not fits(labeler.returns, self._returns):
             declared_type, actual = self._returns, labeler.returns
@@ -292,12 +307,10 @@ class _Lowering:
             self._report(
                 Problem.LEARNED_TYPE.at(place, name=name, declared=self._returns, how="learned", types=_LISTED)
             )
-        elif labeler is None and (
-            clauses.train_on
-            or clauses.test_on
-            or clauses.calibrate_on
-            or not (self._returns.has_values or clauses.has_data)
-        ):
+        elif labeler is None and (clauses.test_on or clauses.calibrate_on or clauses.is_validated):
+            hint = "tests, tuning and calibration use no votes: write `learn Label using ...`" if learn.voters else None
+            self._report(Problem.NO_LABELER.at(place, name=name, hint=hint))
+        elif not (labeler or learn.voters) and (clauses.train_on or not (self._returns.has_values or clauses.has_data)):
             self._report(Problem.NO_LABELER.at(place, name=name))
         # What a discrete learner predicts says nothing of its features, so a float among them is real.
         context = ReturnType(common_kind([self._returns.kind, Kind.REAL]), Shape.NAMED)
@@ -311,6 +324,7 @@ class _Lowering:
             ("normalizedby", clauses.normalizer),
             ("unlabelled", clauses.unlabelled),
             ("describedby", clauses.descriptions),
+            ("votedby", learn.voters),
         ):
             if given is not None and self._returns.kind is Kind.REAL:
                 self._report(Problem.ALLOWED_FOR_NUMBER.at(given.span, name=name, clause=clause))

@@ -96,7 +96,7 @@ class Reach:
     def _own_untrained(self, place: _Place) -> Iterator[str]:
         (program, name), rules = place, self._at(place)
         is_own_model = program is None and isinstance(rules.declaration, nodes.Inference)
-        if is_own_model and rules.clauses.train_on is None and self.jointly_trained(name):
+        if is_own_model and not rules.clauses.has_data and self.jointly_trained(name):
             yield name
 
     def _own_answers(self, place: _Place) -> Iterator[tuple[str, Constrained, Span]]:

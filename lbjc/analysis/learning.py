@@ -39,14 +39,7 @@ def check_clauses(scope: Scope, name: str, clauses: nodes.LearnClauses, more_tun
     if clauses.folds and clauses.tune_on:
         scope.report(Problem.TWO_VALIDATIONS.at(clauses.tune_on.span))
     if clauses.guide is not None:
-        guide = dotted_name(clauses.guide.expression) if clauses.guide.expression else None
-        if (
-            guide
-            and guide.partition(".")[0] in scope.names
-            and not isinstance(scope.find_rules(guide), nodes.Inference)
-        ):
-            hint = "name a declared inference, whose rules will label the heads"
-            scope.report(Problem.NOT_AN_INFERENCE.at(clauses.guide.span, name=guide, hint=hint))
+        _check_guide(scope, clauses.guide)
     if clauses.defer_to is not None:
         _check_deferral(scope, name, clauses.defer_to)
     needs = [
@@ -55,12 +48,19 @@ def check_clauses(scope: Scope, name: str, clauses: nodes.LearnClauses, more_tun
         ("tuneOn", clauses.tune_on, "from", clauses.train_on),
         ("abstain", next(iter(clauses.abstain), None), "calibrateOn", clauses.calibrate_on),
         ("deferto", clauses.defer_to, "calibrateOn", clauses.calibrate_on),
-        ("unlabelled", clauses.unlabelled, "from", clauses.train_on),
-        ("prune", next(iter(clauses.prune), None), "from", clauses.train_on),
+        ("prune", next(iter(clauses.prune), None), "from", clauses.train_on or clauses.unlabelled),
     ]
     for clause, given, needed, other in needs:
         if given is not None and other is None:
             scope.report(Problem.CLAUSE_NEEDS_ANOTHER.at(given.span, clause=clause, needed=needed))
+
+
+def _check_guide(scope: Scope, guide: Code) -> None:
+    spelled = dotted_name(guide.expression) if guide.expression else ""
+    if spelled.partition(".")[0] in scope.names and not isinstance(scope.find_rules(spelled), nodes.Inference):
+        use = scope.find_classifier(spelled, guide.span)
+        if use is None or str(use.returns) not in ("discrete", "discrete%"):
+            scope.report(Problem.BAD_GUIDE.at(guide.span, name=spelled))
 
 
 def _check_deferral(scope: Scope, name: str, other: Code) -> None:

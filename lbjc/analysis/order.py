@@ -38,7 +38,7 @@ def mentions_of(units: Iterable[Unit]) -> dict[str, frozenset[str]]:
 
 def _mentioned_by(unit: Unit) -> frozenset[str]:
     if isinstance(unit, Classifier):
-        names = [use.name for use in (*unit.parts, *([unit.labeler] if unit.labeler else []))]
+        names = [use.name for use in (*unit.parts, *unit.voters, *([unit.labeler] if unit.labeler else []))]
         if isinstance(unit.definition, Constrained):
             names += [unit.definition.inference, unit.definition.classifier.name]
         return frozenset(names).union(

@@ -122,6 +122,7 @@ class Classifier:
     cache_field: str | None = None
     # Those of its `learn`. Other classifiers may have only a `testFrom`.
     clauses: nodes.LearnClauses = field(default_factory=nodes.LearnClauses)
+    voters: tuple[Use, ...] = ()
 
     @property
     def test_on(self) -> Code | None:
@@ -282,6 +283,11 @@ class Program:
     @cached_property
     def declarations(self) -> dict[str, Classifier | Rules]:
         return {**self.classifiers, **self.rules}
+
+    @cached_property
+    def labelers(self) -> set[str]:
+        """The names of the classifiers that give gold values, and so may give probabilities."""
+        return {each.labeler.name for each in self.classifiers.values() if each.labeler}
 
     @cached_property
     def learner_count(self) -> int:

@@ -232,7 +232,7 @@ def _check_learning(scope: Scope, reach: Reach, inference: nodes.Inference) -> N
         scope.report(Problem.TUNED_JOINT_NORMALIZER.at(tuned[0].span, name=name))
     if inference.solver is not None:
         check_parameters(scope, inference.solver, inference.settings)
-    if learning.train_on is None and reach.has_auto(name):
+    if not learning.has_data and reach.has_auto(name):
         scope.report(Problem.AUTO_WITHOUT_DATA.at(inference.name.span, name=name))
     if learning.learner is None and (what := reach.jointly_trained(name)):
         if learning.train_on is not None:

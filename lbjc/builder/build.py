@@ -158,7 +158,7 @@ def _history(project: Project, session: Session) -> output.History:
     on_disk = {key: content for key, content in inputs.seen.items() if is_on_disk(key) and kind_of(key) != SOURCES}
     read = {key: content for key, content in on_disk.items() if key not in later}
     tuning = {name: ranking for name, ranking in session.outcome.tuning.items() if name in session.program.declarations}
-    return output.History(read, tuning)
+    return output.History(read, tuning, {name: session.outcome.voters[name] for name in session.voted})
 
 
 def _publish(built: list[tuple[Session, output.Contents]]) -> None:

@@ -54,6 +54,7 @@ class Outcome:
     # All that each test says of each classifier.
     tests: dict[str, dict[str, object]] = field(default_factory=dict)
     tuning: dict[str, dict[str, object]] = field(default_factory=dict)
+    voters: dict[str, list[dict[str, object]]] = field(default_factory=dict)
     warnings: list[Diagnostic] = field(default_factory=list)
     packages: list[str] = field(default_factory=list)
     # The digests, by key, of all that was read and written.

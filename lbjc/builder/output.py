@@ -8,6 +8,7 @@ until all are written. The manifest lists what lbjc wrote, and nothing else is e
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import json
 import os
 import time
@@ -32,6 +33,8 @@ class History:
 
     inputs: Mapping[str, str]
     tuning: Mapping[str, Any]
+    # What each voter did, by the name of the classifier that it votes for.
+    voters: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
 
 @record
@@ -59,7 +62,7 @@ def history_of(folder: Path) -> History | None:
     with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if (folder / _MODULE).is_file():
-            return History(dict(manifest["inputs"]), dict(manifest["tuning"]))
+            return History(dict(manifest["inputs"]), dict(manifest["tuning"]), dict(manifest.get("voters", {})))
     return None
 
 

@@ -7,16 +7,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from lbjc.cli import commands, inspecting
+from lbjc.cli import commands, inspecting, labels
 
 _MOST_JOBS = 512
+_FROM = """Python that gives the objects, such as "read_csv('new.csv')"; or - for JSON lines on standard input"""
 
 
 def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = _parser()
     options, extra = parser.parse_known_args(arguments)
     # argparse gives up on an optional name once it has passed an option.
-    if extra and options.run is inspecting.test and options.name is None and extra[0].isidentifier():
+    if extra and options.run in (inspecting.test, labels.compare) and options.name is None and extra[0].isidentifier():
         options.name = extra.pop(0)
     if extra:
         parser.error(f"unrecognized arguments: {' '.join(extra)}")
@@ -48,6 +49,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     build, watch, _ = map(command, (commands.build, commands.watch, commands.check))
     _add_inspecting(*map(command, (inspecting.test, inspecting.predict, inspecting.explain, inspecting.report)))
+    _add_labels(*map(command, (labels.audit, labels.suggest, labels.compare)))
     package, graph, clean = map(command, (inspecting.package, commands.graph, commands.clean))
     package.add_argument("--to", metavar="DIR", type=Path, default=Path("dist"), help="where it goes; by default dist")
     package.add_argument("--version", dest="release", metavar="V", type=_version, default="0.1.0", help="the wheel's")
@@ -88,10 +90,7 @@ def _add_inspecting(*parsers: argparse.ArgumentParser) -> None:
     predict.add_argument("name", metavar="NAME", help="a classifier, a constraint or an inference")
     explain.add_argument("name", metavar="NAME", help="a classifier")
     for each in (test, predict, explain):
-        summary = (
-            """Python that gives the objects, such as "read_csv('new.csv')"; or - for JSON lines on standard input"""
-        )
-        each.add_argument("--from", dest="objects", metavar="EXPR", required=each is not test, help=summary)
+        each.add_argument("--from", dest="objects", metavar="EXPR", required=each is not test, help=_FROM)
     predict.add_argument("--top", metavar="K", type=_count, default=0, help="add the K best labels, with their scores")
     predict.add_argument("--probabilities", action="store_true", help="add each label's probability, or the K best's")
     predict.add_argument(
@@ -102,7 +101,29 @@ def _add_inspecting(*parsers: argparse.ArgumentParser) -> None:
     for each in (test, explain):
         each.add_argument("--json", action="store_true", help="print one JSON object")
     report.add_argument("--to", metavar="FILE", type=Path, help="the page; by default the spec's name, with .html")
-    report.add_argument("--no-curves", action="store_true", help="leave out the learning curves, which train again")
+    report.add_argument(
+        "--no-curves", action="store_true", help="leave out what trains again: learning curves, and doubtful labels"
+    )
+    for each in parsers:
+        each.add_argument("-o", dest="output", metavar="DIR", type=Path, help="the package is under DIR")
+
+
+def _add_labels(*parsers: argparse.ArgumentParser) -> None:
+    audit, suggest, compare = parsers
+    for each, default in ((audit, 20), (suggest, 100)):
+        each.add_argument("name", metavar="NAME", help="a classifier or an inference")
+        each.add_argument(
+            "--top", metavar="K", type=_count, default=default, help=f"list up to K; by default {default}"
+        )
+    audit.add_argument("--json", action="store_true", help="print one line of JSON for each")
+    suggest.add_argument("--from", dest="objects", metavar="EXPR", required=True, help=_FROM)
+    compare.add_argument(
+        "old", metavar="OLD", type=Path, help="a copy of an earlier package, or the folder that holds one"
+    )
+    compare.add_argument(
+        "name", metavar="NAME", nargs="?", help="a classifier or an inference; by default, all with testFrom"
+    )
+    compare.add_argument("--json", action="store_true", help="print one JSON object")
     for each in parsers:
         each.add_argument("-o", dest="output", metavar="DIR", type=Path, help="the package is under DIR")
 

@@ -18,7 +18,7 @@ _OBJECTS_AT_A_TIME = 512
 
 
 @contextlib.contextmanager
-def _opened(options: Namespace) -> Iterator[tuple[Built, TextIO]]:
+def opened_package(options: Namespace) -> Iterator[tuple[Built, TextIO]]:
     """The package, and the stream for results, which nothing that the user's code prints can reach."""
     from lbjc.inspection.built import opened
 
@@ -31,7 +31,7 @@ def test(options: Namespace) -> None:
     from lbjc.builder.figures import with_statements
     from lbjc.inspection.answers import tests
 
-    with _opened(options) as (built, results):
+    with opened_package(options) as (built, results):
         reports = list(tests(built, options.name, options.objects))
         if options.json:
             print(
@@ -49,7 +49,7 @@ def predict(options: Namespace) -> None:
 
     # Whoever writes a line to standard input may be waiting for its answer.
     at_a_time = 1 if options.objects == STANDARD_INPUT else _OBJECTS_AT_A_TIME
-    with _opened(options) as (built, results):
+    with opened_package(options) as (built, results):
         asked = Asked(options.top, options.probabilities or options.approximate, options.approximate)
         for answers in predictions(built, options.name, options.objects, asked, at_a_time):
             print(*map(json.dumps, answers), sep="\n", file=results, flush=True)
@@ -60,7 +60,7 @@ def explain(options: Namespace) -> None:
     from lbjc.cli import explanations
     from lbjc.inspection.explanation import explain
 
-    with _opened(options) as (built, results):
+    with opened_package(options) as (built, results):
         explanation = explain(built, options.name, options.objects, options.index)
         if options.json:
             print(json.dumps(explanations.as_object(explanation)), file=results)
@@ -73,7 +73,7 @@ def report(options: Namespace) -> None:
     from lbjc.report.page import write_report
 
     path = options.to or options.spec.with_suffix(".html")
-    with _opened(options) as (built, results):
+    with opened_package(options) as (built, results):
         write_report(built, path, Terminal(show_steps=False), with_curves=not options.no_curves)
         print(inert(f"Wrote {path}"), file=results)
 
@@ -85,7 +85,7 @@ def package(options: Namespace) -> None:
     from lbjc.shipping.ship import ship
     from lbjc.shipping.wheels import origin_of_lbjc, python_needed
 
-    with _opened(options) as (built, results):
+    with opened_package(options) as (built, results):
         warn = Terminal(show_steps=False).warn
         shipped = ship(built, options.to, options.release, warn, keep=options.keep, feature_names=options.feature_names)
         lines = [f"Wrote {shipped.wheel}", *shipped.listing.lines()]

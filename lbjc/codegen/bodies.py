@@ -33,7 +33,11 @@ class BodyWriter:
     def value(self, classifier: Classifier, written: Written) -> str:
         """The body of the function that computes one value, or an array of them."""
         body, names, name, kind = written.body, self._names, literal(classifier.name), classifier.returns.kind
-        check, span_of = self._listed(classifier) or _start(f"{names.runtime}.as_{kind}", name), body.code.span_of
+        method, function = ("gold", "as_gold") if may_be_soft(self._program, classifier) else ("one", f"as_{kind}")
+        check, span_of = (
+            self._listed(classifier, method) or _start(f"{names.runtime}.{function}", name),
+            body.code.span_of,
+        )
         if classifier.returns.shape is Shape.ONE:
             checked = (node for node in body.returns if node.value and kind is not Kind.MIXED)
             pairs = (_passing(span_of(node), f"return {check}", span_of(node.value)) for node in checked)
@@ -66,7 +70,8 @@ class BodyWriter:
         for sense in written.body.senses:
             value = sense.span.source.span((sense.colon or sense.keyword).end, sense.span.end)
             method = f"all_{kind}" if sense.is_all else f"named_{kind}" if sense.colon else "flag"
-            start, inner = self._sink(method, classifier), self._listed(classifier, "each" if sense.is_all else "one")
+            check = "golds" if classifier.name in self._program.labelers else "each"
+            start, inner = self._sink(method, classifier), self._listed(classifier, check if sense.is_all else "one")
             if use := written.sensed.get(sense):
                 assert isinstance(sense.value, ast.Call)
                 value, inner = written.body.code.span_of(sense.value.args[0]), f"{self.sense_function(use)},{BREAK}"
@@ -87,6 +92,12 @@ class BodyWriter:
         """The start of a call that checks against the classifier's declared values, if it has any."""
         is_free = not classifier.returns.has_values
         return "" if is_free else _start(f"{self._names.private(classifier.name, 'values')}.{method}")
+
+
+def may_be_soft(program: Program, classifier: Classifier) -> bool:
+    """Whether it is a labeler whose body may return each label's probability."""
+    is_written = isinstance(classifier.definition, Written) and str(classifier.returns) == "discrete"
+    return is_written and classifier.name in program.labelers
 
 
 def _start(function: str, *arguments: str) -> str:

@@ -20,9 +20,9 @@ from lbjc.analysis.program import (
     Vector,
     Written,
 )
-from lbjc.codegen.bodies import BodyWriter
+from lbjc.codegen.bodies import BodyWriter, may_be_soft
 from lbjc.codegen.extraction import ExtractionWriter, senses_its_parts
-from lbjc.codegen.layout import call, wrappable
+from lbjc.codegen.layout import call, group, wrappable
 from lbjc.codegen.learning import ClauseWriter
 from lbjc.codegen.names import Names
 from lbjc.codegen.plans import PlanWriter
@@ -155,9 +155,12 @@ class ClassifierView:
 
     def keywords(self) -> dict[str, str]:
         own, clauses = self._own, self._own.clauses
+        voters = [self._names.classifier(each.name) for each in own.voters]
         return {
             "values": next(iter(self.constants), ""),
             "labeler": f"lambda: {self._names.classifier(own.labeler.name)}" if own.labeler else "",
+            "is_labeler": "True" if may_be_soft(self._program, own) else "",
+            "voters": f"lambda: {group('[', voters, ']')}" if voters else "",
             "has_features": "True" if not own.labeler and self._has_features() else "",
             **ClauseWriter(self._names).arguments(clauses),
             "is_tuned": "True" if any(code.sets for code in clauses.codes) else "",

@@ -147,6 +147,14 @@ class Problem(Enum):
         "{name} has no labeler",
         'write `learn Label using ...`; only a free variable, `discrete{{"a", "b"}}` with no data, needs none',
     )
+    BAD_VOTER = "this voter {fault}", "a voter is another classifier that gives a label or None, or named votes"
+    UNDECLARED_VOTE = (
+        "this is a vote for {value}, which is not among the declared values of {name}",
+        "add it to the list, or give None for no vote",
+    )
+    BAD_GUIDE = "`{name}` cannot be a guide", "name an inference, or a classifier that gives a label or a set of them"
+    UNKNOWN_METRIC = "the test of {name} has no `{metric}`", "it has {metrics}; `testingMetric` adds others"
+    EXPECTS_NO_METRIC = "this names no metric, so no test could change it", "write `expect (accuracy >= 0.9)`"
     TWO_LABELERS = "{name} already has a labeler, after `learn`", "remove `labeledby`"
     OWN_LABEL = (
         "{name} has its own labeler among its features",
@@ -337,6 +345,15 @@ class Problem(Enum):
         "all the examples of {name} have the label {label}",
         "check its labeler and its data",
         Severity.WARNING,
+    )
+    SILENT_VOTER = (
+        "{voter} never votes on the training data of {name}",
+        "check its conditions, or remove it",
+        Severity.WARNING,
+    )
+    EXPECTATION_FAILED = (
+        "the test of {name} does not meet this expectation",
+        "the last good package is untouched; improve the model, or expect less",
     )
     UNMET_LABELS = (
         "{name} never met {labels} in training, so {count:,} of the test's gold labels are out of its reach",

@@ -63,17 +63,21 @@ def tests(built: Built, name: str | None, expression: str | None) -> Iterator[Re
 
 
 def own_test(built: Built, declared: Any) -> Any:
-    """On the spec's own data. A constrained classifier borrows that of its inference, or else of its classifier."""
+    with built.in_spec_folder(), entered(Mode()):
+        return declared.public.test(objects_to_test(built, declared))
+
+
+def objects_to_test(built: Built, declared: Any) -> Iterable[Any]:
+    """The spec's own data. A constrained classifier borrows that of its inference, or else of its classifier."""
     owners: list[Any] = [
         declared,
         *([declared.inference, declared.unconstrained] if isinstance(declared, ConstrainedCore) else []),
     ]
-    with built.in_spec_folder(), entered(Mode()):
-        for owner in (each for each in owners if each.clauses.test_on):
-            objects = owner.objects("testFrom")
-            are_heads = owner is not declared and isinstance(owner, InferenceCore) and declared.finder is not None
-            if not are_heads or (objects := with_skipped(partial(_objects_in, declared, objects))):
-                return declared.public.test(objects)
+    for owner in (each for each in owners if each.clauses.test_on):
+        objects: Iterable[Any] = owner.objects("testFrom")
+        are_heads = owner is not declared and isinstance(owner, InferenceCore) and declared.finder is not None
+        if not are_heads or (objects := with_skipped(partial(_objects_in, declared, objects))):
+            return objects
     raise Failure(Problem.NO_TEST_DATA.at(built.source.whole_file, name=declared.name))
 
 
@@ -131,7 +135,7 @@ def predictions(
             else:
                 if splits and isinstance(declared, InferenceCore):
                     chunk = list(splitter_of(declared).prepared(chunk))
-                answers = _answers(declared, chunk, range(done, done + len(chunk)), asked)
+                answers = answers_json(declared, chunk, range(done, done + len(chunk)), asked)
             for answer, item in zip(answers, chunk, strict=True):
                 if isinstance(declared, ClassifierCore) and (ends := _pair_json(item)):
                     answer["object"] = ends
@@ -147,7 +151,7 @@ def _can_predict(declared: Declaration) -> bool:
     return isinstance(declared, ClassifierCore | InferenceCore) or isinstance(declared.public, Constraint)
 
 
-def _answers(declared: Any, items: list[Any], positions: range, asked: Asked) -> list[dict[str, Any]]:
+def answers_json(declared: Any, items: list[Any], positions: range, asked: Asked) -> list[dict[str, Any]]:
     if isinstance(declared, ClassifierCore):
         return [{"prediction": as_json(each)} for each in declared.batch(items, positions.__getitem__)]
     answers = []

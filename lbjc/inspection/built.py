@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import importlib
 import json
 import os
@@ -23,6 +24,7 @@ from lbjc.analysis.loader import read_source
 from lbjc.builder import output
 from lbjc.builder.faults import Faults
 from lbjc.builder.tracking import shortcut
+from lbjc.builder.tracking.cache import Cache
 from lbjc.builder.tracking.inputs import Inputs
 from lbjc.builder.tracking.modules import importing_from
 from lbjc.builder.tracking.planning import changes_in_words
@@ -65,6 +67,29 @@ class Built:
     def in_spec_folder(self) -> AbstractContextManager[None]:
         """Where the spec's own `from` and `testFrom` clauses are evaluated."""
         return contextlib.chdir(self.spec_folder)
+
+    @property
+    def cache(self) -> Cache:
+        return Cache(self.spec_folder, self.module.__name__)
+
+    @contextlib.contextmanager
+    def with_stored_vectors(self) -> Iterator[None]:
+        """Encoders meanwhile use the vectors that builds have kept, and keep their own."""
+
+        @functools.cache
+        def store_of(package: Package, name: str, version: str | None) -> object:
+            from lbjc.builder.tracking.vector_store import VectorStore
+
+            return version and VectorStore(
+                self.cache.folder, f"{name} {version}", version, Inputs(self.spec_folder), None
+            )
+
+        origin: Any = BY_IMPORT
+        origin.vector_stores = store_of
+        try:
+            yield
+        finally:
+            origin.vector_stores = None
 
     def reported(self) -> AbstractContextManager[None]:
         """Turns what the user's code raises into a Failure."""

@@ -1,4 +1,4 @@
-"""The ends of a pair as JSON, whole, so that a program can tell which two records were linked."""
+"""Objects as JSON, whole, so that a program can tell which record is meant, or which two were linked."""
 
 from __future__ import annotations
 
@@ -17,25 +17,27 @@ _DEEPEST = 4
 def ends_json(item: Any) -> dict[str, Any] | None:
     """None if it is no pair. A tuple of two may be anything, so it counts only if it holds two records."""
     if hasattr(item, "first") and hasattr(item, "second"):
-        return {"first": _whole(item.first), "second": _whole(item.second)}
+        return {"first": whole_json(item.first), "second": whole_json(item.second)}
     if isinstance(item, tuple) and len(item) == 2 and all(isinstance(each, Mapping) for each in item):
-        return {"first": _whole(item[0]), "second": _whole(item[1])}
+        return {"first": whole_json(item[0]), "second": whole_json(item[1])}
     return None
 
 
-def _whole(value: Any, depth: int = _DEEPEST) -> Any:
+def whole_json(value: Any, depth: int = _DEEPEST) -> Any:
     if value is None or isinstance(value, str | bool):
         return value
     if isinstance(value, numbers.Integral):
         return int(value)
     if isinstance(value, numbers.Real):
         return float(value) if math.isfinite(value) else None
+    if depth == _DEEPEST and (ends := ends_json(value)):
+        return ends
     if not depth:
         return brief(value)
     if isinstance(value, Mapping):
-        return {str(key): _whole(each, depth - 1) for key, each in value.items()}
+        return {str(key): whole_json(each, depth - 1) for key, each in value.items()}
     if isinstance(value, list | tuple):
-        return [_whole(each, depth - 1) for each in value]
+        return [whole_json(each, depth - 1) for each in value]
     if dataclasses.is_dataclass(value):
         fields = {each.name: getattr(value, each.name) for each in dataclasses.fields(value) if each.repr}
     elif type(value).__repr__ is object.__repr__:  # type: ignore[comparison-overlap]
@@ -43,4 +45,4 @@ def _whole(value: Any, depth: int = _DEEPEST) -> Any:
     else:
         return repr(value)
     # An object's attributes may lead to its whole document, so only its own values are given whole.
-    return {name: _whole(each, 0) for name, each in fields.items()} or repr(value)
+    return {name: whole_json(each, 0) for name, each in fields.items()} or repr(value)

@@ -41,21 +41,21 @@ def spans_json(declared: ClassifierCore, text: Any) -> list[dict[str, Any]]:
     """Its spans or its relations; or each token with its label, if the labels are not tags that mark spans."""
     if takes_candidates(declared):
         find = declared.public.spans if _object_type(declared) is Span else declared.public.relations
-        return [*map(_found, find(text))]
+        return [*map(found_json, find(text))]
     sentence = splitter_of(declared).split(text)
     labels = declared.answer_all(sentence.tokens)
     known = labels
     with contextlib.suppress(LbjError):
         known = [*declared.labels()]
     if all(meaning_of(each) for each in known if each is not None):
-        return [*map(_found, declared.public.spans(sentence))]
+        return [*map(found_json, declared.public.spans(sentence))]
     return [_placed(label, token.form, token) for label, token in zip(labels, sentence, strict=True)]
 
 
-def _found(item: Span | Pair) -> dict[str, Any]:
+def found_json(item: Span | Pair) -> dict[str, Any]:
     if isinstance(item, Span):
         return {**_placed(item.label, item.text, item), "confidence": item.confidence}
-    ends = {"first": _found(item.first), "second": _found(item.second)}
+    ends = {"first": found_json(item.first), "second": found_json(item.second)}
     return {"label": item.label, **ends, "confidence": item.confidence}
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import jinja2
 
 from lbjc.diagnostics.render import inert
+from lbjc.inspection.wording import shortened
 from lbjc.report import charts, matrix
 from lbjc.report import placement as layout
 from lbjc.report.findings import Evaluation, Findings, Missing, Scatter
-from lbjc.report.wording import shortened
 
 GENERATOR = "lbjc report"
 

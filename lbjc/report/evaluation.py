@@ -16,16 +16,15 @@ from lbj._tools import (
     sort_key,
     text_of,
 )
+from lbjc.inspection.wording import NONE, label_text, labels_in
 from lbjc.report.findings import Confidence, Confusion, Evaluation, Figure, LabelRow, Missing, Mistakes, Scatter
 from lbjc.report.runs import Run
 from lbjc.report.spans import relations, spans
-from lbjc.report.wording import NONE, label_text, labels_in
 
 # Gold and predicted labels, by their text. None is for no label.
 _Cell: TypeAlias = tuple[str | None, str | None]
 
 _MOST_IN_MATRIX = 100
-_MOST_IN_TABLE = 300
 _MOST_CONFUSIONS = 10
 _MOST_POINTS = 1500
 _NO_LABEL: set[str | None] = {None}
@@ -55,7 +54,6 @@ def evaluation(run: Run, mistakes: Mistakes | Missing, confidence: Confidence | 
         report.unlabelled,
         figures,
         rows,
-        len(names),
         compared(run.tested),
         compared(run.without) if run.without else None,
         mistakes,
@@ -68,11 +66,9 @@ def evaluation(run: Run, mistakes: Mistakes | Missing, confidence: Confidence | 
 def _rows(
     names: Mapping[str, str], scores: Mapping[str, LabelScore], before: Mapping[str, LabelScore] | None
 ) -> list[LabelRow]:
-    commonest = set(sorted(names, key=lambda text: -scores.get(text, _UNMET).support)[:_MOST_IN_TABLE])
     return [
         LabelRow(name, scores.get(text, _UNMET), None if before is None else before.get(text, _UNMET))
         for text, name in names.items()
-        if text in commonest
     ]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from lbj import LabelScore
 from lbj._tools import StatementCounts
@@ -108,7 +109,6 @@ class Evaluation:
     unlabelled: int
     figures: Sequence[Figure]
     labels: Sequence[LabelRow]
-    label_count: int
     confusion: Confusion | Scatter
     confusion_without: Confusion | Scatter | None
     mistakes: Mistakes | Missing
@@ -165,6 +165,13 @@ class Tuning:
 
 
 @dataclass(frozen=True)
+class Suspects:
+    total: int
+    # As `lbjc audit --json` gives them, with the labels as text.
+    worst: Sequence[Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
 class RuleCounts:
     heads: int
     methods: str
@@ -193,6 +200,9 @@ class Section:
     rules: RuleCounts | Missing | None
     curves: Curves | Missing | None
     tuning: Tuning | Missing | None
+    # For each classifier's name, its voters as the build's `--json` gives them.
+    voters: Mapping[str, Sequence[Mapping[str, Any]]] | None = None
+    suspects: Suspects | Missing | None = None
 
 
 @dataclass(frozen=True)

@@ -23,13 +23,16 @@ from lbj._tools import (
     in_words,
 )
 from lbjc.builder.events import Observer
+from lbjc.inspection.audit import suspects, trainer_of
 from lbjc.inspection.built import Built
+from lbjc.inspection.recipes import built_recipe, history_of
+from lbjc.inspection.wording import answer_text
 from lbjc.report import runs, settings, weights
 from lbjc.report.attempts import Attempts
 from lbjc.report.confidence import confidence
 from lbjc.report.curves import Retraining, curves
 from lbjc.report.evaluation import evaluation
-from lbjc.report.findings import Curves, Evaluation, Findings, Missing, Part, RuleCounts, Section, Tuning
+from lbjc.report.findings import Curves, Evaluation, Findings, Missing, Part, RuleCounts, Section, Suspects, Tuning
 from lbjc.report.graph import graph_of
 from lbjc.report.mistakes import mistakes
 from lbjc.report.runs import InferenceRun, Run
@@ -37,6 +40,8 @@ from lbjc.report.runs import InferenceRun, Run
 _Trainer = TypeVar("_Trainer", bound=Trainer)
 _NO_TEST = Missing("It has no testFrom clause.")
 _NO_HELD_OUT = Missing("There is no tuneOn or testFrom data to score them on.")
+_LEFT_OUT = Missing("They were left out by --no-curves.")
+_MOST_SUSPECTS = 12
 _TUNE_ON = "its tuneOn data"
 _KINDS = {LearnedCore: "learned classifier", ConstrainedCore: "constrained classifier", Scorer: "scores classifier"}
 
@@ -101,7 +106,9 @@ class _Gatherer:
             return Section(name, anchor, kind, doc, [Part(name, anchor, evaluated, None)], None, None, None)
         part = Part(name, anchor, evaluated, self._attempt(partial(weights.own_features, classifier)))
         found = self._curves(ClassifierTrainer(classifier), partial(self._classifier_curves, run=run))
-        return Section(name, anchor, kind, doc, [part], None, found, self._tuning(classifier))
+        return Section(
+            name, anchor, kind, doc, [part], None, found, self._tuning(classifier), *self._labels(classifier, [name])
+        )
 
     def _run(self, classifier: ClassifierCore) -> Run | Missing:
         """Without a `testFrom`, it borrows its variables' objects from the first inference that tests it."""
@@ -152,7 +159,10 @@ class _Gatherer:
         if _is_trained(inference):
             tuning = self._tuning(inference)
         rules = test if isinstance(test, Missing) else _rules(test)
-        return Section(inference.name, anchor, "inference", inference.public.__doc__, parts, rules, found, tuning)
+        labels = self._labels(inference, [each.name for each in classifiers if inference.weighs(each)])
+        return Section(
+            inference.name, anchor, "inference", inference.public.__doc__, parts, rules, found, tuning, *labels
+        )
 
     def _inference_curves(self, trainer: InferenceTrainer, recipe: Recipe) -> Curves | Missing:
         inference = trainer.core
@@ -174,16 +184,33 @@ class _Gatherer:
     # Both
 
     def _tuning(self, declared: Any) -> Tuning | Missing:
-        return settings.tuning(declared, settings.ranking_of(self._built, declared))
+        return settings.tuning(declared, history_of(self._built, declared).tuning.get(declared.name))
+
+    def _labels(self, declared: Any, names: Sequence[str]) -> tuple[dict[str, Any] | None, Suspects | Missing | None]:
+        """The voters of these classifiers, and its doubtful training labels."""
+        stored = history_of(self._built, declared).voters
+        voters = {name: stored[name] for name in names if name in stored} or None
+        if trainer_of(declared) is None:
+            return voters, None
+        return voters, self._attempt(partial(self._suspects, declared)) if self._with_curves else _LEFT_OUT
+
+    def _suspects(self, declared: Any) -> Suspects:
+        # If there is no model, that is the reason to give.
+        declared.store.load()
+        found = suspects(self._built, declared, self._observer)
+        worst = [
+            each | {key: answer_text(each[key]) for key in ("gold", "predicted")} for each in found[:_MOST_SUSPECTS]
+        ]
+        return Suspects(len(found), worst)
 
     def _curves(self, trainer: _Trainer, make: Callable[[_Trainer, Recipe], Curves | Missing]) -> Curves | Missing:
         if not self._with_curves:
-            return Missing("They were left out by --no-curves.")
+            return _LEFT_OUT
 
         def made() -> Curves | Missing:
             # If there is no model, that is the reason to give.
             trainer.core.store.load()
-            return make(trainer, settings.built_recipe(trainer, settings.ranking_of(self._built, trainer.core)))
+            return make(trainer, built_recipe(self._built, trainer))
 
         return self._attempt(made)
 

@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from lbjc.inspection.wording import shortened
 from lbjc.report.findings import Confusion
 from lbjc.report.placement import text_width
-from lbjc.report.wording import shortened
 
 _GRID = 880
 _SMALLEST_CELL, _LARGEST_CELL = 12, 46

@@ -10,9 +10,9 @@ from lbj._tools import (
     Task,
     text_of,
 )
+from lbjc.inspection.wording import answer_text, in_context, labels_in
 from lbjc.report.findings import Mistake, Mistakes
 from lbjc.report.runs import Run
-from lbjc.report.wording import answer_text, in_context, labels_in
 
 _MOST_SHOWN = 12
 _ROWS_AT_A_TIME = 4096

@@ -14,8 +14,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from lbjc.inspection.wording import shortened
 from lbjc.report.findings import Node
-from lbjc.report.wording import shortened
 
 # A declaration's name and a column: its box in its own column, and a waypoint in any other.
 _Slot: TypeAlias = tuple[str, int]

@@ -21,9 +21,9 @@ from lbj._tools import (
     Row,
     Scorer,
     Tested,
-    audit,
     entered,
     judged_as_built,
+    run_test,
 )
 from lbjc.builder.events import Observer
 
@@ -91,7 +91,7 @@ def run_classifier(classifier: ClassifierCore, objects: Iterable[Any], data: str
 def run_inference(inference: InferenceCore, observer: Observer) -> InferenceRun:
     heads = inference.read("testFrom")
     with observer.counting(f"{inference.name}: test", heads) as counted:
-        found = audit(inference, counted, inference.metric, keeps_objects=True)
+        found = run_test(inference, counted, inference.metric, keeps_objects=True)
     data = f"the testFrom data of {inference.name}"
     # One pass over the heads serves all of its classifiers.
     all_judged = cache(partial(judged_as_built, inference, heads))

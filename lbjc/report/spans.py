@@ -16,8 +16,8 @@ from lbj._tools import (
     is_candidate,
     sentence_starts,
 )
+from lbjc.inspection.wording import in_context, label_text, shortened
 from lbjc.report.findings import LabelRow, Spans, Stretch
-from lbjc.report.wording import in_context, label_text, shortened
 
 _MOST_SHOWN = 12
 _WORDS_AROUND, _MOST_WORDS = 12, 60

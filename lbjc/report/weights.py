@@ -15,8 +15,8 @@ from lbj._tools import (
     Weights,
     name_of,
 )
+from lbjc.inspection.wording import NONE, label_text, shortened
 from lbjc.report.findings import Missing, TopFeatures
-from lbjc.report.wording import NONE, label_text, shortened
 
 _FEATURES_PER_LABEL = 8
 _MOST_LABELS = 300

@@ -23,6 +23,8 @@ _BUILD_CLAUSES = {
     "tune_on": "tuneOn",
     "calibrate_on": "calibrateOn",
     "unlabelled": "unlabelled",
+    "guide": "guidedby",
+    "voters": "votedby",
     "depends": "depends",
     "descriptions": "describedby",
 }

@@ -156,9 +156,13 @@ class LearnClauses:
         return [*single, *self.prune, *self.abstain, *(code for _, code in self.settings)]
 
     @property
+    def has_examples(self) -> bool:
+        return bool(self.train_on or self.descriptions)
+
+    @property
     def has_data(self) -> bool:
         """Whether the build trains it."""
-        return bool(self.train_on or self.descriptions or self.unlabelled)
+        return self.has_examples or self.unlabelled is not None
 
     @property
     def is_validated(self) -> bool:

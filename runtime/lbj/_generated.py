@@ -8,6 +8,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from lbj._api.classifiers import Dense, Generator, Learned, Scored, Table, Valued
+from lbj._classifiers.labelled import as_gold
 from lbj._classifiers.written import applied_value, array_items, conjunction_value, in_context, sense_counts
 from lbj._features.labels import Values
 from lbj._features.sink import Sink
@@ -54,6 +55,7 @@ __all__ = [
     "applied_value",
     "array_items",
     "as_discrete",
+    "as_gold",
     "as_real",
     "configured",
     "conjunction_value",

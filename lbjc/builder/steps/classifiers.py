@@ -24,7 +24,8 @@ class ClassifierSteps(Steps[ClassifierTrainer]):
 
     def _trees(self) -> dict[str, object]:
         classifier = self._classifier
-        optional = {"weightedby": self._clauses.weight, "describedby": self._clauses.descriptions}
+        optional: dict[str, object] = {"weightedby": self._clauses.weight, "describedby": self._clauses.descriptions}
+        optional |= {"votedby": classifier.voters}
         return {
             "own:features": (self._features, classifier.parameter.name.text),
             "own:labels": (classifier.labeler, classifier.returns),

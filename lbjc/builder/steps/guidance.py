@@ -16,7 +16,7 @@ Guiding: TypeAlias = Callable[[bytes | None, GuideStep], Work[bytes | None]]
 
 def guide_ingredients(session: Session, name: str) -> tuple[dict[str, str], list[Place]]:
     clauses = session.program.declarations[name].clauses
-    trees = {"own:`unlabelled` clause": (clauses.unlabelled, clauses.guide, clauses.cycles)}
+    trees = {"own:`unlabelled` clause": (clauses.unlabelled, clauses.guide, clauses.cycles, clauses.above)}
     ingredients, reached = session.fingerprints.of(session.program, trees, names=[name])
     return ingredients, [each for each in reached if each != (session.program, name)]
 

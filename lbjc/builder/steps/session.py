@@ -84,6 +84,10 @@ class Session:
     observed: dict[tuple[str, str], Collection[str]] = field(default_factory=dict)
     # Those of each learner's examples.
     labels: dict[str, list[Any]] = field(default_factory=dict)
+    # For each declaration, the packed digests of the objects that it was trained on.
+    digests: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    # The classifiers whose votes its steps have weighed.
+    voted: set[str] = field(default_factory=set)
     # Where tuning left the `{{ }}` sets of each declaration.
     points: dict[str, Mapping[str, tuple[int, str]]] = field(default_factory=dict)
     # For each inference and each classifier's name, the labels that training and the test met.

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from lbj import Report
-from lbj._tools import LearnedCore, Mode, brief, entered, text_of
+from lbj._tools import Digests, LearnedCore, Mode, brief, entered, shared_count, text_of
 from lbjc.analysis.program import Classifier, Constrained, Program
 from lbjc.builder.figures import figures_of
+from lbjc.builder.steps import expectations
 from lbjc.builder.steps.late_checks import check_computed_labels
 from lbjc.builder.steps.session import Session, StepResult, Work
 from lbjc.builder.tracking.fingerprints import dependencies
@@ -40,7 +41,8 @@ class Test(ABC):
         self._unit = session.program.declarations[name]
 
     @abstractmethod
-    def _measure(self, core: Any, objects: Iterable[Any]) -> StepResult: ...
+    def _measure(self, core: Any, objects: Iterable[Any]) -> tuple[StepResult, Any]:
+        """With the report."""
 
     @abstractmethod
     def _tell(self, text: str, facts: Any) -> None: ...
@@ -51,7 +53,8 @@ class Test(ABC):
     def run(self) -> Work[None]:
         """Pauses once it may have handed its work to a worker."""
         session, unit = self._session, self._unit
-        trees = {"own:`testFrom` clause": self._clause, "own:metric": unit.clauses.metric}
+        trees: dict[str, object] = {"own:`testFrom` clause": self._clause, "own:metric": unit.clauses.metric}
+        trees |= {"own:`expect` clause": unit.clauses.expectations} if unit.clauses.expectations else {}
         # A plain classifier's score does not depend on the gold values of those that it calls.
         is_plain = (
             isinstance(unit, Classifier) and unit.labeler is not None and not isinstance(unit.definition, Constrained)
@@ -70,7 +73,22 @@ class Test(ABC):
         yield None
         if (result := (yield from step.finish(self.make))) is not None:
             self._tell(result.output.decode("utf-8", "surrogatepass"), result.facts)
-            session.outcome.tests |= result.facts["figures"]
+            shared = self._tell_of_overlap(step.models, *result.facts["objects"])
+            session.outcome.tests |= {name: each | shared for name, each in result.facts["figures"].items()}
+            expectations.check(session, self._name, result.facts["verdicts"])
+        elif unit.clauses.expectations and not session.request.dry_run:
+            # `--no-train` must not write models that no test has passed.
+            for name in step.models:
+                session.workspace.models[session.program].pop(name, None)
+
+    def _tell_of_overlap(self, models: Iterable[str], digests: str, count: int, unit: str) -> dict[str, int]:
+        shared = shared_count(digests, (each for name in models for each in self._session.digests[name]))
+        if shared:
+            verb = "stands" if shared == 1 else "stand"
+            self._session.outcome.reports[-1] += (
+                f"\n{self._name}: {shared:,} of the {count:,} test {unit} also {verb} in the training data"
+            )
+        return {"in_training": shared} if shared else {}
 
     def make(self) -> StepResult:
         session, core = self._session, self._session.core(self._name)
@@ -78,7 +96,10 @@ class Test(ABC):
             with entered(Mode()):
                 objects = core.objects("testFrom")
             with session.observer.counting(f"{self._name}: test", objects) as counted:
-                return self._measure(core, counted)
+                result, report = self._measure(core, map((digests := Digests()).passing, counted))
+        result.facts["objects"] = digests.packed(), digests.count, "sentences" if digests.are_sentences else "objects"
+        result.facts["verdicts"] = expectations.verdicts(session, self._name, report)
+        return result
 
     def _warn_of_unmet(self, unmet: Mapping[str, Mapping[str, int]]) -> None:
         for name, counts in ((name, counts) for name, counts in unmet.items() if counts):
@@ -99,12 +120,12 @@ def _unmet(report: Report, known: Iterable[str], *owners: Any) -> dict[str, int]
 
 
 class _ClassifierTest(Test):
-    def _measure(self, core: Any, objects: Iterable[Any]) -> StepResult:
+    def _measure(self, core: Any, objects: Iterable[Any]) -> tuple[StepResult, Any]:
         report = core.test(objects, core.metric)
         facts = {"metrics": dict(report.metrics), "figures": figures_of(report), "unmet": {}}
         if isinstance(core, LearnedCore) and core.has_variables and not core.store.load().predictor.is_open:
             facts["unmet"] = {core.name: _unmet(report, map(text_of, core.labels()), core)}
-        return StepResult(str(report).encode("utf-8", "surrogatepass"), f"{report.count:,} examples", facts)
+        return StepResult(str(report).encode("utf-8", "surrogatepass"), f"{report.count:,} examples", facts), report
 
     def _tell(self, text: str, facts: Any) -> None:
         self._session.outcome.reports.append(text)
@@ -113,10 +134,10 @@ class _ClassifierTest(Test):
 
 
 class _InferenceTest(Test):
-    def _measure(self, core: Any, objects: Iterable[Any]) -> StepResult:
-        from lbj._tools import audit, in_words, metrics_of, statement_number
+    def _measure(self, core: Any, objects: Iterable[Any]) -> tuple[StepResult, Any]:
+        from lbj._tools import in_words, metrics_of, run_test, statement_number
 
-        report = (found := audit(core, objects, core.metric)).report
+        report = (found := run_test(core, objects, core.metric)).report
         facts = {
             "metrics": metrics_of(report),
             "figures": figures_of(report),
@@ -136,7 +157,7 @@ class _InferenceTest(Test):
         }
         text = str(dataclasses.replace(report, statements=[]))
         summary = f"{report.count:,} heads, solved by {in_words(report.methods)}"
-        return StepResult(text.encode("utf-8", "surrogatepass"), summary, facts)
+        return StepResult(text.encode("utf-8", "surrogatepass"), summary, facts), report
 
     def _tell(self, text: str, facts: Any) -> None:
         from lbj._tools import StatementCounts, statement_table

@@ -15,6 +15,7 @@ from lbjc.builder.steps.calibration import CalibrationSteps
 from lbjc.builder.steps.guidance import Guiding, cycle_table
 from lbjc.builder.steps.session import Session, StepResult, Work
 from lbjc.builder.steps.tuning import Tuning
+from lbjc.builder.steps.votes import review_votes
 from lbjc.builder.tracking.fingerprints import Place, plain_text
 from lbjc.builder.tracking.inputs import digest
 from lbjc.builder.tracking.planning import PENDING
@@ -26,7 +27,7 @@ from lbjc.syntax import nodes
 from lbjc.syntax.python import Code
 
 # Raise these when the same spec and data would give other examples, or the same examples another model.
-EXTRACTION_VERSION = 9
+EXTRACTION_VERSION = 10
 TRAINING_VERSION = 7
 
 # Whether a model can be trained before this declaration's.
@@ -99,26 +100,21 @@ class Steps(ABC, Generic[_Trainer]):
         self, ingredients: Mapping[str, str], reached: list[Place], comes_first: ComesFirst, guiding: Guiding | None
     ) -> Work[bytes | None]:
         """Without `guiding` it stops at the model that the labelled data gives."""
-        more, upstream = self._extraction_needs(list(filter(comes_first, reached)))
-        version = {"tool:lbjc's extraction": f"{EXTRACTION_VERSION} {digest(LAYOUT)}"}
-        step = yield from self._session.plan(
-            self._name, "extract", {**ingredients, **more, **self._depends, **version}, upstream
-        )
-        step.delegate()
-        yield None
-        if (examples := (yield from step.finish(self.make))) is not None:
-            self._review(examples.facts)
-        recipe = (yield from self._tune(examples, comes_first)) if self._clauses.is_validated else self._recipes[0]
-        if recipe is not None and recipe.point:
-            self._session.points[self._name] = recipe.point
-        kept = (yield from self._prune(examples, recipe)) if self._clauses.prune else examples
-        model = yield from self._fit(kept, recipe)
+        if self._clauses.has_examples:
+            examples = yield from self._extract(ingredients, list(filter(comes_first, reached)))
+            recipe = (yield from self._tune(examples, comes_first)) if self._clauses.is_validated else self._recipes[0]
+            if recipe is not None and recipe.point:
+                self._session.points[self._name] = recipe.point
+            kept = (yield from self._prune(examples, recipe)) if self._clauses.prune else examples
+            model = yield from self._fit(kept, recipe)
+        else:
+            examples, recipe, kept, model = StepResult(b"", ""), self._recipes[0], None, b""
         if guiding is None:
-            return model
+            return model or None
         if self._clauses.unlabelled is not None:
             own = {**ingredients, **self._made_from(examples), "own:model": PENDING if model is None else digest(model)}
             model = yield from guiding(
-                model, lambda more, upstream: self._guide(examples, recipe, model, {**own, **more}, upstream)
+                model or None, lambda more, upstream: self._guide(examples, recipe, model, {**own, **more}, upstream)
             )
         if self._clauses.calibrate_on is None:
             return model
@@ -126,6 +122,20 @@ class Steps(ABC, Generic[_Trainer]):
         ingredients, reached = calibration.ingredients()
         upstream = self._extraction_needs(list(filter(comes_first, reached)))[1]
         return (yield from calibration.run(model, ingredients, upstream, kept if self._clauses.abstain else None))
+
+    def _extract(self, ingredients: Mapping[str, str], reached: list[Place]) -> Work[StepResult | None]:
+        session, (more, upstream) = self._session, self._extraction_needs(reached)
+        version = {"tool:lbjc's extraction": f"{EXTRACTION_VERSION} {digest(LAYOUT)}"}
+        step = yield from session.plan(
+            self._name, "extract", {**ingredients, **more, **self._depends, **version}, upstream
+        )
+        step.delegate()
+        yield None
+        if (examples := (yield from step.finish(self.make))) is not None:
+            session.digests[self._name].append(examples.facts["digests"])
+            review_votes(session, self._place, examples.facts["voters"])
+            self._review(examples.facts)
+        return examples
 
     def _made_from(self, examples: StepResult | None) -> dict[str, str]:
         own = {"own:examples": examples.digest if examples else PENDING, "tool:lbjc's training": str(TRAINING_VERSION)}
@@ -209,14 +219,25 @@ class Steps(ABC, Generic[_Trainer]):
 
             assert examples is not None and recipe is not None and model is not None
             with session.observer.working(f"{self._name}: guide") as progress:
-                fitted, cycles = guided(self._trainer, examples.output, recipe, model, progress)
+                fitted, cycles, digests = guided(self._trainer, examples.output, recipe, model, progress)
             summary = f"{len(cycles)} cycle{'s' * (len(cycles) != 1)}"
-            return StepResult(fitted.model, summary, {"cycles": cycles, "warnings": fitted.warnings})
+            labels = getattr(self._trainer.core.store.decode(fitted.model, "the model"), "labels", None)
+            facts = {
+                "cycles": cycles,
+                "warnings": fitted.warnings,
+                "digests": digests,
+                "remarks": [] if cycles else fitted.remarks,
+                "labels": labels and labels.values,
+            }
+            return StepResult(fitted.model, summary, facts)
 
         result = yield from step.finish(make)
         for message in result.facts["warnings"] if result else ():
             session.warn(Problem.LEARNER_WARNING.at(self._learner_place, message=message))
+        session.outcome.reports += (f"{self._name}: {each}" for each in (result.facts["remarks"] if result else ()))
         if result and result.facts["cycles"]:
+            session.digests[self._name].append(result.facts["digests"])
+            session.labels |= {self._name: result.facts["labels"]} if result.facts["labels"] else {}
             session.outcome.reports.append(cycle_table(self._name, result.facts["cycles"]))
         return result and result.output
 

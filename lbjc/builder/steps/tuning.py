@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from lbj import TrainingError
-from lbj._tools import Fitted, HeldOut, Metric, Progress, Recipe, Trainer, Validation, record
+from lbj._tools import Fitted, HeldOut, Metric, Recipe, Trainer, Validation, part_of, record
 from lbjc.builder.steps.ranking import Entry, Ranking
 from lbjc.builder.steps.session import Session, StepResult, Work
 from lbjc.builder.tracking.fingerprints import Place
@@ -75,7 +75,7 @@ class Tuning:
         session, total = self.session, len(runs) * len(splits)
         with session.observer.working(f"{self.name}: tune") as progress:
             for done, (run, split, job) in enumerate(self._jobs(trainer, examples, splits, runs.values())):
-                results = session.result(job, self.place, _part_of(progress, done, total))
+                results = session.result(job, self.place, part_of(progress, done, total))
                 by_rounds = dict(zip(_rounds_of(run), results, strict=True))
                 for recipe in run:
                     if (fitted := by_rounds[recipe.rounds]).failure is not None:
@@ -121,7 +121,3 @@ class Tuning:
 
 def _rounds_of(run: Iterable[Recipe]) -> list[int]:
     return sorted({recipe.rounds for recipe in run})
-
-
-def _part_of(progress: Progress, done: int, total: int) -> Progress:
-    return lambda share, remark="": progress((done + share) / total, remark)

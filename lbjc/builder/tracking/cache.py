@@ -15,7 +15,7 @@ from lbjc.builder.tracking.inputs import CACHE, digest
 from lbjc.builder.tracking.planning import Record
 
 VECTORS = "vectors.sqlite"
-_OURS = re.compile(r"[0-9a-f]{16}\.(record|output|stamp)(\.\d+\.partial)?")
+_OURS = re.compile(r"[0-9a-f]{16}\.(record|output|stamp|folds)(\.\d+\.partial)?")
 
 
 class Cache:
@@ -58,7 +58,7 @@ class Cache:
         self.write_json(step, "record", dataclasses.asdict(record))
 
     def remove_all_but(self, steps: Collection[str]) -> None:
-        kept = {self._path(step, kind).name for step in steps for kind in ("record", "output")}
+        kept = {self._path(step, kind).name for step in steps for kind in ("record", "output", "folds")}
         with contextlib.suppress(OSError):
             for path in list(self.folder.iterdir()):
                 if _OURS.fullmatch(path.name) and path.name not in kept:

@@ -246,7 +246,7 @@ class Fingerprints:
     def _gold_node(self, place: Place) -> _Node:
         """What a classifier or an inference is tested against, and by."""
         unit = place[0].declarations.get(place[1])
-        tree = getattr(unit, "labeler", None), unit and unit.clauses.metric
+        tree = getattr(unit, "labeler", None), unit and unit.clauses.metric, *getattr(unit, "voters", ())
         return (
             self._tree_node(place[0], f"name:the labeler or metric of {_label(*place)}", tree) if any(tree) else _Node()
         )

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Generic, cast
 from lbj._api.classifiers import Classifier, In, Out, Portable
 from lbj._classifiers.learned import DEFAULT_ROUNDS
 from lbj._features.examples import Task
-from lbj._inference.audit import InferenceReport, audit
 from lbj._inference.constrained import ConstrainedCore
 from lbj._inference.given import Scores
 from lbj._inference.grounding import Grounding, Head
@@ -22,6 +21,7 @@ from lbj._inference.objective import Objective
 from lbj._inference.pattern_tags import obeying_patterns
 from lbj._inference.problem import Problem
 from lbj._inference.solution import Solution
+from lbj._inference.testing import InferenceReport, run_test
 from lbj._inference.weights import InferenceWeights, assign
 from lbj._joint.model import JointModel
 from lbj._joint.vectors import Vector
@@ -129,7 +129,7 @@ class Inference(_Invocable, Generic[Head]):
     def test(self, heads: Iterable[Head], /, metric: Metrics | None = None) -> InferenceReport:
         """Score each classifier without and with the inference, and count what each statement did."""
         measure = self._core.metric if metric is None else metric_for(self.name, Task.LABEL, metric)
-        return audit(self._core, as_objects(heads), measure).report
+        return run_test(self._core, as_objects(heads), measure).report
 
     def train(self, heads: Iterable[Head], /, rounds: int = DEFAULT_ROUNDS) -> None:
         """Set the `auto` penalties from these heads, and go on training jointly if `learn` names a learner."""

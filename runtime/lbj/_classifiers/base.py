@@ -72,6 +72,8 @@ class ClassifierCore(Declaration):
     sense: Sense
     # Whether its calls in a formula are variables.
     has_variables = False
+    # What stands for its labeler while an inference's training heads are grounded, if their golds come from votes.
+    stand_in_gold: Callable[[Any], Any] | None = None
 
     def __init__(
         self,
@@ -229,13 +231,33 @@ class ClassifierCore(Declaration):
     def results_to_test(self, items: Iterable[Any], positions: Callable[[int], int]) -> list[Any]:
         return self.batch(items, positions)
 
+    @property
+    def has_gold(self) -> bool:
+        return self.labeler is not None or self.stand_in_gold is not None
+
     def gold(self) -> Callable[[Any], Any]:
         """The function that gives an object's gold value, or None if it is unlabelled."""
+        if self.stand_in_gold is not None:
+            return self.stand_in_gold
         if self.labeler is None:
             raise LbjError(f"{self.name} has no gold values. Name a labeler after `learn` or `labeledby`.")
         labeler = core_of(self.labeler())
         gold: Callable[[Any], Any] = labeler.as_labels if self.returns == Task.LABEL_SET.value else labeler.compute
         return gold
+
+    def soft_gold(self) -> Callable[[Any], Any]:
+        """Like `gold`, but where the labeler gives probabilities, so does this."""
+        soft = self.labeler and core_of(self.labeler()).soft_labeler(self.returns == Task.LABEL_SET.value)
+        return soft or self.gold()
+
+    def soft_labeler(self, is_multi: bool) -> Callable[[Any], Any] | None:
+        """Its function for a learner's `soft_gold`, if it may give probabilities."""
+        return None
+
+    @property
+    def gave_probabilities(self) -> bool:
+        """Whether it has done so yet, as a labeler."""
+        return False
 
     def as_labels(self, item: Any) -> Any:
         """The result as a collection of labels, or None for an unlabelled object."""

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,7 @@ from lbj._features.labels import Labels, check_not_mixed
 from lbj._features.lexicon import Lexicon
 from lbj._features.row_buffer import RowBuffer
 from lbj._features.sink import Sink
+from lbj._features.soft_labels import SoftLabel, SoftSet
 from lbj._features.values import Value, text_of
 from lbj._learners.base import Algorithm
 from lbj._metrics.tags import SchemeVotes
@@ -51,6 +52,7 @@ class Dataset:
         arrays = {**vars(examples.features), "label_bounds": examples.labels.bounds, "labels": examples.labels.ids}
         arrays |= {"numbers": examples.numbers, "folds": self.fold_starts, "sentences": self.sentence_starts}
         arrays["descriptions"] = self.descriptions and np.frombuffer(self.descriptions.to_bytes(), np.uint8)
+        arrays |= {f"soft {name}": each for name, each in vars(examples.soft).items()} if examples.soft else {}
         header = [examples.vocabulary.task.value, self.labels.values, self.labels.declared, self.depends_on_mode]
         return bundles.pack(
             [*header, self.conventions.header()], {**arrays, "weights": examples.weights, **self.lexicon.arrays()}
@@ -62,10 +64,20 @@ class Dataset:
         vocabulary = Vocabulary(Task(task), Lexicon.from_arrays(arrays, is_trusted=True), tuple(values))
         features = Rows(arrays["bounds"], arrays["ids"], arrays.get("strengths"), arrays.get("firsts"))
         labels = Rows(arrays["label_bounds"], arrays["labels"])
-        examples = Examples(vocabulary, features, labels, arrays["numbers"], arrays.get("weights"))
+        soft = (
+            Rows(*(arrays[f"soft {each}"] for each in ("bounds", "ids", "strengths"))) if "soft ids" in arrays else None
+        )
+        examples = Examples(vocabulary, features, labels, arrays["numbers"], arrays.get("weights"), soft)
         known, starts = Labels(values, declared=declared), (arrays["folds"], arrays["sentences"])
         described = Dataset.from_bytes(arrays["descriptions"].tobytes()) if "descriptions" in arrays else None
         return Dataset(examples, known, *starts, depends_on_mode, 0, Conventions.in_header(text), described)
+
+
+class _Soft(NamedTuple):
+    """A gold value with its probabilities, by the numbers of labels."""
+
+    likeliest: Any
+    probabilities: dict[int, float]
 
 
 class DatasetBuilder:
@@ -79,10 +91,10 @@ class DatasetBuilder:
         self._met_by_text: dict[str, int] = {}
         converters: dict[Task, Callable[[Any], object]] = {
             Task.LABEL: self._number_of,
-            Task.LABEL_SET: lambda gold: tuple({*map(self._meet, gold)}),
+            Task.LABEL_SET: self._numbers_of,
             Task.NUMBER: float,
         }
-        self._convert = converters[signature.task]
+        self._convert, self._is_soft = converters[signature.task], False
 
     def expect(self, labels: Iterable[Value]) -> None:
         """Have these labels too, though no example may."""
@@ -126,9 +138,32 @@ class DatasetBuilder:
                     break
         return frozenset([self._signature.name] if votes.is_iob1 else [])
 
-    def _number_of(self, gold: Any) -> int:
+    def _number_of(self, gold: Any) -> int | _Soft:
+        if type(gold) is SoftLabel:
+            return self._soft(self._meet(gold.likeliest), gold)
         number = self._met_by_value.get(gold)
         return self._meet(gold) if number is None or type(gold) is not type(self._met[number]) else number
+
+    def _numbers_of(self, gold: Any) -> tuple[int, ...] | _Soft:
+        if type(gold) is SoftSet:
+            return self._soft(tuple(map(self._meet, gold.likeliest)), gold)
+        return tuple({*map(self._meet, gold)})
+
+    def _soft(self, likeliest: Any, probabilities: Mapping[Value, float]) -> _Soft:
+        self._is_soft = True
+        numbered = {self._meet(label): each for label, each in probabilities.items()}
+        return _Soft(likeliest, {number: each for number, each in numbered.items() if each > 0})
+
+    def _soft_rows(self, golds: list[Any], indexes: NDArray[np.int32]) -> Rows:
+        """It leaves each example's likeliest value in `golds`."""
+        rows = [
+            each.probabilities if type(each) is _Soft else dict.fromkeys(each if type(each) is tuple else [each], 1.0)
+            for each in golds
+        ]
+        golds[:] = [each.likeliest if type(each) is _Soft else each for each in golds]
+        numbers = np.fromiter(itertools.chain.from_iterable(rows), np.int32)
+        probabilities = np.fromiter(itertools.chain.from_iterable(map(dict.values, rows)), np.float32)
+        return Rows(np.cumsum([0, *map(len, rows)], dtype=np.int64), numbers, probabilities).renumbered(indexes)
 
     def _meet(self, label: Value) -> int:
         number = self._met_by_value.get(label, self._met_by_text.get(text_of(label)))
@@ -158,6 +193,7 @@ class DatasetBuilder:
         if self._met and all(isinstance(label, bool) for label in labels.values):
             labels = labels if labels.declared else self._known.extended([False, True])
         indexes = np.array([labels.index(self._signature.name, label) for label in self._met], np.int32)
+        soft = self._soft_rows(golds, indexes) if self._is_soft else None
         if task is Task.LABEL_SET:
             ids = indexes[np.fromiter(itertools.chain.from_iterable(golds), np.int32)]
             bounds = np.cumsum([0, *map(len, golds)], dtype=np.int64)
@@ -166,7 +202,8 @@ class DatasetBuilder:
             ids = indexes[np.fromiter(golds if task is Task.LABEL else (), np.int32)]
             bounds = np.arange(len(ids) + 1, dtype=np.int64)
         numbers = np.fromiter(golds if task is Task.NUMBER else (), np.float64)
-        examples = Examples(self._signature.vocabulary(self._lexicon, labels), features, Rows(bounds, ids), numbers)
+        vocabulary = self._signature.vocabulary(self._lexicon, labels)
+        examples = Examples(vocabulary, features, Rows(bounds, ids), numbers, soft=soft)
         return Dataset(examples, labels, np.zeros(0, np.int64), np.zeros(0, np.int64))
 
 

@@ -3,6 +3,14 @@ from typing import Any, Self
 
 from lbj.data._survey import TokenizerSurvey
 
+def as_gold(owner: str, value: object, /) -> Any: ...
+
+class Likeliest:
+    labeler: Callable[[Any], Any]
+    gave_probabilities: bool
+    def __init__(self, labeler: Callable[[Any], Any]) -> None: ...
+    def __call__(self, item: Any, /) -> Any: ...
+
 class Labelled:
     golds: list[Any]
     fold_starts: list[int]

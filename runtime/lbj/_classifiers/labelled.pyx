@@ -1,14 +1,43 @@
 """Reading the gold values of objects, as they pass on their way to training or to a test."""
 
+from collections.abc import Mapping
+
 cimport cython
 
 from lbj._slots cimport Slot, get_attribute
 
 from lbj._blame import blame
+from lbj._features.soft_labels import SoftLabel, soft_label
+from lbj._features.values import as_discrete
 from lbj._packages.declaration import FOLD
 from lbj.data import Pair, Sentence, Span, Token
 from lbj.data._skipped import is_candidate
 from lbj.data._survey import TokenizerSurvey
+
+
+def as_gold(str owner, value, /):
+    """`as_discrete` for a labeler, which may give each label's probability."""
+    if type(value) is str or type(value) is bool or type(value) is int:
+        return value
+    return soft_label(owner, value) if isinstance(value, Mapping) else as_discrete(owner, value)
+
+
+@cython.final
+cdef class Likeliest:
+    """A labeler as its callers see it: where it gives probabilities, they get the likeliest label."""
+
+    cdef readonly object labeler
+    cdef readonly bint gave_probabilities
+
+    def __init__(self, labeler):
+        self.labeler = labeler
+
+    def __call__(self, item, /):
+        gold = self.labeler(item)
+        if type(gold) is not str and type(gold) is SoftLabel:
+            self.gave_probabilities = True
+            return gold.likeliest
+        return gold
 
 
 @cython.final

@@ -28,6 +28,7 @@ from lbj._learners import library
 from lbj._learners.base import Algorithm, Row, ignore_progress
 from lbj._learners.linear.batches import LinearScores, objects_in_a_job
 from lbj._learners.outside.custom import Learner, UsersAlgorithm
+from lbj._learners.soft_targets import as_weighted, is_expanded
 from lbj._packages import modes
 from lbj._packages.declaration import FOLD, Extractors
 from lbj._packages.package import Unbuilt
@@ -61,7 +62,7 @@ class LearnedCore(Scorer):
     ) -> None:
         """`has_features` is given only for one that has no labeler."""
         super().__init__(*head, **more)
-        self.can_learn = has_features or self.labeler is not None
+        self.can_learn = has_features or self.labeler is not None or self.clauses.voters is not None
         self._weight = weight
         self.extractors = Extractors(self.package, self.name, extract)
         self.signature = Signature(self.name, self.task, self.declared)
@@ -262,7 +263,7 @@ class LearnedCore(Scorer):
                 )
             dataset = self.dataset(items, [model.learner], model)
             self.store.check_unchanged(revision)
-            (fit,) = model.fit.trained(dataset.examples, [rounds], ignore_progress)
+            (fit,) = model.fit.trained(as_weighted(dataset.examples, model.learner), [rounds], ignore_progress)
             trained = model.with_fit(fit, dataset.lexicon, dataset.labels, dataset.conventions)
             trained.calibration = _recalibrated(model, trained, dataset, rounds)
             self.store.replace(trained)
@@ -292,7 +293,7 @@ class LearnedCore(Scorer):
             # With no labeler it has no `from` either.
             gold = gold or (None if self.labeler else lambda item: None)
         with modes.entered(mode):
-            dataset = builder.of_all(items, gold or self.gold(), self.extractors[before.word_rule], self._weight)
+            dataset = builder.of_all(items, gold or self.soft_gold(), self.extractors[before.word_rule], self._weight)
         dataset = replace(dataset, depends_on_mode=mode.was_asked, conventions=before.joined(dataset.conventions))
         if descriptions is not None:
             return replace(dataset, descriptions=descriptions)
@@ -302,7 +303,7 @@ class LearnedCore(Scorer):
             raise TrainingError(f"{self.name} has nothing to learn from: no example has a label.")
         return dataset
 
-    def _blank(self) -> Model:
+    def blank_model(self) -> Model:
         learner, point = self._tuned or (self.learner_at({}), {})
         lexicon, labels = Lexicon(), self.declared or Labels()
         fit = learner.new_fit(self.signature.vocabulary(lexicon, labels))
@@ -347,14 +348,14 @@ class LearnedCore(Scorer):
                 f"{self.name} has not been trained. Call {self.name}.train(objects) or {self.name}.load(path), "
                 "or give it a `from` clause and build again."
             )
-        return self._blank()
+        return self.blank_model()
 
     def _present(self) -> Model:
         """The model to go on from, which is blank if there is none yet."""
         try:
             return self.store.load()
         except NotTrained:
-            return self._blank()
+            return self.blank_model()
 
     def model_or_blank(self) -> Model:
         """A blank one only if the build makes none."""
@@ -370,6 +371,8 @@ def _recalibrated(before: Model, after: Model, dataset: Dataset, rounds: int) ->
     # Most applications only predict.
     from lbj._classifiers import pilots
 
+    if is_expanded(dataset.examples, after.learner):
+        return Calibration()
     if before.calibration != Calibration():
         return before.calibration.for_scale(pilots.width_ratio(before.fit, after.fit, dataset.examples))
     return Calibration(

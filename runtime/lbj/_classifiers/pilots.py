@@ -19,6 +19,7 @@ from lbj._features.examples import Examples, Task
 from lbj._features.labels import Labels
 from lbj._learners.base import Fit, Progress, ignore_progress
 from lbj._learners.linear.fit import NEVER
+from lbj._learners.soft_targets import as_weighted, is_expanded
 from lbj._storage.calibration import Estimate
 
 # With fewer examples, what is held out could not tell one temperature from another.
@@ -73,13 +74,16 @@ def estimated(
     """`fit` is what `start` became in these rounds. None if the examples show nothing better than no temperature."""
     if examples.vocabulary.task is Task.NUMBER or examples.label_count < 2:
         return None
+    if is_expanded(examples, fit.learner):
+        # It has learned the probabilities themselves, and a fit to the likeliest labels would only sharpen them.
+        return None
     starts = np.union1d([0], unit_starts).astype(np.int64) if len(unit_starts) >= _FEWEST else np.arange(len(examples))
     sizes = np.diff(starts, append=len(examples))
     most = min(_MOST_HELD_OUT, _MOST_SCORES // examples.label_count + _FEWEST)
     tables, golds, own = list[Any](), list[Any](), list[Any]()
     for pilot in pilots_for(sizes, rounds if fit.learner.takes_rounds else None, most):
         taught, held_out = (examples.select(_members(starts[units], sizes[units])) for units in pilot[:2])
-        if (trained := _trained(start, taught, pilot.rounds)) is None:
+        if (trained := _trained(start, as_weighted(taught, fit.learner), pilot.rounds)) is None:
             return None
         for each, kept in ((trained, tables), (fit, own)):
             scores, gold = _answers(each, held_out)

@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn
 
 from lbj._classifiers.base import ClassifierCore, Sense, strengths_by_name
+from lbj._classifiers.labelled import Likeliest
 from lbj._errors import FeatureError
 from lbj._features.names import quoted
 from lbj._features.sink import Sink, check_senseall, limited
+from lbj._features.soft_labels import SoftSet, checked_probabilities
 from lbj._features.values import Value, as_discrete, as_real, text_of
 from lbj._packages.caching import Cache, remembering
 
@@ -27,16 +29,26 @@ class ValuedCore(ClassifierCore):
         sense: Callable[[Any, Sink], None] | None = None,
         cached: bool = False,
         field: str | None = None,
+        is_labeler: bool = False,
         **declaration: Any,
     ) -> None:
         super().__init__(*head, returns=returns, **declaration)
         self.compute = lookup = remembering(self.instance, self.name, compute, cached, field)
+        if is_labeler:
+            self.compute = lookup = Likeliest(lookup)
         if cached and returns.endswith("[]"):
             self.compute = lambda item: lookup(item).copy()
         if sense is None:
             self.sense = sense_result(self.name, returns, lookup)
         else:
             self.sense = _remembering_features(self, sense) if cached or field else sense
+
+    def soft_labeler(self, is_multi: bool) -> Callable[[Any], Any] | None:
+        return self.compute.labeler if isinstance(self.compute, Likeliest) and not is_multi else None
+
+    @property
+    def gave_probabilities(self) -> bool:
+        return isinstance(self.compute, Likeliest) and self.compute.gave_probabilities
 
 
 class GeneratorCore(ClassifierCore):
@@ -50,7 +62,7 @@ class GeneratorCore(ClassifierCore):
         **declaration: Any,
     ) -> None:
         super().__init__(*head, **declaration)
-        self._uncached = sense
+        self.uncached_sense, self._gave_probabilities = sense, False
         self.sense = _remembering_features(self, sense) if cached else sense
         self.compute = self._strengths
 
@@ -64,10 +76,24 @@ class GeneratorCore(ClassifierCore):
         return self.each(lambda item: frozenset(self.as_labels(item) or ()), items, positions)
 
     def as_labels(self, item: Any) -> list[Value] | None:
+        found = self._soft_labels(item)
+        return found.likeliest if isinstance(found, SoftSet) else found
+
+    def soft_labeler(self, is_multi: bool) -> Callable[[Any], Any] | None:
+        return self._soft_labels
+
+    @property
+    def gave_probabilities(self) -> bool:
+        return self._gave_probabilities
+
+    def _soft_labels(self, item: Any) -> list[Value] | SoftSet | None:
         sink = _LabelSink()
-        self._uncached(item, sink)
+        self.uncached_sense(item, sink)
         if sink.mark():
             sink.refuse(self.name)
+        if sink.probabilities is not None:
+            self._gave_probabilities = True
+            return SoftSet(sink.probabilities | dict.fromkeys(sink.labels, 1.0))
         return sink.labels if sink.labels or not sink.is_absent else None
 
 
@@ -76,6 +102,7 @@ class _LabelSink(Sink):
 
     def __init__(self) -> None:
         self.labels: list[Value] = []
+        self.probabilities: dict[Value, float] | None = None
         # Whether it gave None, as opposed to no labels.
         self.is_absent = False
 
@@ -93,12 +120,16 @@ class _LabelSink(Sink):
 
     def all_discrete(self, owner: str, items: Iterable[object] | None, /) -> None:
         if isinstance(items, Mapping):
-            self.refuse(owner)
+            self.probabilities = (self.probabilities or {}) | checked_probabilities(owner, items)
+            return
         for name in [None] if items is None else each_item(owner, items):
             self.flag(owner, name)
 
     def refuse(self, owner: str) -> NoReturn:
-        raise FeatureError(f"{owner} gives labels, so it must sense plain names: `sense label`, or `senseall labels`.")
+        raise FeatureError(
+            f"{owner} gives labels, so it must sense plain names: `sense label`, or `senseall labels`. "
+            "For each label's probability, give senseall a mapping."
+        )
 
 
 def sense_result(name: str, returns: str, compute: Callable[[Any], Any]) -> Sense:

@@ -109,6 +109,8 @@ class Examples:
     numbers: NDArray[np.float64]
     # How much each counts, if they differ.
     weights: NDArray[np.float64] | None = None
+    # If any label is uncertain: for each example, labels with their probabilities. `labels` then has the likeliest.
+    soft: Rows | None = None
 
     def __len__(self) -> int:
         return len(self.features)
@@ -125,7 +127,8 @@ class Examples:
         features, weights = self.features.select(indexes), None if self.weights is None else self.weights[indexes]
         if self.vocabulary.task is Task.NUMBER:
             return replace(self, features=features, numbers=self.numbers[indexes], weights=weights)
-        return replace(self, features=features, labels=self.labels.select(indexes), weights=weights)
+        soft = None if self.soft is None else self.soft.select(indexes)
+        return replace(self, features=features, labels=self.labels.select(indexes), weights=weights, soft=soft)
 
     @staticmethod
     def joined(parts: Sequence[Examples]) -> Examples:
@@ -138,9 +141,11 @@ class Examples:
                 [np.full(len(each), given.mean()) if each.weights is None else each.weights for each in parts]
             )
         features, labels = (Rows.joined([getattr(each, name) for each in parts]) for name in ("features", "labels"))
-        return Examples(
-            parts[0].vocabulary, features, labels, np.concatenate([each.numbers for each in parts]), weights
-        )
+        soft = None
+        if any(each.soft is not None for each in parts):
+            soft = Rows.joined([each.labels if each.soft is None else each.soft for each in parts])
+        numbers = np.concatenate([each.numbers for each in parts])
+        return Examples(parts[0].vocabulary, features, labels, numbers, weights, soft)
 
     def used_features(self) -> NDArray[np.int32]:
         is_used = np.zeros(self.feature_count, bool)

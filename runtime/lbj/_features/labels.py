@@ -8,6 +8,7 @@ from typing import Any
 
 from lbj._errors import FeatureError, brief, did_you_mean
 from lbj._features.sink import limited
+from lbj._features.soft_labels import SoftLabel, checked_probabilities, soft_label
 from lbj._features.values import Value, as_discrete, sort_key, text_of
 
 
@@ -94,6 +95,16 @@ class Values:
         declared = self.labels.values[self.labels.index(self._owner, value)]
         # The text "false" would be true in an `if`.
         return declared if isinstance(declared, bool) else value
+
+    def gold(self, value: object) -> Value | SoftLabel | None:
+        """Like `one`, for a labeler, which may give each label's probability."""
+        if type(value) is not str and isinstance(value, Mapping):
+            return soft_label(self._owner, value, self.one)
+        return self.one(value)
+
+    def golds(self, items: Iterable[object] | None) -> Iterable[object] | None:
+        """Like `each`, for a labeler."""
+        return checked_probabilities(self._owner, items, self.one) if isinstance(items, Mapping) else self.each(items)
 
     def each(self, items: Iterable[object] | None) -> Iterable[object] | None:
         """Checks the operand of `senseall`."""

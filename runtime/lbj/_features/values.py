@@ -1,6 +1,6 @@
 """What counts as a discrete or a real value."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -46,6 +46,11 @@ def as_discrete(owner: str, value: object) -> Value | None:
         advice = (
             "Give a number a name in a real% or mixed% classifier, or round it to an int. "
             "For another classifier's features, write `sense Other(x)`."
+        )
+    elif isinstance(value, Mapping):
+        advice = (
+            "Only a classifier that its own spec names as a labeler may return probabilities. "
+            "For features, use senseall, in a classifier declared with %."
         )
     elif isinstance(value, tuple):
         advice = "Join the parts into one string, or conjoin two classifiers with &&."

@@ -75,21 +75,21 @@ class CompiledRules:
             return False
         return all(map(operator.is_, values, self._values)) and self._contents.is_unchanged()
 
-    def of_length(self, kind: type, length: int, *, auditing: bool = False) -> CompiledHead | None:
+    def of_length(self, kind: type, length: int, *, is_test: bool = False) -> CompiledHead | None:
         """None if the rules fail on a blank head, which a real one is left to explain."""
         if length > LONGEST:
             return None
-        key = kind, length, auditing
+        key = kind, length, is_test
         found: CompiledHead | None = self._kept.younger.get(key, MISSING)
         if found is MISSING:
-            found = self._grounded(kind, length, auditing) if (found := self._kept.peek(key)) is MISSING else found
+            found = self._grounded(kind, length, is_test) if (found := self._kept.peek(key)) is MISSING else found
             self._kept.put(key, found, 1 if found is None else found.size)
         return found
 
-    def _grounded(self, kind: type, length: int, auditing: bool) -> CompiledHead | None:
+    def _grounded(self, kind: type, length: int, is_test: bool) -> CompiledHead | None:
         owner, blank = self.objective.owner, blank_head(kind, length)
         assert owner.shaped is not None
-        grounding = Grounding(owner.shaped.ground or owner.body, self.objective, auditing, MOST_RULES, is_blank=True)
+        grounding = Grounding(owner.shaped.ground or owner.body, self.objective, is_test, MOST_RULES, is_blank=True)
         try:
             grounder = grounding.one(blank)
             if any(each.label_set is PLACEHOLDER[0] for each in grounder.variables):
@@ -110,7 +110,7 @@ class CompiledRules:
         """
         if (tokens := tokens_of(head)) is None:
             return False
-        found = self.of_length(type(head), len(tokens), auditing=grounder.premises is not None)
+        found = self.of_length(type(head), len(tokens), is_test=grounder.premises is not None)
         return found is not None and grounder.adopt(found.grounder, Filling(head, tokens, found.steady, found.blank))
 
 

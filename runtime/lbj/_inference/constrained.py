@@ -360,7 +360,7 @@ class ConstrainedCore(ClassifierCore):
 
     def without_own_rules(self, items: Sequence[Any]) -> list[Any]:
         """The answers that its inference's rules are to be compared with."""
-        answers, grounding = [*map(self.local, items)], replace(self.inference.grounding, auditing=True)
+        answers, grounding = [*map(self.local, items)], replace(self.inference.grounding, is_test=True)
         with modes.predicting():
             groups = [each for each in self._by_head(items, None) if each[0] is not None]
             for (_, places), ground in zip(

@@ -32,7 +32,7 @@ class Grounder(Atoms):
         self,
         score: Callable[[Scorer, Any], Row],
         objective: Objective,
-        auditing: bool,
+        is_test: bool,
         in_full: int,
         deadline: float = ...,
         is_blank: bool = False,

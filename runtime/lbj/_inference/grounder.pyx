@@ -46,9 +46,9 @@ cdef class Grounder(Atoms):
     cdef Py_ssize_t passed, cells
     # For each rule its statement; and end to end, the objects that each statement names.
     cdef readonly list statements, objects
-    # When auditing, the rules that are only parts of an instance, by their indexes.
+    # In a test, the rules that are only parts of an instance, by their indexes.
     cdef readonly list uncounted
-    # When auditing, the indexes of the rules that came with an invoked inference's model.
+    # In a test, the indexes of the rules that came with an invoked inference's model.
     cdef readonly list invoked_rules
     cdef readonly Factors factors
     # For each factor, its template and its arguments.
@@ -74,14 +74,14 @@ cdef class Grounder(Atoms):
     cdef public double deadline
     cdef Py_ssize_t steps
 
-    def __init__(self, score, objective, bint auditing, Py_ssize_t in_full, double deadline=INFINITY, bint is_blank=False):
+    def __init__(self, score, objective, bint is_test, Py_ssize_t in_full, double deadline=INFINITY, bint is_blank=False):
         """`score(classifier, item)` gives labels and scores, for the classifiers that the objective has no ScoreSource for."""
         self.formulas, self.rules, self.factors = Formulas(), Rules(), Factors()
         self.clauses, self.in_full = Clauses(), in_full
         self.templates, self.arguments, self.keyed, self.invoked_rules, self.patterns = [], [], [], [], []
         self.variables, self.tables, self.statements, self.objects, self.featured = [], {}, [], [], []
-        self.premises = Rules() if auditing else None
-        self.unknown_labels, self.uncounted, self.listings = {}, [] if auditing else None, []
+        self.premises = Rules() if is_test else None
+        self.unknown_labels, self.uncounted, self.listings = {}, [] if is_test else None, []
         self.premise = TRUE
         self.score, self.objective, self.owner, self.sources = score, objective, objective, objective.sources
         self.sink, self.last_key, self.deadline, self.is_blank = Sink(), (), deadline, is_blank

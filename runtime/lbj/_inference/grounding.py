@@ -51,7 +51,7 @@ class _Request:
 class Grounding(Generic[Head]):
     body: Callable[[Grounder, Head], None]
     objective: Objective
-    auditing: bool = False
+    is_test: bool = False
     # Past this many rules, those that are plain clauses are kept as no more than that.
     in_full: int = sys.maxsize
     # Seconds for grounding one head and solving it. It sets each grounder's `deadline`.
@@ -162,7 +162,7 @@ class _Attempt(Generic[Head]):
     def _run(self, score: Callable[[Scorer, Any], Row]) -> Grounder:
         grounding = self._grounding
         grounder = Grounder(
-            score, grounding.objective, grounding.auditing, grounding.in_full, self._deadline, grounding.is_blank
+            score, grounding.objective, grounding.is_test, grounding.in_full, self._deadline, grounding.is_blank
         )
         current = modes.current
         outer, outer_rules = current.mode, current.rules

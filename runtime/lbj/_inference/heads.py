@@ -68,7 +68,7 @@ class GroundHead:
     def golds(self) -> Iterator[tuple[Scorer, list[Variable], list[Any]]]:
         """Each classifier that has a labeler, its variables, and for each a gold value or None."""
         for classifier, by_item in self.grounder.tables.items():
-            if classifier.labeler is not None and by_item:
+            if classifier.has_gold and by_item:
                 variables = list(by_item.values())
                 golds = classifier.each(classifier.gold(), [each.item for each in variables], None)
                 if classifier.is_multi:
@@ -101,7 +101,7 @@ class GroundHead:
     def without_own_rules(self, solver: Solver, answer: array[int] | None = None) -> array[int]:
         """The best values under its factors and the inferences that it invokes.
 
-        It must have been grounded for an audit.
+        It must have been grounded for a test.
         """
         problem, invoked = self.problem, self.grounder.invoked_rules
         if answer is not None and len(invoked) == len(problem.rules):

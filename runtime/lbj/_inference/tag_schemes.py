@@ -60,7 +60,7 @@ class Scheme:
     def of_kind(self, kind: str) -> Tags:
         return frozenset(tag for tag in self.tags if self.meanings[tag].kind == kind)
 
-    def _may_follow(self, one: Any, other: Any, is_cut: bool) -> bool:
+    def may_follow(self, one: Any, other: Any, is_cut: bool = False) -> bool:
         """As `@BIO` has it. At a cut, they must be in different spans."""
         before, after = self.meanings[one], self.meanings[other]
         if continues(before, after):
@@ -72,10 +72,10 @@ class Scheme:
 
     def _after(self, tags: Tags, among: Tags, is_cut: bool) -> Tags:
         """Those `among` the next token's that may follow any of these."""
-        return frozenset(other for other in among if any(self._may_follow(one, other, is_cut) for one in tags))
+        return frozenset(other for other in among if any(self.may_follow(one, other, is_cut) for one in tags))
 
     def _before(self, tags: Tags, among: Tags) -> Tags:
-        return frozenset(one for one in among if any(self._may_follow(one, other, False) for other in tags))
+        return frozenset(one for one in among if any(self.may_follow(one, other) for other in tags))
 
 
 @functools.lru_cache(maxsize=64)

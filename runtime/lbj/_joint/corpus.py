@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from lbj._features.examples import Rows
 from lbj._features.labels import Labels
 from lbj._joint.tables import WeightTable
+from lbj._logic.formulas import Formulas
 from lbj._logic.problem import PackedProblem
 from lbj._records import record
 from lbj._storage import bundles
@@ -82,6 +83,11 @@ class Corpus:
 
     def __len__(self) -> int:
         return len(self.counts)
+
+    def sizes(self) -> NDArray[np.int64]:
+        """Each head's number of gold values. Copies of a head share theirs, so where they start does not tell."""
+        counts = [Formulas.from_pieces(*each.problem[:4]).choice_count for each in self.distinct_shapes]
+        return np.array(counts, np.int64)[self.heads.shapes]
 
     def to_bytes(self) -> bytes:
         pieces = [*self.fixed_scores, *(piece for each in self.distinct_shapes for piece in (*each.problem, *each[1:]))]

@@ -64,7 +64,6 @@ class Chains(NamedTuple):
 def chains_in(run: JointRun, *, from_start: bool) -> Chains | None:
     """None unless each head is a chain of one classifier and one factor that has no features."""
     corpus, heads = run.corpus, run.corpus.heads
-    lengths = np.diff(heads.gold_starts, append=len(heads.golds))[run.heads]
     if len(corpus.trainees) != 2 or len(corpus.layouts) != 1:
         return None
     factor, (labels, *others) = corpus.layouts[0]
@@ -87,6 +86,8 @@ def chains_in(run: JointRun, *, from_start: bool) -> Chains | None:
         shapes[number] = Places(scores + [each for each, _ in found], np.array(numbers, np.int32))
     if any((np.abs(each[each != -math.inf]) > _LARGEST_WEIGHT).any() for each in known.values()):
         return None
+    # Heads may share their gold values, as the copies in a guide's cycles do, so only a shape tells a head's length.
+    lengths = np.array([len(shapes[each].tables) for each in heads.shapes[run.heads].tolist()], np.int64)
     whole = heads.shapes, heads.gold_starts, heads.row_starts[:, classifier], np.zeros_like(heads.shapes)
     pieces: NDArray[np.int64] = np.column_stack([*(each[run.heads] for each in whole), lengths])
     cut = [

@@ -43,6 +43,11 @@ def ignore_progress(share: float, remark: str = "", /) -> None:
     pass
 
 
+def part_of(progress: Progress, done: int, total: int) -> Progress:
+    """For the next of so many equal parts of the work."""
+    return lambda share, remark="": progress((done + share) / total, remark)
+
+
 @contextmanager
 def reporting_divergence(learner: object) -> Iterator[None]:
     """Words the FloatingPointError that a kernel raises."""
@@ -143,6 +148,8 @@ class Algorithm(Parameters, ABC):
     adds_labels: ClassVar[bool] = False
     # Whether its parameters are plain data, so that a model file holds all of them.
     is_plain: ClassVar[bool] = True
+    # Whether it learns the shares of the labels among like examples, and not only the commonest.
+    fits_probabilities: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         if {"learn", "scores"} & vars(cls).keys():
@@ -151,6 +158,10 @@ class Algorithm(Parameters, ABC):
     @property
     def name(self) -> str:
         return type(self).__name__
+
+    @property
+    def takes_weights(self) -> bool:
+        return True
 
     @classmethod
     def restored_alone(cls, make: Callable[[], Algorithm], vocabulary: Vocabulary, arrays: Arrays) -> Fit | None:

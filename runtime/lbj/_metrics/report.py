@@ -12,6 +12,9 @@ from lbj._features.labels import check_not_mixed
 from lbj._features.values import Value, sort_key, text_of
 from lbj._metrics.tables import html_table
 
+# A longer table would push all else off a terminal's screen.
+_MOST_LISTED, _WORST_LISTED = 30, 10
+
 
 @dataclass(frozen=True)
 class LabelScore:
@@ -101,12 +104,22 @@ def _cells(item: tuple[Any, LabelScore]) -> list[str]:
 def _table(heading: str, scores: Mapping[Any, LabelScore]) -> list[str]:
     if not scores:
         return []
+    rest = []
+    if len(scores) > _MOST_LISTED:
+        tested = [label for label, score in scores.items() if score.support] or [*scores]
+        worst = sorted(tested, key=lambda label: scores[label].f1)[:_WORST_LISTED]
+        rest = [f"These are the {len(worst)} worst of {len(scores):,} {heading}s. --json and the report have them all."]
+        scores = {label: scores[label] for label in worst}
     names = [printable(text_of(label)) for label in scores]
     width = max(len(heading), *map(len, names))
-    return [f"{heading:<{width}}  precision  recall      f1  support"] + [
-        f"{name:<{width}}  {score.precision:9.4f}  {score.recall:6.4f}  {score.f1:6.4f}  {score.support:7,}"
-        for name, score in zip(names, scores.values(), strict=True)
-    ]
+    return (
+        [f"{heading:<{width}}  precision  recall      f1  support"]
+        + [
+            f"{name:<{width}}  {score.precision:9.4f}  {score.recall:6.4f}  {score.f1:6.4f}  {score.support:7,}"
+            for name, score in zip(names, scores.values(), strict=True)
+        ]
+        + rest
+    )
 
 
 def printable(text: str) -> str:

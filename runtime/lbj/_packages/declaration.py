@@ -6,7 +6,7 @@ core, a `Declaration`, does the work, and is what the rest of the runtime and th
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import FunctionType
 from typing import Any, ClassVar, Protocol, Self, TypeVar
 
@@ -72,6 +72,7 @@ class ClauseFunctions:
     defer_to: Callable[[], Any] | None = None
     within: Callable[[], object] | None = None
     descriptions: Callable[[], object] | None = None
+    voters: Callable[[], Sequence[Any]] | None = None
     # Whether any clause has a `{{ }}` set.
     is_tuned: bool = False
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from array import array
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -41,25 +41,51 @@ class Breach:
 class Breaches:
     def __init__(self, statements: Iterable[Statement]) -> None:
         self.by_statement: dict[Statement, Breach] = {}
-        self._matchings = {each for each in statements if each.kind == STRUCTURE and each.text == Matching.text}
+        self._matchings = matchings_among(statements)
 
     def add(
         self, ground: GroundHead, gold: array[int], verdicts: bytearray, position: int, own: Callable[[], GroundHead]
     ) -> None:
         """`ground` may be that of another head, which grounds alike. `own` then grounds this one."""
         grounder, by_statement = ground.grounder, dict[Statement, list[int]]()
-        failing = _with_verdict(verdicts, Verdict.FAILS)
-        if self._matchings and Verdict.UNKNOWN in verdicts:
-            # Two partners are too many, whatever the record's pairs that have no gold value may be.
-            surely = _with_verdict(ground.verdicts(gold := _with_unknown_unchosen(ground, gold)), Verdict.FAILS)
-            failing = sorted({*failing, *(each for each in surely if grounder.statements[each] in self._matchings)})
+        gold, failing = broken_rules(ground, gold, verdicts, self._matchings)
         for index in failing:
-            if grounder.rules[index][1] == math.inf:
-                by_statement.setdefault(grounder.statements[index], []).append(index)
+            by_statement.setdefault(grounder.statements[index], []).append(index)
         for statement, indexes in by_statement.items():
             if statement not in self.by_statement:
                 self.by_statement[statement] = _described(own(), gold, indexes, position)
             self.by_statement[statement].heads += 1
+
+
+def matchings_among(statements: Iterable[Statement]) -> set[Statement]:
+    return {each for each in statements if each.kind == STRUCTURE and each.text == Matching.text}
+
+
+def broken_rules(
+    ground: GroundHead, gold: array[int], verdicts: bytearray, matchings: set[Statement]
+) -> tuple[array[int], list[int]]:
+    """The indexes of the hard rules that these values break, after the values as they were judged."""
+    grounder, failing = ground.grounder, _with_verdict(verdicts, Verdict.FAILS)
+    if matchings and Verdict.UNKNOWN in verdicts:
+        # Two partners are too many, whatever the record's pairs that have no gold value may be.
+        surely = _with_verdict(ground.verdicts(gold := _with_unknown_unchosen(ground, gold)), Verdict.FAILS)
+        failing = sorted({*failing, *(each for each in surely if grounder.statements[each] in matchings)})
+    return gold, [index for index in failing if grounder.rules[index][1] == math.inf]
+
+
+def variables_at_fault(ground: GroundHead, gold: array[int], indexes: Iterable[int]) -> Iterator[list[Variable]]:
+    """For each of these broken rules."""
+    formulas, rules, _, _ = ground.problem
+    by_choice = {choice: variable for variable in ground.grounder.variables for choice in variable.choices}
+    structures = set(global_rules(formulas, rules))
+    for index in indexes:
+        literals = _violated(ground, gold, index).literals if index in structures else [rules[index][0]]
+        choices = (choice for each in literals for choice in sorted(evaluation.choices_in(formulas, each)))
+        variables = list(dict.fromkeys(map(by_choice.__getitem__, choices)))
+        is_wide = ground.grounder.statements[index].kind == STRUCTURE or len(variables) > _MOST_VALUES
+        if is_wide and index not in structures:
+            variables = [each for each in variables if _is_chosen(each, gold)] or variables
+        yield variables
 
 
 def _with_verdict(verdicts: bytearray, verdict: Verdict) -> list[int]:
@@ -96,25 +122,16 @@ def _violated(ground: GroundHead, gold: array[int], index: int) -> _Violated:
 def _described(ground: GroundHead, gold: array[int], indexes: Sequence[int], position: int) -> Breach:
     """`indexes` are those of one statement's broken rules."""
     (formulas, rules, _, _), index, places = ground.problem, indexes[0], len(indexes)
-    by_choice = {choice: variable for variable in ground.grounder.variables for choice in variable.choices}
-
-    def variables_in(literals: Sequence[int]) -> list[Variable]:
-        choices = (choice for each in literals for choice in sorted(evaluation.choices_in(formulas, each)))
-        return list(dict.fromkeys(map(by_choice.__getitem__, choices)))
-
+    (variables,) = variables_at_fault(ground, gold, [index])
     # A list of candidates would bury the few that are at fault.
     is_list = isinstance(ground.head, list)
     lines = [f"the first is in head {position + 1:,}" + ("" if is_list else f", {brief(ground.head)}")]
     if index in global_rules(formulas, rules):
-        violation, literals = _violated(ground, gold, index)
-        variables = variables_in(literals)
-        lines.append(violation.text)
+        lines.append(_violated(ground, gold, index).violation.text)
         places = sum(_violated(ground, gold, each).violation.places for each in indexes)
     else:
-        (instance,), variables = ground.explained([index]), variables_in([rules[index][0]])
+        (instance,) = ground.explained([index])
         lines += [f"{name} = {brief(item)}" for name, item in instance.objects.items() if item is not ground.head]
-        if ground.grounder.statements[index].kind == STRUCTURE or len(variables) > _MOST_VALUES:
-            variables = [each for each in variables if _is_chosen(each, gold)] or variables
     lines += [f"the gold value of {each!r} is {brief(each.value_in(gold))}" for each in variables[:_MOST_VALUES]]
     lines += [f"and so on for {len(variables) - _MOST_VALUES:,} more"] * (len(variables) > _MOST_VALUES)
     return Breach(lines, sorted({each.scorer.name for each in variables}), places)

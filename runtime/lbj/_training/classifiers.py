@@ -18,16 +18,20 @@ from lbj._classifiers.normalizers import Shift, layers_of
 from lbj._errors import LbjError, TrainingError
 from lbj._features.examples import Examples, Rows, Task
 from lbj._features.labels import Labels
+from lbj._features.soft_labels import likeliest
 from lbj._learners import library
 from lbj._learners.base import Fit, Progress, ignore_progress
+from lbj._learners.soft_targets import as_weighted
 from lbj._metrics import measures
 from lbj._metrics.measures import Metric
 from lbj._packages import modes
 from lbj._packages.ahead import refusing_reuse
+from lbj._packages.declaration import FOLD
 from lbj._packages.package import Unbuilt
 from lbj._parameters import spelled
 from lbj._storage.calibration import Calibration
 from lbj._training.descriptions import Described, descriptions_of, with_descriptions
+from lbj._training.overlap import Digests
 from lbj._training.pruning import Pruning
 from lbj._training.recipes import Recipe
 from lbj._training.trainer import (
@@ -39,6 +43,7 @@ from lbj._training.trainer import (
     HeldOut,
     Scores,
     Trainer,
+    Voters,
     check_same_again,
 )
 
@@ -74,10 +79,10 @@ class ClassifierTrainer(Trainer):
         with self.blaming("descriptions"):
             descriptions = None if core.clauses.descriptions is None else descriptions_of(core, learners)
         with self.blaming("train_on"):
-            with modes.entered(modes.Mode(training=core)):
-                items = core.objects("from") if objects is None else objects
+            items, gold, voters = self._training_objects(objects)
             with counting(items) as counted:
-                dataset = core.dataset(counted, learners, descriptions=descriptions)
+                passing = map((digests := Digests()).passing, counted)
+                dataset = core.dataset(passing, learners, gold=gold, descriptions=descriptions)
         self.check_tokenizer(dataset.conventions)
         examples, labels = dataset.examples, dataset.labels
         has_one_label = (
@@ -89,8 +94,20 @@ class ClassifierTrainer(Trainer):
         parts += [f"{len(descriptions.examples):,} descriptions"] if descriptions else []
         parts += [f"{dataset.unlabelled:,} unlabelled skipped"] if dataset.unlabelled else []
         features = examples.feature_count + (descriptions.examples.feature_count if descriptions else 0)
-        facts = {"features": features, "only_label": only_label, "labels": labels.values}
+        facts: dict[str, Any] = {"features": features, "only_label": only_label, "labels": labels.values}
+        facts |= {"voters": voters, "digests": digests.packed()}
         return Extraction(dataset.to_bytes(), ", ".join(parts), facts)
+
+    def _training_objects(self, given: Iterable[Any] | None = None) -> tuple[Iterable[Any], Any, Voters]:
+        """With the function that gives their gold values, if that is not the labeler."""
+        with modes.entered(modes.Mode(training=self.core)):
+            items = self.core.objects("from") if given is None else given
+            if self.core.clauses.voters is None:
+                return items, None, {}
+            # Most builds have no votes, and need not load all that solves rules.
+            from lbj._training.weak_golds import voted_golds
+
+            return voted_golds(self.core, items)
 
     def train_afresh(self, recipe: Recipe, objects: Sequence[Any], golds: Sequence[Any] | None) -> None:
         """Give it a model of these objects alone, as a build would. `golds` replace the labeler's."""
@@ -99,9 +116,8 @@ class ClassifierTrainer(Trainer):
         with core.store.standing_in(None):
             dataset = core.dataset(objects, [recipe.learner], gold=None if golds is None else lambda _: next(remaining))
         examples = _without_rare(dataset.examples, recipe.pruning) if recipe.pruning else dataset.examples
-        (fit,) = (start := recipe.learner.new_fit(examples.vocabulary)).trained(
-            examples, [recipe.rounds], ignore_progress
-        )
+        start = recipe.learner.new_fit(examples.vocabulary)
+        (fit,) = start.trained(as_weighted(examples, recipe.learner), [recipe.rounds], ignore_progress)
         model = Model(
             core.signature, examples.vocabulary.lexicon, dataset.labels, fit, recipe.point, dataset.conventions
         )
@@ -134,6 +150,7 @@ class ClassifierTrainer(Trainer):
         return not (
             dataset.depends_on_mode
             or dataset.descriptions
+            or self.core.clauses.voters
             or adds_labels
             or self.core.allowed
             or self.core.make_normalizer
@@ -150,11 +167,18 @@ class ClassifierTrainer(Trainer):
         return HeldOut(objects, dataset.examples.golds(), by_rows=by_rows)
 
     def own_objects(self, content: bytes) -> list[Any]:
-        gold = Dataset.from_bytes(content).examples.golds()
-        with modes.entered(modes.Mode(training=self.core)):
-            again = self._labelled(refusing_reuse(self.core.objects("from"), "`cval` keeps the objects of `from`"))
-        check_same_again(again.gold == gold or [*map(str, again.gold)] == [*map(str, gold)])
-        return again.objects
+        return [item for _, item in self.numbered_objects(content)]
+
+    def numbered_objects(self, content: bytes) -> list[tuple[int, Any]]:
+        """Each with its index among all that `from` gives, labelled or not."""
+        core, stored = self.core, Dataset.from_bytes(content).examples.golds()
+        items, gold_of, _ = self._training_objects()
+        with modes.entered(modes.Mode(training=core)):
+            objects = [each for each in refusing_reuse(items, "`cval` keeps the objects of `from`") if each is not FOLD]
+            golds = core.each(gold_of or core.gold(), objects, None)
+        again = [likeliest(each) for each in golds if each is not None]
+        check_same_again(again == stored or [*map(str, again)] == [*map(str, stored)])
+        return [(index, item) for index, item in enumerate(objects) if golds[index] is not None]
 
     def held_out(self, content: bytes, recipes: Sequence[Recipe], objects: Sequence[Any]) -> HeldOut:
         core, dataset, rows = self.core, Dataset.from_bytes(content), None
@@ -218,7 +242,9 @@ class _Fitting(Fitting):
             examples, texts = with_descriptions(examples, dataset.descriptions)
             described = Described(learner.new_fit(examples.vocabulary), texts)
         start = described or learner.new_fit(examples.vocabulary)
-        for rounds, fit in zip(self.rounds, start.trained(examples, self.rounds, progress), strict=True):
+        for rounds, fit in zip(
+            self.rounds, start.trained(as_weighted(examples, learner), self.rounds, progress), strict=True
+        ):
             if self.predicts and rows is not None:
                 yield Fitted(predictions=_predictions(fit, rows, examples))
                 continue

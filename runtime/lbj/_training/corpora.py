@@ -6,7 +6,7 @@ import itertools
 import sys
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence, Sized
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -191,7 +191,7 @@ class _CorpusBuilder:
         kind_of_head: list[int] = []
         golds: defaultdict[Scorer, list[Any]] = defaultdict(list)
         owners: list[Scorer] = []
-        for head, grounder in Grounding(self._inference.ground, listing, auditing=True).each(heads):
+        for head, grounder in Grounding(self._inference.ground, listing, is_test=True).each(heads):
             if (
                 len(grounder.rules)
                 or listing.was_asked
@@ -436,24 +436,28 @@ def extract(
     *,
     is_joint: bool,
     counted: Counted = iter,
-    unlabelled: Iterable[Any] = (),
+    unlabelled: Sequence[Any] = (),
+    labels: Mapping[Scorer, list[Any]] | None = None,
 ) -> Extracted:
+    """The classifiers have these `labels` too, though no gold value may."""
     heads, fold_starts = list[Any](), []
     for head in refusing_reuse(given, f"{inference.name} keeps its training heads"):
         if head is FOLD:
             fold_starts.append(len(heads))
         else:
             heads.append(head)
-    if not heads:
+    if not heads and not unlabelled:
         raise TrainingError(f"{inference.name} has nothing to learn from: the data has no heads.")
     with modes.entered(modes.Mode()):
         objective = Untrained(inference, start, is_joint)
         iob1 = Conventions(iob1=classifiers_in_iob1(inference, objective, heads))
         objective.model.conventions = objective.model.conventions.joined(iob1)
-        builder = _filled(inference, objective, heads, counted)
+        if labels:
+            objective.meet(labels)
+        builder = _filled(inference, objective, heads, counted) if heads else _CorpusBuilder(inference, objective)
         builder.add_unlabelled(unlabelled)
         extracted = builder.finish(start, fold_starts)
-    if is_joint and not extracted.golds:
+    if is_joint and heads and not extracted.golds:
         raise TrainingError(f"{inference.name} has nothing to learn from: {_why_no_golds(heads, extracted.corpus)}.")
     return extracted
 

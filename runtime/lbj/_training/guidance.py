@@ -1,11 +1,15 @@
-"""Constraint-driven learning (Chang, Ratinov and Roth, 2007): an inference labels heads, and training takes them in."""
+"""Learning from unlabelled data: a guide labels it, and training takes it in.
+
+With an inference as the guide, this is constraint-driven learning (Chang, Ratinov and Roth, 2007). With another
+classifier, it is distillation.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import itertools
 import math
-import operator
-from abc import ABC, abstractmethod
+import numbers
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
@@ -13,37 +17,39 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lbj._classifiers.dataset import Dataset, DatasetBuilder
+from lbj._classifiers.dataset import Dataset
 from lbj._classifiers.learned import LearnedCore
 from lbj._errors import TrainingError, brief
-from lbj._features.examples import Examples, Rows
+from lbj._features.examples import Rows
 from lbj._features.extractor import Extractor, Remembered
 from lbj._features.lexicon import Lexicon
 from lbj._features.row_buffer import RowBuffer
+from lbj._features.soft_labels import likeliest
 from lbj._inference.grounding import Grounding
-from lbj._inference.heads import GroundHead
 from lbj._inference.inference import InferenceCore
-from lbj._inference.solution import SolutionCore
-from lbj._joint.corpus import LATENT, Heads
-from lbj._learners.base import Progress
+from lbj._learners.base import Progress, ignore_progress, part_of
+from lbj._metrics.measures import is_right
 from lbj._packages import modes
-from lbj._packages.declaration import core_of
 from lbj._packages.memo import key_for
 from lbj._packages.package import Unbuilt
 from lbj._packages.store import Store
 from lbj._parameters import is_count
-from lbj._statements import Infeasible
-from lbj._training.corpora import extract
+from lbj._training.classifiers import ClassifierTrainer, pruned
+from lbj._training.folds import Validation
 from lbj._training.objectives import Unlabelled
+from lbj._training.overlap import Digests
 from lbj._training.recipes import Recipe
+from lbj._training.students import COPIES, ClassifierStudent, InferenceStudent, Mixture
+from lbj._training.teachers import Teacher, teacher_for
 from lbj._training.trainer import Fitted, Trainer
 
 DEFAULT_CYCLES = 4
-# A model that sees all the features of its own answers only learns them by heart. So it sees several copies of each,
-# and each copy lacks this share of its discrete features. Then a word learns from its context, and the other way round.
-DROPOUT, COPIES = 0.6, 5
-# The labelled examples are repeated until they are this share of all.
-LABELLED_SHARE = 0.25
+# Objects that are out of scope get unsure answers, and a model that learns those grows worse.
+OWN_ANSWERS_ABOVE = 0.9
+# With fewer labelled examples, a model's probabilities mean little, and a fifth of them could show no gain.
+_FEWEST_TO_JUDGE = 50
+# A model's own answers are learned only if a trial gains more than this many standard errors.
+_EVIDENCE = 1
 
 
 class Cycle(NamedTuple):
@@ -54,85 +60,11 @@ class Cycle(NamedTuple):
     revised: int | None
 
 
-class Mixture(NamedTuple):
-    copies: int
-    random: np.random.RandomState
-
-    def repeats(self, labelled: int, guided: int) -> int:
-        return max(round(self.copies * guided * LABELLED_SHARE / (1 - LABELLED_SHARE) / labelled), self.copies)
-
-    def thinned(self, rows: Rows) -> list[Rows]:
-        if self.copies == 1:
-            return [rows]
-        is_real = False if rows.strengths is None else rows.strengths != 1
-        return [rows.keep((self.random.random_sample(len(rows.ids)) >= DROPOUT) | is_real) for _ in range(self.copies)]
-
-
-class _Student(ABC):
-    """The classifier or the inference that learns from a guide's answers."""
-
-    def __init__(self, core: Any, content: bytes, recipe: Recipe, heads: Sequence[Any]) -> None:
-        self._core, self._content, self._recipe, self._heads = core, content, recipe, heads
-
-    @abstractmethod
-    def taught(self, solutions: Sequence[SolutionCore | None], mixture: Mixture) -> tuple[bytes, list[Any]]:
-        """The data to train on, and the values that it took from the solutions. It has none for an infeasible head."""
-
-
-class _Classifier(_Student):
-    def taught(self, solutions: Sequence[SolutionCore | None], mixture: Mixture) -> tuple[bytes, list[Any]]:
-        core, dataset = self._core, Dataset.from_bytes(self._content)
-        variables = ((own, each) for own in solutions if own for each in own.tables.get(core, {}).items())
-        answers = {key: (each.item, each.value_in(own.assignment)) for own, (key, each) in variables}
-        if not answers:
-            return b"", []
-        builder = DatasetBuilder(core.signature, [self._recipe.learner], dataset.lexicon, dataset.labels)
-        items = [item for item, _ in answers.values()]
-        guided = builder.of_all(items, lambda item: answers[key_for(item)][1], core.extractor, None)
-        if guided.labels.values != dataset.labels.values:
-            raise TrainingError(f"{core.name} was given labels that its own examples lack. Declare its values.")
-        count, examples = len(dataset.examples), Examples.joined([dataset.examples, guided.examples])
-        if self._recipe.pruning is not None:
-            examples = self._recipe.pruning.kept(examples)
-            examples = examples.within(examples.used_features())
-        labelled, rest = examples.select(np.arange(count)), examples.select(np.arange(count, len(examples)))
-        parts = [labelled] * mixture.repeats(count, len(rest))
-        parts += [replace(rest, features=rows) for rows in mixture.thinned(rest.features)]
-        return replace(dataset, examples=Examples.joined(parts)).to_bytes(), [value for _, value in answers.values()]
-
-
-class _Inference(_Student):
-    def __init__(self, core: Any, content: bytes, recipe: Recipe, heads: Sequence[Any]) -> None:
-        super().__init__(core, content, recipe, heads)
-        start = core.blank_model() if recipe.learner.starts_trained else None
-        # Both kinds of head must be numbered alike, so the labelled ones are grounded again with the others.
-        found = extract(core, core.objects("from"), start, is_joint=True, unlabelled=heads)
-        self._corpus, self._variables = found.corpus, found.unlabelled
-
-    def taught(self, solutions: Sequence[SolutionCore | None], mixture: Mixture) -> tuple[bytes, list[Any]]:
-        corpus, values = self._corpus, []
-        count, golds = len(corpus) - len(solutions), corpus.heads.golds.copy()
-        for start, variables, own in zip(
-            corpus.heads.gold_starts[count:].tolist(), self._variables, solutions, strict=True
-        ):
-            for variable in variables if own else ():
-                if own and (found := own.variable(variable.scorer, variable.item)) is not None:
-                    values.append(value := found.value_in(own.assignment))
-                    for place, choice in enumerate(variable.choices):
-                        index = variable.labels[place] in value if variable.is_multi else variable.index_of(value)
-                        golds[start + choice] = LATENT if index is None else index
-        solved = count + np.flatnonzero([own is not None for own in solutions])
-        firsts, trainees = corpus.heads.row_starts[count], []
-        sizes = np.array([len(each.rows) for each in corpus.trainees]) - firsts
-        for each, first in zip(corpus.trainees, firsts.tolist(), strict=True):
-            labelled, rest = (each.rows.select(np.arange(*ends)) for ends in ((0, first), (first, len(each.rows))))
-            trainees.append(replace(each, rows=Rows.joined([labelled, *mixture.thinned(rest)])))
-        repeated = np.tile(np.arange(count), mixture.repeats(count, len(solved)))
-        order = np.concatenate([repeated, np.tile(solved, mixture.copies)])
-        copy_of = np.concatenate([np.zeros_like(repeated), np.arange(mixture.copies).repeat(len(solved))])
-        row_starts = corpus.heads.row_starts[order] + np.outer(copy_of, sizes)
-        heads = Heads(corpus.heads.shapes[order], corpus.heads.gold_starts[order], row_starts, golds)
-        return replace(corpus, trainees=trainees, heads=heads, counts=corpus.counts[order]).to_bytes(), values
+class Guided(NamedTuple):
+    fitted: Fitted
+    cycles: list[Cycle]
+    # Those of the unlabelled objects.
+    digests: str
 
 
 @contextlib.contextmanager
@@ -173,65 +105,145 @@ def _remembered(extractor: Extractor, items: dict[Hashable, Any]) -> Remembered:
     )
 
 
-def _solutions(guide: InferenceCore, heads: Sequence[Any], progress: Progress) -> list[SolutionCore | None]:
-    found: list[SolutionCore | None] = []
-    for ground in GroundHead.each(guide.grounding, heads):
-        try:
-            found.append(core_of(guide.answer(ground, "raise")))
-        except Infeasible:
-            found.append(None)
-        progress(len(found) / len(heads))
-    return found
-
-
-def guided(
-    trainer: Trainer, content: bytes, recipe: Recipe, model: bytes, progress: Progress
-) -> tuple[Fitted, list[Cycle]]:
+def guided(trainer: Trainer, content: bytes, recipe: Recipe, model: bytes, progress: Progress) -> Guided:
     """Go on training on the guide's answers.
 
-    `content` is the unpruned labelled examples, and `model` came from them.
+    `content` is the unpruned labelled examples, and `model` came from them. With no `from` clause, both are empty.
     """
-    core, fitted, cycles = trainer.core, Fitted(model), list[Cycle]()
-    store: Store[Any] = core.store
+    core, digests = trainer.core, Digests()
     assert core.clauses.guide is not None
-    with trainer.blaming("cycles"):
-        count: Any = core.clauses.cycles() if core.clauses.cycles else DEFAULT_CYCLES
-        if not is_count(count, 0):
-            raise TrainingError(f"{core.name}'s cycles must be a whole number, 0 or more, not {brief(count)}.")
-    guide, copies = core_of(core.clauses.guide()), COPIES if recipe.learner.takes_rounds else 1
-    mixture, before = Mixture(copies, np.random.RandomState(0)), None
+    count, above = _settings(trainer, has_model=bool(model))
     with trainer.blaming("unlabelled"), modes.entered(modes.Mode()), contextlib.ExitStack() as stack:
-        if not (heads := core.read("unlabelled") if count else []):
-            return fitted, cycles
-        stack.enter_context(store.standing_in(store.decode(model, "the trained model")))
-        stack.enter_context(_extracted_once(core, guide, heads))
-        student = (_Inference if isinstance(core, InferenceCore) else _Classifier)(core, content, recipe, heads)
-        # The guide's answers are no gold values to calibrate on, so the labelled data's temperature stays.
-        settings = {"rounds": [math.ceil(recipe.rounds / copies)], "calibration": store.load().calibration}
-        fitting = trainer.fitting(None, recipe=recipe, is_final=True, **settings)
+        if not (heads := [*map(digests.passing, core.read("unlabelled") if count != 0 else [])]):
+            if not model:
+                raise TrainingError(f"{core.name} has nothing to learn from: its `unlabelled` clause gives no objects.")
+            return Guided(Fitted(model), [], digests.packed())
+        with trainer.blaming("guide"):
+            teacher = teacher_for(core.clauses.guide(), core, heads, above)
+            asks_student = teacher.asks_student()
+            store: Store[Any] = core.store
+            stack.enter_context(
+                store.standing_in(_first_model(core, model, teacher.guide.name if asks_student else None))
+            )
+        if isinstance(teacher.guide, InferenceCore):
+            stack.enter_context(_extracted_once(core, teacher.guide, heads))
+        # Another model gives the same answers in each cycle.
+        course = _Course(trainer, recipe, teacher, asks_student, (count or DEFAULT_CYCLES) if asks_student else 1)
+        if (
+            asks_student
+            and isinstance(trainer, ClassifierTrainer)
+            and content
+            and trainer.extent(content).count >= _FEWEST_TO_JUDGE
+        ):
+            teacher.own_answers_above = OWN_ANSWERS_ABOVE
+            if _only_echoes(teacher):
+                fixed, broken = _trial(course, trainer, content, part_of(progress, 0, 2))
+                if fixed - broken <= _EVIDENCE * math.sqrt(fixed + broken):
+                    remark = (
+                        "it has not learned from its own answers, since in a trial they fixed "
+                        f"{fixed:,} and broke {broken:,} of the labelled examples that were held out"
+                    )
+                    return Guided(Fitted(model, remarks=[remark]), [], digests.packed())
+                progress = part_of(progress, 1, 2)
+        return Guided(*course.run(content, model, progress), digests.packed())
+
+
+class _Course(NamedTuple):
+    trainer: Trainer
+    recipe: Recipe
+    teacher: Teacher
+    asks_student: bool
+    cycles: int
+
+    def run(self, content: bytes, model: bytes, progress: Progress) -> tuple[Fitted, list[Cycle]]:
+        """The student's store has `model` at the start, and each cycle's in turn."""
+        trainer, recipe, teacher, asks_student, count = self
+        store: Store[Any] = trainer.core.store
+        kind = InferenceStudent if isinstance(trainer.core, InferenceCore) else ClassifierStudent
+        student, fitted, cycles, before = kind(teacher, content, recipe), Fitted(model), list[Cycle](), None
+        mixture = Mixture(COPIES if recipe.learner.takes_rounds and asks_student else 1, np.random.RandomState(0))
+        # Its own answers are no gold values to calibrate on, so the labelled data's temperature stays.
+        calibration = store.load().calibration if asks_student else None
+        rounds = [math.ceil(recipe.rounds / mixture.copies)]
+        fitting = trainer.fitting(None, recipe=recipe, is_final=True, rounds=rounds, calibration=calibration)
         for cycle in range(count):
-            solutions = _solutions(guide, heads, _half(progress, 2 * cycle, count))
-            data, values = student.taught(solutions, mixture)
-            if not values:
-                raise TrainingError(_nothing_learned(core, guide, solutions))
-            (fitted,) = fitting(data, _half(progress, 2 * cycle + 1, count))
+            lessons = teacher.lessons(part_of(progress, 2 * cycle, 2 * count))
+            data, values = student.taught(lessons, mixture)
+            infeasible = lessons.count(None)
+            revised = (
+                None
+                if before is None or not (both := values.keys() & before.keys())
+                else sum(values[key] != before[key] for key in both)
+            )
+            cycles.append(Cycle(len(lessons) - infeasible, infeasible, len(values), revised))
+            if not (before := values):
+                if not teacher.has_left_out:
+                    raise TrainingError(teacher.why_nothing(lessons))
+                if not fitted.model:
+                    raise TrainingError(
+                        f"No answer of {teacher.guide.name} is as likely as {teacher.above}. Lower `above`."
+                    )
+                break
+            (fitted,) = fitting(data, part_of(progress, 2 * cycle + 1, 2 * count))
             store.replace(store.decode(fitted.model, "a cycle's model"))
-            revised = None if before is None or len(before) != len(values) else sum(map(operator.ne, before, values))
-            infeasible, before = solutions.count(None), values
-            cycles.append(Cycle(len(heads) - infeasible, infeasible, len(values), revised))
-    return fitted, cycles
+        return fitted, cycles
 
 
-def _half(progress: Progress, done: int, cycles: int) -> Progress:
-    return lambda share, remark="": progress((done + share) / (2 * cycles), remark)
+def _only_echoes(teacher: Teacher) -> bool:
+    """Whether it tells the student nothing but the student's own answers."""
+    taught = [each for lesson in teacher.lessons(ignore_progress) if lesson for each in lesson.values()]
+    own = teacher.student.all_chosen([each.item for each in taught])
+    return (bool(taught) or teacher.has_left_out) and all(
+        map(is_right, (likeliest(each.value) for each in taught), own)
+    )
 
 
-def _nothing_learned(
-    core: LearnedCore | InferenceCore, guide: InferenceCore, solutions: Sequence[SolutionCore | None]
-) -> str:
-    if not any(solutions):
-        return f"{guide.name} has no answer for any unlabelled head. Call its `solve` on one to see the clash."
-    return (
-        f"{guide.name} gave no value to a variable of {core.name}. Its rules, or an `out`, must mention one, "
-        "and for the same objects each time that they run."
+def _trial(course: _Course, trainer: ClassifierTrainer, content: bytes, progress: Progress) -> tuple[int, int]:
+    """Run the cycles without a fifth of the labelled examples, and count those of them that it fixes and breaks."""
+    core, dataset, extent = trainer.core, Dataset.from_bytes(content), trainer.extent(content)
+    is_held = Validation(5).assign(extent.count, (), extent.unit_starts) == 0
+    rest = replace(
+        dataset, examples=dataset.examples.select(np.flatnonzero(~is_held)), sentence_starts=dataset.sentence_starts[:0]
+    ).to_bytes()
+    objects, golds = (
+        list(itertools.compress(each, is_held)) for each in (trainer.own_objects(content), dataset.examples.golds())
+    )
+    kept = rest if course.recipe.pruning is None else pruned(rest, course.recipe.pruning).content
+    (first,) = trainer.fitting(None, recipe=course.recipe, is_final=True, rounds=[course.recipe.rounds])(
+        kept, ignore_progress
+    )
+    with core.store.standing_in(core.store.decode(first.model, "a trial's model")):
+        before = np.array([*map(is_right, golds, core.all_chosen(objects))])
+        course.run(rest, first.model, progress)
+        after = np.array([*map(is_right, golds, core.all_chosen(objects))])
+    return int((after & ~before).sum()), int((before & ~after).sum())
+
+
+def _settings(trainer: Trainer, *, has_model: bool) -> tuple[int | None, float | None]:
+    """Its cycles, and its `above`."""
+    name, clauses, fewest = trainer.core.name, trainer.core.clauses, 0 if has_model else 1
+    with trainer.blaming("cycles"):
+        count: Any = clauses.cycles and clauses.cycles()
+        if clauses.cycles and not is_count(count, fewest):
+            raise TrainingError(f"{name}'s cycles must be a whole number, {fewest} or more, not {brief(count)}.")
+    with trainer.blaming("above"):
+        above: Any = clauses.above and clauses.above()
+        if clauses.above and (
+            isinstance(above, bool) or not isinstance(above, numbers.Real) or not 0 <= float(above) <= 1
+        ):
+            raise TrainingError(f"{name}'s `above` is a probability from 0 to 1, such as 0.9, not {brief(above)}.")
+    return count, above
+
+
+def _first_model(core: Any, model: bytes, asker: str | None) -> Any:
+    """`asker` is the guide, if that uses this model."""
+    if model:
+        return core.store.decode(model, "the trained model")
+    if asker is None:
+        return None
+    if isinstance(core, InferenceCore) or core.declared is not None:
+        return core.blank_model()
+    raise TrainingError(
+        f"{asker} uses {core.name}, which has no labels until it has been taught. "
+        f'Give {core.name} a `from` clause, or declare its values: discrete{{"a", "b"}}.'
     )

@@ -15,8 +15,8 @@ from lbj import _grids as grids
 from lbj._classifiers.learned import check_rounds
 from lbj._classifiers.normalizers import on_lists
 from lbj._errors import LbjError, TrainingError
-from lbj._inference.audit import StatementCounts, audit
 from lbj._inference.inference import InferenceCore
+from lbj._inference.testing import StatementCounts, run_test
 from lbj._joint import learners
 from lbj._joint.corpus import Corpus
 from lbj._joint.custom import UsersJointAlgorithm
@@ -36,6 +36,7 @@ from lbj._storage.calibration import Calibration
 from lbj._training import joint_pilots
 from lbj._training.corpora import extract, gives_golds, only_labels
 from lbj._training.drafts import DraftModel
+from lbj._training.overlap import Digests
 from lbj._training.recipes import Recipe
 from lbj._training.trainer import (
     Counting,
@@ -49,6 +50,7 @@ from lbj._training.trainer import (
     check_same_again,
     standing_in_all,
 )
+from lbj._training.weak_golds import with_golds
 
 
 class InferenceTrainer(Trainer):
@@ -78,6 +80,12 @@ class InferenceTrainer(Trainer):
                     f"{self.core.name} cannot give `unlabelled` heads to a joint learner of your own, which reads "
                     "gold values from the labelers. Use a built-in learner, or remove that clause."
                 )
+            voted = [each.name for each in self.core.classifiers if each.clauses.voters and each.can_learn]
+            if voted and any(isinstance(each.learner, UsersJointAlgorithm) for each in recipes):
+                raise TrainingError(
+                    f"{self.core.name} cannot give the votes for {voted[0]} to a joint learner of your own, which "
+                    "reads gold values from the labelers. Use a built-in learner."
+                )
         with self.blaming("normalizer"):
             for normalizer in self.core.normalizers().values():
                 on_lists(normalizer)
@@ -92,10 +100,18 @@ class InferenceTrainer(Trainer):
         core, is_joint = self.core, self.core.clauses.learner is not None
         start = core.blank_model() if any(each.learner and each.learner.starts_trained for each in recipes) else None
         with self.blaming("train_on"), ExitStack() as bars:
-            if objects is not None:
-                self._heads = objects = list(objects)
-            heads = core.objects("from") if objects is None else objects
-            found = extract(core, heads, start, is_joint=is_joint, counted=lambda own: _instead(bars, counting(own)))
+            given = core.objects("from") if objects is None else objects
+            heads = [
+                *map((digests := Digests()).passing, refusing_reuse(given, f"{core.name} keeps its training heads"))
+            ]
+            self._heads = self._heads if objects is None else heads
+            found, voters = with_golds(
+                core,
+                heads,
+                partial(
+                    extract, core, heads, start, is_joint=is_joint, counted=lambda own: _instead(bars, counting(own))
+                ),
+            )
         corpus = found.corpus
         self.check_tokenizer(corpus.conventions)
         counted = zip(core.keyed.values(), corpus.counts[:, :, 1].sum(axis=0), strict=True)
@@ -110,6 +126,8 @@ class InferenceTrainer(Trainer):
             "unused": [statement_number(core, each) for each, count in counted if each.kind == AUTO and not count],
             "labels": {each.name: list(each.table.labels[0].by_text) for each in corpus.trainees if not each.is_factor},
             "out_of_reach": dict(found.out_of_reach),
+            "voters": voters,
+            "digests": digests.packed(),
         }
         features = sum(len(each.table.lexicon) for each in corpus.trainees)
         summary = f"{len(corpus):,} heads" + f", {found.golds:,} gold values, {features:,} features" * is_joint
@@ -147,14 +165,17 @@ class InferenceTrainer(Trainer):
         return self._heads
 
     def _are_heads_of(self, corpus: Corpus, heads: Sequence[Any]) -> bool:
-        return len(heads) == len(corpus) and gives_golds(self.core, heads, corpus)
+        return (
+            len(heads) == len(corpus)
+            and with_golds(self.core, heads, partial(gives_golds, self.core, heads, corpus))[0]
+        )
 
     def score(self, held_out: HeldOut, metric: Metric | None, predictions: list[Any] | None = None) -> Scores:
         metric, scores = metric or self.core.metric, {}
-        audited = audit(self.core, held_out.objects, metric)
-        for classifier in audited.pairs:
+        results = run_test(self.core, held_out.objects, metric)
+        for classifier in results.pairs:
             name = (metric or classifier.metric or measures.default_metric(classifier.returns)).name
-            if name in (found := audited.report.constrained[classifier.name].metrics):
+            if name in (found := results.report.constrained[classifier.name].metrics):
                 scores[classifier.name, name] = found[name]
         if not scores:
             raise LbjError(f"{self.core.name} has nothing to be tuned on: no held-out variable has a gold value.")

@@ -36,7 +36,7 @@ _Trial: TypeAlias = "tuple[GroundProblem, array[int], NDArray[np.int32]]"
 def estimated(learner: JointAlgorithm, run: JointRun, count: int, model: JointModel) -> Estimate | None:
     """`model` is what `count` rounds of the run gave."""
     heads = run.corpus.heads
-    starts, sizes = heads.gold_starts, np.diff(heads.gold_starts, append=len(heads.golds))
+    starts, sizes = heads.gold_starts, run.corpus.sizes()
     most = min(_MOST_VARIABLES, int(_MOST_HEADS * sizes[run.heads].mean()))
     trials, spreads = list[_Trial](), np.zeros(2)
     for pilot in pilots_for(sizes[run.heads], count if learner.takes_rounds else None, most):

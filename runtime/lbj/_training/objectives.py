@@ -43,7 +43,7 @@ class Untrained(Objective):
 
     def is_plain(self, classifier: Scorer) -> bool:
         """Whether all its variables are alike, but for their features."""
-        is_labelled = self.is_trained(classifier) and classifier.labeler is not None
+        is_labelled = self.is_trained(classifier) and classifier.has_gold
         return is_labelled and not (classifier.is_multi or classifier.allowed)
 
     def lacks_labels(self, classifier: Scorer) -> bool:

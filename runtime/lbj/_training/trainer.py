@@ -39,6 +39,8 @@ Scores: TypeAlias = Mapping[tuple[str, str], float]
 # Takes the name of a field of `ClauseFunctions`, or "" for the declaration itself.
 # Errors inside the context are blamed on that clause.
 Blaming: TypeAlias = Callable[[str], AbstractContextManager[None]]
+# What each voter did, by the name of the classifier that it votes for.
+Voters: TypeAlias = dict[str, list[Any]]
 # Counts objects as they pass.
 Counting: TypeAlias = Callable[[Iterable[Any]], AbstractContextManager[Iterable[Any]]]
 
@@ -240,6 +242,6 @@ def _among(values: Sequence[Any], mask: NDArray[np.bool_]) -> list[Any]:
 def check_same_again(is_same: bool) -> None:
     if not is_same:
         raise LbjError(
-            "`cval` read the `from` clause again, to call each fold's model, and got other examples. "
+            "The `from` clause was read again, to call the model of each fold, and gave other examples. "
             "The reader must give the same ones in the same order: seed any shuffling."
         )

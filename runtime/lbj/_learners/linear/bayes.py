@@ -44,6 +44,7 @@ class _Counts(LinearFit):
 class NaiveBayes(BatchLearner):
     """Scores are `log P(label, features)`. Strengths are counts, to each of which `smoothing` is added."""
 
+    fits_probabilities = True
     smoothing: float = 1.0
 
     tasks = frozenset({Task.LABEL})

@@ -24,6 +24,7 @@ class LogisticRegression(Regularised):
     """Minimises `C` times the summed log loss, plus half the squared weights. The bias is not penalised."""
 
     tasks = frozenset({Task.LABEL, Task.LABEL_SET})
+    fits_probabilities = True
 
     def _coefficients(self, examples: Examples, targets: Any) -> Any:
         met, golds, counts = np.unique(targets, return_inverse=True, return_counts=True)

@@ -171,6 +171,16 @@ class Sklearn(Algorithm):
             raise bad_parameter(self, "estimator", "a classifier or a regressor")
         return frozenset({Task.NUMBER} if is_regressor(self.estimator) else {Task.LABEL, Task.LABEL_SET})
 
+    @property
+    def takes_weights(self) -> bool:
+        from sklearn.utils.validation import has_fit_parameter
+
+        return bool(has_fit_parameter(self.estimator, "sample_weight"))
+
+    @property
+    def fits_probabilities(self) -> bool:  # type: ignore[override]
+        return hasattr(self.estimator, "predict_proba")
+
     def check_available(self) -> None:
         check_installed(self, "sklearn", "skops")
 

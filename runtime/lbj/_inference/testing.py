@@ -91,7 +91,7 @@ class InferenceReport:
 
 
 @dataclass(frozen=True)
-class Audit:
+class InferenceResults:
     """The report, with what only the compiler's tools need."""
 
     report: InferenceReport
@@ -130,7 +130,7 @@ def statement_table(statements: Sequence[StatementCounts]) -> list[str]:
     return lines
 
 
-class _Auditor:
+class _Tester:
     def __init__(self, inference: InferenceCore, metric: Metric | None, keeps_objects: bool) -> None:
         self._inference, self._metric, self._keeps_objects = inference, metric, keeps_objects
         self.methods: Counter[str] = Counter()
@@ -249,31 +249,31 @@ class _Auditor:
         }
 
 
-def audit(
+def run_test(
     inference: InferenceCore, heads: Iterable[Any], metric: Metric | None, *, keeps_objects: bool = False
-) -> Audit:
-    name, auditor = inference.name, _Auditor(inference, metric, keeps_objects)
-    with modes.entered(modes.Mode()), noting(auditor.sentences):
-        grounding = replace(inference.grounding, auditing=True)
+) -> InferenceResults:
+    name, tester = inference.name, _Tester(inference, metric, keeps_objects)
+    with modes.entered(modes.Mode()), noting(tester.sentences):
+        grounding = replace(inference.grounding, is_test=True)
         for ground in GroundHead.each(grounding, (head for head in heads if head is not FOLD)):
-            auditor.add(ground)
-    if not auditor.heads:
+            tester.add(ground)
+    if not tester.heads:
         raise LbjError(f"{name} has nothing to be tested on: the data has no heads.")
-    local, without, constrained, metrics = {}, {}, {}, auditor.metrics()
+    local, without, constrained, metrics = {}, {}, {}, tester.metrics()
     for classifier, measure in metrics.items():
-        alone, before, after = auditor.values[classifier]
-        if auditor.sentences:
-            attach_skipped(after.objects, auditor.sentences)
-        for tested, count in zip((alone, before, after), auditor.wrong, strict=True):
-            tested.exact_match = 1 - count / auditor.judged
+        alone, before, after = tester.values[classifier]
+        if tester.sentences:
+            attach_skipped(after.objects, tester.sentences)
+        for tested, count in zip((alone, before, after), tester.wrong, strict=True):
+            tested.exact_match = 1 - count / tester.judged
         local[classifier.name] = classifier.measured(classifier.name, alone, measure)
-        if auditor.has_model:
+        if tester.has_model:
             without[classifier.name] = classifier.measured(classifier.name, before, measure)
         constrained[classifier.name] = classifier.measured(f"{name}({classifier.name})", after, measure)
-    counts = sorted(auditor.counts.values(), key=lambda each: (each.file, each.line))
-    methods = dict(auditor.methods.most_common())
+    counts = sorted(tester.counts.values(), key=lambda each: (each.file, each.line))
+    methods = dict(tester.methods.most_common())
     report = InferenceReport(
-        name, auditor.heads, local, without or local, constrained, counts, auditor.infeasible, auditor.unproved, methods
+        name, tester.heads, local, without or local, constrained, counts, tester.infeasible, tester.unproved, methods
     )
-    pairs = {each: (before, after) for each, (_, before, after) in auditor.values.items() if after.gold}
-    return Audit(report, auditor.first_conflict, auditor.labels_met, auditor.unknown_labels, pairs, metrics)
+    pairs = {each: (before, after) for each, (_, before, after) in tester.values.items() if after.gold}
+    return InferenceResults(report, tester.first_conflict, tester.labels_met, tester.unknown_labels, pairs, metrics)

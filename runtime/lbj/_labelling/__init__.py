@@ -1,0 +1,1 @@
+"""Getting labels, and doubting them: votes, well-formed tags, and the choice of what to label next."""
