@@ -33,7 +33,7 @@ def lines(*command):
 
 def intents(folder, guide=None, more=""):
     spec = folder / f"by_{guide}.lbj".lower()
-    clause = f"unlabelled read_jsonl(PLAIN) guidedby {guide}" if guide else ""
+    clause = f"unlabelled read_jsonl('plain.jsonl') guidedby {guide}" if guide else ""
     spec.write_text((folder / "intents.lbj").read_text().replace("# CLAUSES", clause) + more)
     return spec
 

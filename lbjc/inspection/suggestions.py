@@ -50,7 +50,13 @@ def suggestions(built: Built, name: str, expression: str, count: int, observer: 
         if is_text := is_text and all(isinstance(each, str | Sentence) for each in items):
             items = list(splitter_of(declared).prepared(items))
         found = _margins(declared, items, is_text, progress)
-        chosen = most_informative(found, lambda index: _features(declared, items[index]), count)
+        own = getattr(declared, "unconstrained", declared)
+        if isinstance(own, LearnedCore) and not is_text:
+            chosen = most_informative(
+                found, lambda at: own.features(items[at]), lambda name: not own.has_met(name), count
+            )
+        else:
+            chosen = most_informative(found, lambda at: _words(items[at]), lambda word: False, count)
         return [{"index": positions[each], **_described(declared, items[each], is_text)} for each in chosen]
 
 
@@ -85,11 +91,8 @@ def _parts(declared: Any, sentence: Sentence) -> Sequence[Any]:
     return candidates(sentence, declared.conventions().longest) if takes_candidates(declared) else sentence.tokens
 
 
-def _features(declared: Any, item: Any) -> Mapping[Any, float]:
-    """What near duplicates have in common: a model's features, or else words."""
-    own = getattr(declared, "unconstrained", declared)
-    if isinstance(own, LearnedCore) and not isinstance(item, Sentence):
-        return own.features(item)
+def _words(item: Any) -> Mapping[Any, float]:
+    """What near duplicates have in common, where no model has features for the whole object."""
     words = words_of(item) if isinstance(item, Sentence) else " ".join(in_context(item)).split()
     words = [each.casefold() for each in words]
     return Counter([*words, *itertools.pairwise(words)])

@@ -117,9 +117,9 @@ def test_suggest_gives_the_least_sure_and_no_near_duplicates(project):
     pool = [*spec.TEST[:40], *({"text": each} for each in [*unsure, *unsure, unsure[0] + " w"])]
     (project.folder / "pool.json").write_text(json.dumps(pool))
     found = lines(project, "suggest", "Topic", "--from", "read_json('pool.json')", "--top", 10)
-    margins = [sorted(spec.Topic.probabilities(pool[each["index"]]).values()) for each in found]
-    assert len(found) == 10 and (leads := [each[-1] - each[-2] for each in margins]) == sorted(leads)
-    assert sorted(each["index"] for each in found if each["index"] >= 40) == [40, 41, 42]
+    sure = max(range(40), key=lambda at: max(spec.Topic.probabilities(pool[at]).values()))
+    assert len(found) == 10 and found[0]["index"] >= 40 and sure not in [each["index"] for each in found]
+    assert sorted(each["object"]["text"][0] for each in found if each["index"] >= 40) == ["a", "b", "z"]
     assert all(each["prediction"] == spec.Topic(each["object"]) for each in found)
     assert lines(project, "suggest", "Topic", "--from", "[]") == []
 

@@ -19,6 +19,7 @@ from lbj._features.examples import Task
 from lbj._features.extractor import Extractor
 from lbj._features.labels import Labels
 from lbj._features.lexicon import Lexicon
+from lbj._features.names import key_of
 from lbj._features.sink import Sink
 from lbj._features.values import Value
 from lbj._grids import Point
@@ -206,6 +207,10 @@ class LearnedCore(Scorer):
             sensed, sink = lexicon.items(sink), Sink()
             sink.extend(sensed)
         return strengths_by_name(sink)
+
+    def has_met(self, feature: str) -> bool:
+        """Whether its model knows a feature, as `features` names it."""
+        return (lexicon := self._lexicon()) is None or lexicon.find(key_of(feature)) is not None
 
     def _lexicon(self) -> Lexicon | None:
         """The one that says how its numbers count, if it has been trained."""

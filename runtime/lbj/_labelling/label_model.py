@@ -17,7 +17,7 @@ UNKNOWN = -1
 
 _ROUNDS = 30
 # Before any evidence, a voter is taken to have been right so often in so many votes.
-_PRIOR_ACCURACY, _PRIOR_VOTES = 0.8, 10
+_PRIOR_ACCURACY, _PRIOR_VOTES = 0.8, 50
 # Agreement cannot tell a voter that is always wrong from a majority that is. So no vote counts against its label.
 _LEAST_WEIGHT = 0.1
 _SUREST = 0.999

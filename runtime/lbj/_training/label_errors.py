@@ -86,12 +86,15 @@ def _texts(value: Any) -> object:
 
 def _fold_models(
     trainer: Trainer, recipe: Recipe, content: bytes, upstream: Mapping[Declaration, Point], progress: Progress
-) -> Iterator[tuple[list[int], bytes]]:
-    """The places of each fold's examples, and all the examples. Until the next, the models have not seen the fold."""
+) -> Iterator[tuple[list[int], bool]]:
+    """The places of each fold's examples, and whether a model that it uses had to be trained again without them.
+
+    Until the next, the models are those that have not seen the fold.
+    """
     extent, store = trainer.extent(content), trainer.core.store
     if extent.count < 2:
         # A linker has one head. Its few weights cannot learn a wrong label by heart, so the built model serves.
-        yield list(range(extent.count)), content
+        yield list(range(extent.count)), False
         return
     count, built = min(FOLDS, extent.count), store.load()
     fold_of = Validation(count).assign(extent.count, (), extent.unit_starts)
@@ -108,7 +111,7 @@ def _fold_models(
         model: Any = store.decode(fitted.model, "a fold's model")
         model.calibration = built.calibration
         with standing_in_all({**fold.stand_ins, store: model}):
-            yield np.flatnonzero(fold_of == done).tolist(), fold.content or content
+            yield np.flatnonzero(fold_of == done).tolist(), fold.content is not None
 
 
 def _judged(position: int, classifier: Scorer, item: Any, gold: Any, probabilities: Mapping[Any, float]) -> Suspect:
@@ -135,22 +138,19 @@ def _of_classifier(
     upstream: Mapping[Declaration, Point],
     progress: Progress,
 ) -> tuple[dict[_Key, Suspect], list[tuple[InferenceCore, list[Any]]]]:
-    core, numbered, golds = (
-        trainer.core,
-        trainer.numbered_objects(content),
-        Dataset.from_bytes(content).examples.golds(),
-    )
-    judged: dict[_Key, Suspect] = {}
-    for places, own in _fold_models(trainer, recipe, content, upstream, progress):
-        table, labels = asked.probabilities_all([numbered[each][1] for each in places], 1), asked.labels()
-        has_rest = asked is core and len(places) < len(golds)
-        means = with_second_opinion(table, Dataset.from_bytes(own).examples, places) if has_rest else table
-        for place, row, mean in zip(places, table, means, strict=True):
-            position, item = numbered[place]
-            found = _judged(position, core, item, golds[place], dict(zip(labels, mean.tolist(), strict=True)))
-            found = found if core.is_multi else found._replace(predicted=labels[row.argmax()])
-            # Equal objects are one variable, but each has a label that may be wrong.
-            judged[core, key_for(item) if (core, key_for(item)) not in judged else object()] = found
+    core, numbered, dataset = trainer.core, trainer.numbered_objects(content), Dataset.from_bytes(content)
+    labels, judged, wants_second = asked.labels(), dict[_Key, Suspect](), asked is core and len(numbered) > 1
+    table = np.zeros((len(numbered), len(labels)))
+    for places, is_stacked in _fold_models(trainer, recipe, content, upstream, progress):
+        table[places] = asked.probabilities_all([numbered[each][1] for each in places], 1)
+        # The stored examples would then have features that have seen their own labels.
+        wants_second &= not is_stacked
+    means = with_second_opinion(table, dataset.examples, dataset.sentence_starts.tolist()) if wants_second else table
+    for (position, item), gold, row, mean in zip(numbered, dataset.examples.golds(), table, means, strict=True):
+        found = _judged(position, core, item, gold, dict(zip(labels, mean.tolist(), strict=True)))
+        # Equal objects are one variable, but each has a label that may be wrong.
+        key = key_for(item) if (core, key_for(item)) not in judged else object()
+        judged[core, key] = found if core.is_multi else found._replace(predicted=labels[row.argmax()])
     constrained = [each for each in core.others() if isinstance(each, ConstrainedCore) and each.unconstrained is core]
     rules = []
     for each in {
