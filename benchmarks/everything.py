@@ -29,6 +29,7 @@ SCRIPTS = (
     "documents",
     "rebuilding",
     "scale",
+    "large_data",
     "pos_study",
     "srl_study",
     "coref_study",

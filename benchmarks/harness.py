@@ -47,6 +47,22 @@ def run(*command):
     return Run(time.perf_counter() - started, kilobytes / 1024, output)
 
 
+def run_watching_memory(*command):
+    """Like `run`, but the memory is the peak of what is not a mapped file. It needs Linux."""
+    started, kilobytes = time.perf_counter(), 0
+    with tempfile.TemporaryFile("w+") as output, subprocess.Popen([*map(str, command)], stdout=output) as process:
+        while process.poll() is None:
+            lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
+            kilobytes = max(
+                kilobytes, sum(int(each.split()[1]) for each in lines if each.startswith(("RssAnon", "RssShmem")))
+            )
+            time.sleep(0.005)
+        if process.returncode:
+            raise SystemExit(f"{' '.join(map(str, command))} failed")
+        output.seek(0)
+        return Run(time.perf_counter() - started, kilobytes / 1024, output.read())
+
+
 def ewt(data, split):
     return data / "ud-ewt" / f"en_ewt-ud-{split}.conllu.gz"
 

@@ -34,7 +34,7 @@ IMPLICIT_NAMES = LIBRARY_NAMES | {"Path", "true", "false"}
 _PYTHON_NAMES = frozenset(dir(builtins)) | {"__file__", "__builtins__", "__path__", "__class__"}
 _READERS = ("arff", "columns", "conllu", "csv", "excel", "fasttext", "folders", "json", "jsonl", "libsvm", "spans")
 _DATA_CLASSES = ("Document", "Example", "Pair", "Row", "Sentence", "Span", "Token")
-_DATA_NAMES = (*_DATA_CLASSES, "pairs", "tokens", *(f"read_{each}" for each in _READERS))
+_DATA_NAMES = (*_DATA_CLASSES, "pairs", "parts", "read_parquet", "tokens", *(f"read_{each}" for each in _READERS))
 # Each suggestion reads every name, so a spec that is all faults would take quadratic time.
 _MOST_SUGGESTIONS = 30
 _HINTS = {

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import os
+import shutil
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 
 import filelock
 
 from lbj import LbjError
-from lbj._tools import SUFFIX, Part, with_features
+from lbj._tools import SUFFIX, Part, in_folder, with_features
 from lbjc.analysis.effects import EVERYTHING
 from lbjc.analysis.program import Program
 from lbjc.builder import notices, output
@@ -22,7 +24,7 @@ from lbjc.builder.steps.session import Session, Workers
 from lbjc.builder.tracking import shortcut
 from lbjc.builder.tracking.cache import VECTORS, Cache
 from lbjc.builder.tracking.feature_code import has_features
-from lbjc.builder.tracking.inputs import CACHE, FILE, SOURCES, Inputs, digest, is_on_disk, kind_of
+from lbjc.builder.tracking.inputs import CACHE, FILE, SCRATCH_FOLDER, SOURCES, Inputs, digest, is_on_disk, kind_of
 from lbjc.builder.workers import cores
 from lbjc.codegen.module import generate
 from lbjc.codegen.views import Bindings
@@ -45,6 +47,10 @@ def build(request: Request, observer: Observer, outcome: Outcome) -> Program:
         workers = held.enter_context(_workers(request, project.inputs.folder, observer))
         if not request.dry_run and request.spec.is_file():
             held.enter_context(taking_turns(project.inputs.folder, observer))
+            held.enter_context(in_folder(_scratch_folder(project.inputs.folder)))
+            # Before the next build may start.
+            held.callback(remove_scratch, project.inputs.folder)
+            remove_scratch(project.inputs.folder)
         project.load()
         if request.runs_steps:
             _expire_vectors(project, request)
@@ -62,19 +68,37 @@ def build(request: Request, observer: Observer, outcome: Outcome) -> Program:
 @contextlib.contextmanager
 def _workers(request: Request, folder: Path, observer: Observer) -> Iterator[Workers]:
     is_needed = request.runs_steps and request.spec.is_file()
-    with cores(request.jobs if is_needed else 1, folder) as local:
+    with cores(request.jobs if is_needed else 1, folder, _scratch_folder(folder)) as local:
         delegate = None if local is None else delegate_to(local, request)
         if request.scheduler is None or not is_needed:
-            yield Workers(local, delegate, threads=request.jobs)
+            yield Workers(local, delegate, delegate, threads=request.jobs)
             return
         from lbjc.builder.cluster import Cluster
+        from lbjc.builder.remote_parts import packed_for_cluster
 
         try:
             cluster = Cluster(request.scheduler, lambda: observer.waiting("a worker to join the scheduler"))
         except LbjError as error:
             raise Failure(Problem.NO_CLUSTER.at(Source(request.spec, "").whole_file, error=error)) from None
         with contextlib.closing(cluster):
-            yield Workers(cluster, delegate, is_remote=True, threads=request.jobs)
+            yield Workers(
+                cluster,
+                delegate,
+                delegate_to(cluster, request, packed_for_cluster),
+                is_remote=True,
+                threads=request.jobs,
+            )
+
+
+def _scratch_folder(spec_folder: Path) -> Path | None:
+    """None if the cache cannot be written at all. Examples then stay in memory."""
+    cache = spec_folder / CACHE
+    is_writable = cache.is_dir() and os.access(cache, os.W_OK) if cache.exists() else os.access(spec_folder, os.W_OK)
+    return cache / SCRATCH_FOLDER if is_writable else None
+
+
+def remove_scratch(spec_folder: Path) -> None:
+    shutil.rmtree(spec_folder / CACHE / SCRATCH_FOLDER, ignore_errors=True)
 
 
 @contextlib.contextmanager

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lbjc.analysis.loader import read_source
 from lbjc.builder import output
-from lbjc.builder.build import taking_turns
+from lbjc.builder.build import remove_scratch, taking_turns
 from lbjc.builder.events import Observer
 from lbjc.builder.tracking import vector_database
 from lbjc.builder.tracking.cache import Cache
@@ -24,6 +24,7 @@ def clean(spec: Path, home: Path | None, observer: Observer) -> list[Path]:
             (home or folder) / package
         ):
             cleaned.append((home or folder) / package)
+        remove_scratch(folder)
         if cache.folder.exists():
             vector_database.remove(cache.folder)
             cache.remove_all_but(())

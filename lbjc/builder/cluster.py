@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from lbj import LbjError
+from lbj._tools import Content
 from lbjc.builder.workers import Future, run_packed
 
 _CONNECT_SECONDS = 10
@@ -26,7 +27,7 @@ class Cluster:
         except (OSError, ValueError) as error:
             raise LbjError(f"The Dask scheduler at {address} cannot be reached: {error}") from None
         self._when_empty, self._version = when_empty, importlib.metadata.version("lbjc")
-        self._sent: tuple[bytes, Any] = (b"", None)
+        self._sent: tuple[Content, Any] = (b"", None)
 
     @property
     def size(self) -> int:
@@ -39,7 +40,7 @@ class Cluster:
             # The scheduler is gone, which each task finds out for itself.
             return 1
 
-    def submit(self, packed: bytes, content: bytes) -> Future:
+    def submit(self, packed: bytes, content: Content) -> Future:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             if self._sent[0] is not content:

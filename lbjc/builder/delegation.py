@@ -1,21 +1,21 @@
-"""Running a step of the user's code on another core. The worker loads the spec for itself."""
+"""Running a step of the user's code, or a part of one, in another process. That loads the spec for itself."""
 
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import BrokenExecutor
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from lbj._tools import Progress, record
+from lbj._tools import Content, Progress, record
 from lbjc.builder.events import Item, Outcome, Request, Step
 from lbjc.builder.project import Project
-from lbjc.builder.steps.calibration import CalibrationSteps
 from lbjc.builder.steps.schedule import steps_of
-from lbjc.builder.steps.session import Plan, StepRun, Workers
+from lbjc.builder.steps.session import Delegate, Part, Plan, Session, StepRun, Workers
 from lbjc.builder.steps.testing import tests_of
-from lbjc.builder.tracking.inputs import Inputs
-from lbjc.builder.workers import Pool, pack
+from lbjc.builder.workers import Pool, Task, pack
 from lbjc.diagnostics.diagnostic import Diagnostic
 
 
@@ -34,8 +34,16 @@ class _SilentObserver:
     def warn(self, diagnostic: Diagnostic) -> None: ...
 
 
+class Done(NamedTuple):
+    run: StepRun
+    # As `Inputs` has them.
+    seen: dict[str, str]
+    rewritable: list[str]
+    written: set[str]
+
+
 @record
-class _DelegatedStep:
+class DelegatedStep:
     request: Request
     shell_folder: Path
     package: str
@@ -43,53 +51,80 @@ class _DelegatedStep:
     stage: str
     offered: list[str]
     models: Mapping[str, Mapping[str, bytes]]
+    part: Part | None
 
-    def __call__(self, content: bytes, progress: Progress) -> tuple[StepRun, Inputs]:
-        with contextlib.chdir(self.shell_folder):
-            project = Project(self.request, _SilentObserver(), Outcome())
-            project.load()
-            with project.sessions(Workers()) as sessions:
-                for session in sessions:
-                    session.workspace.models[session.program].update(self.models[session.program.package])
-                    session.workspace.offer_models(session.program)
-                    if session.program.package == self.package:
-                        break
-                steps = tests_of(session)[self.name] if self.stage == "test" else steps_of(session)[self.name]
-                assert not isinstance(steps, CalibrationSteps), "the build itself calibrates"
-                steps.check()
-                try:
-                    needed = next(session.run(self.name, steps.make, self.offered))
-                except StopIteration as finished:
-                    return finished.value, project.inputs
-                raise LookupError(f"the build itself must provide the model of {needed}")
+    def __call__(self, content: Content, progress: Progress) -> Done:
+        """A worker serves one build, and keeps the spec loaded from one part of a step to the next."""
+        if self.part is None or _kept.get("step") != (key := dataclasses.replace(self, part=None)):
+            _loaded.close()
+            _kept.clear()
+            _kept.update(steps=self._load(), step=self.part and key)
+        project, session, steps = _kept["steps"]
+        try:
+            needed = next(
+                session.run(self.name, partial(steps.make, self.part) if self.part else steps.make, self.offered)
+            )
+        except StopIteration as finished:
+            return Done(finished.value, project.inputs.seen, project.inputs.rewritable, project.inputs.written)
+        finally:
+            if self.part is None:
+                _loaded.close()
+        raise LookupError(f"the build itself must provide the model of {needed}")
+
+    def _load(self) -> tuple[Project, Session, Any]:
+        _loaded.enter_context(contextlib.chdir(self.shell_folder))
+        project = Project(self.request, _SilentObserver(), Outcome())
+        project.load()
+        for session in _loaded.enter_context(project.sessions(Workers())):
+            session.workspace.models[session.program].update(self.models[session.program.package])
+            session.workspace.offer_models(session.program)
+            if session.program.package == self.package:
+                break
+        steps = tests_of(session)[self.name] if self.stage == "test" else steps_of(session)[self.name]
+        steps.check()
+        return project, session, steps
 
 
-def delegate_to(pool: Pool, request: Request) -> Callable[[Plan], Callable[[], StepRun | None]]:
-    """Whatever goes wrong there, the answer is None, and the build runs the step itself."""
+# In a worker: the step whose parts it is doing, with what that has loaded; and how to unload it.
+_kept: dict[str, Any] = {}
+_loaded = contextlib.ExitStack()
+
+
+def delegate_to(
+    pool: Pool, request: Request, packing: Callable[[DelegatedStep, Plan], tuple[Task[Done], bytes]] | None = None
+) -> Delegate:
+    """`packing` gives the task to send in place of the step, and its content. A cluster's failures are warned of."""
     shell_folder = Path.cwd()
 
-    def delegate(plan: Plan) -> Callable[[], StepRun | None]:
-        workspace, package = plan.session.workspace, plan.session.program.package
+    def delegate(plan: Plan, part: Part | None) -> Callable[[], StepRun | None]:
+        session, workspace, package = plan.session, plan.session.workspace, plan.session.program.package
         models = {program.package: dict(each) for program, each in workspace.models.items()}
         models[package] = {name: model for name, model in models[package].items() if name in plan.models}
-        step = _DelegatedStep(request, shell_folder, package, plan.name, plan.stage, plan.models, models)
+        step = DelegatedStep(request, shell_folder, package, plan.name, plan.stage, plan.models, models, part)
+
+        def given_up(reason: object) -> None:
+            if packing is not None:
+                session.warn_of_setback(session.place_of(plan.name), reason)
+
         try:
-            future = pool.submit(pack(step, ()), b"")
-        except BrokenExecutor:
-            return lambda: None
+            task, content = (step, b"") if packing is None else packing(step, plan)
+            future = pool.submit(pack(task, ()), content)
+        except Exception as error:
+            return partial(given_up, error)
 
         def wait() -> StepRun | None:
             try:
-                ran, theirs = future.result()
-            except Exception:
+                done: Done = future.result()
+            except Exception as error:
+                given_up(error)
                 return None
             # A file may have been edited between this process's look at it and the worker's.
-            if any(workspace.inputs.digest(key) != content for key, content in theirs.seen.items()):
+            for key in (key for key, content in done.seen.items() if workspace.inputs.digest(key) != content):
+                given_up(f"{key.partition(':')[2]} is not the same there")
                 return None
-            workspace.inputs.rewritable.extend(theirs.rewritable)
-            workspace.inputs.written |= theirs.written
-            result: StepRun = ran
-            return result
+            workspace.inputs.rewritable.extend(done.rewritable)
+            workspace.inputs.written |= done.written
+            return done.run
 
         return wait
 

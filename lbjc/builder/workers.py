@@ -14,15 +14,18 @@ import pickle
 import sys
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeAlias, TypeVar
 
-from lbj._tools import Declared, Progress
+from lbj._tools import Declared, Progress, in_folder
+
+if TYPE_CHECKING:
+    from lbj._tools import Content
 
 # A pool there waits on all its processes at once, and takes no more.
 _MOST_ON_WINDOWS = 61
 
 Result = TypeVar("Result")
-Task: TypeAlias = Callable[[bytes, Progress], Result]
+Task: TypeAlias = "Callable[[Content, Progress], Result]"
 
 
 class Future(Protocol):
@@ -33,11 +36,11 @@ class Pool(Protocol):
     @property
     def size(self) -> int: ...
 
-    def submit(self, packed: bytes, content: bytes) -> Future:
+    def submit(self, packed: bytes, content: Content) -> Future:
         """Have a worker call `run_packed`."""
 
 
-def run_packed(packed: bytes, content: bytes) -> Any:
+def run_packed(packed: bytes, content: Content) -> Any:
     return pickle.loads(packed)(content, lambda *_: None)
 
 
@@ -62,7 +65,7 @@ def pack(task: Task[Any], own_modules: Collection[str]) -> bytes:
 class Job(Generic[Result]):
     """A task that has been sent to the pool, if there is one."""
 
-    def __init__(self, task: Task[Result], content: bytes, pool: Pool | None, own_modules: Collection[str]) -> None:
+    def __init__(self, task: Task[Result], content: Content, pool: Pool | None, own_modules: Collection[str]) -> None:
         self._task, self._content = task, content
         self._future: Future | None = None
         # Why the pool did not do it.
@@ -85,11 +88,12 @@ class Job(Generic[Result]):
 class Cores:
     """Processes that start before any of the user's code has run, so they inherit none of its threads or state."""
 
-    def __init__(self, size: int, folder: Path) -> None:
+    def __init__(self, size: int, folder: Path, scratch: Path | None) -> None:
         import multiprocessing
         from concurrent.futures import ProcessPoolExecutor
 
         self.size = size = min(size, _MOST_ON_WINDOWS) if sys.platform == "win32" else size
+        self._scratch = scratch
         others = set(multiprocessing.active_children())
         sys.stdout.flush()
         context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
@@ -98,13 +102,18 @@ class Cores:
         self._executor.submit(int)
         self._children: Callable[[], set[Any]] = lambda: set(multiprocessing.active_children()) - others
 
-    def submit(self, packed: bytes, content: bytes) -> Future:
-        return self._executor.submit(run_packed, packed, content)
+    def submit(self, packed: bytes, content: Content) -> Future:
+        return self._executor.submit(_run_locally, self._scratch, packed, content)
 
     def close(self) -> None:
         for process in self._children():
             process.kill()
         self._executor.shutdown(cancel_futures=True)
+
+
+def _run_locally(scratch: Path | None, packed: bytes, content: Content) -> Any:
+    with in_folder(scratch):
+        return run_packed(packed, content)
 
 
 def _start_worker(folder: Path) -> None:
@@ -124,6 +133,6 @@ def _start_worker(folder: Path) -> None:
 
 
 @contextlib.contextmanager
-def cores(count: int, folder: Path) -> Iterator[Cores | None]:
-    with contextlib.closing(Cores(count, folder)) if count > 1 else contextlib.nullcontext() as pool:
+def cores(count: int, folder: Path, scratch: Path | None) -> Iterator[Cores | None]:
+    with contextlib.closing(Cores(count, folder, scratch)) if count > 1 else contextlib.nullcontext() as pool:
         yield pool

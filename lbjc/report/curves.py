@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbj import TrainingError
-from lbj._tools import Fitted, HeldOut, Progress, Recipe, Scores, Trainer, Validation
+from lbj._tools import Content, Fitted, HeldOut, Progress, Recipe, Scores, Trainer, Validation
 from lbjc.report.findings import Curves, Series
 
 _MOST_ROUNDS_SCORED = 6
@@ -28,7 +28,7 @@ class Retraining:
 
     trainer: Trainer
     recipe: Recipe
-    examples: bytes
+    examples: Content
     held_out: HeldOut
     # Scores these predictions, or else whichever model the declaration has at the time.
     measure: Callable[[list[Any] | None], Scores]

@@ -19,6 +19,9 @@ from ._features.labels import Labels as Labels
 from ._features.lexicon import Lexicon as Lexicon
 from ._features.names import BIAS as BIAS
 from ._features.names import name_of as name_of
+from ._features.scratch import Content as Content
+from ._features.scratch import Mapped as Mapped
+from ._features.scratch import in_folder as in_folder
 from ._features.values import Value as Value
 from ._features.values import sort_key as sort_key
 from ._features.values import text_of as text_of
@@ -38,8 +41,10 @@ from ._inference.testing import InferenceReport as InferenceReport
 from ._inference.testing import StatementCounts as StatementCounts
 from ._inference.testing import in_words as in_words
 from ._inference.testing import metrics_of as metrics_of
+from ._inference.testing import results_of_parts as results_of_parts
 from ._inference.testing import run_test as run_test
 from ._inference.testing import statement_table as statement_table
+from ._inference.testing import tested_part as tested_part
 from ._joint.custom import UsersJointAlgorithm as UsersJointAlgorithm
 from ._joint.learners import JointAlgorithm as JointAlgorithm
 from ._labelling.predictions import probabilities_in as probabilities_in
@@ -77,6 +82,7 @@ from ._metrics.significance import sign_test as sign_test
 from ._metrics.tags import meaning_of as meaning_of
 from ._metrics.tags import sentence_starts as sentence_starts
 from ._packages.calls import outside_call as outside_call
+from ._packages.calls import supplied as supplied
 from ._packages.declaration import Declaration as Declaration
 from ._packages.declaration import Declared as Declared
 from ._packages.declaration import core_of as core_of
@@ -133,6 +139,7 @@ from ._training.trainer import Scores as Scores
 from ._training.trainer import Trainer as Trainer
 from .data._exports.units import places_in as places_in
 from .data._exports.units import units_for as units_for
+from .data._parts import Parts as Parts
 from .data._sentences import words_of as words_of
 from .data._skipped import is_candidate as is_candidate
 from .data._skipped import note_searched as note_searched

@@ -1,10 +1,14 @@
 """`-j` and `--scheduler` must give what a serial build gives."""
 
+import dataclasses
 import json
 import os
+import pickle
+import shutil
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import pytest
 from distributed import Client
@@ -112,7 +116,9 @@ def test_workers_end_when_the_build_is_killed(project, serial):
     assert outcome(project, project.report()) == serial
 
 
-def test_a_cluster_gives_the_serial_models_though_a_worker_is_killed(project, serial, tmp_path_factory):
+@pytest.fixture
+def cluster(tmp_path_factory):
+    """The address of a scheduler on loopback, its two workers, and the file in which tasks say who ran them."""
     elsewhere = tmp_path_factory.mktemp("cluster")
     log, contact = elsewhere / "log", elsewhere / "scheduler.json"
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | {"VOTES_LOG": str(log)}
@@ -126,13 +132,87 @@ def test_a_cluster_gives_the_serial_models_though_a_worker_is_killed(project, se
     try:
         with Client(scheduler_file=str(contact), timeout=60) as client:
             client.wait_for_workers(2, timeout=60)
-            build = lbjc("--force", "--scheduler", client.scheduler.address)
-        wait_for(lambda: log.exists() and log.read_text().endswith("\n"))
-        victim = next(each for each in processes if str(each.pid) == log.read_text().split()[0])
-        victim.kill()
-        assert outcome(project, finished(build)) == serial
-        assert set(log.read_text().split()) == {str(each.pid) for each in processes[1:]}
+            address = client.scheduler.address
+        yield address, {str(each.pid): each for each in processes[1:]}, log
     finally:
         for process in processes:
             process.kill()
             process.wait()
+
+
+def test_a_cluster_gives_the_serial_models_though_a_worker_is_killed(project, serial, cluster):
+    address, workers, log = cluster
+    build = lbjc("--force", "--scheduler", address)
+    wait_for(lambda: log.exists() and log.read_text().endswith("\n"))
+    workers[log.read_text().split()[0]].kill()
+    assert outcome(project, finished(build)) == serial
+    assert set(log.read_text().split()) == workers.keys()
+
+
+READER = """
+    import os, time
+    def read(path):
+        # By a way that the build does not record, since it differs on the workers.
+        if log := os.environb._data.get(b"VOTES_LOG"):
+            with open(log, "a") as file:
+                print(os.getppid(), file=file)
+            time.sleep(0.2)
+        return [line.split() for line in path.read_text().splitlines()]
+"""
+IN_PARTS = """
+    from lbj.data import parts
+    from reading import read
+    discrete Kind(list x) <- learn { return x[0] } using { senseall x[1:] }
+        from parts(read, "data/*") testFrom parts(read, "data/[01]")
+    end
+"""
+
+
+@pytest.fixture
+def in_parts(project):
+    project.write("reading.py", READER)
+    project.write("spec.lbj", IN_PARTS)
+    for number in range(4):
+        project.write(f"data/{number}", f"a w{number} x\nb{number} w{number + 1} y\n")
+    return project.report()["tests"], project.models()
+
+
+def test_a_cluster_extracts_and_tests_parts_though_a_worker_is_killed(project, in_parts, cluster):
+    address, workers, log = cluster
+    build = lbjc("--force", "--scheduler", address)
+    wait_for(lambda: log.exists() and log.read_text().endswith("\n"))
+    workers[log.read_text().split()[0]].kill()
+    assert (finished(build)["tests"], project.models()) == in_parts
+    assert set(readers := log.read_text().split()) == workers.keys() and len(readers) >= 4 + 2
+    assert not any(step["ran"] for step in project.report()["steps"])
+
+
+def test_a_worker_runs_the_code_that_it_is_sent_and_not_its_own_copy(project, in_parts, monkeypatch):
+    """The worker's folder has the data, but no spec, and an old module."""
+    theirs, ran = project.folder / "theirs", []
+    shutil.copytree("data", theirs / "data")
+    project.write("theirs/reading.py", "raise ImportError")
+
+    def submit(packed, content):
+        task = dataclasses.replace(pickle.loads(packed), **({"folder": theirs} if b"_RemotePart" in packed else {}))
+        ran.append(type(task).__name__)
+        return SimpleNamespace(result=lambda: task(content, lambda *_: None))
+
+    mock = SimpleNamespace(size=1, submit=submit, close=lambda: None)
+    monkeypatch.setattr("lbjc.builder.cluster.Cluster", lambda *_: mock)
+    result = project.lbjc("build", "spec.lbj", "--force", "--scheduler", "mock")
+    assert (result.err, project.models(), ran.count("_RemotePart")) == ("", in_parts[1], 4 + 2)
+    project.write("theirs/data/3", "c other\n")
+    result = project.lbjc("build", "spec.lbj", "--force", "--scheduler", "mock")
+    assert "data/3 is not the same there" in result.err and project.models() == in_parts[1]
+
+
+def test_a_core_that_dies_costs_only_time(project, in_parts):
+    project.write(
+        "reading.py",
+        READER.replace(
+            "if log :=",
+            "if 'Fork' in __import__('multiprocessing').current_process().name: os._exit(1)\n        if log :=",
+        ),
+    )
+    assert (finished(lbjc("-j2"))["tests"], project.models()) == in_parts

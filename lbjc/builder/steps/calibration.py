@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 
+from lbjc.builder.steps.parts import Extracted, content_for
 from lbjc.builder.steps.session import Session, StepResult, Work
 from lbjc.builder.tracking.fingerprints import Place
 from lbjc.builder.tracking.inputs import digest
@@ -45,7 +46,7 @@ class CalibrationSteps:
         model: bytes | None,
         ingredients: Mapping[str, str],
         upstream: list[Place],
-        examples: StepResult | None = None,
+        examples: Extracted | None = None,
     ) -> Work[bytes | None]:
         """`model` is what training on `examples` gave. It is None too if that is stale, and this build runs nothing."""
         from lbj._tools import calibrated
@@ -58,6 +59,7 @@ class CalibrationSteps:
         if examples is not None:
             own["own:examples"] = examples.digest
         step = yield from session.plan(name, "calibrate", {**ingredients, **own}, upstream)
+        content = yield from content_for(step, examples)
 
         def make() -> StepResult:
             counting = session.observer.counting
@@ -65,7 +67,7 @@ class CalibrationSteps:
                 found = calibrated(
                     session.core(name),
                     model,
-                    examples and examples.output,
+                    examples and content,
                     lambda own: bars.enter_context(counting(f"{name}: calibrate", own)),
                 )
             return StepResult(found.model, ", ".join(found.remarks), found.warnings)

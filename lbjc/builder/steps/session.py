@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Generator, Iterable, Mapping, 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from lbj._tools import Progress, Unbuilt, core_of, record
+from lbj._tools import Content, Progress, Unbuilt, core_of, record
 from lbjc.analysis.program import Program
 from lbjc.builder import notices
 from lbjc.builder.events import Observer, Outcome, Request, Step
@@ -25,6 +25,8 @@ from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Diagnostic, Failure
 from lbjc.diagnostics.source import Span
 
+# The stages whose outputs are examples.
+_OF_EXAMPLES = ("extract", "prune")
 _PYTHON = {"tool:the version of Python": "{}.{}".format(*sys.version_info)}
 
 
@@ -35,7 +37,8 @@ Work: TypeAlias = Generator[str | None, list[str] | None, Value]
 
 
 class StepResult(NamedTuple):
-    output: bytes
+    # Bytes; or for examples, which may be large, a mapped file.
+    output: Any
     summary: str
     # JSON, for what must be said again when the step is skipped.
     facts: Any = None
@@ -51,12 +54,26 @@ class StepRun(NamedTuple):
     notices: list[str]
 
 
+class Part(NamedTuple):
+    """One of the parts of a step's data."""
+
+    name: str
+    # What the other parts have shown, if it must be extracted again.
+    demands: Any = None
+
+
+# Starts the work, and gives a function that waits for it. Whatever goes wrong there, that gives None.
+Delegate: TypeAlias = Callable[["Plan", Part | None], Callable[[], StepRun | None]]
+
+
 @record
 class Workers:
     # Where training goes, if not here.
     pool: Pool | None = None
-    # Starts a step that runs the user's code in another process, and gives a function that waits for it.
-    delegate: Callable[[Plan], Callable[[], StepRun | None]] | None = None
+    # Has a step that runs the user's code done on another of this machine's cores; and likewise a part of one,
+    # which may go to a cluster.
+    delegate: Delegate | None = None
+    delegate_part: Delegate | None = None
     is_remote: bool = False
     # How many this process may use for an encoder.
     threads: int = 1
@@ -81,7 +98,7 @@ class Session:
     on_behalf_of: str | None = None
     steps: set[str] = field(default_factory=set)
     # What each step was seen to use, by its declaration and its stage.
-    observed: dict[tuple[str, str], Collection[str]] = field(default_factory=dict)
+    observed: dict[tuple[str, str], set[str]] = field(default_factory=dict)
     # Those of each learner's examples.
     labels: dict[str, list[Any]] = field(default_factory=dict)
     # For each declaration, the packed digests of the objects that it was trained on.
@@ -139,20 +156,25 @@ class Session:
         plan.decide()
         return plan
 
-    def job(self, task: Task[Result], content: bytes, *, is_alone: bool = False) -> Job[Result]:
+    def job(self, task: Task[Result], content: Content, *, is_alone: bool = False) -> Job[Result]:
         """A task that `is_alone` gains nothing from another core."""
         stays = is_alone and not (self.runs_beside_others or self.workers.is_remote)
-        stays |= getattr(task, "needs_objects", False)
+        # A mapped file is too large to send to a cluster.
+        stays |= getattr(task, "needs_objects", False) or (self.workers.is_remote and not isinstance(content, bytes))
         return Job(task, content, None if stays else self.workers.pool, self.workspace.own_modules())
 
     def result(self, job: Job[Result], place: Span, progress: Progress) -> Result:
         with self.faults.reported(place):
             result = job.result(progress)
         if job.setback is not None:
-            reason = " ".join(f"{type(job.setback).__name__}: {job.setback}".split())[:300]
-            if not any(each.code == Problem.RAN_HERE.code and each.span == place for each in self.outcome.warnings):
-                self.warn(Problem.RAN_HERE.at(place, reason=reason))
+            self.warn_of_setback(place, job.setback)
         return result
+
+    def warn_of_setback(self, place: Span, cause: object) -> None:
+        """Say, once, that a worker could not do some work."""
+        reason = " ".join((f"{type(cause).__name__}: {cause}" if isinstance(cause, Exception) else str(cause)).split())
+        if not any(each.code == Problem.RAN_HERE.code and each.span == place for each in self.outcome.warnings):
+            self.warn(Problem.RAN_HERE.at(place, reason=reason[:300]))
 
     def model_digest(self, program: Program, name: str) -> tuple[str, str]:
         model = self.workspace.models[program].get(name)
@@ -204,12 +226,18 @@ class Plan:
         self._title = name if session.on_behalf_of is None else f"{name}, to guide {session.on_behalf_of}"
         self._ingredients, self._key = ingredients, f"{self._title} {stage}"
         session.steps.add(self._key)
-        self._record: Record | None
-        self._record, self._output = session.cache.read(self._key) or (None, b"")
+        self._record = session.cache.record_of(self._key)
+        self._output: Any = self._record and session.cache.output_of(
+            self._key, self._record, maps=stage in _OF_EXAMPLES
+        )
+        self._record = None if self._output is None else self._record
         self._inherited: Mapping[str, str] = {}
         self._wait: Callable[[], StepRun | None] = lambda: None
         self._namers = self._find_namers()
         self._named = [key for each in self._namers for key in each.in_code()]
+        # The keys of the files that it reads for certain, and of those that belong to other parts.
+        self._own: Sequence[str] = ()
+        self._others: Collection[str] = ()
 
     def _find_namers(self) -> list[NamedFiles]:
         """What knows the files that it may read unseen."""
@@ -223,13 +251,13 @@ class Plan:
         """The models that it was seen to call last time. Only a step that is otherwise unchanged still would."""
         observed = self._record.observed if self._record else {}
         called = [label.partition(".")[2] for label in observed if kind_of(label) == "model"]
-        return called if called and not self._reasons(self._ingredients, with_models=False) else []
+        return called if called and not self._find_reasons(self._ingredients, with_models=False) else []
 
     def decide(self) -> None:
-        self._found, self._started = self._reasons(self._ingredients), time.perf_counter()
-        self.will_run = bool(self._found) and self.session.request.runs_steps
+        self.reasons, self._started = self._find_reasons(self._ingredients), time.perf_counter()
+        self.will_run = bool(self.reasons) and self.session.request.runs_steps
 
-    def _reasons(self, ingredients: Mapping[str, str], *, with_models: bool = True) -> list[str]:
+    def _find_reasons(self, ingredients: Mapping[str, str], *, with_models: bool = True) -> list[str]:
         session, record = self.session, self._record
         if session.request.force:
             return ["--force was given"]
@@ -253,48 +281,63 @@ class Plan:
     def earlier_facts(self, *, despite: Iterable[str]) -> Any:
         """The facts of its last run, if only these ingredients have changed. It then depends on what that read."""
         record = self._record
-        if record is None or self._reasons(
+        if record is None or self._find_reasons(
             {**self._ingredients, **{each: record.ingredients[each] for each in despite}}
         ):
             return None
         self._inherited = record.observed
         return record.facts
 
-    def delegate(self) -> None:
-        """Start it in another process, if that leaves this one free for other steps."""
-        if self.will_run and self.session.runs_beside_others and self.session.workers.delegate:
-            self._wait = self.session.workers.delegate(self)
+    def delegate(self, part: Part | None = None) -> None:
+        """Start it in another process, if that leaves this one free for other steps or parts."""
+        workers = self.session.workers
+        delegate = workers.delegate_part if part else self.session.runs_beside_others and workers.delegate
+        if self.will_run and delegate:
+            self._wait = delegate(self, part)
 
     def finish(self, make: Callable[[], StepResult], *, runs_users_code: bool = True) -> Work[StepResult | None]:
         """The step's result, or None if it is stale and this build runs nothing."""
+        result = yield from self.result(make, runs_users_code=runs_users_code)
+        self.tell(result and result.summary)
+        return result
+
+    def result(self, make: Callable[[], StepResult], *, runs_users_code: bool = True) -> Work[StepResult | None]:
+        """Like `finish`, but the step is not reported."""
         session, record, result = self.session, self._record, None
         told: Sequence[str] = ()
-        if not self._found and record is not None:
-            result = StepResult(self._output, record.summary, record.facts, record.output)
-            session.observed[self.name, self.stage] = record.observed
-            told = record.notices
+        if not self.reasons and record is not None:
+            result, told = StepResult(self._output, record.summary, record.facts, record.output), record.notices
         elif self.will_run:
-            self._output = b""
-            result, observed, told = self._wait() or (
+            self._output, (wait, self._wait) = None, (self._wait, lambda: None)
+            result, observed, told = wait() or (
                 yield from session.run(self.name, make, self.models, runs_users_code=runs_users_code)
             )
             named = [key for each in self._namers for key in (*each.in_code(), *each.as_it_ran(observed))]
+            named = [*self._own, *(key for key in named if key not in self._others)]
             seen = {key: observed[key] for key in without_names(observed)}
             observed = {**self._inherited, **as_observed(session.workspace.inputs, named), **seen}
-            session.observed[self.name, self.stage] = observed
-            self._keep(
-                Record(self._ingredients, observed, result.digest, result.summary, result.facts, told), result.output
+            record = self._record = Record(
+                self._ingredients, observed, result.digest, result.summary, result.facts, told
             )
+            # What the cache has need not stay in memory.
+            self._output = None if self._keep(record, result.output) else result.output
             self._warn_of_unseen([*self._ingredients, *observed])
+        if result is not None and record is not None:
+            session.observed.setdefault((self.name, self.stage), set()).update(record.observed)
         for message in told:
             session.notify(self.name, message)
-        if result is not None or session.request.dry_run:
-            seconds = time.perf_counter() - self._started if self.will_run else 0
-            summary = result.summary if result else ""
-            step = Step(self._title, self.stage, self.will_run, in_words(self._found), seconds, summary, result is None)
+        return result
+
+    def tell(self, summary: str | None, parts: Sequence[Plan] = ()) -> None:
+        """Report the step, as one with its parts. It has no summary if it is stale, and this build runs nothing."""
+        session, stale = self.session, [each for each in parts if each.reasons]
+        if summary is not None or session.request.dry_run:
+            found = list(dict.fromkeys(reason for each in (self, *stale) for reason in each.reasons))
+            ran = any(each.will_run for each in (self, *stale))
+            seconds = time.perf_counter() - self._started if ran else 0
+            step = Step(self._title, self.stage, ran, in_words(found), seconds, summary or "", summary is None)
             session.outcome.steps.append(step)
             session.observer.finished(step)
-        return result
 
     def _warn_of_unseen(self, labels: Collection[str]) -> None:
         table, place = self.session.program.tables.get(self.name), self.session.place_of(self.name)
@@ -302,9 +345,11 @@ class Plan:
         for means in self._unseen(labels) if self.stage != "test" else ():
             self.session.warn(Problem.UNSEEN_READS.at(place, name=self.name, means=means, hint=hint))
 
-    def _keep(self, record: Record, output: bytes) -> None:
+    def _keep(self, record: Record, output: Content) -> bool:
         try:
             self.session.cache.write(self._key, record, output)
         except OSError as error:
             place = self.session.program.source.whole_file
             self.session.warn(Problem.UNWRITABLE_CACHE.at(place, reason=error.strerror or error))
+            return False
+        return True

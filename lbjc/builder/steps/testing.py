@@ -3,17 +3,34 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
+import pickle
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from lbj import Report
-from lbj._tools import Digests, LearnedCore, Mode, brief, entered, shared_count, text_of
+from lbj._tools import (
+    Digests,
+    LearnedCore,
+    Mode,
+    Parts,
+    Tested,
+    brief,
+    entered,
+    is_candidate,
+    shared_count,
+    supplied,
+    text_of,
+)
 from lbjc.analysis.program import Classifier, Constrained, Program
 from lbjc.builder.figures import figures_of
 from lbjc.builder.steps import expectations
 from lbjc.builder.steps.late_checks import check_computed_labels
-from lbjc.builder.steps.session import Session, StepResult, Work
+from lbjc.builder.steps.session import Part, Plan, Session, StepResult, Work
+from lbjc.builder.tracking import recording
 from lbjc.builder.tracking.fingerprints import dependencies
 from lbjc.builder.tracking.shortcut import lbjc_identity
 from lbjc.diagnostics.catalogue import Problem
@@ -41,7 +58,18 @@ class Test(ABC):
         self._unit = session.program.declarations[name]
 
     @abstractmethod
-    def _measure(self, core: Any, objects: Iterable[Any]) -> tuple[StepResult, Any]:
+    def _test(self, core: Any, objects: Iterable[Any]) -> Any: ...
+
+    @abstractmethod
+    def _test_part(self, core: Any, objects: Iterable[Any]) -> Any:
+        """None if they are candidates, which are scored against annotations that cannot be sent."""
+
+    @abstractmethod
+    def _of_parts(self, core: Any, parts: list[Any]) -> Any:
+        """What `_test` would have given."""
+
+    @abstractmethod
+    def _measure(self, core: Any, found: Any) -> tuple[StepResult, Any]:
         """With the report."""
 
     @abstractmethod
@@ -71,7 +99,7 @@ class Test(ABC):
         step = yield from session.plan(self._name, "test", ingredients | {"tool:lbjc": lbjc_identity()}, upstream)
         step.delegate()
         yield None
-        if (result := (yield from step.finish(self.make))) is not None:
+        if (result := (yield from step.finish(partial(self.make, step=step)))) is not None:
             self._tell(result.output.decode("utf-8", "surrogatepass"), result.facts)
             shared = self._tell_of_overlap(step.models, *result.facts["objects"])
             session.outcome.tests |= {name: each | shared for name, each in result.facts["figures"].items()}
@@ -81,8 +109,8 @@ class Test(ABC):
             for name in step.models:
                 session.workspace.models[session.program].pop(name, None)
 
-    def _tell_of_overlap(self, models: Iterable[str], digests: str, count: int, unit: str) -> dict[str, int]:
-        shared = shared_count(digests, (each for name in models for each in self._session.digests[name]))
+    def _tell_of_overlap(self, models: Iterable[str], digests: list[str], count: int, unit: str) -> dict[str, int]:
+        shared = shared_count(digests, [each for name in models for each in self._session.digests[name]])
         if shared:
             verb = "stands" if shared == 1 else "stand"
             self._session.outcome.reports[-1] += (
@@ -90,16 +118,44 @@ class Test(ABC):
             )
         return {"in_training": shared} if shared else {}
 
-    def make(self) -> StepResult:
-        session, core = self._session, self._session.core(self._name)
+    def make(self, part: Part | None = None, step: Plan | None = None) -> StepResult:
+        """Given its `step`, it may have workers test the parts of its data. Each of them is given a `part`."""
+        session, core, digests = self._session, self._session.core(self._name), Digests()
         with session.faults.reported(self._clause.span, for_example=self._unit.span):
             with entered(Mode()):
-                objects = core.objects("testFrom")
-            with session.observer.counting(f"{self._name}: test", objects) as counted:
-                result, report = self._measure(core, map((digests := Digests()).passing, counted))
-        result.facts["objects"] = digests.packed(), digests.count, "sentences" if digests.are_sentences else "objects"
+                given = core.given("testFrom")
+            if part is not None:
+                found = self._test_part(core, map(digests.passing, supplied(given.part(part.name))))
+                return StepResult(pickle.dumps(found), "", _objects(digests))
+            if step is not None and isinstance(given, Parts) and (parts := self._side_by_side(step, given.names())):
+                found, objects = self._of_parts(core, [each for each, _ in parts]), [own for _, own in parts]
+            else:
+                with session.observer.counting(f"{self._name}: test", supplied(given)) as counted:
+                    found = self._test(core, map(digests.passing, counted))
+                objects = [_objects(digests)]
+            result, report = self._measure(core, found)
+        packed, counts, units = zip(*objects, strict=True)
+        result.facts["objects"] = [*itertools.chain(*packed)], sum(counts), max(units)
         result.facts["verdicts"] = expectations.verdicts(session, self._name, report)
         return result
+
+    def _side_by_side(self, step: Plan, names: Sequence[str]) -> list[tuple[Any, Any]] | None:
+        """What workers find for each part. None if there are none, or if this process must do it after all."""
+        session, found = self._session, []
+        if (delegate := session.workers.delegate_part) is None:
+            return None
+        with session.observer.working(f"{self._name}: test") as progress, recording.paused():
+            waits = deque(delegate(step, Part(name)) for name in names[: 2 * session.workers.size])
+            while waits:
+                if (run := waits.popleft()()) is None or (own := pickle.loads(run.result.output)) is None:
+                    return None
+                found.append((own, run.result.facts))
+                recording.note(run.observed)
+                for message in run.notices:
+                    session.notify(self._name, message)
+                waits += (delegate(step, Part(name)) for name in names[len(found) + len(waits) :][:1])
+                progress(len(found) / len(names))
+        return found
 
     def _warn_of_unmet(self, unmet: Mapping[str, Mapping[str, int]]) -> None:
         for name, counts in ((name, counts) for name, counts in unmet.items() if counts):
@@ -119,9 +175,27 @@ def _unmet(report: Report, known: Iterable[str], *owners: Any) -> dict[str, int]
     }
 
 
+def _objects(digests: Digests) -> tuple[list[str], int, str]:
+    return digests.packed(), digests.count, "sentences" if digests.are_sentences else "objects"
+
+
+def _has_candidates(tested: Tested) -> bool:
+    return any(map(is_candidate, [*tested.objects[:1], *(each.item for each in tested.mistakes[:1])]))
+
+
 class _ClassifierTest(Test):
-    def _measure(self, core: Any, objects: Iterable[Any]) -> tuple[StepResult, Any]:
-        report = core.test(objects, core.metric)
+    def _test(self, core: Any, objects: Iterable[Any]) -> Tested:
+        found: Tested = core.tested_part(objects, keeps_objects=core.metric is not None and core.metric.needs_objects)
+        return found
+
+    def _test_part(self, core: Any, objects: Iterable[Any]) -> Tested | None:
+        return None if _has_candidates(found := self._test(core, objects)) else found
+
+    def _of_parts(self, core: Any, parts: list[Any]) -> Tested:
+        return Tested.joined(parts)
+
+    def _measure(self, core: Any, found: Any) -> tuple[StepResult, Any]:
+        report = core.measured(core.name, core.checked(found), core.metric)
         facts = {"metrics": dict(report.metrics), "figures": figures_of(report), "unmet": {}}
         if isinstance(core, LearnedCore) and core.has_variables and not core.store.load().predictor.is_open:
             facts["unmet"] = {core.name: _unmet(report, map(text_of, core.labels()), core)}
@@ -134,10 +208,28 @@ class _ClassifierTest(Test):
 
 
 class _InferenceTest(Test):
-    def _measure(self, core: Any, objects: Iterable[Any]) -> tuple[StepResult, Any]:
-        from lbj._tools import in_words, metrics_of, run_test, statement_number
+    """What it imports late, a spec with no inference need not load."""
 
-        report = (found := run_test(core, objects, core.metric)).report
+    def _test(self, core: Any, objects: Iterable[Any]) -> Any:
+        from lbj._tools import run_test
+
+        return run_test(core, objects, core.metric)
+
+    def _test_part(self, core: Any, objects: Iterable[Any]) -> Any:
+        from lbj._tools import tested_part
+
+        found = tested_part(core, objects)
+        return None if any(_has_candidates(each) for own in found["values"].values() for each in own) else found
+
+    def _of_parts(self, core: Any, parts: list[Any]) -> Any:
+        from lbj._tools import results_of_parts
+
+        return results_of_parts(core, parts)
+
+    def _measure(self, core: Any, found: Any) -> tuple[StepResult, Any]:
+        from lbj._tools import in_words, metrics_of, statement_number
+
+        report = found.report
         facts = {
             "metrics": metrics_of(report),
             "figures": figures_of(report),

@@ -8,12 +8,14 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any, Generic, TypeAlias, TypeVar
 
-from lbj._tools import LAYOUT, Algorithm, Fitted, Recipe, Trainer, current, describe, is_built_in, pruned
+from lbj._tools import LAYOUT, Algorithm, Fitted, Parts, Recipe, Trainer, current, describe, is_built_in, pruned
 from lbjc.builder.steps.calibration import CalibrationSteps
 from lbjc.builder.steps.guidance import Guiding, cycle_table
-from lbjc.builder.steps.session import Session, StepResult, Work
+from lbjc.builder.steps.parts import Extracted, PartSteps, content_for
+from lbjc.builder.steps.session import Part, Session, StepResult, Work
 from lbjc.builder.steps.tuning import Tuning
 from lbjc.builder.steps.votes import review_votes
 from lbjc.builder.tracking.fingerprints import Place, plain_text
@@ -90,10 +92,17 @@ class Steps(ABC, Generic[_Trainer]):
         trainer.check_tokenizer()
         self._validation, self._depends = trainer.validation(), dict(self._session.depends(self._name))
 
-    def make(self) -> StepResult:
-        """Extract the examples. Another process may be asked to."""
-        observer, title = self._session.observer, f"{self._name}: extract"
-        found = self._trainer.extract(self._recipes, lambda items: observer.counting(title, items))
+    def make(self, part: Part | None = None) -> StepResult:
+        """Extract the examples, or those of one part; or only list the parts. Another process may be asked to."""
+        trainer, title = self._trainer, f"{self._name}: extract"
+        given = trainer.given()
+        if not isinstance(given, Parts):
+            found = trainer.extract(self._recipes, partial(self._session.observer.counting, title), given)
+        elif part is None:
+            with self._blaming("train_on"):
+                return StepResult(b"", "", {"parts": given.names(), "are_files": given.are_files})
+        else:
+            found = trainer.extract_part(self._recipes, trainer.objects_of(given, part.name), part.demands)
         return StepResult(found.content, found.summary, found.facts)
 
     def train(
@@ -108,7 +117,7 @@ class Steps(ABC, Generic[_Trainer]):
             kept = (yield from self._prune(examples, recipe)) if self._clauses.prune else examples
             model = yield from self._fit(kept, recipe)
         else:
-            examples, recipe, kept, model = StepResult(b"", ""), self._recipes[0], None, b""
+            examples, recipe, kept, model = Extracted.of(StepResult(b"", "")), self._recipes[0], None, b""
         if guiding is None:
             return model or None
         if self._clauses.unlabelled is not None:
@@ -123,7 +132,7 @@ class Steps(ABC, Generic[_Trainer]):
         upstream = self._extraction_needs(list(filter(comes_first, reached)))[1]
         return (yield from calibration.run(model, ingredients, upstream, kept if self._clauses.abstain else None))
 
-    def _extract(self, ingredients: Mapping[str, str], reached: list[Place]) -> Work[StepResult | None]:
+    def _extract(self, ingredients: Mapping[str, str], reached: list[Place]) -> Work[Extracted | None]:
         session, (more, upstream) = self._session, self._extraction_needs(reached)
         version = {"tool:lbjc's extraction": f"{EXTRACTION_VERSION} {digest(LAYOUT)}"}
         step = yield from session.plan(
@@ -131,17 +140,24 @@ class Steps(ABC, Generic[_Trainer]):
         )
         step.delegate()
         yield None
-        if (examples := (yield from step.finish(self.make))) is not None:
-            session.digests[self._name].append(examples.facts["digests"])
+        result = yield from step.result(self.make)
+        if result is not None and "parts" in result.facts:
+            parts = PartSteps(step, lambda: self._trainer, self.make)
+            examples = yield from parts.extract(result.facts["parts"], result.facts["are_files"])
+        else:
+            step.tell(result and result.summary)
+            examples = result and Extracted.of(result)
+        if examples is not None:
+            session.digests[self._name] += examples.facts["digests"]
             review_votes(session, self._place, examples.facts["voters"])
             self._review(examples.facts)
         return examples
 
-    def _made_from(self, examples: StepResult | None) -> dict[str, str]:
+    def _made_from(self, examples: Extracted | None) -> dict[str, str]:
         own = {"own:examples": examples.digest if examples else PENDING, "tool:lbjc's training": str(TRAINING_VERSION)}
         return own | self._depends | self._training_ingredients()
 
-    def _tune(self, examples: StepResult | None, comes_first: ComesFirst) -> Work[Recipe | None]:
+    def _tune(self, examples: Extracted | None, comes_first: ComesFirst) -> Work[Recipe | None]:
         session, clauses = self._session, self._clauses
         trees = {
             "own:labeler": self._trees().get("own:labels"),
@@ -153,41 +169,43 @@ class Steps(ABC, Generic[_Trainer]):
         )
         _, upstream = self._extraction_needs(list(filter(comes_first, reached)))
         tuning = Tuning(session, self._name, self._learner_place, self._recipes, self._validation, self._metric)
-        content = examples.output if examples else b""
         return (
-            yield from tuning.best(ingredients | self._made_from(examples), upstream, lambda: self._trainer, content)
+            yield from tuning.best(ingredients | self._made_from(examples), upstream, lambda: self._trainer, examples)
         )
 
-    def _prune(self, examples: StepResult | None, recipe: Recipe | None) -> Work[StepResult | None]:
+    def _prune(self, examples: Extracted | None, recipe: Recipe | None) -> Work[Extracted | None]:
         def make() -> StepResult:
-            assert examples and recipe and recipe.pruning
-            found = pruned(examples.output, recipe.pruning)
+            assert recipe and recipe.pruning
+            with self._blaming("prune"):
+                found = pruned(content, recipe.pruning)
             return StepResult(found.content, found.summary, found.facts)
 
         ingredients = self._made_from(examples) | {"own:pruning": str(recipe.pruning) if recipe else PENDING}
         step = yield from self._session.plan(self._name, "prune", ingredients)
+        content = yield from content_for(step, examples)
         kept = yield from step.finish(make, runs_users_code=False)
         if kept is not None and kept.facts["has_lost_all"]:
             self._session.warn(Problem.ALL_PRUNED.at(self._clauses.prune[-1].span, name=self._name))
-        return kept
+        return kept and Extracted.of(kept)
 
     def _final(self, recipe: Recipe) -> Recipe:
         """Only what the spec must make again needs to know its point."""
         keeps_point = _is_users(recipe) or recipe.normalizer or (self._reads_gold and recipe.learner)
         return dataclasses.replace(recipe, point=recipe.point if keeps_point else {})
 
-    def _fit(self, examples: StepResult | None, recipe: Recipe | None) -> Work[bytes | None]:
+    def _fit(self, examples: Extracted | None, recipe: Recipe | None) -> Work[bytes | None]:
         session, settings = self._session, dict.fromkeys(["own:learner", "own:rounds"], PENDING)
         is_users = recipe is not None and _is_users(recipe)
         if recipe is not None:
             recipe = dataclasses.replace(self._final(recipe), pruning=None)
             settings = {"own:learner": repr([recipe.run, recipe.point]), "own:rounds": str(recipe.rounds)}
         step = yield from session.plan(self._name, "train", self._made_from(examples) | settings)
+        content = yield from content_for(step, examples)
 
         def start() -> Job[list[Fitted]]:
-            assert examples is not None and recipe is not None
+            assert recipe is not None
             fitting = self._trainer.fitting(None, recipe=recipe, rounds=[recipe.rounds], is_final=True)
-            return session.job(fitting, examples.output, is_alone=True)
+            return session.job(fitting, content, is_alone=True)
 
         def make() -> StepResult:
             with session.observer.working(f"{self._name}: train") as progress:
@@ -204,7 +222,7 @@ class Steps(ABC, Generic[_Trainer]):
 
     def _guide(
         self,
-        examples: StepResult | None,
+        examples: Extracted | None,
         recipe: Recipe | None,
         model: bytes | None,
         ingredients: Mapping[str, str],
@@ -213,13 +231,14 @@ class Steps(ABC, Generic[_Trainer]):
         session, recipe = self._session, recipe and self._final(recipe)
         own = {"own:learner": repr([recipe.key, recipe.point]) if recipe else PENDING, "tool:lbjc": lbjc_identity()}
         step = yield from session.plan(self._name, "guide", {**ingredients, **own}, upstream)
+        content = yield from content_for(step, examples)
 
         def make() -> StepResult:
             from lbj._tools import guided
 
-            assert examples is not None and recipe is not None and model is not None
+            assert recipe is not None and model is not None
             with session.observer.working(f"{self._name}: guide") as progress:
-                fitted, cycles, digests = guided(self._trainer, examples.output, recipe, model, progress)
+                fitted, cycles, digests = guided(self._trainer, content, recipe, model, progress)
             summary = f"{len(cycles)} cycle{'s' * (len(cycles) != 1)}"
             labels = getattr(self._trainer.core.store.decode(fitted.model, "the model"), "labels", None)
             facts = {
@@ -236,7 +255,7 @@ class Steps(ABC, Generic[_Trainer]):
             session.warn(Problem.LEARNER_WARNING.at(self._learner_place, message=message))
         session.outcome.reports += (f"{self._name}: {each}" for each in (result.facts["remarks"] if result else ()))
         if result and result.facts["cycles"]:
-            session.digests[self._name].append(result.facts["digests"])
+            session.digests[self._name] += result.facts["digests"]
             session.labels |= {self._name: result.facts["labels"]} if result.facts["labels"] else {}
             session.outcome.reports.append(cycle_table(self._name, result.facts["cycles"]))
         return result and result.output

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from lbj import TrainingError
-from lbj._tools import Fitted, HeldOut, Metric, Recipe, Trainer, Validation, part_of, record
+from lbj._tools import Content, Fitted, HeldOut, Metric, Recipe, Trainer, Validation, part_of, record
+from lbjc.builder.steps.parts import Extracted, content_for
 from lbjc.builder.steps.ranking import Entry, Ranking
 from lbjc.builder.steps.session import Session, StepResult, Work
 from lbjc.builder.tracking.fingerprints import Place
@@ -33,7 +34,11 @@ class Tuning:
     metric: Metric
 
     def best(
-        self, ingredients: Mapping[str, str], upstream: Iterable[Place], trainer: Callable[[], Trainer], examples: bytes
+        self,
+        ingredients: Mapping[str, str],
+        upstream: Iterable[Place],
+        trainer: Callable[[], Trainer],
+        examples: Extracted | None,
     ) -> Work[Recipe | None]:
         """None if the step is stale and this build runs nothing."""
         session, validation = self.session, self.validation
@@ -41,8 +46,9 @@ class Tuning:
         ingredients = {**ingredients, "own:folds": repr(folds)}
         grid = {"own:grid": digest(repr([recipe.key for recipe in self.recipes]))}
         step = yield from session.plan(self.name, "tune", ingredients | grid, upstream := list(upstream))
+        content = yield from content_for(step, examples)
         result = yield from step.finish(
-            lambda: self._search(trainer(), examples, upstream, step.earlier_facts(despite=grid) or {})
+            lambda: self._search(trainer(), content, upstream, step.earlier_facts(despite=grid) or {})
         )
         if result is None:
             return None
@@ -60,7 +66,9 @@ class Tuning:
         session.outcome.add_metrics({self.name: ranking.metrics()})
         return self.recipes[ranking.entries[0].index]
 
-    def _search(self, trainer: Trainer, examples: bytes, upstream: list[Place], known: Mapping[str, Any]) -> StepResult:
+    def _search(
+        self, trainer: Trainer, examples: Content, upstream: list[Place], known: Mapping[str, Any]
+    ) -> StepResult:
         """Its facts are the scores, or the failure, of every point that has been tried on these examples."""
         runs: defaultdict[str, list[Recipe]] = defaultdict(list)
         for recipe in (each for each in self.recipes if each.key not in known):
@@ -106,7 +114,7 @@ class Tuning:
         return found
 
     def _jobs(
-        self, trainer: Trainer, examples: bytes, splits: list[HeldOut], runs: Iterable[list[Recipe]]
+        self, trainer: Trainer, examples: Content, splits: list[HeldOut], runs: Iterable[list[Recipe]]
     ) -> Iterator[tuple[list[Recipe], HeldOut, Job[list[Fitted]]]]:
         """In order, with only a few started ahead, since each may bring back a model."""
         ahead = _JOBS_PER_WORKER * self.session.workers.size

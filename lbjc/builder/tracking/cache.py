@@ -9,10 +9,13 @@ import os
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lbjc.builder.tracking.inputs import CACHE, digest
 from lbjc.builder.tracking.planning import Record
+
+if TYPE_CHECKING:
+    from lbj._tools import Content
 
 VECTORS = "vectors.sqlite"
 _OURS = re.compile(r"[0-9a-f]{16}\.(record|output|stamp|folds)(\.\d+\.partial)?")
@@ -46,16 +49,32 @@ class Cache:
         text = json.dumps(value).encode()
         self._write(self._path(name, kind), digest(text).encode() + b"\n" + text)
 
-    def read(self, step: str) -> tuple[Record, bytes] | None:
-        with contextlib.suppress(OSError, TypeError):
-            record, output = Record(**self.read_json(step, "record")), self._path(step, "output").read_bytes()
-            if digest(output) == record.output:
-                return record, output
+    def record_of(self, step: str) -> Record | None:
+        with contextlib.suppress(TypeError):
+            return Record(**self.read_json(step, "record"))
         return None
 
-    def write(self, step: str, record: Record, output: bytes) -> None:
-        self._write(self._path(step, "output"), output)
+    def output_of(self, step: str, record: Record, *, maps: bool = False) -> Content | None:
+        """None if it is missing or damaged. If it `maps`, the file is not read into memory."""
+        from lbj._tools import Mapped
+
+        path = self._path(step, "output")
+        with contextlib.suppress(OSError):
+            output: Content = Mapped.of(path) if maps and path.stat().st_size else path.read_bytes()
+            return output if digest(output) == record.output else None
+        return None
+
+    def write(self, step: str, record: Record, output: Content) -> None:
+        if isinstance(output, bytes):
+            self._write(self._path(step, "output"), output)
+        else:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            output.rename(self._path(step, "output"))
         self.write_json(step, "record", dataclasses.asdict(record))
+
+    def drop_output(self, step: str) -> None:
+        with contextlib.suppress(OSError):
+            self._path(step, "output").unlink()
 
     def remove_all_but(self, steps: Collection[str]) -> None:
         kept = {self._path(step, kind).name for step in steps for kind in ("record", "output", "folds")}

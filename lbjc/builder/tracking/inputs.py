@@ -8,10 +8,13 @@ from __future__ import annotations
 
 import ast
 import hashlib
+import mmap
 import os
 from pathlib import Path
 
 CACHE = ".lbjc"
+# In the cache: large arrays that last only as long as a build.
+SCRATCH_FOLDER = "scratch"
 MANIFEST = "lbjc.json"
 MISSING = "missing"
 
@@ -35,7 +38,7 @@ NAMED = "named"
 _DIGEST_LENGTH = 16
 
 
-def digest(content: bytes | str) -> str:
+def digest(content: bytes | mmap.mmap | str) -> str:
     encoded = content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
     return hashlib.sha256(encoded).hexdigest()[:_DIGEST_LENGTH]
 

@@ -50,6 +50,19 @@ class Tested:
     # If its objects are pairs of spans: the types that its inference gave to the ends of those that it chose.
     end_types: dict[Any, Any] = field(default_factory=dict)
 
+    @staticmethod
+    def joined(parts: Sequence[Tested]) -> Tested:
+        """Those of the parts of some data, whose objects are no candidates."""
+        lists = ([each for part in parts for each in getattr(part, name)] for name in ("gold", "predicted", "objects"))
+        whole = Tested(next(lists), next(lists), next(lists))
+        whole.unlabelled, whole.mistakes = (
+            sum(each.unlabelled for each in parts),
+            [own for each in parts for own in each.mistakes],
+        )
+        if any(each.sure_tags is not None for each in parts):
+            whole.sure_tags = [tag for each in parts for tag in each.sure_tags or each.predicted]
+        return whole
+
     def score(self, metric: measures.Metric) -> float:
         if self.exact_match is not None and isinstance(measures.members_of(metric)[0], measures.ExactMatch):
             return self.exact_match
@@ -131,6 +144,14 @@ class ClassifierCore(Declaration):
         return self.measured(self.name, tested, metric)
 
     def tested(self, items: Iterable[Any], *, keeps_objects: bool) -> Tested:
+        return self.checked(self.tested_part(items, keeps_objects=keeps_objects))
+
+    def checked(self, tested: Tested) -> Tested:
+        if not tested.gold:
+            raise LbjError(f"{self.name} has nothing to be tested on: {none_labelled(tested.unlabelled)}.")
+        return tested
+
+    def tested_part(self, items: Iterable[Any], *, keeps_objects: bool) -> Tested:
         found, labelled = Tested(), self.labelled(with_skipped(lambda: items) if keeps_objects else items)
         remaining, size = iter(labelled), None if keeps_objects else _TESTED_AT_A_TIME
         with modes.entered(modes.Mode()):
@@ -144,8 +165,6 @@ class ClassifierCore(Declaration):
                     found.mistakes += mistakes_among(objects, labelled.golds[done:], predicted)
                 if len(predicted) != size:
                     break
-        if not labelled.golds:
-            raise LbjError(f"{self.name} has nothing to be tested on: {none_labelled(labelled.unlabelled)}.")
         if found.objects and is_candidate(found.objects[0]):
             found.end_types = self.end_types(found.objects, found.predicted)
         elif keeps_objects and self.abstention and None not in map(tags.meaning_of, {*labelled.golds}):

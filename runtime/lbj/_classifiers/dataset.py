@@ -14,11 +14,13 @@ from lbj._classifiers.labelled import Labelled
 from lbj._classifiers.model import Signature
 from lbj._classifiers.weighing import Weighing
 from lbj._errors import TrainingError
+from lbj._features import scratch
 from lbj._features.examples import Examples, Rows, Task, Vocabulary
 from lbj._features.extractor import Extractor
 from lbj._features.labels import Labels, check_not_mixed
 from lbj._features.lexicon import Lexicon
 from lbj._features.row_buffer import RowBuffer
+from lbj._features.scratch import Content
 from lbj._features.sink import Sink
 from lbj._features.soft_labels import SoftLabel, SoftSet
 from lbj._features.values import Value, text_of
@@ -47,26 +49,28 @@ class Dataset:
     def lexicon(self) -> Lexicon:
         return self.examples.vocabulary.lexicon
 
-    def to_bytes(self) -> bytes:
+    def to_bytes(self) -> Content:
         examples = self.examples
-        arrays = {**vars(examples.features), "label_bounds": examples.labels.bounds, "labels": examples.labels.ids}
+        arrays = bundles.arrays_of(examples.features, "features") | bundles.arrays_of(examples.labels, "labels")
+        if examples.vocabulary.task is not Task.LABEL_SET:
+            # Each row has one label.
+            del arrays["labels bounds"]
+        arrays |= {} if examples.soft is None else bundles.arrays_of(examples.soft, "soft")
         arrays |= {"numbers": examples.numbers, "folds": self.fold_starts, "sentences": self.sentence_starts}
         arrays["descriptions"] = self.descriptions and np.frombuffer(self.descriptions.to_bytes(), np.uint8)
-        arrays |= {f"soft {name}": each for name, each in vars(examples.soft).items()} if examples.soft else {}
         header = [examples.vocabulary.task.value, self.labels.values, self.labels.declared, self.depends_on_mode]
         return bundles.pack(
             [*header, self.conventions.header()], {**arrays, "weights": examples.weights, **self.lexicon.arrays()}
         )
 
     @staticmethod
-    def from_bytes(content: bytes) -> Dataset:
+    def from_bytes(content: Content) -> Dataset:
         (task, values, declared, depends_on_mode, text), arrays = bundles.unpack(content)
         vocabulary = Vocabulary(Task(task), Lexicon.from_arrays(arrays, is_trusted=True), tuple(values))
-        features = Rows(arrays["bounds"], arrays["ids"], arrays.get("strengths"), arrays.get("firsts"))
-        labels = Rows(arrays["label_bounds"], arrays["labels"])
-        soft = (
-            Rows(*(arrays[f"soft {each}"] for each in ("bounds", "ids", "strengths"))) if "soft ids" in arrays else None
-        )
+        if "labels bounds" not in arrays:
+            arrays["labels bounds"] = scratch.counting(len(arrays["labels ids"]) + 1)
+        features, labels = (bundles.rows_in(content, arrays, each) for each in ("features", "labels"))
+        soft = bundles.rows_in(content, arrays, "soft") if "soft bounds" in arrays else None
         examples = Examples(vocabulary, features, labels, arrays["numbers"], arrays.get("weights"), soft)
         known, starts = Labels(values, declared=declared), (arrays["folds"], arrays["sentences"])
         described = Dataset.from_bytes(arrays["descriptions"].tobytes()) if "descriptions" in arrays else None
@@ -119,7 +123,7 @@ class DatasetBuilder:
         dataset = self._finished(labelled.golds)
         return replace(
             dataset,
-            examples=replace(dataset.examples, weights=weighing.weights(dataset.examples) if weighing else None),
+            examples=replace(dataset.examples, weights=weighing.weights() if weighing else None),
             fold_starts=np.array(labelled.fold_starts, np.int64),
             sentence_starts=np.array(labelled.sentence_starts, np.int64),
             unlabelled=labelled.unlabelled,
@@ -199,8 +203,8 @@ class DatasetBuilder:
             bounds = np.cumsum([0, *map(len, golds)], dtype=np.int64)
             ids = ids[np.lexsort((ids, np.repeat(np.arange(len(features)), np.diff(bounds))))]
         else:
-            ids = indexes[np.fromiter(golds if task is Task.LABEL else (), np.int32)]
-            bounds = np.arange(len(ids) + 1, dtype=np.int64)
+            ids = np.fromiter(map(indexes.tolist().__getitem__, golds), np.int32, len(golds) * (task is Task.LABEL))
+            bounds = scratch.counting(len(ids) + 1)
         numbers = np.fromiter(golds if task is Task.NUMBER else (), np.float64)
         vocabulary = self._signature.vocabulary(self._lexicon, labels)
         examples = Examples(vocabulary, features, Rows(bounds, ids), numbers, soft=soft)

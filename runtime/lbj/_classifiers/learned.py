@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from lbj import _grids as grids
 from lbj._blame import blame
+from lbj._classifiers import weighing
 from lbj._classifiers.base import Sense, none_labelled, strengths_by_name
 from lbj._classifiers.dataset import Dataset, DatasetBuilder, check_label_count
 from lbj._classifiers.model import Model, Signature
@@ -290,8 +291,21 @@ class LearnedCore(Scorer):
         descriptions: Dataset | None = None,
     ) -> Dataset:
         """Examples that suit each of `learners`, with ids that go on from the model's. `gold` replaces the labeler."""
-        lexicon, labels = (model.lexicon.copy(), model.labels) if model else (Lexicon(), self.declared or Labels())
-        builder, mode = DatasetBuilder(self.signature, learners, lexicon, labels), modes.Mode(training=self)
+        lexicon = model.lexicon.copy() if model else Lexicon()
+        return self.completed(self.partial_dataset(items, learners, lexicon, model, gold, descriptions))
+
+    def partial_dataset(
+        self,
+        items: Iterable[Any],
+        learners: Sequence[Algorithm],
+        lexicon: Lexicon,
+        model: Model | None,
+        gold: Callable[[Any], Any] | None,
+        descriptions: Dataset | None,
+    ) -> Dataset:
+        """Of what may be only some of the objects."""
+        labels, mode = model.labels if model else self.declared or Labels(), modes.Mode(training=self)
+        builder = DatasetBuilder(self.signature, learners, lexicon, labels)
         before = model.conventions if model else Conventions(self.package.word_rule)
         if descriptions is not None:
             builder.expect(descriptions.labels.values)
@@ -299,14 +313,20 @@ class LearnedCore(Scorer):
             gold = gold or (None if self.labeler else lambda item: None)
         with modes.entered(mode):
             dataset = builder.of_all(items, gold or self.soft_gold(), self.extractors[before.word_rule], self._weight)
-        dataset = replace(dataset, depends_on_mode=mode.was_asked, conventions=before.joined(dataset.conventions))
-        if descriptions is not None:
-            return replace(dataset, descriptions=descriptions)
-        if not len(dataset.examples):
-            raise TrainingError(f"{self.name} has nothing to learn from: {none_labelled(dataset.unlabelled)}.")
-        if not dataset.examples.label_count:
+        conventions = before.joined(dataset.conventions)
+        return replace(dataset, depends_on_mode=mode.was_asked, conventions=conventions, descriptions=descriptions)
+
+    def completed(self, dataset: Dataset) -> Dataset:
+        """Given the examples of all the objects."""
+        if dataset.descriptions is None:
+            self.check_learnable(len(dataset.examples), dataset.examples.label_count, dataset.unlabelled)
+        return replace(dataset, examples=weighing.settled(self.name, dataset.examples))
+
+    def check_learnable(self, examples: int, labels: int, unlabelled: int) -> None:
+        if not examples:
+            raise TrainingError(f"{self.name} has nothing to learn from: {none_labelled(unlabelled)}.")
+        if not labels:
             raise TrainingError(f"{self.name} has nothing to learn from: no example has a label.")
-        return dataset
 
     def blank_model(self) -> Model:
         learner, point = self._tuned or (self.learner_at({}), {})

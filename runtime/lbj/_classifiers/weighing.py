@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 import numbers
+from array import array
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,7 +24,7 @@ class Weighing:
     def __init__(self, name: str, weight_of: Callable[[Any], object]) -> None:
         self._name, self._weight_of = name, weight_of
         # NaN stands for "balanced".
-        self._given: list[float] = []
+        self._given = array("d")
 
     def each(self, labelled: Labelled) -> Iterator[Any]:
         """Weighs the objects as they pass."""
@@ -44,13 +46,19 @@ class Weighing:
             f'{self._name}\'s `weightedby` gave {brief(weight)}. It takes a finite number, 0 or more, or "balanced".'
         )
 
-    def weights(self, examples: Examples) -> NDArray[np.float64]:
-        weights = np.array(self._given)
-        if (is_balanced := np.isnan(weights)).any():
-            if examples.vocabulary.task is not Task.LABEL:
-                raise TrainingError(f'{self._name} cannot be "balanced": that needs one label for each example.')
-            counts = np.bincount(examples.labels.ids)
-            weights[is_balanced] = len(weights) / (np.count_nonzero(counts) * counts[examples.labels.ids[is_balanced]])
-        if len(weights) and not weights.any():
-            raise TrainingError(f"{self._name} has nothing to learn from: `weightedby` gave 0 to every example.")
-        return weights
+    def weights(self) -> NDArray[np.float64]:
+        """They are to be `settled` once all the examples are together."""
+        return np.array(self._given)
+
+
+def settled(name: str, examples: Examples) -> Examples:
+    if (weights := examples.weights) is None:
+        return examples
+    if (is_balanced := np.isnan(weights)).any():
+        if examples.vocabulary.task is not Task.LABEL:
+            raise TrainingError(f'{name} cannot be "balanced": that needs one label for each example.')
+        counts, weights = np.bincount(examples.labels.ids), weights.copy()
+        weights[is_balanced] = len(weights) / (np.count_nonzero(counts) * counts[examples.labels.ids[is_balanced]])
+    if len(weights) and not weights.any():
+        raise TrainingError(f"{name} has nothing to learn from: `weightedby` gave 0 to every example.")
+    return replace(examples, weights=weights)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lbj._features import matrices
+from lbj._features import matrices, scratch
 from lbj._records import record
 
 if TYPE_CHECKING:
@@ -55,22 +55,15 @@ class Rows:
     @staticmethod
     def joined(parts: Sequence[Rows]) -> Rows:
         """The rows of all the parts, in order."""
-        sizes = np.concatenate([np.zeros(1, np.int64), *(np.diff(each.bounds) for each in parts)])
-        strengths = [np.ones(len(each.ids), np.float32) if each.strengths is None else each.strengths for each in parts]
-        firsts = [each.firsts for each in parts if each.firsts is not None]
-        return Rows(
-            np.cumsum(sizes),
-            np.concatenate([each.ids for each in parts]),
-            None if all(each.strengths is None for each in parts) else np.concatenate(strengths),
-            np.concatenate(firsts) if len(firsts) == len(parts) else None,
-        )
+        writer = RowWriter.with_room_for(parts)
+        for each in parts:
+            writer.add(each, np.arange(each.ids.max(initial=0) + 1, dtype=np.int32), firsts=each.firsts)
+        return writer.rows()
 
     def renumbered(self, new_ids: NDArray[np.int32]) -> Rows:
-        """`new_ids` has a distinct id for each of its own."""
-        ids = new_ids[self.ids]
-        order = np.lexsort((ids, self.owners))
-        firsts = None if self.firsts is None else np.append(new_ids, np.int32(ABSENT))[self.firsts]
-        return Rows(self.bounds, ids[order], None if self.strengths is None else self.strengths[order], firsts)
+        """`new_ids` has a distinct id for each of its own, or ABSENT for one that is to be left out."""
+        (writer := RowWriter.with_room_for([self])).add(self, new_ids)
+        return writer.rows()
 
     def keep(self, is_kept: NDArray[np.bool_]) -> Rows:
         """Only these entries."""
@@ -79,11 +72,41 @@ class Rows:
 
     def within(self, features: NDArray[np.int32], width: int) -> Rows:
         """Only these ascending features of the `width`, numbered from 0."""
-        # The spare last place is where ABSENT leads.
-        new_ids = np.full(width + 1, ABSENT, np.int32)
+        new_ids = np.full(width, ABSENT, np.int32)
         new_ids[features] = np.arange(len(features))
-        rows = replace(self, ids=new_ids[self.ids], firsts=None if self.firsts is None else new_ids[self.firsts])
-        return rows if rows.ids.min(initial=0) > ABSENT else rows.keep(rows.ids > ABSENT)
+        return self if len(features) == width else self.renumbered(new_ids)
+
+
+class RowWriter:
+    """Joins rows, whose ids may be those of other lexicons. Many go to a mapped file."""
+
+    def __init__(self, count: int, entries: int, *, has_strengths: bool) -> None:
+        self._bounds, self._ids = scratch.empty(count + 1, np.int64), scratch.empty(entries, np.int32)
+        self._strengths = scratch.empty(entries, np.float32) if has_strengths else None
+        self._firsts: list[NDArray[np.int32] | None] = []
+        self._bounds[0] = self.count = 0
+
+    @staticmethod
+    def with_room_for(parts: Sequence[Rows]) -> RowWriter:
+        has_strengths = any(each.strengths is not None for each in parts)
+        return RowWriter(sum(map(len, parts)), sum(len(each.ids) for each in parts), has_strengths=has_strengths)
+
+    def add(self, rows: Rows, new_ids: NDArray[np.int32], firsts: NDArray[np.int32] | None = None) -> None:
+        """`firsts` are the rows' first features, if those need no new ids."""
+        matrices.write_renumbered(rows, new_ids, self._bounds[self.count :], self._ids, self._strengths)
+        self.count += len(rows)
+        if firsts is None and rows.firsts is not None:
+            # The spare last place is where ABSENT leads.
+            firsts = np.append(new_ids, np.int32(ABSENT))[rows.firsts]
+        self._firsts.append(firsts)
+
+    def rows(self) -> Rows:
+        size, firsts = self._bounds[self.count], [each for each in self._firsts if each is not None]
+        strengths = None if self._strengths is None else self._strengths[:size]
+        has_firsts = len(firsts) == len(self._firsts) > 0
+        return Rows(
+            self._bounds, self._ids[:size], strengths, scratch.concatenated(firsts, np.int32) if has_firsts else None
+        )
 
 
 @record
@@ -148,9 +171,7 @@ class Examples:
         return Examples(parts[0].vocabulary, features, labels, numbers, weights, soft)
 
     def used_features(self) -> NDArray[np.int32]:
-        is_used = np.zeros(self.feature_count, bool)
-        is_used[self.features.ids] = True
-        return np.flatnonzero(is_used).astype(np.int32)
+        return np.flatnonzero(matrices.column_totals(self.features, self.feature_count)[0]).astype(np.int32)
 
     def within(self, features: NDArray[np.int32]) -> Examples:
         """With a lexicon of only these ascending features."""

@@ -277,6 +277,14 @@ cdef class Lexicon:
         """The key's id, which is new if the key is."""
         return intern(self, key, len(key))
 
+    def add_all(self, Lexicon other not None):
+        """The id of each of the other's keys, which is new if the key is."""
+        cdef int32_t[::1] ids = np.empty(other.count, np.int32)
+        cdef Py_ssize_t i
+        for i in range(other.count):
+            ids[i] = <int32_t> intern(self, other.text + other.bounds[i], other.bounds[i + 1] - other.bounds[i])
+        return np.asarray(ids)
+
     def check_has_names(self):
         if not self.has_names:
             raise LbjError(
@@ -359,9 +367,16 @@ cdef class Lexicon:
         if self.kinds is not None:
             arrays["number_kinds"] = self.kinds.array()
         if self.base_count:
-            bases = copy_of(self.bases, self.base_count, np.float64)
-            arrays["base_ids"], arrays["bases"] = np.flatnonzero(bases).astype(np.int32), bases[bases != 0]
+            arrays["base_ids"], arrays["bases"] = self.bases_arrays()
         return arrays
+
+    def kinds_array(self):
+        return None if self.kinds is None else self.kinds.array()
+
+    def bases_arrays(self):
+        """The ids of the features that have a base, and those bases."""
+        bases = copy_of(self.bases, self.base_count, np.float64) if self.base_count else np.zeros(0)
+        return np.flatnonzero(bases).astype(np.int32), bases[bases != 0]
 
     @staticmethod
     def from_arrays(arrays, bint is_trusted=False):

@@ -3,12 +3,17 @@
 import numpy as np
 
 cimport cython
+from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
 from lbj._features.survey cimport Survey
 
-from lbj._features import settling
+from lbj._features import scratch, settling
+
+# Once some rows are on disk, the rest follow in pieces of this many bytes.
+cdef Py_ssize_t PIECE = 1 << 22
+cdef bytes ONE = np.float32(1).tobytes()
 
 
 @cython.final
@@ -23,6 +28,7 @@ cdef class RowBuffer:
         self.ids = bytearray()
         self.strengths = bytearray()
         self.all_ones = True
+        self.spill_at = scratch.LARGE if scratch.is_large(scratch.LARGE) else PY_SSIZE_T_MAX
         if grows:
             self.known = lexicon.count
             if lexicon.survey is None:
@@ -32,7 +38,7 @@ cdef class RowBuffer:
                 lexicon.kinds.earlier.clear()
 
     def __len__(self):
-        return len(self.bounds) // sizeof(int64_t) - 1
+        return self.count
 
     cpdef append(self, Sink sink):
         """Add the sink's features as a row, and empty the sink."""
@@ -47,18 +53,36 @@ cdef class RowBuffer:
             extend(self.firsts, &first_id, sizeof(int32_t))
         if self.all_ones and not sink.all_ones:
             self.all_ones = False
-            self.strengths = bytearray(np.float32(1).tobytes()) * self.size
+            self.strengths = bytearray(ONE) * (len(self.ids) // sizeof(int32_t))
+            if self.spools is not None:
+                spilled = self.size - len(self.ids) // sizeof(int32_t)
+                self.spools[2].extend([ONE * (spilled % PIECE), *[ONE * PIECE] * (spilled // PIECE)])
         extend(self.ids, sink.ids, sink.row_size * sizeof(int32_t))
         if not self.all_ones:
             extend(self.strengths, sink.strengths, sink.row_size * sizeof(float))
         self.size += sink.row_size
         extend(self.bounds, &self.size, sizeof(int64_t))
+        self.count += 1
+        if len(self.ids) + len(self.bounds) >= self.spill_at:
+            self.spill()
+
+    cdef int spill(self) except -1:
+        self.spools = self.spools or (scratch.Spool(), scratch.Spool(), scratch.Spool())
+        for spool, piece in zip(self.spools, (self.bounds, self.ids, self.strengths)):
+            spool.extend([piece])
+        self.bounds, self.ids, self.strengths, self.spill_at = bytearray(), bytearray(), bytearray(), min(PIECE, self.spill_at)
+        return 0
 
     def arrays(self):
         """The rows' bounds, ids, strengths and first features. Ask once, after the last row: it settles the lexicon."""
-        strengths = None if self.all_ones else np.frombuffer(self.strengths, np.float32)
+        kinds = np.int64, np.int32, np.float32
+        if self.spools is None:
+            bounds, ids, strengths = map(np.frombuffer, (self.bounds, self.ids, self.strengths), kinds)
+        else:
+            self.spill()
+            bounds, ids, strengths = map(scratch.Spool.array, self.spools, kinds)
         firsts = None if self.firsts is None else np.frombuffer(self.firsts, np.int32)
-        rows = np.frombuffer(self.bounds, np.int64), np.frombuffer(self.ids, np.int32), strengths, firsts
+        rows = bounds, ids, None if self.all_ones else strengths, firsts
         return settled(self.lexicon, self.known, rows) if self.grows else rows
 
 

@@ -31,6 +31,8 @@ from lbj.data import Token
 from lbj.data._skipped import attach_skipped, is_pair_of_spans, note_searched, noting
 
 _WIDEST_STATEMENT = 80
+# The members of a `_Tester` that add up over the parts of some data.
+_SUMMED = ("methods", "has_model", "heads", "infeasible", "unproved", "judged")
 
 
 @dataclass
@@ -252,11 +254,56 @@ class _Tester:
 def run_test(
     inference: InferenceCore, heads: Iterable[Any], metric: Metric | None, *, keeps_objects: bool = False
 ) -> InferenceResults:
-    name, tester = inference.name, _Tester(inference, metric, keeps_objects)
+    return _results(inference, _tester_of(inference, heads, metric, keeps_objects))
+
+
+def _tester_of(inference: InferenceCore, heads: Iterable[Any], metric: Metric | None, keeps_objects: bool) -> _Tester:
+    tester = _Tester(inference, metric, keeps_objects)
     with modes.entered(modes.Mode()), noting(tester.sentences):
         grounding = replace(inference.grounding, is_test=True)
         for ground in GroundHead.each(grounding, (head for head in heads if head is not FOLD)):
             tester.add(ground)
+    return tester
+
+
+def tested_part(inference: InferenceCore, heads: Iterable[Any]) -> dict[str, Any]:
+    """What `results_of_parts` needs of these heads. It holds no declaration, so that it can be sent."""
+    tester = _tester_of(inference, heads, inference.metric, keeps_objects=False)
+    state = {name: getattr(tester, name) for name in (*_SUMMED, "wrong", "first_conflict")}
+    state |= {name: dict(getattr(tester, name)) for name in ("labels_met", "unknown_labels")}
+    values = {each.full_name: own for each, own in tester.values.items()}
+    return state | {"counts": [*tester.counts.values()], "values": values}
+
+
+def results_of_parts(inference: InferenceCore, parts: Sequence[Mapping[str, Any]]) -> InferenceResults:
+    tester = _Tester(inference, inference.metric, keeps_objects=False)
+    for name in _SUMMED:
+        setattr(tester, name, sum((each[name] for each in parts), getattr(tester, name)))
+    tester.wrong = [*map(sum, zip(*(each["wrong"] for each in parts), strict=True))]
+    tester.first_conflict = next(filter(None, (each["first_conflict"] for each in parts)), None)
+    counts: dict[Any, StatementCounts] = {}
+    for part in parts:
+        for name in ("labels_met", "unknown_labels"):
+            for classifier, labels in part[name].items():
+                getattr(tester, name)[classifier] |= labels
+        # Two statements on one line may read alike.
+        seen = Counter[Any]()
+        for own in part["counts"]:
+            seen[place := (own.constraint, own.file, own.line, own.text)] += 1
+            total = counts.setdefault((place, seen[place]), StatementCounts(*place))
+            total.fired, total.vacuous = total.fired + own.fired, total.vacuous + own.vacuous
+            total.violated += own.violated
+    tester.counts = counts
+    packages = inference.package.companions()
+    scorers: dict[str, Any] = {each.full_name: each for own in packages for each in own.declarations.values()}
+    for name in dict.fromkeys(name for each in parts for name in each["values"]):
+        sides = zip(*(each["values"][name] for each in parts if name in each["values"]), strict=True)
+        tester.values[scorers[name]] = tuple(map(Tested.joined, sides))
+    return _results(inference, tester)
+
+
+def _results(inference: InferenceCore, tester: _Tester) -> InferenceResults:
+    name = inference.name
     if not tester.heads:
         raise LbjError(f"{name} has nothing to be tested on: the data has no heads.")
     local, without, constrained, metrics = {}, {}, {}, tester.metrics()

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from lbj._features.examples import Rows
 from lbj._features.labels import Labels
+from lbj._features.scratch import Content
 from lbj._joint.tables import WeightTable
 from lbj._logic.formulas import Formulas
 from lbj._logic.problem import PackedProblem
@@ -89,7 +90,7 @@ class Corpus:
         counts = [Formulas.from_pieces(*each.problem[:4]).choice_count for each in self.distinct_shapes]
         return np.array(counts, np.int64)[self.heads.shapes]
 
-    def to_bytes(self) -> bytes:
+    def to_bytes(self) -> Content:
         pieces = [*self.fixed_scores, *(piece for each in self.distinct_shapes for piece in (*each.problem, *each[1:]))]
         arrays: dict[str, Any] = {"counts": self.counts, "fold_starts": self.fold_starts, **vars(self.heads)}
         arrays |= {
@@ -101,7 +102,7 @@ class Corpus:
             labels, own = each.table.packed(str(number))
             trainees.append([each.name, each.is_factor, each.is_multi, each.scale, labels])
             arrays |= own
-            arrays |= {f"rows {number} {name}": part for name, part in vars(each.rows).items()}
+            arrays |= bundles.arrays_of(each.rows, f"rows {number}")
         header = {
             "plain": [self.name, list(self.keys.items()), self.penalties, self.default, len(self.fixed_scores)],
             "trainees": trainees,
@@ -111,7 +112,7 @@ class Corpus:
         return bundles.pack(header, arrays)
 
     @staticmethod
-    def from_bytes(content: bytes) -> Corpus:
+    def from_bytes(content: Content) -> Corpus:
         header, arrays = bundles.unpack(content)
         name, keys, penalties, default, fixed = header["plain"]
         ends = np.cumsum(arrays["sizes"]).tolist()
@@ -120,9 +121,7 @@ class Corpus:
         width = size + len(HeadShape._fields) - 1
         shapes = (pieces[start : start + width] for start in range(fixed, len(pieces), width))
         for number, (owner, is_factor, is_multi, scale, labels) in enumerate(header["trainees"]):
-            rows = Rows(
-                arrays[f"rows {number} bounds"], arrays[f"rows {number} ids"], arrays.get(f"rows {number} strengths")
-            )
+            rows = bundles.rows_in(content, arrays, f"rows {number}")
             trainees.append(
                 Trainee(
                     owner,

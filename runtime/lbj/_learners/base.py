@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from lbj._errors import TrainingError
+from lbj._features import scratch
 from lbj._features.examples import Examples, Rows, Task, Vocabulary
 from lbj._features.extractor import Extractor
 from lbj._features.lexicon import Lexicon
@@ -212,7 +213,7 @@ class Shuffling(Parameters):
         """
         # Unlike Generator, RandomState promises the same stream in every NumPy version.
         random = np.random.RandomState(self.seed)
-        order = np.arange(count, dtype=np.int64)
+        order = scratch.counting(count)
         shares = weights / weights.mean() if weights is not None and weights.any() else weights
         owed = None if shares is None else random.random_sample(count)
         for finished in range(rounds[-1]):

@@ -21,6 +21,7 @@ from lbj._packages.store import Change, Store
 from lbj._records import record
 from lbj._storage.conventions import Conventions, word_rule_numbered
 from lbj.data._frames import as_objects
+from lbj.data._parts import as_parts
 from lbj.data._skipped import with_skipped
 from lbj.data._tokenizer import Tokenizer
 from lbj.data._word_rules import LATEST
@@ -88,10 +89,13 @@ class Declaration:
         self.instance = package.origin.instance
         package.declarations[name] = self
 
-    def objects(self, keyword: str) -> Iterable[Any]:
-        """What a clause that names data gives, such as `from`."""
+    def given(self, keyword: str) -> Iterable[Any]:
+        """What a clause that names data gives, such as `from`. It may be `Parts`."""
         given = with_skipped(lambda: outside_call(getattr(self.clauses, _DATA_CLAUSES[keyword])))
-        return supplied(objects_in(given, f"{self.name}'s `{keyword}` clause"))
+        return objects_in(given, f"{self.name}'s `{keyword}` clause")
+
+    def objects(self, keyword: str) -> Iterable[Any]:
+        return supplied(self.given(keyword))
 
     def read(self, keyword: str) -> list[Any]:
         """A clause's objects as a test would see them, without the marks between folds."""
@@ -183,6 +187,7 @@ def _with_word_rule(number: int, arguments: dict[str, Any]) -> dict[str, Any]:
 
 
 def objects_in(given: Any, source: str) -> Iterable[Any]:
+    given = as_parts(given)
     if isinstance(given, str | bytes) or not (hasattr(given, "__iter__") or hasattr(given, "__getitem__")):
         raise LbjError(f"{source} gives {brief(given)}, but it needs an iterable of objects, such as read_csv(path).")
     objects: Iterable[Any] = as_objects(given)

@@ -17,6 +17,7 @@ from lbj._classifiers.scoring import Scorer
 from lbj._classifiers.temperatures import Judge, fitted, judge_of_scores
 from lbj._errors import TrainingError, brief
 from lbj._features.labels import Labels
+from lbj._features.scratch import Content
 from lbj._features.values import as_discrete, text_of
 from lbj._joint.model import JointModel
 from lbj._metrics.reliability import Judged, calibration_error, judged_spans, precisions
@@ -202,7 +203,7 @@ def _deferral_threshold(core: Any, judged: Judged) -> tuple[float, str]:
     return threshold, f"defers {deferred / count:.1%} to {deferral.other.name}, for {accuracies}"
 
 
-def _judges(core: Any, model: Any, examples: bytes | None, objects: Iterable[Any]) -> tuple[Judge, Judge]:
+def _judges(core: Any, model: Any, examples: Content | None, objects: Iterable[Any]) -> tuple[Judge, Judge]:
     """Those of the model as it was trained, and once it has a scope, if one helps."""
     if not isinstance(model, Model) or examples is None or (abstention := _abstention(core)) is None:
         return (judge := _judge_of(core, objects)), judge
@@ -222,7 +223,7 @@ def _with(model: Any, **changes: Any) -> Any:
 
 
 def calibrated(
-    core: Any, content: bytes | None, examples: bytes | None, counted: Callable[[Iterable[Any]], Iterable[Any]] = iter
+    core: Any, content: bytes | None, examples: Content | None, counted: Callable[[Iterable[Any]], Iterable[Any]] = iter
 ) -> Fitted:
     """The model that training gave, or a blank one, with what its `calibrateOn` clause gives.
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,6 +19,9 @@ from lbj._classifiers.normalizers import Shift, layers_of
 from lbj._errors import LbjError, TrainingError
 from lbj._features.examples import Examples, Rows, Task
 from lbj._features.labels import Labels
+from lbj._features.lexicon import Lexicon
+from lbj._features.merging import kinds_in, kinds_to_force, with_kinds
+from lbj._features.scratch import Content
 from lbj._features.soft_labels import likeliest
 from lbj._learners import library
 from lbj._learners.base import Fit, Progress, ignore_progress
@@ -30,6 +34,7 @@ from lbj._packages.declaration import FOLD
 from lbj._packages.package import Unbuilt
 from lbj._parameters import spelled
 from lbj._storage.calibration import Calibration
+from lbj._training.classifier_shards import merged_dataset
 from lbj._training.descriptions import Described, descriptions_of, with_descriptions
 from lbj._training.overlap import Digests
 from lbj._training.pruning import Pruning
@@ -75,6 +80,15 @@ class ClassifierTrainer(Trainer):
     def extract(
         self, recipes: Sequence[Recipe], counting: Counting, objects: Iterable[Any] | None = None
     ) -> Extraction:
+        dataset, facts = self._extracted(recipes, counting, objects, Lexicon())
+        with self.blaming("train_on"):
+            dataset = self.core.completed(dataset)
+        summary, whole = self.summed_up({"": facts})
+        return Extraction(dataset.to_bytes(), summary, whole | {"digests": facts["digests"]})
+
+    def _extracted(
+        self, recipes: Sequence[Recipe], counting: Counting, objects: Iterable[Any] | None, lexicon: Lexicon
+    ) -> tuple[Dataset, dict[str, Any]]:
         core, learners = self.core, [recipe.learner for recipe in recipes]
         with self.blaming("descriptions"):
             descriptions = None if core.clauses.descriptions is None else descriptions_of(core, learners)
@@ -82,25 +96,61 @@ class ClassifierTrainer(Trainer):
             items, gold, voters = self._training_objects(objects)
             with counting(items) as counted:
                 passing = map((digests := Digests()).passing, counted)
-                dataset = core.dataset(passing, learners, gold=gold, descriptions=descriptions)
+                dataset = core.partial_dataset(passing, learners, lexicon, None, gold, descriptions)
         self.check_tokenizer(dataset.conventions)
-        examples, labels = dataset.examples, dataset.labels
-        has_one_label = (
-            core.task is Task.LABEL and not descriptions and examples.labels.ids.min() == examples.labels.ids.max()
+        examples, ids = dataset.examples, dataset.examples.labels.ids
+        facts: dict[str, Any] = {"examples": len(examples), "unlabelled": dataset.unlabelled, "voters": voters}
+        facts |= {"features": examples.feature_count, "labels": dataset.labels.values, "kinds": kinds_in(lexicon)}
+        facts["extremes"] = [dataset.labels.values[each] for each in ((ids.min(), ids.max()) if len(ids) else ())]
+        facts["described"] = (
+            (len(descriptions.examples), descriptions.examples.feature_count) if descriptions else (0, 0)
         )
-        only_label = repr(labels.values[examples.labels.ids[0]]) if has_one_label else None
-        parts = [f"{len(examples):,} examples", f"{examples.feature_count:,} features"]
-        parts += [f"{len(labels):,} labels"] if len(labels) else []
-        parts += [f"{len(descriptions.examples):,} descriptions"] if descriptions else []
-        parts += [f"{dataset.unlabelled:,} unlabelled skipped"] if dataset.unlabelled else []
-        features = examples.feature_count + (descriptions.examples.feature_count if descriptions else 0)
-        facts: dict[str, Any] = {"features": features, "only_label": only_label, "labels": labels.values}
-        facts |= {"voters": voters, "digests": digests.packed()}
-        return Extraction(dataset.to_bytes(), ", ".join(parts), facts)
+        return dataset, facts | {"digests": digests.packed()}
+
+    def _reading(self) -> AbstractContextManager[None]:
+        return modes.entered(modes.Mode(training=self.core))
+
+    def _has_votes(self) -> bool:
+        return self.core.clauses.voters is not None
+
+    def extract_part(self, recipes: Sequence[Recipe], objects: Iterable[Any], demands: Any) -> Extraction:
+        dataset, facts = self._extracted(recipes, nullcontext, objects, with_kinds(Lexicon(), demands or ()))
+        return Extraction(dataset.to_bytes(), "", facts)
+
+    def demands(self, facts: Sequence[Any]) -> list[Any]:
+        everywhere = {kind for each in facts for kind in each["kinds"]}
+        return [kinds_to_force(each["kinds"], everywhere) or None for each in facts]
+
+    def summed_up(self, parts: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+        core, every = self.core, list(parts.values())
+        count, unlabelled, features = (
+            sum(each[key] for each in every) for key in ("examples", "unlabelled", "features")
+        )
+        (texts, their_features), extremes = (
+            every[0]["described"],
+            {label for each in every for label in each["extremes"]},
+        )
+        with self.blaming("train_on"):
+            labels = (core.declared or Labels()).joined(
+                core.name, (label for each in every for label in each["labels"])
+            )
+            if not texts:
+                core.check_learnable(count, len(labels) or core.task is Task.NUMBER, unlabelled)
+        # To count the features of several parts would take a merge, which only training needs.
+        said = [f"{count:,} examples", *[f"{features:,} features"] * (len(every) == 1)]
+        said += [f"{len(labels):,} labels"] * bool(labels) + [f"{texts:,} descriptions"] * bool(texts)
+        said += [f"{unlabelled:,} unlabelled skipped"] * bool(unlabelled)
+        only_label = repr(*extremes) if core.task is Task.LABEL and not texts and len(extremes) == 1 else None
+        facts = {"features": features + their_features, "only_label": only_label, "labels": labels.values}
+        return ", ".join(said), {**facts, "voters": every[0]["voters"]}
+
+    def merged(self, shards: Sequence[Content], facts: Mapping[str, Any]) -> Content:
+        with self.blaming("train_on"):
+            return self.core.completed(merged_dataset(shards, self.core.declared or Labels(facts["labels"]))).to_bytes()
 
     def _training_objects(self, given: Iterable[Any] | None = None) -> tuple[Iterable[Any], Any, Voters]:
         """With the function that gives their gold values, if that is not the labeler."""
-        with modes.entered(modes.Mode(training=self.core)):
+        with self._reading():
             items = self.core.objects("from") if given is None else given
             if self.core.clauses.voters is None:
                 return items, None, {}
@@ -140,7 +190,7 @@ class ClassifierTrainer(Trainer):
                 ):
                     raise LbjError(f"Shift needs an amount for each of {', '.join(map(repr, labels))}, in that order.")
 
-    def extent(self, content: bytes) -> Extent:
+    def extent(self, content: Content) -> Extent:
         dataset = Dataset.from_bytes(content)
         return Extent(len(dataset.examples), dataset.fold_starts.tolist(), dataset.sentence_starts.tolist())
 
@@ -160,16 +210,16 @@ class ClassifierTrainer(Trainer):
         objects = list(labelled := self.core.labelled(items))
         return Tested(labelled.golds, [], objects, labelled.unlabelled)
 
-    def _own_examples(self, content: bytes, recipes: Sequence[Recipe]) -> HeldOut:
+    def _own_examples(self, content: Content, recipes: Sequence[Recipe]) -> HeldOut:
         dataset = Dataset.from_bytes(content)
         by_rows = self._can_use_rows(dataset, recipes)
         objects = self.own_objects(content) if not by_rows or self.tuning_metric().needs_objects else []
         return HeldOut(objects, dataset.examples.golds(), by_rows=by_rows)
 
-    def own_objects(self, content: bytes) -> list[Any]:
+    def own_objects(self, content: Content) -> list[Any]:
         return [item for _, item in self.numbered_objects(content)]
 
-    def numbered_objects(self, content: bytes) -> list[tuple[int, Any]]:
+    def numbered_objects(self, content: Content) -> list[tuple[int, Any]]:
         """Each with its index among all that `from` gives, labelled or not."""
         core, stored = self.core, Dataset.from_bytes(content).examples.golds()
         items, gold_of, _ = self._training_objects()
@@ -180,7 +230,7 @@ class ClassifierTrainer(Trainer):
         check_same_again(again == stored or [*map(str, again)] == [*map(str, stored)])
         return [(index, item) for index, item in enumerate(objects) if golds[index] is not None]
 
-    def held_out(self, content: bytes, recipes: Sequence[Recipe], objects: Sequence[Any]) -> HeldOut:
+    def held_out(self, content: Content, recipes: Sequence[Recipe], objects: Sequence[Any]) -> HeldOut:
         core, dataset, rows = self.core, Dataset.from_bytes(content), None
         with modes.entered(modes.Mode()):
             found = self._labelled(objects)
@@ -226,7 +276,7 @@ class _Fitting(Fitting):
     predicts: bool
     rows: Rows | None
 
-    def _fit(self, content: bytes, progress: Progress) -> Iterator[Fitted]:
+    def _fit(self, content: Content, progress: Progress) -> Iterator[Fitted]:
         dataset, recipe, rows = Dataset.from_bytes(content), self.recipe, self.rows
         examples, learner = dataset.examples, recipe.learner
         if self.left_out is not None:
@@ -291,7 +341,7 @@ def _without_rare(examples: Examples, pruning: Pruning) -> Examples:
     return kept.within(kept.used_features())
 
 
-def pruned(content: bytes, pruning: Pruning) -> Extraction:
+def pruned(content: Content, pruning: Pruning) -> Extraction:
     dataset = Dataset.from_bytes(content)
     examples, before = _without_rare(dataset.examples, pruning), dataset.examples.feature_count
     summary = f"{examples.feature_count:,} of {before:,} features kept"

@@ -6,19 +6,16 @@ import itertools
 import sys
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Sized
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lbj._classifiers.learned import LearnedCore
 from lbj._classifiers.scoring import Scorer
 from lbj._errors import NotTrained, TrainingError, brief
-from lbj._features.examples import Rows
 from lbj._features.extractor import Extractor
 from lbj._features.labels import Labels
-from lbj._features.lexicon import Lexicon
-from lbj._features.row_buffer import RowBuffer
 from lbj._inference.blanks import tokens_of
 from lbj._inference.compiled_rules import compiled_rules_of
 from lbj._inference.grounder import Grounder
@@ -39,6 +36,7 @@ from lbj._records import record
 from lbj._statements import FACTOR, Statement
 from lbj._storage.conventions import Conventions
 from lbj._training.breaches import Breach, Breaches
+from lbj._training.gatherers import Gatherer
 from lbj._training.objectives import Unlabelled, Untrained
 from lbj._training.schemes import classifiers_in_iob1
 from lbj.data._survey import TokenizerSurvey
@@ -48,45 +46,13 @@ Counted = Callable[[Sequence[Any]], Iterable[Any]]
 _HEADS_COMPARED = 50
 
 
-class _Gatherer:
-    """One trainee's rows."""
+class Elsewhere(NamedTuple):
+    """What other parts of the data, or a guide, have shown. Each is by the names of what is trained."""
 
-    def __init__(
-        self,
-        number: int,
-        name: str,
-        start: WeightTable | None,
-        owner: object,
-        extractor: Extractor | None,
-        tokenizers: TokenizerSurvey,
-    ) -> None:
-        self._tokenizers = tokenizers
-        self.number, self.name, self.start, self.owner, self._extractor = number, name, start, owner, extractor
-        self.lexicon = Lexicon() if start is None else start.lexicon.copy()
-        self._rows, self._mode = RowBuffer(self.lexicon), modes.Mode(training=owner)
-        # Objects wait for the next heads' if that fills a batch of vectors.
-        self._waiting: list[Any] = []
-
-    def __len__(self) -> int:
-        return len(self._rows) + len(self._waiting)
-
-    def extract(self, items: Iterable[Any], *, is_last: bool = False) -> None:
-        if self._extractor is not None:
-            self._waiting += items
-            self._tokenizers.note_tokens(self._waiting[-1:])
-            if is_last or len(self._waiting) >= (self._extractor.batch_size or 0):
-                with modes.entered(self._mode):
-                    self._extractor.extend(self._rows, self._waiting)
-                self._waiting = []
-
-    def stop_training(self) -> None:
-        """Extract the rest as a prediction would, so that no feature reads a gold value."""
-        self.extract([], is_last=True)
-        self._mode = modes.Mode()
-
-    def finished(self) -> Rows:
-        self.extract([], is_last=True)
-        return Rows(*self._rows.arrays())
+    labels: Mapping[str, list[Any]]
+    kinds: Mapping[str, Sequence[int]]
+    # None leaves it to these heads.
+    iob1: Collection[str] | None
 
 
 @record
@@ -107,7 +73,7 @@ class _CorpusBuilder:
         self.grounding = Grounding(inference.ground, objective)
         self._keys = {key: place for place, key in enumerate(inference.keyed)}
         self._places = {statement: place for place, statement in enumerate(inference.statements())}
-        self._gatherers: dict[object, _Gatherer] = {}
+        self._gatherers: dict[object, Gatherer] = {}
         self._layouts: dict[tuple[Any, ...], int] = {}
         self._layout_numbers: dict[FactorTemplate, int] = {}
         self._fixed_scores: dict[bytes, int] = {}
@@ -291,10 +257,18 @@ class _CorpusBuilder:
             name, extractor = self._inference.featured[statement].name, objective.extractor_for(statement)
             self._gatherer(statement, name, statement, extractor).extract(own_items)
 
-    def _gatherer(self, key: object, name: str, owner: object, extractor: Extractor | None) -> _Gatherer:
+    def _gatherer(self, key: object, name: str, owner: object, extractor: Extractor | None) -> Gatherer:
         if key not in self._gatherers:
             start = self._objective.start_table(name, owner if isinstance(owner, LearnedCore) else None)
-            self._gatherers[key] = _Gatherer(len(self._gatherers), name, start, owner, extractor, self._tokenizers)
+            self._gatherers[key] = Gatherer(
+                len(self._gatherers),
+                name,
+                start,
+                owner,
+                extractor,
+                self._tokenizers,
+                self._objective.kinds.get(name, ()),
+            )
             if self._unlabelled:
                 self._gatherers[key].stop_training()
         return self._gatherers[key]
@@ -351,7 +325,7 @@ class _CorpusBuilder:
         golds = int((corpus.heads.golds != LATENT).sum())
         return Extracted(corpus, self._breaches.by_statement, golds, +self._out_of_reach, self._unlabelled)
 
-    def _trainee(self, gatherer: _Gatherer, layouts: list[tuple[int, tuple[Labels, ...]]]) -> Trainee:
+    def _trainee(self, gatherer: Gatherer, layouts: list[tuple[int, tuple[Labels, ...]]]) -> Trainee:
         name, owner, start = gatherer.name, gatherer.owner, gatherer.start
         if isinstance(owner, LearnedCore):
             labels, is_multi, scale = [self._objective.found[owner]], owner.is_multi, self._objective.scale(owner)
@@ -437,9 +411,9 @@ def extract(
     is_joint: bool,
     counted: Counted = iter,
     unlabelled: Sequence[Any] = (),
-    labels: Mapping[Scorer, list[Any]] | None = None,
+    elsewhere: Elsewhere | None = None,
 ) -> Extracted:
-    """The classifiers have these `labels` too, though no gold value may."""
+    """Given what holds `elsewhere`, these heads need have no gold value."""
     heads, fold_starts = list[Any](), []
     for head in refusing_reuse(given, f"{inference.name} keeps its training heads"):
         if head is FOLD:
@@ -450,14 +424,16 @@ def extract(
         raise TrainingError(f"{inference.name} has nothing to learn from: the data has no heads.")
     with modes.entered(modes.Mode()):
         objective = Untrained(inference, start, is_joint)
-        iob1 = Conventions(iob1=classifiers_in_iob1(inference, objective, heads))
-        objective.model.conventions = objective.model.conventions.joined(iob1)
-        if labels:
-            objective.meet(labels)
+        labels, objective.kinds, iob1 = elsewhere or Elsewhere({}, {}, None)
+        iob1 = classifiers_in_iob1(inference, objective, heads) if iob1 is None else iob1
+        objective.model.conventions = objective.model.conventions.joined(Conventions(iob1=frozenset(iob1)))
+        objective.meet(
+            {each: labels[name] for each in inference.classifiers if (name := objective.name_of(each)) in labels}
+        )
         builder = _filled(inference, objective, heads, counted) if heads else _CorpusBuilder(inference, objective)
         builder.add_unlabelled(unlabelled)
         extracted = builder.finish(start, fold_starts)
-    if is_joint and heads and not extracted.golds:
+    if is_joint and elsewhere is None and not extracted.golds:
         raise TrainingError(f"{inference.name} has nothing to learn from: {_why_no_golds(heads, extracted.corpus)}.")
     return extracted
 

@@ -144,9 +144,7 @@ class Described:
 def with_descriptions(examples: Examples, descriptions: Dataset) -> tuple[Examples, Examples]:
     """Both, with one lexicon. The examples have the descriptions' labels already."""
     own, vocabulary = descriptions.examples, replace(examples.vocabulary, lexicon=examples.vocabulary.lexicon.copy())
-    ids = np.array(
-        [vocabulary.lexicon.add(descriptions.lexicon.stored_key(i)) for i in range(own.feature_count)], np.int32
-    )
+    ids = vocabulary.lexicon.add_all(descriptions.lexicon)
     labels = np.array([*map(Labels(vocabulary.labels).find, descriptions.labels.values)], np.int32)
     moved = Examples(vocabulary, own.features.renumbered(ids), own.labels.renumbered(labels), own.numbers)
     return replace(examples, vocabulary=vocabulary), moved

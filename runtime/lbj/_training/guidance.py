@@ -24,6 +24,7 @@ from lbj._features.examples import Rows
 from lbj._features.extractor import Extractor, Remembered
 from lbj._features.lexicon import Lexicon
 from lbj._features.row_buffer import RowBuffer
+from lbj._features.scratch import Content
 from lbj._features.soft_labels import likeliest
 from lbj._inference.grounding import Grounding
 from lbj._inference.inference import InferenceCore
@@ -64,7 +65,7 @@ class Guided(NamedTuple):
     fitted: Fitted
     cycles: list[Cycle]
     # Those of the unlabelled objects.
-    digests: str
+    digests: list[str]
 
 
 @contextlib.contextmanager
@@ -105,7 +106,7 @@ def _remembered(extractor: Extractor, items: dict[Hashable, Any]) -> Remembered:
     )
 
 
-def guided(trainer: Trainer, content: bytes, recipe: Recipe, model: bytes, progress: Progress) -> Guided:
+def guided(trainer: Trainer, content: Content, recipe: Recipe, model: bytes, progress: Progress) -> Guided:
     """Go on training on the guide's answers.
 
     `content` is the unpruned labelled examples, and `model` came from them. With no `from` clause, both are empty.
@@ -155,7 +156,7 @@ class _Course(NamedTuple):
     asks_student: bool
     cycles: int
 
-    def run(self, content: bytes, model: bytes, progress: Progress) -> tuple[Fitted, list[Cycle]]:
+    def run(self, content: Content, model: bytes, progress: Progress) -> tuple[Fitted, list[Cycle]]:
         """The student's store has `model` at the start, and each cycle's in turn."""
         trainer, recipe, teacher, asks_student, count = self
         store: Store[Any] = trainer.core.store
@@ -198,7 +199,7 @@ def _only_echoes(teacher: Teacher) -> bool:
     )
 
 
-def _trial(course: _Course, trainer: ClassifierTrainer, content: bytes, progress: Progress) -> tuple[int, int]:
+def _trial(course: _Course, trainer: ClassifierTrainer, content: Content, progress: Progress) -> tuple[int, int]:
     """Run the cycles without a fifth of the labelled examples, and count those of them that it fixes and breaks."""
     core, dataset, extent = trainer.core, Dataset.from_bytes(content), trainer.extent(content)
     is_held = Validation(5).assign(extent.count, (), extent.unit_starts) == 0

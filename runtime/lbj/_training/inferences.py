@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -15,6 +15,8 @@ from lbj import _grids as grids
 from lbj._classifiers.learned import check_rounds
 from lbj._classifiers.normalizers import on_lists
 from lbj._errors import LbjError, TrainingError
+from lbj._features.merging import kinds_in
+from lbj._features.scratch import Content
 from lbj._inference.inference import InferenceCore
 from lbj._inference.testing import StatementCounts, run_test
 from lbj._joint import learners
@@ -34,8 +36,10 @@ from lbj._solving.solvers import Solver
 from lbj._statements import AUTO, STRUCTURE, Statement
 from lbj._storage.calibration import Calibration
 from lbj._training import joint_pilots
-from lbj._training.corpora import extract, gives_golds, only_labels
+from lbj._training.corpora import Elsewhere, Extracted, extract, gives_golds, only_labels
 from lbj._training.drafts import DraftModel
+from lbj._training.joint_shards import demands_of, merged_corpus, merged_findings
+from lbj._training.objectives import NoLabels
 from lbj._training.overlap import Digests
 from lbj._training.recipes import Recipe
 from lbj._training.trainer import (
@@ -51,6 +55,16 @@ from lbj._training.trainer import (
     standing_in_all,
 )
 from lbj._training.weak_golds import with_golds
+
+_NO_HEADS: dict[str, Any] = {
+    "heads": 0,
+    "golds": 0,
+    "features": 0,
+    "values": {},
+    "kinds": {},
+    "iob1": [],
+    "digests": [],
+}
 
 
 class InferenceTrainer(Trainer):
@@ -97,50 +111,79 @@ class InferenceTrainer(Trainer):
     def extract(
         self, recipes: Sequence[Recipe], counting: Counting, objects: Iterable[Any] | None = None
     ) -> Extraction:
-        core, is_joint = self.core, self.core.clauses.learner is not None
+        content, facts = self._extracted(recipes, counting, objects, None)
+        return Extraction(content, self._summary([facts]), facts)
+
+    def _extracted(
+        self, recipes: Sequence[Recipe], counting: Counting, objects: Iterable[Any] | None, elsewhere: Elsewhere | None
+    ) -> tuple[Content, dict[str, Any]]:
+        core, is_joint, digests = self.core, self.core.clauses.learner is not None, Digests()
         start = core.blank_model() if any(each.learner and each.learner.starts_trained for each in recipes) else None
         with self.blaming("train_on"), ExitStack() as bars:
             given = core.objects("from") if objects is None else objects
-            heads = [
-                *map((digests := Digests()).passing, refusing_reuse(given, f"{core.name} keeps its training heads"))
-            ]
+            heads = [*map(digests.passing, refusing_reuse(given, f"{core.name} keeps its training heads"))]
             self._heads = self._heads if objects is None else heads
-            found, voters = with_golds(
-                core,
-                heads,
-                partial(
-                    extract, core, heads, start, is_joint=is_joint, counted=lambda own: _instead(bars, counting(own))
-                ),
-            )
-        corpus = found.corpus
-        self.check_tokenizer(corpus.conventions)
-        counted = zip(core.keyed.values(), corpus.counts[:, :, 1].sum(axis=0), strict=True)
-        facts = {
-            "heads": len(corpus),
-            "breaking": [
-                {"statement": statement_number(core, each), **vars(breach)} for each, breach in found.breaches.items()
-            ],
-            "only_labels": {
-                name: repr(label) for name, label in only_labels(corpus).items() if name not in found.out_of_reach
-            },
-            "unused": [statement_number(core, each) for each, count in counted if each.kind == AUTO and not count],
-            "labels": {each.name: list(each.table.labels[0].by_text) for each in corpus.trainees if not each.is_factor},
-            "out_of_reach": dict(found.out_of_reach),
-            "voters": voters,
-            "digests": digests.packed(),
-        }
-        features = sum(len(each.table.lexicon) for each in corpus.trainees)
-        summary = f"{len(corpus):,} heads" + f", {found.golds:,} gold values, {features:,} features" * is_joint
-        return Extraction(corpus.to_bytes(), summary, facts)
+            if elsewhere is not None and not digests.count:
+                return b"", _NO_HEADS
 
-    def extent(self, content: bytes) -> Extent:
+            def work() -> Extracted:
+                return extract(
+                    core,
+                    heads,
+                    start,
+                    is_joint=is_joint,
+                    counted=partial(_instead, bars, counting),
+                    elsewhere=elsewhere,
+                )
+
+            try:
+                found, voters = with_golds(core, heads, work)
+            except NoLabels as error:
+                if elsewhere is None:
+                    raise
+                return b"", _NO_HEADS | {"refusal": str(error)}
+        self.check_tokenizer(found.corpus.conventions)
+        return found.corpus.to_bytes(), _facts_of(core, found) | {"voters": voters, "digests": digests.packed()}
+
+    def _summary(self, parts: Sequence[Mapping[str, Any]]) -> str:
+        heads, golds, features = (sum(each[key] for each in parts) for key in ("heads", "golds", "features"))
+        learned = f", {golds:,} gold values" + f", {features:,} features" * (len(parts) == 1)
+        return f"{heads:,} heads" + learned * (self.core.clauses.learner is not None)
+
+    def _has_votes(self) -> bool:
+        return self.core.clauses.learner is not None and any(each.clauses.voters for each in self.core.classifiers)
+
+    def extract_part(self, recipes: Sequence[Recipe], objects: Iterable[Any], demands: Any) -> Extraction:
+        content, facts = self._extracted(recipes, nullcontext, objects, Elsewhere(*(demands or ({}, {}, None))))
+        return Extraction(content, "", facts)
+
+    def demands(self, facts: Sequence[Any]) -> list[Any]:
+        with self.blaming("train_on"):
+            return demands_of(facts)
+
+    def summed_up(self, parts: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+        name, filled = self.core.name, {part: each for part, each in parts.items() if each["heads"]}
+        with self.blaming("train_on"):
+            for refusal in (each["refusal"] for each in parts.values() if "refusal" in each):
+                raise TrainingError(refusal)
+            if not filled:
+                raise TrainingError(f"{name} has nothing to learn from: the data has no heads.")
+            if self.core.clauses.learner is not None and not any(each["golds"] for each in filled.values()):
+                raise TrainingError(f"{name} has nothing to learn from: none of its variables has a gold value.")
+        return self._summary([*parts.values()]), merged_findings(filled)
+
+    def merged(self, shards: Sequence[Content], facts: Mapping[str, Any]) -> Content:
+        with self.blaming("train_on"):
+            return merged_corpus([each for each in shards if len(each)]).to_bytes()
+
+    def extent(self, content: Content) -> Extent:
         corpus = Corpus.from_bytes(content)
         return Extent(len(corpus), corpus.fold_starts.tolist())
 
-    def _own_examples(self, content: bytes, recipes: Sequence[Recipe]) -> HeldOut:
+    def _own_examples(self, content: Content, recipes: Sequence[Recipe]) -> HeldOut:
         return HeldOut(self.own_objects(content))
 
-    def own_objects(self, content: bytes) -> list[Any]:
+    def own_objects(self, content: Content) -> list[Any]:
         heads, corpus = self.core.read("from"), Corpus.from_bytes(content)
         check_same_again(self._are_heads_of(corpus, heads))
         return heads
@@ -193,7 +236,7 @@ class _Fitting(Fitting):
             corpus, heads, self.solver, self.recipe.penalties, statements=self.statements, structures=self.structures
         )
 
-    def _fit(self, content: bytes, progress: Progress) -> Iterator[Fitted]:
+    def _fit(self, content: Content, progress: Progress) -> Iterator[Fitted]:
         corpus, recipe = Corpus.from_bytes(content), self.recipe
         heads = np.arange(len(corpus)) if self.left_out is None else np.flatnonzero(~self.left_out)
         run = self._run(corpus, heads)
@@ -222,7 +265,7 @@ class _UsersFitting(_Fitting):
             new_draft = partial(DraftModel, self.trainer.core, self.trainer.core.normalizers(), objects)
         return replace(super()._run(corpus, heads), new_draft=new_draft)
 
-    def __call__(self, content: bytes, progress: Progress) -> list[Fitted]:
+    def __call__(self, content: Content, progress: Progress) -> list[Fitted]:
         with standing_in_all(self.stand_ins), modes.entered(modes.Mode()):
             return super().__call__(content, progress)
 
@@ -296,7 +339,29 @@ def statement_number(inference: InferenceCore, statement: Statement | StatementC
     return places.index(place) if place in places else None
 
 
-def _instead(bars: ExitStack, bar: AbstractContextManager[Iterable[Any]]) -> Iterable[Any]:
+def _facts_of(core: InferenceCore, found: Extracted) -> dict[str, Any]:
+    corpus, classifiers = found.corpus, [each for each in found.corpus.trainees if not each.is_factor]
+    counted = zip(core.keyed.values(), corpus.counts[:, :, 1].sum(axis=0), strict=True)
+    return {
+        "heads": len(corpus),
+        "golds": found.golds,
+        "features": sum(len(each.table.lexicon) for each in corpus.trainees),
+        "breaking": [
+            {"statement": statement_number(core, each), **vars(breach)} for each, breach in found.breaches.items()
+        ],
+        "only_labels": {
+            name: repr(label) for name, label in only_labels(corpus).items() if name not in found.out_of_reach
+        },
+        "unused": [statement_number(core, each) for each, count in counted if each.kind == AUTO and not count],
+        "labels": {each.name: list(each.table.labels[0].by_text) for each in classifiers},
+        "values": {each.name: list(each.table.labels[0].values) for each in classifiers},
+        "kinds": {each.name: kinds_in(each.table.lexicon) for each in corpus.trainees},
+        "iob1": sorted(corpus.conventions.iob1),
+        "out_of_reach": dict(found.out_of_reach),
+    }
+
+
+def _instead(bars: ExitStack, counting: Counting, heads: Iterable[Any]) -> Iterable[Any]:
     """A second pass over the heads ends the first one's bar."""
     bars.close()
-    return bars.enter_context(bar)
+    return bars.enter_context(counting(heads))

@@ -10,6 +10,7 @@ import numpy as np
 from lbj._classifiers.dataset import Dataset
 from lbj._classifiers.scoring import Scorer
 from lbj._errors import TrainingError
+from lbj._features.scratch import Content
 from lbj._features.values import text_of
 from lbj._grids import Point
 from lbj._inference.constrained import ConstrainedCore
@@ -58,7 +59,7 @@ def label_errors(
     trainer: Trainer,
     asked: Any,
     recipe: Recipe,
-    content: bytes,
+    content: Content,
     upstream: Mapping[Declaration, Point],
     progress: Progress,
 ) -> list[Suspect]:
@@ -85,7 +86,7 @@ def _texts(value: Any) -> object:
 
 
 def _fold_models(
-    trainer: Trainer, recipe: Recipe, content: bytes, upstream: Mapping[Declaration, Point], progress: Progress
+    trainer: Trainer, recipe: Recipe, content: Content, upstream: Mapping[Declaration, Point], progress: Progress
 ) -> Iterator[tuple[list[int], bool]]:
     """The places of each fold's examples, and whether a model that it uses had to be trained again without them.
 
@@ -134,7 +135,7 @@ def _of_classifier(
     trainer: ClassifierTrainer,
     asked: Any,
     recipe: Recipe,
-    content: bytes,
+    content: Content,
     upstream: Mapping[Declaration, Point],
     progress: Progress,
 ) -> tuple[dict[_Key, Suspect], list[tuple[InferenceCore, list[Any]]]]:
@@ -162,7 +163,7 @@ def _of_classifier(
 
 
 def _of_inference(
-    trainer: Trainer, recipe: Recipe, content: bytes, upstream: Mapping[Declaration, Point], progress: Progress
+    trainer: Trainer, recipe: Recipe, content: Content, upstream: Mapping[Declaration, Point], progress: Progress
 ) -> tuple[dict[_Key, Suspect], list[tuple[InferenceCore, list[Any]]]]:
     core, heads = trainer.core, trainer.own_objects(content)
     assert isinstance(core, InferenceCore)

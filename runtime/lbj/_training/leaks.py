@@ -18,6 +18,7 @@ from lbj._errors import TrainingError
 from lbj._features.examples import Rows
 from lbj._features.extractor import Remembered
 from lbj._features.lexicon import Lexicon
+from lbj._features.scratch import Content
 from lbj._grids import Point
 from lbj._inference.heads import GroundHead
 from lbj._inference.inference import InferenceCore
@@ -38,7 +39,7 @@ _NO_ROWS = Rows(np.zeros(1, np.int64), np.zeros(0, np.int32))
 
 def without_leaks(
     trainer: Trainer,
-    content: bytes,
+    content: Content,
     recipes: Sequence[Recipe],
     folds: list[HeldOut],
     upstream: Mapping[Declaration, Point],

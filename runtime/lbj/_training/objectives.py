@@ -6,7 +6,7 @@ have been read. So heads may first be run over with no labels at all, to list th
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -26,6 +26,10 @@ from lbj._statements import Statement
 _NO_LABELS = Labels()
 
 
+class NoLabels(TrainingError):
+    """Another part of the data may still have some."""
+
+
 class Untrained(Objective):
     """Scores all that is to be trained as 0."""
 
@@ -37,6 +41,8 @@ class Untrained(Objective):
         self.is_joint = is_joint
         self._start = None if start is None else Objective(inference, start, self.normalizers)
         self.found: dict[Scorer, Labels] = {}
+        # By the names of what is trained, the kinds that other parts of the data have given to its numbers.
+        self.kinds: Mapping[str, Sequence[int]] = {}
 
     def is_trained(self, classifier: Scorer) -> bool:
         return self.is_joint and classifier.can_learn and not self.holders(classifier)
@@ -59,7 +65,7 @@ class Untrained(Objective):
             self.found[classifier] = known.joined(classifier.name, [label for _, label in typed if label is not None])
             has_grown |= self.found[classifier] is not known
             if not len(self.found[classifier]):
-                raise TrainingError(
+                raise NoLabels(
                     f"{self.owner.name} cannot train {classifier.name}: its labeler returned None for every object."
                 )
         self.sources.clear()

@@ -123,8 +123,8 @@ cdef class Digests:
         return digest
 
     def packed(self):
-        """As text, for the cache."""
-        return base64.b64encode(self.found.tobytes()).decode()
+        """As JSON. Those of several parts are joined as lists are."""
+        return [base64.b64encode(self.found.tobytes()).decode()]
 
 
 cdef object parts_of(item):
@@ -140,8 +140,8 @@ cdef object parts_of(item):
     return None if hasattr(item, "__slots__") else getattr(item, "__dict__", None)
 
 
-def shared_count(str tested, trained):
-    """How many of the first packed digests are among any of the others."""
-    own, *others = (np.frombuffer(base64.b64decode(each), np.uint64) for each in (tested, *trained))
-    known = np.sort(np.concatenate([*others, own[:0]]))
+def shared_count(list tested, list trained):
+    """How many of the first packed digests are among the second."""
+    own, known = (np.frombuffer(b"".join(map(base64.b64decode, each)), np.uint64) for each in (tested, trained))
+    known = np.sort(known)
     return int((np.searchsorted(known, own, "right") > np.searchsorted(known, own)).sum())

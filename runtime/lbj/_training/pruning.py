@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import dataclasses
 import numbers
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbj._errors import TrainingError, brief, did_you_mean
-from lbj._features.examples import Examples, Task
+from lbj._features import matrices
+from lbj._features.examples import ABSENT, Examples, Task
 from lbj._records import record
 
 
@@ -42,13 +45,15 @@ class Pruning:
         """Without the entries of rare features. A count is of examples: all of them, or those with the same label."""
         rows = examples.features
         if self.scope == "global":
-            counts = np.bincount(rows.ids, minlength=1)[rows.ids]
-            most = counts.max(initial=1, keepdims=True)
-        else:
-            labels = examples.labels.ids[rows.owners].astype(np.int64)
-            _, pair, counts = np.unique(labels << 32 | rows.ids, return_inverse=True, return_counts=True)
-            counts, most_by_label = counts[pair], np.ones(examples.label_count, np.int64)
-            np.maximum.at(most_by_label, labels, counts)
-            most = most_by_label[labels]
-        is_kept = (counts if self.strategy == "count" else counts / most) >= self.threshold
-        return dataclasses.replace(examples, features=rows.keep(is_kept))
+            counts = matrices.column_totals(rows, examples.feature_count)[0]
+            is_kept = self._is_enough(counts, counts.max(initial=1))
+            kept = rows.renumbered(np.where(is_kept, np.arange(len(counts)), ABSENT).astype(np.int32))
+            return dataclasses.replace(examples, features=dataclasses.replace(kept, firsts=rows.firsts))
+        labels = examples.labels.ids[rows.owners].astype(np.int64)
+        _, pair, counts = np.unique(labels << 32 | rows.ids, return_inverse=True, return_counts=True)
+        counts, most_by_label = counts[pair], np.ones(examples.label_count, np.int64)
+        np.maximum.at(most_by_label, labels, counts)
+        return dataclasses.replace(examples, features=rows.keep(self._is_enough(counts, most_by_label[labels])))
+
+    def _is_enough(self, counts: NDArray[np.int64], most: Any) -> NDArray[np.bool_]:
+        return np.asarray((counts if self.strategy == "count" else counts / most) >= self.threshold)

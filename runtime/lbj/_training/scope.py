@@ -16,6 +16,7 @@ from lbj._classifiers.prototypes import Floats, Prototypes, Scope, dimensions_of
 from lbj._classifiers.temperatures import fitted, judge_of_scores
 from lbj._features.examples import Examples
 from lbj._features.lexicon import Lexicon
+from lbj._features.scratch import Content
 
 # A label has a cluster for so many examples, up to a limit.
 _EXAMPLES_IN_A_CLUSTER, _MOST_CLUSTERS = 6, 16
@@ -25,7 +26,12 @@ _FEWEST = 5
 
 
 def scope_of(
-    core: LearnedCore, content: bytes, items: Sequence[Any], scores: Floats, golds: NDArray[np.int64], label: str | None
+    core: LearnedCore,
+    content: Content,
+    items: Sequence[Any],
+    scores: Floats,
+    golds: NDArray[np.int64],
+    label: str | None,
 ) -> Prototypes:
     """Nothing, unless distance helps to tell which of these held-out objects are out of scope.
 

@@ -13,11 +13,13 @@ from lbj._classifiers.dataset import Dataset, DatasetBuilder
 from lbj._features.examples import Examples, Rows
 from lbj._features.labels import Labels
 from lbj._features.lexicon import Lexicon
+from lbj._features.scratch import Content
 from lbj._features.soft_labels import likeliest
 from lbj._joint.corpus import LATENT, Heads
 from lbj._packages.memo import key_for
 from lbj._storage.conventions import Conventions
-from lbj._training.corpora import Extracted, extract
+from lbj._training.corpora import Elsewhere, Extracted, extract
+from lbj._training.objectives import Untrained
 from lbj._training.recipes import Recipe
 from lbj._training.teachers import Lesson, Teacher
 from lbj._training.weak_golds import with_golds
@@ -47,17 +49,17 @@ class Mixture(NamedTuple):
 class Student(ABC):
     """The classifier or the inference that learns from a guide's answers."""
 
-    def __init__(self, teacher: Teacher, content: bytes, recipe: Recipe) -> None:
+    def __init__(self, teacher: Teacher, content: Content, recipe: Recipe) -> None:
         """`content` has its labelled examples, and is empty if it has no `from` clause."""
         self._teacher, self._core, self._content, self._recipe = teacher, teacher.student, content, recipe
 
     @abstractmethod
-    def taught(self, lessons: Sequence[Lesson], mixture: Mixture) -> tuple[bytes, dict[Hashable, Any]]:
+    def taught(self, lessons: Sequence[Lesson], mixture: Mixture) -> tuple[Content, dict[Hashable, Any]]:
         """The data to train on, and the values that it took from the lessons."""
 
 
 class ClassifierStudent(Student):
-    def taught(self, lessons: Sequence[Lesson], mixture: Mixture) -> tuple[bytes, dict[Hashable, Any]]:
+    def taught(self, lessons: Sequence[Lesson], mixture: Mixture) -> tuple[Content, dict[Hashable, Any]]:
         core, recipe = self._core, self._recipe
         answers = {key: each for lesson in lessons if lesson for (_, key), each in lesson.items()}
         if not answers:
@@ -89,13 +91,16 @@ class InferenceStudent(Student):
         """Both kinds of head must be numbered alike, so the labelled ones are grounded again with the others."""
         core, teacher = self._core, self._teacher
         start, heads = core.blank_model() if self._recipe.learner.starts_trained else None, core.read("from")
+        elsewhere = Elsewhere(
+            {Untrained(core, None, is_joint=True).name_of(each): own for each, own in teacher.labels.items()}, {}, None
+        )
         return with_golds(
             core,
             heads,
-            lambda: extract(core, heads, start, is_joint=True, unlabelled=teacher.heads, labels=teacher.labels),
+            lambda: extract(core, heads, start, is_joint=True, unlabelled=teacher.heads, elsewhere=elsewhere),
         )[0]
 
-    def taught(self, lessons: Sequence[Lesson], mixture: Mixture) -> tuple[bytes, dict[Hashable, Any]]:
+    def taught(self, lessons: Sequence[Lesson], mixture: Mixture) -> tuple[Content, dict[Hashable, Any]]:
         found = self._extracted = self._extracted or self._extract()
         corpus, values = found.corpus, dict[Hashable, Any]()
         count, golds = len(corpus) - len(lessons), corpus.heads.golds.copy()

@@ -21,8 +21,10 @@ from lbj._classifiers.learned import DEFAULT_ROUNDS, LearnedCore, check_rounds
 from lbj._classifiers.splitting import check_named
 from lbj._errors import LbjError, TrainingError
 from lbj._features.examples import Rows
+from lbj._features.scratch import Content
 from lbj._learners.base import Progress
 from lbj._metrics.measures import Metric
+from lbj._packages.calls import outside_call, supplied
 from lbj._packages.store import Store
 from lbj._parameters import spelled
 from lbj._records import record
@@ -30,6 +32,7 @@ from lbj._storage.calibration import Calibration
 from lbj._storage.conventions import Conventions
 from lbj._training.folds import Validation
 from lbj._training.recipes import Recipe
+from lbj.data._parts import Parts
 
 if TYPE_CHECKING:
     from lbj._inference.inference import InferenceCore
@@ -47,7 +50,7 @@ Counting: TypeAlias = Callable[[Iterable[Any]], AbstractContextManager[Iterable[
 
 @record
 class Extraction:
-    content: bytes
+    content: Content
     summary: str
     # JSON, for the build to warn from.
     facts: dict[str, Any]
@@ -75,7 +78,7 @@ class HeldOut:
     rows: Rows | None = None
     # If other models have seen a fold: by their stores, models that have not; and the examples that those give.
     stand_ins: Mapping[Store[Any], Any] = field(default_factory=dict)
-    content: bytes | None = None
+    content: Content | None = None
 
 
 @record
@@ -105,9 +108,9 @@ class Fitting(ABC):
     needs_objects: ClassVar[bool] = False
 
     @abstractmethod
-    def _fit(self, content: bytes, progress: Progress) -> Iterator[Fitted]: ...
+    def _fit(self, content: Content, progress: Progress) -> Iterator[Fitted]: ...
 
-    def __call__(self, content: bytes, progress: Progress) -> list[Fitted]:
+    def __call__(self, content: Content, progress: Progress) -> list[Fitted]:
         results: list[Fitted] = []
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("default", UserWarning)
@@ -173,14 +176,49 @@ class Trainer(ABC):
     ) -> Extraction:
         """Extract examples that suit all these recipes, from `objects` or else from the `from` clause."""
 
+    def given(self) -> Iterable[Any]:
+        """What its `from` clause gives. That is `Parts` only if they can be extracted apart."""
+        with self.blaming("train_on"), self._reading():
+            given = self.core.given("from")
+            return given if isinstance(given, Parts) and not self._has_votes() else supplied(given)
+
+    def objects_of(self, parts: Parts[Any], name: str) -> Iterable[Any]:
+        with self.blaming("train_on"), self._reading():
+            return supplied(outside_call(lambda: parts.part(name)))
+
+    def _reading(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
     @abstractmethod
-    def own_objects(self, content: bytes) -> list[Any]:
+    def _has_votes(self) -> bool:
+        """Votes are weighed over all the data at once."""
+
+    # Parts. Each gives a shard, with facts. A part that the others' facts contradict is extracted again, with demands.
+
+    @abstractmethod
+    def extract_part(self, recipes: Sequence[Recipe], objects: Iterable[Any], demands: Any) -> Extraction:
+        """`demands` is None at first."""
+
+    @abstractmethod
+    def demands(self, facts: Sequence[Any]) -> list[Any]:
+        """For each part, as JSON: what it must take into account, or None if its shard will do."""
+
+    @abstractmethod
+    def summed_up(self, parts: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+        """The summary and the facts of the whole, from the facts of each part by its name."""
+
+    @abstractmethod
+    def merged(self, shards: Sequence[Content], facts: Mapping[str, Any]) -> Content:
+        """The examples of the whole, which has these facts."""
+
+    @abstractmethod
+    def own_objects(self, content: Content) -> list[Any]:
         """The objects whose examples are in `content`, read again."""
 
     @abstractmethod
-    def extent(self, content: bytes) -> Extent: ...
+    def extent(self, content: Content) -> Extent: ...
 
-    def splits(self, content: bytes, recipes: Sequence[Recipe]) -> list[HeldOut]:
+    def splits(self, content: Content, recipes: Sequence[Recipe]) -> list[HeldOut]:
         """What tuning scores on: the folds of `cval`, or the objects of `tuneOn`."""
         if (validation := self.validation()) is None:
             with self.blaming("tune_on"):
@@ -196,10 +234,10 @@ class Trainer(ABC):
         ]
 
     @abstractmethod
-    def _own_examples(self, content: bytes, recipes: Sequence[Recipe]) -> HeldOut:
+    def _own_examples(self, content: Content, recipes: Sequence[Recipe]) -> HeldOut:
         """All that was extracted. The objects are read again if they are needed."""
 
-    def held_out(self, content: bytes, recipes: Sequence[Recipe], objects: Sequence[Any]) -> HeldOut:
+    def held_out(self, content: Content, recipes: Sequence[Recipe], objects: Sequence[Any]) -> HeldOut:
         return HeldOut(objects)
 
     @abstractmethod

@@ -8,6 +8,8 @@ from lbj.data._folders import Document, read_folders
 from lbj.data._json import read_json, read_jsonl
 from lbj.data._libsvm import read_libsvm
 from lbj.data._pairs import Pair, pairs
+from lbj.data._parquet import read_parquet
+from lbj.data._parts import parts
 from lbj.data._rows import Row
 from lbj.data._sentences import Sentence, Token, read_columns, read_conllu, tokens
 from lbj.data._span import Span
@@ -23,6 +25,7 @@ __all__ = [
     "Span",
     "Token",
     "pairs",
+    "parts",
     "read_arff",
     "read_columns",
     "read_conllu",
@@ -33,6 +36,7 @@ __all__ = [
     "read_json",
     "read_jsonl",
     "read_libsvm",
+    "read_parquet",
     "read_spans",
     "tokens",
 ]

@@ -8,13 +8,14 @@ import keyword
 import operator
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 from lbj._errors import DataError, brief, did_you_mean
 from lbj.data._annotation import annotate, annotated_spans, annotation_of, by_characters, relations_of, tags_for
 from lbj.data._cells import Columns
 from lbj.data._lines import column_sentences, conllu_sentences, linked_tokens
 from lbj.data._pairs import Pair
+from lbj.data._parts import Parts, as_parts
 from lbj.data._positions import Derived
 from lbj.data._span import Span
 from lbj.data._text import PathLike, column_names, opened
@@ -276,8 +277,14 @@ def read_columns(
             yield Sentence(layout.names, rows, metadata)
 
 
-def tokens(sentences: Iterable[Sentence]) -> Iterator[Token]:
-    """The tokens of these sentences."""
+@overload
+def tokens(sentences: Parts[Sentence]) -> Parts[Token]: ...  # type: ignore[overload-overlap]
+@overload
+def tokens(sentences: Iterable[Sentence]) -> Iterator[Token]: ...
+def tokens(sentences: Iterable[Sentence]) -> Iterable[Token]:
+    """The tokens of these sentences. If those are in parts, so are the tokens."""
+    if isinstance(given := as_parts(sentences), Parts):
+        return given.through(tokens)
     return itertools.chain.from_iterable(sentence.tokens for sentence in sentences)
 
 

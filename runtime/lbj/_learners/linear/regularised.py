@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from lbj._errors import TrainingError
+from lbj._features import matrices
 from lbj._features.balance import rates_of
 from lbj._features.examples import Examples, Task
 from lbj._learners.base import Algorithm
@@ -67,7 +68,7 @@ class Regularised(BatchLearner):
         gains = None if (rates := rates_of(examples)) is None else np.sqrt(rates)
         rows = examples.features
         if gains is not None and rows.strengths is not None:
-            examples = replace(examples, features=replace(rows, strengths=gains[rows.ids] * rows.strengths))
+            examples = replace(examples, features=replace(rows, strengths=matrices.strengths_times(rows, gains)))
         for unit, targets in enumerate(unit_targets(examples)):
             met = np.unique(targets)
             if task is not Task.NUMBER and len(met) == 1:
