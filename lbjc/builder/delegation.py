@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from lbj._tools import Content, Progress, record
 from lbjc.builder.events import Item, Outcome, Request, Step
 from lbjc.builder.project import Project
+from lbjc.builder.steps.parts import free_imports
 from lbjc.builder.steps.schedule import steps_of
 from lbjc.builder.steps.session import Delegate, Part, Plan, Session, StepRun, Workers
 from lbjc.builder.steps.testing import tests_of
@@ -65,6 +66,7 @@ class DelegatedStep:
                 session.run(self.name, partial(steps.make, self.part) if self.part else steps.make, self.offered)
             )
         except StopIteration as finished:
+            free_imports(finished.value.result)
             return Done(finished.value, project.inputs.seen, project.inputs.rewritable, project.inputs.written)
         finally:
             if self.part is None:

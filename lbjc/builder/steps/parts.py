@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import gc
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
@@ -18,6 +19,8 @@ from lbjc.diagnostics.diagnostic import Failure
 
 # For each worker, so many parts are started ahead. Each brings back its whole shard.
 _AHEAD = 2
+# In bytes of a shard.
+_WORTH_FREEING = 1 << 18
 
 
 class Extracted(NamedTuple):
@@ -42,6 +45,12 @@ def content_for(step: Plan, examples: Extracted | None) -> Work[Content]:
     if not step.will_run or examples is None:
         return b""
     return (yield from examples.content())
+
+
+def free_imports(result: StepResult) -> None:
+    """After a part. Each imports the spec afresh, and earlier imports are cycles that hold their lexicons."""
+    if len(result.output) > _WORTH_FREEING:
+        gc.collect()
 
 
 @contextlib.contextmanager
@@ -145,7 +154,9 @@ class PartSteps:
                 with _naming(plan.part.name):
                     if (result := (yield from plan.result(partial(self._make, plan.part)))) is not None:
                         results[plan.part.name] = result._replace(output=None)
-                started -= plan.will_run
+                if plan.will_run and result is not None:
+                    started -= 1
+                    free_imports(result)
                 if progress is not None:
                     progress(1 - (len(waiting) + started) / total)
         return results if len(results) == len(plans) else None
