@@ -45,7 +45,7 @@ def run_commands(project, monkeypatch, session):
             monkeypatch.chdir(*arguments)
             continue
         result = getattr(project, program)(*arguments)
-        assert (result.status, READERS_WARNING.sub("", result.err)) == (0, "")
+        assert (result.status, READERS_WARNING.sub("", result.err)) == (0, ""), (command, result.err)
         assert doctest.OutputChecker().check_output(
             shown.replace("\n\n", "\n<BLANKLINE>\n"), result.out, doctest.ELLIPSIS
         ), result.out

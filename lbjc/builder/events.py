@@ -55,6 +55,8 @@ class Outcome:
     tests: dict[str, dict[str, object]] = field(default_factory=dict)
     tuning: dict[str, dict[str, object]] = field(default_factory=dict)
     voters: dict[str, list[dict[str, object]]] = field(default_factory=dict)
+    # How many of the objects of a test also stand in the training data, if any do.
+    overlap: dict[str, int] = field(default_factory=dict)
     warnings: list[Diagnostic] = field(default_factory=list)
     packages: list[str] = field(default_factory=list)
     # The digests, by key, of all that was read and written.

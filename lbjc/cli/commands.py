@@ -41,7 +41,8 @@ def build(options: Namespace) -> None:
         with output_to_stderr() if options.json else nullcontext():
             build(request, terminal, outcome)
     if options.json:
-        more = {key: value for key in ("tests", "statements", "tuning", "voters") if (value := getattr(outcome, key))}
+        keys = "tests", "statements", "tuning", "voters", "overlap"
+        more = {key: value for key in keys if (value := getattr(outcome, key))}
         print(json.dumps({"steps": list(map(_step_json, outcome.steps)), "metrics": outcome.metrics, **more}))
     elif not request.dry_run:
         print(*(f"\n{report}\n" for report in outcome.reports), sep="", end="\n" if outcome.reports else "")

@@ -20,7 +20,7 @@ def audit(options: Namespace) -> None:
             options.name, "classifier or inference that learns from labels", lambda each: bool(trainer_of(each))
         )
         with built.in_spec_folder(), built.reported():
-            found = suspects(built, declared, Terminal(show_steps=False))
+            found = suspects(built, declared, Terminal(show_steps=False), writes_cache=True)
         for each in found[: options.top]:
             if options.json:
                 print(json.dumps(each), file=results)

@@ -41,7 +41,7 @@ def trainer_of(declared: Any) -> Trainer | None:
     return ClassifierTrainer(declared) if declared.labeler or declared.clauses.voters else None
 
 
-def suspects(built: Built, declared: Any, observer: Observer) -> list[dict[str, Any]]:
+def suspects(built: Built, declared: Any, observer: Observer, *, writes_cache: bool) -> list[dict[str, Any]]:
     """As JSON, worst first. Call it in the spec's folder."""
     trainer = trainer_of(declared)
     assert trainer is not None
@@ -61,8 +61,9 @@ def suspects(built: Built, declared: Any, observer: Observer) -> list[dict[str, 
             kept["suspects"][declared.full_name] = [
                 _as_json(each, isinstance(declared, InferenceCore)) for each in found
             ]
-            with contextlib.suppress(OSError):
-                built.cache.write_json(step, "folds", kept)
+            if writes_cache:
+                with contextlib.suppress(OSError):
+                    built.cache.write_json(step, "folds", kept)
     return list(kept["suspects"][declared.full_name])
 
 

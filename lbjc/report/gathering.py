@@ -197,7 +197,7 @@ class _Gatherer:
     def _suspects(self, declared: Any) -> Suspects:
         # If there is no model, that is the reason to give.
         declared.store.load()
-        found = suspects(self._built, declared, self._observer)
+        found = suspects(self._built, declared, self._observer, writes_cache=False)
         worst = [
             each | {key: answer_text(each[key]) for key in ("gold", "predicted")} for each in found[:_MOST_SUSPECTS]
         ]

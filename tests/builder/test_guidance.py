@@ -139,9 +139,9 @@ def test_features_that_call_the_model_are_extracted_in_each_cycle(project):
     [
         ("2 cycles", "1.5 cycles", "cycles must be a whole number"),
         ("2 cycles", "{{1, 2}} cycles", "{{"),
-        ("guidedby Rules", "guidedby Words", "`Words` is not an inference"),
+        ("guidedby Rules", "guidedby Words", "Words returns discrete%, so it cannot teach Kind"),
         ("guidedby Rules", "guidedby Rulez", "Rules"),
-        ("from DATA ", "", "`unlabelled` does nothing without `from`"),
+        ("from DATA ", "", "Kind, which has no labels until it has been taught"),
         ("unlabelled PLAIN", "unlabelled 3", "`unlabelled` clause gives 3"),
         ("out Kind(x);", "Kind(x) :: 'animal'; Kind(x) :: 'thing';", "Rules has no answer for any unlabelled head"),
         (

@@ -71,7 +71,7 @@ def test_a_faulty_expectation_is_an_error_at_its_place(project, clauses, message
 def test_the_build_counts_test_objects_that_training_has_seen(project):
     project.write("spec.lbj", topic("testFrom (TEST + [{**x, 'id': 1} for x in DATA[:7]])"))
     assert "Topic: 7 of the 307 test objects also stand in the training data" in project.lbjc("build", "spec.lbj").out
-    assert project.report()["tests"]["Topic"]["in_training"] == 7
+    assert project.report()["overlap"] == {"Topic": 7}
     project.write("spec.lbj", topic("testFrom TEST"))
     assert "training data" not in project.lbjc("build", "spec.lbj").out
 
@@ -98,7 +98,7 @@ def test_objects_that_hold_their_whole_corpus_are_not_compared(project):
             from DATA[5:] testFrom DATA[:5] end
         """,
     )
-    assert "in_training" not in project.report()["tests"]["Odd"]
+    assert "Odd" not in project.report().get("overlap", {})
 
 
 def test_long_tables_are_summarised_only_in_the_terminal(project):

@@ -244,3 +244,20 @@ def test_a_wheel_works_with_no_pytorch_no_network_and_no_model(project, tmp_path
     assert done.returncode == 0, done.stderr
     for each, found in zip((spec.Whom, spec.Full, spec.Quick), json.loads(done.stdout), strict=True):
         assert found == [pytest.approx(each.scores(text), abs=1e-3) for text in texts]
+
+
+@pytest.mark.parametrize("folder", sorted(Path(__file__).parents[1].glob("formats/*/exported")))
+def test_a_stored_package_gives_its_answers(folder):
+    package = lbj.load(folder)
+    for name, answers in json.loads(folder.with_suffix(".json").read_text()).items():
+        for text, probabilities in answers.items():
+            assert getattr(package, name).probabilities(text) == pytest.approx(probabilities, abs=0.005)
+
+
+def test_a_new_process_exports_a_model_in_a_folder(project, tmp_path):
+    folder = saved_tiny(project.folder, modules.Pooling(16))
+    project.write("spec.lbj", SPEC.replace(f'"{MODEL}"', f"Path({folder.name!r})"))
+    environment = os.environ | {"HF_ASSETS_CACHE": str(tmp_path / "assets")}
+    command = [sys.executable, "-m", "lbjc", "build", "spec.lbj"]
+    subprocess.run(command, cwd=project.folder, env=environment, check=True, capture_output=True)
+    assert project.load("spec_lbj").Whom.batch(["a flat tyre"]) == ["garage"]

@@ -157,7 +157,8 @@ class Watcher(Terminal):
         self.shares = {}
 
     def working(self, title):
-        return contextlib.nullcontext(self.shares.setdefault(title, []).append)
+        shares = self.shares.setdefault(title, [])
+        return contextlib.nullcontext(lambda share, remark="": shares.append(share))
 
 
 def test_progress_is_told_and_the_built_models_are_back_afterwards(project):
@@ -175,7 +176,7 @@ def test_progress_is_told_and_the_built_models_are_back_afterwards(project):
             each._core.store.state is model and each._core.store.revision is None
             for each, model in zip(owners, models, strict=True)
         )
-    assert sorted(watcher.shares) == ["Chain: curves", "Mood: curves"]
+    assert sorted(watcher.shares) == ["Chain: curves", "Chain: folds", "Mood: curves", "Mood: folds"]
     assert all(shares == sorted(shares) and shares[-1] == 1 for shares in watcher.shares.values())
 
 

@@ -172,7 +172,8 @@ def test_a_large_matrix_keeps_the_labels_that_are_confused(project, page_of, cou
     assert f"{count - 1} → 3: 1" in tooltips
     assert sum(int(each.split()[-1].replace(",", "")) for each in tooltips) == count
     assert section.first("table.commonest").rows() == [[str(count - 1), "3", "1"]]
-    assert (project.folder / "spec.html").stat().st_size < 150_000
+    # The table has a row for each label, but the matrix does not grow with their square.
+    assert (project.folder / "spec.html").stat().st_size < 150_000 + 100 * count
 
 
 def test_a_token_is_shown_in_its_sentence_and_a_record_by_its_fields(project, page_of):

@@ -115,7 +115,7 @@ def test_a_package_without_models_still_gets_a_page(project, page_of):
     project.build(MOOD, "--no-train")
     section = page_of(warning="warning")["Mood"]
     assert ["Mood" in section.first(topic).text for topic in (".metrics", ".features", ".curves")] == [True] * 3
-    assert len(section.all(".missing")) == 4
+    assert len(section.all(".missing")) == 5
 
 
 def test_an_imported_classifier_has_its_own_packages_ranking(project, page_of):

@@ -101,22 +101,22 @@ class Test(ABC):
         yield None
         if (result := (yield from step.finish(partial(self.make, step=step)))) is not None:
             self._tell(result.output.decode("utf-8", "surrogatepass"), result.facts)
-            shared = self._tell_of_overlap(step.models, *result.facts["objects"])
-            session.outcome.tests |= {name: each | shared for name, each in result.facts["figures"].items()}
+            self._tell_of_overlap(step.models, *result.facts["objects"])
+            session.outcome.tests |= result.facts["figures"]
             expectations.check(session, self._name, result.facts["verdicts"])
         elif unit.clauses.expectations and not session.request.dry_run:
             # `--no-train` must not write models that no test has passed.
             for name in step.models:
                 session.workspace.models[session.program].pop(name, None)
 
-    def _tell_of_overlap(self, models: Iterable[str], digests: list[str], count: int, unit: str) -> dict[str, int]:
+    def _tell_of_overlap(self, models: Iterable[str], digests: list[str], count: int, unit: str) -> None:
         shared = shared_count(digests, [each for name in models for each in self._session.digests[name]])
         if shared:
             verb = "stands" if shared == 1 else "stand"
             self._session.outcome.reports[-1] += (
                 f"\n{self._name}: {shared:,} of the {count:,} test {unit} also {verb} in the training data"
             )
-        return {"in_training": shared} if shared else {}
+            self._session.outcome.overlap[self._name] = shared
 
     def make(self, part: Part | None = None, step: Plan | None = None) -> StepResult:
         """Given its `step`, it may have workers test the parts of its data. Each of them is given a `part`."""

@@ -52,7 +52,7 @@ def exported(model: object, form: object, working: Working = _unwatched) -> tupl
 
 def _kept(source: EncoderFiles, form: str, working: Working) -> tuple[bytes, Path]:
     made_from = f"{source.version} {source.is_e5} {graph_in(Path(source.folder)) is None} {_VERSION}"
-    home = Path(library("huggingface_hub").constants.HF_ASSETS_CACHE, "lbjc")
+    home = Path(library("huggingface_hub.constants").HF_ASSETS_CACHE, "lbjc")
     path = home / f"{hashlib.sha256(made_from.encode()).hexdigest()[:24]}-{form}{file.SUFFIX}"
     with contextlib.suppress(OSError, ModelError):
         file.check(content := path.read_bytes(), str(path))

@@ -20,5 +20,5 @@ def require(module: str, extra: str, purpose: str = "Embedding") -> None:
 
 def library(module: str) -> Any:
     """One of those of the `onnx` extra."""
-    require(module, "onnx", 'Embedding with "onnx", "int8" or "static"')
+    require(module.partition(".")[0], "onnx", 'Embedding with "onnx", "int8" or "static"')
     return importlib.import_module(module)
