@@ -68,7 +68,7 @@ def speeds(data, scratch, repeats):
         rates = dict(zip(rows, first_passes(min(repeats, 3), *(call for _, call in rows.values())), strict=True))
         for row, (right, _) in rows.items():
             ratios = (
-                f"{Down(rates[row] / rates[peer]):.3g}x {peer}"
+                f"{Down(rates[row] / rates[peer]):,.2f}x {peer}"
                 for peer in ("fastText", "sentence-transformers")
                 if peer in rates
             )

@@ -127,7 +127,7 @@ def memory(ours, peers):
 
 
 def add_options(parser):
-    parser.add_argument("data", type=Path, help="the folder of corpora, laid out as docs/benchmarks.md says")
+    parser.add_argument("data", type=Path, help="the folder of corpora, laid out as benchmarks/README.md says")
     parser.add_argument("--repeats", type=int, default=5)
 
 
