@@ -52,7 +52,7 @@ class Tested:
 
     @staticmethod
     def joined(parts: Sequence[Tested]) -> Tested:
-        """Those of the parts of some data, whose objects are no candidates."""
+        """Join the results for the parts of some data. The objects must not be candidate spans or pairs of them."""
         lists = ([each for part in parts for each in getattr(part, name)] for name in ("gold", "predicted", "objects"))
         whole = Tested(next(lists), next(lists), next(lists))
         whole.unlabelled, whole.mistakes = (
@@ -80,12 +80,12 @@ def mistakes_among(objects: Iterable[Any], gold: Iterable[Any], predicted: Itera
 
 
 class ClassifierCore(Declaration):
-    # The result for an object, and its features. Subclasses set both to the fastest that serve.
+    # `compute` gives an object's result, and `sense` its features. Subclasses choose the fastest functions.
     compute: Callable[[Any], Any]
     sense: Sense
     # Whether its calls in a formula are variables.
     has_variables = False
-    # What stands for its labeler while an inference's training heads are grounded, if their golds come from votes.
+    # Replaces the labeler while an inference's training heads are grounded, if golds come from votes or probabilities.
     stand_in_gold: Callable[[Any], Any] | None = None
 
     def __init__(
@@ -173,7 +173,7 @@ class ClassifierCore(Declaration):
         return replace(found, gold=labelled.golds, unlabelled=labelled.unlabelled)
 
     def end_types(self, items: Sequence[Any], answers: Sequence[Any]) -> dict[Any, Any]:
-        """For a test of pairs. Only an inference can give their ends other types than they have."""
+        """The types that an inference gives to the spans of the chosen pairs. Other classifiers give none."""
         return {}
 
     @property
@@ -182,11 +182,11 @@ class ClassifierCore(Declaration):
         return self.clauses.abstain
 
     def all_chosen(self, items: Sequence[Any]) -> list[Any]:
-        """Its answers, however unsure."""
+        """The best answer for each object, without abstaining."""
         return self.batch(items, None)
 
     def sure_tags(self, tokens: Sequence[Any], answers: Sequence[Any], breaks: Collection[int] = ()) -> list[Any]:
-        """Its answers as tags. A span in which it abstains goes whole, since its other parts would pass for spans."""
+        """The answers as tags. If it abstains anywhere in a span, the whole span is dropped, to leave no fragments."""
         if self.abstention is None:
             return ["O" if tag is None else tag for tag in answers]
         with modes.predicting():
@@ -230,7 +230,7 @@ class ClassifierCore(Declaration):
         return marked_by(self.name, self.sure_tags(tokens, self.answer_all(tokens)), lambda: self.chance_among(tokens))
 
     def spans_of_sentences(self, sentences: Sequence[Any], threads: int) -> Iterable[list[Any] | None]:
-        """The spans of each Sentence, if it has a faster way to them than `marked_in`; or else None."""
+        """For each Sentence, its spans if there is a faster way to them than `marked_in`, or else None."""
         return itertools.repeat(None, len(sentences))
 
     @property
@@ -239,11 +239,11 @@ class ClassifierCore(Declaration):
         return (conventions := self.conventions()) is not None and conventions.longest > 0
 
     def spans_by_inference(self, sentence: Any) -> list[Any] | None:
-        """Those of a classifier of candidates, if an inference says which the candidates are."""
+        """The spans that a classifier of candidates chooses, if an inference lists the candidates; or else None."""
         return None
 
     def chance_among(self, items: Sequence[Any]) -> Chance:
-        """An answer that comes with no scores is certain."""
+        """A function for the probability that these objects' labels pass tests. With no scores, it is 0 or 1."""
         answers = self.batch(items, None)
         return lambda tests: float(all(test(answers[place]) for place, test in tests.items()))
 
@@ -270,12 +270,12 @@ class ClassifierCore(Declaration):
         return soft or self.gold()
 
     def soft_labeler(self, is_multi: bool) -> Callable[[Any], Any] | None:
-        """Its function for a learner's `soft_gold`, if it may give probabilities."""
+        """As a labeler, the function that keeps its probabilities. None if it cannot give any."""
         return None
 
     @property
     def gave_probabilities(self) -> bool:
-        """Whether it has done so yet, as a labeler."""
+        """Whether it has yet returned probabilities, as a labeler."""
         return False
 
     def as_labels(self, item: Any) -> Any:

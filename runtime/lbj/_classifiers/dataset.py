@@ -101,7 +101,7 @@ class DatasetBuilder:
         self._convert, self._is_soft = converters[signature.task], False
 
     def expect(self, labels: Iterable[Value]) -> None:
-        """Have these labels too, though no example may."""
+        """Add these labels, even if no example has them."""
         for label in labels:
             self._meet(label)
 
@@ -133,7 +133,7 @@ class DatasetBuilder:
         )
 
     def _if_iob1(self, labelled: Labelled) -> frozenset[str]:
-        """Its own name, if its examples are tokens with tags in that scheme."""
+        """A set with the classifier's name, if its examples are tokens with IOB1 tags; or else an empty set."""
         votes = SchemeVotes()
         if self._signature.task is Task.LABEL:
             for start, stop in itertools.pairwise([*labelled.sentence_starts, len(labelled.golds)]):
@@ -159,7 +159,7 @@ class DatasetBuilder:
         return _Soft(likeliest, {number: each for number, each in numbered.items() if each > 0})
 
     def _soft_rows(self, golds: list[Any], indexes: NDArray[np.int32]) -> Rows:
-        """It leaves each example's likeliest value in `golds`."""
+        """The examples' probabilities as rows. Each soft value in `golds` is replaced by its likeliest."""
         rows = [
             each.probabilities if type(each) is _Soft else dict.fromkeys(each if type(each) is tuple else [each], 1.0)
             for each in golds

@@ -25,7 +25,7 @@ _LEAST = 1e-12
 
 
 class Deferral:
-    """It acts once the classifier's model has a threshold. Its scores are then the logarithms of probabilities."""
+    """Defers only once calibration has set a threshold. The classifier's scores are then log probabilities."""
 
     def __init__(self, core: Any) -> None:
         self._core = core
@@ -55,7 +55,7 @@ class Deferral:
         return found
 
     def others_answers(self, items: list[Any], threads: int = 1) -> list[Any]:
-        """As this classifier spells them. One that is None, or an abstention, need not be among its labels."""
+        """The other classifier's answers, as this one's labels. None and abstentions pass unchanged."""
         other, labels = self.other, Labels(self._core.labels())
         with modes.predicting():
             answers = other.batch(items, None, threads) if items else []
@@ -94,7 +94,7 @@ class Deferral:
             yield chunk, labels, chances, np.flatnonzero(chances.max(1) < core.calibration.defers_below).tolist()
 
     def _others_probabilities(self, items: list[Any], labels: Labels, threads: int) -> NDArray[np.float64]:
-        """An answer that comes with no scores is certain. With no answer, the row is empty."""
+        """The other classifier's probabilities. An answer with no scores gets 1, and no answer gives zeros."""
         other: Any = self.other
         found = np.zeros((len(items), len(labels)))
         if items and hasattr(other, "probabilities_all"):

@@ -82,7 +82,7 @@ class LearnedCore(Scorer):
 
     @property
     def extractor(self) -> Extractor:
-        """That of its own model. One that is not loaded yet has its package's word rule."""
+        """The extractor for its model's word rule, or for the package's if the model is not loaded yet."""
         model = self.store.state
         return self.extractors[self.package.word_rule] if model is None else self._extractor_of(model)
 
@@ -182,7 +182,9 @@ class LearnedCore(Scorer):
         remaining = None if isinstance(items, list) else iter(items)
         for start in itertools.count(0, size):
             chunk = items[start : start + size] if isinstance(items, list) else itertools.islice(remaining or (), size)
-            job = LinearScores(extractor, model.lexicon, model.predictor.weights, chunk, _from(start, where))
+            job = LinearScores(
+                extractor, model.lexicon, model.predictor.weights, chunk, _offset_positions(start, where)
+            )
             yield job
             if len(job) < size:
                 return
@@ -214,7 +216,7 @@ class LearnedCore(Scorer):
         return (lexicon := self._lexicon()) is None or lexicon.find(key_of(feature)) is not None
 
     def _lexicon(self) -> Lexicon | None:
-        """The one that says how its numbers count, if it has been trained."""
+        """The trained lexicon, which says whether each number is discrete or real. None before or during training."""
         if modes.current.mode.training is self:
             return None
         if (trainer := self.trainer()) is not None:
@@ -303,7 +305,7 @@ class LearnedCore(Scorer):
         gold: Callable[[Any], Any] | None,
         descriptions: Dataset | None,
     ) -> Dataset:
-        """Of what may be only some of the objects."""
+        """Examples from what may be only a part of the data, so the checks of `completed` are not yet made."""
         labels, mode = model.labels if model else self.declared or Labels(), modes.Mode(training=self)
         builder = DatasetBuilder(self.signature, learners, lexicon, labels)
         before = model.conventions if model else Conventions(self.package.word_rule)
@@ -317,7 +319,7 @@ class LearnedCore(Scorer):
         return replace(dataset, depends_on_mode=mode.was_asked, conventions=conventions, descriptions=descriptions)
 
     def completed(self, dataset: Dataset) -> Dataset:
-        """Given the examples of all the objects."""
+        """Check that the examples of all the data can be learned from, and settle their weights."""
         if dataset.descriptions is None:
             self.check_learnable(len(dataset.examples), dataset.examples.label_count, dataset.unlabelled)
         return replace(dataset, examples=weighing.settled(self.name, dataset.examples))
@@ -383,16 +385,16 @@ class LearnedCore(Scorer):
             return self.blank_model()
 
     def model_or_blank(self) -> Model:
-        """A blank one only if the build makes none."""
+        """The model, or a blank one if there is none and the build does not train one."""
         return self._present() if self.store.untrained else self.store.load()
 
 
-def _from(start: int, where: Callable[[int], int]) -> Callable[[int], int]:
+def _offset_positions(start: int, where: Callable[[int], int]) -> Callable[[int], int]:
     return lambda index: where(start + index)
 
 
 def _recalibrated(before: Model, after: Model, dataset: Dataset, rounds: int) -> Calibration:
-    """A model may have seen the objects that it goes on with, so its temperature is only moved to the new scale."""
+    """The calibration after more training. The model may have seen these objects, so an old one is rescaled."""
     # Most applications only predict.
     from lbj._classifiers import pilots
 

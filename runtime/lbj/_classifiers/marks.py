@@ -22,7 +22,7 @@ def marked_by(name: str, tags: list[Any], chance: Callable[[], Chance]) -> list[
 
 
 def _confidence(chance: Chance, first: int, stop: int, kind: str, count: int) -> float | None:
-    """Several sequences of tags may mark the same span. Each edge is either marked, or else shown by the neighbour."""
+    """A span's probability: the sum over the ways to tag it. An edge is marked by its tag or by the neighbour's."""
 
     def own(tag: Meaning, place: int, marked: tuple[bool, bool]) -> bool:
         return tag == (kind, marked[0] and place == first, marked[1] and place == stop - 1)

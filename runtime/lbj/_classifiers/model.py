@@ -47,9 +47,9 @@ class Model:
         """`point` is where tuning left its `{{ }}` sets."""
         self.signature, self.lexicon, self.fit, self.point = signature, lexicon, fit, point
         self.conventions, self.calibration = conventions, Calibration()
-        # That of its word rule, once its classifier has asked.
+        # The extractor for the model's word rule. Its classifier sets this at first use.
         self.extractor: Extractor | None = None
-        # As it was given to `to_bytes`, for a model that was read.
+        # For a model that was read from a file, the `code` that `to_bytes` was given.
         self.code: str | None = None
         self.predictor = fit.predictor(lexicon, signature.declared or labels)
         self.labels = self.predictor.labels
@@ -64,7 +64,7 @@ class Model:
         return model.with_prototypes(self.prototypes)
 
     def with_prototypes(self, more: Prototypes) -> Model:
-        """Itself, once it has these too."""
+        """Add these prototypes in place, and return the model."""
         if more:
             self.prototypes += more
             self.predictor = PrototypePredictor(self.fit, self.lexicon, self.labels, self.prototypes)

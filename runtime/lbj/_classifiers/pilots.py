@@ -30,7 +30,8 @@ _FOLDS = 5
 _SHARE, _FEWEST_STEPS, _MOST_STEPS = 0.2, 20_000, 60_000
 # A learner that has no rounds is costed as if it took so many.
 _USUAL_ROUNDS = 10
-# A wider model is also a better one, and so deserves a part of its width. This was chosen on development data.
+# Scores that spread wider are also more accurate, so the temperature undoes only this power of the ratio. It was chosen
+# on development data.
 _TRANSFER = 0.75
 
 
@@ -45,7 +46,7 @@ class Pilot(NamedTuple):
 
 
 def pilots_for(sizes: NDArray[np.int64], rounds: int | None, most_held_out: int = _MOST_HELD_OUT) -> list[Pilot]:
-    """For units of these sizes, such as sentences, which stay whole. `rounds` is None for a learner that takes none."""
+    """Plan pilots for units of these sizes, such as sentences. `rounds` is None for a learner that takes none."""
     order = np.random.RandomState(0).permutation(len(sizes))
     ends, usual = np.cumsum(sizes[order]), rounds or _USUAL_ROUNDS
     total = int(ends[-1]) if len(ends) else 0
@@ -62,7 +63,7 @@ def pilots_for(sizes: NDArray[np.int64], rounds: int | None, most_held_out: int 
 
 
 def transferred(estimate: Estimate, pilot_spread: float, spread: float) -> Estimate:
-    """For a model whose scores have this mean spread, on the examples where the pilot's have that one."""
+    """Move a pilot's estimate to the real model, given the mean spread of each one's scores on the same examples."""
     if not (0 < pilot_spread < np.inf and 0 < spread < np.inf):
         return estimate
     return estimate.for_scale(spread / pilot_spread, _TRANSFER)
@@ -71,11 +72,12 @@ def transferred(estimate: Estimate, pilot_spread: float, spread: float) -> Estim
 def estimated(
     start: Trainable, fit: Fit, examples: Examples, rounds: int, unit_starts: NDArray[np.int64]
 ) -> Estimate | None:
-    """`fit` is what `start` became in these rounds. None if the examples show nothing better than no temperature."""
+    """Estimate the temperature of `fit`, which is `start` after these rounds. None if no temperature helps."""
     if examples.vocabulary.task is Task.NUMBER or examples.label_count < 2:
         return None
     if is_expanded(examples, fit.learner):
-        # It has learned the probabilities themselves, and a fit to the likeliest labels would only sharpen them.
+        # The model learned from probabilities, and a temperature fitted to the likeliest labels would only sharpen
+        # them.
         return None
     starts = np.union1d([0], unit_starts).astype(np.int64) if len(unit_starts) >= _FEWEST else np.arange(len(examples))
     sizes = np.diff(starts, append=len(examples))
@@ -112,7 +114,7 @@ def _members(starts: NDArray[np.int64], sizes: NDArray[np.int64]) -> NDArray[np.
 
 
 def _trained(start: Trainable, examples: Examples, rounds: int) -> Fit | None:
-    """A learner may refuse a part of the examples that it took as a whole. What it says of that part is not news."""
+    """Train a pilot with its warnings hidden. None if the learner refuses this subset of the examples."""
     with warnings.catch_warnings(action="ignore"):
         try:
             return next(start.trained(examples, [rounds], ignore_progress))

@@ -57,7 +57,7 @@ class ScoredCore(Scorer):
         return self.own_rows([item])[0]
 
     def own_rows(self, items: Sequence[Any]) -> list[Row]:
-        """There are no more of them than fit one batch."""
+        """The scores of some objects, which must fit in one batch."""
         if self._rows is not None:
             return self._rows.each(items, self._computed)
         # Unless it is `cached`, its body may stand for a network that is being trained.

@@ -68,7 +68,7 @@ class Scorer(ClassifierCore, ABC):
 
     @abstractmethod
     def own_row(self, item: Any) -> Row:
-        """Its `raw_row`, if it deferred nothing."""
+        """The classifier's own scores: what `raw_row` gives when nothing is deferred."""
 
     @property
     def batch_size(self) -> int | None:
@@ -89,7 +89,7 @@ class Scorer(ClassifierCore, ABC):
 
     @property
     def active_deferral(self) -> Deferral | None:
-        """None until calibration has found its threshold."""
+        """The deferral, or None until calibration has found its threshold."""
         return None if self.deferral is None or self.calibration.defers_below is None else self.deferral
 
     @property
@@ -182,12 +182,12 @@ class Scorer(ClassifierCore, ABC):
 
     @property
     def temperature(self) -> Temperature:
-        """That of its logits."""
+        """The temperature that turns its logits into probabilities."""
         return Temperature() if self.active_deferral else self.own_temperature
 
     @property
     def own_temperature(self) -> Temperature:
-        """Training's estimate says nothing of the scores that the user's own function makes."""
+        """The temperature without deferral. Training's estimate is dropped if a normalizer bends the scores."""
         if (calibration := self.calibration).fitted is not None or calibration.estimate is None:
             return calibration.fitted or Temperature()
         if self.make_normalizer is None:
@@ -197,7 +197,7 @@ class Scorer(ClassifierCore, ABC):
         return Temperature() if slope is None else calibration.estimate.temperature.for_scale(slope)
 
     def logits(self, raw: Row, item: Any) -> Row:
-        """The finished row, but for a normalizer that has already made probabilities."""
+        """Like `finished`, but without an outer Softmax or Sigmoid, which would already make probabilities."""
         if self.make_normalizer is not None and isinstance(chosen := self.chosen_normalizer(), Softmax | Sigmoid):
             return self.finished(raw, item, None if chosen.inner is None else on_lists(chosen.inner))
         return self.finished(raw, item, self.normalizer)

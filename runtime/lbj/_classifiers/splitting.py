@@ -22,7 +22,7 @@ _ADVICE = "Name the tokenizer in the spec, as in `tokenizedby str.split`, and bu
 
 
 def check_named(name: str, tokenizer: Tokenizer | None, conventions: Conventions) -> None:
-    """`tokenizedby` names the tokenizer of the training texts, and does not split them."""
+    """Refuse a `tokenizedby` that names another tokenizer than the one that split the training texts."""
     if tokenizer is not None and (met := conventions.tokenizers - _UNKNOWN) and mark_of(tokenizer) not in met:
         which = "lbjc's own tokenizer" if met == {OWN} else "another tokenizer"
         raise TrainingError(
@@ -39,7 +39,7 @@ def splitter_of(core: Declaration) -> Splitter:
 
 
 class Splitter:
-    """A declaration's, for one version of its models."""
+    """Splits and checks the text given to one declaration, for one version of its models."""
 
     def __init__(self, core: Declaration) -> None:
         self.version, self._core, self._name = core.instance.version, core, core.name
@@ -48,7 +48,7 @@ class Splitter:
         self._passed: object = None
 
     def prepared(self, items: Sequence[Any]) -> Sequence[Any]:
-        """With a sentence in place of each string. A sentence that another tokenizer made is refused."""
+        """The items, with each string split into a sentence. A sentence that another tokenizer made is refused."""
         for item in items:
             if type(item) is not Sentence or tokenizer_of(item) is not self._passed:
                 return [self.split(each) if isinstance(each, str) else self._checked(each) for each in items]
@@ -92,7 +92,7 @@ class Splitter:
         return item
 
     def _split_as_before(self, sentence: Sentence, conventions: Conventions) -> Sentence:
-        """An earlier model keeps its answers, though `from_text` now splits some texts in another way."""
+        """Split a sentence again by an older model's word rule, so that the model keeps its answers."""
         again = _sentence(sentence.text, conventions, None)
         if [(each.start, each.end) for each in again] == [(each.start, each.end) for each in sentence]:
             return sentence

@@ -20,7 +20,7 @@ _POWERS = (0.5, 1.0, 1.5)
 class Judge(NamedTuple):
     # Each classifier's answers at a temperature, by its name.
     under: Callable[[Temperature], dict[str, Judged]]
-    # The spread of nearly the narrowest scores, if each object has one row of them.
+    # The 2nd percentile of the spreads of the objects' scores. It is 0 unless each object has one row of scores.
     spread: float = 0.0
 
 
@@ -34,7 +34,7 @@ def spreads_of(scores: NDArray[np.floating[Any]]) -> NDArray[np.float64]:
 def judge_of_scores(
     name: str, scores: NDArray[np.floating[Any]], golds: NDArray[np.integer[Any]], *, has_spread: bool, **texts: Any
 ) -> Judge:
-    """There is a row for each answer.
+    """A judge of a matrix of scores, which has a row for each answer.
 
     A gold value that it cannot give is -1. `texts` are the other fields of `Judged`.
     """
@@ -56,7 +56,7 @@ def judge_of_scores(
 
 
 def fitted(judge: Judge, *, needs_evidence: bool = False) -> tuple[Temperature, float]:
-    """The best temperature, and the best sharpness for one that has no other number.
+    """The best temperature, and the best sharpness for a temperature that ignores the spread.
 
     Each number must gain more than chance would (Schwarz, 1978). The first always counts, unless it `needs_evidence`.
     """
@@ -87,7 +87,7 @@ def _loss(judged: Iterable[Judged]) -> float:
 
 
 def _sharpened(judge: Judge, start: Temperature, guesses: Iterable[float]) -> Temperature:
-    """With the best sharpness. Its logarithm steps downhill, then moves to the lowest point of a parabola, twice.
+    """`start` with the best sharpness, found on a log scale by steps downhill and a parabola, twice.
 
     Where the scores are far too large the loss is flat, so it begins from the best of several `guesses`.
     """

@@ -31,7 +31,10 @@ def distilled(encoder: OnnxEncoder, tokenizer: str, threads: int, progress: Call
 
 
 def _frequencies(tokenizer: Any, count: int) -> NDArray[np.float64]:
-    """By Zipf's law. A vocabulary is listed with its most frequent pieces first, unless it has scores for them."""
+    """Estimate each piece's frequency from its rank, by Zipf's law.
+
+    A vocabulary lists its most frequent pieces first, unless it has scores to rank them by.
+    """
     ranks = np.arange(count)
     if tokenizer["model"].get("type") == "Unigram":
         scores = np.array([score for _, score in tokenizer["model"]["vocab"]])

@@ -22,16 +22,16 @@ _loading = ForkSafeLock()
 
 
 class Encoder(Protocol):
-    """Any thread may call it. `threads` is how many it may use."""
+    """Turns text into vectors. Any thread may call an encoder, and `threads` is how many a call may use."""
 
     def of_texts(self, texts: list[str], threads: int) -> Sequence[NDArray[np.float32]]:
-        """A vector for each."""
+        """A vector for each text."""
 
     def of_sentences(self, sentences: list[Words], threads: int) -> Sequence[NDArray[np.float32]]:
-        """A matrix for each, with a row for each word."""
+        """A matrix for each sentence, with a row for each word."""
 
 
-class Source(Protocol):
+class EncoderSource(Protocol):
     """Where an encoder is. Equal sources give the same vectors."""
 
     @property
@@ -66,16 +66,16 @@ class _Loaded:
 
 
 @functools.lru_cache(maxsize=4)
-def _loaded(source: Source) -> _Loaded:
+def _loaded(source: EncoderSource) -> _Loaded:
     return _Loaded(source.load())
 
 
-def encoder_at(source: Source) -> Encoder:
+def encoder_at(source: EncoderSource) -> Encoder:
     with _loading:
         return _loaded(source).encoder
 
 
-def encoded(source: Source, arguments: list[Argument], threads: int = 1) -> list[NDArray[np.float32]]:
+def encoded(source: EncoderSource, arguments: list[Argument], threads: int = 1) -> list[NDArray[np.float32]]:
     with _loading:
         loaded = _loaded(source)
     return loaded(arguments, threads)

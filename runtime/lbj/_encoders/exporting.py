@@ -32,25 +32,25 @@ _Parts: TypeAlias = tuple[dict[str, Any], dict[str, Any]]
 
 # Raise it when the same model would give another export.
 _VERSION = 1
-# The least cosine to the model's own vectors, of an export and of its quantised form.
-_FAITHFUL, _NEARLY = 0.9999, 0.95
+# The least cosine that an export may have to the model's own vectors, and a quantised export to the plain one's.
+_LEAST_COSINE, _LEAST_QUANTISED_COSINE = 0.9999, 0.95
 
 
-def _unwatched(title: str) -> AbstractContextManager[Callable[[float], None]]:
+def _no_progress(title: str) -> AbstractContextManager[Callable[[float], None]]:
     return contextlib.nullcontext(lambda share: None)
 
 
-def exported(model: object, form: object, working: Working = _unwatched) -> tuple[Export, Path]:
-    """With the file that holds it. One that is missing or damaged is made again."""
+def exported(model: object, form: object, working: Working = _no_progress) -> tuple[Export, Path]:
+    """The model's export and the path of its file. A file that is missing or damaged is made again."""
     form = checked_form(form)
     library("tokenizers")
     source = located(model, takes_graph=True)
-    content, path = _kept(source, form, working)
+    content, path = _cached_export(source, form, working)
     version = method_of(None).version(hashlib.sha256(content).hexdigest()[:16])
-    return Export(source.name, form, version, lambda: (_kept(source, form, _unwatched)[0], str(path))), path
+    return Export(source.name, form, version, lambda: (_cached_export(source, form, _no_progress)[0], str(path))), path
 
 
-def _kept(source: EncoderFiles, form: str, working: Working) -> tuple[bytes, Path]:
+def _cached_export(source: EncoderFiles, form: str, working: Working) -> tuple[bytes, Path]:
     made_from = f"{source.version} {source.is_e5} {graph_in(Path(source.folder)) is None} {_VERSION}"
     home = Path(library("huggingface_hub.constants").HF_ASSETS_CACHE, "lbjc")
     path = home / f"{hashlib.sha256(made_from.encode()).hexdigest()[:24]}-{form}{file.SUFFIX}"
@@ -58,7 +58,7 @@ def _kept(source: EncoderFiles, form: str, working: Working) -> tuple[bytes, Pat
         file.check(content := path.read_bytes(), str(path))
         return content, path
     try:
-        settings, arrays = _made(source, form, working)
+        settings, arrays = _new_export(source, form, working)
         content = file.pack({**settings, "kind": "encoder"}, arrays)
     except (LbjError, MemoryError):
         raise
@@ -86,7 +86,7 @@ def _first_cause(error: BaseException) -> str:
     return f"{type(error).__name__}: {next(iter(str(error).strip().splitlines()), '')}"[:300].rstrip(".")
 
 
-def _made(source: EncoderFiles, form: str, working: Working) -> _Parts:
+def _new_export(source: EncoderFiles, form: str, working: Working) -> _Parts:
     kind, home = modules.modules_in(Path(source.folder))[0]
     title = f'{source.name}: export as "{form}"'
     if kind == "StaticEmbedding" and form == STATIC:
@@ -100,7 +100,7 @@ def _made(source: EncoderFiles, form: str, working: Working) -> _Parts:
         with working(title):
             return _network(source, home)
     # Each form is made of the one before it.
-    content, path = _kept(source, ONNX if form == INT8 else INT8, working)
+    content, path = _cached_export(source, ONNX if form == INT8 else INT8, working)
     settings, stored = file.unpack(content, str(path))
     encoder, arrays = OnnxEncoder(settings, stored), dict(stored)
     with working(title) as progress:
@@ -108,7 +108,7 @@ def _made(source: EncoderFiles, form: str, working: Working) -> _Parts:
             table = distilled(encoder, arrays["tokenizer"].tobytes().decode(), os.cpu_count() or 1, progress)
             return {"lower": settings["lower"], "normalizes": True}, {**table, "tokenizer": arrays["tokenizer"]}
         arrays = {**arrays, "graph": _array(quantised(arrays["graph"].tobytes()))}
-        _check((settings, arrays), encoder.of_texts(PROBES, 1), _NEARLY)
+        _check((settings, arrays), encoder.of_texts(PROBES, 1), _LEAST_QUANTISED_COSINE)
         return settings, arrays
 
 
@@ -134,12 +134,12 @@ def _network(source: EncoderFiles, home: Path) -> _Parts:
     settings["output"] = "last_hidden_state" if "last_hidden_state" in states else states[0]
     if settings["output"] == "logits":
         raise Unsupported("its graph gives a task's scores, and not the states of the word pieces")
-    _check((settings, arrays), vectors, _FAITHFUL)
+    _check((settings, arrays), vectors, _LEAST_COSINE)
     return settings, arrays
 
 
 def _check(parts: _Parts, expected: Any, least: float) -> None:
-    """With nothing `expected`, only that it runs."""
+    """Refuse an export whose vectors are unlike the `expected` ones. With none, check only that it runs."""
     found = np.array(OnnxEncoder(*parts).of_texts(PROBES, 1))
     expected = found if expected is None else np.array(expected)
     if found.shape != expected.shape:

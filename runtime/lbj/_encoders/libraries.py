@@ -19,6 +19,6 @@ def require(module: str, extra: str, purpose: str = "Embedding") -> None:
 
 
 def library(module: str) -> Any:
-    """One of those of the `onnx` extra."""
+    """Import a module of the `onnx` extra, or say how to install it."""
     require(module.partition(".")[0], "onnx", 'Embedding with "onnx", "int8" or "static"')
     return importlib.import_module(module)

@@ -25,7 +25,7 @@ _FLAGS = {
 
 
 class Unsupported(Exception):
-    """It says what the encoder has that cannot be exported."""
+    """An encoder cannot be exported. The message says which part of it is the reason."""
 
 
 def json_in(path: Path) -> Any:
@@ -33,9 +33,9 @@ def json_in(path: Path) -> Any:
 
 
 def modules_in(folder: Path) -> list[tuple[str, Path]]:
-    """The kind and the folder of each. A bare transformer is its only one."""
+    """The kind and the folder of each module. A bare transformer counts as one module."""
     listed = json_in(folder / "modules.json") or [{"path": "", "type": "Transformer"}]
-    # A module of the model's own code keeps its whole name, and so is taken for none of the library's.
+    # A class from the model's own code keeps its full name, so it is never mistaken for one of the library's.
     return [(re.sub(r"^sentence_transformers\.(.*\.)?", "", each["type"]), folder / each["path"]) for each in listed]
 
 

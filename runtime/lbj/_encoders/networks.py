@@ -34,7 +34,7 @@ class OnnxEncoder:
     def __init__(self, settings: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
         runtime = library("onnxruntime")
         options = runtime.SessionOptions()
-        # Whole batches are shared among threads instead, which changes no bit and leaves no pool for a fork to lose.
+        # Each batch runs on one thread, so results do not depend on the number of threads and a fork loses no pool.
         options.intra_op_num_threads, options.log_severity_level = 1, 4
         self._session = runtime.InferenceSession(
             arrays["graph"].tobytes(),
@@ -91,7 +91,7 @@ class OnnxEncoder:
         batches = [own[at : at + sizes[n]] for n, own in by_length.items() for at in range(0, len(own), sizes[n])]
 
         def run(batch: list[int]) -> Floats:
-            # A model that marks nothing still needs a piece to read.
+            # An empty text needs one piece, even if the model adds no special tokens.
             ids = np.array([self._before + inputs[each] + self._after or [0] for each in batch], np.int64)
             feed = {name: INPUTS[name](ids) for name in self._inputs}
             return finish(self._session.run([self._settings["output"]], feed)[0])

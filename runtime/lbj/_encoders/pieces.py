@@ -22,15 +22,15 @@ class Pieces:
         """The marks are those that the model expects around a text, such as [CLS] and [SEP]."""
         # The library refuses half of a surrogate pair.
         text = text if text.isascii() else text.encode("utf-8", "replace").decode()
-        # Its batches run on threads of their own, which a fork would lose.
+        # Texts are encoded one at a time, because the library's batches use threads that a fork would lose.
         return list(self._tokenizer.encode(text.lower() if self._lower else text, add_special_tokens=with_marks).ids)
 
     def of_word(self, word: str) -> list[int]:
-        """As they would be inside a text."""
+        """The pieces that a word has in the middle of a text."""
         return self.of_text(self._space + word)
 
     def marks(self) -> tuple[list[int], list[int]]:
-        """Those before a text, and those after."""
+        """The special tokens that go before a text, and those that go after it."""
         bare, whole = self.of_text("a"), self.of_text("a", with_marks=True)
         start = next(at for at in range(len(whole) + 1) if whole[at : at + len(bare)] == bare)
         return whole[:start], whole[start + len(bare) :]

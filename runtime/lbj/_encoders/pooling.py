@@ -15,7 +15,8 @@ def _weighted_by_place(states: Floats, skipped: int) -> Any:
     return np.average(states, 1, np.arange(1, states.shape[1] + 1) + skipped)
 
 
-# By sentence-transformers' names. Each takes texts, pieces and dimensions, and how many pieces were left out before.
+# The keys are sentence-transformers' names. Each function takes states of shape (texts, pieces, dimensions), and the
+# number of leading pieces that were skipped.
 POOLINGS: dict[str, Callable[[Floats, int], Any]] = {
     "cls": lambda states, _: states[:, 0],
     "max": lambda states, _: states.max(1),

@@ -50,7 +50,7 @@ class PyTorchEncoder:
         if self._is_static and not method.cuts_long_input:
             # Its tokenizer may keep the limit of the transformer that it was made for.
             model.tokenizer.no_truncation()
-        # Its tokenizer changes its own settings for each call.
+        # The tokenizer changes its own settings on each call, so calls must not overlap.
         self._lock = ForkSafeLock()
 
     def of_texts(self, texts: list[str], threads: int) -> list[NDArray[np.float32]]:
@@ -91,7 +91,7 @@ def _contextual_vectors(model: Any, sentences: Sequence[Words]) -> list[NDArray[
     import torch
 
     tokenizer, network, most = model.tokenizer, model[0].auto_model, model.max_seq_length
-    # From running text, so that each tokenizer marks the starts of words in its own way.
+    # The words are joined into text, so that each tokenizer marks the starts of words in its own way.
     windows = tokenizer(
         [" ".join(words) for words in sentences],
         truncation=True,

@@ -23,7 +23,7 @@ _RUNTIME = "com.microsoft"
 
 
 def in_bytes(matrix: NDArray[Any], axis: int, largest: int = _LARGEST) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
-    """Whole numbers, and a scale for each line along the axis."""
+    """The matrix as 8-bit integers, and the scale of each line along the axis."""
     scales = np.maximum(np.abs(matrix).max(axis, keepdims=True) / largest, 1e-30).astype(np.float32)
     return np.rint(matrix / scales).astype(np.int8), scales
 
@@ -61,7 +61,7 @@ class _Quantiser:
                 uses[node.input[0]] -= 1
             else:
                 self._nodes.append(node)
-        # One that has no uses here may have some in a branch's own graph.
+        # An initializer that no node here ever used is kept, since a subgraph may use it.
         kept = [each for each in graph.initializer if uses.get(each.name) != 0]
         for field, items in ((graph.node, self._nodes), (graph.initializer, kept + self._constants)):
             del field[:]

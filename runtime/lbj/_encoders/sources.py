@@ -15,7 +15,7 @@ from lbj._encoders.libraries import is_installed, require
 from lbj._errors import FeatureError, ModelError, brief
 from lbj._storage.migrations import EncoderMethod
 
-# How an encoder is used. Raise it when the same files would give other vectors.
+# The version of the way that lbjc runs encoders. Raise it when the same files would give other vectors.
 METHOD = 2
 # Not the other frameworks' copies of the weights, and no code.
 _FILES = ["*.json", "*.txt", "*.model", "*.safetensors"]
@@ -54,14 +54,14 @@ def graph_in(folder: Path) -> Path | None:
 
 
 def method_of(version: str | None) -> EncoderMethod:
-    """With no version, the latest."""
+    """The method that an encoder's version records, or the latest if there is no version."""
     return EncoderMethod(METHOD) if version is None else EncoderMethod.in_version(version)
 
 
 def located(
     model: object, version: str | None = None, method: EncoderMethod | None = None, *, takes_graph: bool = False
 ) -> EncoderFiles:
-    """Without a version, the revision on this machine if there is one, and else the latest.
+    """Find an encoder's files. Without a version, take the revision on this machine, or else the latest.
 
     For a caller that `takes_graph`, a model's ONNX file serves in place of its weights.
     """
@@ -70,7 +70,7 @@ def located(
     revision, method = version and version.partition("/")[0], method or method_of(version)
     if isinstance(model, PurePath):
         folder = Path(model)
-        if not (takes_graph and graph_in(folder)) and (lack := _lack_in(folder)):
+        if not (takes_graph and graph_in(folder)) and (lack := _missing_part(folder)):
             raise ModelError(
                 f"{folder} holds no encoder: it has no {lack}. Save one there: SentenceTransformer(name).save(folder)."
             )
@@ -86,15 +86,15 @@ def located(
     return EncoderFiles(name, method.version(found), str(folder), is_e5)
 
 
-def _lack_in(folder: Path) -> str | None:
+def _missing_part(folder: Path) -> str | None:
     if not any(folder.rglob("*.safetensors")):
         return "weights in safetensors"
-    # transformers would make an empty one, to which all words are alike.
+    # With no vocabulary, transformers would make an empty tokenizer, to which all words are alike.
     return None if any(path for pattern in _VOCABULARIES for path in folder.rglob(pattern)) else "tokenizer"
 
 
 def _names_of(folder: Path) -> list[str]:
-    """Its own, and those of the model and the base model on the card that sentence-transformers saves."""
+    """The folder's name, and the names of the model and the base model on its sentence-transformers card."""
     card = folder / "README.md"
     return [folder.name, *_NAME_ON_CARD.findall(card.read_text("utf-8", "replace") if card.is_file() else "")]
 
@@ -108,20 +108,20 @@ def _digest(folder: Path, is_e5: bool, patterns: list[str]) -> str:
 
 
 def _snapshot_with_graph(model: str) -> Path | None:
-    """None if the model has no ONNX file, or if this machine has all that it needs to make one."""
+    """The model's folder, with its ONNX file. None if it has no such file, or this machine can make one."""
     from huggingface_hub import snapshot_download
 
     def is_whole(folder: Path) -> bool:
         return graph_in(folder) is not None and {*_unfetched(model, folder)} <= {"model.safetensors"}
 
     revision = None
-    # Its errors have no common base. `_snapshot` reports them.
+    # The hub's errors have no common base class. `_snapshot` reports them.
     with contextlib.suppress(Exception):
         folder = Path(snapshot_download(model, allow_patterns=[], local_files_only=True))
         revision = folder.name
         if is_whole(folder):
             return folder
-        if is_installed("sentence_transformers") and not _unfetched(model, folder) and not _lack_in(folder):
+        if is_installed("sentence_transformers") and not _unfetched(model, folder) and not _missing_part(folder):
             return None
     with contextlib.suppress(Exception):
         if is_whole(folder := Path(snapshot_download(model, revision=revision, allow_patterns=_GRAPH_FILES))):
@@ -133,18 +133,18 @@ def _snapshot(model: str, revision: str | None) -> Path:
     """The hub's cache is shared, and another program may have fetched only the files that it needed."""
     from huggingface_hub import snapshot_download
 
-    # Its errors have no common base.
+    # The hub's errors have no common base class.
     with contextlib.suppress(Exception):
         folder = Path(snapshot_download(model, revision=revision, allow_patterns=[], local_files_only=True))
         revision = folder.name
-        if not _unfetched(model, folder) and not _lack_in(folder):
+        if not _unfetched(model, folder) and not _missing_part(folder):
             return folder
     try:
         # If the hub cannot be reached, this may return the cached part.
         folder = Path(snapshot_download(model, revision=revision, allow_patterns=_FILES))
         if unfetched := _unfetched(model, folder):
             reason = f"This machine has only a part of it, without {', '.join(unfetched)}."
-        elif lack := _lack_in(folder):
+        elif lack := _missing_part(folder):
             reason = f"It has no {lack}."
         else:
             return folder
@@ -163,7 +163,9 @@ def _unfetched(model: str, folder: Path) -> list[str]:
     from huggingface_hub.errors import CachedRepoTreeNotFoundError
 
     # The cache notes each file that was asked for in vain, and keeps the list of files of a download in bulk.
-    unknown = [name for name in _read_in(folder) if try_to_load_from_cache(model, name, revision=folder.name) is None]
+    unknown = [
+        name for name in _files_to_load(folder) if try_to_load_from_cache(model, name, revision=folder.name) is None
+    ]
     try:
         listed = {each.path for each in get_cached_repo_tree(model, revision=folder.name)}
     except CachedRepoTreeNotFoundError:
@@ -171,7 +173,7 @@ def _unfetched(model: str, folder: Path) -> list[str]:
     return [name for name in unknown if name in listed]
 
 
-def _read_in(folder: Path) -> Iterator[str]:
+def _files_to_load(folder: Path) -> Iterator[str]:
     """The files that decide an encoder's vectors, if it has them."""
     yield "modules.json"
     modules = [{"path": "", "type": "Transformer"}]

@@ -49,13 +49,13 @@ def in_windows(
 
 
 def _mean(rows: NDArray[np.float32], weights: list[int]) -> NDArray[np.float32]:
-    """It is scaled to the rows' own norm. A plain mean would shrink as texts grow."""
+    """The weighted mean, scaled to the rows' mean norm. A plain mean would shrink as texts grow."""
     mean, norm = np.average(rows, 0, weights), np.average(np.linalg.norm(rows, axis=1), 0, weights)
     return np.asarray(mean * (norm / (np.linalg.norm(mean) or 1)), np.float32)
 
 
 def _cut(text: str, count: int) -> list[str]:
-    """Into parts of about one length, and at spaces where the script has them."""
+    """Cut a text into parts of about equal length, at spaces where the script has them."""
     step = max(len(text) // count, 1)
     reach, cuts = min(_LONGEST_WORD, step // 2), [0]
     for place in range(step, min(step * count, len(text)), step):

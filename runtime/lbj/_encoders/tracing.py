@@ -22,7 +22,7 @@ class Traced(NamedTuple):
     graph: bytes
     tokenizer: str
     most: int
-    # Those of PROBES.
+    # The model's own vectors for PROBES.
     vectors: Any
 
 
@@ -53,7 +53,7 @@ def traced(name: str, folder: str, prompt: str) -> Traced:
                 States().eval(), (ids,), input_names=["input_ids"], dynamic_shapes=[sizes], dynamo=True, verbose=False
             )
     graph = program.model_proto
-    # These quote the paths of this machine's libraries.
+    # Metadata and doc strings quote the paths of this machine's libraries, so they are cleared.
     for part in (
         graph,
         graph.graph,
@@ -71,7 +71,7 @@ def traced(name: str, folder: str, prompt: str) -> Traced:
 
 @contextlib.contextmanager
 def _silenced() -> Iterator[None]:
-    """The exporter says much that is about PyTorch, and nothing that is about the model."""
+    """Hide the exporter's messages, which are about PyTorch and not about the model."""
     before = logging.root.manager.disable
     logging.disable(logging.CRITICAL)
     try:

@@ -66,19 +66,19 @@ class Rows:
         return writer.rows()
 
     def keep(self, is_kept: NDArray[np.bool_]) -> Rows:
-        """Only these entries."""
+        """The same rows, with only the entries that `is_kept` marks."""
         bounds = np.concatenate([np.zeros(1, np.int64), np.cumsum(is_kept, dtype=np.int64)])[self.bounds]
         return Rows(bounds, self.ids[is_kept], None if self.strengths is None else self.strengths[is_kept], self.firsts)
 
     def within(self, features: NDArray[np.int32], width: int) -> Rows:
-        """Only these ascending features of the `width`, numbered from 0."""
+        """The rows with only these ascending features, renumbered from 0. `width` is how many there were."""
         new_ids = np.full(width, ABSENT, np.int32)
         new_ids[features] = np.arange(len(features))
         return self if len(features) == width else self.renumbered(new_ids)
 
 
 class RowWriter:
-    """Joins rows, whose ids may be those of other lexicons. Many go to a mapped file."""
+    """Joins rows, whose ids may be those of other lexicons. A large result goes to a mapped file."""
 
     def __init__(self, count: int, entries: int, *, has_strengths: bool) -> None:
         self._bounds, self._ids = scratch.empty(count + 1, np.int64), scratch.empty(entries, np.int32)
@@ -96,7 +96,7 @@ class RowWriter:
         matrices.write_renumbered(rows, new_ids, self._bounds[self.count :], self._ids, self._strengths)
         self.count += len(rows)
         if firsts is None and rows.firsts is not None:
-            # The spare last place is where ABSENT leads.
+            # ABSENT is -1, so it indexes the appended entry and stays ABSENT.
             firsts = np.append(new_ids, np.int32(ABSENT))[rows.firsts]
         self._firsts.append(firsts)
 
@@ -130,7 +130,7 @@ class Examples:
     features: Rows
     labels: Rows
     numbers: NDArray[np.float64]
-    # How much each counts, if they differ.
+    # Each example's weight, or None if they all count the same.
     weights: NDArray[np.float64] | None = None
     # If any label is uncertain: for each example, labels with their probabilities. `labels` then has the likeliest.
     soft: Rows | None = None
@@ -155,7 +155,7 @@ class Examples:
 
     @staticmethod
     def joined(parts: Sequence[Examples]) -> Examples:
-        """They have one vocabulary. Those with no weights get the mean of the first that has any."""
+        """Join examples of one vocabulary. A part with no weights gets the mean weight of the first that has some."""
         weights = None
         if (
             given := next((each.weights for each in parts if each.weights is not None and len(each)), None)
@@ -174,7 +174,7 @@ class Examples:
         return np.flatnonzero(matrices.column_totals(self.features, self.feature_count)[0]).astype(np.int32)
 
     def within(self, features: NDArray[np.int32]) -> Examples:
-        """With a lexicon of only these ascending features."""
+        """The same examples, with a lexicon of only these ascending features."""
         vocabulary = replace(self.vocabulary, lexicon=self.vocabulary.lexicon.subset(features))
         return replace(self, vocabulary=vocabulary, features=self.features.within(features, self.feature_count))
 

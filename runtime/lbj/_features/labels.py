@@ -53,7 +53,7 @@ class Labels:
         return Labels([*self.values, *sorted(new, key=sort_key)])
 
     def joined(self, owner: str, golds: Iterable[Value]) -> Labels:
-        """Like `extended`, for a labeler's values, which are checked. One Boolean brings the other."""
+        """Like `extended`, for a labeler's values, which are checked. If either Boolean occurs, both are added."""
         by_text: dict[str, Value] = {}
         by_value: dict[Value, Value] = {}
         for label in (*self.values, *golds):
@@ -122,7 +122,7 @@ def check_not_mixed(owner: str, value: Value, earlier: Value) -> None:
 
 
 def check_unmixed(source: str, values: Iterable[Value]) -> None:
-    """The same for a whole list, which does not come from a labeler."""
+    """Like `check_not_mixed`, for a whole list that does not come from a labeler."""
     met: dict[Value, Value] = {}
     for value in values:
         for earlier in (met.setdefault(value, value), met.setdefault(text_of(value), value)):
@@ -131,7 +131,7 @@ def check_unmixed(source: str, values: Iterable[Value]) -> None:
 
 
 def in_order_of(labels: Labels, given: Any, scores: Any) -> Any:
-    """`scores` is `given` as an array. If that is a frame or a series that names just these labels, they go by name."""
+    """`scores`, which is `given` as an array, reordered by name if `given` names exactly these labels."""
     names = getattr(given, "columns", None) if scores.ndim == 2 else getattr(given, "index", None)
     if names is None or callable(names) or type(names).__name__ == "RangeIndex":
         return scores

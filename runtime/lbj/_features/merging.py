@@ -20,18 +20,18 @@ _IS_REAL = 0x80
 
 
 def kinds_in(lexicon: Lexicon) -> list[int]:
-    """The kinds of its numbers, as JSON."""
+    """Which of the lexicon's names have real numbers and which discrete, as a list for JSON."""
     return [] if (kinds := lexicon.kinds_array()) is None else list(kinds.tolist())
 
 
 def kinds_to_force(own: Sequence[int], everywhere: Iterable[int]) -> list[int]:
-    """A name whose numbers are real in any part is real in all. These are the ones that a part took as discrete."""
+    """The names that a part took as discrete, but that must be real because another part found them so."""
     discrete = {each | _IS_REAL for each in own if not each & _IS_REAL}
     return sorted(discrete.intersection(everywhere))
 
 
 def with_kinds(lexicon: Lexicon, kinds: Iterable[int]) -> Lexicon:
-    """A copy. Where a name is given as both kinds, it is real."""
+    """A copy of the lexicon, with these kinds added. A name that has both kinds is real."""
     if not (kinds := [*kinds]):
         return lexicon.copy()
     return Lexicon.from_arrays(
@@ -40,10 +40,10 @@ def with_kinds(lexicon: Lexicon, kinds: Iterable[int]) -> Lexicon:
 
 
 class Merger:
-    """Takes one part at a time, so that only one's lexicon is in memory beside the whole one."""
+    """Merges one part at a time, so that only one part's lexicon is in memory beside the merged one."""
 
     def __init__(self, extents: Sequence[tuple[int, int, bool]]) -> None:
-        """For each part: its rows' number, its entries' number, and whether it has strengths."""
+        """`extents` has each part's number of rows, its number of entries, and whether it has strengths."""
         counts, entries, strengths = zip(*extents, strict=True)
         self._writer = RowWriter(sum(counts), sum(entries), has_strengths=any(strengths))
         self._lexicon, self._kinds = Lexicon(), set[int]()

@@ -41,19 +41,19 @@ def name_of(key: bytes) -> str:
 
 
 def dimension_keys(vector: bytes, size: int) -> list[bytes]:
-    """`vector` is what they have in common: a key without its numbers."""
+    """The keys of a vector's dimensions. `vector` is such a key without its numbers."""
     before, _, after = vector.partition(DIMENSION)
     return [b"%b%b%d/%d%b" % (before, DIMENSION, place, size, after) for place in range(size)]
 
 
 def vector_of(key: bytes) -> tuple[bytes, int] | None:
-    """The other way. A dimension that is paired with another feature is a feature like any other."""
+    """The inverse of `dimension_keys`. None for other keys, even a dimension conjoined with a feature."""
     found = None if b"\xfb" in key else _DIMENSION.search(key)
     return found and (key[: found.start()] + DIMENSION + key[found.end() :], int(found[1]))
 
 
 def parts_of(key: bytes) -> tuple[str, str | None, str | None]:
-    """Its classifier, name and value. A pairing, or a feature in a context, has its whole readable name as its name.
+    """A key's classifier, name and value. A conjunction or a feature in a context has its readable name as name.
 
     An applied classifier includes its part, as in `Lower(t.form)`.
     """

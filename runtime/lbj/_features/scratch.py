@@ -61,7 +61,7 @@ def _remove(path: Path) -> None:
 
 @contextlib.contextmanager
 def in_folder(folder: Path | None) -> Iterator[None]:
-    """The folder is made when it is first needed."""
+    """Within this context, large arrays go to the folder, which is made when it is first needed."""
     global _folder
     before, _folder = _folder, folder
     try:
@@ -135,6 +135,6 @@ class Spool:
             self._file.flush()
 
     def array(self, dtype: Any) -> NDArray[Any]:
-        """Ask once, at the end."""
+        """The whole array. This closes the file, so call it once, at the end."""
         with _in_the_folder(), self._file as file:
             return np.frombuffer(mmap.mmap(file.fileno(), 0) if file.tell() else b"", dtype)

@@ -19,7 +19,7 @@ class SoftLabel(dict[Value, float]):
 
     @property
     def likeliest(self) -> Value:
-        """A tie does not depend on the order in which they were given."""
+        """The likeliest label. Ties go by the labels' sorted order, and not by the order given."""
         return min(self, key=lambda label: (-self[label], sort_key(label)))
 
 

@@ -24,14 +24,14 @@ _LEAST_TAUGHT = 0.02
 class Beliefs:
     labels: Labels
     is_multi: bool
-    # Rows of probabilities. Objects that are believed alike may share one.
+    # Rows of probabilities. Objects with the same probabilities may share a row.
     table: NDArray[np.float64]
     # Each object's row, or -1 if nothing is known of it.
     rows: NDArray[np.int64]
 
     @staticmethod
     def of_golds(name: str, known: Labels, golds: Sequence[Any], *, is_multi: bool) -> Beliefs:
-        """Each is a labeler's value, which may be soft, or None."""
+        """Beliefs from a labeler's values, each of which may be a label, probabilities or None."""
         given = [_as_mapping(each, is_multi) for each in golds if each is not None]
         labels = known.joined(name, (label for _, label in {(type(key), key): 0 for each in given for key in each}))
         table = np.zeros((len(given), len(labels)))
@@ -59,7 +59,7 @@ class Beliefs:
         return [*map([*by_row, None].__getitem__, self.rows.tolist())]
 
     def weighted_golds(self) -> list[Any]:
-        """Each object's likeliest value. One label counts for as much as it leads the second by."""
+        """Each object's likeliest value. A single label is weighted by its lead over the second likeliest."""
         values, by_row = self.labels.values, list[Any]()
         for row in self.table:
             if self.is_multi:
@@ -70,7 +70,7 @@ class Beliefs:
         return [*map([*by_row, None].__getitem__, self.rows.tolist())]
 
     def well_formed(self, name: str, items: Sequence[Any]) -> Beliefs:
-        """If these are tokens and their tags, the likeliest tags then make whole spans."""
+        """Adjust beliefs about tokens' tags so that the likeliest tags form whole spans. Leave others alone."""
         if self.is_multi or not are_tags(self.labels.values, items):
             return self
         decoder, rows, added = Decoder(scheme_for(name, self.labels.values)), self.rows.copy(), list[Any]()

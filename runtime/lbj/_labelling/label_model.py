@@ -18,7 +18,7 @@ UNKNOWN = -1
 _ROUNDS = 30
 # Before any evidence, a voter is taken to have been right so often in so many votes.
 _PRIOR_ACCURACY, _PRIOR_VOTES = 0.8, 50
-# Agreement cannot tell a voter that is always wrong from a majority that is. So no vote counts against its label.
+# Agreement cannot show whether one voter or the majority is wrong, so no vote ever counts against its label.
 _LEAST_WEIGHT = 0.1
 _SUREST = 0.999
 
@@ -63,7 +63,7 @@ def posteriors(
 def _shares(
     votes: Votes, counts: NDArray[np.int64], voter_of: NDArray[np.int64], label_count: int
 ) -> NDArray[np.float64]:
-    """How much of its weight each voter keeps, for what agreement cannot show.
+    """The share of its weight that each voter keeps, to correct for two faults that agreement cannot show.
 
     Copies of one voter share a weight. And a voter that has only one label, and gives it to more than that label's
     even share of the objects, is a catch-all, which gives way to more specific ones.
@@ -81,7 +81,7 @@ def _shares(
 
 
 def _with_candidate_first(scores: NDArray[np.float64], is_candidate: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """A common label that has no vote must not beat all those that have."""
+    """Cap the scores of labels with no vote, so that a common one cannot beat every label that has a vote."""
     best = np.where(is_candidate, scores, -np.inf).max(axis=1, keepdims=True)
     return np.where(is_candidate, scores, np.minimum(scores, best - _LEAST_WEIGHT))
 

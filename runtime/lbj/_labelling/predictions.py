@@ -17,7 +17,10 @@ Predicted = list[tuple[Variable, dict[Any, float]]]
 
 
 def probabilities_in(inference: InferenceCore, heads: Sequence[Any]) -> Iterator[Predicted]:
-    """For each head. If it is too hard to sum, or has no answer, its variables are judged alone."""
+    """Each head's variables and their probabilities.
+
+    If a head is too hard to sum over, or has no answer, each variable gets its classifier's own probabilities.
+    """
     for chunk in (heads[start : start + _AT_A_TIME] for start in range(0, len(heads), _AT_A_TIME)):
         try:
             found = [_listed(each) for each in inference.marginals_all(chunk, False, None, 1)]

@@ -1,4 +1,4 @@
-"""Naive Bayes beside a fold's own model. Most learners say little about how unlikely an unlikely label is."""
+"""Naive Bayes as a second opinion on labels, since most learners rank unlikely labels poorly."""
 
 from __future__ import annotations
 

@@ -48,7 +48,7 @@ def most_informative(
 
 
 class _Candidates:
-    """Their features as unit vectors of tf-idf, so that a common word does not make two texts alike."""
+    """The candidates' features as unit vectors of tf-idf, so that a common word does not make two texts alike."""
 
     def __init__(self, features: Sequence[Mapping[Any, float]], is_new: Callable[[Any], bool]) -> None:
         counts, self._count = Counter(name for each in features for name in each), len(features)

@@ -19,7 +19,7 @@ def are_tags(labels: Sequence[Any], items: Sequence[Any]) -> bool:
 
 
 def scheme_for(name: str, labels: Sequence[Any]) -> Scheme:
-    """With no tag that begins a span, any tag may."""
+    """The scheme of these tags. If no tag marks a beginning, any tag may begin a span."""
     has_beginnings = any(meaning and meaning.begins for meaning in map(meaning_of, labels))
     return scheme_of(name, tuple(labels), not has_beginnings)
 

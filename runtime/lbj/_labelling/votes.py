@@ -52,7 +52,7 @@ class Poll:
         return [(place, core.name) for place, core in enumerate(self._cores) if place not in heard]
 
     def ballot_of(self, item: Any, gold: Any, position: int | None) -> int:
-        """Its number. `gold` is what the labeler gave."""
+        """The number of the object's ballot. `gold` is what the labeler gave."""
         try:
             votes = {
                 (self.voters.setdefault((place, name), len(self.voters)), self._voted(place, name, label))
@@ -105,7 +105,7 @@ class Poll:
 
 
 class _VoteSink(Sink):
-    """Keeps what a `discrete%` voter senses, as it went in."""
+    """Collects the names and values that a `discrete%` voter senses, without turning them into keys."""
 
     def __init__(self, is_multi: bool) -> None:
         self._is_multi = is_multi

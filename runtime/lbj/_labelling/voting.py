@@ -22,7 +22,7 @@ from lbj._metrics.tags import checked_meaning
 from lbj._packages import modes
 from lbj.data._skipped import is_candidate, is_pair_of_spans
 
-# How sure it is of the label that silence stands for, if there is one.
+# The probability of the default label, for an object that gets no vote.
 _SILENCE = 0.95
 # Voters are surer of a span's kind than of its edges, so B-, I- and the like each start with so many votes.
 _EDGE_VOTES = 2
@@ -91,7 +91,7 @@ def voted(classifier: Scorer, items: Sequence[Any], positions: Sequence[int] | N
 
 
 def _implied_labels(name: str, labels: Sequence[Any], item: Any, is_tagging: bool) -> list[Any]:
-    """Those that it must have, though nobody may have voted for them."""
+    """The labels that the classifier must have, even if no voter gave them."""
     if is_tagging:
         scheme = scheme_for(name, labels)
         return ["O", *scheme.missing(sorted(kind for kind in scheme.kinds if kind is not None))]
@@ -149,7 +149,7 @@ def _best_of_kind(table: NDArray[np.float64], kinds: NDArray[np.int64]) -> NDArr
 
 
 def _with_edges_settled(beliefs: Beliefs) -> Beliefs:
-    """Until now, each tag has had nearly all the probability of its kind."""
+    """Favour the best tag of each kind of span. Before this, each has nearly all its kind's probability."""
     table, kinds = beliefs.table, _numbered([checked_meaning(each, "votedby").kind for each in beliefs.labels.values])
     table = np.where(table < _best_of_kind(table, kinds), _OTHER_EDGES * table, table)
     return replace(beliefs, table=table / np.maximum(table.sum(axis=1, keepdims=True), LEAST))
@@ -158,7 +158,7 @@ def _with_edges_settled(beliefs: Beliefs) -> Beliefs:
 def _for_sets(
     votes: Votes, counts: NDArray[np.int64], known: Sequence[Any], label_count: int
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    """Each label is a question of its own.
+    """The probabilities for sets of labels, where each label is a separate yes-or-no question.
 
     A voter says no to a label that it gives elsewhere, on a ballot where it gives only others.
     """

@@ -11,7 +11,7 @@ from pathlib import PurePath
 from typing import Any
 
 from lbj._blame import PACKAGE
-from lbj._encoders.encoder import Source, argument_of, encoded, encoder_at
+from lbj._encoders.encoder import EncoderSource, argument_of, encoded, encoder_at
 from lbj._encoders.exports import STATIC, Export, checked_form
 from lbj._encoders.sources import located, method_of
 from lbj._encoders.static import StaticVectors
@@ -40,7 +40,7 @@ def exported_embedding(
     return _vectors(package, spelled, lambda: export, method_of(export.version))
 
 
-def _vectors(package: Package, spelled: str, source: Callable[[], Source], method: EncoderMethod) -> Vectors:
+def _vectors(package: Package, spelled: str, source: Callable[[], EncoderSource], method: EncoderMethod) -> Vectors:
     return Vectors(
         f"Embedding[{spelled}]",
         lambda arguments: encoded(source(), arguments, max(this_call().threads, package.origin.threads)),
@@ -66,7 +66,7 @@ def _made(caller: object, model: object, form: object) -> Export:
 
 
 @functools.lru_cache(maxsize=8)
-def _located_once(caller: object, model: object, version: str | None, method: EncoderMethod | None) -> Source:
+def _located_once(caller: object, model: object, version: str | None, method: EncoderMethod | None) -> EncoderSource:
     """Likewise."""
     return located(model, version, method)
 
@@ -76,7 +76,7 @@ def vector_of(item: object, model: object, form: object) -> Vector:
     callers = (frame.f_globals.get(PACKAGE) for frame, _ in traceback.walk_stack(sys._getframe()))
     package, name = next(filter(None, callers), None), model.name if isinstance(model, PurePath) else model
     caller = package and weakref.ref(package)
-    source: Source
+    source: EncoderSource
     if form is not None:
         wanted = name, checked_form(form)
         carried = {each[2]: key for key, each in (package.exports if package else {}).items() if each[:2] == wanted}

@@ -33,7 +33,7 @@ class Breach:
     # The first broken instance, in lines; and the names of the classifiers whose values those show.
     example: list[str]
     classifiers: list[str]
-    # In how many places that head breaks it.
+    # How often the example's head breaks the statement.
     places: int
     heads: int = 0
 
@@ -46,7 +46,10 @@ class Breaches:
     def add(
         self, ground: GroundHead, gold: array[int], verdicts: bytearray, position: int, own: Callable[[], GroundHead]
     ) -> None:
-        """`ground` may be that of another head, which grounds alike. `own` then grounds this one."""
+        """Record the hard statements that one head's gold values break.
+
+        `ground` may belong to another head with the same structure. `own` then grounds this head, for the message.
+        """
         grounder, by_statement = ground.grounder, dict[Statement, list[int]]()
         gold, failing = broken_rules(ground, gold, verdicts, self._matchings)
         for index in failing:
@@ -64,17 +67,17 @@ def matchings_among(statements: Iterable[Statement]) -> set[Statement]:
 def broken_rules(
     ground: GroundHead, gold: array[int], verdicts: bytearray, matchings: set[Statement]
 ) -> tuple[array[int], list[int]]:
-    """The indexes of the hard rules that these values break, after the values as they were judged."""
+    """The gold values as they were judged, and the indexes of the hard rules that they break."""
     grounder, failing = ground.grounder, _with_verdict(verdicts, Verdict.FAILS)
     if matchings and Verdict.UNKNOWN in verdicts:
-        # Two partners are too many, whatever the record's pairs that have no gold value may be.
+        # A record with two partners breaks a matching, whatever its unlabelled pairs turn out to be.
         surely = _with_verdict(ground.verdicts(gold := _with_unknown_unchosen(ground, gold)), Verdict.FAILS)
         failing = sorted({*failing, *(each for each in surely if grounder.statements[each] in matchings)})
     return gold, [index for index in failing if grounder.rules[index][1] == math.inf]
 
 
 def variables_at_fault(ground: GroundHead, gold: array[int], indexes: Iterable[int]) -> Iterator[list[Variable]]:
-    """For each of these broken rules."""
+    """The variables to blame for each of these broken rules."""
     formulas, rules, _, _ = ground.problem
     by_choice = {choice: variable for variable in ground.grounder.variables for choice in variable.choices}
     structures = set(global_rules(formulas, rules))
@@ -107,7 +110,7 @@ def _unchosen(variable: Variable) -> list[int]:
 
 class _Violated(NamedTuple):
     violation: Violation
-    # Those of the candidates that it names.
+    # The literals of the candidates that the violation names.
     literals: list[int]
 
 

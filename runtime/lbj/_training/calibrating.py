@@ -34,7 +34,7 @@ from lbj.data import Token
 _NEVER = 2.0
 # To be right on every one of so many objects suggests that training has seen them.
 _SUSPICIOUSLY_MANY = 100
-# The accuracy that `deferto` may lose, unless it says.
+# The accuracy that `deferto` may lose, if the spec gives no `within`.
 _USUAL_LOSS = 0.003
 
 
@@ -44,13 +44,13 @@ def _temperature_of(core: Any) -> Temperature:
 
 
 def _judge_of(core: Any, objects: Iterable[Any]) -> Judge:
-    """For a classifier or an inference, with its present model. In a set of labels, each label is an answer."""
+    """A judge of the present model of a classifier or an inference. In a set, each label is an answer."""
     with modes.entered(modes.Mode()):
         return _scored(core, objects).judge if isinstance(core, Scorer) else _of_inference(core, objects)
 
 
 def judged_as_built(core: Any, objects: Iterable[Any]) -> dict[str, Judged]:
-    """By the classifiers' names, before any abstaining. `core` may be a constrained classifier too."""
+    """Each classifier's answers before any abstaining, by its name. `core` may be a constrained classifier."""
     if isinstance(core, ClassifierCore) and not isinstance(core, Scorer):
         with modes.entered(modes.Mode()):
             return {core.name: _of_constrained(core, objects)}
@@ -163,7 +163,7 @@ def _threshold(judged: Judged, label: str | None, precision: float) -> float:
         span_levels, _, span_shares = precisions(spans.confidence, spans.is_right)
         reaching = np.searchsorted(-span_levels, -levels, "right")
         is_enough &= (reaching == 0) | (span_shares[reaching - 1] >= precision)
-    # A confidence is worked out another way when it predicts.
+    # Prediction computes a confidence in another way, so the threshold leaves room for rounding.
     return float(levels[is_enough][-1]) * (1 - 1e-9) if is_enough.any() else _NEVER
 
 
@@ -178,7 +178,7 @@ def _abstention(core: Declaration) -> tuple[str | None, float] | None:
 
 
 def _deferral_threshold(core: Any, judged: Judged) -> tuple[float, str]:
-    """The lowest at which it loses no more than it may beside the other classifier alone; and what that gives."""
+    """The lowest threshold that keeps accuracy `within` that of the other classifier, and a remark on it."""
     within: Any = core.clauses.within() if core.clauses.within else _USUAL_LOSS
     if isinstance(within, bool) or not isinstance(within, numbers.Real) or not 0 <= float(within) < 1:
         raise TrainingError(
@@ -204,7 +204,7 @@ def _deferral_threshold(core: Any, judged: Judged) -> tuple[float, str]:
 
 
 def _judges(core: Any, model: Any, examples: Content | None, objects: Iterable[Any]) -> tuple[Judge, Judge]:
-    """Those of the model as it was trained, and once it has a scope, if one helps."""
+    """Judges of the model without and with a `Scope`, which is added to it only if that helps."""
     if not isinstance(model, Model) or examples is None or (abstention := _abstention(core)) is None:
         return (judge := _judge_of(core, objects)), judge
     with modes.entered(modes.Mode()):
@@ -225,7 +225,7 @@ def _with(model: Any, **changes: Any) -> Any:
 def calibrated(
     core: Any, content: bytes | None, examples: Content | None, counted: Callable[[Iterable[Any]], Iterable[Any]] = iter
 ) -> Fitted:
-    """The model that training gave, or a blank one, with what its `calibrateOn` clause gives.
+    """Calibrate the trained model, or a blank one, on the objects of the `calibrateOn` clause.
 
     Given its `examples`, its confidence may come to depend on the distance from their vectors.
     """

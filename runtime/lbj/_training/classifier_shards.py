@@ -19,7 +19,7 @@ from lbj._storage.conventions import Conventions
 
 
 def merged_conventions(each: Sequence[tuple[int, Conventions]]) -> Conventions:
-    """Each comes with its part's size. A small part may be mistaken about the scheme of its tags."""
+    """Merge pairs of a part's size and its conventions. The majority of examples decides the scheme of tags."""
     total, names = sum(size for size, _ in each), {name for _, own in each for name in own.iob1}
     iob1 = frozenset(name for name in names if 2 * sum(size for size, own in each if name in own.iob1) > total)
     tokenizers = frozenset().union(*(own.tokenizers for _, own in each))
@@ -27,7 +27,7 @@ def merged_conventions(each: Sequence[tuple[int, Conventions]]) -> Conventions:
 
 
 def merged_dataset(shards: Sequence[Content], labels: Labels) -> Dataset:
-    """`labels` are those of them all."""
+    """One dataset from all the shards. `labels` has every shard's labels."""
     stored = [bundles.unpack(each)[1] for each in shards]
     features = Merger([bundles.extent_of(each, "features") for each in stored])
     count = sum(len(each["features bounds"]) - 1 for each in stored)

@@ -149,7 +149,7 @@ class ClassifierTrainer(Trainer):
             return self.core.completed(merged_dataset(shards, self.core.declared or Labels(facts["labels"]))).to_bytes()
 
     def _training_objects(self, given: Iterable[Any] | None = None) -> tuple[Iterable[Any], Any, Voters]:
-        """With the function that gives their gold values, if that is not the labeler."""
+        """The training objects; the function for their gold values, if it is not the labeler; and the voters."""
         with self._reading():
             items = self.core.objects("from") if given is None else given
             if self.core.clauses.voters is None:
@@ -160,7 +160,7 @@ class ClassifierTrainer(Trainer):
             return voted_golds(self.core, items)
 
     def train_afresh(self, recipe: Recipe, objects: Sequence[Any], golds: Sequence[Any] | None) -> None:
-        """Give it a model of these objects alone, as a build would. `golds` replace the labeler's."""
+        """Train a new model on these objects alone, as a build would. `golds` replace the labeler's values."""
         core, remaining = self.core, iter(golds or ())
         recipe.learner.check_available()
         with core.store.standing_in(None):
@@ -220,7 +220,7 @@ class ClassifierTrainer(Trainer):
         return [item for _, item in self.numbered_objects(content)]
 
     def numbered_objects(self, content: Content) -> list[tuple[int, Any]]:
-        """Each with its index among all that `from` gives, labelled or not."""
+        """The labelled objects, each with its index among all that `from` gives."""
         core, stored = self.core, Dataset.from_bytes(content).examples.golds()
         items, gold_of, _ = self._training_objects()
         with modes.entered(modes.Mode(training=core)):
@@ -237,7 +237,7 @@ class ClassifierTrainer(Trainer):
             if not found.gold:
                 raise LbjError(f"{core.name} has nothing to be tuned on: {none_labelled(found.unlabelled)}.")
             try:
-                # With no model of its own to call, features that read its predictions give themselves away.
+                # With the model withheld, a feature that calls this classifier raises Unbuilt, so no rows are kept.
                 with core.store.standing_in(None):
                     if self._can_use_rows(dataset, recipes):
                         keeps_firsts = dataset.examples.features.firsts is not None
@@ -272,7 +272,7 @@ class ClassifierTrainer(Trainer):
 @dataclass(frozen=True, kw_only=True)
 class _Fitting(Fitting):
     signature: Signature
-    # Whether it gives predictions: for these rows, or else for the examples that it leaves out.
+    # Whether the fitting gives predictions: for `rows`, or else for the examples that it leaves out.
     predicts: bool
     rows: Rows | None
 
@@ -312,7 +312,7 @@ class _Fitting(Fitting):
 
 
 def _check_restores(model: Model, examples: Examples) -> None:
-    """Storing is up to the user's code, and the application must get what was trained."""
+    """Check that a user's learner gives the same scores after it is stored and restored."""
     rows, fit = examples.features.select(np.linspace(0, len(examples) - 1, _ROWS_CHECKED, dtype=np.int64)), model.fit
     restored = fit.learner.restored_fit(replace(examples.vocabulary, labels=model.labels.values), fit.arrays())
     if not np.allclose(restored.score_rows(rows), fit.score_rows(rows), rtol=1e-4, atol=1e-6):

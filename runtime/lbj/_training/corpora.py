@@ -47,11 +47,11 @@ _HEADS_COMPARED = 50
 
 
 class Elsewhere(NamedTuple):
-    """What other parts of the data, or a guide, have shown. Each is by the names of what is trained."""
+    """What other parts of the data, or a guide, have shown. Keys name the classifiers and factors being trained."""
 
     labels: Mapping[str, list[Any]]
     kinds: Mapping[str, Sequence[int]]
-    # None leaves it to these heads.
+    # The classifiers whose tags are in IOB1, or None to decide that from these heads.
     iob1: Collection[str] | None
 
 
@@ -87,7 +87,7 @@ class _CorpusBuilder:
         self._tokenizers = TokenizerSurvey()
 
     def add_all(self, heads: Iterable[Any]) -> bool:
-        """It stops at a head that has a label which is not yet listed."""
+        """Ground each head. Stop and return False at the first that has a label which is not yet listed."""
         for ground in GroundHead.each(self.grounding, heads):
             if (gold := self.gold(ground)) is None:
                 return False
@@ -116,7 +116,7 @@ class _CorpusBuilder:
             self._head_shapes.append(self._shape(ground))
 
     def add_all_by_length(self, heads: Sequence[Any], counted: Counted) -> bool:
-        """If all the rules are shaped, and the variables are the tokens, one head of each length is grounded."""
+        """Ground only one head of each length. Return False unless the rules depend only on that length."""
         inference, objective = self._inference, self._objective
         if (lines := _tokens_as_variables(inference, objective, heads)) is None:
             return False
@@ -147,10 +147,10 @@ class _CorpusBuilder:
         return True
 
     def add_all_without_rules(self, heads: Iterable[Any]) -> bool:
-        """In one pass, if the heads turn out to have only factors, and variables to be trained.
+        """Add the heads in one pass. Return False unless they have only factors, and variables to be trained.
 
-        Such heads do not depend on the labels, and those that list alike ground alike. So only one of each kind is
-        grounded, once the labels are known.
+        Such heads do not depend on the labels. Heads with the same factors and classifiers share a structure, so one is
+        grounded for each structure, once the labels are known.
         """
         objective, listing = self._objective, Unlabelled(self._objective)
         kinds: dict[tuple[Any, ...], tuple[int, Any]] = {}
@@ -182,7 +182,7 @@ class _CorpusBuilder:
         return True
 
     def gold(self, ground: GroundHead) -> array[int] | None:
-        """None if a classifier that is trained has a label here which is not yet listed."""
+        """The head's gold values, or None if a classifier being trained has a label here that is not yet listed."""
         if any(map(self._objective.lacks_labels, ground.grounder.tables)):
             return None
         values = array("i", [LATENT]) * len(ground.problem.formulas.best_values())
@@ -211,7 +211,9 @@ class _CorpusBuilder:
         return values
 
     def _count(self, ground: GroundHead, gold: array[int], head: Any) -> None:
-        """Instances that fold to constants, or that read a variable with no gold value, are left out.
+        """Count the instances of each weighted statement, and those that the gold values break.
+
+        Instances that fold to constants, or that read a variable with no gold value, are left out.
 
         `ground` may be that of another head, which grounds like this one.
         """
@@ -359,7 +361,7 @@ def _tokens_as_variables(
     lines = [tokens_of(head) or [] for head in heads]
     if (compiled_rules := compiled_rules_of(Unlabelled(objective))) is None or not all(lines):
         return None
-    # Past this length, a longer head only has more tokens that the rules treat alike.
+    # Beyond this length, a head only has more tokens that the rules treat alike.
     longest = sys.maxsize if shaped.reach is None else 2 * shaped.reach + 4
     for kind, length in {(type(head), min(len(tokens), longest)) for head, tokens in zip(heads, lines, strict=True)}:
         found = compiled_rules.of_length(kind, length)
@@ -413,7 +415,7 @@ def extract(
     unlabelled: Sequence[Any] = (),
     elsewhere: Elsewhere | None = None,
 ) -> Extracted:
-    """Given what holds `elsewhere`, these heads need have no gold value."""
+    """Ground the training heads and extract their features. With `elsewhere`, they need have no gold value."""
     heads, fold_starts = list[Any](), []
     for head in refusing_reuse(given, f"{inference.name} keeps its training heads"):
         if head is FOLD:
@@ -430,7 +432,9 @@ def extract(
         objective.meet(
             {each: labels[name] for each in inference.classifiers if (name := objective.name_of(each)) in labels}
         )
-        builder = _filled(inference, objective, heads, counted) if heads else _CorpusBuilder(inference, objective)
+        builder = (
+            _builder_with_heads(inference, objective, heads, counted) if heads else _CorpusBuilder(inference, objective)
+        )
         builder.add_unlabelled(unlabelled)
         extracted = builder.finish(start, fold_starts)
     if is_joint and elsewhere is None and not extracted.golds:
@@ -461,7 +465,9 @@ def only_labels(corpus: Corpus) -> dict[str, Any]:
     return {trainee.name: trainee.table.labels[0].values[index] for trainee, index in alone}
 
 
-def _filled(inference: InferenceCore, objective: Untrained, heads: Sequence[Any], counted: Counted) -> _CorpusBuilder:
+def _builder_with_heads(
+    inference: InferenceCore, objective: Untrained, heads: Sequence[Any], counted: Counted
+) -> _CorpusBuilder:
     has_rules = any(each.kind != FACTOR for each in inference.statements())
     builder = _CorpusBuilder(inference, objective)
     if builder.add_all_by_length(heads, counted):

@@ -30,9 +30,9 @@ from lbj._plans.linking import of_encoded_text
 from lbj._plans.vectors import ahead
 
 # In a centre, a description counts as so many examples.
-_WORTH = 1.5
+_DESCRIPTION_WEIGHT = 1.5
 # With so many examples of each label, the centres count as much as the weights.
-_EVEN = 4
+_EXAMPLES_FOR_EQUAL_WEIGHT = 4
 # With no examples, a score is this times a cosine.
 _SHARPNESS = 20
 # A described label is rare if the usual example's label has this many times its examples.
@@ -73,7 +73,7 @@ def _pairs(name: str, given: object) -> list[tuple[str, Any]]:
 
 
 class Described:
-    """Stands for a blank fit, and trains it on the descriptions too. They have the examples' vocabulary."""
+    """Wraps a blank fit, and trains it on the descriptions too. They must have the examples' vocabulary."""
 
     def __init__(self, start: Fit, descriptions: Examples) -> None:
         self._start, self._descriptions = start, descriptions
@@ -90,7 +90,7 @@ class Described:
         for fit in self._start.trained(Examples.joined([examples, self._descriptions]), rounds, progress):
             if has_centres:
                 centres, counts = self._centres(examples)
-                share = _EVEN * np.count_nonzero(counts) / len(examples)
+                share = _EXAMPLES_FOR_EQUAL_WEIGHT * np.count_nonzero(counts) / len(examples)
                 fit = self._with(fit, centres * share * self._scale(fit, examples, centres, is_unit=False))
             yield fit
 
@@ -107,14 +107,14 @@ class Described:
         pairs = (counts * (counts - 1)).sum()
         alike = ((sums**2).sum() - counts.sum()) / pairs if pairs else 0.5
         alike = max(1 - (1 - _CLOSER) * (1 - alike), 0.1)
-        # The mean of so many such vectors has this cosine to the true centre, and is less near to everything by it.
+        # A mean of few vectors lies off the true centre, which shrinks all its cosines. Dividing undoes that.
         sizes = np.maximum(counts + described, 1)
         centres = self._centres(examples)[0] / np.sqrt(sizes * alike / (1 + (sizes - 1) * alike))[:, None]
         centres *= self._scale(fit, examples, centres, is_unit=True)
         return (Centres(self._dimensions, centres.astype(np.float32), rare.astype(np.int32)),)
 
     def _sums(self, examples: Examples) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
-        """Of each label's unit vectors, and how many it has."""
+        """The sum of each label's unit vectors, and their number."""
         sums = np.zeros((examples.label_count, len(self._dimensions)))
         for start in range(0, len(examples), _AT_A_TIME):
             some = examples.select(np.arange(start, min(start + _AT_A_TIME, len(examples))))
@@ -123,10 +123,10 @@ class Described:
 
     def _centres(self, examples: Examples) -> tuple[NDArray[np.float32], NDArray[np.intp]]:
         sums, counts = self._sums(examples)
-        return unit(sums + _WORTH * self._sums(self._descriptions)[0]), counts
+        return unit(sums + _DESCRIPTION_WEIGHT * self._sums(self._descriptions)[0]), counts
 
     def _scale(self, fit: Fit, examples: Examples, centres: Any, *, is_unit: bool) -> float:
-        """What makes the products with the centres as widely spread as the fit's scores."""
+        """The factor that spreads the products with the centres as widely as the fit's scores."""
         rows = examples.features.select(np.unique(np.linspace(0, len(examples) - 1, _SAMPLE, dtype=np.int64)))
         vectors, met = vectors_in(rows, self._dimensions), centres.any(1)
         products = np.einsum("ij,kj->ik", unit(vectors) if is_unit else vectors, centres[met])
@@ -142,7 +142,7 @@ class Described:
 
 
 def with_descriptions(examples: Examples, descriptions: Dataset) -> tuple[Examples, Examples]:
-    """Both, with one lexicon. The examples have the descriptions' labels already."""
+    """The examples and the descriptions, with one lexicon. The examples already have the descriptions' labels."""
     own, vocabulary = descriptions.examples, replace(examples.vocabulary, lexicon=examples.vocabulary.lexicon.copy())
     ids = vocabulary.lexicon.add_all(descriptions.lexicon)
     labels = np.array([*map(Labels(vocabulary.labels).find, descriptions.labels.values)], np.int32)

@@ -16,7 +16,7 @@ from lbj.data._survey import TokenizerSurvey
 
 
 class Gatherer:
-    """One trainee's rows."""
+    """The feature rows of one classifier, factor or statement that is being trained."""
 
     def __init__(
         self,
@@ -28,12 +28,12 @@ class Gatherer:
         tokenizers: TokenizerSurvey,
         kinds: Sequence[int],
     ) -> None:
-        """Its numbers have these `kinds`, whatever it meets."""
+        """`kinds` fixes which names have real numbers and which discrete, as other parts of the data have shown."""
         self._tokenizers = tokenizers
         self.number, self.name, self.start, self.owner, self._extractor = number, name, start, owner, extractor
         self.lexicon = with_kinds(Lexicon() if start is None else start.lexicon, kinds)
         self._rows, self._mode = RowBuffer(self.lexicon), modes.Mode(training=owner)
-        # Objects wait for the next heads' if that fills a batch of vectors.
+        # Objects are held back until, with those of later heads, they fill a batch of vectors.
         self._waiting: list[Any] = []
 
     def __len__(self) -> int:

@@ -57,14 +57,14 @@ class Cycle(NamedTuple):
     heads: int
     infeasible: int
     values: int
-    # How many differ from the cycle before.
+    # How many values differ from those of the cycle before.
     revised: int | None
 
 
 class Guided(NamedTuple):
     fitted: Fitted
     cycles: list[Cycle]
-    # Those of the unlabelled objects.
+    # The digests of the unlabelled objects.
     digests: list[str]
 
 
@@ -129,7 +129,9 @@ def guided(trainer: Trainer, content: Content, recipe: Recipe, model: bytes, pro
         if isinstance(teacher.guide, InferenceCore):
             stack.enter_context(_extracted_once(core, teacher.guide, heads))
         # Another model gives the same answers in each cycle.
-        course = _Course(trainer, recipe, teacher, asks_student, (count or DEFAULT_CYCLES) if asks_student else 1)
+        training = _GuidedTraining(
+            trainer, recipe, teacher, asks_student, (count or DEFAULT_CYCLES) if asks_student else 1
+        )
         if (
             asks_student
             and isinstance(trainer, ClassifierTrainer)
@@ -137,8 +139,8 @@ def guided(trainer: Trainer, content: Content, recipe: Recipe, model: bytes, pro
             and trainer.extent(content).count >= _FEWEST_TO_JUDGE
         ):
             teacher.own_answers_above = OWN_ANSWERS_ABOVE
-            if _only_echoes(teacher):
-                fixed, broken = _trial(course, trainer, content, part_of(progress, 0, 2))
+            if _only_repeats_student(teacher):
+                fixed, broken = _trial(training, trainer, content, part_of(progress, 0, 2))
                 if fixed - broken <= _EVIDENCE * math.sqrt(fixed + broken):
                     remark = (
                         "it has not learned from its own answers, since in a trial they fixed "
@@ -146,10 +148,10 @@ def guided(trainer: Trainer, content: Content, recipe: Recipe, model: bytes, pro
                     )
                     return Guided(Fitted(model, remarks=[remark]), [], digests.packed())
                 progress = part_of(progress, 1, 2)
-        return Guided(*course.run(content, model, progress), digests.packed())
+        return Guided(*training.run(content, model, progress), digests.packed())
 
 
-class _Course(NamedTuple):
+class _GuidedTraining(NamedTuple):
     trainer: Trainer
     recipe: Recipe
     teacher: Teacher
@@ -163,7 +165,7 @@ class _Course(NamedTuple):
         kind = InferenceStudent if isinstance(trainer.core, InferenceCore) else ClassifierStudent
         student, fitted, cycles, before = kind(teacher, content, recipe), Fitted(model), list[Cycle](), None
         mixture = Mixture(COPIES if recipe.learner.takes_rounds and asks_student else 1, np.random.RandomState(0))
-        # Its own answers are no gold values to calibrate on, so the labelled data's temperature stays.
+        # A model's own answers cannot calibrate it, so it keeps the temperature from the labelled data.
         calibration = store.load().calibration if asks_student else None
         rounds = [math.ceil(recipe.rounds / mixture.copies)]
         fitting = trainer.fitting(None, recipe=recipe, is_final=True, rounds=rounds, calibration=calibration)
@@ -190,8 +192,8 @@ class _Course(NamedTuple):
         return fitted, cycles
 
 
-def _only_echoes(teacher: Teacher) -> bool:
-    """Whether it tells the student nothing but the student's own answers."""
+def _only_repeats_student(teacher: Teacher) -> bool:
+    """Whether the teacher only repeats the student's own answers."""
     taught = [each for lesson in teacher.lessons(ignore_progress) if lesson for each in lesson.values()]
     own = teacher.student.all_chosen([each.item for each in taught])
     return (bool(taught) or teacher.has_left_out) and all(
@@ -199,8 +201,10 @@ def _only_echoes(teacher: Teacher) -> bool:
     )
 
 
-def _trial(course: _Course, trainer: ClassifierTrainer, content: Content, progress: Progress) -> tuple[int, int]:
-    """Run the cycles without a fifth of the labelled examples, and count those of them that it fixes and breaks."""
+def _trial(
+    training: _GuidedTraining, trainer: ClassifierTrainer, content: Content, progress: Progress
+) -> tuple[int, int]:
+    """Run the cycles with a fifth of the labelled examples held out. Count the answers fixed and broken."""
     core, dataset, extent = trainer.core, Dataset.from_bytes(content), trainer.extent(content)
     is_held = Validation(5).assign(extent.count, (), extent.unit_starts) == 0
     rest = replace(
@@ -209,19 +213,19 @@ def _trial(course: _Course, trainer: ClassifierTrainer, content: Content, progre
     objects, golds = (
         list(itertools.compress(each, is_held)) for each in (trainer.own_objects(content), dataset.examples.golds())
     )
-    kept = rest if course.recipe.pruning is None else pruned(rest, course.recipe.pruning).content
-    (first,) = trainer.fitting(None, recipe=course.recipe, is_final=True, rounds=[course.recipe.rounds])(
+    kept = rest if training.recipe.pruning is None else pruned(rest, training.recipe.pruning).content
+    (first,) = trainer.fitting(None, recipe=training.recipe, is_final=True, rounds=[training.recipe.rounds])(
         kept, ignore_progress
     )
     with core.store.standing_in(core.store.decode(first.model, "a trial's model")):
         before = np.array([*map(is_right, golds, core.all_chosen(objects))])
-        course.run(rest, first.model, progress)
+        training.run(rest, first.model, progress)
         after = np.array([*map(is_right, golds, core.all_chosen(objects))])
     return int((after & ~before).sum()), int((before & ~after).sum())
 
 
 def _settings(trainer: Trainer, *, has_model: bool) -> tuple[int | None, float | None]:
-    """Its cycles, and its `above`."""
+    """The checked values of the `cycles` and `above` clauses."""
     name, clauses, fewest = trainer.core.name, trainer.core.clauses, 0 if has_model else 1
     with trainer.blaming("cycles"):
         count: Any = clauses.cycles and clauses.cycles()
@@ -237,7 +241,7 @@ def _settings(trainer: Trainer, *, has_model: bool) -> tuple[int | None, float |
 
 
 def _first_model(core: Any, model: bytes, asker: str | None) -> Any:
-    """`asker` is the guide, if that uses this model."""
+    """The model that the first cycle starts from. `asker` names the guide, if the guide calls this model."""
     if model:
         return core.store.decode(model, "the trained model")
     if asker is None:

@@ -70,7 +70,7 @@ _NO_HEADS: dict[str, Any] = {
 class InferenceTrainer(Trainer):
     core: InferenceCore
     unit = "heads"
-    # Those that it last read, or was given to extract.
+    # The heads that were last read, or given to `extract`.
     _heads: Sequence[Any] = ()
 
     def _completed(self, recipe: Recipe) -> Recipe:
@@ -132,7 +132,7 @@ class InferenceTrainer(Trainer):
                     heads,
                     start,
                     is_joint=is_joint,
-                    counted=partial(_instead, bars, counting),
+                    counted=partial(_with_new_bar, bars, counting),
                     elsewhere=elsewhere,
                 )
 
@@ -196,7 +196,7 @@ class InferenceTrainer(Trainer):
         return _Fitting(**settings)
 
     def heads_for(self, learner: str, corpus: Corpus) -> Sequence[Any]:
-        """The corpus's heads, for a user's learner. They are read again only if it does not have them."""
+        """The corpus's heads, for a user's learner. They are read again unless the trainer still has them."""
         with self.blaming("train_on"):
             if not self._are_heads_of(corpus, self._heads):
                 self._heads = self.core.read("from")
@@ -254,7 +254,7 @@ class _Fitting(Fitting):
 @dataclass(frozen=True, kw_only=True)
 class _UsersFitting(_Fitting):
     trainer: InferenceTrainer
-    # If other models have seen the fold that is left out, those that have not.
+    # Replacements for other models that have seen the held-out fold, trained without it.
     stand_ins: Mapping[Store[Any], Any]
 
     needs_objects = True
@@ -330,7 +330,7 @@ def _structures(inference: InferenceCore) -> list[int]:
 
 
 def statement_number(inference: InferenceCore, statement: Statement | StatementCounts) -> int | None:
-    """Cached facts name statements by this, so that moving them about runs nothing again.
+    """The statement's index. Cached facts use it, so that moving a statement to another line reruns nothing.
 
     It is None for a statement of a constraint that is not invoked by name.
     """
@@ -361,7 +361,7 @@ def _facts_of(core: InferenceCore, found: Extracted) -> dict[str, Any]:
     }
 
 
-def _instead(bars: ExitStack, counting: Counting, heads: Iterable[Any]) -> Iterable[Any]:
-    """A second pass over the heads ends the first one's bar."""
+def _with_new_bar(bars: ExitStack, counting: Counting, heads: Iterable[Any]) -> Iterable[Any]:
+    """Start a progress bar for a pass over the heads, and close that of any earlier pass."""
     bars.close()
     return bars.enter_context(counting(heads))

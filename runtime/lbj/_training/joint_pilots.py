@@ -30,7 +30,7 @@ from lbj._storage.calibration import Estimate, Temperature
 # Each held-out head is summed over some fifteen times.
 _MOST_HEADS, _MOST_VARIABLES = 150, 1500
 # A held-out problem, with its best answer and its gold values.
-_Trial: TypeAlias = "tuple[GroundProblem, array[int], NDArray[np.int32]]"
+_HeldOutProblem: TypeAlias = "tuple[GroundProblem, array[int], NDArray[np.int32]]"
 
 
 def estimated(learner: JointAlgorithm, run: JointRun, count: int, model: JointModel) -> Estimate | None:
@@ -38,7 +38,7 @@ def estimated(learner: JointAlgorithm, run: JointRun, count: int, model: JointMo
     heads = run.corpus.heads
     starts, sizes = heads.gold_starts, run.corpus.sizes()
     most = min(_MOST_VARIABLES, int(_MOST_HEADS * sizes[run.heads].mean()))
-    trials, spreads = list[_Trial](), np.zeros(2)
+    trials, spreads = list[_HeldOutProblem](), np.zeros(2)
     for pilot in pilots_for(sizes[run.heads], count if learner.takes_rounds else None, most):
         own = replace(run, heads=run.heads[pilot.train_on], methods=Counter())
         try:
@@ -75,11 +75,11 @@ def _spread(problem: GroundProblem) -> float:
 
 
 def _summable(problem: GroundProblem) -> tuple[GroundProblem, array[int]] | None:
-    """Without the rules that are dear to sum over, and its best answer.
+    """The problem without the rules that are costly to sum over, and its best answer.
 
     Those few rules say little of the scores' scale.
     """
-    # A structure is another matter: the scores were trained to be right only in competition.
+    # A global constraint stays, because the scores were trained to be right only under it.
     if (found := planning.for_estimate(problem)) is not None and found.is_alone:
         with contextlib.suppress(Untrusted):
             if not Distribution(problem, approximate=True).is_empty and (best := exact.solve(problem).assignment):
@@ -91,7 +91,7 @@ def _summable(problem: GroundProblem) -> tuple[GroundProblem, array[int]] | None
 
 
 def _marginals(problem: GroundProblem, best: array[int]) -> NDArray[np.float64]:
-    """Where an estimate is not to be trusted, the scores are so sharp that the best answer stands for all."""
+    """The marginals. If they cannot be estimated, the scores are so sharp that the best answer gets all the mass."""
     try:
         return Distribution(problem, approximate=True).marginals()
     except Untrusted:
@@ -99,7 +99,7 @@ def _marginals(problem: GroundProblem, best: array[int]) -> NDArray[np.float64]:
         return np.bincount(starts[:-1] + best, minlength=starts[-1]).astype(np.float64)
 
 
-def _judge(trials: list[_Trial]) -> Judge:
+def _judge(trials: list[_HeldOutProblem]) -> Judge:
     answers, golds = (np.concatenate([each[part] for each in trials]) for part in (1, 2))
     starts = np.cumsum([0, *(size for each in trials for size in each[0].formulas.sizes())])[:-1]
     answers, golds = ((starts + each)[golds != LATENT] for each in (answers, golds))

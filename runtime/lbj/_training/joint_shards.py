@@ -96,7 +96,7 @@ def merged_corpus(shards: Sequence[Content]) -> Corpus:
 
 
 def _renumbered(shape: HeadShape, trainees: Any, layouts: Any, fixed: Any) -> HeadShape:
-    """`HeadShape` says what its numbers mean."""
+    """The shape, with the merged corpus's numbers for trainees, layouts and fixed scores. See `HeadShape`."""
     variables, keyed = (np.frombuffer(each, np.int32).reshape(-1, 2).copy() for each in (shape.variables, shape.keyed))
     own = np.frombuffer(shape.layouts, np.int32).copy()
     is_trained, is_featured, is_fixed = variables[:, 0] != FIXED, keyed[:, 1] < 0, own < 0

@@ -40,7 +40,7 @@ FOLDS = 5
 
 
 class Suspect(NamedTuple):
-    # That of its object or its head, among all that the `from` clause gives.
+    # The index of its object or its head, among all that the `from` clause gives.
     position: int
     classifier: str
     item: Any
@@ -63,7 +63,7 @@ def label_errors(
     upstream: Mapping[Declaration, Point],
     progress: Progress,
 ) -> list[Suspect]:
-    """Worst first. `asked` is the declaration whose answers count, which may be a constrained classifier."""
+    """The suspects, worst first. `asked` gives the answers that count, and may be a constrained classifier."""
     with modes.entered(modes.Mode()):
         if isinstance(trainer, ClassifierTrainer):
             judged, rules = _of_classifier(trainer, asked, recipe, content, upstream, progress)

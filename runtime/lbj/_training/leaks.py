@@ -100,7 +100,7 @@ class _Upstream:
         is_classifier = isinstance(core, LearnedCore)
         self._trainer = (ClassifierTrainer if is_classifier else InferenceTrainer)(core)
         self.classifiers: list[LearnedCore] = [core] if is_classifier else [*filter(core.weighs, core.classifiers)]
-        # Its training objects, each with what stands for its examples. They are read only if a fold asks about any.
+        # The training objects, each with the keys of its examples. They are read only if a fold needs them.
         self._objects: list[tuple[Any, list[Hashable]]] | None = None
 
     def unseen(self, asked: Mapping[LearnedCore, Mapping[Hashable, Any]]) -> list[Any] | None:
@@ -170,7 +170,7 @@ def _retrained(objects: Mapping[_Upstream, list[Any]]) -> dict[Store[Any], Any]:
 
 
 class _Features(frozenset[Any]):
-    """The key of an object that has no plain contents."""
+    """The key of an object whose contents cannot be compared: its classifier and its features."""
 
 
 class _ObjectKeys:

@@ -27,7 +27,7 @@ _NO_LABELS = Labels()
 
 
 class NoLabels(TrainingError):
-    """Another part of the data may still have some."""
+    """A classifier has no gold labels in these heads. Another part of the data may still have some."""
 
 
 class Untrained(Objective):
@@ -48,12 +48,12 @@ class Untrained(Objective):
         return self.is_joint and classifier.can_learn and not self.holders(classifier)
 
     def is_plain(self, classifier: Scorer) -> bool:
-        """Whether all its variables are alike, but for their features."""
+        """Whether the classifier is trained here, and each of its variables takes any one of the same labels."""
         is_labelled = self.is_trained(classifier) and classifier.has_gold
         return is_labelled and not (classifier.is_multi or classifier.allowed)
 
     def lacks_labels(self, classifier: Scorer) -> bool:
-        """Whether its labels are still to be listed. Until they are, its variables get a placeholder."""
+        """Whether the classifier's labels are still to be listed. Until then, its variables get a placeholder."""
         return self.is_trained(classifier) and not self.labels(classifier)
 
     def meet(self, golds: Mapping[Scorer, list[Any]]) -> bool:

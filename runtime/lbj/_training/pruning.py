@@ -42,7 +42,7 @@ class Pruning:
             raise TrainingError(f'`prune` by "{self.strategy}" takes {wanted}, not {brief(threshold)}.')
 
     def kept(self, examples: Examples) -> Examples:
-        """Without the entries of rare features. A count is of examples: all of them, or those with the same label."""
+        """The examples without their rare features. Counts are of all examples, or of those with the same label."""
         rows = examples.features
         if self.scope == "global":
             counts = matrices.column_totals(rows, examples.feature_count)[0]

@@ -36,7 +36,7 @@ class Recipe:
         return f"{self.run} {self.rounds} {self.normalizer and (self.normalizer, [*self.point.values()])}"
 
     def spelled_out(self) -> str:
-        """For when others would read the same."""
+        """A description that includes the grid point, for recipes whose short descriptions are the same."""
         return f"{self}, at {', '.join(text for _, text in self.point.values())}"
 
     def __str__(self) -> str:

@@ -16,7 +16,7 @@ from lbj.data import Token
 
 
 def classifiers_in_iob1(inference: InferenceCore, objective: Objective, heads: Sequence[Any]) -> frozenset[str]:
-    """It reads heads only until the scheme is plain."""
+    """The names of the classifiers whose gold tags are in IOB1. Heads are read only until that is clear."""
     if not any(each.marks_spans for each in inference.reached(through_models=True)):
         return frozenset()
     votes: defaultdict[str, SchemeVotes] = defaultdict(SchemeVotes)
@@ -29,7 +29,7 @@ def classifiers_in_iob1(inference: InferenceCore, objective: Objective, heads: S
 
 
 def _in_order(items: list[Any], tags: list[Any]) -> list[Any]:
-    """That of the tokens, whichever a rule mentioned first."""
+    """The tags in the order of their tokens, which may not be the order in which rules mention them."""
     if not all(isinstance(each, Token) for each in items):
         return tags
     ranks = {id(each.sentence): rank for rank, each in enumerate(items)}

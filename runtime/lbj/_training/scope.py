@@ -33,7 +33,7 @@ def scope_of(
     golds: NDArray[np.int64],
     label: str | None,
 ) -> Prototypes:
-    """Nothing, unless distance helps to tell which of these held-out objects are out of scope.
+    """A `Scope`, if distance helps to tell which of these held-out objects are out of scope; or else nothing.
 
     Those are the ones whose gold value is the `label` that it abstains with, or is -1. `content` is its examples.
     """
@@ -73,7 +73,7 @@ def _logistic(evidence: Floats, targets: NDArray[np.bool_]) -> tuple[Floats, flo
 
 
 def _clusters(examples: Examples, lexicon: Lexicon, dimensions: NDArray[np.int32]) -> NDArray[np.float32]:
-    """By spherical k-means. `dimensions` are ids in the model's `lexicon`, which need not be the examples'."""
+    """Cluster each label's vectors by spherical k-means. `dimensions` are ids in the model's `lexicon`."""
     own = dimensions_of(examples.vocabulary.lexicon)
     ids = np.array([lexicon.find(examples.vocabulary.lexicon.stored_key(each)) for each in own.tolist()], float)
     is_kept = ~np.isnan(ids)

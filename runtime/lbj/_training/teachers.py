@@ -42,16 +42,16 @@ Lesson: TypeAlias = dict[tuple[Scorer, Hashable], Taught] | None
 class Teacher(ABC):
     def __init__(self, guide: Any, student: Any, heads: Sequence[Any], above: float | None) -> None:
         self.guide, self.student, self.heads, self.above = guide, student, heads, above
-        # The bound where the spec gives none, for answers that only repeat the student's.
+        # Without `above`, the least confidence for an answer that only repeats the student's.
         self.own_answers_above = 0.0
-        # Whether a bound has kept any answer back.
+        # Whether any answer was left out for too low a confidence.
         self.has_left_out = False
         # The labels that it gives to each classifier that may have none of its own yet.
         self.labels: dict[Scorer, list[Any]] = {}
 
     @abstractmethod
     def lessons(self, progress: Progress) -> list[Lesson]:
-        """One for each head, from the models as they are now."""
+        """A lesson for each head, from the models as they are now."""
 
     @abstractmethod
     def asks_student(self) -> bool:
@@ -64,13 +64,13 @@ class Teacher(ABC):
 def teacher_for(guide: Any, student: Any, heads: Sequence[Any], above: float | None) -> Teacher:
     core = getattr(guide, "_core", None)
     if isinstance(core, InferenceCore):
-        return _Rules(core, student, heads, above)
+        return _InferenceTeacher(core, student, heads, above)
     if isinstance(core, ClassifierCore):
-        return _Classifier(core, student, heads, above)
+        return _ClassifierTeacher(core, student, heads, above)
     raise TrainingError(f"`guidedby` takes an inference or a classifier, not {brief(guide)}.")
 
 
-class _Rules(Teacher):
+class _InferenceTeacher(Teacher):
     guide: InferenceCore
 
     def asks_student(self) -> bool:
@@ -123,7 +123,7 @@ def _confidence(probabilities: dict[Any, float], value: Any) -> float:
     return probabilities[value]
 
 
-class _Classifier(Teacher):
+class _ClassifierTeacher(Teacher):
     guide: ClassifierCore
 
     def asks_student(self) -> bool:
@@ -201,7 +201,7 @@ class _Classifier(Teacher):
         return Beliefs(Labels(labels), is_multi, table, rows)
 
     def _scored_labels(self) -> tuple[Any, ...] | None:
-        """None if its answers come with no probabilities."""
+        """The guide's labels, or None if its answers come with no probabilities."""
         if not isinstance(self.guide, Scorer | ConstrainedCore):
             return None
         return self.guide.labels()

@@ -76,7 +76,7 @@ class HeldOut:
     # Whether a fitting can predict for them from rows: these, or else the fold's. If not, each model is called.
     by_rows: bool = False
     rows: Rows | None = None
-    # If other models have seen a fold: by their stores, models that have not; and the examples that those give.
+    # If other models have seen this fold: their replacements, by store, and the examples extracted with those.
     stand_ins: Mapping[Store[Any], Any] = field(default_factory=dict)
     content: Content | None = None
 
@@ -156,7 +156,7 @@ class Trainer(ABC):
         """The recipe, with what the other clauses give at the present point of the grid."""
 
     def check_tokenizer(self, conventions: Conventions | None = None) -> None:
-        """Its own clause; or given the conventions of its examples, whichever clause governs it."""
+        """Check the declaration's own `tokenizedby`, or with `conventions`, that the examples were split as it says."""
         with self.blaming("tokenizer"):
             if conventions is None:
                 _ = self.core.own_tokenizer
@@ -177,7 +177,7 @@ class Trainer(ABC):
         """Extract examples that suit all these recipes, from `objects` or else from the `from` clause."""
 
     def given(self) -> Iterable[Any]:
-        """What its `from` clause gives. That is `Parts` only if they can be extracted apart."""
+        """What the `from` clause gives. It stays `Parts` only if the parts can be extracted separately."""
         with self.blaming("train_on"), self._reading():
             given = self.core.given("from")
             return given if isinstance(given, Parts) and not self._has_votes() else supplied(given)
@@ -191,13 +191,14 @@ class Trainer(ABC):
 
     @abstractmethod
     def _has_votes(self) -> bool:
-        """Votes are weighed over all the data at once."""
+        """Whether any labels come from votes. Those are weighed over all the data, so parts cannot be separate."""
 
-    # Parts. Each gives a shard, with facts. A part that the others' facts contradict is extracted again, with demands.
+    # Data in parts. Each part gives a shard and some facts. A part whose facts conflict with the others' is extracted
+    # again, with demands that make it agree.
 
     @abstractmethod
     def extract_part(self, recipes: Sequence[Recipe], objects: Iterable[Any], demands: Any) -> Extraction:
-        """`demands` is None at first."""
+        """Extract one part. `demands` is None the first time, and then what the method `demands` gave for it."""
 
     @abstractmethod
     def demands(self, facts: Sequence[Any]) -> list[Any]:
@@ -235,7 +236,7 @@ class Trainer(ABC):
 
     @abstractmethod
     def _own_examples(self, content: Content, recipes: Sequence[Recipe]) -> HeldOut:
-        """All that was extracted. The objects are read again if they are needed."""
+        """All the extracted examples, to be cut into folds. Their objects are read again if they are needed."""
 
     def held_out(self, content: Content, recipes: Sequence[Recipe], objects: Sequence[Any]) -> HeldOut:
         return HeldOut(objects)

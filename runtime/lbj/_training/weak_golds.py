@@ -31,7 +31,7 @@ from lbj._training.trainer import Voters
 _Result = TypeVar("_Result")
 # For each classifier, its objects by their keys.
 Listed: TypeAlias = dict[Scorer, dict[Hashable, Any]]
-# Likewise, their values.
+# For each classifier, its objects' values by their keys.
 Values: TypeAlias = dict[Scorer, dict[Hashable, Any]]
 
 
@@ -84,7 +84,7 @@ def trained_variables(inference: InferenceCore, heads: Sequence[Any]) -> Listed:
 
 @contextlib.contextmanager
 def _weak_golds(inference: InferenceCore, heads: Sequence[Any]) -> Iterator[Voters]:
-    """Meanwhile, the gold values of these heads are the likeliest that obey the rules. A labeler's label wins."""
+    """Within this context, gold values are the likeliest that obey the rules. A labeler's hard label wins."""
     beliefs, voters, fixed = dict[Scorer, Beliefs](), Voters(), Values()
     with modes.entered(modes.Mode()):
         listed = trained_variables(inference, heads)
@@ -115,7 +115,10 @@ def _looking_up(values: Mapping[Hashable, Any]) -> Callable[[Any], Any]:
 def likeliest_under_rules(
     inference: InferenceCore, heads: Sequence[Any], listed: Listed, beliefs: Mapping[Scorer, Beliefs]
 ) -> Values:
-    """A variable of which nothing is believed gets no value, and nor does any in a head that has no answer."""
+    """The likeliest values that obey the rules.
+
+    A variable with no belief gets no value, and nor does any variable in a head that has no answer.
+    """
     rows = {each: dict(zip(listed[each], own.rows.tolist(), strict=True)) for each, own in beliefs.items()}
     objective, values = _Believed(inference, beliefs, rows), {each: dict[Hashable, Any]() for each in beliefs}
     solver = ILPInference(time_limit=inference.built_in_solver.time_limit)

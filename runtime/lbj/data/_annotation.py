@@ -57,13 +57,13 @@ def annotated_spans(sentence: Any) -> list[Annotated]:
 
 
 def span_labels(sentence: Any) -> dict[Extent, str]:
-    """Of the spans that touch the same tokens, the longest gives the label, as it does in the tags."""
+    """The label of each annotated run of tokens. If spans touch the same tokens the longest wins, as in the tags."""
     by_length = sorted(annotated_spans(sentence), key=lambda each: each.start - each.end)
     return {each.extent: each.label for each in reversed(by_length)}
 
 
 def relation_labels(sentence: object) -> dict[tuple[Extent, Extent], str]:
-    """Of the relations between the same tokens, the first gives the label."""
+    """The label of each related pair of runs. If relations join the same tokens, the first wins."""
     spans = annotated_spans(sentence) if relations_of(sentence) else []
     return {(spans[one].extent, spans[other].extent): label for one, other, label in reversed(relations_of(sentence))}
 
@@ -92,7 +92,7 @@ def tags_for(
 def by_characters(
     tokens: Sequence[tuple[int, int]], spans: Iterable[Any], relations: Iterable[Any]
 ) -> tuple[list[Marking], list[Relating]]:
-    """From spans that count tokens, and relations that count those spans."""
+    """Convert spans given by token indexes, and relations given by span indexes, to character offsets."""
     marked, related = list[Marking](), list[Relating]()
     for span in spans:
         first, stop, label = _triple(span, "span as (first, stop, label)")

@@ -57,7 +57,7 @@ def noting(searched: dict[Any, None]) -> Iterator[None]:
 
 
 def _next(items: Iterator[Any], searched: dict[Any, None]) -> Any:
-    """As within `noting`, which would cost more than a candidate does."""
+    """The next item, with searches noted. Entering `noting` for each would cost more than making a candidate."""
     before = _SEARCHED.set(searched)
     try:
         return next(items, _END)
@@ -66,7 +66,7 @@ def _next(items: Iterator[Any], searched: dict[Any, None]) -> Any:
 
 
 def _stretches(items: Iterator[Any], searched: dict[Any, None]) -> Iterator[Iterable[Any]]:
-    """Objects of other kinds pass in one stretch, at no cost for each."""
+    """Yield candidates one at a time, noting searches. Data that starts with another kind of object passes whole."""
     firsts: dict[int, Any] = {}
     while (item := _next(items, searched)) is not _END:
         if is_candidate(item):
@@ -94,6 +94,6 @@ def attach_skipped(items: Iterable[Any], sentences: Iterable[object]) -> None:
 
 
 def skipped_beside(item: Any) -> list[Any] | None:
-    """None if it is not known which sentences were skipped."""
+    """The skipped sentences attached to this candidate, or None if that is not known."""
     found: list[Any] | None = item._skipped  # noqa: SLF001
     return found

@@ -49,5 +49,5 @@ def _are_like_own(sentences: list[Sentence]) -> bool:
     words = [word for sentence in sentences for word in words_of(sentence)]
     doubtful = [word for word in words if len(word) > 1 and not (word.isascii() and word.isalnum())]
     allowed = (1 - _LEAST_SHARE_ALIKE) * len(words)
-    # English passes the first test, which spares its builds the tokenizer's start.
+    # English passes the first test, so its builds need not compile the tokenizer.
     return len(doubtful) <= allowed or sum(len(token_offsets(word, None)) > 1 for word in doubtful) <= allowed

@@ -37,7 +37,7 @@ _MARKED = r"\X(?:(?=\p{M})\X)*+"
 # A text with none of these has one grapheme for each character that matters to words.
 _JOINING = rf"[{_MARK}{_FORMAT}\p{{GCB=Prepend}}\p{{GCB=L}}\p{{GCB=V}}\p{{GCB=T}}\p{{Regional_Indicator}}]"
 _UNIT = rf"(?={LETTER}){_MARKED}(?:{_FORMAT}++(?={LETTER}))?|(?={_UNSPACED}){_MARKED}|{_GRAPHEME}"
-# It ends between a plain letter and a space, which no unit spans.
+# A stretch of text ends between an ASCII letter and a space, so it never cuts a unit.
 _STRETCH = r"(?s).{1,100}.*?(?:(?<=[a-z])(?= )|\Z)"
 
 _SPACED_WORD = rf"{LETTER}[{LETTER}{_MARK}]*+"

@@ -11,7 +11,7 @@ from lbj.data._exports.units import Unit, places_in, units_for
 
 _Readings = dict[Unit, list[Mark]]
 
-# Counted in graphemes, so many spans would hardly all miss the marks when they are read as characters.
+# If offsets counted graphemes, reading this many spans as characters would almost surely split a letter from its mark.
 _ENOUGH_SPANS = 8
 _UNKNOWN_PIECE = re.compile(r"\[UNK\]|<unk>")
 
@@ -59,7 +59,7 @@ class _Flaws:
 
 
 class _Doubt:
-    """The spans of a file that another unit reads otherwise than "characters" does, with no quote to decide."""
+    """Evidence on a file's unit, from the spans with no quote that one other unit reads unlike "characters"."""
 
     def __init__(self) -> None:
         self.refusal = ""
@@ -77,7 +77,7 @@ class _Doubt:
                 self.refusal, self._shows_flaw = _refusal(task, readings, position), is_flawed
 
     def favours_characters(self) -> bool:
-        """Whether they are worse in no way, and either far better in one, or clean where no tool would use the other.
+        """Whether characters read the spans no worse than the other unit, and either far better or with no rival.
 
         Without spaces, any reading cuts words.
         """
@@ -116,7 +116,7 @@ def _converted(text: str, marks: list[Mark], unit: Unit) -> list[Mark]:
 
 
 def _fitting(text: str, readings: _Readings) -> _Readings:
-    """Those in which each span has the words that the export says it has. An exact match is better than a loose one."""
+    """The readings in which each span covers the words that the export quotes. Exact matches beat loose ones."""
     exact = {unit: marks for unit, marks in readings.items() if all(_fits(text, mark) for mark in marks)}
     return exact or {unit: marks for unit, marks in readings.items() if all(_may_fit(text, mark) for mark in marks)}
 

@@ -11,7 +11,7 @@ _Labels = dict[str | None, set[str | None]]
 
 
 def without_repeats(tasks: Iterable[Task]) -> Iterator[Task]:
-    """Each text in the place of its first record. From the first that may come again, all are held to the end."""
+    """One task for each text, at its first record. Once a record could be repeated, the rest wait for the end."""
     groups: dict[Hashable, list[Task]] = {}
     labels: _Labels = defaultdict(set)
     link_labels: _Labels = defaultdict(set)
