@@ -86,7 +86,7 @@ class _Brief(reprlib.Repr):
 
 
 def _start_of(text: str, longest: int) -> str:
-    """It keeps the closing quote or bracket."""
+    """Shorten a text, keeping its closing quote or bracket."""
     return text if len(text) <= longest else f"{text[: longest - 4]}...{text[-1]}"
 
 

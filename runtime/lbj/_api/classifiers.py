@@ -37,7 +37,7 @@ Out = TypeVar("Out")
 
 
 class Portable(Declared):
-    """It can be sent to other processes."""
+    """A declaration that can be pickled, and so sent to other processes."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return pickling.reduce_declaration(self._core)
@@ -87,7 +87,7 @@ class Classifier(Portable, Function, Generic[In, Out]):
         return self._core.labels()
 
     def spans(self, sentence: Iterable[Any] | str, /) -> list[Span]:
-        """Those that its tags mark, or the candidates that it chooses.
+        """The spans that its tags mark in a sentence, or the candidate spans that it chooses.
 
         Each has a `label`, `text`, `tokens`, `start`, `end` and `confidence`. A string is split as the training
         texts were.
@@ -97,7 +97,7 @@ class Classifier(Portable, Function, Generic[In, Out]):
         return spans_of(self._core, sentence)
 
     def spans_all(self, sentences: Iterable[Iterable[Any] | str], /, *, threads: int = 1) -> list[list[Span]]:
-        """Those of each sentence or string."""
+        """The spans of each sentence or string."""
         from lbj._classifiers.spans import spans_of_each
 
         return spans_of_each(self._core, sentences, threads)
@@ -152,7 +152,7 @@ class Scored(Classifier[In, Out]):
         return self._core.scores(item)
 
     def probabilities(self, item: In, /) -> dict[Any, float]:
-        """That of each label. In a set of labels, each has its own."""
+        """The probability of each label. For a set of labels, it is that of the label being in the set."""
         return self._core.probabilities(item)
 
     def probabilities_all(self, items: Iterable[In], /, *, threads: int = 1) -> NDArray[np.float64]:

@@ -116,7 +116,7 @@ class Inference(_Invocable, Generic[Head]):
     def marginals_all(
         self, heads: Iterable[Head], /, *, approximate: bool = False, scores: Scores | None = None, threads: int = 1
     ) -> list[Marginals]:
-        """Those of each head."""
+        """The marginals of each head."""
         heads, scores = with_same_rows(heads, scores)
         return self._core.marginals_all(heads, approximate, scores, threads)
 
@@ -167,7 +167,7 @@ class Constrained(Classifier[In, Out]):
         return cast("Out", self._core.local(item))
 
     def probabilities(self, item: In, /) -> dict[Any, float]:
-        """That of each label, under the inference's rules and factors."""
+        """The probability of each label, under the inference's rules and factors."""
         return self._core.probabilities(item)
 
     def probabilities_all(self, items: Iterable[In], /, *, threads: int = 1) -> NDArray[np.float64]:

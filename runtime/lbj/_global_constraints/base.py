@@ -133,7 +133,7 @@ class GlobalConstraint(ABC):
         """Rows that just the legal choices meet. They may be exponentially many."""
 
     def violation(self, chosen: Flags) -> Violation:
-        """It is asked only of a choice that is not legal."""
+        """What is wrong with this choice of candidates, which must be an illegal one."""
         return Violation("these cannot all be chosen", np.flatnonzero(chosen).tolist(), 1)
 
     def path_between(self, pair: int, kept: Flags) -> list[int]:
@@ -184,7 +184,7 @@ class GlobalConstraint(ABC):
     def best(self, gains: Numbers, branch_and_cut: BranchAndCut) -> Found: ...
 
     def first_rows(self) -> Rows:
-        """Those that a linear program starts with."""
+        """The rows that a linear program starts with."""
         return Rows.of([])
 
     def cuts(self, point: Numbers, matters: Flags) -> Rows:
@@ -207,7 +207,7 @@ class GlobalConstraint(ABC):
 
     @abstractmethod
     def draws(self, gains: Numbers, random: np.random.RandomState) -> Iterator[Draw]:
-        """Without end, or none if no choice is legal. They may be a Markov chain's."""
+        """An endless stream of draws, which may come from a Markov chain. It is empty if no choice is legal."""
 
     def within_bounds(self, marginals: Numbers) -> Numbers:
         """The mean of the draws' `chances`, without any excess that noise has given it."""

@@ -54,7 +54,7 @@ class _Intervals(GlobalConstraint):
         return Violation(text, [int(clashing[0]), int(rivals[0])], len(clashing) // 2)
 
     def parts(self) -> Iterator[tuple[NDArray[np.intp], Self]]:
-        """They are parted at the boundaries that no span runs over."""
+        """Split the spans into independent groups, at the boundaries that no span crosses."""
         passing = np.bincount(self.firsts + 1, minlength=self.count) - np.bincount(self.seconds, minlength=self.count)
         groups = grouped(np.cumsum(np.cumsum(passing) == 0)[self.firsts])
         return ((own, self if len(groups) == 1 else self.among(own)) for own in groups)
@@ -86,7 +86,7 @@ class _Intervals(GlobalConstraint):
         return None if chart is None else chart.best() | (gains == np.inf)
 
     def _chart(self, gains: Numbers) -> Chart | None:
-        """Of the spans that the forced ones leave free. None if two of those clash."""
+        """A chart of the spans that the forced ones leave free. None if two forced spans clash."""
         if (is_forced := gains == np.inf).any():
             if ((clashes := self._clash_with(is_forced)) & is_forced).any():
                 return None

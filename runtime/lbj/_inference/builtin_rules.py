@@ -18,7 +18,7 @@ from lbj._packages.package import FORMAT, Origin, Package
 @functools.cache
 def _package(module: str) -> Package:
     package = Package(module, __file__, format=FORMAT, spec=module, spec_folder=".", models={})
-    # They have no state, and so belong to no instance that has.
+    # Built-in rules have no state, so they get an instance of their own, apart from every package's.
     del package.origin.packages[module]
     package.origin = Origin(Instance())
     return package

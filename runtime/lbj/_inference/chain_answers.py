@@ -96,7 +96,7 @@ class ChainMarginals(Marginals):
 
 
 def spans_along(ground: GroundHead, scorer: Scorer, tokens: list[Any], answer: array[int]) -> list[Marked] | None:
-    """Those of an answer, with their probabilities, in one pass.
+    """The spans of an answer, with their probabilities, in one pass.
 
     None unless the head is a chain of just these tokens.
     """

@@ -51,7 +51,7 @@ class ChainRules(NamedTuple):
     leftover: Leftover | None
     # Whether its variables are mentioned in order, and its tables have no soft rule. A solution then needs no formula.
     is_plain: bool
-    # Those of the `@Patterns` statements, which its tables do not have.
+    # The matchers of the `@Patterns` statements, which the chain's tables leave out.
     matchers: tuple[Matcher, ...] = ()
 
 
@@ -69,7 +69,7 @@ class Tables:
         return Chain(places, self._sharpness, repeated, self._derived)
 
     def rules_in(self, grounder: Grounder, tokens: Sequence[Any]) -> ChainRules | None:
-        """None unless its variables are one classifier's, for just these tokens, and its factors tie neighbours."""
+        """The head as a chain. None unless its variables are one classifier's, for these tokens, tied to neighbours."""
         variables, by_id = grounder.variables, {id(token): place for place, token in enumerate(tokens)}
         places = array("i", [by_id.get(id(each.item), -1) for each in variables])
         if sorted(places) != list(range(len(tokens))) or len({(e.scorer, e.label_set) for e in variables}) != 1:
@@ -90,7 +90,7 @@ class Tables:
 
 
 class Chains:
-    """Those of one objective's compiled rules."""
+    """The chain for each kind and length of head, under one objective's compiled rules."""
 
     def __init__(self, compiled_rules: CompiledRules, reach: int | None) -> None:
         self._compiled_rules, self._reach = compiled_rules, reach

@@ -39,7 +39,7 @@ class CompiledHead(NamedTuple):
 
 
 class CompiledRules:
-    """An objective's. They hold for as long as the module-level values that the rules read are the same."""
+    """One objective's compiled heads, valid while the module-level values that the rules read are unchanged."""
 
     def __init__(self, objective: Objective) -> None:
         self.objective, self._kept = objective, Memo(_SIZE_KEPT)
@@ -76,7 +76,7 @@ class CompiledRules:
         return all(map(operator.is_, values, self._values)) and self._contents.is_unchanged()
 
     def of_length(self, kind: type, length: int, *, is_test: bool = False) -> CompiledHead | None:
-        """None if the rules fail on a blank head, which a real one is left to explain."""
+        """The compiled head, or None if the rules fail on a blank one. Grounding a real head then reports the error."""
         if length > LONGEST:
             return None
         key = kind, length, is_test
@@ -115,7 +115,7 @@ class CompiledRules:
 
 
 def _is_fixed(value: object) -> bool:
-    """Whether it does the same for as long as no model changes."""
+    """Whether a value that the rules read behaves the same for as long as no model changes."""
     if isinstance(value, Declared):
         return isinstance(core := core_of(value), Scorer) and core.has_variables
     return any(value is each for each in _PURE)

@@ -203,7 +203,7 @@ class ConstrainedCore(ClassifierCore):
         ]
 
     def _spans_in_general(self, sentence: Sentence | None) -> list[Span] | None:
-        """For a sentence that a pass has left."""
+        """The spans of a sentence that the fast pass over chains could not decode."""
         if sentence is None or whole_sentences(tokens := list(sentence.tokens)) != [sentence]:
             return None
         return spans_at(sentence, tuple(tokens), self._marked_in_head(sentence, tokens))
@@ -216,7 +216,7 @@ class ConstrainedCore(ClassifierCore):
         return groups[0][0] if len(groups) == 1 else None
 
     def _marked_in_head(self, head: object, tokens: list[Any]) -> list[Marked]:
-        """It is grounded once, for both the tags and their confidences."""
+        """The spans marked in a head, which is grounded once for both the tags and their confidences."""
         with modes.predicting():
             ground = self.inference.grounded(head, is_timed=True)
             solved = core_of(self.inference.answer(ground))

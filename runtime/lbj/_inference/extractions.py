@@ -39,7 +39,7 @@ class EndTypes:
         self._tables = [own for classifier, own in tables.items() if own and not classifier.is_multi]
 
     def of(self, span: Span) -> _Type:
-        """That of its variable; or else that which the answer's tags mark; or else its own."""
+        """A span's type: its variable's value, or else the type that the answer's tags mark, or else its own label."""
         variables = (own[key] for key in [key_for(span)] for own in self._tables if key in own)
         found = [_Type(each.value_in(self._assignment), each) for each in variables]
         if found:
@@ -50,7 +50,7 @@ class EndTypes:
         return _Type(span.label)
 
     def as_annotated(self, pairs: Iterable[Any]) -> Iterator[tuple[Span, Any]]:
-        """For a test. A type that is right has the annotation's name, whatever the labeler calls it."""
+        """Each end with its type, for a test. A correct type gets the annotation's name, not the labeler's."""
         for end in (end for pair in pairs for end in (pair.first, pair.second)):
             label, variable = self.of(end)
             is_right = variable and variable.scorer.labeler is not None and variable.scorer.gold()(end) == label
@@ -58,7 +58,7 @@ class EndTypes:
 
     @cached_property
     def _tagged(self) -> dict[tuple[Any, Any], str] | None:
-        """By their first and last tokens."""
+        """The types of the spans that the answer's tags mark, by their first and last tokens."""
         for own in self._tables:
             variables = list(own.values())
             if all(isinstance(each.item, Token) for each in variables) and all(map(meaning_of, variables[0].labels)):
@@ -98,7 +98,7 @@ class Extraction:
         return sorted(found, key=lambda pair: (in_text_order(pair.first), in_text_order(pair.second)))
 
     def _chosen(self, classifier: Scorer, sentence: object, least: float) -> Iterator[tuple[Any, Any, float | None]]:
-        """Those of this sentence, but for any whose confidence is below `least`."""
+        """The chosen candidates of this sentence, except any whose confidence is below `least`."""
         variables = list(self._tables.get(classifier, {}).values())
         if variables and not is_candidate(variables[0].item):
             raise LbjError(f"The objects of {classifier.name} are not the spans of lbj.data, or pairs of those.")

@@ -17,7 +17,7 @@ from lbj._statements import LEARNED
 
 
 def features_of(grounder: Grounder, values: array[int]) -> Vector:
-    """Of the parts that the values cover. Whatever no weight decides is added up under FIXED."""
+    """The features of the parts that the values cover. Scores that no weight decides add up under FIXED."""
     cells: defaultdict[Cell, float] = defaultdict(float)
     tables = grounder.objective.tables()
 

@@ -89,7 +89,7 @@ def _repeat_in(keys: np.ndarray) -> int | None:
 
 
 def _literals(grounder: Grounder, name: str, classifier: Any, pairs: list[Any]) -> Indexes:
-    """That each candidate is chosen."""
+    """For each candidate, the literal that says that it is chosen."""
     literals = np.array(grounder.each_other_than(classifier, pairs, tuple(sorted(NOT_CHOSEN))), np.int32)
     if pairs and (literals == 1).all():
         variables = [grounder.term(classifier, each) for each in pairs]

@@ -71,13 +71,13 @@ class Grounding(Generic[Head]):
         return self if time_limit == self.time_limit else replace(self, time_limit=time_limit)
 
     def again_in_full(self, head: Head, first: Grounder) -> tuple[Grounding[Head], Grounder]:
-        """In the time that the first grounder has left."""
+        """Ground the head again with all its statements, in the time that the first grounder has left."""
         whole = replace(self, in_full=sys.maxsize)
         self.check_alike(head, first, second := whole.one(head, first.deadline), "to keep all its statements")
         return whole, second
 
     def deadline(self) -> float:
-        """For a head that starts now."""
+        """The deadline for a head whose grounding starts now."""
         return math.inf if self.time_limit is None else time.monotonic() + self.time_limit
 
     def out_of_time(self, head: Head) -> SolverError:

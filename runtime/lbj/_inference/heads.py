@@ -182,7 +182,7 @@ class GroundHead:
         )
 
     def stated(self, indexes: Iterable[int]) -> list[int]:
-        """Without the rules that only carry a term of the objective."""
+        """These indexes, without those of rules that only carry a term of the objective."""
         statements = self.grounder.statements
         return [index for index in indexes if statements[index].kind != OBJECTIVE]
 

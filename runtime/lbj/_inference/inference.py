@@ -237,12 +237,12 @@ class InferenceCore(RuleSet):
         approximate: bool = False,
         scores: Scores | None = None,
     ) -> Iterator[Marginals]:
-        """By the general way."""
+        """Each head's marginals, by grounding it, and never by the fast pass over chains."""
         for ground in GroundHead.each(self._scored_by(self.grounding, scores), heads, positions):
             yield Marginals(ground, distribution_of(ground, approximate=approximate), self.answer)
 
     def kept_solution(self, head: object) -> Solution:
-        """For a question about one of the head's objects, which is seldom the only one."""
+        """The head's solution, cached because a question about one of its objects is seldom the only one."""
         return self._solutions.checked(head, self.solve)
 
     def kept_marginals(self, head: object) -> Marginals:
@@ -278,7 +278,7 @@ class InferenceCore(RuleSet):
         on_infeasible: OnInfeasible | None = None,
         scores: Scores | None = None,
     ) -> Iterator[Solution]:
-        """By the general way."""
+        """Each head's solution, by grounding it, and never by the fast pass over chains."""
         for index, ground in enumerate(GroundHead.each(self._scored_by(self._for_solving, scores), heads, positions)):
             try:
                 yield self.answer(ground, on_infeasible)
@@ -307,7 +307,7 @@ class InferenceCore(RuleSet):
 
     @property
     def built_in_solver(self) -> Solver:
-        """Its own, unless that is the user's, which needs the heads' objects."""
+        """The inference's solver, or ILPInference in place of a user's solver, which needs the heads' objects."""
         return self.solver if isinstance(self.solver, Solver) else ILPInference()
 
     @cached_property

@@ -74,7 +74,7 @@ class RuleSet(Declaration):
 
     @cached_property
     def own(self) -> list[RuleSet]:
-        """Those whose factors and penalties are its own to weigh."""
+        """The rule sets whose factors and penalties this one holds the weights of."""
         return [each for each in self.reached(through_models=False) if each is self or not each.is_model]
 
     @cached_property

@@ -108,7 +108,7 @@ class Lookups:
         return self._among(lookup, (index for index, holds in lookup.converted(test).items() if holds))
 
     def _for_each_value(self, lookup: Lookup, formula_for: Callable[[Any], int]) -> int:
-        """That each value implies its formula.
+        """A formula saying that each of the lookup's values implies its own formula.
 
         As a linear program, this is tighter than "some value has its formula".
         """
@@ -161,11 +161,11 @@ class Lookups:
         return self.equal(label, labels)
 
     def distinct(self, given: list[Any], /) -> int:
-        """That no two of these have the same value."""
+        """A formula saying that no two of these have the same value."""
         return self._grounder.forall([_TRUE, *(self._grounder.atmost(1, each) for each in self._sharing(given))])
 
     def repeats(self, given: list[Any], /) -> list[int]:
-        """The same for `per unit`."""
+        """Like `distinct`, for `per unit`: formulas that count the repeats."""
         return [miss for each in self._sharing(given) for miss in self._grounder.count_misses(each, "<=", 1)]
 
     def _sharing(self, given: list[Any]) -> list[list[int]]:
@@ -182,7 +182,7 @@ class Lookups:
 
 
 def _text(value: object) -> str | None:
-    """None for what is no label."""
+    """The value's text as a label, or None if it cannot be a label."""
     try:
         return operands.label_text(value)
     except (ConstraintError, FeatureError):

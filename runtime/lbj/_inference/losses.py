@@ -55,7 +55,7 @@ class _Head(NamedTuple):
 
 
 class Loss:
-    """That of the gold values, or if it `is_semantic`, that of the hard rules."""
+    """The loss of the gold values, or if it `is_semantic`, the loss of the hard rules."""
 
     def __init__(self, inference: InferenceCore, tables: Mapping[Any, Table], *, is_semantic: bool) -> None:
         self._inference, self._tables, self._is_semantic = inference, tables, is_semantic
@@ -172,7 +172,7 @@ def _only_hard_rules(problem: GroundProblem, offsets: NDArray[np.int64], others:
 
 
 def _gold(head: _Head) -> array[int]:
-    """It is read each time, since the caller may have labelled the objects anew."""
+    """The head's gold values. They are read each time, since the caller may have relabelled the objects."""
     values = array("i", [UNKNOWN]) * head.choices
     for classifier, variables in head.variables.items():
         if classifier.labeler is None:

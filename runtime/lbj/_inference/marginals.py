@@ -117,7 +117,7 @@ class Marginals:
         raise TypeError("Marginals cannot be pickled, since they know their objects by identity. Send their dicts.")
 
     def probability(self, values: Fixes, /) -> float:
-        """That of all these together. Each is `(classifier, object, value)`."""
+        """The probability of all these values together. Each is `(classifier, object, value)`."""
         fixed = array("i", [UNKNOWN]) * max((each.choices.stop for each in self._listing.variables[-1:]), default=0)
         is_possible = True
         for classifier, item, value in map(checked_fix, values):

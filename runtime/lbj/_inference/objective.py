@@ -103,7 +103,7 @@ class Objective:
 
     @property
     def plain(self) -> Objective:
-        """Without the new tags."""
+        """This objective without the tags that `@Patterns` adds."""
         return self
 
     @property
@@ -134,7 +134,7 @@ class Objective:
         return any(each.own_table(classifier) is not None for each in (self, *self.parts))
 
     def conventions_of(self, classifier: Scorer) -> Conventions | None:
-        """Those of the model that its scores come from."""
+        """The conventions of the model that gives the classifier's scores."""
         if holders := self.holders(classifier):
             return holders[0].model.conventions
         if self.is_owned(classifier):
@@ -186,7 +186,7 @@ class Objective:
         return next((table.labels[0] for table in tables if table is not None), None)
 
     def usual_labels(self, classifier: Scorer) -> Labels | None:
-        """Those that its variables will have, if that can be told before they are scored."""
+        """The labels that the classifier's variables will have, if those are known before scoring."""
         with contextlib.suppress(LbjError):
             if source := self.sources[classifier] if classifier in self.sources else self.source(classifier):
                 return source.labels
@@ -296,7 +296,7 @@ class Objective:
         return weight or 0.0
 
     def weight_for(self, statement: Statement, item: object) -> float:
-        """That of a `penalty learn using`, for this object."""
+        """The weight of a `penalty learn using` statement, for this object."""
         if (penalty := self.owner.featured.get(statement)) is None:
             raise NotTrained(f"{self.owner.name} can weigh {statement} only if it invokes the constraint by name.")
         table = self.model.tables.get(penalty.name)

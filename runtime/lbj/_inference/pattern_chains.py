@@ -22,7 +22,7 @@ _Place = tuple[NDArray[np.float64], NDArray[np.float64]]
 
 
 class PatternChains:
-    """If a chain that it gives has no answer, the general way finds out which matches to leave out."""
+    """Adds matches to chains. If such a chain has no answer, general grounding decides which matches to drop."""
 
     def __init__(self, objective: Objective, scorer: Scorer, labels: Labels) -> None:
         self._objective, self._scorer, self._tags = objective, scorer, labels.values
@@ -37,7 +37,7 @@ class PatternChains:
         return scheme_of(self._scorer.name, self._tags, self._objective.is_iob1(self._scorer))
 
     def chain_for(self, tokens: tuple[Any, ...], rules: ChainRules) -> Chain | None:
-        """None unless the tokens are a whole sentence."""
+        """The chain that obeys the matches. None if there are patterns and the tokens are not a whole sentence."""
         matches: list[Match] = []
         if rules.matchers:
             sentence = getattr(tokens[0], "sentence", None)

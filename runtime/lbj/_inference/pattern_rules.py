@@ -87,7 +87,7 @@ class _Possible:
 
 
 def _feasible(scheme: Scheme, possible: list[Tags], new: Tags, matches: list[Match]) -> Iterator[Match]:
-    """Each that leaves well-formed tags for the whole sentence, given the earlier ones that were kept.
+    """The matches that leave well-formed tags for the whole sentence, given the earlier ones that were kept.
 
     Where no tags are well formed even without the matches, the inference cannot be asking for that, and any will do.
     """

@@ -54,7 +54,7 @@ class WithPatternTags(Objective):
 
 
 def obeying_patterns(objective: Objective) -> Objective:
-    """For an objective that is to give answers."""
+    """Make an objective obey `@Patterns`, as it must to give answers. It gains any tags that they need."""
     objective.obeys_patterns = True
     names: defaultdict[Scorer, set[str]] = defaultdict(set)
     for rules in objective.owner.reached(through_models=True):

@@ -130,7 +130,7 @@ class Solution:
 
     @property
     def probability(self) -> float:
-        """That of this whole answer, among all that obey the hard statements and any `fix`."""
+        """The probability of this whole answer, among all that obey the hard statements and any `fix`."""
         inference: Any = self._core.grounding.objective.owner
         found: float = inference.probability_of(self)
         return found
@@ -143,7 +143,7 @@ class Solution:
 
 
 def check_instance(classifier: Scorer, inference: Any) -> None:
-    """For a classifier that the problem does not mention, and that would otherwise answer alone."""
+    """Refuse a classifier from another instance of the package, which would silently answer without the rules."""
     own = inference.classifiers
     if (
         classifier.instance is not inference.instance

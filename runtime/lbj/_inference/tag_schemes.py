@@ -71,7 +71,7 @@ class Scheme:
         return not is_open and (after.kind is None or after.begins)
 
     def _after(self, tags: Tags, among: Tags, is_cut: bool) -> Tags:
-        """Those `among` the next token's that may follow any of these."""
+        """The tags in `among` that may follow any of these."""
         return frozenset(other for other in among if any(self.may_follow(one, other, is_cut) for one in tags))
 
     def _before(self, tags: Tags, among: Tags) -> Tags:

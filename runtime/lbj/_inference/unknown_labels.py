@@ -16,7 +16,7 @@ _MOST_TOLD = 10
 
 
 def tell_of_unknown_labels(grounder: Grounder) -> None:
-    """Warn an application of each, once. Builds and tests report them in their own way."""
+    """Warn an application once of each unknown label. Builds and tests report them in their own way."""
     if modes.current.mode is not modes.APPLICATION:
         return
     owner = grounder.objective.owner
@@ -32,7 +32,7 @@ def tell_of_unknown_labels(grounder: Grounder) -> None:
 
 
 def unknown_labels_in(grounder: Grounder, rules: Collection[int]) -> list[str]:
-    """A sentence for each that one of these rules names."""
+    """A sentence for each unknown label that one of these rules names."""
     wanted = {*rules}
     found = [key for key, own in grounder.unknown_labels.items() if not wanted.isdisjoint(own)]
     return [_lacks(grounder, *key) for key in found[:_MOST_TOLD]]

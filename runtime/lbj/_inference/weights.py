@@ -37,7 +37,7 @@ class InferenceWeights(Vector):
     """The weights that an inference has now. The first write gives it its own copy of its classifiers'."""
 
     def __init__(self, inference: InferenceCore, draft: _Draft | None = None) -> None:
-        """With a `draft`, they are that model's, and the inference's own is left alone."""
+        """With a `draft`, these are the draft's weights, and the inference's own model is left alone."""
         self._inference, self._draft, self._holder = inference, draft, draft or inference.store
 
     @property
@@ -92,7 +92,7 @@ class InferenceWeights(Vector):
         return owner if isinstance(owner, str) else self._objective.name_of(scorer_of(owner)), labels, feature
 
     def __getitem__(self, key: Key) -> float:
-        """One that was never set has the default."""
+        """A weight that was never set has the default value."""
         return self._reader()(self._checked(self._named(key)))
 
     def _checked(self, cell: Cell) -> Cell:
@@ -148,7 +148,7 @@ class InferenceWeights(Vector):
                     )
 
     def _classifiers_at(self, name: str, place: int) -> list[Scorer]:
-        """Those that this variable of a classifier or a factor may belong to."""
+        """The classifiers that this variable of a classifier or a factor may belong to."""
         inference, name_of = self._inference, self._objective.name_of
         if factor := next((each for each in inference.own if name_of(each) == name), None):
             return factor.classifiers

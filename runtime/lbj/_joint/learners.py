@@ -42,7 +42,7 @@ class Draft(Protocol):
     def weights(self) -> Vector: ...
 
     def problem(self, number: int) -> Any:
-        """That of one of the corpus's heads."""
+        """The problem for one of the corpus's heads."""
 
     def assign(self, vector: Vector) -> None: ...
 

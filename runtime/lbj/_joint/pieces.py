@@ -103,7 +103,7 @@ def chains_in(run: JointRun, *, from_start: bool) -> Chains | None:
 def _tables_along(
     ground: rounds.TrainingProblem, classifier: int, labels: int, known: dict[Any, Any]
 ) -> list[Any] | None:
-    """Those of its rules, if its variables are the classifier's, and its factors and rules tie each to the next."""
+    """The tables of the problem's rules, if it is a chain of this classifier's variables; or else None."""
     problem, trainees = ground.problem, np.asarray(ground.variables)[::2]
     order = np.arange(len(trainees), dtype=np.int32)
     if not len(order) or (trainees != classifier).any() or len(ground.penalties) or np.any(ground.layouts):

@@ -25,7 +25,7 @@ class GroundProblem(NamedTuple):
     clauses: Clauses = Clauses()
 
     def with_rules(self, rules: Iterable[tuple[int, float]]) -> GroundProblem:
-        """In place of its own."""
+        """The same problem, with these rules in place of its own."""
         return self._replace(rules=rules if isinstance(rules, Rules) else Rules(rules))
 
     def requiring(self, literals: Iterable[int]) -> GroundProblem:

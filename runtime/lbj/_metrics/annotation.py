@@ -109,7 +109,7 @@ class _Matcher:
 
 
 def _sentences(objects: Sequence[Any], breaks: Collection[int], count: int) -> Iterator[tuple[int, int]]:
-    """One sentence may be given twice in a row."""
+    """The start and stop of each sentence. One sentence given twice in a row counts as two."""
     again = (
         place
         for place, (before, item) in enumerate(itertools.pairwise(objects), 1)

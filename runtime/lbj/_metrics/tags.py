@@ -46,7 +46,7 @@ class SchemeVotes:
         self._may_be = True
 
     def add(self, tags: Iterable[Any]) -> None:
-        """Those of one sentence. None is no gold value."""
+        """Count the tags of one sentence. None stands for a token with no gold value."""
         before: Meaning | None = OUTSIDE
         for tag in tags:
             meaning = None if tag is None else meaning_of(tag)

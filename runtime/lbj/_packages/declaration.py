@@ -108,7 +108,7 @@ class Declaration:
         return False
 
     def conventions(self) -> Conventions | None:
-        """Those of the model that gives its answers. None if no model does."""
+        """The conventions of the model that gives its answers, or None if no model does."""
         return None
 
     def tokenizer(self) -> Tokenizer | None:

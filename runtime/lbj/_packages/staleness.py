@@ -42,7 +42,7 @@ def has_other_functions(module: ModuleType, text: bytes) -> bool:
 
 
 def _functions_in(module: ModuleType) -> Iterator[FunctionType]:
-    """With its classes' methods, and the functions behind the usual decorators."""
+    """A module's functions, including its classes' methods and the functions behind the usual decorators."""
     values = list(vars(module).values())
     # `type` is used throughout, since `isinstance` would run the code of a lazy proxy.
     values += [member for each in values if issubclass(type(each), type) for member in vars(each).values()]

@@ -67,7 +67,7 @@ def _made(caller: object, model: object, form: object) -> Export:
 
 @functools.lru_cache(maxsize=8)
 def _located_once(caller: object, model: object, version: str | None, method: EncoderMethod | None) -> EncoderSource:
-    """Likewise."""
+    """Cached for each calling package, so that a later build in this process sees a folder's changes."""
     return located(model, version, method)
 
 

@@ -45,7 +45,7 @@ def compiled(user: str, given: object, error: type[LbjError]) -> dict[str, re.Pa
 
 
 def matches_in(sentence: Sentence, patterns: Mapping[str, re.Pattern[str]]) -> list[Match]:
-    """In order, and with no token in two. A sentence with no text has its words, joined by single spaces."""
+    """The matches in order, with no token in two. A sentence with no text is matched as its words joined by spaces."""
     text, tokens = getattr(sentence, "text", None), sentence.tokens
     places: Sequence[Any] = tokens
     if not (isinstance(text, str) and tokens and hasattr(tokens[0], "start") and hasattr(tokens[0], "end")):
@@ -61,7 +61,7 @@ def matches_in(sentence: Sentence, patterns: Mapping[str, re.Pattern[str]]) -> l
 
 
 def longest_of(matches: Iterable[Match]) -> list[Match]:
-    """Of those that share a token, the longer is kept; or else the earlier; or else the one that is listed first."""
+    """Drop overlapping matches. The longer wins, then the earlier, then the one that is listed first."""
     kept, taken = [], set[int]()
     for each in sorted(matches, key=lambda each: (-each.size, each.first)):
         if taken.isdisjoint(own := range(each.first, each.stop)):

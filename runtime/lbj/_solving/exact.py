@@ -146,7 +146,7 @@ def _within_tolerance(problem: GroundProblem, deadline: float) -> Answer:
 
 
 def prepared(problem: GroundProblem, *, scored: bool = True) -> GroundProblem:
-    """With the same assignments, in the same order of merit."""
+    """A simpler problem that has the same assignments, in the same order of merit."""
     formulas, rules, factors, clauses = problem
     if not len(rules):
         return problem

@@ -48,7 +48,7 @@ class Method(Enum):
 
     LOCAL_CHOICE = auto()
     SEARCH = auto()
-    # That of a global constraint, or of a matching.
+    # The special algorithm of a global constraint, or of a matching.
     OWN_ALGORITHM = auto()
     # Elimination: in the choices' own order with all the rules; without the rules; and with the narrow ones.
     ONE_PASS = auto()
@@ -59,7 +59,7 @@ class Method(Enum):
 
 
 class NotAChain(Exception):
-    """It is the fault of this factor, or else of this rule."""
+    """A problem is not a chain, because of this factor, or if that is None, because of this rule."""
 
     def __init__(self, factor: int | None, rule: int, fault: str) -> None:
         self.factor, self.rule, self.fault = factor, rule, fault
@@ -67,7 +67,7 @@ class NotAChain(Exception):
 
 class Intractable(Exception):
     def __init__(self, rules: Sequence[int]) -> None:
-        """The indexes of the wide rules. If there are none, the fault is in the loops of the factors and the others."""
+        """`rules` are the indexes of the wide rules. With none, the cause is loops among factors and narrow rules."""
         self.rules = rules
 
 
@@ -80,12 +80,12 @@ def in_one_pass(graph: Graph) -> Elimination | None:
 
 
 def is_split_first(problem: GroundProblem) -> bool:
-    """Otherwise it is split into its components only if the quick methods fail on the whole."""
+    """Whether to split a problem into components at once, and not only after the quick methods fail on the whole."""
     return problem.formulas.choice_count > FEW_CHOICES
 
 
 def for_best(problem: GroundProblem, *, scored: bool) -> tuple[Method, ...]:
-    """In the order in which to try them."""
+    """The methods for finding the best answer, in the order in which to try them."""
     if has_global(problem):
         return Method.LOCAL_CHOICE, Method.OWN_ALGORITHM
     if len(problem.clauses):
@@ -126,7 +126,7 @@ def _for_plain_rules(problem: GroundProblem, scored: bool) -> tuple[Method, ...]
 
 
 def groups_for_best(components: Components, unsettled: list[int]) -> list[list[int]]:
-    """Those to solve together, smallest first. Components of one choice share a group, since each is trivial."""
+    """The components to solve together, smallest first. Those of one choice are trivial, and share a group."""
     sizes = components.sizes()
     single = [number for number in unsettled if sizes[number] <= 1]
     others = sorted((number for number in unsettled if sizes[number] > 1), key=sizes.__getitem__)
@@ -137,7 +137,7 @@ def groups_for_best(components: Components, unsettled: list[int]) -> list[list[i
 
 
 def for_ranking(problem: GroundProblem, deadline: float) -> Relaxation | None:
-    """What guides the search for them. With None, each takes a solve of its own."""
+    """The relaxation that guides the search for the next best answers. With None, each takes its own solve."""
     if has_global(problem):
         return None
     return relaxing.of_narrow_rules(problem, deadline) or relaxing.of_factors(problem, deadline)
@@ -178,7 +178,7 @@ def for_chains(problem: GroundProblem) -> Elimination | None:
 
 
 def groups_for_sums(components: Components, graph: Graph) -> list[list[int]]:
-    """Those to sum over together. Single choices and pairs that have tables share a group, which takes one pass."""
+    """The components to sum over together. Single choices and pairs with tables share a group, and one pass."""
     sizes, wide = components.sizes(), {*graph.wide}
     with_wide = {number for index, number in components.of_rules() if index in wide} if wide else ()
     is_simple = [size <= 2 and number not in with_wide for number, size in enumerate(sizes)]

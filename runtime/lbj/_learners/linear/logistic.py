@@ -52,7 +52,7 @@ def _dot(left: Vector, right: Vector) -> float:
 
 
 def _minimised(evaluate: Callable[[Vector], tuple[float, Vector]], point: Vector, most: int) -> tuple[Vector, bool]:
-    """And whether it stopped before the most iterations."""
+    """The lowest point that L-BFGS finds, and whether it stopped before using all `most` iterations."""
     history: deque[tuple[Vector, Vector, float]] = deque(maxlen=_REMEMBERED)
     loss, gradient = evaluate(point)
     for _ in range(most):

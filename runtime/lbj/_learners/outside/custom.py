@@ -108,7 +108,7 @@ _Users = TypeVar("_Users", bound=UsersObject)
 
 
 def fresh_copy(given: _Users, base: type) -> _Users:
-    """One to train. `base` is the library's class that it derives from."""
+    """A copy of a user's learner, to be trained. `base` is the library's class that it derives from."""
     pupil, kinds = copy.deepcopy(given), type(given).__mro__
     # A table on the class would be shared by all the folds, and let each see the others' gold values.
     for kind in kinds[: kinds.index(base)]:

@@ -48,7 +48,7 @@ class Relaxation:
         return self._searched(self.plan, {}, count, is_distinct, int(share * self._budget(count)))
 
     def best_at_length(self, count: int, is_distinct: bytearray | None) -> list[array[int]] | None:
-        """For when the alternative is HiGHS, once for each answer."""
+        """Like `best`, with a larger budget, for when the alternative is a HiGHS solve for each answer."""
         return self._searched(self.plan, {}, count, is_distinct, min(_PRICED_SHARE * self._budget(count), _MOST_PRICED))
 
     def best_with_prices(self, count: int = 1, is_distinct: bytearray | None = None) -> list[array[int]] | None:
@@ -114,7 +114,7 @@ class Relaxation:
 
 
 def of_factors(problem: GroundProblem, deadline: float = math.inf) -> Relaxation | None:
-    """With all the rules left out."""
+    """A relaxation that keeps the factors, and leaves out all the rules."""
     formulas, rules, factors, _ = problem
     if (plan := ordering.plan_for(Graph(formulas, none := Rules(), factors))) is None:
         return None

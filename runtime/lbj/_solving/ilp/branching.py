@@ -254,7 +254,7 @@ class _Solver:
         return bool(found)
 
     def _raise_floor(self, scaled: float) -> None:
-        """With room for HiGHS's tolerance."""
+        """Raise the known bound on the cost, leaving room for HiGHS's tolerance."""
         self._record.floor = max(self._record.floor, (scaled - _MISJUDGED) / self._scale)
 
     def _cost_at(self, point: NDArray[np.float64]) -> float:

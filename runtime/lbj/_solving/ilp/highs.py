@@ -95,7 +95,7 @@ class HighsModel:
         self._may_go += [may_go] * count
 
     def drop_idle_cuts(self) -> None:
-        """Those that the last relaxation's optimum does not rest on. They slow every later one."""
+        """Drop the cuts that the last relaxation's optimum does not rest on, since they slow every later solve."""
         statuses = self._highs.getBasis().row_status
         is_idle = [may_go and each == _BASIC for may_go, each in zip(self._may_go, statuses, strict=True)]
         idle = np.flatnonzero(is_idle).astype(np.int32)

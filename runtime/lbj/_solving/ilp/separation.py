@@ -24,12 +24,12 @@ class Cuts(NamedTuple):
 
 
 class Separator:
-    """For one global constraint."""
+    """Finds the rows of one global constraint that a point breaks."""
 
     def __init__(
         self, problem: GroundProblem, program: LinearProgram, scored: bool, literal: int, columns: Indexes
     ) -> None:
-        """`columns` has each candidate's; with its bits inverted, if the candidate is chosen where that is 0."""
+        """`columns` has each candidate's column. It is `~column` if the candidate is chosen when the column is 0."""
         self._is_inverted = columns < 0
         self._columns = np.where(self._is_inverted, ~columns, columns)
         found = recognised(problem, literal)

@@ -31,7 +31,7 @@ class Untrusted(Exception):
 
 
 class _Mean(NamedTuple):
-    """Of one chain: the weighted mean, and the logarithms of the sums of the weights and of their squares."""
+    """One Markov chain's weighted mean, and the logarithms of the sums of its weights and of their squares."""
 
     values: Numbers
     log_total: float
@@ -39,7 +39,7 @@ class _Mean(NamedTuple):
 
 
 class Estimate:
-    """It keeps no draws. They are seeded, and made again for each question."""
+    """Estimates a distribution by sampling. The draws are seeded, and made again for each question."""
 
     is_exact = False
 
@@ -128,7 +128,7 @@ class Estimate:
         return assignment, draw.log_weight + (0 if self._found.is_alone else self._found.gain_of_rest(assignment))
 
     def _mean(self, chain: int) -> _Mean:
-        """Of the candidates if the constraint is alone, and otherwise of the slots."""
+        """One chain's mean: over the candidates if the constraint is alone, and otherwise over the slots."""
         if self._found.is_alone:
             return _weighted_mean(
                 ((_chances(each), each.log_weight) for each in self._chain(chain)), len(self._pooled.gains)
