@@ -23,7 +23,8 @@ from lbjc.syntax.python import Code
 from lbjc.syntax.scopes import dotted_name
 
 _Imported: TypeAlias = Mapping[str, tuple[Program, str]]
-# The variables of a formula, by their text, each with the names in that. `_MANY` stands for a whole list's.
+# Each variable of a formula, by its text, with the Python names in that text. `_MANY` stands for the variables of a
+# whole list.
 _Tied: TypeAlias = dict[str, frozenset[str]]
 _MANY: _Tied = {str(number): frozenset() for number in range(3)}
 _KEEPING_LENGTH = frozenset({"enumerate", "len", "list", "pairwise", "range", "reversed", "sorted", "tuple", "zip"})
@@ -32,7 +33,7 @@ _DEEPEST_INVOCATION = 20
 
 
 class Reached(IntEnum):
-    # Only if the spec's settings say so.
+    # Reached only if the spec's module-level settings allow it.
     PERHAPS_NEVER = 0
     FOR_SOME_DATA = 1
     ALWAYS = 2
@@ -124,7 +125,8 @@ class _Search:
         assert isinstance(call, ast.Call)
         name, is_certain = global_name(code, call.func) or "", at.reached is Reached.ALWAYS
         if (built_in := at.rules.library.get(name)) is not None and built_in not in TAGGER_RULES:
-            # The others are spelled out for a few pairs, which may then happen to form a chain.
+            # Only `Tree` is certain to be wide. With few pairs the other structures become plain rules, which may form
+            # a chain.
             yield WideStatement(span, f"the structure {built_in}", is_certain and built_in == "Tree")
         program, there = at.imported.get(name, (None, name))
         own, imported = (program.rules, program.imported) if program else (at.own, at.imported)
@@ -153,7 +155,7 @@ def _stored(node: ast.AST) -> frozenset[str]:
 
 
 def _is_setting(test: ast.expr | None, at: _Context) -> bool:
-    """Whether module-level names alone may settle it, whatever the data is."""
+    """Whether module-level names alone may decide the test, whatever the data is."""
     if isinstance(test, ast.BoolOp):
         return any(_is_setting(each, at) for each in test.values)
     return _names(test).isdisjoint(at.rules.declaration.body.local_names)
@@ -172,7 +174,7 @@ def _looping(names: Iterable[str], items: ast.expr | None, at: _Context) -> _Con
 
 
 def _is_long(items: ast.expr | None, at: _Context) -> bool:
-    """Whether its length grows with the data."""
+    """Whether the length of `items` grows with the data."""
     match items:
         case ast.Name(name):
             return name in at.lists
@@ -203,7 +205,7 @@ def _is_constant(formula: Formula, at: _Context) -> bool:
 
 
 def _tied(formula: Formula, at: _Context, *, is_positive: bool, may_split: bool) -> _Tied:
-    """The variables of its widest part. A hard statement is split wherever it is a conjunction."""
+    """The variables of the formula's widest part. A hard statement is split wherever it is a conjunction."""
     parts = formulas.parts_of(formula)
     match formula:
         case formulas.Connective(sign) if sign != IFF:
@@ -224,14 +226,14 @@ def _tied(formula: Formula, at: _Context, *, is_positive: bool, may_split: bool)
         case formulas.Quantified(keyword, count, _, names, items, body):
             inner = _tied(body, at.binding(names), is_positive=is_positive, may_split=may_split)
             is_conjunction = is_positive if keyword == "forall" else not is_positive or _may_mean_all(count)
-            is_wide = not (may_split and is_conjunction) and _ranges(inner, names, items, [body], at)
+            is_wide = not (may_split and is_conjunction) and _ties_many(inner, names, items, [body], at)
             return _MANY if is_wide else inner
         case formulas.Total(term, clauses):
             loops = [each for each in clauses if isinstance(each, formulas.Loop)]
             targets = {loop: _names(ast.parse(loop.target)) for loop in loops}
             inside = at.binding(name for own in targets.values() for name in own)
             inner = _all_tied([each for each in (term, *clauses) if each not in loops], inside)
-            return _MANY if any(_ranges(inner, targets[each], each.items, parts, at) for each in loops) else inner
+            return _MANY if any(_ties_many(inner, targets[each], each.items, parts, at) for each in loops) else inner
         case formulas.Compared() if may_split:
             is_all = any(isinstance(each, formulas.Number) and _may_mean_all(each.operand) for each in parts)
             return {} if is_all or not is_positive else _all_tied(parts, at)
@@ -246,12 +248,12 @@ def _all_tied(parts: Iterable[Formula], at: _Context) -> _Tied:
 
 
 def _may_mean_all(bound: Code | None) -> bool:
-    """To count to none of them, or to all, is to say the same of each."""
+    """Whether a count's bound may be zero or all the items. Such a count splits into one rule for each item."""
     return bound is not None and (getattr(bound.expression, "value", None) == 0 or "len" in bound.spelled)
 
 
-def _ranges(inner: _Tied, names: Iterable[str], items: Code, parts: Iterable[Formula], at: _Context) -> bool:
-    """Whether a loop meets other variables for each of many items. A constant in it may pick out a few."""
+def _ties_many(inner: _Tied, names: Iterable[str], items: Code, parts: Iterable[Formula], at: _Context) -> bool:
+    """Whether a loop ties a different variable for each of many items. A constant test in it may select only a few."""
     own = frozenset(names)
     if inner is not _MANY and all(own.isdisjoint(each) for each in inner.values()):
         return False

@@ -50,7 +50,7 @@ def lower_inputs(scope: Scope, factor: nodes.Factor) -> list[Classifier]:
 
 
 def lower_usings(scope: Scope, rules: nodes.Invocable) -> tuple[list[Classifier], dict[Using, Use]]:
-    """The hidden classifiers of a body's `penalty learn using`s, and for each of those the one that is its whole."""
+    """The hidden classifiers made for a body's `penalty learn using` features, and each penalty's outermost one."""
     returns, hidden, wholes = ReturnType(Kind.MIXED, Shape.NAMED), list[Classifier](), {}
     for using in rules.body.usings:
         parameter = nodes.Parameter(Code(using.item.span), nodes.Name(using.parameter, using.item.span))
@@ -67,7 +67,7 @@ def lower_usings(scope: Scope, rules: nodes.Invocable) -> tuple[list[Classifier]
 
 class _Lowering:
     def __init__(self, scope: Scope, declaration: nodes.Classifier, hidden: list[Classifier] | None = None) -> None:
-        """It adds its hidden classifiers to `hidden`, and numbers them after those that are there."""
+        """New hidden classifiers are appended to `hidden`, and numbered after those already there."""
         self._scope, self._report, self._declaration = scope, scope.report, declaration
         self._name, self._returns = declaration.name.text, declaration.returns
         self._hidden = [] if hidden is None else hidden

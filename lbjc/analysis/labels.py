@@ -12,7 +12,7 @@ from lbjc.analysis.scope import Scope
 from lbjc.diagnostics.catalogue import Problem, suggestion
 from lbjc.syntax.parser import value_text
 
-# What a test's report has with no `testingMetric`.
+# The attributes that every test's report has, even with no `testingMetric`.
 _REPORTED = frozenset({"count", "unlabelled", "metrics", "labels", "spans", "relations", "mistakes"})
 _OF_INFERENCES = frozenset({"local", "without", "constrained", "statements", "infeasible", "unproved", "methods"})
 _METRICS = {
@@ -46,7 +46,7 @@ def _branches(node: ast.expr) -> Iterator[ast.expr]:
 
 
 def check_expectations(scope: Scope, unit: Classifier | Rules) -> None:
-    """A metric that only a `testingMetric` can add is checked when the test has run."""
+    """Check the names in `expect` clauses. Those that a `testingMetric` may add are checked only after the test."""
     is_own = isinstance(unit, Classifier) and not isinstance(unit.definition, Constrained)
     own = (
         _METRICS.get(str(unit.returns), set())

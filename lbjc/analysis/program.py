@@ -189,7 +189,7 @@ class Shaped:
     comes_first: bool
     # The module-level names that it reads.
     reads: tuple[str, ...]
-    # It treats alike all tokens that are farther than this from the ends. None if it may not.
+    # The rules treat alike all tokens that are farther than this from the ends. None if there is no such distance.
     reach: int | None
 
 

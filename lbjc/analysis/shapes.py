@@ -21,7 +21,7 @@ from lbjc.syntax.formulas import Formula, RuleBody
 from lbjc.syntax.scopes import dotted_name
 
 _SEQUENCES = re.compile(r"(Sentence|Sequence|[Ll]ist|[Tt]uple|Any|object)\b")
-# Through these a rule can tell how far a token is from the ends, or can tie far tokens.
+# These functions let a rule tell how far a token is from the ends, or connect distant tokens.
 _COUNTING_FUNCTIONS = {"combinations", "enumerate", "len", "max", "min", "permutations", "product", "range", "sum"}
 _FUNCTIONS = {*PURE_BUILTINS, *PURE_ITERTOOLS}
 _ITERATORS = {"combinations", "enumerate", "pairwise", "permutations", "product", "reversed", "zip"}
@@ -46,18 +46,19 @@ class _Statement:
         self._scope, self._known, self._code, self._stated = scope, known, body.code, stated
         self.is_shaped = self.is_local = True
         self.has_formulas = self.returns = self.has_effects = False
-        # The most steps that it takes along the tokens, and the most that a rule that it invokes does.
+        # An upper bound on how many tokens the statement moves from its start, and the largest reach of an invoked
+        # rule.
         self.steps = self.invoked_reach = 0
         # The function's variables that it reads from earlier statements, those that it binds, and module-level names.
         self.free: set[str] = set()
         self.bound: set[str] = set()
         self.reads: dict[str, None] = {}
-        # Of those, the module-level names that may hold data, and the variables that it binds to iterators.
+        # `data` has the names in `reads` that may hold data. `iterators` has the variables that are bound to iterators.
         self.data: set[str] = set()
         self.iterators: set[str] = set()
 
     def block(self, statements: Iterable[ast.stmt], own: frozenset[str]) -> frozenset[str]:
-        """`own` are the variables that this statement has certainly bound. Returns the same, for after the block."""
+        """Analyse a block. `own` are the variables that are certainly bound before it. Returns those bound after it."""
         for node in statements:
             self.is_shaped &= isinstance(node, _STATEMENTS)
             self.returns |= isinstance(node, ast.Return)
@@ -102,10 +103,10 @@ class _Statement:
 
     def formula(self, formula: Formula, own: frozenset[str]) -> None:
         for code in formulas.own_codes(formula):
-            # A tuned weight is in the model.
+            # Skip a weight with a `{{ }}` set, since its value comes from the model.
             if code.expression is not None and not code.sets:
                 self._python(code.expression, own)
-        # Such a rule's weight depends on its object.
+        # The weight of a `penalty learn using` depends on its object's features, so it is not shaped.
         self.is_shaped &= not (isinstance(formula, formulas.Penalty) and formula.using)
         if isinstance(formula, formulas.Quantified):
             self.is_local &= formula.keyword in ("forall", "exists")
@@ -140,7 +141,7 @@ class _Statement:
             self._python(node.func, own, is_called=True)
             for argument in (*node.args, *node.keywords):
                 self._python(argument, own)
-            # Beside another list, tokens would be treated by how far they are from the start.
+            # Zipping tokens with any other list treats each token by its distance from the start.
             zipped = {*map(_sliced, node.args)} if dotted_name(node.func) == "zip" else {"none"}
             self.is_local &= len(zipped) == 1 and "" not in zipped
         elif isinstance(node, _Comprehension):
@@ -154,7 +155,7 @@ class _Statement:
         bound = set(self.bound)
         for clause in node.generators:
             self._python(clause.iter, own)
-            # A list with an item for each token tells their number.
+            # A comprehension over the tokens reveals how many there are.
             self.is_local &= bool(self._global(clause.iter, own)) or getattr(clause.iter, "attr", "") == "labels"
             own |= self._targets([clause.target], own)
             for test in clause.ifs:
@@ -175,7 +176,7 @@ class _Statement:
             self.steps += abs(number) + isinstance(edge, ast.UnaryOp) if isinstance(number, int) else 0
 
     def _global(self, node: ast.AST, own: frozenset[str]) -> str:
-        """The dotted name that it spells, if that starts with one of the module's."""
+        """The node's dotted name if that starts with a module-level name, and otherwise the empty string."""
         name = dotted_name(node)
         root = name.partition(".")[0]
         return "" if root in own or root in self._code.variables else name
@@ -211,14 +212,17 @@ def _makes_iterator(value: ast.expr) -> bool:
 
 
 def _sliced(node: ast.expr) -> str:
-    """The variable whose tokens these are, or a slice of. For anything else it is empty."""
+    """The `s` of `s`, `s.tokens` or a slice of either. The empty string for any other expression."""
     while getattr(node, "attr", "") == "tokens" or isinstance(getattr(node, "slice", None), ast.Slice):
         node = node.value  # type: ignore[attr-defined]
     return node.id if isinstance(node, ast.Name) else ""
 
 
 def shaped_part(scope: Scope, known: Mapping[str, Shaped | None], declaration: nodes.Invocable) -> Shaped | None:
-    """`known` has those of the rules that it invokes. Only an inference may be shaped in part."""
+    """The shaped part of a body, if any.
+
+    `known` has the results for the rules that it invokes. Only an inference may be shaped in part.
+    """
     body, parameters = declaration.body, {each.name.text for each in declaration.parameters}
     stated = {each.span.start: each.formula for each in body.statements}
     if isinstance(declaration, nodes.Inference) and not _SEQUENCES.match(declaration.head.type_name):
@@ -240,9 +244,9 @@ def shaped_part(scope: Scope, known: Mapping[str, Shaped | None], declaration: n
             each.is_local &= not each.bound & clean
             clean = clean - each.bound if each.has_formulas else clean | certain
         else:
-            # It may have changed a list that an earlier statement made.
+            # An unshaped statement may have changed a list that an earlier statement made.
             clean &= parameters - each.bound
-            # Later statements may not run, or may read a head or a feature that it has changed.
+            # After a return or a side effect, later statements may not run, or may read a changed head or feature.
             is_unsure |= each.returns or each.has_effects
     others = [each for place, each in statements.items() if place not in shaped]
     compiled = [statements[place] for place in sorted(shaped) if statements[place].has_formulas]
@@ -250,14 +254,14 @@ def shaped_part(scope: Scope, known: Mapping[str, Shaped | None], declaration: n
         return _shaped_from(statements, shaped, ())
     left_out = {name for each in compiled for name in each.bound}
     kept = [place for place, each in statements.items() if place not in shaped or not each.has_formulas]
-    is_tangled = any(each.returns for each in compiled) or any(statements[place].free & left_out for place in kept)
+    cannot_split = any(each.returns for each in compiled) or any(statements[place].free & left_out for place in kept)
     iterators = {name for each in statements.values() for name in each.iterators}
-    is_tangled |= all(any(each.free & iterators for each in part) for part in (compiled, others))
+    cannot_split |= all(any(each.free & iterators for each in part) for part in (compiled, others))
     # A change to a module-level value must reach the next head of a batch.
     data = {name for place in shaped for name in statements[place].data}
-    is_tangled |= any(each.has_effects and each.data & data for each in others)
+    cannot_split |= any(each.has_effects and each.data & data for each in others)
     has_scopes = any(isinstance(node, ast.Global | ast.Nonlocal) for node in body.code.walk())
-    if not isinstance(declaration, nodes.Inference) or not compiled or is_tangled or has_scopes:
+    if not isinstance(declaration, nodes.Inference) or not compiled or cannot_split or has_scopes:
         return None
     return _shaped_from(statements, shaped, tuple(kept))
 

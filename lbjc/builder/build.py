@@ -48,13 +48,13 @@ def build(request: Request, observer: Observer, outcome: Outcome) -> Program:
         if not request.dry_run and request.spec.is_file():
             held.enter_context(taking_turns(project.inputs.folder, observer))
             held.enter_context(in_folder(_scratch_folder(project.inputs.folder)))
-            # Before the next build may start.
+            # Registered after the lock, so that it runs before the lock is released to the next build.
             held.callback(remove_scratch, project.inputs.folder)
             remove_scratch(project.inputs.folder)
         project.load()
         if request.runs_steps:
             _expire_vectors(project, request)
-        # For those that no step meets, such as the warnings of a file that is read as the spec is imported.
+        # Catch the warnings raised outside any step, such as by a file that is read as the spec is imported.
         spec = project.programs[-1].source.whole_file
         held.enter_context(notices.diverted(lambda message: notices.tell(message, spec, observer, outcome)))
         with project.sessions(workers) as sessions:
@@ -91,7 +91,7 @@ def _workers(request: Request, folder: Path, observer: Observer) -> Iterator[Wor
 
 
 def _scratch_folder(spec_folder: Path) -> Path | None:
-    """None if the cache cannot be written at all. Examples then stay in memory."""
+    """The folder for mapped files. None if the cache cannot be written, and examples then stay in memory."""
     cache = spec_folder / CACHE
     is_writable = cache.is_dir() and os.access(cache, os.W_OK) if cache.exists() else os.access(spec_folder, os.W_OK)
     return cache / SCRATCH_FOLDER if is_writable else None

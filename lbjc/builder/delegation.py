@@ -14,7 +14,7 @@ from lbjc.builder.events import Item, Outcome, Request, Step
 from lbjc.builder.project import Project
 from lbjc.builder.steps.parts import free_imports
 from lbjc.builder.steps.schedule import steps_of
-from lbjc.builder.steps.session import Delegate, Part, Plan, Session, StepRun, Workers
+from lbjc.builder.steps.session import Delegate, Part, PlannedStep, Session, StepRun, Workers
 from lbjc.builder.steps.testing import tests_of
 from lbjc.builder.workers import Pool, Task, pack
 from lbjc.diagnostics.diagnostic import Diagnostic
@@ -37,7 +37,7 @@ class _SilentObserver:
 
 class Done(NamedTuple):
     run: StepRun
-    # As `Inputs` has them.
+    # Copies of the fields with these names in the worker's `Inputs`.
     seen: dict[str, str]
     rewritable: list[str]
     written: set[str]
@@ -87,18 +87,23 @@ class DelegatedStep:
         return project, session, steps
 
 
-# In a worker: the step whose parts it is doing, with what that has loaded; and how to unload it.
+# A worker's state between parts. `_kept` has the step and its loaded spec, and closing `_loaded` unloads the spec.
 _kept: dict[str, Any] = {}
 _loaded = contextlib.ExitStack()
 
 
 def delegate_to(
-    pool: Pool, request: Request, packing: Callable[[DelegatedStep, Plan], tuple[Task[Done], bytes]] | None = None
+    pool: Pool,
+    request: Request,
+    packing: Callable[[DelegatedStep, PlannedStep], tuple[Task[Done], bytes]] | None = None,
 ) -> Delegate:
-    """`packing` gives the task to send in place of the step, and its content. A cluster's failures are warned of."""
+    """A `Delegate` that sends steps to `pool`.
+
+    For a cluster, `packing` turns a step into the task and the content to send, and a worker's failure gives a warning.
+    """
     shell_folder = Path.cwd()
 
-    def delegate(plan: Plan, part: Part | None) -> Callable[[], StepRun | None]:
+    def delegate(plan: PlannedStep, part: Part | None) -> Callable[[], StepRun | None]:
         session, workspace, package = plan.session, plan.session.workspace, plan.session.program.package
         models = {program.package: dict(each) for program, each in workspace.models.items()}
         models[package] = {name: model for name, model in models[package].items() if name in plan.models}

@@ -8,7 +8,7 @@ from typing import Any
 
 
 def figures_of(report: Any) -> dict[str, dict[str, Any]]:
-    """By the name of each classifier that a classifier's or an inference's report scores."""
+    """The figures of each classifier that the report scores, by the classifier's name."""
     if not hasattr(report, "constrained"):
         return {report.name: _of_classifier(report, report.metrics)}
     from lbj._tools import metrics_of
@@ -21,7 +21,7 @@ def figures_of(report: Any) -> dict[str, dict[str, Any]]:
 
 
 def with_statements(report: Any) -> dict[str, dict[str, Any]]:
-    """The same, where no build reports the statements apart.
+    """`figures_of`, with an inference's counts for each statement. A build reports those separately.
 
     An inference with no gold values stands under its own name.
     """

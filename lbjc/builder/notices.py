@@ -15,7 +15,7 @@ from lbjc.syntax.packages import own_folders
 
 @contextlib.contextmanager
 def diverted(take: Callable[[str], None]) -> Iterator[None]:
-    """Other warnings are shown as usual, and the user's filters still hold."""
+    """Pass the runtime's warnings to `take`. Others are shown as usual, and the user's filters still hold."""
     usual = warnings.showwarning
 
     def show(message: Warning | str, category: type[Warning], filename: str, *more: Any, **named: Any) -> None:
@@ -35,7 +35,7 @@ def diverted(take: Callable[[str], None]) -> Iterator[None]:
 
 
 def tell(message: str, place: Span, observer: Observer, outcome: Outcome) -> None:
-    """Once in a build, however many steps met it."""
+    """Report a notice once in a build, however many steps raised it."""
     notice = Problem.NOTICE.at(place, message=message)
     if not any((each.code, each.message) == (notice.code, notice.message) for each in outcome.warnings):
         outcome.warnings.append(notice)

@@ -16,14 +16,14 @@ from pathlib import Path, PurePath
 from lbj import LbjError
 from lbj._tools import Content, Progress, in_folder, record
 from lbjc.builder.delegation import DelegatedStep, Done
-from lbjc.builder.steps.session import Plan
+from lbjc.builder.steps.session import PlannedStep
 from lbjc.builder.tracking.inputs import FILE, SOURCES, Inputs, is_generated, kind_of
 from lbjc.children import Child
 from lbjc.diagnostics.diagnostic import Failure
 
 
-def packed_for_cluster(step: DelegatedStep, plan: Plan) -> tuple[_RemotePart, bytes]:
-    """With the code in the spec's folder: the specs, the modules that they use, and their resources."""
+def packed_for_cluster(step: DelegatedStep, plan: PlannedStep) -> tuple[_RemotePart, bytes]:
+    """The task for a cluster, and its content: the specs, modules and resources that are in the spec's folder."""
     inputs, programs = plan.session.workspace.inputs, plan.session.workspace.models
     keys = [key for key in inputs.seen if kind_of(key) == FILE and key.endswith((".py", ".lbj"))]
     keys += (
@@ -36,14 +36,14 @@ def packed_for_cluster(step: DelegatedStep, plan: Plan) -> tuple[_RemotePart, by
 
 @functools.lru_cache(maxsize=1)
 def _code(inputs: Inputs, names: tuple[str, ...]) -> bytes:
-    """The same object for each part, so that it is sent only once."""
+    """The pickled files. They are cached so that every part gets the same object, which is sent only once."""
     return pickle.dumps({name: path.read_bytes() for name in names if (path := inputs.folder / name).is_file()})
 
 
 @record
 class _RemotePart:
     step: DelegatedStep
-    # The spec's, on the build's machine.
+    # The spec's folder on the build's machine.
     folder: Path
 
     def __call__(self, content: Content, progress: Progress) -> Done:
@@ -56,7 +56,7 @@ class _RemotePart:
 
 
 def _run(remote: _RemotePart, code: Mapping[str, bytes], home: Path) -> Done | str:
-    """In the child. A failure comes back as its message."""
+    """Run the part, in the child process. A failure is returned as its message."""
     step, folder = remote.step, remote.folder
     if not all((folder / name).is_file() and (folder / name).read_bytes() == own for name, own in code.items()):
         folder = _mirror(folder, code, home / "spec")
@@ -68,7 +68,8 @@ def _run(remote: _RemotePart, code: Mapping[str, bytes], home: Path) -> Done | s
     except Failure as failure:
         return failure.diagnostics[0].message
     run = done.run._replace(result=done.run.result._replace(output=bytes(done.run.result.output)))
-    # Which other modules stand beside the spec may well differ here, and what was imported has been compared.
+    # The list of modules beside the spec may differ on this machine. Leave it out, since the modules that were imported
+    # are compared one by one.
     return done._replace(run=run, seen={key: each for key, each in done.seen.items() if kind_of(key) != SOURCES})
 
 

@@ -21,7 +21,7 @@ from lbj._tools import Declared, Progress, in_folder
 if TYPE_CHECKING:
     from lbj._tools import Content
 
-# A pool there waits on all its processes at once, and takes no more.
+# The most processes that `ProcessPoolExecutor` accepts on Windows.
 _MOST_ON_WINDOWS = 61
 
 Result = TypeVar("Result")
@@ -68,7 +68,7 @@ class Job(Generic[Result]):
     def __init__(self, task: Task[Result], content: Content, pool: Pool | None, own_modules: Collection[str]) -> None:
         self._task, self._content = task, content
         self._future: Future | None = None
-        # Why the pool did not do it.
+        # The error that kept the pool from running the task, if any.
         self.setback: Exception | None = None
         try:
             self._future = None if pool is None else pool.submit(pack(task, own_modules), content)
@@ -98,7 +98,7 @@ class Cores:
         sys.stdout.flush()
         context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
         self._executor = ProcessPoolExecutor(size, context, functools.partial(_start_worker, folder))
-        # It starts its processes at the first task.
+        # The executor starts its processes only at the first task, so give it an empty one.
         self._executor.submit(int)
         self._children: Callable[[], set[Any]] = lambda: set(multiprocessing.active_children()) - others
 

@@ -36,7 +36,7 @@ def _compiled(text: str, file: str) -> CodeType:
 
 class Workspace:
     def __init__(self, inputs: Inputs, observer: Observer, threads: int) -> None:
-        """Its encoders may use so many `threads`."""
+        """`threads` is how many threads an encoder may use."""
         self.inputs, self.faults, self._threads = inputs, Faults(), threads
         self.encoders = Encoders(inputs, self.faults, observer, self._evaluated)
         self.models: dict[Program, dict[str, bytes]] = {}
@@ -55,7 +55,7 @@ class Workspace:
 
         @functools.cache
         def vector_store(package: Package, name: str, version: str | None, user: str) -> tuple[object, list[Any]]:
-            """With the stores of the models that the vectors come from."""
+            """The vector store, and the stores of the models that its vectors come from."""
             from lbjc.builder.tracking.vector_store import Body, VectorStore
 
             program = next(each for each in self._modules if each.package == package.module)
@@ -68,7 +68,7 @@ class Workspace:
             body = Body(*self.running, reads, named, any(kind_of(key) == UNSEEN for key in ingredients))
             models = (key.partition(":")[2].rpartition(".") for key in ingredients if kind_of(key) == "model")
             stores = [package.origin.packages[owner].declarations[each].store for owner, _, each in models]
-            # A body may call `lbj.text`.
+            # The word rule counts too, since a body may call `lbj.text`.
             made_by = digest(repr([sorted(ingredients.items()), current_rule().number]))
             return VectorStore(folder, name, made_by, self.inputs, body), stores
 
@@ -152,7 +152,7 @@ class Workspace:
             raise Failure(Problem.PYTHON_SYNTAX.at(place, reason=error.msg)) from None
         spec = importlib.machinery.ModuleSpec(program.package, None, origin=file, loader_state=self._origin)
         package = importlib.util.module_from_spec(spec)
-        # A model that it used as it was imported would be missing from a clean build.
+        # Offer no model during the import, since a clean build would have none yet.
         self._offered[program.package] = ()
         package.__file__ = file
         sys.modules[program.package] = package

@@ -27,7 +27,7 @@ from lbjc.paths import real, spec_folder
 
 _QUIET_SECONDS = 0.05
 _POLL_SECONDS = 0.5
-# With very many inputs, it rests for this many times as long as it takes to look at their folders.
+# Between looks at the folders, sleep at least this many times as long as one look takes.
 _IDLE_SHARE = 20
 
 
@@ -40,7 +40,7 @@ class _Events(FileSystemEventHandler):
         self._observer.start()
 
     def on_any_event(self, event: FileSystemEvent) -> None:
-        # Reading a file fires these.
+        # Merely reading a file fires these two events, so they are ignored.
         if event.event_type not in ("opened", "closed_no_write"):
             self.woken.set()
 
@@ -57,7 +57,7 @@ class _Events(FileSystemEventHandler):
                 print(f"lbjc: cannot watch {inert(str(folder))}: {error.strerror}. Try --poll.", file=sys.stderr)
 
     def _folders(self) -> dict[Path, int]:
-        """Those that hold the paths or what they link to, each with its inode."""
+        """The folders that hold the paths or their links' targets, each with its inode."""
         places = {place for path in self._paths for each in (path, real(path)) for place in (each, each.parent)}
         found = {}
         for folder in {next(filter(os.path.isdir, (place, *place.parents)), place) for place in places}:
@@ -66,7 +66,7 @@ class _Events(FileSystemEventHandler):
         return found
 
     def wait(self) -> None:
-        """No event tells of a watched folder that is moved away, or of a link to it that is changed."""
+        """Wait for an event. Also poll, since none fires when a watched folder is moved or a link to it is changed."""
         pause = _POLL_SECONDS
         # A wait with no end would also ignore Ctrl-C on Windows.
         while not self.woken.wait(pause):
@@ -106,7 +106,7 @@ class _Build(Child):
 
     def kill(self) -> None:
         if self.process.returncode is None and hasattr(os, "killpg"):
-            # Along with whatever the user's code started.
+            # Kill the whole group, which includes any process that the user's code started.
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self.process.pid, signal.SIGKILL)
         self.process.kill()

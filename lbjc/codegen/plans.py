@@ -63,7 +63,7 @@ class PlanWriter:
         return self._call("Applied", name, sense, *([self._part(text.part, parameter)] if text.part else []))
 
     def _similarity(self, text: Text, parameter: str) -> str:
-        """It is called by the spec's own name for it, so a shipped package keeps that import and its requirements."""
+        """Call `Similarity` by the spec's name for it, so that a wheel keeps that import and its requirements."""
         (field,), name = text.arguments, literal(f"Similarity[{text_of(text.arguments[0])}]")
         pair, sink, kept = map(self._names.private, ("pair", "sink", "field"))
         sensing = call(f"{sink}.all_real", name, call(text.spelled, pair, kept))

@@ -50,7 +50,7 @@ class RulesView:
 
     @property
     def shaped(self) -> str:
-        """What the runtime needs to compile it, if it can."""
+        """The code that describes the body's shaped part, which the runtime grounds once for each length."""
         if (shaped := self._rules.shaped) is None:
             return ""
         parts = [f"{keyword}={name}" for keyword, name in zip(("ground", "rest"), self.parts, strict=False)]
@@ -186,7 +186,7 @@ class RulesView:
 
 
 def _is_default(finder: nodes.Finder) -> bool:
-    """The runtime's own finder does the same, and can take a sentence's tokens all at once."""
+    """Whether a finder does what the runtime's default does. The default can take a sentence's tokens all at once."""
     body = [*map(ast.dump, finder.body.code.statements)]
     usual = ast.Return(ast.Attribute(ast.Name(finder.parameter.name.text, ast.Load()), "sentence", ast.Load()))
     return finder.parameter.type_name == "Token" and body == [ast.dump(usual)]

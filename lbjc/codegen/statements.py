@@ -60,7 +60,7 @@ class Spliced:
         return "\n".join(texts)
 
     def _span_of(self, node: ast.stmt) -> Span:
-        """With its decorators, and the `;` of a formula that ends it."""
+        """The statement's span, with its decorators and the `;` of a formula that ends it."""
         span, decorators = self._code.span_of(node), getattr(node, "decorator_list", ())
         start = span.source.text.rindex("@", 0, self._code.span_of(decorators[0]).start) if decorators else span.start
         before = bisect.bisect_left(self._statements, span.end, key=lambda each: each.span.start)
@@ -72,7 +72,7 @@ class Spliced:
 
 
 def _margin_at(span: Span) -> str:
-    """What stands before it on its line, as white space."""
+    """White space as wide as the text before the span on its line."""
     return re.sub(r"\S", " ", span.source.text[span.start - span.column + 1 : span.start])
 
 

@@ -43,7 +43,7 @@ def has_gold(declared: Any) -> bool:
 
 
 def tests(built: Built, name: str | None, expression: str | None) -> Iterator[Report | InferenceReport]:
-    """Without a name, of all that have a `testFrom`; or if none has, of all that have gold values."""
+    """Test the named declaration. By default, test all with a `testFrom`, or failing that all with gold values."""
     chosen: list[Any]
     if name is not None:
         chosen = [built.find(name, "classifier with gold values, or inference,", has_gold)]
@@ -103,7 +103,7 @@ class Asked(NamedTuple):
 def predictions(
     built: Built, name: str, expression: str, asked: Asked, at_a_time: int
 ) -> Iterator[list[dict[str, Any]]]:
-    """JSON for each object, some at a time."""
+    """The prediction for each object as JSON, in batches of `at_a_time`."""
     top, with_probabilities, approximate = asked
     if approximate:
         declared = built.find(
@@ -192,7 +192,7 @@ def _solution_json(solution: Solution, marginals: Any) -> dict[str, Any]:
 
 
 def ranked(numbers: dict[Any, float]) -> dict[Any, float]:
-    """From the highest."""
+    """The same items, with the highest number first."""
     return dict(sorted(numbers.items(), key=lambda pair: -pair[1]))
 
 

@@ -27,7 +27,7 @@ from lbjc.inspection.wording import in_context
 
 
 def trainer_of(declared: Any) -> Trainer | None:
-    """That of the model whose training labels stand behind its answers. None if there are none."""
+    """The trainer of the model that gives the declaration's answers. None if it does not learn from labels."""
     if isinstance(declared, ConstrainedCore):
         return trainer_of(
             declared.inference if declared.inference.weighs(declared.unconstrained) else declared.unconstrained
@@ -42,13 +42,13 @@ def trainer_of(declared: Any) -> Trainer | None:
 
 
 def suspects(built: Built, declared: Any, observer: Observer, *, writes_cache: bool) -> list[dict[str, Any]]:
-    """As JSON, worst first. Call it in the spec's folder."""
+    """The doubtful labels as JSON, worst first. Call it in the spec's folder."""
     trainer = trainer_of(declared)
     assert trainer is not None
     name, recipe = trainer.core.name, built_recipe(built, trainer)
     with built.with_stored_vectors():
         examples = trainer.extract([recipe], partial(observer.counting, f"{name}: extract"))
-        # It is kept for as long as the step whose examples it is about.
+        # The result is cached under the `extract` step, so it is removed along with that step.
         step, packages = f"{name} extract", trainer.core.package.companions()
         code = sorted(digest((each.folder / "__init__.py").read_bytes()) for each in packages)
         inputs = [Inputs(built.spec_folder).digest(key) for key in built.changed]

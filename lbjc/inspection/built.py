@@ -53,7 +53,7 @@ class Built:
 
     @property
     def declarations(self) -> dict[str, Declaration]:
-        """Its own, and those that it imports by name. Inline classifiers are left out."""
+        """The spec's declarations, and those that it imports by name. Inline classifiers are left out."""
         named = vars(self.module).items()
         return {name: core_of(each) for name, each in named if isinstance(each, Declared) and "#" not in each.name}
 
@@ -74,7 +74,7 @@ class Built:
 
     @contextlib.contextmanager
     def with_stored_vectors(self) -> Iterator[None]:
-        """Encoders meanwhile use the vectors that builds have kept, and keep their own."""
+        """Inside this context, encoders read and add to the vectors that builds have stored."""
 
         @functools.cache
         def store_of(package: Package, name: str, version: str | None) -> object:
@@ -120,7 +120,7 @@ class Built:
 
 @contextlib.contextmanager
 def opened(spec: Path, home: Path | None, warn: Callable[[Diagnostic], None]) -> Iterator[Built]:
-    """`home` is the folder that holds the package. By default it is where the last build wrote."""
+    """Import a spec's built package. `home` is the folder that holds it, by default where the last build wrote."""
     source, name = read_source(spec), package_of(spec)
     spec_folder = paths.spec_folder(spec)
     folder = paths.real(home or shortcut.last_home(spec) or spec_folder) / name

@@ -36,7 +36,7 @@ class Comparison(NamedTuple):
 
 
 def comparisons(built: Built, old: Path, name: str | None, observer: Observer) -> dict[str, Comparison]:
-    """Without a name, of all that have a `testFrom` and are in both packages."""
+    """Compare the named declaration. By default, compare all that have a `testFrom` and are in both packages."""
     inner, place = old / built.module.__name__, built.source.whole_file
     with built.reported():
         before = {

@@ -10,7 +10,7 @@ from lbj.data import Pair, Sentence, Span
 
 
 def tokens_as_spans(sentence: Sentence, labels: Sequence[Any]) -> list[Span]:
-    """For labels that mark no spans, such as parts of speech."""
+    """One span for each token, for labels such as parts of speech, which mark no spans themselves."""
     marked: list[Any] = [(place, place + 1, label, None) for place, label in enumerate(labels) if label is not None]
     return spans_at(sentence, tuple(sentence.tokens), marked)
 
@@ -20,7 +20,7 @@ def doccano_record(sentence: Sentence, spans: Sequence[Span], relations: Sequenc
     marks = list(dict.fromkeys(map(_mark, spans)))
     if relations is None and units_for(text) == ["characters"]:
         return {"text": text, "label": [*map(list, marks)]}
-    # doccano counts graphemes. Each span's own text shows a reader that.
+    # doccano counts offsets in graphemes. Each span also carries its text, from which a reader can detect that unit.
     offsets = {place: offset for offset, place in places_in(text, "graphemes").items()}
     entities = []
     for number, (start, end, label) in enumerate(marks):

@@ -22,7 +22,7 @@ def check_has_model(built: Built, declared: Any) -> None:
     with contextlib.suppress(Failure, KeyError):
         programs = {each.package: each for each in load(built.source.path)[0].with_imports()}
         classifier = programs[declared.package.module].classifiers[declared.name]
-        place, hint = classifier.span, _declaring(classifier, programs[trainer.package.module], trainer.name)
+        place, hint = classifier.span, _hint_to_declare(classifier, programs[trainer.package.module], trainer.name)
     for name, each in built.declarations.items():
         if isinstance(each, ConstrainedCore) and each.unconstrained is declared:
             hint = f"name `{name}` instead, which is {declared.name} under {each.inference.name}"
@@ -30,7 +30,7 @@ def check_has_model(built: Built, declared: Any) -> None:
     raise Failure(Problem.NO_OWN_MODEL.at(place, name=declared.name, inference=trainer.name, hint=hint))
 
 
-def _declaring(classifier: Classifier, program: Program, name: str) -> str | None:
+def _hint_to_declare(classifier: Classifier, program: Program, name: str) -> str | None:
     inference, kind = program.rules[name].declaration, classifier.parameter.type_name
     if not isinstance(inference, nodes.Inference):
         return None

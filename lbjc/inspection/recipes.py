@@ -11,7 +11,7 @@ from lbjc.inspection.built import Built
 
 
 def history_of(built: Built, declared: Any) -> output.History:
-    """An imported declaration's is in its own package."""
+    """The build history of the package that defines the declaration, which may be an imported one."""
     package = declared.package
     history = built.history if package.module == built.module.__name__ else output.history_of(package.folder)
     return history or output.History({}, {})

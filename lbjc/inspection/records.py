@@ -10,12 +10,12 @@ from typing import Any
 
 from lbj._tools import brief
 
-# A record may refer to itself, or to all the others.
+# How deep to follow nested values, since a record may refer to itself or to all the others.
 _DEEPEST = 4
 
 
 def ends_json(item: Any) -> dict[str, Any] | None:
-    """None if it is no pair. A tuple of two may be anything, so it counts only if it holds two records."""
+    """The two ends of a pair as JSON, or None for any other item. A tuple counts only if it holds two records."""
     if hasattr(item, "first") and hasattr(item, "second"):
         return {"first": whole_json(item.first), "second": whole_json(item.second)}
     if isinstance(item, tuple) and len(item) == 2 and all(isinstance(each, Mapping) for each in item):

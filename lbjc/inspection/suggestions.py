@@ -92,7 +92,7 @@ def _parts(declared: Any, sentence: Sentence) -> Sequence[Any]:
 
 
 def _words(item: Any) -> Mapping[Any, float]:
-    """What near duplicates have in common, where no model has features for the whole object."""
+    """Counts of words and bigrams, to spot near duplicates when no model has features for the whole object."""
     words = words_of(item) if isinstance(item, Sentence) else " ".join(in_context(item)).split()
     words = [each.casefold() for each in words]
     return Counter([*words, *itertools.pairwise(words)])
@@ -119,7 +119,10 @@ def _described(declared: Any, item: Any, is_text: bool) -> dict[str, Any]:
 
 
 def _tagger_of(inference: InferenceCore) -> ConstrainedCore | None:
-    """One of relations is preferred, since its answers have the spans too."""
+    """A constrained classifier of this inference that takes text.
+
+    One of relations is preferred, since its answers have the spans too.
+    """
     found = [
         each
         for each in inference.others()

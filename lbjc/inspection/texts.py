@@ -21,13 +21,13 @@ def takes_text(declared: Declaration) -> bool:
 
 
 def takes_candidates(declared: Declaration) -> bool:
-    """Only an inference can say which pairs a text has."""
+    """Whether it classifies spans or pairs. Pairs count only under an inference, which is what lists them."""
     kinds = (Span, Pair) if isinstance(declared, ConstrainedCore) else (Span,)
     return isinstance(declared, ClassifierCore) and _object_type(declared) in kinds
 
 
 def _object_type(declared: Declaration) -> object:
-    """The generated module has it in the declaration's annotation, as in `Tag: Learned[Token, str]`."""
+    """The class of the declaration's objects, read from its generated annotation, as in `Tag: Learned[Token, str]`."""
     names = declared.package.namespace
     annotation = ast.parse(names.get("__annotations__", {}).get(declared.name, "None"), mode="eval").body
     if not isinstance(annotation, ast.Subscript):
@@ -38,7 +38,7 @@ def _object_type(declared: Declaration) -> object:
 
 
 def spans_json(declared: ClassifierCore, text: Any) -> list[dict[str, Any]]:
-    """Its spans or its relations; or each token with its label, if the labels are not tags that mark spans."""
+    """A text's spans or relations; or each token with its label, if the labels are not tags that mark spans."""
     if takes_candidates(declared):
         find = declared.public.spans if _object_type(declared) is Span else declared.public.relations
         return [*map(found_json, find(text))]
@@ -60,7 +60,7 @@ def found_json(item: Span | Pair) -> dict[str, Any]:
 
 
 def candidate_json(item: Span | Pair) -> dict[str, Any]:
-    """Without its own label, which is the annotated one."""
+    """A candidate's text and offsets. Its label is left out, since that is the annotation and not a prediction."""
     if isinstance(item, Span):
         return {"text": item.text, "start": item.start, "end": item.end}
     return {"first": candidate_json(item.first), "second": candidate_json(item.second)}

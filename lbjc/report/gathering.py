@@ -195,7 +195,7 @@ class _Gatherer:
         return voters, self._attempt(partial(self._suspects, declared)) if self._with_curves else _LEFT_OUT
 
     def _suspects(self, declared: Any) -> Suspects:
-        # If there is no model, that is the reason to give.
+        # Load the model first, so that a missing model is the reason that the page gives.
         declared.store.load()
         found = suspects(self._built, declared, self._observer, writes_cache=False)
         worst = [
@@ -208,7 +208,7 @@ class _Gatherer:
             return _LEFT_OUT
 
         def made() -> Curves | Missing:
-            # If there is no model, that is the reason to give.
+            # Load the model first, so that a missing model is the reason that the page gives.
             trainer.core.store.load()
             return make(trainer, built_recipe(self._built, trainer))
 

@@ -97,7 +97,7 @@ def relations(tested: Tested, kinds: Sequence[LabelRow]) -> Spans:
 
 
 def _listed(tokens: Sequence[Any], own: set[Related], other: set[Related]) -> list[Stretch]:
-    """The wrong ones first."""
+    """The relations in `own`, with the wrong ones first."""
 
     def named(span: Placed) -> str:
         return f"{shortened(_words(tokens, span.first, span.stop), 80)} ({_kind(span)})"

@@ -40,7 +40,7 @@ class Contents:
 
 
 def gather(built: Built, keep: Collection[str], *, feature_names: bool) -> Contents:
-    """`keep` are names and files that are to go in, though they would be left out."""
+    """Collect the wheel's files. `keep` lists names and files to include that would otherwise be left out."""
     try:
         return _Gatherer(built, keep, feature_names).gathered()
     except OSError as error:
@@ -72,7 +72,7 @@ class _Gatherer:
         }
         self._selection = select(self._main, self._specs, modules, keep)
         self._contents = Contents(self._main)
-        # What `keep` has named so far.
+        # The names and files seen so far that `keep` may refer to. Any other entry in it is an error.
         self._found: set[str] = set()
         kept = self._selection.modules
         self._pruned = {

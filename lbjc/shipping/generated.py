@@ -49,7 +49,7 @@ class Generated:
         self.package = package
         first = next(each for each in text.tree.body if _called(each).endswith(".Package"))
         # The module's own names for its package and for the runtime.
-        self._own, self._runtime = _target(first), _called(first).partition(".")[0]
+        self._package_name, self._runtime = _target(first), _called(first).partition(".")[0]
         clauses = list(self._build_clauses(text))
         self.build_code = [Statement(node := ast.Expr(each), node) for each, _ in clauses]
         self._text = Text(text.edited((each, f"{self._runtime}.omitted({what!r})") for each, what in clauses))
@@ -71,47 +71,57 @@ class Generated:
         if not (isinstance(call, ast.Call) and _called(node).startswith(f"{self._runtime}.") and call.args[1:]):
             return None
         name = getattr(call.args[1], "value", None)
-        return (name, call) if dotted_name(call.args[0]) == self._own and name in self.package.declarations else None
+        return (
+            (name, call)
+            if dotted_name(call.args[0]) == self._package_name and name in self.package.declarations
+            else None
+        )
 
     def is_declaration(self, statement: Statement) -> bool:
         """Whether it makes the package, a classifier or a rule. A table is only data."""
-        if _target(statement.node) == self._own:
+        if _target(statement.node) == self._package_name:
             return True
         return self._declared(statement.node) is not None and not _called(statement.node).endswith(".Table")
 
     def own_values(self) -> set[str]:
         """The names that it gives to data, as opposed to functions, classes and imports."""
         names = (name for each in self.statements if not isinstance(each.node, IMPORTS) for name in each.defines)
-        return {name for name in names if not callable(self.package.namespace.get(name))} - {self._own, "true", "false"}
+        return {name for name in names if not callable(self.package.namespace.get(name))} - {
+            self._package_name,
+            "true",
+            "false",
+        }
 
     def tables(self) -> list[str]:
         return [_target(each.node) for each in self.statements if _called(each.node) == f"{self._runtime}.Table"]
 
     def params(self) -> dict[str, bool]:
-        """Each, and whether `-D` set it."""
+        """Each param's name, and whether `-D` set it."""
         return {name: bool(call.args[2:]) for name, call in self._calls(self._text, "param").items()}
 
     def resources(self) -> dict[str, str]:
-        """Each one's path in the package."""
+        """Each resource's path in the package, by its name."""
         return {name: ast.literal_eval(call.args[0]) for name, call in self._calls(self._text, "resource").items()}
 
     def features(self) -> tuple[dict[str, Part], dict[str, list[str]]]:
         """The record of its models' features: each part by its label, and each model's labels."""
         for call in (each.value for each in self._text.tree.body if isinstance(each, ast.Expr)):
-            if isinstance(call, ast.Call) and dotted_name(call.func) == f"{self._own}.check_features":
+            if isinstance(call, ast.Call) and dotted_name(call.func) == f"{self._package_name}.check_features":
                 given = {each.arg: ast.literal_eval(each.value) for each in call.keywords}
                 return {label: Part(*each) for label, each in given["parts"].items()}, given["models"]
         return {}, {}
 
     def _calls(self, text: Text, method: str) -> dict[str, ast.Call]:
-        """Those of each `NAME = _package.method(...)`."""
+        """The call in each statement of the form `NAME = _package.method(...)`, by the name."""
         found = (
-            each for each in text.tree.body if isinstance(each, ast.Assign) and _called(each) == f"{self._own}.{method}"
+            each
+            for each in text.tree.body
+            if isinstance(each, ast.Assign) and _called(each) == f"{self._package_name}.{method}"
         )
         return {_target(each): each.value for each in found if isinstance(each.value, ast.Call)}
 
     def pruned(self, kept: Collection[Statement]) -> Text:
-        """With only these statements, and with no comments, which may speak of the others."""
+        """The module with only the `kept` statements. Comments go too, since they may describe the others."""
         removed: list[ast.stmt] = []
         edits: list[Edit] = []
         parts: dict[ast.stmt, list[Statement]] = {}
@@ -129,13 +139,13 @@ class Generated:
         return Text(Text(self._text.edited(edits, removed)).without_comments())
 
     def _is_record(self, node: ast.stmt) -> bool:
-        """`shipped` writes the build's records anew, since their digests would let a short secret be guessed.
+        """Whether the statement is a build record. `shipped` rewrites those, since a digest can give away a secret.
 
         It needs no `borrowed`, since a wheel's specs are never built apart.
         """
         target = _target(node)
-        is_record = target == f"{self._own}.versions" or target.startswith(f"{self._own}.borrowed[")
-        return is_record or _called(node) in (f"{self._own}.map_lines", f"{self._own}.check_features")
+        is_record = target == f"{self._package_name}.versions" or target.startswith(f"{self._package_name}.borrowed[")
+        return is_record or _called(node) in (f"{self._package_name}.map_lines", f"{self._package_name}.check_features")
 
     def shipped(
         self,
@@ -150,7 +160,7 @@ class Generated:
         home: str,
     ) -> bytes:
         """The whole module, from its `pruned` text. `read` is what the build read, and `moved` go inside `home`."""
-        first = next(each for each in text.tree.body if _target(each) == self._own)
+        first = next(each for each in text.tree.body if _target(each) == self._package_name)
         given = {each.arg: each.value for each in ast.walk(first) if isinstance(each, ast.keyword)}
         edits: list[Edit] = [
             (given["spec_folder"], '"."'),
@@ -165,28 +175,28 @@ class Generated:
         lines[future.lineno : future.lineno] = ["# mypy: ignore-errors", *added]
         lines += ["", ""]
         if omitted:
-            lines += [f"{self._runtime}.omit_names(", packed([self._own, *map(repr, sorted(omitted))]), ")"]
-        # The runtime tells by this that the wheel was upgraded under a running process.
-        lines.append(f'{self._own}.versions = {{"*": "{digest(repr(lines))}"}}')
+            lines += [f"{self._runtime}.omit_names(", packed([self._package_name, *map(repr, sorted(omitted))]), ")"]
+        # This version lets the runtime notice that the wheel was upgraded under a running process.
+        lines.append(f'{self._package_name}.versions = {{"*": "{digest(repr(lines))}"}}')
         if parts:
             labels = {name: [*filter(parts.__contains__, each)] for name, each in self.features()[1].items()}
-            lines += [f"{self._own}.check_features({self.package.name!r}, parts={{"]
+            lines += [f"{self._package_name}.check_features({self.package.name!r}, parts={{"]
             lines += [packed(f"{label!r}: {[*part]!r}" for label, part in parts.items()), "}, models={"]
             lines += [packed(f"{name!r}: {each!r}" for name, each in labels.items()), "})"]
-        runs = [(first + len(added) + 1, line, count) for first, line, count in self._runs()]
-        return "\n".join([*lines, f"{self._own}.map_lines(", packed(runs), ")", ""]).encode()
+        runs = [(first + len(added) + 1, line, count) for first, line, count in self._line_runs()]
+        return "\n".join([*lines, f"{self._package_name}.map_lines(", packed(runs), ")", ""]).encode()
 
-    def _runs(self) -> list[tuple[int, int, int]]:
-        last = next(each for each in self._text.tree.body if _called(each) == f"{self._own}.map_lines")
+    def _line_runs(self) -> list[tuple[int, int, int]]:
+        last = next(each for each in self._text.tree.body if _called(each) == f"{self._package_name}.map_lines")
         return [ast.literal_eval(each) for each in ast.walk(last) if isinstance(each, ast.Tuple)]
 
     def _without_paths(self, text: Text, read: Collection[Path]) -> Iterator[Edit]:
-        """Params that name files of the build machine are made to name none."""
+        """Edits that replace the build machine's paths in params with paths that do not exist."""
         for name, call in self._calls(text, "param").items():
             value, defined = self.package.namespace.get(name), call.args[2:]
             if isinstance(value, PurePath):
                 if defined or not (value.is_relative_to(self.package.folder) or is_library(str(value))):
-                    yield call, f"{self._own}.resource({f'{_NOWHERE}/{value.name}'!r})"
+                    yield call, f"{self._package_name}.resource({f'{_NOWHERE}/{value.name}'!r})"
             elif isinstance(value, str) and without_path(value, read) != value:
                 yield call, repr(without_path(value, read))
             elif defined and isinstance(value, dict | list | tuple | set | frozenset):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 class Listing:
     def __init__(self) -> None:
-        # Each is by the kind of thing.
+        # Both are keyed by the kind of item, such as "modules".
         self._held: dict[str, set[str]] = {}
         self._omitted: dict[str, set[str]] = {}
 
@@ -23,7 +23,7 @@ class Listing:
                 yield from (heading, *(f"    {row}" for row in rows))
 
     def omissions(self) -> list[str]:
-        """Those that `--keep` can name."""
+        """The rows of left-out items that `--keep` can bring back."""
         return list(
             _rows({kind: items for kind, items in self._omitted.items() if kind not in ("modules", "libraries")})
         )

@@ -17,7 +17,7 @@ _FILES = ("file", "later file")
 
 @record
 class Withheld:
-    # The specs' names, with those of the resources that lose a file; and the whole modules and specs.
+    # What the wheel leaves out: names in specs, including resources that lose a file; and whole modules and specs.
     names: Collection[Name]
     modules: Collection[str]
     # The strings that the shipped code does hold.
@@ -30,7 +30,7 @@ def strings_in(trees: Iterable[ast.AST]) -> set[str]:
 
 
 def shipped_parts(module: str, parts: Mapping[str, Part], withheld: Withheld) -> dict[str, Part]:
-    """Those of a spec's parts that tell of nothing but what the wheel holds, or what its code reads as it runs."""
+    """The feature parts that are safe to ship: those about what the wheel holds, or what its code reads at run time."""
     labels = {
         f"{kind}{name.text}" + f" of {name.module}" * (name.module != module)
         for name in withheld.names
@@ -42,7 +42,8 @@ def shipped_parts(module: str, parts: Mapping[str, Part], withheld: Withheld) ->
         if label in labels or label.endswith(suffixes) or part.owner in withheld.modules:
             return False
         if part.kind in _FILES and part.name:
-            # Such a path leads nowhere in a wheel. If an import read the file, the record lets the trial say so.
+            # A path that starts at a param or at `__file__` leads nowhere in a wheel. A file that is read at import
+            # keeps its part, so that the trial can report it as missing.
             return part.kind == "file" and Name(part.owner, part.name) not in withheld.names
         if part.kind in (*_FILES, "variable"):
             return (part.name or part.detail) in withheld.known

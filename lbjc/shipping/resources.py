@@ -19,7 +19,7 @@ PLACEHOLDER = ".keep"
 
 
 class Changed(Exception):
-    """The file that it names is no longer what the build copied."""
+    """Raised with the path of a resource's file that has changed since the build copied it."""
 
 
 @record
@@ -27,12 +27,12 @@ class Resource:
     # Where it is in the package, and its files by their paths there.
     path: str
     files: dict[str, bytes]
-    # These paths start as the spec spells the resource's.
+    # The resource's path as the spec spells it. The paths in the three lists start with it.
     spelled: str
     hidden: list[str]
     links: list[str]
     empty_folders: list[str]
-    # Those of the paths to keep that it has.
+    # The paths given to `--keep` that are in this resource.
     asked: set[str]
 
 
@@ -46,7 +46,11 @@ def originals_of(package: Package) -> dict[str, tuple[str, Path]]:
 
 
 def shipped(package: Package, copy: str, original: tuple[str, Path] | None, keep: Collection[str]) -> Resource:
-    """`copy` is its path in the package. The build followed links as it copied, so only the original shows them."""
+    """The files of a resource that go into the wheel.
+
+    `copy` is its path in the package. The build followed links as it copied, so only the `original` shows which files
+    came through one.
+    """
     root = PurePosixPath(copy)
     spelled = PurePosixPath(original[0] if original else root.name)
     listed = (PurePosixPath(each.relative_to(package.folder).as_posix()) for each in output.files_of(package.folder))
@@ -63,14 +67,14 @@ def shipped(package: Package, copy: str, original: tuple[str, Path] | None, keep
             continue
         path = package.folder / root / inner
         contents[inner] = content = None if path.is_dir() else path.read_bytes()
-        # Otherwise the copy might have come through a link that is now gone.
+        # A copy that differs from the original might have come through a link that is now gone.
         if original and content is not None and content != (original[1] / inner).read_bytes():
             raise Changed(str(spelled / inner))
     filled = {parent for each in contents for parent in each.parents}
     empty = [each for each, content in contents.items() if content is None and each not in filled]
     files = {each: content for each, content in contents.items() if content is not None}
     files |= {each / PLACEHOLDER: b"" for each in empty}
-    # The build's name for the copy is a digest of the hidden files too.
+    # Name the folder afresh, since the build's name for it is a digest that covers the hidden files too.
     home = PurePosixPath(RESOURCES, digest(repr([(str(each), digest(files[each])) for each in files])), root.name)
 
     def shown(paths: Iterable[PurePosixPath]) -> list[str]:

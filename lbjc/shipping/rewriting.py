@@ -34,7 +34,10 @@ class Text:
         return self._bytes[self._extent(node)].decode()
 
     def edited(self, edits: Iterable[Edit], removed: Iterable[ast.stmt] = ()) -> bytes:
-        """A replacement that has too few lines is padded. `removed` are top-level statements."""
+        """The text with `edits` made, and the top-level statements in `removed` taken out.
+
+        A replacement that has too few lines is padded.
+        """
         changes = [*map(self._removal, removed)]
         for node, new in edits:
             if lost := self.of(node).count("\n") - new.count("\n"):
@@ -65,7 +68,7 @@ class Text:
 
 
 def moved_imports(text: Text, moved: Collection[str], home: str) -> Iterator[Edit]:
-    """The top-level modules in `moved` are now inside the package `home`."""
+    """Edits that make imports of the top-level modules in `moved` find them inside the package `home`."""
 
     def is_moved(name: str) -> bool:
         return name.partition(".")[0] in moved

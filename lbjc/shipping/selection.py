@@ -22,7 +22,7 @@ from lbjc.shipping.generated import Generated
 from lbjc.shipping.statements import IMPORTS, Changes, Statement, dotted_names
 from lbjc.syntax.packages import OWN_PACKAGES
 
-_IDLE = ("TYPE_CHECKING", "__name__ == '__main__'")
+_NEVER_TRUE_ON_IMPORT = ("TYPE_CHECKING", "__name__ == '__main__'")
 # Code that has one of these may reach any name of its module.
 _REFLECTION = frozenset({"eval", "exec", "globals", "sys.modules"})
 
@@ -48,12 +48,14 @@ class Selection:
 
 
 def in_service(tree: ast.AST) -> Iterator[ast.AST]:
-    """Its parts, without the blocks that only a type checker reads or that only a script runs."""
+    """The tree's nodes, without the blocks that only a type checker reads or that only a script runs."""
     pending = [tree]
     for node in pending:
         yield node
-        is_idle = isinstance(node, ast.If) and ast.unparse(node.test).removeprefix("typing.") in _IDLE
-        pending += node.orelse if isinstance(node, ast.If) and is_idle else ast.iter_child_nodes(node)
+        is_skipped = (
+            isinstance(node, ast.If) and ast.unparse(node.test).removeprefix("typing.") in _NEVER_TRUE_ON_IMPORT
+        )
+        pending += node.orelse if isinstance(node, ast.If) and is_skipped else ast.iter_child_nodes(node)
 
 
 def select(main: str, specs: Mapping[str, Generated], modules: Modules, keep: Collection[str]) -> Selection:
@@ -162,7 +164,7 @@ class _Graph:
         return not (statement.binds or self._changes[statement] or has_import)
 
     def is_root(self, statement: Statement, builds: Collection[Node]) -> bool:
-        """Whether an application may want it for its own sake."""
+        """Whether the statement goes into the wheel even if nothing else there uses it."""
         node, module = statement.node, self.homes[statement]
         if self._specs[module].is_declaration(statement) or (
             isinstance(node, IMPORTS) and is_standard(_imported(node))
@@ -191,7 +193,7 @@ class _Graph:
         for name in (Name(module, each) for each in statement.reads):
             binders = self._binders.get(name, [])
             if statement in binders and not any(name.text in each.defines for each in binders):
-                # Each loop has its own use of such a variable.
+                # The name is only a loop's variable, so other loops that bind it are not needed.
                 yield from (each for each in self._changers.get(name, ()) if each not in binders)
                 continue
             if not binders or not all(isinstance(each.node, ast.Import) for each in binders):

@@ -45,7 +45,7 @@ class Statement:
 
     @cached_property
     def defines(self) -> frozenset[str]:
-        """The names that it is there to provide, which leaves out the variables of a loop, `with` or `except`."""
+        """The names that the statement defines for others: not the variables of a loop, `with` or `except`."""
         return self.starred | frozenset(_defined_by(self.node))
 
     @cached_property
@@ -88,7 +88,7 @@ class Changes:
                     self._definitions[name].append(each)
 
     def by(self, statement: Statement) -> set[str]:
-        """As it runs, itself or through the module's functions and classes that it names."""
+        """The names whose values the statement changes, directly or through the module's functions and classes."""
         running = list(_running(statement.node))
         named = {each.id for each in running if isinstance(each, ast.Name)} & statement.reads
         changed = self._changed(running) & statement.reads
@@ -166,7 +166,7 @@ def _root(node: ast.AST) -> str:
 
 
 def _running(node: ast.AST) -> Iterator[ast.AST]:
-    """Its parts, without the bodies of the functions that it defines."""
+    """The nodes that run when the statement does, which leaves out the bodies of the functions that it defines."""
     pending = [node]
     for each in pending:
         yield each

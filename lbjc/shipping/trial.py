@@ -28,21 +28,21 @@ if TYPE_CHECKING:
     from lbjc.inspection.built import Built
     from lbjc.shipping.contents import Contents
 
-# So many objects of each declaration, or as many as it answers in this time.
+# Each declaration is tried on this many objects, or on as many as it answers in this time.
 _SAMPLE_SIZE, _SECONDS = 20, 5
 # Sets are ordered differently in each process, and so sums of single-precision floats are too.
 _TOLERANCE = 1e-3
 
 
 class Result(NamedTuple):
-    # Those that answered as the built package does, and those that did not.
+    # The declarations that answered as the built package does, and those that did not.
     same: Sequence[str] = ()
     different: Sequence[str] = ()
     # The top-level modules that were imported by then.
     modules: Sequence[str] = ()
     # What it was doing, what was raised, and where.
     failure: Sequence[str] = ()
-    # Those whose answers differed, but change from call to call in the built package too.
+    # The declarations whose answers differed, but which vary from call to call in the built package too.
     unsteady: Sequence[str] = ()
 
 
@@ -85,7 +85,10 @@ def _objects(built: Built, declared: Any) -> list[Any]:
 
 
 def _pickled(objects: list[Any], contents: Contents) -> bytes | None:
-    """None if they cannot travel. A class that the wheel leaves out travels with them."""
+    """The pickled objects, or None if they cannot be pickled.
+
+    Classes that the wheel leaves out are pickled by value.
+    """
     values = [vars(sys.modules[each.module]).get(each.text) for each in contents.omitted_names]
     with contextlib.ExitStack() as undo, contextlib.suppress(Exception):
         for module in filter(None, map(sys.modules.get, contents.omitted_modules)):
@@ -117,11 +120,12 @@ def _is_unsteady(built: Built, declared: Any, objects: list[Any], earlier: list[
 
 
 def _answer(declared: Any, item: Any) -> list[Any]:
-    """Scores where there are any, since they show a lost feature that the best label would hide."""
+    """The answer to compare. Scores are preferred, since they show a lost feature that the best label would hide."""
     if isinstance(declared, InferenceCore):
         if declared.built_in_solver.time_limit is None:
             return [declared.solve(item, on_infeasible="relax").objective]
-        # The limit would count the loading of models. An answer that it cut short may differ for that reason alone.
+        # `solve` would count loading the models against the time limit. An answer that the limit cut short may differ
+        # for that reason alone, so it is not compared.
         solution = declared.answer(declared.grounded(item), "relax")
         return [solution.objective] if solution.optimal else []
     if isinstance(declared, Scorer) and declared.has_variables:
@@ -130,7 +134,7 @@ def _answer(declared: Any, item: Any) -> list[Any]:
 
 
 def _agree(firsts: list[list[Any]], seconds: list[list[Any]]) -> bool | None:
-    """None if there is nothing to compare."""
+    """Whether two lists of answers agree, or None if there is nothing to compare."""
 
     def is_same(one: Any, other: Any) -> bool:
         if isinstance(one, float) and isinstance(other, float):

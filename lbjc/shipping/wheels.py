@@ -21,12 +21,12 @@ from packaging.version import Version
 from lbj._tools import record
 
 _TAG = "py3-none-any"
-# So that the same package gives the same bytes.
+# Every entry gets this timestamp, so that the same package gives the same bytes.
 _TIME = (1980, 1, 1, 0, 0, 0)
 
 
 def distribution_name(package: str) -> str:
-    """As a wheel's file spells it. Only ASCII is allowed there, with a letter or a digit at each end."""
+    """The name as a wheel's file spells it: only ASCII, with a letter or a digit at each end."""
     spelled = "".join(each if each.isascii() else f"u{ord(each):x}" for each in package)
     return canonicalize_name(spelled).strip("-").replace("-", "_") or "package"
 
@@ -37,18 +37,21 @@ def file_name(package: str, version: str) -> str:
 
 @record
 class Requirements:
-    # Those that pip may fetch.
+    # The requirements that pip may fetch.
     public: list[str]
-    # Those that came from no index. pip must not look for them in one, where their names may be anyone's.
+    # The requirements that came from no index. pip must not look for them in one, where their names may be anyone's.
     private: list[str]
 
 
 def requirements(modules: Collection[str], *, stores_estimators: bool) -> Requirements:
-    """Each library from the version that is installed. scikit-learn reads its models only in the same version."""
+    """Require each module's library at its installed version or later.
+
+    With stored estimators, scikit-learn is pinned, since it reads its models only in the same version.
+    """
     holders, found = metadata.packages_distributions(), Requirements([], [])
     # `import a.b` also loads `a`, which many libraries may share.
     innermost = [each for each in modules if not any(other.startswith(f"{each}.") for other in modules)]
-    names = {name for each in innermost for name in _holding(each, holders.get(each.partition(".")[0], []))}
+    names = {name for each in innermost for name in _libraries_holding(each, holders.get(each.partition(".")[0], []))}
     for name in sorted({*map(canonicalize_name, names), "lbjc"}):
         installed, sign = metadata.distribution(name), "==" if stores_estimators and name == "scikit-learn" else ">="
         is_private = name == "lbjc" or _is_from_no_index(installed)
@@ -56,7 +59,7 @@ def requirements(modules: Collection[str], *, stores_estimators: bool) -> Requir
     return found
 
 
-def _holding(module: str, candidates: list[str]) -> list[str]:
+def _libraries_holding(module: str, candidates: list[str]) -> list[str]:
     """Of the libraries that share a namespace package, those that hold this module."""
     parts = module.split(".")
     while len(candidates) > 1 and len(parts) > 1:

@@ -16,7 +16,7 @@ from lbjc.syntax.reader import Reader, rule_of
 
 
 def read_features(reader: Reader, span: Span, parameter: str) -> nodes.Expression:
-    """Those that stand inside a body, which the grammar has only matched as Python."""
+    """Parse a feature expression inside a body, which the grammar has only matched as Python."""
     node, shift = parse_features(span)
     return read_expression(reader.shifted(shift), node, parameter)
 

@@ -296,7 +296,7 @@ class FormulaParser:
         return formulas.Penalty(weight, self._formula(), self._span(start, start + 1), stop < colon)
 
     def _using(self, start: int, stop: int) -> formulas.Using:
-        """Of the penalty that starts there."""
+        """The `using FEATURES of item` part of the penalty that begins at the token `start`."""
         tokens, hint = self._tokens, "write `penalty learn using FEATURES of x : F;`"
         middle = tokens.features_end(start, stop)
         if not tokens.has_features(start):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 
 from lbjc.builder.steps.parts import Extracted, content_for
+from lbjc.builder.steps.plan import plan_step
 from lbjc.builder.steps.session import Session, StepResult, Work
 from lbjc.builder.tracking.fingerprints import Place
 from lbjc.builder.tracking.inputs import digest
@@ -21,7 +22,7 @@ class CalibrationSteps:
         self._session, self._name, self._unit = session, name, session.program.declarations[name]
 
     def check(self) -> None:
-        """Its clauses are evaluated only when it runs."""
+        """Do nothing, since the calibration clauses are evaluated only when the step runs."""
 
     def ingredients(self) -> tuple[dict[str, str], list[Place]]:
         session, clauses = self._session, self._unit.clauses
@@ -48,7 +49,10 @@ class CalibrationSteps:
         upstream: list[Place],
         examples: Extracted | None = None,
     ) -> Work[bytes | None]:
-        """`model` is what training on `examples` gave. It is None too if that is stale, and this build runs nothing."""
+        """Calibrate `model`, which was trained on `examples`.
+
+        `model` is None for a `scores` classifier, or if it is stale and this build runs nothing.
+        """
         from lbj._tools import calibrated
 
         session, name, clauses = self._session, self._name, self._unit.clauses
@@ -58,7 +62,7 @@ class CalibrationSteps:
             own["own:model"] = PENDING if model is None else digest(model)
         if examples is not None:
             own["own:examples"] = examples.digest
-        step = yield from session.plan(name, "calibrate", {**ingredients, **own}, upstream)
+        step = yield from plan_step(session, name, "calibrate", {**ingredients, **own}, upstream)
         content = yield from content_for(step, examples)
 
         def make() -> StepResult:

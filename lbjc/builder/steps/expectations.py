@@ -16,7 +16,7 @@ from lbjc.diagnostics.diagnostic import Failure
 
 
 def verdicts(session: Session, name: str, report: Any) -> list[list[str] | None]:
-    """For each of its clauses: None if it holds, or else the figures that it read."""
+    """For each `expect` clause of the declaration: None if it holds, or else the figures that it read."""
     attributes, found = _attributes(report), list[list[str] | None]()
     names = {"true": True, "false": False, **session.core(name).package.namespace, **attributes}
     for code in session.program.declarations[name].clauses.expectations:
@@ -48,7 +48,10 @@ def check(session: Session, name: str, found: Sequence[Sequence[str] | None]) ->
 
 
 def _attributes(report: Any) -> dict[str, Any]:
-    """An inference that scores one classifier has that one's figures too."""
+    """The names that `expect` can read from a report.
+
+    An inference that scores only one classifier also offers that classifier's figures.
+    """
     own = {each.name: getattr(report, each.name) for each in dataclasses.fields(report) if each.name != "name"}
     if not isinstance(report, Report):
         return (_attributes(*report.constrained.values()) if len(report.constrained) == 1 else {}) | own
@@ -72,14 +75,14 @@ def _value(node: ast.expr, names: dict[str, Any]) -> Any:
 
 
 def _figures(node: ast.AST, attributes: Mapping[str, Any], names: dict[str, Any]) -> Iterator[str]:
-    """The numbers that it takes from the report."""
+    """Describe each number that the expression reads from the report, as in "accuracy is 0.85"."""
     is_read = isinstance(node, ast.Name | ast.Attribute | ast.Subscript | ast.Call)
     if is_read and any(isinstance(each, ast.Name) and each.id in attributes for each in ast.walk(node)):
         assert isinstance(node, ast.expr)
         try:
             value = _value(node, names)
         except Exception:
-            # It uses a comprehension's variable, or the condition never came to it.
+            # This part uses a comprehension's variable, or the condition short-circuited before it.
             value = None
         if isinstance(value, int | float) and not isinstance(value, bool):
             yield f"{ast.unparse(node)} is {value:.6g}"

@@ -41,7 +41,8 @@ class InferenceSteps(Steps[InferenceTrainer]):
             return {}, upstream
         if self._starts_trained:
             return {"own:learner's start": "trained"}, upstream
-        # It has no use for the models of the classifiers that it trains. Any that it does call is noticed.
+        # Joint training from zero does not need the models of the classifiers that it trains. If extraction does call
+        # one, `Session.run` requests it then.
         trained = {each.name for each in self._trainer.core.classifiers if each.can_learn}
         needed = [
             (owner, name) for owner, name in upstream if owner is not self._session.program or name not in trained
@@ -90,7 +91,7 @@ class InferenceSteps(Steps[InferenceTrainer]):
         raise Failure(Problem.MOST_GOLD_BREAKS_RULE.at(place, statement=self._text_of(number), outcome=outcome, **told))
 
     def _invocations(self, statement: Any, classifiers: Collection[str]) -> list[Span]:
-        """The lines that invoke a statement of the library's. If some name these classifiers, only those."""
+        """The spec's lines that invoke a library statement, narrowed to those that name these classifiers if any do."""
         reached = {(each.package.module, each.name) for each in self._trainer.core.reached(through_models=True)}
         calls = [
             part.call
@@ -106,7 +107,7 @@ class InferenceSteps(Steps[InferenceTrainer]):
         return [call.span.source.line_span(call.span.line) for call in naming or calls]
 
     def _callee(self, program: Program, call: Code) -> tuple[str, str] | None:
-        """Its module and its own name, since it may have been imported under another."""
+        """The module and the original name of the called constraint, which may have been imported under another."""
         try:
             found = self._session.workspace.value(program, call.span.text.partition("(")[0].strip())
             return found.__module__, found.name

@@ -12,15 +12,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lbj._tools import Content, Trainer
-from lbjc.builder.steps.session import Part, Plan, StepResult, Work
+from lbjc.builder.steps.plan import Plan
+from lbjc.builder.steps.session import Part, StepResult, Work
 from lbjc.builder.tracking.inputs import FILE, FOLDER, digest
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 
-# For each worker, so many parts are started ahead. Each brings back its whole shard.
+# How many parts are started ahead for each worker. It is few, since each returns a whole shard.
 _AHEAD = 2
-# In bytes of a shard.
-_WORTH_FREEING = 1 << 18
+# Garbage is collected after a part whose shard has more bytes than this.
+_LARGE_SHARD_BYTES = 1 << 18
 
 
 class Extracted(NamedTuple):
@@ -41,21 +42,24 @@ class Extracted(NamedTuple):
 
 
 def content_for(step: Plan, examples: Extracted | None) -> Work[Content]:
-    """Empty unless the step is to run."""
+    """The examples' content, or empty bytes if the step will not run."""
     if not step.will_run or examples is None:
         return b""
     return (yield from examples.content())
 
 
 def free_imports(result: StepResult) -> None:
-    """After a part. Each imports the spec afresh, and earlier imports are cycles that hold their lexicons."""
-    if len(result.output) > _WORTH_FREEING:
+    """Collect garbage after a large part.
+
+    Each part imports the spec afresh, and the earlier imports are reference cycles that keep their lexicons alive.
+    """
+    if len(result.output) > _LARGE_SHARD_BYTES:
         gc.collect()
 
 
 @contextlib.contextmanager
-def _naming(part: str) -> Iterator[None]:
-    """An example's number counts from the start of its part."""
+def _noting_part(part: str) -> Iterator[None]:
+    """Add the part's name to any failure, since examples are numbered from the start of their part."""
     try:
         yield
     except Failure as failure:
@@ -67,17 +71,17 @@ class _PartPlan(Plan):
     """A step, for one part of its data. Its output is read only if the shards are merged."""
 
     def __init__(self, whole: Plan, part: Part, own: Sequence[str], others: Collection[str]) -> None:
-        """These are the keys of its own file, and of what is named but belongs to all the parts."""
+        """`own` has the key of this part's file. `others` has the keys of all the parts' files and folders."""
         vars(self).update(vars(whole))
-        self.part, self._own, self._others = part, own, others
+        self.part, self._own_keys, self._other_parts_keys = part, own, others
         self._key = f"{self._key} {part.name}" + " again" * (part.demands is not None)
         self._ingredients = {**self._ingredients, "own:other parts' labels and numbers": repr(part.demands)}
         self._record, self._output, self._wait = self.session.cache.record_of(self._key), None, lambda: None
-        self._named = [*own, *(key for key in self._named if key not in others)]
+        self._named_keys = [*own, *(key for key in self._named_keys if key not in others)]
         self.session.steps.add(self._key)
 
     def shard(self) -> Content | None:
-        """If it is missing or damaged, the step must run after all."""
+        """The part's cached shard. If that is missing or damaged, return None and mark the step to run."""
         if self._output is None and self._record is not None:
             self._output = self.session.cache.output_of(self._key, self._record, maps=True)
         if self._output is None:
@@ -96,13 +100,13 @@ class _PartPlan(Plan):
 class PartSteps:
     def __init__(self, whole: Plan, trainer: Callable[[], Trainer], make: Callable[[Part], StepResult]) -> None:
         self._whole, self._session, self._trainer, self._make = whole, whole.session, trainer, make
-        # For each part, the plan whose shard counts.
+        # For each part, its latest plan, whose shard is the one to merge.
         self._plans: dict[str, _PartPlan] = {}
         self._facts: dict[str, Any] = {}
         self._merged: Content | None = None
 
     def extract(self, names: Sequence[str], are_files: bool) -> Work[Extracted | None]:
-        """None if any part is stale, and this build runs nothing."""
+        """Extract every part. Returns None if any part is stale and this build runs nothing."""
         keys = self._keys_of(names if are_files else ())
         results = yield from self._run([*map(Part, names)], *keys)
         firsts = dict(self._plans)
@@ -110,7 +114,7 @@ class PartSteps:
             demands = self._trainer().demands([each.facts for each in results.values()])
             again = [Part(name, own) for name, own in zip(names, demands, strict=True) if own is not None]
             for each in again if self._session.request.runs_steps else ():
-                # Only its facts are of use.
+                # The second extraction replaces this shard, so only the first one's facts need stay cached.
                 self._plans[each.name].drop_shard()
             more = yield from self._run(again, *keys)
             results = None if more is None else results | more
@@ -125,7 +129,10 @@ class PartSteps:
         return Extracted(digest(repr([each.digest for each in results.values()])), facts, self._content)
 
     def _keys_of(self, files: Sequence[str]) -> tuple[dict[str, str], set[str]]:
-        """Each part's file; and all those with their folders, which the pattern names but no one part depends on."""
+        """The key of each part's file, and the set of all those keys and their folders' keys.
+
+        The spec's pattern names the whole set, but a part depends only on its own file.
+        """
         inputs = self._session.workspace.inputs
         folders = {folder for name in files for folder in Path(name).parents}
         own = {name: inputs.key(FILE, name) for name in files}
@@ -151,7 +158,7 @@ class PartSteps:
                 while waiting and started < _AHEAD * session.workers.size:
                     (ahead := waiting.popleft()).delegate(ahead.part)
                     started += 1
-                with _naming(plan.part.name):
+                with _noting_part(plan.part.name):
                     if (result := (yield from plan.result(partial(self._make, plan.part)))) is not None:
                         results[plan.part.name] = result._replace(output=None)
                 if plan.will_run and result is not None:

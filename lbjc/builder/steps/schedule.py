@@ -66,13 +66,13 @@ class Schedule:
         order = self._in_order(self._needs)
         while waiting := [name for name in order if name in self._trainings]:
             ready = [name for name in waiting if not self._needs[name] & self._trainings.keys() - {name}]
-            self._side_by_side([self._turns(name) for name in ready or waiting[:1]])
-        self._side_by_side([self._driven(test.run()) for test in tests_of(session).values()])
+            self._take_turns([self._turns(name) for name in ready or waiting[:1]])
+        self._take_turns([self._driven(test.run()) for test in tests_of(session).values()])
         session.workspace.offer_models(session.program)
         late_checks.check_labels(session)
 
-    def _side_by_side(self, runs: list[Iterator[None]]) -> None:
-        """Only a few at a time, since each holds its examples."""
+    def _take_turns(self, runs: list[Iterator[None]]) -> None:
+        """Let the runs take turns, only a few at a time, since each holds its examples in memory."""
         workers, remaining = self._session.workers, iter(runs)
         size = 1 if workers.pool is None else 2 * workers.size
         self._session.runs_beside_others = min(size, len(runs)) > 1
@@ -92,7 +92,7 @@ class Schedule:
         return sorted(names, key=lambda name: (len(self._needs[name] | {name}), name))
 
     def _comes_first(self, name: str, place: Place) -> bool:
-        """A model that needs this one in turn cannot simply come first."""
+        """Whether the model at `place` can be trained before `name`. It cannot if it needs `name` in turn."""
         return place[0] is not self._session.program or (place[1] != name and name not in self._needs[place[1]])
 
     def _training(self, name: str) -> Work[None]:
@@ -118,9 +118,9 @@ class Schedule:
         try:
             _keep(models, name, first)
             for each in self._in_order(loop):
-                _keep(models, each, self._at_once(name, self._first_version(each, name, loop)))
+                _keep(models, each, self._run_without_pausing(name, self._first_version(each, name, loop)))
             models.pop(name, None)
-            return self._at_once(name, step(ingredients, reached))
+            return self._run_without_pausing(name, step(ingredients, reached))
         finally:
             for each in loop | {name}:
                 _keep(models, each, finals.get(each))
@@ -136,8 +136,8 @@ class Schedule:
         steps.check()
         return steps.train(*self._ingredients[name], partial(self._comes_first, name), None)
 
-    def _at_once(self, guided: str, work: Work[bytes | None]) -> bytes | None:
-        """With no pause, in which other steps could see a first version."""
+    def _run_without_pausing(self, guided: str, work: Work[bytes | None]) -> bytes | None:
+        """Run `work` to its end without pausing, so that no other step can see a first version of a model."""
         answer, models = None, self._session.workspace.models[self._session.program]
         while True:
             try:
@@ -153,7 +153,7 @@ class Schedule:
                 answer = self._provide(needed)
 
     def _driven(self, work: Work[None]) -> Iterator[None]:
-        """Provide each model that it asks for, and pause when it does."""
+        """Run `work`, training each model that it asks for, and pause whenever it does."""
         answer = None
         with contextlib.suppress(StopIteration):
             while True:
@@ -162,7 +162,10 @@ class Schedule:
                 answer = None if needed is None else self._provide(needed)
 
     def _turns(self, name: str) -> Iterator[None]:
-        """Another declaration that needs it may finish it between two turns."""
+        """Advance a declaration's training one turn at a time.
+
+        Another that needs its model may finish it between turns.
+        """
         while name in self._trainings:
             self._under_way.append(name)
             if next(self._trainings[name], _FINISHED) is _FINISHED:

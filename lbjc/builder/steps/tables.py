@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from lbj._tools import Mode, entered, outside_call
+from lbjc.builder.steps.plan import plan_step
 from lbjc.builder.steps.session import Session, StepResult, Work
 from lbjc.builder.steps.training import TRAINING_VERSION, ComesFirst
 from lbjc.builder.tracking.fingerprints import Place
@@ -27,7 +28,7 @@ class TableSteps:
         self, ingredients: Mapping[str, str], reached: list[Place], comes_first: ComesFirst, guiding: object
     ) -> Work[bytes | None]:
         ingredients = {**ingredients, "tool:lbjc's training": str(TRAINING_VERSION)}
-        step = yield from self._session.plan(self._name, "compute", ingredients, filter(comes_first, reached))
+        step = yield from plan_step(self._session, self._name, "compute", ingredients, filter(comes_first, reached))
         step.delegate()
         yield None
         result = yield from step.finish(self.make)

@@ -29,7 +29,8 @@ from lbjc.analysis.program import Classifier, Constrained, Program
 from lbjc.builder.figures import figures_of
 from lbjc.builder.steps import expectations
 from lbjc.builder.steps.late_checks import check_computed_labels
-from lbjc.builder.steps.session import Part, Plan, Session, StepResult, Work
+from lbjc.builder.steps.plan import Plan, plan_step
+from lbjc.builder.steps.session import Part, Session, StepResult, Work
 from lbjc.builder.tracking import recording
 from lbjc.builder.tracking.fingerprints import dependencies
 from lbjc.builder.tracking.shortcut import lbjc_identity
@@ -62,24 +63,24 @@ class Test(ABC):
 
     @abstractmethod
     def _test_part(self, core: Any, objects: Iterable[Any]) -> Any:
-        """None if they are candidates, which are scored against annotations that cannot be sent."""
+        """Test one part on a worker. Returns None for candidates, whose annotations cannot be sent back."""
 
     @abstractmethod
-    def _of_parts(self, core: Any, parts: list[Any]) -> Any:
-        """What `_test` would have given."""
+    def _join_parts(self, core: Any, parts: list[Any]) -> Any:
+        """Join the parts' results into what `_test` would have returned for all the data."""
 
     @abstractmethod
     def _measure(self, core: Any, found: Any) -> tuple[StepResult, Any]:
-        """With the report."""
+        """The step's result, and the report that it was made from."""
 
     @abstractmethod
     def _tell(self, text: str, facts: Any) -> None: ...
 
     def check(self) -> None:  # noqa: B027
-        """It has no clauses of its own."""
+        """Do nothing. A worker calls this on any step, but a test has no clauses to check."""
 
     def run(self) -> Work[None]:
-        """Pauses once it may have handed its work to a worker."""
+        """Run the test step. It pauses once, after offering its work to a worker."""
         session, unit = self._session, self._unit
         trees: dict[str, object] = {"own:`testFrom` clause": self._clause, "own:metric": unit.clauses.metric}
         trees |= {"own:`expect` clause": unit.clauses.expectations} if unit.clauses.expectations else {}
@@ -96,7 +97,7 @@ class Test(ABC):
         if unit.clauses.depends is not None:
             with session.faults.reported(unit.clauses.depends.span):
                 ingredients |= dependencies(session.workspace.inputs, session.core(self._name).clauses.depends())
-        step = yield from session.plan(self._name, "test", ingredients | {"tool:lbjc": lbjc_identity()}, upstream)
+        step = yield from plan_step(session, self._name, "test", ingredients | {"tool:lbjc": lbjc_identity()}, upstream)
         step.delegate()
         yield None
         if (result := (yield from step.finish(partial(self.make, step=step)))) is not None:
@@ -119,7 +120,7 @@ class Test(ABC):
             self._session.outcome.overlap[self._name] = shared
 
     def make(self, part: Part | None = None, step: Plan | None = None) -> StepResult:
-        """Given its `step`, it may have workers test the parts of its data. Each of them is given a `part`."""
+        """Test all the data, or one `part` of it. Given the `step`, it may share the parts among workers."""
         session, core, digests = self._session, self._session.core(self._name), Digests()
         with session.faults.reported(self._clause.span, for_example=self._unit.span):
             with entered(Mode()):
@@ -127,8 +128,8 @@ class Test(ABC):
             if part is not None:
                 found = self._test_part(core, map(digests.passing, supplied(given.part(part.name))))
                 return StepResult(pickle.dumps(found), "", _objects(digests))
-            if step is not None and isinstance(given, Parts) and (parts := self._side_by_side(step, given.names())):
-                found, objects = self._of_parts(core, [each for each, _ in parts]), [own for _, own in parts]
+            if step is not None and isinstance(given, Parts) and (parts := self._test_on_workers(step, given.names())):
+                found, objects = self._join_parts(core, [each for each, _ in parts]), [own for _, own in parts]
             else:
                 with session.observer.counting(f"{self._name}: test", supplied(given)) as counted:
                     found = self._test(core, map(digests.passing, counted))
@@ -139,8 +140,8 @@ class Test(ABC):
         result.facts["verdicts"] = expectations.verdicts(session, self._name, report)
         return result
 
-    def _side_by_side(self, step: Plan, names: Sequence[str]) -> list[tuple[Any, Any]] | None:
-        """What workers find for each part. None if there are none, or if this process must do it after all."""
+    def _test_on_workers(self, step: Plan, names: Sequence[str]) -> list[tuple[Any, Any]] | None:
+        """Each part's result, from the workers. None if there are no workers, or if one could not test its part."""
         session, found = self._session, []
         if (delegate := session.workers.delegate_part) is None:
             return None
@@ -166,7 +167,7 @@ class Test(ABC):
 
 
 def _unmet(report: Report, known: Iterable[str], *owners: Any) -> dict[str, int]:
-    """The gold labels that it has no way to give, with their counts. It may abstain with a label of its own."""
+    """The gold labels that the classifier can never predict, with their counts. Its `abstain` label counts as known."""
     known = {*known, *(text_of(each.clauses.abstain()[0]) for each in owners if each.clauses.abstain)}
     return {
         text: each.support
@@ -191,7 +192,7 @@ class _ClassifierTest(Test):
     def _test_part(self, core: Any, objects: Iterable[Any]) -> Tested | None:
         return None if _has_candidates(found := self._test(core, objects)) else found
 
-    def _of_parts(self, core: Any, parts: list[Any]) -> Tested:
+    def _join_parts(self, core: Any, parts: list[Any]) -> Tested:
         return Tested.joined(parts)
 
     def _measure(self, core: Any, found: Any) -> tuple[StepResult, Any]:
@@ -208,7 +209,7 @@ class _ClassifierTest(Test):
 
 
 class _InferenceTest(Test):
-    """What it imports late, a spec with no inference need not load."""
+    """The methods import what they need, so that a spec with no inference never loads it."""
 
     def _test(self, core: Any, objects: Iterable[Any]) -> Any:
         from lbj._tools import run_test
@@ -221,7 +222,7 @@ class _InferenceTest(Test):
         found = tested_part(core, objects)
         return None if any(_has_candidates(each) for own in found["values"].values() for each in own) else found
 
-    def _of_parts(self, core: Any, parts: list[Any]) -> Any:
+    def _join_parts(self, core: Any, parts: list[Any]) -> Any:
         from lbj._tools import results_of_parts
 
         return results_of_parts(core, parts)

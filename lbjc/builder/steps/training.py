@@ -15,6 +15,7 @@ from lbj._tools import LAYOUT, Algorithm, Fitted, Parts, Recipe, Trainer, curren
 from lbjc.builder.steps.calibration import CalibrationSteps
 from lbjc.builder.steps.guidance import Guiding, cycle_table
 from lbjc.builder.steps.parts import Extracted, PartSteps, content_for
+from lbjc.builder.steps.plan import plan_step
 from lbjc.builder.steps.session import Part, Session, StepResult, Work
 from lbjc.builder.steps.tuning import Tuning
 from lbjc.builder.steps.votes import review_votes
@@ -48,20 +49,20 @@ class Steps(ABC, Generic[_Trainer]):
         self._session, self._name, self._place, self._clauses = session, name, place, clauses
         self._learner_place = clauses.learner.span if clauses.learner else place
         self.is_trained = clauses.has_data
-        # By the names that the trainer blames them under.
+        # Each clause's code, under the name that the trainer uses to blame it for an error.
         self._codes = {**vars(clauses), "prune": next(iter(clauses.prune), None), "validation": clauses.folds}
 
     @abstractmethod
     def _trees(self) -> dict[str, object]:
-        """What its examples come from, beside its `from` clause."""
+        """The syntax trees that decide the examples, apart from the `from` clause."""
 
     @abstractmethod
     def _extraction_needs(self, upstream: list[Place]) -> tuple[dict[str, str], list[Place]]:
-        """What its recipes add to the ingredients, and which of the models upstream it needs."""
+        """The ingredients that the recipes add to extraction, and the upstream models that extraction needs."""
 
     @abstractmethod
     def _training_ingredients(self) -> dict[str, str]:
-        """What decides its model, beside its examples and its recipe."""
+        """The ingredients that decide the model, apart from the examples and the recipe."""
 
     @abstractmethod
     def _review(self, facts: Mapping[str, Any]) -> None:
@@ -108,7 +109,10 @@ class Steps(ABC, Generic[_Trainer]):
     def train(
         self, ingredients: Mapping[str, str], reached: list[Place], comes_first: ComesFirst, guiding: Guiding | None
     ) -> Work[bytes | None]:
-        """Without `guiding` it stops at the model that the labelled data gives."""
+        """Run the declaration's steps, and return its model.
+
+        Without `guiding`, stop after training on labelled data.
+        """
         if self._clauses.has_examples:
             examples = yield from self._extract(ingredients, list(filter(comes_first, reached)))
             recipe = (yield from self._tune(examples, comes_first)) if self._clauses.is_validated else self._recipes[0]
@@ -135,8 +139,8 @@ class Steps(ABC, Generic[_Trainer]):
     def _extract(self, ingredients: Mapping[str, str], reached: list[Place]) -> Work[Extracted | None]:
         session, (more, upstream) = self._session, self._extraction_needs(reached)
         version = {"tool:lbjc's extraction": f"{EXTRACTION_VERSION} {digest(LAYOUT)}"}
-        step = yield from session.plan(
-            self._name, "extract", {**ingredients, **more, **self._depends, **version}, upstream
+        step = yield from plan_step(
+            session, self._name, "extract", {**ingredients, **more, **self._depends, **version}, upstream
         )
         step.delegate()
         yield None
@@ -181,7 +185,7 @@ class Steps(ABC, Generic[_Trainer]):
             return StepResult(found.content, found.summary, found.facts)
 
         ingredients = self._made_from(examples) | {"own:pruning": str(recipe.pruning) if recipe else PENDING}
-        step = yield from self._session.plan(self._name, "prune", ingredients)
+        step = yield from plan_step(self._session, self._name, "prune", ingredients)
         content = yield from content_for(step, examples)
         kept = yield from step.finish(make, runs_users_code=False)
         if kept is not None and kept.facts["has_lost_all"]:
@@ -189,17 +193,20 @@ class Steps(ABC, Generic[_Trainer]):
         return kept and Extracted.of(kept)
 
     def _final(self, recipe: Recipe) -> Recipe:
-        """Only what the spec must make again needs to know its point."""
-        keeps_point = _is_users(recipe) or recipe.normalizer or (self._reads_gold and recipe.learner)
+        """The recipe to store.
+
+        It keeps its grid point only if loading the model must evaluate the spec's clauses again.
+        """
+        keeps_point = _has_users_learner(recipe) or recipe.normalizer or (self._reads_gold and recipe.learner)
         return dataclasses.replace(recipe, point=recipe.point if keeps_point else {})
 
     def _fit(self, examples: Extracted | None, recipe: Recipe | None) -> Work[bytes | None]:
         session, settings = self._session, dict.fromkeys(["own:learner", "own:rounds"], PENDING)
-        is_users = recipe is not None and _is_users(recipe)
+        is_users = recipe is not None and _has_users_learner(recipe)
         if recipe is not None:
             recipe = dataclasses.replace(self._final(recipe), pruning=None)
             settings = {"own:learner": repr([recipe.run, recipe.point]), "own:rounds": str(recipe.rounds)}
-        step = yield from session.plan(self._name, "train", self._made_from(examples) | settings)
+        step = yield from plan_step(session, self._name, "train", self._made_from(examples) | settings)
         content = yield from content_for(step, examples)
 
         def start() -> Job[list[Fitted]]:
@@ -230,7 +237,7 @@ class Steps(ABC, Generic[_Trainer]):
     ) -> Work[bytes | None]:
         session, recipe = self._session, recipe and self._final(recipe)
         own = {"own:learner": repr([recipe.key, recipe.point]) if recipe else PENDING, "tool:lbjc": lbjc_identity()}
-        step = yield from session.plan(self._name, "guide", {**ingredients, **own}, upstream)
+        step = yield from plan_step(session, self._name, "guide", {**ingredients, **own}, upstream)
         content = yield from content_for(step, examples)
 
         def make() -> StepResult:
@@ -261,12 +268,12 @@ class Steps(ABC, Generic[_Trainer]):
         return result and result.output
 
 
-def _is_users(recipe: Recipe) -> bool:
+def _has_users_learner(recipe: Recipe) -> bool:
     learner = recipe.learner
-    return not is_built_in(learner) if isinstance(learner, Algorithm) else _is_users_joint(learner)
+    return not is_built_in(learner) if isinstance(learner, Algorithm) else _is_users_joint_learner(learner)
 
 
-def _is_users_joint(learner: object) -> bool:
+def _is_users_joint_learner(learner: object) -> bool:
     from lbj._tools import UsersJointAlgorithm
 
     return isinstance(learner, UsersJointAlgorithm)
@@ -283,7 +290,7 @@ def _identities(session: Session, clauses: nodes.LearnClauses) -> Callable[[Any]
     frames = [(name, _outside_sets(each)) for name, each in (("", clauses.learner), *clauses.settings) if each]
 
     def identity(learner: Any) -> str:
-        if not isinstance(learner, Algorithm) and not _is_users_joint(learner):
+        if not isinstance(learner, Algorithm) and not _is_users_joint_learner(learner):
             return repr(learner)
         if isinstance(learner, Algorithm) and is_built_in(learner):
             return json.dumps(describe(learner))

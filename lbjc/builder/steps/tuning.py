@@ -11,6 +11,7 @@ from typing import Any
 from lbj import TrainingError
 from lbj._tools import Content, Fitted, HeldOut, Metric, Recipe, Trainer, Validation, part_of, record
 from lbjc.builder.steps.parts import Extracted, content_for
+from lbjc.builder.steps.plan import plan_step
 from lbjc.builder.steps.ranking import Entry, Ranking
 from lbjc.builder.steps.session import Session, StepResult, Work
 from lbjc.builder.tracking.fingerprints import Place
@@ -40,12 +41,12 @@ class Tuning:
         trainer: Callable[[], Trainer],
         examples: Extracted | None,
     ) -> Work[Recipe | None]:
-        """None if the step is stale and this build runs nothing."""
+        """The best recipe, or None if the step is stale and this build runs nothing."""
         session, validation = self.session, self.validation
         folds = validation and (validation.folds, validation.split, _FOLDS_VERSION)
         ingredients = {**ingredients, "own:folds": repr(folds)}
         grid = {"own:grid": digest(repr([recipe.key for recipe in self.recipes]))}
-        step = yield from session.plan(self.name, "tune", ingredients | grid, upstream := list(upstream))
+        step = yield from plan_step(session, self.name, "tune", ingredients | grid, upstream := list(upstream))
         content = yield from content_for(step, examples)
         result = yield from step.finish(
             lambda: self._search(trainer(), content, upstream, step.earlier_facts(despite=grid) or {})
@@ -69,7 +70,10 @@ class Tuning:
     def _search(
         self, trainer: Trainer, examples: Content, upstream: list[Place], known: Mapping[str, Any]
     ) -> StepResult:
-        """Its facts are the scores, or the failure, of every point that has been tried on these examples."""
+        """Score the recipes that are not `known`.
+
+        The result's facts hold the scores, or the failure, of every point that has been tried on these examples.
+        """
         runs: defaultdict[str, list[Recipe]] = defaultdict(list)
         for recipe in (each for each in self.recipes if each.key not in known):
             runs[recipe.run].append(recipe)
@@ -116,7 +120,7 @@ class Tuning:
     def _jobs(
         self, trainer: Trainer, examples: Content, splits: list[HeldOut], runs: Iterable[list[Recipe]]
     ) -> Iterator[tuple[list[Recipe], HeldOut, Job[list[Fitted]]]]:
-        """In order, with only a few started ahead, since each may bring back a model."""
+        """Yield the fitting jobs in order. Only a few are started ahead, since each may return a model."""
         ahead = _JOBS_PER_WORKER * self.session.workers.size
         started: deque[tuple[list[Recipe], HeldOut, Job[list[Fitted]]]] = deque()
         for run, split in itertools.product(runs, splits):

@@ -14,7 +14,7 @@ _FIELDS = ("name", "votes", "coverage", "conflicts", "accuracy")
 
 
 def review_votes(session: Session, fallback: Span, voters: Mapping[str, Sequence[Sequence[Any]]]) -> None:
-    """`voters` is what extraction found. A classifier of another spec is blamed at the `fallback`."""
+    """Report the voters' figures from extraction. Warnings about another spec's classifier point at `fallback`."""
     for name, summaries in voters.items():
         own, rows = session.program.classifiers.get(name), []
         for voter, place, *figures in summaries:

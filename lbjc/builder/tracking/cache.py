@@ -55,7 +55,7 @@ class Cache:
         return None
 
     def output_of(self, step: str, record: Record, *, maps: bool = False) -> Content | None:
-        """None if it is missing or damaged. If it `maps`, the file is not read into memory."""
+        """A step's output, or None if it is missing or damaged. With `maps`, the file is mapped and not read."""
         from lbj._tools import Mapped
 
         path = self._path(step, "output")

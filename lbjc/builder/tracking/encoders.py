@@ -32,7 +32,7 @@ class Encoder(NamedTuple):
 
 
 class Encoders:
-    """Each is known by its arguments, as the spec spells them. One that this machine lacks is fetched."""
+    """Finds each encoder once, by its arguments. One that this machine lacks is fetched."""
 
     def __init__(
         self, inputs: Inputs, faults: Faults, observer: Observer, evaluate: Callable[[Program, str], Any]
@@ -41,13 +41,13 @@ class Encoders:
         self._found: dict[str, Encoder] = {}
 
     def of(self, program: Program, text: Text) -> Encoder:
-        """That of an `Embedding` in a feature expression."""
+        """The encoder of an `Embedding` in a feature expression."""
         with self._faults.reported(text.arguments[0].span):
             return self._named(program, [*map(text_of, text.arguments)])
 
     @deep_recursion()
     def in_code(self, program: Program) -> dict[str, Encoder]:
-        """Those of the calls in its Python."""
+        """The encoders of the `Embedding` calls in the program's Python code."""
         found = {}
         for arguments in sorted({*_arguments_in_code(program)}):
             # The call may never run, as when its model is None. If it does, it raises the same error.
@@ -83,7 +83,7 @@ def _located(model: object) -> Encoder:
 
 
 def _arguments_in_code(program: Program) -> Iterator[tuple[str, ...]]:
-    """Those after the first of each call of `Embedding`, if they are all literals or module-level names."""
+    """The encoder's arguments in each `Embedding` call, if they are all literals or module-level names."""
     spellings = {spelled for spelled, name in program.library.items() if name == "Embedding"}
     for code in (each for each in pieces(program.units if spellings else ()) if isinstance(each, Code)):
         for node in code.walk():

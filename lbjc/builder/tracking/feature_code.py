@@ -49,7 +49,7 @@ class Definition:
 
 class FeatureCode:
     def __init__(self, modules: Modules, encoders: Encoders, is_data: Callable[[Place], bool]) -> None:
-        """`is_data` says whether a name is a param that is known by its value, so that its expression is no part."""
+        """`is_data` says whether a name is a param that is tracked by its value, and not by its expression."""
         self._modules, self._encoders, self._is_data = modules, encoders, is_data
         self._specs: dict[str, Program] = {}
         self.definition = functools.cache(self._define)
@@ -148,7 +148,7 @@ class FeatureCode:
         return found
 
     def _uses(self, scope: Scope, parts: list[ast.AST], shared: Iterable[str]) -> list[Name]:
-        """`shared` are the names among them that are not local."""
+        """The definitions that the nodes in `parts` use. `shared` are the names in them that are not local."""
         inner = {node.value for node in parts if isinstance(node, ast.Attribute)}
         names = sorted({dotted_name(node) for node in parts if node not in inner} - {""})
         roots, words = {each.partition(".")[0] for each in shared}, words_in(parts)
@@ -161,7 +161,10 @@ class FeatureCode:
         return [*uses, (scope, WHOLE)] if FINDS_NAMES & words else uses
 
     def _named(self, scope: Scope, dotted: str) -> Name:
-        """Without the attributes that follow a declaration, a table or a resource."""
+        """The definition that a dotted name means.
+
+        Attributes after a declaration, a table or a resource are dropped.
+        """
         if not isinstance(scope, str):
             own = {*scope.imported, *scope.declarations, *scope.tables, *(each.name.text for each in scope.resources)}
             prefixes = (dotted.rsplit(".", cuts)[0] for cuts in range(dotted.count(".") + 1))

@@ -30,7 +30,7 @@ class FeatureParts:
         self._code = FeatureCode(self._modules, workspace.encoders, lambda place: place in self._values)
         # For each param that is only data: its part, and its value.
         self._values: dict[Name, tuple[Part, object]] = {}
-        # For each resource: its path here; and that in the package, which comes from its content.
+        # For each resource: its original path, and its path in the package, which is named by its content.
         self._resources: dict[Name, tuple[str, str]] = {}
         # What was read at import, by the spec or the module's file, and the line.
         self._reads: dict[Program | str, list[tuple[int, str]]] = {}
@@ -48,7 +48,7 @@ class FeatureParts:
             name = param.name.text
             value = self._workspace.value(program, name)
             if isinstance(value, PurePath) or (isinstance(value, str) and _is_location(value)):
-                # It may be elsewhere in an application. What counts is what is read there.
+                # An application may use another path, so only the content that is read there is checked.
                 self._values[program, name] = Part(digest("a path")), value
             elif content := value_digest(value):
                 may_differ = name in self._defines or not _is_literal(param.code.expression)
@@ -56,7 +56,7 @@ class FeatureParts:
                 self._values[program, name] = part, value
 
     def of(self, program: Program, name: str, observed: Collection[str]) -> dict[str, Part]:
-        """By their labels. `observed` are the keys of what its extraction read."""
+        """The parts of a declaration's features, by label. `observed` are the keys of what its extraction read."""
         names, parts = self._code.of(program, name), dict[str, Part]()
         for each in names:
             is_borrowed = not isinstance(each[0], str) and each[0] is not program
@@ -90,7 +90,7 @@ class FeatureParts:
         return place
 
     def _read_by(self, names: list[Name], observed: Collection[str]) -> dict[str, Part]:
-        """The files and the variables that these read: at import, or later if they spell out the file's path."""
+        """The files and variables that these definitions read at import, and the named files that they read later."""
         definitions = {each: self._code.definition(each) for each in names}
         params = {each: self._values[each][1] for each in names if each in self._values}
         texts = set(strings_in([each for each in params.values() if not isinstance(each, Path)])).union(
@@ -116,8 +116,8 @@ class FeatureParts:
         )
         for key in [*sorted(later - at_import), *sorted(at_import)]:
             path, kind = self._inputs.path(key), "file" if key in at_import else "later file"
-            way = _way_to(path, starts, words, is_theirs=key in at_import) if kind_of(key) in _ON_DISK else None
-            if way and self._counts(key, kind):
+            way = _way_to(path, starts, words, is_known_read=key in at_import) if kind_of(key) in _ON_DISK else None
+            if way and self._is_checked(key, kind):
                 parts[self._label(*way)] = Part(path_digest(path), kind, *way)
         return parts
 
@@ -126,7 +126,7 @@ class FeatureParts:
             return f"the file {rest} beside {owner if self._modules.is_own(owner) else 'the package'}"
         return f"the file that {start} names" if rest == "." else f"the file {rest}" + f" in {start}" * bool(start)
 
-    def _counts(self, key: str, kind: str) -> bool:
+    def _is_checked(self, key: str, kind: str) -> bool:
         path = self._inputs.path(key)
         if any(path.is_relative_to(original) for original, _ in self._resources.values()):
             return False
@@ -144,16 +144,16 @@ class FeatureParts:
 
 
 def _way_to(
-    path: Path, starts: Mapping[Name, Path], words: set[str], *, is_theirs: bool
+    path: Path, starts: Mapping[Name, Path], words: set[str], *, is_known_read: bool
 ) -> tuple[str, str, str] | None:
     """The owner and the name of what a path starts from, and the rest. None if the code's `words` do not spell it.
 
-    A part of the path will do if the file `is_theirs`: if this code is known to read it.
+    If the code is known to read the file (`is_known_read`), it need spell only a part of the path.
     """
 
     def is_spelled(rest: PurePath) -> bool:
         names = [each for each in rest.parts if each not in ("..", rest.anchor)]
-        return words.issuperset(names[:1] if is_theirs and not rest.anchor else names)
+        return words.issuperset(names[:1] if is_known_read and not rest.anchor else names)
 
     for (scope, name), start in sorted(starts.items(), key=lambda each: -len(each[1].parts)):
         if name == "__file__" and start.anchor == path.anchor:
@@ -162,7 +162,7 @@ def _way_to(
             rest = path.relative_to(start)
         else:
             continue
-        if is_spelled(rest) or (is_theirs and name != "__file__" and start != Path.cwd()):
+        if is_spelled(rest) or (is_known_read and name != "__file__" and start != Path.cwd()):
             return _owner(scope), name, rest.as_posix()
     ways = [path.relative_to(Path.cwd()), path] if path.is_relative_to(Path.cwd()) else [path]
     return next((("", "", each.as_posix()) for each in reversed(ways) if is_spelled(each)), None)

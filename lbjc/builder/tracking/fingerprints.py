@@ -33,15 +33,15 @@ from lbjc.syntax.scopes import dotted_name
 
 Place: TypeAlias = tuple[Program, str]
 
-_FEW_WORDS = 1000
+_SHORT_PARAM_LENGTH = 1000
 # Stands for the line of a read that was made on another thread.
 _ANY_LINE = -1
 # Code that has one of these words may reach any module that its spec imports, or any name of its spec.
 FINDS_MODULES = frozenset({"__import__", "import_module", "importlib.import_module", "sys.modules"})
 FINDS_NAMES = frozenset({"eval", "exec", "globals", "sys.modules"})
-# The parts of Python's own library that open files from compiled code. Any installed package may.
+# The standard modules that open files from compiled code. Any installed package may do so too.
 _STANDARD_READERS = frozenset({"ctypes", "dbm", "shelve", "sqlite3"})
-# These exist to read files, which they open from compiled code.
+# Libraries whose purpose is to read files, which they open from compiled code.
 _NATIVE_READERS = frozenset(
     {
         "cv2",
@@ -122,7 +122,7 @@ def _label(program: Program, name: str) -> str:
 class _Node:
     ingredients: dict[str, str] = dataclasses.field(default_factory=dict)
     mentions: list[Place] = dataclasses.field(default_factory=list)
-    # What it may depend on without naming it. Their models need not be trained first: a call would be noticed.
+    # What the code may use without naming it. These models need not be trained first, since a call would be noticed.
     possible_uses: list[Place] = dataclasses.field(default_factory=list)
     modules: list[str] = dataclasses.field(default_factory=list)
     # Its strings, any of which may name a file.
@@ -210,7 +210,7 @@ class Fingerprints:
         return ingredients | self._read_natively(found, modules), set(named), places
 
     def _read_natively(self, found: list[_Node], modules: list[str]) -> dict[str, str]:
-        """Code that has a library for reading files, and names none, finds them in some way that cannot be seen."""
+        """An `unseen` ingredient, if the code imports a library that reads files but names no file that exists."""
         readers = sorted(_NATIVE_READERS.intersection(modules))
         if not readers or self._named_files(found, modules, ()).in_code():
             return {}
@@ -218,7 +218,7 @@ class Fingerprints:
 
     @deep_recursion()
     def named_files(self, ingredients: Mapping[str, str]) -> NamedFiles | None:
-        """For a step with these ingredients. None if it runs no compiled code that might read files."""
+        """The files that a step with these ingredients names. None if it runs no compiled code that might read them."""
         found = [self._by_ingredient[each] for each in ingredients.items() if each in self._by_ingredient]
         modules = self._modules.reached(name for node in found for name in node.modules)
         is_compiled = _STANDARD_READERS.intersection(modules) or any(map(self._modules.may_be_compiled, modules))
@@ -226,7 +226,7 @@ class Fingerprints:
 
     @deep_recursion()
     def named_by_learner(self, program: Program, clauses: nodes.LearnClauses) -> NamedFiles:
-        """A learner may train on a worker, where none of its reads is seen."""
+        """The files that a learner's code names. It may train on a worker, where none of its reads is seen."""
         own = self._tree_node(program, "own:learner", (clauses.learner, clauses.settings))
         found = [own, *map(self._node, reachable(own.mentions, lambda place: self._node(place).mentions))]
         return self._named_files(found, self._modules.reached(name for node in found for name in node.modules), ())
@@ -287,7 +287,7 @@ class Fingerprints:
         # A file that a param names counts even if it is read from C, where no event shows it.
         named = self._inputs.tree(value) if isinstance(value, Path) and value.is_file() else {}
         # A long list of words is data, in which a folder's name would be a coincidence.
-        texts = {each for each in strings_in(value) if "." in each or "/" in each or len(text) < _FEW_WORDS}
+        texts = {each for each in strings_in(value) if "." in each or "/" in each or len(text) < _SHORT_PARAM_LENGTH}
         return _Node({f"name:{_label(program, name)}": digest(text), **named}, texts=texts)
 
     def _of_every_step(self, program: Program, statements: Sequence[TopStatement]) -> _Node:
@@ -323,7 +323,7 @@ class Fingerprints:
         self._add_code(program, node, list(ast.walk(statement.node)))
         if not isinstance(statement.node, ast.Import | ast.ImportFrom):
             read = self._read_on(program, statement.lines)
-            # What a plain param found out in ways that cannot be seen shows in its value.
+            # A plain param is tracked by its value, which already reflects any unseen reads.
             is_plain = self._plain_param(program, statement.param or "") is not None
             node.ingredients |= {key: each for key, each in read.items() if not is_plain or kind_of(key) != UNSEEN}
 
@@ -385,7 +385,7 @@ def imports_of(program: Program) -> list[str]:
 
 
 def texts_in(parts: Iterable[ast.AST]) -> set[str]:
-    """Their strings, but for plain words that are keys, as in `row["data"]`, which name no folder."""
+    """The string literals in these nodes, except plain words used as keys, as in `row["data"]`."""
     parts = list(parts)
     keys = {
         part.slice for part in parts if isinstance(part, ast.Subscript) and "environ" not in dotted_name(part.value)

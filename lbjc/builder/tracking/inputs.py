@@ -27,7 +27,7 @@ SOURCES = "sources"
 ENTRY = "entry"
 # A file's size and time, for code that asks for them.
 STATUS = "status"
-# Those that are not on disk: an environment variable; a file that an import wrote and then read, named by its
+# The kinds that are not on disk: an environment variable; a file that an import wrote and then read, named by its
 # content; and a way of reading that cannot be followed, such as a child process.
 VARIABLE, SCRATCH, UNSEEN = "variable", "scratch", "unseen"
 # A file that a step names, but that the build was seen to write, so that its content does not count.
@@ -64,9 +64,9 @@ def is_generated(path: Path) -> bool:
 class Inputs:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        # Each key that was asked for, as it first was. A module is listed as a file, to the byte.
+        # The first digest of each key that was asked for. A module is listed as a file, so its comments count here.
         self.seen: dict[str, str] = {}
-        # Those that the build may itself have changed since, such as a database.
+        # The keys of the inputs that the build itself may have changed since, such as a database.
         self.rewritable: list[str] = []
         # The keys of the files that it was seen to open for writing.
         self.written: set[str] = set()
@@ -75,7 +75,7 @@ class Inputs:
         self._digests: dict[str, str] = {}
 
     def key(self, kind: str, path: str | Path) -> str:
-        """It keeps each `..`, whose meaning depends on the links before it."""
+        """The key of a path. Each `..` is kept, since its meaning depends on the links before it."""
         whole = Path(path).absolute()
         return f"{kind}:{(whole.relative_to(self.folder) if whole.is_relative_to(self.folder) else whole).as_posix()}"
 

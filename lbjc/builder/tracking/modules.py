@@ -69,7 +69,7 @@ class FreshFinder:
 
 @contextlib.contextmanager
 def importing_from(*folders: Path) -> Iterator[FreshFinder]:
-    """With these first on the path. The user's modules are dropped after."""
+    """Put these folders first on the import path. The user's modules are unloaded afterwards."""
     path, finder = sys.path.copy(), FreshFinder()
     sys.path[:0] = map(str, folders)
     sys.meta_path.insert(0, finder)
@@ -121,7 +121,7 @@ class Modules:
         return found
 
     def place_of(self, name: str) -> Path | None:
-        """Its file, or its folder if it has none."""
+        """A module's file, or its folder if it is a namespace package."""
         spec = self._spec(name)
         if spec is None or (spec.origin and not spec.has_location):
             return None
@@ -161,7 +161,7 @@ class Modules:
         return None
 
     def _parse(self, name: str) -> ast.Module:
-        """Empty unless it is one of the user's own."""
+        """A module's syntax tree, which is empty unless the module is the user's own."""
         spec = self._spec(name)
         if spec is not None and (spec.origin or "").endswith(".py") and not is_library(spec.origin):
             with contextlib.suppress(OSError, SyntaxError, ValueError):

@@ -77,7 +77,7 @@ class NamedFiles:
                         yield path
 
     def _matching(self, base: Path, pattern: str) -> Iterator[Path]:
-        """A name that no file has may be the end of one."""
+        """The files that match a pattern. One with no stem, such as ".bin", matches as the end of a name."""
         folder, _, name = pattern.rpartition("/")
         for home in self._existing(base, [folder]) if folder else [base]:
             if name.casefold() not in (listing := self._listing(home)):
@@ -101,7 +101,7 @@ class NamedFiles:
     def _keys(self, path: Path) -> Iterator[str]:
         if not is_input(str(path)) or is_generated(path):
             return
-        # Code counts without its comments, and only if it is imported.
+        # Source files are tracked elsewhere: without their comments, and only if they are imported.
         if os.path.isfile(path) and path.suffix not in (".py", ".lbj"):  # noqa: PTH113 (never raises)
             yield self._inputs.key(FILE, path)
         elif os.path.isdir(path) and self._holds_data(path):  # noqa: PTH112 (never raises)
@@ -119,7 +119,7 @@ class NamedFiles:
 
 
 def _listing(folder: Path) -> dict[str, str]:
-    """Its names, by their lower case, since some file systems ignore case."""
+    """The names in a folder, keyed by their lower case, since some file systems ignore case."""
     try:
         return {each.name.casefold(): each.name for each in folder.iterdir()}
     except OSError:
@@ -127,7 +127,10 @@ def _listing(folder: Path) -> dict[str, str]:
 
 
 def as_observed(inputs: Inputs, keys: Iterable[str]) -> dict[str, str]:
-    """Their digests. A file that the build wrote, such as a log, is only noted, or its step would always run."""
+    """The digest of each key.
+
+    A file that the build wrote, such as a log, is only noted, or its step would always run.
+    """
     keys = (written_key(key) if key in inputs.written else key for key in keys)
     return {key: inputs.digest(key) for key in keys}
 
@@ -137,5 +140,5 @@ def written_key(key: str) -> str:
 
 
 def without_names(keys: Iterable[str]) -> list[str]:
-    """A path that was made counts only by way of `NamedFiles`."""
+    """Drop the keys of paths that the code only constructed. `NamedFiles` decides which of those count."""
     return [key for key in keys if kind_of(key) != NAMED]

@@ -89,7 +89,10 @@ class _Recording:
             self._note_path(frame, FILE, each)
 
     def globbed(self, frame: FrameType, folder: Path, pattern: str | PurePath) -> None:
-        """Wildcards list their folders, which is seen. The plain names after the last are only looked up."""
+        """Note the plain names after a pattern's last wildcard.
+
+        They are only looked up, so no listing event shows them.
+        """
         parts = PurePath(pattern).parts
         plain = max((index + 1 for index, part in enumerate(parts) if re.search(r"[*?\[]", part)), default=0)
         if plain < len(parts):
@@ -101,7 +104,7 @@ class _Recording:
             self._note_path(frame, ENTRY, os.fsdecode(path))
 
     def missed(self, frame: FrameType, module: str, folders: Collection[str] | None) -> None:
-        if _is_users(_caller(frame, _IMPORTERS)):
+        if _is_user_frame(_caller(frame, _IMPORTERS)):
             name = module.rpartition(".")[2]
             for folder in folders or [each for each in sys.path if Path(each).is_relative_to(self._inputs.folder)]:
                 for each in (name, f"{name}.py"):
@@ -112,27 +115,27 @@ class _Recording:
             return
         # A library that copies the whole environment does not depend on each variable.
         is_one = frame.f_code.co_name not in ("__iter__", "copy")
-        if self._is_users_doing(_caller(frame, _ENVIRONMENT), may_be_library=is_one):
+        if self._is_called_by_user(_caller(frame, _ENVIRONMENT), may_be_library=is_one):
             self._note(frame, f"{VARIABLE}:{name}")
 
     def asked_status(self, frame: FrameType, path: str | bytes | Path, kind: str = STATUS) -> None:
-        if _is_users(frame):
+        if _is_user_frame(frame):
             self._note_path(frame, kind, os.fsdecode(path))
 
     def spelled(self, frame: FrameType, path: PurePath) -> None:
         caller = frame.f_back if frame.f_code.co_name == "__fspath__" and frame.f_back else frame
-        is_theirs = not self._is_import and self._is_users_doing(caller, may_be_library=True)
-        if is_theirs and os.path.isfile(path):  # noqa: PTH113 (never raises)
+        is_by_user = not self._is_import and self._is_called_by_user(caller, may_be_library=True)
+        if is_by_user and os.path.isfile(path):  # noqa: PTH113 (never raises)
             self._note_path(frame, NAMED, str(path))
 
-    def _is_users_doing(self, caller: FrameType, *, may_be_library: bool) -> bool:
+    def _is_called_by_user(self, caller: FrameType, *, may_be_library: bool) -> bool:
         """Whether the caller is the user's code, or a library that such code has called in a step."""
-        if _is_users(caller):
+        if _is_user_frame(caller):
             return True
         is_foreign = is_installed(caller.f_code.co_filename) and not _is_in(caller, OWN_PACKAGES)
         return may_be_library and is_foreign and not self._is_import and self._is_for_user(caller)
 
-    def lost_sight(self, frame: FrameType, *arguments: object, means: str) -> None:
+    def read_unseen(self, frame: FrameType, *arguments: object, means: str) -> None:
         if self._is_for_user(frame):
             self._note(frame, f"{UNSEEN}:{means}")
 
@@ -146,13 +149,14 @@ class _Recording:
         if self._inputs.key(FILE, path) not in self._written:
             self._note(frame, self._inputs.key(kind, path))
         elif self._is_import and kind != ENTRY:
-            # The statement that wrote it need not be one that the reader names.
+            # The import wrote this file itself, perhaps in a statement that the reader does not name. So track its
+            # content.
             self._note(frame, f"{SCRATCH}:{probe(FILE, Path(path))}")
 
     def _note(self, frame: FrameType, key: str) -> None:
         # Taken now, so that an edit made while the step runs is noticed next time.
         self._inputs.digest(key)
-        tops = (each for each in self._frames(frame) if each.f_code.co_name == "<module>" and _is_users(each))
+        tops = (each for each in self._frames(frame) if each.f_code.co_name == "<module>" and _is_user_frame(each))
         holders = tuple((each.f_code.co_filename, each.f_lineno) for each in tops) if self._is_import else ()
         self.reads[Read(key, holders)] = None
 
@@ -163,8 +167,8 @@ class _Recording:
 
     def _is_for_user(self, frame: FrameType) -> bool:
         """Whether the user's code led to this, other than by importing a library."""
-        deciding = (each for each in self._frames(frame) if _is_users(each) or each.f_code.co_name == "<module>")
-        return (first := next(deciding, None)) is not None and _is_users(first)
+        deciding = (each for each in self._frames(frame) if _is_user_frame(each) or each.f_code.co_name == "<module>")
+        return (first := next(deciding, None)) is not None and _is_user_frame(first)
 
 
 _Handler = Callable[..., None]
@@ -175,7 +179,7 @@ _EVENTS: dict[str, _Handler] = {
     "pathlib.Path.glob": _Recording.globbed,
     "sqlite3.connect": _Recording.connected,
     MISSING_MODULE: _Recording.missed,
-    **{event: functools.partial(_Recording.lost_sight, means=means) for event, means in _UNSEEN_EVENTS.items()},
+    **{event: functools.partial(_Recording.read_unseen, means=means) for event, means in _UNSEEN_EVENTS.items()},
 }
 _WRAPPED: list[tuple[object, str, _Handler]] = [
     *((os.path, name, _Recording.looked_up) for name in ("exists", "lexists", "isfile", "isdir")),
@@ -190,7 +194,7 @@ _active: list[_Recording] = []
 
 @contextlib.contextmanager
 def recording(inputs: Inputs, *, is_import: bool = False) -> Iterator[Collection[Read]]:
-    """Only the reads of an import have holders."""
+    """Collect what is read inside the context. Reads have `holders` only if `is_import` is set."""
     _install()
     originals = [] if _active else [(owner, name, handler, getattr(owner, name)) for owner, name, handler in _WRAPPED]
     # Two frames up is the caller, beyond contextlib's.
@@ -207,7 +211,7 @@ def recording(inputs: Inputs, *, is_import: bool = False) -> Iterator[Collection
 
 @contextlib.contextmanager
 def paused() -> Iterator[None]:
-    """What lbjc reads for itself here, on this thread, is not the step's."""
+    """Stop recording on this thread, so that lbjc's own reads do not count as the step's."""
     busy = _active[-1].busy if _active else threading.local()
     busy.now = True
     try:
@@ -226,7 +230,7 @@ def note(keys: Iterable[str]) -> None:
 def _install() -> None:
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
         if _active and event in _EVENTS:
-            _tell(_EVENTS[event], arguments)
+            _dispatch(_EVENTS[event], arguments)
 
     sys.addaudithook(audit)
 
@@ -235,13 +239,13 @@ def _wrapped(original: Callable[..., Any], handler: _Handler) -> Callable[..., A
     @functools.wraps(original)
     def wrapper(*arguments: Any, **named: Any) -> Any:
         if _active:
-            _tell(handler, arguments or tuple(named.values()))
+            _dispatch(handler, arguments or tuple(named.values()))
         return original(*arguments, **named)
 
     return wrapper
 
 
-def _tell(handler: _Handler, arguments: tuple[Any, ...]) -> None:
+def _dispatch(handler: _Handler, arguments: tuple[Any, ...]) -> None:
     active = _active[-1]
     if getattr(active.busy, "now", False):
         return
@@ -259,7 +263,7 @@ def is_input(path: str) -> bool:
     return not (is_library(str(whole)) or CACHE in whole.parts or _SYSTEM.match(str(whole)))
 
 
-def _is_users(frame: FrameType) -> bool:
+def _is_user_frame(frame: FrameType) -> bool:
     return not is_library(frame.f_code.co_filename)
 
 

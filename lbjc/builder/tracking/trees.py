@@ -1,4 +1,4 @@
-"""A syntax tree as what decides its meaning."""
+"""Flattening a syntax tree to the pieces that decide its meaning, for digests."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def pieces(value: Any) -> Iterator[Any]:
     elif isinstance(value, nodes.Parameter):
         yield from (value.name.text, value.type_name)
     elif isinstance(value, formulas.Penalty) and value.is_tuned:
-        # Its values belong to the grid.
+        # The values of a tuned penalty are tracked with the tuning grid.
         yield from ("tuned", value.is_per_unit, *pieces(value.body))
     elif isinstance(value, formulas.Statement):
         yield from pieces(value.formula)

@@ -19,8 +19,8 @@ _TABLES = """
     CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, owner TEXT, checksum BLOB, vector BLOB);
 """
 _SECONDS_TO_WAIT = 120
-# The errors that say nothing against the file's content.
-_PASSING = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR}
+# These errors do not mean that the file is damaged.
+_TRANSIENT_ERRORS = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR}
 
 
 def transact(folder: Path, work: Callable[[sqlite3.Connection], Result]) -> Result | None:
@@ -35,7 +35,7 @@ def transact(folder: Path, work: Callable[[sqlite3.Connection], Result]) -> Resu
                     connection.executescript(_TABLES)
                     return work(connection)
             except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-                if getattr(error, "sqlite_errorcode", 0) & 0xFF in _PASSING:
+                if getattr(error, "sqlite_errorcode", 0) & 0xFF in _TRANSIENT_ERRORS:
                     break
                 # It is closed by now, as it must be on Windows.
                 remove(folder)

@@ -20,7 +20,7 @@ from lbjc.builder.tracking.inputs import UNSEEN, Inputs, digest, kind_of
 from lbjc.builder.tracking.named_files import NamedFiles, as_observed, without_names
 from lbjc.builder.tracking.vector_database import drop, transact
 
-# Keys to a query. Old versions of SQLite take no more than 999 values.
+# How many keys one query looks up. Old versions of SQLite take no more than 999 values.
 _AT_A_TIME = 900
 
 
@@ -34,12 +34,12 @@ class Body:
     # A body may use what another has loaded, so the reads of all bodies in one step are pooled here.
     reads: dict[str, str]
     named: NamedFiles | None
-    # Whether it has a library whose reads are known to go unseen.
+    # Whether the body uses a library whose reads lbjc cannot see.
     is_unseen: bool
 
 
 class VectorStore:
-    """One classifier's. They hold while its `version` does, and all that its body was seen to read.
+    """One classifier's stored vectors. They are valid until its `version`, or anything that its body read, changes.
 
     After a read that cannot be seen they hold for this build only, unless `depends` says what they depend on.
     """
@@ -54,7 +54,11 @@ class VectorStore:
     def __call__(
         self, arguments: list[Any], compute: Callable[[list[Any]], list[Any]], mode: Mode | None = None
     ) -> list[Any]:
-        """`mode` is the one that `compute` runs in. Once the body has asked for that, its results serve no other."""
+        """Each argument's vector, stored or computed.
+
+        `mode` is the one that `compute` runs in. If the body asks for the mode, its results are stored for that mode
+        only.
+        """
         spelled = [*map(self._spelled, arguments)]
         learner: Any = mode and mode.training
         in_mode = "predicting" if learner is None else f"training {learner.name}"
@@ -66,7 +70,7 @@ class VectorStore:
             keyed = {self._key(text, in_mode if mode and mode.was_asked else ""): each for text, each in new.items()}
             transact(self._folder, lambda database: self._keep(database, keyed))
             found |= new
-        # The step depends on them even if the body did not run.
+        # The step depends on the body's reads even if every vector was already stored.
         recording.note(self._reads)
         return [found[text] for text in spelled]
 
@@ -138,7 +142,7 @@ class VectorStore:
 
 
 def _looked_up(database: sqlite3.Connection, texts: dict[bytes, str]) -> dict[str, Any]:
-    """The vectors of those of these keys that are there, by the keys' texts."""
+    """The stored vectors for these keys, by each key's text. Missing and damaged ones are left out."""
     keys, found = [*texts], {}
     for some in (keys[at : at + _AT_A_TIME] for at in range(0, len(keys), _AT_A_TIME)):
         query = f"SELECT key, checksum, vector FROM vectors WHERE key IN ({','.join('?' * len(some))})"
