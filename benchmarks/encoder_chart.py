@@ -11,7 +11,7 @@ OWN = {
     "words": ("words and bigrams", (0, 9)),
     '"static"': ("static vectors", (0, 9)),
     "`deferto`": ("static, deferring to int8", (45, 9)),
-    '"int8"': ("int8", (0, 9)),
+    '"int8"': ("int8", (18, 4)),
     '"onnx"': ("onnx", (0, -15)),
 }
 PEERS = {"fastText": ("fastText", (0, 9)), "sentence-transformers": ("sentence-transformers", (20, 9))}

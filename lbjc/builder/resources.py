@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lbj._tools import RESOURCES, record
 from lbjc.analysis.program import Program
-from lbjc.builder.tracking.inputs import FILE, Inputs, digest, is_generated
+from lbjc.builder.tracking.inputs import FILE, Inputs, children, digest, is_generated
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.paths import absolute
@@ -43,7 +43,7 @@ def _entries(path: Path, name: str) -> Iterator[tuple[str, Path | None]]:
         yield name, path
     elif not is_generated(path):
         yield name, None
-        for child in sorted(path.iterdir()):
+        for child in children(path):
             yield from _entries(child, f"{name}/{child.name}")
 
 

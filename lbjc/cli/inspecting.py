@@ -22,7 +22,8 @@ def opened_package(options: Namespace) -> Iterator[tuple[Built, TextIO]]:
     """The package, and the stream for results, which nothing that the user's code prints can reach."""
     from lbjc.inspection.built import opened
 
-    with output_to_stderr() as results, opened(options.spec, options.output, Terminal(show_steps=False).warn) as built:
+    warn, has_from = Terminal(show_steps=False).warn, getattr(options, "objects", None) is not None
+    with output_to_stderr() as results, opened(options.spec, options.output, warn, has_from=has_from) as built:
         yield built, results
 
 

@@ -45,6 +45,8 @@ def suspects(built: Built, declared: Any, observer: Observer, *, writes_cache: b
     """The doubtful labels as JSON, worst first. Call it in the spec's folder."""
     trainer = trainer_of(declared)
     assert trainer is not None
+    if trainer.lacks_examples():
+        return []
     name, recipe = trainer.core.name, built_recipe(built, trainer)
     with built.with_stored_vectors():
         examples = trainer.extract([recipe], partial(observer.counting, f"{name}: extract"))

@@ -119,7 +119,9 @@ class Built:
 
 
 @contextlib.contextmanager
-def opened(spec: Path, home: Path | None, warn: Callable[[Diagnostic], None]) -> Iterator[Built]:
+def opened(
+    spec: Path, home: Path | None, warn: Callable[[Diagnostic], None], *, has_from: bool = False
+) -> Iterator[Built]:
     """Import a spec's built package. `home` is the folder that holds it, by default where the last build wrote."""
     source, name = read_source(spec), package_of(spec)
     spec_folder = paths.spec_folder(spec)
@@ -127,7 +129,10 @@ def opened(spec: Path, home: Path | None, warn: Callable[[Diagnostic], None]) ->
     history = output.history_of(folder)
     if history is None or output.belongs_to_another(folder, spec):
         raise Failure(Problem.NOT_BUILT.at(source.whole_file, path=folder, spec=spec))
-    inputs, faults = Inputs(spec_folder), Faults("check what --from gives, or else the spec and its data")
+    inputs, faults = (
+        Inputs(spec_folder),
+        Faults(f"check {'what --from gives, or else ' * has_from}the spec and its data"),
+    )
     changed = [key for key, content in history.inputs.items() if inputs.digest(key) != content]
     if staleness := changes_in_words(changed):
         warn(Problem.STALE_PACKAGE.at(source.whole_file, package=name, changes=staleness, spec=spec))

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import lbj
 from lbj._tools import (
+    ConstrainedCore,
     Declared,
     InferenceCore,
     Mode,
@@ -18,13 +19,14 @@ from lbj._tools import (
     is_right,
     sign_test,
 )
-from lbj.data import Token
+from lbj.data import Span, Token
 from lbjc.builder.events import Observer
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.diagnostic import Failure
 from lbjc.inspection.answers import has_gold, objects_to_test
 from lbjc.inspection.built import Built
 from lbjc.inspection.joint import check_has_model
+from lbjc.inspection.texts import takes_candidates
 
 
 class Comparison(NamedTuple):
@@ -67,14 +69,28 @@ def comparisons(built: Built, old: Path, name: str | None, observer: Observer) -
     found = {}
     for key, new in pairs.items():
         with built.reported(), built.in_spec_folder(), entered(Mode()), observer.working(f"{key}: compare"):
-            objects = [each for each in objects_to_test(built, new) if each is not lbj.FOLD]
-            answers: Any = _of_heads if isinstance(new, InferenceCore) else _of_objects
-            found[key] = _compared(answers(new, before[key], objects))
+            found[key] = _compared(_answers(built, new, before[key]))
     return found
 
 
 # What an answer belongs to, such as its sentence; its gold value; the new answer; and the old one.
 _Answers = Iterator[tuple[Hashable, Any, Any, Any]]
+
+
+def _answers(built: Built, new: Any, old: Any) -> _Answers:
+    def test_data(owner: Any) -> list[Any]:
+        return [each for each in objects_to_test(built, owner) if each is not lbj.FOLD]
+
+    if isinstance(new, InferenceCore):
+        return _of_heads(new, old, test_data(new))
+    are_constrained = isinstance(new, ConstrainedCore) and isinstance(old, ConstrainedCore)
+    if are_constrained and takes_candidates(new) and new.inference.clauses.test_on and not new.clauses.test_on:
+        # Each package picks its own candidates from the heads.
+        return _of_heads(new.inference, old.inference, test_data(new.inference), new.unconstrained.name)
+    objects = test_data(new)
+    if are_constrained and objects:
+        _share_heads(new, old, objects[0])
+    return _of_objects(new, old, objects)
 
 
 def _of_objects(new: Any, old: Any, objects: Sequence[Any]) -> _Answers:
@@ -85,21 +101,61 @@ def _of_objects(new: Any, old: Any, objects: Sequence[Any]) -> _Answers:
         yield unit, labelled.golds[place], now[place], then[place]
 
 
-def _of_heads(new: InferenceCore, old: InferenceCore, heads: Sequence[Any]) -> _Answers:
+def _share_heads(new: ConstrainedCore, old: ConstrainedCore, item: Any) -> None:
+    """The old finder may lead to the old package's own copy of the data, which has none of these objects."""
+    if new.finder is not None and new.finder == old.finder:
+        ours, theirs = (type(each.head_of(item)).__qualname__ for each in (new, old))
+        if theirs in (ours, "NoneType"):
+            old.inference.finders[new.finder] = new.inference.finders[new.finder]
+
+
+def _of_heads(new: InferenceCore, old: InferenceCore, heads: Sequence[Any], only: str | None = None) -> _Answers:
+    """`only` names the one classifier to compare."""
     namesakes = {each.name: each.public for each in old.classifiers}
+    scored = {
+        each.name: each
+        for each in new.classifiers
+        if each.labeler and each.name in namesakes and only in (None, each.name)
+    }
     solutions = (each.solve_all(heads, "relax", None, 1) for each in (new, old))
     for place, (now, then) in enumerate(zip(*solutions, strict=True)):
-        for number, ((public, item), value) in enumerate(now.items()):
-            classifier = core_of(public)
-            if classifier.labeler and classifier.name in namesakes and (gold := classifier.gold()(item)) is not None:
+        for number, (name, item, *both) in enumerate(_paired(now, then, namesakes)):
+            if name in scored and (gold := scored[name].gold()(item)) is not None:
                 # A linker has one head, whose pairs are all that can be counted.
                 unit = place if len(heads) > 1 else number
-                yield (
-                    unit,
-                    frozenset(gold) if classifier.is_multi else gold,
-                    value,
-                    then[namesakes[classifier.name], item],
-                )
+                yield unit, frozenset(gold) if scored[name].is_multi else gold, both[0], both[1]
+
+
+def _paired(now: Any, then: Any, namesakes: Mapping[str, Any]) -> Iterator[tuple[str, Any, Any, Any]]:
+    """Each variable's classifier and object, with its new and old values.
+
+    A candidate that one solution lacks is not chosen there.
+    """
+    lost = {
+        (core_of(public).name, _extent(item)): (item, value)
+        for (public, item), value in then.items()
+        if is_candidate(item)
+    }
+    for (public, item), value in now.items():
+        if (name := core_of(public).name) in namesakes and is_candidate(item):
+            yield name, item, value, lost.pop((name, _extent(item)), (item, _not_chosen(item, value)))[1]
+        elif name in namesakes:
+            yield name, item, value, then[namesakes[name], item]
+    for (name, _), (item, value) in lost.items():
+        yield name, item, _not_chosen(item, value), value
+
+
+def _extent(item: Any) -> Hashable:
+    return (
+        (id(item.sentence), item.start, item.end)
+        if isinstance(item, Span)
+        else (_extent(item.first), _extent(item.second))
+    )
+
+
+def _not_chosen(item: Any, like: Any) -> Any:
+    """The answer that leaves a candidate out, of the same type as another answer."""
+    return type(like)() if isinstance(like, bool | frozenset) else "O" if isinstance(item, Span) else "none"
 
 
 def _compared(answers: _Answers) -> Comparison:

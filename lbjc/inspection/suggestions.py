@@ -20,6 +20,7 @@ from lbj._tools import (
     meaning_of,
     most_informative,
     probabilities_in,
+    probability_table,
     splitter_of,
     words_of,
 )
@@ -34,6 +35,7 @@ from lbjc.inspection.texts import found_json, takes_candidates, takes_text
 from lbjc.inspection.wording import in_context
 
 _AT_A_TIME = 1024
+_SAMPLE, _NARROWEST_VECTOR = 20, 16
 
 
 def suggestions(built: Built, name: str, expression: str, count: int, observer: Observer) -> list[dict[str, Any]]:
@@ -51,7 +53,7 @@ def suggestions(built: Built, name: str, expression: str, count: int, observer: 
             items = list(splitter_of(declared).prepared(items))
         found = _margins(declared, items, is_text, progress)
         own = getattr(declared, "unconstrained", declared)
-        if isinstance(own, LearnedCore) and not is_text:
+        if isinstance(own, LearnedCore) and not is_text and not _is_dense(own, items):
             chosen = most_informative(
                 found, lambda at: own.features(items[at]), lambda name: not own.has_met(name), count
             )
@@ -66,10 +68,18 @@ def _has_probabilities(declared: Any) -> bool:
     )
 
 
+def _is_dense(classifier: LearnedCore, items: Sequence[Any]) -> bool:
+    """Whether its features are all vectors. Those make any two texts on a topic look like near duplicates."""
+    names = [classifier.features(each).keys() for each in items[:_SAMPLE]]
+    return len(names) > 1 and len(names[0]) >= _NARROWEST_VECTOR and all(each == names[0] for each in names)
+
+
 def _margins(declared: Any, items: Sequence[Any], is_text: bool, progress: Progress) -> Any:
     """A sentence or a head is as doubtful as its least sure variable."""
     found: list[float] = []
-    for chunk in (items[start : start + _AT_A_TIME] for start in range(0, len(items), _AT_A_TIME)):
+    # A linker's pairs share one head, which each chunk would sum over again.
+    size = max(len(items), 1) if isinstance(declared, ConstrainedCore) and not is_text else _AT_A_TIME
+    for chunk in (items[start : start + size] for start in range(0, len(items), size)):
         if isinstance(declared, InferenceCore) or (
             is_text and takes_candidates(declared) and isinstance(declared, ConstrainedCore)
         ):
@@ -80,7 +90,7 @@ def _margins(declared: Any, items: Sequence[Any], is_text: bool, progress: Progr
                 found.append(min(own, default=np.inf))
         else:
             parts = [_parts(declared, each) if is_text else [each] for each in chunk]
-            table = declared.probabilities_all([*itertools.chain.from_iterable(parts)], 1)
+            table = probability_table(declared, [*itertools.chain.from_iterable(parts)])
             each_margin = iter(margins(table, is_multi=declared.returns != "discrete").tolist())
             found += (min(itertools.islice(each_margin, len(own)), default=np.inf) for own in parts)
         progress(len(found) / len(items))
@@ -110,7 +120,10 @@ def _described(declared: Any, item: Any, is_text: bool) -> dict[str, Any]:
     if isinstance(tagger, ConstrainedCore) and tagger.takes_pairs:
         pairs = tagger.public.relations(item)
         ends = [end for each in pairs for end in (each.first, each.second)]
-        return {"prediction": [*map(found_json, pairs)], **doccano_record(item, ends, pairs)}
+        spans = [
+            span for each in _constrained_by(tagger.inference) if each.takes_spans for span in each.public.spans(item)
+        ]
+        return {"prediction": [*map(found_json, pairs)], **doccano_record(item, [*spans, *ends], pairs)}
     if takes_candidates(tagger) or all(map(meaning_of, tagger.labels())):
         spans = tagger.public.spans(item)
     else:
@@ -119,13 +132,14 @@ def _described(declared: Any, item: Any, is_text: bool) -> dict[str, Any]:
 
 
 def _tagger_of(inference: InferenceCore) -> ConstrainedCore | None:
-    """A constrained classifier of this inference that takes text.
+    """One of relations is preferred, since its records have the spans too."""
+    return max(_constrained_by(inference), key=lambda each: each.takes_pairs, default=None)
 
-    One of relations is preferred, since its answers have the spans too.
-    """
-    found = [
+
+def _constrained_by(inference: InferenceCore) -> list[ConstrainedCore]:
+    """The inference's constrained classifiers that take text."""
+    return [
         each
         for each in inference.others()
         if isinstance(each, ConstrainedCore) and each.inference is inference and takes_text(each)
     ]
-    return max(found, key=lambda each: each.takes_pairs, default=None)

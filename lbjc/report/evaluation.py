@@ -85,7 +85,8 @@ def _confusion(tested: Tested, names: Mapping[str, str], is_multi: bool) -> Conf
     cells = Counter[_Cell]()
     predicted = map(frozenset, map(labels_in, tested.predicted)) if is_multi else tested.predicted
     for (gold, guess), count in Counter(zip(tested.gold, predicted, strict=True)).items():
-        for cell in _cells(labels_in(gold), labels_in(guess)):
+        # The label of `abstain` is not among the report's, and counts as none.
+        for cell in _cells(labels_in(gold), [each for each in labels_in(guess) if text_of(each) in names]):
             cells[cell] += count
     all_names: dict[str | None, str] = dict(names.items())
     if any(None in cell for cell in cells):

@@ -40,6 +40,7 @@ from lbjc.report.runs import InferenceRun, Run
 _Trainer = TypeVar("_Trainer", bound=Trainer)
 _NO_TEST = Missing("It has no testFrom clause.")
 _NO_HELD_OUT = Missing("There is no tuneOn or testFrom data to score them on.")
+_NO_EXAMPLES = Missing("It has no from clause.")
 _LEFT_OUT = Missing("They were left out by --no-curves.")
 _MOST_SUSPECTS = 12
 _TUNE_ON = "its tuneOn data"
@@ -210,7 +211,7 @@ class _Gatherer:
         def made() -> Curves | Missing:
             # Load the model first, so that a missing model is the reason that the page gives.
             trainer.core.store.load()
-            return make(trainer, built_recipe(self._built, trainer))
+            return _NO_EXAMPLES if trainer.lacks_examples() else make(trainer, built_recipe(self._built, trainer))
 
         return self._attempt(made)
 

@@ -48,6 +48,7 @@ from ._inference.testing import tested_part as tested_part
 from ._joint.custom import UsersJointAlgorithm as UsersJointAlgorithm
 from ._joint.learners import JointAlgorithm as JointAlgorithm
 from ._labelling.predictions import probabilities_in as probabilities_in
+from ._labelling.predictions import probability_table as probability_table
 from ._labelling.selection import margins as margins
 from ._labelling.selection import most_informative as most_informative
 from ._learners.base import Algorithm as Algorithm

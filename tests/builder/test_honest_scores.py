@@ -240,3 +240,11 @@ def test_a_rule_is_credited_only_with_what_it_changes_and_json_says_all(project)
     assert built["spans"] == [{"label": "n", "precision": 1, "recall": 1, "f1": 1, "support": 6}]
     assert (built["heads"]["count"], sum(each["violated"] for each in tested.pop("statements"))) == (3, 0)
     assert tested == built
+
+
+def test_the_labels_that_a_metric_ignores_by_default_draw_no_warning(project):
+    text = (
+        "discrete Odd(int n) <- learn { return n % 2 == 1 } using { return n % 2 } from range(6) testFrom range(8, 12)"
+    )
+    project.write("spec.lbj", text + " testingMetric F1(positives=2) end")
+    assert project.lbjc("build", "spec.lbj").err == ""

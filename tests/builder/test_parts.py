@@ -351,3 +351,24 @@ def test_renumbered_rows_are_sorted_and_keep_their_strengths(lists, new_ids):
 def test_runs_give_back_their_ids(lists):
     ids = rows_of([[*own, *range(41, 200)] for own in lists]).ids
     assert not lists or matrices.from_runs(matrices.as_runs(ids), len(ids)).tolist() == ids.tolist()
+
+
+def test_each_part_sees_a_file_that_a_list_named_at_import(desk):
+    desk.write("list.txt", "words.bin")
+    desk.write("words.bin", "a")
+    desk.write(
+        "helper.py",
+        """
+        import ctypes
+        NAME = open("list.txt").read()
+        def first():
+            library, letter = ctypes.CDLL(None), ctypes.create_string_buffer(1)
+            library.read(file := library.open(NAME.encode(), 0), letter, 1)
+            library.close(file)
+            return letter.raw.decode()
+        """,
+    )
+    write(desk, "from helper import first\n    " + TOPIC.replace("using", "using { return first() },"))
+    before = outcome(desk)
+    desk.write("words.bin", "b")
+    assert before != outcome(desk) == outcome(desk, "--force")

@@ -434,3 +434,14 @@ def test_planning_gives_its_reasons():
     assert why({"name:p.Words": PENDING, "own:rounds": "3"}, "2") == ["a changed", "Words may change"]
     assert why({"own:rounds": "3"}) == ["it no longer uses Words"]
     assert why({**record.ingredients, "model:p.B": "1"}) == ["it now uses the model of B"]
+
+
+def test_links_that_lead_in_a_circle_are_left_out(project):
+    project.write("r/words.txt", "a")
+    for name in "ab":
+        (project.folder / "r" / name).symlink_to(".")
+    spec = project.build("""
+        resource Words = "r"
+        discrete Same(str s) <- learn { return s } using { return s } from ["a", "b"] depends "r" end
+    """)
+    assert [each.name for each in spec.Words.iterdir()] == ["words.txt"]

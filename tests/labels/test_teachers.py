@@ -149,3 +149,24 @@ def test_a_crf_on_chains_learns_from_its_own_answers(project):
         + joint("from DATA[:9] unlabelled DATA guidedby Tagging")
     )
     assert project.metrics["Tagging(Tag)"]["span_f1"] == 1
+
+
+def test_repeating_the_labelled_examples_does_not_make_a_student_sure_of_noise(project):
+    spec = project.build("""
+        import random
+        python {
+            chance = random.Random(0)
+            DATA = [(tuple(chance.sample(range(3000), 8)), chance.choice("ab")) for _ in range(3040)]
+        }
+        discrete Coin(tuple x) <- { return x[1] }
+        discrete Small(tuple x) <- learn Coin using { senseall x[0] }
+            from DATA[:40] unlabelled DATA[40:2040] guidedby Coin end
+    """)
+    assert spec.Small.probabilities_all(spec.DATA[2040:]).max(axis=1).mean() < 0.55
+
+
+def test_a_guide_that_gives_only_empty_sets_is_refused(project):
+    assert "Nothing gave no label to any" in project.fail("""
+        discrete% Nothing(str s) <- { senseall [] }
+        discrete% Small(str s) <- learn using { return s } unlabelled ["a", "b"] guidedby Nothing end
+    """)

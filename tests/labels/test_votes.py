@@ -186,3 +186,17 @@ def test_cross_validation_scores_only_the_labelers_labels(project):
     labeler = 'learn { return x["label"] if x["text"][0] == "x" else None } using'
     project.build(VOTED.replace("learn using", labeler).replace("Keys end", "Keys cval 3 end"))
     assert max(project.metrics["Topic"].values()) > 0.9
+
+
+def test_a_lone_voter_with_one_label_keeps_its_prior(project):
+    voter = '    discrete Most(dict x) <- { return True if x["label"] != "a" else None }\n'
+    project.build(TOPICS + voter + "    discrete Other(dict x) <- learn using Words from DATA votedby Most end")
+    assert project.report()["voters"]["Other"][0]["accuracy"] == pytest.approx(0.8)
+
+
+def test_tags_need_no_kind(project):
+    voter = '    discrete Capital(Token t) <- { return None if t.tag == "O" else "B" }\n'
+    spec = project.build(
+        NAMES + voter + "    discrete Tag(Token t) <- learn using Context from tokens(DATA) votedby Capital end"
+    )
+    assert [spec.Tag(t) == "O" for t in spec.TEST[0]] == [t.tag == "O" for t in spec.TEST[0]]

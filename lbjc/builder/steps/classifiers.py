@@ -54,8 +54,8 @@ class ClassifierSteps(Steps[ClassifierTrainer]):
         if not self._classifier.returns.has_values:
             late_checks.check_odd_labels(session, name, self._place, labels)
         known = set(Labels(labels).by_text)
-        for label in sorted(
-            {text for each in members_of(self._metric) for text in getattr(each, "ignored", ())} - known
-        ):
+        # A metric's own defaults are no slips of the user's.
+        ignoring = (each for each in members_of(self._metric) if getattr(each, "ignore", ()) != ())
+        for label in sorted({text for each in ignoring for text in getattr(each, "ignored", ())} - known):
             assert self._clauses.metric is not None
             late_checks.warn_of_label(session, self._clauses.metric.span, name, label, known)

@@ -54,9 +54,18 @@ def _attributes(report: Any) -> dict[str, Any]:
     """
     own = {each.name: getattr(report, each.name) for each in dataclasses.fields(report) if each.name != "name"}
     if not isinstance(report, Report):
+        own |= {each: _Reports(own[each]) for each in ("local", "without", "constrained")}
         return (_attributes(*report.constrained.values()) if len(report.constrained) == 1 else {}) | own
     tables = {each: _Scores(each, own[each]) for each in ("labels", "spans", "relations")}
     return {**own, **tables, **report.metrics, "mistakes": getattr(report, "mistakes", [])}
+
+
+class _Reports(dict[str, Report]):
+    def __missing__(self, name: object) -> Report:
+        raise LbjError(
+            f"This test has no figures for {brief(name)}, but only for {brief(list(self))}. "
+            "A classifier has them only if the test's heads have variables of it, with gold values from its labeler."
+        )
 
 
 class _Scores(dict[Any, LabelScore]):

@@ -30,8 +30,8 @@ from lbjc.syntax import nodes
 from lbjc.syntax.python import Code
 
 # Raise these when the same spec and data would give other examples, or the same examples another model.
-EXTRACTION_VERSION = 10
-TRAINING_VERSION = 7
+EXTRACTION_VERSION = 11
+TRAINING_VERSION = 8
 
 # Whether a model can be trained before this declaration's.
 ComesFirst: TypeAlias = Callable[[Place], bool]

@@ -100,9 +100,19 @@ class Inputs:
         """A file, or a folder and all that it holds."""
         key = self.key(FOLDER if path.is_dir() else FILE, path)
         found = {key: self.digest(key)}
-        for child in sorted(path.iterdir()) if path.is_dir() else ():
+        for child in children(path) if path.is_dir() else ():
             found |= {} if is_generated(child) else self.tree(child)
         return found
+
+
+def children(folder: Path) -> list[Path]:
+    """What it holds, in order, without the links that lead back to it or to a folder above it."""
+    above = {each.resolve() for each in (folder, *folder.parents)}
+    return [
+        each
+        for each in sorted(folder.iterdir())
+        if not (each.is_symlink() and each.is_dir() and each.resolve() in above)
+    ]
 
 
 def probe(kind: str, path: Path) -> str:

@@ -35,7 +35,7 @@ class NamedFiles:
         self._listing = functools.cache(_listing)
 
     def in_code(self) -> list[str]:
-        """The keys of the files, and of the folders with all that they hold, that the code names and that exist now."""
+        """The keys of the files and whole folders that exist now, and that the code or its import names."""
         self._listing.cache_clear()
         texts = {each for each in self._texts if len(each) < _LONGEST_PATH and "\n" not in each}
         names = {name for each in self._texts if "." in each for name in _FILE_NAME.findall(each)}
@@ -47,12 +47,16 @@ class NamedFiles:
         patterns = {_PLACEHOLDER.sub("*", each) for each in texts | names if _ENDING.search(each)}
         found = {path for base in self._bases for path in self._existing(base, texts | names | unfinished)}
         found |= {path for base in self._bases for each in patterns for path in self._matching(base, each)}
+        found |= self._named_by(self._read)
         return [key for path in sorted(found) for key in self._keys(path)]
 
     def as_it_ran(self, seen: Iterable[str]) -> list[str]:
         """The keys of the files that were named by a path that it made, a variable, or a file that it read."""
+        return [key for path in sorted(self._named_by(seen)) for key in self._keys(path)]
+
+    def _named_by(self, keys: Iterable[str]) -> set[Path]:
         found: set[Path] = set()
-        for key in (*self._read, *seen):
+        for key in keys:
             kind, _, name = key.partition(":")
             if kind == NAMED:
                 found.add(self._inputs.path(key))
@@ -60,8 +64,7 @@ class NamedFiles:
                 found.update(self._existing(self._inputs.folder, [os.environ.get(name, "")]))
             elif kind == FILE:
                 found.update(self._listed_in(self._inputs.path(key)))
-        self._read = []
-        return [key for path in sorted(found) for key in self._keys(path)]
+        return found
 
     def _is_file(self, text: str) -> bool:
         return any(each.is_file() for base in self._bases for each in self._existing(base, [text]))

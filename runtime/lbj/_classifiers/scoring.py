@@ -93,6 +93,11 @@ class Scorer(ClassifierCore, ABC):
         return None if self.deferral is None or self.calibration.defers_below is None else self.deferral
 
     @property
+    def abstention(self) -> Callable[[], tuple[Any, Any]] | None:
+        """Its own clause, or else that of the classifier that it defers to."""
+        return self.clauses.abstain or (None if self.deferral is None else self.deferral.other.abstention)
+
+    @property
     def normalizer(self) -> OnLists | None:
         if self.make_normalizer is None:
             return None

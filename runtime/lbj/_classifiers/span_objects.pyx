@@ -74,20 +74,20 @@ def spans_at(sentence, tuple tokens not None, list found not None):
     return [offsets.span(label, first, stop, NAN if chance is None else chance) for first, stop, label, chance in found]
 
 
-def runs_of(sentence, Py_ssize_t longest, dict labels not None):
-    """A span for each run of up to `longest` tokens. `labels` is by a run's first place and that after its last."""
+def runs_of(sentence, Py_ssize_t longest, dict labels not None, other):
+    """A span for each run of up to `longest` tokens. `labels` is by a run's extent, and the rest get `other`."""
     cdef tuple tokens = tuple(sentence.tokens)
     cdef Py_ssize_t first, stop
     if not tokens:
         return []
     cdef Offsets offsets = Offsets(sentence, tokens)
     return [
-        offsets.span(labels.get((first, stop), "O") if labels else "O", first, stop, NAN)
+        offsets.span(labels.get((first, stop), other) if labels else other, first, stop, NAN)
         for first in range(len(tokens))
         for stop in range(first + 1, min(first + longest, len(tokens)) + 1)
     ]
 
 
 def only_sentences(given):
-    """With None in the place of anything else."""
+    """The items, with None in place of each that is not a Sentence."""
     return [each if type(each) is SentenceClass else None for each in given]

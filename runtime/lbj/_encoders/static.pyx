@@ -99,7 +99,7 @@ cdef class StaticEncoder:
         return self.add(sums, <const int32_t*> <const char*> found, len(found) // sizeof(int32_t))
 
     cpdef object vector(self, object item):
-        """That of a text, or of a token's word."""
+        """The vector of a text, or of a token's word."""
         cdef str text = item if type(item) is str else str.__str__(item if isinstance(item, str) else word_of(item))
         cdef Py_buffer view
         result = zeros(self.width, single)

@@ -72,7 +72,7 @@ cdef class RowBatch:
         return 0
 
     cdef Row sorted_row(self, Py_ssize_t index, int32_t limit) noexcept nogil:
-        """It lasts until the row that is SORTED_ROWS further on is asked for."""
+        """One row, sorted. It is valid until the row SORTED_ROWS further on is asked for."""
         cdef uint64_t* entries = self.entries + self.extents[index].end
         cdef Py_ssize_t size = self.extents[index + 1].end - self.extents[index].end
         if self.extents[index + 1].shared_ids != NULL:

@@ -47,7 +47,7 @@ cdef class Block:
         self.is_in_order = np.array_equal(self.places, np.arange(size))
 
     cdef int copy(self, object values, float* strengths) except -1:
-        """In the order of its ids."""
+        """Copy the vector's values, in the order of their ids."""
         cdef Py_buffer view
         cdef Py_ssize_t i
         get_floats(values, self.size, &view)
@@ -59,7 +59,7 @@ cdef class Block:
         return 0
 
     cdef int merge(self, object values, Sink sink) except -1:
-        """Into the sink's row, from the back."""
+        """Merge the vector into the sink's row, from the back."""
         cdef Py_ssize_t i, left = sink.row_size, right = self.ids.shape[0], end = left + right, at = end
         cdef Py_buffer view
         if not right:

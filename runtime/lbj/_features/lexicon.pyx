@@ -36,7 +36,7 @@ cdef enum:
 
 ARRAY_NAMES = ("keys", "digests", "key_sizes", "number_kinds", "base_ids", "bases")
 
-# No model or text can be made to collide under numbers that it cannot know. Three are seeds, and one is the multiplier.
+# Secret hash parameters, so that no model or text can force collisions: three seeds and a multiplier.
 cdef uint64_t secrets[4]
 secrets = [int.from_bytes(os.urandom(8), "little") | 1 for _ in range(4)]
 
@@ -123,7 +123,7 @@ cdef int intern_unknown(Lexicon lexicon, Sink sink, Py_ssize_t unknown) except -
 
 
 cdef int take_vectors(Lexicon lexicon, Sink sink, bint grow) except -1:
-    """Move each to the sink's blocks. Its key stays, and is in no lexicon."""
+    """Move each vector to the sink's blocks. Its key stays in the sink, and enters no lexicon."""
     cdef Py_ssize_t i
     cdef Block block
     found = []
@@ -170,7 +170,7 @@ cdef class Lexicon:
         return self.count
 
     cdef int make_room(self, Py_ssize_t keys) except -1:
-        """In its index, for so many more. Call it before the index is read."""
+        """Make room in the index for this many more keys. Call it before the index is read."""
         cdef bint is_first = self.index.buckets == NULL
         if is_first or self.index.room < keys:
             if self.count + keys >= INT32_MAX:
@@ -189,7 +189,7 @@ cdef class Lexicon:
         return 0
 
     cdef int drop_keys(self, Py_ssize_t count) except -1:
-        """All but the first `count`."""
+        """Drop all keys but the first `count`."""
         self.memo, self.blocks, self.dimensions, self.searched = None, {}, {}, 0
         self.base_count = min(self.base_count, count)
         if self.survey is not None:

@@ -91,7 +91,7 @@ cdef class Survey:
         return len(self.exact) > before
 
     def first_strengths(self, Py_ssize_t count):
-        """For each of so many ids, or NaN."""
+        """The first strength of each of `count` ids, or NaN."""
         firsts = np.full(count, np.nan)
         firsts[:self.first_count] = np.frombuffer(bytes_of(self.firsts, self.first_count * sizeof(double)))
         return firsts

@@ -212,7 +212,7 @@ class ConstrainedCore(ClassifierCore):
         """The one head of all these tokens, if its solution is all there is to their answers. Otherwise None."""
         if self.finder is None or self._has_field or self.abstention:
             return None
-        groups = self._by_head(tokens, None)
+        groups = self.by_head(tokens, None)
         return groups[0][0] if len(groups) == 1 else None
 
     def _marked_in_head(self, head: object, tokens: list[Any]) -> list[Marked]:
@@ -263,7 +263,7 @@ class ConstrainedCore(ClassifierCore):
         chosen = [each for each, label in answered if is_chosen(label) and is_pair_of_spans(each)]
         found: dict[Any, Any] = {}
         with modes.entered(modes.Mode()), modes.predicting():
-            for head, places in self._by_head(chosen, None):
+            for head, places in self.by_head(chosen, None):
                 if head is not None:
                     solved = core_of(self.inference.kept_solution(head))
                     found |= dict(EndTypes(solved.tables, solved.assignment).as_annotated(chosen[at] for at in places))
@@ -309,7 +309,7 @@ class ConstrainedCore(ClassifierCore):
                     start, stop = stop, stop + len(head.tokens)
                     yield slice(start, stop) if type(result) is Decoded else range(start, stop), result
             return
-        groups = self._by_head(items, positions)
+        groups = self.by_head(items, positions)
         heads = [head for head, _ in groups if head is not None]
         batches = [(heads, general(heads, None))] if tagger is None else tagger.batches(heads, wanted, threads, general)
         found = itertools.chain.from_iterable(each for _, each in batches)
@@ -330,7 +330,7 @@ class ConstrainedCore(ClassifierCore):
             return self.all_chosen(listed, positions, threads)
         answers: list[Any] = [None] * len(listed)
         with modes.predicting():
-            for head, places in self._by_head(listed, positions):
+            for head, places in self.by_head(listed, positions):
                 marginals = None if head is None else self.inference.marginals(head)
                 for place in places:
                     answers[place] = self._weighed(listed[place], marginals)
@@ -362,7 +362,7 @@ class ConstrainedCore(ClassifierCore):
         """The answers that its inference's rules are to be compared with."""
         answers, grounding = [*map(self.local, items)], replace(self.inference.grounding, is_test=True)
         with modes.predicting():
-            groups = [each for each in self._by_head(items, None) if each[0] is not None]
+            groups = [each for each in self.by_head(items, None) if each[0] is not None]
             for (_, places), ground in zip(
                 groups, GroundHead.each(grounding, [each[0] for each in groups]), strict=True
             ):
@@ -372,7 +372,7 @@ class ConstrainedCore(ClassifierCore):
                         answers[place] = variable.value_in(values)
         return answers
 
-    def _by_head(self, items: Sequence[Any], positions: Callable[[int], int] | None) -> list[tuple[object, list[int]]]:
+    def by_head(self, items: Sequence[Any], positions: Callable[[int], int] | None) -> list[tuple[object, list[int]]]:
         """Each head, or None, with the places of its objects."""
         # The heads that a finder gives may be any objects, so whoever asked for these answers cannot keep its own.
         this_call().unsteady_reads += 1

@@ -33,13 +33,13 @@ class Scheme:
     def missing(self, kinds: Iterable[str]) -> list[str]:
         """The tags that spans of these kinds need, and that it lacks. They are spelled like its own."""
         marked = [tag for tag in self.tags if tag != "O"]
-        letters, dash = {tag[0] for tag in marked}, marked[0][1] if marked else "-"
+        letters, dash = {tag[0] for tag in marked}, next((tag[1] for tag in marked if tag[1:]), "-")
         spelled = {(True, False): "B", (False, False): "M" if "M" in letters else "I"}
         if self._marks_ends:
             last, single = "LU" if letters & {"L", "U"} else "ES"
             spelled |= {(False, True): last, (True, True): single}
         return [
-            f"{letter}{dash}{kind}"
+            f"{letter}{dash}{kind}" if kind else letter
             for kind in kinds
             for edges, letter in spelled.items()
             if not self._meaning(kind, *edges)

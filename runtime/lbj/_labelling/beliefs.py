@@ -52,7 +52,7 @@ class Beliefs:
     def soft_golds(self) -> list[Any]:
         values, by_row = self.labels.values, list[Any]()
         for row in self.table:
-            kept = np.flatnonzero(row >= min(_LEAST_TAUGHT, row.max()))
+            kept = np.flatnonzero(row >= min(_LEAST_TAUGHT, row.max(initial=0)))
             shares = row[kept] if self.is_multi else row[kept] / max(row[kept].sum(), LEAST)
             pairs = zip(map(values.__getitem__, kept.tolist()), shares.tolist(), strict=True)
             by_row.append((SoftSet if self.is_multi else SoftLabel)(pairs))

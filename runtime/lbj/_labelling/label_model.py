@@ -74,7 +74,8 @@ def _shares(
     copies = Counter(records)
     coverage = np.bincount(votes.voters, counts[votes.ballots], len(records)) / (counts.sum() + 1)
     specificity = np.log(np.maximum(coverage, 1e-12)) / -np.log(max(label_count, 2))
-    has_one_label = np.bincount(voter_of, minlength=len(records)) == 1
+    # Where all the votes are for one label, there is no other voter to give way to.
+    has_one_label = (np.bincount(voter_of, minlength=len(records)) == 1) & (len(np.unique(votes.labels)) > 1)
     shares: NDArray[np.float64] = np.where(has_one_label, np.minimum(specificity, 1), 1)
     shares /= [copies[each] for each in records]
     return shares

@@ -187,6 +187,10 @@ class _GuidedTraining(NamedTuple):
                         f"No answer of {teacher.guide.name} is as likely as {teacher.above}. Lower `above`."
                     )
                 break
+            if calibration is None and content:
+                # The pilots would hold out copies of their own examples, so they are run on data with no repeats.
+                (plain,) = fitting(student.taught(lessons, mixture._replace(labelled_share=0))[0], ignore_progress)
+                fitting = replace(fitting, calibration=store.decode(plain.model, "a trial's model").calibration)
             (fitted,) = fitting(data, part_of(progress, 2 * cycle + 1, 2 * count))
             store.replace(store.decode(fitted.model, "a cycle's model"))
         return fitted, cycles

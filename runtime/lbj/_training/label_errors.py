@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from lbj._inference.constrained import ConstrainedCore
 from lbj._inference.grounding import Grounding
 from lbj._inference.heads import GroundHead
 from lbj._inference.inference import InferenceCore
-from lbj._labelling.predictions import probabilities_in
+from lbj._labelling.predictions import probabilities_in, probability_table
 from lbj._labelling.second_opinion import with_second_opinion
 from lbj._learners.base import Progress, part_of
 from lbj._metrics.tags import meaning_of
@@ -101,7 +102,7 @@ def _fold_models(
     fold_of = Validation(count).assign(extent.count, (), extent.unit_starts)
     folds = [HeldOut((), mask=fold_of == fold) for fold in range(count)]
     if upstream:
-        folds = without_leaks(trainer, content, [recipe], folds, upstream)
+        folds = without_leaks(trainer, content, [recipe], folds, upstream, partial(_predict, trainer.core))
     for done, fold in enumerate(folds):
         fitting = trainer.fitting(fold, recipe=recipe, rounds=[recipe.rounds], left_out=fold.mask)
         (fitted,) = fitting(fold.content or content, part_of(progress, done, count))
@@ -113,6 +114,12 @@ def _fold_models(
         model.calibration = built.calibration
         with standing_in_all({**fold.stand_ins, store: model}):
             yield np.flatnonzero(fold_of == done).tolist(), fold.content is not None
+
+
+def _predict(core: Any, objects: list[Any]) -> object:
+    """Grounding a head scores all its variables."""
+    is_inference = isinstance(core, InferenceCore)
+    return sum(1 for _ in GroundHead.each(core.grounding, objects)) if is_inference else core.all_chosen(objects)
 
 
 def _judged(position: int, classifier: Scorer, item: Any, gold: Any, probabilities: Mapping[Any, float]) -> Suspect:
@@ -143,7 +150,7 @@ def _of_classifier(
     labels, judged, wants_second = asked.labels(), dict[_Key, Suspect](), asked is core and len(numbered) > 1
     table = np.zeros((len(numbered), len(labels)))
     for places, is_stacked in _fold_models(trainer, recipe, content, upstream, progress):
-        table[places] = asked.probabilities_all([numbered[each][1] for each in places], 1)
+        table[places] = probability_table(asked, [numbered[each][1] for each in places])
         # The stored examples would then have features that have seen their own labels.
         wants_second &= not is_stacked
     means = with_second_opinion(table, dataset.examples, dataset.sentence_starts.tolist()) if wants_second else table
@@ -189,8 +196,7 @@ def _golds_of(inference: InferenceCore, heads: Sequence[Any]) -> dict[_Key, Any]
 def _mark_broken_rules(inference: InferenceCore, heads: Sequence[Any], judged: dict[_Key, Suspect]) -> None:
     """Of the values that break a rule together, the least likely is blamed."""
     matchings = matchings_among(inference.statements())
-    # Patterns are not held against gold values in training either.
-    for ground in GroundHead.each(Grounding(inference.ground, inference.objective.plain), heads):
+    for ground in GroundHead.each(Grounding(inference.ground, inference.objective), heads):
         if not len(ground.grounder.rules):
             continue
         values = {

@@ -43,8 +43,12 @@ def without_leaks(
     recipes: Sequence[Recipe],
     folds: list[HeldOut],
     upstream: Mapping[Declaration, Point],
+    predict: Callable[[list[Any]], object] | None = None,
 ) -> list[HeldOut]:
-    """`upstream` has the declarations whose models it may use, each with its tuned point."""
+    """`upstream` has the declarations whose models it may use, each with its tuned point.
+
+    `predict` is what will be done with a fold's objects, if they are not to be scored against gold values.
+    """
     sources = {each: _Upstream(each, point) for each, point in upstream.items() if _has_weights(each)}
     fitting = trainer.fitting(None, recipe=recipes[0], rounds=[1])
     if not sources or (trial := fitting(content, ignore_progress)[0]).failure is not None:
@@ -57,8 +61,12 @@ def without_leaks(
         # What scoring the fold asks each classifier about is what that classifier must not have seen.
         # Each model stands in for itself, so that no stored vector answers in its place.
         with standing_in_all(built), _recording(classifiers) as asked:
-            held_out = HeldOut([objects[index] for index in np.flatnonzero(fold.mask)])
-            trainer.score_fit(trial, held_out, recipes[0], trainer.tuning_metric())
+            held_out = [objects[index] for index in np.flatnonzero(fold.mask)]
+            if predict is None:
+                trainer.score_fit(trial, HeldOut(held_out), recipes[0], trainer.tuning_metric())
+            else:
+                with trainer.standing_in(trial, recipes[0]):
+                    predict(held_out)
         with trainer.blaming(""):
             kept = {each: own for each, source in sources.items() if (own := source.unseen(asked)) is not None}
             models = _retrained({sources[each]: own for each, own in kept.items()})

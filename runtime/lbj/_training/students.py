@@ -34,9 +34,10 @@ LABELLED_SHARE = 0.25
 class Mixture(NamedTuple):
     copies: int
     random: np.random.RandomState
+    labelled_share: float = LABELLED_SHARE
 
     def repeats(self, labelled: int, guided: int) -> int:
-        wanted = self.copies * guided * LABELLED_SHARE / (1 - LABELLED_SHARE)
+        wanted = self.copies * guided * self.labelled_share / (1 - self.labelled_share)
         return max(round(wanted / max(labelled, 1)), self.copies)
 
     def thinned(self, rows: Rows) -> list[Rows]:
@@ -71,6 +72,8 @@ class ClassifierStudent(Student):
             [each.item for each in answers.values()],
         )
         guided = builder.of_all(items, lambda item: answers[key_for(item)].value, core.extractor, None)
+        if not len(guided.labels):
+            return b"", {}
         conventions = (own.conventions if own else Conventions(core.package.word_rule)).joined(guided.conventions)
         count, parts = len(own.examples) if own else 0, [own.examples, guided.examples] if own else [guided.examples]
         examples = replace(Examples.joined(parts), vocabulary=guided.examples.vocabulary)
@@ -81,6 +84,8 @@ class ClassifierStudent(Student):
         parts = [labelled] * mixture.repeats(count, len(rest))
         parts += [replace(rest, features=rows) for rows in mixture.thinned(rest.features)]
         dataset = replace(own or guided, examples=Examples.joined(parts), labels=guided.labels, conventions=conventions)
+        if own:
+            dataset = replace(dataset, sentence_starts=np.append(own.sentence_starts, guided.sentence_starts + count))
         return dataset.to_bytes(), {key: likeliest(each.value) for key, each in answers.items()}
 
 

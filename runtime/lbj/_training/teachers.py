@@ -207,6 +207,4 @@ class _ClassifierTeacher(Teacher):
         return self.guide.labels()
 
     def why_nothing(self, lessons: Sequence[Lesson]) -> str:
-        return (
-            f"{self.guide.name} gave no answer for any unlabelled object, so {self.student.name} has nothing to learn."
-        )
+        return f"{self.guide.name} gave no label to any unlabelled object, so {self.student.name} has nothing to learn."

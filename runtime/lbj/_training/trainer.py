@@ -24,6 +24,7 @@ from lbj._features.examples import Rows
 from lbj._features.scratch import Content
 from lbj._learners.base import Progress
 from lbj._metrics.measures import Metric
+from lbj._packages import modes
 from lbj._packages.calls import outside_call, supplied
 from lbj._packages.store import Store
 from lbj._parameters import spelled
@@ -248,6 +249,16 @@ class Trainer(ABC):
     @abstractmethod
     def score(self, held_out: HeldOut, metric: Metric | None, predictions: list[Any] | None = None) -> Scores:
         """Score these predictions, or else the present model. Without `metric`, each classifier has its own."""
+
+    def lacks_examples(self) -> bool:
+        """Whether it learns only from descriptions or a guide, so that its `from` clause is an empty stand-in."""
+        clauses = self.core.clauses
+        with modes.entered(modes.Mode()):
+            return (
+                bool(clauses.descriptions or clauses.unlabelled)
+                and clauses.train_on is not None
+                and clauses.train_on() == ()
+            )
 
     def score_fit(self, fitted: Fitted, held_out: HeldOut, recipe: Recipe, metric: Metric | None) -> Scores:
         with standing_in_all(held_out.stand_ins), self.standing_in(fitted, recipe):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from lbj._errors import DataError, brief
 from lbj._identity import key_for
-from lbj.data._annotation import relation_labels
+from lbj.data._annotation import annotation_of, relation_labels
 from lbj.data._ends import Ends
 from lbj.data._positions import Derived, between_of, earlier_of, later_of, sentence_of, token_range
 from lbj.data._skipped import note_searched
@@ -62,6 +62,7 @@ def pairs(items: Iterable[Any], within: int | None = None) -> list[Pair]:
     """Each ordered pair of different items. For tokens and spans, `within` is the most tokens between them.
 
     The `label` of a pair of spans is the relation that was annotated between their tokens, or "none".
+    It is None if their sentence has no annotation.
     """
     listed = list(items)
     found = _pairs_of(listed, within)
@@ -77,7 +78,8 @@ def _label(found: list[Pair], spans: list[Span]) -> None:
     for pair in found:
         sentence = pair.first.sentence
         known = labels[id(sentence)] if sentence is pair.second.sentence else None
-        pair.label = known.get((token_range(pair.first), token_range(pair.second)), "none") if known else "none"
+        other = None if annotation_of(sentence) is None else "none"
+        pair.label = known.get((token_range(pair.first), token_range(pair.second)), other) if known else other
 
 
 def _pairs_of(listed: list[Any], within: int | None) -> list[Pair]:
