@@ -145,7 +145,7 @@ def test_candidates_and_their_pairs_have_the_annotated_labels():
     assert len(runs) == 12 and runs == candidates(s, 3) and len({*runs, *candidates(s, 3), *s.spans}) == 12
     assert [each for each in runs if each.label != "O"] == list(s.spans)
     assert [each for each in pairs(runs) if each.label != "none"] == list(s.relations)
-    assert {each.label for each in candidates(Sentence.from_text("Ann left"), 10**30)} == {"O"}
+    assert {each.label for each in candidates(Sentence.from_text("Ann left"), 10**30)} == {None}
     assert candidates(Sentence.of([]), 3) == []
 
 
