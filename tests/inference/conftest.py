@@ -7,6 +7,7 @@ from lbj._solving import exact, planning
 from lbj._solving.elimination import relaxing
 from lbj._solving.ilp import branching
 from lbj._solving.ilp.highs import HighsModel
+from lbj._solving.pairwise import solving as pairwise
 
 
 def nothing(*arguments, **named):
@@ -15,7 +16,8 @@ def nothing(*arguments, **named):
 
 NO_ASSIGNMENT = {(exact, "recognised"): nothing}
 NO_SEARCH = {(exact, "SEARCH_BUDGET"): -(10**12)}
-NO_ELIMINATION = {(relaxing, "of_narrow_rules"): nothing, (relaxing, "of_factors"): nothing}
+NO_PLANS = {(relaxing, "of_narrow_rules"): nothing, (relaxing, "of_factors"): nothing}
+NO_ELIMINATION = NO_PLANS | {(pairwise, "solve"): nothing}
 BY_HIGHS = NO_SEARCH | NO_ELIMINATION | {(branching, "LAZY_ROWS_PER_COLUMN"): math.inf}
 LAZY, INTEGRAL = {(branching, "LAZY_ROWS_PER_COLUMN"): 0}, {(branching, "RELAXATIONS"): 0}
 # What to change so that problems take each path, what must then be seen, and what else may be.
@@ -23,6 +25,7 @@ PATHS = {
     "search": (NO_ELIMINATION | {(exact, "SEARCH_BUDGET"): 10**12}, {"branch and bound"}, set()),
     "counters": (NO_SEARCH | {(relaxing, "BUDGET"): 10**12}, {"best-first search"}, set()),
     "prices": (NO_SEARCH | {(relaxing.Relaxation, "best"): nothing}, {"best-first search"}, {"HiGHS"}),
+    "messages": (NO_SEARCH | NO_PLANS, {"message passing"}, {"HiGHS", "late rows"}),
     "relaxation": (BY_HIGHS, {"HiGHS"}, set()),
     "lazy rows": (BY_HIGHS | LAZY, {"HiGHS", "late rows"}, set()),
     "integer program": (BY_HIGHS | INTEGRAL, {"HiGHS", "integers"}, set()),

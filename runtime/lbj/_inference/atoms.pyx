@@ -311,10 +311,20 @@ cdef class Atoms(Connectives):
         if count < 2 or not all([type(each) is Variable and are_alike(each, given[0]) for each in given]):
             return self.junction([self.atmost(1, each) for each in self.sharing(given)], False, -1)
         cdef list groups = []
+        cdef int32_t choice
+        cdef bint are_consecutive = True
         reserve(&self.literals, &self.literal_room, count, sizeof(int32_t))
+        for i in range(count):
+            choice = (<Variable> given[i]).first_choice
+            are_consecutive &= 2 < self.formulas.choices[choice].possible == self.formulas.choices[choice].size
         for value in range(len((<Variable> given[0]).labels)):
-            for i in range(count):
-                self.literals[i] = self.formulas.atom((<Variable> given[i]).first_choice, <int32_t> value)
+            if value and are_consecutive:
+                # The atoms of a choice that can have any value are numbered one after another.
+                for i in range(count):
+                    self.literals[i] += 1
+            else:
+                for i in range(count):
+                    self.literals[i] = self.formulas.atom((<Variable> given[i]).first_choice, <int32_t> value)
             groups.append(self.formulas.at_least(count - 1, self.literals, count, -1))
         return self.junction(groups, False, -1)
 

@@ -62,7 +62,8 @@ def _lists_in(holder: object, depth: int) -> Iterator[Sequence[Any]]:
     else:
         fields = getattr(holder, "__dict__", {}).values() if depth == _DEEPEST else ()
     kinds = (list,) if isinstance(holder, list) else (list, tuple)
-    for each in fields:
+    # A long list seldom holds any, and its few types are quicker to ask than its items.
+    for each in fields if any(issubclass(kind, kinds) for kind in {*map(type, fields)}) else ():
         if isinstance(each, kinds):
             yield from _lists_in(each, depth - 1)
 

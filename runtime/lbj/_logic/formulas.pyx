@@ -48,12 +48,21 @@ cdef inline int check_room(Formulas self, Py_ssize_t more) except -1:
     return 0
 
 
+cdef inline uint64_t mixed(uint64_t state, uint64_t word) noexcept:
+    state = (state ^ word) * 0x9E3779B97F4A7C15ULL
+    return state ^ state >> 32
+
+
 cdef inline uint64_t hash_of(int32_t kind, int32_t subject, const int32_t* parts, Py_ssize_t size) noexcept:
     cdef uint64_t state = (<uint64_t> subject << 3 | kind) * 0x9E3779B97F4A7C15ULL
-    cdef Py_ssize_t i
-    for i in range(length_of(kind, size)):
-        state = (state ^ <uint64_t> parts[i]) * 0x9E3779B97F4A7C15ULL
-        state ^= state >> 32
+    cdef uint64_t words[4]
+    cdef Py_ssize_t i, length = length_of(kind, size), bulk = length - length % 8
+    # The words of a long list are mixed apart, so that their multiplications overlap in the processor.
+    for i in range(0, bulk, 8):
+        memcpy(words, parts + i, sizeof(words))
+        state = mixed(state, mixed(1, words[0]) + 3 * mixed(2, words[1]) + 5 * mixed(3, words[2]) + 7 * mixed(4, words[3]))
+    for i in range(bulk, length):
+        state = mixed(state, parts[i])
     return state
 
 
@@ -191,9 +200,11 @@ cdef class Formulas:
         if own.possible == 1:
             return TRUE
         if not own.first_atom:
-            own.first_atom = <int32_t> self.node_count
+            check_room(self, own.size)
+            reserve(&self.nodes, &self.node_room, self.node_count + own.size, sizeof(Node))
             for each in range(own.size):
-                new_node(self, Node(ATOM, choice, each, 0))
+                self.nodes[self.node_count + each] = Node(ATOM, choice, each, 0)
+            own.first_atom, self.node_count = <int32_t> self.node_count, self.node_count + own.size
         # Of two values, one is the other's negation, so the pair takes one column in a linear program.
         if own.possible == 2 and value != own.last_possible:
             return -(own.first_atom + own.last_possible)

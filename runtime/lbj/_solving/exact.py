@@ -21,12 +21,13 @@ from lbj._logic.clauses import Clauses
 from lbj._logic.components import Components, with_clauses
 from lbj._logic.problem import GroundProblem, Part
 from lbj._logic.rules import Rules
-from lbj._solving import beam, own_algorithms, patience, planning, rewriting, tiers
+from lbj._solving import all_different, beam, own_algorithms, patience, planning, rewriting, tiers
 from lbj._solving.answer import Answer
 from lbj._solving.elimination import ordering, relaxing
 from lbj._solving.elimination.graph import Graph
 from lbj._solving.elimination.plan import Elimination
 from lbj._solving.elimination.relaxing import Relaxation
+from lbj._solving.pairwise import solving as pairwise
 from lbj._solving.planning import Method
 from lbj._solving.recognition import recognised
 from lbj._solving.search import search
@@ -47,6 +48,7 @@ _BY_EFFORT = (
     "Viterbi",
     "variable elimination",
     "best-first search",
+    pairwise.METHOD,
     Matching.method,
     *(each.method for each in KINDS),
     "greedy search",
@@ -108,6 +110,8 @@ def solve(
 
     A caller that solves one problem often, changing only its scores and factors in place, gives one dict as `kept`.
     """
+    if scored and planning.is_all_different(problem):
+        return refined(problem, _as_all_different(problem), deadline)
     is_split_first = planning.is_split_first(problem)
     if (
         is_split_first
@@ -123,6 +127,12 @@ def solve(
     if not is_split_first and (answer := _by_components(problem, scored, deadline, kept)):
         return answer if answer.assignment is not None or answer.is_proved else attempt.known or answer
     return attempt.refined(_by_highs(attempt))
+
+
+def _as_all_different(problem: GroundProblem) -> Answer:
+    if len({*(local := problem.formulas.best_values())}) == len(local):
+        return Answer(local, True, _LOCAL)
+    return Answer(all_different.best(problem.formulas), True, Matching.method)
 
 
 def _as_one_matching(problem: GroundProblem, scored: bool, deadline: float, kept: Kept | None) -> Answer | None:
@@ -300,6 +310,14 @@ def _by_relaxing(relaxation: Relaxation | None, *, with_prices: bool, share: flo
     return Answer(relaxation.known, False, ordering.method_of(relaxation.plan))
 
 
+def _by_messages(attempt: _Attempt) -> Answer | None:
+    if attempt.relaxed(relaxing.of_narrow_rules) is not None:
+        # Elimination has already found the best answer under the narrow rules.
+        return None
+    # Under a time limit, HiGHS keeps half of the time.
+    return pairwise.solve(attempt.problem, patience.share(attempt.deadline, 2))
+
+
 _METHODS: dict[Method, Callable[[_Attempt], Answer | None]] = {
     Method.LOCAL_CHOICE: _by_local_choice,
     Method.SEARCH: _by_search,
@@ -308,6 +326,7 @@ _METHODS: dict[Method, Callable[[_Attempt], Answer | None]] = {
     Method.FACTORS_ALONE: _by_factors,
     Method.NARROW_RULES: _by_narrow_rules,
     Method.FACTORS_BRIEFLY: lambda attempt: _by_factors(attempt, _BRIEF_SHARE),
+    Method.MESSAGES: _by_messages,
 }
 
 

@@ -14,7 +14,7 @@ from lbj._logic.components import Components
 from lbj._logic.global_nodes import global_rules
 from lbj._logic.problem import GroundProblem
 from lbj._logic.rules import Rules
-from lbj._solving import groups
+from lbj._solving import all_different, groups
 from lbj._solving.elimination import ordering, relaxing
 from lbj._solving.elimination.graph import Graph
 from lbj._solving.elimination.plan import Elimination
@@ -56,6 +56,8 @@ class Method(Enum):
     NARROW_RULES = auto()
     # As FACTORS_ALONE, but its search gives up sooner.
     FACTORS_BRIEFLY = auto()
+    # For the narrow rules and the factors, where they have too many loops for elimination.
+    MESSAGES = auto()
 
 
 class NotAChain(Exception):
@@ -90,14 +92,22 @@ def for_best(problem: GroundProblem, *, scored: bool) -> tuple[Method, ...]:
         return Method.LOCAL_CHOICE, Method.OWN_ALGORITHM
     if len(problem.clauses):
         return (Method.LOCAL_CHOICE,)
-    usual = _for_plain_rules(problem, scored)
+    usual = _for_plain_rules(problem, scored) + (Method.MESSAGES,) * scored
+    if not _is_mostly_matching(problem):
+        return usual
     if is_one_matching(problem):
         return Method.LOCAL_CHOICE, Method.OWN_ALGORITHM, *usual
-    return (usual[0], Method.OWN_ALGORITHM, *usual[1:]) if _is_mostly_matching(problem) else usual
+    return usual[0], Method.OWN_ALGORITHM, *usual[1:]
 
 
 def has_global(problem: GroundProblem) -> bool:
     return bool(global_rules(problem.formulas, problem.rules))
+
+
+def is_all_different(problem: GroundProblem) -> bool:
+    formulas, rules, factors, clauses = problem
+    is_plain = formulas.score_count > FEW_SCORES and not (len(factors) or len(clauses))
+    return is_plain and all_different.is_stated(formulas, rules)
 
 
 def is_one_matching(problem: GroundProblem) -> bool:
