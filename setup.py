@@ -27,7 +27,7 @@ extensions = [Extension(SUPPORT, [], **OPTIONS)] + [
         [source.as_posix()],
         include_dirs=["runtime/lbj"],
         # Cython finds the headers that a kernel names, but not those that they include.
-        depends=[(RUNTIME / "lbj" / "_kernels" / name).as_posix() for name in ("dispatch.h", "sums.h")],
+        depends=[(RUNTIME / "lbj" / "_kernels" / name).as_posix() for name in ("dispatch.h", "sums.h", "chains.h")],
         **OPTIONS,
     )
     for source in sorted(RUNTIME.rglob("*.pyx"))

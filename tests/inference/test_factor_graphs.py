@@ -14,17 +14,20 @@ import lbj
 from lbj._solving.elimination import ordering
 from lbj._solving.ilp import branching as ilp
 from lbj._solving.ilp import lowering
+from lbj._solving.pairwise import solving as pairwise
 
 
 def no_plan(graph):
     return None
 
 
+BY_HIGHS = {(ordering, "plan_for"): no_plan, (pairwise, "solve"): lambda problem, deadline: None}
 PATHS = {
     "elimination": {},
-    "linear program": {(ordering, "plan_for"): no_plan},
-    "integer program": {(ordering, "plan_for"): no_plan, (ilp, "RELAXATIONS"): 0},
-    "sparse tables": {(ordering, "plan_for"): no_plan, (lowering, "LARGEST_DENSE"): 0},
+    "messages": {(ordering, "plan_for"): no_plan},
+    "linear program": BY_HIGHS,
+    "integer program": BY_HIGHS | {(ilp, "RELAXATIONS"): 0},
+    "sparse tables": BY_HIGHS | {(lowering, "LARGEST_DENSE"): 0},
     "some rules left out": {(ordering, "BUDGET"): 20, (ordering, "BUDGET_PER_CELL"): 0},
 }
 
@@ -60,7 +63,8 @@ def test_every_exact_path_equals_enumeration(built, monkeypatch, path):
         head = random_head(chance)
         check(spec, head, randomised(spec, chance, head, 0.25 if path == "sparse tables" else 0.7))
         methods.add(spec.Any.solve(head, on_infeasible="relax").method)
-    assert ({"Viterbi", "variable elimination"} if path == "elimination" else {"HiGHS"}) <= methods
+    expected = {"elimination": {"Viterbi", "variable elimination"}, "messages": {"message passing"}}
+    assert expected.get(path, {"HiGHS"}) <= methods
 
 
 def test_viterbi_equals_enumeration_on_chains_in_any_order(built):

@@ -18,6 +18,7 @@ from lbj._solving.elimination import heuristic, relaxing
 from lbj._solving.elimination.graph import Graph
 from lbj._solving.ilp import branching, cliques
 from lbj._solving.ilp.highs import HighsModel
+from lbj._solving.pairwise import solving as pairwise
 from lbjc.cli import terminal
 
 PICK = """
@@ -48,6 +49,7 @@ def graph(size, share):
 def by_highs(monkeypatch, calls):
     monkeypatch.setattr(exact, "SEARCH_BUDGET", -(10**12))
     monkeypatch.setattr(relaxing, "of_narrow_rules", lambda problem, deadline: None)
+    monkeypatch.setattr(pairwise, "solve", lambda problem, deadline: None)
     return calls(HighsModel, "run")
 
 

@@ -31,7 +31,7 @@ from lbjc.syntax.python import Code
 
 # Raise these when the same spec and data would give other examples, or the same examples another model.
 EXTRACTION_VERSION = 11
-TRAINING_VERSION = 8
+TRAINING_VERSION = 9
 
 # Whether a model can be trained before this declaration's.
 ComesFirst: TypeAlias = Callable[[Place], bool]

@@ -36,6 +36,10 @@ cdef class Sink:
     # Whether any key may hold a number whose kind is still open.
     cdef bint has_numbers
 
+    # Scratch space, for where the words of a text start.
+    cdef Py_ssize_t* starts
+    cdef Py_ssize_t start_room
+
     # The vectors that keys stand for; and those that have been looked up, each after its block.
     cdef list vectors, blocks
 

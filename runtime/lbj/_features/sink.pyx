@@ -247,6 +247,7 @@ cdef class Sink:
     def __dealloc__(self):
         PyMem_Free(self.text)
         PyMem_Free(self.sensed)
+        PyMem_Free(self.starts)
         PyMem_Free(self.entries)
         PyMem_Free(self.ids)
         PyMem_Free(self.strengths)

@@ -7,15 +7,25 @@ import numpy as np
 
 cimport cython
 from cpython.mem cimport PyMem_Free
-from libc.math cimport copysign, fabs, sqrt
+from libc.math cimport copysignf, fabsf, sqrt
 
 from lbj._features.matrices cimport strength_at
-from lbj._learners.linear.cells cimport BIAS, nonzero
+from lbj._learners.linear.cells cimport BIAS, DENSE, Span, nonzero, weights_at
 from lbj._learners.linear.weights cimport Weights
 from lbj._memory cimport prefetch, reserve
 
 # Added to each sum of squares, so that a tiny first gradient does not make a full step.
 cdef double DAMPING = 1.0
+
+
+cdef inline float* dense_weights(Cells cells, Py_ssize_t place) noexcept:
+    """Those of the bias or a feature, or NULL if it has no vector of its own."""
+    cdef Span span = cells.spans[place]
+    return weights_at(cells, span) if span.size == DENSE and span.block else NULL
+
+
+cdef inline float shrunk(float weight, float cut, float share) noexcept:
+    return copysignf(max(fabsf(weight) - cut, <float> 0), weight) * share
 
 
 @cython.final
@@ -37,6 +47,8 @@ cdef class Ascent:
         """By the gradient of the scores that is in `found`."""
         cdef Py_ssize_t i, j, place
         cdef double strength, length = 0
+        cdef float* weights
+        cdef float* cell
         for j in range(count):
             length += self.found[j].weight * self.found[j].weight
         for i in range(row.size if count else 0):
@@ -47,17 +59,24 @@ cdef class Ascent:
                 place, strength = row.ids[i] + 1, strength_at(row, i)
             self.squares[place] += length * strength * strength / (1 if self.units is None else self.units[place])
             strength *= rate * self.rate_of(place)
+            weights = dense_weights(self.cells, place)
             for j in range(count):
-                self.cells.cell(place - 1, self.found[j].label)[0] += <float> (strength * self.found[j].weight)
+                cell = self.cells.cell(place - 1, self.found[j].label) if weights == NULL else weights + self.found[j].label
+                cell[0] += <float> (strength * self.found[j].weight)
         return 0
 
     def shrink(self, double l1, double l2):
         """Both are already times the learning rate. A weight is measured in its feature's own unit."""
         cdef Py_ssize_t place, i
-        cdef double rate, cut
+        cdef double rate
+        cdef float cut, share
+        cdef float* weights
         for place in range(self.cells.span_count):
             rate = 1 / sqrt(self.squares[place])
-            cut = rate * l1 / (1 if self.units is None else sqrt(self.units[place]))
-            for i in range(nonzero(self.cells, place - 1, self.found)):
-                self.cells.cell(place - 1, self.found[i].label)[0] = <float> (
-                    copysign(max(fabs(self.found[i].weight) - cut, 0), self.found[i].weight) / (1 + 2 * rate * l2))
+            cut, share = rate * l1 / (1 if self.units is None else sqrt(self.units[place])), 1 / (1 + 2 * rate * l2)
+            if (weights := dense_weights(self.cells, place)) != NULL:
+                for i in range(self.cells.stride):
+                    weights[i] = shrunk(weights[i], cut, share)
+            else:
+                for i in range(nonzero(self.cells, place - 1, self.found)):
+                    self.cells.cell(place - 1, self.found[i].label)[0] = shrunk(self.found[i].weight, cut, share)

@@ -17,17 +17,23 @@ from lbj._kernels.chains cimport width_for
 from lbj._learners.linear.cells cimport Pair
 from lbj._learners.linear.steps cimport check_finite
 
-cdef extern from "_kernels/products.h":
-    void mix_rows "lbj_mix_rows"(double* sums, const double* table, const double* weights, Py_ssize_t rows,
-                                 Py_ssize_t width) noexcept
-    void add_scaled_table "lbj_add_scaled_table"(double* target, const double* table, const double* row_weights,
-                                                 const double* column_weights, Py_ssize_t rows, Py_ssize_t width) noexcept
-
-cdef extern from "_kernels/chains.h":
-    double exponential "lbj_exp"(double x) noexcept
-
-# A label that is less likely than this adds nothing to the factor's gradient.
-cdef double NEGLIGIBLE = 1e-5
+cdef extern from "_kernels/gradients.h":
+    enum:
+        SUMMED "LBJ_SUMMED"
+        OVERFLOWED "LBJ_OVERFLOWED"
+    ctypedef struct Stretch "lbj_stretch":
+        Py_ssize_t labels, width
+        const double* tables
+        const double* tables_back
+        const int32_t* numbers
+        double* weights
+        double* forward
+        double* backward
+        double* gradient
+        double* pair_gradient
+        int32_t* likely
+    void exponentiate_rows "lbj_exponentiate_rows"(double* rows, Py_ssize_t count, Py_ssize_t width) noexcept
+    int add_marginals "lbj_add_marginals"(const Stretch* stretch, Py_ssize_t length, double sign) noexcept
 
 
 @cython.final
@@ -51,6 +57,7 @@ cdef class ChainLikelihood:
     cdef Py_ssize_t length
     cdef const int32_t* gold
     cdef const int32_t* numbers
+    cdef int32_t[::1] likely
 
     def __init__(self, Trainee trainee not None, Columns columns not None, Ascent own_ascent not None,
                  Ascent factor_ascent not None, dict shapes not None, tables, pieces, golds, double smallest):
@@ -65,6 +72,7 @@ cdef class ChainLikelihood:
         self.pair_scores, self.pair_gradient = np.full((2, labels, self.width), np.nan)
         longest = (pieces[:, 4] - pieces[:, 3]).max() + 2
         self.weights, self.scaled, self.forward, self.backward, self.gradient = np.zeros((5, longest, self.width))
+        self.likely = np.zeros(self.width + 1, np.int32)
 
     def take_steps(self, const int64_t[::1] pieces not None):
         cdef Py_ssize_t i
@@ -85,10 +93,11 @@ cdef class ChainLikelihood:
         for at in range(self.length):
             has_latent |= self.gold[at] == LATENT
             if first <= at < stop:
-                self.weigh(&self.weights[at, 0], &added[start + at, 0])
+                self.score(&self.weights[at, 0], &added[start + at, 0])
             else:
                 memset(&self.weights[at, 0], 0, self.width * sizeof(double))
                 self.weights[at, self.gold[at]] = 1
+        exponentiate_rows(&self.weights[first, 0], stop - first, self.width)
         self.renew_tables()
         memset(&self.gradient[0, 0], 0, self.length * self.width * sizeof(double))
         memset(&self.pair_gradient[0, 0], 0, self.labels * self.width * sizeof(double))
@@ -99,17 +108,16 @@ cdef class ChainLikelihood:
             self.move_variable(row_at(self.trainee.rows, piece[2] + start + at), &self.gradient[at, 0])
         return self.move_factor()
 
-    cdef int weigh(self, double* weights, const double* added) except -1:
-        """Those of the trainee's next row."""
+    cdef int score(self, double* row, const double* added) except -1:
+        """The trainee's next row."""
         cdef const float* scores = self.trainee.weights.score_current(self.trainee.take())
-        cdef Py_ssize_t j, labels = self.labels
-        cdef double most = -1e300, scale = self.trainee.scale
+        cdef Py_ssize_t j
+        cdef double scale = self.trainee.scale
         check_finite(scores[0])
-        for j in range(labels):
-            weights[j] = scale * scores[j] + added[j]
-            most = max(most, weights[j])
-        for j in range(labels):
-            weights[j] = exponential(weights[j] - most)
+        for j in range(self.labels):
+            row[j] = scale * scores[j] + added[j]
+        for j in range(self.labels, self.width):
+            row[j] = -INFINITY
         return 0
 
     cdef void renew_tables(self) noexcept:
@@ -139,46 +147,18 @@ cdef class ChainLikelihood:
 
     cdef bint add_marginals(self, bint given_gold) except -1:
         """Add those that are given the gold values to the gradient, or subtract the free ones. False if there is no answer."""
-        cdef Py_ssize_t at, j, labels = self.labels, width = self.width
-        cdef double total, amount, sign = 1 if given_gold else -1
-        cdef double* row
-        cdef double* own
-        cdef double* behind
-        cdef double* gradient
-        for at in range(self.length):
-            row, own, total = &self.forward[at, 0], &self.scaled[at, 0], 0
-            memcpy(own, &self.weights[at, 0], width * sizeof(double))
-            for j in range(labels if given_gold and self.gold[at] != LATENT else 0):
-                own[j] *= j == self.gold[at]
-            if at:
-                mix_rows(row, &self.tables[self.numbers[at], 0, 0], row - width, labels, width)
-            for j in range(width):
-                row[j] = own[j] * row[j] if at else own[j]
-            for j in range(labels):
-                total += row[j]
-            if not total < INFINITY:
-                raise FloatingPointError
-            if total < 1e-250:
-                return False
-            total = 1 / total
-            for j in range(width):
-                row[j] *= total
-                own[j] *= total
-        self.backward[self.length - 1, :] = 1
-        for at in range(self.length - 1, -1, -1):
-            row, own, behind, gradient = &self.forward[at, 0], &self.scaled[at, 0], &self.backward[at, 0], &self.gradient[at, 0]
-            for j in range(width):
-                gradient[j] += sign * row[j] * behind[j]
-                own[j] *= behind[j]
-            if not at:
-                break
-            row, behind = row - width, behind - width
-            mix_rows(behind, &self.tables_back[self.numbers[at], 0, 0], own, labels, width)
-            for j in range(labels):
-                if row[j] * behind[j] > NEGLIGIBLE:
-                    amount = sign * row[j]
-                    add_scaled_table(&self.pair_gradient[j, 0], &self.tables[self.numbers[at], j, 0], &amount, own, 1, width)
-        return True
+        cdef Py_ssize_t at, j
+        memcpy(&self.scaled[0, 0], &self.weights[0, 0], self.length * self.width * sizeof(double))
+        for at in range(self.length if given_gold else 0):
+            for j in range(self.labels if self.gold[at] != LATENT else 0):
+                self.scaled[at, j] *= j == self.gold[at]
+        cdef Stretch stretch = Stretch(
+            self.labels, self.width, &self.tables[0, 0, 0], &self.tables_back[0, 0, 0], self.numbers, &self.scaled[0, 0],
+            &self.forward[0, 0], &self.backward[0, 0], &self.gradient[0, 0], &self.pair_gradient[0, 0], &self.likely[0])
+        cdef int outcome = add_marginals(&stretch, self.length, 1 if given_gold else -1)
+        if outcome == OVERFLOWED:
+            raise FloatingPointError
+        return outcome == SUMMED
 
     cdef int move_variable(self, Row row, const double* gradient) except -1:
         cdef Py_ssize_t label, count = 0

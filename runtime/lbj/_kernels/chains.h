@@ -3,6 +3,9 @@
    A row has `width` numbers, a multiple of eight, of which the first `labels` count. The others are minus infinity as
    scores, and 0 as weights. A table has a row for each label of the place before. */
 
+#ifndef LBJ_CHAINS_H
+#define LBJ_CHAINS_H
+
 #include <math.h>
 #include <stdint.h>
 
@@ -65,6 +68,12 @@ LBJ_INLINE int32_t lbj_first_equal(const double* row, Py_ssize_t width, double w
     }
     return (int32_t) -lbj_row_most(found, 8);
 }
+
+LBJ_INLINE int32_t lbj_first_best_loops(const double* row, Py_ssize_t width) {
+    return lbj_first_equal(row, width, lbj_row_most(row, width));
+}
+
+LBJ_KERNEL(int32_t, lbj_first_best, (const double* row, Py_ssize_t width), (row, width))
 
 LBJ_INLINE double lbj_row_sum(const double* row, Py_ssize_t width) {
     double sums[8] = {0};
@@ -254,3 +263,5 @@ LBJ_INLINE int lbj_multiply_rows_loops(double* __restrict products, const double
 LBJ_KERNEL(int, lbj_multiply_rows,
            (double* products, const double* forward, const double* backward, Py_ssize_t length, Py_ssize_t labels, Py_ssize_t width),
            (products, forward, backward, length, labels, width))
+
+#endif

@@ -23,7 +23,7 @@ cdef enum:
 cdef extern from "Python.h":
     bint PyUnicode_IS_COMPACT_ASCII(object text)
 
-# For each ASCII character, its lower case if `\w` matches it, and otherwise 0.
+# For each ASCII character, its lower case if `\w` matches it, and otherwise a space.
 cdef char WORD_LETTERS[128]
 # And its lower case, and its mark in a shape.
 cdef char LOWER[128]
@@ -31,7 +31,7 @@ cdef char MARKS[128]
 for code in range(128):
     LOWER[code] = ord(chr(code).lower())
     MARKS[code] = ord("X" if chr(code).isupper() else "x" if chr(code).isalpha() else "d" if chr(code).isdigit() else chr(code))
-    WORD_LETTERS[code] = ord(chr(code).lower()) if chr(code).isalnum() or chr(code) == "_" else 0
+    WORD_LETTERS[code] = ord(chr(code).lower()) if chr(code).isalnum() or chr(code) == "_" else ord(" ")
 
 
 cdef inline int write_text(Sink sink, str text) except -1:
@@ -108,9 +108,9 @@ cdef int write_words(Sink sink, str text) except -1:
         letters, end = <const char*> PyUnicode_DATA(text), sink.text + sink.text_size
         for i in range(size):
             letter = WORD_LETTERS[<unsigned char> letters[i]]
-            end[0] = letter if letter else c" "
-            end += (letter != 0) | is_inside
-            is_inside = letter != 0
+            end[0] = letter
+            end += (letter != c" ") | is_inside
+            is_inside = letter != c" "
         end[0] = c" "
         sink.text_size = end + is_inside - sink.text
         return 0
@@ -311,18 +311,20 @@ cdef class NGrams(Spelling):
         return worth_of_cuts(self, len(words), 1 + <double> sum(map(len, words)) / max(len(words), 1), True)
 
     cdef int spell(self, str text, Sink sink) except -1:
-        cdef Py_ssize_t length, at, second, start = sink.text_size
+        cdef Py_ssize_t length, word, count = 0, at, start = sink.text_size
         write_words(sink, text)
         cdef Py_ssize_t end = sink.text_size
-        while start < end:
-            at = second = next_space(sink.text, start, end) + 1
-            for length in range(1, self.high + 1):
-                if length >= self.low:
-                    add_cut(sink, self.head, start, at - 1)
-                if at == end or length == self.high:
-                    break
-                at = next_space(sink.text, at, end) + 1
-            start = second
+        # Where a word ends cannot be guessed, so the starts are all listed first, without a branch.
+        reserve(&sink.starts, &sink.start_room, end - start + 2, sizeof(Py_ssize_t))
+        cdef Py_ssize_t* starts = sink.starts
+        cdef const char* letters = sink.text
+        starts[0] = start
+        for at in range(start, end):
+            starts[count + 1] = at + 1
+            count += letters[at] == c" "
+        for word in range(count):
+            for length in range(max(self.low, 1), min(self.high, count - word) + 1):
+                add_cut(sink, self.head, starts[word], starts[word + length] - 1)
         return 0
 
 

@@ -314,7 +314,7 @@ def is_as_made(sentence: Sentence) -> bool:
 def words_of(sentence: Sentence) -> list[str]:
     """Its `form` column, or else its first."""
     columns = sentence._columns  # noqa: SLF001
-    return [str(getattr(token, "form" if "form" in columns else columns[0])) for token in sentence.tokens]
+    return [*map(str, map(operator.attrgetter("form" if "form" in columns else columns[0]), sentence.tokens))]
 
 
 def explain_missing_column(error: AttributeError) -> None:

@@ -26,6 +26,9 @@ cdef extern from "_kernels/tiles.h" nogil:
     void sum_tiles "lbj_sum_tiles"(float* sums, const float* bias, const float* pool, const void* spans, const int32_t* ids,
                                    const float** strengths, Py_ssize_t count, Py_ssize_t stride) noexcept
 
+cdef extern from "_kernels/chains.h" nogil:
+    int32_t first_best "lbj_first_best"(const double* row, Py_ssize_t width) noexcept
+
 cdef enum:
     # A row's spans are fetched this many rows before its weights, and those as many before it is summed.
     AHEAD = 2
@@ -36,20 +39,6 @@ cdef enum:
 def objects_in_a_job(Py_ssize_t labels):
     """So many that a job is worth handing to a thread, and so few that their rows and scores stay in the cache."""
     return max(min(1024, (1 << 16) // max(labels, 1)), 16)
-
-
-cdef inline Py_ssize_t first_best(const double* row, Py_ssize_t count) noexcept:
-    """With four running maxima, no comparison waits for the one before it."""
-    cdef double first = row[0], second = row[0], third = row[0], fourth = row[0]
-    cdef Py_ssize_t j, best = 0
-    for j in range(0, count - 3, 4):
-        first, second, third, fourth = max(first, row[j]), max(second, row[j + 1]), max(third, row[j + 2]), max(fourth, row[j + 3])
-    for j in range(count & ~3, count):
-        first = max(first, row[j])
-    first = max(first, second, third, fourth)
-    while row[best] < first:
-        best += 1
-    return best
 
 
 cdef class Scores(Job):
@@ -95,12 +84,14 @@ cdef class Scores(Job):
         return found
 
     def best_labels(self, tuple labels not None):
-        """The first of each object's best."""
-        cdef Py_ssize_t i, count = min(self.labels, len(labels))
+        """The first of each object's best. Any labels past these are dropped for good."""
+        cdef Py_ssize_t i, j
         cdef list found = [None] * self.count
         self.check()
         for i in range(self.count):
-            found[i] = labels[first_best(self.scores + i * self.width, count)]
+            for j in range(len(labels), self.labels):
+                self.scores[i * self.width + j] = -INFINITY
+            found[i] = labels[first_best(self.scores + i * self.width, self.width)]
         return found
 
 

@@ -30,8 +30,8 @@ cdef class Network:
     cdef Value* values
     cdef Edge* edges
     cdef double* cells
-    cdef Py_ssize_t count, value_count, edge_count, widest, variable_room, value_room, edge_room, cell_room
-    cdef readonly Py_ssize_t cell_count
+    cdef Py_ssize_t count, value_count, edge_count, cell_count, widest
+    cdef Py_ssize_t variable_room, value_room, edge_room, cell_room
     # No assignment of the values that are left costs less than `bound`. It is minus infinity before the first pass.
     cdef double bound
     cdef int passes

@@ -68,6 +68,27 @@ cdef class Network:
             largest = max(largest, capped(&self.cells[i], limit))
         return largest
 
+    def cost_count(self):
+        """How many costs in its tables are not 0, before any messages are passed."""
+        cdef Py_ssize_t i, count = 0
+        for i in range(self.cell_count):
+            count += self.cells[i] != 0
+        return count
+
+    @property
+    def is_complete(self):
+        """Whether every two variables have an edge."""
+        return 2 * self.edge_count == self.count * (self.count - 1)
+
+    def mean_belief(self):
+        """Over the values that are left, after a pass."""
+        cdef Py_ssize_t i, count = 0
+        cdef double total = 0
+        for i in range(self.value_count):
+            if 0 < self.values[i].belief < INFINITY:
+                total, count = total + self.values[i].belief, count + 1
+        return total / max(count, 1)
+
     cdef list split(self, int32_t* settled, double* constant):
         """The connected networks that the values which are left make. They take over the messages.
 

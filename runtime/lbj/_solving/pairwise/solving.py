@@ -13,7 +13,10 @@ from lbj._solving.pairwise.network import network_of
 
 METHOD = "message passing"
 # The search may take about as long as HiGHS needs for one relaxation, in nanoseconds.
-BUDGET, BUDGET_PER_CELL = 2_000_000, 3000
+BUDGET, BUDGET_PER_COST = 1_000_000, 1500
+# The work grows exponentially with the gap. If that is within so many mean beliefs, a second search has twice the
+# budget, and this much more.
+_NARROW_GAP, MORE_BUDGET = 6, 20_000_000
 # A cell takes 8 bytes. The search's copies may have as many again.
 _MOST_CELLS = 2**24
 # Messages are rounded at the size of the largest cost. An optimum below this share of it was found too coarsely.
@@ -25,14 +28,19 @@ def solve(problem: GroundProblem, deadline: float) -> Answer | None:
     """None if it does not apply, or if its answer breaks a hard rule that was left out."""
     formulas, rules, factors, _ = problem
     graph, best, cost = Graph(formulas, rules, factors, 2, False, deadline), None, math.inf
+    extra = 0
     while True:
         if (network := network_of(graph, _MOST_CELLS)) is None:
             return None
-        # No better answer pays as much as a known one, so such costs need not be counted with.
-        largest, budget = network.forbid_from(cost), BUDGET + BUDGET_PER_CELL * network.cell_count
-        found, cost, gap = search(network, cost, budget, _MOST_CELLS, deadline)
+        budget = BUDGET + BUDGET_PER_COST * network.cost_count()
+        # No better answer pays as much as a known one, so such costs need not set the scale.
+        largest = network.forbid_from(cost)
+        found, cost, gap = search(network, cost, budget + extra, _MOST_CELLS, deadline)
         best, is_coarse = best if found is None else found, 0 < cost < _COARSE * largest
-        if gap or not is_coarse:
+        # A complete network is mostly an assignment, for which HiGHS's bound is far tighter.
+        if not (extra or network.is_complete) and 0 < gap < _NARROW_GAP * network.mean_belief():
+            extra = budget + MORE_BUDGET
+        elif gap or not is_coarse:
             break
     if best is None:
         return Answer(None, not gap, METHOD)
