@@ -8,6 +8,7 @@ Needs atheris. Other arguments are libFuzzer's: name a folder to keep the corpus
 import contextlib
 import functools
 import gzip
+import io
 import pickle
 import sys
 import tempfile
@@ -15,6 +16,8 @@ import warnings
 from pathlib import Path
 
 import atheris
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 with atheris.instrument_imports(include=["lbj.data"]):
     from lbj import DataError, data
@@ -51,6 +54,12 @@ RAW_TEXT = "@a's #b 1.5 U.S. www.a.org/(c) a@b.org :) 東京 क्षे 👩\u
 
 def from_texts(path):
     return (data.Sentence.from_text(document.text) for document in data.read_folders(path.parent))
+
+
+def parquet_file():
+    table = pa.table({"a": ["x", None], "b": [1.5, 2], "c": [[1], []], "d": [{"e": True}, None]})
+    pq.write_table(table, file := io.BytesIO(), compression="none", store_schema=False)
+    return file.getvalue()
 
 
 def reader(read, *arguments, **options):
@@ -90,6 +99,7 @@ CASES = [
     (reader(data.read_spans, on_fault="skip"), REPEATED),
     (data.read_fasttext, b'"__label__a b, ""c""\nd __comment__e"\n'),
     (reader(data.read_columns, "form *_ tag", delimiter="\t"), b"a\tO\nb\tc\t\tO\n"),
+    (data.read_parquet, parquet_file()),
 ]
 
 

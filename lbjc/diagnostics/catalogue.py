@@ -152,7 +152,11 @@ class Problem(Enum):
         "this is a vote for {value}, which is not among the declared values of {name}",
         "add it to the list, or give None for no vote",
     )
-    BAD_GUIDE = "`{name}` cannot be a guide", "name an inference, or a classifier that gives a label or a set of them"
+    BAD_GUIDE = (
+        "`{name}` cannot be a guide",
+        "name an inference, or a classifier that gives a label or a set of them; if it is another spec's, check that "
+        "the import spells that spec's package, and that both are in one folder",
+    )
     UNKNOWN_METRIC = "the test of {name} has no `{metric}`", "it has {metrics}; `testingMetric` adds others"
     EXPECTS_NO_METRIC = "this names no metric, so no test could change it", "write `expect (accuracy >= 0.9)`"
     TWO_LABELERS = "{name} already has a labeler, after `learn`", "remove `labeledby`"

@@ -18,6 +18,7 @@ from lbj._tools import (
     is_candidate,
     is_right,
     sign_test,
+    usual_not_chosen,
 )
 from lbj.data import Span, Token
 from lbjc.builder.events import Observer
@@ -155,7 +156,7 @@ def _extent(item: Any) -> Hashable:
 
 def _not_chosen(item: Any, like: Any) -> Any:
     """The answer that leaves a candidate out, of the same type as another answer."""
-    return type(like)() if isinstance(like, bool | frozenset) else "O" if isinstance(item, Span) else "none"
+    return type(like)() if isinstance(like, bool | frozenset) else usual_not_chosen(item)
 
 
 def _compared(answers: _Answers) -> Comparison:

@@ -2,45 +2,31 @@
 
 from __future__ import annotations
 
-import ast
 import contextlib
-import functools
 from typing import Any
 
 from lbj import LbjError
-from lbj._tools import ClassifierCore, ConstrainedCore, Declaration, InferenceCore, meaning_of, splitter_of
+from lbj._tools import ClassifierCore, ConstrainedCore, Declaration, InferenceCore, meaning_of, object_type, splitter_of
 from lbj.data import Pair, Sentence, Span, Token
-from lbjc.syntax.scopes import dotted_name
 
 
 def takes_text(declared: Declaration) -> bool:
     """Whether a string stands for its tokens or its candidates, or for the sentence that is its head."""
     if isinstance(declared, ClassifierCore):
-        return declared.returns == "discrete" and (_object_type(declared) is Token or takes_candidates(declared))
-    return isinstance(declared, InferenceCore) and _object_type(declared) is Sentence
+        return declared.returns == "discrete" and (object_type(declared) is Token or takes_candidates(declared))
+    return isinstance(declared, InferenceCore) and object_type(declared) is Sentence
 
 
 def takes_candidates(declared: Declaration) -> bool:
     """Whether it classifies spans or pairs. Pairs count only under an inference, which is what lists them."""
     kinds = (Span, Pair) if isinstance(declared, ConstrainedCore) else (Span,)
-    return isinstance(declared, ClassifierCore) and _object_type(declared) in kinds
-
-
-def _object_type(declared: Declaration) -> object:
-    """The class of the declaration's objects, read from its generated annotation, as in `Tag: Learned[Token, str]`."""
-    names = declared.package.namespace
-    annotation = ast.parse(names.get("__annotations__", {}).get(declared.name, "None"), mode="eval").body
-    if not isinstance(annotation, ast.Subscript):
-        return None
-    first = annotation.slice.elts[0] if isinstance(annotation.slice, ast.Tuple) else annotation.slice
-    root, *attributes = dotted_name(first).split(".")
-    return functools.reduce(lambda found, name: getattr(found, name, None), attributes, names.get(root))
+    return isinstance(declared, ClassifierCore) and object_type(declared) in kinds
 
 
 def spans_json(declared: ClassifierCore, text: Any) -> list[dict[str, Any]]:
     """A text's spans or relations; or each token with its label, if the labels are not tags that mark spans."""
     if takes_candidates(declared):
-        find = declared.public.spans if _object_type(declared) is Span else declared.public.relations
+        find = declared.public.spans if object_type(declared) is Span else declared.public.relations
         return [*map(found_json, find(text))]
     sentence = splitter_of(declared).split(text)
     labels = declared.answer_all(sentence.tokens)

@@ -70,6 +70,7 @@ from ._metrics.candidates import Related as Related
 from ._metrics.candidates import compared_candidates as compared_candidates
 from ._metrics.candidates import compared_relations as compared_relations
 from ._metrics.chosen import is_chosen as is_chosen
+from ._metrics.chosen import usual_not_chosen as usual_not_chosen
 from ._metrics.measures import Metric as Metric
 from ._metrics.measures import default_metric as default_metric
 from ._metrics.measures import is_right as is_right
@@ -99,6 +100,7 @@ from ._packages.definitions import syntax_digest as syntax_digest
 from ._packages.instances import Instance as Instance
 from ._packages.modes import Mode as Mode
 from ._packages.modes import entered as entered
+from ._packages.object_types import object_type as object_type
 from ._packages.package import BY_IMPORT as BY_IMPORT
 from ._packages.package import RESOURCES as RESOURCES
 from ._packages.package import Origin as Origin

@@ -14,7 +14,9 @@ inference Backwards head list workers {
     subjectto { forall (w in workers) out Job(w); distinct (w in workers[::-1]) Job(w); }
 }
 inference ButOne head list workers { subjectto { out Job(workers[0]); distinct (w in workers[1:]) Job(w); } }
-inference ButOneJob head list workers { subjectto { forall (job in range(1, 20)) atmost 1 of (w in workers) Job(w) :: job; } }
+inference ButOneJob head list workers {
+    subjectto { forall (job in range(1, 20)) atmost 1 of (w in workers) Job(w) :: job; }
+}
 inference Soft head list workers { subjectto { penalty 0.001 : distinct (w in workers) Job(w); } }
 """
 DRAWS = {

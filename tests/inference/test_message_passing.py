@@ -137,7 +137,9 @@ def test_a_grid_of_learned_factors_needs_no_linear_program(built):
     spec = built(
         """
         import random
-        discrete{0, 1, 2, 3} Cell(int i) <- scores { return {k: random.Random(4 * i + k).gauss(0, 1) for k in range(4)} }
+        discrete{0, 1, 2, 3} Cell(int i) <- scores {
+            return {k: random.Random(4 * i + k).gauss(0, 1) for k in range(4)}
+        }
         factor Near(tuple pair) <- Cell(pair[0]), Cell(pair[1])
         inference Factored head list pairs { subjectto { forall (pair in pairs) @Near(pair); } }
         inference Ruled head list pairs { subjectto { forall ((i, j) in pairs) penalty 0.7 : Cell(i) <= Cell(j); } }

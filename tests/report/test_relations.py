@@ -86,6 +86,22 @@ def test_the_build_and_the_tools_count_and_show_all_that_was_annotated(project, 
     assert "Bo (person) → Acme (firm) works" in [each.text for each in page.all("span.spurious")]
 
 
+@pytest.mark.parametrize("has_spans", [True, False])
+def test_an_inference_that_meets_no_candidate_scores_0(project, page_of, has_spans):
+    spec = SPEC.replace('Kind.local(sp) != "O"', "False")
+    if not has_spans:
+        spec = spec.replace("@Nested(Kind, candidates(s, 2));", "@Nested(Kind, []);")
+    project.write("spec.lbj", spec)
+    build = project.report()
+    assert build["metrics"]["Joint(Relation)"]["relation_f1"] == 0
+    assert build["metrics"]["Joint(Kind)"]["span_f1"] == (SPAN_F1 if has_spans else 0)
+    assert [(each["label"], each["support"]) for each in build["tests"]["Joint(Relation)"]["relations"]] == [
+        ("works", 3)
+    ]
+    assert "relation_f1 0.0000 on 0 examples" in project.lbjc("test", "spec.lbj", "Joint").out
+    assert any("Joint" in each.text for each in page_of("--no-curves").all("h2"))
+
+
 def test_a_tagger_types_the_ends_of_pairs_and_its_report_shows_nested_spans(project, page_of):
     spec = project.build(
         DATA

@@ -219,7 +219,8 @@ class _InferenceTest(Test):
     def _test_part(self, core: Any, objects: Iterable[Any]) -> Any:
         from lbj._tools import tested_part
 
-        found = tested_part(core, objects)
+        if (found := tested_part(core, objects)) is None:
+            return None
         return None if any(_has_candidates(each) for own in found["values"].values() for each in own) else found
 
     def _join_parts(self, core: Any, parts: list[Any]) -> Any:

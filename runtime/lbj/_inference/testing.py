@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from array import array
 from collections import Counter, defaultdict
@@ -19,15 +20,16 @@ from lbj._inference.solution import Solution
 from lbj._inference.variables import values_of
 from lbj._logic import evaluation
 from lbj._logic.evaluation import Verdict
-from lbj._metrics.candidates import are_spans
+from lbj._metrics.candidates import all_missed, are_spans
 from lbj._metrics.chosen import is_chosen
-from lbj._metrics.measures import Metric, members_of, metrics_for_labels, together
-from lbj._metrics.report import Report, printable
+from lbj._metrics.measures import Metric, RelationF1, SpanF1, members_of, metrics_for_labels, together
+from lbj._metrics.report import LabelScore, Report, printable
 from lbj._metrics.tables import html_table
 from lbj._packages import modes
 from lbj._packages.declaration import FOLD, core_of
+from lbj._packages.object_types import object_type
 from lbj._statements import FACTOR, OBJECTIVE, Infeasible, Statement, place_of
-from lbj.data import Token
+from lbj.data import Pair, Span, Token
 from lbj.data._skipped import attach_skipped, is_pair_of_spans, note_searched, noting
 
 _WIDEST_STATEMENT = 80
@@ -234,6 +236,17 @@ class _Tester:
     def _metrics_of(self, classifier: Scorer) -> tuple[Metric, ...]:
         return *members_of(self._metric), *members_of(classifier.metric)
 
+    def without_candidates(self) -> dict[Scorer, Metric]:
+        """The classifiers of spans or pairs that got no candidate from any annotated sentence, with their F1."""
+        kinds = {Span: SpanF1, Pair: RelationF1}
+        return {
+            each: metric
+            for each in (self._inference.classifiers if self.sentences else ())
+            if each.has_gold and each not in self.values
+            for metric in self._metrics_of(each)
+            if any(object_type(each) is taken and type(metric) is kind for taken, kind in kinds.items())
+        }
+
     def metrics(self) -> dict[Scorer, Metric | None]:
         """For each classifier that had gold values, the inference's metrics and then its own."""
         shared = members_of(self._metric)
@@ -245,7 +258,8 @@ class _Tester:
             if own.gold
         }
         # A metric that suits none of them says so itself.
-        is_used = {member for own in found.values() for member in map(id, own)} >= {*map(id, shared)}
+        used = [*itertools.chain(*found.values()), *self.without_candidates().values()]
+        is_used = all(member in used for member in shared)
         return {
             each: together([*(own if is_used else shared), *members_of(each.metric)]) for each, own in found.items()
         }
@@ -266,9 +280,14 @@ def _tester_of(inference: InferenceCore, heads: Iterable[Any], metric: Metric | 
     return tester
 
 
-def tested_part(inference: InferenceCore, heads: Iterable[Any]) -> dict[str, Any]:
-    """What `results_of_parts` needs of these heads. It holds no declaration, so that it can be sent."""
+def tested_part(inference: InferenceCore, heads: Iterable[Any]) -> dict[str, Any] | None:
+    """What `results_of_parts` needs of these heads. It holds no declaration, so that it can be sent.
+
+    None if it needs their annotation, which cannot be.
+    """
     tester = _tester_of(inference, heads, inference.metric, keeps_objects=False)
+    if tester.without_candidates():
+        return None
     state = {name: getattr(tester, name) for name in (*_SUMMED, "wrong", "first_conflict")}
     state |= {name: dict(getattr(tester, name)) for name in ("labels_met", "unknown_labels")}
     values = {each.full_name: own for each, own in tester.values.items()}
@@ -317,6 +336,10 @@ def _results(inference: InferenceCore, tester: _Tester) -> InferenceResults:
         if tester.has_model:
             without[classifier.name] = classifier.measured(classifier.name, before, measure)
         constrained[classifier.name] = classifier.measured(f"{name}({classifier.name})", after, measure)
+    for classifier, metric in tester.without_candidates().items():
+        own = classifier.name
+        local[own], constrained[own] = (_all_missed(each, tester, metric) for each in (own, f"{name}({own})"))
+        without |= {own: local[own]} if tester.has_model else {}
     counts = sorted(tester.counts.values(), key=lambda each: (each.file, each.line))
     methods = dict(tester.methods.most_common())
     report = InferenceReport(
@@ -324,3 +347,12 @@ def _results(inference: InferenceCore, tester: _Tester) -> InferenceResults:
     )
     pairs = {each: (before, after) for each, (_, before, after) in tester.values.items() if after.gold}
     return InferenceResults(report, tester.first_conflict, tester.labels_met, tester.unknown_labels, pairs, metrics)
+
+
+def _all_missed(name: str, tester: _Tester, metric: Metric) -> Report:
+    of_pairs = isinstance(metric, RelationF1)
+    counts = all_missed(tester.sentences, of_pairs=of_pairs)
+    scores = {kind: LabelScore(0, 0, counts[kind]) for kind in sorted(counts)}
+    found = Report(name, 0, 0, {metric.name: 0.0}, {}, *(({}, scores) if of_pairs else (scores, {})))
+    vars(found)["_mistakes"] = []
+    return found

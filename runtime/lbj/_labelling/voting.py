@@ -17,10 +17,10 @@ from lbj._labelling.beliefs import LEAST, Beliefs
 from lbj._labelling.label_model import UNKNOWN, Votes, posteriors
 from lbj._labelling.tags import are_tags, scheme_for
 from lbj._labelling.votes import Poll
-from lbj._metrics.chosen import is_chosen
+from lbj._metrics.chosen import is_chosen, usual_not_chosen
 from lbj._metrics.tags import checked_meaning
 from lbj._packages import modes
-from lbj.data._skipped import is_candidate, is_pair_of_spans
+from lbj.data._skipped import is_candidate
 
 # The probability of the default label, for an object that gets no vote.
 _SILENCE = 0.95
@@ -97,7 +97,7 @@ def _implied_labels(name: str, labels: Sequence[Any], item: Any, is_tagging: boo
         return ["O", *scheme.missing(sorted(kind for kind in scheme.kinds if kind is not None))]
     if all(isinstance(label, bool) for label in labels):
         return [False, True]
-    return ["none" if is_pair_of_spans(item) else "O"] if is_candidate(item) and all(map(is_chosen, labels)) else []
+    return [usual_not_chosen(item)] if is_candidate(item) and all(map(is_chosen, labels)) else []
 
 
 def _meaning_of_silence(labels: Sequence[Any], votes: Votes, items: Sequence[Any], is_tagging: bool) -> int | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from lbj._errors import LbjError, brief
@@ -155,3 +155,9 @@ def _lack_ends(pairs: Sequence[Any]) -> bool:
     met = {(id(pair.sentence), extent) for pair in pairs for extent in (_extent(pair.first), _extent(pair.second))}
     sentences = {id(pair.sentence): pair.sentence for pair in pairs}
     return any((key, each.extent) not in met for key, own in sentences.items() for each in annotated_spans(own))
+
+
+def all_missed(sentences: Iterable[Any], *, of_pairs: bool) -> Counter[str]:
+    """How many spans or relations of each kind were annotated, for a test that met no candidate."""
+    annotated = _relations if of_pairs else _annotated
+    return Counter(truth.kind for each in sentences for _, truth in {*annotated(each)} if is_chosen(truth.kind))

@@ -36,7 +36,8 @@ from lbj._solving.solvers import Solver
 from lbj._statements import AUTO, STRUCTURE, Statement
 from lbj._storage.calibration import Calibration
 from lbj._training import joint_pilots
-from lbj._training.corpora import Elsewhere, Extracted, extract, gives_golds, only_labels
+from lbj._training.corpora import Elsewhere, extract, gives_golds, only_labels
+from lbj._training.corpus_builder import Extracted
 from lbj._training.drafts import DraftModel
 from lbj._training.joint_shards import demands_of, merged_corpus, merged_findings
 from lbj._training.objectives import NoLabels
@@ -216,10 +217,10 @@ class InferenceTrainer(Trainer):
     def score(self, held_out: HeldOut, metric: Metric | None, predictions: list[Any] | None = None) -> Scores:
         metric, scores = metric or self.core.metric, {}
         results = run_test(self.core, held_out.objects, metric)
-        for classifier in results.pairs:
+        for classifier in dict.fromkeys([*results.pairs, *self.core.classifiers]):
             name = (metric or classifier.metric or measures.default_metric(classifier.returns)).name
-            if name in (found := results.report.constrained[classifier.name].metrics):
-                scores[classifier.name, name] = found[name]
+            if (report := results.report.constrained.get(classifier.name)) and name in report.metrics:
+                scores[classifier.name, name] = report.metrics[name]
         if not scores:
             raise LbjError(f"{self.core.name} has nothing to be tuned on: no held-out variable has a gold value.")
         return scores

@@ -18,7 +18,8 @@ from lbj._features.soft_labels import likeliest
 from lbj._joint.corpus import LATENT, Heads
 from lbj._packages.memo import key_for
 from lbj._storage.conventions import Conventions
-from lbj._training.corpora import Elsewhere, Extracted, extract
+from lbj._training.corpora import Elsewhere, extract
+from lbj._training.corpus_builder import Extracted
 from lbj._training.objectives import Untrained
 from lbj._training.recipes import Recipe
 from lbj._training.teachers import Lesson, Teacher
