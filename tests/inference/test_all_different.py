@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 
 import lbj
-from lbj._solving import all_different
+from lbj._solving import all_different, patience
 
 SPEC = """
 discrete{*range(20)} Job(int worker) <- scores { return {} }
@@ -67,3 +67,19 @@ def test_problems_that_only_look_like_one_keep_their_own_answers(built, calls):
     assert solved(spec, "ButOneJob", scores).objective == pytest.approx(best_total(shared))
     assert solved(spec, "Soft", scores).objective == pytest.approx(scores.max(axis=1).sum() - 0.001)
     assert not dense
+
+
+def test_past_its_time_limit_it_finishes_greedily(built, monkeypatch):
+    spec = built(SPEC.replace("range(20)", "range(400)"))
+    scores, workers = np.outer(range(400), range(400)) / 400.0, list(range(400))
+    assert spec.Plain.solve(workers, scores={spec.Job: (workers, scores)}).optimal
+    monkeypatch.setattr(patience, "is_past", lambda deadline: True)
+    late = spec.Plain.solve(workers, scores={spec.Job: (workers, scores)})
+    assert not late.optimal and len({job for _, job in late.items()}) == 400
+    assert late.objective < best_total(scores) <= late.bound
+
+
+def test_scores_whose_differences_overflow_get_a_legal_answer(built):
+    scores = np.tile(np.where(np.arange(20) < 5, 1.2e308, -1.2e308), (20, 1))
+    found = solved(built(SPEC), "Plain", scores)
+    assert not found.optimal and len({job for _, job in found.items()}) == 20

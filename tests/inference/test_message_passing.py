@@ -4,6 +4,7 @@ import itertools
 import math
 import random
 
+import numpy as np
 import pytest
 
 import lbj
@@ -151,3 +152,28 @@ def test_a_grid_of_learned_factors_needs_no_linear_program(built):
     factored, ruled = spec.Factored.solve(grid, scores={spec.Near: table}), spec.Ruled.solve(grid)
     assert factored.objective == pytest.approx(ruled.objective) and dict(factored.items()) == dict(ruled.items())
     assert factored.method == ruled.method == "message passing"
+
+
+def test_penalties_whose_sums_could_overflow_are_left_to_highs(built, calls):
+    head = Network(0, 40, ("agree",), degree=5)
+    head.edges = [(i, j, kind, -1e307 / len(head.edges)) for i, j, kind, _ in head.edges]
+    solves = calls(pairwise, "solve")
+    assert built(SPEC).Net.solve(head).method == "HiGHS" and pairwise.solve(*solves[0]) is None
+
+
+@pytest.mark.parametrize("side", [4, 15])
+def test_a_huge_score_of_a_factor_that_must_be_paid_hides_no_small_ones(built, side):
+    spec = built(
+        """
+        import random
+        discrete{0, 1, 2} Cell(int i) <- scores { return {k: random.Random(3 * i + k).gauss(0, 1) for k in range(3)} }
+        factor Smooth(tuple pair) <- Cell(pair[0]), Cell(pair[1])
+        factor Apart(tuple pair) <- Cell(pair[0]), Cell(pair[1])
+        inference Grid head tuple h { subjectto { forall (p in h[0]) @Smooth(p); forall (p in h[1]) @Apart(p); } }
+        """
+    )
+    grid = [(i, j) for i in range(side**2) for j in (i + 1, i + side) if j < side**2]
+    # Three labels cannot keep four cells apart.
+    head, same = (grid, list(itertools.combinations([0, 1, side, side + 1], 2))), np.eye(3)
+    large, huge = (spec.Grid.solve(head, scores={spec.Smooth: 0.7 * same, spec.Apart: -w * same}) for w in (100, 1e17))
+    assert huge.optimal and dict(huge.items()) == dict(large.items())

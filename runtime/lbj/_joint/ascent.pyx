@@ -19,7 +19,7 @@ cdef double DAMPING = 1.0
 
 
 cdef inline float* dense_weights(Cells cells, Py_ssize_t place) noexcept:
-    """Those of the bias or a feature, or NULL if it has no vector of its own."""
+    """The weights of the bias or a feature, or NULL if it has no vector of its own."""
     cdef Span span = cells.spans[place]
     return weights_at(cells, span) if span.size == DENSE and span.block else NULL
 

@@ -109,7 +109,7 @@ cdef class ChainLikelihood:
         return self.move_factor()
 
     cdef int score(self, double* row, const double* added) except -1:
-        """The trainee's next row."""
+        """Write the scores of the trainee's next row."""
         cdef const float* scores = self.trainee.weights.score_current(self.trainee.take())
         cdef Py_ssize_t j
         cdef double scale = self.trainee.scale

@@ -7,7 +7,6 @@ from array import array
 
 import numpy as np
 
-from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport abs
@@ -15,15 +14,21 @@ from libc.stdlib cimport abs
 from lbj._logic.formulas cimport AT_LEAST, OR, Choice, Formulas, Node
 from lbj._logic.rules cimport Rules
 
+from lbj._solving import patience
+
 cdef extern from "_kernels/nearest.h":
     int64_t lbj_nearest_column(double* distances, int64_t* by_rows, const double* prices, const int64_t* ranks,
                                const double* scores, double best, double start, int64_t row, Py_ssize_t width) noexcept
 
 cdef enum:
     NONE = -1
+    WORK_BETWEEN_PAUSES = 1 << 22
+
+# Sums of longer distances could overflow.
+cdef double LARGEST_DISTANCE = 1e280
 
 
-def is_stated(Formulas formulas not None, Rules rules not None):
+def is_lone_distinct(Formulas formulas not None, Rules rules not None):
     """Whether the one rule says, for each value, that at most one choice has it. Every value must be possible."""
     cdef Py_ssize_t i, j, count = formulas.choice_count
     if rules.count != 1 or rules.weights[0] < INFINITY or rules.literals[0] > 0:
@@ -60,14 +65,17 @@ cdef inline int32_t choice_of_first_atom(Formulas formulas, int32_t literal) noe
     return choice if 0 <= choice < formulas.choice_count and formulas.choices[choice].first_atom == literal else NONE
 
 
-def best(Formulas formulas not None):
-    """The best values that are all different, or None. Each choice in turn takes the shortest augmenting path."""
-    cdef Py_ssize_t count = formulas.choice_count, width = formulas.choices[0].size, source, passed, i
+def best(Formulas formulas not None, double deadline):
+    """The best values that are all different, or None; and whether that is proved.
+
+    Each choice in turn takes the shortest augmenting path. Past the deadline, the rest take their best free values.
+    """
+    cdef Py_ssize_t count = formulas.choice_count, width = formulas.choices[0].size, source, passed, i, work = 0
     cdef int32_t row, column
     cdef double start
     cdef const Choice* choice
     if count > width:
-        return None
+        return None, True
     found = array("i", [NONE]) * count
     cdef int32_t[::1] columns = found, rows = np.full(width, NONE, np.int32), path = np.empty(width, np.int32)
     # A free column ranks before a taken one, so that among ties a path ends as soon as it can.
@@ -83,6 +91,8 @@ def best(Formulas formulas not None):
             column = <int32_t> lbj_nearest_column(
                 &distances[0], &by_rows[0], &prices[0], &ranks[0], formulas.scores + choice.offset,
                 formulas.scores[choice.offset + choice.best], start, row, width)
+            if not distances[column] < LARGEST_DISTANCE:
+                return greedily(formulas, found, rows, source), False
             if (row := rows[column]) == NONE:
                 break
             choice = &formulas.choices[row]
@@ -94,10 +104,27 @@ def best(Formulas formulas not None):
             passed += 1
         for i in range(passed):
             prices[path[i]] = old_prices[i] + max(distances[column] - reached[i], 0.0)
-        # The cast above drops this bit.
+        # Bit 32 ranks a taken column after the free ones. The cast to 32 bits above removes it.
         ranks[column] |= 1LL << 32
         while column != NONE:
             row = rows[column] = <int32_t> by_rows[column]
             column, columns[row] = columns[row], column
-        PyErr_CheckSignals()
+        work += (passed + 1) * width
+        if work > WORK_BETWEEN_PAUSES and source + 1 < count:
+            if patience.is_past(deadline):
+                return greedily(formulas, found, rows, source + 1), False
+            work = 0
+    return found, True
+
+
+cdef object greedily(Formulas formulas, object found, int32_t[::1] rows, Py_ssize_t first):
+    """Give each choice from `first` on the best value that no other has."""
+    cdef Py_ssize_t row, column, chosen
+    cdef const double* scores
+    for row in range(first, formulas.choice_count):
+        scores, chosen = formulas.scores + formulas.choices[row].offset, NONE
+        for column in range(rows.shape[0]):
+            if rows[column] == NONE and (chosen == NONE or scores[column] > scores[chosen]):
+                chosen = column
+        found[row], rows[chosen] = chosen, <int32_t> row
     return found

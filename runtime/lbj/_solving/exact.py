@@ -111,7 +111,7 @@ def solve(
     A caller that solves one problem often, changing only its scores and factors in place, gives one dict as `kept`.
     """
     if scored and planning.is_all_different(problem):
-        return refined(problem, _as_all_different(problem), deadline)
+        return refined(problem, _as_all_different(problem, deadline), deadline)
     is_split_first = planning.is_split_first(problem)
     if (
         is_split_first
@@ -129,10 +129,10 @@ def solve(
     return attempt.refined(_by_highs(attempt))
 
 
-def _as_all_different(problem: GroundProblem) -> Answer:
+def _as_all_different(problem: GroundProblem, deadline: float) -> Answer:
     if len({*(local := problem.formulas.best_values())}) == len(local):
         return Answer(local, True, _LOCAL)
-    return Answer(all_different.best(problem.formulas), True, Matching.method)
+    return Answer(*all_different.best(problem.formulas, deadline), Matching.method)
 
 
 def _as_one_matching(problem: GroundProblem, scored: bool, deadline: float, kept: Kept | None) -> Answer | None:

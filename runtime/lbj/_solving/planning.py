@@ -107,7 +107,7 @@ def has_global(problem: GroundProblem) -> bool:
 def is_all_different(problem: GroundProblem) -> bool:
     formulas, rules, factors, clauses = problem
     is_plain = formulas.score_count > FEW_SCORES and not (len(factors) or len(clauses))
-    return is_plain and all_different.is_stated(formulas, rules)
+    return is_plain and all_different.is_lone_distinct(formulas, rules)
 
 
 def is_one_matching(problem: GroundProblem) -> bool:

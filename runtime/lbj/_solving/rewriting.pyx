@@ -6,6 +6,7 @@ from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t
 from libc.stdlib cimport abs
 
+from lbj._logic.factors cimport Factors, Potential
 from lbj._logic.formulas cimport (
     ATOM, FALSE, OR, PER_UNIT, SET, TRUE, WHOLE, Choice, Formulas, Node, bound_of, coefficient_of, is_per_unit,
     largest_miss, leaf_has, length_of, scale_of,
@@ -183,8 +184,8 @@ def miss_ranges(Formulas formulas not None, Rules rules not None):
     return found[0], found[1]
 
 
-def has_wide_costs(Formulas formulas not None, Rules rules not None, const int32_t[::1] assignment not None,
-                   double ratio):
+def has_wide_costs(Formulas formulas not None, Rules rules not None, Factors factors not None,
+                   const int32_t[::1] assignment not None, double ratio):
     """A quick test of whether the assignment may pay a cost that is over `ratio` times the problem's smallest."""
     cdef Py_ssize_t i, value
     cdef double cost, largest = 0, smallest = INFINITY
@@ -200,4 +201,14 @@ def has_wide_costs(Formulas formulas not None, Rules rules not None, const int32
         cost = fabs(rules.weights[i])
         if 0 < cost < INFINITY:
             largest, smallest = max(largest, cost), min(smallest, cost)
+    cdef Potential potential = None
+    cdef double best = 0, second
+    for i in range(factors.count):
+        if factors.potentials[i] is not potential:
+            potential, best, second = factors.potentials[i], -INFINITY, -INFINITY
+            for value in range(potential.size):
+                if potential.data[value] > second and potential.data[value] != best:
+                    best, second = max(best, potential.data[value]), min(best, potential.data[value])
+            smallest = min(smallest, best - second)
+        largest = max(largest, best - potential.data[factors.cell(formulas, i, &assignment[0])])
     return largest > ratio * smallest

@@ -7,6 +7,7 @@ Such a problem is solved again, in a form that has the same best answers and no 
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 
 from lbj._logic import evaluation
 from lbj._logic.evaluation import Verdict
+from lbj._logic.factors import Factors, Potential
 from lbj._logic.problem import GroundProblem
 from lbj._logic.rules import Rules
 from lbj._solving import rewriting
@@ -30,19 +32,18 @@ def refined(problem: GroundProblem, answer: Answer, solve: Callable[[GroundProbl
     """`answer` is what `solve` gave, which is optimal only within its tolerance."""
     if answer.assignment is None or not answer.is_proved:
         return answer
-    if not rewriting.has_wide_costs(problem.formulas, problem.rules, answer.assignment, 0.01 / answer.resolution):
+    if not rewriting.has_wide_costs(*problem[:3], answer.assignment, 0.01 / answer.resolution):
         return answer
     gaps, weights = rewriting.score_gaps(problem.formulas), _weights(problem.rules)
     steps, most = rewriting.miss_ranges(problem.formulas, problem.rules)
-    ranges = [float(np.ptp(each.array)) for each in problem.factors.potentials]
-    least = np.concatenate([gaps, np.abs(weights) * np.where(steps > 0, steps, 1), ranges])
-    tier = _top_tier(least, np.concatenate([gaps, np.abs(weights) * most, ranges]), problem.cost(answer.assignment))
-    if tier is None:
+    # Many factors may share one table, and each may pay any of its gaps.
+    tables = [(np.unique(each.array.max() - each.array), n) for each, n in Counter(problem.factors.potentials).items()]
+    least = np.concatenate([gaps, np.abs(weights) * np.where(steps > 0, steps, 1), *(own for own, _ in tables)])
+    greatest = np.concatenate([gaps, np.abs(weights) * most, *(own * count for own, count in tables)])
+    if (tier := _top_tier(least, greatest, problem.cost(answer.assignment))) is None:
         return answer
     smallest, rest = tier
-    if max(ranges, default=0) >= smallest:
-        return answer._replace(is_proved=False, gap=answer.resolution * problem.cost(answer.assignment))
-    problem = _with_gaps_as_rules(problem, gaps, smallest)
+    problem = _with_cells_as_rules(_with_gaps_as_rules(problem, gaps, smallest), smallest)
     weights, (steps, most) = _weights(problem.rules), rewriting.miss_ranges(problem.formulas, problem.rules)
     huge = np.flatnonzero((np.abs(weights) * np.where(steps > 0, steps, 1) >= smallest) & np.isfinite(weights))
     if not steps[huge].all():
@@ -75,7 +76,7 @@ def _top_tier(least: NDArray[np.float64], most: NDArray[np.float64], paid: float
     real = np.flatnonzero(np.isfinite(least) & (least > 0))
     order = real[np.argsort(least[real])]
     costs, below = least[order][1:], np.cumsum(most[order])[:-1]
-    starts = np.flatnonzero((costs > _HUGE * below) & (costs <= paid * (1 + _RESOLUTION)))
+    starts = np.flatnonzero((costs / _HUGE > below) & (costs <= paid * (1 + _RESOLUTION)))
     return (float(costs[starts[-1]]), float(below[starts[-1]])) if len(starts) else None
 
 
@@ -90,6 +91,23 @@ def _with_gaps_as_rules(problem: GroundProblem, gaps: NDArray[np.float64], small
     for place, choice in zip(places, np.searchsorted(offsets, places, "right") - 1, strict=True):
         rules.add(-formulas.atom(choice, place - offsets[choice]), gaps[place])
     return problem._replace(formulas=formulas, rules=rules)
+
+
+def _with_cells_as_rules(problem: GroundProblem, smallest: float) -> GroundProblem:
+    """The same for a factor's score that is a huge way below the best in its table."""
+    formulas, rules, factors, _ = problem
+    rules, sizes = rules.copy(), formulas.sizes()
+    gaps = {each: each.array.max() - each.array for each in {*factors.potentials}}
+    huge = {each: np.flatnonzero(own >= smallest).tolist() for each, own in gaps.items()}
+    for factor, potential in enumerate(factors.potentials):
+        for cell in huge[potential]:
+            scope = factors.scope(factor)
+            values = np.unravel_index(cell, [sizes[choice] for choice in scope])
+            others = [-formulas.atom(choice, int(value)) for choice, value in zip(scope, values, strict=True)]
+            rules.add(formulas.enough(1, others), gaps[potential][cell])
+    small = {each: Potential(np.where(own >= smallest, 0, -own)) for each, own in gaps.items()}
+    potentials = [small[each] for each in factors.potentials]
+    return problem._replace(rules=rules, factors=Factors.from_pieces(*factors.pieces(), potentials))
 
 
 def _shrunk(costs: NDArray[np.float64], counts: NDArray[np.float64], rest: float) -> NDArray[np.float64] | None:

@@ -84,7 +84,7 @@ cdef class Scores(Job):
         return found
 
     def best_labels(self, tuple labels not None):
-        """The first of each object's best. Any labels past these are dropped for good."""
+        """The first of each object's best. The scores of any further labels are overwritten with minus infinity."""
         cdef Py_ssize_t i, j
         cdef list found = [None] * self.count
         self.check()

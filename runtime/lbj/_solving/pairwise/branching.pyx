@@ -12,6 +12,7 @@ from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t
 
 from lbj._memory cimport allocate
+from lbj._stack cimport lbj_stack_is_low
 from lbj._solving.pairwise.messages cimport decode, pass_messages
 from lbj._solving.pairwise.network cimport Network, Value, Variable
 
@@ -29,8 +30,8 @@ cdef double TIE = 1e-10
 cdef double STALL = 0.01
 # A network is copied once no more than this share of its values is left.
 cdef double SPARSE = 0.7
-# A variable is in half as much doubt as a tied one if its margin is this many times the mean.
-cdef double HALF_DOUBT = 5
+# A variable's doubt is s / (s + its margin), where s is this many times the mean margin.
+cdef double DOUBT_SCALE = 5
 
 
 @cython.final
@@ -53,7 +54,7 @@ cdef class Search:
         PyMem_Free(self.decoded)
 
     cdef int charge(self, Network network) except -1:
-        """For one pass over it."""
+        """Count the work of one pass over the network, and cut the search short if it is past its budget or deadline."""
         self.work += network.cell_count + WORK_OF_A_VALUE * network.value_count
         self.is_cut_short |= self.work > self.budget
         if self.work > self.pause:
@@ -102,7 +103,7 @@ cdef class Search:
         cdef Py_ssize_t i, cells = 0
         cdef double total = 0, later = 0
         cdef int32_t[::1] assignment = array("i", bytes(4 * network.count))
-        if depth > DEEPEST or network.cell_count > self.cells_to_spare:
+        if depth > DEEPEST or lbj_stack_is_low() or network.cell_count > self.cells_to_spare:
             self.is_cut_short = True
             return INFINITY
         cdef list parts = split(network, variable, &assignment[0], &total)
@@ -136,7 +137,7 @@ def size_of(Network network):
 
 cdef inline Value* favourite(Network network, int32_t variable) noexcept:
     cdef Value* value = network.values + network.variables[variable].start
-    while value.belief > 0:
+    while value.regret > 0:
         value += 1
     return value
 
@@ -168,10 +169,10 @@ cdef int32_t most_doubtful(Network network, double* doubts) noexcept:
         variable, first, doubts[number] = &network.variables[number], favourite(network, number), INFINITY
         for i in range(variable.start, variable.start + variable.size):
             if network.values + i != first:
-                doubts[number] = min(doubts[number], network.values[i].belief)
+                doubts[number] = min(doubts[number], network.values[i].regret)
         if doubts[number] < INFINITY:
             total, count = total + doubts[number], count + 1
-    cdef double scale = HALF_DOUBT * total / count if total else 1
+    cdef double scale = DOUBT_SCALE * total / count if total else 1
     for number in range(network.count):
         doubts[number] = scale / (scale + doubts[number])
     for number in range(network.count):

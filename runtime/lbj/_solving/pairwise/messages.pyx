@@ -11,7 +11,7 @@ from lbj._solving.pairwise.network cimport Edge, Value, Variable
 
 
 cdef inline void add_messages(Network network, const Variable* variable, int direction, double* totals) noexcept:
-    """Those from earlier variables, or if `direction` is 1, from later ones."""
+    """Add the messages from earlier variables, or if `direction` is 1, from later ones."""
     cdef int32_t edge = variable.heads[direction]
     cdef Py_ssize_t i
     cdef const double* message
@@ -46,13 +46,13 @@ cdef inline void send(Network network, const Edge* edge, int direction, const do
 
 
 cdef void pass_messages(Network network, double limit, double* scratch) noexcept:
-    """Renews the bound and the beliefs, and rules out each value that no assignment below `limit` can have."""
+    """Renews the bound and the regrets, and rules out each value that no assignment below `limit` can have."""
     cdef int direction = 1 - network.passes % 2
     cdef Py_ssize_t turn, i
     cdef const Variable* variable
     cdef Value* values
     cdef int32_t edge
-    # An assignment costs at least the last pass's bound, and the belief of any one of its values on top.
+    # An assignment costs at least the last pass's bound, and the regret of any one of its values on top.
     cdef double least, portion, bound = 0, room = limit - network.bound
     network.passes += 1
     for turn in range(network.count):
@@ -69,10 +69,10 @@ cdef void pass_messages(Network network, double limit, double* scratch) noexcept
             return
         bound, portion = bound + least, 1.0 / max(variable.degrees[0], variable.degrees[1], 1)
         for i in range(variable.size):
-            values[i].belief = scratch[i] - least
-            if values[i].belief >= room:
-                values[i].cost = values[i].belief = INFINITY
-            scratch[i] = portion * values[i].belief
+            values[i].regret = scratch[i] - least
+            if values[i].regret >= room:
+                values[i].cost = values[i].regret = INFINITY
+            scratch[i] = portion * values[i].regret
         edge = variable.heads[direction]
         while edge >= 0:
             send(network, &network.edges[edge], direction, scratch, scratch + network.widest)

@@ -13,7 +13,7 @@ cdef struct Variable:
 
 cdef struct Value:
     double cost  # infinite once it is ruled out
-    double belief  # what it gives up against its variable's best value, by the latest messages
+    double regret  # what it gives up against its variable's best value, by the latest messages
     int32_t origin
 
 

@@ -25,7 +25,7 @@ cdef class Network:
         PyMem_Free(self.cells)
 
     cdef int32_t add_variable(self, int32_t origin, int32_t size) except -1:
-        """The caller fills in its values."""
+        """Returns the variable's number. The caller fills in its values."""
         reserve(&self.variables, &self.variable_room, self.count + 1, sizeof(Variable))
         reserve(&self.values, &self.value_room, self.value_count + size, sizeof(Value))
         cdef Variable* variable = &self.variables[self.count]
@@ -36,7 +36,7 @@ cdef class Network:
         return <int32_t> self.count - 1
 
     cdef int32_t add_edge(self, int32_t earlier, int32_t later) except -1:
-        """Its table and its messages start as zeros."""
+        """Returns the edge's number. Its table and its messages start as zeros."""
         cdef Variable* first = &self.variables[earlier]
         cdef Variable* second = &self.variables[later]
         cdef Py_ssize_t start = self.cell_count, size = first.size + second.size + <Py_ssize_t> first.size * second.size
@@ -80,17 +80,17 @@ cdef class Network:
         """Whether every two variables have an edge."""
         return 2 * self.edge_count == self.count * (self.count - 1)
 
-    def mean_belief(self):
-        """Over the values that are left, after a pass."""
+    def mean_regret(self):
+        """The mean regret of the remaining values that have any, after a pass."""
         cdef Py_ssize_t i, count = 0
         cdef double total = 0
         for i in range(self.value_count):
-            if 0 < self.values[i].belief < INFINITY:
-                total, count = total + self.values[i].belief, count + 1
+            if 0 < self.values[i].regret < INFINITY:
+                total, count = total + self.values[i].regret, count + 1
         return total / max(count, 1)
 
     cdef list split(self, int32_t* settled, double* constant):
-        """The connected networks that the values which are left make. They take over the messages.
+        """Split the remaining values into connected networks, which take over the messages.
 
         A variable that is in none of them gets its best value in `settled`, and `constant` gets the cost of all that
         they leave out. It is infinite if a variable has no value left.
@@ -235,7 +235,7 @@ cdef class Splitter:
 
 
 def network_of(Graph graph not None, Py_ssize_t most_cells):
-    """It lacks the rules that the graph left out. None if a term ties more than two choices, or the tables are too large."""
+    """The graph as a network, without its wide rules. None if a term ties more than two choices, or the tables are too large."""
     cdef Network network = Network()
     cdef const Choice* choice
     cdef Py_ssize_t i, value
@@ -273,7 +273,8 @@ cdef bint fits(Graph graph, Py_ssize_t most_cells) noexcept:
 
 
 cdef inline double shortfall(double score, double best) noexcept:
-    return INFINITY if score == -INFINITY else best - score
+    """A finite score never forbids, even if the difference overflows."""
+    return INFINITY if score == -INFINITY else min(best - score, 1e300)
 
 
 cdef int add_term(Network network, const int32_t* scope, Py_ssize_t arity, const double* scores, dict edges) except -1:

@@ -14,9 +14,12 @@ from lbj._solving.pairwise.network import network_of
 METHOD = "message passing"
 # The search may take about as long as HiGHS needs for one relaxation, in nanoseconds.
 BUDGET, BUDGET_PER_COST = 1_000_000, 1500
-# The work grows exponentially with the gap. If that is within so many mean beliefs, a second search has twice the
-# budget, and this much more.
-_NARROW_GAP, MORE_BUDGET = 6, 20_000_000
+# The work grows exponentially with the gap, so a second search is tried only if that is below so many mean regrets.
+_NARROW_GAP = 6
+# The second search has twice the budget, and this much more.
+MORE_BUDGET = 20_000_000
+# Sums of larger costs could overflow.
+_LARGEST_COST = 1e280
 # A cell takes 8 bytes. The search's copies may have as many again.
 _MOST_CELLS = 2**24
 # Messages are rounded at the size of the largest cost. An optimum below this share of it was found too coarsely.
@@ -34,11 +37,12 @@ def solve(problem: GroundProblem, deadline: float) -> Answer | None:
             return None
         budget = BUDGET + BUDGET_PER_COST * network.cost_count()
         # No better answer pays as much as a known one, so such costs need not set the scale.
-        largest = network.forbid_from(cost)
+        if (largest := network.forbid_from(cost)) > _LARGEST_COST:
+            return None
         found, cost, gap = search(network, cost, budget + extra, _MOST_CELLS, deadline)
         best, is_coarse = best if found is None else found, 0 < cost < _COARSE * largest
         # A complete network is mostly an assignment, for which HiGHS's bound is far tighter.
-        if not (extra or network.is_complete) and 0 < gap < _NARROW_GAP * network.mean_belief():
+        if not (extra or network.is_complete) and 0 < gap < _NARROW_GAP * network.mean_regret():
             extra = budget + MORE_BUDGET
         elif gap or not is_coarse:
             break
