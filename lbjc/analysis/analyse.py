@@ -7,12 +7,13 @@ from collections.abc import Mapping
 
 from lbjc.analysis.bodies import called_names, check_calls
 from lbjc.analysis.classifiers import lower, lower_inputs, lower_usings
+from lbjc.analysis.expectations import check_expectations
 from lbjc.analysis.graphs import cycles, cyclic_groups
-from lbjc.analysis.labels import check_expectations, check_votes
 from lbjc.analysis.order import definition_order, mentions_of
 from lbjc.analysis.program import Classifier, Learned, Program, Rules, Unit, Use, uses_on_the_object
 from lbjc.analysis.rules import check_rules
 from lbjc.analysis.scope import Report, Scope
+from lbjc.analysis.votes import check_votes
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.paths import spec_folder
 from lbjc.syntax import nodes

@@ -8,8 +8,8 @@ from lbjc.analysis import library
 from lbjc.analysis.program import Use, Written
 from lbjc.analysis.scope import Scope
 from lbjc.diagnostics.catalogue import Problem
-from lbjc.syntax.nodes import Kind, ReturnType, Shape, Value
-from lbjc.syntax.parser import literal_value, value_text
+from lbjc.syntax.expressions import literal_value
+from lbjc.syntax.nodes import Kind, ReturnType, Shape, Value, value_text
 from lbjc.syntax.python import Code
 from lbjc.syntax.senses import Body, Sense
 

@@ -32,7 +32,9 @@ _EXITS = ast.Return | ast.Continue | ast.Break | ast.Raise
 _DEEPEST_INVOCATION = 20
 
 
-class Reached(IntEnum):
+class Certainty(IntEnum):
+    """How sure it is that a statement is reached."""
+
     # Reached only if the spec's module-level settings allow it.
     PERHAPS_NEVER = 0
     FOR_SOME_DATA = 1
@@ -55,10 +57,10 @@ class _Context:
     # The local names that hold as many objects as the data has, and those that hold classifiers with variables.
     lists: frozenset[str]
     classifiers: frozenset[str]
-    reached: Reached = Reached.ALWAYS
+    reached: Certainty = Certainty.ALWAYS
     depth: int = 0
 
-    def limited(self, reached: Reached) -> _Context:
+    def limited(self, reached: Certainty) -> _Context:
         return replace(self, reached=min(self.reached, reached))
 
     def binding(self, names: Iterable[str]) -> _Context:
@@ -96,14 +98,14 @@ class _Search:
             elif isinstance(node, ast.For):
                 yield from self._block(node.body, stated, _looping(_stored(node.target), node.iter, at))
             if any(isinstance(each, _EXITS) for each in ast.walk(node)):
-                at = after.limited(Reached.FOR_SOME_DATA if isinstance(node, ast.If) else Reached.PERHAPS_NEVER)
+                at = after.limited(Certainty.FOR_SOME_DATA if isinstance(node, ast.If) else Certainty.PERHAPS_NEVER)
             is_list = (
                 isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name) and _is_long(node.value, at)
             )
             at = replace(at, lists=at.lists | _stored(node)) if is_list else at.binding(_stored(node))
 
     def _statement(self, formula: Formula, span: Span, at: _Context, *, is_hard: bool) -> Iterator[WideStatement]:
-        if at.reached is Reached.PERHAPS_NEVER:
+        if at.reached is Certainty.PERHAPS_NEVER:
             return
         match formula:
             case formulas.Quantified("forall", _, _, names, items, body):
@@ -123,7 +125,7 @@ class _Search:
     def _invocation(self, code: Code, span: Span, at: _Context) -> Iterator[WideStatement]:
         call = code.expression
         assert isinstance(call, ast.Call)
-        name, is_certain = global_name(code, call.func) or "", at.reached is Reached.ALWAYS
+        name, is_certain = global_name(code, call.func) or "", at.reached is Certainty.ALWAYS
         if (built_in := at.rules.library.get(name)) is not None and built_in not in TAGGER_RULES:
             # Only `Tree` is certain to be wide. With few pairs the other structures become plain rules, which may form
             # a chain.
@@ -164,13 +166,13 @@ def _is_setting(test: ast.expr | None, at: _Context) -> bool:
 def _guarded(test: ast.expr | None, at: _Context) -> _Context:
     # The test may be there to keep a list short.
     at = replace(at, lists=frozenset()) if "len" in _names(test) else at
-    return at.limited(Reached.PERHAPS_NEVER if _is_setting(test, at) else Reached.FOR_SOME_DATA)
+    return at.limited(Certainty.PERHAPS_NEVER if _is_setting(test, at) else Certainty.FOR_SOME_DATA)
 
 
 def _looping(names: Iterable[str], items: ast.expr | None, at: _Context) -> _Context:
     inner = at.binding(names := frozenset(names))
     inner = replace(inner, lists=inner.lists | names) if getattr(items, "attr", "") == "sentences" else inner
-    return inner if _is_long(items, at) else inner.limited(Reached.FOR_SOME_DATA)
+    return inner if _is_long(items, at) else inner.limited(Certainty.FOR_SOME_DATA)
 
 
 def _is_long(items: ast.expr | None, at: _Context) -> bool:
@@ -213,7 +215,7 @@ def _tied(formula: Formula, at: _Context, *, is_positive: bool, may_split: bool)
             tests = [code.expression for each in constants for code in formulas.operands_of(each)[:1]]
             for test in tests:
                 at = _guarded(test, at)
-            if at.reached is Reached.PERHAPS_NEVER:
+            if at.reached is Certainty.PERHAPS_NEVER:
                 return {}
             flips = [sign == NOT or (sign == IMPLIES and not place) for place in range(len(parts))]
             found = [

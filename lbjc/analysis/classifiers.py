@@ -28,8 +28,7 @@ from lbjc.diagnostics.source import Span
 from lbjc.syntax import nodes
 from lbjc.syntax.clauses import with_outer
 from lbjc.syntax.formulas import Using
-from lbjc.syntax.nodes import Kind, ReturnType, Shape
-from lbjc.syntax.parser import value_text
+from lbjc.syntax.nodes import Kind, ReturnType, Shape, value_text
 from lbjc.syntax.python import Code
 
 _LEARNABLE = ("discrete", "real", "discrete%")
@@ -56,11 +55,13 @@ def lower_usings(scope: Scope, rules: nodes.Invocable) -> tuple[list[Classifier]
         parameter = nodes.Parameter(Code(using.item.span), nodes.Name(using.parameter, using.item.span))
         whole = nodes.Classifier(rules.name, returns, parameter, using.features, None, False, None, None)
         first = len(hidden)
+        scope.enclosing_names = rules.body.local_names
         last = _Lowering(scope, whole, hidden).lower_hidden()[-1]
+        scope.enclosing_names = ()
         wholes[using] = Use(last.name, last.returns, last.span)
-        # The features are a function of the one object, so such a name would mean the module's.
+        # The features are a function of the one object, so such a name would mean the module's, or a builtin.
         for code in (code for each in hidden[first:] for code in each.codes):
-            for name in sorted(code.reads.keys() & rules.body.local_names & scope.names.keys()):
+            for name in sorted(code.reads.keys() & rules.body.local_names):
                 scope.report(Problem.LOCAL_IN_FEATURES.at(code.reads[name], name=name))
     return hidden, wholes
 
@@ -149,7 +150,7 @@ class _Lowering:
 
     def _calibrated(self, clauses: nodes.LearnClauses, needs: str | None) -> nodes.LearnClauses:
         """`needs` is a word that the declaration would need, and lacks."""
-        clauses = with_outer(clauses, self._declaration.calibration, self._report)
+        clauses = with_outer(clauses, self._declaration.outer_clauses, self._report)
         if clauses.calibrate_on is not None:
             place, returns = clauses.calibrate_on.span, str(self._returns)
             if not isinstance(self._declaration.expression, nodes.Learn | nodes.Scores) or returns == "real":

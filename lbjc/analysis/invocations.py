@@ -16,7 +16,7 @@ from lbjc.syntax.python import Code
 _Place = tuple[Program | None, str]
 
 
-class Reach:
+class CallGraph:
     def __init__(
         self,
         rules: Mapping[str, Rules],
@@ -82,7 +82,7 @@ class Reach:
     def _own_kinds(self, place: _Place) -> Iterator[type | str]:
         """The types of the declaration and of its formulas, and the words that stand for weights."""
         yield type(self._at(place).declaration)
-        if library.FACTOR in self._at(place).library.values():
+        if library.CHAIN in self._at(place).library.values():
             yield nodes.Factor
         for formula in self._formulas(place):
             yield type(formula)

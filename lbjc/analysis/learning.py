@@ -12,7 +12,7 @@ from lbjc.analysis.solvers import check_not_solver
 from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import nodes
-from lbjc.syntax.parser import literal_value
+from lbjc.syntax.expressions import literal_value
 from lbjc.syntax.python import Code
 from lbjc.syntax.scopes import dotted_name
 

@@ -45,7 +45,7 @@ CLASSIFIERS = {
     "Similarity": Signature(ReturnType(Kind.REAL, Shape.NAMED), _FIELD, ("p", "'name'"), takes_pair=True),
 }
 # What follows `@`, and what each takes. The shape of a tagger's rules depends only on the sentence's length.
-FACTOR, _PAIRS = "Chain", ("a classifier", "its pairs")
+CHAIN, _PAIRS = "Chain", ("a classifier", "its pairs")
 TAGGER_RULES: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(["Chain", "BIO"], ("a classifier", "a sentence")),
     "Patterns": ("a classifier", "a sentence", "a mapping of patterns"),

@@ -290,6 +290,13 @@ class Program:
         return {each.labeler.name for each in self.classifiers.values() if each.labeler}
 
     @cached_property
+    def candidate_types(self) -> set[str]:
+        """`Span` and `Pair`, and the names that it imports them as."""
+        blocks = [*self.imports, *(unit.code for unit in self.units if isinstance(unit, nodes.PythonBlock))]
+        aliases = (node for code in blocks for node in code.walk() if isinstance(node, ast.alias))
+        return {"Span", "Pair"} | {each.asname or each.name for each in aliases if each.name in ("Span", "Pair")}
+
+    @cached_property
     def learner_count(self) -> int:
         return sum(isinstance(each.definition, Learned) for each in self.classifiers.values())
 

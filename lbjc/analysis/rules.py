@@ -11,7 +11,7 @@ from lbjc.analysis import library
 from lbjc.analysis.arithmetic import with_terms
 from lbjc.analysis.bodies import check_calls, check_returning, global_name
 from lbjc.analysis.graphs import Gathered, components, cycles
-from lbjc.analysis.invocations import Reach
+from lbjc.analysis.invocations import CallGraph
 from lbjc.analysis.learning import check_clauses, check_parameters
 from lbjc.analysis.operands import OperandChecker, learned_callees
 from lbjc.analysis.program import Classifier, LabelUse, Rules, Shaped, Use
@@ -22,7 +22,7 @@ from lbjc.diagnostics.catalogue import Problem
 from lbjc.diagnostics.source import Span
 from lbjc.syntax import formulas, nodes
 from lbjc.syntax.formulas import Formula
-from lbjc.syntax.parser import value_text
+from lbjc.syntax.nodes import value_text
 from lbjc.syntax.python import Code
 from lbjc.syntax.scopes import dotted_name
 
@@ -75,18 +75,18 @@ def check_rules(
             parameter_labels=tuple((callee, label) for callee, label, _ in checker.labels),
             constructors=tuple(checker.constructors),
         )
-    reach = Reach(rules, scope.imported, classifiers)
+    call_graph = CallGraph(rules, scope.imported, classifiers)
     for name, declaration in scope.rules.items():
         for invocation in (each for each in invocations[name] if each.is_nested):
             if invocation.name in built_in:
-                what = f"the factor {invocation.name}" if built_in[invocation.name] == library.FACTOR else None
+                what = f"the factor {invocation.name}" if built_in[invocation.name] == library.CHAIN else None
             else:
-                what = reach.unnestable(invocation.name)
+                what = call_graph.unnestable(invocation.name)
             if what:
                 scope.report(Problem.NESTED_STATEMENT.at(invocation.code.span, what=what))
         if isinstance(declaration, nodes.Inference):
-            _check_inference(scope, reach, declaration)
-            _check_not_circular(scope, reach, name)
+            _check_inference(scope, call_graph, declaration)
+            _check_not_circular(scope, call_graph, name)
             check_solver(scope, rules, declaration)
     inferences = [name for name, each in scope.rules.items() if isinstance(each, nodes.Inference)]
     for cycle in cycles(inferences, lambda name: [inner for inner in rules[name].invoked if inner in rules]):
@@ -167,9 +167,14 @@ def _patterns(
             classifier, _, mapping = each.arguments
             names = [node for node in ast.walk(mapping) if isinstance(node, ast.Name)]
             own = {node.id for node in names if isinstance(node.ctx, ast.Store)}
-            if not isinstance(mapping, ast.Starred) and all(global_name(each.code, n) or n.id in own for n in names):
-                found = behind((owner, dotted_name(classifier)))
-                yield from (f"({name}, {ast.unparse(mapping)})" for name in found if scope.has_variables(name))
+            if isinstance(mapping, ast.Name) and mapping.id in {p.name.text for p in scope.rules[owner].parameters}:
+                # With several, it is not known which classifier gets which.
+                spelled = passed if len(passed := [*behind((owner, mapping.id))]) == 1 else []
+            else:
+                is_fixed = all(global_name(each.code, n) or n.id in own for n in names)
+                spelled = [ast.unparse(mapping)] if is_fixed and not isinstance(mapping, ast.Starred) else []
+            found = [name for name in behind((owner, dotted_name(classifier))) if scope.has_variables(name)]
+            yield from (f"({name}, {text})" for name in found for text in spelled)
 
 
 def _labels_in_imported(scope: Scope, invocation: _Invocation) -> Iterator[LabelUse]:
@@ -182,8 +187,8 @@ def _labels_in_imported(scope: Scope, invocation: _Invocation) -> Iterator[Label
                 yield from (LabelUse(classifier, label, invocation.code.span_of(argument)) for label in compared)
 
 
-def _check_not_circular(scope: Scope, reach: Reach, name: str) -> None:
-    for called, definition, span in reach.answers_asked(name):
+def _check_not_circular(scope: Scope, call_graph: CallGraph, name: str) -> None:
+    for called, definition, span in call_graph.answers_asked(name):
         if definition.inference == name:
             scope.report(Problem.OWN_ANSWER.at(span, name=called, inference=name, local=definition.classifier.name))
 
@@ -200,7 +205,7 @@ def _check_declared(scope: Scope, classifiers: Mapping[str, Classifier], use: La
         )
 
 
-def _check_inference(scope: Scope, reach: Reach, inference: nodes.Inference) -> None:
+def _check_inference(scope: Scope, call_graph: CallGraph, inference: nodes.Inference) -> None:
     name = inference.name.text
     for code in inference.clause_codes:
         scope.check_reads(code)
@@ -219,27 +224,27 @@ def _check_inference(scope: Scope, reach: Reach, inference: nodes.Inference) -> 
         seen.add(clause)
         if target and (use := scope.classifier(target)) and not use.is_variable:
             scope.report(Problem.NOT_A_VARIABLE.at(use.span, name=use.name))
-    _check_learning(scope, reach, inference)
+    _check_learning(scope, call_graph, inference)
 
 
-def _check_learning(scope: Scope, reach: Reach, inference: nodes.Inference) -> None:
+def _check_learning(scope: Scope, call_graph: CallGraph, inference: nodes.Inference) -> None:
     name, learning = inference.name.text, inference.learning
     tuned = [code for _, code in inference.normalizers if code.sets]
-    check_clauses(scope, name, learning, [*reach.tuned_weights(name), *tuned])
+    check_clauses(scope, name, learning, [*call_graph.tuned_weights(name), *tuned])
     if learning.unlabelled is not None and learning.learner is None:
         scope.report(Problem.CLAUSE_NEEDS_ANOTHER.at(learning.unlabelled.span, clause="unlabelled", needed="with"))
     if tuned and learning.learner is not None:
         scope.report(Problem.TUNED_JOINT_NORMALIZER.at(tuned[0].span, name=name))
     if inference.solver is not None:
         check_parameters(scope, inference.solver, inference.settings)
-    if not learning.has_data and reach.has_auto(name):
+    if not learning.has_data and call_graph.has_auto(name):
         scope.report(Problem.AUTO_WITHOUT_DATA.at(inference.name.span, name=name))
-    if learning.learner is None and (what := reach.jointly_trained(name)):
+    if learning.learner is None and (what := call_graph.jointly_trained(name)):
         if learning.train_on is not None:
             scope.report(Problem.NO_JOINT_LEARNER.at(learning.train_on.span, name=name, what=what))
         elif inference.test_on is not None:
             scope.report(Problem.NEVER_TRAINED.at(inference.test_on.span, name=name, what=what, use="it is tested"))
     if learning.train_on is not None:
         span, use = learning.train_on.span, f"{name} is trained"
-        for inner in reach.untrained_models(name):
-            scope.report(Problem.NEVER_TRAINED.at(span, name=inner, what=reach.jointly_trained(inner), use=use))
+        for inner in call_graph.untrained_models(name):
+            scope.report(Problem.NEVER_TRAINED.at(span, name=inner, what=call_graph.jointly_trained(inner), use=use))

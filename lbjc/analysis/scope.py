@@ -6,7 +6,7 @@ import ast
 import builtins
 import itertools
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import TypeAlias
 
@@ -74,10 +74,12 @@ class Scope:
         self.library: dict[str, str] = {}
         self.library_rules: dict[str, str] = {}
         self.implicit_names: set[str] = set()
+        # While a penalty's features are checked, the variables of its rule. Reading one has a message of its own.
+        self.enclosing_names: Collection[str] = ()
         self._spec, self._specs = spec, specs
         # Names whose meaning a reported fault has hidden, and whether there may be names beyond those known.
         self._unknowable: set[str] = set()
-        self._is_open = False
+        self.is_open = False
         self._suggestions = 0
         self._declare_all()
         for node, code in _imports(spec):
@@ -87,7 +89,7 @@ class Scope:
         declared: set[str] = set()
         for item in self._spec.items:
             if isinstance(item, nodes.Import | nodes.PythonBlock):
-                self._is_open |= not item.code.is_valid
+                self.is_open |= not item.code.is_valid
                 spans = _binding_spans(item.code)
                 for name in sorted(item.code.binds):
                     self._declare(name, spans.get(name, item.code.span), clashes=name in declared)
@@ -116,7 +118,7 @@ class Scope:
             if program is None and module in ("lbj", *library.MODULES):
                 self._import_library(node, alias, code)
             elif program is None:
-                self._is_open |= alias.name == "*"
+                self.is_open |= alias.name == "*"
                 self._unknowable.update([bound] if module in self._specs else [])
             elif isinstance(node, ast.Import):
                 self._import_declarations(program, {f"{bound}.{name}": name for name in program.names})
@@ -137,11 +139,12 @@ class Scope:
         for name, module in sorted(library.MODULE_OF.items()):
             full = f"{module}.{name}"
             if whole == f"{module}.*":
-                self.names.setdefault(name, code.span_of(alias))
-                self._note_library(name, name)
+                # The spec's own name wins if it is bound later.
+                if self.names.setdefault(name, code.span_of(alias)).start <= code.span_of(alias).start:
+                    self._note_library(name, name)
             elif f"{full}.".startswith(f"{whole}."):
                 self._note_library(bound + full.removeprefix(whole), name)
-        self._is_open |= whole == "lbj.*"
+        self.is_open |= whole == "lbj.*"
         source = whole.rpartition(".")[0]
         if (names := library.MODULES.get(source)) and alias.name not in (*names, "*"):
             hint = _HINTS[alias.name] if alias.name in library.NAMES else self.suggestion(alias.name, names)
@@ -251,14 +254,18 @@ class Scope:
             self.report(Problem.NOT_A_CLASSIFIER.at(name.span, name=name.text, hint=hint))
         return use
 
+    def undefined_in(self, code: Code) -> list[str]:
+        """The names that `code` reads and nothing defines. It notes those that need an implicit import."""
+        self.implicit_names |= {name for name in IMPLICIT_NAMES & code.spelled if name not in self.names}
+        known = (self.names, code.binds, self.enclosing_names, IMPLICIT_NAMES, _PYTHON_NAMES)
+        return [name for name in code.reads if not any(name in names for names in known)]
+
     def check_reads(self, code: Code, problem: Problem = Problem.UNDEFINED_NAME) -> bool:
         """Whether all the names that `code` reads are defined. The others are reported."""
-        self.implicit_names |= {name for name in IMPLICIT_NAMES & code.spelled if name not in self.names}
-        known = (self.names, code.binds, IMPLICIT_NAMES, _PYTHON_NAMES)
-        undefined = [name for name in code.reads if not any(name in names for names in known)]
-        for name in [] if self._is_open else undefined:
+        undefined = self.undefined_in(code)
+        for name in [] if self.is_open else undefined:
             self.report(problem.at(code.reads[name], name=name, hint=self._hint(name, code)))
-        return self._is_open or not undefined
+        return self.is_open or not undefined
 
     def _hint(self, name: str, code: Code) -> str | None:
         span = code.reads[name]

@@ -9,7 +9,7 @@ from collections import Counter, deque
 from collections.abc import Iterator
 
 from lbjc.analysis.program import AllOf, Classifier, Features, Learned, Pairings, Program, Use, Written, uses_in
-from lbjc.codegen.bodies import BodyWriter
+from lbjc.codegen.bodies import BodyWriter, may_be_soft
 from lbjc.codegen.inlining import bound_names, can_inline, renaming
 from lbjc.codegen.layout import call
 from lbjc.codegen.names import Names
@@ -67,7 +67,7 @@ class ExtractionWriter:
                 classifier = self._program.classifiers.get(use.name)
                 if classifier is None or use.name in found or not levels:
                     continue
-                if (size := _size_of(classifier, room)) <= room and _may_paste(classifier):
+                if (size := _size_of(classifier, room)) <= room and _may_paste(self._program, classifier):
                     found[use.name], room = classifier, room - size
                     if isinstance(classifier.definition, Features):
                         pending.append((classifier.definition, levels - 1))
@@ -110,7 +110,11 @@ class ExtractionWriter:
 
     def _call(self, use: Use) -> str:
         names, classifier = self._names, self._program.classifiers.get(use.name)
-        if classifier is not None and isinstance(classifier.definition, Written) and not classifier.is_cached:
+        if (
+            classifier is not None
+            and isinstance(classifier.definition, Written)
+            and _is_plain(self._program, classifier)
+        ):
             if classifier.returns.shape is Shape.NAMED:
                 return call(names.private(use.name, "features"), self._item, names.out)
             if classifier.returns.shape is Shape.ONE:
@@ -141,8 +145,13 @@ def _size_of(classifier: Classifier, room: int) -> int:
     return _CHARACTERS_TO_A_CALL * len(list(calls))
 
 
-def _may_paste(classifier: Classifier) -> bool:
-    definition = classifier.definition
+def _is_plain(program: Program, classifier: Classifier) -> bool:
+    """Whether its body's result is its own. A cache may answer instead, and probabilities become a label."""
+    return not classifier.is_cached and not may_be_soft(program, classifier)
+
+
+def _may_paste(program: Program, classifier: Classifier) -> bool:
+    definition, is_plain = classifier.definition, _is_plain(program, classifier)
     if isinstance(definition, Written):
-        return not classifier.is_cached and classifier.returns.shape is not Shape.ARRAY and can_inline(definition.body)
-    return not classifier.is_cached and isinstance(definition, Features) and senses_its_parts(classifier)
+        return is_plain and classifier.returns.shape is not Shape.ARRAY and can_inline(definition.body)
+    return is_plain and isinstance(definition, Features) and senses_its_parts(classifier)

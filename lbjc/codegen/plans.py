@@ -33,14 +33,14 @@ class PlanWriter:
     def is_needed(self, classifier: Classifier) -> bool:
         return bool(self._compiled((self._program, classifier.name)))
 
-    def write(self, features: Features, parameter: str, holder: str | None = None) -> str:
-        """`holder` is the parameter's type, if that may be a span or a pair."""
+    def write(self, features: Features, parameter: str, object_type: str | None = None) -> str:
+        """`object_type` is the parameter's type, if that may be a span or a pair, or "..." if it is unknown."""
         if isinstance(features, AllOf | Pairings):
-            parts = group("[", [self.write(part, parameter, holder) for part in features.parts], "]")
+            parts = group("[", [self.write(part, parameter, object_type) for part in features.parts], "]")
             return f"{self._names.runtime}.{type(features).__name__}({parts})"
         if isinstance(features, Shifted):
-            operand, offsets = self.write(features.operand, parameter, holder), expression(features.offsets)
-            return self._call("At", operand, offsets, *([f"of={holder}"] if holder else []))
+            operand, offsets = self.write(features.operand, parameter, object_type), expression(features.offsets)
+            return self._call("At", operand, offsets, *([f"of={object_type}"] if object_type else []))
         if isinstance(features, Text):
             writers = {"Embedding": self._embedding, "Similarity": self._similarity}
             return writers.get(features.name, self._text)(features, parameter)

@@ -84,7 +84,6 @@ class ClassifierView:
         self._plans = plans
         self._program, self._names, self._bindings, self._bodies, self._own = program, names, bindings, bodies, own
         self.parameter, self.item_type = own.parameter.name.text, names.annotation(own.parameter)
-        self._holder = self.item_type if own.parameter.type_name in ("Span", "Pair") else None
         # The variables that are defined before it, each with its constructor and arguments.
         listed = {} if own.returns.values is None else {names.private(own.name, "values"): own.returns.values}
         self.constants = {name: (f"{names.runtime}.Values", [*map(literal, each)]) for name, each in listed.items()}
@@ -145,13 +144,18 @@ class ClassifierView:
                     names.private(own.name, "features"),
                     None,
                     "",
-                    self._plans.write(own.features, self.parameter, self._holder),
+                    self._plans.write(own.features, self.parameter, self._type_for_at()),
                 )
             parameter, body = ExtractionWriter(self._program, names, self._bodies, own).write()
         else:
             return None
         parameters = [f"{parameter}: {self.item_type}", f"{names.out}: {names.runtime}.Sink"]
         return Function(names.private(own.name, "features"), parameters, "None", body)
+
+    def _type_for_at(self) -> str | None:
+        """Python for its parameter's type, if that may be a span or a pair. A penalty's object has none declared."""
+        name = self._own.parameter.type_name
+        return "..." if not name else self.item_type if name in self._program.candidate_types else None
 
     def keywords(self) -> dict[str, str]:
         own, clauses = self._own, self._own.clauses

@@ -16,8 +16,7 @@ from lbjc.editors.layout import Context, Role, may_shift
 from lbjc.editors.navigation import keyword_symbol
 from lbjc.editors.symbols import Category, Symbol
 from lbjc.syntax import keywords
-from lbjc.syntax.nodes import Value
-from lbjc.syntax.parser import value_text
+from lbjc.syntax.nodes import Value, value_text
 from lbjc.syntax.scanner import CLOSERS, QUOTED, WORD, scan
 
 _LABEL_PLACE = re.compile(

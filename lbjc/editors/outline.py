@@ -16,9 +16,10 @@ from lbjc.diagnostics.source import Source
 from lbjc.editors.layout import Context, Item, Piece, Role, items_of
 from lbjc.editors.python_names import abridged, defined_in
 from lbjc.editors.symbols import Category, Symbol
+from lbjc.syntax.expressions import literal_value
 from lbjc.syntax.keywords import CONSTANTS
 from lbjc.syntax.nodes import Value
-from lbjc.syntax.parser import doc_in, literal_value
+from lbjc.syntax.parser import doc_in
 from lbjc.syntax.python import parse_expression
 from lbjc.syntax.reader import name_at
 from lbjc.syntax.scanner import DOTTED_NAME

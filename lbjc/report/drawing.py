@@ -6,8 +6,7 @@ import jinja2
 
 from lbjc.diagnostics.render import inert
 from lbjc.inspection.wording import shortened
-from lbjc.report import charts, matrix
-from lbjc.report import placement as layout
+from lbjc.report import charts, matrix, placement
 from lbjc.report.findings import Evaluation, Findings, Missing, Scatter
 
 GENERATOR = "lbjc report"
@@ -34,7 +33,7 @@ def drawn(findings: Findings) -> str:
         "counted": _counted,
         "one_line": lambda text: shortened(" ".join(text.split()), 600),
     }
-    environment.globals |= {"charts": charts, "laid_out": layout.laid_out, "heat_map": matrix.heat_map}
+    environment.globals |= {"charts": charts, "laid_out": placement.laid_out, "heat_map": matrix.heat_map}
     return environment.get_template("page.html.jinja").render(findings=findings, generator=GENERATOR)
 
 

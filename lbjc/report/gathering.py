@@ -27,7 +27,7 @@ from lbjc.inspection.audit import suspects, trainer_of
 from lbjc.inspection.built import Built
 from lbjc.inspection.recipes import built_recipe, history_of
 from lbjc.inspection.wording import answer_text
-from lbjc.report import runs, settings, weights
+from lbjc.report import runs, tuning_table, weights
 from lbjc.report.attempts import Attempts
 from lbjc.report.confidence import confidence
 from lbjc.report.curves import Retraining, curves
@@ -38,6 +38,7 @@ from lbjc.report.mistakes import mistakes
 from lbjc.report.runs import InferenceRun, Run
 
 _Trainer = TypeVar("_Trainer", bound=Trainer)
+_NO_CANDIDATES = Missing("The test met no candidate, so all that was annotated was missed, and its F1 is 0.")
 _NO_TEST = Missing("It has no testFrom clause.")
 _NO_HELD_OUT = Missing("There is no tuneOn or testFrom data to score them on.")
 _NO_EXAMPLES = Missing("It has no from clause.")
@@ -139,7 +140,7 @@ class _Gatherer:
         if isinstance(run, Missing):
             return _NO_HELD_OUT if run is _NO_TEST else run
         built = trainer.score(HeldOut(run.tested.objects, run.tested.gold), None, run.tested.predicted)
-        return self._traced(trainer, recipe, run.data, run.tested.objects, built=built)
+        return self._curves_on(trainer, recipe, run.data, run.tested.objects, built=built)
 
     # Inferences
 
@@ -150,8 +151,9 @@ class _Gatherer:
         parts = []
         for each in classifiers:
             features = self._attempt(partial(weights.features_under, inference, each))
-            if each in tested or not isinstance(features, Missing | None):
-                evaluated = self._evaluation(tested[each]) if each in tested else None
+            is_scored = isinstance(test, InferenceRun) and each.name in test.report.constrained
+            if is_scored or not isinstance(features, Missing | None):
+                evaluated = self._evaluation(tested[each]) if each in tested else _NO_CANDIDATES if is_scored else None
                 name = f"{inference.name}({each.name})"
                 parts.append(Part(name, f"{anchor}-{self._anchor(each)}", evaluated, features))
         found = tuning = None
@@ -169,9 +171,9 @@ class _Gatherer:
         inference = trainer.core
         test = self._inference_runs[inference]
         if inference.clauses.tune_on is not None:
-            return self._traced(trainer, recipe, _TUNE_ON, inference.read("tuneOn"))
+            return self._curves_on(trainer, recipe, _TUNE_ON, inference.read("tuneOn"))
         if isinstance(test, InferenceRun):
-            return self._traced(trainer, recipe, "its testFrom data", test.heads)
+            return self._curves_on(trainer, recipe, "its testFrom data", test.heads)
         tested = {
             each: each.read("testFrom")
             for each in self._declared
@@ -180,12 +182,12 @@ class _Gatherer:
         if not tested:
             return _NO_HELD_OUT if test is _NO_TEST else test
         data = f"the testFrom data of {' and '.join(each.name for each in tested)}"
-        return self._traced(trainer, recipe, data, (), measure=lambda predictions: _scores_on(tested))
+        return self._curves_on(trainer, recipe, data, (), measure=lambda predictions: _scores_on(tested))
 
     # Both
 
     def _tuning(self, declared: Any) -> Tuning | Missing:
-        return settings.tuning(declared, history_of(self._built, declared).tuning.get(declared.name))
+        return tuning_table.tuning(declared, history_of(self._built, declared).tuning.get(declared.name))
 
     def _labels(self, declared: Any, names: Sequence[str]) -> tuple[dict[str, Any] | None, Suspects | Missing | None]:
         """The voters of these classifiers, and its doubtful training labels."""
@@ -215,7 +217,7 @@ class _Gatherer:
 
         return self._attempt(made)
 
-    def _traced(
+    def _curves_on(
         self,
         trainer: Trainer,
         recipe: Recipe,

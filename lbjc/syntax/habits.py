@@ -11,6 +11,7 @@ _OUTSIDE_PYTHON = {
     r"^\s*\0[\"']": "a docstring is written `/** ... */`, and a comment starts with `#`",
     r"^\s*\0(?:str|int|bool|String|boolean)\s+\w+\s*\(": "the return type of a label or a word is `discrete`",
     r"^\s*\0(?:float|double)\s+\w+\s*\(": "the return type of a number is `real`",
+    r"\bexpect\s+[\w.]+\s*\0[<>=!]": "put brackets round the condition, as in `expect (accuracy >= 0.9)`",
     r"^\s*\0testFrom\b": "an inference's `testFrom` goes inside its braces",
     r"^\s*(param|table)\s+(\w+)\s*\0:": r"write `\1 \2 = ...`, with no type",
     r"^\s*inference\s+(\w+)\s*\0\(([^()]*)\)": r"write `inference \1 head \2 { ... }`",

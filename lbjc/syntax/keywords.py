@@ -33,7 +33,7 @@ KINDS: Keywords = {
         "real Name(Type x) <- ...",
         "A classifier of numbers. `real[]` senses features by position, and `real%` senses named ones.",
     ),
-    "mixed": Reserved("mixed% Name(Type x) <- ...", "Senses named features: floats are real, others discrete."),
+    "mixed": Reserved("mixed% Name(Type x) <- ...", "Senses named features, both discrete and real."),
 }
 IMPORTS: Keywords = {
     "import": Keyword("import module", "A Python import. The spec's folder is on the path."),

@@ -219,8 +219,8 @@ class Classifier:
     cached_in: Name | None
     labeled_by: Name | None
     test_on: Code | None = None
-    # The clauses of calibration that follow its expression.
-    calibration: LearnClauses | None = None
+    # The clauses that follow its expression, outside any `learn`.
+    outer_clauses: LearnClauses | None = None
 
 
 @entity

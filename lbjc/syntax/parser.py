@@ -15,12 +15,10 @@ from lbjc.diagnostics.diagnostic import Diagnostic, Failure
 from lbjc.diagnostics.source import Source, Span
 from lbjc.syntax import nodes
 from lbjc.syntax.clauses import read_clauses, read_value
-from lbjc.syntax.expressions import literal_value as literal_value
 from lbjc.syntax.expressions import read_expression, read_return_type
 from lbjc.syntax.grammar import parse_items
 from lbjc.syntax.inferences import read_constraint, read_factor, read_inference
 from lbjc.syntax.nesting import too_many_brackets
-from lbjc.syntax.nodes import value_text as value_text
 from lbjc.syntax.python import Code, parse_block
 from lbjc.syntax.reader import Reader, children_of, rule_of
 from lbjc.syntax.scanner import CLOSERS, COMMENT, scan
@@ -134,5 +132,5 @@ def _classifier(reader: Reader, node: Any, doc: str | None) -> nodes.Classifier:
         cached_in=reader.name(modifiers["cachedin"].name) if "cachedin" in modifiers else None,
         labeled_by=reader.name(modifiers["labeledby"].name) if "labeledby" in modifiers else None,
         test_on=read_value(reader, reader.span(node.test)) if node.test else None,
-        calibration=read_clauses(reader, node.clauses, parameter.name.text) if node.clauses else None,
+        outer_clauses=read_clauses(reader, node.clauses, parameter.name.text) if node.clauses else None,
     )

@@ -99,7 +99,7 @@ def test_an_inference_that_meets_no_candidate_scores_0(project, page_of, has_spa
         ("works", 3)
     ]
     assert "relation_f1 0.0000 on 0 examples" in project.lbjc("test", "spec.lbj", "Joint").out
-    assert any("Joint" in each.text for each in page_of("--no-curves").all("h2"))
+    assert any("met no candidate" in each.text for each in page_of("--no-curves").all("p"))
 
 
 def test_a_tagger_types_the_ends_of_pairs_and_its_report_shows_nested_spans(project, page_of):

@@ -283,7 +283,7 @@ def _tester_of(inference: InferenceCore, heads: Iterable[Any], metric: Metric | 
 def tested_part(inference: InferenceCore, heads: Iterable[Any]) -> dict[str, Any] | None:
     """What `results_of_parts` needs of these heads. It holds no declaration, so that it can be sent.
 
-    None if it needs their annotation, which cannot be.
+    None if it needs their annotation, which cannot be sent.
     """
     tester = _tester_of(inference, heads, inference.metric, keeps_objects=False)
     if tester.without_candidates():

@@ -36,7 +36,10 @@ class Applied(NamedTuple):
 
 
 class At(NamedTuple):
-    """`of` is the object's class. That of a span or a pair has no neighbours, so the tokens that it holds are moved."""
+    """`of` is the object's class. That of a span or a pair has no neighbours, so the tokens that it holds are moved.
+
+    It is `...` if the class is not declared. The object is then taken for one if a part names its ends.
+    """
 
     operand: Expression
     offsets: Any

@@ -219,7 +219,7 @@ class _Resolver:
         self._room -= 1
         if isinstance(expression, AllOf | Pairings):
             return _Joined([self.resolved(each, depth) for each in expression.parts], isinstance(expression, Pairings))
-        if isinstance(expression, At) and expression.of in (Span, Pair):
+        if isinstance(expression, At) and _moves_ends(expression):
             return _Joined([self._moved(expression.operand, n, depth) for n in _checked(expression.offsets)], False)
         if isinstance(expression, At):
             operand, label = self.resolved(expression.operand, depth), _label(expression.operand)
@@ -332,6 +332,21 @@ def _label(expression: Expression) -> bytes:
         return _at(",".join(map(str, _checked(expression.offsets)))) + b"\xfd" + _label(expression.operand) + b"\xfc"
     label = getattr(expression, "label", "") or (expression.part.text if expression.part else "")
     return expression.name.encode() + (b"\xfd" + label.encode("utf-8", "surrogatepass") + b"\xfc" if label else b"")
+
+
+def _moves_ends(at: At) -> bool:
+    return _names_an_end(at.operand) if at.of is ... else at.of in (Span, Pair)
+
+
+def _names_an_end(expression: Expression, depth: int = 0) -> bool:
+    if isinstance(expression, AllOf | Pairings):
+        return any(_names_an_end(each, depth) for each in expression.parts)
+    if isinstance(expression, At):
+        return False
+    if expression.part is None:
+        inner = getattr(getattr(expression, "sense", None), "expression", None)
+        return inner is not None and depth < _DEEPEST and _names_an_end(inner, depth + 1)
+    return (expression.part.attribute or "").partition(".")[0] in _ENDS
 
 
 def _terms(term: _Term) -> Iterator[_Term]:
