@@ -177,3 +177,17 @@ def test_a_huge_score_of_a_factor_that_must_be_paid_hides_no_small_ones(built, s
     head, same = (grid, list(itertools.combinations([0, 1, side, side + 1], 2))), np.eye(3)
     large, huge = (spec.Grid.solve(head, scores={spec.Smooth: 0.7 * same, spec.Apart: -w * same}) for w in (100, 1e17))
     assert huge.optimal and dict(huge.items()) == dict(large.items())
+
+
+def test_a_near_tie_in_a_factor_does_not_make_its_other_scores_huge(built, calls):
+    spec = built(
+        """
+        import random
+        discrete{*range(30)} Cell(int i) <- scores { return {k: random.Random(30 * i + k).random() for k in range(30)} }
+        factor Step(int i) <- Cell(i - 1), Cell(i)
+        inference Line head int n { subjectto { for i in range(1, n): @Step(i); } }
+        """
+    )
+    table = np.random.default_rng(0).integers(0, 9, (30, 30)) / 10
+    table[0, 1], table[2, 3], again = 1, 1 - 1e-14, calls(exact, "_within_tolerance")
+    assert spec.Line.solve(8, scores={spec.Step: table}).optimal and not again

@@ -26,6 +26,10 @@ _HUGE = 1000
 # Costs that differ by less than this share may have been taken for equal.
 _RESOLUTION = 1e-6
 _MOST_PATTERNS = 50
+# At most so many scores of factors are turned into rules.
+_MOST_CELLS = 1000
+# If the huge costs outnumber the small ones so many times, they are the usual ones, and the others are near ties.
+_USUAL = 20
 
 
 def refined(problem: GroundProblem, answer: Answer, solve: Callable[[GroundProblem], Answer]) -> Answer:
@@ -37,12 +41,19 @@ def refined(problem: GroundProblem, answer: Answer, solve: Callable[[GroundProbl
     gaps, weights = rewriting.score_gaps(problem.formulas), _weights(problem.rules)
     steps, most = rewriting.miss_ranges(problem.formulas, problem.rules)
     # Many factors may share one table, and each may pay any of its gaps.
-    tables = [(np.unique(each.array.max() - each.array), n) for each, n in Counter(problem.factors.potentials).items()]
+    uses = Counter(problem.factors.potentials)
+    tables = [(np.unique(_gaps_in(each)), count) for each, count in uses.items()]
     least = np.concatenate([gaps, np.abs(weights) * np.where(steps > 0, steps, 1), *(own for own, _ in tables)])
     greatest = np.concatenate([gaps, np.abs(weights) * most, *(own * count for own, count in tables)])
     if (tier := _top_tier(least, greatest, problem.cost(answer.assignment))) is None:
         return answer
     smallest, rest = tier
+    if cells := sum(count * int((_gaps_in(each) >= smallest).sum()) for each, count in uses.items()):
+        costs = least[(least > 0) & np.isfinite(least)]
+        if (costs >= smallest).sum() > _USUAL * (costs < smallest).sum():
+            return answer
+        if cells > _MOST_CELLS:
+            return answer._replace(is_proved=False, gap=answer.resolution * problem.cost(answer.assignment))
     problem = _with_cells_as_rules(_with_gaps_as_rules(problem, gaps, smallest), smallest)
     weights, (steps, most) = _weights(problem.rules), rewriting.miss_ranges(problem.formulas, problem.rules)
     huge = np.flatnonzero((np.abs(weights) * np.where(steps > 0, steps, 1) >= smallest) & np.isfinite(weights))
@@ -61,6 +72,10 @@ def _solved(problem: GroundProblem, solve: Callable[[GroundProblem], Answer], ea
     found = refined(problem, solve(problem), solve)
     # A gap in the problem's new form says nothing of the old one.
     return earlier._replace(is_proved=False) if found.assignment is None else found._replace(gap=math.inf)
+
+
+def _gaps_in(potential: Potential) -> NDArray[np.float64]:
+    return float(potential.array.max()) - potential.array
 
 
 def _weights(rules: Rules) -> NDArray[np.float64]:
@@ -97,7 +112,7 @@ def _with_cells_as_rules(problem: GroundProblem, smallest: float) -> GroundProbl
     """The same for a factor's score that is a huge way below the best in its table."""
     formulas, rules, factors, _ = problem
     rules, sizes = rules.copy(), formulas.sizes()
-    gaps = {each: each.array.max() - each.array for each in {*factors.potentials}}
+    gaps = {each: _gaps_in(each) for each in {*factors.potentials}}
     huge = {each: np.flatnonzero(own >= smallest).tolist() for each, own in gaps.items()}
     for factor, potential in enumerate(factors.potentials):
         for cell in huge[potential]:
