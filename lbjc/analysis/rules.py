@@ -167,13 +167,13 @@ def _patterns(
             classifier, _, mapping = each.arguments
             names = [node for node in ast.walk(mapping) if isinstance(node, ast.Name)]
             own = {node.id for node in names if isinstance(node.ctx, ast.Store)}
+            found = [name for name in behind((owner, dotted_name(classifier))) if scope.has_variables(name)]
             if isinstance(mapping, ast.Name) and mapping.id in {p.name.text for p in scope.rules[owner].parameters}:
-                # With several, it is not known which classifier gets which.
-                spelled = passed if len(passed := [*behind((owner, mapping.id))]) == 1 else []
+                # If callers pass several classifiers, it is not known which gets which mapping.
+                spelled = [*behind((owner, mapping.id))] if len(found) == 1 else []
             else:
                 is_fixed = all(global_name(each.code, n) or n.id in own for n in names)
                 spelled = [ast.unparse(mapping)] if is_fixed and not isinstance(mapping, ast.Starred) else []
-            found = [name for name in behind((owner, dotted_name(classifier))) if scope.has_variables(name)]
             yield from (f"({name}, {text})" for name in found for text in spelled)
 
 

@@ -77,9 +77,12 @@ class Scope:
         # While a penalty's features are checked, the variables of its rule. Reading one has a message of its own.
         self.enclosing_names: Collection[str] = ()
         self._spec, self._specs = spec, specs
-        # Names whose meaning a reported fault has hidden, and whether there may be names beyond those known.
+        # Names whose meaning a reported fault has hidden.
         self._unknowable: set[str] = set()
+        # Whether a star import, or invalid Python, may define names that are not known here.
         self.is_open = False
+        # For each name, its offset in the last item that binds it.
+        self._last_bound: dict[str, int] = {}
         self._suggestions = 0
         self._declare_all()
         for node, code in _imports(spec):
@@ -92,13 +95,15 @@ class Scope:
                 self.is_open |= not item.code.is_valid
                 spans = _binding_spans(item.code)
                 for name in sorted(item.code.binds):
-                    self._declare(name, spans.get(name, item.code.span), clashes=name in declared)
+                    self._declare(name, span := spans.get(name, item.code.span), clashes=name in declared)
+                    self._last_bound[name] = span.start
             elif not isinstance(item, nodes.Package):
                 name = item.name.text
                 if not is_usable(name):
                     self.report(Problem.RESERVED_NAME.at(item.name.span, name=name))
                 self._declare(name, item.name.span, clashes=name in self.names)
                 declared.add(name)
+                self._last_bound[name] = item.name.span.start
                 if isinstance(item, nodes.Classifier):
                     self.classifiers.setdefault(name, item)
                 elif isinstance(item, nodes.Invocable):
@@ -139,11 +144,15 @@ class Scope:
         for name, module in sorted(library.MODULE_OF.items()):
             full = f"{module}.{name}"
             if whole == f"{module}.*":
-                # The spec's own name wins if it is bound later.
-                if self.names.setdefault(name, code.span_of(alias)).start <= code.span_of(alias).start:
-                    self._note_library(name, name)
+                self.names.setdefault(name, code.span_of(alias))
+                spelled = name
             elif f"{full}.".startswith(f"{whole}."):
-                self._note_library(bound + full.removeprefix(whole), name)
+                spelled = bound + full.removeprefix(whole)
+            else:
+                continue
+            # The spec's own name wins if it is bound after the import.
+            if self._last_bound.get(spelled, 0) <= code.span_of(alias).end:
+                self._note_library(spelled, name)
         self.is_open |= whole == "lbj.*"
         source = whole.rpartition(".")[0]
         if (names := library.MODULES.get(source)) and alias.name not in (*names, "*"):

@@ -76,13 +76,12 @@ def test_the_features_of_a_penalty_may_not_read_a_variable_of_its_rule(project, 
     assert f"not the rule's own `{name}`" in error and error.count("error:") == 1
 
 
-def test_a_function_of_the_spec_wins_over_an_earlier_star_import(project):
+@pytest.mark.parametrize(
+    "before", ["from lbj.text import *", "from lbj.text import Gap", "python { Gap = None }\nfrom lbj.text import *"]
+)
+def test_a_function_of_the_spec_wins_over_an_earlier_import(project, before):
     spec = project.build(
-        """
-        from lbj.text import *
-        python { def Gap(a, b): return b - a }
-        discrete Wide(str w) <- { return Gap(0, len(w)) > 2 }
-        """
+        before + "\npython { def Gap(a, b): return b - a }\ndiscrete Wide(str w) <- { return Gap(0, len(w)) > 2 }"
     )
     assert spec.Wide("abc") is True
 
@@ -93,14 +92,16 @@ def test_patterns_that_a_constraint_is_given_add_their_tags(project):
         from lbj.data import Sentence, Token
         from lbj.text import BIO, Chain, Lower, Patterns
         param PATTERNS = {"number": r"\d+"}
+        param MORE = {"code": "#"}
         param D = [Sentence("form tag", [("to", "O"), ("Rome", "B-place")])] * 3
         discrete Tag(Token t) <- learn { return t.tag } using Lower(t.form) end
         constraint Fixed(Sentence s, dict patterns) { @Patterns(Tag, s, patterns); }
         inference Tagging head Sentence s {
-            subjectto { @Chain(Tag, s); @BIO(Tag, s); @Fixed(s, PATTERNS); }
+            subjectto { @Chain(Tag, s); @BIO(Tag, s); @Fixed(s, PATTERNS); @Fixed(s, MORE); }
             learn from D with CRF() end
         }
         discrete Best(Token t) <- Tagging(Tag)
         """
     )
-    assert [(each.label, each.text) for each in spec.Best.spans("to Rome 12")] == [("place", "Rome"), ("number", "12")]
+    found = {each.label: each.text for each in spec.Best.spans("to Rome 12 #")}
+    assert found == {"place": "Rome", "number": "12", "code": "#"}

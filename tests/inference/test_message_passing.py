@@ -179,15 +179,16 @@ def test_a_huge_score_of_a_factor_that_must_be_paid_hides_no_small_ones(built, s
     assert huge.optimal and dict(huge.items()) == dict(large.items())
 
 
-def test_a_near_tie_in_a_factor_does_not_make_its_other_scores_huge(built, calls):
+@pytest.mark.parametrize("scale", [0, 1])
+def test_a_near_tie_in_a_factor_does_not_make_its_other_scores_huge(built, calls, scale):
     spec = built(
         """
-        import random
-        discrete{*range(30)} Cell(int i) <- scores { return {k: random.Random(30 * i + k).random() for k in range(30)} }
+        discrete{*range(30)} Cell(int i) <- scores { return {} }
         factor Step(int i) <- Cell(i - 1), Cell(i)
-        inference Line head int n { subjectto { for i in range(1, n): @Step(i); } }
+        inference Line head int n { subjectto { forall (i in range(1, n)) @Step(i); Cell(0) !: Cell(n - 1); } }
         """
     )
     table = np.random.default_rng(0).integers(0, 9, (30, 30)) / 10
     table[0, 1], table[2, 3], again = 1, 1 - 1e-14, calls(exact, "_within_tolerance")
-    assert spec.Line.solve(8, scores={spec.Step: table}).optimal and not again
+    own = list(range(8)), scale * np.random.default_rng(1).random((8, 30))
+    assert spec.Line.solve(8, scores={spec.Step: table, spec.Cell: own}).optimal and not again

@@ -76,6 +76,20 @@ def test_the_build_counts_test_objects_that_training_has_seen(project):
     assert "training data" not in project.lbjc("build", "spec.lbj").out
 
 
+def test_objects_that_keep_their_state_in_compiled_code_are_not_taken_for_equal(project):
+    project.write(
+        "spec.lbj",
+        """
+        python { class Amount(float): pass }
+        discrete Big(tuple x) <- learn { return x[1] } using { return x[0] > 5 }
+            from [(Amount(n), n > 5) for n in range(10)]
+            testFrom [(Amount(n + 0.5), n > 5) for n in range(10)]
+        end
+        """,
+    )
+    assert "overlap" not in project.report()
+
+
 def test_tokens_count_as_their_sentences(project):
     tested = "    discrete Tag(Token t) <- learn Gold using Context end" + joint()
     tested += "    discrete Again(Token t) <- Tagging(Tag) testFrom tokens(TEST + DATA[:2])"

@@ -124,7 +124,7 @@ cdef class StaticEncoder:
 
 @cython.final
 cdef class StaticVectors:
-    """As a function, it senses an object's vector. One costs less to compute than to batch or to store."""
+    """Senses an object's vector. Computing a static vector costs less than batching or storing it."""
 
     cdef readonly str name
     cdef object load

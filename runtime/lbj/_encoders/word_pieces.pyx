@@ -32,7 +32,7 @@ cdef inline bint is_letter(char each) noexcept:
 
 
 cdef inline Py_ssize_t split_word(WordPieces self, char* word, Py_ssize_t size, int32_t* ids) noexcept:
-    """Each piece is the longest that the vocabulary has. The two bytes before `word` are scratch space, and so is it."""
+    """Each piece is the longest that the vocabulary has. This overwrites `word`, and the two bytes before it."""
     cdef Py_ssize_t stop, start = 0, count = 0
     cdef int32_t found
     cdef char* key = word

@@ -133,6 +133,7 @@ def sum_over_trees(Py_ssize_t count, const int32_t[::1] firsts, const int32_t[::
         PyErr_CheckSignals()
     # The way back gives the derivatives. An arc's share is its probability among the nodes that were left when it was used.
     for k in range(1, count):
+        PyErr_CheckSignals()
         passed = 0
         for i in range(k):
             if (through := weights[i, k] - pivots[k]) > -INFINITY:

@@ -192,7 +192,7 @@ cdef class Worm:
                 self.rows[self.graph.neighbours[self.entries[self.active[i]]]] = self.active[i]
 
     def sweep(self):
-        """Each row's edge or -1, after about two draws for each."""
+        """The edge, or -1, of each row that has any edges, after about two draws for each."""
         cdef Py_ssize_t i
         for i in range(self.worms if self.active.shape[0] else 0):
             self.crawl()

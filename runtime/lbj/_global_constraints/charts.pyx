@@ -47,7 +47,7 @@ cdef class Chart:
         self.reaches, self.befores, self.row = reaches, np.empty(len(kept)), np.zeros(count + 1)
 
     def terms(self):
-        """No fewer than all the rows add up."""
+        """An upper bound on the number of terms that all the rows add up."""
         bounds = np.asarray(self.bounds, np.int64)
         return int((bounds[np.asarray(self.reaches) + 1] - bounds[1:]).sum())
 

@@ -5,6 +5,7 @@ from array import array
 import numpy as np
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.mem cimport PyMem_Free
 from libc.math cimport INFINITY
 from libc.stdint cimport uint8_t
@@ -19,7 +20,7 @@ cdef double STEP = 1e-10
 
 
 def check_ends(Py_ssize_t count, const int32_t[::1] firsts, const int32_t[::1] seconds):
-    """The kernels check no bounds."""
+    """Raise an error unless every edge joins two of the nodes, since the kernels check no bounds."""
     cdef Py_ssize_t i
     cdef bint fits = firsts.shape[0] == seconds.shape[0]
     for i in range(firsts.shape[0] if fits else 0):
@@ -36,7 +37,7 @@ cdef inline int32_t root_of(int32_t* parents, int32_t node) noexcept:
 
 
 def components(Py_ssize_t count, const int32_t[::1] firsts, const int32_t[::1] seconds, const uint8_t[::1] kept=None):
-    """Each node's, over the edges that are `kept`. They are numbered from 0, in the order of their first nodes."""
+    """Each node's component, over the edges that are `kept`. They are numbered from 0, in the order of their first nodes."""
     found = np.arange(count + 1, dtype=np.int32)
     cdef int32_t[::1] parents = found
     cdef int32_t one, other, number = 0
@@ -146,6 +147,7 @@ def path_cuts(Py_ssize_t count, const int32_t[::1] firsts, const int32_t[::1] se
     cdef uint64_t state = 0
     bounds, candidates = array("i", [0]), array("i")
     for source in range(count):
+        PyErr_CheckSignals()
         longest, wanted = 0, 0
         for at in range(targets.starts[source], targets.starts[source + 1]):
             longest, wanted = max(longest, 1 - shares[targets.edges[at]]), wanted + (not is_wanted[targets.neighbours[at]])

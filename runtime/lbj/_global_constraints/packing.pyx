@@ -6,6 +6,7 @@ one negative edge has a mistake in every partition. So an amount can be taken of
 
 import numpy as np
 
+from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, uint8_t
 
 from lbj._global_constraints.graphs cimport Adjacency, Heap
@@ -24,6 +25,7 @@ def residuals(Adjacency graph not None, const double[::1] gains, const uint8_t[:
     cdef int32_t edge, one, other, far
     cdef double room, share, amount
     for node in range(graph.count):
+        PyErr_CheckSignals()
         for at in range(graph.starts[node], graph.starts[node + 1]):
             edge_to[graph.neighbours[at]] = -1 if is_mistake[graph.edges[at]] else graph.edges[at]
         for at in range(graph.starts[node], graph.starts[node + 1]):
@@ -47,7 +49,7 @@ def residuals(Adjacency graph not None, const double[::1] gains, const uint8_t[:
 
 
 def inseparable(Adjacency graph not None, const double[::1] strengths, const double[::1] limits):
-    """A flag for some of the edges whose ends no cut parts within their nodes' limit.
+    """Flags edges whose ends only a cut that costs more than their nodes' limit can separate. It may miss some.
 
     Nodes are taken in the order of how strongly they are tied to those before. That strength is a lower bound on any cut
     between a node and the neighbour that was last taken (Nagamochi and Ibaraki, 1992).

@@ -66,7 +66,7 @@ cdef class Partition:
 
 
 def move_nodes(Adjacency graph not None, gains, owners):
-    """Each goes to its best cluster, until none would gain. Returns whether any moved."""
+    """Move each node to its best cluster, until none would gain or the sweeps run out. Returns whether any moved."""
     cdef Partition partition = Partition(graph, gains, owners)
     cdef Py_ssize_t i, _, moves = 0, before
     cdef int32_t node, own, best
@@ -142,5 +142,6 @@ cdef class Gibbs(Partition):
         """Each node's cluster, after a draw for each group."""
         cdef Py_ssize_t group
         for group in range(self.bounds.shape[0] - 1):
+            PyErr_CheckSignals()
             self.draw(&self.members[self.bounds[group]], self.bounds[group + 1] - self.bounds[group])
         return np.asarray(self.owners)

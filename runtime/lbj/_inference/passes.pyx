@@ -52,7 +52,7 @@ cdef class Tags:
 
 @cython.final
 cdef class Arena:
-    """Memory for what the results of one call keep. To touch that in small pages would take a third of the call's time."""
+    """Huge pages for the arrays that one call's results keep. Faults on small pages would take a third of the call's time."""
 
     cdef object spare
     cdef Py_ssize_t taken
@@ -93,7 +93,7 @@ cdef class Pass(Job):
     cdef object kept
     cdef double* kept_scores
     cdef void* scratch
-    cdef bint has_answer
+    cdef bint skips_viterbi
 
     def __cinit__(self, Tags tags not None, Scores scores not None, list chains not None, list tokens not None,
                   bint marginals=False, bint spans=False, answer=None, bint labels=True, Arena arena=None):
@@ -112,10 +112,10 @@ cdef class Pass(Job):
                 raise ValueError("these scores are for other chains")
         if start != scores.count or len(tags.values) != scores.labels or (spans and tags.kinds is None):
             raise ValueError("these scores are for other chains")
-        self.values, self.has_answer = <int32_t*> allocate(start, sizeof(int32_t)), answer is not None
-        for at in range(start if self.has_answer else 0):
+        self.values, self.skips_viterbi = <int32_t*> allocate(start, sizeof(int32_t)), answer is not None
+        for at in range(start if self.skips_viterbi else 0):
             self.values[at] = answer[at]
-        self.has_answer |= not labels
+        self.skips_viterbi |= not labels
         if marginals and start:
             rows = self.matrix = (<Arena> (arena or Arena())).rows(start, scores.labels)
             self.marginals = &rows[0, 0]
@@ -152,7 +152,7 @@ cdef class Pass(Job):
         for at in range(self.count):
             line = self.lines + at
             scores, values = self.scores.scores + line.start * self.scores.width, self.values + line.start
-            if not self.has_answer:
+            if not self.skips_viterbi:
                 line.total = best_of(line.links, scores, line.length, space, values)
             if not line.total > -INFINITY:
                 continue

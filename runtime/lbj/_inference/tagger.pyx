@@ -39,7 +39,7 @@ cdef object SentenceClass = Sentence
 
 @cython.final
 cdef class Wanted:
-    """What is asked for. Labels come with all but bare marginals."""
+    """What a caller wants for each head. The best labels are found too, unless it wants only marginals."""
 
     cdef bint solution, marginals, spans
 
@@ -112,7 +112,7 @@ cdef class Tagger:
         self.longest = VARIABLES.read()
 
     cdef inline bint checks(self, Wanted wanted):
-        """Whether it may check rules against the chain's answer. That says nothing of their part in probabilities."""
+        """Whether rules outside the chain may just be checked against its answer. Probabilities need them in the chain."""
         return self.may_check and not (wanted.marginals or wanted.spans)
 
     cdef bint serves(self, Wanted wanted) except -1:

@@ -244,7 +244,7 @@ class _Tester:
             for each in (self._inference.classifiers if self.sentences else ())
             if each.has_gold and each not in self.values
             for metric in self._metrics_of(each)
-            if any(object_type(each) is taken and type(metric) is kind for taken, kind in kinds.items())
+            if any(object_type(each) is taken and isinstance(metric, kind) for taken, kind in kinds.items())
         }
 
     def metrics(self) -> dict[Scorer, Metric | None]:
@@ -283,7 +283,7 @@ def _tester_of(inference: InferenceCore, heads: Iterable[Any], metric: Metric | 
 def tested_part(inference: InferenceCore, heads: Iterable[Any]) -> dict[str, Any] | None:
     """What `results_of_parts` needs of these heads. It holds no declaration, so that it can be sent.
 
-    None if it needs their annotation, which cannot be sent.
+    None if a classifier got no candidate: its score needs the annotated sentences, which cannot be sent.
     """
     tester = _tester_of(inference, heads, inference.metric, keeps_objects=False)
     if tester.without_candidates():

@@ -28,8 +28,8 @@ _RESOLUTION = 1e-6
 _MOST_PATTERNS = 50
 # At most so many scores of factors are turned into rules.
 _MOST_CELLS = 1000
-# If the huge costs outnumber the small ones so many times, they are the usual ones, and the others are near ties.
-_USUAL = 20
+# Trained scores have single precision. Two that differ by less than this share of their size are a tie.
+_ROUNDING = 1e-6
 
 
 def refined(problem: GroundProblem, answer: Answer, solve: Callable[[GroundProblem], Answer]) -> Answer:
@@ -42,19 +42,21 @@ def refined(problem: GroundProblem, answer: Answer, solve: Callable[[GroundProbl
     steps, most = rewriting.miss_ranges(problem.formulas, problem.rules)
     # Many factors may share one table, and each may pay any of its gaps.
     uses = Counter(problem.factors.potentials)
-    tables = [(np.unique(_gaps_in(each)), count) for each, count in uses.items()]
+    tables, ties = [], 0.0
+    for potential, count in uses.items():
+        own = np.unique(_gaps_in(potential))
+        is_tie = own <= _ROUNDING * abs(potential.array.max())
+        tables.append((own[~is_tie], count))
+        ties += count * float(own[is_tie].max())
     least = np.concatenate([gaps, np.abs(weights) * np.where(steps > 0, steps, 1), *(own for own, _ in tables)])
     greatest = np.concatenate([gaps, np.abs(weights) * most, *(own * count for own, count in tables)])
     if (tier := _top_tier(least, greatest, problem.cost(answer.assignment))) is None:
         return answer
-    smallest, rest = tier
-    if cells := sum(count * int((_gaps_in(each) >= smallest).sum()) for each, count in uses.items()):
-        costs = least[(least > 0) & np.isfinite(least)]
-        if (costs >= smallest).sum() > _USUAL * (costs < smallest).sum():
-            return answer
-        if cells > _MOST_CELLS:
-            return answer._replace(is_proved=False, gap=answer.resolution * problem.cost(answer.assignment))
-    problem = _with_cells_as_rules(_with_gaps_as_rules(problem, gaps, smallest), smallest)
+    smallest, rest = tier[0], tier[1] + ties
+    cells = sum(count * int((_gaps_in(each) >= smallest).sum()) for each, count in uses.items())
+    if cells > _MOST_CELLS:
+        return answer._replace(is_proved=False, gap=answer.resolution * problem.cost(answer.assignment))
+    problem = _with_gaps_as_rules(_with_cells_as_rules(problem, smallest) if cells else problem, gaps, smallest)
     weights, (steps, most) = _weights(problem.rules), rewriting.miss_ranges(problem.formulas, problem.rules)
     huge = np.flatnonzero((np.abs(weights) * np.where(steps > 0, steps, 1) >= smallest) & np.isfinite(weights))
     if not steps[huge].all():
@@ -68,7 +70,7 @@ def refined(problem: GroundProblem, answer: Answer, solve: Callable[[GroundProbl
 
 
 def _solved(problem: GroundProblem, solve: Callable[[GroundProblem], Answer], earlier: Answer) -> Answer:
-    """It may have another tier. The `earlier` answer stands if time runs out before there is a new one."""
+    """Solve a rewritten problem, and refine it in turn. The `earlier` answer stands if time runs out first."""
     found = refined(problem, solve(problem), solve)
     # A gap in the problem's new form says nothing of the old one.
     return earlier._replace(is_proved=False) if found.assignment is None else found._replace(gap=math.inf)
@@ -87,7 +89,7 @@ def _reweighted(problem: GroundProblem, weights: NDArray[np.float64]) -> GroundP
 
 
 def _top_tier(least: NDArray[np.float64], most: NDArray[np.float64], paid: float) -> tuple[float, float] | None:
-    """Each cost, if it is paid, lies between these two. Gives the least huge one, and all the smaller ones together."""
+    """The smallest huge cost, and the sum of all smaller ones. A paid cost lies between its `least` and its `most`."""
     real = np.flatnonzero(np.isfinite(least) & (least > 0))
     order = real[np.argsort(least[real])]
     costs, below = least[order][1:], np.cumsum(most[order])[:-1]
@@ -109,7 +111,7 @@ def _with_gaps_as_rules(problem: GroundProblem, gaps: NDArray[np.float64], small
 
 
 def _with_cells_as_rules(problem: GroundProblem, smallest: float) -> GroundProblem:
-    """The same for a factor's score that is a huge way below the best in its table."""
+    """A factor's score that is a huge way below its table's best becomes a rule against that combination."""
     formulas, rules, factors, _ = problem
     rules, sizes = rules.copy(), formulas.sizes()
     gaps = {each: _gaps_in(each) for each in {*factors.potentials}}

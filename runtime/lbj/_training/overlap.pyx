@@ -31,7 +31,7 @@ cdef enum:
     MOST_PARTS = 1024
     CHARACTERS_TO_A_PART = 1024
     DEEPEST = 4
-    # After so many of those in a row, the rest are not tried.
+    # After this many objects in a row cannot be compared, the rest are not tried.
     MOST_FAILURES = 16
 
 
@@ -102,10 +102,12 @@ cdef class Digests:
             number = item
             return siphash(<const char*> &number, sizeof(number), 0)
         if item is None or isinstance(item, (int, np.generic, PurePath)):
-            return of_text(str(item))
+            return of_text(hex(item) if type(item) is int and item.bit_length() > 64 else str(item))
         if isinstance(item, bytes) or (isinstance(item, np.ndarray) and not item.dtype.hasobject):
+            self.budget -= (item.nbytes if isinstance(item, np.ndarray) else len(item)) // CHARACTERS_TO_A_PART
+            if self.budget < 0:
+                return 0
             content = item.tobytes() if isinstance(item, np.ndarray) else bytes(item)
-            self.budget -= len(content) // CHARACTERS_TO_A_PART
             return siphash(content, len(content), 0)
         parts = parts_of(item) if depth else None
         if not parts:
@@ -123,7 +125,7 @@ cdef class Digests:
         return digest
 
     def packed(self):
-        """As JSON. Those of several parts are joined as lists are."""
+        """The digests, as a list of one base64 string, so that the lists of several parts can be concatenated."""
         return [base64.b64encode(self.found.tobytes()).decode()]
 
 
@@ -136,8 +138,8 @@ cdef object parts_of(item):
         return words_of(item)
     if dataclasses.is_dataclass(item):
         return {each.name: getattr(item, each.name, None) for each in dataclasses.fields(item)}
-    # Slots may hold what tells two objects apart.
-    return None if hasattr(item, "__slots__") else getattr(item, "__dict__", None)
+    # Slots may hold what tells two objects apart. So may compiled code, where there is no attribute, as in a tensor.
+    return None if hasattr(item, "__slots__") else getattr(item, "__dict__", None) or None
 
 
 def shared_count(list tested, list trained):
