@@ -90,7 +90,8 @@ class ChainMarginals(Marginals):
                 scores[place, np.arange(scores.shape[1]) != value] = -math.inf
         totals = np.zeros(scores.shape[1])
         for place, (own, table) in enumerate(decoded.chain.stretched(len(scores))):
-            totals = np.logaddexp.reduce(totals[:, None] + sharpness * table) if place else totals
+            if place:
+                totals[:] = np.logaddexp.reduce(totals[:, None] + sharpness * table)
             totals += sharpness * (own + scores[place])
         return min(math.exp(np.logaddexp.reduce(totals) - self.log_partition), 1)
 

@@ -97,7 +97,7 @@ def chains_in(run: JointRun, *, from_start: bool) -> Chains | None:
     ]
     pieces = np.concatenate([pieces[lengths <= LONG], np.array(cut, np.int64).reshape(-1, 5)])
     distinct, are_long = [table for _, table in tables.values()], 2 * lengths[lengths > LONG].sum() > lengths.sum()
-    return Chains(working, classifier, factor, shapes, distinct, pieces, heads.golds, are_long)
+    return Chains(working, classifier, factor, shapes, distinct, pieces, heads.golds, bool(are_long))
 
 
 def _tables_along(

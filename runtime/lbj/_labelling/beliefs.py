@@ -44,7 +44,7 @@ class Beliefs:
         """The probability of each object's likeliest value. For a set it is that of its least sure label."""
         table = self.table
         by_row = np.maximum(table, 1 - table).min(axis=1, initial=1) if self.is_multi else table.max(axis=1, initial=0)
-        return np.append(by_row, 0)[self.rows]
+        return np.asarray(np.append(by_row, 0)[self.rows], np.float64)
 
     def only(self, is_kept: NDArray[np.bool_]) -> Beliefs:
         return replace(self, rows=np.where(is_kept, self.rows, -1))

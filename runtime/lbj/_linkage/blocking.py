@@ -105,7 +105,8 @@ def _nearest_pairs(terms: Sequence[bytes], left_count: int | None, k: int) -> tu
         forwards = neighbours(lefts, rights, norms[left_count:])
         ours, theirs = np.hstack([forwards, neighbours(rights, lefts, norms[:left_count])[::-1]])
     codes = np.sort(ours * len(terms) + theirs)
-    return np.divmod(codes[np.diff(codes, prepend=-1) > 0], len(terms))
+    firsts, seconds = np.divmod(codes[np.diff(codes, prepend=-1) > 0], len(terms))
+    return firsts, seconds
 
 
 def _weighted(terms: Sequence[bytes]) -> tuple[Any, Floats, Floats]:

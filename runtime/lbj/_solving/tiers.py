@@ -105,7 +105,7 @@ def _with_gaps_as_rules(problem: GroundProblem, gaps: NDArray[np.float64], small
     scores, offsets = -gaps, np.cumsum([0, *problem.formulas.sizes()])
     scores[places] = 0
     formulas, rules = problem.formulas.with_scores(scores), problem.rules.copy()
-    for place, choice in zip(places, np.searchsorted(offsets, places, "right") - 1, strict=True):
+    for place, choice in zip(places, (np.searchsorted(offsets, places, "right") - 1).tolist(), strict=True):
         rules.add(-formulas.atom(choice, place - offsets[choice]), gaps[place])
     return problem._replace(formulas=formulas, rules=rules)
 
