@@ -100,9 +100,9 @@ def _marginals(problem: GroundProblem, best: array[int]) -> NDArray[np.float64]:
 
 
 def _judge(trials: list[_HeldOutProblem]) -> Judge:
-    answers, golds = np.concatenate([each[1] for each in trials]), np.concatenate([each[2] for each in trials])
+    found, given = np.concatenate([each[1] for each in trials]), np.concatenate([each[2] for each in trials])
     starts = np.cumsum([0, *(size for each in trials for size in each[0].formulas.sizes())])[:-1]
-    answers, golds = ((starts + each)[golds != LATENT] for each in (answers, golds))
+    answers, golds = ((starts + each)[given != LATENT] for each in (found, given))
 
     def judge(temperature: Temperature) -> dict[str, Judged]:
         found = np.concatenate(
