@@ -10,6 +10,7 @@ from cpython.mem cimport PyMem_Free
 from libc.math cimport INFINITY
 from libc.stdint cimport uint8_t
 
+from lbj._forests cimport root_of
 from lbj._memory cimport reserve
 
 from lbj._errors import LbjError
@@ -27,13 +28,6 @@ def check_ends(Py_ssize_t count, const int32_t[::1] firsts, const int32_t[::1] s
         fits &= 0 <= firsts[i] < count and 0 <= seconds[i] < count
     if not fits:
         raise LbjError("A stored problem is inconsistent.")
-
-
-cdef inline int32_t root_of(int32_t* parents, int32_t node) noexcept:
-    while parents[node] != node:
-        parents[node] = parents[parents[node]]
-        node = parents[node]
-    return node
 
 
 def components(Py_ssize_t count, const int32_t[::1] firsts, const int32_t[::1] seconds, const uint8_t[::1] kept=None):

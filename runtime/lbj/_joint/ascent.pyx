@@ -10,18 +10,12 @@ from cpython.mem cimport PyMem_Free
 from libc.math cimport copysignf, fabsf, sqrt
 
 from lbj._features.matrices cimport strength_at
-from lbj._learners.linear.cells cimport BIAS, DENSE, Span, nonzero, weights_at
+from lbj._learners.linear.cells cimport BIAS, dense_weights, nonzero
 from lbj._learners.linear.weights cimport Weights
 from lbj._memory cimport prefetch, reserve
 
 # Added to each sum of squares, so that a tiny first gradient does not make a full step.
 cdef double DAMPING = 1.0
-
-
-cdef inline float* dense_weights(Cells cells, Py_ssize_t place) noexcept:
-    """The weights of the bias or a feature, or NULL if it has no vector of its own."""
-    cdef Span span = cells.spans[place]
-    return weights_at(cells, span) if span.size == DENSE and span.block else NULL
 
 
 cdef inline float shrunk(float weight, float cut, float share) noexcept:
@@ -59,7 +53,7 @@ cdef class Ascent:
                 place, strength = row.ids[i] + 1, strength_at(row, i)
             self.squares[place] += length * strength * strength / (1 if self.units is None else self.units[place])
             strength *= rate * self.rate_of(place)
-            weights = dense_weights(self.cells, place)
+            weights = dense_weights(self.cells, place - 1)
             for j in range(count):
                 cell = self.cells.cell(place - 1, self.found[j].label) if weights == NULL else weights + self.found[j].label
                 cell[0] += <float> (strength * self.found[j].weight)
@@ -74,7 +68,7 @@ cdef class Ascent:
         for place in range(self.cells.span_count):
             rate = 1 / sqrt(self.squares[place])
             cut, share = rate * l1 / (1 if self.units is None else sqrt(self.units[place])), 1 / (1 + 2 * rate * l2)
-            if (weights := dense_weights(self.cells, place)) != NULL:
+            if (weights := dense_weights(self.cells, place - 1)) != NULL:
                 for i in range(self.cells.stride):
                     weights[i] = shrunk(weights[i], cut, share)
             else:

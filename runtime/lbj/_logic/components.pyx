@@ -9,6 +9,7 @@ from libc.stdint cimport int32_t
 from libc.stdlib cimport abs
 from libc.string cimport memcpy
 
+from lbj._forests cimport root_of
 from lbj._logic.clauses cimport Clauses
 from lbj._logic.evaluation cimport holds, loss_of, sweep
 from lbj._logic.factors cimport Factors
@@ -33,13 +34,6 @@ cdef struct Members:
     int32_t* owners  # the component of each, or UNUSED
     int32_t* by_owner  # their numbers, sorted by component
     int32_t* starts  # where each component's are in `by_owner`
-
-
-cdef inline int32_t root_of(int32_t* parents, int32_t choice) noexcept:
-    while parents[choice] != choice:
-        parents[choice] = parents[parents[choice]]
-        choice = parents[choice]
-    return choice
 
 
 cdef inline int32_t joined(int32_t* parents, int32_t one, int32_t other) noexcept:

@@ -10,6 +10,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t
 from libc.stdlib cimport abs
 
+from lbj._forests cimport root_of
 from lbj._logic.formulas cimport AT_LEAST, ATOM, OR, SET, Formulas, Node, leaf_has
 from lbj._logic.rules cimport Rules
 
@@ -176,13 +177,6 @@ cdef class _Bipartite:
                 else:
                     return group
         return NONE
-
-
-cdef inline int32_t root_of(int32_t* parents, int32_t node) noexcept:
-    while parents[node] != node:
-        parents[node] = parents[parents[node]]
-        node = parents[node]
-    return node
 
 
 def matching_in(Formulas formulas not None, Rules rules not None):

@@ -58,3 +58,9 @@ cdef int make_room_for(Cells table, const int32_t[::1] sizes) except -1
 
 cdef inline float* weights_at(Cells table, Span span) noexcept nogil:
     return table.pool + <Py_ssize_t> span.block * BLOCK
+
+
+cdef inline float* dense_weights(Cells table, Py_ssize_t feature) noexcept:
+    """A covered feature's weights, or NULL if it has no vector of its own."""
+    cdef Span span = table.spans[feature + 1]
+    return weights_at(table, span) if span.size == DENSE and span.block else NULL

@@ -12,8 +12,8 @@ from lbj._features.lexicon cimport Lexicon
 from lbj._features.matrices cimport strength_at
 from lbj._features.sink cimport Sink
 from lbj._learners.linear.cells cimport (
-    BIAS, DENSE, FEW_LABELS, Pair, Span, add_scaled, add_table, begin_reading, copy_table, count_readers, is_finite,
-    make_room_for, new_cell, new_scratch, nonzero, wait_for_readers, weights_at,
+    BIAS, DENSE, FEW_LABELS, Pair, Span, add_scaled, add_table, begin_reading, copy_table, count_readers, dense_weights,
+    is_finite, make_room_for, new_cell, new_scratch, nonzero, wait_for_readers, weights_at,
 )
 from lbj._memory cimport prefetch
 
@@ -34,8 +34,8 @@ cdef object too_large():
 
 
 cdef inline int add_to(Cells table, Py_ssize_t feature, Py_ssize_t label, float amount) except -1:
-    cdef Span span = table.spans[feature + 1]
-    cdef float* cell = weights_at(table, span) + label if span.size == DENSE and span.block else table.cell(feature, label)
+    cdef float* weights = dense_weights(table, feature)
+    cdef float* cell = table.cell(feature, label) if weights == NULL else weights + label
     cell[0] += amount
     return 0
 

@@ -8,6 +8,7 @@ from cpython.mem cimport PyMem_Free
 from libc.math cimport INFINITY
 from libc.string cimport memset
 
+from lbj._forests cimport root_of
 from lbj._logic.formulas cimport Choice
 from lbj._memory cimport allocate, reserve
 from lbj._solving.elimination.graph cimport Graph
@@ -147,12 +148,6 @@ cdef class Splitter:
         PyMem_Free(self.costs)
         PyMem_Free(self.left)
 
-    cdef inline int32_t root_of(self, int32_t variable) noexcept:
-        while self.parents[variable] != variable:
-            self.parents[variable] = self.parents[self.parents[variable]]
-            variable = self.parents[variable]
-        return variable
-
     cdef bint absorbs(self, const Edge* edge) noexcept:
         """Whether the edge's costs depend on one end at most. If so, they are moved to that end, or to the constant."""
         cdef Py_ssize_t i, j, width = self.whole.variables[edge.ends[1]].size
@@ -188,7 +183,7 @@ cdef class Splitter:
                 self.kept_edges[self.kept_count] = <int32_t> i
                 self.kept_count += 1
                 self.numbers[edge.ends[0]] = self.numbers[edge.ends[1]] = 0
-                one, other = self.root_of(edge.ends[0]), self.root_of(edge.ends[1])
+                one, other = root_of(self.parents, edge.ends[0]), root_of(self.parents, edge.ends[1])
                 self.parents[max(one, other)] = min(one, other)
         for one in range(self.whole.count):
             if self.numbers[one] < 0:
@@ -196,10 +191,10 @@ cdef class Splitter:
             else:
                 if self.parents[one] == one:
                     by_root[one] = Network()
-                self.copy_variable(one, by_root[self.root_of(one)])
+                self.copy_variable(one, by_root[root_of(self.parents, one)])
         for i in range(self.kept_count):
             edge = &self.whole.edges[self.kept_edges[i]]
-            self.copy_edge(edge, by_root[self.root_of(edge.ends[0])])
+            self.copy_edge(edge, by_root[root_of(self.parents, edge.ends[0])])
         return list(by_root.values())
 
     cdef int32_t settle(self, int32_t variable) noexcept:
